@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "vpipe/frame.hpp"
+#include "vpipe/stats.hpp"
+
+namespace vpipe {
+
+/// One picture from a `Codec`. What it points to stays valid until the next call on that codec.
+struct CodedPicture {
+  std::span<const std::uint8_t> data{};
+  std::int64_t frame = 0;  ///< The number that `send` gave it.
+  bool keyframe = false;
+  PictureType type = PictureType::i;
+  std::optional<int> qp{};
+  /// What a decoder makes of it. `Settings::statistics` takes the PSNR from this.
+  std::optional<Picture> reconstruction{};
+};
+
+/// An encoder on the host that takes the GPU encoder's place. `send`, `finish` and `receive` are called from
+/// the thread that is in `Encoder::receive`, and may block.
+class Codec {
+ public:
+  Codec() = default;
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  virtual ~Codec() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  /// Takes frame number `frame`; `picture` is valid only during the call. Called once `receive` has run dry.
+  virtual void send(const Picture& picture, std::int64_t frame) = 0;
+
+  /// No frame follows. Called once.
+  virtual void finish() = 0;
+
+  /// The next picture in coding order. Empty if the codec needs more frames or, after `finish`, is drained.
+  virtual std::optional<CodedPicture> receive() = 0;
+};
+
+}  // namespace vpipe

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace vpipe {
+
+/// Every failure that vpipe reports. The message is one line that names the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Settings that are out of range or contradict each other, or a call made out of order.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace vpipe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace vpipe {
+
+enum class PictureType : char { i = 'I', p = 'P', b = 'B' };
+
+/// A reading of two clocks on one GPU: one always runs, the other only while a vpipe kernel does.
+struct GpuClocks {
+  std::int64_t elapsed_ns = 0;
+  std::int64_t busy_ns = 0;
+};
+
+/// The time between two readings of one GPU's clocks.
+struct GpuInterval {
+  GpuClocks begin{};
+  GpuClocks end{};
+
+  /// The share of the interval, 0 to 1, in which at least one vpipe kernel ran.
+  [[nodiscard]] double utilization() const;
+};
+
+/// Microseconds in each stage; empty for one that did not run. Frames of one launch share its time equally.
+struct StageTimes {
+  std::optional<double> filter_us{};       ///< Edge padding and denoising.
+  std::optional<double> cost_us{};         ///< The pyramid and its block search.
+  std::optional<double> reduce_us{};       ///< The sums behind scene cuts and PSNR.
+  std::optional<double> decide_us{};       ///< Motion refinement and mode decision.
+  std::optional<double> reconstruct_us{};  ///< Prediction, transform and quantisation.
+  std::optional<double> deblock_us{};      ///< Deblocking and sub-pel interpolation.
+  std::optional<double> entropy_us{};      ///< Entropy coding and bit packing.
+};
+
+/// Microseconds that a frame spent in each queue on the host.
+struct WaitTimes {
+  double input_us = 0;   ///< From `submit` until its analysis was issued.
+  double encode_us = 0;  ///< From the end of its analysis until its encoding was issued.
+  double output_us = 0;  ///< From its packet being ready until `receive` took it.
+};
+
+/// What is known of one frame. A figure that was not measured is empty.
+struct FrameStats {
+  std::int64_t frame = 0;  ///< Counts from 0 in the order of submission.
+  PictureType type = PictureType::i;
+  std::optional<int> qp{};
+  /// In dB against the encoder's input, after `denoise`; 100 for identical pictures.
+  std::optional<double> psnr_y{};
+  /// Over the frame's half-size luma, the sum of squared errors of each block's better prediction, inter or
+  /// intra.
+  std::optional<std::int64_t> cost{};
+  std::optional<bool> scene_cut{};
+  std::optional<double> gpu_us{};  ///< The sum of `stages`, when they ran on a GPU.
+  /// From the previous completion on this GPU to this frame's. Frames that complete together share it.
+  std::optional<GpuInterval> gpu_interval{};
+  double latency_us = 0;  ///< From `submit` until the packet was in host memory.
+  StageTimes stages{};
+  WaitTimes waits{};
+};
+
+}  // namespace vpipe

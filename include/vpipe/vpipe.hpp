@@ -1,0 +1,9 @@
+#pragma once
+
+#include "vpipe/codec.hpp"
+#include "vpipe/device.hpp"
+#include "vpipe/encoder.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/frame.hpp"
+#include "vpipe/settings.hpp"
+#include "vpipe/stats.hpp"

@@ -1,0 +1,8 @@
+add_library(vpipe_core OBJECT
+  codec_stage.cpp control.cpp encoder.cpp frame.cpp picture_order.cpp scene_cut.cpp settings.cpp stats.cpp
+  stream.cpp version.cpp
+  cpu/backend.cpp cpu/block_search.cpp cpu/filter.cpp cpu/reduce.cpp
+  h264/headers.cpp h264/level.cpp)
+target_include_directories(vpipe_core PUBLIC .)
+target_compile_definitions(vpipe_core PRIVATE VPIPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(vpipe_core PUBLIC vpipe_headers Boost::headers spdlog::spdlog Threads::Threads)

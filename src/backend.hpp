@@ -1,0 +1,106 @@
+#pragma once
+
+// The seam between the control thread and whatever runs the stages: a GPU, or the CPU.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "clock.hpp"
+#include "doorbell.hpp"
+#include "picture_order.hpp"
+#include "stage_definitions.hpp"
+#include "vpipe/frame.hpp"
+#include "vpipe/settings.hpp"
+#include "vpipe/stats.hpp"
+
+namespace vpipe {
+
+/// A frame goes to the backend twice. In between, the host picks its type from the analysis.
+enum class Phase { analyse, encode };
+
+inline constexpr int kMaxBatchFrames = 16;
+/// One stream's frames encode in turn, so more of them in a batch would only hold back the first one's
+/// packet.
+inline constexpr int kMaxBatchFramesPerStream = 4;
+
+class BackendStream;
+class Stream;
+
+/// One slot of a stream's ring, and the frame that is in it.
+struct Task {
+  Stream* stream = nullptr;
+  BackendStream* memory = nullptr;
+  int slot = 0;
+
+  Frame frame{};
+  Phase phase = Phase::analyse;
+  Clock::time_point submitted{};
+  Clock::time_point waiting_since{};
+  FrameStats stats{};
+
+  std::optional<CostSums> costs{};  ///< From the analysis, if it searched.
+  PicturePlan plan{};
+  std::span<const std::uint8_t> packet{};
+  /// The reconstruction, if asked for; from a backend that does not encode, the picture for the codec.
+  std::optional<Picture> picture{};
+};
+
+/// What a backend holds for one stream. These calls come from the thread that feeds the stream, but for
+/// `arrived`.
+class BackendStream {
+ public:
+  BackendStream() = default;
+  BackendStream(const BackendStream&) = delete;
+  BackendStream& operator=(const BackendStream&) = delete;
+  virtual ~BackendStream() = default;
+
+  [[nodiscard]] virtual MutablePicture host_picture(int slot) = 0;
+
+  /// Starts copying a device frame into `slot`, on the caller's CUDA stream.
+  virtual void copy_from_device(int slot, const Frame& frame) = 0;
+
+  /// Whether that copy has finished.
+  [[nodiscard]] virtual bool arrived(int slot) = 0;
+};
+
+/// `open` and `name` may be called from any thread, the rest only from the control thread. None of the rest
+/// blocks.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  /// False if the backend has no encode phase.
+  [[nodiscard]] virtual bool encodes() const = 0;
+
+  /// False if it rings the control thread's doorbell when a batch is done.
+  [[nodiscard]] virtual bool needs_polling() const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<BackendStream> open(const VideoFormat& format,
+                                                            const Settings& settings, int slots) = 0;
+
+  [[nodiscard]] virtual bool has_room(Phase phase) const = 0;
+
+  /// Starts a batch, in which each stream's frames stand in order.
+  virtual void enqueue(Phase phase, std::span<Task* const> batch) = 0;
+
+  /// Appends the tasks whose batches have finished. Once this or `enqueue` has thrown, the backend is dead:
+  /// it touches no task again, and every poll throws the same error.
+  virtual void poll(std::vector<Task*>& finished) = 0;
+};
+
+/// The process's backend for CUDA device `index`. Throws `Error` if that is not usable.
+std::shared_ptr<Backend> gpu_backend(int index);
+
+/// A backend with a worker thread of its own, for one stream. It rings `finished` after each batch.
+std::shared_ptr<Backend> cpu_backend(Doorbell& finished);
+
+}  // namespace vpipe

@@ -1,0 +1,73 @@
+#include "codec_stage.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "cpu/stages.hpp"
+#include "psnr.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe {
+
+CodecStage::CodecStage(std::unique_ptr<Codec> codec, const VideoFormat& format, const Settings& settings)
+    : codec_(std::move(codec)),
+      size_(format.width, format.height),
+      statistics_(settings.statistics),
+      reconstruction_(settings.reconstruction) {}
+
+std::optional<Packet> CodecStage::receive(Stream& stream, bool wait) {
+  for (;;) {
+    if (const auto coded = codec_->receive()) return packet_of(*coded);
+    if (flushed_) {
+      if (std::ranges::any_of(held_, &Held::in_use)) throw Error(name() + " left frames unencoded");
+      return std::nullopt;
+    }
+    if (Task* task = stream.pop(wait)) {
+      send(*task);
+      stream.release(task);
+    } else if (stream.drained()) {
+      codec_->finish();
+      flushed_ = true;
+    } else {
+      return std::nullopt;
+    }
+  }
+}
+
+void CodecStage::send(const Task& task) {
+  auto held = std::ranges::find(held_, false, &Held::in_use);
+  if (held == held_.end()) held = held_.emplace(held);
+  held->in_use = true;
+  held->pts = task.frame.pts;
+  held->submitted = task.submitted;
+  held->stats = task.stats;
+  held->stats.waits.encode_us = microseconds(Clock::now() - task.waiting_since);
+
+  const Picture& picture = task.picture.value();
+  held->luma.clear();
+  for (int y = 0; statistics_ && y < size_.height; ++y) {
+    held->luma.insert(held->luma.end(), picture[0].row(y), picture[0].row(y) + size_.width);
+  }
+  codec_->send(picture, task.stats.frame);
+}
+
+Packet CodecStage::packet_of(const CodedPicture& coded) {
+  const auto held =
+      std::ranges::find_if(held_, [&](const Held& h) { return h.in_use && h.stats.frame == coded.frame; });
+  if (held == held_.end()) throw Error(name() + " returned a frame that it was not holding");
+  held->in_use = false;
+
+  Packet packet{.data = coded.data, .pts = held->pts, .keyframe = coded.keyframe, .stats = held->stats};
+  packet.stats.type = coded.type;
+  packet.stats.qp = coded.qp;
+  packet.stats.latency_us = microseconds(Clock::now() - held->submitted);
+  if (statistics_ && coded.reconstruction) {
+    const Plane source{held->luma.data(), size_.width};
+    packet.stats.psnr_y =
+        luma_psnr(cpu::squared_error(source, (*coded.reconstruction)[0], size_.width, size_.height), size_);
+  }
+  if (reconstruction_) packet.reconstruction = coded.reconstruction;
+  return packet;
+}
+
+}  // namespace vpipe

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "geometry.hpp"
+#include "stream.hpp"
+#include "vpipe/codec.hpp"
+#include "vpipe/encoder.hpp"
+
+namespace vpipe {
+
+/// Passes a stream's analysed frames through a `Codec`, and rejoins each packet with its frame's statistics.
+class CodecStage {
+ public:
+  CodecStage(std::unique_ptr<Codec> codec, const VideoFormat& format, const Settings& settings);
+
+  [[nodiscard]] std::string name() const { return codec_->name(); }
+
+  std::optional<Packet> receive(Stream& stream, bool wait);
+
+ private:
+  /// A frame inside the codec. Entries are reused, so there are as many as the codec delays frames.
+  struct Held {
+    bool in_use = false;
+    std::int64_t pts = 0;
+    Clock::time_point submitted{};
+    FrameStats stats{};
+    std::vector<std::uint8_t> luma{};  ///< For the PSNR.
+  };
+
+  void send(const Task& task);
+  Packet packet_of(const CodedPicture& coded);
+
+  std::unique_ptr<Codec> codec_;
+  Geometry size_;
+  bool statistics_;
+  bool reconstruction_;
+  bool flushed_ = false;
+  std::vector<Held> held_;
+};
+
+}  // namespace vpipe

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "doorbell.hpp"
+#include "stream.hpp"
+
+namespace vpipe {
+
+/// The one thread of the process that issues every stream's batches and polls for their completion.
+class Control {
+ public:
+  /// The thread runs for as long as anyone holds this pointer.
+  static std::shared_ptr<Control> instance();
+
+  Control();
+  Control(const Control&) = delete;
+  Control& operator=(const Control&) = delete;
+  ~Control();
+
+  [[nodiscard]] Doorbell& doorbell() { return doorbell_; }
+
+  void add(Stream& stream);
+
+  /// Blocks until the backend holds no frame of `stream`, which must have been stopped with `Stream::fail`.
+  void remove(Stream& stream);
+
+ private:
+  /// The streams that share one backend.
+  struct Group {
+    Backend* backend;
+    std::vector<Stream*> streams;
+    /// For each phase, the stream whose turn it is, so that full batches starve none.
+    std::array<std::size_t, 2> turn{};
+  };
+
+  void run();
+  void admit_and_dismiss();
+  bool serve(Group& group);
+  bool issue(Group& group, Phase phase);
+  [[nodiscard]] bool must_poll() const;
+
+  std::mutex mutex_;
+  std::condition_variable dismissed_;
+  std::vector<Stream*> arriving_;
+  std::vector<Stream*> leaving_;
+
+  std::vector<Group> groups_;
+  std::vector<Task*> tasks_;
+  Doorbell doorbell_;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace vpipe

@@ -1,0 +1,135 @@
+#include "backend.hpp"
+
+#include <array>
+#include <atomic>
+#include <boost/lockfree/spsc_queue.hpp>
+#include <thread>
+
+#include "cpu/stages.hpp"
+#include "picture_view.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe {
+namespace {
+
+template <class Stage>
+double timed(Stage stage) {
+  const auto start = Clock::now();
+  stage();
+  return microseconds(Clock::now() - start);
+}
+
+class CpuStream final : public BackendStream {
+ public:
+  CpuStream(const VideoFormat& format, const Settings& settings, int slots)
+      : size_(format.width, format.height), denoise_(settings.denoise), searches_(settings.statistics) {
+    inputs_.resize(slots, Bytes(size_.picture_bytes()));
+    if (filters()) filtered_ = inputs_;
+    if (!searches_) return;
+    pyramids_.fill(Bytes(Pyramid::bytes(size_)));
+    coarse_.resize(size_.quarter_blocks());
+    costs_.resize(size_.macroblocks());
+  }
+
+  MutablePicture host_picture(int slot) override { return view_of(Yuv(inputs_[slot].data(), size_)); }
+
+  void copy_from_device(int /*slot*/, const Frame& /*frame*/) override {
+    throw UsageError("frames in device memory need the GPU encoder");
+  }
+
+  bool arrived(int /*slot*/) override { return true; }
+
+  void analyse(Task& task) {
+    task.picture = task.frame.planes;
+    if (!filters()) return;
+    StageTimes& times = task.stats.stages;
+    const Yuv source(filtered_[task.slot].data(), size_);
+    times.filter_us = timed([&] { cpu::filter(task.frame.planes, source, size_, denoise_); });
+    task.picture = read_only(source);
+    if (!searches_) return;
+    times.cost_us = timed([&] { search(source, task.stats.frame); });
+    times.reduce_us = timed([&] { task.costs = cpu::sum_costs(costs_); });
+  }
+
+ private:
+  using Bytes = std::vector<std::uint8_t>;
+
+  [[nodiscard]] bool filters() const { return denoise_ != 0 || searches_; }
+
+  void search(const Yuv& source, std::int64_t frame) {
+    const Pyramid current(pyramids_[frame % 2].data(), size_);
+    const Pyramid previous(pyramids_[1 - frame % 2].data(), size_);
+    cpu::build_pyramid(source.luma, current);
+    cpu::search_blocks(current, frame == 0 ? nullptr : &previous, coarse_, costs_);
+  }
+
+  Geometry size_;
+  int denoise_;
+  bool searches_;
+  std::vector<Bytes> inputs_;
+  std::vector<Bytes> filtered_;
+  std::array<Bytes, 2> pyramids_;
+  std::vector<Displacement> coarse_;
+  std::vector<BlockCost> costs_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(Doorbell& finished) : finished_(finished), worker_([this] { work(); }) {}
+
+  ~CpuBackend() override {
+    stopping_ = true;
+    queued_.ring();
+    worker_.join();
+  }
+
+  [[nodiscard]] std::string name() const override { return "cpu"; }
+  [[nodiscard]] bool encodes() const override { return false; }
+  [[nodiscard]] bool needs_polling() const override { return false; }
+
+  std::unique_ptr<BackendStream> open(const VideoFormat& format, const Settings& settings,
+                                      int slots) override {
+    return std::make_unique<CpuStream>(format, settings, slots);
+  }
+
+  [[nodiscard]] bool has_room(Phase /*phase*/) const override { return held_ <= kCapacity - kMaxBatchFrames; }
+
+  void enqueue(Phase /*phase*/, std::span<Task* const> batch) override {
+    held_ += todo_.push(batch.data(), batch.size());
+    queued_.ring();
+  }
+
+  void poll(std::vector<Task*>& finished) override {
+    held_ -= done_.consume_all([&](Task* task) { finished.push_back(task); });
+  }
+
+ private:
+  static constexpr std::size_t kCapacity = std::size_t{2} * kMaxBatchFrames;
+
+  void work() {
+    while (!stopping_) {
+      queued_.wait();
+      for (Task* task = nullptr; todo_.pop(task);) {
+        static_cast<CpuStream*>(task->memory)->analyse(*task);
+        done_.push(task);
+        finished_.ring();
+      }
+    }
+  }
+
+  boost::lockfree::spsc_queue<Task*> todo_{kCapacity};
+  boost::lockfree::spsc_queue<Task*> done_{kCapacity};
+  std::size_t held_ = 0;
+  Doorbell queued_;
+  Doorbell& finished_;
+  std::atomic<bool> stopping_ = false;
+  std::thread worker_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> cpu_backend(Doorbell& finished) {
+  return std::make_shared<CpuBackend>(finished);
+}
+
+}  // namespace vpipe

@@ -1,0 +1,159 @@
+#include "vpipe/encoder.hpp"
+
+#include <cstdlib>
+#include <utility>
+
+#include "codec_stage.hpp"
+#include "control.hpp"
+#include "stream.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe {
+namespace {
+
+void check_planes(const Frame& frame, int width) {
+  for (int i = 0; i < 3; ++i) {
+    const Plane& plane = frame.planes[i];
+    // Only the CPU can walk rows bottom-up.
+    const auto pitch = frame.memory == Memory::host ? std::abs(plane.pitch) : plane.pitch;
+    if (plane.data == nullptr || pitch < (i == 0 ? width : width / 2)) {
+      throw UsageError("plane " + std::to_string(i) +
+                       " of the frame is null, or its pitch is less than its width");
+    }
+  }
+}
+
+Packet packet_of(const Task& task) {
+  Packet packet{.data = task.packet,
+                .pts = task.frame.pts,
+                .keyframe = task.plan.idr,
+                .stats = task.stats,
+                .reconstruction = task.picture};
+  packet.stats.type = task.plan.idr ? PictureType::i : PictureType::p;
+  packet.stats.qp = task.plan.qp;
+  packet.stats.latency_us = microseconds(task.waiting_since - task.submitted);
+  packet.stats.waits.output_us = microseconds(Clock::now() - task.waiting_since);
+  return packet;
+}
+
+}  // namespace
+
+struct Encoder::State {
+  State(const VideoFormat& video, const Settings& settings, std::unique_ptr<Codec> codec)
+      : format(video),
+        control(Control::instance()),
+        stream(codec ? cpu_backend(control->doorbell()) : gpu_backend(settings.gpu), format, settings,
+               control->doorbell()) {
+    if (codec) codec_stage.emplace(std::move(codec), format, settings);
+    control->add(stream);
+  }
+
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  ~State() {
+    cancel();
+    control->remove(stream);
+  }
+
+  void cancel() { stream.fail(std::make_exception_ptr(Error("the encoder was cancelled"))); }
+
+  bool submit(Frame frame, bool wait) {
+    if (borrowed) throw UsageError("a frame was submitted between borrow() and commit()");
+    check_planes(frame, format.width);
+    Task* task = stream.acquire(wait);
+    if (task == nullptr) return false;
+    if (frame.memory == Memory::device) {
+      task->memory->copy_from_device(task->slot, frame);
+    } else if (frame.memory == Memory::host) {
+      const MutablePicture slot = task->memory->host_picture(task->slot);
+      copy_picture(frame.planes, slot, format.width, format.height);
+      frame.planes = as_picture(slot);
+    }
+    stream.push(frame);
+    return true;
+  }
+
+  std::optional<Packet> receive(bool wait) {
+    if (codec_stage) return receive_from_codec(wait);
+    if (lent != nullptr) stream.release(std::exchange(lent, nullptr));
+    lent = stream.pop(wait);
+    return lent != nullptr ? std::optional(packet_of(*lent)) : std::nullopt;
+  }
+
+  std::optional<Packet> receive_from_codec(bool wait) {
+    if (codec_error) std::rethrow_exception(codec_error);
+    try {
+      return codec_stage->receive(stream, wait);
+    } catch (...) {
+      stream.fail(codec_error = std::current_exception());  // The feeder must not wait for room forever.
+      throw;
+    }
+  }
+
+  VideoFormat format;
+  std::shared_ptr<Control> control;
+  Stream stream;
+  std::optional<CodecStage> codec_stage;
+  std::exception_ptr codec_error;
+  std::optional<MutablePicture> borrowed;
+  Task* lent = nullptr;  ///< The slot that the last packet points into.
+};
+
+Encoder::Encoder(const VideoFormat& format, const Settings& settings) : Encoder(format, settings, nullptr) {}
+
+Encoder::Encoder(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec) {
+  validate(settings);
+  validate(format);
+  state_ = std::make_unique<State>(format, settings, std::move(codec));
+}
+
+Encoder::Encoder(Encoder&& other) noexcept = default;
+Encoder& Encoder::operator=(Encoder&& other) noexcept = default;
+Encoder::~Encoder() = default;
+
+void Encoder::submit(const Frame& frame) {
+  state_->submit(frame, true);
+}
+
+bool Encoder::try_submit(const Frame& frame) {
+  return state_->submit(frame, false);
+}
+
+MutablePicture Encoder::borrow() {
+  Task* task = state_->stream.acquire(true);
+  return state_->borrowed.emplace(task->memory->host_picture(task->slot));
+}
+
+void Encoder::commit(std::int64_t pts) {
+  if (!state_->borrowed) throw UsageError("commit() needs a borrow() before it");
+  state_->stream.push({.planes = as_picture(*state_->borrowed), .pts = pts});
+  state_->borrowed.reset();
+}
+
+void Encoder::finish() {
+  state_->borrowed.reset();
+  state_->stream.finish();
+}
+
+std::optional<Packet> Encoder::receive() {
+  return state_->receive(true);
+}
+
+std::optional<Packet> Encoder::try_receive() {
+  return state_->receive(false);
+}
+
+void Encoder::cancel() {
+  state_->cancel();
+}
+
+std::string Encoder::name() const {
+  return state_->codec_stage ? state_->codec_stage->name() : "gpu";
+}
+
+std::string Encoder::device() const {
+  return state_->stream.backend().name();
+}
+
+}  // namespace vpipe

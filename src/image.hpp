@@ -1,0 +1,50 @@
+#pragma once
+
+// Views of sample memory that host and device code share.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "geometry.hpp"
+
+namespace vpipe {
+
+/// One plane whose rows follow each other with no gap.
+struct Image {
+  std::uint8_t* data = nullptr;
+  int width = 0;
+  int height = 0;
+
+  [[nodiscard]] constexpr std::uint8_t* at(int x, int y) const { return data + (y * width + x); }
+  [[nodiscard]] constexpr std::size_t bytes() const { return static_cast<std::size_t>(width) * height; }
+};
+
+/// Y, Cb and Cr in one allocation of `Geometry::picture_bytes`, each padded to whole macroblocks.
+struct Yuv {
+  Image luma{};
+
+  constexpr Yuv() = default;
+  constexpr Yuv(std::uint8_t* data, const Geometry& size)
+      : luma{data, size.coded_width(), size.coded_height()} {}
+
+  [[nodiscard]] constexpr Image plane(int index) const {
+    if (index == 0) return luma;
+    const int area = luma.width * luma.height;
+    return {luma.data + (index == 1 ? area : area + area / 4), luma.width / 2, luma.height / 2};
+  }
+};
+
+/// The luma at a half and at a quarter of its coded size, in one allocation of `bytes`.
+struct Pyramid {
+  Image half{};
+  Image quarter{};
+
+  constexpr Pyramid() = default;
+  constexpr Pyramid(std::uint8_t* data, const Geometry& size)
+      : half{data, 8 * size.mb_width, 8 * size.mb_height},
+        quarter{data + half.bytes(), 4 * size.mb_width, 4 * size.mb_height} {}
+
+  static constexpr std::size_t bytes(const Geometry& size) { return std::size_t{80} * size.macroblocks(); }
+};
+
+}  // namespace vpipe

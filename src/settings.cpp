@@ -1,0 +1,46 @@
+#include "vpipe/settings.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include "h264/level.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe {
+namespace {
+
+void require_range(const char* name, int value, int low, int high) {
+  if (value < low || value > high) {
+    throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, low, high, value));
+  }
+}
+
+}  // namespace
+
+void validate(const Settings& settings) {
+  require_range("qp", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_range("denoise", settings.denoise, 0, kMaxDenoise);
+  if (settings.gop < 1) throw UsageError(fmt::format("gop must be at least 1, not {}", settings.gop));
+  if (settings.gpu < 0) throw UsageError(fmt::format("a GPU's index is 0 or more, not {}", settings.gpu));
+  if (!(settings.gpu_timeout_s > 0)) throw UsageError("the GPU timeout must be more than 0 seconds");
+}
+
+void validate(const VideoFormat& format) {
+  if (format.width < 2 || format.height < 2 || format.width % 2 != 0 || format.height % 2 != 0) {
+    throw Error(fmt::format("a 4:2:0 picture needs an even width and height, not {}x{}", format.width,
+                            format.height));
+  }
+  if (!h264::fits_a_level(format.width, format.height)) {
+    throw Error(
+        fmt::format("{}x{} is past H.264 level 6.2: at most 139264 macroblocks (8192x4352), and 16880 a side",
+                    format.width, format.height));
+  }
+  if (format.frame_rate.num < 1 || format.frame_rate.den < 1) {
+    throw Error(fmt::format("the frame rate must be positive, not {}/{}", format.frame_rate.num,
+                            format.frame_rate.den));
+  }
+  for (const int code : {format.color.primaries, format.color.transfer, format.color.matrix}) {
+    require_range("a colour code point", code, 0, 255);
+  }
+}
+
+}  // namespace vpipe

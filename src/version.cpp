@@ -1,0 +1,9 @@
+#include "vpipe/device.hpp"
+
+namespace vpipe {
+
+std::string version() {
+  return VPIPE_VERSION;
+}
+
+}  // namespace vpipe

@@ -1,0 +1,16 @@
+find_package(Catch2 REQUIRED)
+
+# Catch2's main() and "support/catch.hpp", for version 2 and version 3.
+add_library(vpipe_catch INTERFACE)
+target_include_directories(vpipe_catch INTERFACE .)
+target_compile_definitions(vpipe_catch INTERFACE VPIPE_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+if(Catch2_VERSION_MAJOR LESS 3)
+  add_library(vpipe_catch_main STATIC support/catch2_main.cpp)
+  target_compile_options(vpipe_catch_main PRIVATE -O0)
+  target_link_libraries(vpipe_catch_main PUBLIC Catch2::Catch2)
+  target_link_libraries(vpipe_catch INTERFACE vpipe_catch_main)
+else()
+  target_link_libraries(vpipe_catch INTERFACE Catch2::Catch2WithMain)
+endif()
+
+add_subdirectory(programs)
