@@ -1,0 +1,20 @@
+pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET
+  libavformat>=58.76 libavcodec>=58.134 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
+find_package(nlohmann_json 3 REQUIRED)
+
+# It serves libvpipe and its emulated twin alike, so a program names the one it wants after this library.
+add_library(vpipe-io STATIC
+  ffmpeg.cpp log.cpp passwords.cpp
+  read/converter.cpp read/decoder.cpp read/demuxer.cpp read/frame_queue.cpp read/pipe_input.cpp read/reader.cpp
+  read/video_format.cpp
+  codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp
+  write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/stats_writer.cpp write/totals.cpp
+  write/y4m_writer.cpp)
+add_library(vpipe::io ALIAS vpipe-io)
+target_include_directories(vpipe-io PRIVATE .)
+target_link_libraries(vpipe-io
+  PUBLIC vpipe_headers
+  PRIVATE PkgConfig::FFMPEG nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+
+# It runs once, and optimising its templates would take longer than compiling the rest of a program.
+set_source_files_properties(write/json.cpp PROPERTIES COMPILE_OPTIONS -O0)

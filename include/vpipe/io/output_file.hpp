@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace vpipe::io {
+
+/// An output that takes its name only once it is whole, so that a failure leaves an earlier file as it was.
+///
+/// A symbolic link is followed, not replaced. Devices, FIFOs and "-" (standard output) are written in place.
+/// Writes are not buffered, may block, and throw `Error` with the system's reason. One thread at a time.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  /// Removes what was written, unless `publish` was called.
+  ~OutputFile();
+
+  void write(std::span<const std::uint8_t> bytes);
+  void write(std::string_view text);
+
+  /// Ends the writing; some file systems report a full disk only here.
+  void close();
+
+  /// Closes the file if need be, and gives it its name.
+  void publish();
+
+ private:
+  void open_temporary();
+  [[noreturn]] void fail(int error_number) const;
+
+  std::string name_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;  ///< Empty if we write in place, or have published.
+  int descriptor_ = -1;
+};
+
+/// Removes every unpublished `OutputFile`, for a process that is about to end without running destructors.
+/// Any thread, but not a signal handler.
+void discard_unpublished_files();
+
+}  // namespace vpipe::io

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace vpipe::io {
+
+/// Throws `Error` if an output is the input or another output, under whatever name. Devices may be shared.
+void require_distinct_files(const std::string& input, const std::vector<std::string>& outputs);
+
+/// Throws `Error` unless a raw H.264 stream belongs at `path`: a name that ends in .bin, .h264 or .264, a
+/// device or FIFO, or "-" when standard output is not a terminal.
+void require_annex_b_output(const std::string& path);
+
+}  // namespace vpipe::io

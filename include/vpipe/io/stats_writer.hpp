@@ -1,0 +1,21 @@
+#pragma once
+
+#include "vpipe/encoder.hpp"
+#include "vpipe/io/output_file.hpp"
+
+namespace vpipe::io {
+
+/// Writes CSV with a row for each packet. A figure that was not measured is an empty cell.
+class StatsWriter {
+ public:
+  /// Writes the header. `file` must outlive the writer.
+  explicit StatsWriter(OutputFile& file);
+
+  /// The packet's `pts` is in the unit of `kPtsPerSecond`.
+  void write(int stream, const Packet& packet);
+
+ private:
+  OutputFile& file_;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,137 @@
+#include "vpipe/io/libavcodec.hpp"
+
+#include <deque>
+#include <utility>
+
+#include "codec/options.hpp"
+#include "codec/reconstructor.hpp"
+#include "ffmpeg.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::io {
+namespace {
+
+bool encodes_h264(const AVCodec* codec) {
+  return codec != nullptr && av_codec_is_encoder(codec) != 0 && codec->id == AV_CODEC_ID_H264;
+}
+
+std::string encoders_on_offer() {
+  std::string names;
+  void* position = nullptr;
+  while (const AVCodec* codec = av_codec_iterate(&position)) {
+    if (encodes_h264(codec)) names.append(names.empty() ? "" : ", ").append(codec->name);
+  }
+  return names.empty() ? "none" : names;
+}
+
+const AVCodec& encoder_named(const std::string& name) {
+  const bool any = name == "auto";
+  const AVCodec* codec = avcodec_find_encoder_by_name(any ? "libx264" : name.c_str());
+  if (any && codec == nullptr) codec = avcodec_find_encoder_by_name("libopenh264");
+  if (encodes_h264(codec)) return *codec;
+  throw Error("this FFmpeg has no H.264 encoder named " + (any ? "libx264 or libopenh264" : name) +
+              "; it has " + encoders_on_offer());
+}
+
+CodedPicture coded_picture(const AVPacket& packet) {
+  const bool keyframe = (packet.flags & AV_PKT_FLAG_KEY) != 0;
+  CodedPicture coded{.data = {packet.data, static_cast<std::size_t>(packet.size)},
+                     .frame = packet.pts,
+                     .keyframe = keyframe,
+                     .type = keyframe ? PictureType::i : PictureType::p};
+  // A little-endian lambda of 32 bits, then the picture's type.
+  if (const std::uint8_t* quality = av_packet_get_side_data(&packet, AV_PKT_DATA_QUALITY_STATS, nullptr)) {
+    coded.qp = static_cast<int>(AV_RL32(quality) + FF_QP2LAMBDA / 2) / FF_QP2LAMBDA;
+    if (quality[4] == AV_PICTURE_TYPE_I) coded.type = PictureType::i;
+    if (quality[4] == AV_PICTURE_TYPE_B) coded.type = PictureType::b;
+  }
+  return coded;
+}
+
+class Libavcodec final : public Codec {
+ public:
+  Libavcodec(const AVCodec& codec, const VideoFormat& format, const Settings& settings)
+      : context_(open_encoder(codec, format, settings)), failure_(std::string(codec.name) + " failed") {
+    if (settings.statistics || settings.reconstruction) reconstructor_.emplace(settings.low_latency);
+    input_->width = format.width;
+    input_->height = format.height;
+    input_->format = context_->pix_fmt;
+    input_->sample_aspect_ratio = context_->sample_aspect_ratio;
+    input_->color_range = context_->color_range;
+    // libavcodec copies a frame that has no buffer. x264 makes its own copy before `send` returns, so it is
+    // given a token one, which spares it a second.
+    if (is_x264(codec)) input_->buf[0] = av_buffer_alloc(1);
+  }
+
+  [[nodiscard]] std::string name() const override { return context_->codec->name; }
+
+  void send(const Picture& picture, std::int64_t frame) override {
+    for (int i = 0; i < 3; ++i) {
+      input_->data[i] = const_cast<std::uint8_t*>(picture[i].data);
+      input_->linesize[i] = static_cast<int>(picture[i].pitch);
+    }
+    input_->pts = frame;
+    check(avcodec_send_frame(context_.get(), input_.get()), failure_);
+    if (input_->buf[0] != nullptr && av_buffer_get_ref_count(input_->buf[0]) > 1) {
+      throw Error(name() + " kept a frame that it was only lent");
+    }
+  }
+
+  void finish() override { check(avcodec_send_frame(context_.get(), nullptr), failure_); }
+
+  std::optional<CodedPicture> receive() override {
+    collect_packets();
+    if (packets_.empty()) return std::nullopt;
+    if (reconstructor_) {
+      lent_picture_ = reconstructor_->take(packets_.front()->pts);
+      if (!lent_picture_ && drained_) throw Error(name() + " wrote a frame that does not decode");
+      if (!lent_picture_) return std::nullopt;
+    }
+    lent_packet_ = std::move(packets_.front());
+    packets_.pop_front();
+    CodedPicture coded = coded_picture(*lent_packet_);
+    if (lent_picture_) coded.reconstruction = picture_of(*lent_picture_);
+    return coded;
+  }
+
+ private:
+  void collect_packets() {
+    while (!drained_) {
+      auto packet = own(av_packet_alloc());
+      const int status = avcodec_receive_packet(context_.get(), packet.get());
+      if (status == AVERROR(EAGAIN)) return;
+      drained_ = status == AVERROR_EOF;
+      if (!drained_) check(status, failure_);
+      if (reconstructor_) reconstructor_->send(drained_ ? nullptr : packet.get());
+      if (!drained_) packets_.push_back(std::move(packet));
+    }
+  }
+
+  Owned<AVCodecContext> context_;
+  std::string failure_;
+  Owned<AVFrame> input_ = own(av_frame_alloc());
+  std::optional<Reconstructor> reconstructor_;
+  std::deque<Owned<AVPacket>> packets_;  ///< In coding order; each waits here for its reconstruction.
+  bool drained_ = false;
+  Owned<AVPacket> lent_packet_;
+  Owned<AVFrame> lent_picture_;
+};
+
+}  // namespace
+
+std::string find_codec(const std::string& name) {
+  return encoder_named(name).name;
+}
+
+std::unique_ptr<Codec> open_codec(const std::string& name, const VideoFormat& format,
+                                  const Settings& settings) {
+  validate(settings);
+  validate(format);
+  return std::make_unique<Libavcodec>(encoder_named(name), format, settings);
+}
+
+std::string ffmpeg_version() {
+  return av_version_info();
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,87 @@
+#include "codec/options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "log.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::io {
+namespace {
+
+// In the order of the enumerations.
+constexpr std::array kX264Presets{"veryfast", "medium", "slow"};
+constexpr std::array kPresets{"fast", "medium", "slow"};
+constexpr std::array kProfiles{"baseline", "main", "high"};
+constexpr std::array kTunes{"", "psnr", "ssim"};
+constexpr std::array kProfileIds{66 | 1 << 9, 77, 100};  // profile_idc; bit 9 is FFmpeg's "constrained".
+
+template <class Table, class Enum>
+auto entry(const Table& table, Enum value) {
+  return table.at(static_cast<std::size_t>(value));
+}
+
+void describe(AVCodecContext& context, const VideoFormat& format) {
+  context.width = format.width;
+  context.height = format.height;
+  context.pix_fmt = AV_PIX_FMT_YUV420P;
+  context.framerate = {format.frame_rate.num, format.frame_rate.den};
+  context.time_base = av_inv_q(context.framerate);
+  context.sample_aspect_ratio = {format.sample_aspect.num, format.sample_aspect.den};
+  context.color_primaries = static_cast<AVColorPrimaries>(format.color.primaries);
+  context.color_trc = static_cast<AVColorTransferCharacteristic>(format.color.transfer);
+  context.colorspace = static_cast<AVColorSpace>(format.color.matrix);
+  context.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+}
+
+void configure_x264(AVCodecContext& context, const Settings& settings) {
+  const int qp = settings.qp.value_or(kDefaultQp);
+  if (qp == 0) log_note("libx264 runs at QP 1: its QP 0 is lossless, in a profile that few players open");
+  std::string tune = entry(kTunes, settings.tune);
+  if (settings.low_latency) tune += tune.empty() ? "zerolatency" : ",zerolatency";
+
+  av_opt_set_int(context.priv_data, "qp", std::max(qp, 1), 0);
+  av_opt_set(context.priv_data, "preset", entry(kX264Presets, settings.preset), 0);
+  av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
+  if (!tune.empty()) av_opt_set(context.priv_data, "tune", tune.c_str(), 0);
+}
+
+// Encoders name their options as they please, so each is offered every spelling and takes those it knows.
+void configure_other(AVCodecContext& context, const Settings& settings) {
+  const int qp = settings.qp.value_or(kDefaultQp);
+  context.profile = entry(kProfileIds, settings.profile);
+  if (settings.low_latency || settings.profile == Profile::baseline) context.max_b_frames = 0;
+  if (context.priv_data == nullptr || av_opt_set_int(context.priv_data, "qp", qp, 0) < 0) {
+    context.qmin = context.qmax = std::max(qp, 1);  // OpenH264 takes 0 for "unset".
+  }
+  if (context.priv_data == nullptr) return;
+  av_opt_set(context.priv_data, "preset", entry(kPresets, settings.preset), 0);
+  av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
+  av_opt_set_int(context.priv_data, "zerolatency", settings.low_latency ? 1 : 0, 0);
+}
+
+}  // namespace
+
+bool is_x264(const AVCodec& codec) {
+  return std::string_view(codec.name) == "libx264";
+}
+
+Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& format,
+                                   const Settings& settings) {
+  auto context = own(avcodec_alloc_context3(&codec));
+  describe(*context, format);
+  context->gop_size = settings.gop;
+  context->thread_count = 0;
+  (is_x264(codec) ? configure_x264 : configure_other)(*context, settings);
+
+  take_ffmpeg_complaint();
+  if (const int status = avcodec_open2(context.get(), &codec, nullptr); status < 0) {
+    const std::string complaint = take_ffmpeg_complaint();
+    throw Error(std::string("cannot open ") + codec.name + ": " +
+                (complaint.empty() ? error_text(status) : complaint));
+  }
+  return context;
+}
+
+}  // namespace vpipe::io

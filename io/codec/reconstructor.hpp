@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+
+/// Decodes an encoder's own packets, since few libavcodec encoders hand out their reconstruction.
+class Reconstructor {
+ public:
+  /// With `low_latency`, a picture that is not reordered is ready as soon as its packet is sent.
+  explicit Reconstructor(bool low_latency);
+
+  /// Takes the next packet in coding order, or null after the last.
+  void send(const AVPacket* packet);
+
+  /// The picture of the packet that had this `pts`; null while the decoder holds it back.
+  [[nodiscard]] Owned<AVFrame> take(std::int64_t pts);
+
+ private:
+  Owned<AVCodecContext> context_;
+  std::map<std::int64_t, Owned<AVFrame>> pictures_;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,49 @@
+#include "log.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <utility>
+
+#include "ffmpeg.hpp"
+#include "vpipe/io/log.hpp"
+
+namespace vpipe::io {
+namespace {
+
+thread_local std::string last_complaint;
+
+void on_ffmpeg_log(void* /*source*/, int level, const char* format, std::va_list arguments) noexcept {
+  // The chattier levels print whole requests, credentials included.
+  if (level > AV_LOG_WARNING) return;
+  std::array<char, 4096> buffer{};
+  const int length = std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
+  // A message that was cut short could end inside a password, where we would not recognise it.
+  if (length < 0 || length >= static_cast<int>(buffer.size())) return;
+  std::string message = without_passwords(buffer.data());
+  message.erase(message.find_last_not_of(" .\n") + 1);
+  spdlog::debug("FFmpeg: {}", message);
+  if (level <= AV_LOG_ERROR) last_complaint = std::move(message);
+}
+
+}  // namespace
+
+void log_note(const std::string& message) {
+  spdlog::info("{}", message);
+}
+
+void log_warning(const std::string& message) {
+  spdlog::warn("{}", message);
+}
+
+std::string take_ffmpeg_complaint() {
+  return std::exchange(last_complaint, {});
+}
+
+void capture_ffmpeg_log() {
+  av_log_set_callback(on_ffmpeg_log);
+}
+
+}  // namespace vpipe::io

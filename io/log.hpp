@@ -1,0 +1,18 @@
+// spdlog is slow to compile, so the rest of io/ reaches it through these.
+#pragma once
+
+#include <string>
+
+namespace vpipe::io {
+
+/// Something that was done on purpose, and that the user may not expect.
+void log_note(const std::string& message);
+
+/// Something that makes the output differ from what the user wants.
+void log_warning(const std::string& message);
+
+/// The last error that FFmpeg logged on this thread since the previous call, which often says more than its
+/// status code. Empty without `capture_ffmpeg_log`.
+std::string take_ffmpeg_complaint();
+
+}  // namespace vpipe::io

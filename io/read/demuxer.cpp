@@ -1,0 +1,125 @@
+#include "read/demuxer.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <span>
+
+#include "log.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/io/log.hpp"
+
+namespace vpipe::io {
+namespace {
+
+constexpr AVRational kAssumedFrameRate{25, 1};
+constexpr int kMostFailuresInARow = 100;  // A demuxer that fails this often is not going to find its place.
+
+bool is_url(const std::string& input) {
+  const auto scheme_end = input.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-");
+  return scheme_end != 0 && scheme_end != std::string::npos && input.compare(scheme_end, 3, "://") == 0;
+}
+
+bool is_video(const AVStream* stream) {
+  // FFmpeg renders text files as moving pictures, on the strength of their extension.
+  const auto text = {AV_CODEC_ID_ANSI, AV_CODEC_ID_BINTEXT, AV_CODEC_ID_XBIN, AV_CODEC_ID_IDF};
+  return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+         (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0 &&
+         std::ranges::count(text, stream->codecpar->codec_id) == 0;
+}
+
+int is_set(void* flag) {
+  return *static_cast<std::atomic<bool>*>(flag) ? 1 : 0;
+}
+
+}  // namespace
+
+Demuxer::Demuxer(const std::string& input, std::atomic<bool>& stopping)
+    : name_(input == "-" ? "standard input" : without_passwords(input)), stopping_(stopping) {
+  open(is_url(input) ? input : locate(input));
+  // A failure here may concern another stream; decoding shows whether ours is readable.
+  avformat_find_stream_info(context_.get(), nullptr);
+  choose_stream();
+}
+
+std::string Demuxer::locate(const std::string& input) {
+  const bool is_stdin = input == "-";
+  struct stat file {};
+  if ((is_stdin ? fstat(STDIN_FILENO, &file) : stat(input.c_str(), &file)) != 0) {
+    check(AVERROR(errno), "cannot read " + name_);
+  }
+  if (S_ISDIR(file.st_mode)) throw Error(name_ + " is a directory, not a video");
+  if (S_ISREG(file.st_mode) && file.st_size == 0) throw Error(name_ + " is empty");
+  if (S_ISFIFO(file.st_mode) || (is_stdin && !S_ISREG(file.st_mode))) pipe_.emplace(input, stopping_);
+  // Without the prefix, whatever precedes a colon would be taken for a protocol.
+  return "file:" + (is_stdin ? "/dev/stdin" : input);
+}
+
+void Demuxer::open(const std::string& url) {
+  context_ = own(avformat_alloc_context());
+  context_->interrupt_callback = {is_set, &stopping_};
+  if (pipe_) context_->pb = pipe_->context();
+  Dictionary options;
+  options.set("pattern_type", "none");  // A '%' in an image's name is only a character.
+
+  AVFormatContext* context = context_.release();  // The call frees it when it fails.
+  const int status = avformat_open_input(&context, url.c_str(), nullptr, options.address());
+  context_.reset(context);
+  if (status == AVERROR_INVALIDDATA || status == AVERROR_EOF || status == AVERROR(EINVAL)) {
+    const std::string complaint = take_ffmpeg_complaint();
+    throw Error(name_ + " is not a video that FFmpeg can read" + (complaint.empty() ? "" : ": " + complaint));
+  }
+  check(status, "cannot read " + name_);
+}
+
+void Demuxer::choose_stream() {
+  const std::span streams(context_->streams, context_->nb_streams);
+  const auto first = std::ranges::find_if(streams, is_video);
+  if (first == streams.end()) throw Error(name_ + " has no video");
+  const int best = av_find_best_stream(context_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
+  stream_ = best >= 0 && is_video(streams[best]) ? streams[best] : *first;
+  for (AVStream* stream : streams) {
+    if (stream != stream_) stream->discard = AVDISCARD_ALL;
+  }
+}
+
+AVRational Demuxer::frame_rate() const {
+  const AVRational rate = av_guess_frame_rate(context_.get(), stream_, nullptr);
+  return rate.num > 0 && rate.den > 0 ? rate : kAssumedFrameRate;
+}
+
+AVRational Demuxer::sample_aspect(AVFrame& frame) const {
+  return av_guess_sample_aspect_ratio(context_.get(), stream_, &frame);
+}
+
+std::optional<std::int64_t> Demuxer::expected_frames() const {
+  if (stream_->nb_frames > 0) return stream_->nb_frames;
+  if (context_->duration <= 0) return std::nullopt;
+  return std::llround(static_cast<double>(context_->duration) / AV_TIME_BASE * av_q2d(frame_rate()));
+}
+
+Demuxer::Result Demuxer::read(AVPacket& packet) {
+  while (!ended_) {
+    av_packet_unref(&packet);
+    take_ffmpeg_complaint();
+    const int status = av_read_frame(context_.get(), &packet);
+    if (stopping_) break;
+    if (status >= 0) {
+      failures_in_a_row_ = 0;
+      if (packet.stream_index == stream_->index && packet.size > 0) return Result::packet;
+    } else if (status != AVERROR(EAGAIN)) {
+      AVIOContext* bytes = context_->pb;
+      if (bytes != nullptr && bytes->error != AVERROR_EOF) check(bytes->error, "cannot read " + name_);
+      ended_ = status == AVERROR_EOF || (bytes != nullptr && avio_feof(bytes) != 0) ||
+               ++failures_in_a_row_ == kMostFailuresInARow;
+      // Some demuxers report a file that was cut off as an ordinary end, and complain only in the log.
+      if (status != AVERROR_EOF || !take_ffmpeg_complaint().empty()) return Result::damage;
+    }
+  }
+  return Result::end;
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace vpipe::io {
+
+/// The absolute name of the file that writing to `path` reaches, whether or not it exists yet.
+[[nodiscard]] std::filesystem::path follow_links(const std::string& path);
+
+/// Whether `path` is something that a renamed file cannot replace: a device, a FIFO or an open descriptor.
+[[nodiscard]] bool is_written_in_place(const std::string& path);
+
+}  // namespace vpipe::io

@@ -1,0 +1,104 @@
+#include "vpipe/io/output_file.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "vpipe/error.hpp"
+#include "write/links.hpp"
+
+namespace vpipe::io {
+namespace {
+
+std::mutex unpublished_mutex;
+std::set<std::filesystem::path> unpublished;
+
+void wait_until_writable(int descriptor) {
+  pollfd writable{.fd = descriptor, .events = POLLOUT, .revents = 0};
+  poll(&writable, 1, -1);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
+  if (path == "-") {
+    descriptor_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  } else if (is_written_in_place(path)) {
+    descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  } else {
+    target_ = follow_links(path);
+    open_temporary();
+  }
+  if (descriptor_ < 0) fail(errno);
+}
+
+void OutputFile::open_temporary() {
+  struct stat earlier {};
+  const bool replaces = stat(target_.c_str(), &earlier) == 0;
+  if (!replaces && errno != ENOENT) fail(errno);
+  if (replaces && S_ISDIR(earlier.st_mode)) fail(EISDIR);
+  // A rename would get round the earlier file's write protection.
+  if (replaces && access(target_.c_str(), W_OK) != 0) fail(errno);
+
+  const std::lock_guard lock(unpublished_mutex);
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    temporary_ =
+        target_.parent_path() / (".vpipe-" + std::to_string(getpid()) + "-" + std::to_string(attempt));
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0 && errno != EEXIST) fail(errno);
+  }
+  unpublished.insert(temporary_);
+  if (replaces) fchmod(descriptor_, earlier.st_mode & 0777);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  const std::lock_guard lock(unpublished_mutex);
+  if (unpublished.erase(temporary_) != 0) unlink(temporary_.c_str());
+}
+
+void OutputFile::write(std::span<const std::uint8_t> bytes) {
+  while (!bytes.empty()) {
+    if (const auto count = ::write(descriptor_, bytes.data(), bytes.size()); count >= 0) {
+      bytes = bytes.subspan(count);
+    } else if (errno == EAGAIN) {
+      wait_until_writable(descriptor_);  // The parent process may have made the pipe non-blocking.
+    } else if (errno != EINTR) {
+      fail(errno);
+    }
+  }
+}
+
+void OutputFile::write(std::string_view text) {
+  write({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+}
+
+void OutputFile::close() {
+  if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
+}
+
+void OutputFile::publish() {
+  close();
+  if (temporary_.empty()) return;
+  const std::lock_guard lock(unpublished_mutex);
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
+  unpublished.erase(std::exchange(temporary_, {}));
+}
+
+void OutputFile::fail(int error_number) const {
+  throw Error("cannot write " + name_ + ": " + std::generic_category().message(error_number));
+}
+
+void discard_unpublished_files() {
+  const std::lock_guard lock(unpublished_mutex);
+  for (const auto& path : std::exchange(unpublished, {})) unlink(path.c_str());
+}
+
+}  // namespace vpipe::io
