@@ -1,0 +1,36 @@
+find_package(CLI11 2 REQUIRED)
+
+# The programs' sources are compiled once, and linked against libvpipe and against its emulated twin.
+add_library(vpipe_tools STATIC common/command_line.cpp common/console.cpp common/engine.cpp common/interrupts.cpp)
+target_include_directories(vpipe_tools PUBLIC .)
+target_link_libraries(vpipe_tools PUBLIC vpipe::io spdlog::spdlog Threads::Threads PRIVATE CLI11::CLI11)
+# It runs once, and optimising its templates would take longer than compiling the rest of a program.
+set_source_files_properties(common/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_library(vpipe_cli_objects OBJECT
+  cli/info.cpp cli/main.cpp cli/outputs.cpp cli/progress.cpp cli/transcode.cpp)
+add_library(vpipe_bench_objects OBJECT bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/run.cpp)
+target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)
+target_link_libraries(vpipe_bench_objects PUBLIC vpipe_tools)
+
+function(vpipe_add_program target name objects library)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE ${objects} vpipe_tools vpipe::io ${library})
+endfunction()
+
+vpipe_add_program(vpipe_cli vpipe vpipe_cli_objects vpipe)
+if(VPIPE_HAVE_CUDA)
+  vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe bench/cuda_memory.cpp)
+  target_link_libraries(vpipe_bench PRIVATE CUDA::cudart_static)
+else()
+  vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe bench/no_cuda_memory.cpp)
+endif()
+
+if(TARGET vpipe_emulated)
+  vpipe_add_program(vpipe_cli_emulated vpipe-emulated vpipe_cli_objects vpipe_emulated)
+  vpipe_add_program(vpipe_bench_emulated vpipe-bench-emulated vpipe_bench_objects vpipe_emulated
+    bench/cuda_memory.cpp)
+endif()
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/samples ${PROJECT_BINARY_DIR}/samples)

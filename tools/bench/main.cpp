@@ -1,0 +1,42 @@
+#include <optional>
+
+#include "clip.hpp"
+#include "common/console.hpp"
+#include "common/engine.hpp"
+#include "common/interrupts.hpp"
+#include "common/options.hpp"
+#include "run.hpp"
+#include "vpipe/io/paths.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+void bench(const BenchOptions& options) {
+  std::optional<io::OutputFile> output;
+  if (!options.output.empty()) {
+    io::require_distinct_files(options.input, {options.output});
+    io::require_annex_b_output(options.output);
+    output.emplace(options.output);
+  }
+  const Engine engine = choose_engine(options);
+  const Clip clip(options, engine.gpu);
+  engine.announce_fallback();
+  const auto results = run_benchmark(options, engine, clip, output ? &*output : nullptr);
+  if (output) output->publish();
+  io::OutputFile("-").write(io::json_object(results));
+}
+
+}  // namespace
+}  // namespace vpipe::tools
+
+int main(int argc, char** argv) {
+  using namespace vpipe::tools;
+  open_console();
+  or_exit([&] {
+    const auto options = parse_bench(argc, argv);
+    if (!options) return;
+    set_verbosity(options->verbosity);
+    watch_interrupts();
+    bench(*options);
+  });
+}

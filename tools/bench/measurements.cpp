@@ -1,0 +1,49 @@
+#include "measurements.hpp"
+
+#include <algorithm>
+
+namespace vpipe::tools {
+namespace {
+
+/// By nearest rank: the least value that `percent` of them do not exceed.
+double percentile(const std::vector<float>& sorted, std::size_t percent) {
+  return sorted.at((sorted.size() * percent + 99) / 100 - 1);
+}
+
+}  // namespace
+
+Measurements::Measurements(std::int64_t expected_packets) {
+  latencies_ms_.reserve(expected_packets);
+}
+
+void Measurements::start() {
+  cpu_at_start_ = std::clock();
+  clock_ = {};
+}
+
+void Measurements::add(const Packet& packet) {
+  const std::lock_guard lock(mutex_);
+  last_packet_s_ = clock_.seconds();
+  totals_.add(packet);
+  latencies_ms_.push_back(static_cast<float>(packet.stats.latency_us / 1000));
+}
+
+std::vector<io::JsonMember> Measurements::results() {
+  const double cpu_ms = static_cast<double>(std::clock() - cpu_at_start_) * 1000 / CLOCKS_PER_SEC;
+  const auto frames = static_cast<double>(totals_.frames);
+  std::ranges::sort(latencies_ms_);
+  std::vector<io::JsonMember> members{{"fps", frames / last_packet_s_},
+                                      {"frames", totals_.frames},
+                                      {"bytes", totals_.bytes},
+                                      {"gpu_utilization", totals_.gpu_utilization()},
+                                      {"latency_ms_p50", percentile(latencies_ms_, 50)},
+                                      {"latency_ms_p99", percentile(latencies_ms_, 99)},
+                                      {"cpu_ms_per_frame", cpu_ms / frames},
+                                      {"psnr_y", totals_.psnr_y.value()}};
+  for (std::size_t i = 0; i < io::kStages.size(); ++i) {
+    members.push_back({io::kStages[i].name, totals_.stage_us[i].value()});
+  }
+  return members;
+}
+
+}  // namespace vpipe::tools

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <ctime>
+#include <mutex>
+#include <vector>
+
+#include "common/stopwatch.hpp"
+#include "vpipe/io/json.hpp"
+#include "vpipe/io/totals.hpp"
+
+namespace vpipe::tools {
+
+/// The figures of a run, from `start` to the last packet.
+class Measurements {
+ public:
+  explicit Measurements(std::int64_t expected_packets);
+
+  /// Call it just before the first frame is submitted.
+  void start();
+
+  /// Seconds since `start`. Any thread.
+  [[nodiscard]] double seconds() const { return clock_.seconds(); }
+
+  /// Any thread.
+  void add(const Packet& packet);
+
+  /// Call it once every packet has been added.
+  [[nodiscard]] std::vector<io::JsonMember> results();
+
+ private:
+  Stopwatch clock_;
+  std::clock_t cpu_at_start_ = 0;
+  std::mutex mutex_;
+  io::Totals totals_;
+  std::vector<float> latencies_ms_;
+  double last_packet_s_ = 0;
+};
+
+}  // namespace vpipe::tools

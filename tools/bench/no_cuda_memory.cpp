@@ -1,0 +1,21 @@
+// Stands for cuda_memory.cpp in a build without nvcc, where no GPU is ever chosen.
+
+#include "memory.hpp"
+#include "vpipe/device.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::tools {
+
+Buffer pinned_memory(int gpu, std::size_t /*bytes*/) {
+  throw Error(probe_gpu(gpu).description);
+}
+
+Buffer device_copy(int gpu, const Buffer& /*pinned*/, std::size_t /*bytes*/) {
+  throw Error(probe_gpu(gpu).description);
+}
+
+CudaStream cuda_stream(int gpu) {
+  throw Error(probe_gpu(gpu).description);
+}
+
+}  // namespace vpipe::tools

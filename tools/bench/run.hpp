@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "clip.hpp"
+#include "common/engine.hpp"
+#include "common/options.hpp"
+#include "vpipe/io/json.hpp"
+#include "vpipe/io/output_file.hpp"
+
+namespace vpipe::tools {
+
+/// Loops `clip` through an encoder for each stream, and returns the figures. The first stream is written to
+/// `output`, unless that is null. A failure ends the process.
+[[nodiscard]] std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine,
+                                                        const Clip& clip, io::OutputFile* output);
+
+}  // namespace vpipe::tools

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/options.hpp"
+
+namespace vpipe::tools {
+
+/// Prints the build, the GPUs, and what `options` would run or why it cannot.
+void print_info(const EncodeOptions& options);
+
+}  // namespace vpipe::tools

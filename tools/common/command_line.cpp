@@ -1,0 +1,172 @@
+// Both programs' options are here because CLI11 is slow to compile.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string_view>
+#include <vector>
+
+#include "common/options.hpp"
+#include "vpipe/device.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+constexpr int kMostStreams = 1024;
+
+// CLI11's own conversion reads 010 as octal, and an empty word as 0.
+template <class Number>
+Number to_number(const std::string& option, std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error == std::errc() && end == text.end() && std::isfinite(number)) return number;
+  throw UsageError(option + " takes a " + (std::is_integral_v<Number> ? "whole number" : "number") +
+                   ", not '" + std::string(text) + "'");
+}
+
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& option, Target& target, const std::string& help) {
+  const auto store = [option, &target](const std::string& text) { target = to_number<Number>(option, text); };
+  return app.add_option_function<std::string>(option, store, help)->type_name("N");
+}
+
+/// `names` are in the order of the values of `Choice`.
+template <class Choice>
+void add_choice(CLI::App& app, const std::string& option, Choice& target,
+                const std::vector<std::string>& names, const std::string& help) {
+  const std::string menu = CLI::detail::join(names, "|");
+  const auto store = [=, &target](const std::string& name) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) throw UsageError(option + " takes " + menu + ", not '" + name + "'");
+    target = static_cast<Choice>(found - names.begin());
+  };
+  const std::string& current = names.at(static_cast<std::size_t>(target));
+  app.add_option_function<std::string>(option, store, help + " [" + current + "]")->type_name(menu);
+}
+
+void set_device(EncodeOptions& options, const std::string& name) {
+  constexpr std::string_view kIndexed = "cuda:";
+  if (name.starts_with(kIndexed)) {
+    options.gpu = options.settings.gpu = to_number<int>("--device cuda:N", name.substr(kIndexed.size()));
+  }
+  if (name == "cuda" || options.gpu) {
+    options.device = Device::cuda;
+  } else if (name == "cpu") {
+    options.device = Device::cpu;
+  } else if (name != "auto") {
+    throw UsageError("--device takes auto|cpu|cuda[:N], not '" + name + "'");
+  }
+}
+
+void add_settings(CLI::App& app, Settings& settings) {
+  const auto or_else = [](int value) { return " [" + std::to_string(value) + "]"; };
+  add_choice(app, "--preset", settings.preset, {"fast", "medium", "slow"}, "Speed against size");
+  app.add_flag("--low-latency", settings.low_latency, "No reordering and no look-ahead");
+  add_choice(app, "--profile", settings.profile, {"baseline", "main", "high"}, "The richest profile allowed");
+  add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"}, "What quality is judged by");
+  add_number<int>(app, "--qp", settings.qp,
+                  "Quantiser, 0 to 51; lower is better and larger" + or_else(kDefaultQp));
+  add_number<int>(app, "--gop", settings.gop,
+                  "Most frames from one key frame to the next" + or_else(settings.gop));
+  add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
+  add_number<double>(
+      app, "--gpu-timeout", settings.gpu_timeout_s,
+      "Fail if the GPU finishes nothing for this long" + or_else(static_cast<int>(settings.gpu_timeout_s)))
+      ->type_name("SECONDS");
+}
+
+void add_encode_options(CLI::App& app, EncodeOptions& options) {
+  app.add_option("INPUT", options.input, "A video file, a URL, or - for standard input")->type_name("");
+  app.add_option("-o,--output", options.output, "Raw H.264: .bin, .h264, .264, or - for standard output")
+      ->type_name("FILE");
+  add_settings(app, options.settings);
+  app.add_option_function<std::string>(
+         "--device", [&](const std::string& name) { set_device(options, name); }, "Where to encode [auto]")
+      ->type_name("auto|cpu|cuda[:N]");
+  app.add_option("--encoder", options.encoder, "Ours, or one of libavcodec's such as libx264 [auto]")
+      ->type_name("auto|gpu|NAME");
+  auto* quiet = app.add_flag_callback(
+      "-q,--quiet", [&] { options.verbosity = Verbosity::quiet; }, "Print only warnings and errors");
+  auto* verbose = app.add_flag_callback(
+      "-v,--verbose", [&] { options.verbosity = Verbosity::verbose; }, "Print FFmpeg's warnings too");
+  quiet->excludes(verbose);
+}
+
+void check(const EncodeOptions& options) {
+  validate(options.settings);
+  if (options.frames && *options.frames < 1) throw UsageError("--frames must be at least 1");
+  if (options.device == Device::cpu && options.encoder == "gpu") {
+    throw UsageError("--encoder gpu cannot run on --device cpu");
+  }
+  if (options.device == Device::cuda && options.encoder != "gpu" && options.encoder != "auto") {
+    throw UsageError("--device cuda needs the GPU encoder, not --encoder " + options.encoder);
+  }
+}
+
+bool parse(CLI::App& app, int argc, char** argv) {
+  app.set_version_flag("--version", "vpipe " + version());
+  try {
+    app.parse(argc, argv);
+    return true;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace
+
+std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
+  VpipeOptions options;
+  CLI::App app("Encodes a video as H.264: on the GPU if there is one, otherwise through libavcodec.");
+  app.footer("Example: vpipe in.mp4 -o out.bin --qp 24 --stats frames.csv");
+  add_encode_options(app, options);
+  add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
+  app.add_option("--recon", options.recon, "Write the pictures that a decoder will show")->type_name("F.y4m");
+  app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
+  app.add_option("--summary", options.summary, "Write the figures of the whole run")->type_name("F.json");
+  app.add_flag("--info", options.info, "Show the build, the GPUs, and what would run or why not");
+  if (!parse(app, argc, argv)) return std::nullopt;
+
+  check(options);
+  if (!options.info && options.input.empty())
+    throw UsageError("name an input, as in: vpipe in.mp4 -o out.bin");
+  if (!options.info && options.output.empty()) throw UsageError("name an output, as in: -o out.bin");
+  options.settings.statistics = !options.stats.empty();
+  options.settings.reconstruction = !options.recon.empty();
+  return options;
+}
+
+std::optional<BenchOptions> parse_bench(int argc, char** argv) {
+  BenchOptions options;
+  CLI::App app("Measures libvpipe through its public API.");
+  app.require_subcommand(1);
+  CLI::App& encode = *app.add_subcommand("encode", "Loop a decoded clip through the encoder, and print JSON");
+  add_encode_options(encode, options);
+  encode.get_option("INPUT")->required();
+  encode.get_option("--output")->description("Write the first stream: .bin, .h264 or .264");
+  add_number<std::int64_t>(encode, "--frames", options.frames, "Frames for each stream [the clip's]");
+  add_number<int>(encode, "--streams", options.streams, "Encoders that run at once [1]");
+  add_number<double>(encode, "--pace", options.pace, "Submit at this rate [as fast as possible]")
+      ->type_name("FPS");
+  add_choice(encode, "--from", options.from_device, {"host", "device"}, "The memory that holds the clip");
+  if (!parse(app, argc, argv)) return std::nullopt;
+
+  check(options);
+  if (options.streams < 1 || options.streams > kMostStreams) {
+    throw UsageError("--streams must be from 1 to " + std::to_string(kMostStreams));
+  }
+  if (options.pace && *options.pace <= 0) throw UsageError("--pace must be more than 0");
+  if (options.output == "-") throw UsageError("standard output carries the results, so -o needs a file");
+  if (options.from_device && options.encoder == "auto" && options.device != Device::cpu)
+    options.encoder = "gpu";
+  if (options.from_device && options.encoder != "gpu")
+    throw UsageError("--from device needs the GPU encoder");
+  return options;
+}
+
+}  // namespace vpipe::tools

@@ -1,0 +1,90 @@
+#include "common/console.hpp"
+
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "vpipe/error.hpp"
+#include "vpipe/io/log.hpp"
+#include "vpipe/io/output_file.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+constexpr const char* kClearLine = "\r\033[K";
+
+std::atomic<bool> status_is_shown = false;
+
+const char* label(spdlog::level::level_enum level) {
+  if (level >= spdlog::level::err) return "error: ";
+  return level == spdlog::level::warn ? "warning: " : "";
+}
+
+class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    std::string text = io::without_passwords({message.payload.data(), message.payload.size()});
+    // A file's name or tags must neither break the line nor drive the terminal.
+    std::ranges::replace_if(
+        text, [](unsigned char c) { return c < ' '; }, ' ');
+    std::fprintf(stderr, "%svpipe: %s%s\n", status_is_shown.exchange(false) ? kClearLine : "",
+                 label(message.level), text.c_str());
+  }
+
+  void flush_() override {}
+};
+
+}  // namespace
+
+void open_console() {
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("vpipe", std::make_shared<ConsoleSink>()));
+  io::capture_ffmpeg_log();
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void set_verbosity(Verbosity verbosity) {
+  if (verbosity == Verbosity::quiet) spdlog::set_level(spdlog::level::warn);
+  if (verbosity == Verbosity::verbose) spdlog::set_level(spdlog::level::debug);
+}
+
+void note(const std::string& message) {
+  spdlog::info(message);
+}
+
+void warn(const std::string& message) {
+  spdlog::warn(message);
+}
+
+bool shows_status() {
+  return isatty(STDERR_FILENO) != 0 && spdlog::default_logger_raw()->should_log(spdlog::level::info);
+}
+
+void show_status(std::string line) {
+  // A line that wraps cannot be overwritten.
+  if (winsize size{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    line.resize(std::min<std::size_t>(line.size(), size.ws_col - 1));
+  }
+  status_is_shown = true;
+  std::fprintf(stderr, "%s%s", kClearLine, line.c_str());
+}
+
+void exit_with(const std::exception& error) {
+  // Several threads may meet one failure. The first reports it, and the others wait here for the end.
+  static std::mutex first;
+  first.lock();
+  const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
+  const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  spdlog::error(std::string(memory ? "out of memory" : error.what()) + (usage ? " (see --help)" : ""));
+  io::discard_unpublished_files();
+  std::_Exit(usage ? 2 : 1);
+}
+
+}  // namespace vpipe::tools

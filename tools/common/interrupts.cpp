@@ -1,0 +1,88 @@
+#include "common/interrupts.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "common/console.hpp"
+#include "common/stopwatch.hpp"
+#include "vpipe/io/output_file.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+// `timeout` signals a process and then its group. Two signals this close are one request.
+constexpr double kEchoSeconds = 0.2;
+
+std::mutex stop_mutex;
+std::function<void()> graceful_stop;
+std::atomic<int> held_signal = 0;
+
+[[noreturn]] void die_of(int number) {
+  io::discard_unpublished_files();
+  sigset_t all;
+  sigfillset(&all);
+  std::signal(number, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &all, nullptr);
+  std::raise(number);
+  std::_Exit(128 + number);  // A container's first process is immune to its own signals.
+}
+
+int wait_for(const sigset_t& signals) {
+  int number = 0;
+  sigwait(&signals, &number);
+  return number;
+}
+
+void stop_gracefully(int number) {
+  const std::lock_guard lock(stop_mutex);
+  if (!graceful_stop) die_of(number);
+  held_signal = number;
+  note("interrupted: finishing the frames already read; interrupt again to drop them all");
+  graceful_stop();
+}
+
+void watch(sigset_t signals) {
+  stop_gracefully(wait_for(signals));
+  for (const Stopwatch since_first;;) {
+    const int number = wait_for(signals);
+    if (since_first.seconds() > kEchoSeconds) die_of(number);
+  }
+}
+
+}  // namespace
+
+void watch_interrupts() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  struct sigaction hangup {};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under `nohup`.
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread(watch, signals).detach();
+}
+
+GracefulStop::GracefulStop(std::function<void()> stop) {
+  const std::lock_guard lock(stop_mutex);
+  graceful_stop = std::move(stop);
+}
+
+GracefulStop::~GracefulStop() {
+  const std::lock_guard lock(stop_mutex);
+  graceful_stop = nullptr;
+}
+
+bool interrupted() {
+  return held_signal != 0;
+}
+
+void exit_if_interrupted() {
+  if (interrupted()) die_of(held_signal);
+}
+
+}  // namespace vpipe::tools
