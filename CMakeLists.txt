@@ -35,7 +35,7 @@ endfunction()
 
 add_subdirectory(src)
 add_subdirectory(gpu)
-if((VPIPE_EMULATOR OR VPIPE_TESTS) AND EXISTS ${PROJECT_SOURCE_DIR}/tests/emulator/CMakeLists.txt)
+if(VPIPE_EMULATOR OR VPIPE_TESTS)
   add_subdirectory(tests/emulator)
 endif()
 add_subdirectory(io)

@@ -1,2 +1,23 @@
-vpipe_add_library(vpipe no_cuda.cpp)
+set(sources
+  runtime/backend.cpp runtime/batch.cpp runtime/gpu_stream.cpp runtime/pool.cpp runtime/probe.cpp
+  runtime/publish.cu
+  stages/block_search.cu stages/filter.cu stages/pyramid.cu stages/reduce.cu
+  h264/cavlc.cu h264/deblock.cu h264/escape.cu h264/inter.cu h264/interpolate.cu h264/intra.cu
+  h264/intra_cost.cu h264/motion.cu h264/pack.cu)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(VPIPE_GPU_SOURCES ${sources} PARENT_SCOPE)
+
+if(VPIPE_HAVE_CUDA)
+  string(REPLACE "-real" "" architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  list(JOIN architectures ", " architectures)
+  vpipe_add_library(vpipe ${sources})
+  target_include_directories(vpipe PRIVATE . native)
+  target_compile_definitions(vpipe PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
+  target_compile_options(vpipe PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;$<$<BOOL:${VPIPE_WERROR}>:-Werror=all-warnings>>")
+  target_link_libraries(vpipe PRIVATE CUDA::cudart_static)
+else()
+  vpipe_add_library(vpipe no_cuda.cpp)
+endif()
 add_library(vpipe::vpipe ALIAS vpipe)

@@ -1,0 +1,54 @@
+#pragma once
+
+// Rate-distortion costs without quantising, cheap enough for every candidate. A cost is 16 times a squared
+// error.
+
+#include "h264/tables.cuh"
+#include "h264/transform.cuh"
+#include "h264/tuning.hpp"
+
+namespace vpipe::gpu {
+
+VPIPE_DEVICE int squared_error_cost(const Block& a, const Block& b) {
+  int sum = 0;
+#pragma unroll
+  for (int y = 0; y < 4; ++y) sum = simt::add_squared_error(a.rows[y], b.rows[y], sum);
+  return 16 * sum;
+}
+
+class CostModel {
+ public:
+  explicit VPIPE_DEVICE CostModel(int qp) {
+    const int step = kLevelScale[qp % 6][0] << qp / 6;  // in sixteenths
+    const int squared = step * step / 16;
+    lambda_ = maximum(squared * kDecisionLambda >> 8, 1);
+#pragma unroll
+    for (int i = 0; i < 3; ++i) {
+      const int gain = i == 0 ? 64 : i == 1 ? 101 : 160;  // of the transform, in sixteenths
+      base_[i] = (squared * kCoefficientBase >> 8) * (gain * gain >> 8) >> 4;
+      slope_[i] = maximum(step * gain * kCoefficientSlope >> 16, 1);
+    }
+  }
+
+  VPIPE_DEVICE int price(int quarters) const { return lambda_ * quarters >> 2; }
+
+  /// Each coefficient costs its square if it is dropped, or its bits if it is coded, whichever is less.
+  VPIPE_DEVICE int coded_cost(const Block& source, const Block& prediction) const {
+    Coefficients w;
+    forward_transform(source, prediction, w);
+    int sums[3] = {};
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      const int k = scale_class(i);
+      sums[k] += minimum(w[i] * w[i], base_[k] + slope_[k] * absolute(w[i]));
+    }
+    return sums[0] + ((13 * sums[1] + 5 * sums[2]) >> 5);  // 16 over each class's gain squared
+  }
+
+ private:
+  int lambda_;
+  int base_[3];
+  int slope_[3];
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,67 @@
+// Inserts the emulation-prevention bytes (7.4.1) and sends the slice to the host. One block for the picture.
+
+#include "common/block_scan.cuh"
+#include "common/samples.cuh"
+#include "h264/encode.hpp"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+constexpr int kChunk = sizeof(Words4);
+
+constexpr int byte_of(Word word, int index) { return sample_of(word, 3 - index % 4); }
+
+/// Bit i is set if a 3 goes before byte `first` + i: if that is at most 3, after an even number of zeros.
+VPIPE_DEVICE std::uint32_t escapes(const std::uint32_t* rbsp, int first, const Words4& chunk, int count) {
+  int zeros = 0;
+  for (int i = first - 1; i >= 0 && byte_of(rbsp[i / 4], i) == 0; --i) ++zeros;  // Codes have few zeros in a row.
+  std::uint32_t mask = 0;
+#pragma unroll
+  for (int i = 0; i < kChunk; ++i) {
+    const int byte = byte_of(chunk.word[i / 4], i);
+    if (i < count && byte <= 3 && zeros >= 2 && zeros % 2 == 0) mask |= 1U << i;
+    zeros = byte == 0 ? zeros + 1 : 0;
+  }
+  return mask;
+}
+
+struct Escape {
+  static constexpr int kThreads = 512;
+  static constexpr int kMinBlocks = 1;
+  using Shared = BlockScan<int, kThreads>;
+
+  static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& scan) const {
+    const int length = job.placements[job.size.macroblocks()].position / 8;
+    int inserted = 0;
+    for (int start = 0; start < length; start += kChunk * kThreads) {
+      const int first = start + kChunk * simt::thread();
+      const int count = length - first;
+      const Words4 chunk = count > 0 ? reinterpret_cast<const Words4*>(job.rbsp)[first / kChunk] : Words4{};
+      const std::uint32_t mask = count > 0 ? escapes(job.rbsp, first, chunk, count) : 0;
+      const auto [before, total] = scan(simt::population(mask), Add{});
+      std::uint8_t* const escaped = job.escaped;
+      int out = first + inserted + before;
+#pragma unroll
+      for (int i = 0; i < kChunk; ++i) {
+        if ((mask >> i & 1) != 0) escaped[out++] = 3;
+        if (i < count) escaped[out++] = byte_of(chunk.word[i / 4], i);
+      }
+      inserted += total;
+    }
+    simt::sync_block();
+    // Single bytes would each be a transaction on the bus.
+    for (int i = kChunk * simt::thread(); i < length + inserted; i += kChunk * kThreads) {
+      word_at<Words4>(job.slice + i) = word_at<Words4>(job.escaped + i);
+    }
+    if (simt::thread() == 0) *job.slice_bytes = length + inserted;
+  }
+};
+
+}  // namespace
+
+void escape(const Pictures& pictures) { launch(Escape{}, &StageTimes::entropy_us, pictures); }
+
+}  // namespace vpipe::gpu

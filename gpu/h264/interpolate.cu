@@ -1,0 +1,79 @@
+// The half-sample planes of a finished picture (8.4.2.2.1). A thread slides down a column four samples wide.
+
+#include "h264/encode.hpp"
+#include "h264/transform.cuh"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+constexpr int kTaps = 6;
+
+/// Four samples of a row, and the horizontal filter after each, not yet rounded.
+struct Row {
+  Word samples;
+  int filtered[4];
+
+  /// `x` is a multiple of 4.
+  static VPIPE_DEVICE Row load(const Image& image, int x, int y) {
+    const std::uint8_t* row = image.at(0, clamp(y, 0, image.height - 1));
+    Word words[3];
+#pragma unroll
+    for (int i = 0; i < 3; ++i) {
+      const int from = x + 4 * (i - 1);
+      const Word repeats = from < 0 ? 0x0000 : from >= image.width ? 0x3333 : 0x3210;
+      words[i] = simt::permute(simt::load_constant(&word_at(row + clamp(from, 0, image.width - 4))), 0, repeats);
+    }
+    Row result{words[1], {}};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int first = 2 + i;  // Of the twelve samples.
+      const Word left = simt::funnel_right(words[first / 4], words[first / 4 + 1], 8 * first);
+      const Word right = simt::funnel_right(words[first / 4 + 1], words[2], 8 * first);
+      result.filtered[i] = simt::add_products(left, signed_bytes(1, -5, 20, 20), simt::add_products(right, signed_bytes(-5, 1, 0, 0), 0));
+    }
+    return result;
+  }
+};
+
+template <class Tap>
+VPIPE_DEVICE int six_taps(Tap tap) {
+  return tap(0) + tap(5) - 5 * (tap(1) + tap(4)) + 20 * (tap(2) + tap(3));
+}
+
+struct Interpolate {
+  static constexpr int kThreads = 128;
+  static constexpr int kMinBlocks = 6;
+  static constexpr int kRows = 8;
+  using Shared = NoSharedMemory;
+
+  static constexpr int strips(const PictureJob& job) { return job.interpolated.pitch / 4 * (job.interpolated.rows / kRows); }
+  static constexpr int blocks(const PictureJob& job) { return divide_up(strips(job), kThreads); }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index >= strips(job)) return;
+    const HalfPelPlanes planes = job.interpolated;
+    const Image luma = job.picture.luma;
+    const int x = 4 * (index % (planes.pitch / 4)) - HalfPelPlanes::kMargin;
+    const int top = kRows * (index / (planes.pitch / 4)) - HalfPelPlanes::kMargin;
+    Row rows[kRows + kTaps - 1];
+#pragma unroll
+    for (int i = 0; i < kRows + kTaps - 1; ++i) {
+      rows[i] = Row::load(luma, x, top + i - 2);
+      if (i < kTaps - 1) continue;
+      const Row* window = &rows[i - kTaps + 1];
+      const auto out = [&](int plane) -> Word& { return word_at(planes.data + planes.offset(plane, x, top + i - kTaps + 1)); };
+      out(0) = window[2].samples;
+      out(1) = make_word([&](int k) { return clip_sample((window[2].filtered[k] + 16) >> 5); });
+      out(2) = make_word([&](int k) { return clip_sample((six_taps([&](int t) { return sample_of(window[t].samples, k); }) + 16) >> 5); });
+      out(3) = make_word([&](int k) { return clip_sample((six_taps([&](int t) { return window[t].filtered[k]; }) + 512) >> 10); });
+    }
+  }
+};
+
+}  // namespace
+
+void interpolate(const Pictures& pictures) { launch(Interpolate{}, &StageTimes::deblock_us, pictures); }
+
+}  // namespace vpipe::gpu

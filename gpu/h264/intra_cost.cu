@@ -1,0 +1,70 @@
+// What each macroblock of a P picture would cost as intra, estimated from source samples so that none waits.
+
+#include "h264/encode.hpp"
+#include "h264/intra4x4_prediction.cuh"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+struct Workspace {
+  IntraTile tile;
+  Edge edges[kLumaBlocks];
+};
+
+/// Each half of the warp takes every other mode of every block.
+VPIPE_DEVICE int cost_as_4x4(const Site& site, const Block& own, const CostModel& model, Workspace& work) {
+  const Intra4x4Block block(site, lane() % 16);
+  if (lane() < kLumaBlocks) work.tile.put_luma(lane(), own);
+  simt::sync_warp();
+  Edge& edge = work.edges[block.index];
+  for (int i = lane() / 16; i <= kEdgeDc; i += 2) edge.fill(work.tile, block, i);
+  simt::sync_warp();
+  const Block source = work.tile.luma(block.index);
+  int least = kMaxCost;
+#pragma unroll 1
+  for (int mode = lane() / 16; mode < kIntra4x4Modes; mode += 2) {
+    if (block.allows(mode)) least = minimum(least, model.coded_cost(source, edge.predict(kEdgeIndices.of_mode[mode])));
+  }
+  return simt::group_sum<16>(minimum(least, simt::shuffle_xor(least, 16)));
+}
+
+VPIPE_DEVICE int corrected(int estimate) { return (estimate >> 8) * kIntraEstimateShare + (estimate & 0xff); }
+
+struct EstimateIntraCost : WarpPerMacroblock {
+  static constexpr int kMinBlocks = 8;
+  using Shared = Workspace[kWarpsPerBlock];
+
+  static constexpr int blocks(const PictureJob& job) { return job.intra ? 0 : WarpPerMacroblock::blocks(job); }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
+    const int index = block * kWarpsPerBlock + warp();
+    if (index >= job.size.macroblocks()) return;
+    SearchState& state = job.searches[index];
+    const CostModel model(job.qp);
+    const int inter_cost = state.inter_cost;
+    int whole = kMaxCost;
+    int split = kMaxCost;
+    if (inter_cost >= model.price(kIntraFloorQuarters)) {
+      const Site site = Site::at(index, job.size);
+      Workspace& work = shared[warp()];
+      const Block source = BlockPlace(lane()).load(job.source, site);
+      work.tile.load_border(job.source, site);
+      const int residual = simt::shuffle(WholePrediction(work.tile, site).choose(source, model).cost, 0);
+      whole = corrected(residual) + model.price(kIntra16x16Quarters);
+      // 4x4 seldom halves what 16x16 leaves.
+      if (residual / 2 + model.price(kIntra4x4Quarters) < minimum(inter_cost, whole)) {
+        split = corrected(cost_as_4x4(site, source, model, work)) + model.price(kIntra4x4Quarters);
+      }
+    }
+    if (lane() != 0) return;
+    state.intra_cost = minimum(whole, split);
+    state.tries_4x4 = split < whole ? 1 : 0;
+  }
+};
+
+}  // namespace
+
+void estimate_intra_cost(const Pictures& pictures) { launch(EstimateIntraCost{}, &StageTimes::decide_us, pictures); }
+
+}  // namespace vpipe::gpu

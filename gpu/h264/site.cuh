@@ -1,0 +1,73 @@
+#pragma once
+
+// A warp takes a macroblock, and its lanes take the 4x4 blocks.
+
+#include "common/samples.cuh"
+#include "common/warp.cuh"
+#include "h264/picture_job.hpp"
+
+namespace vpipe::gpu {
+
+inline constexpr int kWarpsPerBlock = 4;
+
+/// The common part of kernels that give each macroblock a warp.
+struct WarpPerMacroblock {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int blocks(const PictureJob& job) { return divide_up(job.size.macroblocks(), kWarpsPerBlock); }
+};
+
+/// A macroblock's place in the picture.
+struct Site {
+  int x;
+  int y;
+  int index;
+
+  static constexpr Site at(int index, const Geometry& size) { return {index % size.mb_width, index / size.mb_width, index}; }
+};
+
+// 6.4.3: luma4x4BlkIdx and a block's column and row.
+constexpr int block_column(int block) { return (block & 1) | (block >> 1 & 2); }
+constexpr int block_row(int block) { return (block >> 1 & 1) | (block >> 2 & 2); }
+constexpr int block_at(int column, int row) { return (column & 1) | (row & 1) << 1 | (column & 2) << 1 | (row & 2) << 2; }
+
+/// 4x4 samples.
+struct Block {
+  Word rows[4];
+};
+
+/// Where a block lies in its macroblock. The lanes past the last block repeat the chroma blocks.
+struct BlockPlace {
+  int plane;
+  int x;
+  int y;
+
+  explicit constexpr BlockPlace(int block)
+      : plane(block < kLumaBlocks ? 0 : 1 + (block >> 2 & 1)),
+        x(4 * block_column(block < kLumaBlocks ? block : block & 3)),
+        y(4 * block_row(block < kLumaBlocks ? block : block & 3)) {}
+
+  [[nodiscard]] constexpr int macroblock_side() const { return plane == 0 ? 16 : 8; }
+
+  VPIPE_DEVICE std::uint8_t* row(const Yuv& picture, const Site& site, int i) const {
+    return picture.plane(plane).at(macroblock_side() * site.x + x, macroblock_side() * site.y + y + i);
+  }
+
+  VPIPE_DEVICE Block load(const Yuv& picture, const Site& site) const {
+    Block block;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) block.rows[i] = word_at(row(picture, site, i));
+    return block;
+  }
+
+  VPIPE_DEVICE void store(const Block& block, const Yuv& picture, const Site& site) const {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) word_at(row(picture, site, i)) = block.rows[i];
+  }
+};
+
+/// For I_PCM: A.2.1 forbids a sample of 0.
+constexpr Word without_zeros(Word samples) {
+  return samples | (~(((samples & 0x7f7f7f7f) + 0x7f7f7f7f) | samples) & 0x80808080) >> 7;
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend.hpp"
+#include "runtime/launch.hpp"
+#include "runtime/owners.hpp"
+#include "runtime/pool.hpp"
+#include "runtime/publish.hpp"
+
+namespace vpipe::gpu {
+
+/// What one batch holds while it is in flight: its frames, their packed jobs, and its report.
+class Batch {
+ public:
+  explicit Batch(Pools& pools);
+
+  /// Its spans start at `ring[first_span]`.
+  void begin(std::span<Task* const> tasks, Span* ring, int first_span);
+
+  [[nodiscard]] std::span<Task* const> tasks() const { return tasks_; }
+
+  /// Packs `make(i)` for each task i into the table, for kernels on `stream`.
+  template <class Make>
+  auto pack(cudaStream_t stream, Make make) {
+    using Job = decltype(make(0));
+    static_assert(alignof(Job) <= alignof(std::max_align_t) && sizeof(Job) <= kJobBytes);
+    const auto count = static_cast<int>(tasks_.size());
+    const std::size_t offset = reserve(count * sizeof(Job));
+    auto* jobs = reinterpret_cast<Job*>(&host_table_[offset]);
+    for (int i = 0; i < count; ++i) std::construct_at(jobs + i, make(i));
+    return Launch<Job>{jobs, reinterpret_cast<const Job*>(&device_table_[offset]), 0, count, stream, &timeline_};
+  }
+
+  /// Sends the whole table in one transfer.
+  void upload(cudaStream_t stream);
+
+  /// Returns the first span of the next batch. See `gpu::publish` for `clocks`.
+  int publish(GpuClocks* clocks, cudaStream_t stream);
+
+  [[nodiscard]] bool done() const;
+
+  /// Once it is done: adds each launch's time to the statistics of its frames.
+  void share_times() const;
+  [[nodiscard]] const GpuInterval& interval() const { return report_[0].interval; }
+
+ private:
+  static constexpr std::size_t kJobBytes = 512;
+  static constexpr std::size_t kTableBytes = 2 * kJobBytes * kMaxBatchFrames;
+
+  std::size_t reserve(std::size_t bytes);
+
+  std::vector<Task*> tasks_;
+  Timeline timeline_;
+  Buffer<std::byte> host_table_;
+  Buffer<std::byte> device_table_;
+  std::size_t table_bytes_ = 0;
+  Buffer<Report> report_;
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "vpipe/error.hpp"
+
+namespace vpipe::gpu {
+
+/// `action` completes "the GPU failed to ...".
+inline void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the application's next check would find our error.
+  throw Error(std::string("the GPU failed to ") + action + ": " + cudaGetErrorString(status));
+}
+
+/// For the result of a query: whether the work has finished.
+inline bool finished(cudaError_t status) {
+  if (status == cudaErrorNotReady) return false;
+  check(status, "run its work");
+  return true;
+}
+
+struct Destroy {
+  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
+};
+
+using CudaStream = std::unique_ptr<std::remove_pointer_t<cudaStream_t>, Destroy>;
+using CudaEvent = std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, Destroy>;
+
+enum class Priority { normal, high };
+
+inline CudaStream make_stream(Priority priority = Priority::normal) {
+  int least = 0;
+  int greatest = 0;
+  check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "start");
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority == Priority::high ? greatest : least),
+        "create a stream");
+  return CudaStream(stream);
+}
+
+inline CudaEvent make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return CudaEvent(event);
+}
+
+/// Makes later work on `next` wait for what is on `first` now.
+inline void order(cudaStream_t first, cudaStream_t next, const CudaEvent& event) {
+  check(cudaEventRecord(event.get(), first), "record an event");
+  check(cudaStreamWaitEvent(next, event.get(), 0), "wait for an event");
+}
+
+/// Selects a device on a thread that is the application's, and puts its own back afterwards.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) : device_(device) {
+    check(cudaGetDevice(&previous_), "start");
+    if (previous_ != device_) check(cudaSetDevice(device_), "start");
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() {
+    if (previous_ != device_) cudaSetDevice(previous_);
+  }
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+}  // namespace vpipe::gpu

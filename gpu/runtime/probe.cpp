@@ -1,0 +1,62 @@
+#include <cuda_runtime_api.h>
+
+#include <string>
+
+#include "vpipe/device.hpp"
+
+namespace vpipe {
+namespace {
+
+constexpr int kOldestArchitecture = 75;
+
+std::string dotted(int major, int minor) { return std::to_string(major) + "." + std::to_string(minor); }
+
+std::string cuda_version(int number) { return dotted(number / 1000, number % 1000 / 10); }
+
+GpuProbe explain(cudaError_t status) {
+  cudaGetLastError();
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  // With no driver at all, the runtime also says that it is too old.
+  if (driver == 0 || status == cudaErrorStubLibrary) {
+    return {GpuStatus::no_device, "no CUDA device was found (there is no NVIDIA driver)"};
+  }
+  if (status == cudaErrorNoDevice) return {GpuStatus::no_device, "no CUDA device was found"};
+  if (status == cudaErrorInsufficientDriver) {
+    return {GpuStatus::old_driver, "the NVIDIA driver is too old: it runs CUDA " + cuda_version(driver) +
+                                       " and this build needs " + cuda_version(CUDART_VERSION) +
+                                       "; update it, or build with an older CUDA Toolkit"};
+  }
+  return {GpuStatus::failed, std::string("CUDA failed to start: ") + cudaGetErrorString(status)};
+}
+
+}  // namespace
+
+GpuProbe probe_gpu(int index) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) return explain(status);
+  if (index < 0 || index >= count) {
+    return {GpuStatus::no_device, "there is no CUDA device " + std::to_string(index) + "; this machine has " +
+                                      std::to_string(count) + ", numbered from 0"};
+  }
+  cudaDeviceProp device{};
+  if (const cudaError_t status = cudaGetDeviceProperties(&device, index); status != cudaSuccess) {
+    return explain(status);
+  }
+  if (10 * device.major + device.minor < kOldestArchitecture) {
+    return {GpuStatus::unsupported_gpu, std::string(device.name) + " is not supported: its compute capability is " +
+                                            dotted(device.major, device.minor) + ", and vpipe needs 7.5 or later"};
+  }
+  return {GpuStatus::usable, device.name};
+}
+
+int gpu_count() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+std::string gpu_build() { return VPIPE_GPU_BUILD; }
+
+}  // namespace vpipe

@@ -1,0 +1,48 @@
+#pragma once
+
+// Every launch writes down when it ran. Stage times and utilization both come from these spans.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "vpipe/stats.hpp"
+
+namespace vpipe::gpu {
+
+/// On the GPU's clock. It needs no clearing between launches: `end` only grows, and `running` returns to 0.
+struct Span {
+  std::int64_t begin;
+  std::int64_t end;
+  int running;  ///< Not 0 while some of the launch's blocks have yet to finish.
+};
+static_assert(sizeof(Span) == 24);
+
+/// A GPU's spans are a ring, many times longer than the launches that can be in flight.
+inline constexpr int kSpanRing = 2048;
+
+/// The member of `StageTimes` that a launch counts towards.
+using Stage = std::optional<double> StageTimes::*;
+
+/// Hands out one batch's spans, and remembers which of its frames each was for.
+struct Timeline {
+  struct Entry {
+    Stage stage;  ///< Null for a launch that is no stage's.
+    int first_frame;
+    int frames;
+  };
+
+  Span* ring = nullptr;
+  int first = 0;
+  std::vector<Entry> entries{};
+
+  [[nodiscard]] int end() const { return (first + static_cast<int>(entries.size())) % kSpanRing; }
+
+  Span* add(const Entry& entry) {
+    Span* span = ring + end();
+    entries.push_back(entry);
+    return span;
+  }
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,69 @@
+// Pads a picture to whole macroblocks, and denoises it. A thread makes eight samples.
+
+#include "common/samples.cuh"
+#include "runtime/kernel.cuh"
+#include "stages/stages.hpp"
+
+namespace vpipe::gpu {
+namespace {
+
+struct Visible {
+  Image image;
+  int width;
+  int height;
+
+  VPIPE_DEVICE Word load(int x, int y) const { return load_clamped(image, x, y, width, height); }
+};
+
+VPIPE_DEVICE Word denoise(const Visible& from, int x, int y, int threshold) {
+  static_assert(kDenoiseRadius == 2, "two words hold the windows of four samples");
+  const Word centres = from.load(x, y);
+  int sums[4] = {};
+  int weights[4] = {};
+  for (int row = y - kDenoiseRadius; row <= y + kDenoiseRadius; ++row) {
+    const Word words[2] = {from.load(x - kDenoiseRadius, row), from.load(x + kDenoiseRadius, row)};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int column = i; column <= i + 2 * kDenoiseRadius; ++column) {
+        const int sample = sample_of(words[column / 4], column % 4);
+        const int weight = maximum(threshold - absolute(sample - sample_of(centres, i)), 0);
+        sums[i] += weight * sample;
+        weights[i] += weight;
+      }
+    }
+  }
+  return make_word([&](int i) { return (sums[i] + weights[i] / 2) / weights[i]; });
+}
+
+struct Filter {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  static constexpr int kRun = 8;
+  using Shared = NoSharedMemory;
+
+  static constexpr int runs(const AnalysisJob& job) { return static_cast<int>(job.size.picture_bytes() / kRun); }
+  static constexpr int blocks(const AnalysisJob& job) { return divide_up(runs(job), kThreads); }
+
+  VPIPE_DEVICE void run(const AnalysisJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index >= runs(job)) return;
+    const int quarter = 64 * job.size.macroblocks();
+    const int plane = maximum(kRun * index / quarter - 3, 0);
+    const int shift = plane == 0 ? 0 : 1;
+    const Visible from{job.input.plane(plane), job.size.width >> shift, job.size.height >> shift};
+    const int offset = kRun * index - (plane == 0 ? 0 : (3 + plane) * quarter);
+    const int y = offset / from.image.width;
+    const int first = offset - y * from.image.width;
+    for (int x = first; x < first + kRun; x += 4) {
+      word_at(job.source.plane(plane).at(x, y)) =
+          job.denoise == 0 ? from.load(x, y) : denoise(from, x, y, denoise_threshold(job.denoise));
+    }
+  }
+};
+
+}  // namespace
+
+void filter(const Launch<AnalysisJob>& frames) { launch(Filter{}, &StageTimes::filter_us, frames); }
+
+}  // namespace vpipe::gpu

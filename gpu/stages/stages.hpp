@@ -1,0 +1,55 @@
+#pragma once
+
+// The stages that are not particular to H.264. Each has a twin in src/cpu/ that gives the same result.
+
+#include <cstdint>
+
+#include "image.hpp"
+#include "runtime/launch.hpp"
+#include "stage_definitions.hpp"
+
+namespace vpipe::gpu {
+
+struct AnalysisJob {
+  Geometry size;
+  int denoise;
+  Yuv input;  ///< Only its visible part is set.
+  Yuv source;
+  Pyramid pyramid;
+  Pyramid previous;  ///< Null for a stream's first frame.
+  Displacement* coarse;
+  BlockCost* costs;
+  CostSums* sums;
+};
+
+void filter(const Launch<AnalysisJob>& frames);
+void build_pyramids(const Launch<AnalysisJob>& frames);
+void search_blocks(const Launch<AnalysisJob>& frames);
+void sum_costs(const Launch<AnalysisJob>& frames);
+
+inline void analyse(const Launch<AnalysisJob>& frames) {
+  filter(frames);
+  build_pyramids(frames);
+  search_blocks(frames);
+  sum_costs(frames);
+}
+
+/// A sum in parts, one for each thread block, which the host adds up.
+struct ErrorSums {
+  static constexpr int kMaxParts = 64;
+  std::uint64_t parts[kMaxParts];
+
+  static constexpr int used(const Geometry& size) { return size.mb_height < kMaxParts ? size.mb_height : kMaxParts; }
+};
+
+/// The squared error between the visible parts of two luma planes.
+struct ErrorJob {
+  Geometry size;
+  Image a;
+  Image b;
+  ErrorSums* sums;
+};
+
+void sum_squared_errors(const Launch<ErrorJob>& frames);
+
+}  // namespace vpipe::gpu
