@@ -28,13 +28,17 @@ VPIPE_DEVICE int shuffle_xor(int value, int mask) { return __shfl_xor_sync(kAllL
 /// The sum over each aligned group of `kLanes` lanes, of the lanes that are a multiple of `kStride` apart.
 template <int kLanes, int kStride = 1>
 VPIPE_DEVICE int group_sum(int value) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (kLanes == 32 && kStride == 1) return __reduce_add_sync(kAllLanes, value);
-#endif
 #pragma unroll
   for (int mask = kStride; mask < kLanes; mask *= 2) value += shuffle_xor(value, mask);
   return value;
 }
+
+#if __CUDA_ARCH__ >= 800
+template <>
+VPIPE_DEVICE int group_sum<32, 1>(int value) {
+  return __reduce_add_sync(kAllLanes, value);
+}
+#endif
 
 VPIPE_DEVICE std::uint32_t warp_min(std::uint32_t value) {
 #if __CUDA_ARCH__ >= 800

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "support/videos.hpp"
+#include "vpipe/vpipe.hpp"
+
+namespace vpipe::test {
+
+/// Everything that came out of an encoder.
+struct Encoded {
+  Bytes stream;
+  std::vector<Packet> packets;  ///< What these point to is gone.
+  std::vector<Bytes> reconstructions;
+
+  void add(const Packet& packet, const VideoFormat& format);
+};
+
+/// Feeds and drains `encoder` on this thread. `frame(i)` gives frame i.
+Encoded run(Encoder& encoder, const Video& video, const std::function<Frame(std::size_t)>& frame);
+
+/// With the GPU encoder, from host memory; frame i has a pts of 10 i.
+Encoded encode(const Video& video, Settings settings);
+
+}  // namespace vpipe::test

@@ -1,0 +1,47 @@
+#pragma once
+
+// Seeded synthetic video.
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "vpipe/frame.hpp"
+
+namespace vpipe::test {
+
+using Bytes = std::vector<std::uint8_t>;
+
+/// Packed I420 pictures.
+struct Video {
+  VideoFormat format;
+  std::vector<Bytes> frames;
+
+  [[nodiscard]] Picture picture(std::size_t index) const;
+};
+
+[[nodiscard]] Bytes packed(const Picture& picture, int width, int height);
+
+enum class Content {
+  noise,        ///< Every sample random: I_PCM at low QP.
+  flat,         ///< One colour a frame, black and white among them.
+  binary,       ///< Random blocks of 0 and 255: the largest levels, and overflow in the transform.
+  drift,        ///< A texture that moves by fractions of a sample.
+  fast_motion,  ///< The same by tens of samples, so that vectors point outside the picture.
+  patchwork,    ///< Small regions that each move their own way, stand still, or are replaced.
+};
+inline constexpr int kContents = 6;
+
+[[nodiscard]] Video make_video(Content content, int width, int height, int frames, std::uint32_t seed);
+
+/// The same on every standard library, unlike its distributions.
+class Random {
+ public:
+  explicit Random(std::uint32_t seed) : engine_(seed) {}
+  int between(int low, int high) { return low + static_cast<int>(engine_() % (high - low + 1)); }
+
+ private:
+  std::mt19937 engine_;
+};
+
+}  // namespace vpipe::test

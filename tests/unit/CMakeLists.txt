@@ -1,0 +1,5 @@
+add_library(vpipe_api_tests OBJECT conformance_test.cpp)
+target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
+target_compile_options(vpipe_api_tests PUBLIC -O0)
+add_executable(vpipe-tests-emulated)
+target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_test_support vpipe_emulated)

@@ -1,0 +1,93 @@
+// A decoder's output must equal the encoder's reconstruction.
+
+#include <cstdlib>
+#include <fstream>
+
+#include "support/catch.hpp"
+#include "support/decoders.hpp"
+#include "support/encoding.hpp"
+
+namespace vpipe::test {
+namespace {
+
+/// Also appends the stream to the file that VPIPE_TEST_STREAMS names, to compare a GPU with the emulator.
+Encoded check_conformance(const Video& video, const Settings& settings) {
+  Encoded encoded = encode(video, settings);
+  if (const char* path = std::getenv("VPIPE_TEST_STREAMS")) {
+    std::ofstream(path, std::ios::binary | std::ios::app) << std::string(encoded.stream.begin(), encoded.stream.end());
+  }
+  REQUIRE(encoded.reconstructions.size() == video.frames.size());
+  for (const auto decode : {decode_with_ffmpeg, decode_with_openh264}) {
+    std::size_t frame = 0;
+    decode(encoded.stream, [&](const Bytes& picture) {
+      const Bytes& expected = encoded.reconstructions.at(frame);
+      CAPTURE(frame, decode == decode_with_ffmpeg);
+      REQUIRE(picture.size() == expected.size());
+      const std::size_t first_difference = std::ranges::mismatch(picture, expected).in1 - picture.begin();
+      REQUIRE(first_difference == picture.size());
+      ++frame;
+    });
+    REQUIRE(frame == video.frames.size());
+  }
+  return encoded;
+}
+
+TEST_CASE("every QP, on every content", "[conformance]") {
+  const int qp = GENERATE(range(0, kMaxQp + 1));
+  const int content = GENERATE(range(0, kContents));
+  CAPTURE(qp, content);
+  check_conformance(make_video(static_cast<Content>(content), 48, 32, 3, qp), {.qp = qp});
+}
+
+TEST_CASE("the smallest sizes, and those round a macroblock's", "[conformance]") {
+  const int width = GENERATE(2, 4, 14, 16, 18, 34);
+  const int height = GENERATE(2, 6, 16, 18, 30);
+  CAPTURE(width, height);
+  check_conformance(make_video(Content::patchwork, width, height, 3, width * height), {.qp = 20});
+}
+
+TEST_CASE("random sizes and settings", "[conformance]") {
+  const int seed = GENERATE(range(0, 48));
+  CAPTURE(seed);
+  Random random(seed);
+  const int width = 2 * random.between(1, 130);
+  const int height = 2 * random.between(1, 70);
+  const Video video = make_video(static_cast<Content>(seed % kContents), width, height, random.between(1, 6), seed);
+  check_conformance(video, {.qp = random.between(0, kMaxQp), .gop = random.between(1, 9), .denoise = std::max(random.between(-20, 10), 0)});
+}
+
+TEST_CASE("long, wide and tall videos", "[conformance]") {
+  check_conformance(make_video(Content::patchwork, 32, 32, 40, 1), {.qp = 30});  // frame_num and the ring wrap
+  check_conformance(make_video(Content::fast_motion, 2200, 18, 3, 2), {.qp = 33});
+  check_conformance(make_video(Content::fast_motion, 18, 1200, 3, 3), {.qp = 33});
+  check_conformance(make_video(Content::patchwork, 416, 352, 3, 4), {.qp = 24});  // more macroblocks than a scan has threads
+}
+
+TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[conformance]") {
+  const Video video = make_video(Content::noise, 128, 96, 2, 5);
+  const Encoded encoded = check_conformance(video, {.qp = 0});
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
+    CHECK(encoded.packets[i].data.size() <= 8 * 6 * 3200 / 8);
+    Bytes expected = video.frames[i];
+    std::ranges::replace(expected, 0, 1);
+    CHECK((encoded.reconstructions[i] == expected));
+  }
+}
+
+TEST_CASE("start codes in the slice data are escaped", "[conformance]") {
+  int escapes = 0;
+  for (int seed = 0; seed < 5; ++seed) {
+    const Encoded encoded = check_conformance(make_video(Content::binary, 160, 96, 2, seed), {.qp = 12});
+    for (const auto unit : nal_units(encoded.stream)) {
+      for (std::size_t i = 6; nal_type(unit) <= 5 && i < unit.size(); ++i) {
+        if (unit[i - 2] != 0 || unit[i - 1] != 0) continue;
+        REQUIRE(unit[i] >= 3);
+        escapes += unit[i] == 3 ? 1 : 0;
+      }
+    }
+  }
+  CHECK(escapes > 0);
+}
+
+}  // namespace
+}  // namespace vpipe::test
