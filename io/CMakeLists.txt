@@ -5,8 +5,8 @@ find_package(nlohmann_json 3 REQUIRED)
 # It serves libvpipe and its emulated twin alike, so a program names the one it wants after this library.
 add_library(vpipe-io STATIC
   ffmpeg.cpp log.cpp passwords.cpp
-  read/converter.cpp read/decoder.cpp read/demuxer.cpp read/frame_queue.cpp read/pipe_input.cpp read/reader.cpp
-  read/video_format.cpp
+  read/complaints.cpp read/converter.cpp read/decoder.cpp read/demuxer.cpp read/frame_queue.cpp
+  read/pipe_input.cpp read/reader.cpp read/video_format.cpp
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp
   write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/stats_writer.cpp write/totals.cpp
   write/y4m_writer.cpp)

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ffmpeg.hpp"
+#include "read/complaints.hpp"
 #include "vpipe/io/log.hpp"
 
 namespace vpipe::io {
@@ -15,9 +16,10 @@ namespace {
 
 thread_local std::string last_complaint;
 
-void on_ffmpeg_log(void* /*source*/, int level, const char* format, std::va_list arguments) noexcept {
+void on_ffmpeg_log(void* logger, int level, const char* format, std::va_list arguments) noexcept {
   // The chattier levels print whole requests, credentials included.
   if (level > AV_LOG_WARNING) return;
+  if (level <= AV_LOG_ERROR) Complaints::report(logger);
   std::array<char, 4096> buffer{};
   const int length = std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
   // A message that was cut short could end inside a password, where we would not recognise it.

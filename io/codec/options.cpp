@@ -22,6 +22,13 @@ auto entry(const Table& table, Enum value) {
   return table.at(static_cast<std::size_t>(value));
 }
 
+// OpenH264 would open, and then fail on the first frame without saying why.
+void require_supported_size(const AVCodec& codec, const VideoFormat& format) {
+  if (std::string_view(codec.name) == "libopenh264" && std::min(format.width, format.height) < 16) {
+    throw Error("libopenh264 cannot encode a picture of less than 16 pixels a side");
+  }
+}
+
 void describe(AVCodecContext& context, const VideoFormat& format) {
   context.width = format.width;
   context.height = format.height;
@@ -69,6 +76,7 @@ bool is_x264(const AVCodec& codec) {
 
 Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& format,
                                    const Settings& settings) {
+  require_supported_size(codec, format);
   auto context = own(avcodec_alloc_context3(&codec));
   describe(*context, format);
   context->gop_size = settings.gop;

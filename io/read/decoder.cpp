@@ -20,6 +20,7 @@ Decoder::Decoder(Demuxer& demuxer) : demuxer_(demuxer) {
   if (codec == nullptr) throw Error(failure + ": this FFmpeg has no decoder for it");
   context_ = own(avcodec_alloc_context3(codec));
   check(avcodec_parameters_to_context(context_.get(), stream.codecpar), failure);
+  context_->opaque = this;
   context_->pkt_timebase = stream.time_base;
   context_->thread_count = 0;                  // One for each core, up to 16.
   context_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Else a crop on the left is rounded down.
@@ -30,7 +31,7 @@ bool Decoder::decode(AVFrame& frame) {
   for (;;) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
     if (status >= 0) {
-      if (is_damaged(frame)) ++errors_;
+      if (complaints_.take() || is_damaged(frame)) ++errors_;
       return true;
     }
     if (status == AVERROR_EOF || (status == AVERROR(EAGAIN) && flushed_)) return false;
@@ -59,6 +60,7 @@ void Decoder::feed() {
 
 void Decoder::count_error(int status) {
   if (status == AVERROR(ENOMEM)) check(status, "cannot decode " + demuxer_.name());
+  complaints_.take();
   ++errors_;
 }
 

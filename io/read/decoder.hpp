@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ffmpeg.hpp"
+#include "read/complaints.hpp"
 #include "read/demuxer.hpp"
 
 namespace vpipe::io {
@@ -24,6 +25,7 @@ class Decoder {
   void count_error(int status);
 
   Demuxer& demuxer_;
+  Complaints complaints_{this};
   Owned<AVCodecContext> context_;
   Owned<AVPacket> packet_ = own(av_packet_alloc());
   std::atomic<std::int64_t> errors_ = 0;

@@ -40,6 +40,7 @@ int is_set(void* flag) {
 Demuxer::Demuxer(const std::string& input, std::atomic<bool>& stopping)
     : name_(input == "-" ? "standard input" : without_passwords(input)), stopping_(stopping) {
   open(is_url(input) ? input : locate(input));
+  complaints_.emplace(context_.get());
   // A failure here may concern another stream; decoding shows whether ours is readable.
   avformat_find_stream_info(context_.get(), nullptr);
   choose_stream();
@@ -102,24 +103,28 @@ std::optional<std::int64_t> Demuxer::expected_frames() const {
 }
 
 Demuxer::Result Demuxer::read(AVPacket& packet) {
-  while (!ended_) {
+  while (!stopping_) {
+    if (complaints_->take()) return Result::damage;
+    if (ended_) break;
     av_packet_unref(&packet);
-    take_ffmpeg_complaint();
     const int status = av_read_frame(context_.get(), &packet);
-    if (stopping_) break;
+    if (stopping_ || status == AVERROR(EAGAIN)) continue;
     if (status >= 0) {
       failures_in_a_row_ = 0;
       if (packet.stream_index == stream_->index && packet.size > 0) return Result::packet;
-    } else if (status != AVERROR(EAGAIN)) {
-      AVIOContext* bytes = context_->pb;
-      if (bytes != nullptr && bytes->error != AVERROR_EOF) check(bytes->error, "cannot read " + name_);
-      ended_ = status == AVERROR_EOF || (bytes != nullptr && avio_feof(bytes) != 0) ||
-               ++failures_in_a_row_ == kMostFailuresInARow;
-      // Some demuxers report a file that was cut off as an ordinary end, and complain only in the log.
-      if (status != AVERROR_EOF || !take_ffmpeg_complaint().empty()) return Result::damage;
+      continue;
     }
+    ended_ = is_final(status);
+    if (complaints_->take() || status != AVERROR_EOF) return Result::damage;
   }
   return Result::end;
+}
+
+bool Demuxer::is_final(int failure) {
+  AVIOContext* bytes = context_->pb;
+  if (bytes != nullptr && bytes->error != AVERROR_EOF) check(bytes->error, "cannot read " + name_);
+  return failure == AVERROR_EOF || (bytes != nullptr && avio_feof(bytes) != 0) ||
+         ++failures_in_a_row_ == kMostFailuresInARow;
 }
 
 }  // namespace vpipe::io

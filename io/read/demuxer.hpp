@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ffmpeg.hpp"
+#include "read/complaints.hpp"
 #include "read/pipe_input.hpp"
 
 namespace vpipe::io {
@@ -31,11 +32,13 @@ class Demuxer {
   std::string locate(const std::string& input);
   void open(const std::string& url);
   void choose_stream();
+  bool is_final(int failure);
 
   std::string name_;
   std::atomic<bool>& stopping_;
   std::optional<PipeInput> pipe_;
   Owned<AVFormatContext> context_;
+  std::optional<Complaints> complaints_;
   AVStream* stream_ = nullptr;
   int failures_in_a_row_ = 0;
   bool ended_ = false;

@@ -8,7 +8,8 @@ namespace vpipe::io {
 [[nodiscard]] std::string without_passwords(const std::string& text);
 
 /// Takes FFmpeg's log, for the whole process, off stderr: its warnings go to spdlog at the debug level,
-/// without passwords, and its errors explain ours. Call it before any other thread uses FFmpeg.
+/// without passwords, and its errors explain ours and reveal damage that a `Reader` would otherwise miss.
+/// Call it before any other thread uses FFmpeg.
 void capture_ffmpeg_log();
 
 }  // namespace vpipe::io

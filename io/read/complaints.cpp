@@ -1,0 +1,36 @@
+#include "read/complaints.hpp"
+
+#include <mutex>
+#include <vector>
+
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+namespace {
+
+std::mutex listeners_mutex;
+std::vector<Complaints*> listeners;
+
+}  // namespace
+
+Complaints::Complaints(const void* source) : source_(source) {
+  const std::lock_guard lock(listeners_mutex);
+  listeners.push_back(this);
+}
+
+Complaints::~Complaints() {
+  const std::lock_guard lock(listeners_mutex);
+  std::erase(listeners, this);
+}
+
+void Complaints::report(const void* logger) {
+  if (logger == nullptr) return;
+  const bool is_codec = *static_cast<const AVClass* const*>(logger) == avcodec_get_class();
+  const void* source = is_codec ? static_cast<const AVCodecContext*>(logger)->opaque : logger;
+  const std::lock_guard lock(listeners_mutex);
+  for (Complaints* listener : listeners) {
+    if (listener->source_ == source) listener->heard_ = true;
+  }
+}
+
+}  // namespace vpipe::io

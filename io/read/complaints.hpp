@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+
+namespace vpipe::io {
+
+/// Notices the errors that one demuxer or decoder logs, on whatever thread. FFmpeg steps over much damage
+/// with no other sign. It notices nothing without `capture_ffmpeg_log`.
+class Complaints {
+ public:
+  /// `source` is an `AVFormatContext`, or a codec context's `opaque`, which its threads' copies share.
+  explicit Complaints(const void* source);
+  Complaints(const Complaints&) = delete;
+  Complaints& operator=(const Complaints&) = delete;
+  ~Complaints();
+
+  /// Whether there were any since the last call.
+  bool take() { return heard_.exchange(false); }
+
+  /// `logger` is what FFmpeg passed to its log callback.
+  static void report(const void* logger);
+
+ private:
+  const void* source_;
+  std::atomic<bool> heard_ = false;
+};
+
+}  // namespace vpipe::io
