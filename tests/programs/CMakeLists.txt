@@ -1,0 +1,15 @@
+add_executable(io_tests io_test.cpp)
+target_link_libraries(io_tests PRIVATE vpipe::io vpipe::vpipe vpipe_catch)
+add_test(NAME io COMMAND io_tests)
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
+  PYTHONDONTWRITEBYTECODE=1)
+foreach(topic bench compare gpu inputs libavcodec outputs process)
+  add_test(NAME programs.${topic} COMMAND Python3::Interpreter -m unittest --verbose test_${topic}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  # When unittest skips a whole module, it runs no test.
+  set_tests_properties(programs.${topic} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK \\(skipped" TIMEOUT 300)
+endforeach()

@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
+#include <new>
 
 namespace vpipe::tools {
 
@@ -11,7 +13,9 @@ using Buffer = std::unique_ptr<std::uint8_t, void (*)(std::uint8_t*)>;
 using CudaStream = std::unique_ptr<void, void (*)(void*)>;
 
 [[nodiscard]] inline Buffer host_memory(std::size_t bytes) {
-  return {new std::uint8_t[bytes], [](std::uint8_t* data) { delete[] data; }};
+  void* memory = std::malloc(bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  return {static_cast<std::uint8_t*>(memory), [](std::uint8_t* data) { std::free(data); }};
 }
 
 [[nodiscard]] Buffer pinned_memory(int gpu, std::size_t bytes);

@@ -1,0 +1,122 @@
+"""What the programs' tests share: a folder for each test, generated videos, and FFmpeg as the judge."""
+
+import csv
+import json
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(os.environ.get("VPIPE_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+SEED = int(os.environ.get("VPIPE_TEST_SEED", "1"))
+HANG_SECONDS = 60
+Done = subprocess.CompletedProcess[bytes]
+
+
+def program(name: str) -> Path:
+    """Skips the test if that program was not built."""
+    if not (BUILD / name).exists():
+        raise unittest.SkipTest(f"{name} was not built")
+    return BUILD / name
+
+
+def picture_bytes(width: int, height: int) -> int:
+    return width * height + 2 * ((width + 1) // 2) * ((height + 1) // 2)
+
+
+def y4m(width: int, height: int, pictures: list[bytes]) -> bytes:
+    header = f"YUV4MPEG2 W{width} H{height} F25:1 Ip C420mpeg2\n".encode()
+    return header + b"".join(b"FRAME\n" + picture for picture in pictures)
+
+
+def words(*arguments: object) -> list[str]:
+    """Strings are split at spaces; paths and numbers are single words."""
+    return [word for item in arguments for word in (item.split() if isinstance(item, str) else [str(item)])]
+
+
+class ProgramTest(unittest.TestCase):
+    """Each test runs in an empty folder, with `self.random` seeded by VPIPE_TEST_SEED."""
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
+            raise unittest.SkipTest("ffmpeg and ffprobe are not installed")
+
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(os.chdir, Path.cwd())
+        os.chdir(folder.name)
+        self.random = random.Random(SEED)
+
+    def attempt(self, *command: object, **options: Any) -> Done:
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.run(words(*command), timeout=HANG_SECONDS, check=False, **options)
+
+    def succeed(self, *command: object, **options: Any) -> Done:
+        done = self.attempt(*command, **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done
+
+    def start(self, *command: object, **options: Any) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen(words(*command), **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def vpipe(self, *arguments: object, **options: Any) -> Done:
+        """Encodes on the CPU, even where there is a GPU."""
+        return self.succeed(program("vpipe"), "--device cpu", *arguments, **options)
+
+    def assert_fails(self, reason: str, *command: object, status: int = 1, **options: Any) -> None:
+        """It says one line that matches `reason`, and leaves the folder's files as they were."""
+        before = self.files()
+        done = self.attempt(*command, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        self.assertRegex(done.stderr.decode(), rf"\Avpipe: error: .*({reason}).*\n\Z")
+        self.assertFalse(done.stdout)
+        self.assertEqual(self.files(), before)
+
+    def files(self) -> dict[str, bytes]:
+        return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+    def ffmpeg(self, *arguments: object) -> bytes:
+        return self.succeed("ffmpeg -nostdin -v error -y", *arguments).stdout
+
+    def pattern(self, name: str, frames: int = 10, size: str = "64x48", options: str = "") -> Path:
+        self.ffmpeg(f"-f lavfi -i testsrc2=size={size}:rate=25 -frames:v {frames} {options} {name}")
+        return Path(name)
+
+    def noise(self, frames: int = 10, width: int = 32, height: int = 32) -> Path:
+        """Far quicker than starting FFmpeg."""
+        pictures = [self.random.randbytes(picture_bytes(width, height)) for _ in range(frames)]
+        Path("noise.y4m").write_bytes(y4m(width, height, pictures))
+        return Path("noise.y4m")
+
+    def decode(self, name: object) -> bytes:
+        """The samples of every frame, unconverted. Any damage fails the test."""
+        return self.ffmpeg("-xerror -err_detect explode -i", name, "-f rawvideo -")
+
+    def probe(self, name: object) -> dict[str, Any]:
+        done = self.succeed("ffprobe -v error -count_frames -show_streams -of json", name)
+        stream: dict[str, Any] = json.loads(done.stdout)["streams"][0]
+        return stream
+
+    def recon(self, name: str = "recon.y4m") -> bytes:
+        header, body = Path(name).read_bytes().split(b"\n", 1)
+        tags = {word[:1]: word[1:] for word in header.split()}
+        step = len(b"FRAME\n") + picture_bytes(int(tags[b"W"]), int(tags[b"H"]))
+        return b"".join(body[at : at + step].removeprefix(b"FRAME\n") for at in range(0, len(body), step))
+
+    def stats(self, name: str = "stats.csv") -> list[dict[str, str]]:
+        """In display order."""
+        rows = csv.DictReader(Path(name).read_text().splitlines())
+        return sorted(rows, key=lambda row: int(row["frame"]))
+
+    def summary(self, name: str = "summary.json") -> dict[str, Any]:
+        figures: dict[str, Any] = json.loads(Path(name).read_text())
+        return figures

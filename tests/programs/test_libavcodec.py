@@ -1,0 +1,80 @@
+"""Encoding with no GPU, and the reports on it."""
+
+import math
+import re
+from pathlib import Path
+
+from harness import SEED, ProgramTest, picture_bytes, program
+
+GPU_COLUMNS = ("gpu_us", "gpu_utilization", "decide_us", "reconstruct_us", "deblock_us", "entropy_us")
+
+
+class Libavcodec(ProgramTest):
+    def x264_options(self, arguments: str) -> dict[str, str]:
+        """x264 writes the options that it ran with into the stream."""
+        stream = self.vpipe(self.noise(1), "-o - --encoder libx264", arguments).stdout
+        return dict(re.findall(r" (\w+)=([\w.:]+)", stream.decode("latin-1")))
+
+    def test_settings_reach_x264(self) -> None:
+        cases = {
+            "": {"qp": "26", "keyint": "250", "subme": "7", "8x8dct": "1", "psy": "1", "bframes": "3"},
+            "--preset fast --qp 31 --gop 12": {"subme": "2", "qp": "31", "keyint": "12"},
+            "--preset slow --profile main": {"subme": "8", "8x8dct": "0", "cabac": "1"},
+            "--low-latency --tune psnr": {"bframes": "0", "psy": "0"},
+            "--profile baseline --qp 0": {"cabac": "0", "qp": "1"},
+        }
+        for arguments, expected in cases.items():
+            with self.subTest(arguments):
+                options = self.x264_options(arguments)
+                self.assertEqual({key: options[key] for key in expected}, expected)
+
+    def test_the_reconstruction_is_what_a_decoder_shows(self) -> None:
+        source = self.pattern("in.y4m", 30, "66x50")
+        for _ in range(6):
+            frames, pick = self.random.randint(1, 30), self.random.choice
+            arguments = (
+                f"--frames {frames} --qp {pick(range(52))} --gop {pick((1, 7, 250))} --denoise {pick((0, 5))}"
+                f" --profile {pick(('baseline', 'main', 'high'))} {pick(('', '', '--low-latency'))}"
+            )
+            with self.subTest(arguments, seed=SEED):
+                self.vpipe(source, "-o out.h264 --recon recon.y4m", arguments)
+                self.assertEqual(len(self.recon()), frames * picture_bytes(66, 50))
+                self.assertEqual(self.recon(), self.decode("out.h264"))
+
+    def test_reports_describe_the_stream_and_do_not_change_it(self) -> None:
+        source = self.pattern("in.y4m", 20)
+        self.vpipe(source, "-o out.h264 --qp 30 --stats stats.csv --summary summary.json")
+        stream, rows = Path("out.h264").read_bytes(), self.stats()
+        self.assertEqual(stream, self.vpipe(source, "-o - --qp 30").stdout)
+        self.assertEqual(sum(int(row["bytes"]) for row in rows), len(stream))
+        types = self.succeed("ffprobe -show_entries frame=pict_type out.h264").stdout.decode()
+        self.assertEqual([row["type"] for row in rows], re.findall(r"pict_type=(.)", types))
+        self.assertEqual({row["qp"] for row in rows if row["type"] == "P"}, {"30"})
+        for row in rows:
+            self.assertEqual(tuple(column for column, cell in row.items() if not cell), GPU_COLUMNS)
+
+        summary = self.summary()
+        self.assertGreater(summary.pop("fps"), 0)
+        counts = {"frames_in": 20, "frames_out": 20, "frames_dropped": 0, "decode_errors": 0}
+        engine = {"encoder": "libx264", "device": "cpu", "gpu_utilization": None}
+        self.assertEqual(summary, {**counts, "bytes": len(stream), **engine})
+
+    def test_psnr_is_that_of_the_decoded_frames(self) -> None:
+        self.vpipe(self.pattern("in.y4m", 12), "-o out.h264 --stats stats.csv")
+        source, decoded, rows = self.decode("in.y4m"), self.decode("out.h264"), self.stats()
+        self.assertEqual(len(rows), 12)
+        for frame, row in enumerate(rows):
+            luma = range(frame * picture_bytes(64, 48), frame * picture_bytes(64, 48) + 64 * 48)
+            error = sum((source[at] - decoded[at]) ** 2 for at in luma) / len(luma)
+            self.assertAlmostEqual(float(row["psnr_y"]), 10 * math.log10(255**2 / error), delta=0.001)
+
+    def test_denoising_saves_bits_on_noise(self) -> None:
+        source = self.pattern("in.y4m", options="-vf noise=alls=12:allf=t")
+        plain, filtered = (self.vpipe(source, "-o - --qp 20 --denoise", n).stdout for n in (0, 10))
+        self.assertLess(len(filtered), len(plain))
+
+    def test_an_encoder_that_cannot_serve_is_refused(self) -> None:
+        for name in ("absent", "mpeg4"):
+            reason = f"no H.264 encoder named {name}; it has .*264"
+            self.assert_fails(reason, program("vpipe"), self.noise(), "-o out.bin --encoder", name)
+        self.assert_fails("libx264rgb", program("vpipe"), "noise.y4m -o out.bin --encoder libx264rgb")

@@ -1,0 +1,120 @@
+"""vpipe as a process: usage, what it says, and signals."""
+
+import contextlib
+import os
+import pty
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import HANG_SECONDS, ProgramTest, picture_bytes, program
+
+
+class Usage(ProgramTest):
+    def test_wrong_usage_exits_with_2(self) -> None:
+        self.assert_fails("name an input", program("vpipe"), status=2)
+        self.assert_fails("name an output", program("vpipe"), self.noise(), status=2)
+        reasons = {
+            "--qp 52": "0 to 51",
+            "--qp 2.5": "whole number",
+            "--gop 0": "at least 1",
+            "--frames 0": "at least 1",
+            "--denoise 11": "0 to 10",
+            "--gpu-timeout nan": "a number",
+            "--preset quick": r"fast\|medium\|slow",
+            "--device tpu": r"auto\|cpu",
+            "--device cuda:x": "whole number",
+            "--device cuda --encoder libx264": "needs the GPU encoder",
+            "--device cpu --encoder gpu": "cannot run",
+            "--unknown": "--unknown",
+        }
+        for arguments, reason in reasons.items():
+            with self.subTest(arguments):
+                self.assert_fails(reason, program("vpipe"), "noise.y4m -o out.bin", arguments, status=2)
+
+    def test_help_version_and_info_need_no_input(self) -> None:
+        self.assertIn(b"--low-latency", self.vpipe("--help").stdout)
+        self.assertRegex(self.vpipe("--version").stdout, rb"\Avpipe \d+\.\d+\.\d+\n\Z")
+        self.assertRegex(self.vpipe("--info").stdout, rb"would run: lib\w+ on the CPU")
+
+    def test_without_a_gpu_it_falls_back_and_says_why(self) -> None:
+        hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+        command = (program("vpipe"), self.noise(), "-o out.bin")
+        self.assert_fails("no usable GPU", *command, "--device cuda", env=hidden)
+        self.assertRegex(self.succeed(*command, env=hidden).stderr, rb"\Avpipe: no usable GPU, so .*: \w")
+
+
+class Messages(ProgramTest):
+    def on_terminal(self, arguments: str) -> bytes:
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.attempt(program("vpipe"), "--device cpu", arguments, stdout=terminal, stderr=terminal)
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # That is how a terminal ends.
+            while text := os.read(screen, 4096):
+                shown += text
+        return shown
+
+    def test_only_a_terminal_gets_a_progress_line(self) -> None:
+        arguments = f"{self.pattern('in.mp4')} -o out.bin"
+        closing = rb"vpipe: 10 frames of 64x48 in .* kbit/s; \w+ on the CPU\r?\n\Z"
+        progress = rb"frame 1/10, [\d.]+ fps, \d+ kbit/s, \d+:\d\d left"
+        self.assertRegex(self.vpipe(arguments).stderr, rb"\A" + closing)
+        self.assertRegex(self.on_terminal(arguments), progress + rb".*\r\033\[K" + closing)
+        self.assertEqual(self.on_terminal(f"{arguments} --quiet"), b"")
+
+    def test_the_stream_is_not_dumped_on_a_terminal(self) -> None:
+        self.assertIn(b"is a terminal", self.on_terminal(f"{self.noise()} -o -"))
+
+
+class Signals(ProgramTest):
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + HANG_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, "vpipe hangs")
+            time.sleep(0.01)
+
+    def start_on_a_stalled_pipe(self, data: bytes, arguments: str = "") -> subprocess.Popen[bytes]:
+        Path("out.bin").write_text("earlier")
+        command = (program("vpipe"), "--device cpu --low-latency - -o out.bin", arguments)
+        process = self.start(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        assert process.stdin
+        process.stdin.write(data)
+        process.stdin.flush()
+        self.wait_until(lambda: any(path.stat().st_size or not data for path in Path().glob(".vpipe-*")))
+        return process
+
+    def test_an_interrupt_leaves_a_stream_that_plays(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with self.subTest(number):
+                process = self.start_on_a_stalled_pipe(self.noise(60).read_bytes(), "--summary summary.json")
+                process.send_signal(number)
+                self.assertEqual(process.wait(HANG_SECONDS), -number)
+                summary = self.summary()
+                self.assertEqual((summary["frames_dropped"], summary["decode_errors"]), (0, 0))
+                self.assertEqual(len(self.decode("out.bin")), summary["frames_out"] * picture_bytes(32, 32))
+
+    def test_an_interrupt_before_the_first_frame_leaves_the_earlier_output(self) -> None:
+        process = self.start_on_a_stalled_pipe(b"")
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(HANG_SECONDS), -signal.SIGINT)
+        self.assertEqual(self.files(), {"out.bin": b"earlier"})
+
+    def test_a_second_interrupt_kills_a_run_that_cannot_finish(self) -> None:
+        os.mkfifo("unread")
+        self.addCleanup(os.close, os.open("unread", os.O_RDONLY | os.O_NONBLOCK))
+        # One picture is more than a pipe holds.
+        command = (program("vpipe"), "--device cpu", self.noise(2, 1024, 1024), "-o out.bin --recon unread")
+        process = self.start(*command, stderr=subprocess.DEVNULL)
+        self.wait_until(lambda: any(path.stat().st_size for path in Path().glob(".vpipe-*")))
+
+        def dies_of_another() -> bool:
+            process.send_signal(signal.SIGINT)
+            return process.poll() is not None
+
+        self.wait_until(dies_of_another)
+        self.assertEqual(process.returncode, -signal.SIGINT)
+        self.assertEqual(self.files().keys(), {"noise.y4m"})
