@@ -24,3 +24,9 @@ add_executable(vpipe-judge judge.cpp)
 target_link_libraries(vpipe-judge PRIVATE vpipe_test_support)
 
 add_subdirectory(unit)
+
+if(TARGET CUDA::cupti)
+  add_library(vpipe-cupti-busy MODULE cupti_busy.cpp)
+  set_target_properties(vpipe-cupti-busy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(vpipe-cupti-busy PRIVATE CUDA::cupti)
+endif()

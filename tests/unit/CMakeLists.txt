@@ -1,5 +1,25 @@
-add_library(vpipe_api_tests OBJECT conformance_test.cpp)
+# The same tests run in the emulator and, if there is one, on a GPU. They compile faster unoptimised.
+add_compile_options(-O0)
+set(internals ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
+
+add_library(vpipe_api_tests OBJECT conformance_test.cpp encoder_test.cpp)
 target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
-target_compile_options(vpipe_api_tests PUBLIC -O0)
-add_executable(vpipe-tests-emulated)
+
+add_executable(vpipe-tests-emulated emulator_test.cpp headers_test.cpp runtime_test.cpp)
+target_include_directories(vpipe-tests-emulated PRIVATE ${internals})
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_test_support vpipe_emulated)
+add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])
+add_test(NAME emulated.units COMMAND vpipe-tests-emulated ~[conformance])
+
+if(VPIPE_HAVE_CUDA)
+  add_executable(vpipe-tests-gpu runtime_test.cpp ../support/needs_gpu.cpp)
+  target_include_directories(vpipe-tests-gpu PRIVATE ${internals})
+  target_link_libraries(vpipe-tests-gpu PRIVATE vpipe_api_tests vpipe_test_support vpipe CUDA::cudart_static)
+  add_test(NAME gpu.units COMMAND vpipe-tests-gpu ~[conformance])
+  add_test(NAME gpu.conformance_and_same_bytes
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same_bytes.sh $<TARGET_FILE:vpipe-tests-gpu> $<TARGET_FILE:vpipe-tests-emulated>)
+  set_tests_properties(gpu.units gpu.conformance_and_same_bytes PROPERTIES SKIP_RETURN_CODE 77)
+else()
+  add_test(NAME gpu COMMAND sh -c "echo skipped: built without CUDA; exit 77")
+  set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+endif()

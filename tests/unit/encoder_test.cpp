@@ -1,0 +1,178 @@
+// The GPU encoder through the public API.
+
+#include <cmath>
+#include <future>
+#include <utility>
+
+#include "support/catch.hpp"
+#include "support/decoders.hpp"
+#include "support/encoding.hpp"
+
+namespace vpipe::test {
+namespace {
+
+std::string types_of(const Encoded& encoded) {
+  std::string types;
+  for (const Packet& packet : encoded.packets) types += static_cast<char>(packet.stats.type);
+  return types;
+}
+
+Video joined(Video first, const Video& second) {
+  first.frames.insert(first.frames.end(), second.frames.begin(), second.frames.end());
+  return first;
+}
+
+/// Encodes nothing, and hands back as its reconstruction what the CPU stages gave it.
+class Echo final : public Codec {
+ public:
+  explicit Echo(const VideoFormat& format) : held_{format, {{}}} {}
+  [[nodiscard]] std::string name() const override { return "echo"; }
+  void finish() override {}
+
+  void send(const Picture& picture, std::int64_t frame) override {
+    held_.frames[0] = packed(picture, held_.format.width, held_.format.height);
+    next_ = CodedPicture{.frame = frame, .reconstruction = held_.picture(0)};
+  }
+
+  std::optional<CodedPicture> receive() override { return std::exchange(next_, std::nullopt); }
+
+ private:
+  Video held_;
+  std::optional<CodedPicture> next_;
+};
+
+TEST_CASE("every frame comes out in order, with its type, QP and headers") {
+  const Encoded encoded = encode(make_video(Content::drift, 48, 32, 30, 1), {.qp = 30, .gop = 12});
+  CHECK(types_of(encoded) == "IPPPPPPPPPPPIPPPPPPPPPPPIPPPPP");
+  std::vector<int> expected_units;
+  for (int i = 0; const Packet& packet : encoded.packets) {
+    CHECK(packet.stats.frame == i);
+    CHECK(packet.pts == 10 * i);
+    CHECK(packet.keyframe == (i++ % 12 == 0));
+    CHECK(packet.stats.qp == (packet.keyframe ? 27 : 30));
+    if (packet.keyframe) expected_units.insert(expected_units.end(), {7, 8});
+    expected_units.push_back(packet.keyframe ? 5 : 1);
+  }
+  std::vector<int> units;
+  for (const auto unit : nal_units(encoded.stream)) units.push_back(nal_type(unit));
+  CHECK(units == expected_units);
+  CHECK(encode(make_video(Content::drift, 16, 16, 2, 1), {}).packets[1].stats.qp == 26);
+}
+
+TEST_CASE("a scene cut starts a GOP, and steady noise or motion does not") {
+  const Video cut = joined(make_video(Content::drift, 128, 96, 3, 1), make_video(Content::drift, 128, 96, 6, 9));
+  const Encoded encoded = encode(cut, {.gop = 5});
+  CHECK(types_of(encoded) == "IPPIPPPPI");
+  for (const Packet& packet : encoded.packets) CHECK(packet.stats.scene_cut == (packet.stats.frame == 3));
+  CHECK(types_of(encode(make_video(Content::noise, 64, 64, 4, 1), {})) == "IPPP");
+  CHECK(types_of(encode(make_video(Content::fast_motion, 256, 192, 4, 1), {})) == "IPPP");
+}
+
+TEST_CASE("prediction pays: a still picture is skipped, and a moving one costs a fraction of a key frame") {
+  const Video picture = make_video(Content::drift, 160, 96, 1, 2);
+  const Encoded still = encode(joined(joined(picture, picture), picture), {});
+  CHECK(still.packets[2].data.size() < 16);
+  const int seed = GENERATE(1, 2, 3);
+  const Encoded moving = encode(make_video(Content::drift, 160, 96, 3, seed), {});
+  CHECK(moving.packets[2].data.size() < moving.packets[0].data.size() / 6);
+  CHECK(moving.packets[2].stats.psnr_y > 35);
+}
+
+TEST_CASE("a higher QP gives fewer bytes and a lower PSNR, which is the reconstruction's") {
+  const Video video = make_video(Content::patchwork, 70, 50, 2, 3);
+  std::size_t bytes = SIZE_MAX;
+  double psnr = 100;
+  for (const int qp : {10, 20, 30, 40, 50}) {
+    const Encoded encoded = encode(video, {.qp = qp});
+    double error = 0;
+    for (int i = 0; i < 70 * 50; ++i) error += std::pow(video.frames[1][i] - encoded.reconstructions[1][i], 2);
+    const double reported = encoded.packets[1].stats.psnr_y.value();
+    CHECK(std::abs(reported - 10 * std::log10(255.0 * 255 * 70 * 50 / error)) < 1e-9);
+    CHECK(reported < std::exchange(psnr, reported));
+    CHECK(encoded.stream.size() < std::exchange(bytes, encoded.stream.size()));
+  }
+}
+
+TEST_CASE("streams give the same bytes batched as alone") {
+  std::vector<Video> videos;
+  std::vector<std::future<Encoded>> together;
+  for (int i = 0; i < 7; ++i) videos.push_back(make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 14, i));
+  const auto settings = [](int i) { return Settings{.qp = 18 + 4 * i, .gop = 3 + i, .denoise = i % 2}; };
+  together.reserve(videos.size());
+  for (int i = 0; i < 7; ++i) together.push_back(std::async(std::launch::async, encode, videos[i], settings(i)));
+  for (auto& encoded : together) encoded.wait();
+  for (int i = 0; i < 7; ++i) CHECK((together[i].get().stream == encode(videos[i], settings(i)).stream));
+}
+
+TEST_CASE("the CPU stages give the GPU's costs, cuts and denoised pictures") {
+  const Video video = joined(make_video(Content::patchwork, 90, 62, 3, 4), make_video(Content::drift, 90, 62, 3, 5));
+  const Settings settings{.denoise = 4, .statistics = true, .reconstruction = true};
+  Encoder encoder(video.format, settings, std::make_unique<Echo>(video.format));
+  const Encoded cpu = run(encoder, video, [&](std::size_t i) { return Frame{video.picture(i)}; });
+  const Encoded gpu = encode(video, settings);
+  CHECK(encoder.device() == "cpu");
+  CHECK((cpu.reconstructions != video.frames));
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
+    CHECK(cpu.packets[i].stats.cost.value() == gpu.packets[i].stats.cost.value());
+    CHECK(cpu.packets[i].stats.scene_cut == gpu.packets[i].stats.scene_cut);
+    CHECK(!cpu.packets[i].stats.gpu_interval);
+    CHECK(!cpu.packets[i].stats.gpu_us);
+  }
+}
+
+TEST_CASE("frames' GPU intervals follow each other with no gap") {
+  const Encoded encoded = encode(make_video(Content::drift, 32, 32, 20, 1), {});
+  GpuInterval last = encoded.packets[0].stats.gpu_interval.value();
+  for (const Packet& packet : encoded.packets) {
+    const GpuInterval interval = packet.stats.gpu_interval.value();
+    const GpuClocks expected = interval.end.elapsed_ns == last.end.elapsed_ns ? last.begin : last.end;
+    CHECK(interval.begin.elapsed_ns == expected.elapsed_ns);
+    CHECK(interval.begin.busy_ns == expected.busy_ns);
+    CHECK(interval.end.busy_ns > interval.begin.busy_ns);
+    CHECK(interval.end.busy_ns - interval.begin.busy_ns <= interval.end.elapsed_ns - interval.begin.elapsed_ns);
+    CHECK(packet.stats.stages.entropy_us > 0);
+    CHECK(packet.stats.gpu_us > packet.stats.stages.entropy_us);
+    last = interval;
+  }
+}
+
+TEST_CASE("the ring is bounded, and an encoder can be dropped or cancelled with frames in flight") {
+  const Video video = make_video(Content::drift, 32, 32, 1, 1);
+  Encoder encoder(video.format, {});
+  int taken = 0;
+  while (taken < 100 && encoder.try_submit({video.picture(0)})) ++taken;
+  CHECK(taken == 12);
+  auto blocked = std::async(std::launch::async, [&] { encoder.submit({video.picture(0)}); });
+  encoder.cancel();
+  CHECK_THROWS_AS(blocked.get(), Error);
+}
+
+TEST_CASE("a borrowed slot gives the bytes of a submitted frame") {
+  const Video video = make_video(Content::patchwork, 50, 34, 3, 1);
+  Encoder encoder(video.format, {});
+  Encoded encoded;
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
+    copy_picture(video.picture(i), encoder.borrow(), 50, 34);
+    encoder.commit(0);
+    encoded.add(encoder.receive().value(), video.format);
+  }
+  CHECK((encoded.stream == encode(video, {}).stream));
+}
+
+TEST_CASE("wrong formats, settings and calls are refused") {
+  const VideoFormat format{.width = 16, .height = 16};
+  CHECK_THROWS_AS(Encoder({.width = 15, .height = 16}, {}), Error);
+  CHECK_THROWS_AS(Encoder({.width = 8192, .height = 8192}, {}), Error);
+  CHECK_THROWS_AS(Encoder(format, {.qp = 52}), UsageError);
+  CHECK_THROWS_AS(Encoder(format, {.gop = 0}), UsageError);
+  CHECK_THROWS_AS(Encoder(format, {.gpu = 99}), Error);
+  Encoder encoder(format, {});
+  CHECK_THROWS_AS(encoder.submit({}), UsageError);
+  CHECK_THROWS_AS(encoder.commit(0), UsageError);
+  encoder.finish();
+  CHECK(!encoder.receive());
+  CHECK_THROWS_AS(encoder.borrow(), UsageError);
+}
+
+}  // namespace
+}  // namespace vpipe::test

@@ -1,0 +1,163 @@
+// The kernels against their plain twins, and the parts of the runtime that need CUDA's own calls.
+
+#include <cstring>
+#include <numeric>
+
+#include "cpu/stages.hpp"
+#include "runtime/batch.hpp"
+#include "stages/stages.hpp"
+#include "support/catch.hpp"
+#include "support/encoding.hpp"
+
+namespace vpipe::gpu {
+namespace {
+
+using test::Bytes;
+
+/// Mapped memory, which both sides can read, with guard bytes round every array.
+class Bench {
+ public:
+  template <class T = std::uint8_t>
+  T* array(std::size_t count) {
+    const std::size_t bytes = count * sizeof(T) + 2 * kGuard;
+    std::uint8_t* memory = buffers_.emplace_back(pools.mapped.take<std::uint8_t>(bytes)).get();
+    std::memset(memory, kPattern, bytes);
+    return reinterpret_cast<T*>(memory + kGuard);
+  }
+
+  template <class Job>
+  void run(void (*stage)(const Launch<Job>&), const Job& job) {
+    Job* mapped = std::construct_at(array<Job>(1), job);
+    Timeline timeline{ring()};
+    stage({mapped, mapped, 0, 1, stream.get(), &timeline});
+    wait();
+  }
+
+  Span* ring() { return static_cast<Span*>(std::memset(array<Span>(kSpanRing), 0, kSpanRing * sizeof(Span))); }
+
+  void wait() {
+    check(cudaStreamSynchronize(stream.get()), "run a test");
+    for (const auto& buffer : buffers_) {
+      const std::span bytes(buffer.get(), buffer.get_deleter().bytes);
+      REQUIRE(std::ranges::count(bytes.first(kGuard), kPattern) + std::ranges::count(bytes.last(kGuard), kPattern) == 2 * kGuard);
+    }
+  }
+
+  Pools pools;
+  CudaStream stream = make_stream();
+
+ private:
+  static constexpr int kGuard = 64;
+  static constexpr std::uint8_t kPattern = 0x5c;
+  std::vector<Buffer<std::uint8_t>> buffers_;
+};
+
+AnalysisJob analysis_job(Bench& bench, const Geometry& size, int denoise, const Pyramid& previous) {
+  return {size,
+          denoise,
+          Yuv(bench.array(size.picture_bytes()), size),
+          Yuv(bench.array(size.picture_bytes()), size),
+          Pyramid(bench.array(Pyramid::bytes(size)), size),
+          previous,
+          bench.array<Displacement>(size.quarter_blocks()),
+          bench.array<BlockCost>(size.macroblocks()),
+          bench.array<CostSums>(1)};
+}
+
+MutablePicture planes_of(const Yuv& yuv) {
+  const auto plane = [&](int i) { return MutablePlane{yuv.plane(i).data, yuv.plane(i).width}; };
+  return {plane(0), plane(1), plane(2)};
+}
+
+TEST_CASE("the stages match their CPU twins") {
+  const int seed = GENERATE(range(0, 36));
+  CAPTURE(seed);
+  test::Random random(seed);
+  const int width = seed < 3 ? 2 + 16 * seed : 2 * random.between(1, 110);
+  const Geometry size(width, 2 * random.between(1, seed < 3 ? 2 : 60));
+  const int denoise = seed % 2 * random.between(1, kMaxDenoise);
+  const auto video = test::make_video(static_cast<test::Content>(seed / 2 % test::kContents), size.width, size.height, 2, seed);
+  Bench bench;
+  AnalysisJob job{};
+  AnalysisJob twin{};
+  for (std::size_t frame = 0; frame < 2; ++frame) {
+    job = analysis_job(bench, size, denoise, job.pyramid);
+    twin = analysis_job(bench, size, denoise, twin.pyramid);
+    copy_picture(video.picture(frame), planes_of(job.input), size.width, size.height);
+    bench.run(analyse, job);
+
+    const std::span costs(twin.costs, size.macroblocks());
+    cpu::filter(video.picture(frame), twin.source, size, denoise);
+    cpu::build_pyramid(twin.source.luma, twin.pyramid);
+    cpu::search_blocks(twin.pyramid, frame == 0 ? nullptr : &twin.previous, std::span(twin.coarse, size.quarter_blocks()), costs);
+    *twin.sums = cpu::sum_costs(costs);
+    REQUIRE(std::memcmp(job.source.luma.data, twin.source.luma.data, size.picture_bytes()) == 0);
+    REQUIRE(std::memcmp(job.pyramid.half.data, twin.pyramid.half.data, Pyramid::bytes(size)) == 0);
+    REQUIRE(std::memcmp(job.coarse, twin.coarse, size.quarter_blocks() * sizeof(Displacement)) == 0);
+    REQUIRE(std::memcmp(job.costs, twin.costs, costs.size_bytes()) == 0);
+    REQUIRE(std::memcmp(job.sums, twin.sums, sizeof(CostSums)) == 0);
+  }
+
+  copy_picture(video.picture(0), planes_of(job.input), size.width, size.height);
+  const ErrorJob errors{size, job.input.luma, job.source.luma, bench.array<ErrorSums>(1)};
+  bench.run(sum_squared_errors, errors);
+  CHECK(std::accumulate(errors.sums->parts, errors.sums->parts + ErrorSums::used(size), std::uint64_t{0}) ==
+        cpu::squared_error(video.picture(0)[0], as_picture(planes_of(job.source))[0], size.width, size.height));
+}
+
+TEST_CASE("the busy clock advances by the union of the spans since its last reading") {
+  const int seed = GENERATE(range(0, 20));
+  CAPTURE(seed);
+  test::Random random(seed);
+  Bench bench;
+  Timeline timeline{bench.ring()};
+  constexpr int kLastReading = 300;
+  std::array<bool, 2200> busy{};
+  for (int i = 0; i < 1 + seed * seed * 3; ++i) {
+    const int begin = random.between(1, 2000);
+    const int end = begin + random.between(0, 100 / (1 + seed));
+    timeline.ring[1 + i] = {begin, end, 0};
+    std::fill(busy.begin() + begin, busy.begin() + end, true);
+  }
+  GpuClocks* clocks = std::construct_at(bench.array<GpuClocks>(1), GpuClocks{kLastReading, 7});
+  auto* report = bench.array<Report>(1);
+  publish(timeline, clocks, report, bench.stream.get());
+  bench.wait();
+  const std::int64_t own_span = clocks->elapsed_ns - timeline.ring[0].begin;  // It was running.
+  CHECK(clocks->busy_ns == 7 + own_span + std::count(busy.begin() + kLastReading, busy.end(), true));
+  CHECK(report->interval.begin.elapsed_ns == kLastReading);
+  CHECK(report->interval.end.busy_ns == clocks->busy_ns);
+  CHECK(report->done == 1);
+}
+
+TEST_CASE("pinned and device frames, at any pitch, give the bytes of host frames") {
+  const auto memory = GENERATE(Memory::pinned, Memory::device);
+  constexpr int kPitch = 61;
+  constexpr std::size_t kBytes = std::size_t{3} * 34 * kPitch;
+  const auto video = test::make_video(test::Content::patchwork, 50, 34, 20, 1);
+  const auto laid_out = [](std::uint8_t* at) { return MutablePicture{{{at, kPitch}, {at + kBytes / 3, kPitch}, {at + 2 * kBytes / 3, kPitch}}}; };
+  Bench bench;
+  const auto device = bench.pools.device.take<std::uint8_t>(kBytes);  // Every frame overwrites the last.
+  Encoder encoder(video.format, {});
+  const auto encoded = test::run(encoder, video, [&](std::size_t i) {
+    std::uint8_t* pinned = bench.array(kBytes);
+    copy_picture(video.picture(i), laid_out(pinned), 50, 34);
+    check(cudaMemcpyAsync(device.get(), pinned, kBytes, cudaMemcpyHostToDevice, bench.stream.get()), "run a test");
+    return Frame{as_picture(laid_out(memory == Memory::device ? device.get() : pinned)), 0, memory, bench.stream.get()};
+  });
+  bench.wait();
+  CHECK((encoded.stream == test::encode(video, {}).stream));
+}
+
+TEST_CASE("a pool hands out again what came back") {
+  Pool pool(Pool::Kind::device);
+  auto first = pool.take<int>(100);
+  const int* address = first.get();
+  CHECK(pool.take<int>(100).get() != address);
+  const auto second = pool.take<int>(100);
+  first.reset();
+  CHECK(pool.take<int>(100).get() == address);
+}
+
+}  // namespace
+}  // namespace vpipe::gpu
