@@ -54,7 +54,9 @@ std::string Demuxer::locate(const std::string& input) {
   }
   if (S_ISDIR(file.st_mode)) throw Error(name_ + " is a directory, not a video");
   if (S_ISREG(file.st_mode) && file.st_size == 0) throw Error(name_ + " is empty");
-  if (S_ISFIFO(file.st_mode) || (is_stdin && !S_ISREG(file.st_mode))) pipe_.emplace(input, stopping_);
+  // A file on standard input is opened again by name where that is allowed, so that FFmpeg can seek in it.
+  const auto can_reopen = [&] { return S_ISREG(file.st_mode) && access("/dev/stdin", R_OK) == 0; };
+  if (is_stdin ? !can_reopen() : S_ISFIFO(file.st_mode)) pipe_.emplace(input, stopping_);
   // Without the prefix, whatever precedes a colon would be taken for a protocol.
   return "file:" + (is_stdin ? "/dev/stdin" : input);
 }

@@ -12,34 +12,38 @@
 namespace vpipe::io {
 namespace {
 
-bool same_file(const std::string& a, const std::string& b) {
-  struct stat first {};
-  struct stat second {};
-  if (stat(a.c_str(), &first) != 0 || stat(b.c_str(), &second) != 0)
-    return follow_links(a) == follow_links(b);
-  return first.st_dev == second.st_dev && first.st_ino == second.st_ino && !S_ISCHR(first.st_mode);
-}
+/// A file that need not exist yet.
+struct File {
+  /// `descriptor` is what "-" stands for.
+  File(const std::string& path, int descriptor)
+      : name(follow_links(path)),
+        exists((path == "-" ? fstat(descriptor, &status) : stat(path.c_str(), &status)) == 0) {}
 
-std::string output_path(const std::string& output) {
-  return output == "-" ? "/dev/stdout" : output;
-}
+  [[nodiscard]] bool is(const File& other) const {
+    if (!exists || !other.exists) return name == other.name;
+    return status.st_dev == other.status.st_dev && status.st_ino == other.status.st_ino &&
+           !S_ISCHR(status.st_mode);
+  }
+
+  struct stat status {};
+  std::filesystem::path name;
+  bool exists;
+};
 
 }  // namespace
 
 void require_distinct_files(const std::string& input, const std::vector<std::string>& outputs) {
-  const std::string input_path = input == "-" ? "/dev/stdin" : input;
-  std::error_code ignored;
-  // Both directions of one socket may serve as standard input and output.
-  const bool can_be_overwritten = !std::filesystem::is_socket(input_path, ignored);
-  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    const auto is_output = [&](const std::string& other) {
-      return same_file(output_path(other), output_path(*output));
-    };
-    if (can_be_overwritten && is_output(input_path))
-      throw Error("cannot write " + *output + ": it is the input");
-    if (std::any_of(outputs.begin(), output, is_output)) {
-      throw Error("cannot write " + *output + ": it is named as two outputs");
+  const File source(input, STDIN_FILENO);
+  std::vector<File> earlier;
+  for (const std::string& output : outputs) {
+    const File file(output, STDOUT_FILENO);
+    // The two directions of one socket may serve as standard input and output.
+    if (file.is(source) && !S_ISSOCK(source.status.st_mode))
+      throw Error("cannot write " + output + ": it is the input");
+    if (std::ranges::any_of(earlier, [&](const File& other) { return file.is(other); })) {
+      throw Error("cannot write " + output + ": it is named as two outputs");
     }
+    earlier.push_back(file);
   }
 }
 

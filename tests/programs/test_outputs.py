@@ -39,6 +39,8 @@ class Outputs(ProgramTest):
         self.assertTrue(Path("fifo").is_fifo())
 
     def test_a_descriptor_is_written_in_place(self) -> None:
+        if not Path("/dev/fd").exists():
+            self.skipTest("there is no /dev/fd here")
         with Path("out.bin").open("ab") as file:
             self.vpipe("noise.y4m -o /dev/fd/1", stdout=file)
         self.assertEqual(Path("out.bin").read_bytes(), b"earlier" + self.stream)

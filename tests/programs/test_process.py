@@ -48,7 +48,10 @@ class Usage(ProgramTest):
 
 class Messages(ProgramTest):
     def on_terminal(self, arguments: str) -> bytes:
-        screen, terminal = pty.openpty()
+        try:
+            screen, terminal = pty.openpty()
+        except OSError:
+            self.skipTest("there are no pseudo-terminals here")
         self.addCleanup(os.close, screen)
         self.attempt(program("vpipe"), "--device cpu", arguments, stdout=terminal, stderr=terminal)
         os.close(terminal)
