@@ -28,9 +28,9 @@ struct Yuv {
       : luma{data, size.coded_width(), size.coded_height()} {}
 
   [[nodiscard]] constexpr Image plane(int index) const {
-    if (index == 0) return luma;
-    const int area = luma.width * luma.height;
-    return {luma.data + (index == 1 ? area : area + area / 4), luma.width / 2, luma.height / 2};
+    const int shift = index == 0 ? 0 : 1;
+    const int quarters_before = 3 * shift + index;
+    return {luma.data + quarters_before * (luma.width * luma.height >> 2), luma.width >> shift, luma.height >> shift};
   }
 };
 

@@ -48,17 +48,32 @@ VPIPE_DEVICE const T& word_at(const std::uint8_t* address) {
   return *reinterpret_cast<const T*>(address);
 }
 
-/// Four samples from anywhere; outside the first `width` x `height` of `image` they repeat the edge.
-VPIPE_DEVICE Word load_clamped(const Image& image, int x, int y, int width, int height) {
-  const std::uint8_t* row = image.at(0, clamp(y, 0, height - 1));
-  if (x >= 0 && x + 4 <= width) {
-    return simt::funnel_right(word_at(row + (x & ~3)), word_at(row + ((x + 3) & ~3)), 8 * x);
+/// Four adjacent columns from any `x`. Outside the first `width` x `height` of `image` they repeat the edge.
+/// It has no branch, so that the loads of many rows can be in flight together.
+class ClampedColumns {
+ public:
+  VPIPE_DEVICE ClampedColumns(const Image& image, int x, int width, int height)
+      : pitch_(image.width), last_row_(height - 1) {
+    const auto column = [&](int i) { return clamp(x + i, 0, width - 1); };
+    const int base = column(0) & ~3;
+    first_ = image.data + base;
+    second_ = (column(3) & ~3) - base;
+    selector_ = column(0) + 0x10 * column(1) + 0x100 * column(2) + 0x1000 * column(3) - 0x1111 * base;
   }
-  return make_word([&](int i) { return row[clamp(x + i, 0, width - 1)]; });
-}
 
-VPIPE_DEVICE Word load_clamped(const Image& image, int x, int y) {
-  return load_clamped(image, x, y, image.width, image.height);
-}
+  VPIPE_DEVICE ClampedColumns(const Image& image, int x) : ClampedColumns(image, x, image.width, image.height) {}
+
+  VPIPE_DEVICE Word row(int y) const {
+    const std::uint8_t* first = first_ + clamp(y, 0, last_row_) * pitch_;
+    return simt::permute(word_at(first), word_at(first + second_), selector_);
+  }
+
+ private:
+  const std::uint8_t* first_;
+  int second_;
+  Word selector_;
+  int pitch_;
+  int last_row_;
+};
 
 }  // namespace vpipe::gpu

@@ -6,13 +6,20 @@
 
 namespace vpipe::gpu {
 
-VPIPE_DEVICE int lane() { return simt::thread() % 32; }
-VPIPE_DEVICE int warp() { return simt::thread() / 32; }
+VPIPE_DEVICE int lane() { return simt::thread() & 31; }
+VPIPE_DEVICE int warp() { return simt::thread() >> 5; }
 
 VPIPE_DEVICE bool any(bool vote) { return simt::ballot(vote) != 0; }
 
 /// The index of the highest bit that is set; -1 for 0.
 VPIPE_DEVICE int highest_bit(std::uint32_t value) { return 31 - simt::leading_zeros(value); }
+
+/// Clears the highest bit of `mask`, and returns its index.
+VPIPE_DEVICE int take_last(std::uint32_t& mask) {
+  const int index = highest_bit(mask);
+  mask ^= 1U << index;
+  return index;
+}
 
 template <class To, class From>
 VPIPE_DEVICE To bit_cast(const From& from) {
@@ -22,13 +29,27 @@ VPIPE_DEVICE To bit_cast(const From& from) {
   return to;
 }
 
+template <class T>
+struct WordsOf {
+  int word[sizeof(T) / 4];
+};
+
+/// `first ? a : b` for a record of whole words. The operator picks an address, and so takes both out of registers.
+template <class T>
+VPIPE_DEVICE T select(bool first, const T& a, const T& b) {
+  auto words = bit_cast<WordsOf<T>>(a);
+  const auto other = bit_cast<WordsOf<T>>(b);
+#pragma unroll
+  for (std::size_t i = 0; i < sizeof(T) / 4; ++i) {
+    if (!first) words.word[i] = other.word[i];
+  }
+  return bit_cast<T>(words);
+}
+
 /// Any record of whole words, from another lane.
 template <class T>
 VPIPE_DEVICE T shuffle(const T& value, int from) {
-  struct Words {
-    int word[sizeof(T) / 4];
-  };
-  auto words = bit_cast<Words>(value);
+  auto words = bit_cast<WordsOf<T>>(value);
 #pragma unroll
   for (int& word : words.word) word = simt::shuffle(word, from);
   return bit_cast<T>(words);

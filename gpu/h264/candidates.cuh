@@ -11,8 +11,9 @@ namespace vpipe::gpu {
 VPIPE_DEVICE int half_warp() { return lane() / 16; }
 VPIPE_DEVICE int lane_quadrant() { return lane() / 4 % 4; }
 
+/// The length of the two se(v) codes of an mvd.
 VPIPE_DEVICE int vector_quarters(MotionVector vector, MotionVector predicted) {
-  return 8 * (highest_bit(2 * absolute(vector.x - predicted.x) + 1) + highest_bit(2 * absolute(vector.y - predicted.y) + 1) + 1);
+  return 8 * (highest_bit(absolute(vector.x() - predicted.x())) + highest_bit(absolute(vector.y() - predicted.y())) + 3);
 }
 
 /// One macroblock against the reference.
@@ -38,10 +39,9 @@ struct Matcher {
   /// Of this lane's quadrant, whose lanes must agree on `vector`.
   VPIPE_DEVICE Score score(MotionVector vector) const {
     const Block prediction = predict_luma(planes, x, y, vector);
-    const int error = squared_error_cost(source, prediction);
-    const int block = minimum(error, model.coded_cost(source, prediction) + model.price(kEstimatedBlockQuarters));
-    const int uncoded = simt::group_sum<4>(error);
-    return {minimum(uncoded, simt::group_sum<4>(block) + model.price(kEstimatedQuadrantQuarters)), uncoded};
+    const int coded = simt::group_sum<4>(model.coded_cost(source, prediction));
+    const int uncoded = simt::group_sum<4>(squared_error_cost(source, prediction));
+    return {minimum(uncoded, coded + model.price(kEstimatedQuadrantQuarters)), uncoded};
   }
 
   HalfPelPlanes planes;

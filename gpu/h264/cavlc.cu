@@ -61,7 +61,7 @@ VPIPE_DEVICE Code inter_element(int i, Shape shape, const Neighbourhood& around)
   const int quadrant = shape == Shape::p16x8 ? 2 * partition : partition;
   const MotionVector vector = around.at(quadrant % 2, quadrant / 2);
   const MotionVector predicted = around.predict(shape, partition, around.own());
-  return se(i % 2 != 0 ? vector.x - predicted.x : vector.y - predicted.y);
+  return se(i % 2 != 0 ? vector.x() - predicted.x() : vector.y() - predicted.y());
 }
 
 /// This lane's element; an empty code if the macroblock has no such.

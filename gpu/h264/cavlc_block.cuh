@@ -53,13 +53,6 @@ VPIPE_DEVICE Code level_code(int code, int suffix_length) {  // 9.2.2.1
   return {static_cast<std::uint32_t>(marker | (code & (marker - 1))), (code >> suffix_length) + 1 + suffix_length};
 }
 
-/// Clears the highest bit of `mask`, and returns its index.
-VPIPE_DEVICE int take_last(std::uint32_t& mask) {
-  const int index = highest_bit(mask);
-  mask ^= 1U << index;
-  return index;
-}
-
 template <class Sink>
 VPIPE_DEVICE void write_levels(const std::int16_t* levels, std::uint32_t rest, int nC, Sink& out) {
   const int total = simt::population(rest);

@@ -33,9 +33,7 @@ class CostModel {
   VPIPE_DEVICE int price(int quarters) const { return lambda_ * quarters >> 2; }
 
   /// Each coefficient costs its square if it is dropped, or its bits if it is coded, whichever is less.
-  VPIPE_DEVICE int coded_cost(const Block& source, const Block& prediction) const {
-    Coefficients w;
-    forward_transform(source, prediction, w);
+  VPIPE_DEVICE int coded_cost(const Coefficients& w) const {
     int sums[3] = {};
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
@@ -43,6 +41,12 @@ class CostModel {
       sums[k] += minimum(w[i] * w[i], base_[k] + slope_[k] * absolute(w[i]));
     }
     return sums[0] + ((13 * sums[1] + 5 * sums[2]) >> 5);  // 16 over each class's gain squared
+  }
+
+  VPIPE_DEVICE int coded_cost(const Block& source, const Block& prediction) const {
+    Coefficients w;
+    forward_transform(source, prediction, w);
+    return coded_cost(w);
   }
 
  private:

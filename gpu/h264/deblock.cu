@@ -41,7 +41,7 @@ VPIPE_DEVICE int strength(const Macroblock& p, int p_block, const Macroblock& q,
   if (((p.header.coded_luma >> p_block | q.header.coded_luma >> q_block) & 1) != 0) return 2;
   const MotionVector a = p.motion.quadrants[p_block / 4];
   const MotionVector b = q.motion.quadrants[q_block / 4];
-  return absolute(a.x - b.x) >= 4 || absolute(a.y - b.y) >= 4 ? 1 : 0;
+  return absolute(a.x() - b.x()) >= 4 || absolute(a.y() - b.y()) >= 4 ? 1 : 0;
 }
 
 VPIPE_DEVICE int filter_qp(const Macroblock& macroblock, bool chroma) {

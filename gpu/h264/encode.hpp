@@ -9,9 +9,9 @@ namespace vpipe::gpu {
 
 using Pictures = Launch<PictureJob>;
 
-void search_motion(const Pictures& pictures);
 void estimate_intra_cost(const Pictures& pictures);
-void relax_motion(const Pictures& pictures);
+
+void choose_motion(const Pictures& pictures);
 void code_inter(const Pictures& pictures);
 void code_intra(const Pictures& pictures);
 void deblock(const Pictures& pictures);
@@ -21,11 +21,12 @@ void write_cavlc(const Pictures& pictures);
 void pack(const Pictures& pictures);
 void escape(const Pictures& pictures);
 
+/// What needs no reference, and so need not wait for earlier pictures.
+inline void prepare_pictures(const Pictures& pictures) { estimate_intra_cost(pictures); }
+
 /// From source pictures to macroblocks and the next references. At most one picture of each stream.
 inline void code_pictures(const Pictures& pictures) {
-  search_motion(pictures);
-  estimate_intra_cost(pictures);
-  relax_motion(pictures);
+  choose_motion(pictures);
   code_inter(pictures);
   code_intra(pictures);
   deblock(pictures);

@@ -26,7 +26,7 @@ VPIPE_DEVICE std::uint32_t escapes(const std::uint32_t* rbsp, int first, const W
   return mask;
 }
 
-struct Escape {
+struct Escape : LeavesGpuIdle {
   static constexpr int kThreads = 512;
   static constexpr int kMinBlocks = 1;
   using Shared = BlockScan<int, kThreads>;

@@ -12,28 +12,33 @@ namespace {
 
 constexpr int kInterThreads = WarpPerMacroblock::kThreads;
 
-VPIPE_DEVICE bool is_intra(const PictureJob& job, int index) {
-  return job.intra || !job.fields[0][index].motion.quadrants[0].inter();
+/// Calls `visit(index)` for the intra macroblocks whose x + 2y is `diagonal`. A warp reads whole rows at a time.
+template <class Visit>
+VPIPE_DEVICE void for_each_intra(const PictureJob& job, int diagonal, Visit visit) {
+  constexpr int kRows = 24;
+  const int width = job.size.mb_width;
+  for (int top = 0; top < job.size.mb_height; top += kRows) {
+    const auto index = [&](int i) { return diagonal + (top + i) * (width - 2); };
+    std::uint32_t found = 0;
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      const int x = diagonal - 2 * (top + i);
+      const std::uint32_t inside = x >= 0 && x < width && top + i < job.size.mb_height ? 1 : 0;
+      found |= (!job.intra && job.fields[0][inside * index(i)].motion.quadrants[0].inter() ? 0 : inside) << i;
+    }
+    while (found != 0) visit(index(take_last(found)));
+  }
 }
 
-/// Along the diagonals on which x + 2y is constant: a macroblock's four predecessors lie on earlier ones.
+/// By diagonals: a macroblock's four predecessors lie on earlier ones.
 VPIPE_DEVICE void list_intra(const PictureJob& job, BlockScan<int, kInterThreads>& scan) {
-  const int width = job.size.mb_width;
-  const int height = job.size.mb_height;
   int listed = 0;
-  for (int first = 0; first < width + 2 * (height - 1); first += kInterThreads) {
-    const int diagonal = first + simt::thread();
-    const auto for_each_intra = [&](auto visit) {
-#pragma unroll 8
-      for (int y = maximum(diagonal - width + 2, 0) / 2; y <= minimum(diagonal / 2, height - 1); ++y) {
-        if (const int index = y * width + diagonal - 2 * y; is_intra(job, index)) visit(index);
-      }
-    };
+  for (int first = 0; first < job.size.mb_width + 2 * (job.size.mb_height - 1); first += kInterThreads) {
     int count = 0;
-    for_each_intra([&](int) { ++count; });
+    for_each_intra(job, first + simt::thread(), [&](int) { ++count; });
     const auto [before, total] = scan(count, Add{});
     int* out = job.wavefront.order() + listed + before;
-    if (count != 0) for_each_intra([&](int index) { *out++ = index; });
+    if (count != 0) for_each_intra(job, first + simt::thread(), [&](int index) { *out++ = index; });
     listed += total;
   }
   if (simt::thread() != 0) return;
@@ -43,21 +48,23 @@ VPIPE_DEVICE void list_intra(const PictureJob& job, BlockScan<int, kInterThreads
 
 /// This lane's block. The chroma is predicted a row to a lane, and then gathered.
 VPIPE_DEVICE Block predict(const PictureJob& job, const Site& site, const Neighbourhood& around) {
+  const BlockPlace luma(lane() % kLumaBlocks);
+  const Block luma_block = predict_luma(job.interpolated, 16 * site.x + luma.x, 16 * site.y + luma.y, around.at(luma.x / 8, luma.y / 8));
   const BlockPlace chroma(kLumaBlocks + lane() / 4);
   const Word row = predict_chroma(job.reference.plane(chroma.plane), 8 * site.x + chroma.x, 8 * site.y + chroma.y + lane() % 4,
                                   around.at(chroma.x / 4, chroma.y / 4));
   Block block;
 #pragma unroll
   for (int i = 0; i < 4; ++i) block.rows[i] = shuffle(row, 4 * (lane() % 8) + i);
-  if (lane() >= kLumaBlocks) return block;
-  const BlockPlace luma(lane());
-  return predict_luma(job.interpolated, 16 * site.x + luma.x, 16 * site.y + luma.y, around.at(luma.x / 8, luma.y / 8));
+  return select(lane() < kLumaBlocks, luma_block, block);
 }
 
-VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Neighbourhood& around) {
+/// False for an intra macroblock.
+VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Neighbourhood& around) {
   const Block source = BlockPlace(lane()).load(job.source, site);
   around.load(job.fields[0], job.size, site);
   const Motion motion = around.own();
+  if (!motion.quadrants[0].inter()) return false;
   const Block prediction = predict(job, site, around);
   Residual residual(job.qp, false, kInterLambda);
   residual.quantise(source, prediction);
@@ -66,6 +73,7 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Neigh
   if (residual.net_benefit(kResidualQuarters + (skippable ? kTypeAndVectorQuarters + kUnskippedQuarters : 0)) <= 0) residual.drop();
   const Block samples = residual.reconstruct(prediction);
   residual.store(job, site, {}, motion, kIntra4x4Dc, samples);
+  return true;
 }
 
 struct CodeInter {
@@ -83,12 +91,10 @@ struct CodeInter {
     if (block == 0) return list_intra(job, shared.scan);
     const int index = (block - 1) * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    const bool intra = is_intra(job, index);
-    if (lane() == 0) {
-      job.wavefront.reconstructed()[index] = intra ? 0 : 1;
-      if (job.intra) job.fields[0][index] = {Motion::all(MotionVector::intra()), 0};
-    }
-    if (!intra) code_macroblock(job, Site::at(index, job.size), shared.around[warp()]);
+    const bool coded = !job.intra && code_macroblock(job, Site::at(index, job.size), shared.around[warp()]);
+    if (lane() != 0) return;
+    job.wavefront.reconstructed()[index] = coded ? 1 : 0;
+    if (job.intra) job.fields[0][index] = {Motion::all(MotionVector::intra()), 0};
   }
 };
 

@@ -22,7 +22,7 @@ struct Row {
     for (int i = 0; i < 3; ++i) {
       const int from = x + 4 * (i - 1);
       const Word repeats = from < 0 ? 0x0000 : from >= image.width ? 0x3333 : 0x3210;
-      words[i] = simt::permute(simt::load_constant(&word_at(row + clamp(from, 0, image.width - 4))), 0, repeats);
+      words[i] = simt::permute(word_at(row + clamp(from, 0, image.width - 4)), 0, repeats);
     }
     Row result{words[1], {}};
 #pragma unroll

@@ -40,12 +40,11 @@ struct EstimateIntraCost : WarpPerMacroblock {
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const int index = block * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    SearchState& state = job.searches[index];
     const CostModel model(job.qp);
-    const int inter_cost = state.inter_cost;
+    const BlockCost rough = job.costs[index];
     int whole = kMaxCost;
     int split = kMaxCost;
-    if (inter_cost >= model.price(kIntraFloorQuarters)) {
+    if (rough.inter >= rough.intra * kIntraChanceShare >> 8) {
       const Site site = Site::at(index, job.size);
       Workspace& work = shared[warp()];
       const Block source = BlockPlace(lane()).load(job.source, site);
@@ -53,13 +52,11 @@ struct EstimateIntraCost : WarpPerMacroblock {
       const int residual = simt::shuffle(WholePrediction(work.tile, site).choose(source, model).cost, 0);
       whole = corrected(residual) + model.price(kIntra16x16Quarters);
       // 4x4 seldom halves what 16x16 leaves.
-      if (residual / 2 + model.price(kIntra4x4Quarters) < minimum(inter_cost, whole)) {
+      if (corrected(residual / 2) + model.price(kIntra4x4Quarters) < whole) {
         split = corrected(cost_as_4x4(site, source, model, work)) + model.price(kIntra4x4Quarters);
       }
     }
-    if (lane() != 0) return;
-    state.intra_cost = minimum(whole, split);
-    state.tries_4x4 = split < whole ? 1 : 0;
+    if (lane() == 0) job.intra_estimates[index] = {minimum(whole, split), split < whole ? 1 : 0};
   }
 };
 

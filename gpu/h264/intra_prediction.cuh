@@ -8,21 +8,33 @@ namespace vpipe::gpu {
 
 /// A macroblock's three planes, with the row above and the column to the left.
 struct IntraTile {
-  alignas(4) std::uint8_t samples[3][17][24];
+  static constexpr int kRows = 17;
+  static constexpr int kPitch = 24;
 
-  VPIPE_DEVICE std::uint8_t& at(int plane, int x, int y) { return samples[plane][y + 1][x + 4]; }
-  VPIPE_DEVICE const std::uint8_t& at(int plane, int x, int y) const { return samples[plane][y + 1][x + 4]; }
+  alignas(4) std::uint8_t samples[3 * kRows * kPitch];
+
+  VPIPE_DEVICE std::uint8_t& at(int plane, int x, int y) { return samples[(plane * kRows + y + 1) * kPitch + x + 4]; }
+  VPIPE_DEVICE const std::uint8_t& at(int plane, int x, int y) const { return samples[(plane * kRows + y + 1) * kPitch + x + 4]; }
 
   /// Warp-wide. Past the picture's right edge, the row above repeats its last sample, as 8.3.1.2 wants.
   VPIPE_DEVICE void load_border(const Yuv& picture, const Site& site) {
+    const int i = lane();
+    int above[3];
+    int left[3];
 #pragma unroll
     for (int plane = 0; plane < 3; ++plane) {
       const Image image = picture.plane(plane);
       const int side = plane == 0 ? 16 : 8;
       const int x = side * site.x;
       const int y = side * site.y;
-      if (lane() < side + 5) at(plane, lane() - 1, -1) = y > 0 ? *image.at(clamp(x + lane() - 1, 0, image.width - 1), y - 1) : 0;
-      if (lane() < side) at(plane, -1, lane()) = x > 0 ? *image.at(x - 1, y + lane()) : 0;
+      // What lies outside the picture is never used. All six loads are in flight before the first store.
+      above[plane] = *image.at(clamp(x + minimum(i, side + 4) - 1, 0, image.width - 1), maximum(y - 1, 0));
+      left[plane] = *image.at(maximum(x - 1, 0), y + i % side);
+    }
+#pragma unroll
+    for (int plane = 0; plane < 3; ++plane) {
+      if (i <= 20) at(plane, i - 1, -1) = above[plane];
+      if (i < 16) at(plane, -1, i) = left[plane];
     }
     simt::sync_warp();
   }

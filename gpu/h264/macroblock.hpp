@@ -7,17 +7,18 @@
 namespace vpipe::gpu {
 
 /// In quarter samples. Two values past every level's range stand for a neighbour that has no vector.
-struct alignas(4) MotionVector {
-  std::int16_t x;
-  std::int16_t y;
+struct MotionVector {
+  std::uint32_t halves;  ///< x in the low one.
 
-  static constexpr MotionVector of(int x, int y) { return {static_cast<std::int16_t>(x), static_cast<std::int16_t>(y)}; }
-  static constexpr MotionVector intra() { return {INT16_MIN, 0}; }
-  static constexpr MotionVector outside() { return {INT16_MIN, 1}; }
+  static constexpr MotionVector of(int x, int y) { return {(x & 0xffffU) | static_cast<std::uint32_t>(y) << 16}; }
+  static constexpr MotionVector intra() { return {0x80000000}; }
+  static constexpr MotionVector outside() { return {0x80000001}; }
 
-  [[nodiscard]] constexpr bool inter() const { return x != INT16_MIN; }
-  constexpr bool operator==(MotionVector other) const { return x == other.x && y == other.y; }
-  constexpr bool operator!=(MotionVector other) const { return !(*this == other); }
+  [[nodiscard]] constexpr int x() const { return static_cast<std::int16_t>(halves); }
+  [[nodiscard]] constexpr int y() const { return static_cast<int>(halves) >> 16; }
+  [[nodiscard]] constexpr bool inter() const { return static_cast<int>(halves) > static_cast<int>(outside().halves); }
+  constexpr bool operator==(MotionVector other) const { return halves == other.halves; }
+  constexpr bool operator!=(MotionVector other) const { return halves != other.halves; }
 };
 
 /// A vector for each 8x8 quadrant, in raster order. The partitions follow from which of them are equal.

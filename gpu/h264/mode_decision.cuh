@@ -37,8 +37,7 @@ class ModeDecision {
     own_.quadrants[2] += below * share >> 8;
   }
 
-  /// `inter_cost` becomes the cost of the best inter choice.
-  VPIPE_DEVICE FieldEntry decide(int intra_cost, int& inter_cost) const {
+  VPIPE_DEVICE FieldEntry decide(int intra_cost) const {
     Decision best = partition<Shape::p16x16>();
     const bool skips = own_.vector == around_.whole().skip();
     keep_better(pick(15, skips ? own_.uncoded + burden_ : kMaxCost, {}), best);
@@ -47,7 +46,6 @@ class ModeDecision {
       keep_better(partition<Shape::p8x16>(), best);
       keep_better(partition<Shape::p8x8>(), best);
     }
-    inter_cost = best.cost;
     if (intra_cost < kMaxCost) {
       keep_better({Motion::all(MotionVector::intra()), intra_cost + simt::shuffle(burden_, kIntraLane)}, best);
     }

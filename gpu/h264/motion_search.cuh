@@ -26,8 +26,12 @@ struct IntegerSearch {
     for (int i = 0; i < 4; ++i) {
       if (half_warp() == 0) source[4 * block_row(block) + i].word[block_column(block)] = matcher.source.rows[i];
     }
-    for (int i = lane(); i < kSide * kSide / 4; i += 32) {
-      window[i / (kSide / 4)][i % (kSide / 4)] = load_clamped(reference, x + 4 * (i % (kSide / 4)), y + i / (kSide / 4));
+    const int column = minimum(lane() % 8, kSide / 4);
+    const ClampedColumns columns(reference, x + 4 * column);
+#pragma unroll
+    for (int i = 0; i < kSide; i += 4) {
+      const Word word = columns.row(y + i + lane() / 8);
+      if (column < kSide / 4) window[i + lane() / 8][column] = word;
     }
     simt::sync_warp();
   }
@@ -47,8 +51,8 @@ struct IntegerSearch {
 
   VPIPE_DEVICE Starts run(const Matcher& matcher, const Image& reference, const Site& site, MotionVector centre,
                           MotionVector predicted) {
-    const int left = ((centre.x + 2) >> 2) - kReach;
-    const int top = ((centre.y + 2) >> 2) - kReach;
+    const int left = ((centre.x() + 2) >> 2) - kReach;
+    const int top = ((centre.y() + 2) >> 2) - kReach;
     load(matcher, reference, 16 * site.x + left, 16 * site.y + top);
     const auto vector_at = [&](int position) { return matcher.legal(4 * (left + position % 8), 4 * (top + position / 8)); };
     // A key is a cost over a position; four for the quadrants, and one for the whole.
@@ -82,19 +86,18 @@ VPIPE_DEVICE MotionVector descend(const Matcher& matcher, MotionVector start, Mo
   };
   constexpr int kHalfPelSteps = 2;
   constexpr int kLeastSteps = 4;
-  constexpr int kMostSteps = 8;
   Point best{start, INT32_MAX};
   bool moved = true;
 #pragma unroll 1
-  for (int step = -1; step < kMostSteps; ++step) {
+  for (int step = -1; step < kMostDescentSteps; ++step) {
     const int distance = step < 0 ? 0 : (step < kHalfPelSteps ? 2 : 1) * (2 * half_warp() - 1);
     const bool vertical = step % 2 != 0;
-    Point own{matcher.legal(best.vector.x + (vertical ? 0 : distance), best.vector.y + (vertical ? distance : 0)), 0};
+    Point own{matcher.legal(best.vector.x() + (vertical ? 0 : distance), best.vector.y() + (vertical ? distance : 0)), 0};
     own.cost = matcher.score(own.vector).cost;
     if (whole) own.cost = simt::group_sum<16, 4>(own.cost);
     own.cost += matcher.model.price(vector_quarters(own.vector, predicted));
     const Point other = shuffle(own, lane() ^ 16);
-    const Point better = other.cost < own.cost + half_warp() ? other : own;  // The lower half wins a tie.
+    const Point better = select(other.cost < own.cost + half_warp(), other, own);  // The lower half wins a tie.
     const bool moves = better.cost < best.cost;
     if (moves) best = better;
     if (step >= kLeastSteps - 1 && !any(moves || moved)) break;
@@ -117,12 +120,12 @@ VPIPE_DEVICE void explore(const PictureJob& job, const Site& site, const Matcher
     if (i == lane_quadrant()) known.quadrant = candidates[index].vector;
   }
   const Starts found = integer_search.run(matcher, job.reference.luma, site, known.whole, predicted);
-  const Starts starts = half_warp() == 0 ? known : found;
+  const Starts starts = select(half_warp() == 0, known, found);
   const bool splits = best.cost >= matcher.model.price(kSplitFloorQuarters);
   MotionVector results = MotionVector::intra();
 #pragma unroll 1
   for (int split = 0; split <= (splits ? 1 : 0); ++split) {
-    const MotionVector result = descend(matcher, split == 0 ? starts.whole : starts.quadrant, predicted, split == 0);
+    const MotionVector result = descend(matcher, select(split == 0, starts.whole, starts.quadrant), predicted, split == 0);
     if (half_warp() == split) results = result;
   }
   candidates.add(results, matcher);

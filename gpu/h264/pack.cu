@@ -31,7 +31,7 @@ struct Advance {
 VPIPE_DEVICE Code skip_run_code(const PictureJob& job, int run) { return job.intra ? Code{} : ue(run); }
 
 /// One block for the picture. It also clears the slice, and writes what comes before and after the macroblocks.
-struct Place {
+struct Place : LeavesGpuIdle {
   static constexpr int kThreads = 512;
   static constexpr int kMinBlocks = 1;
 

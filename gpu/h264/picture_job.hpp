@@ -50,10 +50,13 @@ struct SearchState {
   static constexpr int kCapacity = 31;  // A lane each; the last lane weighs intra.
 
   int count;
-  int inter_cost;
-  int intra_cost;
-  int tries_4x4;
   Candidate candidates[kCapacity];
+  MotionVector seen[32];  ///< Its `Neighbourhood` when it last chose.
+};
+
+struct alignas(8) IntraEstimate {
+  int cost;
+  int tries_4x4;
 };
 
 /// The intra macroblocks, in an order in which each follows the ones that it predicts from.
@@ -107,6 +110,7 @@ struct PictureJob {
   HalfPelPlanes interpolated;  ///< Of `reference`; in the end, of `picture`.
 
   FieldEntry* fields[2];  ///< The first holds the last picture's motion; in the end, this one's.
+  IntraEstimate* intra_estimates;
   SearchState* searches;
   Wavefront wavefront;
   Macroblock* macroblocks;

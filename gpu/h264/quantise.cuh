@@ -32,25 +32,30 @@ class Quantiser {
   /// Rounds each coefficient to its cheaper neighbour, then ends the block where that gains most.
   VPIPE_DEVICE Worth quantise(const Coefficients& w, Coefficients& levels) const {
     Worth worth{};
-    int largest = 0;
+    int largest[2] = {};
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
       levels[i] = absolute(w[zigzag(i)]) * multipliers_[scale_class(zigzag(i))] >> shift_;
-      largest = maximum(largest, levels[i]);
+      largest[i < kLowFrequencies ? 0 : 1] = maximum(largest[i < kLowFrequencies ? 0 : 1], levels[i]);
       worth.uncoded += capped_square(levels[i]);
     }
     int kept = 0;
-    if (largest >= least_coded()) {
-      int benefit = -price(kBlockQuarters);
+    int benefit = 0;
+    const auto take = [&](int i) {
+      const Rounded rounded = round(levels[i]);
+      benefit += rounded.benefit;
+      worth.quarters += rounded.quarters;
+      levels[i] = w[zigzag(i)] < 0 ? -rounded.level : rounded.level;
+      kept = benefit > worth.benefit ? i + 1 : kept;
+      worth.benefit = maximum(worth.benefit, benefit);
+    };
+    if (maximum(largest[0], largest[1]) >= least_coded()) {
 #pragma unroll
-      for (int i = 0; i < 16; ++i) {
-        const Rounded rounded = round(levels[i]);
-        benefit += rounded.benefit;
-        worth.quarters += rounded.quarters;
-        levels[i] = w[zigzag(i)] < 0 ? -rounded.level : rounded.level;
-        if (benefit > worth.benefit) kept = i + 1;
-        worth.benefit = maximum(worth.benefit, benefit);
-      }
+      for (int i = 0; i < kLowFrequencies; ++i) take(i);
+    }
+    if (largest[1] >= least_coded()) {
+#pragma unroll
+      for (int i = kLowFrequencies; i < 16; ++i) take(i);
     }
 #pragma unroll
     for (int i = 0; i < 16; ++i) levels[i] = i < kept ? levels[i] : 0;
@@ -75,6 +80,9 @@ class Quantiser {
   }
 
  private:
+  /// Most blocks have no level past this many.
+  static constexpr int kLowFrequencies = 6;
+
   struct Rounded {
     int level;
     int benefit;
@@ -88,11 +96,12 @@ class Quantiser {
   VPIPE_DEVICE int least_coded() const { return 32 + (price(kLevelQuarters - kZeroQuarters) >> 7); }
 
   VPIPE_DEVICE Rounded round(int magnitude) const {
-    if (magnitude < least_coded()) return {0, -price(kZeroQuarters), 0};
     const int level = maximum((magnitude + 32 - (price(kDoublingQuarters) >> 7)) >> 6, 1);
     const int error = magnitude - 64 * level;
     const int quarters = kLevelQuarters + kDoublingQuarters * highest_bit(level);
-    return {level, capped_square(magnitude) - error * error - price(quarters), quarters};
+    const int coded = magnitude >= least_coded() ? -1 : 0;  // A mask: a branch for each coefficient would be slower.
+    const int over_zero = capped_square(magnitude) - error * error - price(quarters - kZeroQuarters);
+    return {level & coded, (over_zero & coded) - price(kZeroQuarters), quarters & coded};
   }
 
   int multipliers_[3];

@@ -18,7 +18,7 @@ class Residual {
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.
   VPIPE_DEVICE void quantise(const Block& source, const Block& prediction) {
     Coefficients w;
-    forward_transform(source, lane() < kBlocks ? prediction : source, w);
+    forward_transform(source, select(lane() < kBlocks, prediction, source), w);
     const int dc_value = hadamard(w[0], intra16x16_);
     const Worth dc = quantiser_.quantise_dc(dc_apart() ? dc_value : 0, luma() ? 2 : 1, dc_level_);
     if (dc_apart()) w[0] = 0;
@@ -69,7 +69,7 @@ class Residual {
     }
     Macroblock& record = job.macroblocks[site.index];
     if (lane() == 0) {
-      record.motion = pcm ? Motion::all(MotionVector::intra()) : motion;
+      record.motion = select(pcm, Motion::all(MotionVector::intra()), motion);
       record.header = header;
     }
     if (luma()) record.intra4x4_modes[lane()] = pcm ? kIntra4x4Dc : intra4x4_mode;

@@ -27,24 +27,21 @@ constexpr Shape shape_of(const Motion& motion) {
   return rows ? (columns ? Shape::p16x16 : Shape::p16x8) : (columns ? Shape::p8x16 : Shape::p8x8);
 }
 
-constexpr int median_of(int a, int b, int c) { return maximum(minimum(a, b), minimum(maximum(a, b), c)); }
-
 /// The neighbours to the left, above, and above right (or, where that is outside, above left).
 struct Predictors {
   MotionVector a;
   MotionVector b;
   MotionVector c;
 
-  [[nodiscard]] constexpr MotionVector median() const {  // 8.4.1.3.1
-    const MotionVector p = a.inter() ? a : MotionVector{};
-    const MotionVector q = b.inter() ? b : MotionVector{};
-    const MotionVector r = c.inter() ? c : MotionVector{};
-    const bool alone = int{a.inter()} + int{b.inter()} + int{c.inter()} == 1;
-    return alone ? MotionVector::of(p.x + q.x + r.x, p.y + q.y + r.y)
-                 : MotionVector::of(median_of(p.x, q.x, r.x), median_of(p.y, q.y, r.y));
+  VPIPE_DEVICE MotionVector median() const {  // 8.4.1.3.1
+    const Word p = a.inter() ? a.halves : 0;
+    const Word q = b.inter() ? b.halves : 0;
+    const Word r = c.inter() ? c.halves : 0;
+    const Word middle = simt::max_halves(simt::min_halves(p, q), simt::min_halves(simt::max_halves(p, q), r));
+    return {int{a.inter()} + int{b.inter()} + int{c.inter()} == 1 ? p | q | r : middle};
   }
 
-  [[nodiscard]] constexpr MotionVector skip() const {  // 8.4.1.1
+  VPIPE_DEVICE MotionVector skip() const {  // 8.4.1.1
     const bool still = a == MotionVector::outside() || b == MotionVector::outside() || a == MotionVector{} || b == MotionVector{};
     return still ? MotionVector{} : median();
   }
@@ -61,6 +58,8 @@ struct Neighbourhood {
   static VPIPE_DEVICE int lane_y() { return lane() / 8 - 1; }
 
   VPIPE_DEVICE MotionVector at(int x, int y) const { return cells[y + 1][x + 3]; }
+
+  VPIPE_DEVICE MotionVector lane_cell() const { return cells[lane() / 8][lane() % 8]; }
 
   /// Warp-wide; from any array whose elements have a `motion`.
   template <class Entry>

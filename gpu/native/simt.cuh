@@ -9,6 +9,8 @@
 
 #define VPIPE_DEVICE __device__ __forceinline__
 #define VPIPE_TABLE static __device__ const
+// For a table that a warp's lanes index alike.
+#define VPIPE_UNIFORM_TABLE static __constant__ const
 
 namespace vpipe::simt {
 
@@ -84,8 +86,9 @@ VPIPE_DEVICE int add_products(std::uint32_t samples, std::uint32_t weights, int 
   return sum;
 }
 
-/// Reads device memory that nothing writes during this kernel.
-VPIPE_DEVICE std::uint32_t load_constant(const std::uint32_t* address) { return __ldg(address); }
+/// Of the signed halves of two words.
+VPIPE_DEVICE std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) { return __vmins2(a, b); }
+VPIPE_DEVICE std::uint32_t max_halves(std::uint32_t a, std::uint32_t b) { return __vmaxs2(a, b); }
 
 VPIPE_DEVICE int atomic_add(int* address, int value) { return atomicAdd(address, value); }
 VPIPE_DEVICE void atomic_or(std::uint32_t* address, std::uint32_t value) { atomicOr(address, value); }
@@ -128,11 +131,42 @@ VPIPE_DEVICE std::int64_t now_ns() {
   return time;
 }
 
-template <class... Arguments>
-cudaError_t launch(void (*kernel)(Arguments...), int blocks_x, int blocks_y, int threads, cudaStream_t stream,
-                   Arguments... arguments) {
-  void* pointers[] = {&arguments...};
-  return cudaLaunchKernel(kernel, dim3(blocks_x, blocks_y), dim3(threads), pointers, 0, stream);
+// From Hopper on, a kernel may start before the last one on its stream has ended, which hides the launch.
+
+/// Every kernel must call this before it touches what earlier ones use.
+VPIPE_DEVICE void wait_for_last_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Once all blocks have called this or ended, the next kernel's blocks may take the room that is free.
+VPIPE_DEVICE void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Whether the code that the current device will run for `kKernel` has that wait in it.
+template <auto kKernel>
+bool can_start_early() {
+  thread_local int known_device = -1;
+  thread_local bool answer = false;
+  if (int device = 0; cudaGetDevice(&device) == cudaSuccess && device != known_device) {
+    cudaFuncAttributes attributes{};
+    answer = cudaFuncGetAttributes(&attributes, kKernel) == cudaSuccess && attributes.ptxVersion >= 90;
+    known_device = device;
+  }
+  return answer;
+}
+
+template <auto kKernel, class... Arguments>
+cudaError_t launch(int blocks_x, int blocks_y, int threads, cudaStream_t stream, Arguments... arguments) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(blocks_x, blocks_y), dim3(threads), 0, stream, &early, can_start_early<kKernel>() ? 1U : 0U};
+  return cudaLaunchKernelEx(&config, kKernel, arguments...);
 }
 
 }  // namespace vpipe::simt

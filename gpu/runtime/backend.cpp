@@ -153,8 +153,9 @@ class CudaBackend final : public Backend {
       return stream_of(tasks[i]).picture_job(*tasks[i], static_cast<int>(std::ranges::upper_bound(ends, i) - ends.begin()));
     });
     const auto errors = batch.pack(output_.get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
-    batch.upload(upload_.get());
-    order(upload_.get(), encode_.get(), event_);
+    batch.upload(prepare_.get());
+    prepare_pictures(pictures.on(prepare_.get()));
+    order(prepare_.get(), encode_.get(), event_);
     for (int begin = 0; const int end : ends) {
       code_pictures(pictures.part(begin, end - begin));
       begin = end;
@@ -188,7 +189,7 @@ class CudaBackend final : public Backend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (const CudaStream* stream : {&upload_, &analysis_, &encode_, &output_}) finished(cudaStreamQuery(stream->get()));
+    for (const CudaStream* stream : {&upload_, &analysis_, &prepare_, &encode_, &output_}) finished(cudaStreamQuery(stream->get()));
     if (now - last_progress_ < std::chrono::duration<double>(timeout_s_)) return;
     std::ostringstream message;
     message << "the GPU finished nothing for " << timeout_s_ << " s; it has hung, or another program holds it";
@@ -199,6 +200,7 @@ class CudaBackend final : public Backend {
   Pools pools_;
   CudaStream upload_ = make_stream();
   CudaStream analysis_ = make_stream();
+  CudaStream prepare_ = make_stream();
   CudaStream encode_ = make_stream(Priority::high);  // The one chain that no other frame's work can overlap.
   CudaStream output_ = make_stream();
   CudaEvent event_ = make_event();

@@ -52,6 +52,7 @@ class GpuStream final : public BackendStream {
     CudaEvent copied = make_event();
     Bytes source;
     Buffer<BlockCost> costs;
+    Buffer<IntraEstimate> intra_estimates;
     Buffer<Macroblock> macroblocks;
     Buffer<Levels> levels;
     Bytes picture;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <simt.cuh>
+#include <type_traits>
 
 #include "runtime/launch.hpp"
 #include "runtime/owners.hpp"
@@ -17,6 +18,13 @@
 namespace vpipe::gpu {
 
 struct NoSharedMemory {};
+
+/// A base for a kernel that runs long on few warps. Other streams' work gets the rest of the GPU, rather than
+/// the next kernel's waiting blocks.
+struct LeavesGpuIdle {};
+
+template <class Kernel>
+inline constexpr bool kLeavesGpuIdle = std::is_base_of_v<LeavesGpuIdle, Kernel>;
 
 // Neither end of a span waits for memory, so timing adds almost nothing to a kernel.
 VPIPE_DEVICE void open_span(Span* span, int blocks) {
@@ -36,9 +44,13 @@ template <class Kernel, class Job>
 __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kMinBlocks)
     run(Kernel kernel, const Job* __restrict__ jobs, Span* span, int blocks) {
   __shared__ typename Kernel::Shared shared;
-  open_span(span, blocks);
   const Job& job = jobs[simt::block_y()];
-  if (simt::block_x() < Kernel::blocks(job)) kernel.run(job, simt::block_x(), shared);
+  const bool needed = simt::block_x() < Kernel::blocks(job);
+  simt::wait_for_last_kernel();
+  if (!kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
+  open_span(span, blocks);
+  if (needed) kernel.run(job, simt::block_x(), shared);
+  if (kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
   close_span(span);
 }
 
@@ -49,7 +61,7 @@ void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   for (int i = 0; i < frames.count; ++i) blocks = std::max(blocks, Kernel::blocks(frames.host_jobs[frames.first + i]));
   if (blocks == 0) return;
   Span* span = frames.timeline->add({stage, frames.first, frames.count});
-  check(simt::launch(run<Kernel, Job>, blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
+  check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
                      frames.device_jobs + frames.first, span, blocks * frames.count),
         "launch a kernel");
 }

@@ -67,6 +67,7 @@ __global__ void __launch_bounds__(kThreads)
     publish_kernel(Span* ring, int first, int launches, GpuClocks* clocks, Report* report) {
   __shared__ Window window;
   Span* own = &ring[(first + launches) % kSpanRing];
+  simt::wait_for_last_kernel();
   open_span(own, 1);
   if (simt::thread() < launches) {
     const Span& span = ring[(first + simt::thread()) % kSpanRing];
@@ -84,7 +85,7 @@ void publish(Timeline& timeline, GpuClocks* clocks, Report* report, cudaStream_t
   const auto launches = static_cast<int>(timeline.entries.size());
   if (launches > kMaxBatchLaunches) throw Error("a batch has more launches than its report can hold");
   timeline.add({});
-  check(simt::launch(publish_kernel, 1, 1, kThreads, stream, timeline.ring, timeline.first, launches, clocks, report),
+  check(simt::launch<publish_kernel>(1, 1, kThreads, stream, timeline.ring, timeline.first, launches, clocks, report),
         "launch a kernel");
 }
 

@@ -13,19 +13,13 @@ constexpr int kWarps = 4;
 struct Block {
   Word rows[kSearchBlock][2];
 
+  /// Warp-wide.
   VPIPE_DEVICE Block(const Image& image, int x, int y) {
+    const Word own = ClampedColumns(image, x + 4 * (lane() % 2)).row(y + lane() / 2 % kSearchBlock);
 #pragma unroll
-    for (int i = 0; i < 2 * kSearchBlock; ++i) rows[i / 2][i % 2] = load_clamped(image, x + 4 * (i % 2), y + i / 2);
+    for (int i = 0; i < 2 * kSearchBlock; ++i) rows[i / 2][i % 2] = shuffle(own, i);
   }
 
-  /// `predict(i, y)` is word i of row y.
-  template <class Predict>
-  VPIPE_DEVICE int error(Predict predict) const {
-    int sum = 0;
-#pragma unroll
-    for (int i = 0; i < 2 * kSearchBlock; ++i) sum = simt::add_squared_error(rows[i / 2][i % 2], predict(i % 2, i / 2), sum);
-    return sum;
-  }
 };
 
 /// The samples that a search within `kRadius` reads.
@@ -37,17 +31,25 @@ struct Window {
 
   Word rows[kSide][kWords + 1];  // The last column is read, but shifted out.
 
-  /// For a block that is displaced to (x, y).
-  VPIPE_DEVICE void load(const Image& image, int x, int y) {
-    for (int i = lane(); i < kSide * kWords; i += 32) {
-      rows[i / kWords][i % kWords] = load_clamped(image, x - kRadius + 4 * (i % kWords), y - kRadius + i / kWords);
+  /// Part of one column, for a block that is displaced to (x, y).
+  template <int kStep>
+  VPIPE_DEVICE void load(const Image& image, int x, int y, int column, int first_row) {
+    const ClampedColumns columns(image, x - kRadius + 4 * column);
+#pragma unroll
+    for (int i = 0; i < kSide; i += kStep) {
+      const Word word = columns.row(y - kRadius + first_row + i);
+      if (first_row + i < kSide) rows[first_row + i][column] = word;
     }
   }
 
   VPIPE_DEVICE int error(const Block& block, int column, int row) const {
-    return block.error([&](int i, int y) {
-      return simt::funnel_right(rows[row + y][column / 4 + i], rows[row + y][column / 4 + i + 1], 8 * column);
-    });
+    int sum = 0;
+#pragma unroll
+    for (int i = 0; i < 2 * kSearchBlock; ++i) {
+      const Word* words = &rows[row + i / 2][(column >> 2) + i % 2];
+      sum = simt::add_squared_error(block.rows[i / 2][i % 2], simt::funnel_right(words[0], words[1], 8 * column), sum);
+    }
+    return sum;
   }
 };
 
@@ -61,7 +63,12 @@ template <int kRadius, int kCount, class Centre>
 VPIPE_DEVICE Match search(const Block& block, const Image& previous, int x, int y, Window<kRadius> (&windows)[kCount],
                           Centre centre) {
   constexpr int kSide = Window<kRadius>::kPositions;
-  for (int i = 0; i < kCount; ++i) windows[i].load(previous, x + centre(i).x, y + centre(i).y);
+  constexpr int kWords = Window<kRadius>::kWords;
+  constexpr int kTeams = 32 / (kCount * kWords);  // A lane loads one column of words, in every so many rows.
+  if (const int team = lane() / (kCount * kWords); team < kTeams) {
+    const int window = lane() / kWords % kCount;
+    windows[window].template load<kTeams>(previous, x + centre(window).x, y + centre(window).y, lane() % kWords, team);
+  }
   simt::sync_warp();
   Match best{};
   int best_cost = kMaxCost;
@@ -83,13 +90,18 @@ VPIPE_DEVICE Match search(const Block& block, const Image& previous, int x, int 
   return shuffle(best, cheapest(tied ? best_index : kMaxCost).lane);
 }
 
-VPIPE_DEVICE int intra_cost(const Block& block, const Image& image, int x0, int y0) {
-  int sum = 0;
-#pragma unroll
-  for (const auto& row : block.rows) sum = add_samples(row[0], add_samples(row[1], sum));
-  int cost = block.error([&](int, int) { return repeat((sum + 32) / 64); });
-  if (y0 > 0) cost = minimum(cost, block.error([&](int i, int) { return word_at(image.at(x0 + 4 * i, y0 - 1)); }));
-  if (x0 > 0) cost = minimum(cost, block.error([&](int, int y) { return repeat(*image.at(x0 - 1, y0 + y)); }));
+/// Half of the warp takes a word each.
+VPIPE_DEVICE int intra_cost(const Image& image, int x0, int y0) {
+  const int x = x0 + 4 * (lane() % 2);
+  const int y = y0 + lane() / 2 % kSearchBlock;
+  const Word own = word_at(image.at(x, y));
+  const Word above = word_at(image.at(x, maximum(y0 - 1, 0)));
+  const int left = *image.at(maximum(x0 - 1, 0), y);
+  const auto total = [](int value) { return simt::group_sum<32>(lane() < 16 ? value : 0); };
+  const auto error = [&](Word prediction) { return total(simt::add_squared_error(own, prediction, 0)); };
+  int cost = error(repeat((total(add_samples(own, 0)) + 32) / 64));
+  if (y0 > 0) cost = minimum(cost, error(above));
+  if (x0 > 0) cost = minimum(cost, error(repeat(left)));
   return cost;
 }
 
@@ -143,7 +155,7 @@ struct SearchFine {
     const int x = kSearchBlock * mb_x;
     const int y = kSearchBlock * mb_y;
     const Block samples(job.pyramid.half, x, y);
-    BlockCost cost{{}, kNoReference, static_cast<std::uint32_t>(intra_cost(samples, job.pyramid.half, x, y))};
+    BlockCost cost{{}, kNoReference, static_cast<std::uint32_t>(intra_cost(job.pyramid.half, x, y))};
     if (job.previous.half.data != nullptr) {
       if (lane() < kFineCentres) work.centres[lane()] = centre(job, mb_x, mb_y, lane());
       simt::sync_warp();

@@ -12,16 +12,16 @@ struct Visible {
   int width;
   int height;
 
-  VPIPE_DEVICE Word load(int x, int y) const { return load_clamped(image, x, y, width, height); }
+  VPIPE_DEVICE ClampedColumns columns(int x) const { return {image, x, width, height}; }
 };
 
 VPIPE_DEVICE Word denoise(const Visible& from, int x, int y, int threshold) {
   static_assert(kDenoiseRadius == 2, "two words hold the windows of four samples");
-  const Word centres = from.load(x, y);
+  const Word centres = from.columns(x).row(y);
   int sums[4] = {};
   int weights[4] = {};
   for (int row = y - kDenoiseRadius; row <= y + kDenoiseRadius; ++row) {
-    const Word words[2] = {from.load(x - kDenoiseRadius, row), from.load(x + kDenoiseRadius, row)};
+    const Word words[2] = {from.columns(x - kDenoiseRadius).row(row), from.columns(x + kDenoiseRadius).row(row)};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
 #pragma unroll
@@ -55,9 +55,13 @@ struct Filter {
     const int offset = kRun * index - (plane == 0 ? 0 : (3 + plane) * quarter);
     const int y = offset / from.image.width;
     const int first = offset - y * from.image.width;
+    if (job.denoise == 0 && y < from.height && first + kRun <= from.width) {
+      word_at<std::uint64_t>(job.source.luma.data + kRun * index) = word_at<std::uint64_t>(job.input.luma.data + kRun * index);
+      return;
+    }
     for (int x = first; x < first + kRun; x += 4) {
       word_at(job.source.plane(plane).at(x, y)) =
-          job.denoise == 0 ? from.load(x, y) : denoise(from, x, y, denoise_threshold(job.denoise));
+          job.denoise == 0 ? from.columns(x).row(y) : denoise(from, x, y, denoise_threshold(job.denoise));
     }
   }
 };

@@ -40,7 +40,7 @@ TEST_CASE("the seed changes the order of threads, so that a race shows") {
   for (std::uint32_t seed = 0; seed < 8; ++seed) {
     const ScopedOptions options({.seed = seed});
     int winner = -1;
-    REQUIRE(simt::launch(racy_kernel, 1, 1, 128, nullptr, &winner) == cudaSuccess);
+    REQUIRE(simt::launch<racy_kernel>(1, 1, 128, nullptr, &winner) == cudaSuccess);
     REQUIRE(cudaStreamSynchronize(nullptr) == cudaSuccess);
     winners.insert(winner);
   }

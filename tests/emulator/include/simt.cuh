@@ -21,6 +21,7 @@
 // NOLINTEND(bugprone-reserved-identifier)
 #define VPIPE_DEVICE inline
 #define VPIPE_TABLE static const
+#define VPIPE_UNIFORM_TABLE static const
 
 namespace vpipe::emulator {
 cudaError_t launch(std::function<void()> kernel, int blocks_x, int blocks_y, int threads, cudaStream_t stream);
@@ -105,7 +106,12 @@ inline int add_products(std::uint32_t samples, std::uint32_t weights, int sum) {
   return sum;
 }
 
-inline std::uint32_t load_constant(const std::uint32_t* address) { return *address; }
+inline std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
+  const auto half = [&](int shift) { return std::min<std::int16_t>(a >> shift, b >> shift) & 0xffffU; };
+  return half(0) | half(16) << 16;
+}
+
+inline std::uint32_t max_halves(std::uint32_t a, std::uint32_t b) { return a ^ b ^ min_halves(a, b); }
 
 inline int atomic_add(int* address, int value) {
   return std::atomic_ref(*address).fetch_add(value, std::memory_order_relaxed);
@@ -141,10 +147,12 @@ inline std::int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-template <class... Arguments>
-cudaError_t launch(void (*kernel)(Arguments...), int blocks_x, int blocks_y, int threads, cudaStream_t stream,
-                   Arguments... arguments) {
-  return emulator::launch([=] { kernel(arguments...); }, blocks_x, blocks_y, threads, stream);
+inline void wait_for_last_kernel() {}
+inline void admit_next_kernel() {}
+
+template <auto kKernel, class... Arguments>
+cudaError_t launch(int blocks_x, int blocks_y, int threads, cudaStream_t stream, Arguments... arguments) {
+  return emulator::launch([=] { kKernel(arguments...); }, blocks_x, blocks_y, threads, stream);
 }
 
 }  // namespace vpipe::simt
