@@ -12,7 +12,7 @@ if(VPIPE_HAVE_CUDA)
   list(JOIN architectures ", " architectures)
   vpipe_add_library(vpipe ${sources})
   target_include_directories(vpipe PRIVATE . native)
-  target_compile_definitions(vpipe PRIVATE
+  target_compile_definitions(vpipe PRIVATE VPIPE_GPU_TIMEOUT_S=30
     "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
   target_compile_options(vpipe PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;$<$<BOOL:${VPIPE_WERROR}>:-Werror=all-warnings>>")

@@ -63,7 +63,7 @@ class BackendStream {
   /// Starts copying a device frame into `slot`, on the caller's CUDA stream.
   virtual void copy_from_device(int slot, const Frame& frame) = 0;
 
-  /// Whether that copy has finished.
+  /// Whether that copy has ended. If it failed, so will the frame's batch.
   [[nodiscard]] virtual bool arrived(int slot) = 0;
 };
 

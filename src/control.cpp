@@ -114,7 +114,7 @@ bool Control::issue(Group& group, Phase phase) {
 
 bool Control::must_poll() const {
   return std::ranges::any_of(groups_, [](const Group& group) {
-    return group.backend->needs_polling() && std::ranges::any_of(group.streams, &Stream::in_flight);
+    return group.backend->needs_polling() && std::ranges::any_of(group.streams, &Stream::awaits_backend);
   });
 }
 

@@ -30,7 +30,8 @@ struct Yuv {
   [[nodiscard]] constexpr Image plane(int index) const {
     const int shift = index == 0 ? 0 : 1;
     const int quarters_before = 3 * shift + index;
-    return {luma.data + quarters_before * (luma.width * luma.height >> 2), luma.width >> shift, luma.height >> shift};
+    return {luma.data + quarters_before * (luma.width * luma.height >> 2), luma.width >> shift,
+            luma.height >> shift};
   }
 };
 

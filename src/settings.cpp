@@ -21,7 +21,9 @@ void validate(const Settings& settings) {
   require_range("denoise", settings.denoise, 0, kMaxDenoise);
   if (settings.gop < 1) throw UsageError(fmt::format("gop must be at least 1, not {}", settings.gop));
   if (settings.gpu < 0) throw UsageError(fmt::format("a GPU's index is 0 or more, not {}", settings.gpu));
-  if (!(settings.gpu_timeout_s > 0)) throw UsageError("the GPU timeout must be more than 0 seconds");
+  if (settings.gpu_timeout_s && !(*settings.gpu_timeout_s > 0)) {
+    throw UsageError("the GPU timeout must be more than 0 seconds");
+  }
 }
 
 void validate(const VideoFormat& format) {

@@ -42,8 +42,10 @@ class Stream {
   /// The next frame that is ready for `phase`, which then counts as in flight; null if there is none.
   Task* issue(Phase phase);
   void complete(Task* task);
-  /// Whether the backend holds one of our frames, or a caller's CUDA stream is still copying one in.
-  [[nodiscard]] bool in_flight() const { return in_flight_ > 0 || awaits_copy_; }
+  /// Whether the backend holds one of our frames.
+  [[nodiscard]] bool in_flight() const { return in_flight_ > 0; }
+  /// Whether it does, or a caller's CUDA stream is still copying one in.
+  [[nodiscard]] bool awaits_backend() const { return in_flight() || awaits_copy_; }
   void forget_frames_in_flight();
 
   // Any thread.

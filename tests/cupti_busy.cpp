@@ -22,10 +22,11 @@ void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t*
   *max_records = 0;
 }
 
-void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer, std::size_t /*size*/,
-                          std::size_t filled) {
+void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                          std::size_t /*size*/, std::size_t filled) {
   const std::lock_guard lock(mutex);
-  for (CUpti_Activity* record = nullptr; cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;) {
+  for (CUpti_Activity* record = nullptr;
+       cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS;) {
     // Later versions of the record keep these fields where they are.
     const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel4*>(record);
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) spans.emplace_back(kernel->start, kernel->end);

@@ -20,7 +20,8 @@ int compare(decltype(decode_with_ffmpeg) decode, const Bytes& stream, const char
     Bytes expected(picture.size());
     std::getline(recon, line);
     recon.read(reinterpret_cast<char*>(expected.data()), static_cast<std::streamsize>(expected.size()));
-    if (!recon || picture != expected) throw std::runtime_error("frame " + std::to_string(frames) + " differs");
+    if (!recon || picture != expected)
+      throw std::runtime_error("frame " + std::to_string(frames) + " differs");
     ++frames;
   });
   if (frames == 0 || recon.peek() != EOF) throw std::runtime_error("frames are missing from the stream");

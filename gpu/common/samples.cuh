@@ -17,25 +17,44 @@ struct alignas(16) Words4 {
 };
 
 // By value, unlike the standard ones: device code cannot take the address of a host constant.
-constexpr int minimum(int a, int b) { return a < b ? a : b; }
-constexpr int maximum(int a, int b) { return a > b ? a : b; }
-constexpr int clamp(int value, int low, int high) { return minimum(maximum(value, low), high); }
-constexpr int absolute(int value) { return value < 0 ? -value : value; }
-constexpr int clip_sample(int value) { return clamp(value, 0, 255); }
+constexpr int minimum(int a, int b) {
+  return a < b ? a : b;
+}
+constexpr int maximum(int a, int b) {
+  return a > b ? a : b;
+}
+constexpr int clamp(int value, int low, int high) {
+  return minimum(maximum(value, low), high);
+}
+constexpr int absolute(int value) {
+  return value < 0 ? -value : value;
+}
+constexpr int clip_sample(int value) {
+  return clamp(value, 0, 255);
+}
 
-constexpr int sample_of(Word word, int index) { return static_cast<int>(word >> 8 * index & 0xff); }
-constexpr Word repeat(int sample) { return 0x01010101U * static_cast<Word>(sample); }
+constexpr int sample_of(Word word, int index) {
+  return static_cast<int>(word >> 8 * index & 0xff);
+}
+constexpr Word repeat(int sample) {
+  return 0x01010101U * static_cast<Word>(sample);
+}
 
 /// The word of `sample(0)` to `sample(3)`, each from 0 to 255.
 template <class Sample>
 VPIPE_DEVICE Word make_word(Sample sample) {
-  return simt::permute(simt::permute(sample(0), sample(1), 0x40), simt::permute(sample(2), sample(3), 0x40), 0x5410);
+  return simt::permute(simt::permute(sample(0), sample(1), 0x40), simt::permute(sample(2), sample(3), 0x40),
+                       0x5410);
 }
 
 /// Of each pair of samples, rounded up.
-constexpr Word average(Word a, Word b) { return (a | b) - (((a ^ b) & 0xfefefefe) >> 1); }
+constexpr Word average(Word a, Word b) {
+  return (a | b) - (((a ^ b) & 0xfefefefe) >> 1);
+}
 
-VPIPE_DEVICE int add_samples(Word word, int sum) { return simt::add_products(word, 0x01010101, sum); }
+VPIPE_DEVICE int add_samples(Word word, int sum) {
+  return simt::add_products(word, 0x01010101, sum);
+}
 
 /// `address` must be aligned for a `T`.
 template <class T = Word>
@@ -61,7 +80,8 @@ class ClampedColumns {
     selector_ = column(0) + 0x10 * column(1) + 0x100 * column(2) + 0x1000 * column(3) - 0x1111 * base;
   }
 
-  VPIPE_DEVICE ClampedColumns(const Image& image, int x) : ClampedColumns(image, x, image.width, image.height) {}
+  VPIPE_DEVICE ClampedColumns(const Image& image, int x)
+      : ClampedColumns(image, x, image.width, image.height) {}
 
   VPIPE_DEVICE Word row(int y) const {
     const std::uint8_t* first = first_ + clamp(y, 0, last_row_) * pitch_;

@@ -6,13 +6,21 @@
 
 namespace vpipe::gpu {
 
-VPIPE_DEVICE int lane() { return simt::thread() & 31; }
-VPIPE_DEVICE int warp() { return simt::thread() >> 5; }
+VPIPE_DEVICE int lane() {
+  return simt::thread() & 31;
+}
+VPIPE_DEVICE int warp() {
+  return simt::thread() >> 5;
+}
 
-VPIPE_DEVICE bool any(bool vote) { return simt::ballot(vote) != 0; }
+VPIPE_DEVICE bool any(bool vote) {
+  return simt::ballot(vote) != 0;
+}
 
 /// The index of the highest bit that is set; -1 for 0.
-VPIPE_DEVICE int highest_bit(std::uint32_t value) { return 31 - simt::leading_zeros(value); }
+VPIPE_DEVICE int highest_bit(std::uint32_t value) {
+  return 31 - simt::leading_zeros(value);
+}
 
 /// Clears the highest bit of `mask`, and returns its index.
 VPIPE_DEVICE int take_last(std::uint32_t& mask) {
@@ -34,7 +42,8 @@ struct WordsOf {
   int word[sizeof(T) / 4];
 };
 
-/// `first ? a : b` for a record of whole words. The operator picks an address, and so takes both out of registers.
+/// `first ? a : b` for a record of whole words. The operator picks an address, and so takes both out of
+/// registers.
 template <class T>
 VPIPE_DEVICE T select(bool first, const T& a, const T& b) {
   auto words = bit_cast<WordsOf<T>>(a);
@@ -65,7 +74,8 @@ struct Cheapest {
 
 /// Of equal costs, the lowest lane's. No cost may be negative.
 VPIPE_DEVICE Cheapest cheapest(int cost) {
-  const std::uint32_t key = simt::warp_min(static_cast<std::uint32_t>(cost < kMaxCost ? cost : kMaxCost) << 5 | lane());
+  const std::uint32_t key =
+      simt::warp_min(static_cast<std::uint32_t>(cost < kMaxCost ? cost : kMaxCost) << 5 | lane());
   return {static_cast<int>(key >> 5), static_cast<int>(key & 31)};
 }
 

@@ -8,12 +8,17 @@
 
 namespace vpipe::gpu {
 
-VPIPE_DEVICE int half_warp() { return lane() / 16; }
-VPIPE_DEVICE int lane_quadrant() { return lane() / 4 % 4; }
+VPIPE_DEVICE int half_warp() {
+  return lane() / 16;
+}
+VPIPE_DEVICE int lane_quadrant() {
+  return lane() / 4 % 4;
+}
 
 /// The length of the two se(v) codes of an mvd.
 VPIPE_DEVICE int vector_quarters(MotionVector vector, MotionVector predicted) {
-  return 8 * (highest_bit(absolute(vector.x() - predicted.x())) + highest_bit(absolute(vector.y() - predicted.y())) + 3);
+  return 8 * (highest_bit(absolute(vector.x() - predicted.x())) +
+              highest_bit(absolute(vector.y() - predicted.y())) + 3);
 }
 
 /// One macroblock against the reference.

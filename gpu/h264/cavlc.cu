@@ -1,5 +1,5 @@
-// macroblock_layer (7.3.5) for every macroblock at once. A lane takes one syntax element of the header and one
-// block of the residual; it counts their bits, a scan places them, and it writes.
+// macroblock_layer (7.3.5) for every macroblock at once. A lane takes one syntax element of the header and
+// one block of the residual; it counts their bits, a scan places them, and it writes.
 
 #include "h264/cavlc_block.cuh"
 #include "h264/encode.hpp"
@@ -31,21 +31,25 @@ struct Context {
   VPIPE_DEVICE int nC(int block) const {  // 9.2.1
     int a = 0;
     int b = 0;
-    neighbours(block, [](const Macroblock& mb, int i) -> int { return mb.total_coeff[i]; }, a, b);
+    neighbours(
+        block, [](const Macroblock& mb, int i) -> int { return mb.total_coeff[i]; }, a, b);
     return a >= 0 && b >= 0 ? (a + b + 1) >> 1 : maximum(maximum(a, b), 0);
   }
 
   VPIPE_DEVICE Code intra4x4_mode(int block) const {  // 8.3.1.1
     int a = 0;
     int b = 0;
-    neighbours(block, [](const Macroblock& mb, int i) -> int { return mb.intra4x4_modes[i]; }, a, b);
+    neighbours(
+        block, [](const Macroblock& mb, int i) -> int { return mb.intra4x4_modes[i]; }, a, b);
     const int predicted = minimum(a, b) < 0 ? 2 : minimum(a, b);
     const int mode = own.intra4x4_modes[block];
-    return mode == predicted ? Code{1, 1} : Code{static_cast<std::uint32_t>(mode < predicted ? mode : mode - 1), 4};
+    return mode == predicted ? Code{1, 1}
+                             : Code{static_cast<std::uint32_t>(mode < predicted ? mode : mode - 1), 4};
   }
 };
 
-VPIPE_DEVICE Code mb_type(const Macroblock::Header& header, Shape shape, bool intra_slice) {  // Tables 7-11, 7-13
+VPIPE_DEVICE Code mb_type(const Macroblock::Header& header, Shape shape,
+                          bool intra_slice) {  // Tables 7-11, 7-13
   if (header.kind == MbKind::inter) return ue(static_cast<int>(shape));
   const int base = intra_slice ? 0 : 5;
   if (header.kind == MbKind::intra4x4) return ue(base);
@@ -72,10 +76,13 @@ VPIPE_DEVICE Code header_element(const Context& context, const Macroblock::Heade
   const bool inter = header.kind == MbKind::inter;
   const bool whole = header.kind == MbKind::intra16x16;
   if (lane() <= kLumaBlocks) {
-    return inter ? inter_element(lane() - 1, shape, around) : whole ? Code{} : context.intra4x4_mode(lane() - 1);
+    return inter   ? inter_element(lane() - 1, shape, around)
+           : whole ? Code{}
+                   : context.intra4x4_mode(lane() - 1);
   }
   if (lane() == 17 && !inter) return ue(header.chroma_mode);
-  if (lane() == 18 && !whole) return ue(inter ? kInterPatternCode[header.cbp] : kIntraPatternCode[header.cbp]);
+  if (lane() == 18 && !whole)
+    return ue(inter ? kInterPatternCode[header.cbp] : kIntraPatternCode[header.cbp]);
   if (lane() == 19 && (whole || header.cbp != 0)) return se(0);  // mb_qp_delta
   return {};
 }
@@ -92,7 +99,8 @@ struct WriteCavlc : WarpPerMacroblock {
   /// Returns how many bits it left in `work.bits`.
   static VPIPE_DEVICE int write(const PictureJob& job, const Site& site, Workspace& work) {
     const Macroblock* own = &job.macroblocks[site.index];
-    const Context context{*own, site.x > 0 ? own - 1 : nullptr, site.y > 0 ? own - job.size.mb_width : nullptr};
+    const Context context{*own, site.x > 0 ? own - 1 : nullptr,
+                          site.y > 0 ? own - job.size.mb_width : nullptr};
     const Macroblock::Header header = own->header;
     work.around.load(job.macroblocks, job.size, site);
     const Shape shape = shape_of(work.around.own());
@@ -128,12 +136,15 @@ struct WriteCavlc : WarpPerMacroblock {
     Workspace& work = shared[warp()];
     const int bits = write(job, Site::at(index, job.size), work);
     for (int i = lane(); 32 * i < bits; i += 32) job.bits[index].words[i] = work.bits.words[i];
-    if (lane() == 0) job.placements[index] = {bits, job.macroblocks[index].header.kind == MbKind::pcm ? 1 : 0, 0, 0};
+    if (lane() == 0)
+      job.placements[index] = {bits, job.macroblocks[index].header.kind == MbKind::pcm ? 1 : 0, 0, 0};
   }
 };
 
 }  // namespace
 
-void write_cavlc(const Pictures& pictures) { launch(WriteCavlc{}, &StageTimes::entropy_us, pictures); }
+void write_cavlc(const Pictures& pictures) {
+  launch(WriteCavlc{}, &StageTimes::entropy_us, pictures);
+}
 
 }  // namespace vpipe::gpu

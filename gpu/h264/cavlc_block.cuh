@@ -27,7 +27,9 @@ VPIPE_DEVICE ResidualBlock residual_block(int place, const Macroblock::Header& h
   return {header.cbp >= 32 && place < Levels::kCount, place - 3, 1, 15};
 }
 
-VPIPE_DEVICE Code code_of(TableCode code) { return {code.value, code.length}; }
+VPIPE_DEVICE Code code_of(TableCode code) {
+  return {code.value, code.length};
+}
 
 VPIPE_DEVICE std::uint32_t nonzero_levels(const std::int16_t* levels) {
   std::uint32_t mask = 0;
@@ -35,7 +37,8 @@ VPIPE_DEVICE std::uint32_t nonzero_levels(const std::int16_t* levels) {
   for (int half = 0; half < 2; ++half) {
     const Words4 pairs = reinterpret_cast<const Words4*>(levels)[half];
 #pragma unroll
-    for (int i = 0; i < 8; ++i) mask |= (pairs.word[i / 2] & 0xffffU << 16 * (i % 2)) != 0 ? 1U << (8 * half + i) : 0;
+    for (int i = 0; i < 8; ++i)
+      mask |= (pairs.word[i / 2] & 0xffffU << 16 * (i % 2)) != 0 ? 1U << (8 * half + i) : 0;
   }
   return mask;
 }
@@ -50,7 +53,8 @@ VPIPE_DEVICE Code level_code(int code, int suffix_length) {  // 9.2.2.1
   if (code >= escape) return {static_cast<std::uint32_t>(4096 + code - escape), 28};
   if (suffix_length == 0 && code >= 14) return {static_cast<std::uint32_t>(16 + code - 14), 19};
   const int marker = 1 << suffix_length;
-  return {static_cast<std::uint32_t>(marker | (code & (marker - 1))), (code >> suffix_length) + 1 + suffix_length};
+  return {static_cast<std::uint32_t>(marker | (code & (marker - 1))),
+          (code >> suffix_length) + 1 + suffix_length};
 }
 
 template <class Sink>
@@ -77,7 +81,8 @@ VPIPE_DEVICE void write_runs(std::uint32_t rest, int size, Sink& out) {
   if (total == 0 || total == size) return;
   int position = take_last(rest);
   int zeros_left = position + 1 - total;
-  out.put(code_of(size == 4 ? kChromaDcTotalZeros[total - 1][zeros_left] : kTotalZeros[total - 1][zeros_left]));
+  out.put(
+      code_of(size == 4 ? kChromaDcTotalZeros[total - 1][zeros_left] : kTotalZeros[total - 1][zeros_left]));
   while (zeros_left > 0 && rest != 0) {
     const int run = position - 1 - highest_bit(rest);
     out.put(code_of(kRunBefore[minimum(zeros_left, 7) - 1][run]));
@@ -88,7 +93,8 @@ VPIPE_DEVICE void write_runs(std::uint32_t rest, int size, Sink& out) {
 
 /// `levels` is read only if `stored`.
 template <class Sink>
-VPIPE_DEVICE void write_block(const std::int16_t* levels, const ResidualBlock& block, bool stored, int nC, Sink& out) {
+VPIPE_DEVICE void write_block(const std::int16_t* levels, const ResidualBlock& block, bool stored, int nC,
+                              Sink& out) {
   const std::uint32_t mask = stored ? nonzero_levels(levels) >> block.first & ((1U << block.size) - 1) : 0;
   write_levels(levels + block.first, mask, block.size == 4 ? -1 : nC, out);
   write_runs(mask, block.size, out);

@@ -30,7 +30,9 @@ class CostModel {
     }
   }
 
-  VPIPE_DEVICE int price(int quarters) const { return lambda_ * quarters >> 2; }
+  VPIPE_DEVICE int price(int quarters) const {
+    return lambda_ * quarters >> 2;
+  }
 
   /// Each coefficient costs its square if it is dropped, or its bits if it is coded, whichever is less.
   VPIPE_DEVICE int coded_cost(const Coefficients& w) const {

@@ -2,15 +2,15 @@
 //
 // Call a macroblock's last four columns its tail (two for chroma), and the tail's last four rows its corner.
 // Only they meet the next macroblocks' edges. Filtering the last two inner edges of a line, and no others,
-// already gives its last four samples their right values: that is where the chain of dependence breaks. So the
-// work can go in six steps, each parallel over a window of macroblocks:
+// already gives its last four samples their right values: that is where the chain of dependence breaks. So
+// the work can go in six steps, each parallel over a window of macroblocks:
 //
 //   1. rows, last inner edges: the tails       4. tail columns, all edges: the corners above are final
 //   2. tail columns, the same: the corners     5. rows, all edges: the tails to the left are final
 //   3. corner rows, the next left edge         6. the other columns, all edges: final
 //
-// A window's first column and first two rows are a halo. Each other macroblock yields a square of samples that
-// starts a tail's width above and to the left of it.
+// A window's first column and first two rows are a halo. Each other macroblock yields a square of samples
+// that starts a tail's width above and to the left of it.
 
 #include "h264/edge_filter.cuh"
 #include "h264/encode.hpp"
@@ -31,12 +31,13 @@ enum Direction { along_row, down_column };
 
 /// How one macroblock's edges are filtered; not at all, outside the picture.
 struct Edges {
-  Word strengths[2][4];       ///< By direction and 4x4 block across it: a byte for each edge's bS.
-  Thresholds outer[2][2];     ///< By luma or chroma, and direction.
+  Word strengths[2][4];    ///< By direction and 4x4 block across it: a byte for each edge's bS.
+  Thresholds outer[2][2];  ///< By luma or chroma, and direction.
   Thresholds inner[2];
 };
 
-VPIPE_DEVICE int strength(const Macroblock& p, int p_block, const Macroblock& q, int q_block, bool outer) {  // 8.7.2.1
+VPIPE_DEVICE int strength(const Macroblock& p, int p_block, const Macroblock& q, int q_block,
+                          bool outer) {  // 8.7.2.1
   if (p.header.kind != MbKind::inter || q.header.kind != MbKind::inter) return outer ? 4 : 3;
   if (((p.header.coded_luma >> p_block | q.header.coded_luma >> q_block) & 1) != 0) return 2;
   const MotionVector a = p.motion.quadrants[p_block / 4];
@@ -57,7 +58,9 @@ struct Window {
 
   VPIPE_DEVICE int x(int m) const { return left + m % kWindow; }
   VPIPE_DEVICE int y(int m) const { return top + m / kWindow; }
-  VPIPE_DEVICE bool has(int m) const { return x(m) >= 0 && x(m) < job.size.mb_width && y(m) >= 0 && y(m) < job.size.mb_height; }
+  VPIPE_DEVICE bool has(int m) const {
+    return x(m) >= 0 && x(m) < job.size.mb_width && y(m) >= 0 && y(m) < job.size.mb_height;
+  }
 
   /// A thread for each direction and 4x4 block across it.
   VPIPE_DEVICE void derive(Edges* all) const {
@@ -70,9 +73,12 @@ struct Window {
     const Macroblock* own = &job.macroblocks[y(m) * job.size.mb_width + x(m)];
     const bool first = (direction == along_row ? x(m) : y(m)) == 0;
     const Macroblock* before = first ? own : own - (direction == along_row ? 1 : job.size.mb_width);
-    const auto block = [&](int i) { return direction == along_row ? block_at(i, across) : block_at(across, i); };
+    const auto block = [&](int i) {
+      return direction == along_row ? block_at(i, across) : block_at(across, i);
+    };
     edges.strengths[direction][across] = make_word([&](int i) {
-      return i == 0 && first ? 0 : strength(i == 0 ? *before : *own, block((i + 3) % 4), *own, block(i), i == 0);
+      return i == 0 && first ? 0
+                             : strength(i == 0 ? *before : *own, block((i + 3) % 4), *own, block(i), i == 0);
     });
     const int chroma = across % 2;
     const int qp = filter_qp(*own, chroma != 0);
@@ -162,7 +168,9 @@ struct Planes {
     }
   }
 
-  static VPIPE_DEVICE Image plane(const Yuv& picture, int unit) { return picture.plane(kLuma ? 0 : 1 + unit / kWindowMacroblocks); }
+  static VPIPE_DEVICE Image plane(const Yuv& picture, int unit) {
+    return picture.plane(kLuma ? 0 : 1 + unit / kWindowMacroblocks);
+  }
 
   static VPIPE_DEVICE std::uint8_t* at(const Window& window, const Yuv& picture, int unit, int x, int y) {
     const int m = unit % kWindowMacroblocks;
@@ -210,7 +218,8 @@ struct Planes {
       line.template write<0, kSide>(&tails[item.unit][0][item.i], kTail);
       if (item.m / kWindow < kHaloRows || !window.has(item.m - kWindow)) return;
       const Yuv& out = window.job.picture;
-      line.template write<-kTail, 0>(at(window, out, item.unit, kBody + item.i, -kTail), plane(out, item.unit).width);
+      line.template write<-kTail, 0>(at(window, out, item.unit, kBody + item.i, -kTail),
+                                     plane(out, item.unit).width);
     });
   }
 
@@ -237,7 +246,8 @@ struct Planes {
       line.filter(edges[item.m], down_column, item.i);
       const Yuv& out = window.job.picture;
       const int pitch = plane(out, item.unit).width;
-      if (window.has(item.m - kWindow)) line.template write<-kTail, 0>(at(window, out, item.unit, item.i, -kTail), pitch);
+      if (window.has(item.m - kWindow))
+        line.template write<-kTail, 0>(at(window, out, item.unit, item.i, -kTail), pitch);
       if (window.has(item.m)) line.template write<0, kBody>(at(window, out, item.unit, item.i, 0), pitch);
     });
   }
@@ -254,8 +264,12 @@ struct Deblock {
   };
 
   // One more column and row of macroblocks yields the picture's last samples.
-  static constexpr int columns(const PictureJob& job) { return divide_up(job.size.mb_width + 1, kWindow - kHaloColumns); }
-  static constexpr int blocks(const PictureJob& job) { return columns(job) * divide_up(job.size.mb_height + 1, kWindow - kHaloRows); }
+  static constexpr int columns(const PictureJob& job) {
+    return divide_up(job.size.mb_width + 1, kWindow - kHaloColumns);
+  }
+  static constexpr int blocks(const PictureJob& job) {
+    return columns(job) * divide_up(job.size.mb_height + 1, kWindow - kHaloRows);
+  }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const Window window{job, block % columns(job) * (kWindow - kHaloColumns) - kHaloColumns,
@@ -277,6 +291,8 @@ struct Deblock {
 
 }  // namespace
 
-void deblock(const Pictures& pictures) { launch(Deblock{}, &StageTimes::deblock_us, pictures); }
+void deblock(const Pictures& pictures) {
+  launch(Deblock{}, &StageTimes::deblock_us, pictures);
+}
 
 }  // namespace vpipe::gpu

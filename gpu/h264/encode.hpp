@@ -22,7 +22,9 @@ void pack(const Pictures& pictures);
 void escape(const Pictures& pictures);
 
 /// What needs no reference, and so need not wait for earlier pictures.
-inline void prepare_pictures(const Pictures& pictures) { estimate_intra_cost(pictures); }
+inline void prepare_pictures(const Pictures& pictures) {
+  estimate_intra_cost(pictures);
+}
 
 /// From source pictures to macroblocks and the next references. At most one picture of each stream.
 inline void code_pictures(const Pictures& pictures) {

@@ -10,12 +10,15 @@ namespace {
 
 constexpr int kChunk = sizeof(Words4);
 
-constexpr int byte_of(Word word, int index) { return sample_of(word, 3 - index % 4); }
+constexpr int byte_of(Word word, int index) {
+  return sample_of(word, 3 - index % 4);
+}
 
 /// Bit i is set if a 3 goes before byte `first` + i: if that is at most 3, after an even number of zeros.
 VPIPE_DEVICE std::uint32_t escapes(const std::uint32_t* rbsp, int first, const Words4& chunk, int count) {
   int zeros = 0;
-  for (int i = first - 1; i >= 0 && byte_of(rbsp[i / 4], i) == 0; --i) ++zeros;  // Codes have few zeros in a row.
+  for (int i = first - 1; i >= 0 && byte_of(rbsp[i / 4], i) == 0; --i)
+    ++zeros;  // Codes have few zeros in a row.
   std::uint32_t mask = 0;
 #pragma unroll
   for (int i = 0; i < kChunk; ++i) {
@@ -62,6 +65,8 @@ struct Escape : LeavesGpuIdle {
 
 }  // namespace
 
-void escape(const Pictures& pictures) { launch(Escape{}, &StageTimes::entropy_us, pictures); }
+void escape(const Pictures& pictures) {
+  launch(Escape{}, &StageTimes::entropy_us, pictures);
+}
 
 }  // namespace vpipe::gpu

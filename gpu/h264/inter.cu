@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kInterThreads = WarpPerMacroblock::kThreads;
 
-/// Calls `visit(index)` for the intra macroblocks whose x + 2y is `diagonal`. A warp reads whole rows at a time.
+/// Calls `visit(index)` for the intra macroblocks whose x + 2y is `diagonal`. A warp reads whole rows at a
+/// time.
 template <class Visit>
 VPIPE_DEVICE void for_each_intra(const PictureJob& job, int diagonal, Visit visit) {
   constexpr int kRows = 24;
@@ -49,10 +50,11 @@ VPIPE_DEVICE void list_intra(const PictureJob& job, BlockScan<int, kInterThreads
 /// This lane's block. The chroma is predicted a row to a lane, and then gathered.
 VPIPE_DEVICE Block predict(const PictureJob& job, const Site& site, const Neighbourhood& around) {
   const BlockPlace luma(lane() % kLumaBlocks);
-  const Block luma_block = predict_luma(job.interpolated, 16 * site.x + luma.x, 16 * site.y + luma.y, around.at(luma.x / 8, luma.y / 8));
+  const Block luma_block = predict_luma(job.interpolated, 16 * site.x + luma.x, 16 * site.y + luma.y,
+                                        around.at(luma.x / 8, luma.y / 8));
   const BlockPlace chroma(kLumaBlocks + lane() / 4);
-  const Word row = predict_chroma(job.reference.plane(chroma.plane), 8 * site.x + chroma.x, 8 * site.y + chroma.y + lane() % 4,
-                                  around.at(chroma.x / 4, chroma.y / 4));
+  const Word row = predict_chroma(job.reference.plane(chroma.plane), 8 * site.x + chroma.x,
+                                  8 * site.y + chroma.y + lane() % 4, around.at(chroma.x / 4, chroma.y / 4));
   Block block;
 #pragma unroll
   for (int i = 0; i < 4; ++i) block.rows[i] = shuffle(row, 4 * (lane() % 8) + i);
@@ -70,7 +72,9 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Neigh
   residual.quantise(source, prediction);
   const bool skippable = shape_of(motion) == Shape::p16x16 && motion.quadrants[0] == around.whole().skip();
   constexpr int kTypeAndVectorQuarters = 12;
-  if (residual.net_benefit(kResidualQuarters + (skippable ? kTypeAndVectorQuarters + kUnskippedQuarters : 0)) <= 0) residual.drop();
+  if (residual.net_benefit(kResidualQuarters +
+                           (skippable ? kTypeAndVectorQuarters + kUnskippedQuarters : 0)) <= 0)
+    residual.drop();
   const Block samples = residual.reconstruct(prediction);
   residual.store(job, site, {}, motion, kIntra4x4Dc, samples);
   return true;
@@ -100,6 +104,8 @@ struct CodeInter {
 
 }  // namespace
 
-void code_inter(const Pictures& pictures) { launch(CodeInter{}, &StageTimes::reconstruct_us, pictures); }
+void code_inter(const Pictures& pictures) {
+  launch(CodeInter{}, &StageTimes::reconstruct_us, pictures);
+}
 
 }  // namespace vpipe::gpu

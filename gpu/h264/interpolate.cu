@@ -30,7 +30,8 @@ struct Row {
       const int first = 2 + i;  // Of the twelve samples.
       const Word left = simt::funnel_right(words[first / 4], words[first / 4 + 1], 8 * first);
       const Word right = simt::funnel_right(words[first / 4 + 1], words[2], 8 * first);
-      result.filtered[i] = simt::add_products(left, signed_bytes(1, -5, 20, 20), simt::add_products(right, signed_bytes(-5, 1, 0, 0), 0));
+      result.filtered[i] = simt::add_products(left, signed_bytes(1, -5, 20, 20),
+                                              simt::add_products(right, signed_bytes(-5, 1, 0, 0), 0));
     }
     return result;
   }
@@ -47,7 +48,9 @@ struct Interpolate {
   static constexpr int kRows = 8;
   using Shared = NoSharedMemory;
 
-  static constexpr int strips(const PictureJob& job) { return job.interpolated.pitch / 4 * (job.interpolated.rows / kRows); }
+  static constexpr int strips(const PictureJob& job) {
+    return job.interpolated.pitch / 4 * (job.interpolated.rows / kRows);
+  }
   static constexpr int blocks(const PictureJob& job) { return divide_up(strips(job), kThreads); }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
@@ -63,17 +66,25 @@ struct Interpolate {
       rows[i] = Row::load(luma, x, top + i - 2);
       if (i < kTaps - 1) continue;
       const Row* window = &rows[i - kTaps + 1];
-      const auto out = [&](int plane) -> Word& { return word_at(planes.data + planes.offset(plane, x, top + i - kTaps + 1)); };
+      const auto out = [&](int plane) -> Word& {
+        return word_at(planes.data + planes.offset(plane, x, top + i - kTaps + 1));
+      };
       out(0) = window[2].samples;
       out(1) = make_word([&](int k) { return clip_sample((window[2].filtered[k] + 16) >> 5); });
-      out(2) = make_word([&](int k) { return clip_sample((six_taps([&](int t) { return sample_of(window[t].samples, k); }) + 16) >> 5); });
-      out(3) = make_word([&](int k) { return clip_sample((six_taps([&](int t) { return window[t].filtered[k]; }) + 512) >> 10); });
+      out(2) = make_word([&](int k) {
+        return clip_sample((six_taps([&](int t) { return sample_of(window[t].samples, k); }) + 16) >> 5);
+      });
+      out(3) = make_word([&](int k) {
+        return clip_sample((six_taps([&](int t) { return window[t].filtered[k]; }) + 512) >> 10);
+      });
     }
   }
 };
 
 }  // namespace
 
-void interpolate(const Pictures& pictures) { launch(Interpolate{}, &StageTimes::deblock_us, pictures); }
+void interpolate(const Pictures& pictures) {
+  launch(Interpolate{}, &StageTimes::deblock_us, pictures);
+}
 
 }  // namespace vpipe::gpu

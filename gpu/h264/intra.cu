@@ -59,7 +59,8 @@ struct Intra4x4Coder {
   };
 
   /// Codes the blocks whose column + 2 row is `step`, which are independent. Returns their cost.
-  VPIPE_DEVICE int code_step(int step, const Site& site, const Block& own_source, IntraTile& tile, Pass& pass) {
+  VPIPE_DEVICE int code_step(int step, const Site& site, const Block& own_source, IntraTile& tile,
+                             Pass& pass) {
     const int half = lane() / 16;
     const int mode = lane() % 16;
     const bool both = step >= 2 && step < 8;
@@ -82,7 +83,8 @@ struct Intra4x4Coder {
     const Winners winners(worth.uncoded - worth.benefit + pass.quantiser.price(quarters), both);
     if (winners.won) {
       pass.quantiser.scale(own_levels, w);
-      tile.put_luma(block.index, worth.benefit > 0 ? inverse_transform(w, prediction, pass.overflow) : prediction);
+      tile.put_luma(block.index,
+                    worth.benefit > 0 ? inverse_transform(w, prediction, pass.overflow) : prediction);
 #pragma unroll
       for (int i = 0; i < 16; ++i) levels[block.index][i] = own_levels[i];
       mode_at(column, row) = mode;
@@ -96,7 +98,8 @@ struct Intra4x4Coder {
   VPIPE_DEVICE bool run(const Site& site, const Block& own_source, int budget, IntraTile& tile, Pass& pass) {
     int spent = pass.quantiser.price(kIntra4x4HeaderQuarters);
 #pragma unroll 1
-    for (int step = 0; step < 10 && spent < budget; ++step) spent += code_step(step, site, own_source, tile, pass);
+    for (int step = 0; step < 10 && spent < budget; ++step)
+      spent += code_step(step, site, own_source, tile, pass);
     return spent < budget;
   }
 };
@@ -122,7 +125,10 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Works
   const bool tries_4x4 = job.intra || job.intra_estimates[site.index].tries_4x4 != 0;
   const CostModel model(job.qp);
   Residual residual(job.qp, true, kIntraLambda);
-  Intra4x4Coder::Pass pass{model, {job.qp, kIntraLambda}, kEdgeIndices.of_mode[minimum(lane() % 16, kIntra4x4Modes - 1)], job.intra};
+  Intra4x4Coder::Pass pass{model,
+                           {job.qp, kIntraLambda},
+                           kEdgeIndices.of_mode[minimum(lane() % 16, kIntra4x4Modes - 1)],
+                           job.intra};
   wait_for_neighbours(job, site);
   const int neighbour_mode = Intra4x4Coder::neighbour_mode(job, site);
   work.tile.load_border(job.unfiltered, site);
@@ -163,12 +169,15 @@ struct CodeIntra : WarpPerMacroblock, LeavesGpuIdle {
   };
 
   /// Enough warps for a P picture's scattered macroblocks, and few enough to leave room for other kernels.
-  static constexpr int blocks(const PictureJob& job) { return divide_up(job.size.macroblocks(), 16 * kWarpsPerBlock); }
+  static constexpr int blocks(const PictureJob& job) {
+    return divide_up(job.size.macroblocks(), 16 * kWarpsPerBlock);
+  }
 
   VPIPE_DEVICE void run(const PictureJob& original, int /*block*/, Shared& shared) const {
     static_assert(sizeof(shared.job) <= 4 * kThreads);
     const int count = *original.wavefront.count();
-    if (4U * simt::thread() < sizeof(shared.job)) shared.job[simt::thread()] = reinterpret_cast<const Word*>(&original)[simt::thread()];
+    if (4U * simt::thread() < sizeof(shared.job))
+      shared.job[simt::thread()] = reinterpret_cast<const Word*>(&original)[simt::thread()];
     simt::sync_block();
     const auto& job = reinterpret_cast<const PictureJob&>(shared.job);
     for (;;) {
@@ -181,6 +190,8 @@ struct CodeIntra : WarpPerMacroblock, LeavesGpuIdle {
 
 }  // namespace
 
-void code_intra(const Pictures& pictures) { launch(CodeIntra{}, &StageTimes::reconstruct_us, pictures); }
+void code_intra(const Pictures& pictures) {
+  launch(CodeIntra{}, &StageTimes::reconstruct_us, pictures);
+}
 
 }  // namespace vpipe::gpu

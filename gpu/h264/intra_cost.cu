@@ -24,18 +24,23 @@ VPIPE_DEVICE int cost_as_4x4(const Site& site, const Block& own, const CostModel
   int least = kMaxCost;
 #pragma unroll 1
   for (int mode = lane() / 16; mode < kIntra4x4Modes; mode += 2) {
-    if (block.allows(mode)) least = minimum(least, model.coded_cost(source, edge.predict(kEdgeIndices.of_mode[mode])));
+    if (block.allows(mode))
+      least = minimum(least, model.coded_cost(source, edge.predict(kEdgeIndices.of_mode[mode])));
   }
   return simt::group_sum<16>(minimum(least, simt::shuffle_xor(least, 16)));
 }
 
-VPIPE_DEVICE int corrected(int estimate) { return (estimate >> 8) * kIntraEstimateShare + (estimate & 0xff); }
+VPIPE_DEVICE int corrected(int estimate) {
+  return (estimate >> 8) * kIntraEstimateShare + (estimate & 0xff);
+}
 
 struct EstimateIntraCost : WarpPerMacroblock {
   static constexpr int kMinBlocks = 8;
   using Shared = Workspace[kWarpsPerBlock];
 
-  static constexpr int blocks(const PictureJob& job) { return job.intra ? 0 : WarpPerMacroblock::blocks(job); }
+  static constexpr int blocks(const PictureJob& job) {
+    return job.intra ? 0 : WarpPerMacroblock::blocks(job);
+  }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const int index = block * kWarpsPerBlock + warp();
@@ -62,6 +67,8 @@ struct EstimateIntraCost : WarpPerMacroblock {
 
 }  // namespace
 
-void estimate_intra_cost(const Pictures& pictures) { launch(EstimateIntraCost{}, &StageTimes::decide_us, pictures); }
+void estimate_intra_cost(const Pictures& pictures) {
+  launch(EstimateIntraCost{}, &StageTimes::decide_us, pictures);
+}
 
 }  // namespace vpipe::gpu

@@ -13,8 +13,12 @@ struct IntraTile {
 
   alignas(4) std::uint8_t samples[3 * kRows * kPitch];
 
-  VPIPE_DEVICE std::uint8_t& at(int plane, int x, int y) { return samples[(plane * kRows + y + 1) * kPitch + x + 4]; }
-  VPIPE_DEVICE const std::uint8_t& at(int plane, int x, int y) const { return samples[(plane * kRows + y + 1) * kPitch + x + 4]; }
+  VPIPE_DEVICE std::uint8_t& at(int plane, int x, int y) {
+    return samples[(plane * kRows + y + 1) * kPitch + x + 4];
+  }
+  VPIPE_DEVICE const std::uint8_t& at(int plane, int x, int y) const {
+    return samples[(plane * kRows + y + 1) * kPitch + x + 4];
+  }
 
   /// Warp-wide. Past the picture's right edge, the row above repeats its last sample, as 8.3.1.2 wants.
   VPIPE_DEVICE void load_border(const Yuv& picture, const Site& site) {
@@ -31,23 +35,22 @@ struct IntraTile {
       above[plane] = *image.at(clamp(x + minimum(i, side + 4) - 1, 0, image.width - 1), maximum(y - 1, 0));
       left[plane] = *image.at(maximum(x - 1, 0), y + i % side);
     }
-#pragma unroll
-    for (int plane = 0; plane < 3; ++plane) {
-      if (i <= 20) at(plane, i - 1, -1) = above[plane];
-      if (i < 16) at(plane, -1, i) = left[plane];
-    }
+    for (int plane = 0; plane < 3 && i <= 20; ++plane) at(plane, i - 1, -1) = above[plane];
+    for (int plane = 0; plane < 3 && i < 16; ++plane) at(plane, -1, i) = left[plane];
     simt::sync_warp();
   }
 
   VPIPE_DEVICE void put_luma(int block, const Block& value) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) word_at(&at(0, 4 * block_column(block), 4 * block_row(block) + i)) = value.rows[i];
+    for (int i = 0; i < 4; ++i)
+      word_at(&at(0, 4 * block_column(block), 4 * block_row(block) + i)) = value.rows[i];
   }
 
   VPIPE_DEVICE Block luma(int block) const {
     Block value;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) value.rows[i] = word_at(&at(0, 4 * block_column(block), 4 * block_row(block) + i));
+    for (int i = 0; i < 4; ++i)
+      value.rows[i] = word_at(&at(0, 4 * block_column(block), 4 * block_row(block) + i));
     return value;
   }
 };
@@ -95,7 +98,9 @@ class WholePrediction {
     Choice best{{}, 0, INT32_MAX};
 #pragma unroll
     for (int mode = vertical; mode <= plane; ++mode) {
-      if ((!has_top_ && (mode == vertical || mode == plane)) || (!has_left_ && (mode == horizontal || mode == plane))) continue;
+      if ((!has_top_ && (mode == vertical || mode == plane)) ||
+          (!has_left_ && (mode == horizontal || mode == plane)))
+        continue;
       const Block prediction = predict(mode);
       const int number = luma() || mode % 2 != 0 ? mode : dc - mode;
       const int cost = simt::group_sum<16>(lane() < kBlocks ? model.coded_cost(source, prediction) : 0) +
@@ -106,7 +111,9 @@ class WholePrediction {
   }
 
  private:
-  static VPIPE_DEVICE bool luma() { return lane() < kLumaBlocks; }
+  static VPIPE_DEVICE bool luma() {
+    return lane() < kLumaBlocks;
+  }
 
   /// The sum along one side of the plane, from a value that each block has for its column or its row.
   static VPIPE_DEVICE int edge_sum(int value) {
@@ -117,7 +124,8 @@ class WholePrediction {
 
   VPIPE_DEVICE int slope(Word samples, int position, int corner) const {
     const int half = place_.macroblock_side() / 2;
-    const int weighted = simt::add_products(samples, 0x03020100, (position + 1 - half) * add_samples(samples, 0));
+    const int weighted =
+        simt::add_products(samples, 0x03020100, (position + 1 - half) * add_samples(samples, 0));
     return ((luma() ? 5 : 34) * (edge_sum(weighted) - half * corner) + 32) >> 6;
   }
 
@@ -125,10 +133,12 @@ class WholePrediction {
     Block block;
 #pragma unroll
     for (int y = 0; y < 4; ++y) {
-      block.rows[y] = mode == vertical     ? top_
-                      : mode == horizontal ? repeat(sample_of(left_, y))
-                      : mode == dc         ? repeat(dc_)
-                                           : make_word([&](int x) { return clip_sample((origin_ + slope_x_ * x + slope_y_ * y) >> 5); });
+      block.rows[y] =
+          mode == vertical     ? top_
+          : mode == horizontal ? repeat(sample_of(left_, y))
+          : mode == dc
+              ? repeat(dc_)
+              : make_word([&](int x) { return clip_sample((origin_ + slope_x_ * x + slope_y_ * y) >> 5); });
     }
     return block;
   }

@@ -10,13 +10,17 @@ namespace vpipe::gpu {
 struct MotionVector {
   std::uint32_t halves;  ///< x in the low one.
 
-  static constexpr MotionVector of(int x, int y) { return {(x & 0xffffU) | static_cast<std::uint32_t>(y) << 16}; }
+  static constexpr MotionVector of(int x, int y) {
+    return {(x & 0xffffU) | static_cast<std::uint32_t>(y) << 16};
+  }
   static constexpr MotionVector intra() { return {0x80000000}; }
   static constexpr MotionVector outside() { return {0x80000001}; }
 
   [[nodiscard]] constexpr int x() const { return static_cast<std::int16_t>(halves); }
   [[nodiscard]] constexpr int y() const { return static_cast<int>(halves) >> 16; }
-  [[nodiscard]] constexpr bool inter() const { return static_cast<int>(halves) > static_cast<int>(outside().halves); }
+  [[nodiscard]] constexpr bool inter() const {
+    return static_cast<int>(halves) > static_cast<int>(outside().halves);
+  }
   constexpr bool operator==(MotionVector other) const { return halves == other.halves; }
   constexpr bool operator!=(MotionVector other) const { return halves != other.halves; }
 };

@@ -47,7 +47,8 @@ class ModeDecision {
       keep_better(partition<Shape::p8x8>(), best);
     }
     if (intra_cost < kMaxCost) {
-      keep_better({Motion::all(MotionVector::intra()), intra_cost + simt::shuffle(burden_, kIntraLane)}, best);
+      keep_better({Motion::all(MotionVector::intra()), intra_cost + simt::shuffle(burden_, kIntraLane)},
+                  best);
     }
     return {best.motion, skip_gain(best.motion)};
   }
@@ -56,12 +57,15 @@ class ModeDecision {
   static constexpr int kZeroVectorQuarters = 8;
 
   static constexpr int header_quarters(Shape shape) {
-    const int mb_type_bits = shape == Shape::p16x16 ? 1 : shape == Shape::p8x8 ? 9 : 3;  // with any sub_mb_type
+    const int mb_type_bits = shape == Shape::p16x16 ? 1
+                             : shape == Shape::p8x8 ? 9
+                                                    : 3;  // with any sub_mb_type
     return 4 * mb_type_bits;
   }
 
   VPIPE_DEVICE int header_price(Shape shape) const {
-    return model_.price(header_quarters(shape) + kUnskippedQuarters + kSplitQuarters * (partition_count(shape) - 1));
+    return model_.price(header_quarters(shape) + kUnskippedQuarters +
+                        kSplitQuarters * (partition_count(shape) - 1));
   }
 
   /// What a later macroblock pays for its `vector` with these predictors, over the least that it could.
@@ -90,8 +94,10 @@ class ModeDecision {
     Decision decision{{}, header_price(kShape)};
 #pragma unroll
     for (int i = 0; i < partition_count(kShape); ++i) {
-      const int price = model_.price(vector_quarters(own_.vector, around_.predict(kShape, i, decision.motion)));
-      decision = pick(quadrants_of(kShape, i), sum_of(own_.quadrants, quadrants_of(kShape, i)) + price, decision);
+      const int price =
+          model_.price(vector_quarters(own_.vector, around_.predict(kShape, i, decision.motion)));
+      decision =
+          pick(quadrants_of(kShape, i), sum_of(own_.quadrants, quadrants_of(kShape, i)) + price, decision);
     }
     return decision;
   }
@@ -104,9 +110,10 @@ class ModeDecision {
   }
 
   VPIPE_DEVICE int skip_gain(const Motion& motion) const {
-    const bool chosen = candidates_.holds_one() && own_.vector == motion.quadrants[0] &&
-                        shape_of(motion) == Shape::p16x16;
-    const int coded = sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) + model_.price(kZeroVectorQuarters);
+    const bool chosen =
+        candidates_.holds_one() && own_.vector == motion.quadrants[0] && shape_of(motion) == Shape::p16x16;
+    const int coded =
+        sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) + model_.price(kZeroVectorQuarters);
     return simt::group_sum<32>(chosen ? maximum(coded - own_.uncoded, 0) : 0);
   }
 

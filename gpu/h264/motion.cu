@@ -1,5 +1,6 @@
 // The motion field settles in passes over a chessboard. In each, the macroblocks of one colour try what their
-// neighbours now hold and predict, and choose again; the others are copied through. The first two also search.
+// neighbours now hold and predict, and choose again; the others are copied through. The first two also
+// search.
 
 #include "h264/encode.hpp"
 #include "h264/mode_decision.cuh"
@@ -98,7 +99,8 @@ struct MotionPass {
     // In the very first pass, the neighbours still hold the last picture's choices.
     const bool first = kSearches && colour == 0;
     state.seen[lane()] = first ? MotionVector::outside() : work.around.lane_cell();
-    const int chain = intra_neighbours(work.around) * (intra.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters);
+    const int chain =
+        intra_neighbours(work.around) * (intra.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters);
     return ModeDecision(candidates, work.around, matcher.model, gains, first ? 0 : kSuccessorShare)
         .decide(intra.cost + matcher.model.price(chain));
   }
@@ -117,7 +119,8 @@ struct MotionPass {
 
 void choose_motion(const Pictures& pictures) {
   for (const int colour : {0, 1}) launch(MotionPass<true>{colour}, &StageTimes::decide_us, pictures);
-  for (int pass = 0; pass < 2 * kRelaxRounds; ++pass) launch(MotionPass<false>{pass % 2}, &StageTimes::decide_us, pictures);
+  for (int pass = 0; pass < 2 * kRelaxRounds; ++pass)
+    launch(MotionPass<false>{pass % 2}, &StageTimes::decide_us, pictures);
 }
 
 }  // namespace vpipe::gpu

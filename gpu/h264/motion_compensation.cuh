@@ -21,8 +21,10 @@ VPIPE_DEVICE Block load_half_pel(const HalfPelPlanes& planes, int x, int y) {
 VPIPE_DEVICE Block predict_luma(const HalfPelPlanes& planes, int x, int y, MotionVector vector) {
   // Eight samples outside the picture, moving further changes nothing.
   constexpr int kReach = 8;
-  const int qx = clamp(4 * x + vector.x(), -4 * kReach, 4 * (planes.pitch - 2 * HalfPelPlanes::kMargin + kReach - 4));
-  const int qy = clamp(4 * y + vector.y(), -4 * kReach, 4 * (planes.rows - 2 * HalfPelPlanes::kMargin + kReach - 4));
+  const int qx =
+      clamp(4 * x + vector.x(), -4 * kReach, 4 * (planes.pitch - 2 * HalfPelPlanes::kMargin + kReach - 4));
+  const int qy =
+      clamp(4 * y + vector.y(), -4 * kReach, 4 * (planes.rows - 2 * HalfPelPlanes::kMargin + kReach - 4));
   // On a diagonal, the two are the horizontal and the vertical half sample.
   const int rising = ~(qx >> 1 ^ qy >> 1) & 1;
   Block block = load_half_pel(planes, qx >> 1, (qy + rising) >> 1);
@@ -43,7 +45,8 @@ VPIPE_DEVICE Word predict_chroma(const Image& plane, int x, int y, MotionVector 
     const Word left = ClampedColumns(plane, x + (vector.x() >> 3)).row(y + (vector.y() >> 3) + row);
     const Word right = ClampedColumns(plane, x + (vector.x() >> 3) + 1).row(y + (vector.y() >> 3) + row);
 #pragma unroll
-    for (int i = 0; i < 4; ++i) sums[i] = simt::add_products(simt::permute(left, right, 0x40 + 0x11 * i), weights, sums[i]);
+    for (int i = 0; i < 4; ++i)
+      sums[i] = simt::add_products(simt::permute(left, right, 0x40 + 0x11 * i), weights, sums[i]);
   }
   return make_word([&](int i) { return sums[i] >> 6; });
 }

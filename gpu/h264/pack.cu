@@ -1,4 +1,5 @@
-// slice_data (7.3.4): scans give each macroblock its skip run and its position, and then all are copied there.
+// slice_data (7.3.4): scans give each macroblock its skip run and its position, and then all are copied
+// there.
 
 #include "common/block_scan.cuh"
 #include "h264/bits.cuh"
@@ -11,7 +12,9 @@ namespace {
 
 constexpr int kPcmBits = 8 * 384;
 
-constexpr int byte_aligned(int position) { return (position + 7) & ~7; }
+constexpr int byte_aligned(int position) {
+  return (position + 7) & ~7;
+}
 
 /// What some macroblocks do to the bit position. I_PCM aligns it, so they do not simply add.
 struct Advance {
@@ -24,13 +27,17 @@ struct Advance {
 
   /// This, and then `next`.
   constexpr Advance operator+(const Advance& next) const {
-    return aligned_bits == 0 ? Advance{bits + next.bits, next.aligned_bits} : Advance{bits, next.from(aligned_bits)};
+    return aligned_bits == 0 ? Advance{bits + next.bits, next.aligned_bits}
+                             : Advance{bits, next.from(aligned_bits)};
   }
 };
 
-VPIPE_DEVICE Code skip_run_code(const PictureJob& job, int run) { return job.intra ? Code{} : ue(run); }
+VPIPE_DEVICE Code skip_run_code(const PictureJob& job, int run) {
+  return job.intra ? Code{} : ue(run);
+}
 
-/// One block for the picture. It also clears the slice, and writes what comes before and after the macroblocks.
+/// One block for the picture. It also clears the slice, and writes what comes before and after the
+/// macroblocks.
 struct Place : LeavesGpuIdle {
   static constexpr int kThreads = 512;
   static constexpr int kMinBlocks = 1;
@@ -42,7 +49,8 @@ struct Place : LeavesGpuIdle {
 
   static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
 
-  /// Calls `visit(placement, skip_run)` for this thread's coded macroblocks. `next` follows the last one before.
+  /// Calls `visit(placement, skip_run)` for this thread's coded macroblocks. `next` follows the last one
+  /// before.
   template <class Visit>
   static VPIPE_DEVICE int for_each_coded(const PictureJob& job, int next, Visit visit) {
     const int count = job.size.macroblocks();
@@ -60,9 +68,11 @@ struct Place : LeavesGpuIdle {
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
-    const auto next = shared.last_coded(for_each_coded(job, 0, [](Placement&, int) {}), [](int a, int b) { return maximum(a, b); });
+    const auto next = shared.last_coded(for_each_coded(job, 0, [](Placement&, int) {}),
+                                        [](int a, int b) { return maximum(a, b); });
     Advance own{};
-    for_each_coded(job, next.before, [&](Placement& placement, int run) { own = own + advance_of(job, placement, run); });
+    for_each_coded(job, next.before,
+                   [&](Placement& placement, int run) { own = own + advance_of(job, placement, run); });
     const auto advance = shared.advance(own, Add{});
     int position = advance.before.from(job.header.bits);
     for_each_coded(job, next.before, [&](Placement& placement, int run) {
@@ -76,7 +86,8 @@ struct Place : LeavesGpuIdle {
     const int length = byte_aligned(end + last_code.length + 1);
     for (int i = simt::thread(); 128 * i < length; i += kThreads) reinterpret_cast<Words4*>(job.rbsp)[i] = {};
     simt::sync_block();
-    if (8 * simt::thread() < job.header.bits) BitPlacer{job.rbsp, 8 * simt::thread()}.put({job.header.bytes[simt::thread()], 8});
+    if (8 * simt::thread() < job.header.bits)
+      BitPlacer{job.rbsp, 8 * simt::thread()}.put({job.header.bytes[simt::thread()], 8});
     if (simt::thread() != 0) return;
     BitPlacer trailer{job.rbsp, end};
     trailer.put(last_code);
@@ -92,12 +103,15 @@ struct Copy {
   static constexpr int kTeam = 4;
   using Shared = NoSharedMemory;
 
-  static constexpr int blocks(const PictureJob& job) { return divide_up(kTeam * job.size.macroblocks(), kThreads); }
+  static constexpr int blocks(const PictureJob& job) {
+    return divide_up(kTeam * job.size.macroblocks(), kThreads);
+  }
 
   /// Word `i` of pcm_sample_luma and pcm_sample_chroma.
   static VPIPE_DEVICE Word pcm_word(const Yuv& source, const Site& site, int i) {
-    const Word samples = i < 64 ? word_at(source.luma.at(16 * site.x + 4 * (i % 4), 16 * site.y + i / 4))
-                                : word_at(source.plane(i / 16 - 3).at(8 * site.x + 4 * (i % 2), 8 * site.y + i / 2 % 8));
+    const Word samples =
+        i < 64 ? word_at(source.luma.at(16 * site.x + 4 * (i % 4), 16 * site.y + i / 4))
+               : word_at(source.plane(i / 16 - 3).at(8 * site.x + 4 * (i % 2), 8 * site.y + i / 2 % 8));
     return simt::permute(without_zeros(samples), 0, 0x0123);
   }
 
@@ -110,10 +124,12 @@ struct Copy {
     const Code run = skip_run_code(job, placement.skip_run);
     if (member == 0) BitPlacer{job.rbsp, placement.position}.put(run);
     const int start = placement.position + run.length;
-    for (int i = member; 32 * i < placement.bits; i += kTeam) BitPlacer{job.rbsp, start + 32 * i}.put({job.bits[index].words[i], 32});
+    for (int i = member; 32 * i < placement.bits; i += kTeam)
+      BitPlacer{job.rbsp, start + 32 * i}.put({job.bits[index].words[i], 32});
     if (placement.pcm == 0) return;
     for (int i = member; 32 * i < kPcmBits; i += kTeam) {
-      BitPlacer{job.rbsp, byte_aligned(start + placement.bits) + 32 * i}.put({pcm_word(job.source, Site::at(index, job.size), i), 32});
+      BitPlacer{job.rbsp, byte_aligned(start + placement.bits) + 32 * i}.put(
+          {pcm_word(job.source, Site::at(index, job.size), i), 32});
     }
   }
 };

@@ -96,7 +96,9 @@ constexpr std::size_t max_rbsp_bytes(const Geometry& size) {
   return ((kMaxMacroblockBits / 8 + kSkipRunBytes) * size.macroblocks() + 64) / 32 * 32;
 }
 
-constexpr std::size_t max_escaped_bytes(const Geometry& size) { return max_rbsp_bytes(size) * 3 / 2; }
+constexpr std::size_t max_escaped_bytes(const Geometry& size) {
+  return max_rbsp_bytes(size) * 3 / 2;
+}
 
 /// One picture on its way through the kernels, in the order in which they use the members.
 struct PictureJob {

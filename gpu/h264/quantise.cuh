@@ -27,7 +27,9 @@ class Quantiser {
     }
   }
 
-  VPIPE_DEVICE int price(int quarters) const { return quarter_price_ * quarters; }
+  VPIPE_DEVICE int price(int quarters) const {
+    return quarter_price_ * quarters;
+  }
 
   /// Rounds each coefficient to its cheaper neighbour, then ends the block where that gains most.
   VPIPE_DEVICE Worth quantise(const Coefficients& w, Coefficients& levels) const {
@@ -90,16 +92,21 @@ class Quantiser {
   };
 
   /// A coefficient past the cap is always coded, so the cap cancels out, and keeps sums within 32 bits.
-  static VPIPE_DEVICE int capped_square(int magnitude) { return minimum(magnitude, 1023) * minimum(magnitude, 1023); }
+  static VPIPE_DEVICE int capped_square(int magnitude) {
+    return minimum(magnitude, 1023) * minimum(magnitude, 1023);
+  }
 
   // Rounding up past the half lowers the squared error by 128 for each 64th.
-  VPIPE_DEVICE int least_coded() const { return 32 + (price(kLevelQuarters - kZeroQuarters) >> 7); }
+  VPIPE_DEVICE int least_coded() const {
+    return 32 + (price(kLevelQuarters - kZeroQuarters) >> 7);
+  }
 
   VPIPE_DEVICE Rounded round(int magnitude) const {
     const int level = maximum((magnitude + 32 - (price(kDoublingQuarters) >> 7)) >> 6, 1);
     const int error = magnitude - 64 * level;
     const int quarters = kLevelQuarters + kDoublingQuarters * highest_bit(level);
-    const int coded = magnitude >= least_coded() ? -1 : 0;  // A mask: a branch for each coefficient would be slower.
+    const int coded =
+        magnitude >= least_coded() ? -1 : 0;  // A mask: a branch for each coefficient would be slower.
     const int over_zero = capped_square(magnitude) - error * error - price(quarters - kZeroQuarters);
     return {level & coded, (over_zero & coded) - price(kZeroQuarters), quarters & coded};
   }

@@ -13,7 +13,8 @@ inline constexpr int kIntra4x4Dc = 2;
 class Residual {
  public:
   VPIPE_DEVICE Residual(int qp, bool intra16x16, int luma_lambda)
-      : quantiser_(luma() ? qp : chroma_qp(qp), luma() ? luma_lambda : kChromaLambda), intra16x16_(intra16x16) {}
+      : quantiser_(luma() ? qp : chroma_qp(qp), luma() ? luma_lambda : kChromaLambda),
+        intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.
   VPIPE_DEVICE void quantise(const Block& source, const Block& prediction) {
@@ -51,8 +52,8 @@ class Residual {
 
   /// Writes the levels, the record and the reconstruction, or I_PCM in their place if they cannot be sent.
   /// `header` needs its kind and intra modes.
-  VPIPE_DEVICE void store(const PictureJob& job, const Site& site, Macroblock::Header header, const Motion& motion,
-                          int intra4x4_mode, Block samples) const {
+  VPIPE_DEVICE void store(const PictureJob& job, const Site& site, Macroblock::Header header,
+                          const Motion& motion, int intra4x4_mode, Block samples) const {
     const int count = total_coeff();
     const std::uint32_t coded = simt::ballot(count != 0);
     header.qp = job.qp;
@@ -94,11 +95,17 @@ class Residual {
   }
 
   /// Of this lane, once reconstructed. Only a DC level can be out of range: the others reach 1632 at QP 0.
-  VPIPE_DEVICE bool unsendable() const { return overflow_ || absolute(dc_level_) > kMaxLevel; }
+  VPIPE_DEVICE bool unsendable() const {
+    return overflow_ || absolute(dc_level_) > kMaxLevel;
+  }
 
  private:
-  static VPIPE_DEVICE bool luma() { return lane() < kLumaBlocks; }
-  VPIPE_DEVICE bool dc_apart() const { return intra16x16_ || !luma(); }
+  static VPIPE_DEVICE bool luma() {
+    return lane() < kLumaBlocks;
+  }
+  VPIPE_DEVICE bool dc_apart() const {
+    return intra16x16_ || !luma();
+  }
 
   VPIPE_DEVICE void drop_ac() {
 #pragma unroll
@@ -153,12 +160,14 @@ class Residual {
     for (int half = 0; half < 2; ++half) {
       Words4 pairs;
 #pragma unroll
-      for (int i = 0; i < 4; ++i) pairs.word[i] = simt::permute(levels_[8 * half + 2 * i], levels_[8 * half + 2 * i + 1], 0x5410);
+      for (int i = 0; i < 4; ++i)
+        pairs.word[i] = simt::permute(levels_[8 * half + 2 * i], levels_[8 * half + 2 * i + 1], 0x5410);
       row[half] = pairs;
     }
   }
 
-  VPIPE_DEVICE bool can_be_sent(const Levels& stored, std::uint32_t coded, const Macroblock::Header& header) const {
+  VPIPE_DEVICE bool can_be_sent(const Levels& stored, std::uint32_t coded,
+                                const Macroblock::Header& header) const {
     // CAVLC takes at most 3 times the estimate for levels, and 50 bits more a block; so under this, any fit.
     constexpr int kSurelyFitsQuarters = 4 * 512;
     constexpr int kMaxHeaderBits = 272;
@@ -170,7 +179,8 @@ class Residual {
     BitCounter counter;
     if (block.sent) {
       counter.bits = kLongerTokenBits;
-      write_block(stored.blocks[lane()], block, block.index < 0 || (coded >> block.index & 1) != 0, 8, counter);
+      write_block(stored.blocks[lane()], block, block.index < 0 || (coded >> block.index & 1) != 0, 8,
+                  counter);
     }
     return simt::group_sum<32>(counter.bits) <= kMaxMacroblockBits - kMaxHeaderBits;
   }

@@ -13,7 +13,9 @@ inline constexpr int kWarpsPerBlock = 4;
 /// The common part of kernels that give each macroblock a warp.
 struct WarpPerMacroblock {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int blocks(const PictureJob& job) { return divide_up(job.size.macroblocks(), kWarpsPerBlock); }
+  static constexpr int blocks(const PictureJob& job) {
+    return divide_up(job.size.macroblocks(), kWarpsPerBlock);
+  }
 };
 
 /// A macroblock's place in the picture.
@@ -22,13 +24,21 @@ struct Site {
   int y;
   int index;
 
-  static constexpr Site at(int index, const Geometry& size) { return {index % size.mb_width, index / size.mb_width, index}; }
+  static constexpr Site at(int index, const Geometry& size) {
+    return {index % size.mb_width, index / size.mb_width, index};
+  }
 };
 
 // 6.4.3: luma4x4BlkIdx and a block's column and row.
-constexpr int block_column(int block) { return (block & 1) | (block >> 1 & 2); }
-constexpr int block_row(int block) { return (block >> 1 & 1) | (block >> 2 & 2); }
-constexpr int block_at(int column, int row) { return (column & 1) | (row & 1) << 1 | (column & 2) << 1 | (row & 2) << 2; }
+constexpr int block_column(int block) {
+  return (block & 1) | (block >> 1 & 2);
+}
+constexpr int block_row(int block) {
+  return (block >> 1 & 1) | (block >> 2 & 2);
+}
+constexpr int block_at(int column, int row) {
+  return (column & 1) | (row & 1) << 1 | (column & 2) << 1 | (row & 2) << 2;
+}
 
 /// 4x4 samples.
 struct Block {

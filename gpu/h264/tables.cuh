@@ -8,34 +8,46 @@
 namespace vpipe::gpu {
 
 /// Table 8-13: the raster index of scan position i, and the reverse.
-constexpr int zigzag(int i) { return static_cast<int>(0xfeb7adc963258410 >> 4 * i & 15); }
-constexpr int scan_position(int raster) { return static_cast<int>(0xfea9db83c7426510 >> 4 * raster & 15); }
+constexpr int zigzag(int i) {
+  return static_cast<int>(0xfeb7adc963258410 >> 4 * i & 15);
+}
+constexpr int scan_position(int raster) {
+  return static_cast<int>(0xfea9db83c7426510 >> 4 * raster & 15);
+}
 
 /// How many of a coefficient's two frequencies are odd, which decides its scale.
-constexpr int scale_class(int raster) { return (raster & 1) + (raster >> 2 & 1); }
+constexpr int scale_class(int raster) {
+  return (raster & 1) + (raster >> 2 & 1);
+}
 
 /// 8.5.9, by QP modulo 6 and `scale_class`, and the multipliers that invert it.
 VPIPE_UNIFORM_TABLE std::uint8_t kLevelScale[6][3] = {{10, 13, 16}, {11, 14, 18}, {13, 16, 20},
-                                              {14, 18, 23}, {16, 20, 25}, {18, 23, 29}};
-VPIPE_UNIFORM_TABLE std::uint16_t kQuantScale[6][3] = {{13107, 8066, 5243}, {11916, 7490, 4660}, {10082, 6554, 4194},
-                                               {9362, 5825, 3647},  {8192, 5243, 3355},  {7282, 4559, 2893}};
+                                                      {14, 18, 23}, {16, 20, 25}, {18, 23, 29}};
+VPIPE_UNIFORM_TABLE std::uint16_t kQuantScale[6][3] = {{13107, 8066, 5243}, {11916, 7490, 4660},
+                                                       {10082, 6554, 4194}, {9362, 5825, 3647},
+                                                       {8192, 5243, 3355},  {7282, 4559, 2893}};
 
 /// Table 8-15, from a QP of 30.
 VPIPE_UNIFORM_TABLE std::uint8_t kChromaQp[22] = {29, 30, 31, 32, 32, 33, 34, 34, 35, 35, 36,
-                                          36, 37, 37, 37, 38, 38, 38, 39, 39, 39, 39};
+                                                  36, 37, 37, 37, 38, 38, 38, 39, 39, 39, 39};
 
-VPIPE_DEVICE int chroma_qp(int qp) { return qp < 30 ? qp : kChromaQp[qp - 30]; }
+VPIPE_DEVICE int chroma_qp(int qp) {
+  return qp < 30 ? qp : kChromaQp[qp - 30];
+}
 
 /// Tables 8-16 and 8-17, from an index of 16; below that nothing is filtered.
 inline constexpr int kFirstFilteredIndex = 16;
-VPIPE_UNIFORM_TABLE std::uint8_t kAlpha[36] = {4,  4,  5,  6,  7,  8,  9,  10, 12, 13,  15,  17,  20,  22,  25,  28,  32,  36,
-                                       40, 45, 50, 56, 63, 71, 80, 90, 101, 113, 127, 144, 162, 182, 203, 226, 255, 255};
-VPIPE_UNIFORM_TABLE std::uint8_t kBeta[36] = {2,  2,  2,  3,  3,  3,  3,  4,  4,  4,  6,  6,  7,  7,  8,  8,  9,  9,
-                                      10, 10, 11, 11, 12, 12, 13, 13, 14, 14, 15, 15, 16, 16, 17, 17, 18, 18};
+VPIPE_UNIFORM_TABLE std::uint8_t kAlpha[36] = {4,  4,  5,   6,   7,   8,   9,   10,  12,  13,  15,  17,
+                                               20, 22, 25,  28,  32,  36,  40,  45,  50,  56,  63,  71,
+                                               80, 90, 101, 113, 127, 144, 162, 182, 203, 226, 255, 255};
+VPIPE_UNIFORM_TABLE std::uint8_t kBeta[36] = {2,  2,  2,  3,  3,  3,  3,  4,  4,  4,  6,  6,
+                                              7,  7,  8,  8,  9,  9,  10, 10, 11, 11, 12, 12,
+                                              13, 13, 14, 14, 15, 15, 16, 16, 17, 17, 18, 18};
 VPIPE_UNIFORM_TABLE std::uint8_t kTc0[36][3] = {
-    {0, 0, 0},   {0, 0, 1},   {0, 0, 1},   {0, 0, 1},    {0, 0, 1},    {0, 1, 1},   {0, 1, 1},  {1, 1, 1},  {1, 1, 1},
-    {1, 1, 1},   {1, 1, 1},   {1, 1, 2},   {1, 1, 2},    {1, 1, 2},    {1, 1, 2},   {1, 2, 3},  {1, 2, 3},  {2, 2, 3},
-    {2, 2, 4},   {2, 3, 4},   {2, 3, 4},   {3, 3, 5},    {3, 4, 6},    {3, 4, 6},   {4, 5, 7},  {4, 5, 8},  {4, 6, 9},
-    {5, 7, 10},  {6, 8, 11},  {6, 8, 13},  {7, 10, 14},  {8, 11, 16},  {9, 12, 18}, {10, 13, 20}, {11, 15, 23}, {13, 17, 25}};
+    {0, 0, 0},   {0, 0, 1},    {0, 0, 1},    {0, 0, 1},   {0, 0, 1},  {0, 1, 1},  {0, 1, 1},   {1, 1, 1},
+    {1, 1, 1},   {1, 1, 1},    {1, 1, 1},    {1, 1, 2},   {1, 1, 2},  {1, 1, 2},  {1, 1, 2},   {1, 2, 3},
+    {1, 2, 3},   {2, 2, 3},    {2, 2, 4},    {2, 3, 4},   {2, 3, 4},  {3, 3, 5},  {3, 4, 6},   {3, 4, 6},
+    {4, 5, 7},   {4, 5, 8},    {4, 6, 9},    {5, 7, 10},  {6, 8, 11}, {6, 8, 13}, {7, 10, 14}, {8, 11, 16},
+    {9, 12, 18}, {10, 13, 20}, {11, 15, 23}, {13, 17, 25}};
 
 }  // namespace vpipe::gpu

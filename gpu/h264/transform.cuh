@@ -26,7 +26,8 @@ VPIPE_DEVICE void forward_transform(const Block& source, const Block& prediction
     int r[4];
 #pragma unroll
     for (int y = 0; y < 4; ++y) {
-      r[y] = simt::add_products(prediction.rows[y], basis(x, -1), simt::add_products(source.rows[y], basis(x, 1), 0));
+      r[y] = simt::add_products(prediction.rows[y], basis(x, -1),
+                                simt::add_products(source.rows[y], basis(x, 1), 0));
     }
     out[x] = (r[0] + r[3]) + (r[1] + r[2]);
     out[x + 4] = 2 * (r[0] - r[3]) + (r[1] - r[2]);
@@ -58,7 +59,8 @@ VPIPE_DEVICE Block inverse_transform(Coefficients& d, const Block& prediction, b
   Block out;
 #pragma unroll
   for (int y = 0; y < 4; ++y) {
-    out.rows[y] = make_word([&](int x) { return clip_sample(sample_of(prediction.rows[y], x) + (d[4 * y + x] >> 6)); });
+    out.rows[y] =
+        make_word([&](int x) { return clip_sample(sample_of(prediction.rows[y], x) + (d[4 * y + x] >> 6)); });
   }
   return out;
 }
@@ -74,6 +76,8 @@ VPIPE_DEVICE int hadamard(int value, bool luma) {
 }
 
 /// The frequency that `hadamard` leaves in the lanes of a luma column or row.
-constexpr int hadamard_frequency(int position) { return 0x2130 >> 4 * position & 3; }
+constexpr int hadamard_frequency(int position) {
+  return 0x2130 >> 4 * position & 3;
+}
 
 }  // namespace vpipe::gpu

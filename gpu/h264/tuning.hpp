@@ -5,8 +5,8 @@
 
 namespace vpipe::gpu {
 
-// The squared error that one bit is worth, as a share of the quantiser step squared. It is lower where the error
-// lasts: in intra blocks, which later pictures inherit, and in chroma, which they seldom correct.
+// The squared error that one bit is worth, as a share of the quantiser step squared. It is lower where the
+// error lasts: in intra blocks, which later pictures inherit, and in chroma, which they seldom correct.
 inline constexpr int kDecisionLambda = 38;
 inline constexpr int kInterLambda = 28;
 inline constexpr int kIntraLambda = 16;
@@ -29,7 +29,8 @@ inline constexpr int kChromaAcQuarters = 32;
 inline constexpr int kChromaDcQuarters = 4;
 inline constexpr int kResidualQuarters = 8;
 
-// What any macroblock that is not skipped takes beyond its type and vectors, and what each further partition adds.
+// What any macroblock that is not skipped takes beyond its type and vectors, and what each further partition
+// adds.
 inline constexpr int kUnskippedQuarters = 12;
 inline constexpr int kSplitQuarters = 8;
 

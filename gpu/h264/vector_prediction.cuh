@@ -9,7 +9,9 @@ namespace vpipe::gpu {
 /// In the order of mb_type.
 enum class Shape { p16x16, p16x8, p8x16, p8x8 };
 
-constexpr int partition_count(Shape shape) { return shape == Shape::p16x16 ? 1 : shape == Shape::p8x8 ? 4 : 2; }
+constexpr int partition_count(Shape shape) {
+  return shape == Shape::p16x16 ? 1 : shape == Shape::p8x8 ? 4 : 2;
+}
 
 /// Bit i is set if quadrant i is in the partition.
 constexpr int quadrants_of(Shape shape, int partition) {
@@ -42,12 +44,15 @@ struct Predictors {
   }
 
   VPIPE_DEVICE MotionVector skip() const {  // 8.4.1.1
-    const bool still = a == MotionVector::outside() || b == MotionVector::outside() || a == MotionVector{} || b == MotionVector{};
+    const bool still = a == MotionVector::outside() || b == MotionVector::outside() || a == MotionVector{} ||
+                       b == MotionVector{};
     return still ? MotionVector{} : median();
   }
 };
 
-constexpr MotionVector either(MotionVector c, MotionVector d) { return c == MotionVector::outside() ? d : c; }
+constexpr MotionVector either(MotionVector c, MotionVector d) {
+  return c == MotionVector::outside() ? d : c;
+}
 
 /// The vectors of the quadrants round a macroblock, in shared memory. Its own are (0, 0) to (1, 1).
 struct Neighbourhood {
@@ -68,7 +73,8 @@ struct Neighbourhood {
     const int y = site.y + (lane_y() >> 1);
     const bool inside = x >= 0 && x < size.mb_width && y >= 0 && y < size.mb_height;
     cells[lane() / 8][lane() % 8] =
-        inside ? entries[y * size.mb_width + x].motion.quadrants[(lane_x() & 1) + 2 * (lane_y() & 1)] : MotionVector::outside();
+        inside ? entries[y * size.mb_width + x].motion.quadrants[(lane_x() & 1) + 2 * (lane_y() & 1)]
+               : MotionVector::outside();
     simt::sync_warp();
   }
 

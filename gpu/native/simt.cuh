@@ -16,16 +16,32 @@ namespace vpipe::simt {
 
 inline constexpr unsigned kAllLanes = 0xffffffff;
 
-VPIPE_DEVICE int thread() { return static_cast<int>(threadIdx.x); }
-VPIPE_DEVICE int block_x() { return static_cast<int>(blockIdx.x); }
-VPIPE_DEVICE int block_y() { return static_cast<int>(blockIdx.y); }
+VPIPE_DEVICE int thread() {
+  return static_cast<int>(threadIdx.x);
+}
+VPIPE_DEVICE int block_x() {
+  return static_cast<int>(blockIdx.x);
+}
+VPIPE_DEVICE int block_y() {
+  return static_cast<int>(blockIdx.y);
+}
 
-VPIPE_DEVICE void sync_block() { __syncthreads(); }
-VPIPE_DEVICE void sync_warp() { __syncwarp(); }
+VPIPE_DEVICE void sync_block() {
+  __syncthreads();
+}
+VPIPE_DEVICE void sync_warp() {
+  __syncwarp();
+}
 
-VPIPE_DEVICE std::uint32_t ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
-VPIPE_DEVICE int shuffle(int value, int lane) { return __shfl_sync(kAllLanes, value, lane); }
-VPIPE_DEVICE int shuffle_xor(int value, int mask) { return __shfl_xor_sync(kAllLanes, value, mask); }
+VPIPE_DEVICE std::uint32_t ballot(bool vote) {
+  return __ballot_sync(kAllLanes, vote);
+}
+VPIPE_DEVICE int shuffle(int value, int lane) {
+  return __shfl_sync(kAllLanes, value, lane);
+}
+VPIPE_DEVICE int shuffle_xor(int value, int mask) {
+  return __shfl_xor_sync(kAllLanes, value, mask);
+}
 
 /// The sum over each aligned group of `kLanes` lanes, of the lanes that are a multiple of `kStride` apart.
 template <int kLanes, int kStride = 1>
@@ -61,8 +77,12 @@ VPIPE_DEVICE int warp_inclusive_sum(int value) {
   return value;
 }
 
-VPIPE_DEVICE int leading_zeros(std::uint32_t value) { return __clz(static_cast<int>(value)); }
-VPIPE_DEVICE int population(std::uint32_t value) { return __popc(value); }
+VPIPE_DEVICE int leading_zeros(std::uint32_t value) {
+  return __clz(static_cast<int>(value));
+}
+VPIPE_DEVICE int population(std::uint32_t value) {
+  return __popc(value);
+}
 
 /// The 32 bits of `high`:`low` that start at bit `shift` modulo 32.
 VPIPE_DEVICE std::uint32_t funnel_right(std::uint32_t low, std::uint32_t high, int shift) {
@@ -87,11 +107,19 @@ VPIPE_DEVICE int add_products(std::uint32_t samples, std::uint32_t weights, int 
 }
 
 /// Of the signed halves of two words.
-VPIPE_DEVICE std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) { return __vmins2(a, b); }
-VPIPE_DEVICE std::uint32_t max_halves(std::uint32_t a, std::uint32_t b) { return __vmaxs2(a, b); }
+VPIPE_DEVICE std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
+  return __vmins2(a, b);
+}
+VPIPE_DEVICE std::uint32_t max_halves(std::uint32_t a, std::uint32_t b) {
+  return __vmaxs2(a, b);
+}
 
-VPIPE_DEVICE int atomic_add(int* address, int value) { return atomicAdd(address, value); }
-VPIPE_DEVICE void atomic_or(std::uint32_t* address, std::uint32_t value) { atomicOr(address, value); }
+VPIPE_DEVICE int atomic_add(int* address, int value) {
+  return atomicAdd(address, value);
+}
+VPIPE_DEVICE void atomic_or(std::uint32_t* address, std::uint32_t value) {
+  atomicOr(address, value);
+}
 VPIPE_DEVICE void atomic_max(std::int64_t* address, std::int64_t value) {
   atomicMax(reinterpret_cast<long long*>(address), static_cast<long long>(value));
 }
@@ -122,7 +150,9 @@ VPIPE_DEVICE void store_release_to_host(int* address, int value) {
 }
 
 /// The body of a spin wait.
-VPIPE_DEVICE void pause() { __nanosleep(40); }
+VPIPE_DEVICE void pause() {
+  __nanosleep(40);
+}
 
 /// The GPU's clock, the same on all its multiprocessors.
 VPIPE_DEVICE std::int64_t now_ns() {
@@ -165,7 +195,8 @@ cudaError_t launch(int blocks_x, int blocks_y, int threads, cudaStream_t stream,
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(blocks_x, blocks_y), dim3(threads), 0, stream, &early, can_start_early<kKernel>() ? 1U : 0U};
+  const cudaLaunchConfig_t config{
+      dim3(blocks_x, blocks_y), dim3(threads), 0, stream, &early, can_start_early<kKernel>() ? 1U : 0U};
   return cudaLaunchKernelEx(&config, kKernel, arguments...);
 }
 

@@ -22,7 +22,9 @@ constexpr int kEncodeBatches = 3;
 /// How often a poll that finds no flag asks the driver whether a kernel has faulted.
 constexpr std::chrono::milliseconds kQueryPeriod{5};
 
-GpuStream& stream_of(const Task* task) { return *static_cast<GpuStream*>(task->memory); }
+GpuStream& stream_of(const Task* task) {
+  return *static_cast<GpuStream*>(task->memory);
+}
 
 /// Batches that finish in the order in which they were started.
 class BatchRing {
@@ -71,7 +73,8 @@ class CudaBackend final : public Backend {
   [[nodiscard]] bool encodes() const override { return true; }
   [[nodiscard]] bool needs_polling() const override { return true; }
 
-  std::unique_ptr<BackendStream> open(const VideoFormat& format, const Settings& settings, int slots) override {
+  std::unique_ptr<BackendStream> open(const VideoFormat& format, const Settings& settings,
+                                      int slots) override {
     if (failed_) std::rethrow_exception(error_);
     return with_device(device_, [&] { return std::make_unique<GpuStream>(pools_, format, settings, slots); });
   }
@@ -87,7 +90,10 @@ class CudaBackend final : public Backend {
         last_progress_ = Clock::now();
         timeout_s_ = 0;
       }
-      for (const Task* task : tasks) timeout_s_ = std::max(timeout_s_, stream_of(task).settings().gpu_timeout_s);
+      for (const Task* task : tasks) {
+        timeout_s_ =
+            std::max(timeout_s_, stream_of(task).settings().gpu_timeout_s.value_or(VPIPE_GPU_TIMEOUT_S));
+      }
       phase == Phase::analyse ? enqueue_analysis(tasks) : enqueue_encoding(tasks);
     });
   }
@@ -122,7 +128,8 @@ class CudaBackend final : public Backend {
   void enqueue_analysis(std::span<Task* const> tasks) {
     Batch& batch = analysing_.start();
     batch.begin(tasks, spans_.get(), next_span_);
-    const auto frames = batch.pack(analysis_.get(), [&](int i) { return stream_of(tasks[i]).analysis_job(*tasks[i]); });
+    const auto frames =
+        batch.pack(analysis_.get(), [&](int i) { return stream_of(tasks[i]).analysis_job(*tasks[i]); });
     for (const Task* task : tasks) stream_of(task).upload(*task, upload_.get());
     batch.upload(upload_.get());
     order(upload_.get(), analysis_.get(), event_);
@@ -137,7 +144,8 @@ class CudaBackend final : public Backend {
     int count = 0;
     for (int round = 0; round < kMaxBatchFramesPerStream; ++round) {
       for (auto task = tasks.begin(); task != tasks.end(); ++task) {
-        if (std::ranges::count(tasks.begin(), task, (*task)->memory, &Task::memory) == round) ordered_[count++] = *task;
+        if (std::ranges::count(tasks.begin(), task, (*task)->memory, &Task::memory) == round)
+          ordered_[count++] = *task;
       }
       ends[round] = count;
     }
@@ -150,9 +158,11 @@ class CudaBackend final : public Backend {
     Batch& batch = encoding_.start();
     batch.begin(tasks, spans_.get(), next_span_);
     const auto pictures = batch.pack(encode_.get(), [&](int i) {
-      return stream_of(tasks[i]).picture_job(*tasks[i], static_cast<int>(std::ranges::upper_bound(ends, i) - ends.begin()));
+      return stream_of(tasks[i]).picture_job(
+          *tasks[i], static_cast<int>(std::ranges::upper_bound(ends, i) - ends.begin()));
     });
-    const auto errors = batch.pack(output_.get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
+    const auto errors =
+        batch.pack(output_.get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
     batch.upload(prepare_.get());
     prepare_pictures(pictures.on(prepare_.get()));
     order(prepare_.get(), encode_.get(), event_);
@@ -189,10 +199,14 @@ class CudaBackend final : public Backend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (const CudaStream* stream : {&upload_, &analysis_, &prepare_, &encode_, &output_}) finished(cudaStreamQuery(stream->get()));
+    for (const CudaStream* stream : {&upload_, &analysis_, &prepare_, &encode_, &output_}) {
+      if (const cudaError_t status = cudaStreamQuery(stream->get()); status != cudaErrorNotReady)
+        check(status, "run a kernel");
+    }
     if (now - last_progress_ < std::chrono::duration<double>(timeout_s_)) return;
     std::ostringstream message;
-    message << "the GPU finished nothing for " << timeout_s_ << " s; it has hung, or another program holds it";
+    message << "the GPU finished nothing for " << timeout_s_
+            << " s; it has hung, or another program holds it";
     throw Error(message.str());
   }
 
@@ -230,7 +244,8 @@ std::shared_ptr<Backend> gpu_backend(int index) {
   const std::lock_guard lock(mutex);
   std::shared_ptr<Backend>& backend = backends[index];
   if (backend) return backend;
-  if (const GpuProbe probe = probe_gpu(index); probe.status != GpuStatus::usable) throw Error(probe.description);
+  if (const GpuProbe probe = probe_gpu(index); probe.status != GpuStatus::usable)
+    throw Error(probe.description);
   return backend = gpu::with_device(index, [&] { return std::make_shared<gpu::CudaBackend>(index); });
 }
 

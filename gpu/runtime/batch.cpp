@@ -38,7 +38,9 @@ int Batch::publish(GpuClocks* clocks, cudaStream_t stream) {
   return timeline_.end();
 }
 
-bool Batch::done() const { return std::atomic_ref(report_[0].done).load(std::memory_order_acquire) != 0; }
+bool Batch::done() const {
+  return std::atomic_ref(report_[0].done).load(std::memory_order_acquire) != 0;
+}
 
 void Batch::share_times() const {
   for (std::size_t i = 0; i < timeline_.entries.size(); ++i) {

@@ -32,7 +32,8 @@ class Batch {
     const std::size_t offset = reserve(count * sizeof(Job));
     auto* jobs = reinterpret_cast<Job*>(&host_table_[offset]);
     for (int i = 0; i < count; ++i) std::construct_at(jobs + i, make(i));
-    return Launch<Job>{jobs, reinterpret_cast<const Job*>(&device_table_[offset]), 0, count, stream, &timeline_};
+    return Launch<Job>{jobs,      reinterpret_cast<const Job*>(&device_table_[offset]), 0, count, stream,
+                       &timeline_};
   }
 
   /// Sends the whole table in one transfer.

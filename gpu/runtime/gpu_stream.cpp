@@ -36,7 +36,8 @@ GpuStream::Scratch::Scratch(Pool& pool, const Geometry& size)
       escaped(pool.take<std::uint8_t>(max_escaped_bytes(size))) {}
 
 GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, int slots)
-    : size_(format.width, format.height),
+    : pool_(pools.device),
+      size_(format.width, format.height),
       settings_(settings),
       headers_(format, settings.qp.value_or(kDefaultQp)),
       max_vertical_mv_(h264::choose_level(format).max_vertical_mv),
@@ -50,7 +51,16 @@ GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& se
   for (auto& field : fields_) field = pools.device.take<FieldEntry>(size_.macroblocks());
 }
 
-MutablePicture GpuStream::host_picture(int slot) { return view_of(Yuv(slots_[slot].host_input.get(), size_)); }
+GpuStream::~GpuStream() {
+  // A caller's stream may still be copying into a slot, which the next encoder would get.
+  for (const Slot& slot : slots_) {
+    if (!pool_.abandoned()) cudaEventSynchronize(slot.copied.get());
+  }
+}
+
+MutablePicture GpuStream::host_picture(int slot) {
+  return view_of(Yuv(slots_[slot].host_input.get(), size_));
+}
 
 void GpuStream::copy_in(const Picture& from, int slot, cudaStream_t stream) const {
   const Yuv input(slots_[slot].input.get(), size_);
@@ -69,7 +79,9 @@ void GpuStream::copy_from_device(int slot, const Frame& frame) {
   check(cudaEventRecord(slots_[slot].copied.get(), stream), "record an event on the frame's stream");
 }
 
-bool GpuStream::arrived(int slot) { return finished(cudaEventQuery(slots_[slot].copied.get())); }
+bool GpuStream::arrived(int slot) {
+  return cudaEventQuery(slots_[slot].copied.get()) != cudaErrorNotReady;
+}
 
 void GpuStream::upload(const Task& task, cudaStream_t stream) const {
   if (task.frame.memory != Memory::device) copy_in(task.frame.planes, task.slot, stream);
@@ -78,7 +90,9 @@ void GpuStream::upload(const Task& task, cudaStream_t stream) const {
 AnalysisJob GpuStream::analysis_job(const Task& task) const {
   const Slot& slot = slots_[task.slot];
   const auto frame = static_cast<std::size_t>(task.stats.frame);
-  const auto pyramid = [&](std::size_t index) { return Pyramid(pyramids_[index % pyramids_.size()].get(), size_); };
+  const auto pyramid = [&](std::size_t index) {
+    return Pyramid(pyramids_[index % pyramids_.size()].get(), size_);
+  };
   return {.size = size_,
           .denoise = settings_.denoise,
           .input = Yuv(slot.input.get(), size_),
@@ -90,7 +104,9 @@ AnalysisJob GpuStream::analysis_job(const Task& task) const {
           .sums = &slot.results[0].costs};
 }
 
-void GpuStream::collect_analysis(Task& task) const { task.costs = slots_[task.slot].results[0].costs; }
+void GpuStream::collect_analysis(Task& task) const {
+  task.costs = slots_[task.slot].results[0].costs;
+}
 
 PictureJob GpuStream::picture_job(const Task& task, int round) const {
   const Slot& slot = slots_[task.slot];
@@ -128,14 +144,15 @@ PictureJob GpuStream::picture_job(const Task& task, int round) const {
 
 ErrorJob GpuStream::error_job(const Task& task) const {
   const Slot& slot = slots_[task.slot];
-  return {size_, Yuv(slot.source.get(), size_).luma, Yuv(slot.picture.get(), size_).luma, &slot.results[0].errors};
+  return {size_, Yuv(slot.source.get(), size_).luma, Yuv(slot.picture.get(), size_).luma,
+          &slot.results[0].errors};
 }
 
 void GpuStream::download(const Task& task, cudaStream_t stream) const {
   const Slot& slot = slots_[task.slot];
   if (!slot.host_picture) return;
-  check(cudaMemcpyAsync(slot.host_picture.get(), slot.picture.get(), size_.picture_bytes(), cudaMemcpyDeviceToHost,
-                        stream),
+  check(cudaMemcpyAsync(slot.host_picture.get(), slot.picture.get(), size_.picture_bytes(),
+                        cudaMemcpyDeviceToHost, stream),
         "copy a reconstruction out");
 }
 
@@ -147,7 +164,8 @@ void GpuStream::collect_packet(Task& task) const {
   std::ranges::copy(prefix, start);
   task.packet = {start, prefix.size() + results.slice_bytes};
   const auto& parts = results.errors.parts;
-  task.stats.psnr_y = luma_psnr(std::accumulate(parts, parts + ErrorSums::used(size_), std::uint64_t{0}), size_);
+  task.stats.psnr_y =
+      luma_psnr(std::accumulate(parts, parts + ErrorSums::used(size_), std::uint64_t{0}), size_);
   if (slot.host_picture) task.picture = read_only(Yuv(slot.host_picture.get(), size_));
 }
 

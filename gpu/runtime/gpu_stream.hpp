@@ -16,6 +16,7 @@ namespace vpipe::gpu {
 class GpuStream final : public BackendStream {
  public:
   GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, int slots);
+  ~GpuStream() override;
 
   MutablePicture host_picture(int slot) override;
   void copy_from_device(int slot, const Frame& frame) override;
@@ -74,6 +75,7 @@ class GpuStream final : public BackendStream {
 
   void copy_in(const Picture& from, int slot, cudaStream_t stream) const;
 
+  const Pool& pool_;
   Geometry size_;
   Settings settings_;
   h264::Headers headers_;

@@ -58,11 +58,12 @@ __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kMinBlocks)
 template <class Kernel, class Job>
 void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   int blocks = 0;
-  for (int i = 0; i < frames.count; ++i) blocks = std::max(blocks, Kernel::blocks(frames.host_jobs[frames.first + i]));
+  for (int i = 0; i < frames.count; ++i)
+    blocks = std::max(blocks, Kernel::blocks(frames.host_jobs[frames.first + i]));
   if (blocks == 0) return;
   Span* span = frames.timeline->add({stage, frames.first, frames.count});
   check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
-                     frames.device_jobs + frames.first, span, blocks * frames.count),
+                                       frames.device_jobs + frames.first, span, blocks * frames.count),
         "launch a kernel");
 }
 

@@ -16,8 +16,12 @@ struct Launch {
   cudaStream_t stream;
   Timeline* timeline;
 
-  [[nodiscard]] Launch part(int from, int size) const { return {host_jobs, device_jobs, from, size, stream, timeline}; }
-  [[nodiscard]] Launch on(cudaStream_t other) const { return {host_jobs, device_jobs, first, count, other, timeline}; }
+  [[nodiscard]] Launch part(int from, int size) const {
+    return {host_jobs, device_jobs, from, size, stream, timeline};
+  }
+  [[nodiscard]] Launch on(cudaStream_t other) const {
+    return {host_jobs, device_jobs, first, count, other, timeline};
+  }
 };
 
 }  // namespace vpipe::gpu

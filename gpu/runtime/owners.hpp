@@ -17,13 +17,6 @@ inline void check(cudaError_t status, const char* action) {
   throw Error(std::string("the GPU failed to ") + action + ": " + cudaGetErrorString(status));
 }
 
-/// For the result of a query: whether the work has finished.
-inline bool finished(cudaError_t status) {
-  if (status == cudaErrorNotReady) return false;
-  check(status, "run its work");
-  return true;
-}
-
 struct Destroy {
   void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
   void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
@@ -39,7 +32,8 @@ inline CudaStream make_stream(Priority priority = Priority::normal) {
   int greatest = 0;
   check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "start");
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority == Priority::high ? greatest : least),
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     priority == Priority::high ? greatest : least),
         "create a stream");
   return CudaStream(stream);
 }

@@ -13,15 +13,10 @@ constexpr std::size_t kIdleLimit = std::size_t{256} << 20;
 }  // namespace
 
 void ReturnToPool::operator()(void* memory) const {
-  const std::lock_guard lock(pool->mutex_);
   if (pool->abandoned_) return;
+  const std::lock_guard lock(pool->mutex_);
   pool->idle_.push_back({memory, bytes});
   pool->idle_bytes_ += bytes;
-}
-
-void Pool::abandon() {
-  const std::lock_guard lock(mutex_);
-  abandoned_ = true;
 }
 
 void* Pool::take_bytes(std::size_t bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -36,7 +37,8 @@ class Pool {
   }
 
   /// From now on, what comes back is neither reused nor freed: a kernel that hangs may still write to it.
-  void abandon();
+  void abandon() { abandoned_ = true; }
+  [[nodiscard]] bool abandoned() const { return abandoned_; }
 
  private:
   friend ReturnToPool;
@@ -53,7 +55,7 @@ class Pool {
   std::mutex mutex_;
   std::deque<Block> idle_;
   std::size_t idle_bytes_ = 0;
-  bool abandoned_ = false;
+  std::atomic<bool> abandoned_ = false;
 };
 
 /// One GPU's pools.

@@ -9,9 +9,13 @@ namespace {
 
 constexpr int kOldestArchitecture = 75;
 
-std::string dotted(int major, int minor) { return std::to_string(major) + "." + std::to_string(minor); }
+std::string dotted(int major, int minor) {
+  return std::to_string(major) + "." + std::to_string(minor);
+}
 
-std::string cuda_version(int number) { return dotted(number / 1000, number % 1000 / 10); }
+std::string cuda_version(int number) {
+  return dotted(number / 1000, number % 1000 / 10);
+}
 
 GpuProbe explain(cudaError_t status) {
   cudaGetLastError();
@@ -44,8 +48,9 @@ GpuProbe probe_gpu(int index) {
     return explain(status);
   }
   if (10 * device.major + device.minor < kOldestArchitecture) {
-    return {GpuStatus::unsupported_gpu, std::string(device.name) + " is not supported: its compute capability is " +
-                                            dotted(device.major, device.minor) + ", and vpipe needs 7.5 or later"};
+    return {GpuStatus::unsupported_gpu,
+            std::string(device.name) + " is not supported: its compute capability is " +
+                dotted(device.major, device.minor) + ", and vpipe needs 7.5 or later"};
   }
   return {GpuStatus::usable, device.name};
 }
@@ -57,6 +62,8 @@ int gpu_count() {
   return 0;
 }
 
-std::string gpu_build() { return VPIPE_GPU_BUILD; }
+std::string gpu_build() {
+  return VPIPE_GPU_BUILD;
+}
 
 }  // namespace vpipe

@@ -36,7 +36,8 @@ VPIPE_DEVICE std::int64_t share_of_union(Window& window) {
     const std::int64_t begin = window.begins[i];
     std::int64_t covered = 0;
     for (int j = 0; j < window.count; ++j) {
-      if (window.begins[j] < begin || (window.begins[j] == begin && j < i)) covered = std::max(covered, window.ends[j]);
+      if (window.begins[j] < begin || (window.begins[j] == begin && j < i))
+        covered = std::max(covered, window.ends[j]);
     }
     if (covered == 0) window.earliest = begin;
     busy += std::max<std::int64_t>(window.ends[i] - std::max(begin, covered), 0);
@@ -56,7 +57,8 @@ VPIPE_DEVICE void read_clocks(const Span* ring, GpuClocks& clocks, Window& windo
   window.busy[simt::thread()] = share_of_union(window);
   simt::sync_block();
   if (simt::thread() != 0) return;
-  if (last.elapsed_ns == 0) last.elapsed_ns = window.earliest;  // A GPU's first interval starts with its first kernel.
+  if (last.elapsed_ns == 0)
+    last.elapsed_ns = window.earliest;  // A GPU's first interval starts with its first kernel.
   GpuClocks reading{window.now, last.busy_ns};
   for (int i = 0; i < kThreads && i < window.count; ++i) reading.busy_ns += window.busy[i];
   clocks = reading;
@@ -71,7 +73,8 @@ __global__ void __launch_bounds__(kThreads)
   open_span(own, 1);
   if (simt::thread() < launches) {
     const Span& span = ring[(first + simt::thread()) % kSpanRing];
-    report->launch_ns[simt::thread()] = static_cast<int>(std::min<std::int64_t>(span.end - span.begin, INT32_MAX));
+    report->launch_ns[simt::thread()] =
+        static_cast<int>(std::min<std::int64_t>(span.end - span.begin, INT32_MAX));
   }
   if (clocks != nullptr) read_clocks(ring, *clocks, window, report->interval);
   simt::sync_block();
@@ -85,7 +88,8 @@ void publish(Timeline& timeline, GpuClocks* clocks, Report* report, cudaStream_t
   const auto launches = static_cast<int>(timeline.entries.size());
   if (launches > kMaxBatchLaunches) throw Error("a batch has more launches than its report can hold");
   timeline.add({});
-  check(simt::launch<publish_kernel>(1, 1, kThreads, stream, timeline.ring, timeline.first, launches, clocks, report),
+  check(simt::launch<publish_kernel>(1, 1, kThreads, stream, timeline.ring, timeline.first, launches, clocks,
+                                     report),
         "launch a kernel");
 }
 

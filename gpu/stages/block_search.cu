@@ -19,7 +19,6 @@ struct Block {
 #pragma unroll
     for (int i = 0; i < 2 * kSearchBlock; ++i) rows[i / 2][i % 2] = shuffle(own, i);
   }
-
 };
 
 /// The samples that a search within `kRadius` reads.
@@ -47,7 +46,8 @@ struct Window {
 #pragma unroll
     for (int i = 0; i < 2 * kSearchBlock; ++i) {
       const Word* words = &rows[row + i / 2][(column >> 2) + i % 2];
-      sum = simt::add_squared_error(block.rows[i / 2][i % 2], simt::funnel_right(words[0], words[1], 8 * column), sum);
+      sum = simt::add_squared_error(block.rows[i / 2][i % 2],
+                                    simt::funnel_right(words[0], words[1], 8 * column), sum);
     }
     return sum;
   }
@@ -60,14 +60,15 @@ struct Match {
 
 /// The best vector in `kCount` windows round `centre(0)`, `centre(1)`...; of equals, the first in that order.
 template <int kRadius, int kCount, class Centre>
-VPIPE_DEVICE Match search(const Block& block, const Image& previous, int x, int y, Window<kRadius> (&windows)[kCount],
-                          Centre centre) {
+VPIPE_DEVICE Match search(const Block& block, const Image& previous, int x, int y,
+                          Window<kRadius> (&windows)[kCount], Centre centre) {
   constexpr int kSide = Window<kRadius>::kPositions;
   constexpr int kWords = Window<kRadius>::kWords;
   constexpr int kTeams = 32 / (kCount * kWords);  // A lane loads one column of words, in every so many rows.
   if (const int team = lane() / (kCount * kWords); team < kTeams) {
     const int window = lane() / kWords % kCount;
-    windows[window].template load<kTeams>(previous, x + centre(window).x, y + centre(window).y, lane() % kWords, team);
+    windows[window].template load<kTeams>(previous, x + centre(window).x, y + centre(window).y,
+                                          lane() % kWords, team);
   }
   simt::sync_warp();
   Match best{};
@@ -159,7 +160,8 @@ struct SearchFine {
     if (job.previous.half.data != nullptr) {
       if (lane() < kFineCentres) work.centres[lane()] = centre(job, mb_x, mb_y, lane());
       simt::sync_warp();
-      const Match match = search(samples, job.previous.half, x, y, work.windows, [&](int i) { return work.centres[i]; });
+      const Match match =
+          search(samples, job.previous.half, x, y, work.windows, [&](int i) { return work.centres[i]; });
       cost.vector = match.vector;
       cost.inter = match.error;
     }

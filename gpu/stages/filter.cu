@@ -21,7 +21,8 @@ VPIPE_DEVICE Word denoise(const Visible& from, int x, int y, int threshold) {
   int sums[4] = {};
   int weights[4] = {};
   for (int row = y - kDenoiseRadius; row <= y + kDenoiseRadius; ++row) {
-    const Word words[2] = {from.columns(x - kDenoiseRadius).row(row), from.columns(x + kDenoiseRadius).row(row)};
+    const Word words[2] = {from.columns(x - kDenoiseRadius).row(row),
+                           from.columns(x + kDenoiseRadius).row(row)};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
 #pragma unroll
@@ -42,7 +43,9 @@ struct Filter {
   static constexpr int kRun = 8;
   using Shared = NoSharedMemory;
 
-  static constexpr int runs(const AnalysisJob& job) { return static_cast<int>(job.size.picture_bytes() / kRun); }
+  static constexpr int runs(const AnalysisJob& job) {
+    return static_cast<int>(job.size.picture_bytes() / kRun);
+  }
   static constexpr int blocks(const AnalysisJob& job) { return divide_up(runs(job), kThreads); }
 
   VPIPE_DEVICE void run(const AnalysisJob& job, int block, Shared& /*shared*/) const {
@@ -56,7 +59,8 @@ struct Filter {
     const int y = offset / from.image.width;
     const int first = offset - y * from.image.width;
     if (job.denoise == 0 && y < from.height && first + kRun <= from.width) {
-      word_at<std::uint64_t>(job.source.luma.data + kRun * index) = word_at<std::uint64_t>(job.input.luma.data + kRun * index);
+      word_at<std::uint64_t>(job.source.luma.data + kRun * index) =
+          word_at<std::uint64_t>(job.input.luma.data + kRun * index);
       return;
     }
     for (int x = first; x < first + kRun; x += 4) {
@@ -68,6 +72,8 @@ struct Filter {
 
 }  // namespace
 
-void filter(const Launch<AnalysisJob>& frames) { launch(Filter{}, &StageTimes::filter_us, frames); }
+void filter(const Launch<AnalysisJob>& frames) {
+  launch(Filter{}, &StageTimes::filter_us, frames);
+}
 
 }  // namespace vpipe::gpu

@@ -20,7 +20,9 @@ struct BuildPyramid {
   static constexpr int kMinBlocks = 8;
   using Shared = NoSharedMemory;
 
-  static constexpr int blocks(const AnalysisJob& job) { return divide_up(4 * job.size.macroblocks(), kThreads); }
+  static constexpr int blocks(const AnalysisJob& job) {
+    return divide_up(4 * job.size.macroblocks(), kThreads);
+  }
 
   VPIPE_DEVICE void run(const AnalysisJob& job, int block, Shared& /*shared*/) const {
     const int index = block * kThreads + simt::thread();
@@ -44,6 +46,8 @@ struct BuildPyramid {
 
 }  // namespace
 
-void build_pyramids(const Launch<AnalysisJob>& frames) { launch(BuildPyramid{}, &StageTimes::cost_us, frames); }
+void build_pyramids(const Launch<AnalysisJob>& frames) {
+  launch(BuildPyramid{}, &StageTimes::cost_us, frames);
+}
 
 }  // namespace vpipe::gpu

@@ -15,8 +15,10 @@ struct SumCosts {
 
   VPIPE_DEVICE void run(const AnalysisJob& job, int /*block*/, Shared& scan) const {
     CostSums own;
-    for (int i = simt::thread(); i < job.size.macroblocks(); i += kThreads) own = own + CostSums::of(job.costs[i]);
-    const CostSums sums{scan(own.best, Add{}).total, scan(own.best_roots, Add{}).total, scan(own.intra_roots, Add{}).total};
+    for (int i = simt::thread(); i < job.size.macroblocks(); i += kThreads)
+      own = own + CostSums::of(job.costs[i]);
+    const CostSums sums{scan(own.best, Add{}).total, scan(own.best_roots, Add{}).total,
+                        scan(own.intra_roots, Add{}).total};
     if (simt::thread() == 0) *job.sums = sums;
   }
 };
@@ -45,7 +47,8 @@ struct SumSquaredErrors {
   VPIPE_DEVICE void run(const ErrorJob& job, int block, Shared& scan) const {
     const int columns = job.size.mb_width;
     std::uint64_t own = 0;
-    for (int i = block * kThreads + simt::thread(); i < columns * job.size.height; i += blocks(job) * kThreads) {
+    for (int i = block * kThreads + simt::thread(); i < columns * job.size.height;
+         i += blocks(job) * kThreads) {
       own += error(job, 16 * (i % columns), i / columns);
     }
     const std::uint64_t sum = scan(own, Add{}).total;
@@ -55,8 +58,12 @@ struct SumSquaredErrors {
 
 }  // namespace
 
-void sum_costs(const Launch<AnalysisJob>& frames) { launch(SumCosts{}, &StageTimes::reduce_us, frames); }
+void sum_costs(const Launch<AnalysisJob>& frames) {
+  launch(SumCosts{}, &StageTimes::reduce_us, frames);
+}
 
-void sum_squared_errors(const Launch<ErrorJob>& frames) { launch(SumSquaredErrors{}, &StageTimes::reduce_us, frames); }
+void sum_squared_errors(const Launch<ErrorJob>& frames) {
+  launch(SumSquaredErrors{}, &StageTimes::reduce_us, frames);
+}
 
 }  // namespace vpipe::gpu

@@ -39,7 +39,9 @@ struct ErrorSums {
   static constexpr int kMaxParts = 64;
   std::uint64_t parts[kMaxParts];
 
-  static constexpr int used(const Geometry& size) { return size.mb_height < kMaxParts ? size.mb_height : kMaxParts; }
+  static constexpr int used(const Geometry& size) {
+    return size.mb_height < kMaxParts ? size.mb_height : kMaxParts;
+  }
 };
 
 /// The squared error between the visible parts of two luma planes.

@@ -26,8 +26,9 @@ struct Settings {
   int gop = 250;             ///< The most frames from one IDR picture to the next.
   int denoise = 0;           ///< Strength of the spatial filter, 0 (off) to 10.
 
-  int gpu = 0;                ///< The CUDA device that the GPU encoder runs on.
-  double gpu_timeout_s = 30;  ///< A GPU that holds work and finishes none for this long has failed.
+  int gpu = 0;  ///< The CUDA device that the GPU encoder runs on.
+  /// A GPU that holds work and finishes none for this long has failed. Unset, it is 30 s; 600 s if emulated.
+  std::optional<double> gpu_timeout_s{};
 
   /// With a `Codec`: run the CPU stages that fill `FrameStats`. The GPU encoder always fills it.
   bool statistics = false;

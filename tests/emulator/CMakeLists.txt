@@ -5,7 +5,8 @@ vpipe_add_library(vpipe_emulated ${VPIPE_GPU_SOURCES}
   block.cpp devices.cpp grid.cpp memory.cpp options.cpp streams.cpp)
 set_source_files_properties(${VPIPE_GPU_SOURCES} PROPERTIES LANGUAGE CXX)
 target_include_directories(vpipe_emulated PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR}/gpu)
-target_compile_definitions(vpipe_emulated PRIVATE VPIPE_GPU_BUILD="with the CUDA code emulated on the CPU")
+target_compile_definitions(vpipe_emulated PRIVATE VPIPE_GPU_TIMEOUT_S=600
+  VPIPE_GPU_BUILD="with the CUDA code emulated on the CPU")
 # Kernels read bytes as words, and carry nvcc's pragmas.
 target_compile_options(vpipe_emulated PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas)
 target_link_libraries(vpipe_emulated PRIVATE Boost::context)

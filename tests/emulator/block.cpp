@@ -59,7 +59,8 @@ class Scheduler {
   int meet_warp(int value, int operand, WarpOperation operation) {
     const int lane = position.thread % 32;
     Warp& warp = warps_[position.thread / 32];
-    if (warp.arrived != 0 && warp.operation != operation) diverged("a warp's lanes made different warp calls");
+    if (warp.arrived != 0 && warp.operation != operation)
+      diverged("a warp's lanes made different warp calls");
     warp.operation = operation;
     warp.values[lane] = value;
     warp.operands[lane] = operand;
@@ -155,11 +156,16 @@ int meet_warp(int value, int operand, WarpOperation operation) {
   return scheduler->meet_warp(value, operand, operation);
 }
 
-void meet_block() { scheduler->meet_block(); }
+void meet_block() {
+  scheduler->meet_block();
+}
 
-void give_way() { scheduler->give_way(); }
+void give_way() {
+  scheduler->give_way();
+}
 
-void run_block(const std::function<void()>& kernel, int block_x, int block_y, int threads, std::uint32_t seed) {
+void run_block(const std::function<void()>& kernel, int block_x, int block_y, int threads,
+               std::uint32_t seed) {
   if (scheduler == nullptr) scheduler = new Scheduler;
   position.block_x = block_x;
   position.block_y = block_y;

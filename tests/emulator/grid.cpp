@@ -64,7 +64,8 @@ class Workers {
 
 }  // namespace
 
-void run_grid(const std::function<void()>& kernel, int blocks_x, int blocks_y, int threads, std::uint32_t seed) {
+void run_grid(const std::function<void()>& kernel, int blocks_x, int blocks_y, int threads,
+              std::uint32_t seed) {
   static Workers& workers = *new Workers;  // Never destroyed: a kernel may still be running at exit.
   Grid grid{kernel, blocks_x, threads, seed, std::vector<int>(static_cast<std::size_t>(blocks_x) * blocks_y)};
   std::iota(grid.unstarted.begin(), grid.unstarted.end(), 0);

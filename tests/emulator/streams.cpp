@@ -73,11 +73,12 @@ cudaError_t vpipe::emulator::launch(std::function<void()> kernel, int blocks_x, 
                                     cudaStream_t stream) {
   if (blocks_x < 1 || blocks_y < 1 || threads % 32 != 0 || threads > 1024) return cudaErrorInvalidValue;
   CUstream_st& queue = resolve(stream);
-  return queue.enqueue([=, &queue, kernel = std::move(kernel), fault = next_launch_fault(), seed = options().seed] {
-    if (fault == Fault::failed_launch) queue.error = cudaErrorLaunchFailure;
-    if (fault == Fault::failed_launch || fault == Fault::endless_kernel) hang();
-    run_grid(kernel, blocks_x, blocks_y, threads, seed * 2654435761U + 40503U * ++queue.launches);
-  });
+  return queue.enqueue(
+      [=, &queue, kernel = std::move(kernel), fault = next_launch_fault(), seed = options().seed] {
+        if (fault == Fault::failed_launch) queue.error = cudaErrorLaunchFailure;
+        if (fault == Fault::failed_launch || fault == Fault::endless_kernel) hang();
+        run_grid(kernel, blocks_x, blocks_y, threads, seed * 2654435761U + 40503U * ++queue.launches);
+      });
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
@@ -134,8 +135,14 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  const bool pending = event->reached.valid() && event->reached.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  const bool pending =
+      event->reached.valid() && event->reached.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   return pending ? cudaErrorNotReady : cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  if (event->reached.valid()) event->reached.wait();
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind /*kind*/) {
@@ -149,11 +156,13 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 }
 
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
-                              std::size_t width, std::size_t height, cudaMemcpyKind /*kind*/, cudaStream_t stream) {
+                              std::size_t width, std::size_t height, cudaMemcpyKind /*kind*/,
+                              cudaStream_t stream) {
   if (width > to_pitch || width > from_pitch) return cudaErrorInvalidValue;
   return resolve(stream).enqueue([=] {
     for (std::size_t y = 0; y < height; ++y) {
-      std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch, width);
+      std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch,
+                  width);
     }
   });
 }

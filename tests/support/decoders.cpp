@@ -24,7 +24,9 @@ auto own(T* object, void (*release)(T**)) {
   return std::unique_ptr<T, decltype(destroy)>(object, destroy);
 }
 
-bool is_slice(std::span<const std::uint8_t> unit) { return nal_type(unit) <= 5; }
+bool is_slice(std::span<const std::uint8_t> unit) {
+  return nal_type(unit) <= 5;
+}
 
 }  // namespace
 
@@ -32,7 +34,8 @@ std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_
   constexpr std::array<std::uint8_t, 4> kStartCode{0, 0, 0, 1};
   std::vector<std::span<const std::uint8_t>> units;
   while (!stream.empty()) {
-    require(stream.size() > 4 && std::ranges::equal(stream.first(4), kStartCode), "a NAL unit lacks its start code");
+    require(stream.size() > 4 && std::ranges::equal(stream.first(4), kStartCode),
+            "a NAL unit lacks its start code");
     const auto next = std::ranges::search(stream.subspan(4), kStartCode).begin();
     units.emplace_back(stream.begin(), next);
     stream = {next, stream.end()};
@@ -41,10 +44,12 @@ std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_
 }
 
 void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink& sink) {
-  const auto context = own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
+  const auto context =
+      own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
   const auto packet = own(av_packet_alloc(), av_packet_free);
   const auto frame = own(av_frame_alloc(), av_frame_free);
-  context->err_recognition = AV_EF_BITSTREAM | AV_EF_BUFFER | AV_EF_EXPLODE | AV_EF_COMPLIANT | AV_EF_AGGRESSIVE;
+  context->err_recognition =
+      AV_EF_BITSTREAM | AV_EF_BUFFER | AV_EF_EXPLODE | AV_EF_COMPLIANT | AV_EF_AGGRESSIVE;
   context->flags |= AV_CODEC_FLAG_UNALIGNED;
   require(avcodec_open2(context.get(), nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
   Bytes access_unit;
@@ -73,7 +78,8 @@ void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSin
   for (const auto unit : nal_units(stream)) {
     std::array<std::uint8_t*, 3> planes{};
     SBufferInfo info{};
-    require(decoder->DecodeFrameNoDelay(unit.data(), static_cast<int>(unit.size()), planes.data(), &info) == dsErrorFree,
+    require(decoder->DecodeFrameNoDelay(unit.data(), static_cast<int>(unit.size()), planes.data(), &info) ==
+                dsErrorFree,
             "OpenH264 found an error");
     if (!is_slice(unit)) continue;
     require(info.iBufferStatus == 1, "OpenH264 held a picture back");

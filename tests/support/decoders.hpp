@@ -19,6 +19,8 @@ void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSin
 /// Each with its start code.
 std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_t> stream);
 
-inline int nal_type(std::span<const std::uint8_t> unit) { return unit[4] & 31; }
+inline int nal_type(std::span<const std::uint8_t> unit) {
+  return unit[4] & 31;
+}
 
 }  // namespace vpipe::test

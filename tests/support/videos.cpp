@@ -16,7 +16,9 @@ int lattice(int x, int y, int scale, std::uint32_t seed) {
   const int side = 1 << scale;
   const int fx = x & (side - 1);
   const int fy = y & (side - 1);
-  const auto row = [&](int j) { return hash(x >> scale, j, seed) * (side - fx) + hash((x >> scale) + 1, j, seed) * fx; };
+  const auto row = [&](int j) {
+    return hash(x >> scale, j, seed) * (side - fx) + hash((x >> scale) + 1, j, seed) * fx;
+  };
   return (row(y >> scale) * (side - fy) + row((y >> scale) + 1) * fy) >> 2 * scale;
 }
 
@@ -28,22 +30,32 @@ int texture(int x, int y, std::uint32_t seed) {
 int patchwork(int x, int y, int t, std::uint32_t seed) {
   const int region = hash(x / 24, y / 8 / (1 + x / 48 % 3), seed);
   switch (region % 5) {
-    case 0: return texture(4 * x, 4 * y, seed);
-    case 1: return texture(4 * x, 4 * y, seed + 7 * t);
-    case 2: return (x + 2 * y + 5 * t * t) % 23 < 9 ? region : 255 - region;
-    default: return texture(4 * x + t * (region / 16 - 8), 4 * y + t * (region % 13 - 6), seed);
+    case 0:
+      return texture(4 * x, 4 * y, seed);
+    case 1:
+      return texture(4 * x, 4 * y, seed + 7 * t);
+    case 2:
+      return (x + 2 * y + 5 * t * t) % 23 < 9 ? region : 255 - region;
+    default:
+      return texture(4 * x + t * (region / 16 - 8), 4 * y + t * (region % 13 - 6), seed);
   }
 }
 
 int sample(Content content, int x, int y, int t, std::uint32_t seed, std::uint32_t plane_seed) {
   const auto speed = [&](int axis, int most) { return (hash(axis, 0, seed) - 128) * most / 128; };
   switch (content) {
-    case Content::noise: return hash(x, y, plane_seed + 977 * t);
-    case Content::flat: return std::clamp(2 * hash(t / 2, 1, plane_seed) - 128, 0, 255);
-    case Content::binary: return hash(x >> seed % 5, y >> seed % 5, plane_seed + 977 * t) < 128 ? 0 : 255;
-    case Content::drift: return texture(4 * x + t * speed(0, 9), 4 * y + t * speed(1, 9), plane_seed);
-    case Content::fast_motion: return texture(4 * x + t * speed(0, 200), 4 * y + t * speed(1, 200), plane_seed);
-    default: return patchwork(x, y, t, plane_seed);
+    case Content::noise:
+      return hash(x, y, plane_seed + 977 * t);
+    case Content::flat:
+      return std::clamp(2 * hash(t / 2, 1, plane_seed) - 128, 0, 255);
+    case Content::binary:
+      return hash(x >> seed % 5, y >> seed % 5, plane_seed + 977 * t) < 128 ? 0 : 255;
+    case Content::drift:
+      return texture(4 * x + t * speed(0, 9), 4 * y + t * speed(1, 9), plane_seed);
+    case Content::fast_motion:
+      return texture(4 * x + t * speed(0, 200), 4 * y + t * speed(1, 200), plane_seed);
+    default:
+      return patchwork(x, y, t, plane_seed);
   }
 }
 
@@ -52,7 +64,8 @@ int sample(Content content, int x, int y, int t, std::uint32_t seed, std::uint32
 Picture Video::picture(std::size_t index) const {
   const std::uint8_t* data = frames.at(index).data();
   const int area = format.width * format.height;
-  return {{{data, format.width}, {data + area, format.width / 2}, {data + area + area / 4, format.width / 2}}};
+  return {
+      {{data, format.width}, {data + area, format.width / 2}, {data + area + area / 4, format.width / 2}}};
 }
 
 Bytes packed(const Picture& picture, int width, int height) {
@@ -72,7 +85,8 @@ Video make_video(Content content, int width, int height, int frames, std::uint32
     for (int plane = 0; plane < 3; ++plane) {
       const int step = plane == 0 ? 1 : 2;
       for (int y = 0; y < height; y += step) {
-        for (int x = 0; x < width; x += step) video.frames[t].push_back(sample(content, x, y, t, seed, seed + 131 * plane));
+        for (int x = 0; x < width; x += step)
+          video.frames[t].push_back(sample(content, x, y, t, seed, seed + 131 * plane));
       }
     }
   }

@@ -14,7 +14,8 @@ namespace {
 Encoded check_conformance(const Video& video, const Settings& settings) {
   Encoded encoded = encode(video, settings);
   if (const char* path = std::getenv("VPIPE_TEST_STREAMS")) {
-    std::ofstream(path, std::ios::binary | std::ios::app) << std::string(encoded.stream.begin(), encoded.stream.end());
+    std::ofstream(path, std::ios::binary | std::ios::app)
+        << std::string(encoded.stream.begin(), encoded.stream.end());
   }
   REQUIRE(encoded.reconstructions.size() == video.frames.size());
   for (const auto decode : {decode_with_ffmpeg, decode_with_openh264}) {
@@ -52,15 +53,20 @@ TEST_CASE("random sizes and settings", "[conformance]") {
   Random random(seed);
   const int width = 2 * random.between(1, 130);
   const int height = 2 * random.between(1, 70);
-  const Video video = make_video(static_cast<Content>(seed % kContents), width, height, random.between(1, 6), seed);
-  check_conformance(video, {.qp = random.between(0, kMaxQp), .gop = random.between(1, 9), .denoise = std::max(random.between(-20, 10), 0)});
+  const Video video =
+      make_video(static_cast<Content>(seed % kContents), width, height, random.between(1, 6), seed);
+  check_conformance(video, {.qp = random.between(0, kMaxQp),
+                            .gop = random.between(1, 9),
+                            .denoise = std::max(random.between(-20, 10), 0)});
 }
 
 TEST_CASE("long, wide and tall videos", "[conformance]") {
-  check_conformance(make_video(Content::patchwork, 32, 32, 40, 1), {.qp = 30});  // frame_num and the ring wrap
+  check_conformance(make_video(Content::patchwork, 32, 32, 40, 1),
+                    {.qp = 30});  // frame_num and the ring wrap
   check_conformance(make_video(Content::fast_motion, 2200, 18, 3, 2), {.qp = 33});
   check_conformance(make_video(Content::fast_motion, 18, 1200, 3, 3), {.qp = 33});
-  check_conformance(make_video(Content::patchwork, 416, 352, 3, 4), {.qp = 24});  // more macroblocks than a scan has threads
+  check_conformance(make_video(Content::patchwork, 416, 352, 3, 4),
+                    {.qp = 24});  // more macroblocks than a scan has threads
 }
 
 TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[conformance]") {

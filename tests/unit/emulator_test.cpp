@@ -2,6 +2,7 @@
 
 #include "emulator.hpp"
 
+#include <future>
 #include <set>
 #include <simt.cuh>
 
@@ -33,7 +34,9 @@ std::string failure(const Video& video, const Settings& settings) {
   return "none";
 }
 
-void racy_kernel(int* winner) { *winner = simt::thread(); }
+void racy_kernel(int* winner) {
+  *winner = simt::thread();
+}
 
 TEST_CASE("the seed changes the order of threads, so that a race shows") {
   std::set<int> winners;
@@ -57,11 +60,28 @@ TEST_CASE("the bytes depend on neither the order of threads, nor the GPU, nor wh
   }
 }
 
+void wait_for(const int* gate) {
+  while (simt::load_acquire(gate) == 0) simt::pause();
+}
+
+TEST_CASE("an encoder that is dropped waits for the copy that its caller's stream has yet to make") {
+  const Video video = make_video(Content::drift, 32, 32, 1, 1);
+  int gate = 0;
+  REQUIRE(simt::launch<wait_for>(1, 1, 32, nullptr, &gate) == cudaSuccess);
+  auto dropped = std::async(std::launch::async, [&] {
+    Encoder(video.format, {}).submit({video.picture(0), 0, Memory::device});
+  });
+  CHECK(dropped.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout);
+  simt::store_release(&gate, 1);
+  dropped.get();
+}
+
 TEST_CASE("the probe tells the reasons apart") {
-  const auto [fault, status] = GENERATE(table<Fault, GpuStatus>({{Fault::none, GpuStatus::usable},
-                                                                 {Fault::no_device, GpuStatus::no_device},
-                                                                 {Fault::old_driver, GpuStatus::old_driver},
-                                                                 {Fault::unsupported_gpu, GpuStatus::unsupported_gpu}}));
+  const auto [fault, status] =
+      GENERATE(table<Fault, GpuStatus>({{Fault::none, GpuStatus::usable},
+                                        {Fault::no_device, GpuStatus::no_device},
+                                        {Fault::old_driver, GpuStatus::old_driver},
+                                        {Fault::unsupported_gpu, GpuStatus::unsupported_gpu}}));
   const ScopedOptions options({.fault = fault});
   CHECK(probe_gpu().status == status);
 }

@@ -60,7 +60,8 @@ TEST_CASE("every frame comes out in order, with its type, QP and headers") {
 }
 
 TEST_CASE("a scene cut starts a GOP, and steady noise or motion does not") {
-  const Video cut = joined(make_video(Content::drift, 128, 96, 3, 1), make_video(Content::drift, 128, 96, 6, 9));
+  const Video cut =
+      joined(make_video(Content::drift, 128, 96, 3, 1), make_video(Content::drift, 128, 96, 6, 9));
   const Encoded encoded = encode(cut, {.gop = 5});
   CHECK(types_of(encoded) == "IPPIPPPPI");
   for (const Packet& packet : encoded.packets) CHECK(packet.stats.scene_cut == (packet.stats.frame == 3));
@@ -85,7 +86,8 @@ TEST_CASE("a higher QP gives fewer bytes and a lower PSNR, which is the reconstr
   for (const int qp : {10, 20, 30, 40, 50}) {
     const Encoded encoded = encode(video, {.qp = qp});
     double error = 0;
-    for (int i = 0; i < 70 * 50; ++i) error += std::pow(video.frames[1][i] - encoded.reconstructions[1][i], 2);
+    for (int i = 0; i < 70 * 50; ++i)
+      error += std::pow(video.frames[1][i] - encoded.reconstructions[1][i], 2);
     const double reported = encoded.packets[1].stats.psnr_y.value();
     CHECK(std::abs(reported - 10 * std::log10(255.0 * 255 * 70 * 50 / error)) < 1e-9);
     CHECK(reported < std::exchange(psnr, reported));
@@ -96,16 +98,19 @@ TEST_CASE("a higher QP gives fewer bytes and a lower PSNR, which is the reconstr
 TEST_CASE("streams give the same bytes batched as alone") {
   std::vector<Video> videos;
   std::vector<std::future<Encoded>> together;
-  for (int i = 0; i < 7; ++i) videos.push_back(make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 14, i));
+  for (int i = 0; i < 7; ++i)
+    videos.push_back(make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 14, i));
   const auto settings = [](int i) { return Settings{.qp = 18 + 4 * i, .gop = 3 + i, .denoise = i % 2}; };
   together.reserve(videos.size());
-  for (int i = 0; i < 7; ++i) together.push_back(std::async(std::launch::async, encode, videos[i], settings(i)));
+  for (int i = 0; i < 7; ++i)
+    together.push_back(std::async(std::launch::async, encode, videos[i], settings(i)));
   for (auto& encoded : together) encoded.wait();
   for (int i = 0; i < 7; ++i) CHECK((together[i].get().stream == encode(videos[i], settings(i)).stream));
 }
 
 TEST_CASE("the CPU stages give the GPU's costs, cuts and denoised pictures") {
-  const Video video = joined(make_video(Content::patchwork, 90, 62, 3, 4), make_video(Content::drift, 90, 62, 3, 5));
+  const Video video =
+      joined(make_video(Content::patchwork, 90, 62, 3, 4), make_video(Content::drift, 90, 62, 3, 5));
   const Settings settings{.denoise = 4, .statistics = true, .reconstruction = true};
   Encoder encoder(video.format, settings, std::make_unique<Echo>(video.format));
   const Encoded cpu = run(encoder, video, [&](std::size_t i) { return Frame{video.picture(i)}; });
@@ -129,7 +134,8 @@ TEST_CASE("frames' GPU intervals follow each other with no gap") {
     CHECK(interval.begin.elapsed_ns == expected.elapsed_ns);
     CHECK(interval.begin.busy_ns == expected.busy_ns);
     CHECK(interval.end.busy_ns > interval.begin.busy_ns);
-    CHECK(interval.end.busy_ns - interval.begin.busy_ns <= interval.end.elapsed_ns - interval.begin.elapsed_ns);
+    CHECK(interval.end.busy_ns - interval.begin.busy_ns <=
+          interval.end.elapsed_ns - interval.begin.elapsed_ns);
     CHECK(packet.stats.stages.entropy_us > 0);
     CHECK(packet.stats.gpu_us > packet.stats.stages.entropy_us);
     last = interval;

@@ -18,8 +18,14 @@ class Sps {
       if (zeros != 2 || byte != 3) bytes_.push_back(byte);
       zeros = byte == 0 ? zeros + 1 : 0;
     }
-    read({{"profile", 8}, {"constraints", 8}, {"level", 8}, {"id", 0}, {"log2_frame_num", 0}, {"poc_type", 0}});
-    read({{"references", 0}, {"gaps", 1}, {"width", 0}, {"height", 0}, {"frames_only", 1}, {"direct_8x8", 1}});
+    read({{"profile", 8},
+          {"constraints", 8},
+          {"level", 8},
+          {"id", 0},
+          {"log2_frame_num", 0},
+          {"poc_type", 0}});
+    read(
+        {{"references", 0}, {"gaps", 1}, {"width", 0}, {"height", 0}, {"frames_only", 1}, {"direct_8x8", 1}});
     if (u(1) != 0) read({{"crop_left", 0}, {"crop_right", 0}, {"crop_top", 0}, {"crop_bottom", 0}});
     REQUIRE(u(1) == 1);
     if (u(1) != 0 && (fields["aspect"] = u(8)) == 255) read({{"sar_width", 16}, {"sar_height", 16}});
@@ -31,7 +37,13 @@ class Sps {
     REQUIRE(u(2) == 1);
     read({{"tick", 32}, {"time_scale", 32}, {"fixed_rate", 1}});
     REQUIRE(u(4) == 1);
-    read({{"unrestricted", 1}, {"max_bytes", 0}, {"max_bits", 0}, {"mv_x", 0}, {"mv_y", 0}, {"reorder", 0}, {"dpb", 0}});
+    read({{"unrestricted", 1},
+          {"max_bytes", 0},
+          {"max_bits", 0},
+          {"mv_x", 0},
+          {"mv_y", 0},
+          {"reorder", 0},
+          {"dpb", 0}});
     REQUIRE(u(1) == 1);
     REQUIRE((position_ + 7) / 8 == bytes_.size());
   }
@@ -41,7 +53,8 @@ class Sps {
  private:
   std::int64_t u(int bits) {
     std::int64_t value = 0;
-    for (; bits > 0; --bits, ++position_) value = 2 * value + (bytes_.at(position_ / 8) >> (7 - position_ % 8) & 1);
+    for (; bits > 0; --bits, ++position_)
+      value = 2 * value + (bytes_.at(position_ / 8) >> (7 - position_ % 8) & 1);
     return value;
   }
 
@@ -60,25 +73,25 @@ class Sps {
 
 TEST_CASE("the level is the lowest that holds the size and the rate") {
   const auto [width, height, fps, level] = GENERATE(table<int, int, int, int>({{176, 144, 15, 10},
-                                                                              {352, 288, 30, 13},
-                                                                              {720, 576, 25, 30},
-                                                                              {1280, 720, 30, 31},
-                                                                              {1280, 720, 60, 32},
-                                                                              {1920, 1080, 30, 40},
-                                                                              {1920, 1080, 60, 42},
-                                                                              {3840, 2160, 30, 51},
-                                                                              {3840, 2160, 60, 52},
-                                                                              {7680, 4320, 30, 60},
-                                                                              {4096, 16, 1, 40}}));
+                                                                               {352, 288, 30, 13},
+                                                                               {720, 576, 25, 30},
+                                                                               {1280, 720, 30, 31},
+                                                                               {1280, 720, 60, 32},
+                                                                               {1920, 1080, 30, 40},
+                                                                               {1920, 1080, 60, 42},
+                                                                               {3840, 2160, 30, 51},
+                                                                               {3840, 2160, 60, 52},
+                                                                               {7680, 4320, 30, 60},
+                                                                               {4096, 16, 1, 40}}));
   CHECK(Sps({width, height, {fps, 1}}).fields.at("level") == level);
 }
 
 TEST_CASE("the SPS states the profile, cropping, timing, aspect, colour and no reordering") {
   const auto fields = Sps({1918, 1080, {30000, 1001}, {80, 66}, {1, 13, 6, true}}).fields;
   const std::map<std::string, int> expected{
-      {"profile", 66}, {"constraints", 0xc0}, {"crop_right", 1}, {"crop_bottom", 4}, {"tick", 1001},
-      {"time_scale", 60000}, {"sar_width", 40}, {"sar_height", 33}, {"full_range", 1}, {"primaries", 1},
-      {"transfer", 13}, {"matrix", 6}, {"reorder", 0}, {"dpb", 1}};
+      {"profile", 66},       {"constraints", 0xc0}, {"crop_right", 1},  {"crop_bottom", 4}, {"tick", 1001},
+      {"time_scale", 60000}, {"sar_width", 40},     {"sar_height", 33}, {"full_range", 1},  {"primaries", 1},
+      {"transfer", 13},      {"matrix", 6},         {"reorder", 0},     {"dpb", 1}};
   for (const auto& [name, value] : expected) {
     CAPTURE(name);
     CHECK(fields.at(name) == value);

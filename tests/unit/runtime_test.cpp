@@ -33,13 +33,17 @@ class Bench {
     wait();
   }
 
-  Span* ring() { return static_cast<Span*>(std::memset(array<Span>(kSpanRing), 0, kSpanRing * sizeof(Span))); }
+  Span* ring() {
+    return static_cast<Span*>(std::memset(array<Span>(kSpanRing), 0, kSpanRing * sizeof(Span)));
+  }
 
   void wait() {
     check(cudaStreamSynchronize(stream.get()), "run a test");
     for (const auto& buffer : buffers_) {
       const std::span bytes(buffer.get(), buffer.get_deleter().bytes);
-      REQUIRE(std::ranges::count(bytes.first(kGuard), kPattern) + std::ranges::count(bytes.last(kGuard), kPattern) == 2 * kGuard);
+      REQUIRE(std::ranges::count(bytes.first(kGuard), kPattern) +
+                  std::ranges::count(bytes.last(kGuard), kPattern) ==
+              2 * kGuard);
     }
   }
 
@@ -76,7 +80,8 @@ TEST_CASE("the stages match their CPU twins") {
   const int width = seed < 3 ? 2 + 16 * seed : 2 * random.between(1, 110);
   const Geometry size(width, 2 * random.between(1, seed < 3 ? 2 : 60));
   const int denoise = seed % 2 * random.between(1, kMaxDenoise);
-  const auto video = test::make_video(static_cast<test::Content>(seed / 2 % test::kContents), size.width, size.height, 2, seed);
+  const auto video = test::make_video(static_cast<test::Content>(seed / 2 % test::kContents), size.width,
+                                      size.height, 2, seed);
   Bench bench;
   AnalysisJob job{};
   AnalysisJob twin{};
@@ -89,7 +94,8 @@ TEST_CASE("the stages match their CPU twins") {
     const std::span costs(twin.costs, size.macroblocks());
     cpu::filter(video.picture(frame), twin.source, size, denoise);
     cpu::build_pyramid(twin.source.luma, twin.pyramid);
-    cpu::search_blocks(twin.pyramid, frame == 0 ? nullptr : &twin.previous, std::span(twin.coarse, size.quarter_blocks()), costs);
+    cpu::search_blocks(twin.pyramid, frame == 0 ? nullptr : &twin.previous,
+                       std::span(twin.coarse, size.quarter_blocks()), costs);
     *twin.sums = cpu::sum_costs(costs);
     REQUIRE(std::memcmp(job.source.luma.data, twin.source.luma.data, size.picture_bytes()) == 0);
     REQUIRE(std::memcmp(job.pyramid.half.data, twin.pyramid.half.data, Pyramid::bytes(size)) == 0);
@@ -101,8 +107,9 @@ TEST_CASE("the stages match their CPU twins") {
   copy_picture(video.picture(0), planes_of(job.input), size.width, size.height);
   const ErrorJob errors{size, job.input.luma, job.source.luma, bench.array<ErrorSums>(1)};
   bench.run(sum_squared_errors, errors);
-  CHECK(std::accumulate(errors.sums->parts, errors.sums->parts + ErrorSums::used(size), std::uint64_t{0}) ==
-        cpu::squared_error(video.picture(0)[0], as_picture(planes_of(job.source))[0], size.width, size.height));
+  CHECK(
+      std::accumulate(errors.sums->parts, errors.sums->parts + ErrorSums::used(size), std::uint64_t{0}) ==
+      cpu::squared_error(video.picture(0)[0], as_picture(planes_of(job.source))[0], size.width, size.height));
 }
 
 TEST_CASE("the busy clock advances by the union of the spans since its last reading") {
@@ -135,15 +142,19 @@ TEST_CASE("pinned and device frames, at any pitch, give the bytes of host frames
   constexpr int kPitch = 61;
   constexpr std::size_t kBytes = std::size_t{3} * 34 * kPitch;
   const auto video = test::make_video(test::Content::patchwork, 50, 34, 20, 1);
-  const auto laid_out = [](std::uint8_t* at) { return MutablePicture{{{at, kPitch}, {at + kBytes / 3, kPitch}, {at + 2 * kBytes / 3, kPitch}}}; };
+  const auto laid_out = [](std::uint8_t* at) {
+    return MutablePicture{{{at, kPitch}, {at + kBytes / 3, kPitch}, {at + 2 * kBytes / 3, kPitch}}};
+  };
   Bench bench;
   const auto device = bench.pools.device.take<std::uint8_t>(kBytes);  // Every frame overwrites the last.
   Encoder encoder(video.format, {});
   const auto encoded = test::run(encoder, video, [&](std::size_t i) {
     std::uint8_t* pinned = bench.array(kBytes);
     copy_picture(video.picture(i), laid_out(pinned), 50, 34);
-    check(cudaMemcpyAsync(device.get(), pinned, kBytes, cudaMemcpyHostToDevice, bench.stream.get()), "run a test");
-    return Frame{as_picture(laid_out(memory == Memory::device ? device.get() : pinned)), 0, memory, bench.stream.get()};
+    check(cudaMemcpyAsync(device.get(), pinned, kBytes, cudaMemcpyHostToDevice, bench.stream.get()),
+          "run a test");
+    return Frame{as_picture(laid_out(memory == Memory::device ? device.get() : pinned)), 0, memory,
+                 bench.stream.get()};
   });
   bench.wait();
   CHECK((encoded.stream == test::encode(video, {}).stream));

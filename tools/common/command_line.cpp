@@ -71,9 +71,8 @@ void add_settings(CLI::App& app, Settings& settings) {
   add_number<int>(app, "--gop", settings.gop,
                   "Most frames from one key frame to the next" + or_else(settings.gop));
   add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
-  add_number<double>(
-      app, "--gpu-timeout", settings.gpu_timeout_s,
-      "Fail if the GPU finishes nothing for this long" + or_else(static_cast<int>(settings.gpu_timeout_s)))
+  add_number<double>(app, "--gpu-timeout", settings.gpu_timeout_s,
+                     "Fail if the GPU finishes nothing for this long [30; emulated, 600]")
       ->type_name("SECONDS");
 }
 

@@ -30,6 +30,7 @@ void meet_block();
 void give_way();
 
 /// Runs `kernel` once for each thread, in an order that `seed` decides.
-void run_block(const std::function<void()>& kernel, int block_x, int block_y, int threads, std::uint32_t seed);
+void run_block(const std::function<void()>& kernel, int block_x, int block_y, int threads,
+               std::uint32_t seed);
 
 }  // namespace vpipe::emulator

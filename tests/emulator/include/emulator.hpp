@@ -4,7 +4,15 @@
 
 namespace vpipe::emulator {
 
-enum class Fault { none, no_device, old_driver, unsupported_gpu, out_of_memory, failed_launch, endless_kernel };
+enum class Fault {
+  none,
+  no_device,
+  old_driver,
+  unsupported_gpu,
+  out_of_memory,
+  failed_launch,
+  endless_kernel
+};
 
 /// At first, from VPIPE_EMULATOR_SEED, VPIPE_EMULATOR_GPUS and VPIPE_EMULATOR_FAULT.
 struct Options {

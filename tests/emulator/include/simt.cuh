@@ -24,18 +24,27 @@
 #define VPIPE_UNIFORM_TABLE static const
 
 namespace vpipe::emulator {
-cudaError_t launch(std::function<void()> kernel, int blocks_x, int blocks_y, int threads, cudaStream_t stream);
+cudaError_t launch(std::function<void()> kernel, int blocks_x, int blocks_y, int threads,
+                   cudaStream_t stream);
 }
 
 namespace vpipe::simt {
 
 using emulator::Lanes;
 
-inline int thread() { return emulator::position.thread; }
-inline int block_x() { return emulator::position.block_x; }
-inline int block_y() { return emulator::position.block_y; }
+inline int thread() {
+  return emulator::position.thread;
+}
+inline int block_x() {
+  return emulator::position.block_x;
+}
+inline int block_y() {
+  return emulator::position.block_y;
+}
 
-inline void sync_block() { emulator::meet_block(); }
+inline void sync_block() {
+  emulator::meet_block();
+}
 inline void sync_warp() {
   emulator::meet_warp(0, 0, [](const Lanes&, const Lanes&, Lanes&) {});
 }
@@ -54,7 +63,9 @@ inline int shuffle(int value, int lane) {
   });
 }
 
-inline int shuffle_xor(int value, int mask) { return shuffle(value, thread() ^ mask); }
+inline int shuffle_xor(int value, int mask) {
+  return shuffle(value, thread() ^ mask);
+}
 
 template <int kLanes, int kStride = 1>
 int group_sum(int value) {
@@ -66,9 +77,11 @@ int group_sum(int value) {
 }
 
 inline std::uint32_t warp_min(std::uint32_t value) {
-  return emulator::meet_warp(static_cast<int>(value), 0, [](const Lanes& values, const Lanes&, Lanes& results) {
-    results.fill(*std::min_element(values.begin(), values.end(), [](unsigned a, unsigned b) { return a < b; }));
-  });
+  return emulator::meet_warp(
+      static_cast<int>(value), 0, [](const Lanes& values, const Lanes&, Lanes& results) {
+        results.fill(
+            *std::min_element(values.begin(), values.end(), [](unsigned a, unsigned b) { return a < b; }));
+      });
 }
 
 inline int warp_inclusive_sum(int value) {
@@ -77,8 +90,12 @@ inline int warp_inclusive_sum(int value) {
   });
 }
 
-inline int leading_zeros(std::uint32_t value) { return std::countl_zero(value); }
-inline int population(std::uint32_t value) { return std::popcount(value); }
+inline int leading_zeros(std::uint32_t value) {
+  return std::countl_zero(value);
+}
+inline int population(std::uint32_t value) {
+  return std::popcount(value);
+}
 
 inline std::uint32_t funnel_right(std::uint32_t low, std::uint32_t high, int shift) {
   return static_cast<std::uint32_t>((std::uint64_t{high} << 32 | low) >> (shift & 31));
@@ -111,7 +128,9 @@ inline std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
   return half(0) | half(16) << 16;
 }
 
-inline std::uint32_t max_halves(std::uint32_t a, std::uint32_t b) { return a ^ b ^ min_halves(a, b); }
+inline std::uint32_t max_halves(std::uint32_t a, std::uint32_t b) {
+  return a ^ b ^ min_halves(a, b);
+}
 
 inline int atomic_add(int* address, int value) {
   return std::atomic_ref(*address).fetch_add(value, std::memory_order_relaxed);
@@ -137,11 +156,19 @@ void store_relaxed(T* address, T value) {
   __atomic_store_n(address, value, __ATOMIC_RELAXED);
 }
 
-inline int load_acquire(const int* address) { return __atomic_load_n(address, __ATOMIC_ACQUIRE); }
-inline void store_release(int* address, int value) { __atomic_store_n(address, value, __ATOMIC_RELEASE); }
-inline void store_release_to_host(int* address, int value) { store_release(address, value); }
+inline int load_acquire(const int* address) {
+  return __atomic_load_n(address, __ATOMIC_ACQUIRE);
+}
+inline void store_release(int* address, int value) {
+  __atomic_store_n(address, value, __ATOMIC_RELEASE);
+}
+inline void store_release_to_host(int* address, int value) {
+  store_release(address, value);
+}
 
-inline void pause() { emulator::give_way(); }
+inline void pause() {
+  emulator::give_way();
+}
 
 inline std::int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
