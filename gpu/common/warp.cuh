@@ -25,7 +25,7 @@ VPIPE_DEVICE int highest_bit(std::uint32_t value) {
 /// Clears the highest bit of `mask`, and returns its index.
 VPIPE_DEVICE int take_last(std::uint32_t& mask) {
   const int index = highest_bit(mask);
-  mask ^= 1U << index;
+  mask ^= 1U << (index & 31);
   return index;
 }
 

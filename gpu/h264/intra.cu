@@ -78,7 +78,7 @@ struct Intra4x4Coder {
       const int estimate = pass.model.coded_cost(w) + pass.model.price(quarters);
       contends = Winners(contends ? estimate : kMaxCost, both).won;
     }
-    Coefficients own_levels;
+    Coefficients own_levels = {};
     const Worth worth = contends ? pass.quantiser.quantise(w, own_levels) : Worth{kMaxCost, 0, 0};
     const Winners winners(worth.uncoded - worth.benefit + pass.quantiser.price(quarters), both);
     if (winners.won) {

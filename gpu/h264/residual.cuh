@@ -187,7 +187,7 @@ class Residual {
 
   Quantiser quantiser_;
   bool intra16x16_;
-  Coefficients levels_;  ///< In scan order.
+  Coefficients levels_ = {};  ///< In scan order.
   int dc_level_ = 0;
   int quarters_ = 0;  ///< Summed over the warp, about what the levels take.
   bool overflow_ = false;

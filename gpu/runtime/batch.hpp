@@ -27,7 +27,8 @@ class Batch {
   template <class Make>
   auto pack(cudaStream_t stream, Make make) {
     using Job = decltype(make(0));
-    static_assert(alignof(Job) <= alignof(std::max_align_t) && sizeof(Job) <= kJobBytes);
+    static_assert(alignof(Job) <= alignof(std::max_align_t));
+    static_assert(sizeof(Job) <= kJobBytes);
     const auto count = static_cast<int>(tasks_.size());
     const std::size_t offset = reserve(count * sizeof(Job));
     auto* jobs = reinterpret_cast<Job*>(&host_table_[offset]);

@@ -34,6 +34,7 @@ VPIPE_DEVICE Word denoise(const Visible& from, int x, int y, int threshold) {
       }
     }
   }
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the centre's own weight is the threshold.
   return make_word([&](int i) { return (sums[i] + weights[i] / 2) / weights[i]; });
 }
 

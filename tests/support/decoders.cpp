@@ -36,7 +36,7 @@ std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_
   while (!stream.empty()) {
     require(stream.size() > 4 && std::ranges::equal(stream.first(4), kStartCode),
             "a NAL unit lacks its start code");
-    const auto next = std::ranges::search(stream.subspan(4), kStartCode).begin();
+    const auto next = std::search(stream.begin() + 4, stream.end(), kStartCode.begin(), kStartCode.end());
     units.emplace_back(stream.begin(), next);
     stream = {next, stream.end()};
   }

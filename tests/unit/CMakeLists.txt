@@ -11,10 +11,14 @@ target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_test_su
 add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])
 add_test(NAME emulated.units COMMAND vpipe-tests-emulated ~[conformance])
 
+add_library(vpipe_needs_gpu OBJECT ../support/needs_gpu.cpp)
+target_link_libraries(vpipe_needs_gpu PUBLIC vpipe_catch vpipe_headers)
+
 if(VPIPE_HAVE_CUDA)
-  add_executable(vpipe-tests-gpu runtime_test.cpp ../support/needs_gpu.cpp)
+  add_executable(vpipe-tests-gpu runtime_test.cpp)
   target_include_directories(vpipe-tests-gpu PRIVATE ${internals})
-  target_link_libraries(vpipe-tests-gpu PRIVATE vpipe_api_tests vpipe_test_support vpipe CUDA::cudart_static)
+  target_link_libraries(vpipe-tests-gpu PRIVATE
+    vpipe_api_tests vpipe_needs_gpu vpipe_test_support vpipe CUDA::cudart_static)
   add_test(NAME gpu.units COMMAND vpipe-tests-gpu ~[conformance])
   add_test(NAME gpu.conformance_and_same_bytes
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/same_bytes.sh $<TARGET_FILE:vpipe-tests-gpu> $<TARGET_FILE:vpipe-tests-emulated>)

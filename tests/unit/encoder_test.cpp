@@ -96,10 +96,10 @@ TEST_CASE("a higher QP gives fewer bytes and a lower PSNR, which is the reconstr
 }
 
 TEST_CASE("streams give the same bytes batched as alone") {
-  std::vector<Video> videos;
+  std::vector<Video> videos(7);
   std::vector<std::future<Encoded>> together;
   for (int i = 0; i < 7; ++i)
-    videos.push_back(make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 14, i));
+    videos[i] = make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 14, i);
   const auto settings = [](int i) { return Settings{.qp = 18 + 4 * i, .gop = 3 + i, .denoise = i % 2}; };
   together.reserve(videos.size());
   for (int i = 0; i < 7; ++i)
