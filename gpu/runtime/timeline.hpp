@@ -14,7 +14,7 @@ namespace vpipe::gpu {
 struct Span {
   std::int64_t begin;
   std::int64_t end;
-  int running;  ///< Not 0 while some of the launch's blocks have yet to finish.
+  int running;  ///< The blocks that have yet to finish; negative if some did before `begin` was written.
 };
 static_assert(sizeof(Span) == 24);
 
