@@ -6,7 +6,7 @@ find_package(nlohmann_json 3 REQUIRED)
 add_library(vpipe-io STATIC
   ffmpeg.cpp log.cpp passwords.cpp
   read/complaints.cpp read/converter.cpp read/decoder.cpp read/demuxer.cpp read/frame_queue.cpp
-  read/pipe_input.cpp read/reader.cpp read/video_format.cpp
+  read/frame_rate.cpp read/pipe_input.cpp read/reader.cpp read/video_format.cpp
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp
   write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/stats_writer.cpp write/totals.cpp
   write/y4m_writer.cpp)

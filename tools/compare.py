@@ -55,6 +55,8 @@ def run(*command: object) -> subprocess.CompletedProcess[str]:
 
 
 def decode(clip: Path, frames: int, width: int | None, path: Path) -> Source:
+    if not run("ffprobe", "-show_streams", "-select_streams", "V", f"file:{clip}").stdout:
+        sys.exit(f"{clip} has no video")
     size = f"{width}:-2" if width else "trunc(iw/2)*2:trunc(ih/2)*2"
     convert = ("-vf", f"scale={size}", "-pix_fmt", "yuv420p", "-vsync", "passthrough")
     run(*FFMPEG, "-i", f"file:{clip}", "-map", "0:V:0", "-frames:v", frames, *convert, path)

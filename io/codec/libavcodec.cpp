@@ -39,9 +39,8 @@ CodedPicture coded_picture(const AVPacket& packet) {
                      .frame = packet.pts,
                      .keyframe = keyframe,
                      .type = keyframe ? PictureType::i : PictureType::p};
-  // A little-endian lambda of 32 bits, then the picture's type.
+  // A lambda of 32 bits, then the picture's type. With B-frames, libx264's lambda is another picture's.
   if (const std::uint8_t* quality = av_packet_get_side_data(&packet, AV_PKT_DATA_QUALITY_STATS, nullptr)) {
-    coded.qp = static_cast<int>(AV_RL32(quality) + FF_QP2LAMBDA / 2) / FF_QP2LAMBDA;
     if (quality[4] == AV_PICTURE_TYPE_I) coded.type = PictureType::i;
     if (quality[4] == AV_PICTURE_TYPE_B) coded.type = PictureType::b;
   }
@@ -90,7 +89,10 @@ class Libavcodec final : public Codec {
     lent_packet_ = std::move(packets_.front());
     packets_.pop_front();
     CodedPicture coded = coded_picture(*lent_packet_);
-    if (lent_picture_) coded.reconstruction = picture_of(*lent_picture_);
+    if (lent_picture_) {
+      coded.reconstruction = picture_of(*lent_picture_);
+      coded.qp = mean_qp(*lent_picture_);
+    }
     return coded;
   }
 

@@ -1,8 +1,14 @@
 #include "codec/reconstructor.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "vpipe/error.hpp"
+
+extern "C" {
+#include <libavutil/video_enc_params.h>
+}
 
 namespace vpipe::io {
 namespace {
@@ -16,6 +22,7 @@ Reconstructor::Reconstructor(bool low_latency) {
   if (codec == nullptr) throw Error("statistics and reconstruction need an FFmpeg with an H.264 decoder");
   context_ = own(avcodec_alloc_context3(codec));
   context_->thread_count = low_latency ? 1 : 0;
+  context_->export_side_data |= AV_CODEC_EXPORT_DATA_VIDEO_ENC_PARAMS;
   check(avcodec_open2(context_.get(), codec, nullptr), kFailure);
 }
 
@@ -34,6 +41,16 @@ void Reconstructor::send(const AVPacket* packet) {
 Owned<AVFrame> Reconstructor::take(std::int64_t pts) {
   auto node = pictures_.extract(pts);
   return node ? std::move(node.mapped()) : nullptr;
+}
+
+std::optional<int> mean_qp(const AVFrame& picture) {
+  const AVFrameSideData* data = av_frame_get_side_data(&picture, AV_FRAME_DATA_VIDEO_ENC_PARAMS);
+  if (data == nullptr) return std::nullopt;
+  auto* parameters = reinterpret_cast<AVVideoEncParams*>(data->data);
+  double deltas = 0;
+  for (unsigned i = 0; i < parameters->nb_blocks; ++i)
+    deltas += av_video_enc_params_block(parameters, i)->delta_qp;
+  return parameters->qp + static_cast<int>(std::lround(deltas / std::max(parameters->nb_blocks, 1U)));
 }
 
 }  // namespace vpipe::io

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 
 #include "ffmpeg.hpp"
 
@@ -23,5 +24,8 @@ class Reconstructor {
   Owned<AVCodecContext> context_;
   std::map<std::int64_t, Owned<AVFrame>> pictures_;
 };
+
+/// Over the macroblocks of a picture from a `Reconstructor`.
+std::optional<int> mean_qp(const AVFrame& picture);
 
 }  // namespace vpipe::io

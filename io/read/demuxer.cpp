@@ -9,13 +9,17 @@
 #include <span>
 
 #include "log.hpp"
+#include "read/frame_rate.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
+
+extern "C" {
+#include <libavutil/avstring.h>
+}
 
 namespace vpipe::io {
 namespace {
 
-constexpr AVRational kAssumedFrameRate{25, 1};
 constexpr int kMostFailuresInARow = 100;  // A demuxer that fails this often is not going to find its place.
 
 bool is_url(const std::string& input) {
@@ -44,6 +48,7 @@ Demuxer::Demuxer(const std::string& input, std::atomic<bool>& stopping)
   // A failure here may concern another stream; decoding shows whether ours is readable.
   avformat_find_stream_info(context_.get(), nullptr);
   choose_stream();
+  frame_rate_ = choose_frame_rate(*context_, *stream_, read_ahead());
 }
 
 std::string Demuxer::locate(const std::string& input) {
@@ -89,9 +94,25 @@ void Demuxer::choose_stream() {
   }
 }
 
-AVRational Demuxer::frame_rate() const {
-  const AVRational rate = av_guess_frame_rate(context_.get(), stream_, nullptr);
-  return rate.num > 0 && rate.den > 0 ? rate : kAssumedFrameRate;
+/// Returns the timestamps of the first packets, which `read` will hand out. It never waits for a live input.
+std::vector<std::int64_t> Demuxer::read_ahead() {
+  constexpr std::size_t kMostPackets = 24;
+  constexpr std::int64_t kMostBytes = 16 << 20;
+  std::vector<std::int64_t> timestamps;
+  if (pipe_ || context_->pb == nullptr || context_->pb->seekable == 0) return timestamps;
+  for (std::int64_t bytes = 0; ahead_.size() < kMostPackets && bytes < kMostBytes;) {
+    auto packet = own(av_packet_alloc());
+    const Result result = read_next(*packet);
+    if (result == Result::end) break;
+    if (result == Result::packet) timestamps.push_back(packet->pts);
+    bytes += packet->size;
+    ahead_.emplace_back(result, std::move(packet));
+  }
+  return timestamps;
+}
+
+bool Demuxer::is_piped_mp4() const {
+  return pipe_ && av_match_name("mp4", context_->iformat->name) != 0;
 }
 
 AVRational Demuxer::sample_aspect(AVFrame& frame) const {
@@ -105,6 +126,15 @@ std::optional<std::int64_t> Demuxer::expected_frames() const {
 }
 
 Demuxer::Result Demuxer::read(AVPacket& packet) {
+  if (ahead_.empty() || stopping_) return read_next(packet);
+  const auto [result, held] = std::move(ahead_.front());
+  ahead_.pop_front();
+  av_packet_unref(&packet);
+  av_packet_move_ref(&packet, held.get());
+  return result;
+}
+
+Demuxer::Result Demuxer::read_next(AVPacket& packet) {
   while (!stopping_) {
     if (complaints_->take()) return Result::damage;
     if (ended_) break;
@@ -113,13 +143,21 @@ Demuxer::Result Demuxer::read(AVPacket& packet) {
     if (stopping_ || status == AVERROR(EAGAIN)) continue;
     if (status >= 0) {
       failures_in_a_row_ = 0;
+      last_packet_end_ = packet.pos + packet.size;
       if (packet.stream_index == stream_->index && packet.size > 0) return Result::packet;
       continue;
     }
     ended_ = is_final(status);
-    if (complaints_->take() || status != AVERROR_EOF) return Result::damage;
+    if (complaints_->take() || status != AVERROR_EOF || ends_inside_a_frame()) return Result::damage;
   }
   return Result::end;
+}
+
+/// FFmpeg takes a Y4M file that is cut off for one that has ended.
+bool Demuxer::ends_inside_a_frame() const {
+  constexpr int kFrameHeaderBytes = 6;  // Versions differ in whether a packet's position is before it.
+  return av_match_name("yuv4mpegpipe", context_->iformat->name) != 0 &&
+         avio_tell(context_->pb) > last_packet_end_ + kFrameHeaderBytes;
 }
 
 bool Demuxer::is_final(int failure) {

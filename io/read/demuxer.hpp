@@ -1,8 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "ffmpeg.hpp"
 #include "read/complaints.hpp"
@@ -21,9 +24,11 @@ class Demuxer {
   /// For messages: it holds no password.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
-  [[nodiscard]] AVRational frame_rate() const;
+  [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
   [[nodiscard]] AVRational sample_aspect(AVFrame& frame) const;
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
+  /// Whether it comes through a pipe, in a format that may need seeking.
+  [[nodiscard]] bool is_piped_mp4() const;
 
   /// Replaces `packet` with the next. Throws `Error` if the disk or the network fails.
   Result read(AVPacket& packet);
@@ -32,6 +37,9 @@ class Demuxer {
   std::string locate(const std::string& input);
   void open(const std::string& url);
   void choose_stream();
+  std::vector<std::int64_t> read_ahead();
+  Result read_next(AVPacket& packet);
+  [[nodiscard]] bool ends_inside_a_frame() const;
   bool is_final(int failure);
 
   std::string name_;
@@ -40,6 +48,9 @@ class Demuxer {
   Owned<AVFormatContext> context_;
   std::optional<Complaints> complaints_;
   AVStream* stream_ = nullptr;
+  AVRational frame_rate_{};
+  std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
+  std::int64_t last_packet_end_ = 0;
   int failures_in_a_row_ = 0;
   bool ended_ = false;
 };

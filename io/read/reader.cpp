@@ -22,8 +22,10 @@ constexpr std::size_t kQueuedFrames = 8;
 
 Owned<AVFrame> first_frame(Decoder& decoder, const Demuxer& demuxer) {
   auto frame = own(av_frame_alloc());
-  if (!decoder.decode(*frame)) throw Error(demuxer.name() + " has no video frame that can be decoded");
-  return frame;
+  if (decoder.decode(*frame)) return frame;
+  const char* advice =
+      demuxer.is_piped_mp4() ? ": an MP4 with its index at the end cannot be piped, so name the file" : "";
+  throw Error(demuxer.name() + " has no video frame that can be decoded" + advice);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ import functools
 import http.server
 import os
 import threading
+from fractions import Fraction
 from pathlib import Path
 
 from harness import SEED, ProgramTest, picture_bytes, program, y4m
@@ -103,6 +104,22 @@ class Frames(ProgramTest):
         self.pattern("in.mkv", 6, options="-vf setpts=N*N -vsync passthrough -c:v ffv1")
         self.assertEqual(self.times("in.mkv"), [n * n / 25 for n in range(6)])
 
+    def test_the_rate_follows_the_timestamps_where_the_tag_is_wrong(self) -> None:
+        for step, rate in ((2, "25/2"), (5, "5/1")):
+            with self.subTest(step):
+                self.pattern("in.mkv", 12, options=f"-vf setpts={step}*N -vsync passthrough -c:v ffv1")
+                self.assertNotIn(b"warning", self.vpipe("in.mkv -o out.h264").stderr)
+                self.assertEqual(self.probe("out.h264")["r_frame_rate"], rate)
+
+    def test_a_variable_rate_keeps_its_length_or_is_warned_of(self) -> None:
+        options = "-vf setpts=N+3*max(N-20\\,0) -vsync passthrough -c:v mpeg4"
+        self.assertNotIn(
+            b"warning", self.vpipe(self.pattern("in.mp4", 40, options=options), "-o out.h264").stderr
+        )
+        self.assertAlmostEqual(40 / Fraction(self.probe("out.h264")["r_frame_rate"]), 3.9, delta=0.15)
+        done = self.vpipe(self.pattern("in.mkv", 40, options=options), "-o out.h264")
+        self.assertIn(b"the input's 3.88 s will play in 1.60 s, at 25 fps", done.stderr)
+
     def test_timestamps_that_jump_back_or_are_missing_still_rise(self) -> None:
         Path("twice.ts").write_bytes(self.pattern("once.ts").read_bytes() * 2)
         self.assertEqual(self.times("twice.ts"), [n / 25 for n in range(20)])
@@ -112,7 +129,7 @@ class Frames(ProgramTest):
         self.assertEqual([len(self.times(f"{self.noise(9)} --frames {n}")) for n in (1, 4, 99)], [1, 4, 9])
 
     def test_a_cut_off_file_is_counted_and_warned_of(self) -> None:
-        for name, options in (("in.mp4", "-movflags faststart"), ("in.mkv", "-c:v ffv1")):
+        for name, options in (("in.mp4", "-movflags faststart"), ("in.mkv", "-c:v ffv1"), ("in.y4m", "")):
             with self.subTest(name):
                 data = self.pattern(name, 50, options=options).read_bytes()
                 Path(name).write_bytes(data[: len(data) * 3 // 4])
@@ -166,6 +183,10 @@ class Names(ProgramTest):
 
 
 class Refusals(ProgramTest):
+    def test_a_piped_mp4_that_needs_seeking_says_so(self) -> None:
+        movie = self.pattern("in.mp4", 50, "320x240", "-c:v mpeg4 -q:v 1").read_bytes()
+        self.assert_fails("cannot be piped", program("vpipe"), "- -o out.bin", input=movie)
+
     def test_what_is_not_a_video_is_refused(self) -> None:
         Path("out.bin").write_text("earlier")
         Path("empty.mp4").touch()

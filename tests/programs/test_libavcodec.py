@@ -49,15 +49,22 @@ class Libavcodec(ProgramTest):
         self.assertEqual(sum(int(row["bytes"]) for row in rows), len(stream))
         types = self.succeed("ffprobe -show_entries frame=pict_type out.h264").stdout.decode()
         self.assertEqual([row["type"] for row in rows], re.findall(r"pict_type=(.)", types))
-        self.assertEqual({row["qp"] for row in rows if row["type"] == "P"}, {"30"})
+        self.assertEqual({(r["type"], r["qp"]) for r in rows if r["type"] != "B"}, {("I", "27"), ("P", "30")})
         for row in rows:
             self.assertEqual(tuple(column for column, cell in row.items() if not cell), GPU_COLUMNS)
 
         summary = self.summary()
         self.assertGreater(summary.pop("fps"), 0)
+        mean_psnr = sum(float(row["psnr_y"]) for row in rows) / len(rows)
+        self.assertAlmostEqual(summary.pop("psnr_y"), mean_psnr, delta=0.001)
         counts = {"frames_in": 20, "frames_out": 20, "frames_dropped": 0, "decode_errors": 0}
         engine = {"encoder": "libx264", "device": "cpu", "gpu_utilization": None}
         self.assertEqual(summary, {**counts, "bytes": len(stream), **engine})
+
+    def test_reordered_frames_report_their_own_qp(self) -> None:
+        self.vpipe(self.pattern("in.y4m", 30, "176x144"), "-o out.h264 --qp 40 --stats stats.csv")
+        found = {(row["type"], int(row["qp"])) for row in self.stats()}
+        self.assertEqual(found - {("B", 41)}, {("I", 37), ("P", 40), ("B", 42)})
 
     def test_psnr_is_that_of_the_decoded_frames(self) -> None:
         self.vpipe(self.pattern("in.y4m", 12), "-o out.h264 --stats stats.csv")
