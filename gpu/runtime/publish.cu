@@ -21,7 +21,8 @@ VPIPE_DEVICE void collect(const Span* ring, std::int64_t since, Window& window) 
   for (int i = simt::thread(); i < kSpanRing; i += kThreads) {
     const int running = simt::load_relaxed(&ring[i].running);
     const std::int64_t begin = std::max(simt::load_relaxed(&ring[i].begin), since);
-    const std::int64_t end = running > 0 ? window.now : std::min(simt::load_relaxed(&ring[i].end), window.now);
+    const std::int64_t end =
+        running > 0 ? window.now : std::min(simt::load_relaxed(&ring[i].end), window.now);
     if (running < 0 || begin == 0 || end <= begin) continue;
     const int place = simt::atomic_add(&window.count, 1);
     window.begins[place] = begin;
