@@ -15,9 +15,9 @@ VPIPE_DEVICE Code ue(int value) {  // 9.1
   return {static_cast<std::uint32_t>(value + 1), 2 * highest_bit(value + 1) + 1};
 }
 
-VPIPE_DEVICE Code se(int value) {
+VPIPE_DEVICE Code se(int value) {  // 9.1.1
   return ue(value > 0 ? 2 * value - 1 : -2 * value);
-}  // 9.1.1
+}
 
 struct BitCounter {
   int bits = 0;

@@ -41,7 +41,7 @@ struct Context {
     int b = 0;
     neighbours(
         block, [](const Macroblock& mb, int i) -> int { return mb.intra4x4_modes[i]; }, a, b);
-    const int predicted = minimum(a, b) < 0 ? 2 : minimum(a, b);
+    const int predicted = predicted_intra4x4_mode(a, b);
     const int mode = own.intra4x4_modes[block];
     return mode == predicted ? Code{1, 1}
                              : Code{static_cast<std::uint32_t>(mode < predicted ? mode : mode - 1), 4};
@@ -104,8 +104,7 @@ struct WriteCavlc : WarpPerMacroblock {
     const Macroblock::Header header = own->header;
     work.around.load(job.macroblocks, job.size, site);
     const Shape shape = shape_of(work.around.own());
-    const bool skipped = header.kind == MbKind::inter && header.cbp == 0 && shape == Shape::p16x16 &&
-                         work.around.at(0, 0) == work.around.whole().skip();
+    const bool skipped = header.kind == MbKind::inter && header.cbp == 0 && work.around.moves_as_a_skip();
     if (skipped) return 0;
 
     const Code element = header_element(context, header, shape, work.around, job.intra);

@@ -70,7 +70,7 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Neigh
   const Block prediction = predict(job, site, around);
   Residual residual(job.qp, false, kInterLambda);
   residual.quantise(source, prediction);
-  const bool skippable = shape_of(motion) == Shape::p16x16 && motion.quadrants[0] == around.whole().skip();
+  const bool skippable = around.moves_as_a_skip();
   constexpr int kTypeAndVectorQuarters = 12;
   if (residual.net_benefit(kResidualQuarters +
                            (skippable ? kTypeAndVectorQuarters + kUnskippedQuarters : 0)) <= 0)

@@ -14,7 +14,7 @@ struct Row {
   Word samples;
   int filtered[4];
 
-  /// `x` is a multiple of 4.
+  /// `x` is a multiple of 4, so this needs half the loads of `ClampedColumns`.
   static VPIPE_DEVICE Row load(const Image& image, int x, int y) {
     const std::uint8_t* row = image.at(0, clamp(y, 0, image.height - 1));
     Word words[3];

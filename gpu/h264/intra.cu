@@ -30,9 +30,8 @@ struct Intra4x4Coder {
     if (lane() < 8) (lane() < 4 ? mode_at(lane(), -1) : mode_at(-1, lane() - 4)) = mode;
   }
 
-  VPIPE_DEVICE int mode_quarters(int column, int row, int mode) {  // 8.3.1.1
-    const int least = minimum(mode_at(column - 1, row), mode_at(column, row - 1));
-    return mode == (least < 0 ? kIntra4x4Dc : least) ? 4 : 16;
+  VPIPE_DEVICE int mode_quarters(int column, int row, int mode) {
+    return mode == predicted_intra4x4_mode(mode_at(column - 1, row), mode_at(column, row - 1)) ? 4 : 16;
   }
 
   /// The cheapest lane of each half-warp that has a block.

@@ -38,6 +38,14 @@ enum class MbKind : std::uint8_t { inter, intra4x4, intra16x16, pcm };
 inline constexpr int kLumaBlocks = 16;
 inline constexpr int kBlocks = 24;
 
+inline constexpr int kIntra4x4Dc = 2;
+
+/// 8.3.1.1, from the modes to the left and above; -1 is outside the picture.
+constexpr int predicted_intra4x4_mode(int left, int above) {
+  const int least = left < above ? left : above;
+  return least < 0 ? kIntra4x4Dc : least;
+}
+
 /// A macroblock as it was coded. Whatever the syntax predicts from neighbours, skips included, is derived
 /// from these records afterwards.
 struct Macroblock {

@@ -7,8 +7,6 @@
 
 namespace vpipe::gpu {
 
-inline constexpr int kIntra4x4Dc = 2;
-
 /// One lane's block of the residual. Every call is warp-wide.
 class Residual {
  public:

@@ -82,6 +82,11 @@ struct Neighbourhood {
 
   VPIPE_DEVICE Predictors whole() const { return {at(-1, 0), at(0, -1), either(at(2, -1), at(-1, -1))}; }
 
+  /// Whether the macroblock's own motion is what P_Skip infers.
+  VPIPE_DEVICE bool moves_as_a_skip() const {
+    return shape_of(own()) == Shape::p16x16 && at(0, 0) == whole().skip();
+  }
+
   /// 8.4.1.3, given the macroblock's earlier partitions in `motion`.
   VPIPE_DEVICE MotionVector predict(Shape shape, int partition, const Motion& motion) const {
     const auto& q = motion.quadrants;

@@ -1,7 +1,6 @@
 #include "runtime/gpu_stream.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "h264/level.hpp"
 #include "picture_view.hpp"
@@ -163,9 +162,7 @@ void GpuStream::collect_packet(Task& task) const {
   std::uint8_t* start = slot.packet.get() + kPrefixRoom - prefix.size();
   std::ranges::copy(prefix, start);
   task.packet = {start, prefix.size() + results.slice_bytes};
-  const auto& parts = results.errors.parts;
-  task.stats.psnr_y =
-      luma_psnr(std::accumulate(parts, parts + ErrorSums::used(size_), std::uint64_t{0}), size_);
+  task.stats.psnr_y = luma_psnr(results.errors.total(size_), size_);
   if (slot.host_picture) task.picture = read_only(Yuv(slot.host_picture.get(), size_));
 }
 

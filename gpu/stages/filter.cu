@@ -56,7 +56,7 @@ struct Filter {
     const int plane = maximum(kRun * index / quarter - 3, 0);
     const int shift = plane == 0 ? 0 : 1;
     const Visible from{job.input.plane(plane), job.size.width >> shift, job.size.height >> shift};
-    const int offset = kRun * index - (plane == 0 ? 0 : (3 + plane) * quarter);
+    const int offset = kRun * index - static_cast<int>(from.image.data - job.input.luma.data);
     const int y = offset / from.image.width;
     const int first = offset - y * from.image.width;
     if (job.denoise == 0 && y < from.height && first + kRun <= from.width) {

@@ -3,6 +3,7 @@
 // The stages that are not particular to H.264. Each has a twin in src/cpu/ that gives the same result.
 
 #include <cstdint>
+#include <numeric>
 
 #include "image.hpp"
 #include "runtime/launch.hpp"
@@ -41,6 +42,10 @@ struct ErrorSums {
 
   static constexpr int used(const Geometry& size) {
     return size.mb_height < kMaxParts ? size.mb_height : kMaxParts;
+  }
+
+  [[nodiscard]] std::uint64_t total(const Geometry& size) const {
+    return std::accumulate(parts, parts + used(size), std::uint64_t{0});
   }
 };
 

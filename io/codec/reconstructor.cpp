@@ -6,10 +6,6 @@
 
 #include "vpipe/error.hpp"
 
-extern "C" {
-#include <libavutil/video_enc_params.h>
-}
-
 namespace vpipe::io {
 namespace {
 

@@ -13,10 +13,6 @@
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
 
-extern "C" {
-#include <libavutil/avstring.h>
-}
-
 namespace vpipe::io {
 namespace {
 

@@ -108,7 +108,7 @@ TEST_CASE("streams give the same bytes batched as alone") {
   for (int i = 0; i < 7; ++i) CHECK((together[i].get().stream == encode(videos[i], settings(i)).stream));
 }
 
-TEST_CASE("the CPU stages give the GPU's costs, cuts and denoised pictures") {
+TEST_CASE("the CPU stages denoise, and give the GPU's costs and cuts") {
   const Video video =
       joined(make_video(Content::patchwork, 90, 62, 3, 4), make_video(Content::drift, 90, 62, 3, 5));
   const Settings settings{.denoise = 4, .statistics = true, .reconstruction = true};

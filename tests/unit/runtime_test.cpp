@@ -1,9 +1,9 @@
 // The kernels against their plain twins, and the parts of the runtime that need CUDA's own calls.
 
 #include <cstring>
-#include <numeric>
 
 #include "cpu/stages.hpp"
+#include "picture_view.hpp"
 #include "runtime/batch.hpp"
 #include "stages/stages.hpp"
 #include "support/catch.hpp"
@@ -68,11 +68,6 @@ AnalysisJob analysis_job(Bench& bench, const Geometry& size, int denoise, const 
           bench.array<CostSums>(1)};
 }
 
-MutablePicture planes_of(const Yuv& yuv) {
-  const auto plane = [&](int i) { return MutablePlane{yuv.plane(i).data, yuv.plane(i).width}; };
-  return {plane(0), plane(1), plane(2)};
-}
-
 TEST_CASE("the stages match their CPU twins") {
   const int seed = GENERATE(range(0, 36));
   CAPTURE(seed);
@@ -88,7 +83,7 @@ TEST_CASE("the stages match their CPU twins") {
   for (std::size_t frame = 0; frame < 2; ++frame) {
     job = analysis_job(bench, size, denoise, job.pyramid);
     twin = analysis_job(bench, size, denoise, twin.pyramid);
-    copy_picture(video.picture(frame), planes_of(job.input), size.width, size.height);
+    copy_picture(video.picture(frame), view_of(job.input), size.width, size.height);
     bench.run(analyse, job);
 
     const std::span costs(twin.costs, size.macroblocks());
@@ -104,12 +99,11 @@ TEST_CASE("the stages match their CPU twins") {
     REQUIRE(std::memcmp(job.sums, twin.sums, sizeof(CostSums)) == 0);
   }
 
-  copy_picture(video.picture(0), planes_of(job.input), size.width, size.height);
+  copy_picture(video.picture(0), view_of(job.input), size.width, size.height);
   const ErrorJob errors{size, job.input.luma, job.source.luma, bench.array<ErrorSums>(1)};
   bench.run(sum_squared_errors, errors);
-  CHECK(
-      std::accumulate(errors.sums->parts, errors.sums->parts + ErrorSums::used(size), std::uint64_t{0}) ==
-      cpu::squared_error(video.picture(0)[0], as_picture(planes_of(job.source))[0], size.width, size.height));
+  CHECK(errors.sums->total(size) ==
+        cpu::squared_error(video.picture(0)[0], read_only(job.source)[0], size.width, size.height));
 }
 
 TEST_CASE("the busy clock advances by the union of the spans since its last reading") {

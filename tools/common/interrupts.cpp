@@ -77,12 +77,8 @@ GracefulStop::~GracefulStop() {
   graceful_stop = nullptr;
 }
 
-bool interrupted() {
-  return held_signal != 0;
-}
-
 void exit_if_interrupted() {
-  if (interrupted()) die_of(held_signal);
+  if (held_signal != 0) die_of(held_signal);
 }
 
 }  // namespace vpipe::tools

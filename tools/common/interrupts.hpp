@@ -18,8 +18,6 @@ class GracefulStop {
   ~GracefulStop();
 };
 
-[[nodiscard]] bool interrupted();
-
 /// Dies of the signal that was held back, if any, so that a shell's loop stops too.
 void exit_if_interrupted();
 
