@@ -1,7 +1,7 @@
 set(sources
-  runtime/backend.cpp runtime/batch.cpp runtime/gpu_stream.cpp runtime/pool.cpp runtime/probe.cpp
-  runtime/publish.cu
-  stages/block_search.cu stages/filter.cu stages/pyramid.cu stages/reduce.cu
+  runtime/backend.cpp runtime/batch.cpp runtime/device_stream.cpp runtime/gpu_stream.cpp runtime/intake.cpp
+  runtime/pool.cpp runtime/probe.cpp runtime/publish.cu
+  stages/block_search.cu stages/convert.cu stages/filter.cu stages/pyramid.cu stages/reduce.cu
   h264/cavlc.cu h264/deblock.cu h264/escape.cu h264/inter.cu h264/interpolate.cu h264/intra.cu
   h264/intra_cost.cu h264/motion.cu h264/pack.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
@@ -16,7 +16,7 @@ if(VPIPE_HAVE_CUDA)
     "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
   target_compile_options(vpipe PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;$<$<BOOL:${VPIPE_WERROR}>:-Werror=all-warnings>>")
-  target_link_libraries(vpipe PRIVATE CUDA::cudart_static)
+  target_link_libraries(vpipe PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   vpipe_add_library(vpipe no_cuda.cpp)
 endif()

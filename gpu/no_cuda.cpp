@@ -2,6 +2,7 @@
 
 #include "backend.hpp"
 #include "vpipe/device.hpp"
+#include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {
@@ -21,6 +22,27 @@ std::string gpu_build() {
 
 std::shared_ptr<Backend> gpu_backend(int index) {
   throw Error(probe_gpu(index).description);
+}
+
+DeviceStream::DeviceStream(int gpu) {
+  gpu_backend(gpu);
+}
+
+// The constructor throws, so none of these is ever called.
+DeviceStream::DeviceStream(DeviceStream&& other) noexcept = default;
+DeviceStream& DeviceStream::operator=(DeviceStream&& other) noexcept = default;
+DeviceStream::~DeviceStream() = default;
+
+void* DeviceStream::cuda_stream() const {
+  return nullptr;
+}
+
+void* DeviceStream::cuda_context() const {
+  return nullptr;
+}
+
+std::shared_ptr<std::uint8_t> DeviceStream::allocate(std::size_t /*bytes*/) const {
+  return nullptr;
 }
 
 }  // namespace vpipe

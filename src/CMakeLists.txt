@@ -1,7 +1,7 @@
 add_library(vpipe_core OBJECT
-  codec_stage.cpp control.cpp encoder.cpp frame.cpp picture_order.cpp scene_cut.cpp settings.cpp stats.cpp
-  stream.cpp version.cpp
-  cpu/backend.cpp cpu/block_search.cpp cpu/filter.cpp cpu/reduce.cpp
+  codec_stage.cpp control.cpp conversion.cpp encoder.cpp frame.cpp lanczos.cpp picture_order.cpp
+  pixel_layout.cpp scene_cut.cpp settings.cpp stats.cpp stream.cpp version.cpp
+  cpu/backend.cpp cpu/block_search.cpp cpu/converter.cpp cpu/filter.cpp cpu/reduce.cpp
   h264/headers.cpp h264/level.cpp)
 target_include_directories(vpipe_core PUBLIC .)
 target_compile_definitions(vpipe_core PRIVATE VPIPE_VERSION="${PROJECT_VERSION}")

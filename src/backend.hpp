@@ -60,10 +60,11 @@ class BackendStream {
 
   [[nodiscard]] virtual MutablePicture host_picture(int slot) = 0;
 
-  /// Starts copying a device frame into `slot`, on the caller's CUDA stream.
-  virtual void copy_from_device(int slot, const Frame& frame) = 0;
+  /// Copies a frame into `slot`, or for a device frame starts to, on the caller's CUDA stream. Returns what
+  /// the slot's task is to hold. Only a frame that needs converting has a `format`.
+  [[nodiscard]] virtual Frame take(int slot, const Frame& frame) = 0;
 
-  /// Whether that copy has ended. If it failed, so will the frame's batch.
+  /// Whether a device frame's copy has ended. If it failed, so will the frame's batch.
   [[nodiscard]] virtual bool arrived(int slot) = 0;
 };
 

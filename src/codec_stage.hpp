@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -26,6 +27,7 @@ class CodecStage {
   struct Held {
     bool in_use = false;
     std::int64_t pts = 0;
+    std::int64_t duration = 0;
     Clock::time_point submitted{};
     FrameStats stats{};
     std::vector<std::uint8_t> luma{};  ///< For the PSNR.
@@ -33,6 +35,7 @@ class CodecStage {
 
   void send(const Task& task);
   Packet packet_of(const CodedPicture& coded);
+  std::int64_t decode_time(std::int64_t frame);
 
   std::unique_ptr<Codec> codec_;
   Geometry size_;
@@ -40,6 +43,8 @@ class CodecStage {
   bool reconstruction_;
   bool flushed_ = false;
   std::vector<Held> held_;
+  std::deque<std::int64_t> times_;  ///< The `pts` of the frames from `first_timed_` on.
+  std::int64_t first_timed_ = 0;
 };
 
 }  // namespace vpipe

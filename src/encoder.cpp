@@ -1,34 +1,24 @@
 #include "vpipe/encoder.hpp"
 
-#include <cstdlib>
 #include <utility>
 
 #include "codec_stage.hpp"
 #include "control.hpp"
+#include "pixel_layout.hpp"
 #include "stream.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {
 namespace {
 
-void check_planes(const Frame& frame, int width) {
-  for (int i = 0; i < 3; ++i) {
-    const Plane& plane = frame.planes[i];
-    // Only the CPU can walk rows bottom-up.
-    const auto pitch = frame.memory == Memory::host ? std::abs(plane.pitch) : plane.pitch;
-    if (plane.data == nullptr || pitch < (i == 0 ? width : width / 2)) {
-      throw UsageError("plane " + std::to_string(i) +
-                       " of the frame is null, or its pitch is less than its width");
-    }
-  }
-}
-
 Packet packet_of(const Task& task) {
   Packet packet{.data = task.packet,
                 .pts = task.frame.pts,
                 .keyframe = task.plan.idr,
                 .stats = task.stats,
-                .reconstruction = task.picture};
+                .reconstruction = task.picture,
+                .dts = task.frame.pts,
+                .duration = task.frame.duration};
   packet.stats.type = task.plan.idr ? PictureType::i : PictureType::p;
   packet.stats.qp = task.plan.qp;
   packet.stats.latency_us = microseconds(task.waiting_since - task.submitted);
@@ -60,17 +50,11 @@ struct Encoder::State {
 
   bool submit(Frame frame, bool wait) {
     if (borrowed) throw UsageError("a frame was submitted between borrow() and commit()");
-    check_planes(frame, format.width);
+    check_frame(frame, format);
+    if (frame.format == plain_format(format)) frame.format.reset();
     Task* task = stream.acquire(wait);
     if (task == nullptr) return false;
-    if (frame.memory == Memory::device) {
-      task->memory->copy_from_device(task->slot, frame);
-    } else if (frame.memory == Memory::host) {
-      const MutablePicture slot = task->memory->host_picture(task->slot);
-      copy_picture(frame.planes, slot, format.width, format.height);
-      frame.planes = as_picture(slot);
-    }
-    stream.push(frame);
+    stream.push(task->memory->take(task->slot, frame));
     return true;
   }
 

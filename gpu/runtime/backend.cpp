@@ -1,7 +1,6 @@
 #include "backend.hpp"
 
 #include <algorithm>
-#include <future>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -50,17 +49,6 @@ class BatchRing {
   std::size_t started_ = 0;
   std::size_t retired_ = 0;
 };
-
-/// Runs `work` with `device` current, on a thread of its own: selecting the caller's device again afterwards
-/// would start a context there.
-template <class Work>
-auto with_device(int device, Work work) {
-  const auto selected = [&] {
-    check(cudaSetDevice(device), "start");
-    return work();
-  };
-  return std::async(std::launch::async, selected).get();
-}
 
 class CudaBackend final : public Backend {
  public:
@@ -130,9 +118,12 @@ class CudaBackend final : public Backend {
     batch.begin(tasks, spans_.get(), next_span_);
     const auto frames =
         batch.pack(analysis_.get(), [&](int i) { return stream_of(tasks[i]).analysis_job(*tasks[i]); });
-    for (const Task* task : tasks) stream_of(task).upload(*task, upload_.get());
+    const auto conversions = batch.pack(
+        analysis_.get(), [&](int i) { return stream_of(tasks[i]).intake().convert_job(*tasks[i]); });
+    for (const Task* task : tasks) stream_of(task).intake().upload(*task, upload_.get());
     batch.upload(upload_.get());
     order(upload_.get(), analysis_.get(), event_);
+    convert(conversions);
     analyse(frames);
     next_span_ = batch.publish(nullptr, analysis_.get());
   }
@@ -211,7 +202,7 @@ class CudaBackend final : public Backend {
   }
 
   int device_;
-  Pools pools_;
+  Pools& pools_ = pools_of(device_);
   CudaStream upload_ = make_stream();
   CudaStream analysis_ = make_stream();
   CudaStream prepare_ = make_stream();

@@ -15,9 +15,7 @@ constexpr std::size_t kPrefixRoom = 256;
 }  // namespace
 
 GpuStream::Slot::Slot(Pools& pools, const Geometry& size, bool reconstruction)
-    : host_input(pools.mapped.take<std::uint8_t>(size.picture_bytes())),
-      input(pools.device.take<std::uint8_t>(size.picture_bytes())),
-      source(pools.device.take<std::uint8_t>(size.picture_bytes())),
+    : source(pools.device.take<std::uint8_t>(size.picture_bytes())),
       costs(pools.device.take<BlockCost>(size.macroblocks())),
       intra_estimates(pools.device.take<IntraEstimate>(size.macroblocks())),
       macroblocks(pools.device.take<Macroblock>(size.macroblocks())),
@@ -35,7 +33,7 @@ GpuStream::Scratch::Scratch(Pool& pool, const Geometry& size)
       escaped(pool.take<std::uint8_t>(max_escaped_bytes(size))) {}
 
 GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, int slots)
-    : pool_(pools.device),
+    : intake_(pools, format, settings.gpu, slots),
       size_(format.width, format.height),
       settings_(settings),
       headers_(format, settings.qp.value_or(kDefaultQp)),
@@ -50,42 +48,6 @@ GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& se
   for (auto& field : fields_) field = pools.device.take<FieldEntry>(size_.macroblocks());
 }
 
-GpuStream::~GpuStream() {
-  // A caller's stream may still be copying into a slot, which the next encoder would get.
-  for (const Slot& slot : slots_) {
-    if (!pool_.abandoned()) cudaEventSynchronize(slot.copied.get());
-  }
-}
-
-MutablePicture GpuStream::host_picture(int slot) {
-  return view_of(Yuv(slots_[slot].host_input.get(), size_));
-}
-
-void GpuStream::copy_in(const Picture& from, int slot, cudaStream_t stream) const {
-  const Yuv input(slots_[slot].input.get(), size_);
-  for (int i = 0; i < 3; ++i) {
-    const int shift = i == 0 ? 0 : 1;
-    check(cudaMemcpy2DAsync(input.plane(i).data, input.plane(i).width, from[i].data, from[i].pitch,
-                            size_.width >> shift, size_.height >> shift, cudaMemcpyDefault, stream),
-          "copy a frame in");
-  }
-}
-
-void GpuStream::copy_from_device(int slot, const Frame& frame) {
-  const DeviceScope scope(settings_.gpu);
-  auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
-  copy_in(frame.planes, slot, stream);
-  check(cudaEventRecord(slots_[slot].copied.get(), stream), "record an event on the frame's stream");
-}
-
-bool GpuStream::arrived(int slot) {
-  return cudaEventQuery(slots_[slot].copied.get()) != cudaErrorNotReady;
-}
-
-void GpuStream::upload(const Task& task, cudaStream_t stream) const {
-  if (task.frame.memory != Memory::device) copy_in(task.frame.planes, task.slot, stream);
-}
-
 AnalysisJob GpuStream::analysis_job(const Task& task) const {
   const Slot& slot = slots_[task.slot];
   const auto frame = static_cast<std::size_t>(task.stats.frame);
@@ -94,7 +56,7 @@ AnalysisJob GpuStream::analysis_job(const Task& task) const {
   };
   return {.size = size_,
           .denoise = settings_.denoise,
-          .input = Yuv(slot.input.get(), size_),
+          .input = intake_.picture(task.slot),
           .source = Yuv(slot.source.get(), size_),
           .pyramid = pyramid(frame),
           .previous = frame == 0 ? Pyramid() : pyramid(frame - 1),

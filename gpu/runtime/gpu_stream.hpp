@@ -6,7 +6,7 @@
 #include "backend.hpp"
 #include "h264/headers.hpp"
 #include "h264/picture_job.hpp"
-#include "runtime/owners.hpp"
+#include "runtime/intake.hpp"
 #include "runtime/pool.hpp"
 #include "stages/stages.hpp"
 
@@ -16,15 +16,14 @@ namespace vpipe::gpu {
 class GpuStream final : public BackendStream {
  public:
   GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, int slots);
-  ~GpuStream() override;
 
-  MutablePicture host_picture(int slot) override;
-  void copy_from_device(int slot, const Frame& frame) override;
-  bool arrived(int slot) override;
+  MutablePicture host_picture(int slot) override { return intake_.host_picture(slot); }
+  Frame take(int slot, const Frame& frame) override { return intake_.take(slot, frame); }
+  bool arrived(int slot) override { return intake_.arrived(slot); }
 
+  [[nodiscard]] const Intake& intake() const { return intake_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
-  void upload(const Task& task, cudaStream_t stream) const;
   [[nodiscard]] AnalysisJob analysis_job(const Task& task) const;
   void collect_analysis(Task& task) const;
 
@@ -48,9 +47,6 @@ class GpuStream final : public BackendStream {
   struct Slot {
     Slot(Pools& pools, const Geometry& size, bool reconstruction);
 
-    Bytes host_input;
-    Bytes input;
-    CudaEvent copied = make_event();
     Bytes source;
     Buffer<BlockCost> costs;
     Buffer<IntraEstimate> intra_estimates;
@@ -73,9 +69,7 @@ class GpuStream final : public BackendStream {
     Bytes escaped;
   };
 
-  void copy_in(const Picture& from, int slot, cudaStream_t stream) const;
-
-  const Pool& pool_;
+  Intake intake_;
   Geometry size_;
   Settings settings_;
   h264::Headers headers_;

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <future>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -48,6 +49,17 @@ inline CudaEvent make_event() {
 inline void order(cudaStream_t first, cudaStream_t next, const CudaEvent& event) {
   check(cudaEventRecord(event.get(), first), "record an event");
   check(cudaStreamWaitEvent(next, event.get(), 0), "wait for an event");
+}
+
+/// Runs `work` with `device` current, on a thread of its own: selecting the caller's device again afterwards
+/// would start a context there.
+template <class Work>
+auto with_device(int device, Work work) {
+  const auto selected = [&] {
+    check(cudaSetDevice(device), "start");
+    return work();
+  };
+  return std::async(std::launch::async, selected).get();
 }
 
 /// Selects a device on a thread that is the application's, and puts its own back afterwards.

@@ -1,6 +1,7 @@
 #include "runtime/pool.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "runtime/owners.hpp"
 
@@ -45,6 +46,13 @@ void Pool::trim(std::size_t limit) {
     (kind_ == Kind::device ? cudaFree : cudaFreeHost)(idle_.front().memory);
     idle_bytes_ -= idle_.front().bytes;
   }
+}
+
+Pools& pools_of(int device) {
+  static std::mutex mutex;
+  static auto& pools = *new std::map<int, Pools>;
+  const std::lock_guard lock(mutex);
+  return pools[device];
 }
 
 }  // namespace vpipe::gpu

@@ -64,4 +64,7 @@ struct Pools {
   Pool mapped{Pool::Kind::mapped};
 };
 
+/// They last as long as the process: at its exit the CUDA runtime may be gone first.
+Pools& pools_of(int device);
+
 }  // namespace vpipe::gpu

@@ -17,6 +17,12 @@ std::string cuda_version(int number) {
   return dotted(number / 1000, number % 1000 / 10);
 }
 
+/// CUDA cannot say. Only the data centre's GPUs, the first of each generation, all have several.
+int decoder_engines(const cudaDeviceProp& device) {
+  if (device.major == 8 && device.minor == 0) return 5;
+  return device.major == 9 || device.major == 10 ? 7 : 1;
+}
+
 GpuProbe explain(cudaError_t status) {
   cudaGetLastError();
   int driver = 0;
@@ -52,7 +58,7 @@ GpuProbe probe_gpu(int index) {
             std::string(device.name) + " is not supported: its compute capability is " +
                 dotted(device.major, device.minor) + ", and vpipe needs 7.5 or later"};
   }
-  return {GpuStatus::usable, device.name};
+  return {GpuStatus::usable, device.name, device.totalGlobalMem, decoder_engines(device)};
 }
 
 int gpu_count() {

@@ -5,11 +5,20 @@
 #include <cstdint>
 #include <numeric>
 
+#include "conversion_job.hpp"
 #include "image.hpp"
 #include "runtime/launch.hpp"
 #include "stage_definitions.hpp"
 
 namespace vpipe::gpu {
+
+struct ConvertJob {
+  ConversionJob from;
+  std::int16_t* filtered[3];  ///< Between the two filters, for a plane that has a horizontal one.
+  Yuv to;
+};
+
+void convert(const Launch<ConvertJob>& frames);
 
 struct AnalysisJob {
   Geometry size;

@@ -19,6 +19,8 @@ struct CodedPicture {
   std::optional<int> qp{};
   /// What a decoder makes of it. `Settings::statistics` takes the PSNR from this.
   std::optional<Picture> reconstruction{};
+  /// From a codec that reorders: its place in coding order, less the most frames that are ever reordered.
+  std::optional<std::int64_t> decode_frame{};
 };
 
 /// An encoder on the host that takes the GPU encoder's place. `send`, `finish` and `receive` are called from

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 namespace vpipe {
@@ -10,6 +11,9 @@ struct GpuProbe {
   GpuStatus status = GpuStatus::no_device;
   /// One line: the GPU's name if it is usable, otherwise why not and what to do.
   std::string description{};
+  std::size_t memory_bytes = 0;
+  /// How many video decoders (NVDEC) GPUs of its kind have at least.
+  int decoder_engines = 0;
 };
 
 /// Whether the GPU encoder can run on CUDA device `index`. Any thread; starts the driver, but no context.

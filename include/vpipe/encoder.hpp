@@ -21,15 +21,17 @@ struct Packet {
   bool keyframe = false;
   FrameStats stats{};
   std::optional<Picture> reconstruction{};  ///< With `Settings::reconstruction`.
+  /// When it must be decoded: no later than `pts`, and rising if the frames' `pts` do.
+  std::int64_t dts = 0;
+  std::int64_t duration = 0;  ///< The frame's.
 };
 
 /// One video stream through the pipeline: every frame submitted gives one packet, in coding order.
 ///
 /// One thread at a time may feed it (`submit`, `try_submit`, `borrow`, `commit`, `finish`) while one drains
-/// it
-/// (`receive`, `try_receive`). It holds a bounded number of frames, so a thread that does both must receive
-/// when `try_submit` says false. All encoders of a process share one control thread. After a failure, calls
-/// on both sides throw it as `Error`.
+/// it (`receive`, `try_receive`). It holds a bounded number of frames, so a thread that does both must
+/// receive when `try_submit` says false. All encoders of a process share one control thread. After a failure,
+/// calls on both sides throw it as `Error`.
 class Encoder {
  public:
   /// The GPU encoder. Throws `Error`, with `probe_gpu`'s reason, if `settings.gpu` is not usable.

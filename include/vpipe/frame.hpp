@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace vpipe {
 
@@ -11,8 +12,8 @@ struct Rational {
   int den = 1;
 };
 
-/// Code points of ITU-T H.273, which FFmpeg uses too; 2 is "unspecified". They are only written to the
-/// stream.
+/// Code points of ITU-T H.273, which FFmpeg uses too; 2 is "unspecified". They are written to the stream, and
+/// only `matrix` and `full_range` bear on a conversion.
 struct Color {
   int primaries = 2;
   int transfer = 2;
@@ -20,7 +21,7 @@ struct Color {
   bool full_range = false;
 };
 
-/// What all frames of one stream share. Pictures are 8-bit planar 4:2:0 (I420).
+/// What all pictures of one stream share. They are 8-bit planar 4:2:0 (I420).
 struct VideoFormat {
   int width = 0;   ///< Even, and at least 2.
   int height = 0;  ///< Even, and at least 2.
@@ -59,11 +60,66 @@ enum class Memory {
   device,  ///< Copied on `Frame::cuda_stream`: later work on that stream may overwrite it.
 };
 
+/// Samples are 8 bits, or else 10 in a little-endian word of 16. Alpha is ignored.
+enum class PixelFormat {
+  i420,  ///< Planes of Y, Cb and Cr, as the next five.
+  i422,
+  i444,
+  i420_10,  ///< In the low bits, as the next two.
+  i422_10,
+  i444_10,
+  nv12,  ///< A plane of Y, and one of Cb and Cr in turn.
+  nv21,  ///< The same with Cr first.
+  p010,  ///< NV12 in the high bits of 16.
+  yuyv,  ///< From here to `abgr`: one plane, with bytes in the order of the name.
+  uyvy,
+  grey,
+  rgb,
+  bgr,
+  rgba,
+  bgra,
+  argb,
+  abgr,
+  rgb_planar,  ///< Planes of R, G and B.
+};
+
+/// What sets a picture upright, in this order. A quarter turn clockwise is `transpose` and `mirror`.
+struct Orientation {
+  bool transpose = false;
+  bool mirror = false;  ///< Left for right.
+  bool flip = false;    ///< Top for bottom.
+
+  friend bool operator==(const Orientation& a, const Orientation& b) {
+    return a.transpose == b.transpose && a.mirror == b.mirror && a.flip == b.flip;
+  }
+};
+
+inline constexpr int kMaxFrameSide = 32767;
+
+/// Describes a frame that is not yet one of its stream's pictures. It is set upright and scaled to the
+/// stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, by
+/// default BT.709.
+struct FrameFormat {
+  PixelFormat pixels = PixelFormat::i420;
+  int width = 0;  ///< As stored, from 1 to `kMaxFrameSide`.
+  int height = 0;
+  bool full_range = false;  ///< RGB always is.
+  Orientation orientation{};
+
+  friend bool operator==(const FrameFormat& a, const FrameFormat& b) {
+    return a.pixels == b.pixels && a.width == b.width && a.height == b.height &&
+           a.full_range == b.full_range && a.orientation == b.orientation;
+  }
+};
+
 struct Frame {
   Picture planes{};
   std::int64_t pts = 0;  ///< In any unit; handed back with the frame's packet.
   Memory memory = Memory::host;
   void* cuda_stream = nullptr;  ///< The `cudaStream_t` that produces a device frame.
+  /// Of `planes`, which are then converted where the stages run. Unset, they are a picture of the stream.
+  std::optional<FrameFormat> format{};
+  std::int64_t duration = 0;  ///< In the unit of `pts`, and handed back with it; 0 is unknown.
 };
 
 }  // namespace vpipe

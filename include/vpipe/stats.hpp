@@ -24,7 +24,7 @@ struct GpuInterval {
 
 /// Microseconds in each stage; empty for one that did not run. Frames of one launch share its time equally.
 struct StageTimes {
-  std::optional<double> filter_us{};       ///< Edge padding and denoising.
+  std::optional<double> filter_us{};       ///< Conversion, edge padding and denoising.
   std::optional<double> cost_us{};         ///< The pyramid and its block search.
   std::optional<double> reduce_us{};       ///< The sums behind scene cuts and PSNR.
   std::optional<double> decide_us{};       ///< Motion refinement and mode decision.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "vpipe/codec.hpp"
+#include "vpipe/converter.hpp"
 #include "vpipe/device.hpp"
+#include "vpipe/device_stream.hpp"
 #include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/frame.hpp"

@@ -39,6 +39,7 @@ CodedPicture coded_picture(const AVPacket& packet) {
                      .frame = packet.pts,
                      .keyframe = keyframe,
                      .type = keyframe ? PictureType::i : PictureType::p};
+  if (packet.dts != AV_NOPTS_VALUE) coded.decode_frame = packet.dts;
   // A lambda of 32 bits, then the picture's type. With B-frames, libx264's lambda is another picture's.
   if (const std::uint8_t* quality = av_packet_get_side_data(&packet, AV_PKT_DATA_QUALITY_STATS, nullptr)) {
     if (quality[4] == AV_PICTURE_TYPE_I) coded.type = PictureType::i;

@@ -7,7 +7,7 @@
 
 #include "cpu/stages.hpp"
 #include "picture_view.hpp"
-#include "vpipe/error.hpp"
+#include "vpipe/converter.hpp"
 
 namespace vpipe {
 namespace {
@@ -22,7 +22,10 @@ double timed(Stage stage) {
 class CpuStream final : public BackendStream {
  public:
   CpuStream(const VideoFormat& format, const Settings& settings, int slots)
-      : size_(format.width, format.height), denoise_(settings.denoise), searches_(settings.statistics) {
+      : size_(format.width, format.height),
+        converter_(format),
+        denoise_(settings.denoise),
+        searches_(settings.statistics) {
     inputs_.resize(slots, Bytes(size_.picture_bytes()));
     if (filters()) filtered_ = inputs_;
     if (!searches_) return;
@@ -33,8 +36,10 @@ class CpuStream final : public BackendStream {
 
   MutablePicture host_picture(int slot) override { return view_of(Yuv(inputs_[slot].data(), size_)); }
 
-  void copy_from_device(int /*slot*/, const Frame& /*frame*/) override {
-    throw UsageError("frames in device memory need the GPU encoder");
+  Frame take(int slot, const Frame& frame) override {
+    if (frame.memory == Memory::pinned && !frame.format) return frame;
+    converter_.convert(frame, host_picture(slot));
+    return {.planes = as_picture(host_picture(slot)), .pts = frame.pts, .duration = frame.duration};
   }
 
   bool arrived(int /*slot*/) override { return true; }
@@ -64,6 +69,7 @@ class CpuStream final : public BackendStream {
   }
 
   Geometry size_;
+  Converter converter_;
   int denoise_;
   bool searches_;
   std::vector<Bytes> inputs_;

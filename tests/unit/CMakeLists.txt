@@ -5,7 +5,7 @@ set(internals ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
 add_library(vpipe_api_tests OBJECT conformance_test.cpp encoder_test.cpp)
 target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
 
-add_executable(vpipe-tests-emulated emulator_test.cpp headers_test.cpp runtime_test.cpp)
+add_executable(vpipe-tests-emulated conversion_test.cpp emulator_test.cpp headers_test.cpp runtime_test.cpp)
 target_include_directories(vpipe-tests-emulated PRIVATE ${internals})
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_test_support vpipe_emulated)
 add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])
@@ -15,7 +15,7 @@ add_library(vpipe_needs_gpu OBJECT ../support/needs_gpu.cpp)
 target_link_libraries(vpipe_needs_gpu PUBLIC vpipe_catch vpipe_headers)
 
 if(VPIPE_HAVE_CUDA)
-  add_executable(vpipe-tests-gpu runtime_test.cpp)
+  add_executable(vpipe-tests-gpu conversion_test.cpp runtime_test.cpp)
   target_include_directories(vpipe-tests-gpu PRIVATE ${internals})
   target_link_libraries(vpipe-tests-gpu PRIVATE
     vpipe_api_tests vpipe_needs_gpu vpipe_test_support vpipe CUDA::cudart_static)

@@ -33,6 +33,7 @@ struct cudaDeviceProp {
   char name[256];
   int major;
   int minor;
+  std::size_t totalGlobalMem;
 };
 
 using cudaStream_t = struct CUstream_st*;

@@ -1,0 +1,44 @@
+#include "vpipe/device_stream.hpp"
+
+#include <driver.hpp>
+
+#include "backend.hpp"
+#include "runtime/owners.hpp"
+#include "runtime/pool.hpp"
+
+namespace vpipe {
+
+struct DeviceStream::State {
+  int gpu;
+  gpu::CudaStream stream = gpu::make_stream();
+  void* context = gpu::context_of(stream.get());
+};
+
+DeviceStream::DeviceStream(int gpu) {
+  gpu_backend(gpu);
+  state_ = gpu::with_device(gpu, [&] { return std::make_shared<State>(State{gpu}); });
+}
+
+DeviceStream::DeviceStream(DeviceStream&& other) noexcept = default;
+DeviceStream& DeviceStream::operator=(DeviceStream&& other) noexcept = default;
+DeviceStream::~DeviceStream() = default;
+
+void* DeviceStream::cuda_stream() const {
+  return state_->stream.get();
+}
+
+void* DeviceStream::cuda_context() const {
+  return state_->context;
+}
+
+std::shared_ptr<std::uint8_t> DeviceStream::allocate(std::size_t bytes) const {
+  gpu::Pool& pool = gpu::pools_of(state_->gpu).device;
+  auto memory = gpu::with_device(state_->gpu, [&] { return pool.take<std::uint8_t>(bytes); });
+  const gpu::ReturnToPool give_back = memory.get_deleter();
+  return {memory.release(), [give_back, state = state_](std::uint8_t* data) {
+            if (!give_back.pool->abandoned()) cudaStreamSynchronize(state->stream.get());
+            give_back(data);
+          }};
+}
+
+}  // namespace vpipe

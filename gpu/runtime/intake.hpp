@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "backend.hpp"
+#include "conversion.hpp"
+#include "runtime/owners.hpp"
+#include "runtime/pool.hpp"
+#include "stages/stages.hpp"
+
+namespace vpipe::gpu {
+
+/// Takes a stream's frames, from any memory and in any format, as far as 4:2:0 pictures on the device.
+///
+/// What only some frames need, pinned memory and room for another format, is allocated for the first of them.
+class Intake {
+ public:
+  Intake(Pools& pools, const VideoFormat& format, int gpu, int slots);
+  Intake(const Intake&) = delete;
+  Intake& operator=(const Intake&) = delete;
+  ~Intake();
+
+  // The feeder's side; see `BackendStream`.
+
+  MutablePicture host_picture(int slot);
+  Frame take(int slot, const Frame& frame);
+
+  // The control thread's side.
+
+  bool arrived(int slot);
+  void upload(const Task& task, cudaStream_t stream) const;
+  /// It has no work unless the frame has a `format`.
+  [[nodiscard]] ConvertJob convert_job(const Task& task) const;
+  [[nodiscard]] Yuv picture(int slot) const { return {slots_[slot].picture.get(), size_}; }
+
+ private:
+  /// A conversion, with its memory on the device. It lives as long as a slot's last frame had its format.
+  struct Plan {
+    Plan(Pools& pools, const FrameFormat& from, const VideoFormat& to);
+
+    Conversion conversion;
+    Buffer<std::int16_t> host_records;
+    Buffer<std::int16_t> records;
+    bool uploaded = false;
+    std::array<std::array<Buffer<std::int16_t>, 3>, kMaxBatchFramesPerStream> filtered;
+  };
+
+  struct Slot {
+    Buffer<std::uint8_t> picture;
+    Buffer<std::uint8_t> pinned{};
+    Buffer<std::uint8_t> unconverted{};
+    std::shared_ptr<Plan> plan{};
+    CudaEvent copied = make_event();
+  };
+
+  void reserve(Pool& pool, Buffer<std::uint8_t>& buffer, std::size_t bytes) const;
+  void prepare_conversion(Slot& slot, const FrameFormat& format);
+  void copy_to_device(const Frame& frame, int slot, cudaStream_t stream) const;
+
+  Pools& pools_;
+  VideoFormat format_;
+  Geometry size_;
+  int gpu_;
+  std::vector<Slot> slots_;
+  std::shared_ptr<Plan> plan_;
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace vpipe {
+
+/// A CUDA stream, and device memory for the work on it. With these, code that links no CUDA can have another
+/// library, such as FFmpeg, put frames on the GPU. Any thread.
+class DeviceStream {
+ public:
+  /// Starts CUDA device `gpu`, if nothing has yet. Throws `Error` if it is not usable.
+  explicit DeviceStream(int gpu);
+
+  DeviceStream(DeviceStream&& other) noexcept;
+  DeviceStream& operator=(DeviceStream&& other) noexcept;
+  ~DeviceStream();
+
+  /// The `cudaStream_t`, which does not synchronise with the default stream.
+  [[nodiscard]] void* cuda_stream() const;
+
+  /// The device's primary `CUcontext`; null if it is emulated.
+  [[nodiscard]] void* cuda_context() const;
+
+  /// Uninitialised memory from the encoders' pool. Letting go of it waits for the stream's work.
+  [[nodiscard]] std::shared_ptr<std::uint8_t> allocate(std::size_t bytes) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace vpipe

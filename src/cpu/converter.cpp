@@ -1,0 +1,149 @@
+// The conversion stage a row at a time, in loops that a compiler can vectorise.
+
+#include "vpipe/converter.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "conversion.hpp"
+#include "pixel_layout.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/settings.hpp"
+
+namespace vpipe {
+namespace {
+
+/// Calls `loop` with `value`, as a constant if it is one of `kUsual`.
+template <int... kUsual, class Loop>
+void specialised(std::ptrdiff_t value, Loop loop) {
+  if (!((value == kUsual && (loop(std::integral_constant<int, kUsual>()), true)) || ...)) loop(value);
+}
+
+// x86-64's baseline has no 32-bit vector multiplication, so there the loader picks a copy for the CPU.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define VPIPE_VECTORISED __attribute__((flatten, target_clones("avx2", "default")))
+#else
+#define VPIPE_VECTORISED
+#endif
+
+class PlaneConverter {
+ public:
+  VPIPE_VECTORISED void convert(const ConversionJob& job, const PlaneConversion& plane, MutablePlane to) {
+    const int kept_rows = std::max(plane.vertical.taps, 1);
+    sums_.resize(plane.columns);
+    line_.resize(plane.columns);
+    window_.resize(static_cast<std::size_t>(kept_rows) * plane.columns);
+    for (int y = 0, unread = 0; y < plane.height; ++y) {
+      const int last_row = std::min(y, plane.rows - 1);
+      if (plane.only_moves() && job.components[plane.first].x_step == 1) {
+        const ComponentView& from = job.components[plane.first];
+        std::memcpy(to.row(y), from.origin + last_row * from.y_step, plane.columns);
+        to.row(y)[plane.width - 1] = to.row(y)[plane.columns - 1];
+        continue;
+      }
+      if (plane.vertical.taps == 0) {
+        read_row(job, plane, last_row, line_.data());
+      } else {
+        const std::int16_t* record = plane.vertical.record(y);
+        for (; unread < record[0] + kept_rows; ++unread)
+          read_row(job, plane, unread, kept_row(plane, unread));
+        filter_columns(plane, record);
+      }
+      write_row(plane, to.row(y));
+    }
+  }
+
+ private:
+  std::int16_t* kept_row(const PlaneConversion& plane, int y) {
+    return &window_[static_cast<std::size_t>(y % plane.vertical.taps) * plane.columns];
+  }
+
+  void read_row(const ConversionJob& job, const PlaneConversion& plane, int y, std::int16_t* levels) {
+    std::ranges::fill(sums_, plane.bias);
+    for (int i = 0; i < plane.count; ++i) {
+      const ComponentView& from = job.components[plane.first + i];
+      const std::uint8_t* row = from.origin + y * from.y_step;
+      const int gain = plane.gains[i];
+      const int shift = job.shift;
+      if (job.wide) {
+        specialised<2, 4>(from.x_step, [&](auto step) {
+          accumulate([=](int x) { return gain * wide_sample(row + x * step, shift); });
+        });
+      } else {
+        specialised<1, 2, 3, 4>(from.x_step,
+                                [&](auto step) { accumulate([=](int x) { return gain * row[x * step]; }); });
+      }
+    }
+    std::ranges::transform(sums_, levels, level_of_sum);
+  }
+
+  void filter_columns(const PlaneConversion& plane, const std::int16_t* record) {
+    std::ranges::fill(sums_, 0);
+    for (int tap = 0; tap < plane.vertical.taps; ++tap) {
+      const std::int16_t* levels = kept_row(plane, record[0] + tap);
+      accumulate([levels, weight = record[1 + tap]](int x) { return weight * levels[x]; });
+    }
+    std::ranges::transform(sums_, line_.begin(), level_of_sum);
+  }
+
+  template <class Term>
+  void accumulate(Term term) {
+    int* __restrict sums = sums_.data();
+    for (int x = 0, count = static_cast<int>(sums_.size()); x < count; ++x) sums[x] += term(x);
+  }
+
+  void write_row(const PlaneConversion& plane, std::uint8_t* __restrict row) const {
+    const AxisFilter filter = plane.horizontal;
+    const std::int16_t* line = line_.data();
+    if (filter.taps == 0) {
+      // Only the constant chroma of a grey picture can be wider than its output.
+      const int columns = std::min(plane.columns, plane.width);
+      for (int x = 0; x < columns; ++x) row[x] = sample_of_level(line[x]);
+      std::fill(row + columns, row + plane.width, row[columns - 1]);
+      return;
+    }
+    specialised<6, 8, 9, 12>(filter.taps, [&, width = plane.width](auto taps) {
+      for (int x = 0; x < width; ++x) {
+        const std::int16_t* record = filter.record(x);
+        const std::int16_t* levels = line + record[0];
+        int sum = 0;
+        for (int tap = 0; tap < taps; ++tap) sum += record[1 + tap] * levels[tap];
+        row[x] = sample_of_sum(sum);
+      }
+    });
+  }
+
+  std::vector<int> sums_;
+  std::vector<std::int16_t> window_;  ///< The levels of the last rows read, as many as the filter has taps.
+  std::vector<std::int16_t> line_;
+};
+
+}  // namespace
+
+struct Converter::State {
+  VideoFormat format;
+  std::optional<Conversion> conversion{};
+  PlaneConverter planes{};
+};
+
+Converter::Converter(const VideoFormat& format) : state_(std::make_unique<State>(State{format})) {
+  validate(format);
+}
+
+Converter::Converter(Converter&& other) noexcept = default;
+Converter& Converter::operator=(Converter&& other) noexcept = default;
+Converter::~Converter() = default;
+
+void Converter::convert(const Frame& frame, const MutablePicture& picture) {
+  if (frame.memory == Memory::device) throw UsageError("frames in device memory need the GPU encoder");
+  auto& [format, conversion, planes] = *state_;
+  check_frame(frame, format);
+  const FrameFormat from = frame.format.value_or(plain_format(format));
+  if (!conversion || conversion->from() != from) conversion.emplace(from, format);
+  const ConversionJob job = conversion->job(frame.planes, conversion->records().data());
+  for (int i = 0; i < 3; ++i) planes.convert(job, job.planes[i], picture[i]);
+}
+
+}  // namespace vpipe

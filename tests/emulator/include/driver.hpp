@@ -1,0 +1,13 @@
+#pragma once
+
+// Stands for gpu/native/driver.hpp. No driver knows an emulated stream.
+
+#include <cuda_runtime_api.h>
+
+namespace vpipe::gpu {
+
+inline void* context_of(cudaStream_t /*stream*/) {
+  return nullptr;
+}
+
+}  // namespace vpipe::gpu
