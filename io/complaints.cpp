@@ -1,4 +1,4 @@
-#include "read/complaints.hpp"
+#include "complaints.hpp"
 
 #include <mutex>
 #include <vector>

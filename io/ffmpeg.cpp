@@ -1,24 +1,11 @@
 #include "ffmpeg.hpp"
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
-namespace {
-
-const std::uint8_t* display_matrix(const AVStream& stream) {
-#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
-  const AVPacketSideData* side_data = av_packet_side_data_get(
-      stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-  return side_data != nullptr ? side_data->data : nullptr;
-#else
-  return av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
-#endif
-}
-
-}  // namespace
 
 std::string error_text(int status) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
@@ -30,10 +17,32 @@ void check(int status, std::string_view failure) {
   if (status < 0) throw Error(std::string(failure) + ": " + error_text(status));
 }
 
+std::string ratio_text(AVRational ratio) {
+  return std::to_string(ratio.num) + "/" + std::to_string(ratio.den);
+}
+
 Picture picture_of(const AVFrame& frame) {
   return {{{frame.data[0], frame.linesize[0]},
            {frame.data[1], frame.linesize[1]},
            {frame.data[2], frame.linesize[2]}}};
+}
+
+std::span<const std::uint8_t> extradata_of(const AVCodecParameters& parameters) {
+  return {parameters.extradata, static_cast<std::size_t>(parameters.extradata_size)};
+}
+
+void set_extradata(AVCodecParameters& parameters, std::span<const std::uint8_t> bytes) {
+  av_free(parameters.extradata);
+  parameters.extradata = static_cast<std::uint8_t*>(av_mallocz(bytes.size() + AV_INPUT_BUFFER_PADDING_SIZE));
+  if (parameters.extradata == nullptr) throw std::bad_alloc();
+  parameters.extradata_size = static_cast<int>(bytes.size());
+  std::ranges::copy(bytes, parameters.extradata);
+}
+
+Owned<AVCodecParameters> copy_of(const AVCodecParameters& parameters) {
+  auto copy = own(avcodec_parameters_alloc());
+  if (avcodec_parameters_copy(copy.get(), &parameters) < 0) throw std::bad_alloc();
+  return copy;
 }
 
 bool is_interlaced(const AVFrame& frame) {
@@ -44,12 +53,86 @@ bool is_interlaced(const AVFrame& frame) {
 #endif
 }
 
-bool is_rotated(const AVStream& stream) {
-  const std::uint8_t* bytes = display_matrix(stream);
-  if (bytes == nullptr) return false;
-  std::array<std::int32_t, 9> matrix{};
-  std::memcpy(matrix.data(), bytes, sizeof matrix);
-  return matrix[0] < 0 || matrix[1] != 0 || matrix[3] != 0 || matrix[4] < 0;
+std::int64_t& duration_of(AVFrame& frame) {
+#if LIBAVUTIL_VERSION_MAJOR >= 58
+  return frame.duration;
+#else
+  return frame.pkt_duration;
+#endif
 }
+
+const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+  const AVPacketSideData* side_data =
+      av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, type);
+  return side_data != nullptr ? side_data->data : nullptr;
+#else
+  return av_stream_get_side_data(&stream, type, nullptr);
+#endif
+}
+
+#if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
+
+namespace {
+
+std::string text_of(const AVChannelLayout& layout) {
+  std::array<char, 512> text{};
+  av_channel_layout_describe(&layout, text.data(), text.size());
+  return text.data();
+}
+
+}  // namespace
+
+int channel_count(const AVCodecParameters& parameters) {
+  return parameters.ch_layout.nb_channels;
+}
+
+std::string channel_layout_text(AVFrame& frame) {
+  AVChannelLayout& layout = frame.ch_layout;
+  if (layout.order == AV_CHANNEL_ORDER_UNSPEC) av_channel_layout_default(&layout, layout.nb_channels);
+  return text_of(layout);
+}
+
+std::string usual_layout_text(int channels) {
+  AVChannelLayout layout{};
+  av_channel_layout_default(&layout, channels);
+  return text_of(layout);
+}
+
+void set_usual_layout(AVCodecContext& context, int channels) {
+  av_channel_layout_default(&context.ch_layout, channels);
+}
+
+#else
+
+namespace {
+
+std::string text_of(int channels, std::uint64_t layout) {
+  std::array<char, 512> text{};
+  av_get_channel_layout_string(text.data(), text.size(), channels, layout);
+  return text.data();
+}
+
+}  // namespace
+
+int channel_count(const AVCodecParameters& parameters) {
+  return parameters.channels;
+}
+
+std::string channel_layout_text(AVFrame& frame) {
+  if (frame.channel_layout == 0) frame.channel_layout = av_get_default_channel_layout(frame.channels);
+  return text_of(frame.channels, frame.channel_layout);
+}
+
+std::string usual_layout_text(int channels) {
+  return text_of(channels, av_get_default_channel_layout(channels));
+}
+
+void set_usual_layout(AVCodecContext& context, int channels) {
+  context.channels = channels;
+  context.channel_layout = av_get_default_channel_layout(channels);
+}
+
+#endif
 
 }  // namespace vpipe::io

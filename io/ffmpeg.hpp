@@ -3,8 +3,14 @@
 
 extern "C" {
 #include <libavcodec/avcodec.h>
+#include <libavfilter/avfilter.h>
+#include <libavfilter/buffersink.h>
+#include <libavfilter/buffersrc.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
+#include <libavutil/channel_layout.h>
+#include <libavutil/cpu.h>
+#include <libavutil/hwcontext.h>
 #include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
@@ -12,20 +18,31 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
+#include <functional>
 #include <memory>
 #include <new>
+#include <span>
 #include <string>
 
 #include "vpipe/frame.hpp"
 
 namespace vpipe::io {
 
+inline constexpr AVRational kMicroseconds{1, AV_TIME_BASE};
+
 struct FfmpegDeleter {
+  void operator()(AVBufferPool* pool) const { av_buffer_pool_uninit(&pool); }
+  void operator()(AVBufferRef* buffer) const { av_buffer_unref(&buffer); }
   void operator()(AVCodecContext* context) const { avcodec_free_context(&context); }
-  void operator()(AVFormatContext* input) const { avformat_close_input(&input); }
+  void operator()(AVCodecParameters* parameters) const { avcodec_parameters_free(&parameters); }
+  void operator()(AVFilterGraph* graph) const { avfilter_graph_free(&graph); }
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
+  void operator()(AVSubtitle* subtitle) const { avsubtitle_free(subtitle); }
   void operator()(SwsContext* context) const { sws_freeContext(context); }
+  void operator()(AVFormatContext* context) const {
+    context->oformat != nullptr ? avformat_free_context(context) : avformat_close_input(&context);
+  }
   void operator()(AVIOContext* context) const {
     av_free(context->buffer);
     avio_context_free(&context);
@@ -61,12 +78,46 @@ class Dictionary {
 /// Throws `Error`, as "`failure`: FFmpeg's reason", if `status` is negative.
 void check(int status, std::string_view failure);
 
-/// A view of a 4:2:0 frame.
+/// As FFmpeg's options take it: "num/den".
+[[nodiscard]] std::string ratio_text(AVRational ratio);
+
+/// A view of a frame's first three planes.
 [[nodiscard]] Picture picture_of(const AVFrame& frame);
+
+[[nodiscard]] inline std::span<const std::uint8_t> bytes_of(const AVPacket& packet) {
+  return {packet.data, static_cast<std::size_t>(packet.size)};
+}
+
+[[nodiscard]] std::span<const std::uint8_t> extradata_of(const AVCodecParameters& parameters);
+void set_extradata(AVCodecParameters& parameters, std::span<const std::uint8_t> bytes);
+
+[[nodiscard]] Owned<AVCodecParameters> copy_of(const AVCodecParameters& parameters);
+
+// What differs between versions.
 
 [[nodiscard]] bool is_interlaced(const AVFrame& frame);
 
-/// Whether the container asks players to turn or mirror the picture.
-[[nodiscard]] bool is_rotated(const AVStream& stream);
+/// In the time base of its packet; 0 is unknown.
+[[nodiscard]] std::int64_t& duration_of(AVFrame& frame);
+
+/// Null if the container gives the stream none of that type.
+[[nodiscard]] const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type);
+
+[[nodiscard]] int channel_count(const AVCodecParameters& parameters);
+
+/// As filters' options take it. Channels with no stated layout get the usual one for their number.
+[[nodiscard]] std::string channel_layout_text(AVFrame& frame);
+[[nodiscard]] std::string usual_layout_text(int channels);
+void set_usual_layout(AVCodecContext& context, int channels);
+
+/// Has a muxer call `kClose` for each file that it opened through `io_open`.
+template <void (*kClose)(AVFormatContext*, AVIOContext*)>
+void on_io_close(AVFormatContext& context) {
+#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(59, 10, 100)
+  context.io_close2 = [](AVFormatContext* muxer, AVIOContext* file) { return kClose(muxer, file), 0; };
+#else
+  context.io_close = kClose;
+#endif
+}
 
 }  // namespace vpipe::io

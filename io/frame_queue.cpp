@@ -1,16 +1,19 @@
-#include "read/frame_queue.hpp"
+#include "frame_queue.hpp"
 
 #include <utility>
 
 namespace vpipe::io {
 
-FrameQueue::FrameQueue(std::size_t capacity) : ring_(capacity) {
+FrameQueue::FrameQueue(std::size_t capacity, std::size_t head_start)
+    : capacity_(capacity), ring_(capacity + head_start) {
   for (auto& frame : ring_) frame = own(av_frame_alloc());
 }
 
 bool FrameQueue::push(AVFrame& frame) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_ || pushed_ - popped_ < ring_.size(); });
+  changed_.wait(lock, [&] {
+    return closed_ || pushed_ - popped_ < (popped_ < ring_.size() ? ring_.size() : capacity_);
+  });
   if (closed_) return false;
   av_frame_move_ref(ring_[pushed_++ % ring_.size()].get(), &frame);
   changed_.notify_all();

@@ -12,7 +12,8 @@ namespace vpipe::io {
 /// Hands decoded frames from one thread to another, by reference, and holds a bounded number.
 class FrameQueue {
  public:
-  explicit FrameQueue(std::size_t capacity);
+  /// At first it holds `head_start` frames more.
+  explicit FrameQueue(std::size_t capacity, std::size_t head_start = 0);
 
   /// Empties `frame` into the queue; blocks while that is full. False once it is closed.
   bool push(AVFrame& frame);
@@ -27,6 +28,7 @@ class FrameQueue {
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::size_t capacity_;
   std::vector<Owned<AVFrame>> ring_;
   std::size_t pushed_ = 0;
   std::size_t popped_ = 0;

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "complaints.hpp"
 #include "ffmpeg.hpp"
-#include "read/complaints.hpp"
 #include "vpipe/io/log.hpp"
 
 namespace vpipe::io {
@@ -31,6 +31,10 @@ void on_ffmpeg_log(void* logger, int level, const char* format, std::va_list arg
 }
 
 }  // namespace
+
+void log_detail(const std::string& message) {
+  spdlog::debug("{}", message);
+}
 
 void log_note(const std::string& message) {
   spdlog::info("{}", message);

@@ -5,6 +5,9 @@
 
 namespace vpipe::io {
 
+/// Something that only explains how the work was done.
+void log_detail(const std::string& message);
+
 /// Something that was done on purpose, and that the user may not expect.
 void log_note(const std::string& message);
 

@@ -8,7 +8,8 @@ target_link_libraries(vpipe_tools PUBLIC vpipe::io spdlog::spdlog Threads::Threa
 set_source_files_properties(common/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(vpipe_cli_objects OBJECT
-  cli/info.cpp cli/main.cpp cli/outputs.cpp cli/progress.cpp cli/transcode.cpp)
+  cli/figures.cpp cli/info.cpp cli/jobs.cpp cli/main.cpp cli/many_files.cpp cli/one_file.cpp cli/outputs.cpp
+  cli/progress.cpp cli/transcode.cpp)
 add_library(vpipe_bench_objects OBJECT bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/run.cpp)
 target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)
 target_link_libraries(vpipe_bench_objects PUBLIC vpipe_tools)

@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(
   g++ make cmake pkg-config
-  libavformat-dev libavcodec-dev libavutil-dev libswscale-dev
+  libavformat-dev libavcodec-dev libavfilter-dev libavutil-dev libswscale-dev
   libboost-dev libboost-context-dev libspdlog-dev libcli11-dev nlohmann-json3-dev
 )
 TEST_PACKAGES=(catch2 libopenh264-dev python3 ffmpeg)

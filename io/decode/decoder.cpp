@@ -1,4 +1,4 @@
-#include "read/decoder.hpp"
+#include "decode/decoder.hpp"
 
 #include "vpipe/error.hpp"
 
@@ -11,55 +11,56 @@ bool is_damaged(const AVFrame& frame) {
 
 }  // namespace
 
-Decoder::Decoder(Demuxer& demuxer) : demuxer_(demuxer) {
-  const AVStream& stream = demuxer.stream();
-  const std::string failure = "cannot decode the " +
-                              std::string(avcodec_get_name(stream.codecpar->codec_id)) + " in " +
-                              demuxer.name();
-  const AVCodec* codec = avcodec_find_decoder(stream.codecpar->codec_id);
-  if (codec == nullptr) throw Error(failure + ": this FFmpeg has no decoder for it");
+Decoder::Decoder(const CodedVideo& video)
+    : failure_("cannot decode the " + std::string(avcodec_get_name(video.parameters->codec_id)) + " in " +
+               video.name) {
+  const AVCodec* codec = avcodec_find_decoder(video.parameters->codec_id);
+  if (codec == nullptr) throw Error(failure_ + ": this FFmpeg has no decoder for it");
   context_ = own(avcodec_alloc_context3(codec));
-  check(avcodec_parameters_to_context(context_.get(), stream.codecpar), failure);
+  check(avcodec_parameters_to_context(context_.get(), video.parameters.get()), failure_);
   context_->opaque = this;
-  context_->pkt_timebase = stream.time_base;
-  context_->thread_count = 0;                  // One for each core, up to 16.
+  context_->pkt_timebase = video.time_base;
   context_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Else a crop on the left is rounded down.
-  check(avcodec_open2(context_.get(), codec, nullptr), failure);
 }
 
-bool Decoder::decode(AVFrame& frame) {
+Decoder::Decoder(const CodedVideo& video, int threads) : Decoder(video) {
+  context_->thread_count = threads;
+  open();
+}
+
+void Decoder::open() {
+  check(avcodec_open2(context_.get(), context_->codec, nullptr), failure_);
+}
+
+void Decoder::send(const AVPacket& packet) {
+  if (const int status = avcodec_send_packet(context_.get(), &packet); status < 0) {
+    count_error(status);
+  } else if ((packet.flags & AV_PKT_FLAG_CORRUPT) != 0) {
+    ++errors_;
+  }
+}
+
+void Decoder::drain() {
+  draining_ = true;
+  if (const int status = avcodec_send_packet(context_.get(), nullptr); status < 0) count_error(status);
+}
+
+bool Decoder::receive(AVFrame& frame) {
   for (;;) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
     if (status >= 0) {
       if (complaints_.take() || is_damaged(frame)) ++errors_;
       return true;
     }
-    if (status == AVERROR_EOF || (status == AVERROR(EAGAIN) && flushed_)) return false;
-    if (status == AVERROR(EAGAIN)) {
-      feed();
-    } else {
-      count_error(status);
-    }
-  }
-}
-
-void Decoder::feed() {
-  const Demuxer::Result result = demuxer_.read(*packet_);
-  if (result == Demuxer::Result::damage) {
-    ++errors_;
-    return;
-  }
-  flushed_ = result == Demuxer::Result::end;
-  const int status = avcodec_send_packet(context_.get(), flushed_ ? nullptr : packet_.get());
-  if (status < 0) {
+    if (status == AVERROR_EOF || status == AVERROR(EAGAIN)) break;
     count_error(status);
-  } else if (!flushed_ && (packet_->flags & AV_PKT_FLAG_CORRUPT) != 0) {
-    ++errors_;
   }
+  if (std::exchange(draining_, false)) avcodec_flush_buffers(context_.get());
+  return false;
 }
 
 void Decoder::count_error(int status) {
-  if (status == AVERROR(ENOMEM)) check(status, "cannot decode " + demuxer_.name());
+  if (status == AVERROR(ENOMEM)) check(status, failure_);
   complaints_.take();
   ++errors_;
 }

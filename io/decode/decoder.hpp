@@ -1,35 +1,56 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <string>
+#include <utility>
 
+#include "complaints.hpp"
 #include "ffmpeg.hpp"
-#include "read/complaints.hpp"
-#include "read/demuxer.hpp"
 
 namespace vpipe::io {
 
-/// Decodes a demuxer's packets on FFmpeg's threads, and carries on past damage.
+/// What a decoder must know of a video stream. It is a copy, since the demuxer goes on changing its own.
+struct CodedVideo {
+  std::string name;  ///< The input's, for messages.
+  Owned<AVCodecParameters> parameters;
+  AVRational time_base;
+};
+
+/// One of libavcodec's video decoders. It carries on past damage.
 class Decoder {
  public:
-  explicit Decoder(Demuxer& demuxer);
+  /// On the CPU. With 0 `threads` it has one for each core, up to 16.
+  Decoder(const CodedVideo& video, int threads);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
 
-  /// Replaces `frame` with the next in display order; false at the end.
-  bool decode(AVFrame& frame);
+  /// Call it, and `drain`, once `receive` has run dry.
+  virtual void send(const AVPacket& packet);
 
-  /// Any thread.
-  [[nodiscard]] std::int64_t errors() const { return errors_; }
+  /// Makes `receive` give the frames held back. After those, the decoder can start at any entry point.
+  virtual void drain();
+
+  /// Replaces `frame` with the next in display order; false if there is none for now.
+  virtual bool receive(AVFrame& frame);
+
+  /// How often it met damage since the last call.
+  int take_errors() { return std::exchange(errors_, 0); }
+
+ protected:
+  /// Leaves `open` to the derived class.
+  explicit Decoder(const CodedVideo& video);
+  void open();
+  [[nodiscard]] AVCodecContext& context() const { return *context_; }
 
  private:
-  void feed();
   void count_error(int status);
 
-  Demuxer& demuxer_;
+  std::string failure_;
   Complaints complaints_{this};
   Owned<AVCodecContext> context_;
-  Owned<AVPacket> packet_ = own(av_packet_alloc());
-  std::atomic<std::int64_t> errors_ = 0;
-  bool flushed_ = false;
+  bool draining_ = false;
+  int errors_ = 0;
 };
 
 }  // namespace vpipe::io

@@ -2,31 +2,36 @@
 
 #include <atomic>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "complaints.hpp"
+#include "extras/extras.hpp"
 #include "ffmpeg.hpp"
-#include "read/complaints.hpp"
-#include "read/pipe_input.hpp"
+#include "read/source.hpp"
 
 namespace vpipe::io {
 
-/// The packets of an input's main video stream.
+/// The packets of an input's main video stream. What else it meets goes to its `extras`.
 class Demuxer {
  public:
   enum class Result { packet, damage, end };
 
-  /// Throws `Error` if `input` cannot be opened or holds no video. Once `stopping` is set, the input ends.
-  Demuxer(const std::string& input, std::atomic<bool>& stopping);
+  /// Throws `Error` if the input cannot be opened or holds no video. Once `stopping` is set, the input ends.
+  Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping);
 
-  /// For messages: it holds no password.
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
+  [[nodiscard]] const std::shared_ptr<Extras>& extras() const { return extras_; }
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
   [[nodiscard]] AVRational sample_aspect(AVFrame& frame) const;
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
+  /// If not, frames follow each other at `frame_rate`.
+  [[nodiscard]] bool has_timestamps() const { return has_timestamps_; }
   /// Whether it comes through a pipe, in a format that may need seeking.
   [[nodiscard]] bool is_piped_mp4() const;
 
@@ -34,22 +39,23 @@ class Demuxer {
   Result read(AVPacket& packet);
 
  private:
-  std::string locate(const std::string& input);
-  void open(const std::string& url);
   void choose_stream();
+  void choose_timing(std::optional<Rational> stated_rate);
   std::vector<std::int64_t> read_ahead();
   Result read_next(AVPacket& packet);
   [[nodiscard]] bool ends_inside_a_frame() const;
   bool is_final(int failure);
 
-  std::string name_;
   std::atomic<bool>& stopping_;
-  std::optional<PipeInput> pipe_;
+  Source source_;
   Owned<AVFormatContext> context_;
-  std::optional<Complaints> complaints_;
+  Complaints complaints_;
   AVStream* stream_ = nullptr;
+  std::shared_ptr<Extras> extras_;
   AVRational frame_rate_{};
+  bool has_timestamps_ = true;
   std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
+  std::int64_t video_packets_ = 0;
   std::int64_t last_packet_end_ = 0;
   int failures_in_a_row_ = 0;
   bool ended_ = false;

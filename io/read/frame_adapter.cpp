@@ -1,9 +1,10 @@
-#include "read/converter.hpp"
+#include "read/frame_adapter.hpp"
 
-#include <cstring>
+#include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "log.hpp"
+#include "decode/cuda_frames.hpp"
 #include "read/video_format.hpp"
 
 namespace vpipe::io {
@@ -11,78 +12,84 @@ namespace {
 
 // Exact rounding gives the same pictures, and so the same stream, on every CPU.
 constexpr int kScalerFlags =
-    static_cast<int>(SWS_BICUBIC) | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INP;
-constexpr int kUnity = 1 << 16;  // swscale's contrast and saturation are 16.16 fixed point.
+    static_cast<int>(SWS_BICUBIC) | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INP | SWS_FULL_CHR_H_INT;
+
+constexpr std::pair<AVPixelFormat, PixelFormat> kCommonFormats[] = {
+    {AV_PIX_FMT_YUV420P, PixelFormat::i420},        {AV_PIX_FMT_YUVJ420P, PixelFormat::i420},
+    {AV_PIX_FMT_YUVA420P, PixelFormat::i420},       {AV_PIX_FMT_YUV422P, PixelFormat::i422},
+    {AV_PIX_FMT_YUVJ422P, PixelFormat::i422},       {AV_PIX_FMT_YUV444P, PixelFormat::i444},
+    {AV_PIX_FMT_YUVJ444P, PixelFormat::i444},       {AV_PIX_FMT_YUV420P10LE, PixelFormat::i420_10},
+    {AV_PIX_FMT_YUV422P10LE, PixelFormat::i422_10}, {AV_PIX_FMT_YUV444P10LE, PixelFormat::i444_10},
+    {AV_PIX_FMT_NV12, PixelFormat::nv12},           {AV_PIX_FMT_NV21, PixelFormat::nv21},
+    {AV_PIX_FMT_P010LE, PixelFormat::p010},         {AV_PIX_FMT_YUYV422, PixelFormat::yuyv},
+    {AV_PIX_FMT_UYVY422, PixelFormat::uyvy},        {AV_PIX_FMT_GRAY8, PixelFormat::grey},
+    {AV_PIX_FMT_RGB24, PixelFormat::rgb},           {AV_PIX_FMT_BGR24, PixelFormat::bgr},
+    {AV_PIX_FMT_RGBA, PixelFormat::rgba},           {AV_PIX_FMT_RGB0, PixelFormat::rgba},
+    {AV_PIX_FMT_BGRA, PixelFormat::bgra},           {AV_PIX_FMT_BGR0, PixelFormat::bgra},
+    {AV_PIX_FMT_ARGB, PixelFormat::argb},           {AV_PIX_FMT_0RGB, PixelFormat::argb},
+    {AV_PIX_FMT_ABGR, PixelFormat::abgr},           {AV_PIX_FMT_0BGR, PixelFormat::abgr},
+    {AV_PIX_FMT_GBRP, PixelFormat::rgb_planar},     {AV_PIX_FMT_GBRAP, PixelFormat::rgb_planar},
+};
+
+std::optional<PixelFormat> common_format(const AVFrame& frame) {
+  const auto* found =
+      std::ranges::find(kCommonFormats, sample_format(frame), &std::pair<AVPixelFormat, PixelFormat>::first);
+  return found != std::end(kCommonFormats) ? std::optional(found->second) : std::nullopt;
+}
 
 }  // namespace
 
-Converter::Converter(int width, int height, Color color)
-    : target_{width, height, AV_PIX_FMT_YUV420P, color.full_range}, matrix_(color.matrix), source_(target_) {}
-
-void Converter::convert(const AVFrame& frame, const MutablePicture& to) {
-  const int pixel_format = frame.format == AV_PIX_FMT_YUVJ420P ? AV_PIX_FMT_YUV420P : frame.format;
-  const Layout layout{frame.width, frame.height, pixel_format, is_full_range(frame)};
-  if (layout != source_) adapt_to(layout);
-  if (scaler_) {
-    check(sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, scaled_->data,
-                    scaled_->linesize),
-          "cannot convert a frame");
+Frame FrameAdapter::adapt(const AVFrame& frame, Orientation orientation) {
+  const AVFrame& common = common_format(frame) ? frame : to_common_format(frame);
+  Frame result{.planes = picture_of(common),
+               .format = FrameFormat{.pixels = common_format(common).value(),
+                                     .width = frame.width,
+                                     .height = frame.height,
+                                     .full_range = is_full_range(frame),
+                                     .orientation = orientation}};
+  // FFmpeg's planes are G, B and R.
+  if (result.format->pixels == PixelFormat::rgb_planar) std::ranges::rotate(result.planes, &result.planes[2]);
+  if (is_on_device(frame)) {
+    result.memory = Memory::device;
+    result.cuda_stream = cuda_stream_of(frame);
   }
-  copy_padded(picture_of(scaler_ ? *scaled_ : frame), to);
+  return result;
 }
 
-void Converter::adapt_to(const Layout& source) {
-  source_ = source;
-  scaler_.reset();
-  if (source == target_) return;
-  const bool resized = source.width != target_.width || source.height != target_.height;
-  if (resized && !std::exchange(said_size_changes_, true)) {
-    log_note("the size changes to " + size_text(source.width, source.height) + "; every frame is scaled to " +
-             size_text(target_.width, target_.height));
-  }
-  open_scaler();
-  if (scaled_) return;
-  scaled_ = own(av_frame_alloc());
-  scaled_->width = target_.width;
-  scaled_->height = target_.height;
-  scaled_->format = target_.pixel_format;
-  check(av_frame_get_buffer(scaled_.get(), 0), "cannot allocate a frame");
+const AVFrame& FrameAdapter::to_common_format(const AVFrame& frame) {
+  const std::tuple source(frame.width, frame.height, frame.format, is_full_range(frame));
+  if (source != scaler_source_) open_scaler(frame);
+  scaler_source_ = source;
+  check(
+      sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, common_->data, common_->linesize),
+      "cannot convert a frame");
+  return *common_;
 }
 
-void Converter::open_scaler() {
+void FrameAdapter::open_scaler(const AVFrame& frame) {
+  const AVPixFmtDescriptor& layout = layout_of(frame);
+  av_frame_unref(common_.get());
+  common_->width = frame.width;
+  common_->height = frame.height;
+  common_->format = is_rgb(frame)               ? AV_PIX_FMT_RGB24
+                    : layout.nb_components <= 2 ? AV_PIX_FMT_GRAY8
+                    : layout.log2_chroma_w == 0 ? AV_PIX_FMT_YUV444P
+                                                : AV_PIX_FMT_YUV420P;
+  const std::string failure = std::string("cannot convert from ") + layout.name;
+  check(av_frame_get_buffer(common_.get(), 0), failure);
+
   scaler_ = own(sws_alloc_context());
-  // swscale picks its routines when it starts, so it must know the ranges by then.
-  const std::pair<const char*, int> options[] = {{"srcw", source_.width},
-                                                 {"dstw", target_.width},
-                                                 {"srch", source_.height},
-                                                 {"dsth", target_.height},
-                                                 {"src_format", source_.pixel_format},
-                                                 {"dst_format", target_.pixel_format},
-                                                 {"src_range", source_.full_range},
-                                                 {"dst_range", target_.full_range},
+  const std::pair<const char*, int> options[] = {{"srcw", frame.width},
+                                                 {"dstw", frame.width},
+                                                 {"srch", frame.height},
+                                                 {"dsth", frame.height},
+                                                 {"src_format", frame.format},
+                                                 {"dst_format", common_->format},
+                                                 {"src_range", is_full_range(frame)},
+                                                 {"dst_range", is_full_range(frame)},
                                                  {"sws_flags", kScalerFlags}};
-  const std::string failure = std::string("cannot convert from ") +
-                              av_get_pix_fmt_name(static_cast<AVPixelFormat>(source_.pixel_format));
   for (const auto& [name, value] : options) check(av_opt_set_int(scaler_.get(), name, value, 0), failure);
   check(sws_init_context(scaler_.get(), nullptr, nullptr), failure);
-  // Its status means nothing: some versions return -1 whenever both sides are YUV.
-  const int* matrix = sws_getCoefficients(matrix_);
-  sws_setColorspaceDetails(scaler_.get(), matrix, source_.full_range, matrix, target_.full_range, 0, kUnity,
-                           kUnity);
-}
-
-void Converter::copy_padded(const Picture& from, const MutablePicture& to) const {
-  const int width = target_.width;
-  const int height = target_.height;
-  for (int i = 0; i < 3; ++i) {
-    const int shift = i == 0 ? 0 : 1;
-    av_image_copy_plane(to[i].data, static_cast<int>(to[i].pitch), from[i].data,
-                        static_cast<int>(from[i].pitch), (width + shift) >> shift, (height + shift) >> shift);
-  }
-  // Chroma sizes round up, so only luma lacks samples.
-  const MutablePlane& luma = to[0];
-  for (int y = 0; width % 2 != 0 && y < height; ++y) luma.row(y)[width] = luma.row(y)[width - 1];
-  if (height % 2 != 0) std::memcpy(luma.row(height), luma.row(height - 1), width + width % 2);
 }
 
 }  // namespace vpipe::io

@@ -1,16 +1,22 @@
 #include "vpipe/io/reader.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <thread>
 
+#include "decode/cuda_frames.hpp"
+#include "decode/decoding_team.hpp"
+#include "decode/nvdec.hpp"
+#include "frame_queue.hpp"
 #include "log.hpp"
-#include "read/converter.hpp"
-#include "read/decoder.hpp"
+#include "read/deinterlacer.hpp"
 #include "read/demuxer.hpp"
-#include "read/frame_queue.hpp"
-#include "read/timeline.hpp"
+#include "read/frame_adapter.hpp"
+#include "read/losses.hpp"
+#include "read/timed_frames.hpp"
 #include "read/video_format.hpp"
+#include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
 
@@ -19,10 +25,32 @@ namespace {
 
 // Frame threads deliver in bursts; this many even them out, for 25 MB at 1080p.
 constexpr std::size_t kQueuedFrames = 8;
+// A container may store audio this many frames after the picture that it belongs to.
+constexpr int kInterleavedFrames = 60;
 
-Owned<AVFrame> first_frame(Decoder& decoder, const Demuxer& demuxer) {
+/// What is worth decoding while the caller starts its encoder. More costs as much in page faults as it saves.
+std::size_t head_start(const AVFrame& frame) {
+  constexpr int kMostFrames = 32;
+  constexpr int kMostPixels = kMostFrames * 1920 * 1080;
+  return is_on_device(frame) ? 0 : std::min(kMostFrames, kMostPixels / frame.width / frame.height);
+}
+
+std::optional<std::int64_t> frames_to_read(const Demuxer& demuxer, std::optional<std::int64_t> limit) {
+  const auto expected = demuxer.expected_frames();
+  return limit ? std::min(expected.value_or(*limit), *limit) : expected;
+}
+
+Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
+  if (!options.nvdec) return cpu_lineup(options.peers);
+  return options.nvdec->lineup({.video = video,
+                                .frames = frames_to_read(demuxer, options.max_frames),
+                                .can_read_ahead = demuxer.source().is_stored(),
+                                .peers = options.peers});
+}
+
+Owned<AVFrame> first_frame(Deinterlacer& frames, const Demuxer& demuxer) {
   auto frame = own(av_frame_alloc());
-  if (decoder.decode(*frame)) return frame;
+  if (frames.pull(*frame)) return frame;
   const char* advice =
       demuxer.is_piped_mp4() ? ": an MP4 with its index at the end cannot be piped, so name the file" : "";
   throw Error(demuxer.name() + " has no video frame that can be decoded" + advice);
@@ -31,17 +59,21 @@ Owned<AVFrame> first_frame(Decoder& decoder, const Demuxer& demuxer) {
 }  // namespace
 
 struct Reader::State {
-  State(const std::string& input, std::int64_t limit)
-      : max_frames(limit),
-        demuxer(input, stopping),
-        decoder(demuxer),
-        decoded(first_frame(decoder, demuxer)),
-        format(video_format(demuxer, *decoded)),
-        expected_frames(demuxer.expected_frames()),
-        converter(decoded->width, decoded->height, format.color),
-        timeline(demuxer.stream().time_base, format.frame_rate) {
-    validate(format);
-    log_differences(demuxer, *decoded, format);
+  explicit State(const ReaderOptions& options)
+      : max_frames(options.max_frames.value_or(std::numeric_limits<std::int64_t>::max())),
+        demuxer(options, stopping),
+        video{demuxer.name(), copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base},
+        team(demuxer, video, lineup_for(options, demuxer, video)),
+        timed(team, demuxer),
+        frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options.deinterlace),
+        decoded(first_frame(frames, demuxer)),
+        queue(kQueuedFrames, options.peers == 1 ? head_start(*decoded) : 0),
+        orientation(orientation_of(demuxer, *decoded)),
+        format(video_format(demuxer, *decoded, orientation, options.size)),
+        expected_frames(frames_to_read(demuxer, options.max_frames)),
+        first_size{decoded->width, decoded->height},
+        converter(format) {
+    log_losses(demuxer, *decoded);
     thread = std::thread([this] { decode_ahead(); });
   }
 
@@ -55,12 +87,21 @@ struct Reader::State {
 
   void decode_ahead() {
     try {
-      std::int64_t frames = 0;
-      while (queue.push(*decoded) && ++frames < max_frames && decoder.decode(*decoded)) {
+      bool ended = false;
+      for (std::int64_t count = 0; !ended && queue.push(*decoded) && ++count < max_frames;) {
+        ended = !frames.pull(*decoded);
       }
+      if (!ended && demuxer.extras()->keeps_packets()) read_on();
+      demuxer.extras()->finish(ended && !stopping);
       queue.close();
     } catch (...) {
       queue.close(std::current_exception());
+    }
+  }
+
+  void read_on() {
+    const auto packet = own(av_packet_alloc());
+    for (int i = 0; i < kInterleavedFrames && demuxer.read(*packet) != Demuxer::Result::end; ++i) {
     }
   }
 
@@ -69,38 +110,72 @@ struct Reader::State {
     stopping = true;
   }
 
-  void warn_of_damage() {
-    if (warned_of_damage || decoder.errors() == 0) return;
-    warned_of_damage = true;
-    log_warning(demuxer.name() + " is damaged; carrying on with the frames that can be decoded");
+  void log_changes() {
+    if (team.errors() > 0 && !std::exchange(said_damage, true)) {
+      log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
+    }
+    const bool resized = current->width != first_size.width || current->height != first_size.height;
+    if (current->buf[0] != nullptr && resized && !std::exchange(said_size_changes, true)) {
+      log_note(video.name + ": the size changes to " + size_text(current->width, current->height) +
+               "; every frame is scaled to " + size_text(format.width, format.height));
+    }
   }
 
   std::int64_t max_frames;
   std::atomic<bool> stopping = false;
-  FrameQueue queue{kQueuedFrames};
 
   // The decoding thread's.
   Demuxer demuxer;
-  Decoder decoder;
+  CodedVideo video;
+  DecodingTeam team;
+  TimedFrames timed;
+  Deinterlacer frames;
   Owned<AVFrame> decoded;
 
+  FrameQueue queue;
+
   // The caller's.
+  Orientation orientation;
   VideoFormat format;
   std::optional<std::int64_t> expected_frames;
+  Size first_size;
+  FrameAdapter adapter;
   Converter converter;
-  Timeline timeline;
   Owned<AVFrame> current = own(av_frame_alloc());
-  bool warned_of_damage = false;
+  bool said_damage = false;
+  bool said_size_changes = false;
 
   std::thread thread;
 };
 
-Reader::Reader(const std::string& input, std::optional<std::int64_t> max_frames) {
-  if (max_frames && *max_frames < 1) throw UsageError("the number of frames must be at least 1");
-  state_ = std::make_unique<State>(input, max_frames.value_or(std::numeric_limits<std::int64_t>::max()));
-  auto& expected = state_->expected_frames;
-  if (max_frames) expected = std::min(expected.value_or(*max_frames), *max_frames);
+void validate(const ReaderOptions& options) {
+  if (options.max_frames && *options.max_frames < 1)
+    throw UsageError("the number of frames must be at least 1");
+  if (options.peers < 1) throw UsageError("a reader's peers include itself, so they are at least 1");
+  const auto [width, height] = options.size;
+  if (width < 0 || height < 0 || width % 2 != 0 || height % 2 != 0) {
+    throw UsageError("4:2:0 needs an even size, not " + size_text(width, height));
+  }
+  require_codable_size("the size to scale to", {std::max(width, 2), std::max(height, 2)}, {});
+  if (const Size raw = options.raw_size;
+      (raw.width != 0 || raw.height != 0) && std::min(raw.width, raw.height) < 1) {
+    throw UsageError("raw video needs both its width and its height");
+  }
+  if (av_get_pix_fmt(options.raw_format.c_str()) == AV_PIX_FMT_NONE) {
+    throw UsageError("FFmpeg has no pixel format named '" + options.raw_format + "'");
+  }
+  if (const auto rate = options.frame_rate; rate && (rate->num < 1 || rate->den < 1)) {
+    throw UsageError("the frame rate must be more than 0");
+  }
 }
+
+Reader::Reader(const ReaderOptions& options) {
+  validate(options);
+  state_ = std::make_unique<State>(options);
+}
+
+Reader::Reader(const std::string& input, std::optional<std::int64_t> max_frames)
+    : Reader(ReaderOptions{.input = input, .max_frames = max_frames}) {}
 
 Reader::Reader(Reader&& other) noexcept = default;
 Reader& Reader::operator=(Reader&& other) noexcept = default;
@@ -110,20 +185,31 @@ const VideoFormat& Reader::format() const {
   return state_->format;
 }
 
+Size Reader::decoded_size() const {
+  return state_->first_size;
+}
+
 std::optional<std::int64_t> Reader::expected_frames() const {
   return state_->expected_frames;
 }
 
 std::optional<std::int64_t> Reader::next() {
   const bool more = state_->queue.pop(*state_->current);
-  state_->warn_of_damage();
-  if (!more) return std::nullopt;
-  return state_->timeline.place(state_->current->best_effort_timestamp);
+  state_->log_changes();
+  return more ? std::optional(state_->current->pts) : std::nullopt;
+}
+
+Frame Reader::frame() {
+  AVFrame& current = *state_->current;
+  if (current.data[0] == nullptr) throw UsageError("there is no frame until next() gives one");
+  Frame frame = state_->adapter.adapt(current, state_->orientation);
+  frame.pts = current.pts;
+  frame.duration = duration_of(current);
+  return frame;
 }
 
 void Reader::copy_to(const MutablePicture& picture) {
-  if (state_->current->data[0] == nullptr) throw UsageError("copy_to() needs a frame from next()");
-  state_->converter.convert(*state_->current, picture);
+  state_->converter.convert(frame(), picture);
 }
 
 void Reader::stop() {
@@ -131,7 +217,15 @@ void Reader::stop() {
 }
 
 std::int64_t Reader::decode_errors() const {
-  return state_->decoder.errors();
+  return state_->team.errors();
+}
+
+std::int64_t Reader::nvdec_frames() const {
+  return state_->team.frames_off_the_cpu();
+}
+
+std::shared_ptr<Extras> Reader::extras() const {
+  return state_->demuxer.extras();
 }
 
 }  // namespace vpipe::io

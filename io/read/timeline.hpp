@@ -1,39 +1,45 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <optional>
 
-#include "ffmpeg.hpp"
-#include "vpipe/io/reader.hpp"
-
 namespace vpipe::io {
 
-/// Turns a stream's timestamps into ones that start at 0 and rise. A frame whose own is missing, or no later
-/// than the last, comes one frame period after the last.
+/// All in microseconds.
+struct TimelineShape {
+  double period;       ///< Of a frame at the video's rate.
+  double tick;         ///< The unit that its timestamps were rounded to.
+  double longest_gap;  ///< A longer one is a jump of the clock, not a pause.
+};
+
+/// Gives a video's frames times that start at 0 and rise, whatever their timestamps do.
+///
+/// A frame keeps its own time where it can. One whose timestamp is missing or repeats is fitted in, and the
+/// frames after it return to theirs, so that the audio stays in sync. Only when the clock has jumped does the
+/// `offset` change, and the audio must then follow it.
 class Timeline {
  public:
-  Timeline(AVRational time_base, Rational frame_rate)
-      : tick_(av_q2d(time_base) * kPtsPerSecond),
-        period_(static_cast<double>(kPtsPerSecond) * frame_rate.den / frame_rate.num) {}
+  explicit Timeline(const TimelineShape& shape) : shape_(shape) {}
 
-  std::int64_t place(std::int64_t timestamp) {
-    const bool known = timestamp != AV_NOPTS_VALUE;
-    const double given = static_cast<double>(timestamp) * tick_;
-    if (known && offset_ && given + *offset_ >= *last_ + 1) {
-      last_ = given + *offset_;
-    } else {
-      last_ = last_ ? *last_ + period_ : 0;
-      if (known) offset_ = *last_ - given;
-    }
-    return std::llround(*last_);
-  }
+  /// Whether `timestamp` is so late that it may be wrong, which only the next frame's can tell.
+  [[nodiscard]] bool is_suspect(std::optional<double> timestamp) const;
+
+  std::int64_t place(std::optional<double> timestamp, std::optional<double> next_timestamp = {});
+
+  /// From the stream's clock to ours; empty until a frame has had a timestamp.
+  [[nodiscard]] std::optional<double> offset() const { return offset_; }
 
  private:
-  double tick_;
-  double period_;
+  void follow_jump(double timestamp, double expected);
+  [[nodiscard]] double without_rounding(double time) const;
+
+  TimelineShape shape_;
   std::optional<double> last_;
-  std::optional<double> offset_;  ///< From the stream's time to ours.
+  std::optional<double> offset_;
+  std::optional<double> offset_before_jump_;
+  double last_timestamp_ = 0;
+  int frames_since_rise_ = 0;
+  double step_ = shape_.period;  ///< Between frames that are being fitted in.
 };
 
 }  // namespace vpipe::io

@@ -1,36 +1,81 @@
 #include "read/video_format.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
 #include <string_view>
+#include <utility>
 
+#include "decode/cuda_frames.hpp"
 #include "log.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 namespace {
 
 constexpr int kUnspecified = 2;  // H.273
 
-const AVPixFmtDescriptor& layout_of(const AVFrame& frame) {
-  return *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
-}
-
-bool is_rgb(const AVFrame& frame) {
-  return (layout_of(frame).flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0;
-}
-
 // 0 is reserved, or as a matrix means RGB, which 4:2:0 cannot be. Past 255 are FFmpeg's own extensions.
-int code_point(int value) {
-  return value > 0 && value <= 255 ? value : kUnspecified;
+int code_point(int value, int otherwise) {
+  return value > 0 && value != kUnspecified && value <= 255 ? value : otherwise;
 }
 
-Color color_of(const AVFrame& frame) {
-  const bool rgb = is_rgb(frame);
-  return {.primaries = code_point(frame.color_primaries),
-          .transfer = code_point(frame.color_trc),
-          .matrix = rgb ? AVCOL_SPC_BT709 : code_point(frame.colorspace),
-          .full_range = !rgb && is_full_range(frame)};
+/// Players take an untagged picture for BT.709 if it is larger than standard definition.
+int presumed_matrix(int width, int height) {
+  return width >= 1280 || height > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
+}
+
+Color color_of(const AVFrame& frame, const VideoFormat& format) {
+  if (is_rgb(frame)) {
+    return {.primaries = code_point(frame.color_primaries, AVCOL_PRI_BT709),
+            .transfer = code_point(frame.color_trc, AVCOL_TRC_BT709),
+            .matrix = frame.color_primaries == AVCOL_PRI_BT2020 ? AVCOL_SPC_BT2020_NCL : AVCOL_SPC_BT709};
+  }
+  const int presumed = presumed_matrix(frame.width, frame.height);
+  const bool misleads = presumed != presumed_matrix(format.width, format.height);
+  return {.primaries = code_point(frame.color_primaries, kUnspecified),
+          .transfer = code_point(frame.color_trc, kUnspecified),
+          .matrix = code_point(frame.colorspace, misleads ? presumed : kUnspecified),
+          .full_range = is_full_range(frame)};
+}
+
+int even(int side) {
+  return side + side % 2;
+}
+
+int nearest_even(double side) {
+  return 2 * static_cast<int>(std::clamp(std::round(side / 2), 1.0, 1e6));
+}
+
+/// The display aspect stays: a side that was left open gives square pixels, and two that were stated may not.
+void scale(VideoFormat& format, Size upright, Size scaled) {
+  const auto [num, den] = format.sample_aspect.num > 0 ? format.sample_aspect : Rational{1, 1};
+  const std::int64_t wide = std::int64_t{upright.width} * num;
+  const std::int64_t high = std::int64_t{upright.height} * den;
+  const double shape = static_cast<double>(wide) / static_cast<double>(high);
+  format.width = scaled.width != 0 ? scaled.width : nearest_even(scaled.height * shape);
+  format.height = scaled.height != 0 ? scaled.height : nearest_even(scaled.width / shape);
+  format.sample_aspect = {1, 1};
+  if (format.width == nearest_even(format.height * shape) ||
+      format.height == nearest_even(format.width / shape)) {
+    return;
+  }
+  av_reduce(&format.sample_aspect.num, &format.sample_aspect.den, wide * format.height, high * format.width,
+            UINT16_MAX);
 }
 
 }  // namespace
+
+const AVPixFmtDescriptor& layout_of(const AVFrame& frame) {
+  return *av_pix_fmt_desc_get(sample_format(frame));
+}
+
+bool is_rgb(const AVFrame& frame) {
+  return (layout_of(frame).flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 ||
+         std::string_view(layout_of(frame).name).starts_with("xyz");
+}
 
 bool is_full_range(const AVFrame& frame) {
   if (is_rgb(frame) || std::string_view(layout_of(frame).name).starts_with("yuvj")) return true;
@@ -38,31 +83,58 @@ bool is_full_range(const AVFrame& frame) {
   return frame.color_range == AVCOL_RANGE_UNSPECIFIED ? is_grey : frame.color_range == AVCOL_RANGE_JPEG;
 }
 
-VideoFormat video_format(const Demuxer& demuxer, AVFrame& first) {
-  const AVRational rate = demuxer.frame_rate();
-  const AVRational aspect = demuxer.sample_aspect(first);
-  return {.width = first.width + first.width % 2,
-          .height = first.height + first.height % 2,
-          .frame_rate = {rate.num, rate.den},
-          .sample_aspect = {aspect.num, aspect.den},
-          .color = color_of(first)};
+void require_codable_size(const std::string& name, Size size, Size scaled) {
+  if (scaled.width != 0 || scaled.height != 0 || size.width <= 0 || size.height <= 0) return;
+  try {
+    constexpr int kFarTooLarge = 1 << 30;
+    validate(VideoFormat{.width = even(std::min(size.width, kFarTooLarge)),
+                         .height = even(std::min(size.height, kFarTooLarge))});
+  } catch (const Error& error) {
+    throw Error(name + ": " + error.what());
+  }
 }
 
-void log_differences(const Demuxer& demuxer, const AVFrame& first, const VideoFormat& format) {
-  if (first.width != format.width || first.height != format.height) {
-    log_note(size_text(first.width, first.height) + " is padded to " +
+Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first) {
+  const AVFrameSideData* own_tag = av_frame_get_side_data(&first, AV_FRAME_DATA_DISPLAYMATRIX);
+  const std::uint8_t* tag =
+      own_tag != nullptr ? own_tag->data : side_data_of(demuxer.stream(), AV_PKT_DATA_DISPLAYMATRIX);
+  if (tag == nullptr) return {};
+  // ISO 14496-12: the point (x, y) is shown at (a x + c y, b x + d y).
+  std::array<std::int32_t, 9> matrix{};
+  std::memcpy(matrix.data(), tag, sizeof matrix);
+  const auto [a, b, c, d] =
+      std::array<double, 4>{1.0 * matrix[0], 1.0 * matrix[1], 1.0 * matrix[3], 1.0 * matrix[4]};
+  const double straight = std::abs(a) + std::abs(d);
+  const double across = std::abs(b) + std::abs(c);
+  if (std::min(straight, across) > 0.02 * std::max(straight, across)) {
+    log_warning(demuxer.name() + ": its rotation is no multiple of 90 degrees, so the nearest one is used");
+  }
+  if (across > straight) return {.transpose = true, .mirror = c < 0, .flip = b < 0};
+  return {.mirror = a < 0, .flip = d < 0};
+}
+
+VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation orientation, Size scaled) {
+  const AVRational rate = demuxer.frame_rate();
+  AVRational aspect = demuxer.sample_aspect(first);
+  Size upright{first.width, first.height};
+  if (orientation.transpose) std::swap(upright.width, upright.height);
+  if (orientation.transpose && aspect.num != 0) aspect = av_inv_q(aspect);
+  require_codable_size(demuxer.name(), upright, scaled);
+
+  VideoFormat format{.width = even(upright.width),
+                     .height = even(upright.height),
+                     .frame_rate = {rate.num, rate.den},
+                     .sample_aspect = {aspect.num, aspect.den}};
+  if (scaled.width != 0 || scaled.height != 0) {
+    scale(format, upright, scaled);
+    require_codable_size(demuxer.name(), {format.width, format.height}, {});
+  } else if (upright.width != format.width || upright.height != format.height) {
+    log_note(demuxer.name() + ": " + size_text(upright.width, upright.height) + " is padded to " +
              size_text(format.width, format.height) +
              " by repeating the edge, since 4:2:0 needs an even size");
   }
-  if (const int depth = layout_of(first).comp[0].depth; depth > 8) {
-    log_note(std::to_string(depth) + "-bit samples are reduced to 8 bits; the colour tags are kept");
-  }
-  if (is_rotated(demuxer.stream())) {
-    log_warning(demuxer.name() + " has a rotation tag, which is ignored: the output will not play upright");
-  }
-  if (is_interlaced(first)) {
-    log_warning(demuxer.name() + " is interlaced, and is encoded as it is: motion will show combing");
-  }
+  format.color = color_of(first, format);
+  return format;
 }
 
 std::string size_text(int width, int height) {

@@ -3,17 +3,25 @@
 #include "ffmpeg.hpp"
 #include "read/demuxer.hpp"
 #include "vpipe/frame.hpp"
+#include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {
+
+[[nodiscard]] const AVPixFmtDescriptor& layout_of(const AVFrame& frame);
+[[nodiscard]] bool is_rgb(const AVFrame& frame);
 
 /// Whether a frame's samples span 0 to 255, by its tag or by the custom of its pixel format.
 [[nodiscard]] bool is_full_range(const AVFrame& frame);
 
-/// The format that a video which starts with `first` is converted to.
-[[nodiscard]] VideoFormat video_format(const Demuxer& demuxer, AVFrame& first);
+/// Throws `Error`, with the limit, if pictures of this size are past H.264's and are not to be scaled.
+void require_codable_size(const std::string& name, Size size, Size scaled);
 
-/// Logs each way in which that format falls short of what a player shows.
-void log_differences(const Demuxer& demuxer, const AVFrame& first, const VideoFormat& format);
+/// What a player does to show a video that starts with `first`.
+[[nodiscard]] Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first);
+
+/// The format that such a video is converted to; see `ReaderOptions::size`.
+[[nodiscard]] VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation orientation,
+                                       Size scaled);
 
 [[nodiscard]] std::string size_text(int width, int height);
 

@@ -1,5 +1,9 @@
 #include "write/links.hpp"
 
+#include <unistd.h>
+
+#include "vpipe/error.hpp"
+
 namespace vpipe::io {
 namespace {
 
@@ -33,6 +37,12 @@ fs::path follow_links(const std::string& path) {
 bool is_written_in_place(const std::string& path) {
   std::error_code ignored;
   return path == "-" || fs::is_other(path, ignored) || is_descriptor(follow_links(path));
+}
+
+void require_no_terminal(const std::string& path) {
+  if (path == "-" && isatty(STDOUT_FILENO) != 0) {
+    throw Error("standard output is a terminal; redirect it, or name a file");
+  }
 }
 
 }  // namespace vpipe::io

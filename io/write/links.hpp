@@ -11,4 +11,7 @@ namespace vpipe::io {
 /// Whether `path` is something that a renamed file cannot replace: a device, a FIFO or an open descriptor.
 [[nodiscard]] bool is_written_in_place(const std::string& path);
 
+/// Throws `Error` if `path` is "-" and standard output is a terminal, which is no place for video.
+void require_no_terminal(const std::string& path);
+
 }  // namespace vpipe::io

@@ -19,6 +19,8 @@ namespace {
 
 std::mutex unpublished_mutex;
 std::set<std::filesystem::path> unpublished;
+std::int64_t temporaries = 0;
+bool ending = false;
 
 void wait_until_writable(int descriptor) {
   pollfd writable{.fd = descriptor, .events = POLLOUT, .revents = 0};
@@ -48,9 +50,10 @@ void OutputFile::open_temporary() {
   if (replaces && access(target_.c_str(), W_OK) != 0) fail(errno);
 
   const std::lock_guard lock(unpublished_mutex);
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+  if (ending) fail(ECANCELED);
+  while (descriptor_ < 0) {
     temporary_ =
-        target_.parent_path() / (".vpipe-" + std::to_string(getpid()) + "-" + std::to_string(attempt));
+        target_.parent_path() / (".vpipe-" + std::to_string(getpid()) + "-" + std::to_string(temporaries++));
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail(errno);
   }
@@ -80,6 +83,10 @@ void OutputFile::write(std::string_view text) {
   write({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
 }
 
+void OutputFile::seek(std::int64_t offset) {
+  if (lseek(descriptor_, offset, SEEK_SET) < 0) fail(errno);
+}
+
 void OutputFile::close() {
   if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
 }
@@ -98,6 +105,7 @@ void OutputFile::fail(int error_number) const {
 
 void discard_unpublished_files() {
   const std::lock_guard lock(unpublished_mutex);
+  ending = true;  // Or another thread could start a file that nothing would remove.
   for (const auto& path : std::exchange(unpublished, {})) unlink(path.c_str());
 }
 

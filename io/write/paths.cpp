@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <optional>
+#include <tuple>
 
 #include "vpipe/error.hpp"
 #include "write/links.hpp"
@@ -12,47 +15,56 @@
 namespace vpipe::io {
 namespace {
 
-/// A file that need not exist yet.
-struct File {
-  /// `descriptor` is what "-" stands for.
-  File(const std::string& path, int descriptor)
-      : name(follow_links(path)),
-        exists((path == "-" ? fstat(descriptor, &status) : stat(path.c_str(), &status)) == 0) {}
+/// Equal for two names of one file, which need not exist yet: its device and inode, or else its name.
+using Identity = std::tuple<dev_t, ino_t, std::filesystem::path>;
 
-  [[nodiscard]] bool is(const File& other) const {
-    if (!exists || !other.exists) return name == other.name;
-    return status.st_dev == other.status.st_dev && status.st_ino == other.status.st_ino &&
-           !S_ISCHR(status.st_mode);
-  }
-
+/// `descriptor` is what "-" stands for. Empty for what may be shared: a device, or the socket whose two
+/// directions serve as standard input and output.
+std::optional<Identity> identify(const std::string& path, int descriptor) {
   struct stat status {};
-  std::filesystem::path name;
-  bool exists;
-};
+  if ((path == "-" ? fstat(descriptor, &status) : stat(path.c_str(), &status)) != 0) {
+    return Identity(0, 0, follow_links(path));
+  }
+  if (S_ISCHR(status.st_mode) || (S_ISSOCK(status.st_mode) && descriptor == STDIN_FILENO))
+    return std::nullopt;
+  return Identity(status.st_dev, status.st_ino, "");
+}
 
 }  // namespace
 
+bool is_url(const std::string& name) {
+  const auto scheme_end = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-");
+  return scheme_end != 0 && scheme_end != std::string::npos && name.compare(scheme_end, 3, "://") == 0;
+}
+
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension;
+}
+
 void require_distinct_files(const std::string& input, const std::vector<std::string>& outputs) {
-  const File source(input, STDIN_FILENO);
-  std::vector<File> earlier;
+  require_distinct_outputs({input}, outputs);
+}
+
+void require_distinct_outputs(const std::vector<std::string>& inputs,
+                              const std::vector<std::string>& outputs) {
+  std::map<Identity, const char*> roles;
+  for (const std::string& input : inputs) {
+    if (const auto file = identify(input, STDIN_FILENO))
+      roles[*file] = inputs.size() == 1 ? "the input" : "an input";
+  }
   for (const std::string& output : outputs) {
-    const File file(output, STDOUT_FILENO);
-    // The two directions of one socket may serve as standard input and output.
-    if (file.is(source) && !S_ISSOCK(source.status.st_mode))
-      throw Error("cannot write " + output + ": it is the input");
-    if (std::ranges::any_of(earlier, [&](const File& other) { return file.is(other); })) {
-      throw Error("cannot write " + output + ": it is named as two outputs");
-    }
-    earlier.push_back(file);
+    const auto file = identify(output, STDOUT_FILENO);
+    if (!file) continue;
+    const auto [role, is_new] = roles.emplace(*file, "named as two outputs");
+    if (!is_new) throw Error("cannot write " + output + ": it is " + role->second);
   }
 }
 
 void require_annex_b_output(const std::string& path) {
-  if (path == "-" && isatty(STDOUT_FILENO) != 0) {
-    throw Error("standard output is a terminal; redirect it, or name a file");
-  }
-  std::string extension = std::filesystem::path(path).extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  require_no_terminal(path);
+  const std::string extension = extension_of(path);
   if (extension == ".bin" || extension == ".h264" || extension == ".264" || is_written_in_place(path)) return;
   throw Error("cannot write " + path +
               ": the output is raw H.264, so its name must end in .bin, .h264 or .264");

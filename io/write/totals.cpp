@@ -1,11 +1,26 @@
 #include "vpipe/io/totals.hpp"
 
 namespace vpipe::io {
+namespace {
+
+void widen(std::optional<GpuInterval>& interval, const std::optional<GpuInterval>& other) {
+  if (!other) return;
+  if (!interval) interval = other;
+  if (other->begin.elapsed_ns < interval->begin.elapsed_ns) interval->begin = other->begin;
+  if (other->end.elapsed_ns > interval->end.elapsed_ns) interval->end = other->end;
+}
+
+}  // namespace
 
 void Mean::add(std::optional<double> value) {
   if (!value) return;
   sum_ += *value;
   ++count_;
+}
+
+void Mean::merge(const Mean& other) {
+  sum_ += other.sum_;
+  count_ += other.count_;
 }
 
 std::optional<double> Mean::value() const {
@@ -18,12 +33,15 @@ void Totals::add(const Packet& packet) {
   bytes += static_cast<std::int64_t>(packet.data.size());
   psnr_y.add(stats.psnr_y);
   for (std::size_t i = 0; i < kStages.size(); ++i) stage_us[i].add(stats.stages.*kStages[i].microseconds);
+  widen(gpu_interval, stats.gpu_interval);
+}
 
-  if (!stats.gpu_interval) return;
-  const auto& [begin, end] = *stats.gpu_interval;
-  if (!gpu_interval) gpu_interval = stats.gpu_interval;
-  if (begin.elapsed_ns < gpu_interval->begin.elapsed_ns) gpu_interval->begin = begin;
-  if (end.elapsed_ns > gpu_interval->end.elapsed_ns) gpu_interval->end = end;
+void Totals::merge(const Totals& other) {
+  frames += other.frames;
+  bytes += other.bytes;
+  psnr_y.merge(other.psnr_y);
+  for (std::size_t i = 0; i < kStages.size(); ++i) stage_us[i].merge(other.stage_us[i]);
+  widen(gpu_interval, other.gpu_interval);
 }
 
 std::optional<double> Totals::gpu_utilization() const {

@@ -17,7 +17,7 @@ constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 
 Clip::Clip(const BenchOptions& options, std::optional<int> gpu)
     : memory_(options.from_device ? Memory::device : Memory::pinned) {
-  io::Reader reader(options.input, options.frames);
+  io::Reader reader(reader_options(options, options.input));
   format_ = reader.format();
   const std::size_t bytes = io::packed_bytes(format_);
   const auto allocate = [&] { return gpu ? pinned_memory(*gpu, bytes) : host_memory(bytes); };

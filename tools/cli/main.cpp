@@ -2,7 +2,9 @@
 #include "common/interrupts.hpp"
 #include "common/options.hpp"
 #include "info.hpp"
-#include "transcode.hpp"
+#include "jobs.hpp"
+#include "many_files.hpp"
+#include "one_file.hpp"
 
 int main(int argc, char** argv) {
   using namespace vpipe::tools;
@@ -13,7 +15,10 @@ int main(int argc, char** argv) {
     set_verbosity(options->verbosity);
     if (options->info) return print_info(*options);
     watch_interrupts();
-    transcode(*options);
-    exit_if_interrupted();
+    const Plan plan = plan_jobs(*options);
+    Workshop workshop(*options);
+    or_exit([&] {
+      plan.jobs.size() == 1 ? convert_one_file(plan.jobs[0], workshop) : convert_many_files(plan, workshop);
+    });
   });
 }

@@ -1,40 +1,33 @@
 #include "outputs.hpp"
 
-#include <string>
-
-#include "vpipe/io/paths.hpp"
-
 namespace vpipe::tools {
 
-Outputs::Outputs(const VpipeOptions& options) {
-  std::vector paths{options.output, options.recon, options.stats, options.summary};
-  std::erase(paths, "");
-  io::require_distinct_files(options.input, paths);
-  io::require_annex_b_output(options.output);
-
-  stream_.emplace(options.output);
-  if (!options.recon.empty()) recon_.emplace(options.recon);
-  if (!options.stats.empty()) stats_.emplace(options.stats);
-  if (!options.summary.empty()) summary_.emplace(options.summary);
+Outputs::Outputs(const Destinations& names, const io::WriterOptions& options) {
+  if (!names.video.empty()) video_.emplace(names.video, options);
+  if (!names.recon.empty()) recon_.emplace(names.recon);
+  if (!names.stats.empty()) stats_.emplace(names.stats);
+  if (!names.summary.empty()) summary_.emplace(names.summary);
 }
 
-void Outputs::begin(const VideoFormat& format) {
-  if (recon_) recon_writer_.emplace(*recon_, format);
-  if (stats_) stats_writer_.emplace(*stats_);
+void Outputs::begin(const io::Reader& reader) {
+  if (video_) video_->begin(reader.format(), reader.extras());
+  if (recon_) recon_writer_.emplace(*recon_, reader.format());
 }
 
-void Outputs::write(const Packet& packet) {
-  stream_->write(packet.data);
+void Outputs::write(int stream, const Packet& packet) {
+  if (video_) video_->write(packet);
   if (recon_writer_) recon_writer_->write(packet.stats.frame, packet.reconstruction.value());
-  if (stats_writer_) stats_writer_->write(0, packet);
+  if (stats_ && !stats_writer_) stats_writer_.emplace(*stats_);
+  if (stats_writer_) stats_writer_->write(stream, packet);
 }
 
 void Outputs::publish(const std::vector<io::JsonMember>& summary) {
   if (summary_) summary_->write(io::json_object(summary));
-  const auto files = {&stream_, &recon_, &stats_, &summary_};
+  const auto files = {&recon_, &stats_, &summary_};
   for (auto* file : files) {
     if (*file) (*file)->close();
   }
+  if (video_) video_->publish();
   for (auto* file : files) {
     if (*file) (*file)->publish();
   }

@@ -14,9 +14,9 @@ std::string speed(std::int64_t frames, double seconds) {
   return fmt::format("{:.{}f} fps", fps, fps < 100 ? 1 : 0);
 }
 
-std::string bitrate(const io::Totals& totals, Rational frame_rate) {
-  const double seconds = static_cast<double>(totals.frames) * frame_rate.den / frame_rate.num;
-  return fmt::format("{:.0f} kbit/s", static_cast<double>(totals.bytes) * 8 / 1000 / seconds);
+std::string bitrate(const Figures& figures) {
+  return fmt::format("{:.0f} kbit/s",
+                     static_cast<double>(figures.totals.bytes) * 8 / 1000 / figures.video_seconds);
 }
 
 std::string file_size(std::int64_t bytes) {
@@ -34,33 +34,62 @@ std::string time_left(double seconds) {
   return fmt::format(", {}:{:02} left", whole / 60, whole % 60);
 }
 
-}  // namespace
-
-Progress::Progress(Rational frame_rate, std::optional<std::int64_t> expected_frames)
-    : frame_rate_(frame_rate), expected_frames_(expected_frames) {}
-
-void Progress::update(const io::Totals& totals) {
-  if (!visible_) return;
-  const double seconds = clock_.seconds();
-  if (seconds < next_draw_s_) return;
-  next_draw_s_ = seconds + kRedrawSeconds;
-
-  const std::int64_t remaining = expected_frames_.value_or(0) - totals.frames;
-  const bool knows_end = remaining >= 0;
-  show_status(fmt::format(
-      "frame {}{}, {}, {}{}{}", totals.frames, knows_end ? fmt::format("/{}", *expected_frames_) : "",
-      speed(totals.frames, seconds), bitrate(totals, frame_rate_), gpu_busy(totals),
-      knows_end ? time_left(seconds * static_cast<double>(remaining) / static_cast<double>(totals.frames))
-                : ""));
+std::string counted(std::int64_t count, const char* thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
-std::string closing_summary(const io::Totals& totals, const VideoFormat& format, double seconds) {
-  const auto psnr = totals.psnr_y.value();
-  return fmt::format("{} frame{} of {}x{} in {:.2f} s ({}): {}, {}{}{}", totals.frames,
-                     totals.frames == 1 ? "" : "s", format.width, format.height, seconds,
-                     speed(totals.frames, seconds), file_size(totals.bytes),
-                     bitrate(totals, format.frame_rate), psnr ? fmt::format(", PSNR-Y {:.2f} dB", *psnr) : "",
-                     gpu_busy(totals));
+std::string frames_of(const Figures& figures, const VideoFormat& format) {
+  return fmt::format("{} of {}x{}", counted(figures.totals.frames, "frame"), format.width, format.height);
+}
+
+std::string size_and_quality(const Figures& figures) {
+  const auto psnr = figures.totals.psnr_y.value();
+  return fmt::format("{}, {}{}", file_size(figures.file_bytes), bitrate(figures),
+                     psnr ? fmt::format(", PSNR-Y {:.2f} dB", *psnr) : "");
+}
+
+std::string closing_line(const std::string& work, const Figures& figures, double seconds) {
+  return fmt::format("{} in {:.2f} s ({}): {}{}", work, seconds, speed(figures.totals.frames, seconds),
+                     size_and_quality(figures), gpu_busy(figures.totals));
+}
+
+}  // namespace
+
+bool Progress::is_due() {
+  if (!visible_ || clock_.seconds() < next_draw_s_) return false;
+  next_draw_s_ = clock_.seconds() + kRedrawSeconds;
+  return true;
+}
+
+void Progress::show_file(const Figures& figures, std::optional<std::int64_t> expected_frames) {
+  if (!is_due()) return;
+  const double seconds = clock_.seconds();
+  const std::int64_t frames = figures.totals.frames;
+  const std::int64_t remaining = expected_frames.value_or(0) - frames;
+  const bool knows_end = remaining >= 0;
+  show_status(fmt::format(
+      "frame {}{}, {}, {}{}{}", frames, knows_end ? fmt::format("/{}", *expected_frames) : "",
+      speed(frames, seconds), bitrate(figures), gpu_busy(figures.totals),
+      knows_end ? time_left(seconds * static_cast<double>(remaining) / static_cast<double>(frames)) : ""));
+}
+
+void Progress::show_files(std::int64_t done, std::int64_t files, std::int64_t frames) {
+  if (is_due())
+    show_status(
+        fmt::format("{}/{} files, frame {}, {}", done, files, frames, speed(frames, clock_.seconds())));
+}
+
+std::string closing_summary(const Figures& figures, const VideoFormat& format, double seconds) {
+  return closing_line(frames_of(figures, format), figures, seconds);
+}
+
+std::string closing_summary(const Figures& figures, std::int64_t files, double seconds) {
+  return closing_line(counted(files, "file") + ", " + counted(figures.totals.frames, "frame"), figures,
+                      seconds);
+}
+
+std::string file_summary(const Figures& figures, const VideoFormat& format) {
+  return frames_of(figures, format) + ", " + size_and_quality(figures);
 }
 
 }  // namespace vpipe::tools

@@ -6,28 +6,30 @@
 
 #include "common/console.hpp"
 #include "common/stopwatch.hpp"
-#include "vpipe/io/totals.hpp"
+#include "figures.hpp"
 
 namespace vpipe::tools {
 
-/// The line on a terminal that shows how a run is going.
+/// The line on a terminal that shows how a run is going. It redraws only a few times a second, so it is cheap
+/// enough for every packet.
 class Progress {
  public:
-  Progress(Rational frame_rate, std::optional<std::int64_t> expected_frames);
-
-  /// Cheap enough for every packet: it redraws a few times a second.
-  void update(const io::Totals& totals);
+  void show_file(const Figures& figures, std::optional<std::int64_t> expected_frames);
+  void show_files(std::int64_t done, std::int64_t files, std::int64_t frames);
 
  private:
-  Rational frame_rate_;
-  std::optional<std::int64_t> expected_frames_;
+  bool is_due();
+
   bool visible_ = shows_status();
   Stopwatch clock_;
   double next_draw_s_ = 0;
 };
 
-/// The line that closes a run which took `seconds`.
-[[nodiscard]] std::string closing_summary(const io::Totals& totals, const VideoFormat& format,
-                                          double seconds);
+/// The line that closes a run which took `seconds`, of one file or of several.
+[[nodiscard]] std::string closing_summary(const Figures& figures, const VideoFormat& format, double seconds);
+[[nodiscard]] std::string closing_summary(const Figures& figures, std::int64_t files, double seconds);
+
+/// The line for one file of several.
+[[nodiscard]] std::string file_summary(const Figures& figures, const VideoFormat& format);
 
 }  // namespace vpipe::tools

@@ -1,101 +1,108 @@
 #include "transcode.hpp"
 
-#include <spdlog/fmt/fmt.h>
-
 #include <algorithm>
-#include <cmath>
-#include <future>
 #include <thread>
 
 #include "common/console.hpp"
-#include "common/engine.hpp"
-#include "common/interrupts.hpp"
-#include "common/stopwatch.hpp"
-#include "outputs.hpp"
-#include "progress.hpp"
-#include "vpipe/io/reader.hpp"
-#include "vpipe/io/totals.hpp"
+#include "vpipe/device_stream.hpp"
 
 namespace vpipe::tools {
 namespace {
 
-struct Fed {
-  std::int64_t frames = 0;
-  std::int64_t last_pts = 0;
-};
+io::ReaderOptions reading(const Job& job, const Workshop& workshop, bool keep_extras) {
+  io::ReaderOptions options = reader_options(workshop.options, job.input);
+  options.nvdec = workshop.nvdec;
+  options.peers = workshop.peers;
+  options.keep_extras = keep_extras;
+  return options;
+}
 
-Fed feed(io::Reader& reader, Encoder& encoder) {
-  Fed fed;
-  while (const auto pts = reader.next()) {
-    reader.copy_to(encoder.borrow());
-    encoder.commit(*pts);
-    fed = {fed.frames + 1, *pts};
+std::shared_ptr<io::Nvdec> choose_nvdec(const VpipeOptions& options,
+                                        const std::shared_future<Engine>& engine) {
+  const bool always = options.decoding == Decoding::nvdec;
+  if (always && !may_use_gpu(options)) {
+    return io::make_nvdec(
+        {.gpu = [&] { return gpu_for_nvdec(options.gpu); }, .always = true, .device_frames = false});
   }
-  encoder.finish();
-  return fed;
+  if (options.decoding == Decoding::cpu || !may_use_gpu(options)) return nullptr;
+  const auto gpu = [=, &options] { return always ? gpu_for_nvdec(options.gpu) : engine.get().gpu; };
+  return io::make_nvdec({.gpu = gpu, .always = always});
 }
 
-void warn_if_length_changes(const Fed& fed, Rational rate) {
-  const double period = static_cast<double>(rate.den) / rate.num;
-  const double before = static_cast<double>(fed.last_pts) / io::kPtsPerSecond + period;
-  const double after = static_cast<double>(fed.frames) * period;
-  if (std::abs(after - before) <= std::max(0.02 * before, 2 * period)) return;
-  warn(fmt::format("raw H.264 has no timestamps: the input's {:.2f} s will play in {:.2f} s, at {:.4g} fps",
-                   before, after, 1 / period));
-}
-
-io::Totals drain(Encoder& encoder, Outputs& outputs, Progress progress) {
-  io::Totals totals;
-  while (const auto packet = encoder.receive()) {
-    outputs.write(*packet);
-    totals.add(*packet);
-    progress.update(totals);
-  }
-  return totals;
-}
-
-/// Decoding, copying into the ring and writing each have a thread, so that the slowest alone sets the pace.
-void run(io::Reader& reader, Encoder& encoder, Outputs& outputs, const Engine& engine,
-         const Stopwatch& clock) {
-  outputs.begin(reader.format());
-  const GracefulStop on_interrupt([&] { reader.stop(); });
-  Fed fed;
-  std::thread feeder([&] { fed = or_exit([&] { return feed(reader, encoder); }); });
-  const io::Totals totals = or_exit([&] {
-    return drain(encoder, outputs, {reader.format().frame_rate, reader.expected_frames()});
-  });
-  feeder.join();
-  if (totals.frames == 0) return;  // Interrupted at once; an empty stream does not play.
-
-  const double seconds = clock.seconds();
-  outputs.publish({{"frames_in", fed.frames},
-                   {"frames_out", totals.frames},
-                   {"frames_dropped", fed.frames - totals.frames},
-                   {"decode_errors", reader.decode_errors()},
-                   {"bytes", totals.bytes},
-                   {"fps", static_cast<double>(totals.frames) / seconds},
-                   {"psnr_y", totals.psnr_y.value()},
-                   {"encoder", encoder.name()},
-                   {"device", encoder.device()},
-                   {"gpu_utilization", totals.gpu_utilization()}});
-  warn_if_length_changes(fed, reader.format().frame_rate);
-  if (reader.decode_errors() > 0)
-    warn("decode errors in the input: " + std::to_string(reader.decode_errors()));
-  note(closing_summary(totals, reader.format(), seconds) + "; " + engine.description());
+/// Starting the GPU's context takes longer than opening an input. If it fails, so will the encoder.
+void warm_up(const std::shared_future<Engine>& engine) {
+  if (const auto gpu = engine.get().gpu) const DeviceStream stream(*gpu);
 }
 
 }  // namespace
 
-void transcode(const VpipeOptions& options) {
-  const Stopwatch clock;
-  Outputs outputs(options);
-  // The CUDA driver starts while the input is opened.
-  auto choosing = std::async(std::launch::async, choose_engine, std::cref(options));
-  io::Reader reader(options.input, options.frames);
-  const Engine engine = choosing.get();
-  Encoder encoder = engine.open(reader.format(), options.settings);
-  engine.announce_fallback();
-  or_exit([&] { run(reader, encoder, outputs, engine, clock); });
+Workshop::Workshop(const VpipeOptions& run_options)
+    : options(run_options),
+      engine(std::async(std::launch::async, choose_engine, std::cref(options))),
+      nvdec(choose_nvdec(options, engine)),
+      warming_(std::async(std::launch::async, warm_up, engine)) {}
+
+Transcode::Transcode(const Job& job, const Workshop& workshop)
+    : job_(job),
+      workshop_(workshop),
+      outputs_(job.outputs, workshop.options.writing),
+      reader_(reading(job, workshop, outputs_.takes_extras())) {}
+
+void Transcode::open_encoder() {
+  encoder_ = workshop_.engine.get().open(reader_.format(), workshop_.options.settings);
+}
+
+/// Decoding, copying into the ring and writing each have a thread, so that the slowest alone sets the pace.
+Figures Transcode::run(const Observer& observer,
+                       const std::function<void(const std::exception&)>& on_failure) {
+  Figures figures{.encoder = encoder_->name(), .device = encoder_->device()};
+  std::once_flag failed;
+  std::exception_ptr error;
+  const auto guarded = [&](const auto& work) {
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      std::call_once(failed, [&, current = std::current_exception()] {
+        error = current;
+        if (on_failure) on_failure(failure);
+      });
+      reader_.stop();
+      encoder_->cancel();
+    }
+  };
+  outputs_.begin(reader_);
+  std::thread feeder([&] { guarded([&] { figures.frames_in = feed(); }); });
+  guarded([&] { drain(observer, figures); });
+  feeder.join();
+  if (error) std::rethrow_exception(error);
+  if (figures.totals.frames == 0) return figures;  // Interrupted at once; an empty stream does not play.
+
+  figures.decode_errors = reader_.decode_errors();
+  figures.nvdec_frames = std::min(reader_.nvdec_frames(), figures.frames_in);
+  figures.file_bytes = outputs_.close_video();
+  outputs_.publish(figures.summary(clock_.seconds()));
+  if (figures.decode_errors > 0) {
+    warn("decode errors in " + (job_.input == "-" ? "standard input" : job_.input) + ": " +
+         std::to_string(figures.decode_errors));
+  }
+  return figures;
+}
+
+std::int64_t Transcode::feed() {
+  std::int64_t frames = 0;
+  for (; reader_.next(); ++frames) encoder_->submit(reader_.frame());
+  encoder_->finish();
+  return frames;
+}
+
+void Transcode::drain(const Observer& observer, Figures& figures) {
+  while (const auto packet = encoder_->receive()) {
+    outputs_.write(job_.number, *packet);
+    figures.totals.add(*packet);
+    const double end = static_cast<double>(packet->pts + packet->duration) / io::kPtsPerSecond;
+    figures.video_seconds = std::max(figures.video_seconds, end);
+    observer(*packet, figures);
+  }
 }
 
 }  // namespace vpipe::tools

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
+#include <numeric>
 #include <string_view>
 #include <vector>
 
@@ -76,10 +78,64 @@ void add_settings(CLI::App& app, Settings& settings) {
       ->type_name("SECONDS");
 }
 
+/// A side may be left out, or be -1 or -2 as in FFmpeg; it is then 0.
+io::Size to_size(const std::string& option, const std::string& text) {
+  const auto times = text.find_first_of("xX:");
+  const auto side = [&](const std::string& part) {
+    return part.empty() || part == "-1" || part == "-2" ? 0 : to_number<int>(option + "'s side", part);
+  };
+  const io::Size size = times == std::string::npos
+                            ? io::Size()
+                            : io::Size{side(text.substr(0, times)), side(text.substr(times + 1))};
+  if (size.width == 0 && size.height == 0)
+    throw UsageError(option + " takes WxH, as in 1280x720, not '" + text + "'");
+  return size;
+}
+
+/// 30, 30000/1001, or a decimal; 29.97 and its kin are the NTSC rates.
+Rational to_rate(const std::string& option, const std::string& text) {
+  if (const auto slash = text.find('/'); slash != std::string::npos) {
+    return {to_number<int>(option, text.substr(0, slash)), to_number<int>(option, text.substr(slash + 1))};
+  }
+  const double rate = to_number<double>(option, text);
+  if (rate < 0.001 || rate > 10'000) throw UsageError(option + " must be from 0.001 to 10000");
+  const auto whole = static_cast<int>(std::lround(rate));
+  if (whole >= 24 && whole % 6 == 0 && std::abs(rate - whole / 1.001) < 0.005) return {1000 * whole, 1001};
+  const auto thousandths = static_cast<int>(std::lround(1000 * rate));
+  const int divisor = std::gcd(thousandths, 1000);
+  return {thousandths / divisor, 1000 / divisor};
+}
+
+void add_reading(CLI::App& app, io::ReaderOptions& reading) {
+  const auto add_size = [&](const std::string& option, io::Size& size, const std::string& help) {
+    const auto store = [option, &size](const std::string& text) { size = to_size(option, text); };
+    return app.add_option_function<std::string>(option, store, help)->type_name("WxH");
+  };
+  add_size("--size", reading.size, "Scale to this size; 1280x or x720 keeps the shape");
+  app.add_flag_callback(
+      "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are");
+  auto* raw = add_size("--input-size", reading.raw_size, "The input is raw video of this size");
+  app.add_option("--input-format", reading.raw_format, "Its pixel format, by FFmpeg's name [yuv420p]")
+      ->type_name("NAME")
+      ->needs(raw);
+  app.add_option_function<std::string>(
+         "--input-rate", [&](const std::string& text) { reading.frame_rate = to_rate("--input-rate", text); },
+         "The frame rate of raw video, images or a bare stream [its own, or 25]")
+      ->type_name("FPS");
+}
+
+void add_writing(CLI::App& app, io::WriterOptions& writing) {
+  app.add_option("--format", writing.format, "The container, whatever the output's name")
+      ->type_name("mp4|mov|mkv|ts|flv|hls|h264");
+  auto* aac = app.add_flag_callback(
+      "--aac", [&] { writing.audio = io::Audio::aac; }, "Convert all audio to AAC");
+  app.add_flag_callback(
+         "--no-audio", [&] { writing.audio = io::Audio::none; }, "Leave the audio out")
+      ->excludes(aac);
+}
+
 void add_encode_options(CLI::App& app, EncodeOptions& options) {
-  app.add_option("INPUT", options.input, "A video file, a URL, or - for standard input")->type_name("");
-  app.add_option("-o,--output", options.output, "Raw H.264: .bin, .h264, .264, or - for standard output")
-      ->type_name("FILE");
+  add_reading(app, options.reading);
   add_settings(app, options.settings);
   app.add_option_function<std::string>(
          "--device", [&](const std::string& name) { set_device(options, name); }, "Where to encode [auto]")
@@ -95,6 +151,7 @@ void add_encode_options(CLI::App& app, EncodeOptions& options) {
 
 void check(const EncodeOptions& options) {
   validate(options.settings);
+  validate(options.reading);
   if (options.frames && *options.frames < 1) throw UsageError("--frames must be at least 1");
   if (options.device == Device::cpu && options.encoder == "gpu") {
     throw UsageError("--encoder gpu cannot run on --device cpu");
@@ -106,8 +163,17 @@ void check(const EncodeOptions& options) {
 
 bool parse(CLI::App& app, int argc, char** argv) {
   app.set_version_flag("--version", "vpipe " + version());
+  std::vector<std::string> words(std::make_reverse_iterator(argv + argc),
+                                 std::make_reverse_iterator(argv + 1));
+  for (std::string& word : words) {
+    // A shell's *.mp4 may bring a file whose name looks like an option.
+    std::error_code ignored;
+    if (word.starts_with('-') && word.find('.') != std::string::npos &&
+        std::filesystem::exists(word, ignored))
+      word.insert(0, "./");
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(words);  // It takes them last first.
     return true;
   } catch (const CLI::Success& request) {
     app.exit(request);
@@ -121,9 +187,21 @@ bool parse(CLI::App& app, int argc, char** argv) {
 
 std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   VpipeOptions options;
-  CLI::App app("Encodes a video as H.264: on the GPU if there is one, otherwise through libavcodec.");
-  app.footer("Example: vpipe in.mp4 -o out.bin --qp 24 --stats frames.csv");
+  CLI::App app("Encodes videos as H.264: on the GPU if there is one, otherwise through libavcodec.", "vpipe");
+  app.footer(
+      "Examples:\n  vpipe in.mov -o out.mp4 --qp 24 --stats frames.csv\n  vpipe clips/ -o 'out/{name}.mp4' "
+      "--size x720");
+  app.add_option("INPUT", options.inputs,
+                 "Files, folders, URLs, images as in %04d.png, or - for standard input")
+      ->type_name("");
+  app.add_option(
+         "-o,--output", options.output,
+         ".mp4 .mov .mkv .ts .flv .m3u8; raw H.264 as .bin .h264 .264 or -; {name} or {n} for each input")
+      ->type_name("FILE");
+  add_writing(app, options.writing);
   add_encode_options(app, options);
+  add_choice(app, "--decoder", options.decoding, {"auto", "cpu", "nvdec"}, "Where to decode");
+  add_number<int>(app, "--jobs", options.jobs, "Most inputs open at once [by the machine, up to 16]");
   add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
   app.add_option("--recon", options.recon, "Write the pictures that a decoder will show")->type_name("F.y4m");
   app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
@@ -132,9 +210,12 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   if (!parse(app, argc, argv)) return std::nullopt;
 
   check(options);
-  if (!options.info && options.input.empty())
-    throw UsageError("name an input, as in: vpipe in.mp4 -o out.bin");
-  if (!options.info && options.output.empty()) throw UsageError("name an output, as in: -o out.bin");
+  if (options.jobs && (*options.jobs < 1 || *options.jobs > kMostStreams)) {
+    throw UsageError("--jobs must be from 1 to " + std::to_string(kMostStreams));
+  }
+  if (!options.info && options.inputs.empty())
+    throw UsageError("name an input, as in: vpipe in.mov -o out.mp4");
+  if (!options.info && options.output.empty()) throw UsageError("name an output, as in: -o out.mp4");
   options.settings.statistics = !options.stats.empty();
   options.settings.reconstruction = !options.recon.empty();
   return options;
@@ -142,12 +223,15 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
 
 std::optional<BenchOptions> parse_bench(int argc, char** argv) {
   BenchOptions options;
-  CLI::App app("Measures libvpipe through its public API.");
+  CLI::App app("Measures libvpipe through its public API.", "vpipe-bench");
   app.require_subcommand(1);
   CLI::App& encode = *app.add_subcommand("encode", "Loop a decoded clip through the encoder, and print JSON");
+  encode.add_option("INPUT", options.input, "A video file, a URL, or - for standard input")
+      ->type_name("")
+      ->required();
+  encode.add_option("-o,--output", options.output, "Write the first stream: .bin, .h264 or .264")
+      ->type_name("FILE");
   add_encode_options(encode, options);
-  encode.get_option("INPUT")->required();
-  encode.get_option("--output")->description("Write the first stream: .bin, .h264 or .264");
   add_number<std::int64_t>(encode, "--frames", options.frames, "Frames for each stream [the clip's]");
   add_number<int>(encode, "--streams", options.streams, "Encoders that run at once [1]");
   add_number<double>(encode, "--pace", options.pace, "Submit at this rate [as fast as possible]")

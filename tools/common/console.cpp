@@ -63,6 +63,14 @@ void warn(const std::string& message) {
   spdlog::warn(message);
 }
 
+void report_error(const std::string& message) {
+  spdlog::error(message);
+}
+
+std::string reason_for(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+}
+
 bool shows_status() {
   return isatty(STDERR_FILENO) != 0 && spdlog::default_logger_raw()->should_log(spdlog::level::info);
 }
@@ -81,8 +89,7 @@ void exit_with(const std::exception& error) {
   static std::mutex first;
   first.lock();
   const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
-  const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  spdlog::error(std::string(memory ? "out of memory" : error.what()) + (usage ? " (see --help)" : ""));
+  report_error(reason_for(error) + (usage ? " (see --help)" : ""));
   io::discard_unpublished_files();
   std::_Exit(usage ? 2 : 1);
 }

@@ -15,6 +15,10 @@ void set_verbosity(Verbosity verbosity);
 
 void note(const std::string& message);
 void warn(const std::string& message);
+void report_error(const std::string& message);
+
+/// In the user's words.
+[[nodiscard]] std::string reason_for(const std::exception& error);
 
 /// Whether someone is watching: stderr is a terminal, and we were not told to be quiet.
 [[nodiscard]] bool shows_status();

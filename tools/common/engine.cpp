@@ -38,11 +38,19 @@ Encoder Engine::open(const VideoFormat& format, Settings settings) const {
   return {format, settings};
 }
 
+bool may_use_gpu(const EncodeOptions& options) {
+  return options.device != Device::cpu && (options.encoder == "auto" || options.encoder == "gpu");
+}
+
+int gpu_for_nvdec(std::optional<int> named) {
+  const auto [index, probe] = find_gpu(named);
+  if (probe.status != GpuStatus::usable) throw Error("no usable GPU for NVDEC: " + probe.description);
+  return index;
+}
+
 Engine choose_engine(const EncodeOptions& options) {
   const bool needs_gpu = options.device == Device::cuda || options.encoder == "gpu";
-  if (!needs_gpu && (options.device == Device::cpu || options.encoder != "auto")) {
-    return {.name = io::find_codec(options.encoder)};
-  }
+  if (!may_use_gpu(options)) return {.name = io::find_codec(options.encoder)};
   const auto [index, probe] = find_gpu(options.gpu);
   if (probe.status == GpuStatus::usable) return {.gpu = index, .name = probe.description};
   const std::string failure = "no usable GPU: " + probe.description;

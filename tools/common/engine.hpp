@@ -23,6 +23,12 @@ struct Engine {
   [[nodiscard]] Encoder open(const VideoFormat& format, Settings settings) const;
 };
 
+[[nodiscard]] bool may_use_gpu(const EncodeOptions& options);
+
+/// The GPU that was `named`, or else the first that is usable. Throws `Error`, with the reason, if there is
+/// none.
+int gpu_for_nvdec(std::optional<int> named);
+
 /// Starts the CUDA driver if the options allow a GPU. Throws `Error` if what they demand cannot run.
 [[nodiscard]] Engine choose_engine(const EncodeOptions& options);
 

@@ -19,6 +19,7 @@ constexpr double kEchoSeconds = 0.2;
 
 std::mutex stop_mutex;
 std::function<void()> graceful_stop;
+bool stops_on_any_signal = false;
 std::atomic<int> held_signal = 0;
 
 [[noreturn]] void die_of(int number) {
@@ -39,7 +40,7 @@ int wait_for(const sigset_t& signals) {
 
 void stop_gracefully(int number) {
   const std::lock_guard lock(stop_mutex);
-  if (!graceful_stop) die_of(number);
+  if (!graceful_stop || (number != SIGINT && !stops_on_any_signal)) die_of(number);
   held_signal = number;
   note("interrupted: finishing the frames already read; interrupt again to drop them all");
   graceful_stop();
@@ -67,9 +68,10 @@ void watch_interrupts() {
   std::thread(watch, signals).detach();
 }
 
-GracefulStop::GracefulStop(std::function<void()> stop) {
+GracefulStop::GracefulStop(std::function<void()> stop, bool on_any_signal) {
   const std::lock_guard lock(stop_mutex);
   graceful_stop = std::move(stop);
+  stops_on_any_signal = on_any_signal;
 }
 
 GracefulStop::~GracefulStop() {
@@ -77,8 +79,14 @@ GracefulStop::~GracefulStop() {
   graceful_stop = nullptr;
 }
 
-void exit_if_interrupted() {
-  if (held_signal != 0) die_of(held_signal);
+bool is_interrupted() {
+  return held_signal != 0;
+}
+
+void exit_now(int status) {
+  if (is_interrupted()) die_of(held_signal);
+  io::discard_unpublished_files();
+  std::_Exit(status);
 }
 
 }  // namespace vpipe::tools

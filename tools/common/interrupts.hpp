@@ -11,14 +11,17 @@ void watch_interrupts();
 
 class GracefulStop {
  public:
-  /// `stop` is called from another thread.
-  explicit GracefulStop(std::function<void()> stop);
+  /// `stop` is called from another thread. Unless `on_any_signal`, it is only for Ctrl-C.
+  GracefulStop(std::function<void()> stop, bool on_any_signal);
   GracefulStop(const GracefulStop&) = delete;
   GracefulStop& operator=(const GracefulStop&) = delete;
   ~GracefulStop();
 };
 
-/// Dies of the signal that was held back, if any, so that a shell's loop stops too.
-void exit_if_interrupted();
+[[nodiscard]] bool is_interrupted();
+
+/// Ends the process with `status`, or of the signal that was held back, so that a shell's loop stops too. It
+/// frees nothing first, since CUDA is slow at that.
+[[noreturn]] void exit_now(int status);
 
 }  // namespace vpipe::tools

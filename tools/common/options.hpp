@@ -3,19 +3,23 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "vpipe/io/reader.hpp"
+#include "vpipe/io/writer.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::tools {
 
 enum class Device { automatic, cpu, cuda };
+enum class Decoding { automatic, cpu, nvdec };
 enum class Verbosity { quiet, normal, verbose };
 
 /// What `vpipe` and `vpipe-bench encode` share.
 struct EncodeOptions {
-  std::string input{};
   std::string output{};
   std::optional<std::int64_t> frames{};
+  io::ReaderOptions reading{};  ///< What holds for every input.
   Settings settings{};
   Device device = Device::automatic;
   std::optional<int> gpu{};      ///< Unset, it is the first that is usable.
@@ -25,6 +29,10 @@ struct EncodeOptions {
 
 /// An empty name is an output that was not asked for.
 struct VpipeOptions : EncodeOptions {
+  std::vector<std::string> inputs{};
+  Decoding decoding = Decoding::automatic;
+  io::WriterOptions writing{};
+  std::optional<int> jobs{};
   std::string recon{};
   std::string stats{};
   std::string summary{};
@@ -32,10 +40,19 @@ struct VpipeOptions : EncodeOptions {
 };
 
 struct BenchOptions : EncodeOptions {
+  std::string input{};
   int streams = 1;
   std::optional<double> pace{};  ///< Frames a second, for each stream.
   bool from_device = false;
 };
+
+[[nodiscard]] inline io::ReaderOptions reader_options(const EncodeOptions& options,
+                                                      const std::string& input) {
+  io::ReaderOptions reading = options.reading;
+  reading.input = input;
+  reading.max_frames = options.frames;
+  return reading;
+}
 
 /// These throw `UsageError`, and are empty when they have answered `--help` or `--version`.
 [[nodiscard]] std::optional<VpipeOptions> parse_vpipe(int argc, char** argv);

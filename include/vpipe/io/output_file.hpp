@@ -24,6 +24,12 @@ class OutputFile {
   void write(std::span<const std::uint8_t> bytes);
   void write(std::string_view text);
 
+  /// Where the file is until it is published, to be read back; empty if it is written in place.
+  [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
+
+  /// Moves to `offset` bytes from the start of a file that has a `temporary_path`.
+  void seek(std::int64_t offset);
+
   /// Ends the writing; some file systems report a full disk only here.
   void close();
 

@@ -6,20 +6,53 @@
 #include <string>
 
 #include "vpipe/frame.hpp"
+#include "vpipe/io/nvdec.hpp"
 
 namespace vpipe::io {
 
 /// Timestamps in libvpipe-io are microseconds from the first frame.
 inline constexpr std::int64_t kPtsPerSecond = 1'000'000;
 
-/// The frames that a player shows of a video, as 8-bit 4:2:0 pictures of one even size.
+struct Size {
+  int width = 0;
+  int height = 0;
+};
+
+struct ReaderOptions {
+  /// A file's name, `scheme://...`, "-" for standard input, or numbered images as in `frames/%04d.png`.
+  std::string input{};
+  std::optional<std::int64_t> max_frames{};
+
+  /// Scale the upright picture to this even size. A side that is 0 follows from the picture's shape.
+  Size size{};
+  bool deinterlace = true;
+
+  Size raw_size{};                     ///< Unless it is 0x0, the input is raw video of this size...
+  std::string raw_format = "yuv420p";  ///< ...in the pixel format that FFmpeg names so.
+  /// The rate of an input that has no timestamps: raw video, images or a bare stream.
+  std::optional<Rational> frame_rate{};
+
+  std::shared_ptr<Nvdec> nvdec{};  ///< Null decodes on the CPU.
+  int peers = 1;                   ///< How many readers share the machine, this one included.
+
+  /// Keep audio and subtitles for a `Writer`, which must then take them.
+  bool keep_extras = false;
+};
+
+/// Throws `UsageError` for a value that is out of range.
+void validate(const ReaderOptions& options);
+
+/// What an input holds beside its video: audio, subtitles, chapters and tags.
+class Extras;
+
+/// The frames that a player shows of a video, for a stream of upright 8-bit 4:2:0 pictures of one even size.
 ///
-/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next` and `copy_to`;
-/// any thread may call the rest. What it changes or cannot honour in the input, it logs.
+/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame` and
+/// `copy_to`; any thread may call the rest. What it changes or cannot honour in the input, it logs.
 class Reader {
  public:
-  /// Blocks until the first frame is decoded, and throws `Error` if there is none. `input` is a file's name,
-  /// `scheme://...`, or "-" for standard input. No more than `max_frames` are read.
+  /// Blocks until the first frame is decoded, and throws `Error` if there is none.
+  explicit Reader(const ReaderOptions& options);
   explicit Reader(const std::string& input, std::optional<std::int64_t> max_frames = {});
 
   Reader(Reader&& other) noexcept;
@@ -28,13 +61,19 @@ class Reader {
 
   [[nodiscard]] const VideoFormat& format() const;
 
+  /// Of the first frame, before it is turned, scaled or padded.
+  [[nodiscard]] Size decoded_size() const;
+
   /// The container's estimate of how many frames `next` will give.
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
 
   /// Blocks for the next frame and gives its timestamp, which is later than the last. Empty at the end.
   [[nodiscard]] std::optional<std::int64_t> next();
 
-  /// Writes the frame that `next` gave into `picture`, which has the size of `format`.
+  /// The frame that `next` gave, as it was decoded, for `Encoder::submit`. Valid until the next `next`.
+  [[nodiscard]] Frame frame();
+
+  /// Converts that frame, which must be in host memory, into `picture`, which has the size of `format`.
   void copy_to(const MutablePicture& picture);
 
   /// Ends the video here, even if `next` is waiting for a pipe or the network.
@@ -42,6 +81,12 @@ class Reader {
 
   /// How often the input was found damaged so far. Damage does not end the video.
   [[nodiscard]] std::int64_t decode_errors() const;
+
+  /// How many frames NVDEC has decoded so far.
+  [[nodiscard]] std::int64_t nvdec_frames() const;
+
+  /// For `Writer::begin`.
+  [[nodiscard]] std::shared_ptr<Extras> extras() const;
 
  private:
   struct State;

@@ -26,6 +26,7 @@ static_assert(sizeof(StageTimes) == kStages.size() * sizeof(std::optional<double
 class Mean {
  public:
   void add(std::optional<double> value);
+  void merge(const Mean& other);
   [[nodiscard]] std::optional<double> value() const;
 
  private:
@@ -42,6 +43,7 @@ struct Totals {
   std::optional<GpuInterval> gpu_interval{};  ///< From the earliest beginning to the latest end.
 
   void add(const Packet& packet);
+  void merge(const Totals& other);
 
   /// Empty if no GPU ran.
   [[nodiscard]] std::optional<double> gpu_utilization() const;

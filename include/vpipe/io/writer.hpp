@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "vpipe/encoder.hpp"
+#include "vpipe/io/reader.hpp"
+
+namespace vpipe::io {
+
+enum class Audio {
+  copy,  ///< As it is, or as AAC where the container cannot hold it.
+  aac,   ///< As AAC, which every player has.
+  none,
+};
+
+struct WriterOptions {
+  /// An extension, such as "mp4" or "h264", to go by in place of the path's own.
+  std::string format{};
+  Audio audio = Audio::copy;
+};
+
+/// Writes an encoder's packets, and an input's extras, as the container that the path's extension names.
+///
+/// .bin, .h264 and .264 are raw H.264, as are "-", a device and a FIFO that have no container's extension.
+/// Like an `OutputFile`, it takes its name only once it is whole, blocks, and serves one thread at a time.
+/// What the container has no place for, it logs.
+class Writer {
+ public:
+  /// Throws `Error` if `path` cannot be written, or names no container for H.264.
+  explicit Writer(const std::string& path, const WriterOptions& options = {});
+
+  Writer(Writer&& other) noexcept;
+  Writer& operator=(Writer&& other) noexcept;
+
+  /// Removes what was written, unless `publish` was called.
+  ~Writer();
+
+  /// Whether `ReaderOptions::keep_extras` is worth setting for it.
+  [[nodiscard]] bool takes_extras() const;
+
+  /// Call it once, before `write`. `extras` may be null.
+  void begin(const VideoFormat& format, std::shared_ptr<Extras> extras = nullptr);
+
+  /// Times are in the unit of `kPtsPerSecond`. A packet with no duration lasts a frame of the format's rate.
+  void write(const Packet& packet);
+
+  /// Writes the rest of the extras, and the index. Returns the size of the output.
+  std::int64_t close();
+
+  /// Closes it if need be, and gives it its name.
+  void publish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Throws the `Error` that a `Writer` would for a path that names no container for H.264. It touches no file.
+void require_container(const std::string& path, const WriterOptions& options = {});
+
+}  // namespace vpipe::io

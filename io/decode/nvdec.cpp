@@ -1,0 +1,142 @@
+#include "decode/nvdec.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "log.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::io {
+namespace {
+
+/// One engine decodes about as fast as this many cores.
+constexpr int kCoresPerEngine = 7;
+/// So many engines decode as fast as the GPU encodes one stream, and as it encodes many. More decoders only
+/// cost time: each takes 85 ms to start and stop, and holds up every other CUDA call meanwhile.
+constexpr int kEnginesPerStream = 4;
+constexpr int kEnginesPerGpu = 6;
+/// A short file does better to wait for a seat than to take the CPU from the threads that feed the GPU.
+constexpr std::chrono::milliseconds kPatience{500};
+/// Below this size, the cost of each call outweighs the decoding.
+constexpr std::int64_t kFewestPixels = 500'000;
+/// What the CPU decodes while the helpers start: about 500 frames of 1080p.
+constexpr std::int64_t kFewestPixelsToShare = 1'000'000'000;
+/// Decoded frames that wait their turn may fill this part of the GPU's memory.
+constexpr int kMemoryShare = 8;
+
+std::int64_t pixels_of(const CodedVideo& video) {
+  return std::int64_t{video.parameters->width} * video.parameters->height;
+}
+
+}  // namespace
+
+std::shared_ptr<Nvdec> make_nvdec(NvdecOptions options) {
+  return std::make_shared<Nvdec>(std::move(options));
+}
+
+Lineup cpu_lineup(int peers) {
+  // Frame threads often wait for each other, so each video gets more than its share of the cores.
+  return {.cpu_threads = peers > 1 ? std::clamp(4 * av_cpu_count() / peers, 2, 16) : 0};
+}
+
+Lineup Nvdec::lineup(const Workload& work) {
+  Lineup lineup = cpu_lineup(work.peers);
+  lineup.hardware_was_asked_for = options_.always;
+  if (options_.always && !gpu()) throw Error("there is no usable GPU for NVDEC");
+  if (const auto obstacle = nvdec_obstacle(*work.video.parameters)) {
+    if (options_.always) log_warning(work.video.name + " is decoded on the CPU: " + *obstacle);
+    return lineup;
+  }
+  // Left to choose, we keep to the codecs whose every stream NVDEC can follow to its end.
+  const bool pays =
+      pixels_of(work.video) >= kFewestPixels && EntryPoints(*work.video.parameters).is_uniform();
+  if (options_.always || (pays && av_cpu_count() < kCoresPerEngine * work.peers)) {
+    lineup.hardware = open_main(work);
+  }
+  if (pays && work.can_read_ahead &&
+      work.frames.value_or(kFewestPixelsToShare) >= kFewestPixelsToShare / pixels_of(work.video)) {
+    lineup.help = [self = shared_from_this(), work, nvdec = lineup.hardware != nullptr] {
+      return self->help(work, nvdec);
+    };
+  }
+  return lineup;
+}
+
+const std::optional<Nvdec::Gpu>& Nvdec::gpu() {
+  std::call_once(probed_, [&] {
+    const auto index = options_.gpu ? options_.gpu() : std::nullopt;
+    if (index) gpu_ = {*index, probe_gpu(*index)};
+  });
+  return gpu_;
+}
+
+bool Nvdec::outruns_encoder() {
+  return gpu() && gpu_->probe.decoder_engines >= kEnginesPerStream;
+}
+
+/// A lone engine has two, since each decoder leaves it idle while it parses and copies.
+int Nvdec::seats() {
+  return gpu() ? std::clamp(gpu_->probe.decoder_engines, 2, kEnginesPerGpu) : 0;
+}
+
+std::shared_ptr<Decoder> Nvdec::open_main(const Workload& work) {
+  const int most = seats();
+  const auto patience = work.peers > 1 && outruns_encoder() ? kPatience : std::chrono::milliseconds(0);
+  {
+    std::unique_lock lock(mutex_);
+    const bool is_free = seat_freed_.wait_for(lock, patience, [&] { return refused_ || seated_ < most; });
+    if (!options_.always && (!is_free || refused_)) return nullptr;
+    ++seated_;
+  }
+  try {
+    return open(work.video, true);
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    --seated_;
+    refused_ = true;
+    if (options_.always) throw Error(std::string("cannot use NVDEC: ") + error.what());
+    log_detail(work.video.name + " is decoded on the CPU: " + error.what());
+    return nullptr;
+  }
+}
+
+std::shared_ptr<Decoder> Nvdec::open(const CodedVideo& video, bool has_seat) {
+  std::unique_ptr<NvdecDecoder> decoder;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto idle = std::ranges::find_if(idle_, [&](const auto& d) { return d->can_continue_with(video); });
+    if (idle != idle_.end()) {
+      decoder = std::move(*idle);
+      idle_.erase(idle);
+    }
+  }
+  if (!decoder) decoder = std::make_unique<NvdecDecoder>(video, gpu_->index, options_.device_frames);
+  return {decoder.release(), [self = shared_from_this(), has_seat](NvdecDecoder* finished) {
+            std::unique_ptr<NvdecDecoder> leaving(finished);  // It is destroyed after the lock.
+            const std::lock_guard lock(self->mutex_);
+            if (has_seat) --self->seated_;
+            self->seat_freed_.notify_one();
+            if (!finished->is_reusable()) return;
+            self->idle_.push_back(std::move(leaving));
+            if (std::ssize(self->idle_) <= self->seats()) return;
+            leaving = std::move(self->idle_.front());
+            self->idle_.pop_front();
+          }};
+}
+
+Help Nvdec::help(const Workload& work, bool main_is_nvdec) {
+  // Frames that go back to the host could fill its memory instead.
+  if (!gpu() || !options_.device_frames) return {};
+  const bool wide = work.video.parameters->format == AV_PIX_FMT_YUV420P10;
+  const std::int64_t frame_bytes = pixels_of(work.video) * (wide ? 6 : 3) / 2;
+  const auto budget = static_cast<std::int64_t>(gpu_->probe.memory_bytes) / kMemoryShare / work.peers;
+  const int decoders =
+      std::min(seats() / work.peers - (main_is_nvdec ? 1 : 0), outruns_encoder() ? kEnginesPerStream : 1);
+  // Several helpers are best started at once. A lone one must leave most runs to the CPU, which is faster.
+  return {.decoders = std::max(decoders, 0),
+          .frames = budget / frame_bytes,
+          .lead = main_is_nvdec || outruns_encoder() ? 0.5 : 3,
+          .open = [self = shared_from_this(), &video = work.video] { return self->open(video, false); }};
+}
+
+}  // namespace vpipe::io

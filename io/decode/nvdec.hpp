@@ -1,0 +1,59 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "decode/decoding_team.hpp"
+#include "decode/nvdec_decoder.hpp"
+#include "vpipe/device.hpp"
+#include "vpipe/io/nvdec.hpp"
+
+namespace vpipe::io {
+
+/// A video, and the company that it is decoded in.
+struct Workload {
+  const CodedVideo& video;
+  std::optional<std::int64_t> frames;
+  bool can_read_ahead;
+  int peers;
+};
+
+/// Everything on the CPU.
+[[nodiscard]] Lineup cpu_lineup(int peers);
+
+class Nvdec : public std::enable_shared_from_this<Nvdec> {
+ public:
+  explicit Nvdec(NvdecOptions options) : options_(std::move(options)) {}
+
+  /// Picks the fastest decoders that give the right pictures. `work.video` must outlive them. Any thread.
+  [[nodiscard]] Lineup lineup(const Workload& work);
+
+ private:
+  struct Gpu {
+    int index;
+    GpuProbe probe;
+  };
+
+  const std::optional<Gpu>& gpu();
+  bool outruns_encoder();
+  /// How many videos may have NVDEC as their main decoder.
+  int seats();
+  std::shared_ptr<Decoder> open_main(const Workload& work);
+  std::shared_ptr<Decoder> open(const CodedVideo& video, bool has_seat);
+  Help help(const Workload& work, bool main_is_nvdec);
+
+  NvdecOptions options_;
+  std::once_flag probed_;
+  std::optional<Gpu> gpu_;
+
+  std::mutex mutex_;
+  std::condition_variable seat_freed_;
+  int seated_ = 0;
+  bool refused_ = false;  ///< This machine has no NVDEC that FFmpeg can use.
+  std::deque<std::unique_ptr<NvdecDecoder>> idle_;
+};
+
+}  // namespace vpipe::io

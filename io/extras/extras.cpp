@@ -1,0 +1,167 @@
+#include "extras/extras.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace vpipe::io {
+namespace {
+
+double tick_of(AVRational time_base) {
+  return av_q2d(time_base) * AV_TIME_BASE;
+}
+
+std::optional<double> microseconds(std::int64_t timestamp, double tick) {
+  return timestamp != AV_NOPTS_VALUE ? std::optional(static_cast<double>(timestamp) * tick) : std::nullopt;
+}
+
+Tags tags_of(const AVDictionary* dictionary) {
+  Tags tags;
+  for (const AVDictionaryEntry* tag = nullptr;
+       (tag = av_dict_get(dictionary, "", tag, AV_DICT_IGNORE_SUFFIX));) {
+    tags.emplace_back(tag->key, tag->value);
+  }
+  return tags;
+}
+
+std::vector<Chapter> chapters_of(const AVFormatContext& input) {
+  std::vector<Chapter> chapters;
+  for (const AVChapter* chapter : std::span(input.chapters, input.nb_chapters)) {
+    const double tick = tick_of(chapter->time_base);
+    const double start = microseconds(chapter->start, tick).value_or(0);
+    chapters.push_back({start, microseconds(chapter->end, tick).value_or(start), tags_of(chapter->metadata)});
+  }
+  return chapters;
+}
+
+std::string describe(const AVStream& stream) {
+  const AVCodecParameters& parameters = *stream.codecpar;
+  if ((stream.disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) return "the cover picture";
+  const char* type = av_get_media_type_string(parameters.codec_type);
+  std::string text =
+      std::string(type != nullptr ? type : "unknown") + " track " + std::to_string(stream.index);
+  if (parameters.codec_id == AV_CODEC_ID_NONE) return text;
+  return text + " (" + avcodec_get_name(parameters.codec_id) + ")";
+}
+
+/// A broadcast, or an HLS playlist of several qualities, has other programmes' streams too.
+bool goes_with(const AVStream& stream, const AVStream& video, AVFormatContext& input) {
+  const AVProgram* programme = av_find_program_from_stream(&input, nullptr, video.index);
+  return programme == nullptr ||
+         std::ranges::count(std::span(programme->stream_index, programme->nb_stream_indexes), stream.index) !=
+             0;
+}
+
+/// MP4 keeps its chapters and its time code as tracks, which a muxer makes anew.
+bool is_implied(const AVStream& stream) {
+  const AVCodecParameters& parameters = *stream.codecpar;
+  return parameters.codec_type == AVMEDIA_TYPE_DATA && (parameters.codec_tag == MKTAG('t', 'e', 'x', 't') ||
+                                                        parameters.codec_tag == MKTAG('t', 'm', 'c', 'd'));
+}
+
+std::vector<Track> tracks_of(AVFormatContext& input, const AVStream& video) {
+  std::vector<Track> tracks;
+  for (const AVStream* stream : std::span(input.streams, input.nb_streams)) {
+    if (stream == &video || is_implied(*stream) || !goes_with(*stream, video, input)) continue;
+    tracks.push_back({stream->index, copy_of(*stream->codecpar), tags_of(stream->metadata),
+                      stream->disposition, describe(*stream),
+                      microseconds(stream->start_time, tick_of(stream->time_base))});
+  }
+  return tracks;
+}
+
+/// A container may round an audio packet's duration; its samples do not.
+double duration_of(const AVPacket& packet, AVCodecParameters& parameters, double tick) {
+  const double stated = static_cast<double>(std::max<std::int64_t>(packet.duration, 0)) * tick;
+  if (parameters.codec_type != AVMEDIA_TYPE_AUDIO || parameters.sample_rate <= 0) return stated;
+  const double exact =
+      1.0 * av_get_audio_frame_duration2(&parameters, packet.size) * AV_TIME_BASE / parameters.sample_rate;
+  return stated == 0 || std::abs(exact - stated) < tick ? exact : stated;
+}
+
+}  // namespace
+
+Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets)
+    : name(std::move(input_name)),
+      tags(tags_of(input.metadata)),
+      video_tags(tags_of(video.metadata)),
+      video_time_base(video.time_base),
+      chapters(chapters_of(input)),
+      tracks(tracks_of(input, video)),
+      // Transport streams are spliced from pieces. Elsewhere a gap is a screen that did not change.
+      longest_gap_((input.iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10e6 : 3600e6) {
+  for (const Track& track : tracks) {
+    const AVMediaType type = track.parameters->codec_type;
+    if (!keep_packets || (type != AVMEDIA_TYPE_AUDIO && type != AVMEDIA_TYPE_SUBTITLE)) continue;
+    const double tick = tick_of(input.streams[track.index]->time_base);
+    queues_.emplace(track.index, Queue{tick, TrackClock({type == AVMEDIA_TYPE_AUDIO, tick, longest_gap_})});
+  }
+  for (AVStream* stream : std::span(input.streams, input.nb_streams)) {
+    if (stream != &video && !queues_.contains(stream->index)) stream->discard = AVDISCARD_ALL;
+  }
+}
+
+bool Extras::keeps_packets() const {
+  const std::lock_guard lock(mutex_);
+  return !queues_.empty();
+}
+
+void Extras::push(const AVPacket& packet, std::int64_t position) {
+  const std::lock_guard lock(mutex_);
+  const auto queue = queues_.find(packet.stream_index);
+  if (queue != queues_.end() && packet.size > 0)
+    queue->second.packets.push({own(av_packet_clone(&packet)), position});
+}
+
+void Extras::follow(const VideoProgress& video) {
+  const std::lock_guard lock(mutex_);
+  if (whole_) return;
+  if (video.offset != video_.offset) {
+    for (auto& [index, queue] : queues_) queue.clock.follow_jump(video);
+  }
+  if (!first_offset_) first_offset_ = video.offset;
+  video_ = video;
+}
+
+bool Extras::finish(bool whole) {
+  const std::lock_guard lock(mutex_);
+  video_.position = std::numeric_limits<std::int64_t>::max();
+  if (!whole_) whole_ = whole;
+  return *whole_;
+}
+
+std::optional<double> Extras::first_offset() const {
+  const std::lock_guard lock(mutex_);
+  return first_offset_;
+}
+
+bool Extras::has_packets_of(const Track& track) const {
+  const std::lock_guard lock(mutex_);
+  return queues_.contains(track.index);
+}
+
+void Extras::ignore(const Track& track) {
+  const std::lock_guard lock(mutex_);
+  queues_.erase(track.index);
+}
+
+Owned<AVPacket> Extras::take(const Track& track, double until) {
+  const std::lock_guard lock(mutex_);
+  auto& [tick, clock, packets] = queues_.at(track.index);
+  while (const PacketSpool::Entry* entry = packets.front()) {
+    const AVPacket& next = *entry->packet;
+    const TrackClock::Stamp stamp{microseconds(next.pts != AV_NOPTS_VALUE ? next.pts : next.dts, tick),
+                                  duration_of(next, *track.parameters, tick), entry->position};
+    double time = 0;
+    const auto verdict = clock.place(stamp, video_, until, time);
+    if (verdict == TrackClock::Verdict::wait) break;
+    Owned<AVPacket> packet = packets.pop().packet;
+    if (verdict == TrackClock::Verdict::drop) continue;
+    packet->pts = packet->dts = std::llround(time);
+    packet->duration = std::llround(stamp.duration);
+    return packet;
+  }
+  return nullptr;
+}
+
+}  // namespace vpipe::io

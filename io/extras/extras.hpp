@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "extras/packet_spool.hpp"
+#include "extras/track_clock.hpp"
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+
+using Tags = std::vector<std::pair<std::string, std::string>>;
+
+/// A stream of the input, other than the video that is encoded.
+struct Track {
+  int index;
+  Owned<AVCodecParameters> parameters;
+  Tags tags;
+  int disposition;
+  std::string description;      ///< As in "audio track 2 (ac3)".
+  std::optional<double> start;  ///< In microseconds on the input's clock, as a chapter's times are.
+};
+
+struct Chapter {
+  double start;
+  double end;
+  Tags tags;
+};
+
+/// What the reader passes to the writer beside the video. Any thread may call it.
+class Extras {
+ public:
+  /// It has the demuxer discard the streams that it does not keep.
+  Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets);
+
+  const std::string name;
+  const Tags tags;
+  const Tags video_tags;
+  const AVRational video_time_base;
+  const std::vector<Chapter> chapters;
+  const std::vector<Track> tracks;
+
+  /// In microseconds. Where timestamps skip more than this, the input's clock has jumped.
+  [[nodiscard]] double longest_gap() const { return longest_gap_; }
+  [[nodiscard]] bool keeps_packets() const;
+
+  // The reader's side.
+
+  /// `position` counts the video's packets so far.
+  void push(const AVPacket& packet, std::int64_t position);
+  void follow(const VideoProgress& video);
+  /// `whole` is false if the video was cut short. Only the first call counts, and it returns what that said.
+  bool finish(bool whole);
+
+  // The writer's side.
+
+  /// From the input's clock to the video's timeline, at its start.
+  [[nodiscard]] std::optional<double> first_offset() const;
+  [[nodiscard]] bool has_packets_of(const Track& track) const;
+  void ignore(const Track& track);
+
+  /// The track's next packet, if it is known to start before `until`; else null. Its times, and `until`, are
+  /// microseconds on the video's timeline. It never waits.
+  Owned<AVPacket> take(const Track& track, double until);
+
+ private:
+  struct Queue {
+    double tick;
+    TrackClock clock;
+    PacketSpool packets{};
+  };
+
+  double longest_gap_;
+  mutable std::mutex mutex_;
+  std::map<int, Queue> queues_;  ///< By `Track::index`.
+  VideoProgress video_;
+  std::optional<double> first_offset_;
+  std::optional<bool> whole_;
+};
+
+}  // namespace vpipe::io

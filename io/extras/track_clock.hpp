@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+
+namespace vpipe::io {
+
+/// How far the video has come. Times are microseconds; positions count its packets in the order of the file.
+struct VideoProgress {
+  std::int64_t position = 0;
+  std::int64_t time = 0;
+  std::optional<double> offset{};  ///< See `Timeline::offset`.
+};
+
+/// Puts an audio or subtitle track on the video's timeline. Where the input's clock jumps, the track takes
+/// the same jump as the video, so that they stay in sync; after a jump of its own alone, it carries straight
+/// on.
+class TrackClock {
+ public:
+  struct Shape {
+    bool is_audio;  ///< Its packets follow each other with neither gap nor overlap.
+    double tick;
+    double longest_gap;
+  };
+
+  struct Stamp {
+    std::optional<double> timestamp;
+    double duration;
+    std::int64_t position;
+  };
+
+  enum class Verdict { wait, drop, keep };
+
+  explicit TrackClock(const Shape& shape) : shape_(shape) {}
+
+  /// The video's offset has changed, or was first known.
+  void follow_jump(const VideoProgress& video);
+
+  /// Says `wait`, and may be asked again, until the packet's `time` is certain and before `until`.
+  Verdict place(const Stamp& packet, const VideoProgress& video, double until, double& time);
+
+ private:
+  /// Only a packet that is taken changes this.
+  struct State {
+    std::optional<double> offset{};
+    double shift = 0;  ///< From this track's own jumps.
+    std::optional<double> expected{};
+    double last = 0;        ///< The time of the last packet, kept or not.
+    double before_gap = 0;  ///< From where to where the track last skipped ahead.
+    double after_gap = 0;
+    bool overlaps = false;  ///< Packets are being dropped until the track is back at `expected`.
+    std::size_t jumps_taken = 0;
+  };
+
+  void resolve_jump(const Stamp& packet, const VideoProgress& video, State& state) const;
+
+  Shape shape_;
+  State state_;
+  std::deque<VideoProgress> jumps_;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+
+/// One of libavformat's muxers, and what players expect to find in its files.
+struct Container {
+  enum class Kind { mp4, mov, matroska, ts, hls, flv, other };
+
+  Kind kind;
+  const char* muxer;
+  std::string name;  ///< For messages.
+
+  [[nodiscard]] bool is_iso() const { return kind == Kind::mp4 || kind == Kind::mov; }
+  [[nodiscard]] bool is_transport_stream() const { return kind == Kind::ts || kind == Kind::hls; }
+  [[nodiscard]] bool holds_chapters() const { return is_iso() || kind == Kind::matroska; }
+
+  /// Whether an audio or subtitle track, or an attachment, can be copied into it.
+  [[nodiscard]] bool holds(const AVCodecParameters& track) const;
+  [[nodiscard]] bool holds_aac() const;
+
+  /// What other text subtitles are converted to; `AV_CODEC_ID_NONE` if it holds none.
+  [[nodiscard]] AVCodecID text_codec() const;
+};
+
+/// By `format`, or else by the extension of `path`; empty for raw H.264. Throws `Error` if there is none.
+std::optional<Container> choose_container(const std::string& path, const std::string& format);
+
+}  // namespace vpipe::io

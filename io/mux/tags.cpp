@@ -1,0 +1,73 @@
+#include "mux/tags.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace vpipe::io {
+namespace {
+
+using Kind = Container::Kind;
+
+constexpr const char* kAboutStorage =
+    "major_brand,minor_version,compatible_brands,encoder,software,vendor_id,handler_name,rotate,duration,bps,"
+    "number_of_frames,number_of_bytes,variant_bitrate,alpha_mode,filesize";
+
+// libavformat writes these, and drops the rest without a word.
+constexpr const char* kInMov =
+    "title,artist,album,date,comment,description,genre,copyright,make,model,location,keywords,creation_time,"
+    "timecode";
+constexpr const char* kInMp4 =
+    "title,artist,album_artist,composer,album,date,comment,genre,copyright,grouping,lyrics,description,"
+    "synopsis,"
+    "show,episode_id,network,keywords,episode_sort,season_number,media_type,hd_video,gapless_playback,"
+    "compilation,"
+    "track,disc,tmpo,location,creation_time,timecode";
+constexpr const char* kInTransportStream = "title,service_name,service_provider";
+
+/// A language may follow a tag's name, as in "location-eng".
+bool is_among(const std::string& key, const char* names) {
+  return av_match_name(key.substr(0, key.find('-')).c_str(), names) != 0;
+}
+
+bool is_about_content(const std::string& key) {
+  return !is_among(key, kAboutStorage) && !key.starts_with("_STATISTICS");
+}
+
+}  // namespace
+
+void copy_tags(const Tags& tags, AVDictionary** to) {
+  for (const auto& [key, value] : tags) {
+    if (is_about_content(key)) av_dict_set(to, key.c_str(), value.c_str(), 0);
+  }
+}
+
+std::vector<std::string> tags_without_place(const Tags& tags, const Container& container) {
+  if (!container.is_iso() && !container.is_transport_stream()) return {};
+  const char* places = container.kind == Kind::mp4   ? kInMp4
+                       : container.kind == Kind::mov ? kInMov
+                                                     : kInTransportStream;
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : tags) {
+    if (is_about_content(key) && !is_among(key, places)) keys.push_back(key);
+  }
+  return keys;
+}
+
+void copy_chapters(const std::vector<Chapter>& chapters, double offset, AVFormatContext& muxer) {
+  const auto milliseconds = [&](double time) { return std::llround(std::max(time + offset, 0.0) / 1000); };
+  if (chapters.empty()) return;
+  muxer.chapters = static_cast<AVChapter**>(av_calloc(chapters.size(), sizeof(void*)));
+  for (const Chapter& chapter : chapters) {
+    if (chapter.end + offset < 0) continue;
+    auto* copy = muxer.chapters != nullptr ? static_cast<AVChapter*>(av_mallocz(sizeof(AVChapter))) : nullptr;
+    if (copy == nullptr) throw std::bad_alloc();
+    muxer.chapters[muxer.nb_chapters++] = copy;
+    copy->id = muxer.nb_chapters;
+    copy->time_base = {1, 1000};
+    copy->start = milliseconds(chapter.start);
+    copy->end = milliseconds(std::max(chapter.start, chapter.end));
+    copy_tags(chapter.tags, &copy->metadata);
+  }
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,68 @@
+#include "read/timeline.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace vpipe::io {
+namespace {
+
+/// Frames that go back less than this are fitted in; the clock has not jumped.
+constexpr double kSmallestJump = 150'000;
+constexpr double kSmallestStep = 10;
+
+}  // namespace
+
+bool Timeline::is_suspect(std::optional<double> timestamp) const {
+  return timestamp && offset_ && *timestamp - last_timestamp_ > kSmallestJump + 2 * shape_.period;
+}
+
+std::int64_t Timeline::place(std::optional<double> timestamp, std::optional<double> next_timestamp) {
+  if (is_suspect(timestamp) && next_timestamp > last_timestamp_ && *next_timestamp < *timestamp)
+    timestamp.reset();
+  ++frames_since_rise_;
+  double time = last_ ? *last_ + step_ : 0;
+  if (timestamp) {
+    follow_jump(*timestamp, last_ ? *last_ + shape_.period : 0);
+    const double own = without_rounding(*timestamp + *offset_);
+    const bool fits = !last_ || own >= *last_ + kSmallestStep;
+    if (const double rise = *timestamp - last_timestamp_; last_ && rise > 0) {
+      // While our time is ahead of the stream's, it moves half as fast.
+      const double pace = std::min(shape_.period, rise / std::exchange(frames_since_rise_, 0));
+      step_ = std::max(fits ? pace : pace / 2, kSmallestStep);
+    }
+    time = fits ? own : *last_ + step_;
+    last_timestamp_ = *timestamp;
+  }
+  if (!last_) frames_since_rise_ = 0;
+  last_ = time;
+  return std::llround(time);
+}
+
+void Timeline::follow_jump(double timestamp, double expected) {
+  const auto continues = [&](std::optional<double> offset) {
+    return offset && std::abs(timestamp + *offset - expected) < shape_.period;
+  };
+  if (offset_) {
+    const double rise = timestamp - last_timestamp_;
+    const bool jumps = rise < -kSmallestJump || timestamp + *offset_ - expected > shape_.longest_gap;
+    // A clock that comes back to where it would have been was only wrong for a while.
+    const bool returns =
+        std::abs(rise) > kSmallestJump && !continues(offset_) && continues(offset_before_jump_);
+    if (!jumps && !returns) return;
+    std::swap(offset_, offset_before_jump_);
+    if (!returns) offset_.reset();
+  }
+  if (!offset_) offset_ = expected - timestamp;
+  last_timestamp_ = timestamp;
+  frames_since_rise_ = 0;
+  step_ = shape_.period;
+}
+
+/// Matroska and FLV count milliseconds, which would turn a steady 30 fps into a variable rate.
+double Timeline::without_rounding(double time) const {
+  const double steady = std::round(time / shape_.period) * shape_.period;
+  return std::abs(steady - time) <= std::min(shape_.tick, 1000.0) / 2 + 0.01 ? steady : time;
+}
+
+}  // namespace vpipe::io

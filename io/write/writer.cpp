@@ -1,0 +1,119 @@
+#include "vpipe/io/writer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <optional>
+#include <sstream>
+
+#include "log.hpp"
+#include "mux/muxer.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/io/output_file.hpp"
+
+namespace vpipe::io {
+namespace {
+
+/// Annex B, which holds neither timestamps nor anything beside the video.
+class RawStream {
+ public:
+  explicit RawStream(const std::string& path) : file(path) {}
+
+  void begin(const VideoFormat& format, Extras* extras, Audio audio) {
+    period_ = static_cast<double>(format.frame_rate.den) / format.frame_rate.num;
+    if (extras == nullptr) return;
+    name_ = extras->name + ": ";
+    std::vector<std::string> lost;
+    for (const Track& track : extras->tracks) {
+      extras->ignore(track);
+      if (!is_unwanted(track, audio)) lost.push_back(track.description);
+    }
+    if (!extras->chapters.empty()) lost.emplace_back("the chapters");
+    log_left_out(*extras, "raw H.264", lost);
+  }
+
+  void write(const Packet& packet) {
+    file.write(packet.data);
+    bytes_ += static_cast<std::int64_t>(packet.data.size());
+    last_pts_ = std::max(last_pts_, packet.pts);
+    ++frames_;
+  }
+
+  std::int64_t close() {
+    file.close();
+    const double before = static_cast<double>(last_pts_) / kPtsPerSecond + period_;
+    const double after = static_cast<double>(frames_) * period_;
+    if (std::abs(after - before) > std::max(0.02 * before, 2 * period_)) {
+      std::ostringstream text;
+      text << name_ << "raw H.264 has no timestamps: the input's " << std::fixed << std::setprecision(2)
+           << before << " s will play in " << after << " s, at " << std::defaultfloat << std::setprecision(4)
+           << 1 / period_ << " fps";
+      log_warning(text.str());
+    }
+    return bytes_;
+  }
+
+  OutputFile file;
+
+ private:
+  std::string name_;
+  double period_ = 0;
+  std::int64_t last_pts_ = 0;
+  std::int64_t frames_ = 0;
+  std::int64_t bytes_ = 0;
+};
+
+}  // namespace
+
+struct Writer::State {
+  Audio audio = Audio::copy;
+  std::optional<RawStream> raw;
+  std::optional<Muxer> muxer;
+  bool has_begun = false;
+  std::optional<std::int64_t> size;  ///< Once it is closed.
+};
+
+void require_container(const std::string& path, const WriterOptions& options) {
+  choose_container(path, options.format);
+}
+
+Writer::Writer(const std::string& path, const WriterOptions& options) : state_(std::make_unique<State>()) {
+  state_->audio = options.audio;
+  if (const auto container = choose_container(path, options.format)) {
+    state_->muxer.emplace(path, *container);
+  } else {
+    state_->raw.emplace(path);
+  }
+}
+
+Writer::Writer(Writer&& other) noexcept = default;
+Writer& Writer::operator=(Writer&& other) noexcept = default;
+Writer::~Writer() = default;
+
+bool Writer::takes_extras() const {
+  return state_->muxer.has_value();
+}
+
+void Writer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
+  if (std::exchange(state_->has_begun, true)) throw UsageError("begin() was called twice");
+  validate(format);
+  state_->raw ? state_->raw->begin(format, extras.get(), state_->audio)
+              : state_->muxer->begin(format, std::move(extras), state_->audio);
+}
+
+void Writer::write(const Packet& packet) {
+  if (!state_->has_begun || state_->size) throw UsageError("write() belongs between begin() and close()");
+  state_->raw ? state_->raw->write(packet) : state_->muxer->write(packet);
+}
+
+std::int64_t Writer::close() {
+  if (!state_->size) state_->size = state_->raw ? state_->raw->close() : state_->muxer->close();
+  return *state_->size;
+}
+
+void Writer::publish() {
+  close();
+  state_->raw ? state_->raw->file.publish() : state_->muxer->publish();
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,113 @@
+#include "many_files.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "common/console.hpp"
+#include "common/interrupts.hpp"
+#include "progress.hpp"
+#include "seating.hpp"
+#include "vpipe/device.hpp"
+#include "vpipe/io/log.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+/// Enough to keep the decoders and the GPU busy; libavcodec's encoders spread over the cores themselves.
+int usual_peers(const Engine& engine) {
+  constexpr std::size_t kGpuBytesEach = std::size_t{2} << 30;  // Five times what 1080p takes.
+  const int cores = static_cast<int>(std::thread::hardware_concurrency());
+  if (!engine.gpu) return std::clamp(cores / 4, 2, 4);
+  const GpuProbe gpu = probe_gpu(*engine.gpu);
+  const auto most = static_cast<int>(std::clamp<std::size_t>(gpu.memory_bytes / kGpuBytesEach, 2, 16));
+  return std::min(std::max(cores / 2, gpu.decoder_engines + 2), most);
+}
+
+class Batch {
+ public:
+  Batch(const Plan& plan, const Workshop& workshop)
+      : jobs_(plan.jobs), workshop_(workshop), seating_(workshop.peers), reports_(plan.shared, {}) {}
+
+  /// Each of several threads calls it.
+  void work() {
+    for (std::size_t index = next_++; index < jobs_.size(); index = next_++) {
+      try {
+        convert(jobs_[index]);
+      } catch (const std::exception& error) {
+        const std::string reason = reason_for(error);
+        const std::string input = io::without_passwords(jobs_[index].input);
+        report_error(reason.find(input) != std::string::npos ? reason : input + ": " + reason);
+        ++failed_;
+      }
+    }
+  }
+
+  /// Returns the exit status.
+  int finish() {
+    const double seconds = workshop_.clock.seconds();
+    const auto files = static_cast<std::int64_t>(jobs_.size());
+    auto summary = done_.summary(seconds);
+    summary.push_back({"files", files});
+    summary.push_back({"files_failed", failed_.load()});
+    if (failed_ < files) {
+      reports_.publish(summary);
+      note(closing_summary(done_, files - failed_, seconds) + "; " + workshop_.engine.get().description());
+    }
+    if (failed_ > 0) report_error(std::to_string(failed_) + " of " + std::to_string(files) + " files failed");
+    return failed_ > 0 ? 1 : 0;
+  }
+
+ private:
+  void convert(const Job& job) {
+    Seating::Seat seat(seating_);
+    Transcode transcode(job, workshop_);
+    const VideoFormat& format = transcode.reader().format();
+    const io::Size decoded = transcode.reader().decoded_size();
+    seat.fit(
+        std::max(std::int64_t{decoded.width} * decoded.height, std::int64_t{format.width} * format.height));
+    transcode.open_encoder();
+    const Figures figures = transcode.run([&](const Packet& packet, const Figures& /*so_far*/) {
+      const std::lock_guard lock(mutex_);
+      or_exit([&] { reports_.write(job.number, packet); });
+      progress_.show_files(finished_ + failed_, static_cast<std::int64_t>(jobs_.size()), ++frames_);
+    });
+    note(job.outputs.video + ": " + file_summary(figures, format));
+    const std::lock_guard lock(mutex_);
+    done_.add(figures);
+    ++finished_;
+  }
+
+  const std::vector<Job>& jobs_;
+  const Workshop& workshop_;
+  Seating seating_;
+  std::atomic<std::size_t> next_ = 0;
+  std::atomic<std::int64_t> failed_ = 0;
+
+  std::mutex mutex_;
+  Outputs reports_;
+  Progress progress_;
+  Figures done_;
+  std::int64_t finished_ = 0;
+  std::int64_t frames_ = 0;
+};
+
+}  // namespace
+
+void convert_many_files(const Plan& plan, Workshop& workshop) {
+  const Engine& engine = workshop.engine.get();
+  if (workshop.options.decoding == Decoding::nvdec) gpu_for_nvdec(workshop.options.gpu);
+  engine.announce_fallback();
+  workshop.peers =
+      std::min(workshop.options.jobs.value_or(usual_peers(engine)), static_cast<int>(plan.jobs.size()));
+  Batch batch(plan, workshop);
+  std::vector<std::thread> workers(workshop.peers);
+  or_exit([&] {
+    for (std::thread& worker : workers) worker = std::thread([&] { batch.work(); });
+  });
+  for (std::thread& worker : workers) worker.join();
+  exit_now(or_exit([&] { return batch.finish(); }));
+}
+
+}  // namespace vpipe::tools

@@ -1,0 +1,44 @@
+#include "one_file.hpp"
+
+#include <filesystem>
+
+#include "common/console.hpp"
+#include "common/interrupts.hpp"
+#include "progress.hpp"
+#include "vpipe/io/paths.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+/// What a pipe or the network gave cannot be had again.
+bool is_fleeting(const std::string& input) {
+  std::error_code ignored;
+  return input == "-" || io::is_url(input) || std::filesystem::is_other(input, ignored);
+}
+
+void run(Transcode& transcode, const Job& job, const Workshop& workshop) {
+  io::Reader& reader = transcode.reader();
+  transcode.open_encoder();
+  const Engine& engine = workshop.engine.get();
+  engine.announce_fallback();
+
+  Progress progress;
+  const GracefulStop on_interrupt([&] { reader.stop(); }, is_fleeting(job.input));
+  const Figures figures = transcode.run(
+      [&](const Packet& /*packet*/, const Figures& so_far) {
+        progress.show_file(so_far, is_interrupted() ? std::nullopt : reader.expected_frames());
+      },
+      exit_with);
+  if (figures.totals.frames == 0) return;
+  note(closing_summary(figures, reader.format(), workshop.clock.seconds()) + "; " + engine.description());
+}
+
+}  // namespace
+
+void convert_one_file(const Job& job, const Workshop& workshop) {
+  Transcode transcode(job, workshop);
+  or_exit([&] { run(transcode, job, workshop); });
+  exit_now(0);
+}
+
+}  // namespace vpipe::tools
