@@ -60,7 +60,7 @@ struct Axis {
   int to;
   int from_shift;
   int to_shift;
-  /// Where a subsampled sample lies: on the left one of its pixels, but between its rows (Figure E-1).
+  /// How far a subsampled sample lies past the first of its two pixels (Figure E-1).
   double site;
 
   [[nodiscard]] bool resizes() const { return from + from % 2 != to; }
@@ -92,7 +92,7 @@ Conversion::Conversion(const FrameFormat& from, const VideoFormat& to) : from_(f
 void Conversion::plan_filters(int index, const VideoFormat& to) {
   const PixelLayout& layout = layout_of(from_.pixels);
   const int shift = index == 0 ? 0 : 1;
-  Axis x{from_.width, to.width, shift * layout.chroma_shift_x, shift, 0};
+  Axis x{from_.width, to.width, shift * layout.chroma_shift_x, shift, to.color.centred_chroma ? 0.5 : 0};
   Axis y{from_.height, to.height, shift * layout.chroma_shift_y, shift, 0.5};
   if (from_.orientation.transpose) {
     std::swap(x.from, y.from);

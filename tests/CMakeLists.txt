@@ -23,6 +23,7 @@ target_link_libraries(vpipe_test_support PUBLIC vpipe_headers PRIVATE PkgConfig:
 add_executable(vpipe-judge judge.cpp)
 target_link_libraries(vpipe-judge PRIVATE vpipe_test_support)
 
+add_subdirectory(io)
 add_subdirectory(unit)
 
 if(TARGET CUDA::cupti)

@@ -7,6 +7,8 @@ BUILD_PACKAGES=(
   libboost-dev libboost-context-dev libspdlog-dev libcli11-dev nlohmann-json3-dev
 )
 TEST_PACKAGES=(catch2 libopenh264-dev python3 ffmpeg)
+# Real players to judge the output. Their tests are skipped without them; Ubuntu has no package for Chromium.
+PLAYER_PACKAGES=(chromium gstreamer1.0-{tools,plugins-base,plugins-good,libav})
 
 is_installed() {
   dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed

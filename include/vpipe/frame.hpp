@@ -12,13 +12,14 @@ struct Rational {
   int den = 1;
 };
 
-/// Code points of ITU-T H.273, which FFmpeg uses too; 2 is "unspecified". They are written to the stream, and
-/// only `matrix` and `full_range` bear on a conversion.
+/// Code points of ITU-T H.273, which FFmpeg uses too; 2 is "unspecified". A conversion ignores the first two.
 struct Color {
   int primaries = 2;
   int transfer = 2;
   int matrix = 2;
   bool full_range = false;
+  /// A chroma sample lies midway between its two columns, as in JPEG, rather than on the left one.
+  bool centred_chroma = false;
 };
 
 /// What all pictures of one stream share. They are 8-bit planar 4:2:0 (I420).

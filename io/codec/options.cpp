@@ -39,6 +39,7 @@ void describe(AVCodecContext& context, const VideoFormat& format) {
   context.color_primaries = static_cast<AVColorPrimaries>(format.color.primaries);
   context.color_trc = static_cast<AVColorTransferCharacteristic>(format.color.transfer);
   context.colorspace = static_cast<AVColorSpace>(format.color.matrix);
+  if (format.color.centred_chroma) context.chroma_sample_location = AVCHROMA_LOC_CENTER;
   context.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
 }
 

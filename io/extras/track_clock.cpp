@@ -61,7 +61,11 @@ void TrackClock::resolve_jump(const Stamp& packet, const VideoProgress& video, S
   const double in_sync = *packet.timestamp + *state.offset;
   const double time = in_sync + state.shift;
   if (state.overlaps && time < expected && time > state.last) return;
-  if (state.shift != 0 && std::abs(in_sync - expected) < kShortStep) {
+  const auto is_near = [&](double t) {
+    return t - std::max(expected, static_cast<double>(video.time)) < shape_.longest_gap;
+  };
+  // Its own jump was damage after all, and packets may have been lost with it.
+  if (state.shift != 0 && in_sync > expected - kShortStep && is_near(in_sync)) {
     state.shift = 0;
     return;
   }
@@ -80,8 +84,7 @@ void TrackClock::resolve_jump(const Stamp& packet, const VideoProgress& video, S
   }
   if (!shape_.is_audio) return;
   const bool undoes_gap = time > state.before_gap - kJitter && time < state.after_gap;
-  const bool is_pause = time - std::max(expected, static_cast<double>(video.time)) < shape_.longest_gap;
-  if (time > expected ? !is_pause : expected - time > kShortStep && !undoes_gap) {
+  if (time > expected ? !is_near(time) : expected - time > kShortStep && !undoes_gap) {
     state.shift = expected - in_sync;
   } else if (time > expected) {
     state.before_gap = expected;

@@ -45,6 +45,10 @@ bool Container::holds(const AVCodecParameters& track) const {
       is_among(codec, {AV_CODEC_ID_AAC, AV_CODEC_ID_MP3, AV_CODEC_ID_AC3, AV_CODEC_ID_EAC3});
   const bool is_iso_common = (is_common && (codec != AV_CODEC_ID_MP3 || track.sample_rate >= 16000)) ||
                              is_among(codec, {AV_CODEC_ID_ALAC, AV_CODEC_ID_MOV_TEXT});
+  // A header that has left through a pipe cannot wait for what ADTS says only in its packets.
+  if (codec == AV_CODEC_ID_AAC && track.extradata_size == 0 && is_piped &&
+      (is_iso() || kind == Kind::matroska))
+    return false;
   switch (kind) {
     case Kind::mp4:
       return is_iso_common || is_among(codec, {AV_CODEC_ID_OPUS, AV_CODEC_ID_FLAC});
@@ -86,7 +90,7 @@ std::optional<Container> choose_container(const std::string& path, const std::st
     if (known->kind == Kind::hls && is_written_in_place(path)) {
       throw Error("cannot write " + path + ": HLS is a playlist and its segments, so it needs a file's name");
     }
-    return Container{known->kind, known->muxer, known->name};
+    return Container{known->kind, known->muxer, known->name, is_written_in_place(path)};
   }
   if (format.empty() && is_written_in_place(path)) return std::nullopt;
   const AVOutputFormat* other = av_guess_format(nullptr, extension.c_str(), nullptr);

@@ -14,6 +14,7 @@ struct Container {
   Kind kind;
   const char* muxer;
   std::string name;  ///< For messages.
+  bool is_piped = false;
 
   [[nodiscard]] bool is_iso() const { return kind == Kind::mp4 || kind == Kind::mov; }
   [[nodiscard]] bool is_transport_stream() const { return kind == Kind::ts || kind == Kind::hls; }

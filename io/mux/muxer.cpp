@@ -87,6 +87,7 @@ void Muxer::add_video(const VideoFormat& format) {
   parameters.color_primaries = static_cast<AVColorPrimaries>(format.color.primaries);
   parameters.color_trc = static_cast<AVColorTransferCharacteristic>(format.color.transfer);
   parameters.color_space = static_cast<AVColorSpace>(format.color.matrix);
+  parameters.chroma_location = format.color.centred_chroma ? AVCHROMA_LOC_CENTER : AVCHROMA_LOC_LEFT;
   parameters.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
   parameters.sample_aspect_ratio =
       stream.sample_aspect_ratio = {format.sample_aspect.num, format.sample_aspect.den};

@@ -62,7 +62,8 @@ std::unique_ptr<TrackWriter> open_audio(const Track& track, const std::string& i
   }
   auto writer = container.holds_aac() ? open_aac_track(track, input) : nullptr;
   if (writer && audio == Audio::copy)
-    log_note(subject + " is converted to AAC, which " + container.name + " can hold");
+    log_note(subject + " cannot be copied into this " + container.name +
+             " output, so it is converted to AAC");
   return writer;
 }
 

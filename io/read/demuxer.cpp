@@ -52,10 +52,11 @@ void Demuxer::choose_stream() {
 }
 
 void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
-  const AVInputFormat& format = *context_->iformat;
-  const std::string_view kind = format.name;
-  has_timestamps_ = (format.flags & AVFMT_NOTIMESTAMPS) == 0 && kind != "rawvideo" && kind != "image2" &&
-                    !kind.ends_with("_pipe") && kind != "mjpeg";
+  // A demuxer that must make timestamps up has an option for their rate. Those of MPEG-2 follow its flags for
+  // repeated fields, and are worth having.
+  const bool is_bare = context_->iformat->priv_class != nullptr &&
+                       av_opt_find(context_->priv_data, "framerate", nullptr, 0, 0) != nullptr;
+  has_timestamps_ = !is_bare || (!stated_rate && stream_->codecpar->codec_id == AV_CODEC_ID_MPEG2VIDEO);
   if (stated_rate && has_timestamps_) {
     log_warning(name() + " has timestamps of its own, so the stated frame rate is ignored");
   }

@@ -118,12 +118,11 @@ Owned<AVFormatContext> Source::open() {
   const int status =
       avformat_open_input(&context, url_.c_str(),
                           format_ != nullptr ? av_find_input_format(format_) : nullptr, options_.address());
-  if (status == AVERROR_INVALIDDATA || status == AVERROR_EOF || status == AVERROR(EINVAL)) explain_refusal();
-  check(status, "cannot read " + name_);
+  if (status < 0) explain_failure(status);
   return own(context);
 }
 
-void Source::explain_refusal() const {
+void Source::explain_failure(int status) const {
   const std::string complaint = take_ffmpeg_complaint();
   // FFmpeg has a limit of its own, far past ours, and names it only in its log.
   if (std::istringstream words(complaint); complaint.starts_with("Picture size ")) {
@@ -132,6 +131,9 @@ void Source::explain_refusal() const {
     if (char times = 0; words >> word >> word >> size.width >> times >> size.height) {
       require_codable_size(name_, size, {});
     }
+  }
+  if (status != AVERROR_INVALIDDATA && status != AVERROR_EOF && status != AVERROR(EINVAL)) {
+    check(status, "cannot read " + name_);
   }
   throw Error(name_ + " is not a video that FFmpeg can read" + (complaint.empty() ? "" : ": " + complaint));
 }

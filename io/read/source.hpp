@@ -28,7 +28,7 @@ class Source {
  private:
   void locate_file(const std::string& input);
   void locate_images(const std::string& pattern);
-  [[noreturn]] void explain_refusal() const;
+  [[noreturn]] void explain_failure(int status) const;
 
   std::string name_;
   std::atomic<bool>& stopping_;

@@ -24,7 +24,7 @@ bool TimedFrames::pull(AVFrame& frame) {
 
   // A duration that rounding explains, or that cannot be true, is the period.
   const double duration = static_cast<double>(duration_of(frame)) * shape_.tick;
-  const bool is_own = timestamp && duration > 0 && duration < shape_.longest_gap &&
+  const bool is_own = timestamp && duration > shape_.tick && duration < shape_.longest_gap &&
                       std::abs(duration - shape_.period) > shape_.tick;
   duration_of(frame) = std::llround(is_own ? duration : shape_.period);
   return true;

@@ -10,6 +10,8 @@ namespace {
 /// Frames that go back less than this are fitted in; the clock has not jumped.
 constexpr double kSmallestJump = 150'000;
 constexpr double kSmallestStep = 10;
+/// A clock that serves fewer frames than this was garbage.
+constexpr int kShortestClock = 3;
 
 }  // namespace
 
@@ -40,18 +42,22 @@ std::int64_t Timeline::place(std::optional<double> timestamp, std::optional<doub
 }
 
 void Timeline::follow_jump(double timestamp, double expected) {
-  const auto continues = [&](std::optional<double> offset) {
-    return offset && std::abs(timestamp + *offset - expected) < shape_.period;
-  };
   if (offset_) {
     const double rise = timestamp - last_timestamp_;
-    const bool jumps = rise < -kSmallestJump || timestamp + *offset_ - expected > shape_.longest_gap;
-    // A clock that comes back to where it would have been was only wrong for a while.
-    const bool returns =
-        std::abs(rise) > kSmallestJump && !continues(offset_) && continues(offset_before_jump_);
+    const double gap = timestamp + *offset_ - expected;
+    const bool jumps = rise < -kSmallestJump || gap > shape_.longest_gap;
+    // A clock that comes back to where it would have been was only wrong for a while, perhaps over lost
+    // frames.
+    const double earlier_gap = timestamp + offset_before_jump_.value_or(INFINITY) - expected;
+    const double leeway = jumps && frames_since_jump_ < kShortestClock ? shape_.longest_gap : shape_.period;
+    const bool returns = std::abs(rise) > kSmallestJump && std::abs(gap) >= shape_.period &&
+                         earlier_gap > -shape_.period && earlier_gap < leeway;
+    ++frames_since_jump_;
     if (!jumps && !returns) return;
-    std::swap(offset_, offset_before_jump_);
-    if (!returns) offset_.reset();
+    const auto earlier = offset_before_jump_;
+    if (!earlier || frames_since_jump_ > kShortestClock) offset_before_jump_ = offset_;
+    offset_ = returns ? earlier : std::nullopt;
+    frames_since_jump_ = returns ? kShortestClock : 0;
   }
   if (!offset_) offset_ = expected - timestamp;
   last_timestamp_ = timestamp;

@@ -38,7 +38,8 @@ class Timeline {
   std::optional<double> offset_;
   std::optional<double> offset_before_jump_;
   double last_timestamp_ = 0;
-  int frames_since_rise_ = 0;
+  std::int64_t frames_since_rise_ = 0;
+  std::int64_t frames_since_jump_ = 0;
   double step_ = shape_.period;  ///< Between frames that are being fitted in.
 };
 

@@ -41,6 +41,12 @@ Color color_of(const AVFrame& frame, const VideoFormat& format) {
           .full_range = is_full_range(frame)};
 }
 
+/// Where we subsample, we centre: players that ignore the tag mostly assume that.
+bool has_centred_chroma(const AVFrame& frame) {
+  const AVPixFmtDescriptor& layout = layout_of(frame);
+  return layout.log2_chroma_w == 0 || frame.chroma_location == AVCHROMA_LOC_CENTER;
+}
+
 int even(int side) {
   return side + side % 2;
 }
@@ -134,6 +140,7 @@ VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation ori
              " by repeating the edge, since 4:2:0 needs an even size");
   }
   format.color = color_of(first, format);
+  format.color.centred_chroma = has_centred_chroma(first);
   return format;
 }
 

@@ -17,7 +17,8 @@ std::string ratio(Rational value) {
 Y4mWriter::Y4mWriter(OutputFile& file, const VideoFormat& format) : file_(file), format_(format) {
   file_.write("YUV4MPEG2 W" + std::to_string(format.width) + " H" + std::to_string(format.height) + " F" +
               ratio(format.frame_rate) + " Ip A" + ratio(format.sample_aspect) +
-              " C420mpeg2 XCOLORRANGE=" + (format.color.full_range ? "FULL\n" : "LIMITED\n"));
+              (format.color.centred_chroma ? " C420jpeg" : " C420mpeg2") +
+              " XCOLORRANGE=" + (format.color.full_range ? "FULL\n" : "LIMITED\n"));
 }
 
 void Y4mWriter::write(std::int64_t frame, const Picture& picture) {

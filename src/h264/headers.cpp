@@ -51,8 +51,9 @@ void write_vui(const VideoFormat& format, BitWriter& out) {  // E.1.1
   write_aspect_ratio(format.sample_aspect, out);
   out.flag(false);  // overscan_info_present_flag
   write_signal_type(format.color, out);
-  out.flag(false);  // chroma_loc_info_present_flag
-  out.flag(true);   // timing_info_present_flag
+  out.flag(format.color.centred_chroma);  // chroma_loc_info_present_flag
+  for (int field = 0; format.color.centred_chroma && field < 2; ++field) out.ue(1);
+  out.flag(true);  // timing_info_present_flag
   out.u(32, format.frame_rate.den);
   out.u(32, 2U * format.frame_rate.num);  // time_scale: a frame lasts two ticks
   out.flag(false);                        // fixed_frame_rate_flag: the caller's timestamps may vary

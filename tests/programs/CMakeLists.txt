@@ -1,12 +1,8 @@
-add_executable(io_tests io_test.cpp)
-target_link_libraries(io_tests PRIVATE vpipe::io vpipe::vpipe vpipe_catch)
-add_test(NAME io COMMAND io_tests)
-
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
   PYTHONDONTWRITEBYTECODE=1)
-foreach(topic bench compare gpu inputs libavcodec outputs process)
+foreach(topic batch bench compare containers gpu inputs libavcodec nvdec outputs pictures players process timing)
   add_test(NAME programs.${topic} COMMAND Python3::Interpreter -m unittest --verbose test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # When unittest skips a whole module, it runs no test.

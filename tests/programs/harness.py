@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ from typing import Any
 BUILD = Path(os.environ.get("VPIPE_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 SEED = int(os.environ.get("VPIPE_TEST_SEED", "1"))
 HANG_SECONDS = 60
+EMULATED = ("vpipe-emulated", "--device cuda")
 Done = subprocess.CompletedProcess[bytes]
 
 
@@ -40,6 +42,9 @@ def words(*arguments: object) -> list[str]:
 
 class ProgramTest(unittest.TestCase):
     """Each test runs in an empty folder, with `self.random` seeded by VPIPE_TEST_SEED."""
+
+    # The CPU's, even where there is a GPU. A subclass runs the same tests with ours.
+    engine = ("vpipe", "--device cpu")
 
     @classmethod
     def setUpClass(cls) -> None:
@@ -68,9 +73,11 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
+    def command(self) -> tuple[object, ...]:
+        return (program(self.engine[0]), self.engine[1])
+
     def vpipe(self, *arguments: object, **options: Any) -> Done:
-        """Encodes on the CPU, even where there is a GPU."""
-        return self.succeed(program("vpipe"), "--device cpu", *arguments, **options)
+        return self.succeed(*self.command(), *arguments, **options)
 
     def assert_fails(self, reason: str, *command: object, status: int = 1, **options: Any) -> None:
         """It says one line that matches `reason`, and leaves the folder's files as they were."""
@@ -82,7 +89,7 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(self.files(), before)
 
     def files(self) -> dict[str, bytes]:
-        return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+        return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
     def ffmpeg(self, *arguments: object) -> bytes:
         return self.succeed("ffmpeg -nostdin -v error -y", *arguments).stdout
@@ -99,12 +106,49 @@ class ProgramTest(unittest.TestCase):
 
     def decode(self, name: object) -> bytes:
         """The samples of every frame, unconverted. Any damage fails the test."""
-        return self.ffmpeg("-xerror -err_detect explode -i", name, "-f rawvideo -")
+        return self.ffmpeg("-xerror -err_detect explode -i", name, "-vsync passthrough -f rawvideo -")
+
+    def describe(self, name: object, what: str = "-show_streams -show_format -show_chapters") -> Any:
+        return json.loads(self.succeed("ffprobe -v error -count_frames -of json", what, name).stdout)
 
     def probe(self, name: object) -> dict[str, Any]:
-        done = self.succeed("ffprobe -v error -count_frames -show_streams -of json", name)
-        stream: dict[str, Any] = json.loads(done.stdout)["streams"][0]
+        stream: dict[str, Any] = self.describe(name)["streams"][0]
         return stream
+
+    def codecs(self, name: object) -> list[str]:
+        return [s["codec_name"] for s in self.describe(name)["streams"] if s["codec_type"] != "data"]
+
+    def frame_times(self, name: object) -> list[float]:
+        frames = self.describe(name, "-select_streams v -show_frames")["frames"]
+        return [round(float(frame["best_effort_timestamp_time"]), 3) for frame in frames]
+
+    def clapper(self, name: str, options: str = "", seconds: float = 3, audio_seconds: float = 0) -> Path:
+        """25 fps. From 0.4 s on, it flashes and beeps once a second."""
+        video = f"color=size=32x32:rate=25:duration={seconds},geq=lum=255*between(mod(N\\,25)\\,10\\,12):cb=128:cr=128"
+        audio = (
+            f"aevalsrc=sin(6000*t)*between(mod(t\\,1)\\,0.4\\,0.52)/2:s=48000:d={audio_seconds or seconds}"
+        )
+        self.ffmpeg("-f lavfi -i", video, "-f lavfi -i", audio, options, name)
+        return Path(name)
+
+    def claps(self, name: object) -> tuple[list[float], list[float]]:
+        """When each flash and each beep starts."""
+        levels = b"\0" + self.ffmpeg("-i", name, "-vf scale=1:1,format=gray -vsync passthrough -f rawvideo -")
+        flashes = [t for n, t in enumerate(self.frame_times(name)) if levels[n] < 128 <= levels[n + 1]]
+        log = self.succeed("ffmpeg -copyts -i", name, "-af silencedetect=n=0.1:d=0.2 -f null -").stderr
+        ends = [float(time) for time in re.findall(rb"silence_end: (\S+)", log)]
+        return flashes, ends[:-1]  # The file's end is no beep.
+
+    def assert_in_sync(self, name: object, claps: int, audio_delay: float = 0, within: float = 0.012) -> None:
+        flashes, beeps = self.claps(name)
+        self.assertEqual((len(flashes), len(beeps)), (claps, claps), (flashes, beeps))
+        for flash, beep in zip(flashes, beeps, strict=True):
+            self.assertAlmostEqual(beep - flash, audio_delay, delta=within, msg=(flashes, beeps))
+
+    def audio_delay(self, name: object) -> float:
+        """Some containers cannot say how late an audio codec is, so an input may not be exactly in sync."""
+        flashes, beeps = self.claps(name)
+        return beeps[0] - flashes[0]
 
     def recon(self, name: str = "recon.y4m") -> bytes:
         header, body = Path(name).read_bytes().split(b"\n", 1)

@@ -1,139 +1,21 @@
-"""What the reader makes of each kind of input."""
+"""Where inputs come from, and what happens when they are damaged or are no video."""
 
 import functools
 import http.server
 import os
 import threading
-from fractions import Fraction
 from pathlib import Path
 
 from harness import SEED, ProgramTest, picture_bytes, program, y4m
 
 
-def padded(picture: bytes, width: int, height: int) -> bytes:
-    rows = [picture[y * width : (y + 1) * width] for y in range(height)]
-    rows = [row + row[-1:] * (width % 2) for row in rows]
-    return b"".join(rows + rows[-1:] * (height % 2)) + picture[width * height :]
-
-
-class Pictures(ProgramTest):
-    def test_any_size_is_encoded_as_if_its_edge_had_been_repeated(self) -> None:
-        sizes = [(1, 1), (2, 2)] + [
-            (self.random.randint(1, 70), self.random.randint(1, 70)) for _ in range(6)
-        ]
-        for width, height in sizes:
-            with self.subTest(seed=SEED, width=width, height=height):
-                pictures = [self.random.randbytes(picture_bytes(width, height)) for _ in range(3)]
-                even = y4m(
-                    width + width % 2, height + height % 2, [padded(p, width, height) for p in pictures]
-                )
-                done = self.vpipe("- -o - --qp 1", input=y4m(width, height, pictures))
-                self.assertEqual(done.stdout, self.vpipe("- -o - --qp 1", input=even).stdout)
-                self.assertEqual(b"padded" in done.stderr, bool(width % 2 or height % 2))
-
-    def test_rgb_is_converted_with_the_matrix_that_is_tagged(self) -> None:
-        Path("red.ppm").write_bytes(b"P6 16 16 255\n" + b"\xff\0\0" * 256)
-        self.vpipe("red.ppm -o out.h264 --qp 1 --recon recon.y4m")
-        self.assertEqual([self.recon()[at] for at in (0, 256, 320)], [63, 102, 240])
-        stream = self.probe("out.h264")
-        self.assertEqual((stream["color_space"], stream["color_range"]), ("bt709", "tv"))
-
-    def test_white_agrees_with_the_range_tag(self) -> None:
-        cases = {
-            "-pix_fmt yuvj420p -c:v mjpeg": 255,
-            "-pix_fmt yuvj422p -c:v mjpeg": 255,
-            "-pix_fmt gray -c:v png": 255,
-            "-pix_fmt yuv444p -c:v ffv1": 235,
-            "-pix_fmt yuv422p10le -c:v ffv1": 235,
-            "-vf scale=out_range=pc -pix_fmt yuv444p -color_range pc -c:v ffv1": 255,
-        }
-        for options, white in cases.items():
-            with self.subTest(options):
-                self.ffmpeg("-f lavfi -i color=white:size=32x32 -frames:v 1", options, "in.mkv")
-                self.vpipe("in.mkv -o out.h264 --qp 1 --recon recon.y4m")
-                self.assertAlmostEqual(self.recon()[0], white, delta=1)
-                self.assertEqual(self.probe("out.h264").get("color_range") == "pc", white == 255)
-
-    def test_colour_aspect_and_rate_are_carried(self) -> None:
-        tags = "setsar=4/3,setparams=color_primaries=bt2020:color_trc=arib-std-b67:colorspace=bt2020nc"
-        self.pattern("in.mkv", options=f"-vf {tags} -r 30000/1001 -pix_fmt yuv420p10le -c:v ffv1")
-        self.assertIn(b"10-bit", self.vpipe("in.mkv -o out.h264").stderr)
-        expected = {
-            "sample_aspect_ratio": "4:3",
-            "color_primaries": "bt2020",
-            "color_transfer": "arib-std-b67",
-            "color_space": "bt2020nc",
-            "r_frame_rate": "30000/1001",
-            "pix_fmt": "yuv420p",
-        }
-        stream = self.probe("out.h264")
-        self.assertEqual({key: stream[key] for key in expected}, expected)
-
-    def test_a_change_of_size_is_scaled_to_the_first(self) -> None:
-        parts = [self.pattern("part.h264", 5, size).read_bytes() for size in ("64x48", "32x32", "64x48")]
-        done = self.vpipe("- -o out.h264", input=b"".join(parts))
-        self.assertEqual(len(self.decode("out.h264")), 15 * picture_bytes(64, 48))
-        self.assertEqual(done.stderr.count(b"scaled to 64x48"), 1)
-
-    def test_interlace_is_warned_of(self) -> None:
-        self.pattern("in.ts", options="-vf setfield=tff -flags +ilme+ildct")
-        self.assertRegex(self.vpipe("in.ts -o out.h264").stderr, b"warning: .* interlaced")
-
-    def test_rotation_is_warned_of(self) -> None:
-        def matrix(*corner: int) -> bytes:
-            a, b, c, d = (value << 16 for value in corner)
-            return b"".join(n.to_bytes(4, "big", signed=True) for n in (a, b, 0, c, d, 0, 0, 0, 1 << 30))
-
-        movie, track = self.pattern("in.mp4").read_bytes().split(b"tkhd")
-        self.assertNotIn(b"rotation", self.vpipe("in.mp4 -o out.h264").stderr)
-        Path("in.mp4").write_bytes(movie + b"tkhd" + track.replace(matrix(1, 0, 0, 1), matrix(0, 1, -1, 0)))
-        self.assertRegex(self.vpipe("in.mp4 -o out.h264").stderr, b"warning: .* rotation")
-
-
-class Frames(ProgramTest):
-    def times(self, source: object) -> list[float]:
-        self.vpipe(source, "-o out.h264 --stats stats.csv")
-        return [round(float(row["pts"]), 3) for row in self.stats()]
-
-    def test_an_edit_list_hides_frames(self) -> None:
-        self.pattern("whole.mp4", 60)
-        self.ffmpeg("-ss 0.6 -i whole.mp4 -c copy cut.mp4")
-        self.assertEqual(self.times("cut.mp4"), [n / 25 for n in range(45)])
-
-    def test_a_variable_rate_keeps_its_timestamps(self) -> None:
-        self.pattern("in.mkv", 6, options="-vf setpts=N*N -vsync passthrough -c:v ffv1")
-        self.assertEqual(self.times("in.mkv"), [n * n / 25 for n in range(6)])
-
-    def test_the_rate_follows_the_timestamps_where_the_tag_is_wrong(self) -> None:
-        for step, rate in ((2, "25/2"), (5, "5/1")):
-            with self.subTest(step):
-                self.pattern("in.mkv", 12, options=f"-vf setpts={step}*N -vsync passthrough -c:v ffv1")
-                self.assertNotIn(b"warning", self.vpipe("in.mkv -o out.h264").stderr)
-                self.assertEqual(self.probe("out.h264")["r_frame_rate"], rate)
-
-    def test_a_variable_rate_keeps_its_length_or_is_warned_of(self) -> None:
-        options = "-vf setpts=N+3*max(N-20\\,0) -vsync passthrough -c:v mpeg4"
-        self.assertNotIn(
-            b"warning", self.vpipe(self.pattern("in.mp4", 40, options=options), "-o out.h264").stderr
-        )
-        self.assertAlmostEqual(40 / Fraction(self.probe("out.h264")["r_frame_rate"]), 3.9, delta=0.15)
-        done = self.vpipe(self.pattern("in.mkv", 40, options=options), "-o out.h264")
-        self.assertIn(b"the input's 3.88 s will play in 1.60 s, at 25 fps", done.stderr)
-
-    def test_timestamps_that_jump_back_or_are_missing_still_rise(self) -> None:
-        Path("twice.ts").write_bytes(self.pattern("once.ts").read_bytes() * 2)
-        self.assertEqual(self.times("twice.ts"), [n / 25 for n in range(20)])
-        self.assertEqual(self.times(self.pattern("raw.h264")), [n / 25 for n in range(10)])
-
-    def test_frames_limits_the_count(self) -> None:
-        self.assertEqual([len(self.times(f"{self.noise(9)} --frames {n}")) for n in (1, 4, 99)], [1, 4, 9])
-
+class Damage(ProgramTest):
     def test_a_cut_off_file_is_counted_and_warned_of(self) -> None:
         for name, options in (("in.mp4", "-movflags faststart"), ("in.mkv", "-c:v ffv1"), ("in.y4m", "")):
             with self.subTest(name):
                 data = self.pattern(name, 50, options=options).read_bytes()
                 Path(name).write_bytes(data[: len(data) * 3 // 4])
-                self.assertIn(b"damaged", self.vpipe(name, "-o out.h264 --summary summary.json").stderr)
+                self.assertIn(b"damaged", self.vpipe(name, "-o out.mp4 --summary summary.json").stderr)
                 self.assertGreater(self.summary()["decode_errors"], 0)
                 self.assertIn(self.summary()["frames_out"], range(10, 50))
 
@@ -143,9 +25,24 @@ class Frames(ProgramTest):
                 data = bytearray(self.pattern(name, 50, "128x96", "-g 5").read_bytes())
                 data[len(data) // 2 : len(data) // 2 + 3000] = self.random.randbytes(3000)
                 Path(name).write_bytes(data)
-                self.vpipe(name, "-o out.h264 --summary summary.json")
+                self.vpipe(name, "-o out.mp4 --summary summary.json")
                 self.assertGreater(self.summary()["decode_errors"], 0)
                 self.assertIn(self.summary()["frames_out"], range(30, 51))
+
+    def test_damaged_audio_is_passed_too(self) -> None:
+        for codec in ("aac", "ac3", "mp2"):
+            data = bytearray(self.clapper("in.ts", f"-c:a {codec} -pes_payload_size 0").read_bytes())
+            for start in range(len(data) // 188 // 3 * 188, len(data) // 2, 188):
+                if data[start + 2] == 1:  # The audio's PID is 0x101.
+                    data[start + 20 : start + 188] = self.random.randbytes(168)
+            Path("in.ts").write_bytes(data)
+            for name in ("out.mp4", "out.ts", "out.flv"):
+                with self.subTest(name, codec=codec, seed=SEED):
+                    said = self.vpipe("in.ts -o", name).stderr
+                    if b"converted" in said:
+                        self.assertIn(b"damaged", said)
+                    flashes, beeps = self.claps(name)
+                    self.assertAlmostEqual(flashes[-1], beeps[-1], delta=0.02)
 
 
 class Names(ProgramTest):
@@ -156,6 +53,9 @@ class Names(ProgramTest):
                 Path(f"{name}.png").write_bytes(image)
                 self.vpipe(Path(f"--output={name}.h264"), "--", Path(f"{name}.png"))
                 self.assertTrue(Path(f"{name}.h264").read_bytes().startswith(b"\0\0\0\1"))
+                for extension in ("mp4", "m3u8"):
+                    self.vpipe(Path(f"{name}.png"), "-o", Path(f"{name}.{extension}"))
+                    self.assertEqual(self.codecs(Path(f"file:{name}.{extension}")), ["h264"])
 
     def test_standard_input_and_fifos_give_the_same_stream(self) -> None:
         expected = self.vpipe(self.pattern("in.mkv"), "-o -").stdout
@@ -182,6 +82,39 @@ class Names(ProgramTest):
             self.assertNotIn(b"hunter2", done.stderr)
 
 
+class Bare(ProgramTest):
+    def test_numbered_images_are_one_video_from_whichever_is_first(self) -> None:
+        Path("50% done").mkdir()
+        self.pattern("%d.png", 12, options="-start_number 998")
+        for number in range(998, 1010):
+            Path(f"{number}.png").rename(f"50% done/shot 2_{number:04}.png")
+        command = (*self.command(), Path("50% done/shot 2_%04d.png"), "--input-rate 29.97 -o out.mp4")
+        self.succeed(*command)
+        self.assertEqual(
+            [self.probe("out.mp4")[key] for key in ("nb_frames", "r_frame_rate")], ["12", "30000/1001"]
+        )
+        Path("50% done/shot 2_1003.png").unlink()
+        self.assert_fails("shot 2_1003.png is missing", *command)
+
+    def test_raw_video_is_read_from_a_file_or_a_pipe(self) -> None:
+        expected = self.vpipe(
+            self.pattern("in.y4m", options="-vf setsar=0 -chroma_sample_location left"), "-o -"
+        ).stdout
+        data = self.ffmpeg("-i in.y4m -pix_fmt nv12 -f rawvideo -")
+        raw = "--input-size 64x48 --input-format nv12 -o -"
+        self.assertEqual(self.vpipe("-", raw, input=data).stdout, expected)
+        Path("in.yuv").write_bytes(data + b"part of a frame")
+        done = self.vpipe("in.yuv", raw)
+        self.assertEqual(done.stdout, expected)
+        self.assertIn(b"damaged", done.stderr)
+
+    def test_a_stated_rate_is_for_inputs_that_have_no_timestamps(self) -> None:
+        self.vpipe(self.pattern("in.h264"), "--input-rate 5 -o out.mp4")
+        self.assertEqual(self.probe("out.mp4")["duration"], "2.000000")
+        self.assertIn(b"is ignored", self.vpipe(self.pattern("in.mp4"), "--input-rate 5 -o out.mp4").stderr)
+        self.assertEqual(self.probe("out.mp4")["duration"], "0.400000")
+
+
 class Refusals(ProgramTest):
     def test_a_piped_mp4_that_needs_seeking_says_so(self) -> None:
         movie = self.pattern("in.mp4", 50, "320x240", "-c:v mpeg4 -q:v 1").read_bytes()
@@ -197,7 +130,11 @@ class Refusals(ProgramTest):
         Path("wide.y4m").write_bytes(y4m(17000, 2, [bytes(picture_bytes(17000, 2))]))
         self.ffmpeg("-f lavfi -i sine=duration=0.2 sound.wav")
         self.pattern("cover.png", 1)
-        self.ffmpeg("-i sound.wav -i cover.png -c:v copy -disposition:v attached_pic song.flac")
+        for song in ("song.flac", "song.mp3", "song.m4a"):
+            self.ffmpeg("-i sound.wav -i cover.png -map 0 -map 1 -c:v copy -disposition:v attached_pic", song)
+        for name, side in (("huge.y4m", 9000), ("vast.y4m", 40000)):
+            Path(name).write_bytes(y4m(side, side, [b""]))
+        Path("video.yuv").write_bytes(bytes(1000))
         reasons = {
             "absent.mp4": "absent.mp4: No such file",
             "empty.mp4": "is empty",
@@ -208,8 +145,18 @@ class Refusals(ProgramTest):
             "wide.y4m": "level 6.2",
             "sound.wav": "has no video",
             "song.flac": "has no video",
+            "song.mp3": "has no video",
+            "song.m4a": "has no video",
+            "huge.y4m": "9000x9000 is past H.264 level 6.2: .*8192x4352",
+            "vast.y4m": "level 6.2",
+            "video.yuv": "--input-size",
+            "%d.jpg": "nor images numbered so",
             "-": "standard input is not a video",
         }
         for name, reason in reasons.items():
             with self.subTest(name):
                 self.assert_fails(reason, program("vpipe"), name, "-o out.bin", input=b"")
+
+    def test_size_brings_a_picture_within_the_limit(self) -> None:
+        self.vpipe(self.noise(1, 17000, 34), "--size 1000x -o out.mp4")
+        self.assertEqual(self.probe("out.mp4")["height"], 2)

@@ -1,5 +1,6 @@
 """Where outputs go, and what a failure leaves behind."""
 
+import functools
 import os
 import resource
 import subprocess
@@ -12,7 +13,7 @@ class Outputs(ProgramTest):
     def setUp(self) -> None:
         super().setUp()
         self.stream = self.vpipe(self.noise(), "-o -").stdout
-        self.command = (program("vpipe"), "--device cpu noise.y4m")
+        self.convert = (program("vpipe"), "--device cpu noise.y4m")
         Path("out.bin").write_text("earlier")
 
     def test_an_earlier_file_is_replaced_and_keeps_its_permissions(self) -> None:
@@ -59,7 +60,10 @@ class Outputs(ProgramTest):
             "-o out.bin --stats absent/stats.csv": "absent/stats.csv: No such file",
             "-o folder.bin": "Is a directory",
             "-o loop.bin": "symbolic links",
-            "-o out.mp4": "must end in .bin",
+            "-o out.webm": "must end in .mp4",
+            "-o out": "must end in .mp4",
+            "-o rtmp://127.0.0.1/live.flv": "not a URL",
+            "-o - --format hls": "needs a file",
             "-o noise.y4m": "is the input",
             "-o soft.bin": "is the input",
             "-o hard.bin": "is the input",
@@ -70,7 +74,7 @@ class Outputs(ProgramTest):
         }
         for arguments, reason in reasons.items():
             with self.subTest(arguments):
-                self.assert_fails(reason, *self.command, arguments)
+                self.assert_fails(reason, *self.convert, arguments)
 
     def test_standard_input_is_not_overwritten(self) -> None:
         with Path("out.bin").open("rb") as file:
@@ -80,21 +84,37 @@ class Outputs(ProgramTest):
         if os.geteuid() == 0:
             self.skipTest("root may write anything")
         Path("out.bin").chmod(0o444)
-        self.assert_fails("Permission denied", *self.command, "-o out.bin")
+        self.assert_fails("Permission denied", *self.convert, "-o out.bin")
 
     def test_a_full_disk_is_reported_and_no_output_is_replaced(self) -> None:
         for option in ("--stats", "--recon", "--summary"):
-            self.assert_fails("No space left", *self.command, "-o out.bin", option, "/dev/full")
-        self.assert_fails("No space left", *self.command, "-o /dev/full --stats out.bin")
+            self.assert_fails("No space left", *self.convert, "-o out.bin", option, "/dev/full")
+        self.assert_fails("No space left", *self.convert, "-o /dev/full --stats out.bin")
 
     def test_a_file_that_stops_growing_is_removed(self) -> None:
         def limit() -> None:
             resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-        self.assert_fails("File too large", *self.command, "-o out.bin", preexec_fn=limit)
+        self.assert_fails("File too large", *self.convert, "-o out.bin", preexec_fn=limit)
 
     def test_a_closed_pipe_is_reported(self) -> None:
         read_end, write_end = os.pipe()
         os.close(read_end)
         self.addCleanup(os.close, write_end)
-        self.assert_fails("standard output: Broken pipe", *self.command, "-o -", stdout=write_end)
+        self.assert_fails("standard output: Broken pipe", *self.convert, "-o -", stdout=write_end)
+
+    def test_every_container_reports_a_disk_that_fills_and_keeps_the_earlier_output(self) -> None:
+        source = self.clapper("in.mkv", "-c:v ffv1 -c:a aac -g 25", seconds=9)
+        for name in ("out.mp4", "out.mov", "out.mkv", "out.ts", "out.flv", "out.m3u8"):
+            self.vpipe(source, "--gop 25 -o", name)
+            largest = max(path.stat().st_size for path in Path().glob("out*") if path.suffix != ".bin")
+            # The last bytes of an MP4 are written when its index moves to the front.
+            for size in (self.random.randrange(1, largest), largest - 1):
+                with self.subTest(name, size=size):
+                    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+                    command = (*self.command(), "-q", source, "--gop 25 -o", name)
+                    self.assert_fails("File too large", *command, preexec_fn=limit)
+            for path in Path().glob("out*"):
+                path.unlink()
+        for container in ("mp4", "mkv", "ts"):
+            self.assert_fails("No space left", *self.convert, "-o /dev/full --format", container)

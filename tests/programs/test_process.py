@@ -28,6 +28,16 @@ class Usage(ProgramTest):
             "--device cuda:x": "whole number",
             "--device cuda --encoder libx264": "needs the GPU encoder",
             "--device cpu --encoder gpu": "cannot run",
+            "--size 321x240": "even size",
+            "--size 1280": "WxH",
+            "--input-size 64x": "width and its height",
+            "--input-size 8x8 --input-format yuv9": "no pixel format named",
+            "--input-format nv12": "--input-size",
+            "--input-rate 0": "0.001 to",
+            "--format avchd": "mp4, mov",
+            "--aac --no-audio": "excludes",
+            "--decoder fast": r"auto\|cpu\|nvdec",
+            "--jobs 0": "from 1 to",
             "--unknown": "--unknown",
         }
         for arguments, reason in reasons.items():
@@ -43,6 +53,7 @@ class Usage(ProgramTest):
         hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
         command = (program("vpipe"), self.noise(), "-o out.bin")
         self.assert_fails("no usable GPU", *command, "--device cuda", env=hidden)
+        self.assert_fails("no usable GPU for NVDEC", *command, "--decoder nvdec", env=hidden)
         self.assertRegex(self.succeed(*command, env=hidden).stderr, rb"\Avpipe: no usable GPU, so .*: \w")
 
 
@@ -99,6 +110,40 @@ class Signals(ProgramTest):
                 summary = self.summary()
                 self.assertEqual((summary["frames_dropped"], summary["decode_errors"]), (0, 0))
                 self.assertEqual(len(self.decode("out.bin")), summary["frames_out"] * picture_bytes(32, 32))
+
+    def start_on_a_file(self, arguments: str) -> subprocess.Popen[bytes]:
+        """It is held up part of the way, until its standard output is read."""
+        Path("out.mp4").write_text("earlier")
+        self.clapper("in.mkv", "-c:v ffv1 -c:a aac", seconds=40)
+        command = (*self.command(), arguments, "--low-latency --stats -")
+        process = self.start(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, pipesize=4096)
+        assert process.stdout
+        os.read(process.stdout.fileno(), 4096)
+        return process
+
+    def test_a_kill_while_converting_a_file_leaves_the_earlier_output(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGKILL):
+            with self.subTest(number):
+                process = self.start_on_a_file("in.mkv -o out.mp4")
+                process.send_signal(number)
+                self.assertEqual(process.wait(HANG_SECONDS), -number)
+                left = {name for name in self.files() if number != signal.SIGKILL or name[0] != "."}
+                self.assertEqual((left, Path("out.mp4").read_text()), ({"in.mkv", "out.mp4"}, "earlier"))
+
+    def test_ctrl_c_finishes_one_file_with_as_much_audio_as_video(self) -> None:
+        process = self.start_on_a_file("in.mkv -o out.mp4")
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=HANG_SECONDS)
+        self.assertEqual(process.returncode, -signal.SIGINT)
+        video, audio = (float(stream["duration"]) for stream in self.describe("out.mp4")["streams"])
+        self.assertLess(video, 40)
+        self.assertAlmostEqual(audio, video, delta=0.2)
+
+    def test_ctrl_c_leaves_none_of_several_files_half_done(self) -> None:
+        process = self.start_on_a_file("in.mkv in.mkv -o {n}.mp4")
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(HANG_SECONDS), -signal.SIGINT)
+        self.assertEqual(self.files().keys(), {"in.mkv", "out.mp4"})
 
     def test_an_interrupt_before_the_first_frame_leaves_the_earlier_output(self) -> None:
         process = self.start_on_a_stalled_pipe(b"")

@@ -52,7 +52,8 @@ struct Painted {
   std::array<Bytes, 3> planes{};
   std::array<std::ptrdiff_t, 3> pitches{};
 
-  Painted(const Spelling& spelling, FrameFormat frame, const Scene& sample) : format(frame) {
+  Painted(const Spelling& spelling, FrameFormat frame, const Scene& sample, bool centred = false)
+      : format(frame) {
     format.pixels = spelling.format;
     for (std::size_t i = 0; i < spelling.planes.size(); ++i) {
       const std::string& letters = spelling.planes[i];
@@ -61,7 +62,11 @@ struct Painted {
         for (int x = 0; x < format.width; x += 2) {
           for (std::size_t at = 0; at < letters.size(); ++at) {
             const int second = letters.find(letters[at]) == at ? 0 : 1;
-            append(planes[i], sample(letters[at], x + second, y + (rows_each - 1) / 2.0), spelling.shift);
+            const bool is_shared = std::ranges::count(letters, letters[at]) == 1;
+            append(
+                planes[i],
+                sample(letters[at], x + second + (is_shared && centred ? 0.5 : 0), y + (rows_each - 1) / 2.0),
+                spelling.shift);
           }
         }
         if (y == 0) pitches[i] = std::ssize(planes[i]);
@@ -139,15 +144,19 @@ TEST_CASE("every format, turned and scaled, shows the same scene in the stream's
                  .height = from.orientation.transpose ? from.width : from.height,
                  .color = {.matrix = std::array{1, 2, 6, 9}[random.between(0, 3)],
                            .full_range = random.between(0, 1) == 1}};
+  to.color.centred_chroma = random.between(0, 1) == 1;
   if (seed % 2 == 1) to.width = 2 * random.between(15, 60);
   if (seed % 3 == 1) to.height = 2 * random.between(15, 60);
-  const Painted painted(spelling, from, [&](char letter, double x, double y) {
-    double across = (x + 0.5) / from.width;
-    double down = (y + 0.5) / from.height;
-    if (from.orientation.transpose) std::swap(across, down);
-    return slopes(letter, from.orientation.mirror ? 1 - across : across,
-                  from.orientation.flip ? 1 - down : down);
-  });
+  const Painted painted(
+      spelling, from,
+      [&](char letter, double x, double y) {
+        double across = (x + 0.5) / from.width;
+        double down = (y + 0.5) / from.height;
+        if (from.orientation.transpose) std::swap(across, down);
+        return slopes(letter, from.orientation.mirror ? 1 - across : across,
+                      from.orientation.flip ? 1 - down : down);
+      },
+      to.color.centred_chroma);
 
   const Video result{to, {converted(painted, to)}};
   for (int plane = 0; plane < 3; ++plane) {
@@ -158,7 +167,8 @@ TEST_CASE("every format, turned and scaled, shows the same scene in the stream's
     for (int y = 4; y < to.height / step - 4; ++y) {
       for (int x = 4; x < to.width / step - 4; ++x, ++count) {
         const double wanted = expected(spelling, from.full_range, to.color, plane,
-                                       (step * x + 0.5) / to.width, step * (y + 0.5) / to.height);
+                                       (step * x + (to.color.centred_chroma ? 0.5 * step : 0.5)) / to.width,
+                                       step * (y + 0.5) / to.height);
         worst = std::max(worst, std::abs(result.picture(0)[plane].row(y)[x] - wanted));
         sum += result.picture(0)[plane].row(y)[x] - wanted;
       }

@@ -1,4 +1,4 @@
-// What the programs' tests cannot pin down from outside.
+// What goes into logs and summaries.
 
 #include <algorithm>
 #include <random>
