@@ -3,7 +3,7 @@
 #include "vpipe/converter.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -33,29 +33,45 @@ class PlaneConverter {
   VPIPE_VECTORISED void convert(const ConversionJob& job, const PlaneConversion& plane, MutablePlane to) {
     const int kept_rows = std::max(plane.vertical.taps, 1);
     sums_.resize(plane.columns);
-    line_.resize(plane.columns);
     window_.resize(static_cast<std::size_t>(kept_rows) * plane.columns);
+    lines_.resize(static_cast<std::size_t>(kBand) * plane.columns);
+    columns_.resize(plane.columns);
     for (int y = 0, unread = 0; y < plane.height; ++y) {
       const int last_row = std::min(y, plane.rows - 1);
-      if (plane.only_moves() && job.components[plane.first].x_step == 1) {
-        const ComponentView& from = job.components[plane.first];
-        std::memcpy(to.row(y), from.origin + last_row * from.y_step, plane.columns);
-        to.row(y)[plane.width - 1] = to.row(y)[plane.columns - 1];
+      if (plane.only_moves()) {
+        move_row(job.components[plane.first], plane, last_row, to.row(y));
         continue;
       }
+      std::int16_t* line = &lines_[static_cast<std::size_t>(y % kBand) * plane.columns];
       if (plane.vertical.taps == 0) {
-        read_row(job, plane, last_row, line_.data());
+        read_row(job, plane, last_row, line);
       } else {
         const std::int16_t* record = plane.vertical.record(y);
         for (; unread < record[0] + kept_rows; ++unread)
           read_row(job, plane, unread, kept_row(plane, unread));
-        filter_columns(plane, record);
+        filter_columns(plane, record, line);
       }
-      write_row(plane, to.row(y));
+      if (plane.horizontal.taps == 0) {
+        round_row(plane, line, to.row(y));
+      } else if (y % kBand == kBand - 1 || y == plane.height - 1) {
+        filter_rows(plane, {to.row(y - y % kBand), to.pitch}, y % kBand + 1);
+      }
     }
   }
 
  private:
+  /// Rows are filtered this many at a time, one in each lane of a vector.
+  static constexpr int kBand = 32;
+
+  static void move_row(const ComponentView& from, const PlaneConversion& plane, int y,
+                       std::uint8_t* __restrict row) {
+    const std::uint8_t* samples = from.origin + y * from.y_step;
+    specialised<1, 2, 4>(from.x_step, [=, columns = plane.columns](auto step) {
+      for (int x = 0; x < columns; ++x) row[x] = samples[x * step];
+    });
+    row[plane.width - 1] = row[plane.columns - 1];
+  }
+
   std::int16_t* kept_row(const PlaneConversion& plane, int y) {
     return &window_[static_cast<std::size_t>(y % plane.vertical.taps) * plane.columns];
   }
@@ -79,13 +95,17 @@ class PlaneConverter {
     std::ranges::transform(sums_, levels, level_of_sum);
   }
 
-  void filter_columns(const PlaneConversion& plane, const std::int16_t* record) {
+  void filter_columns(const PlaneConversion& plane, const std::int16_t* record, std::int16_t* line) {
+    const auto term = [&](int tap) {
+      const bool exists = tap < plane.vertical.taps;
+      const std::int16_t weight = exists ? record[1 + tap] : 0;
+      return [weight, levels = kept_row(plane, record[0] + tap)](int x) { return weight * levels[x]; };
+    };
     std::ranges::fill(sums_, 0);
-    for (int tap = 0; tap < plane.vertical.taps; ++tap) {
-      const std::int16_t* levels = kept_row(plane, record[0] + tap);
-      accumulate([levels, weight = record[1 + tap]](int x) { return weight * levels[x]; });
+    for (int tap = 0; tap < plane.vertical.taps; tap += 3) {
+      accumulate([a = term(tap), b = term(tap + 1), c = term(tap + 2)](int x) { return a(x) + b(x) + c(x); });
     }
-    std::ranges::transform(sums_, line_.begin(), level_of_sum);
+    std::ranges::transform(sums_, line, level_of_sum);
   }
 
   template <class Term>
@@ -94,30 +114,37 @@ class PlaneConverter {
     for (int x = 0, count = static_cast<int>(sums_.size()); x < count; ++x) sums[x] += term(x);
   }
 
-  void write_row(const PlaneConversion& plane, std::uint8_t* __restrict row) const {
+  static void round_row(const PlaneConversion& plane, const std::int16_t* line,
+                        std::uint8_t* __restrict row) {
+    // Only the constant chroma of a grey picture can be wider than its output.
+    const int columns = std::min(plane.columns, plane.width);
+    for (int x = 0; x < columns; ++x) row[x] = sample_of_level(line[x]);
+    std::fill(row + columns, row + plane.width, row[columns - 1]);
+  }
+
+  void filter_rows(const PlaneConversion& plane, MutablePlane to, int rows) {
     const AxisFilter filter = plane.horizontal;
-    const std::int16_t* line = line_.data();
-    if (filter.taps == 0) {
-      // Only the constant chroma of a grey picture can be wider than its output.
-      const int columns = std::min(plane.columns, plane.width);
-      for (int x = 0; x < columns; ++x) row[x] = sample_of_level(line[x]);
-      std::fill(row + columns, row + plane.width, row[columns - 1]);
-      return;
+    const std::int16_t* lines = lines_.data();
+    auto* columns = columns_.data();
+    for (int x = 0, count = plane.columns; x < count; ++x) {
+      for (int y = 0; y < kBand; ++y) columns[x][y] = lines[y * count + x];
     }
-    specialised<6, 8, 9, 12>(filter.taps, [&, width = plane.width](auto taps) {
-      for (int x = 0; x < width; ++x) {
-        const std::int16_t* record = filter.record(x);
-        const std::int16_t* levels = line + record[0];
-        int sum = 0;
-        for (int tap = 0; tap < taps; ++tap) sum += record[1 + tap] * levels[tap];
-        row[x] = sample_of_sum(sum);
+    for (int x = 0, width = plane.width; x < width; ++x) {
+      const std::int16_t* record = filter.record(x);
+      std::array<int, kBand> sums{};
+      for (int tap = 0; tap < filter.taps; ++tap) {
+        for (int y = 0; y < kBand; ++y) sums[y] += record[1 + tap] * columns[record[0] + tap][y];
       }
-    });
+      std::array<std::uint8_t, kBand> samples{};
+      std::ranges::transform(sums, samples.begin(), sample_of_sum);
+      for (int y = 0; y < rows; ++y) to.row(y)[x] = samples[y];
+    }
   }
 
   std::vector<int> sums_;
   std::vector<std::int16_t> window_;  ///< The levels of the last rows read, as many as the filter has taps.
-  std::vector<std::int16_t> line_;
+  std::vector<std::int16_t> lines_;   ///< A band of rows, filtered down the columns.
+  std::vector<std::array<std::int16_t, kBand>> columns_;  ///< The same, transposed.
 };
 
 }  // namespace
