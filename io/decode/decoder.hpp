@@ -41,6 +41,7 @@ class Decoder {
   /// Leaves `open` to the derived class.
   explicit Decoder(const CodedVideo& video);
   void open();
+  void count_damage() { ++errors_; }
   [[nodiscard]] AVCodecContext& context() const { return *context_; }
 
  private:

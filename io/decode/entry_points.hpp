@@ -20,6 +20,9 @@ class EntryPoints {
   /// Whether every parameter set so far is one that the container gives each new decoder.
   [[nodiscard]] bool is_uniform() const { return uniform_; }
 
+  /// See `NalUnits`.
+  [[nodiscard]] int length_bytes() const { return length_bytes_; }
+
  private:
   bool hevc_;
   std::span<const std::uint8_t> known_sets_;

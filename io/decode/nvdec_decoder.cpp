@@ -1,9 +1,10 @@
 #include "decode/nvdec_decoder.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
-#include "log.hpp"
+#include "nal_units.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -12,6 +13,20 @@ namespace {
 bool is_420(int format, AVCodecID codec) {
   return format == AV_PIX_FMT_YUV420P || format == AV_PIX_FMT_YUVJ420P ||
          (format == AV_PIX_FMT_YUV420P10 && codec != AV_CODEC_ID_H264);
+}
+
+/// NVDEC conceals damage without a word, so we look for the kind that needs no decoding to find: the zeros
+/// that a lost sector or an unfinished download leaves. No slice may hold three in a row (7.4.1).
+bool has_hole(const AVPacket& packet, AVCodecID codec, int length_bytes) {
+  constexpr std::uint8_t kHole[] = {0, 0, 0};
+  if (codec != AV_CODEC_ID_H264 && codec != AV_CODEC_ID_HEVC) return false;
+  for (NalUnits units(bytes_of(packet), length_bytes);;) {
+    auto unit = units.next();
+    if (unit.empty()) return false;
+    const bool is_slice = codec == AV_CODEC_ID_HEVC ? unit[0] >> 1 < 32 : (unit[0] & 0x1f) <= 5;
+    while (!unit.empty() && unit.back() == 0) unit = unit.first(unit.size() - 1);  // Padding.
+    if (is_slice && memmem(unit.data(), unit.size(), kHole, sizeof kHole) != nullptr) return true;
+  }
 }
 
 /// All that a new decoder takes from the container, but for the extradata.
@@ -77,6 +92,7 @@ void NvdecDecoder::send(const AVPacket& packet) {
   drained_ = false;
   at_key_frame_ = (packet.flags & AV_PKT_FLAG_KEY) != 0;
   if (entries_.is_entry(packet)) last_entry_ = own(av_packet_clone(&packet));
+  if (has_hole(packet, parameters_->codec_id, entries_.length_bytes())) count_damage();
   Decoder::send(packet);
   throw_if_refused();
 }

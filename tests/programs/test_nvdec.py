@@ -57,6 +57,16 @@ class Nvdec(ProgramTest):
                 self.pattern(name, 1200, "1280x720", f"-c:v libx264 -preset superfast -g {gop}")
                 self.assertGreater(self.same_as_cpu(name, "auto"), 200)
 
+    def test_a_hole_inside_a_picture_is_counted(self) -> None:
+        source = self.pattern("in.mp4", 1200, "1280x720", "-c:v libx264 -preset superfast -g 60 -bf 0")
+        packet = self.describe(source, "-show_packets")["packets"][600]
+        middle = int(packet["pos"]) + int(packet["size"]) // 2
+        data = source.read_bytes()
+        source.write_bytes(data[:middle] + bytes(512) + data[middle + 512 :])
+        for decoder in ("auto", "nvdec"):
+            self.assertIn(b"damaged", self.vpipe(source, "-o out.mp4 --decoder", decoder).stderr)
+            self.assertEqual(self.summary()["frames_out"], 1200)
+
     def test_files_that_share_decoders_have_the_bytes_of_a_run_alone(self) -> None:
         sources = [
             self.pattern(f"{n}.mp4", 12 + n, f"1280x{532 - 2 * (n % 2)}", "-c:v libx264") for n in range(4)

@@ -48,9 +48,14 @@ std::string size_and_quality(const Figures& figures) {
                      psnr ? fmt::format(", PSNR-Y {:.2f} dB", *psnr) : "");
 }
 
+std::string nvdec_share(const Figures& figures) {
+  if (figures.nvdec_frames == 0) return "";
+  return fmt::format(", {}% decoded by NVDEC", 100 * figures.nvdec_frames / figures.frames_in);
+}
+
 std::string closing_line(const std::string& work, const Figures& figures, double seconds) {
-  return fmt::format("{} in {:.2f} s ({}): {}{}", work, seconds, speed(figures.totals.frames, seconds),
-                     size_and_quality(figures), gpu_busy(figures.totals));
+  return fmt::format("{} in {:.2f} s ({}): {}{}{}", work, seconds, speed(figures.totals.frames, seconds),
+                     size_and_quality(figures), gpu_busy(figures.totals), nvdec_share(figures));
 }
 
 }  // namespace
