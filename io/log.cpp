@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdarg>
 #include <cstdio>
+#include <string_view>
 #include <utility>
 
 #include "complaints.hpp"
@@ -19,7 +20,9 @@ thread_local std::string last_complaint;
 void on_ffmpeg_log(void* logger, int level, const char* format, std::va_list arguments) noexcept {
   // The chattier levels print whole requests, credentials included.
   if (level > AV_LOG_WARNING) return;
-  if (level <= AV_LOG_ERROR) Complaints::report(logger);
+  // A packet that is cut short gets only a warning, and a parser then loses its flag.
+  if (level <= AV_LOG_ERROR || std::string_view(format).starts_with("Packet corrupt"))
+    Complaints::report(logger);
   std::array<char, 4096> buffer{};
   const int length = std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
   // A message that was cut short could end inside a password, where we would not recognise it.
@@ -42,6 +45,10 @@ void log_note(const std::string& message) {
 
 void log_warning(const std::string& message) {
   spdlog::warn("{}", message);
+}
+
+std::string seconds_text(std::int64_t microseconds) {
+  return fmt::format("{:.1f} s", static_cast<double>(microseconds) / AV_TIME_BASE);
 }
 
 std::string take_ffmpeg_complaint() {

@@ -1,6 +1,7 @@
 // spdlog is slow to compile, so the rest of io/ reaches it through these.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace vpipe::io {
@@ -13,6 +14,9 @@ void log_note(const std::string& message);
 
 /// Something that makes the output differ from what the user wants.
 void log_warning(const std::string& message);
+
+/// As in "12.3 s".
+std::string seconds_text(std::int64_t microseconds);
 
 /// The last error that FFmpeg logged on this thread since the previous call, which often says more than its
 /// status code. Empty without `capture_ffmpeg_log`.

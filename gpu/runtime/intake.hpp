@@ -25,7 +25,7 @@ class Intake {
   // The feeder's side; see `BackendStream`.
 
   MutablePicture host_picture(int slot);
-  Frame take(int slot, const Frame& frame);
+  Frame take(int index, const Frame& frame);
 
   // The control thread's side.
 

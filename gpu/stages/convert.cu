@@ -59,6 +59,7 @@ struct OverPlanes {
     for (; block >= blocks(job.from.planes[index]); ++index) block -= blocks(job.from.planes[index]);
     const PlaneConversion& plane = job.from.planes[index];
     const int word = block * kThreads + simt::thread();
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a plane with no words has no block.
     const int y = word / words_in_row(plane);
     if (y < plane.height) Pass::make(job, index, 4 * (word - y * words_in_row(plane)), y);
   }

@@ -1,6 +1,6 @@
 #include "decode/entry_points.hpp"
 
-#include <algorithm>
+#include <cstring>
 
 #include "nal_units.hpp"
 
@@ -26,7 +26,10 @@ bool EntryPoints::is_entry(const AVPacket& packet) {
     const int type = hevc_ ? unit[0] >> 1 & 0x3f : unit[0] & 0x1f;  // Table 7-1 of each standard
     idr |= hevc_ ? type == 19 || type == 20 : type == 5;
     const bool is_parameter_set = hevc_ ? type >= 32 && type <= 34 : type == 7 || type == 8;
-    if (is_parameter_set && std::ranges::search(known_sets_, unit).empty()) uniform_ = false;
+    if (is_parameter_set && known_sets_.empty()) uniform_ = false;
+    if (is_parameter_set && uniform_ &&
+        memmem(known_sets_.data(), known_sets_.size(), unit.data(), unit.size()) == nullptr)
+      uniform_ = false;
   }
   return idr && uniform_;
 }

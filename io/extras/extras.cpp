@@ -4,8 +4,14 @@
 #include <cmath>
 #include <limits>
 
+#include "log.hpp"
+
 namespace vpipe::io {
 namespace {
+
+/// Sound that stops for longer, in microseconds, has a break. A file may also store it this far from its
+/// picture.
+constexpr double kLongestBreak = 3e6;
 
 double tick_of(AVRational time_base) {
   return av_q2d(time_base) * AV_TIME_BASE;
@@ -59,6 +65,10 @@ bool is_implied(const AVStream& stream) {
                                                         parameters.codec_tag == MKTAG('t', 'm', 'c', 'd'));
 }
 
+std::optional<double> timestamp_of(const AVPacket& packet, double tick) {
+  return microseconds(packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts, tick);
+}
+
 std::vector<Track> tracks_of(AVFormatContext& input, const AVStream& video) {
   std::vector<Track> tracks;
   for (const AVStream* stream : std::span(input.streams, input.nb_streams)) {
@@ -79,6 +89,19 @@ double duration_of(const AVPacket& packet, AVCodecParameters& parameters, double
   return stated == 0 || std::abs(exact - stated) < tick ? exact : stated;
 }
 
+TrackClock::Stamp stamp_of_next(PacketSpool& packets, AVCodecParameters& parameters, double tick) {
+  constexpr int kLookAhead = 8;
+  const auto& [packet, position] = *packets.peek(0);
+  TrackClock::Stamp stamp{timestamp_of(*packet, tick), duration_of(*packet, parameters, tick), position};
+  for (int i = 1;
+       parameters.codec_type == AVMEDIA_TYPE_AUDIO && i <= kLookAhead && packets.peek(i) != nullptr; ++i) {
+    const auto later = timestamp_of(*packets.peek(i)->packet, tick);
+    if (later)
+      stamp.by_later_ones = std::min(stamp.by_later_ones.value_or(INFINITY), *later - i * stamp.duration);
+  }
+  return stamp;
+}
+
 }  // namespace
 
 Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets)
@@ -94,6 +117,7 @@ Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_
     const AVMediaType type = track.parameters->codec_type;
     if (!keep_packets || (type != AVMEDIA_TYPE_AUDIO && type != AVMEDIA_TYPE_SUBTITLE)) continue;
     const double tick = tick_of(input.streams[track.index]->time_base);
+    if (type == AVMEDIA_TYPE_AUDIO && !heard_track_) heard_track_ = {track.index, tick};
     queues_.emplace(track.index, Queue{tick, TrackClock({type == AVMEDIA_TYPE_AUDIO, tick, longest_gap_})});
   }
   for (AVStream* stream : std::span(input.streams, input.nb_streams)) {
@@ -108,9 +132,27 @@ bool Extras::keeps_packets() const {
 
 void Extras::push(const AVPacket& packet, std::int64_t position) {
   const std::lock_guard lock(mutex_);
+  if (heard_track_ && packet.stream_index == heard_track_->first && packet.pts != AV_NOPTS_VALUE) {
+    listen(static_cast<double>(packet.pts) * heard_track_->second);
+  }
   const auto queue = queues_.find(packet.stream_index);
   if (queue != queues_.end() && packet.size > 0)
     queue->second.packets.push({own(av_packet_clone(&packet)), position});
+}
+
+void Extras::listen(double timestamp) {
+  constexpr std::size_t kMostStretches = 64;
+  if (heard_.empty() || std::abs(timestamp - heard_.back().end) > kLongestBreak)
+    heard_.push_back({timestamp, timestamp});
+  heard_.back().end = timestamp;
+  if (heard_.size() > kMostStretches) heard_.pop_front();
+}
+
+bool Extras::sound_goes_on(double from, double to) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(heard_, [&](const Stretch& sound) {
+    return sound.start < from + kLongestBreak && sound.end > to - kLongestBreak;
+  });
 }
 
 void Extras::follow(const VideoProgress& video) {
@@ -147,16 +189,19 @@ void Extras::ignore(const Track& track) {
 
 Owned<AVPacket> Extras::take(const Track& track, double until) {
   const std::lock_guard lock(mutex_);
-  auto& [tick, clock, packets] = queues_.at(track.index);
-  while (const PacketSpool::Entry* entry = packets.front()) {
-    const AVPacket& next = *entry->packet;
-    const TrackClock::Stamp stamp{microseconds(next.pts != AV_NOPTS_VALUE ? next.pts : next.dts, tick),
-                                  duration_of(next, *track.parameters, tick), entry->position};
+  auto& [tick, clock, packets, said_overlap] = queues_.at(track.index);
+  while (packets.peek(0) != nullptr) {
+    const TrackClock::Stamp stamp = stamp_of_next(packets, *track.parameters, tick);
     double time = 0;
     const auto verdict = clock.place(stamp, video_, until, time);
     if (verdict == TrackClock::Verdict::wait) break;
     Owned<AVPacket> packet = packets.pop().packet;
-    if (verdict == TrackClock::Verdict::drop) continue;
+    if (verdict == TrackClock::Verdict::drop) {
+      if (std::exchange(said_overlap, true)) continue;
+      log_note(name + ": " + track.description + " overlaps itself, first at " +
+               seconds_text(std::llround(time)) + "; the overlap is cut");
+      continue;
+    }
     packet->pts = packet->dts = std::llround(time);
     packet->duration = std::llround(stamp.duration);
     return packet;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -53,6 +54,8 @@ class Extras {
 
   /// `position` counts the video's packets so far.
   void push(const AVPacket& packet, std::int64_t position);
+  /// Whether audio was heard, unbroken, through most of the time between two timestamps.
+  [[nodiscard]] bool sound_goes_on(double from, double to) const;
   void follow(const VideoProgress& video);
   /// `whole` is false if the video was cut short. Only the first call counts, and it returns what that said.
   bool finish(bool whole);
@@ -73,11 +76,22 @@ class Extras {
     double tick;
     TrackClock clock;
     PacketSpool packets{};
+    bool said_overlap = false;
   };
+
+  /// On the input's clock.
+  struct Stretch {
+    double start;
+    double end;
+  };
+
+  void listen(double timestamp);
 
   double longest_gap_;
   mutable std::mutex mutex_;
-  std::map<int, Queue> queues_;  ///< By `Track::index`.
+  std::map<int, Queue> queues_;                        ///< By `Track::index`.
+  std::optional<std::pair<int, double>> heard_track_;  ///< The first of audio, and its tick.
+  std::deque<Stretch> heard_;                          ///< Its latest stretches without a break.
   VideoProgress video_;
   std::optional<double> first_offset_;
   std::optional<bool> whole_;

@@ -37,12 +37,10 @@ void PacketSpool::push(Entry entry) {
   room_ > 0 && read_at_ == write_at_ ? keep(std::move(entry)) : spill(entry);
 }
 
-const PacketSpool::Entry* PacketSpool::front() {
-  if (entries_.empty()) {
-    while (room_ > 0 && read_at_ < write_at_) keep(read_back());
-    if (read_at_ == write_at_) read_at_ = write_at_ = 0;
-  }
-  return entries_.empty() ? nullptr : &entries_.front();
+const PacketSpool::Entry* PacketSpool::peek(std::size_t index) {
+  while (entries_.size() <= index && read_at_ < write_at_) keep(read_back());
+  if (read_at_ == write_at_) read_at_ = write_at_ = 0;
+  return index < entries_.size() ? &entries_[index] : nullptr;
 }
 
 PacketSpool::Entry PacketSpool::pop() {

@@ -22,8 +22,9 @@ class PacketSpool {
 
   void push(Entry entry);
 
-  /// Null if it is empty.
-  [[nodiscard]] const Entry* front();
+  /// The entry that is `index` from the front; null if there is none.
+  [[nodiscard]] const Entry* peek(std::size_t index);
+  /// Call it only once `peek` has given an entry.
   Entry pop();
 
  private:

@@ -10,7 +10,8 @@ namespace vpipe::io {
 struct VideoProgress {
   std::int64_t position = 0;
   std::int64_t time = 0;
-  std::optional<double> offset{};  ///< See `Timeline::offset`.
+  std::optional<double> offset{};             ///< See `Timeline::offset`.
+  std::optional<std::int64_t> last_repair{};  ///< The position of the last frame that lost its own time.
 };
 
 /// Puts an audio or subtitle track on the video's timeline. Where the input's clock jumps, the track takes
@@ -28,6 +29,8 @@ class TrackClock {
     std::optional<double> timestamp;
     double duration;
     std::int64_t position;
+    /// The least that any of the next few packets makes of this one's timestamp, counting back.
+    std::optional<double> by_later_ones{};
   };
 
   enum class Verdict { wait, drop, keep };
@@ -38,7 +41,7 @@ class TrackClock {
   void follow_jump(const VideoProgress& video);
 
   /// Says `wait`, and may be asked again, until the packet's `time` is certain and before `until`.
-  Verdict place(const Stamp& packet, const VideoProgress& video, double until, double& time);
+  Verdict place(Stamp packet, const VideoProgress& video, double until, double& time);
 
  private:
   /// Only a packet that is taken changes this.
@@ -53,11 +56,15 @@ class TrackClock {
     std::size_t jumps_taken = 0;
   };
 
+  void take_passed_jumps(std::int64_t position, State& state) const;
+  [[nodiscard]] bool repeats(const Stamp& packet) const;
+  [[nodiscard]] const VideoProgress* jump_near(const Stamp& packet, const State& state) const;
   void resolve_jump(const Stamp& packet, const VideoProgress& video, State& state) const;
 
   Shape shape_;
   State state_;
   std::deque<VideoProgress> jumps_;
+  std::deque<double> recent_;  ///< The last timestamps, as the input stated them.
 };
 
 }  // namespace vpipe::io

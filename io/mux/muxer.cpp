@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "log.hpp"
 #include "mux/tags.hpp"
-#include "nal_units.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -19,23 +17,25 @@ using Kind = Container::Kind;
 /// Audio that starts less than this before the video is its encoder's delay; the video still starts at 0.
 constexpr double kShortestLead = 50'000;
 
-/// Ticks in which both the frame rate and the input's own timestamps are exact, if such are not too fine.
-int ticks_per_second(Rational rate, int input_ticks) {
-  constexpr std::int64_t kFewest = 10'000;
-  constexpr std::int64_t kMost = 240'000;  // Microseconds still round back to these.
-  std::int64_t ticks = std::lcm<std::int64_t>(rate.num, input_ticks);
-  if (ticks > kMost) ticks = input_ticks <= kMost ? input_ticks : std::min<std::int64_t>(rate.num, kMost);
-  return static_cast<int>(ticks * ((kFewest + ticks - 1) / ticks));
+/// The one that a player starts with; null if there is no audio.
+const Track* main_audio(const Extras& extras) {
+  const Track* first = nullptr;
+  for (const Track& track : extras.tracks) {
+    if (track.parameters->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    if ((track.disposition & AV_DISPOSITION_DEFAULT) != 0) return &track;
+    if (first == nullptr) first = &track;
+  }
+  return first;
 }
 
-/// The SPS and PPS that a key frame starts with.
-std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet) {
-  std::size_t size = 0;
-  for (NalUnits units(packet, 0);;) {
-    const auto unit = units.next();
-    const int type = unit.empty() ? 1 : unit[0] & 0x1f;
-    if (type == 7 || type == 8) size = packet.size() - units.rest().size();
-    if (type <= 5) return packet.first(size);
+/// The MP4 muxer compares other tracks' ticks with a subtitle's to tell when that has ended. With fewer than
+/// theirs it ends early, and one that overlaps it is then put off.
+void give_subtitles_the_finest_ticks(AVFormatContext& muxer) {
+  const std::span streams(muxer.streams, muxer.nb_streams);
+  int finest = 1;
+  for (const AVStream* stream : streams) finest = std::max(finest, stream->time_base.den);
+  for (AVStream* stream : streams) {
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) stream->time_base = {1, finest};
   }
 }
 
@@ -66,7 +66,8 @@ Muxer::Muxer(const std::string& path, Container container)
 
 void Muxer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras, Audio audio) {
   extras_ = std::move(extras);
-  add_video(format);
+  video_.stream = &add_stream();
+  video_track_.emplace(*video_.stream, format, container_, extras_ ? extras_->video_time_base.den : 1000);
   if (extras_) add_extras(audio);
 }
 
@@ -74,31 +75,6 @@ AVStream& Muxer::add_stream() {
   AVStream* stream = avformat_new_stream(context_.get(), nullptr);
   if (stream == nullptr) throw std::bad_alloc();
   return *stream;
-}
-
-void Muxer::add_video(const VideoFormat& format) {
-  AVStream& stream = *(video_.stream = &add_stream());
-  AVCodecParameters& parameters = *stream.codecpar;
-  parameters.codec_type = AVMEDIA_TYPE_VIDEO;
-  parameters.codec_id = AV_CODEC_ID_H264;
-  parameters.width = format.width;
-  parameters.height = format.height;
-  parameters.format = AV_PIX_FMT_YUV420P;
-  parameters.color_primaries = static_cast<AVColorPrimaries>(format.color.primaries);
-  parameters.color_trc = static_cast<AVColorTransferCharacteristic>(format.color.transfer);
-  parameters.color_space = static_cast<AVColorSpace>(format.color.matrix);
-  parameters.chroma_location = format.color.centred_chroma ? AVCHROMA_LOC_CENTER : AVCHROMA_LOC_LEFT;
-  parameters.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
-  parameters.sample_aspect_ratio =
-      stream.sample_aspect_ratio = {format.sample_aspect.num, format.sample_aspect.den};
-  stream.disposition = AV_DISPOSITION_DEFAULT;
-  stream.avg_frame_rate = {format.frame_rate.num, format.frame_rate.den};
-  // AVI stores a frame for each tick. Formats that have a clock of their own replace this.
-  stream.time_base =
-      std::string_view(container_.muxer) == "avi"
-          ? av_inv_q(stream.avg_frame_rate)
-          : AVRational{1, ticks_per_second(format.frame_rate, extras_ ? extras_->video_time_base.den : 1000)};
-  period_ = av_rescale_q(1, av_inv_q(stream.avg_frame_rate), kMicroseconds);
 }
 
 void Muxer::add_extras(Audio audio) {
@@ -114,11 +90,7 @@ void Muxer::add_extras(Audio audio) {
         lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
     }
   }
-  if (container_.holds_chapters()) {
-    copy_chapters(extras_->chapters, offset.value_or(0) + static_cast<double>(lead_), *context_);
-  } else if (!extras_->chapters.empty()) {
-    lost.emplace_back("the chapters");
-  }
+  if (!container_.holds_chapters() && !extras_->chapters.empty()) lost.emplace_back("the chapters");
   copy_tags(extras_->tags, &context_->metadata);
   copy_tags(extras_->video_tags, &video_.stream->metadata);
   if (const auto keys = tags_without_place(extras_->tags, container_); !keys.empty()) {
@@ -129,8 +101,8 @@ void Muxer::add_extras(Audio audio) {
 
 bool Muxer::add_track(const Track& track, Audio audio) {
   const bool is_attachment = track.parameters->codec_type == AVMEDIA_TYPE_ATTACHMENT;
-  const bool is_full = container_.kind == Kind::flv && !tracks_.empty();
-  if (is_full || (!is_attachment && !extras_->has_packets_of(track))) return false;
+  if (!is_attachment && !extras_->has_packets_of(track)) return false;
+  if (container_.kind == Kind::flv && &track != main_audio(*extras_)) return false;
   auto writer = open_track(track, extras_->name, container_, audio);
   if (!writer) return false;
 
@@ -139,16 +111,28 @@ bool Muxer::add_track(const Track& track, Audio audio) {
   stream.time_base = {1, stream.codecpar->sample_rate > 0 ? stream.codecpar->sample_rate : 1000};
   stream.disposition = track.disposition;
   copy_tags(track.tags, &stream.metadata);
+  if (const auto* title = av_dict_get(stream.metadata, "title", nullptr, 0);
+      title != nullptr && container_.is_iso()) {
+    av_dict_set(&stream.metadata, "handler_name", title->value, 0);  // Where most players look for it.
+  }
   if (!is_attachment) tracks_.push_back({{&stream}, &track, std::move(writer)});
   return true;
 }
 
+/// `until` is on the video's timeline.
+void Muxer::add_chapters(double until) {
+  if (!extras_ || !container_.holds_chapters()) return;
+  const auto lead = static_cast<double>(lead_);
+  copy_chapters(extras_->chapters, extras_->first_offset().value_or(0) + lead, until + lead, *context_);
+}
+
 void Muxer::write_header(const Packet& first) {
-  if (parameter_sets(first.data).empty()) throw UsageError(failure_ + ": the first packet is no key frame");
-  set_extradata(*video_.stream->codecpar, parameter_sets(first.data));
+  video_track_->take_header(first);
+  if (container_.is_piped) add_chapters(std::numeric_limits<double>::infinity());
   Dictionary options;
   container_.kind == Kind::hls ? files_.serve_playlist(*context_, options) : files_.serve(*context_);
   if (container_.is_iso()) {
+    give_subtitles_the_finest_ticks(*context_);
     // A pipe cannot take an index at the front, so there it comes in pieces.
     options.set("movflags",
                 files_.is_seekable() ? "faststart" : "frag_keyframe+delay_moov+default_base_moof");
@@ -168,20 +152,14 @@ void Muxer::write_header(const Packet& first) {
 
 void Muxer::write(const Packet& packet) {
   if (!has_header_) write_header(packet);
-  write_tracks(static_cast<double>(packet.dts), false);
+  video_track_->write(packet, [this](AVPacket& video) { write_video(video); });
+}
 
-  auto data = packet.data;
-  const auto header = extradata_of(*video_.stream->codecpar);
-  const bool has_one_header = container_.kind != Kind::other && !container_.is_transport_stream();
-  if (has_one_header && std::ranges::equal(parameter_sets(data), header)) data = data.subspan(header.size());
-  require(av_new_packet(packet_.get(), static_cast<int>(data.size())));
-  std::ranges::copy(data, packet_->data);
-  packet_->pts = packet.pts + lead_;
-  packet_->dts = packet.dts + lead_;
-  packet_->duration = packet.duration > 0 ? packet.duration : period_;
-  packet_->flags = packet.keyframe ? AV_PKT_FLAG_KEY : 0;
-  video_end_ = std::max(video_end_, packet.pts + packet_->duration);
-  require(interleave(video_, *packet_));
+void Muxer::write_video(AVPacket& packet) {
+  write_tracks(static_cast<double>(packet.dts), false);
+  packet.pts += lead_;
+  packet.dts += lead_;
+  require(interleave(video_, packet));
 }
 
 void Muxer::write_tracks(double until, bool finish) {
@@ -208,9 +186,13 @@ void Muxer::write_tracks(double until, bool finish) {
 int Muxer::interleave(Stream& stream, AVPacket& packet) {
   packet.stream_index = stream.stream->index;
   packet.pos = -1;
+  end_ = std::max(end_, packet.pts + packet.duration);
   av_packet_rescale_ts(&packet, kMicroseconds, stream.stream->time_base);
-  // Times that differ may round to one tick.
-  if (stream.last_dts != AV_NOPTS_VALUE) packet.dts = std::max(packet.dts, stream.last_dts + 1);
+  // Times that differ may round to one tick. Subtitles may share theirs, but not in MP4.
+  const bool may_repeat =
+      stream.stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE && !container_.is_iso();
+  if (stream.last_dts != AV_NOPTS_VALUE)
+    packet.dts = std::max(packet.dts, stream.last_dts + (may_repeat ? 0 : 1));
   packet.pts = std::max(packet.pts, packet.dts);
   stream.last_dts = packet.dts;
   return av_interleaved_write_frame(context_.get(), &packet);
@@ -219,9 +201,13 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
 std::int64_t Muxer::close() {
   if (!has_header_) throw Error(failure_ + ": there is no frame to write");
   const bool whole = extras_ && extras_->finish(false);
-  write_tracks(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_end_), true);
+  const double until =
+      whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end());
+  video_track_->finish([this](AVPacket& video) { write_video(video); });
+  write_tracks(until, true);
+  if (!container_.is_piped) add_chapters(until);
   require(av_write_trailer(context_.get()));
-  return files_.close();
+  return files_.close(static_cast<double>(end_ - lead_) / AV_TIME_BASE);
 }
 
 void Muxer::require(int status) const {

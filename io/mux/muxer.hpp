@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "mux/container.hpp"
 #include "mux/muxer_files.hpp"
 #include "mux/track_writer.hpp"
+#include "mux/video_track.hpp"
 #include "vpipe/encoder.hpp"
 
 namespace vpipe::io {
@@ -43,10 +45,11 @@ class Muxer {
   };
 
   AVStream& add_stream();
-  void add_video(const VideoFormat& format);
   void add_extras(Audio audio);
   bool add_track(const Track& track, Audio audio);
+  void add_chapters(double until);
   void write_header(const Packet& first);
+  void write_video(AVPacket& packet);
   void write_tracks(double until, bool finish);
   int interleave(Stream& stream, AVPacket& packet);
   void require(int status) const;
@@ -57,14 +60,13 @@ class Muxer {
   std::shared_ptr<Extras> extras_;
   Owned<AVFormatContext> context_;
   Stream video_;
+  std::optional<VideoTrack> video_track_;
   std::vector<SideStream> tracks_;
-  Owned<AVPacket> packet_ = own(av_packet_alloc());
   bool has_header_ = false;
 
   // In microseconds.
-  std::int64_t period_ = 0;
   std::int64_t lead_ = 0;  ///< How long the audio plays before the first frame.
-  std::int64_t video_end_ = 0;
+  std::int64_t end_ = 0;   ///< Of all that was written.
 };
 
 }  // namespace vpipe::io

@@ -7,6 +7,7 @@ extern "C" {
 #include <algorithm>
 #include <cctype>
 
+#include "mux/playlist.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -48,7 +49,10 @@ MuxerFiles::File::File(MuxerFiles& files, const std::string& path) : owner(files
   const auto write = [](void* opaque, auto* bytes, int count) {
     File& self = *static_cast<File*>(opaque);
     self.size = std::max(self.size, self.position += count);
-    const int status = self.owner.guarded([&] { self.file.write({bytes, static_cast<std::size_t>(count)}); });
+    const int status = self.owner.guarded([&] {
+      if (self.playlist) self.playlist->append(bytes, bytes + count);
+      if (!self.playlist) self.file.write({bytes, static_cast<std::size_t>(count)});
+    });
     return status < 0 ? status : count;
   };
   const auto seek = [](void* opaque, std::int64_t offset, int whence) -> std::int64_t {
@@ -78,6 +82,7 @@ void MuxerFiles::serve_playlist(AVFormatContext& muxer, Dictionary& options) {
   segment_prefix_ = url_safe(path_.stem()) + ".hls";
   options.set("hls_segment_filename", segment_prefix_ + "%d.ts");
   set_url(muxer, std::string(kPlaylist));
+  files_.front().playlist.emplace();
   muxer.opaque = this;
   muxer.io_open = open_part;
   on_io_close<close_part>(muxer);
@@ -102,18 +107,23 @@ void MuxerFiles::close_part(AVFormatContext* /*muxer*/, AVIOContext* part) {
   File& file = *static_cast<File*>(part->opaque);
   avio_flush(part);
   file.context.reset();
-  file.owner.guarded([&] { file.file.close(); });
+  if (!file.playlist) file.owner.guarded([&] { file.file.close(); });
 }
 
 void MuxerFiles::throw_if_failed() const {
   if (error_) std::rethrow_exception(error_);
 }
 
-std::int64_t MuxerFiles::close() {
+std::int64_t MuxerFiles::close(double seconds) {
   std::int64_t bytes = 0;
   for (File& file : files_) {
     if (file.context) avio_flush(file.context.get());
     throw_if_failed();
+    if (file.playlist) {
+      const std::string text = with_length(*file.playlist, seconds);
+      file.file.write(text);
+      file.size = std::ssize(text);
+    }
     file.file.close();
     bytes += file.size;
   }
@@ -121,7 +131,7 @@ std::int64_t MuxerFiles::close() {
 }
 
 void MuxerFiles::publish() {
-  for (auto file = files_.rbegin(); file != files_.rend(); ++file) file->file.publish();
+  std::for_each(files_.rbegin(), files_.rend(), [](File& file) { file.file.publish(); });
   if (segment_prefix_.empty()) return;
   // These belonged to the longer playlist that ours has replaced.
   std::error_code ignored;

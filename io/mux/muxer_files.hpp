@@ -4,6 +4,7 @@
 #include <exception>
 #include <filesystem>
 #include <list>
+#include <optional>
 #include <string>
 
 #include "ffmpeg.hpp"
@@ -27,8 +28,8 @@ class MuxerFiles {
   /// Throws the `Error` of a write that failed.
   void throw_if_failed() const;
 
-  /// Returns the bytes in all files.
-  std::int64_t close();
+  /// Returns the bytes in all files. A playlist is written only now, to last `seconds`.
+  std::int64_t close(double seconds);
   void publish();
 
  private:
@@ -40,6 +41,7 @@ class MuxerFiles {
     Owned<AVIOContext> context;
     std::int64_t position = 0;
     std::int64_t size = 0;
+    std::optional<std::string> playlist;  ///< If set, it gets the bytes in place of the file.
   };
 
   template <class Work>

@@ -53,12 +53,14 @@ std::vector<std::string> tags_without_place(const Tags& tags, const Container& c
   return keys;
 }
 
-void copy_chapters(const std::vector<Chapter>& chapters, double offset, AVFormatContext& muxer) {
-  const auto milliseconds = [&](double time) { return std::llround(std::max(time + offset, 0.0) / 1000); };
+void copy_chapters(const std::vector<Chapter>& chapters, double offset, double end, AVFormatContext& muxer) {
+  const auto milliseconds = [&](double time) {
+    return std::llround(std::clamp(time + offset, 0.0, end) / 1000);
+  };
   if (chapters.empty()) return;
   muxer.chapters = static_cast<AVChapter**>(av_calloc(chapters.size(), sizeof(void*)));
   for (const Chapter& chapter : chapters) {
-    if (chapter.end + offset < 0) continue;
+    if (chapter.end + offset < 0 || chapter.start + offset >= end) continue;
     auto* copy = muxer.chapters != nullptr ? static_cast<AVChapter*>(av_mallocz(sizeof(AVChapter))) : nullptr;
     if (copy == nullptr) throw std::bad_alloc();
     muxer.chapters[muxer.nb_chapters++] = copy;

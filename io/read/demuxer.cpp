@@ -125,8 +125,13 @@ Demuxer::Result Demuxer::read_next(AVPacket& packet) {
   return Result::end;
 }
 
-/// FFmpeg takes a Y4M file that is cut off for one that has ended.
+/// FFmpeg takes a Y4M file or a transport stream that is cut off for one that has ended.
 bool Demuxer::ends_inside_a_frame() const {
+  if (std::int64_t unit = 0; av_match_name("mpegts", context_->iformat->name) != 0 &&
+                             av_opt_get_int(context_->priv_data, "ts_packetsize", 0, &unit) >= 0 &&
+                             unit > 0) {
+    return avio_tell(context_->pb) % unit != 0;
+  }
   constexpr int kFrameHeaderBytes = 6;  // Versions differ in whether a packet's position is before it.
   return av_match_name("yuv4mpegpipe", context_->iformat->name) != 0 &&
          avio_tell(context_->pb) > last_packet_end_ + kFrameHeaderBytes;

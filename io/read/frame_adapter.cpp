@@ -48,7 +48,8 @@ Frame FrameAdapter::adapt(const AVFrame& frame, Orientation orientation) {
                                      .full_range = is_full_range(frame),
                                      .orientation = orientation}};
   // FFmpeg's planes are G, B and R.
-  if (result.format->pixels == PixelFormat::rgb_planar) std::ranges::rotate(result.planes, &result.planes[2]);
+  if (result.format->pixels == PixelFormat::rgb_planar)
+    result.planes = {result.planes[2], result.planes[0], result.planes[1]};
   if (is_on_device(frame)) {
     result.memory = Memory::device;
     result.cuda_stream = cuda_stream_of(frame);

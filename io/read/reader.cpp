@@ -10,6 +10,7 @@
 #include "decode/nvdec.hpp"
 #include "frame_queue.hpp"
 #include "log.hpp"
+#include "read/changes.hpp"
 #include "read/deinterlacer.hpp"
 #include "read/demuxer.hpp"
 #include "read/frame_adapter.hpp"
@@ -72,6 +73,7 @@ struct Reader::State {
         format(video_format(demuxer, *decoded, orientation, options.size)),
         expected_frames(frames_to_read(demuxer, options.max_frames)),
         first_size{decoded->width, decoded->height},
+        changes(video.name, *decoded, format),
         converter(format) {
     log_losses(demuxer, *decoded);
     thread = std::thread([this] { decode_ahead(); });
@@ -114,11 +116,7 @@ struct Reader::State {
     if (team.errors() > 0 && !std::exchange(said_damage, true)) {
       log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
     }
-    const bool resized = current->width != first_size.width || current->height != first_size.height;
-    if (current->buf[0] != nullptr && resized && !std::exchange(said_size_changes, true)) {
-      log_note(video.name + ": the size changes to " + size_text(current->width, current->height) +
-               "; every frame is scaled to " + size_text(format.width, format.height));
-    }
+    if (current->buf[0] != nullptr) changes.check(*current);
   }
 
   std::int64_t max_frames;
@@ -135,15 +133,16 @@ struct Reader::State {
   FrameQueue queue;
 
   // The caller's.
+  bool is_photographs = !demuxer.has_timestamps() && video.parameters->codec_id == AV_CODEC_ID_MJPEG;
   Orientation orientation;
   VideoFormat format;
   std::optional<std::int64_t> expected_frames;
   Size first_size;
+  Changes changes;
   FrameAdapter adapter;
   Converter converter;
   Owned<AVFrame> current = own(av_frame_alloc());
   bool said_damage = false;
-  bool said_size_changes = false;
 
   std::thread thread;
 };
@@ -154,7 +153,8 @@ void validate(const ReaderOptions& options) {
   if (options.peers < 1) throw UsageError("a reader's peers include itself, so they are at least 1");
   const auto [width, height] = options.size;
   if (width < 0 || height < 0 || width % 2 != 0 || height % 2 != 0) {
-    throw UsageError("4:2:0 needs an even size, not " + size_text(width, height));
+    throw UsageError("4:2:0 needs an even size, and no side of " +
+                     std::to_string(width < 0 || width % 2 != 0 ? width : height));
   }
   require_codable_size("the size to scale to", {std::max(width, 2), std::max(height, 2)}, {});
   if (const Size raw = options.raw_size;
@@ -202,6 +202,9 @@ std::optional<std::int64_t> Reader::next() {
 Frame Reader::frame() {
   AVFrame& current = *state_->current;
   if (current.data[0] == nullptr) throw UsageError("there is no frame until next() gives one");
+  // Each photograph has its own tag, or none. In video, a tag holds for the frames after it too.
+  if (const auto own = own_orientation(current); own || state_->is_photographs)
+    state_->orientation = own.value_or(Orientation());
   Frame frame = state_->adapter.adapt(current, state_->orientation);
   frame.pts = current.pts;
   frame.duration = duration_of(current);

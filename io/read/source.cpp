@@ -60,6 +60,11 @@ Source::Source(const ReaderOptions& options, std::atomic<bool>& stopping)
     format_ = "rawvideo";
     options_.set("video_size", size_text(options.raw_size.width, options.raw_size.height));
     options_.set("pixel_format", options.raw_format);
+    const int frame_bytes = av_image_get_buffer_size(av_get_pix_fmt(options.raw_format.c_str()),
+                                                     options.raw_size.width, options.raw_size.height, 1);
+    if (stored_ && frame_bytes > 0 && fs::file_size(options.input, ignored) % frame_bytes != 0 && !ignored) {
+      log_warning(name_ + " is no whole number of frames, so its stated size or pixel format may be wrong");
+    }
   } else if (av_match_ext(url_.c_str(), "yuv,rgb,raw,nv12") != 0) {
     throw Error(name_ + " is raw video, so its size and pixel format must be stated (--input-size)");
   }
@@ -81,25 +86,26 @@ void Source::locate_file(const std::string& input) {
   url_ = "file:" + (is_stdin ? "/dev/stdin" : input);
 }
 
-/// FFmpeg looks for the first image only up to number 4, and takes a gap for the end without a word.
+/// FFmpeg looks for the first image only up to number 4, and takes a gap or an empty file for the end without
+/// a word.
 void Source::locate_images(const std::string& pattern) {
   const fs::path folder = fs::path(pattern).parent_path();
   const std::string file = fs::path(pattern).filename();
   int first = INT_MAX;
   int last = 0;
-  int count = 0;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
     const auto number = number_in(file, entry.path().filename());
     if (!number) continue;
     first = std::min(first, *number);
     last = std::max(last, *number);
-    ++count;
   }
-  if (count == 0) throw Error("cannot read " + name_ + ": No such file, nor images numbered so");
-  for (int number = first; last - first >= count; ++number) {
-    if (const fs::path image = folder / numbered(file, number).value(); !fs::exists(image, error)) {
-      throw Error("cannot read " + name_ + ": " + image.string() + " is missing, and later images follow");
+  if (first > last) throw Error("cannot read " + name_ + ": No such file, nor images numbered so");
+  for (int number = first; number <= last; ++number) {
+    const fs::path image = folder / numbered(file, number).value();
+    if (const bool is_empty = fs::file_size(image, error) == 0; is_empty || error) {
+      throw Error("cannot read " + name_ + ": " + image.string() +
+                  (is_empty ? " is empty" : " is missing, and later images follow"));
     }
   }
   url_ = "file:";

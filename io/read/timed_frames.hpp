@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "decode/decoding_team.hpp"
@@ -18,14 +19,18 @@ class TimedFrames {
   bool pull(AVFrame& frame);
 
  private:
+  Timeline::Evidence evidence_on(double timestamp);
   [[nodiscard]] std::optional<double> timestamp_of(const AVFrame& frame) const;
 
   DecodingTeam& team_;
   Extras& extras_;
   bool has_timestamps_;
+  bool is_stored_;
   TimelineShape shape_;
   Timeline timeline_;
-  Owned<AVFrame> next_ = own(av_frame_alloc());  ///< Empty unless we had to look ahead.
+  std::deque<Owned<AVFrame>> ahead_;
+  double last_timestamp_ = 0;
+  std::optional<std::int64_t> last_repair_;
 };
 
 }  // namespace vpipe::io

@@ -19,13 +19,14 @@ bool Timeline::is_suspect(std::optional<double> timestamp) const {
   return timestamp && offset_ && *timestamp - last_timestamp_ > kSmallestJump + 2 * shape_.period;
 }
 
-std::int64_t Timeline::place(std::optional<double> timestamp, std::optional<double> next_timestamp) {
-  if (is_suspect(timestamp) && next_timestamp > last_timestamp_ && *next_timestamp < *timestamp)
-    timestamp.reset();
+std::int64_t Timeline::place(std::optional<double> timestamp, const Evidence& evidence) {
+  const auto earlier = evidence.earlier_one_follows;
+  if (is_suspect(timestamp) && earlier > last_timestamp_) timestamp.reset();
+  if (!offset_ && earlier && timestamp > *earlier + kSmallestJump) timestamp = *earlier - shape_.period;
   ++frames_since_rise_;
   double time = last_ ? *last_ + step_ : 0;
   if (timestamp) {
-    follow_jump(*timestamp, last_ ? *last_ + shape_.period : 0);
+    follow_jump(*timestamp, last_ ? *last_ + shape_.period : 0, evidence.sound_goes_on);
     const double own = without_rounding(*timestamp + *offset_);
     const bool fits = !last_ || own >= *last_ + kSmallestStep;
     if (const double rise = *timestamp - last_timestamp_; last_ && rise > 0) {
@@ -41,11 +42,11 @@ std::int64_t Timeline::place(std::optional<double> timestamp, std::optional<doub
   return std::llround(time);
 }
 
-void Timeline::follow_jump(double timestamp, double expected) {
+void Timeline::follow_jump(double timestamp, double expected, bool is_pause) {
   if (offset_) {
     const double rise = timestamp - last_timestamp_;
     const double gap = timestamp + *offset_ - expected;
-    const bool jumps = rise < -kSmallestJump || gap > shape_.longest_gap;
+    const bool jumps = rise < -kSmallestJump || (gap > shape_.longest_gap && !is_pause);
     // A clock that comes back to where it would have been was only wrong for a while, perhaps over lost
     // frames.
     const double earlier_gap = timestamp + offset_before_jump_.value_or(INFINITY) - expected;

@@ -21,16 +21,22 @@ class Timeline {
  public:
   explicit Timeline(const TimelineShape& shape) : shape_(shape) {}
 
-  /// Whether `timestamp` is so late that it may be wrong, which only the next frame's can tell.
+  /// What bears on the first timestamp, or on one that `is_suspect`.
+  struct Evidence {
+    std::optional<double> earlier_one_follows;  ///< Among the next few frames' timestamps.
+    bool sound_goes_on;                         ///< Through the gap before it, which is then a pause.
+  };
+
+  /// Whether `timestamp` is so late that it may be wrong.
   [[nodiscard]] bool is_suspect(std::optional<double> timestamp) const;
 
-  std::int64_t place(std::optional<double> timestamp, std::optional<double> next_timestamp = {});
+  std::int64_t place(std::optional<double> timestamp, const Evidence& evidence = {});
 
   /// From the stream's clock to ours; empty until a frame has had a timestamp.
   [[nodiscard]] std::optional<double> offset() const { return offset_; }
 
  private:
-  void follow_jump(double timestamp, double expected);
+  void follow_jump(double timestamp, double expected, bool is_pause);
   [[nodiscard]] double without_rounding(double time) const;
 
   TimelineShape shape_;

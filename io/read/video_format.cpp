@@ -47,6 +47,30 @@ bool has_centred_chroma(const AVFrame& frame) {
   return layout.log2_chroma_w == 0 || frame.chroma_location == AVCHROMA_LOC_CENTER;
 }
 
+/// ISO 14496-12: the point (x, y) is shown at (a x + c y, b x + d y).
+class DisplayMatrix {
+ public:
+  explicit DisplayMatrix(const std::uint8_t* tag) { std::memcpy(entries_.data(), tag, sizeof entries_); }
+
+  [[nodiscard]] bool is_askew() const {
+    return std::min(straight(), across()) > 0.02 * std::max(straight(), across());
+  }
+
+  [[nodiscard]] Orientation orientation() const {
+    if (across() > straight())
+      return {.transpose = true, .mirror = entries_[kC] < 0, .flip = entries_[kB] < 0};
+    return {.mirror = entries_[kA] < 0, .flip = entries_[kD] < 0};
+  }
+
+ private:
+  enum { kA = 0, kB = 1, kC = 3, kD = 4 };
+
+  [[nodiscard]] double straight() const { return std::hypot(entries_[kA], entries_[kD]); }
+  [[nodiscard]] double across() const { return std::hypot(entries_[kB], entries_[kC]); }
+
+  std::array<std::int32_t, 9> entries_{};
+};
+
 int even(int side) {
   return side + side % 2;
 }
@@ -101,22 +125,19 @@ void require_codable_size(const std::string& name, Size size, Size scaled) {
 }
 
 Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first) {
-  const AVFrameSideData* own_tag = av_frame_get_side_data(&first, AV_FRAME_DATA_DISPLAYMATRIX);
-  const std::uint8_t* tag =
-      own_tag != nullptr ? own_tag->data : side_data_of(demuxer.stream(), AV_PKT_DATA_DISPLAYMATRIX);
+  if (const auto orientation = own_orientation(first)) return *orientation;
+  const std::uint8_t* tag = side_data_of(demuxer.stream(), AV_PKT_DATA_DISPLAYMATRIX);
   if (tag == nullptr) return {};
-  // ISO 14496-12: the point (x, y) is shown at (a x + c y, b x + d y).
-  std::array<std::int32_t, 9> matrix{};
-  std::memcpy(matrix.data(), tag, sizeof matrix);
-  const auto [a, b, c, d] =
-      std::array<double, 4>{1.0 * matrix[0], 1.0 * matrix[1], 1.0 * matrix[3], 1.0 * matrix[4]};
-  const double straight = std::abs(a) + std::abs(d);
-  const double across = std::abs(b) + std::abs(c);
-  if (std::min(straight, across) > 0.02 * std::max(straight, across)) {
+  const DisplayMatrix matrix(tag);
+  if (matrix.is_askew()) {
     log_warning(demuxer.name() + ": its rotation is no multiple of 90 degrees, so the nearest one is used");
   }
-  if (across > straight) return {.transpose = true, .mirror = c < 0, .flip = b < 0};
-  return {.mirror = a < 0, .flip = d < 0};
+  return matrix.orientation();
+}
+
+std::optional<Orientation> own_orientation(const AVFrame& frame) {
+  const AVFrameSideData* tag = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX);
+  return tag != nullptr ? std::optional(DisplayMatrix(tag->data).orientation()) : std::nullopt;
 }
 
 VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation orientation, Size scaled) {

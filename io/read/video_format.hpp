@@ -19,6 +19,9 @@ void require_codable_size(const std::string& name, Size size, Size scaled);
 /// What a player does to show a video that starts with `first`.
 [[nodiscard]] Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first);
 
+/// By the frame's own tag, as a photograph has; empty if it has none.
+[[nodiscard]] std::optional<Orientation> own_orientation(const AVFrame& frame);
+
 /// The format that such a video is converted to; see `ReaderOptions::size`.
 [[nodiscard]] VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation orientation,
                                        Size scaled);

@@ -22,8 +22,9 @@ std::vector<VideoProgress> place_all(const Timestamps& timestamps) {
   Timeline timeline(kShape);
   std::vector<VideoProgress> placed;
   for (std::size_t i = 0; i < timestamps.size(); ++i) {
-    const bool looks_ahead = timeline.is_suspect(timestamps[i]) && i + 1 < timestamps.size();
-    const std::int64_t time = timeline.place(timestamps[i], looks_ahead ? timestamps[i + 1] : std::nullopt);
+    const bool earlier_follows = i + 1 < timestamps.size() && timestamps[i + 1] < timestamps[i];
+    const std::int64_t time =
+        timeline.place(timestamps[i], {earlier_follows ? timestamps[i + 1] : std::nullopt, false});
     placed.push_back({static_cast<std::int64_t>(i), time, timeline.offset()});
   }
   return placed;
@@ -139,7 +140,8 @@ TEST_CASE("a spool gives its packets back whole and in order, from memory or fro
   PacketSpool spool(3000);
   int popped = 0;
   const auto pop = [&] {
-    REQUIRE(spool.front() != nullptr);
+    REQUIRE(spool.peek(0) != nullptr);
+    if (const auto* later = spool.peek(20)) REQUIRE(later->position == popped + 20);
     const auto [packet, position] = spool.pop();
     REQUIRE((position == popped && packet->pts == -popped && packet->duration == 2 * popped));
     REQUIRE(std::ranges::count(bytes_of(*packet), popped % 256) == 1 + popped);
@@ -159,7 +161,7 @@ TEST_CASE("a spool gives its packets back whole and in order, from memory or fro
       pop();
   }
   while (popped < 500) pop();
-  CHECK(spool.front() == nullptr);
+  CHECK(spool.peek(0) == nullptr);
 }
 
 }  // namespace

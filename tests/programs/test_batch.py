@@ -76,7 +76,7 @@ class Names(ProgramTest):
         self.assertEqual(
             {path.name for path in Path("out").iterdir()}, {"0-a.mkv", "1-b {n}.mkv", "a.json", "b {n}.json"}
         )
-        self.assertIn(b"passed over: 2", done.stderr)
+        self.assertIn(b"passed over: deeper, notes.txt", done.stderr)
 
     def test_a_pattern_serves_one_input_too(self) -> None:
         self.vpipe("clips/a.y4m -o out/{name}.mp4")

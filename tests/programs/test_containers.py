@@ -1,6 +1,7 @@
 """What each container gets: the video, its audio in sync, and the rest where it fits."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -145,6 +146,23 @@ class Extras(ProgramTest):
                     r"(?s)00,5\d\d --> 00:00:01,0\d\d\s+.*Grüß.*02,0\d\d --> 00:00:02,7\d\d\s+.*Bye",
                 )
         self.assertEqual(self.describe("out.mkv")["streams"][3]["codec_type"], "attachment")
+
+    def test_subtitles_that_overlap_start_on_time(self) -> None:
+        cues = (("0,200", "2,900"), ("1,000", "1,500"), ("1,500", "2,000"))
+        Path("in.srt").write_text(
+            "".join(f"1\n00:00:0{start} --> 00:00:0{end}\nWord\n\n" for start, end in cues)
+        )
+        self.vpipe(self.clapper("in.mkv", "-i in.srt -c:a pcm_s16le -c:s srt"), "-o out.mp4")
+        self.assertEqual(
+            re.findall(r"0(\d,\d+) -->", self.subtitles("out.mp4")), [start for start, _ in cues]
+        )
+
+    def test_chapters_end_with_a_video_that_is_cut_short(self) -> None:
+        for name in ("out.mp4", "out.mkv"):
+            self.vpipe("in.mkv --frames 10 -o", name)
+            self.assertEqual(
+                [chapter["end_time"] for chapter in self.describe(name)["chapters"]], ["0.400000"]
+            )
 
     def test_what_does_not_fit_is_said(self) -> None:
         lost = {

@@ -19,6 +19,14 @@ class Damage(ProgramTest):
                 self.assertGreater(self.summary()["decode_errors"], 0)
                 self.assertIn(self.summary()["frames_out"], range(10, 50))
 
+    def test_a_cut_inside_the_audio_is_counted_too(self) -> None:
+        for name in ("in.flv", "in.avi", "in.ts"):
+            source = self.clapper(name, "-ar 44100 -c:a libmp3lame")
+            packets = self.describe(source, "-select_streams a -show_packets")["packets"]
+            cut = next(int(packet["pos"]) for packet in packets[50:] if "pos" in packet) + 50
+            source.write_bytes(source.read_bytes()[:cut])
+            self.assertIn(b"damaged", self.vpipe(source, "-o out.mkv").stderr, name)
+
     def test_damage_in_the_middle_is_passed(self) -> None:
         for name in ("in.mp4", "in.mkv", "in.ts"):
             with self.subTest(name, seed=SEED):
@@ -93,8 +101,22 @@ class Bare(ProgramTest):
         self.assertEqual(
             [self.probe("out.mp4")[key] for key in ("nb_frames", "r_frame_rate")], ["12", "30000/1001"]
         )
+        Path("50% done/shot 2_1003.png").write_bytes(b"")
+        self.assert_fails("shot 2_1003.png is empty", *command)
         Path("50% done/shot 2_1003.png").unlink()
         self.assert_fails("shot 2_1003.png is missing", *command)
+
+    def test_each_photograph_is_turned_by_its_own_tag(self) -> None:
+        photo = self.pattern("2.jpg", 1).read_bytes()
+        upside_down = b"Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\3\0\0\0\0\0\0"
+        Path("1.jpg").write_bytes(photo[:2] + b"\xff\xe1\0\x22" + upside_down + photo[2:])
+        if self.decode("1.jpg") == self.decode("2.jpg"):
+            self.skipTest("this FFmpeg ignores EXIF")
+        self.vpipe("%d.jpg --qp 1 -o out.mp4")
+        for shown, wanted in zip(
+            self.decode("out.mp4"), self.decode("1.jpg") + self.decode("2.jpg"), strict=True
+        ):
+            self.assertAlmostEqual(shown, wanted, delta=4)
 
     def test_raw_video_is_read_from_a_file_or_a_pipe(self) -> None:
         expected = self.vpipe(

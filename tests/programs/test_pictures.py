@@ -1,6 +1,7 @@
 """What becomes of each kind of picture, with libavcodec's encoder and with ours."""
 
 import math
+import re
 from pathlib import Path
 
 from harness import EMULATED, SEED, ProgramTest, picture_bytes, y4m
@@ -139,6 +140,17 @@ class Pictures(ProgramTest):
         parts = [self.pattern("part.h264", 4, size, options).read_bytes() for size, options in kinds]
         self.vpipe("- -o out.mp4", input=b"".join(parts))
         self.assertEqual(self.frame_times("out.mp4"), [n / 25 for n in range(16)])
+
+    def test_a_change_of_shape_or_colours_is_warned_of(self) -> None:
+        first = self.pattern("part.h264", 3, options="-colorspace bt709").read_bytes()
+        for options, change in (
+            ("-vf setsar=2", b"display aspect"),
+            ("-colorspace smpte170m", b"colour space"),
+        ):
+            done = self.vpipe(
+                "- -o out.mp4", input=first + self.pattern("part.h264", 3, options=options).read_bytes()
+            )
+            self.assertEqual(re.findall(rb"warning: .*the (.*) changes at 0.1 s", done.stderr), [change])
 
     def test_a_rotation_tag_turns_the_picture_and_is_not_carried(self) -> None:
         def matrix(*corner: int) -> bytes:

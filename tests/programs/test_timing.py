@@ -106,20 +106,28 @@ class Frames(ProgramTest):
         self.assertAlmostEqual(float(self.describe("out.mp4")["streams"][1]["duration"]), 2, delta=0.03)
 
     def test_whatever_the_timestamps_do_every_frame_comes_out_in_sync(self) -> None:
-        def from_two_seconds(shift: int, only_video: bool | None = None) -> Callable[[bool, int], int]:
-            return lambda video, t: t + (shift if t >= 2 * SECOND and only_video in (None, video) else 0)
+        def from_midway(shift: int, only_video: bool | None = None) -> Callable[[bool, int], int]:
+            return lambda video, t: t + (shift if t >= 1.8 * SECOND and only_video in (None, video) else 0)
 
         changes: dict[str, Callable[[bool, int], int | None]] = {
             "missing": lambda _, t: None if SECOND < t < 2 * SECOND else t,
             "in pairs": lambda video, t: t - t % (2 * FRAME) if video and t > SECOND else t,
             "stuck": lambda video, t: 2 * SECOND if video and 2 * SECOND < t < 2.3 * SECOND else t,
             "one far ahead": lambda video, t: t + (5 * SECOND if video and t == 50 * FRAME else 0),
+            "three far ahead": lambda video, t: t + (5 * SECOND if video and 50 <= t / FRAME < 53 else 0),
+            "the first far ahead": lambda video, t: t + (5 * SECOND if video and t == 0 else 0),
+            "some audio far ahead": lambda video, t: (
+                t + (0 if video or abs(t - 2 * SECOND) > FRAME else 5 * SECOND)
+            ),
+            "audio stuck": lambda video, t: t if video else min(t, SECOND),
             "one far behind": lambda video, t: t - (SECOND if video and t == 50 * FRAME else 0),
-            "both back": from_two_seconds(-SECOND),
-            "both an hour on": from_two_seconds(3600 * SECOND),
-            "video back": from_two_seconds(-SECOND, True),
-            "audio back": from_two_seconds(-SECOND, False),
-            "audio an hour on": from_two_seconds(3600 * SECOND, False),
+            "both a little back": from_midway(-4 * FRAME),
+            "audio a little back": from_midway(-4 * FRAME, False),
+            "both back": from_midway(-SECOND),
+            "both an hour on": from_midway(3600 * SECOND),
+            "video back": from_midway(-SECOND, True),
+            "audio back": from_midway(-SECOND, False),
+            "audio an hour on": from_midway(3600 * SECOND, False),
             "wrap": lambda _, t: t - 3 * SECOND,
         }
         source = self.clapper("in.ts", "-c:v libx264 -bf 0 -c:a aac -pes_payload_size 0", seconds=4)
@@ -129,7 +137,9 @@ class Frames(ProgramTest):
                 source.write_bytes(retimed(stream, change))
                 times = self.times(source)
                 self.assertEqual((len(times), sorted(set(times))), (100, times))
-                self.assertAlmostEqual(times[-1], 99 / 25, delta=0.001)
+                self.assertAlmostEqual(
+                    times[-1], (95 if name == "both a little back" else 99) / 25, delta=0.001
+                )
                 self.assert_in_sync("out.mp4", 4)
 
     def test_recordings_joined_end_to_end_stay_in_sync(self) -> None:
@@ -143,6 +153,24 @@ class Frames(ProgramTest):
                 self.vpipe("in.ts -o", name)
                 self.assertEqual(len(self.frame_times(name)), 125)
                 self.assert_in_sync(name, 5, self.audio_delay("part.ts"), within=0.021)
+
+    def test_a_long_pause_with_sound_is_no_jump_and_counts_towards_the_length(self) -> None:
+        for kept in ("lt(t\\,1)+gte(t\\,15)", "lt(t\\,1)+gte(n\\,399)", "eq(n\\,0)+gte(t\\,15)"):
+            with self.subTest(kept):
+                pause = f"-vf select={kept} -vsync passthrough -c:v libx264 -bf 0 -c:a aac"
+                source = self.clapper("in.ts", pause, seconds=16)
+                times = self.times(source)
+                self.assertEqual(
+                    times, [round(t - self.frame_times(source)[0], 3) for t in self.frame_times(source)]
+                )
+                track = Path("out.mp4").read_bytes().split(b"mdhd")[1]
+                self.assertEqual(
+                    int.from_bytes(track[16:20], "big") / int.from_bytes(track[12:16], "big"), 16
+                )
+                self.assertAlmostEqual(float(self.probe("out.mp4")["duration"]), 16, delta=0.1)
+                for name in ("out.m3u8", "out.flv"):
+                    self.vpipe(source, "-o", name)
+                    self.assertAlmostEqual(float(self.describe(name)["format"]["duration"]), 16, delta=0.2)
 
     def test_a_track_that_starts_late_still_does(self) -> None:
         self.clapper("both.mkv", "-c:v ffv1 -c:a pcm_s16le")

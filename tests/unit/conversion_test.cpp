@@ -95,7 +95,7 @@ Bytes converted(const Painted& painted, const VideoFormat& to) {
   const MutablePicture picture{
       {{planes[0].data(), pitch}, {planes[1].data(), pitch}, {planes[2].data(), pitch}}};
   Converter(to).convert(painted.frame(), picture);
-  const Bytes result = packed(as_picture(picture), to.width, to.height);
+  Bytes result = packed(as_picture(picture), to.width, to.height);
   const auto touched = [&](const Bytes& bytes) { return bytes.size() - std::ranges::count(bytes, kGuard); };
   REQUIRE(touched(planes[0]) + touched(planes[1]) + touched(planes[2]) == touched(result));
   return result;

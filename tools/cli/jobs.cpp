@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kName = "{name}";
 constexpr std::string_view kNumber = "{n}";
+constexpr const char* kImagesAdvice = "name the images of one video as in frames/%04d.png";
 constexpr std::array kMembers{&Destinations::video, &Destinations::recon, &Destinations::stats,
                               &Destinations::summary};
 
@@ -27,28 +28,32 @@ bool is_template(const std::string& name) {
 
 bool looks_like_video(const fs::path& file) {
   constexpr std::string_view kExtensions =
-      ".264.265.3g2.3gp.asf.avi.dv.f4v.flv.gif.h264.h265.hevc.ivf.m2ts.m2v.m4v.mjpeg.mkv.mov.mp4.mpeg.mpg."
-      "mts.mxf"
-      ".nut.ogv.qt.ts.vob.webm.wmv.y4m.";
+      ".264.265.3g2.3gp.asf.avi.divx.dv.f4v.flv.gif.h264.h265.hevc.ivf.m2t.m2ts.m2v.m4v.mjpeg.mkv.mod.mov.mp4"
+      ".mpeg.mpg.mts.mxf.nut.ogg.ogm.ogv.qt.rm.rmvb.tod.ts.vob.webm.wmv.wtv.y4m.";
   const std::string extension = io::extension_of(file);
   return extension.size() > 1 && kExtensions.find(extension + ".") != std::string_view::npos;
 }
 
 std::vector<std::string> videos_in(const std::string& folder) {
   std::vector<std::string> videos;
-  int others = 0;
+  constexpr std::size_t kMostNamed = 8;
+  std::vector<std::string> others;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     if (entry.path().filename().string().starts_with('.')) continue;
     std::error_code ignored;
     const bool is_video = !entry.is_directory(ignored) && looks_like_video(entry.path());
     if (is_video) videos.push_back(entry.path());
-    if (!is_video) ++others;
+    if (!is_video) others.push_back(entry.path().filename());
   }
   if (error) throw Error("cannot read " + folder + ": " + error.message());
-  if (videos.empty()) throw Error(folder + " is a directory with no videos in it");
-  if (others > 0)
-    note(folder + ": folders, and files not named like a video, are passed over: " + std::to_string(others));
+  if (videos.empty()) throw Error(folder + " is a directory with no videos in it; " + kImagesAdvice);
+  std::ranges::sort(others);
+  std::string names;
+  for (std::size_t i = 0; i < std::min(others.size(), kMostNamed); ++i)
+    names += (i == 0 ? "" : ", ") + others[i];
+  if (others.size() > kMostNamed) names += " and " + std::to_string(others.size() - kMostNamed) + " more";
+  if (!others.empty()) note(folder + ": not named like videos, so passed over: " + names);
   std::ranges::sort(videos);
   return videos;
 }
@@ -61,7 +66,8 @@ std::vector<std::string> list_inputs(const VpipeOptions& options) {
     } else if (is_template(options.output)) {
       std::ranges::move(videos_in(input), std::back_inserter(inputs));
     } else {
-      throw Error(input + " is a directory; to convert its videos, write as in: -o 'out/{name}.mp4'");
+      throw Error(input + " is a directory; to convert its videos, write as in -o 'out/{name}.mp4'; " +
+                  kImagesAdvice);
     }
   }
   if (std::ranges::count(inputs, "-") > 1) throw UsageError("standard input can be read only once");
@@ -70,7 +76,15 @@ std::vector<std::string> list_inputs(const VpipeOptions& options) {
 
 std::string stem_of(const std::string& input) {
   if (input == "-") return "stdin";
-  if (!io::is_url(input)) return fs::path(input).stem();
+  if (std::error_code ignored; !io::is_url(input)) {
+    // Numbered images go by what precedes the number, or else by their folder.
+    const std::string stem = fs::path(input).stem();
+    if (fs::exists(input, ignored) || stem.find('%') == std::string::npos) return stem;
+    const std::string prefix = stem.substr(0, stem.substr(0, stem.find('%')).find_last_not_of("-_. ") + 1);
+    return !prefix.empty()
+               ? prefix
+               : fs::weakly_canonical(fs::absolute(input), ignored).parent_path().filename().string();
+  }
   const std::string url = io::without_passwords(input);
   return fs::path(url.substr(0, url.find_first_of("?#"))).stem();
 }
@@ -93,9 +107,7 @@ void require_templates(const VpipeOptions& options, const std::vector<std::strin
   const std::string several =
       "with several inputs (" + inputs[0] + ", " + inputs[1] + (inputs.size() > 2 ? ", ...)" : ")");
   if (!is_template(options.output)) {
-    throw UsageError(several +
-                     ", -o needs {name} or {n}, as in 'out/{name}.mp4'; for the images of one video, " +
-                     "name them as in frames/%04d.png");
+    throw UsageError(several + ", -o needs {name} or {n}, as in 'out/{name}.mp4'; " + kImagesAdvice);
   }
   if (!options.recon.empty() && !is_template(options.recon))
     throw UsageError(several + ", --recon needs {name} or {n}");

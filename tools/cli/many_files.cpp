@@ -36,9 +36,10 @@ class Batch {
       try {
         convert(jobs_[index]);
       } catch (const std::exception& error) {
-        const std::string reason = reason_for(error);
+        std::string reason = reason_for(error);
         const std::string input = io::without_passwords(jobs_[index].input);
-        report_error(reason.find(input) != std::string::npos ? reason : input + ": " + reason);
+        if (reason.find(input) == std::string::npos) reason.insert(0, input + ": ");
+        report_error(reason);
         ++failed_;
       }
     }

@@ -97,7 +97,7 @@ Rational to_rate(const std::string& option, const std::string& text) {
   if (const auto slash = text.find('/'); slash != std::string::npos) {
     return {to_number<int>(option, text.substr(0, slash)), to_number<int>(option, text.substr(slash + 1))};
   }
-  const double rate = to_number<double>(option, text);
+  const auto rate = to_number<double>(option, text);
   if (rate < 0.001 || rate > 10'000) throw UsageError(option + " must be from 0.001 to 10000");
   const auto whole = static_cast<int>(std::lround(rate));
   if (whole >= 24 && whole % 6 == 0 && std::abs(rate - whole / 1.001) < 0.005) return {1000 * whole, 1001};

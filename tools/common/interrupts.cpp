@@ -40,7 +40,7 @@ int wait_for(const sigset_t& signals) {
 
 void stop_gracefully(int number) {
   const std::lock_guard lock(stop_mutex);
-  if (!graceful_stop || (number != SIGINT && !stops_on_any_signal)) die_of(number);
+  if (!graceful_stop || number == SIGQUIT || (number != SIGINT && !stops_on_any_signal)) die_of(number);
   held_signal = number;
   note("interrupted: finishing the frames already read; interrupt again to drop them all");
   graceful_stop();
@@ -61,6 +61,7 @@ void watch_interrupts() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGQUIT);
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under `nohup`.

@@ -1,5 +1,5 @@
-// Ctrl-C, SIGTERM and SIGHUP. They remove unfinished outputs and kill the process, except for the first one
-// that comes while a `GracefulStop` exists.
+// Ctrl-C, SIGTERM, SIGHUP and SIGQUIT. They remove unfinished outputs and kill the process, except for the
+// first one that comes while a `GracefulStop` exists.
 #pragma once
 
 #include <functional>
