@@ -71,7 +71,7 @@ const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType ty
 #endif
 }
 
-#if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
+#ifdef VPIPE_HAS_CHANNEL_LAYOUT_STRUCT
 
 namespace {
 
@@ -99,10 +99,6 @@ std::string usual_layout_text(int channels) {
   return text_of(layout);
 }
 
-void set_usual_layout(AVCodecContext& context, int channels) {
-  av_channel_layout_default(&context.ch_layout, channels);
-}
-
 #else
 
 namespace {
@@ -126,11 +122,6 @@ std::string channel_layout_text(AVFrame& frame) {
 
 std::string usual_layout_text(int channels) {
   return text_of(channels, av_get_default_channel_layout(channels));
-}
-
-void set_usual_layout(AVCodecContext& context, int channels) {
-  context.channels = channels;
-  context.channel_layout = av_get_default_channel_layout(channels);
 }
 
 #endif

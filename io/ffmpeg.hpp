@@ -95,6 +95,10 @@ void set_extradata(AVCodecParameters& parameters, std::span<const std::uint8_t> 
 
 // What differs between versions.
 
+#if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
+#define VPIPE_HAS_CHANNEL_LAYOUT_STRUCT
+#endif
+
 [[nodiscard]] bool is_interlaced(const AVFrame& frame);
 
 /// In the time base of its packet; 0 is unknown.
@@ -108,7 +112,18 @@ void set_extradata(AVCodecParameters& parameters, std::span<const std::uint8_t> 
 /// As filters' options take it. Channels with no stated layout get the usual one for their number.
 [[nodiscard]] std::string channel_layout_text(AVFrame& frame);
 [[nodiscard]] std::string usual_layout_text(int channels);
-void set_usual_layout(AVCodecContext& context, int channels);
+
+/// Of a codec's context, or its parameters.
+template <class Audio>
+void set_usual_layout(Audio& audio, int channels) {
+#ifdef VPIPE_HAS_CHANNEL_LAYOUT_STRUCT
+  av_channel_layout_uninit(&audio.ch_layout);
+  av_channel_layout_default(&audio.ch_layout, channels);
+#else
+  audio.channels = channels;
+  audio.channel_layout = av_get_default_channel_layout(channels);
+#endif
+}
 
 /// Has a muxer call `kClose` for each file that it opened through `io_open`.
 template <void (*kClose)(AVFormatContext*, AVIOContext*)>

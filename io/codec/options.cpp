@@ -52,6 +52,9 @@ void configure_x264(AVCodecContext& context, const Settings& settings) {
   av_opt_set_int(context.priv_data, "qp", std::max(qp, 1), 0);
   av_opt_set(context.priv_data, "preset", entry(kX264Presets, settings.preset), 0);
   av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
+  // FFmpeg 4.4 does not pass this on.
+  if (context.chroma_sample_location == AVCHROMA_LOC_CENTER)
+    av_opt_set(context.priv_data, "x264-params", "chromaloc=1", 0);
   if (!tune.empty()) av_opt_set(context.priv_data, "tune", tune.c_str(), 0);
 }
 

@@ -108,6 +108,9 @@ bool Muxer::add_track(const Track& track, Audio audio) {
 
   AVStream& stream = add_stream();
   writer->describe(*stream.codecpar);
+  // Told of more, FFmpeg 7.1 adds tags that older players take for a track. AAC's own header has the truth.
+  if (container_.kind == Kind::flv && channel_count(*stream.codecpar) > 2)
+    set_usual_layout(*stream.codecpar, 2);
   stream.time_base = {1, stream.codecpar->sample_rate > 0 ? stream.codecpar->sample_rate : 1000};
   stream.disposition = track.disposition;
   copy_tags(track.tags, &stream.metadata);
@@ -187,7 +190,10 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
   packet.stream_index = stream.stream->index;
   packet.pos = -1;
   end_ = std::max(end_, packet.pts + packet.duration);
-  av_packet_rescale_ts(&packet, kMicroseconds, stream.stream->time_base);
+  // av_packet_rescale_ts would also scale a field that FFmpeg 4.4's subtitles still hold in their own unit.
+  for (std::int64_t* time : {&packet.pts, &packet.dts, &packet.duration}) {
+    *time = av_rescale_q(*time, kMicroseconds, stream.stream->time_base);
+  }
   // Times that differ may round to one tick. Subtitles may share theirs, but not in MP4.
   const bool may_repeat =
       stream.stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE && !container_.is_iso();

@@ -74,6 +74,7 @@ std::unique_ptr<TrackWriter> open_track(const Track& track, const std::string& i
   const AVCodecParameters& parameters = *track.parameters;
   if (parameters.codec_type == AVMEDIA_TYPE_AUDIO) return open_audio(track, input, container, audio);
   if (container.holds(parameters)) return std::make_unique<CopiedTrack>(parameters, container);
+  if (parameters.codec_type != AVMEDIA_TYPE_SUBTITLE) return nullptr;
   const AVCodecDescriptor* codec = avcodec_descriptor_get(parameters.codec_id);
   if (codec == nullptr || (codec->props & AV_CODEC_PROP_TEXT_SUB) == 0) return nullptr;
   auto writer = open_text_track(track, container.text_codec());

@@ -74,6 +74,7 @@ class Players(ProgramTest):
             f"http://127.0.0.1:{server.server_port}/{PAGE.name}",
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            env={**os.environ, "TMPDIR": str(Path.cwd())},
         )
         self.addCleanup(os.killpg, browser.pid, signal.SIGKILL)
 
