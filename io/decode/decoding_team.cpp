@@ -44,7 +44,9 @@ bool DecodingTeam::decode(AVFrame& frame) {
   }
   has_started_ = true;
   if (try_decode(frame)) return true;
-  main_ = lineup_.hardware = nullptr;  // Another video may be waiting for it.
+  // Another video may be waiting for it. The CPU's stays, or each frame still queued would be unmapped in
+  // turn.
+  if (lineup_.hardware) main_ = lineup_.hardware = nullptr;
   return false;
 }
 

@@ -21,6 +21,8 @@ constexpr std::chrono::milliseconds kPatience{500};
 constexpr std::int64_t kFewestPixels = 500'000;
 /// What the CPU decodes while the helpers start: about 500 frames of 1080p.
 constexpr std::int64_t kFewestPixelsToShare = 1'000'000'000;
+/// From about 8,000 frames of 1080p, engines in reserve earn their start.
+constexpr std::int64_t kPixelsForAllEngines = 16'000'000'000;
 /// Decoded frames that wait their turn may fill this part of the GPU's memory.
 constexpr int kMemoryShare = 8;
 
@@ -130,8 +132,9 @@ Help Nvdec::help(const Workload& work, bool main_is_nvdec) {
   const bool wide = work.video.parameters->format == AV_PIX_FMT_YUV420P10;
   const std::int64_t frame_bytes = pixels_of(work.video) * (wide ? 6 : 3) / 2;
   const auto budget = static_cast<std::int64_t>(gpu_->probe.memory_bytes) / kMemoryShare / work.peers;
-  const int decoders =
-      std::min(seats() / work.peers - (main_is_nvdec ? 1 : 0), outruns_encoder() ? kEnginesPerStream : 1);
+  const bool is_long = work.frames > kPixelsForAllEngines / pixels_of(work.video);
+  const int useful = !outruns_encoder() ? 1 : is_long ? kEnginesPerGpu : kEnginesPerStream;
+  const int decoders = std::min(seats() / work.peers - (main_is_nvdec ? 1 : 0), useful);
   // Several helpers are best started at once. A lone one must leave most runs to the CPU, which is faster.
   return {.decoders = std::max(decoders, 0),
           .frames = budget / frame_bytes,

@@ -14,8 +14,9 @@ int main(int argc, char** argv) {
     if (!options) return;
     set_verbosity(options->verbosity);
     if (options->info) return print_info(*options);
-    watch_interrupts();
     const Plan plan = plan_jobs(*options);
+    if (plan.jobs.size() == 1) prepare_for_one_file(plan.jobs[0]);
+    watch_interrupts();
     Workshop workshop(*options);
     or_exit([&] {
       plan.jobs.size() == 1 ? convert_one_file(plan.jobs[0], workshop) : convert_many_files(plan, workshop);

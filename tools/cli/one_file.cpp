@@ -1,5 +1,6 @@
 #include "one_file.hpp"
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "common/console.hpp"
@@ -34,6 +35,14 @@ void run(Transcode& transcode, const Job& job, const Workshop& workshop) {
 }
 
 }  // namespace
+
+void prepare_for_one_file(const Job& job) {
+  // One hardware queue in place of eight starts and stops 80 ms sooner, and lets fewer kernels overlap.
+  constexpr std::uintmax_t kSmallFile = 16 << 20;
+  if (std::error_code error; std::filesystem::file_size(job.input, error) < kSmallFile) {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  }
+}
 
 void convert_one_file(const Job& job, const Workshop& workshop) {
   Transcode transcode(job, workshop);

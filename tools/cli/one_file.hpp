@@ -5,6 +5,9 @@
 
 namespace vpipe::tools {
 
+/// Has CUDA start the way that suits this job. Call it before any thread is started.
+void prepare_for_one_file(const Job& job);
+
 /// Runs a job that is alone, and ends the process.
 [[noreturn]] void convert_one_file(const Job& job, const Workshop& workshop);
 
