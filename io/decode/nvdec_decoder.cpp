@@ -79,7 +79,7 @@ AVPixelFormat NvdecDecoder::choose_format(AVCodecContext* context, const AVPixel
   } else if (offered && is_420(context->sw_pix_fmt, context->codec_id)) {
     return AV_PIX_FMT_CUDA;
   } else if (!self.started_) {
-    self.refusal_ = "NVDEC does not take this video";
+    self.refusal_ = "NVDEC does not take this video, or the driver's libnvcuvid is missing";
   }
   return self.refusal_ != nullptr ? AV_PIX_FMT_NONE : context->sw_pix_fmt;
 }
