@@ -78,7 +78,7 @@ std::string stem_of(const std::string& input) {
   if (input == "-") return "stdin";
   if (std::error_code ignored; !io::is_url(input)) {
     // Numbered images go by what precedes the number, or else by their folder.
-    const std::string stem = fs::path(input).stem();
+    std::string stem = fs::path(input).stem();
     if (fs::exists(input, ignored) || stem.find('%') == std::string::npos) return stem;
     const std::string prefix = stem.substr(0, stem.substr(0, stem.find('%')).find_last_not_of("-_. ") + 1);
     return !prefix.empty()
