@@ -135,7 +135,7 @@ void DecodingTeam::give_way_to_cpu(const std::string& reason) {
 void DecodingTeam::read_packet() {
   auto packet = own(av_packet_alloc());
   const Demuxer::Result result = demuxer_.read(*packet);
-  if (result == Demuxer::Result::end) ended_ = runs_.back().is_whole = true;
+  if (result == Demuxer::Result::end) runs_.back().is_whole = true;
   if (result == Demuxer::Result::damage) ++runs_.back().damage;
   if (result != Demuxer::Result::packet) return;
 
@@ -154,7 +154,8 @@ void DecodingTeam::read_packet() {
 void DecodingTeam::share_out() {
   const auto wants_more = [&] {
     const std::size_t window = kSpareRuns + (helpers_ ? helpers_->count() : 0);
-    return !ended_ && entries_.is_uniform() && runs_.size() <= window && bytes_ahead_ < kMostBytesAhead &&
+    const bool has_ended = runs_.back().is_whole;
+    return !has_ended && entries_.is_uniform() && runs_.size() <= window && bytes_ahead_ < kMostBytesAhead &&
            runs_.back().size < kLongestSharedRun;
   };
   while (wants_more()) read_packet();

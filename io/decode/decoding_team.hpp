@@ -74,7 +74,6 @@ class DecodingTeam {
   std::deque<Run> runs_;
   std::int64_t bytes_ahead_ = 0;
   std::int64_t position_ = 0;
-  bool ended_ = false;
   bool has_started_ = false;
   std::optional<Helpers> helpers_;
 

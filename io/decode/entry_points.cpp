@@ -26,10 +26,9 @@ bool EntryPoints::is_entry(const AVPacket& packet) {
     const int type = hevc_ ? unit[0] >> 1 & 0x3f : unit[0] & 0x1f;  // Table 7-1 of each standard
     idr |= hevc_ ? type == 19 || type == 20 : type == 5;
     const bool is_parameter_set = hevc_ ? type >= 32 && type <= 34 : type == 7 || type == 8;
-    if (is_parameter_set && known_sets_.empty()) uniform_ = false;
-    if (is_parameter_set && uniform_ &&
-        memmem(known_sets_.data(), known_sets_.size(), unit.data(), unit.size()) == nullptr)
-      uniform_ = false;
+    if (!is_parameter_set) continue;
+    uniform_ = !known_sets_.empty() &&
+               memmem(known_sets_.data(), known_sets_.size(), unit.data(), unit.size()) != nullptr;
   }
   return idr && uniform_;
 }

@@ -9,8 +9,6 @@
 namespace vpipe::io {
 namespace {
 
-constexpr int kUnspecified = 2;  // H.273
-
 bool differ(int a, int b) {
   return a != b && a != kUnspecified && b != kUnspecified;
 }
@@ -24,9 +22,7 @@ Changes::Looks::Looks(const AVFrame& frame)
       matrix(is_rgb(frame)                           ? kUnspecified
              : frame.colorspace == AVCOL_SPC_BT470BG ? AVCOL_SPC_SMPTE170M
                                                      : frame.colorspace),
-      transfer(frame.color_trc == AVCOL_TRC_SMPTE2084 || frame.color_trc == AVCOL_TRC_ARIB_STD_B67
-                   ? frame.color_trc
-                   : AVCOL_TRC_BT709) {}
+      transfer(is_hdr(frame) ? frame.color_trc : AVCOL_TRC_BT709) {}
 
 Changes::Changes(std::string name, const AVFrame& first, const VideoFormat& format)
     : name_(std::move(name)), first_(first), format_(format) {}

@@ -20,10 +20,10 @@ void log_losses(const Demuxer& demuxer, const AVFrame& first) {
 
   const AVPixFmtDescriptor& layout = layout_of(first);
   if (const int depth = layout.comp[0].depth; depth > 8) {
-    const bool hdr = first.color_trc == AVCOL_TRC_SMPTE2084 || first.color_trc == AVCOL_TRC_ARIB_STD_B67;
     const char* curve = first.color_trc == AVCOL_TRC_SMPTE2084 ? "PQ" : "HLG";
     note(std::to_string(depth) + "-bit samples are reduced to 8-bit; the colour tags are kept" +
-         (hdr ? std::string(", so it is still ") + curve + " HDR and needs a player that knows it" : ""));
+         (is_hdr(first) ? std::string(", so it is still ") + curve + " HDR and needs a player that knows it"
+                        : ""));
   }
   if ((layout.flags & AV_PIX_FMT_FLAG_ALPHA) != 0 && (layout.flags & AV_PIX_FMT_FLAG_PAL) == 0) {
     note("the alpha channel is left out");

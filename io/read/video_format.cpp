@@ -15,8 +15,6 @@
 namespace vpipe::io {
 namespace {
 
-constexpr int kUnspecified = 2;  // H.273
-
 // 0 is reserved, or as a matrix means RGB, which 4:2:0 cannot be. Past 255 are FFmpeg's own extensions.
 int code_point(int value, int otherwise) {
   return value > 0 && value != kUnspecified && value <= 255 ? value : otherwise;
@@ -105,6 +103,10 @@ const AVPixFmtDescriptor& layout_of(const AVFrame& frame) {
 bool is_rgb(const AVFrame& frame) {
   return (layout_of(frame).flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 ||
          std::string_view(layout_of(frame).name).starts_with("xyz");
+}
+
+bool is_hdr(const AVFrame& frame) {
+  return frame.color_trc == AVCOL_TRC_SMPTE2084 || frame.color_trc == AVCOL_TRC_ARIB_STD_B67;
 }
 
 bool is_full_range(const AVFrame& frame) {

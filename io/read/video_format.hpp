@@ -7,8 +7,11 @@
 
 namespace vpipe::io {
 
+inline constexpr int kUnspecified = 2;  // H.273
+
 [[nodiscard]] const AVPixFmtDescriptor& layout_of(const AVFrame& frame);
 [[nodiscard]] bool is_rgb(const AVFrame& frame);
+[[nodiscard]] bool is_hdr(const AVFrame& frame);
 
 /// Whether a frame's samples span 0 to 255, by its tag or by the custom of its pixel format.
 [[nodiscard]] bool is_full_range(const AVFrame& frame);
