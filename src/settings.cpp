@@ -8,9 +8,27 @@
 namespace vpipe {
 namespace {
 
-void require_range(const char* name, int value, int low, int high) {
-  if (value < low || value > high) {
-    throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, low, high, value));
+// Written so that NaN fails.
+template <class Number>
+void require_range(const char* name, Number value, int low, int high) {
+  if (value >= low && value <= high) return;
+  throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, low, high, value));
+}
+
+// The messages spell the settings as the command line does, which serves a caller of the library too.
+void require_no_contradiction(const Settings& settings) {
+  if (settings.qp && settings.crf) {
+    throw UsageError(fmt::format("--qp {} and --crf {:g} both set the quality: give only one", *settings.qp,
+                                 *settings.crf));
+  }
+  const int bframes = settings.bframes.value_or(0);
+  if (bframes > 0 && settings.profile == Profile::baseline) {
+    throw UsageError(
+        fmt::format("--profile baseline has no B-frames, so it cannot go with --bframes {}", bframes));
+  }
+  if (bframes > 0 && settings.low_latency) {
+    throw UsageError(
+        fmt::format("--low-latency reorders no frames, so it cannot go with --bframes {}", bframes));
   }
 }
 
@@ -18,12 +36,15 @@ void require_range(const char* name, int value, int low, int high) {
 
 void validate(const Settings& settings) {
   require_range("qp", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_range("crf", settings.crf.value_or(kDefaultCrf), 0, kMaxQp);
+  require_range("bframes", settings.bframes.value_or(0), 0, kMaxBFrames);
   require_range("denoise", settings.denoise, 0, kMaxDenoise);
   if (settings.gop < 1) throw UsageError(fmt::format("gop must be at least 1, not {}", settings.gop));
   if (settings.gpu < 0) throw UsageError(fmt::format("a GPU's index is 0 or more, not {}", settings.gpu));
   if (settings.gpu_timeout_s && !(*settings.gpu_timeout_s > 0)) {
     throw UsageError("the GPU timeout must be more than 0 seconds");
   }
+  require_no_contradiction(settings);
 }
 
 void validate(const VideoFormat& format) {

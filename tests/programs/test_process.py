@@ -19,6 +19,12 @@ class Usage(ProgramTest):
         reasons = {
             "--qp 52": "0 to 51",
             "--qp 2.5": "whole number",
+            "--crf 51.5": "crf must be from 0 to 51, not 51.5",
+            "--crf -0.1": "crf must be from 0 to 51",
+            "--crf nan": "--crf takes a number",
+            "--bframes 17": "bframes must be from 0 to 16",
+            "--bframes -1": "bframes must be from 0 to 16",
+            "--bframes 1.5": "whole number",
             "--gop 0": "at least 1",
             "--frames 0": "at least 1",
             "--denoise 11": "0 to 10",
@@ -43,6 +49,20 @@ class Usage(ProgramTest):
         for arguments, reason in reasons.items():
             with self.subTest(arguments):
                 self.assert_fails(reason, program("vpipe"), "noise.y4m -o out.bin", arguments, status=2)
+
+    def test_options_that_contradict_are_both_named_before_any_file_is_touched(self) -> None:
+        Path("out.bin").write_text("earlier")
+        pairs = (
+            ("--qp 30", "--crf 23"),
+            ("--qp 0", "--crf 20.5"),
+            ("--profile baseline", "--bframes 2"),
+            ("--low-latency", "--bframes 1"),
+        )
+        for command in ((program("vpipe"),), (program("vpipe-bench"), "encode")):
+            for first, second in pairs:
+                with self.subTest(program=command[0].name, first=first, second=second):
+                    arguments = ("absent.y4m -o out.bin", second, first)
+                    self.assert_fails(f"{first} .*{second}\\b", *command, *arguments, status=2)
 
     def test_help_version_and_info_need_no_input(self) -> None:
         self.assertIn(b"--low-latency", self.vpipe("--help").stdout)

@@ -68,8 +68,10 @@ void add_settings(CLI::App& app, Settings& settings) {
   app.add_flag("--low-latency", settings.low_latency, "No reordering and no look-ahead");
   add_choice(app, "--profile", settings.profile, {"baseline", "main", "high"}, "The richest profile allowed");
   add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"}, "What quality is judged by");
-  add_number<int>(app, "--qp", settings.qp,
-                  "Quantiser, 0 to 51; lower is better and larger" + or_else(kDefaultQp));
+  add_number<double>(app, "--crf", settings.crf,
+                     "Quality, 0 to 51; lower is better and larger" + or_else(static_cast<int>(kDefaultCrf)));
+  add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
+  add_number<int>(app, "--bframes", settings.bframes, "Most B-frames in a row, 0 to 16 [the preset's]");
   add_number<int>(app, "--gop", settings.gop,
                   "Most frames from one key frame to the next" + or_else(settings.gop));
   add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
@@ -189,8 +191,10 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   VpipeOptions options;
   CLI::App app("Encodes videos as H.264: on the GPU if there is one, otherwise through libavcodec.", "vpipe");
   app.footer(
-      "Examples:\n  vpipe in.mov -o out.mp4 --qp 24 --stats frames.csv\n  vpipe clips/ -o 'out/{name}.mp4' "
-      "--size x720");
+      "Examples:\n"
+      "  vpipe in.mov -o out.mp4 --crf 20 --preset slow --stats frames.csv\n"
+      "  vpipe in.mov -o out.mp4 --qp 24 --bframes 0\n"
+      "  vpipe clips/ -o 'out/{name}.mp4' --size x720");
   app.add_option("INPUT", options.inputs,
                  "Files, folders, URLs, images as in %04d.png, or - for standard input")
       ->type_name("");
