@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string_view>
 
 #include "log.hpp"
@@ -16,6 +17,7 @@ constexpr std::array kPresets{"fast", "medium", "slow"};
 constexpr std::array kProfiles{"baseline", "main", "high"};
 constexpr std::array kTunes{"", "psnr", "ssim"};
 constexpr std::array kProfileIds{66 | 1 << 9, 77, 100};  // profile_idc; bit 9 is FFmpeg's "constrained".
+constexpr std::array<std::string_view, 3> kWithoutBFrames{"libopenh264", "h264_omx", "h264_v4l2m2m"};
 
 template <class Table, class Enum>
 auto entry(const Table& table, Enum value) {
@@ -43,13 +45,26 @@ void describe(AVCodecContext& context, const VideoFormat& format) {
   context.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
 }
 
+/// False if the encoder has no such option, or refuses the value.
+bool offer(AVCodecContext& context, const char* option, double value) {
+  return context.priv_data != nullptr && av_opt_set_double(context.priv_data, option, value, 0) >= 0;
+}
+
+void set_x264_quality(AVCodecContext& context, const Settings& settings) {
+  const double level = settings.qp ? *settings.qp : settings.crf.value_or(kDefaultCrf);
+  if (level < 1) {
+    log_note(std::string("libx264 runs at ") + (settings.qp ? "QP" : "CRF") +
+             " 1: below that it is lossless, in a profile that few players open");
+  }
+  offer(context, settings.qp ? "qp" : "crf", std::max(level, 1.0));
+}
+
 void configure_x264(AVCodecContext& context, const Settings& settings) {
-  const int qp = settings.qp.value_or(kDefaultQp);
-  if (qp == 0) log_note("libx264 runs at QP 1: its QP 0 is lossless, in a profile that few players open");
+  set_x264_quality(context, settings);
+  if (settings.bframes) context.max_b_frames = *settings.bframes;
   std::string tune = entry(kTunes, settings.tune);
   if (settings.low_latency) tune += tune.empty() ? "zerolatency" : ",zerolatency";
 
-  av_opt_set_int(context.priv_data, "qp", std::max(qp, 1), 0);
   av_opt_set(context.priv_data, "preset", entry(kX264Presets, settings.preset), 0);
   av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
   // FFmpeg 4.4 does not pass this on.
@@ -58,14 +73,41 @@ void configure_x264(AVCodecContext& context, const Settings& settings) {
   if (!tune.empty()) av_opt_set(context.priv_data, "tune", tune.c_str(), 0);
 }
 
+void set_fixed_qp(AVCodecContext& context, int qp) {
+  if (!offer(context, "qp", qp)) context.qmin = context.qmax = std::max(qp, 1);  // OpenH264's 0 is "unset".
+}
+
+void set_other_quality(AVCodecContext& context, const Settings& settings) {
+  if (settings.qp) return set_fixed_qp(context, *settings.qp);
+  const double crf = settings.crf.value_or(kDefaultCrf);
+  const double level = std::max(crf, 1.0);  // 0 is "lossless" to some, and "unset" to NVENC.
+  if (offer(context, "crf", level) || offer(context, "cq", level)) {
+    context.bit_rate = 0;  // The default rate would cap the quality.
+    return;
+  }
+  const int qp = std::min(static_cast<int>(std::lround(crf - kDefaultCrf + kDefaultQp)), kMaxQp);
+  if (settings.crf) {
+    log_note(std::string(context.codec->name) + " has no constant quality, so --crf becomes --qp " +
+             std::to_string(qp));
+  }
+  set_fixed_qp(context, qp);
+}
+
+void set_other_bframes(AVCodecContext& context, const Settings& settings) {
+  if (settings.low_latency || settings.profile == Profile::baseline) context.max_b_frames = 0;
+  if (!settings.bframes) return;
+  if (std::ranges::find(kWithoutBFrames, context.codec->name) == kWithoutBFrames.end()) {
+    context.max_b_frames = *settings.bframes;
+  } else if (*settings.bframes > 0) {
+    log_note(std::string(context.codec->name) + " writes no B-frames, so --bframes has no effect");
+  }
+}
+
 // Encoders name their options as they please, so each is offered every spelling and takes those it knows.
 void configure_other(AVCodecContext& context, const Settings& settings) {
-  const int qp = settings.qp.value_or(kDefaultQp);
   context.profile = entry(kProfileIds, settings.profile);
-  if (settings.low_latency || settings.profile == Profile::baseline) context.max_b_frames = 0;
-  if (context.priv_data == nullptr || av_opt_set_int(context.priv_data, "qp", qp, 0) < 0) {
-    context.qmin = context.qmax = std::max(qp, 1);  // OpenH264 takes 0 for "unset".
-  }
+  set_other_quality(context, settings);
+  set_other_bframes(context, settings);
   if (context.priv_data == nullptr) return;
   av_opt_set(context.priv_data, "preset", entry(kPresets, settings.preset), 0);
   av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);

@@ -21,6 +21,14 @@ class Bench(ProgramTest):
         self.assertEqual(figures["bytes"], 3 * Path("out.h264").stat().st_size)
         self.assertLessEqual(figures["latency_ms_p50"], figures["latency_ms_p99"])
 
+    def test_an_encoder_may_reorder_and_hold_many_frames(self) -> None:
+        source, options = self.pattern("in.y4m", 130), "--device cpu --preset slow --crf 27.5 --bframes 16"
+        figures = self.bench("vpipe-bench", source, options, "--streams 2 -o out.h264")
+        stream = Path("out.h264").read_bytes()
+        self.assertEqual(stream, self.succeed(program("vpipe"), source, options, "-o -").stdout)
+        self.assertEqual((figures["frames"], figures["bytes"]), (260, 2 * len(stream)))
+        self.assertGreater(self.probe("out.h264")["has_b_frames"], 0)
+
     def test_pace_is_never_exceeded(self) -> None:
         figures = self.bench("vpipe-bench", self.noise(11), "--device cpu --pace 100")
         self.assertLessEqual(figures["fps"], 110)  # The last of 11 frames is due after 10 periods.

@@ -17,24 +17,64 @@ class Libavcodec(ProgramTest):
 
     def test_settings_reach_x264(self) -> None:
         cases = {
-            "": {"qp": "26", "keyint": "250", "subme": "7", "8x8dct": "1", "psy": "1", "bframes": "3"},
+            "": {"crf": "23.0", "keyint": "250", "subme": "7", "8x8dct": "1", "psy": "1", "bframes": "3"},
             "--preset fast --qp 31 --gop 12": {"subme": "2", "qp": "31", "keyint": "12"},
             "--preset slow --profile main": {"subme": "8", "8x8dct": "0", "cabac": "1"},
             "--low-latency --tune psnr": {"bframes": "0", "psy": "0"},
             "--profile baseline --qp 0": {"cabac": "0", "qp": "1"},
+            "--crf 18.5 --bframes 16": {"rc": "crf", "crf": "18.5", "bframes": "16"},
+            "--crf 51 --bframes 0": {"crf": "51.0", "bframes": "0", "cabac": "1"},
+            "--qp 26 --bframes 5": {"rc": "cqp", "qp": "26", "bframes": "5"},
+            "--profile baseline --low-latency --bframes 0": {"crf": "23.0", "bframes": "0"},
         }
         for arguments, expected in cases.items():
             with self.subTest(arguments):
                 options = self.x264_options(arguments)
                 self.assertEqual({key: options[key] for key in expected}, expected)
 
+    def test_x264_is_never_lossless_and_says_so(self) -> None:
+        for arguments, note in (("--crf 0", b"CRF 1:"), ("--crf 0.9", b"CRF 1:"), ("--qp 0", b"QP 1:")):
+            with self.subTest(arguments):
+                self.assertIn(note, self.vpipe(self.noise(2), "-o out.h264", arguments).stderr)
+                self.assertEqual(self.probe("out.h264")["profile"], "High")
+        self.assertNotIn(b"lossless", self.vpipe("noise.y4m -o out.h264 --crf 1").stderr)
+
+    def test_sizes_fall_as_crf_rises(self) -> None:
+        source = self.pattern("in.y4m", 20, "176x144")
+        sizes = [len(self.vpipe(source, "-o - --crf", crf).stdout) for crf in (10, 22, 22.5, 23, 37, 51)]
+        self.assertEqual(sizes, sorted(set(sizes), reverse=True))
+        self.assertEqual(self.vpipe(source, "-o -").stdout, self.vpipe(source, "-o - --crf 23").stdout)
+
+    def test_bframes_is_the_longest_run(self) -> None:
+        self.ffmpeg("-f lavfi -i smptebars=size=64x48 -frames:v 30 still.y4m")
+        for bframes in (0, 1, 2, 7):
+            with self.subTest(bframes):
+                self.vpipe("still.y4m -o out.mp4 --bframes", bframes)
+                frames = self.describe("out.mp4", "-show_frames")["frames"]
+                runs = re.split("[IP]", "".join(frame["pict_type"] for frame in frames))
+                self.assertEqual(max(map(len, runs)), bframes)
+                self.assertEqual(self.frame_times("out.mp4"), [round(n / 25, 3) for n in range(30)])
+
+    def test_openh264_says_what_it_cannot_honour(self) -> None:
+        source = self.pattern("in.y4m")
+        fixed = self.attempt(*self.command(), source, "-o - --encoder libopenh264 --qp 33")
+        if b"no H.264 encoder named" in fixed.stderr:
+            self.skipTest("this FFmpeg has no libopenh264")
+        done = self.vpipe(source, "-o - --encoder libopenh264 --crf 30 --bframes 2")
+        self.assertRegex(done.stderr, rb"--crf becomes --qp 33\n.*--bframes has no effect")
+        self.assertEqual(done.stdout, fixed.stdout)
+
     def test_the_reconstruction_is_what_a_decoder_shows(self) -> None:
         source = self.pattern("in.y4m", 30, "66x50")
         for _ in range(6):
             frames, pick = self.random.randint(1, 30), self.random.choice
+            profile = pick(("baseline", "main", "high"))
+            order = pick(
+                ("", "--low-latency", f"--bframes {0 if profile == 'baseline' else pick(range(17))}")
+            )
             arguments = (
-                f"--frames {frames} --qp {pick(range(52))} --gop {pick((1, 7, 250))} --denoise {pick((0, 5))}"
-                f" --profile {pick(('baseline', 'main', 'high'))} {pick(('', '', '--low-latency'))}"
+                f"--frames {frames} {pick(('--qp', '--crf'))} {pick(range(52))} --gop {pick((1, 7, 250))}"
+                f" --denoise {pick((0, 5))} --profile {profile} {order}"
             )
             with self.subTest(arguments, seed=SEED):
                 self.vpipe(source, "-o out.h264 --recon recon.y4m", arguments)
