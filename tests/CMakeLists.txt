@@ -18,7 +18,7 @@ add_subdirectory(programs)
 pkg_check_modules(judges REQUIRED IMPORTED_TARGET libavcodec libavutil openh264)
 add_library(vpipe_test_support STATIC support/decoders.cpp support/encoding.cpp support/videos.cpp)
 target_include_directories(vpipe_test_support PUBLIC .)
-target_link_libraries(vpipe_test_support PUBLIC vpipe_headers PRIVATE PkgConfig::judges)
+target_link_libraries(vpipe_test_support PUBLIC vpipe_headers PRIVATE PkgConfig::judges ${CMAKE_DL_LIBS})
 
 add_executable(vpipe-judge judge.cpp)
 target_link_libraries(vpipe-judge PRIVATE vpipe_test_support)

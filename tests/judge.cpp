@@ -1,5 +1,6 @@
-// vpipe-judge STREAM RECON.y4m: checks that FFmpeg and OpenH264 both decode STREAM to exactly RECON.
+// vpipe-judge STREAM RECON.y4m: checks that each decoder that can judge STREAM gives exactly RECON.
 
+#include <cstdio>
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -28,14 +29,35 @@ int compare(decltype(decode_with_ffmpeg) decode, const Bytes& stream, const char
   return frames;
 }
 
+std::optional<std::string> why_not_nvdec_for(const char* recon_path) {
+  std::string header;
+  std::getline(std::ifstream(recon_path), header);
+  int width = 0;
+  int height = 0;
+  if (std::sscanf(header.c_str(), "YUV4MPEG2 W%d H%d", &width, &height) != 2)
+    throw std::runtime_error(std::string(recon_path) + " is not a Y4M file");
+  return why_not_nvdec(width, height);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: vpipe-judge STREAM RECON.y4m");
   std::ifstream file(argv[1], std::ios::binary);
   const Bytes stream(std::istreambuf_iterator<char>(file), {});
-  std::cout << "FFmpeg: " << compare(decode_with_ffmpeg, stream, argv[2]) << " frames exact; ";
-  std::cout << "OpenH264: " << compare(decode_with_openh264, stream, argv[2]) << " frames exact\n";
+  const auto judge = [&](const char* name, decltype(decode_with_ffmpeg) decode,
+                         const std::optional<std::string>& obstacle) {
+    std::cout << name << ": " << std::flush;
+    if (obstacle) {
+      std::cout << "skipped, since " << *obstacle << '\n';
+    } else {
+      std::cout << compare(decode, stream, argv[2]) << " frames exact\n";
+    }
+  };
+  judge("FFmpeg", decode_with_ffmpeg, std::nullopt);
+  judge("OpenH264", decode_with_openh264,
+        has_b_slices(stream) ? std::optional<std::string>("it decodes B-slices wrongly") : std::nullopt);
+  judge("NVDEC", decode_with_nvdec, why_not_nvdec_for(argv[2]));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

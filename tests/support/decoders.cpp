@@ -1,5 +1,6 @@
 #include "support/decoders.hpp"
 
+#include <dlfcn.h>
 #include <wels/codec_api.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 extern "C" {
 #include <libavcodec/avcodec.h>
+#include <libavutil/hwcontext.h>
 }
 
 namespace vpipe::test {
@@ -28,6 +30,115 @@ bool is_slice(std::span<const std::uint8_t> unit) {
   return nal_type(unit) <= 5;
 }
 
+// 7.3.3. No emulation-prevention byte can stand this early in a slice.
+bool is_b_slice(std::span<const std::uint8_t> unit) {
+  if (!is_slice(unit)) return false;
+  std::size_t position = 40;  // Past the start code and the NAL header.
+  const auto bit = [&] {
+    require(position / 8 < unit.size(), "a slice header is cut short");
+    const unsigned value = unit[position / 8] >> (7 - position % 8) & 1U;
+    ++position;
+    return value;
+  };
+  const auto ue = [&] {
+    int zeros = 0;
+    while (bit() == 0) ++zeros;
+    unsigned value = 1;
+    for (; zeros > 0; --zeros) value = 2 * value + bit();
+    return value - 1;
+  };
+  ue();  // first_mb_in_slice
+  return ue() % 5 == 1;
+}
+
+using FrameSink = std::function<void(const AVFrame&)>;
+
+int receive_frames(AVCodecContext& context, const FrameSink& sink) {
+  const auto frame = own(av_frame_alloc(), av_frame_free);
+  for (int count = 0;; ++count) {
+    const int status = avcodec_receive_frame(&context, frame.get());
+    if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) return count;
+    require(status == 0, "FFmpeg found an error");
+    require(frame->decode_error_flags == 0, "FFmpeg concealed an error");
+    sink(*frame);
+  }
+}
+
+auto strict_decoder() {
+  auto context = own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
+  context->err_recognition =
+      AV_EF_BITSTREAM | AV_EF_BUFFER | AV_EF_EXPLODE | AV_EF_COMPLIANT | AV_EF_AGGRESSIVE;
+  context->flags |= AV_CODEC_FLAG_UNALIGNED;
+  return context;
+}
+
+void decode_frames(AVCodecContext& context, std::span<const std::uint8_t> stream, const FrameSink& sink) {
+  require(avcodec_open2(&context, nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
+  const auto packet = own(av_packet_alloc(), av_packet_free);
+  Bytes access_unit;
+  int held = 0;
+  for (const auto unit : nal_units(stream)) {
+    access_unit.insert(access_unit.end(), unit.begin(), unit.end());
+    if (!is_slice(unit)) continue;
+    packet->data = access_unit.data();
+    packet->size = static_cast<int>(access_unit.size());
+    require(avcodec_send_packet(&context, packet.get()) == 0, "FFmpeg found an error");
+    held += 1 - receive_frames(context, sink);
+    require(held <= context.has_b_frames, "FFmpeg held more pictures back than the stream reorders");
+    access_unit.clear();
+  }
+  require(avcodec_send_packet(&context, nullptr) == 0, "FFmpeg found an error");
+  require(receive_frames(context, sink) == held, "FFmpeg dropped a picture");
+}
+
+/// Null if there is none. It is slow to start, so it lasts as long as the process.
+AVBufferRef* cuda_device() {
+  static AVBufferRef* const device = [] {
+    AVBufferRef* created = nullptr;
+    av_hwdevice_ctx_create(&created, AV_HWDEVICE_TYPE_CUDA, nullptr, nullptr, 0);
+    return created;
+  }();
+  return device;
+}
+
+// If NVDEC refuses the stream, FFmpeg asks again without it.
+AVPixelFormat cuda_or_nothing(AVCodecContext* /*context*/, const AVPixelFormat* offered) {
+  while (*offered != AV_PIX_FMT_CUDA && *offered != AV_PIX_FMT_NONE) ++offered;
+  return *offered;
+}
+
+Bytes downloaded(const AVFrame& on_device) {
+  require(on_device.format == AV_PIX_FMT_CUDA, "a picture was not decoded by NVDEC");
+  const auto nv12 = own(av_frame_alloc(), av_frame_free);
+  nv12->format = AV_PIX_FMT_NV12;
+  require(av_hwframe_transfer_data(nv12.get(), &on_device, 0) == 0, "cannot fetch a picture from NVDEC");
+  Bytes picture;
+  for (int y = 0; y < on_device.height; ++y) {
+    const std::uint8_t* row = nv12->data[0] + y * nv12->linesize[0];
+    picture.insert(picture.end(), row, row + on_device.width);
+  }
+  for (const int component : {0, 1}) {
+    for (int y = 0; y < on_device.height / 2; ++y) {
+      const std::uint8_t* row = nv12->data[1] + y * nv12->linesize[1];
+      for (int x = component; x < on_device.width; x += 2) picture.push_back(row[x]);
+    }
+  }
+  return picture;
+}
+
+/// Hands on the picture that `step` gives, if it gives one.
+template <class Step>
+bool openh264_step(const Step& step, const PictureSink& sink) {
+  std::array<std::uint8_t*, 3> planes{};
+  SBufferInfo info{};
+  require(step(planes.data(), &info) == dsErrorFree, "OpenH264 found an error");
+  if (info.iBufferStatus != 1) return false;
+  const SSysMEMBuffer& layout = info.UsrData.sSystemBuffer;
+  const auto plane = [&](int i) { return Plane{planes[i], layout.iStride[std::min(i, 1)]}; };
+  sink(packed({plane(0), plane(1), plane(2)}, layout.iWidth, layout.iHeight));
+  return true;
+}
+
 }  // namespace
 
 std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_t> stream) {
@@ -43,31 +154,36 @@ std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_
   return units;
 }
 
+bool has_b_slices(std::span<const std::uint8_t> stream) {
+  return std::ranges::any_of(nal_units(stream), is_b_slice);
+}
+
 void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink& sink) {
-  const auto context =
-      own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
-  const auto packet = own(av_packet_alloc(), av_packet_free);
-  const auto frame = own(av_frame_alloc(), av_frame_free);
-  context->err_recognition =
-      AV_EF_BITSTREAM | AV_EF_BUFFER | AV_EF_EXPLODE | AV_EF_COMPLIANT | AV_EF_AGGRESSIVE;
-  context->flags |= AV_CODEC_FLAG_UNALIGNED;
-  require(avcodec_open2(context.get(), nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
-  Bytes access_unit;
-  for (const auto unit : nal_units(stream)) {
-    access_unit.insert(access_unit.end(), unit.begin(), unit.end());
-    if (!is_slice(unit)) continue;
-    packet->data = access_unit.data();
-    packet->size = static_cast<int>(access_unit.size());
-    require(avcodec_send_packet(context.get(), packet.get()) == 0, "FFmpeg found an error");
-    require(avcodec_receive_frame(context.get(), frame.get()) == 0, "FFmpeg held a picture back");
-    require(frame->decode_error_flags == 0, "FFmpeg concealed an error");
-    const auto plane = [&](int i) { return Plane{frame->data[i], frame->linesize[i]}; };
-    sink(packed({plane(0), plane(1), plane(2)}, frame->width, frame->height));
-    access_unit.clear();
-  }
+  decode_frames(*strict_decoder(), stream, [&](const AVFrame& frame) {
+    const auto plane = [&](int i) { return Plane{frame.data[i], frame.linesize[i]}; };
+    sink(packed({plane(0), plane(1), plane(2)}, frame.width, frame.height));
+  });
+}
+
+std::optional<std::string> why_not_nvdec(int width, int height) {
+  // What every generation takes of H.264.
+  if (width < 48 || height < 16 || std::max(width, height) > 4096) return "it takes 48x16 to 4096x4096";
+  static const bool has_library = dlopen("libnvcuvid.so.1", RTLD_LAZY) != nullptr;
+  if (!has_library) return "the driver's libnvcuvid is not installed";
+  if (cuda_device() == nullptr) return "FFmpeg can open no CUDA device";
+  return std::nullopt;
+}
+
+void decode_with_nvdec(std::span<const std::uint8_t> stream, const PictureSink& sink) {
+  require(cuda_device() != nullptr, "FFmpeg can open no CUDA device");
+  const auto context = strict_decoder();
+  context->hw_device_ctx = av_buffer_ref(cuda_device());
+  context->get_format = cuda_or_nothing;
+  decode_frames(*context, stream, [&](const AVFrame& frame) { sink(downloaded(frame)); });
 }
 
 void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSink& sink) {
+  require(!has_b_slices(stream), "OpenH264 is no judge of B-slices");
   ISVCDecoder* created = nullptr;
   require(WelsCreateDecoder(&created) == 0, "OpenH264 did not start");
   const std::unique_ptr<ISVCDecoder, void (*)(ISVCDecoder*)> decoder(created, WelsDestroyDecoder);
@@ -75,18 +191,21 @@ void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSin
   parameters.eEcActiveIdc = ERROR_CON_DISABLE;
   parameters.sVideoProperty.eVideoBsType = VIDEO_BITSTREAM_AVC;
   require(decoder->Initialize(&parameters) == 0, "OpenH264 did not start");
+  // Past Baseline it may hold pictures back, whatever the stream says of reordering.
+  int held = 0;
   for (const auto unit : nal_units(stream)) {
-    std::array<std::uint8_t*, 3> planes{};
-    SBufferInfo info{};
-    require(decoder->DecodeFrameNoDelay(unit.data(), static_cast<int>(unit.size()), planes.data(), &info) ==
-                dsErrorFree,
-            "OpenH264 found an error");
-    if (!is_slice(unit)) continue;
-    require(info.iBufferStatus == 1, "OpenH264 held a picture back");
-    const SSysMEMBuffer& layout = info.UsrData.sSystemBuffer;
-    const auto plane = [&](int i) { return Plane{planes[i], layout.iStride[std::min(i, 1)]}; };
-    sink(packed({plane(0), plane(1), plane(2)}, layout.iWidth, layout.iHeight));
+    const auto decode = [&](std::uint8_t** planes, SBufferInfo* info) {
+      return decoder->DecodeFrameNoDelay(unit.data(), static_cast<int>(unit.size()), planes, info);
+    };
+    if (is_slice(unit)) ++held;
+    if (openh264_step(decode, sink)) --held;
   }
+  int ended = 1;
+  decoder->SetOption(DECODER_OPTION_END_OF_STREAM, &ended);
+  const auto flush = [&](std::uint8_t** planes, SBufferInfo* info) {
+    return decoder->FlushFrame(planes, info);
+  };
+  for (; held > 0; --held) require(openh264_step(flush, sink), "OpenH264 dropped a picture");
 }
 
 }  // namespace vpipe::test

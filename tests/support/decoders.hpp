@@ -1,20 +1,30 @@
 #pragma once
 
-// The two independent judges of a stream.
+// The independent judges of a stream: FFmpeg, and then OpenH264 or, where there are B-slices, NVDEC.
 
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "support/videos.hpp"
 
 namespace vpipe::test {
 
-/// Gets each decoded picture, as packed I420.
+/// Gets each decoded picture in display order, as packed I420.
 using PictureSink = std::function<void(const Bytes&)>;
 
-/// Both take Annex B, and throw at any error that the decoder can find.
+/// All take Annex B with one slice a picture, and throw at any error that the decoder can find.
 void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink& sink);
+/// Throws if the stream `has_b_slices`, which OpenH264 2.3.1 decodes wrongly.
 void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSink& sink);
+/// On the first GPU. It never falls back to software: it throws, so ask `why_not_nvdec` first.
+void decode_with_nvdec(std::span<const std::uint8_t> stream, const PictureSink& sink);
+
+/// Empty if NVDEC is there and takes pictures of this size.
+std::optional<std::string> why_not_nvdec(int width, int height);
+
+bool has_b_slices(std::span<const std::uint8_t> stream);
 
 /// Each with its start code.
 std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_t> stream);
