@@ -9,6 +9,8 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(catch2 libopenh264-dev python3 ffmpeg)
 # Real players to judge the output. Their tests are skipped without them; Ubuntu has no package for Chromium.
 PLAYER_PACKAGES=(chromium gstreamer1.0-{tools,plugins-base,plugins-good,libav})
+# For tools/draw_curves.py, whose test is skipped without it.
+PLOT_PACKAGES=(python3-matplotlib)
 
 is_installed() {
   dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
