@@ -11,7 +11,8 @@
 
 #include "clock.hpp"
 #include "doorbell.hpp"
-#include "picture_order.hpp"
+#include "picture_plan.hpp"
+#include "rings.hpp"
 #include "stage_definitions.hpp"
 #include "vpipe/frame.hpp"
 #include "vpipe/settings.hpp"
@@ -19,22 +20,18 @@
 
 namespace vpipe {
 
-/// A frame goes to the backend twice. In between, the host picks its type from the analysis.
-enum class Phase { analyse, encode };
-
-inline constexpr int kMaxBatchFrames = 16;
-/// One stream's frames encode in turn, so more of them in a batch would only hold back the first one's
-/// packet.
-inline constexpr int kMaxBatchFramesPerStream = 4;
+/// A frame goes to the backend up to three times. After the analysis the host plans its group; the look then
+/// matches it with its references, which tells the frames before it what they are worth.
+enum class Phase { analyse, look, encode };
 
 class BackendStream;
 class Stream;
 
-/// One slot of a stream's ring, and the frame that is in it.
+/// A frame, from its submission until its packet is released.
 struct Task {
   Stream* stream = nullptr;
   BackendStream* memory = nullptr;
-  int slot = 0;
+  int slot = 0;  ///< In the ring of inputs, until its analysis ends.
 
   Frame frame{};
   Phase phase = Phase::analyse;
@@ -44,6 +41,8 @@ struct Task {
 
   std::optional<CostSums> costs{};  ///< From the analysis, if it searched.
   PicturePlan plan{};
+  std::int64_t dts = 0;
+  bool encoded = false;
   std::span<const std::uint8_t> packet{};
   /// The reconstruction, if asked for; from a backend that does not encode, the picture for the codec.
   std::optional<Picture> picture{};
@@ -86,11 +85,12 @@ class Backend {
   [[nodiscard]] virtual bool needs_polling() const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<BackendStream> open(const VideoFormat& format,
-                                                            const Settings& settings, int slots) = 0;
+                                                            const Settings& settings, const Rings& rings) = 0;
 
   [[nodiscard]] virtual bool has_room(Phase phase) const = 0;
 
-  /// Starts a batch, in which each stream's frames stand in order.
+  /// Starts a batch, in which each stream's frames stand in order: after the analysis, whole groups in coding
+  /// order.
   virtual void enqueue(Phase phase, std::span<Task* const> batch) = 0;
 
   /// Appends the tasks whose batches have finished. Once this or `enqueue` has thrown, the backend is dead:

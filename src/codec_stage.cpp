@@ -38,7 +38,7 @@ void CodecStage::send(const Task& task) {
   auto held = std::ranges::find(held_, false, &Held::in_use);
   if (held == held_.end()) held = held_.emplace(held);
   held->in_use = true;
-  held->pts = times_.emplace_back(task.frame.pts);
+  times_.add(held->pts = task.frame.pts);
   held->duration = task.frame.duration;
   held->submitted = task.submitted;
   held->stats = task.stats;
@@ -60,7 +60,7 @@ Packet CodecStage::packet_of(const CodedPicture& coded) {
 
   Packet packet{.data = coded.data, .pts = held->pts, .keyframe = coded.keyframe, .stats = held->stats};
   // With no word from the codec, the frame's own time is the best there is.
-  const std::int64_t dts = decode_time(coded.decode_frame.value_or(first_timed_));
+  const std::int64_t dts = times_.take(coded.decode_frame.value_or(times_.next()));
   packet.dts = coded.decode_frame ? dts : held->pts;
   packet.duration = held->duration;
   packet.stats.type = coded.type;
@@ -73,18 +73,6 @@ Packet CodecStage::packet_of(const CodedPicture& coded) {
   }
   if (reconstruction_) packet.reconstruction = coded.reconstruction;
   return packet;
-}
-
-/// Packets are decoded at the times at which earlier frames are shown, so any frame rate keeps its order.
-std::int64_t CodecStage::decode_time(std::int64_t frame) {
-  if (frame < first_timed_) {
-    const std::int64_t step = times_.size() > 1 ? times_[1] - times_[0] : 1;
-    return times_.front() + (frame - first_timed_) * step;
-  }
-  const std::int64_t time = times_.front();
-  times_.pop_front();
-  ++first_timed_;
-  return time;
 }
 
 }  // namespace vpipe

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "decode_times.hpp"
 #include "geometry.hpp"
 #include "stream.hpp"
 #include "vpipe/codec.hpp"
@@ -35,7 +35,6 @@ class CodecStage {
 
   void send(const Task& task);
   Packet packet_of(const CodedPicture& coded);
-  std::int64_t decode_time(std::int64_t frame);
 
   std::unique_ptr<Codec> codec_;
   Geometry size_;
@@ -43,8 +42,7 @@ class CodecStage {
   bool reconstruction_;
   bool flushed_ = false;
   std::vector<Held> held_;
-  std::deque<std::int64_t> times_;  ///< The `pts` of the frames from `first_timed_` on.
-  std::int64_t first_timed_ = 0;
+  DecodeTimes times_;
 };
 
 }  // namespace vpipe

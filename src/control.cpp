@@ -86,6 +86,7 @@ bool Control::serve(Group& group) {
     for (Task* task : tasks_) task->stream->complete(task);
     bool progressed = !tasks_.empty();
     progressed |= issue(group, Phase::encode);
+    progressed |= issue(group, Phase::look);
     progressed |= issue(group, Phase::analyse);
     return progressed;
   } catch (...) {
@@ -104,9 +105,11 @@ bool Control::issue(Group& group, Phase phase) {
   tasks_.clear();
   const std::size_t count = group.streams.size();
   std::size_t& turn = group.turn[static_cast<int>(phase)];
-  for (std::size_t i = 0; i < count * kMaxBatchFramesPerStream && tasks_.size() < kMaxBatchFrames; ++i) {
-    if (Task* task = group.streams[turn++ % count]->issue(phase)) tasks_.push_back(task);
-  }
+  std::size_t asked = 0;
+  for (; asked < count * kMaxBatchRounds && tasks_.size() < kMaxBatchFrames; ++asked)
+    group.streams[(turn + asked) % count]->issue(phase, tasks_);
+  // Every stream is first in some batch, where even the largest group fits.
+  if (!tasks_.empty()) turn += asked < count ? asked : 1;
   if (tasks_.empty()) return false;
   group.backend->enqueue(phase, tasks_);
   return true;

@@ -37,7 +37,7 @@ class Control {
     Backend* backend;
     std::vector<Stream*> streams;
     /// For each phase, the stream whose turn it is, so that full batches starve none.
-    std::array<std::size_t, 2> turn{};
+    std::array<std::size_t, 3> turn{};
   };
 
   void run();

@@ -14,13 +14,12 @@ namespace {
 Packet packet_of(const Task& task) {
   Packet packet{.data = task.packet,
                 .pts = task.frame.pts,
-                .keyframe = task.plan.idr,
+                .keyframe = task.plan.idr(),
                 .stats = task.stats,
                 .reconstruction = task.picture,
-                .dts = task.frame.pts,
+                .dts = task.dts,
                 .duration = task.frame.duration};
-  packet.stats.type = task.plan.idr ? PictureType::i : PictureType::p;
-  packet.stats.qp = task.plan.qp;
+  packet.stats.type = task.plan.type;
   packet.stats.latency_us = microseconds(task.waiting_since - task.submitted);
   packet.stats.waits.output_us = microseconds(Clock::now() - task.waiting_since);
   return packet;
@@ -52,10 +51,9 @@ struct Encoder::State {
     if (borrowed) throw UsageError("a frame was submitted between borrow() and commit()");
     check_frame(frame, format);
     if (frame.format == plain_format(format)) frame.format.reset();
-    Task* task = stream.acquire(wait);
-    if (task == nullptr) return false;
-    stream.push(task->memory->take(task->slot, frame));
-    return true;
+    const std::optional<int> slot = stream.acquire(wait);
+    if (slot) stream.push(stream.memory().take(*slot, frame));
+    return slot.has_value();
   }
 
   std::optional<Packet> receive(bool wait) {
@@ -105,8 +103,8 @@ bool Encoder::try_submit(const Frame& frame) {
 }
 
 MutablePicture Encoder::borrow() {
-  Task* task = state_->stream.acquire(true);
-  return state_->borrowed.emplace(task->memory->host_picture(task->slot));
+  const int slot = state_->stream.acquire(true).value();
+  return state_->borrowed.emplace(state_->stream.memory().host_picture(slot));
 }
 
 void Encoder::commit(std::int64_t pts) {

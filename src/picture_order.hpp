@@ -1,27 +1,48 @@
 #pragma once
 
-#include "vpipe/settings.hpp"
+#include <boost/container/static_vector.hpp>
+#include <cstdint>
+
+#include "h264/reference_store.hpp"
+#include "picture_plan.hpp"
+#include "picture_quality.hpp"
 
 namespace vpipe {
 
-/// How one frame is to be coded.
-struct PicturePlan {
-  bool idr = true;
-  int qp = 0;
-  int frames_since_idr = 0;
-  int idr_pic_id = 0;
-};
-
-/// Gives each frame, in display order, its type and QP.
+/// Takes frames in display order, and cuts them into groups: an IDR picture, or a P picture and a hierarchy
+/// of the B pictures before it.
 class PictureOrder {
  public:
-  explicit PictureOrder(const Settings& settings);
+  using Group = boost::container::static_vector<PicturePlan, kMaxGroupSize>;
 
-  PicturePlan next(bool scene_cut);
+  PictureOrder(const VideoFormat& format, const Settings& settings);
+
+  /// `change` is the share, in 256ths, of the frame that the one before does not predict.
+  void add(bool scene_cut, int change);
+
+  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  /// Whether later frames can no longer change the next group. No frame may be added then.
+  [[nodiscard]] bool ready() const;
+
+  /// The next group, in coding order, from the frames that there are.
+  Group take();
 
  private:
+  struct Waiting {
+    bool scene_cut;
+    int change;
+  };
+
+  [[nodiscard]] int group_size() const;
+  void add_b_pictures(int low, int high, int layer, Group& group);
+  void plan(int index, PictureType type, int layer, bool is_reference, Group& group);
+
+  CodingTools tools_;
   int gop_;
-  int qp_;
+  PictureQuality quality_;
+  h264::ReferenceStore store_;
+  boost::container::static_vector<Waiting, kMaxGroupSize + kMaxFilterReach> waiting_;
+  std::int64_t first_waiting_ = 0;
   int frames_in_gop_ = 0;
   int idr_pic_id_ = 1;
 };

@@ -33,6 +33,10 @@ constexpr int parent_block(int mb, bool neighbour, int blocks) {
 struct alignas(4) Displacement {
   std::int16_t x;
   std::int16_t y;
+
+  static constexpr Displacement of(int x, int y) {
+    return {static_cast<std::int16_t>(x), static_cast<std::int16_t>(y)};
+  }
 };
 
 /// A macroblock's result at half size.

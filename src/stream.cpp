@@ -9,12 +9,9 @@
 namespace vpipe {
 namespace {
 
-/// Enough slots for a batch in each of analysis, encoding and output; fewer as pictures grow past 1080p.
-int ring_slots(const VideoFormat& format) {
-  constexpr int kMost = 3 * kMaxBatchFramesPerStream;
-  constexpr int kFewest = 4;
-  constexpr int kMacroblockBudget = 200'000;
-  return std::clamp(kMacroblockBudget / Geometry(format.width, format.height).macroblocks(), kFewest, kMost);
+Rings rings_for(const Backend& backend, const VideoFormat& format, const Settings& settings) {
+  const Geometry size(format.width, format.height);
+  return backend.encodes() ? Rings(size, CodingTools(settings)) : Rings(size);
 }
 
 }  // namespace
@@ -22,47 +19,46 @@ int ring_slots(const VideoFormat& format) {
 Stream::Stream(std::shared_ptr<Backend> backend, const VideoFormat& format, const Settings& settings,
                Doorbell& control)
     : backend_(std::move(backend)),
-      tasks_(ring_slots(format)),
-      memory_(backend_->open(format, settings, static_cast<int>(tasks_.size()))),
-      free_(tasks_.size()),
+      rings_(rings_for(*backend_, format, settings)),
+      tasks_(rings_.frames),
+      memory_(backend_->open(format, settings, rings_)),
       submitted_(tasks_.size()),
-      analysed_(tasks_.size()),
       done_(tasks_.size()),
       control_(control),
+      is_released_(tasks_.size()),
       scene_cuts_(Geometry(format.width, format.height).macroblocks()),
-      order_(settings) {
-  for (int slot = 0; Task & task : tasks_) {
-    task = {.stream = this, .memory = memory_.get(), .slot = slot++};
-    free_.push(&task);
-  }
-}
+      schedule_(format, settings, rings_, tasks_) {}
 
-Task* Stream::acquire(bool wait) {
+std::optional<int> Stream::acquire(bool wait) {
   if (finished_) throw UsageError("a frame was submitted after finish()");
   for (;; feeder_.wait()) {
     throw_if_failed();
-    if (free_.read_available() > 0) return free_.front();
-    if (!wait) return nullptr;
+    const bool full = pushed_ - oldest_held_ == rings_.frames;
+    if (full && !wait) return std::nullopt;
+    // The analysis frees input slots whatever the drainer does, and no packet need come meanwhile.
+    if (!full && pushed_ - analysed_ < rings_.inputs) return static_cast<int>(pushed_ % rings_.inputs);
   }
 }
 
 void Stream::push(const Frame& frame) {
-  Task* task = free_.front();
-  free_.pop();
+  Task& task = tasks_[pushed_ % rings_.frames];
   const auto now = Clock::now();
-  *task = {.stream = this,
-           .memory = memory_.get(),
-           .slot = task->slot,
-           .frame = frame,
-           .submitted = now,
-           .waiting_since = now,
-           .stats = {.frame = pushed_++}};
-  submitted_.push(task);
+  task = {.stream = this,
+          .memory = memory_.get(),
+          .slot = static_cast<int>(pushed_ % rings_.inputs),
+          .frame = frame,
+          .submitted = now,
+          .waiting_since = now,
+          .stats = {.frame = pushed_}};
+  feeding_thread_ = std::this_thread::get_id();
+  ++pushed_;
+  submitted_.push(&task);
   control_.ring();
 }
 
 void Stream::finish() {
   finished_ = true;
+  control_.ring();
   drainer_.ring();
 }
 
@@ -75,56 +71,79 @@ Task* Stream::pop(bool wait) {
     }
     throw_if_failed();
     if (!wait || drained()) return nullptr;
+    // The thread that feeds is about to sleep, so the frames that the look-ahead wants would never come.
+    if (feeding_thread_ == std::this_thread::get_id() && popped_ < pushed_) {
+      demanded_ = popped_ + 1;
+      control_.ring();
+    }
   }
 }
 
 void Stream::release(Task* task) {
-  free_.push(task);
+  is_released_[task->stats.frame % rings_.frames] = true;
+  for (; is_released_[oldest_held_ % rings_.frames]; ++oldest_held_)
+    is_released_[oldest_held_ % rings_.frames] = false;
+  ++released_;
   feeder_.ring();
+  if (rings_.coded < rings_.frames) control_.ring();
 }
 
 bool Stream::drained() const {
   return finished_ && popped_ == pushed_;
 }
 
-Task* Stream::issue(Phase phase) {
-  Queue& queue = phase == Phase::analyse ? submitted_ : analysed_;
+void Stream::issue(Phase phase, std::vector<Task*>& batch) {
   if (phase == Phase::analyse) awaits_copy_ = false;
-  if (failed_ || queue.read_available() == 0) return nullptr;
-  Task* task = queue.front();
-  if (phase == Phase::analyse && task->frame.memory == Memory::device && !memory_->arrived(task->slot)) {
-    awaits_copy_ = true;
-    return nullptr;
+  if (failed_) return;
+  const std::size_t first = batch.size();
+  if (phase == Phase::analyse) {
+    issue_analysis(batch);
+  } else if (backend_->encodes()) {
+    // Read before `pushed_`, which is then no older.
+    const std::int64_t demanded = finished_ ? INT64_MAX : demanded_.load();
+    if (analysed_ == pushed_) schedule_.hurry(demanded);
+    schedule_.issue(phase, released_, batch);
   }
-  queue.pop();
-  ++in_flight_;
-  task->phase = phase;
-  WaitTimes& waits = task->stats.waits;
-  (phase == Phase::analyse ? waits.input_us : waits.encode_us) =
-      microseconds(Clock::now() - task->waiting_since);
-  return task;
+  for (Task* task : std::span(batch).subspan(first)) {
+    ++in_flight_;
+    task->phase = phase;
+    WaitTimes& waits = task->stats.waits;
+    (phase == Phase::analyse ? waits.input_us : waits.encode_us) +=
+        microseconds(Clock::now() - task->waiting_since);
+  }
+}
+
+void Stream::issue_analysis(std::vector<Task*>& batch) {
+  if (submitted_.read_available() == 0) return;
+  Task* task = submitted_.front();
+  awaits_copy_ = task->frame.memory == Memory::device && !memory_->arrived(task->slot);
+  if (awaits_copy_) return;
+  submitted_.pop();
+  batch.push_back(task);
 }
 
 void Stream::complete(Task* task) {
   --in_flight_;
   task->waiting_since = Clock::now();
-  if (task->phase == Phase::analyse) {
-    plan(*task);
-    if (backend_->encodes()) {
-      analysed_.push(task);
-      return;
-    }
-  }
-  done_.push(task);
-  drainer_.ring();
+  if (task->phase == Phase::analyse) return take_analysis(*task);
+  schedule_.complete(*task);
+  while (Task* next = schedule_.deliver()) hand_out(next);
 }
 
-void Stream::plan(Task& task) {
+void Stream::take_analysis(Task& task) {
   if (task.costs) {
     task.stats.cost = static_cast<std::int64_t>(task.costs->best);
     task.stats.scene_cut = scene_cuts_.next(*task.costs);
   }
-  task.plan = order_.next(task.stats.scene_cut.value_or(false));
+  ++analysed_;
+  if (!backend_->encodes()) return hand_out(&task);
+  schedule_.add(task, scene_cuts_.change());
+  if (rings_.inputs < rings_.frames) feeder_.ring();
+}
+
+void Stream::hand_out(Task* task) {
+  done_.push(task);
+  drainer_.ring();
 }
 
 void Stream::forget_frames_in_flight() {

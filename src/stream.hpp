@@ -5,16 +5,17 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "backend.hpp"
 #include "doorbell.hpp"
-#include "picture_order.hpp"
 #include "scene_cut.hpp"
+#include "schedule.hpp"
 
 namespace vpipe {
 
-/// A video stream's ring of slots. Each goes round three threads: the feeder fills it, the control thread
+/// A video stream's ring of frames. Each goes round three threads: the feeder fills it, the control thread
 /// takes it through the backend, and the drainer reads it and sets it free.
 class Stream {
  public:
@@ -22,25 +23,27 @@ class Stream {
          Doorbell& control);
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] BackendStream& memory() const { return *memory_; }
 
   // The feeder's side.
 
-  /// The next free slot, the same one until it is pushed. Null if there is none and `wait` is false.
-  Task* acquire(bool wait);
+  /// The next input slot, the same one until it is pushed. Empty if `wait` is false and a packet has to be
+  /// taken first.
+  std::optional<int> acquire(bool wait);
   void push(const Frame& frame);
   void finish();
 
   // The drainer's side.
 
-  /// The next finished slot. Null if there is none and `wait` is false, or when the stream is `drained`.
+  /// The next finished frame. Null if there is none and `wait` is false, or when the stream is `drained`.
   Task* pop(bool wait);
   void release(Task* task);
   [[nodiscard]] bool drained() const;
 
   // The control thread's side.
 
-  /// The next frame that is ready for `phase`, which then counts as in flight; null if there is none.
-  Task* issue(Phase phase);
+  /// Appends the next frame or group that is ready for `phase`, if any, which then counts as in flight.
+  void issue(Phase phase, std::vector<Task*>& batch);
   void complete(Task* task);
   /// Whether the backend holds one of our frames.
   [[nodiscard]] bool in_flight() const { return in_flight_ > 0; }
@@ -57,26 +60,34 @@ class Stream {
   using Queue = boost::lockfree::spsc_queue<Task*>;
 
   void throw_if_failed();
-  void plan(Task& task);
+  void issue_analysis(std::vector<Task*>& batch);
+  void take_analysis(Task& task);
+  void hand_out(Task* task);
 
   std::shared_ptr<Backend> backend_;
+  Rings rings_;
   std::vector<Task> tasks_;
   std::unique_ptr<BackendStream> memory_;
 
-  Queue free_;
   Queue submitted_;
-  Queue analysed_;
   Queue done_;
   Doorbell feeder_;
   Doorbell drainer_;
   Doorbell& control_;
 
   std::atomic<std::int64_t> pushed_ = 0;
+  std::atomic<std::thread::id> feeding_thread_;
   std::atomic<bool> finished_ = false;
-  std::int64_t popped_ = 0;
 
+  std::int64_t popped_ = 0;
+  std::vector<bool> is_released_;
+  std::atomic<std::int64_t> released_ = 0;
+  std::atomic<std::int64_t> oldest_held_ = 0;  ///< The first frame, in display order, that is not released.
+  std::atomic<std::int64_t> demanded_ = 0;     ///< Packets that must come with no further frame.
+
+  std::atomic<std::int64_t> analysed_ = 0;
   SceneCutDetector scene_cuts_;
-  PictureOrder order_;
+  Schedule schedule_;
   int in_flight_ = 0;
   bool awaits_copy_ = false;
 

@@ -41,4 +41,8 @@ struct Add {
   }
 };
 
+struct Maximum {
+  constexpr int operator()(int a, int b) const { return a > b ? a : b; }
+};
+
 }  // namespace vpipe::gpu

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <simt.cuh>
+#include <utility>
 
 namespace vpipe::gpu {
 
@@ -13,6 +14,10 @@ VPIPE_DEVICE int warp() {
   return simt::thread() >> 5;
 }
 
+VPIPE_DEVICE int half_warp() {
+  return lane() / 16;
+}
+
 VPIPE_DEVICE bool any(bool vote) {
   return simt::ballot(vote) != 0;
 }
@@ -20,6 +25,11 @@ VPIPE_DEVICE bool any(bool vote) {
 /// The index of the highest bit that is set; -1 for 0.
 VPIPE_DEVICE int highest_bit(std::uint32_t value) {
   return 31 - simt::leading_zeros(value);
+}
+
+/// The index of the lowest bit that is set; -1 for 0.
+VPIPE_DEVICE int lowest_bit(std::uint32_t value) {
+  return highest_bit(value & -value);
 }
 
 /// Clears the highest bit of `mask`, and returns its index.
@@ -62,6 +72,17 @@ VPIPE_DEVICE T shuffle(const T& value, int from) {
 #pragma unroll
   for (int& word : words.word) word = simt::shuffle(word, from);
   return bit_cast<T>(words);
+}
+
+template <class Visit, int... kIndices>
+VPIPE_DEVICE void for_each_index(Visit visit, std::integer_sequence<int, kIndices...> /*indices*/) {
+  (visit(std::integral_constant<int, kIndices>{}), ...);
+}
+
+/// A loop whose index is a constant expression, so that tables fold into the instructions.
+template <int kCount, class Visit>
+VPIPE_DEVICE void for_each_index(Visit visit) {
+  for_each_index(visit, std::make_integer_sequence<int, kCount>{});
 }
 
 /// Costs that are compared across lanes saturate here, to leave room for an index.

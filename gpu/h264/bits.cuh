@@ -11,6 +11,10 @@ struct Code {
   int length;
 };
 
+constexpr int byte_aligned(int position) {
+  return (position + 7) & ~7;
+}
+
 VPIPE_DEVICE Code ue(int value) {  // 9.1
   return {static_cast<std::uint32_t>(value + 1), 2 * highest_bit(value + 1) + 1};
 }

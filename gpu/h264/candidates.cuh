@@ -1,27 +1,42 @@
 #pragma once
 
-// Pricing vectors. Each half of the warp tries one, a 4x4 block to a lane.
+// Pricing predictions. Each half of the warp tries one, a 4x4 block to a lane.
 
-#include "h264/bits.cuh"
 #include "h264/cost_model.cuh"
 #include "h264/motion_compensation.cuh"
 
 namespace vpipe::gpu {
 
-VPIPE_DEVICE int half_warp() {
-  return lane() / 16;
-}
-VPIPE_DEVICE int lane_quadrant() {
-  return lane() / 4 % 4;
-}
+inline constexpr int kZeroVectorQuarters = 8;
 
-/// The length of the two se(v) codes of an mvd.
+/// The length of the two se(v) codes of an mvd. CABAC's is much the same.
 VPIPE_DEVICE int vector_quarters(MotionVector vector, MotionVector predicted) {
   return 8 * (highest_bit(absolute(vector.x() - predicted.x())) +
               highest_bit(absolute(vector.y() - predicted.y())) + 3);
 }
 
-/// One macroblock against the reference.
+/// What it takes to send one partition's `vectors`, given `predicted(list, refIdx)`.
+template <int kLists, class Predicted>
+VPIPE_DEVICE int motion_quarters(const Vectors<kLists>& vectors, Predicted predicted) {
+  int quarters = vectors.both() ? kBiQuarters : 0;
+#pragma unroll
+  for (int list = 0; list < kLists; ++list) {
+    const MotionVector vector = vectors.list[list];
+    const int own = vector_quarters(vector, predicted(list, vector.reference())) +
+                    kFarReferenceQuarters * vector.reference();
+    quarters += kLists == 1 || vector.used() ? own : 0;
+  }
+  return quarters;
+}
+
+/// Table A-1.
+constexpr MotionVector legal_vector(int x, int y, int reference, int max_vertical_mv) {
+  return MotionVector::of(clamp(x, -8192, 8191), clamp(y, -4 * max_vertical_mv, 4 * max_vertical_mv - 1),
+                          reference);
+}
+
+/// One macroblock against its references.
+template <int kLists>
 struct Matcher {
   struct Score {
     int cost;  ///< With the residual or without, whichever is less.
@@ -29,88 +44,33 @@ struct Matcher {
   };
 
   VPIPE_DEVICE Matcher(const PictureJob& job, const Site& site)
-      : planes(job.interpolated),
-        model(job.qp),
+      : predictor(job),
+        model(job.qp_at(site.index), job.lambda_share),
         source(BlockPlace(lane() % 16).load(job.source, site)),
         x(16 * site.x + 4 * block_column(lane() % 16)),
         y(16 * site.y + 4 * block_row(lane() % 16)),
-        vertical_limit(4 * job.max_vertical_mv) {}
+        max_vertical_mv(job.max_vertical_mv),
+        still(kLists == 2 ? job.still(site.index) : 0) {}
 
-  /// Table A-1.
-  VPIPE_DEVICE MotionVector legal(int vx, int vy) const {
-    return MotionVector::of(clamp(vx, -8192, 8191), clamp(vy, -vertical_limit, vertical_limit - 1));
+  VPIPE_DEVICE MotionVector legal(int vx, int vy, int reference = 0) const {
+    return legal_vector(vx, vy, reference, max_vertical_mv);
   }
 
-  /// Of this lane's quadrant, whose lanes must agree on `vector`.
-  VPIPE_DEVICE Score score(MotionVector vector) const {
-    const Block prediction = predict_luma(planes, x, y, vector);
+  /// Of this lane's quadrant, whose lanes must agree on `vectors`.
+  VPIPE_DEVICE Score score(const Vectors<kLists>& vectors) const {
+    const Block prediction = predictor.luma(x, y, vectors);
     const int coded = simt::group_sum<4>(model.coded_cost(source, prediction));
     const int uncoded = simt::group_sum<4>(squared_error_cost(source, prediction));
     return {minimum(uncoded, coded + model.price(kEstimatedQuadrantQuarters)), uncoded};
   }
 
-  HalfPelPlanes planes;
+  InterPredictor<kLists> predictor;
   CostModel model;
   Block source;
   int x;
   int y;
-  int vertical_limit;
-};
-
-/// The vectors that a macroblock has tried, in shared memory. None is priced twice. Every call is warp-wide.
-class Candidates {
- public:
-  using Table = Candidate[SearchState::kCapacity];
-
-  explicit VPIPE_DEVICE Candidates(Table& table) : table_(table) {}
-
-  VPIPE_DEVICE void load(const SearchState& state) {
-    constexpr int kRoom = 8;
-    saved_ = count_ = minimum(state.count, SearchState::kCapacity - kRoom);
-    if (holds_one()) table_[lane()] = state.candidates[lane()];
-    simt::sync_warp();
-  }
-
-  VPIPE_DEVICE void save(SearchState& state) const {
-    if (holds_one() && lane() >= saved_) state.candidates[lane()] = table_[lane()];
-    if (lane() == 0) state.count = count_;
-  }
-
-  /// Prices each lane's `vector` that is inter and new, lower lanes first while there is room.
-  VPIPE_DEVICE void add(MotionVector vector, const Matcher& matcher) {
-    const int first = count_;
-    MotionVector held = holds_one() ? table_[lane()].vector : MotionVector::intra();
-    for (std::uint32_t rest = simt::ballot(vector.inter()); rest != 0 && count_ < SearchState::kCapacity;) {
-      const MotionVector next = shuffle(vector, highest_bit(rest & -rest));
-      rest &= ~simt::ballot(vector == next);
-      if (any(held == next)) continue;
-      if (lane() == count_++) held = next;
-    }
-    if (count_ == first) return;
-    for (int i = first; i < count_; i += 2) {
-      const int index = i + half_warp();
-      const MotionVector tried = shuffle(held, minimum(index, count_ - 1));
-      const Matcher::Score score = matcher.score(tried);
-      const int uncoded = simt::group_sum<16, 4>(score.uncoded);
-      if (index == count_ || lane() % 4 != 0) continue;
-      table_[index].quadrants[lane_quadrant()] = score.cost;
-      if (lane_quadrant() != 0) continue;
-      table_[index].vector = tried;
-      table_[index].uncoded = uncoded;
-    }
-    simt::sync_warp();
-  }
-
-  VPIPE_DEVICE bool holds_one() const { return lane() < count_; }
-  VPIPE_DEVICE const Candidate& operator[](int index) const { return table_[index]; }
-
-  /// This lane's candidate, or if it has none the first.
-  VPIPE_DEVICE const Candidate& own() const { return table_[holds_one() ? lane() : 0]; }
-
- private:
-  Table& table_;
-  int count_ = 0;
-  int saved_ = 0;
+  int max_vertical_mv;
+  int still;
 };
 
 VPIPE_DEVICE int sum_of(const int (&costs)[4], int quadrants = 15) {
@@ -119,5 +79,86 @@ VPIPE_DEVICE int sum_of(const int (&costs)[4], int quadrants = 15) {
   for (int i = 0; i < 4; ++i) sum += (quadrants >> i & 1) != 0 ? costs[i] : 0;
   return sum;
 }
+
+/// The predictions that a macroblock has tried, in shared memory, so that none is priced twice. Every call is
+/// warp-wide.
+template <int kLists>
+class Candidates {
+ public:
+  using Table = Candidate<kLists>[kMaxCandidates];
+
+  explicit VPIPE_DEVICE Candidates(Table& table) : table_(table) {}
+
+  VPIPE_DEVICE void load(const SearchState<kLists>& state) {
+    saved_ = count_ = state.count;
+    if (holds_one()) table_[lane()] = state.candidates[lane()];
+    simt::sync_warp();
+  }
+
+  VPIPE_DEVICE void save(SearchState<kLists>& state) const {
+    if (holds_one() && lane() >= saved_) state.candidates[lane()] = table_[lane()];
+    if (lane() == 0) state.count = count_;
+  }
+
+  /// Drops those that are furthest from being any quadrant's best, until `room` more fit.
+  VPIPE_DEVICE void make_room(int room) {
+    if (count_ + room <= kMaxCandidates) return;
+    const Candidate<kLists> mine = own();
+    int regret = kMaxCost;
+#pragma unroll
+    for (const int cost : mine.quadrants) regret = minimum(regret, cost - cheapest(cost).cost);
+    regret =
+        minimum(regret + (sum_of(mine.quadrants) - cheapest(sum_of(mine.quadrants)).cost) / 8, kMaxCost - 1);
+    std::uint32_t kept = simt::ballot(holds_one());
+    for (; count_ + room > kMaxCandidates; --count_)
+      kept ^= 1U << cheapest((kept >> lane() & 1) != 0 ? kMaxCost - 1 - regret : kMaxCost).lane;
+    if ((kept >> lane() & 1) != 0) table_[simt::population(kept & ((1U << lane()) - 1))] = mine;
+    saved_ = 0;
+    simt::sync_warp();
+  }
+
+  /// Prices each lane's `vectors` that are inter and new, lower lanes first while there is room.
+  VPIPE_DEVICE void add(const Vectors<kLists>& vectors, const Matcher<kLists>& matcher) {
+    const int first = count_;
+    Vectors<kLists> held = holds_one() ? table_[lane()].vectors : Vectors<kLists>::none();
+    for (std::uint32_t rest = simt::ballot(vectors.inter()); rest != 0 && count_ < kMaxCandidates;) {
+      const Vectors<kLists> next = shuffle(vectors, lowest_bit(rest));
+      rest &= ~simt::ballot(vectors == next);
+      if (any(held == next)) continue;
+      if (lane() == count_++) held = next;
+    }
+    if (count_ == first) return;
+#pragma unroll 1
+    for (int i = first; i < count_; i += 2) {
+      const int index = i + half_warp();
+      const Vectors<kLists> tried = shuffle(held, minimum(index, count_ - 1));
+      const auto score = matcher.score(tried.applied((matcher.still >> lane_quadrant() & 1) != 0));
+      const int uncoded = simt::group_sum<16, 4>(score.uncoded);
+      if (index == count_ || lane() % 4 != 0) continue;
+      table_[index].quadrants[lane_quadrant()] = score.cost;
+      if (lane_quadrant() != 0) continue;
+      table_[index].vectors = tried;
+      table_[index].uncoded = uncoded;
+    }
+    simt::sync_warp();
+  }
+
+  VPIPE_DEVICE bool holds_one() const {
+    return lane() < count_;
+  }
+  VPIPE_DEVICE const Candidate<kLists>& operator[](int index) const {
+    return table_[index];
+  }
+
+  /// This lane's candidate, or if it has none the first.
+  VPIPE_DEVICE const Candidate<kLists>& own() const {
+    return table_[holds_one() ? lane() : 0];
+  }
+
+ private:
+  Table& table_;
+  int count_ = 0;
+  int saved_ = 0;
+};
 
 }  // namespace vpipe::gpu

@@ -18,15 +18,16 @@ VPIPE_DEVICE int squared_error_cost(const Block& a, const Block& b) {
 
 class CostModel {
  public:
-  explicit VPIPE_DEVICE CostModel(int qp) {
-    const int step = kLevelScale[qp % 6][0] << qp / 6;  // in sixteenths
-    const int squared = step * step / 16;
+  /// `lambda_share` scales the price of a bit.
+  VPIPE_DEVICE CostModel(int qp, int lambda_share) {
+    const int step = step_in_sixteenths(qp);
+    const int squared = step * (step * lambda_share >> 4) >> 8;
     lambda_ = maximum(squared * kDecisionLambda >> 8, 1);
 #pragma unroll
     for (int i = 0; i < 3; ++i) {
       const int gain = i == 0 ? 64 : i == 1 ? 101 : 160;  // of the transform, in sixteenths
       base_[i] = (squared * kCoefficientBase >> 8) * (gain * gain >> 8) >> 4;
-      slope_[i] = maximum(step * gain * kCoefficientSlope >> 16, 1);
+      slope_[i] = maximum((step * gain * kCoefficientSlope >> 8) * lambda_share >> 16, 1);
     }
   }
 

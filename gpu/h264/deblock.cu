@@ -40,14 +40,19 @@ VPIPE_DEVICE int strength(const Macroblock& p, int p_block, const Macroblock& q,
                           bool outer) {  // 8.7.2.1
   if (p.header.kind != MbKind::inter || q.header.kind != MbKind::inter) return outer ? 4 : 3;
   if (((p.header.coded_luma >> p_block | q.header.coded_luma >> q_block) & 1) != 0) return 2;
-  const MotionVector a = p.motion.quadrants[p_block / 4];
-  const MotionVector b = q.motion.quadrants[q_block / 4];
-  return absolute(a.x() - b.x()) >= 4 || absolute(a.y() - b.y()) >= 4 ? 1 : 0;
+  // No picture is in both lists, or twice in one. A list that is not used is far from any vector.
+  for (int list = 0; list < 2; ++list) {
+    const MotionVector a = p.motion.lists[list][p_block / 4];
+    const MotionVector b = q.motion.lists[list][q_block / 4];
+    if (absolute(a.x() - b.x()) >= 4 || absolute(a.y() - b.y()) >= 4 || a.reference() != b.reference())
+      return 1;
+  }
+  return 0;
 }
 
-VPIPE_DEVICE int filter_qp(const Macroblock& macroblock, bool chroma) {
+VPIPE_DEVICE int filter_qp(const PictureJob& job, const Macroblock& macroblock, bool chroma) {
   const int qp = macroblock.header.kind == MbKind::pcm ? 0 : macroblock.header.qp;
-  return chroma ? chroma_qp(qp) : qp;
+  return chroma ? chroma_qp(qp, job.chroma_qp_offset) : qp;
 }
 
 /// The macroblock coordinates of a window's first macroblock.
@@ -77,12 +82,13 @@ struct Window {
       return direction == along_row ? block_at(i, across) : block_at(across, i);
     };
     edges.strengths[direction][across] = make_word([&](int i) {
-      return i == 0 && first ? 0
-                             : strength(i == 0 ? *before : *own, block((i + 3) % 4), *own, block(i), i == 0);
+      return (i == 0 && first) || (i % 2 != 0 && own->header.transform_8x8)
+                 ? 0
+                 : strength(i == 0 ? *before : *own, block((i + 3) % 4), *own, block(i), i == 0);
     });
     const int chroma = across % 2;
-    const int qp = filter_qp(*own, chroma != 0);
-    if (across < 2) edges.outer[chroma][direction] = {filter_qp(*before, chroma != 0), qp};
+    const int qp = filter_qp(job, *own, chroma != 0);
+    if (across < 2) edges.outer[chroma][direction] = {filter_qp(job, *before, chroma != 0), qp};
     if (across >= 2 && direction == along_row) edges.inner[chroma] = {qp, qp};
   }
 };

@@ -12,11 +12,16 @@ using Pictures = Launch<PictureJob>;
 void estimate_intra_cost(const Pictures& pictures);
 
 void choose_motion(const Pictures& pictures);
+void sweep_motion(const Pictures& pictures);
 void code_inter(const Pictures& pictures);
 void code_intra(const Pictures& pictures);
+void inherit_qp(const Pictures& pictures);
 void deblock(const Pictures& pictures);
 void interpolate(const Pictures& pictures);
 
+void derive_inter_syntax(const Pictures& pictures);
+void binarise(const Pictures& pictures);
+void write_cabac(const Pictures& pictures);
 void write_cavlc(const Pictures& pictures);
 void pack(const Pictures& pictures);
 void escape(const Pictures& pictures);
@@ -26,17 +31,24 @@ inline void prepare_pictures(const Pictures& pictures) {
   estimate_intra_cost(pictures);
 }
 
-/// From source pictures to macroblocks and the next references. At most one picture of each stream.
+/// From source pictures to macroblocks and the next references. None may predict from
+/// another, and either all are B pictures or none.
 inline void code_pictures(const Pictures& pictures) {
   choose_motion(pictures);
+  sweep_motion(pictures);
   code_inter(pictures);
   code_intra(pictures);
+  inherit_qp(pictures);
   deblock(pictures);
   interpolate(pictures);
 }
 
-/// From macroblocks to bytes in host memory. No later picture waits for this.
+/// From macroblocks to bytes in host memory. No later picture waits for this. Each picture takes one
+/// of the two entropy coders.
 inline void write_slices(const Pictures& pictures) {
+  derive_inter_syntax(pictures);
+  binarise(pictures);
+  write_cabac(pictures);
   write_cavlc(pictures);
   pack(pictures);
   escape(pictures);

@@ -17,8 +17,7 @@ constexpr int byte_of(Word word, int index) {
 /// Bit i is set if a 3 goes before byte `first` + i: if that is at most 3, after an even number of zeros.
 VPIPE_DEVICE std::uint32_t escapes(const std::uint32_t* rbsp, int first, const Words4& chunk, int count) {
   int zeros = 0;
-  for (int i = first - 1; i >= 0 && byte_of(rbsp[i / 4], i) == 0; --i)
-    ++zeros;  // Codes have few zeros in a row.
+  for (int i = first - 1; i >= 0 && byte_of(rbsp[i / 4], i) == 0; --i) ++zeros;  // Runs of zeros are short.
   std::uint32_t mask = 0;
 #pragma unroll
   for (int i = 0; i < kChunk; ++i) {
@@ -37,7 +36,7 @@ struct Escape : LeavesGpuIdle {
   static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
 
   VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& scan) const {
-    const int length = job.placements[job.size.macroblocks()].position / 8;
+    const int length = job.totals->bits / 8;
     int inserted = 0;
     for (int start = 0; start < length; start += kChunk * kThreads) {
       const int first = start + kChunk * simt::thread();
@@ -59,7 +58,9 @@ struct Escape : LeavesGpuIdle {
     for (int i = kChunk * simt::thread(); i < length + inserted; i += kChunk * kThreads) {
       word_at<Words4>(job.slice + i) = word_at<Words4>(job.escaped + i);
     }
-    if (simt::thread() == 0) *job.slice_bytes = length + inserted;
+    if (simt::thread() != 0) return;
+    job.totals->bytes = length + inserted;
+    *job.host_totals = *job.totals;
   }
 };
 

@@ -1,16 +1,22 @@
 // Codes the inter macroblocks, all at once, and lists the others for the wavefront.
 
 #include "common/block_scan.cuh"
+#include "h264/cost_model.cuh"
 #include "h264/encode.hpp"
+#include "h264/launch.cuh"
 #include "h264/motion_compensation.cuh"
 #include "h264/residual.cuh"
+#include "h264/transform8x8.cuh"
 #include "h264/vector_prediction.cuh"
-#include "runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {
 
 constexpr int kInterThreads = WarpPerMacroblock::kThreads;
+
+VPIPE_DEVICE bool is_inter(const FieldEntry& entry) {
+  return entry.motion.at<2>(0).inter();
+}
 
 /// Calls `visit(index)` for the intra macroblocks whose x + 2y is `diagonal`. A warp reads whole rows at a
 /// time.
@@ -18,6 +24,7 @@ template <class Visit>
 VPIPE_DEVICE void for_each_intra(const PictureJob& job, int diagonal, Visit visit) {
   constexpr int kRows = 24;
   const int width = job.size.mb_width;
+  const FieldEntry* field = job.final_field();
   for (int top = 0; top < job.size.mb_height; top += kRows) {
     const auto index = [&](int i) { return diagonal + (top + i) * (width - 2); };
     std::uint32_t found = 0;
@@ -25,7 +32,7 @@ VPIPE_DEVICE void for_each_intra(const PictureJob& job, int diagonal, Visit visi
     for (int i = 0; i < kRows; ++i) {
       const int x = diagonal - 2 * (top + i);
       const std::uint32_t inside = x >= 0 && x < width && top + i < job.size.mb_height ? 1 : 0;
-      found |= (!job.intra && job.fields[0][inside * index(i)].motion.quadrants[0].inter() ? 0 : inside) << i;
+      found |= (!job.intra() && is_inter(field[inside * index(i)]) ? 0 : inside) << i;
     }
     while (found != 0) visit(index(take_last(found)));
   }
@@ -48,44 +55,108 @@ VPIPE_DEVICE void list_intra(const PictureJob& job, BlockScan<int, kInterThreads
 }
 
 /// This lane's block. The chroma is predicted a row to a lane, and then gathered.
-VPIPE_DEVICE Block predict(const PictureJob& job, const Site& site, const Neighbourhood& around) {
+template <int kLists>
+VPIPE_DEVICE Block predict(const PictureJob& job, const Site& site, const Neighbourhood<kLists>& around) {
+  const InterPredictor<kLists> predictor(job);
   const BlockPlace luma(lane() % kLumaBlocks);
-  const Block luma_block = predict_luma(job.interpolated, 16 * site.x + luma.x, 16 * site.y + luma.y,
-                                        around.at(luma.x / 8, luma.y / 8));
+  const Block luma_block =
+      predictor.luma(16 * site.x + luma.x, 16 * site.y + luma.y, around.own(lane_quadrant()));
   const BlockPlace chroma(kLumaBlocks + lane() / 4);
-  const Word row = predict_chroma(job.reference.plane(chroma.plane), 8 * site.x + chroma.x,
-                                  8 * site.y + chroma.y + lane() % 4, around.at(chroma.x / 4, chroma.y / 4));
+  const Word row = predictor.chroma(chroma.plane, 8 * site.x + chroma.x, 8 * site.y + chroma.y + lane() % 4,
+                                    around.own(lane_quadrant()));
   Block block;
 #pragma unroll
   for (int i = 0; i < 4; ++i) block.rows[i] = shuffle(row, 4 * (lane() % 8) + i);
   return select(lane() < kLumaBlocks, luma_block, block);
 }
 
+/// The luma residual with the 8x8 transform. This struct is its shared memory.
+struct Luma8x8 {
+  Transform8x8 transform;
+  LumaTile source;
+  LumaTile prediction;
+
+  /// If it costs less than the luma of `residual`, it takes its place. Returns the levels' size in
+  /// quarters then, and otherwise -1.
+  VPIPE_DEVICE int compete(const Block& own_source, const Block& own_prediction,
+                           const Quantiser8x8& quantiser, Residual& residual) {
+    source.put(own_source);
+    prediction.put(own_prediction);
+    simt::sync_warp();
+    const Worth worth = transform.quantise(source.lane_row(), prediction.lane_row(), quantiser,
+                                           quantiser.price(kBlock8x8Quarters));
+    const int benefit = simt::group_sum<32, 8>(worth.benefit);
+    const int cost = simt::group_sum<32, 8>(worth.uncoded) - benefit;
+    if (cost >= residual.luma_cost() || benefit == 0) return -1;
+    residual.drop_luma(benefit);
+    return simt::group_sum<32, 8>(worth.quarters);
+  }
+
+  VPIPE_DEVICE void reconstruct(const Quantiser8x8& quantiser, int quarters, Residual& residual,
+                                Block& samples) {
+    bool unsendable = false;
+    prediction.lane_row() = transform.reconstruct(prediction.lane_row(), quantiser, unsendable);
+    simt::sync_warp();
+    if (lane() < kLumaBlocks) {
+      residual.replace_luma([&](int i) { return transform.levels[lane() / 4][4 * i + lane() % 4]; });
+      samples = prediction.block(lane());
+    }
+    residual.account(lane() == 0 ? quarters : 0, unsendable);
+  }
+};
+
+template <int kLists>
+struct Workspace {
+  Neighbourhood<kLists> around;
+  Luma8x8 luma8x8;
+};
+
+/// Whether any quadrant's error is enough to pay for a level.
+VPIPE_DEVICE bool needs_levels(const Block& source, const Block& prediction, int qp) {
+  const int step = step_in_sixteenths(qp);
+  const int error = simt::group_sum<4>(squared_error_cost(source, prediction));
+  return any(error > (step * step >> 8) * (lane() < kLumaBlocks ? kLeastLumaError : kLeastChromaError) >> 4 &&
+             lane() < kBlocks);
+}
+
 /// False for an intra macroblock.
-VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Neighbourhood& around) {
+template <int kLists>
+VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Workspace<kLists>& work) {
   const Block source = BlockPlace(lane()).load(job.source, site);
-  around.load(job.fields[0], job.size, site);
-  const Motion motion = around.own();
-  if (!motion.quadrants[0].inter()) return false;
-  const Block prediction = predict(job, site, around);
-  Residual residual(job.qp, false, kInterLambda);
-  residual.quantise(source, prediction);
-  const bool skippable = around.moves_as_a_skip();
-  constexpr int kTypeAndVectorQuarters = 12;
-  if (residual.net_benefit(kResidualQuarters +
-                           (skippable ? kTypeAndVectorQuarters + kUnskippedQuarters : 0)) <= 0)
-    residual.drop();
-  const Block samples = residual.reconstruct(prediction);
-  residual.store(job, site, {}, motion, kIntra4x4Dc, samples);
+  const int qp = job.qp_at(site.index);
+  const int still = kLists == 2 ? job.still(site.index) : 0;
+  work.around.load(job.final_field(), job.size, site);
+  if (!work.around.own(0).inter()) return false;
+  const Block prediction = predict(job, site, work.around);
+  Residual residual(job, qp, false, kInterLambda);
+  Macroblock::Header header{};
+  header.qp = qp;
+  Block samples = prediction;
+  if (needs_levels(source, prediction, qp)) {
+    residual.quantise(source, prediction);
+    const Quantiser8x8 quantiser(qp, {kInterLambda, job.lambda_share});
+    const int quarters_8x8 =
+        job.transform_8x8 ? work.luma8x8.compete(source, prediction, quantiser, residual) : -1;
+    const bool skippable = work.around.inferred_quadrants(still) == 15;
+    if (residual.net_benefit(kResidualQuarters + (skippable ? kUnskippedQuarters : 0)) > 0) {
+      samples = residual.reconstruct(prediction);
+      header.transform_8x8 = quarters_8x8 >= 0;
+      if (header.transform_8x8) work.luma8x8.reconstruct(quantiser, quarters_8x8, residual, samples);
+    } else {
+      residual.drop();
+    }
+  }
+  residual.store(job, site, header, work.around.own(), kIntra4x4Dc, samples);
   return true;
 }
 
+template <int kLists>
 struct CodeInter {
   static constexpr int kThreads = kInterThreads;
-  static constexpr int kMinBlocks = 8;
+  static constexpr int kMinBlocks = 7;
 
   struct Shared {
-    Neighbourhood around[kWarpsPerBlock];
+    Workspace<kLists> work[kWarpsPerBlock];
     BlockScan<int, kThreads> scan;
   };
 
@@ -95,17 +166,17 @@ struct CodeInter {
     if (block == 0) return list_intra(job, shared.scan);
     const int index = (block - 1) * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    const bool coded = !job.intra && code_macroblock(job, Site::at(index, job.size), shared.around[warp()]);
+    const bool coded = !job.intra() && code_macroblock(job, Site::at(index, job.size), shared.work[warp()]);
     if (lane() != 0) return;
     job.wavefront.reconstructed()[index] = coded ? 1 : 0;
-    if (job.intra) job.fields[0][index] = {Motion::all(MotionVector::intra()), 0};
+    if (job.intra()) job.fields[0][index] = {Motion::intra(), 0};
   }
 };
 
 }  // namespace
 
 void code_inter(const Pictures& pictures) {
-  launch(CodeInter{}, &StageTimes::reconstruct_us, pictures);
+  launch_for_lists<CodeInter>(&StageTimes::reconstruct_us, pictures);
 }
 
 }  // namespace vpipe::gpu

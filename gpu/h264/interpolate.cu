@@ -1,4 +1,5 @@
-// The half-sample planes of a finished picture (8.4.2.2.1). A thread slides down a column four samples wide.
+// Makes a finished picture a `ReferencePicture`. For the half-sample planes (8.4.2.2.1), a thread slides down
+// a column four samples wide.
 
 #include "h264/encode.hpp"
 #include "h264/transform.cuh"
@@ -42,6 +43,16 @@ VPIPE_DEVICE int six_taps(Tap tap) {
   return tap(0) + tap(5) - 5 * (tap(1) + tap(4)) + 20 * (tap(2) + tap(3));
 }
 
+VPIPE_DEVICE int still_quadrants(const Motion motion) {  // 8.4.1.2.2
+  int still = 0;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const MotionVector vector = motion.lists[0][i].used() ? motion.lists[0][i] : motion.lists[1][i];
+    if (vector.uses(0) && absolute(vector.x()) <= 1 && absolute(vector.y()) <= 1) still |= 1 << i;
+  }
+  return still;
+}
+
 struct Interpolate {
   static constexpr int kThreads = 128;
   static constexpr int kMinBlocks = 6;
@@ -49,17 +60,24 @@ struct Interpolate {
   using Shared = NoSharedMemory;
 
   static constexpr int strips(const PictureJob& job) {
-    return job.interpolated.pitch / 4 * (job.interpolated.rows / kRows);
+    const ReferencePicture planes(nullptr, job.size);
+    return job.as_reference == nullptr ? 0 : planes.pitch / 4 * (planes.rows / kRows);
   }
   static constexpr int blocks(const PictureJob& job) { return divide_up(strips(job), kThreads); }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int index = block * kThreads + simt::thread();
     if (index >= strips(job)) return;
-    const HalfPelPlanes planes = job.interpolated;
+    const ReferencePicture planes(job.as_reference, job.size);
+    // There are more than eight strips for each macroblock.
+    if (index < 8 * job.size.macroblocks())
+      word_at<Words4>(planes.chroma(1).data + 16 * index) =
+          word_at<Words4>(job.picture.plane(1).data + 16 * index);
+    if (index < job.size.macroblocks())
+      planes.still()[index] = still_quadrants(job.macroblocks[index].motion);
     const Image luma = job.picture.luma;
-    const int x = 4 * (index % (planes.pitch / 4)) - HalfPelPlanes::kMargin;
-    const int top = kRows * (index / (planes.pitch / 4)) - HalfPelPlanes::kMargin;
+    const int x = 4 * (index % (planes.pitch / 4)) - ReferencePicture::kMargin;
+    const int top = kRows * (index / (planes.pitch / 4)) - ReferencePicture::kMargin;
     Row rows[kRows + kTaps - 1];
 #pragma unroll
     for (int i = 0; i < kRows + kTaps - 1; ++i) {

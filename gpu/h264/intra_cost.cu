@@ -1,4 +1,5 @@
-// What each macroblock of a P picture would cost as intra, estimated from source samples so that none waits.
+// What each macroblock of a P or B picture would cost as intra, estimated from source samples so that none
+// waits.
 
 #include "h264/encode.hpp"
 #include "h264/intra4x4_prediction.cuh"
@@ -9,7 +10,7 @@ namespace {
 
 struct Workspace {
   IntraTile tile;
-  Edge edges[kLumaBlocks];
+  Edge4x4 edges[kLumaBlocks];
 };
 
 /// Each half of the warp takes every other mode of every block.
@@ -17,15 +18,15 @@ VPIPE_DEVICE int cost_as_4x4(const Site& site, const Block& own, const CostModel
   const Intra4x4Block block(site, lane() % 16);
   if (lane() < kLumaBlocks) work.tile.put_luma(lane(), own);
   simt::sync_warp();
-  Edge& edge = work.edges[block.index];
-  for (int i = lane() / 16; i <= kEdgeDc; i += 2) edge.fill(work.tile, block, i);
+  Edge4x4& edge = work.edges[block.index];
+  for (int i = lane() / 16; i <= Edge4x4::kDc; i += 2) edge.fill(work.tile, block, i);
   simt::sync_warp();
   const Block source = work.tile.luma(block.index);
   int least = kMaxCost;
 #pragma unroll 1
-  for (int mode = lane() / 16; mode < kIntra4x4Modes; mode += 2) {
+  for (int mode = lane() / 16; mode < kIntraModes; mode += 2) {
     if (block.allows(mode))
-      least = minimum(least, model.coded_cost(source, edge.predict(kEdgeIndices.of_mode[mode])));
+      least = minimum(least, model.coded_cost(source, edge.predict(kEdgeIndices4x4.of(mode, 0))));
   }
   return simt::group_sum<16>(minimum(least, simt::shuffle_xor(least, 16)));
 }
@@ -34,22 +35,26 @@ VPIPE_DEVICE int corrected(int estimate) {
   return (estimate >> 8) * kIntraEstimateShare + (estimate & 0xff);
 }
 
+VPIPE_DEVICE bool has_a_chance(const PictureJob& job, int index) {
+  if (job.leads == nullptr) return job.costs[index].inter >= job.costs[index].intra * kIntraChanceShare >> 8;
+  return job.leads[index].unpredicted >= kLeadIntraChanceShare;
+}
+
 struct EstimateIntraCost : WarpPerMacroblock {
   static constexpr int kMinBlocks = 8;
   using Shared = Workspace[kWarpsPerBlock];
 
   static constexpr int blocks(const PictureJob& job) {
-    return job.intra ? 0 : WarpPerMacroblock::blocks(job);
+    return job.intra() ? 0 : WarpPerMacroblock::blocks(job);
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const int index = block * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    const CostModel model(job.qp);
-    const BlockCost rough = job.costs[index];
+    const CostModel model(job.qp_at(index), job.lambda_share);
     int whole = kMaxCost;
     int split = kMaxCost;
-    if (rough.inter >= rough.intra * kIntraChanceShare >> 8) {
+    if (has_a_chance(job, index)) {
       const Site site = Site::at(index, job.size);
       Workspace& work = shared[warp()];
       const Block source = BlockPlace(lane()).load(job.source, site);

@@ -9,7 +9,7 @@ namespace vpipe::gpu {
 /// A macroblock's three planes, with the row above and the column to the left.
 struct IntraTile {
   static constexpr int kRows = 17;
-  static constexpr int kPitch = 24;
+  static constexpr int kPitch = 28;
 
   alignas(4) std::uint8_t samples[3 * kRows * kPitch];
 
@@ -32,10 +32,10 @@ struct IntraTile {
       const int x = side * site.x;
       const int y = side * site.y;
       // What lies outside the picture is never used. All six loads are in flight before the first store.
-      above[plane] = *image.at(clamp(x + minimum(i, side + 4) - 1, 0, image.width - 1), maximum(y - 1, 0));
+      above[plane] = *image.at(clamp(x + minimum(i, side + 8) - 1, 0, image.width - 1), maximum(y - 1, 0));
       left[plane] = *image.at(maximum(x - 1, 0), y + i % side);
     }
-    for (int plane = 0; plane < 3 && i <= 20; ++plane) at(plane, i - 1, -1) = above[plane];
+    for (int plane = 0; plane < 3 && i <= 24; ++plane) at(plane, i - 1, -1) = above[plane];
     for (int plane = 0; plane < 3 && i < 16; ++plane) at(plane, -1, i) = left[plane];
     simt::sync_warp();
   }

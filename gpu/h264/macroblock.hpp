@@ -4,35 +4,12 @@
 
 #include <cstdint>
 
+#include "h264/motion_vector.hpp"
+
 namespace vpipe::gpu {
 
-/// In quarter samples. Two values past every level's range stand for a neighbour that has no vector.
-struct MotionVector {
-  std::uint32_t halves;  ///< x in the low one.
-
-  static constexpr MotionVector of(int x, int y) {
-    return {(x & 0xffffU) | static_cast<std::uint32_t>(y) << 16};
-  }
-  static constexpr MotionVector intra() { return {0x80000000}; }
-  static constexpr MotionVector outside() { return {0x80000001}; }
-
-  [[nodiscard]] constexpr int x() const { return static_cast<std::int16_t>(halves); }
-  [[nodiscard]] constexpr int y() const { return static_cast<int>(halves) >> 16; }
-  [[nodiscard]] constexpr bool inter() const {
-    return static_cast<int>(halves) > static_cast<int>(outside().halves);
-  }
-  constexpr bool operator==(MotionVector other) const { return halves == other.halves; }
-  constexpr bool operator!=(MotionVector other) const { return halves != other.halves; }
-};
-
-/// A vector for each 8x8 quadrant, in raster order. The partitions follow from which of them are equal.
-struct alignas(16) Motion {
-  MotionVector quadrants[4];
-
-  static constexpr Motion all(MotionVector vector) { return {{vector, vector, vector, vector}}; }
-};
-
-enum class MbKind : std::uint8_t { inter, intra4x4, intra16x16, pcm };
+/// With the 8x8 transform, `intra_blocks` is Intra 8x8, and otherwise Intra 4x4.
+enum class MbKind : std::uint8_t { inter, intra_blocks, intra16x16, pcm };
 
 /// The 4x4 blocks are numbered 0 to 15 for luma (luma4x4BlkIdx), 16 to 19 for Cb and 20 to 23 for Cr.
 inline constexpr int kLumaBlocks = 16;
@@ -51,22 +28,49 @@ constexpr int predicted_intra4x4_mode(int left, int above) {
 struct Macroblock {
   struct alignas(8) Header {
     MbKind kind;
-    std::uint8_t qp;
+    std::uint8_t qp;  ///< Once `inherit_qp` has run, as a decoder derives it.
     std::uint8_t cbp;
-    std::uint8_t intra16x16_mode;
-    std::uint8_t chroma_mode;
-    std::uint16_t coded_luma;  ///< Bit i: block i has coefficients.
+    bool transform_8x8;
+    std::uint8_t modes;        ///< Intra16x16PredMode, and over it intra_chroma_pred_mode.
+    std::uint8_t coded_dc;     ///< Bit i: plane i's DC block has coefficients.
+    std::uint16_t coded_luma;  ///< Bit i: block i has coefficients, or the 8x8 block that it is in.
+
+    [[nodiscard]] constexpr int intra16x16_mode() const { return modes & 3; }
+    [[nodiscard]] constexpr int chroma_mode() const { return modes >> 2; }
+    [[nodiscard]] constexpr bool sends_qp() const {
+      return kind == MbKind::intra16x16 || (cbp != 0 && kind != MbKind::pcm);
+    }
   };
 
   Motion motion;
   Header header;
   std::uint8_t total_coeff[kBlocks];
-  std::uint8_t intra4x4_modes[kLumaBlocks];  ///< DC for the other kinds, as their neighbours predict.
+  /// An 8x8 block's stands four times. DC for the other kinds, as their neighbours predict.
+  std::uint8_t intra_modes[kLumaBlocks];
 };
-static_assert(sizeof(Macroblock) == 64);
+static_assert(sizeof(Macroblock) == 80);
+
+/// How an inter macroblock's motion is sent. All 0 for an intra one.
+struct alignas(8) InterSyntax {
+  /// In a set of quadrants, the bit of one in a list.
+  static constexpr int bit(int list, int quadrant) { return 1 << (4 * list + quadrant); }
+
+  struct alignas(8) Header {
+    Shape shape;
+    bool skipped;
+    std::uint8_t direct;  ///< The quadrants that are inferred. All, for a skip or B_Direct_16x16.
+    std::uint8_t sent;    ///< Those that a partition with a vector starts at.
+    std::uint8_t far;     ///< Those in a partition whose ref_idx is 1.
+  };
+
+  Header header;
+  std::int16_t mvd[2][4][2];  ///< By list and quadrant, its partition's; or 0.
+};
+static_assert(sizeof(InterSyntax) == 40);
 
 /// Coefficient levels in scan order, with the blocks in the order of 7.3.5.3. An AC or 4x4 block is stored
-/// only if its `total_coeff` is not 0.
+/// only if its `total_coeff` is not 0. As in CAVLC, level i of an 8x8 block is level i / 4 of its block i
+/// % 4.
 struct alignas(16) Levels {
   static constexpr int kLumaDc = 0;
   static constexpr int kChromaDc = 17;

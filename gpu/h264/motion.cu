@@ -1,60 +1,59 @@
-// The motion field settles in passes over a chessboard. In each, the macroblocks of one colour try what their
-// neighbours now hold and predict, and choose again; the others are copied through. The first two also
-// search.
+// The motion field settles in passes over a chessboard. In each, the macroblocks of one colour take a turn;
+// the others are copied through. The first two also search.
 
 #include "h264/encode.hpp"
-#include "h264/mode_decision.cuh"
-#include "h264/motion_search.cuh"
-#include "runtime/kernel.cuh"
+#include "h264/launch.cuh"
+#include "h264/motion_choice.cuh"
 
 namespace vpipe::gpu {
 namespace {
 
-/// A vector for some of the lanes: the predicted ones, and those of the quadrants that touch the macroblock.
-VPIPE_DEVICE MotionVector from_neighbours(const Neighbourhood& around) {
-  if (lane() == 0) return around.whole().skip();
-  if (lane() == 1) return around.whole().median();
-  const int x = Neighbourhood::lane_x();
-  const int y = Neighbourhood::lane_y();
-  const bool touches = x == 0 || x == 1 || ((x == -1 || x == 2) && (y == 0 || y == 1)) || (x == 2 && y == -1);
-  return touches ? around.at(x, y) : MotionVector::intra();
-}
+/// Starts the field from the look-ahead's vectors, and readies it for the sweep.
+struct SeedField {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = NoSharedMemory;
 
-/// Whether a change in this lane's quadrant is a reason to choose again: whether it is on the rim, or the
-/// first of the macroblock below and to the left.
-VPIPE_DEVICE bool matters() {
-  constexpr std::uint32_t kLanes = 0b00011010'00100100'00100100'00111100;
-  return (kLanes >> lane() & 1) != 0;
-}
+  static constexpr int blocks(const PictureJob& job) {
+    const bool needed = !job.intra() && (job.leads != nullptr || job.effort.sweep);
+    return needed ? divide_up(job.size.macroblocks(), kThreads) : 0;
+  }
 
-/// How many of the eight macroblocks round this one are intra.
-VPIPE_DEVICE int intra_neighbours(const Neighbourhood& around) {
-  constexpr std::uint32_t kOneQuadrantOfEach = 0b00101100'00000000'00100100'00101100;
-  return simt::population(simt::ballot(around.lane_cell() == MotionVector::intra()) & kOneQuadrantOfEach);
-}
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index >= job.size.macroblocks()) return;
+    if (job.effort.sweep) {
+      job.fields[2][index].motion =
+          Motion::all(Vectors<2>{{MotionVector::pending(), MotionVector::pending()}});
+      if (index == 0) *job.wavefront.next_ticket() = 0;
+    }
+    if (job.leads == nullptr) return;
+    const Lead& lead = job.leads[index];
+    const auto vectors = Vectors<2>::of([&](int list) {
+      const MotionVector vector = lead.whole[list];
+      return (lead.lists >> list & 1) != 0 ? legal_vector(vector.x(), vector.y(), 0, job.max_vertical_mv)
+                                           : MotionVector::none();
+    });
+    job.fields[0][index] = {Motion::all(vectors), 0};
+  }
+};
 
-VPIPE_DEVICE SuccessorGains successor_gains(const FieldEntry* field, const Geometry& size, const Site& site) {
-  const bool below = site.y + 1 < size.mb_height;
-  return {site.x + 1 < size.mb_width ? field[site.index + 1].skip_gain : 0,
-          below ? field[site.index + size.mb_width].skip_gain : 0,
-          below && site.x > 0 ? field[site.index + size.mb_width - 1].skip_gain : 0};
-}
-
-template <bool kSearches>
+template <int kLists, bool kSearches>
 struct MotionPass {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = 8;
+  static constexpr int kMinBlocks = kLists == 1 ? 7 : 5;
 
   struct Workspace {
-    Neighbourhood around;
-    Candidates::Table table;
+    MotionChooser<kLists> chooser;
     std::conditional_t<kSearches, IntegerSearch, NoSharedMemory> integer_search;
   };
   using Shared = Workspace[kWarpsPerBlock];
 
   static constexpr int pairs_in_row(const PictureJob& job) { return divide_up(job.size.mb_width, 2); }
-  static constexpr int blocks(const PictureJob& job) {
-    return job.intra ? 0 : divide_up(pairs_in_row(job) * job.size.mb_height, kWarpsPerBlock);
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return job.intra() || round > job.effort.relax_rounds
+               ? 0
+               : divide_up(pairs_in_row(job) * job.size.mb_height, kWarpsPerBlock);
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
@@ -69,7 +68,7 @@ struct MotionPass {
     const bool copies = lane() < 2 * kWords && word < kWords * (row + job.size.mb_width);
     const Word copied = copies ? reinterpret_cast<const Word*>(job.fields[colour])[word] : 0;
     const Site site{x, y, row + x};
-    const bool chooses = x < job.size.mb_width && look_around(job, site, shared[warp()].around);
+    const bool chooses = x < job.size.mb_width && look_around(job, site, shared[warp()].chooser);
     if (copies) reinterpret_cast<Word*>(job.fields[1 - colour])[word] = copied;
     if (!chooses) return;
     const FieldEntry entry = choose(job, site, shared[warp()]);
@@ -77,50 +76,47 @@ struct MotionPass {
     if (lane() == 0) job.fields[1 - colour][site.index] = entry;
   }
 
-  VPIPE_DEVICE FieldEntry choose(const PictureJob& job, const Site& site, Workspace& work) const {
-    const FieldEntry* field = job.fields[colour];
-    SearchState& state = job.searches[site.index];
-    const Matcher matcher(job, site);
-    const SuccessorGains gains = successor_gains(field, job.size, site);
-    const IntraEstimate intra = job.intra_estimates[site.index];
-    Candidates candidates(work.table);
-    MotionVector vector = from_neighbours(work.around);
-    if constexpr (kSearches) {
-      const Displacement coarse = job.costs[site.index].vector;  // in samples of half size
-      if (lane() == 30) vector = matcher.legal(8 * coarse.x, 8 * coarse.y);
-      if (lane() == 31) vector = {};
-      candidates.add(vector, matcher);
-      explore(job, site, matcher, work.around.whole().median(), work.integer_search, candidates);
-    } else {
-      candidates.load(state);
-      candidates.add(vector, matcher);
-    }
-    candidates.save(state);
-    // In the very first pass, the neighbours still hold the last picture's choices.
-    const bool first = kSearches && colour == 0;
-    state.seen[lane()] = first ? MotionVector::outside() : work.around.lane_cell();
-    const int chain =
-        intra_neighbours(work.around) * (intra.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters);
-    return ModeDecision(candidates, work.around, matcher.model, gains, first ? 0 : kSuccessorShare)
-        .decide(intra.cost + matcher.model.price(chain));
+  /// False if nothing that the macroblock chose by has changed since.
+  VPIPE_DEVICE bool look_around(const PictureJob& job, const Site& site,
+                                MotionChooser<kLists>& chooser) const {
+    const Vectors<kLists> seen = kSearches ? Vectors<kLists>{} : chooser.state_of(job, site).seen[lane()];
+    chooser.around.load(job.fields[colour], job.size, site);
+    return kSearches || chooser.differs_from(seen);
   }
 
-  /// False if nothing that the macroblock chose by has changed since.
-  VPIPE_DEVICE bool look_around(const PictureJob& job, const Site& site, Neighbourhood& around) const {
-    const MotionVector seen = kSearches ? MotionVector{} : job.searches[site.index].seen[lane()];
-    around.load(job.fields[colour], job.size, site);
-    return kSearches || any(matters() && seen != around.lane_cell());
+  VPIPE_DEVICE FieldEntry choose(const PictureJob& job, const Site& site, Workspace& work) const {
+    // In the very first pass, the neighbours have not chosen yet.
+    const bool first = kSearches && colour == 0;
+    const auto pending = Vectors<kLists>::of([](int) { return MotionVector::pending(); });
+    work.chooser.state_of(job, site).seen[lane()] = select(first, pending, work.chooser.around.lane_cell());
+    const int share = first ? 0 : kLists == 1 ? kSuccessorShare : kBSuccessorShare;
+    if constexpr (kSearches) {
+      return work.chooser.search(job, site, job.fields[colour], share, work.integer_search);
+    } else {
+      return work.chooser.choose_again(job, site, job.fields[colour], share);
+    }
   }
 
   int colour;
+  int round;
 };
+
+template <int kLists>
+void settle(const Pictures& pictures) {
+  int rounds = 0;
+  for (int i = 0; i < pictures.count; ++i)
+    rounds = std::max(rounds, pictures.host_jobs[pictures.first + i].effort.relax_rounds);
+  for (const int colour : {0, 1})
+    launch(MotionPass<kLists, true>{colour, 0}, &StageTimes::decide_us, pictures);
+  for (int pass = 2; pass < 2 + 2 * rounds; ++pass)
+    launch(MotionPass<kLists, false>{pass % 2, pass / 2}, &StageTimes::decide_us, pictures);
+}
 
 }  // namespace
 
 void choose_motion(const Pictures& pictures) {
-  for (const int colour : {0, 1}) launch(MotionPass<true>{colour}, &StageTimes::decide_us, pictures);
-  for (int pass = 0; pass < 2 * kRelaxRounds; ++pass)
-    launch(MotionPass<false>{pass % 2}, &StageTimes::decide_us, pictures);
+  launch(SeedField{}, &StageTimes::decide_us, pictures);
+  are_b(pictures) ? settle<2>(pictures) : settle<1>(pictures);
 }
 
 }  // namespace vpipe::gpu

@@ -5,7 +5,7 @@
 namespace vpipe::gpu {
 
 /// The 4x4 block at (x, y), in half samples.
-VPIPE_DEVICE Block load_half_pel(const HalfPelPlanes& planes, int x, int y) {
+VPIPE_DEVICE Block load_half_pel(const ReferencePicture& planes, int x, int y) {
   const int offset = planes.offset((x & 1) + 2 * (y & 1), x >> 1, y >> 1);
   const Word* words = &word_at(planes.data + (offset & ~3));
   Block block;
@@ -18,13 +18,11 @@ VPIPE_DEVICE Block load_half_pel(const HalfPelPlanes& planes, int x, int y) {
 }
 
 /// 8.4.2.2.1 for the 4x4 block at (x, y): the mean of the two nearest half-sample positions.
-VPIPE_DEVICE Block predict_luma(const HalfPelPlanes& planes, int x, int y, MotionVector vector) {
+VPIPE_DEVICE Block predict_luma(const ReferencePicture& planes, int x, int y, MotionVector vector) {
   // Eight samples outside the picture, moving further changes nothing.
   constexpr int kReach = 8;
-  const int qx =
-      clamp(4 * x + vector.x(), -4 * kReach, 4 * (planes.pitch - 2 * HalfPelPlanes::kMargin + kReach - 4));
-  const int qy =
-      clamp(4 * y + vector.y(), -4 * kReach, 4 * (planes.rows - 2 * HalfPelPlanes::kMargin + kReach - 4));
+  const int qx = clamp(4 * x + vector.x(), -4 * kReach, 4 * (planes.width() + kReach - 4));
+  const int qy = clamp(4 * y + vector.y(), -4 * kReach, 4 * (planes.height() + kReach - 4));
   // On a diagonal, the two are the horizontal and the vertical half sample.
   const int rising = ~(qx >> 1 ^ qy >> 1) & 1;
   Block block = load_half_pel(planes, qx >> 1, (qy + rising) >> 1);
@@ -50,5 +48,73 @@ VPIPE_DEVICE Word predict_chroma(const Image& plane, int x, int y, MotionVector 
   }
   return make_word([&](int i) { return sums[i] >> 6; });
 }
+
+/// 8.4.2.3 for two predictions; `weight` is `b`'s, in 64ths.
+VPIPE_DEVICE Word blend(Word a, Word b, int weight) {
+  constexpr Word kEven = 0x00ff00ff;
+  const auto pairs = [&](Word p, Word q) {
+    return (p & kEven) * (64 - weight) + (q & kEven) * weight + 0x00200020;
+  };
+  return (pairs(a, b) >> 6 & kEven) | (pairs(a >> 8, b >> 8) << 2 & ~kEven);
+}
+
+/// And for one.
+VPIPE_DEVICE Word weigh(Word samples, int scale, int offset) {
+  return make_word(
+      [&](int i) { return clip_sample(((sample_of(samples, i) * scale + 32) >> Weights::kShift) + offset); });
+}
+
+/// A picture's predictions from its references (8.4.2).
+template <int kLists>
+class InterPredictor {
+ public:
+  explicit VPIPE_DEVICE InterPredictor(const PictureJob& job)
+      : job_(job), size_(job.size), weighted_(kLists == 1 && job.weights.used()) {}
+
+  VPIPE_DEVICE Block luma(int x, int y, const Vectors<kLists>& vectors) const {
+    return combine<Block>(vectors, true, [&](const ReferencePicture& from, MotionVector vector) {
+      return predict_luma(from, x, y, vector);
+    });
+  }
+
+  VPIPE_DEVICE Word chroma(int plane, int x, int y, const Vectors<kLists>& vectors) const {
+    struct Row {
+      Word rows[1];
+    };
+    return combine<Row>(vectors, false,
+                        [&](const ReferencePicture& from, MotionVector vector) {
+                          return Row{{predict_chroma(from.chroma(plane), x, y, vector)}};
+                        })
+        .rows[0];
+  }
+
+ private:
+  template <class Samples, class Predict>
+  VPIPE_DEVICE Samples combine(const Vectors<kLists>& vectors, bool is_luma, Predict predict) const {
+    const auto from = [&](int list, MotionVector vector) {
+      return predict(ReferencePicture(job_.references[list][vector.reference()], size_), vector);
+    };
+    const MotionVector last = vectors.list[kLists - 1];
+    const bool first = kLists == 1 || vectors.list[0].used();
+    Samples samples = from(first ? 0 : 1, first ? vectors.list[0] : last);
+    constexpr int kRows = sizeof(Samples) / sizeof(Word);
+    if (vectors.both()) {
+      const Samples other = from(1, last);
+      const int weight = job_.bi_weights[vectors.list[0].reference()][last.reference()];
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) samples.rows[i] = blend(samples.rows[i], other.rows[i], weight);
+    } else if (weighted_) {
+      const Weights weights = job_.weights;
+#pragma unroll
+      for (Word& row : samples.rows)
+        row = weigh(row, weights.scale, is_luma ? weights.luma_offset : weights.chroma_offset());
+    }
+    return samples;
+  }
+
+  const PictureJob& job_;
+  Geometry size_;
+  bool weighted_;
+};
 
 }  // namespace vpipe::gpu

@@ -1,144 +1,183 @@
 #pragma once
 
-// Finding vectors that no neighbour has: all whole samples nearby, then a descent to quarter samples.
+// Finding predictions that no neighbour has: from the best known and the look-ahead's, downhill to quarter
+// samples.
 
-#include "h264/candidates.cuh"
+#include "h264/integer_search.cuh"
+#include "h264/vector_prediction.cuh"
 
 namespace vpipe::gpu {
 
-/// A start for the whole macroblock, and one for this lane's quadrant.
-struct Starts {
-  MotionVector whole;
-  MotionVector quadrant;
+template <int kLists>
+struct Point {
+  Vectors<kLists> vectors;
+  int cost;
+
+  VPIPE_DEVICE void keep_better(const Point& other) { *this = select(other.cost < cost, other, *this); }
 };
 
-/// The squared error at 8x8 whole-sample vectors, two to a lane. This struct is its shared memory.
-struct IntegerSearch {
-  static constexpr int kReach = 4;
-  static constexpr int kSide = 16 + 2 * kReach;
+/// Improves one prediction for the whole macroblock, or one for each quadrant. Every call is warp-wide.
+template <int kLists>
+class Descent {
+ public:
+  using Tried = Vectors<kLists>;
 
-  Words4 source[16];
-  Word window[kSide][kSide / 4 + 1];  // The last column only staggers the banks.
+  VPIPE_DEVICE Descent(const Matcher<kLists>& matcher, const Tried& predicted, bool whole, int half_pel_steps)
+      : matcher_(matcher), predicted_(predicted), whole_(whole), half_pel_steps_(half_pel_steps) {}
 
-  VPIPE_DEVICE void load(const Matcher& matcher, const Image& reference, int x, int y) {
-    const int block = lane() % 16;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (half_warp() == 0)
-        source[4 * block_row(block) + i].word[block_column(block)] = matcher.source.rows[i];
-    }
-    const int column = minimum(lane() % 8, kSide / 4);
-    const ClampedColumns columns(reference, x + 4 * column);
-#pragma unroll
-    for (int i = 0; i < kSide; i += 4) {
-      const Word word = columns.row(y + i + lane() / 8);
-      if (column < kSide / 4) window[i + lane() / 8][column] = word;
-    }
-    simt::sync_warp();
-  }
-
-  VPIPE_DEVICE void add_errors(int column, int row, int (&errors)[4]) const {
-#pragma unroll
-    for (int y = 0; y < 16; ++y) {
-      const Words4 samples = source[y];
-      const Word* words = &window[row + y][column / 4];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        int& error = errors[y / 8 * 2 + i / 2];
-        error = simt::add_squared_error(samples.word[i],
-                                        simt::funnel_right(words[i], words[i + 1], 8 * column), error);
-      }
-    }
-  }
-
-  VPIPE_DEVICE Starts run(const Matcher& matcher, const Image& reference, const Site& site,
-                          MotionVector centre, MotionVector predicted) {
-    const int left = ((centre.x() + 2) >> 2) - kReach;
-    const int top = ((centre.y() + 2) >> 2) - kReach;
-    load(matcher, reference, 16 * site.x + left, 16 * site.y + top);
-    const auto vector_at = [&](int position) {
-      return matcher.legal(4 * (left + position % 8), 4 * (top + position / 8));
-    };
-    // A key is a cost over a position; four for the quadrants, and one for the whole.
-    std::uint32_t keys[5] = {~0U, ~0U, ~0U, ~0U, ~0U};
+  /// The better of `lower` and `upper`, and then up to `steps` from there in `list`, or if that is not used
+  /// in the other. Each step tries both directions along one axis.
+  VPIPE_DEVICE Point<kLists> run(const Tried& lower, const Tried& upper, int list, int steps) const {
+    Point<kLists> best{select(half_warp() == 0, lower, upper), INT32_MAX};
+    bool moved = true;
 #pragma unroll 1
-    for (int position = lane(); position < 64; position += 32) {
-      int errors[4] = {};
-      add_errors(position % 8, position / 8, errors);
-      const int price = matcher.model.price(vector_quarters(vector_at(position), predicted)) >> 4;
-#pragma unroll
-      for (int i = 0; i < 5; ++i) {
-        keys[i] = std::min(
-            keys[i], static_cast<std::uint32_t>(sum_of(errors, i < 4 ? 1 << i : 15) + price) << 6 | position);
-      }
+    for (int step = -1; step < steps; ++step) {
+      const int distance = step < 0 ? 0 : (step < half_pel_steps_ ? 2 : 1) * (2 * half_warp() - 1);
+      const Point<kLists> better = better_half(
+          shifted(best.vectors, list, step % 2 == 0 ? distance : 0, step % 2 == 0 ? 0 : distance));
+      const bool moves = better.cost < best.cost;
+      best.keep_better(better);
+      if (step > half_pel_steps_ && !any(moves || moved)) break;
+      moved = moves;
     }
-    std::uint32_t own = 0;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const std::uint32_t best = simt::warp_min(keys[i]);
-      if (i == lane_quadrant()) own = best;
-    }
-    return {vector_at(simt::warp_min(keys[4]) & 63), vector_at(own & 63)};
+    return best;
   }
+
+ private:
+  VPIPE_DEVICE Tried shifted(const Tried& from, int list, int dx, int dy) const {
+    const int moving = from.both() ? list : from.list[0].used() ? 0 : 1;
+    return Tried::of([&](int i) {
+      const MotionVector v = from.list[i];
+      return kLists == 1 || i == moving ? matcher_.legal(v.x() + dx, v.y() + dy, v.reference()) : v;
+    });
+  }
+
+  VPIPE_DEVICE Point<kLists> better_half(const Tried& vectors) const {
+    Point<kLists> own{vectors, matcher_.score(vectors).cost};
+    if (whole_) own.cost = simt::group_sum<16, 4>(own.cost);
+    // A farther reference's vector is priced as if it were in the nearest, and half as long.
+    const Tried near = Tried::of([&](int i) {
+      const MotionVector v = vectors.list[i];
+      return v.reference() == 0 ? v : MotionVector::of(v.x() / 2, v.y() / 2, 1);
+    });
+    own.cost +=
+        matcher_.model.price(motion_quarters(near, [&](int list, int) { return predicted_.list[list]; }));
+    const Point<kLists> other{shuffle(own.vectors, lane() ^ 16), simt::shuffle_xor(own.cost, 16)};
+    return select(other.cost < own.cost + half_warp(), other, own);  // The lower half wins a tie.
+  }
+
+  const Matcher<kLists>& matcher_;
+  Tried predicted_;
+  bool whole_;
+  int half_pel_steps_;
 };
 
-/// Walks downhill from the better of the two half-warps' `start`s: one vector for the `whole` macroblock, or
-/// one for each quadrant. Each step tries both directions along one axis.
-VPIPE_DEVICE MotionVector descend(const Matcher& matcher, MotionVector start, MotionVector predicted,
-                                  bool whole) {
-  struct Point {
-    MotionVector vector;
-    int cost;
-  };
-  constexpr int kHalfPelSteps = 2;
-  constexpr int kLeastSteps = 4;
-  Point best{start, INT32_MAX};
-  bool moved = true;
-#pragma unroll 1
-  for (int step = -1; step < kMostDescentSteps; ++step) {
-    const int distance = step < 0 ? 0 : (step < kHalfPelSteps ? 2 : 1) * (2 * half_warp() - 1);
-    const bool vertical = step % 2 != 0;
-    Point own{matcher.legal(best.vector.x() + (vertical ? 0 : distance),
-                            best.vector.y() + (vertical ? distance : 0)),
-              0};
-    own.cost = matcher.score(own.vector).cost;
-    if (whole) own.cost = simt::group_sum<16, 4>(own.cost);
-    own.cost += matcher.model.price(vector_quarters(own.vector, predicted));
-    const Point other = shuffle(own, lane() ^ 16);
-    const Point better =
-        select(other.cost < own.cost + half_warp(), other, own);  // The lower half wins a tie.
-    const bool moves = better.cost < best.cost;
-    if (moves) best = better;
-    if (step >= kLeastSteps - 1 && !any(moves || moved)) break;
-    moved = moves;
-  }
-  return best.vector;
-}
+/// Adds the best predictions near those that a macroblock has, unless they are good enough already.
+template <int kLists>
+class Explorer {
+ public:
+  using Tried = Vectors<kLists>;
 
-/// Adds the best vectors near those that `candidates` has, unless they are good enough already.
-VPIPE_DEVICE void explore(const PictureJob& job, const Site& site, const Matcher& matcher,
-                          MotionVector predicted, IntegerSearch& integer_search, Candidates& candidates) {
-  const Candidate own = candidates.own();
-  const int price = matcher.model.price(vector_quarters(own.vector, predicted));
-  const Cheapest best = cheapest(sum_of(own.quadrants) + price);
-  if (best.cost < matcher.model.price(kSearchFloorQuarters)) return;
-  Starts known{candidates[best.lane].vector, {}};
+  VPIPE_DEVICE Explorer(const PictureJob& job, const Site& site, const Matcher<kLists>& matcher,
+                        const Neighbourhood<kLists>& around)
+      : job_(job),
+        site_(site),
+        matcher_(matcher),
+        predicted_(Tried::of([&](int list) { return around.whole(list).median(0); })) {}
+
+  VPIPE_DEVICE void run(IntegerSearch& integer_search, Candidates<kLists>& candidates) const {
+    const Candidate<kLists> own = candidates.own();
+    const int price = matcher_.model.price(
+        motion_quarters(own.vectors, [&](int list, int) { return predicted_.list[list]; }));
+    const Cheapest best = cheapest(sum_of(own.quadrants) + price);
+    if (best.cost < matcher_.model.price(job_.effort.search_floor + (kLists - 1) * kBFloorQuarters)) return;
+    Tried known[2] = {candidates[best.lane].vectors.applied(false), {}};
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const int index = cheapest(own.quadrants[i] + price).lane;
-    if (i == lane_quadrant()) known.quadrant = candidates[index].vector;
-  }
-  const Starts found = integer_search.run(matcher, job.reference.luma, site, known.whole, predicted);
-  const Starts starts = select(half_warp() == 0, known, found);
-  const bool splits = best.cost >= matcher.model.price(kSplitFloorQuarters);
-  MotionVector results = MotionVector::intra();
+    for (int i = 0; i < 4; ++i) {
+      const int index = cheapest(own.quadrants[i] + price).lane;
+      if (i == lane_quadrant()) known[1] = candidates[index].vectors.applied(false);
+    }
+    Tried found[2];
+    find_starts(known[0], integer_search, found);
+    const bool splits =
+        best.cost >= matcher_.model.price(job_.effort.split_floor + (kLists - 1) * kBFloorQuarters);
+    Tried results = Tried::none();
 #pragma unroll 1
-  for (int split = 0; split <= (splits ? 1 : 0); ++split) {
-    const MotionVector result =
-        descend(matcher, select(split == 0, starts.whole, starts.quadrant), predicted, split == 0);
-    if (half_warp() == split) results = result;
+    for (int split = 0; split <= (splits ? 1 : 0); ++split) {
+      const Tried result =
+          improve(select(split == 0, known[0], known[1]), select(split == 0, found[0], found[1]), split == 0);
+      if (half_warp() == split) results = result;
+    }
+    candidates.make_room(kLists == 2 ? 8 : 6);
+    candidates.add(results, matcher_);
   }
-  candidates.add(results, matcher);
-}
+
+ private:
+  /// A vector in each list for the whole macroblock, and for this lane's quadrant.
+  VPIPE_DEVICE void find_starts(const Tried& known, IntegerSearch& integer_search, Tried (&found)[2]) const {
+#pragma unroll
+    for (int list = 0; list < kLists; ++list) {
+      Starts starts{known.list[list].uses(0) ? known.list[list] : predicted_.list[list], {}};
+      if (job_.leads != nullptr) {
+        const Lead& lead = job_.leads[site_.index];
+        const MotionVector quadrant = lead.quadrants[list][lane_quadrant()];
+        starts = {matcher_.legal(lead.whole[list].x(), lead.whole[list].y()),
+                  matcher_.legal(quadrant.x(), quadrant.y())};
+      }
+      if (job_.effort.integer_search) {
+        const MotionVector centre = known.list[list].uses(0) ? known.list[list] : starts.whole;
+        starts = integer_search.run(matcher_, job_.reference(list, 0), site_, centre, predicted_.list[list]);
+      }
+      found[0].list[list] = starts.whole;
+      found[1].list[list] = starts.quadrant;
+    }
+  }
+
+  /// In `list` alone, from either of its references.
+  VPIPE_DEVICE Point<kLists> improve_list(const Descent<kLists>& descent, const Tried& known,
+                                          const Tried& found, int list, int steps) const {
+    const Tried start = select(known.only(list).inter(), known, found).only(list);
+    Point<kLists> best = descent.run(start, found.only(list), list, steps);
+    if (job_.list_sizes[list] < 2) return best;
+    const Tried further = Tried::of([&](int i) {
+      const MotionVector v = found.list[i];
+      const int ratio = 16 * job_.distances[list][1] / job_.distances[list][0];
+      return i == list ? matcher_.legal(v.x() * ratio / 16, v.y() * ratio / 16, 1) : MotionVector::none();
+    });
+    const bool knows_one = (start.list[0].reference() | start.list[kLists - 1].reference()) != 0;
+    best.keep_better(descent.run(further, select(knows_one, start, further), list, steps));
+    return best;
+  }
+
+  /// For the whole macroblock, different lanes return the best of different kinds.
+  VPIPE_DEVICE Tried improve(const Tried& known, const Tried& found, bool whole) const {
+    const Descent<kLists> descent(matcher_, predicted_, whole, job_.effort.half_pel_steps);
+    const int steps = job_.effort.half_pel_steps + kMostQuarterPelSteps;
+    const bool thorough = kLists == 1 || job_.effort.every_mode;
+    Point<kLists> best{known, INT32_MAX};
+    Tried pair = found;
+#pragma unroll 1
+    for (int list = 0; list < kLists; ++list) {
+      const Point<kLists> single = improve_list(descent, known, found, list, thorough ? steps : 0);
+      pair = Tried::of([&](int i) { return i == list ? single.vectors.list[i] : pair.list[i]; });
+      best.keep_better(single);
+    }
+    if constexpr (kLists == 2) {
+      Point<2> mixed{select(thorough && !known.both(), pair, select(thorough, known, best.vectors)), 0};
+#pragma unroll 1
+      for (int list = 0; list < 2 && (list == 0 || any(mixed.vectors.both())); ++list)
+        mixed = descent.run(mixed.vectors, select(list == 0, pair, mixed.vectors), list, steps);
+      best.keep_better(mixed);
+      if (whole && thorough && lane() % 4 != 0)
+        return select(lane() % 4 == 3, mixed.vectors, pair.only(lane() % 2));
+    }
+    return best.vectors;
+  }
+
+  const PictureJob& job_;
+  const Site& site_;
+  const Matcher<kLists>& matcher_;
+  Tried predicted_;
+};
 
 }  // namespace vpipe::gpu

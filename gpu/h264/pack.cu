@@ -1,20 +1,14 @@
-// slice_data (7.3.4): scans give each macroblock its skip run and its position, and then all are copied
-// there.
+// slice_data (7.3.4) with CAVLC: scans give each macroblock its skip run and its position, and then all are
+// copied there.
 
 #include "common/block_scan.cuh"
-#include "h264/bits.cuh"
 #include "h264/encode.hpp"
-#include "h264/site.cuh"
+#include "h264/pcm.cuh"
+#include "h264/slice_header.cuh"
 #include "runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {
-
-constexpr int kPcmBits = 8 * 384;
-
-constexpr int byte_aligned(int position) {
-  return (position + 7) & ~7;
-}
 
 /// What some macroblocks do to the bit position. I_PCM aligns it, so they do not simply add.
 struct Advance {
@@ -33,7 +27,7 @@ struct Advance {
 };
 
 VPIPE_DEVICE Code skip_run_code(const PictureJob& job, int run) {
-  return job.intra ? Code{} : ue(run);
+  return job.intra() ? Code{} : ue(run);
 }
 
 /// One block for the picture. It also clears the slice, and writes what comes before and after the
@@ -47,7 +41,7 @@ struct Place : LeavesGpuIdle {
     BlockScan<Advance, kThreads> advance;
   };
 
-  static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
+  static constexpr int blocks(const PictureJob& job) { return job.cabac ? 0 : 1; }
 
   /// Calls `visit(placement, skip_run)` for this thread's coded macroblocks. `next` follows the last one
   /// before.
@@ -68,13 +62,12 @@ struct Place : LeavesGpuIdle {
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
-    const auto next = shared.last_coded(for_each_coded(job, 0, [](Placement&, int) {}),
-                                        [](int a, int b) { return maximum(a, b); });
+    const auto next = shared.last_coded(for_each_coded(job, 0, [](Placement&, int) {}), Maximum{});
     Advance own{};
     for_each_coded(job, next.before,
                    [&](Placement& placement, int run) { own = own + advance_of(job, placement, run); });
     const auto advance = shared.advance(own, Add{});
-    int position = advance.before.from(job.header.bits);
+    int position = advance.before.from(slice_header_bits(job));
     for_each_coded(job, next.before, [&](Placement& placement, int run) {
       placement = {placement.bits, placement.pcm, run, position};
       position = advance_of(job, placement, run).from(position);
@@ -82,17 +75,16 @@ struct Place : LeavesGpuIdle {
 
     const int last_run = job.size.macroblocks() - next.total;
     const Code last_code = last_run > 0 ? ue(last_run) : Code{};
-    const int end = advance.total.from(job.header.bits);
+    const int end = advance.total.from(slice_header_bits(job));
     const int length = byte_aligned(end + last_code.length + 1);
     for (int i = simt::thread(); 128 * i < length; i += kThreads) reinterpret_cast<Words4*>(job.rbsp)[i] = {};
     simt::sync_block();
-    if (8 * simt::thread() < job.header.bits)
-      BitPlacer{job.rbsp, 8 * simt::thread()}.put({job.header.bytes[simt::thread()], 8});
+    write_slice_header(job, [&](int at, Code code) { BitPlacer{job.rbsp, at}.put(code); });
     if (simt::thread() != 0) return;
     BitPlacer trailer{job.rbsp, end};
     trailer.put(last_code);
     trailer.put({1, 1});  // rbsp_stop_one_bit
-    job.placements[job.size.macroblocks()].position = length;
+    job.totals->bits = length;
   }
 };
 
@@ -104,15 +96,7 @@ struct Copy {
   using Shared = NoSharedMemory;
 
   static constexpr int blocks(const PictureJob& job) {
-    return divide_up(kTeam * job.size.macroblocks(), kThreads);
-  }
-
-  /// Word `i` of pcm_sample_luma and pcm_sample_chroma.
-  static VPIPE_DEVICE Word pcm_word(const Yuv& source, const Site& site, int i) {
-    const Word samples =
-        i < 64 ? word_at(source.luma.at(16 * site.x + 4 * (i % 4), 16 * site.y + i / 4))
-               : word_at(source.plane(i / 16 - 3).at(8 * site.x + 4 * (i % 2), 8 * site.y + i / 2 % 8));
-    return simt::permute(without_zeros(samples), 0, 0x0123);
+    return job.cabac ? 0 : divide_up(kTeam * job.size.macroblocks(), kThreads);
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {

@@ -3,55 +3,40 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "coding_tools.hpp"
+#include "fade.hpp"
 #include "h264/macroblock.hpp"
+#include "h264/reference_picture.hpp"
 #include "image.hpp"
+#include "look_ahead/lead.hpp"
 #include "stage_definitions.hpp"
+#include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {
-
-/// A reference's luma at full, horizontal, vertical and diagonal half-sample positions, each with a margin.
-struct HalfPelPlanes {
-  static constexpr int kMargin = 16;
-
-  std::uint8_t* data = nullptr;
-  int pitch = 0;
-  int rows = 0;
-
-  constexpr HalfPelPlanes() = default;
-  constexpr HalfPelPlanes(std::uint8_t* memory, const Geometry& size)
-      : data(memory), pitch(size.coded_width() + 2 * kMargin), rows(size.coded_height() + 2 * kMargin) {}
-
-  [[nodiscard]] constexpr int offset(int plane, int x, int y) const {
-    return (plane * rows + y + kMargin) * pitch + x + kMargin;
-  }
-
-  static constexpr std::size_t bytes(const Geometry& size) {
-    const HalfPelPlanes planes(nullptr, size);
-    return std::size_t{4} * planes.pitch * planes.rows;
-  }
-};
 
 /// A macroblock's current choice, as its neighbours see it.
 struct FieldEntry {
   Motion motion;
-  int skip_gain;  ///< The cost that it saves if its vector is the one that a skip infers.
+  int skip_gain;  ///< The cost that it saves if its motion is what a skip infers.
 };
-static_assert(sizeof(FieldEntry) == 32);
+static_assert(sizeof(FieldEntry) == 48);
 
-/// A vector that was tried, and the cost of the residual that it leaves.
+/// A prediction that was tried, and the cost of the residual that it leaves.
+template <int kLists>
 struct alignas(8) Candidate {
-  MotionVector vector;
+  Vectors<kLists> vectors;
   int uncoded;  ///< Of the whole macroblock, if no residual is sent.
   int quadrants[4];
 };
 
-/// What a macroblock keeps from one motion pass to the next.
-struct SearchState {
-  static constexpr int kCapacity = 31;  // A lane each; the last lane weighs intra.
+inline constexpr int kMaxCandidates = 31;  // A lane each; the last lane weighs intra.
 
+/// What a macroblock keeps from one motion pass to the next.
+template <int kLists>
+struct SearchState {
   int count;
-  Candidate candidates[kCapacity];
-  MotionVector seen[32];  ///< Its `Neighbourhood` when it last chose.
+  Candidate<kLists> candidates[kMaxCandidates];
+  Vectors<kLists> seen[32];  ///< Its `Neighbourhood` when it last chose.
 };
 
 struct alignas(8) IntraEstimate {
@@ -77,7 +62,7 @@ struct MacroblockBits {
   std::uint32_t words[kMaxMacroblockBits / 32];
 };
 
-/// Where a macroblock goes in the slice. One more, after the last, has the slice's length as its `position`.
+/// Where a macroblock goes in a CAVLC slice.
 struct alignas(16) Placement {
   int bits;  ///< Of its `MacroblockBits`; 0 if it is skipped.
   int pcm;
@@ -85,48 +70,107 @@ struct alignas(16) Placement {
   int position;  ///< In bits, of its `mb_skip_run`.
 };
 
+/// A step of the arithmetic coder; see bins.cuh.
+using Bin = std::uint16_t;
+
+/// Where a macroblock's `Bin`s are in the picture's pool.
+struct alignas(8) BinRange {
+  int first;  ///< -1 if the pool had no room.
+  std::int16_t count;
+  std::int16_t pcm;
+};
+
+/// What the kernels of one picture add up. The host gets a copy.
+struct SliceTotals {
+  int bits;  ///< Of the slice before it is escaped; whole bytes.
+  int pooled_bins;
+  int merged_bins;
+  std::uint32_t bins;  ///< As 7.4.2.10 counts them.
+  int qp;              ///< SliceQPY.
+  int bytes;           ///< Once escaped; 0 if it did not fit.
+};
+
+/// Up to slice_qp_delta.
 struct SliceHeader {
-  std::uint8_t bytes[16];
+  std::uint8_t bytes[24];
   int bits;
 };
 
 /// Both are multiples of 16, and hold the worst case.
 constexpr std::size_t max_rbsp_bytes(const Geometry& size) {
   constexpr std::size_t kSkipRunBytes = 5;
-  return ((kMaxMacroblockBits / 8 + kSkipRunBytes) * size.macroblocks() + 64) / 32 * 32;
+  constexpr std::size_t kSpare = 512;  // For the header, and what the CABAC coder clears ahead of itself.
+  return ((kMaxMacroblockBits / 8 + kSkipRunBytes) * size.macroblocks() + kSpare) / 32 * 32;
 }
 
 constexpr std::size_t max_escaped_bytes(const Geometry& size) {
   return max_rbsp_bytes(size) * 3 / 2;
 }
 
+/// Room for a frame of about 5 Mbit at 1080p. Macroblocks past it are binarised again by the coder, slowly.
+constexpr int max_pooled_bins(const Geometry& size) {
+  return 768 * size.macroblocks();
+}
+
 /// One picture on its way through the kernels, in the order in which they use the members.
 struct PictureJob {
   Geometry size;
-  bool intra;
-  int qp;
+  PictureType type;
+  bool cabac;
+  bool transform_8x8;
+  Effort effort;
+  int qp;                   ///< Of every macroblock, unless there are `qps`.
+  const std::uint8_t* qps;  ///< For each macroblock, and then the slice's.
+  int chroma_qp_offset;
+  int lambda_share;
   int max_vertical_mv;
   Yuv source;
   const BlockCost* costs;
-  Yuv reference;
-  HalfPelPlanes interpolated;  ///< Of `reference`; in the end, of `picture`.
+  const Lead* leads;  ///< Null with no look-ahead.
 
-  FieldEntry* fields[2];  ///< The first holds the last picture's motion; in the end, this one's.
+  int list_sizes[2]{};
+  std::uint8_t* references[2][kMaxListSize]{};
+  int distances[2][kMaxListSize]{};              ///< In frames, all positive.
+  int bi_weights[kMaxListSize][kMaxListSize]{};  ///< By both refIdx: list 1's, in 64ths.
+  Weights weights;
+
+  /// The passes go from the first to the second and back; the sweep fills the third. With no `leads`, the
+  /// first starts as the last picture's motion.
+  FieldEntry* fields[3];
   IntraEstimate* intra_estimates;
-  SearchState* searches;
+  void* searches;  ///< A `SearchState` for each macroblock.
   Wavefront wavefront;
   Macroblock* macroblocks;
   Levels* levels;
   Yuv unfiltered;
   Yuv picture;
+  std::uint8_t* as_reference{};  ///< Null if it is none.
 
   SliceHeader header{};
-  MacroblockBits* bits;
-  Placement* placements;
-  std::uint32_t* rbsp;  ///< Most significant bit first.
-  std::uint8_t* escaped;
-  std::uint8_t* slice;  ///< In mapped memory, as is `slice_bytes`.
-  int* slice_bytes;
+  SliceTotals* totals{};
+  InterSyntax* syntax{};
+  MacroblockBits* bits{};  ///< With `placements`, for CAVLC.
+  Placement* placements{};
+  Bin* bins{};  ///< With `bin_ranges` and `digits`, for CABAC.
+  BinRange* bin_ranges{};
+  std::uint32_t* digits{};  ///< 16 bits of the slice each, and above them what has yet to be carried.
+  std::uint32_t* rbsp{};    ///< Most significant bit first.
+  std::uint8_t* escaped{};
+  std::uint8_t* slice{};  ///< In mapped memory, as is `host_totals`.
+  SliceTotals* host_totals{};
+
+  [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
+  [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }
+  [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
+  [[nodiscard]] constexpr ReferencePicture reference(int list, int index) const {
+    return {references[list][index], size};
+  }
+  [[nodiscard]] constexpr const FieldEntry* final_field() const { return fields[effort.sweep ? 2 : 0]; }
+
+  /// Which of a macroblock's quadrants a direct prediction leaves in place.
+  [[nodiscard]] constexpr int still(int index) const {
+    return type == PictureType::b ? reference(1, 0).still()[index] : 0;
+  }
 };
 
 }  // namespace vpipe::gpu

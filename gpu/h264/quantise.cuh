@@ -1,34 +1,21 @@
 #pragma once
 
-// Rate-distortion quantisation, a block to a lane. Magnitudes are in 64ths of a step here, and costs in their
-// squares, so that neither depends on QP.
+// Rate-distortion quantisation of 4x4 blocks, a block to a lane.
 
+#include "h264/rounding.cuh"
 #include "h264/tables.cuh"
 #include "h264/transform.cuh"
-#include "h264/tuning.hpp"
 
 namespace vpipe::gpu {
 
-/// What sending some levels does. Leaving them out costs `uncoded`; sending them, `benefit` less than that.
-struct Worth {
-  int uncoded;
-  int benefit;
-  int quarters;
-};
-
-class Quantiser {
+class Quantiser : public Rounding {
  public:
-  /// `lambda` is a share of the step squared.
-  VPIPE_DEVICE Quantiser(int qp, int lambda) : shift_(9 + qp / 6), quarter_price_(4 * lambda) {
+  VPIPE_DEVICE Quantiser(int qp, const Rounding& rounding) : Rounding(rounding), shift_(9 + qp / 6) {
 #pragma unroll
     for (int i = 0; i < 3; ++i) {
       multipliers_[i] = kQuantScale[qp % 6][i];
       scales_[i] = kLevelScale[qp % 6][i] << qp / 6;
     }
-  }
-
-  VPIPE_DEVICE int price(int quarters) const {
-    return quarter_price_ * quarters;
   }
 
   /// Rounds each coefficient to its cheaper neighbour, then ends the block where that gains most.
@@ -44,18 +31,18 @@ class Quantiser {
     int kept = 0;
     int benefit = 0;
     const auto take = [&](int i) {
-      const Rounded rounded = round(levels[i]);
+      const Rounded rounded = round(levels[i], rates_at(i));
       benefit += rounded.benefit;
       worth.quarters += rounded.quarters;
       levels[i] = w[zigzag(i)] < 0 ? -rounded.level : rounded.level;
       kept = benefit > worth.benefit ? i + 1 : kept;
       worth.benefit = maximum(worth.benefit, benefit);
     };
-    if (maximum(largest[0], largest[1]) >= least_coded()) {
+    if (maximum(largest[0], largest[1]) >= least_coded(rates_at(0))) {
 #pragma unroll
       for (int i = 0; i < kLowFrequencies; ++i) take(i);
     }
-    if (largest[1] >= least_coded()) {
+    if (largest[1] >= least_coded(rates_at(kLowFrequencies))) {
 #pragma unroll
       for (int i = kLowFrequencies; i < 16; ++i) take(i);
     }
@@ -67,7 +54,7 @@ class Quantiser {
   /// One result of `hadamard`, whose gain is 2 to the power of `extra_shift`.
   VPIPE_DEVICE Worth quantise_dc(int value, int extra_shift, int& level) const {
     const int magnitude = absolute(value) * multipliers_[0] >> (shift_ + extra_shift);
-    const Rounded rounded = round(magnitude);
+    const Rounded rounded = round(magnitude, rates_at(0));
     level = value < 0 ? -rounded.level : rounded.level;
     return {capped_square(magnitude), maximum(rounded.benefit, 0), rounded.quarters};
   }
@@ -85,36 +72,13 @@ class Quantiser {
   /// Most blocks have no level past this many.
   static constexpr int kLowFrequencies = 6;
 
-  struct Rounded {
-    int level;
-    int benefit;
-    int quarters;
-  };
-
-  /// A coefficient past the cap is always coded, so the cap cancels out, and keeps sums within 32 bits.
-  static VPIPE_DEVICE int capped_square(int magnitude) {
-    return minimum(magnitude, 1023) * minimum(magnitude, 1023);
-  }
-
-  // Rounding up past the half lowers the squared error by 128 for each 64th.
-  VPIPE_DEVICE int least_coded() const {
-    return 32 + (price(kLevelQuarters - kZeroQuarters) >> 7);
-  }
-
-  VPIPE_DEVICE Rounded round(int magnitude) const {
-    const int level = maximum((magnitude + 32 - (price(kDoublingQuarters) >> 7)) >> 6, 1);
-    const int error = magnitude - 64 * level;
-    const int quarters = kLevelQuarters + kDoublingQuarters * highest_bit(level);
-    const int coded =
-        magnitude >= least_coded() ? -1 : 0;  // A mask: a branch for each coefficient would be slower.
-    const int over_zero = capped_square(magnitude) - error * error - price(quarters - kZeroQuarters);
-    return {level & coded, (over_zero & coded) - price(kZeroQuarters), quarters & coded};
+  static VPIPE_DEVICE Rates rates_at(int i) {
+    return {kLevel4x4Sixteenths + kLevel4x4Rise * i / 15, kZero4x4Sixteenths - kZero4x4Fall * i / 15};
   }
 
   int multipliers_[3];
   int scales_[3];
   int shift_;
-  int quarter_price_;
 };
 
 }  // namespace vpipe::gpu

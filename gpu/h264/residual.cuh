@@ -10,8 +10,9 @@ namespace vpipe::gpu {
 /// One lane's block of the residual. Every call is warp-wide.
 class Residual {
  public:
-  VPIPE_DEVICE Residual(int qp, bool intra16x16, int luma_lambda)
-      : quantiser_(luma() ? qp : chroma_qp(qp), luma() ? luma_lambda : kChromaLambda),
+  VPIPE_DEVICE Residual(const PictureJob& job, int qp, bool intra16x16, int luma_lambda)
+      : quantiser_(luma() ? qp : chroma_qp(qp, job.chroma_qp_offset),
+                   {luma() ? luma_lambda : kChromaLambda, job.lambda_share}),
         intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.
@@ -39,6 +40,13 @@ class Residual {
     dc_level_ = 0;
   }
 
+  /// For luma that is coded some other way, and gains `benefit`. Its levels follow with `replace_luma`.
+  VPIPE_DEVICE void drop_luma(int benefit) {
+    if (!luma()) return;
+    drop();
+    benefit_ = lane() == 0 ? benefit : 0;
+  }
+
   VPIPE_DEVICE Block reconstruct(const Block& prediction) {
     const int dc = quantiser_.scale_dc(hadamard(dc_level_, intra16x16_), luma());
     if (dc == 0 && total_coeff() == 0) return prediction;
@@ -49,29 +57,27 @@ class Residual {
   }
 
   /// Writes the levels, the record and the reconstruction, or I_PCM in their place if they cannot be sent.
-  /// `header` needs its kind and intra modes.
+  /// `header` needs its kind, QP, transform size and intra modes.
   VPIPE_DEVICE void store(const PictureJob& job, const Site& site, Macroblock::Header header,
-                          const Motion& motion, int intra4x4_mode, Block samples) const {
+                          const Motion& motion, int intra_mode, Block samples) const {
     const int count = total_coeff();
     const std::uint32_t coded = simt::ballot(count != 0);
-    header.qp = job.qp;
-    header.coded_luma = coded & 0xffff;
-    header.cbp = coded_block_pattern(coded, header.kind);
+    describe_levels(coded, header);
     if (header.cbp != 0 || header.kind == MbKind::intra16x16) store_levels(job.levels[site.index], count);
-    const bool pcm = !can_be_sent(job.levels[site.index], coded, header);
+    const bool pcm = !can_be_sent(job, job.levels[site.index], coded, header);
     const BlockPlace place(lane());
     if (pcm) {
-      header.kind = MbKind::pcm;
+      header = {MbKind::pcm, header.qp, 0x2f, false, 0, 7, 0xffff};  // To its neighbours, all is coded.
       samples = place.load(job.source, site);
 #pragma unroll
       for (Word& row : samples.rows) row = without_zeros(row);
     }
     Macroblock& record = job.macroblocks[site.index];
     if (lane() == 0) {
-      record.motion = select(pcm, Motion::all(MotionVector::intra()), motion);
+      record.motion = select(pcm, Motion::intra(), motion);
       record.header = header;
     }
-    if (luma()) record.intra4x4_modes[lane()] = pcm ? kIntra4x4Dc : intra4x4_mode;
+    if (luma()) record.intra_modes[lane()] = pcm ? kIntra4x4Dc : intra_mode;
     if (lane() >= kBlocks) return;
     record.total_coeff[lane()] = pcm ? 16 : count;
     place.store(samples, job.unfiltered, site);
@@ -86,7 +92,7 @@ class Residual {
     overflow_ = false;
   }
 
-  /// For the levels that `replace_luma` took, in whichever lanes coded them.
+  /// For the levels that `replace_luma` took.
   VPIPE_DEVICE void account(int quarters, bool overflow) {
     quarters_ += quarters;
     overflow_ |= overflow;
@@ -136,13 +142,20 @@ class Residual {
     return net > 0 && lane() % 4 == 0 ? net : 0;
   }
 
-  VPIPE_DEVICE int coded_block_pattern(std::uint32_t coded, MbKind kind) const {  // 7.4.5
-    int pattern = 0;
+  /// `coded` has a bit for each block that has levels, not counting a DC apart.
+  VPIPE_DEVICE void describe_levels(std::uint32_t coded, Macroblock::Header& header) const {
+    int pattern = 0;  // 7.4.5
+    header.coded_luma = coded & 0xffff;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) pattern |= (coded >> 4 * i & 15) != 0 ? 1 << i : 0;
-    if (kind == MbKind::intra16x16 && pattern != 0) pattern = 15;
-    const bool chroma_dc = any(!luma() && dc_level_ != 0);
-    return pattern | (coded >> kLumaBlocks != 0 ? 32 : chroma_dc ? 16 : 0);
+    for (int i = 0; i < 4; ++i) {
+      if ((coded >> 4 * i & 15) == 0) continue;
+      pattern |= 1 << i;
+      if (header.transform_8x8) header.coded_luma |= 15 << 4 * i;
+    }
+    if (header.kind == MbKind::intra16x16 && pattern != 0) pattern = 15;
+    const std::uint32_t dc = simt::ballot(dc_level_ != 0);
+    header.coded_dc = int{(dc & 0xffff) != 0} | int{(dc >> 16 & 15) != 0} << 1 | int{dc >> 20 != 0} << 2;
+    header.cbp = pattern | (coded >> kLumaBlocks != 0 ? 32 : header.coded_dc > 1 ? 16 : 0);
   }
 
   VPIPE_DEVICE void store_levels(Levels& out, int count) const {
@@ -164,14 +177,19 @@ class Residual {
     }
   }
 
-  VPIPE_DEVICE bool can_be_sent(const Levels& stored, std::uint32_t coded,
+  VPIPE_DEVICE bool can_be_sent(const PictureJob& job, const Levels& stored, std::uint32_t coded,
                                 const Macroblock::Header& header) const {
     // CAVLC takes at most 3 times the estimate for levels, and 50 bits more a block; so under this, any fit.
     constexpr int kSurelyFitsQuarters = 4 * 512;
-    constexpr int kMaxHeaderBits = 272;
+    // CABAC takes about the estimate, and for the zeros at most this.
+    constexpr int kCabacZeroBits = 256;
+    const int room =
+        kMaxMacroblockBits - (job.type == PictureType::b ? 496 : 288);  // less the longest header
     constexpr int kLongerTokenBits = 10;  // The neighbours, and so nC, are not known yet.
     if (any(unsendable())) return false;
-    if (simt::group_sum<32>(quarters_) < kSurelyFitsQuarters) return true;
+    const int quarters = simt::group_sum<32>(quarters_);
+    if (job.cabac) return quarters / 4 + kCabacZeroBits <= room;
+    if (quarters < kSurelyFitsQuarters) return true;
     simt::sync_warp();
     const ResidualBlock block = residual_block(lane(), header);
     BitCounter counter;
@@ -180,7 +198,7 @@ class Residual {
       write_block(stored.blocks[lane()], block, block.index < 0 || (coded >> block.index & 1) != 0, 8,
                   counter);
     }
-    return simt::group_sum<32>(counter.bits) <= kMaxMacroblockBits - kMaxHeaderBits;
+    return simt::group_sum<32>(counter.bits) <= room;
   }
 
   Quantiser quantiser_;

@@ -40,6 +40,11 @@ constexpr int block_at(int column, int row) {
   return (column & 1) | (row & 1) << 1 | (column & 2) << 1 | (row & 2) << 2;
 }
 
+/// The 8x8 quadrant of the luma block that this lane of a half-warp has.
+VPIPE_DEVICE int lane_quadrant() {
+  return lane() / 4 % 4;
+}
+
 /// 4x4 samples.
 struct Block {
   Word rows[4];

@@ -18,25 +18,49 @@ inline constexpr int kCoefficientBase = 230;
 inline constexpr int kCoefficientSlope = 56;
 inline constexpr int kEstimatedQuadrantQuarters = 12;
 
-// While quantising: what a level of 1 takes, each doubling of it, and each zero before the last level.
-inline constexpr int kLevelQuarters = 16;
-inline constexpr int kDoublingQuarters = 8;
-inline constexpr int kZeroQuarters = 3;
+// While quantising, in sixteenths of a bit: what a level of 1 takes at the lowest frequency, and how much
+// more at the highest; the same for a zero before the last level, which gets cheaper; and each doubling of a
+// level.
+inline constexpr int kLevel4x4Sixteenths = 60;
+inline constexpr int kLevel4x4Rise = 12;
+inline constexpr int kZero4x4Sixteenths = 13;
+inline constexpr int kZero4x4Fall = 4;
+inline constexpr int kLevel8x8Sixteenths = 60;
+inline constexpr int kLevel8x8Rise = 28;
+inline constexpr int kZero8x8Sixteenths = 12;
+inline constexpr int kZero8x8Fall = 9;
+inline constexpr int kDoublingSixteenths = 32;
+/// What one more takes, on a level that is not 0.
+inline constexpr int kRoundUpSixteenths = 28;
 
 // What it takes to have any levels at all in each of these.
 inline constexpr int kQuadrantQuarters = 36;
+inline constexpr int kBlock8x8Quarters = 20;
+inline constexpr int kIntraBlock8x8Quarters = 8;
 inline constexpr int kChromaAcQuarters = 32;
 inline constexpr int kChromaDcQuarters = 4;
 inline constexpr int kResidualQuarters = 8;
 
-// What any macroblock that is not skipped takes beyond its type and vectors, and what each further partition
-// adds.
-inline constexpr int kUnskippedQuarters = 12;
-inline constexpr int kSplitQuarters = 8;
+// What an inter macroblock that is not skipped takes beyond its vectors and residual, by its partitions.
+inline constexpr int kP16x16Quarters = 16;
+inline constexpr int kP16x8Quarters = 32;
+inline constexpr int kP8x8Quarters = 64;
+inline constexpr int kDirectQuarters = 12;
+inline constexpr int kB16x16Quarters = 24;
+inline constexpr int kB16x8Quarters = 48;
+inline constexpr int kB8x8Quarters = 56;
+// And a partition's: for not being direct, for using both lists, and for each farther reference.
+inline constexpr int kSubTypeQuarters = 8;
+inline constexpr int kBiQuarters = 4;
+inline constexpr int kFarReferenceQuarters = 10;
+/// What sending any residual adds to a macroblock that could be skipped.
+inline constexpr int kUnskippedQuarters = 24;
 
-/// How much of what a vector costs the macroblocks that predict from it counts against it. Less than all,
-/// because they can adapt.
+// How much of what a vector costs the macroblocks that predict from it counts against it. Less than all,
+// because they can adapt.
 inline constexpr int kSuccessorShare = 176;
+inline constexpr int kBSuccessorShare = 176;
+inline constexpr int kSweepSuccessorShare = 128;
 
 // Intra macroblocks in P pictures. Their estimates use source neighbours, and so are too low.
 inline constexpr int kIntra16x16Quarters = 56;
@@ -48,16 +72,22 @@ inline constexpr int kIntraEstimateShare = 300;
 inline constexpr int kChain16x16Quarters = 8;
 inline constexpr int kChain4x4Quarters = 64;
 
-/// What Intra 4x4 takes beyond its modes, against Intra 16x16.
+// What Intra 4x4 and 8x8 take beyond their modes, against Intra 16x16; and a mode, predicted or not.
 inline constexpr int kIntra4x4HeaderQuarters = 40;
+inline constexpr int kIntra8x8HeaderQuarters = 16;
+inline constexpr int kPredictedModeQuarters = 4;
+inline constexpr int kOtherModeQuarters = 16;
 
-// Effort, against bits. Under these costs a macroblock is not searched further, or not split.
-inline constexpr int kSearchFloorQuarters = 64;
-inline constexpr int kSplitFloorQuarters = 160;
+// Effort, against bits.
+/// What B pictures add to the floors in `Effort`: their vectors take more.
+inline constexpr int kBFloorQuarters = 32;
 /// Intra is not tried where the block search's inter error is under this share of its intra error.
 inline constexpr int kIntraChanceShare = 8;
-inline constexpr int kMostDescentSteps = 6;
-/// Each is a pass over the red macroblocks and one over the black.
-inline constexpr int kRelaxRounds = 3;
+/// Nor where the look-ahead's inter cost is under this share of its intra cost.
+inline constexpr int kLeadIntraChanceShare = 48;
+// No residual is tried unless some 8x8 block's squared error reaches this share of the step squared.
+inline constexpr int kLeastLumaError = 400;
+inline constexpr int kLeastChromaError = 128;
+inline constexpr int kMostQuarterPelSteps = 4;
 
 }  // namespace vpipe::gpu

@@ -36,6 +36,10 @@ VPIPE_DEVICE void sync_warp() {
 VPIPE_DEVICE std::uint32_t ballot(bool vote) {
   return __ballot_sync(kAllLanes, vote);
 }
+/// The lanes that have this lane's `value`.
+VPIPE_DEVICE std::uint32_t match(int value) {
+  return __match_any_sync(kAllLanes, value);
+}
 VPIPE_DEVICE int shuffle(int value, int lane) {
   return __shfl_sync(kAllLanes, value, lane);
 }
@@ -67,12 +71,20 @@ VPIPE_DEVICE std::uint32_t warp_min(std::uint32_t value) {
 #endif
 }
 
-/// The sum over this lane and the lower ones.
-VPIPE_DEVICE int warp_inclusive_sum(int value) {
+template <int kLanes>
+VPIPE_DEVICE int group_max(int value) {
 #pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
+  for (int mask = 1; mask < kLanes; mask *= 2) value = max(value, shuffle_xor(value, mask));
+  return value;
+}
+
+/// The sum over this lane and the lower ones of its aligned group.
+template <int kLanes>
+VPIPE_DEVICE int group_inclusive_sum(int value) {
+#pragma unroll
+  for (int distance = 1; distance < kLanes; distance *= 2) {
     const int lower = __shfl_up_sync(kAllLanes, value, distance);
-    if (thread() % 32 >= distance) value += lower;
+    if (thread() % kLanes >= distance) value += lower;
   }
   return value;
 }

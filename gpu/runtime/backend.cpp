@@ -8,15 +8,17 @@
 #include "h264/encode.hpp"
 #include "runtime/batch.hpp"
 #include "runtime/gpu_stream.hpp"
+#include "runtime/rounds.hpp"
 #include "vpipe/device.hpp"
 
 namespace vpipe::gpu {
 namespace {
 
-// Analysis has one batch uploading and one running; encoding has one queued, one running and one in its
-// entropy coding.
+// Analysis has one batch uploading and one running; encoding has one queued, one in its anchors, one in its B
+// pictures and one in its entropy coding.
 constexpr int kAnalysisBatches = 2;
-constexpr int kEncodeBatches = 3;
+constexpr int kLookBatches = 2;
+constexpr int kEncodeBatches = 4;
 
 /// How often a poll that finds no flag asks the driver whether a kernel has faulted.
 constexpr std::chrono::milliseconds kQueryPeriod{5};
@@ -35,6 +37,12 @@ class BatchRing {
   [[nodiscard]] bool empty() const { return started_ == retired_; }
   [[nodiscard]] bool full() const { return started_ - retired_ == batches_.size(); }
   Batch& start() { return batches_[started_++ % batches_.size()]; }
+
+  /// How many spans have been handed out since its oldest batch's first, if `next_span` is the next.
+  [[nodiscard]] int spans_held(int next_span) const {
+    return empty() ? 0
+                   : (next_span + kSpanRing - batches_[retired_ % batches_.size()].first_span()) % kSpanRing;
+  }
 
   /// The oldest batch, if it is done.
   const Batch* retire() {
@@ -62,13 +70,16 @@ class CudaBackend final : public Backend {
   [[nodiscard]] bool needs_polling() const override { return true; }
 
   std::unique_ptr<BackendStream> open(const VideoFormat& format, const Settings& settings,
-                                      int slots) override {
+                                      const Rings& rings) override {
     if (failed_) std::rethrow_exception(error_);
-    return with_device(device_, [&] { return std::make_unique<GpuStream>(pools_, format, settings, slots); });
+    return with_device(device_, [&] { return std::make_unique<GpuStream>(pools_, format, settings, rings); });
   }
 
   [[nodiscard]] bool has_room(Phase phase) const override {
-    return !(phase == Phase::analyse ? analysing_ : encoding_).full();
+    const auto leaves_spans = [&](const BatchRing& ring) {
+      return ring.spans_held(next_span_) + kMaxBatchLaunches + 1 < kSpanRing;
+    };
+    return !batches_[static_cast<int>(phase)].full() && std::ranges::all_of(batches_, leaves_spans);
   }
 
   void enqueue(Phase phase, std::span<Task* const> tasks) override {
@@ -82,22 +93,25 @@ class CudaBackend final : public Backend {
         timeout_s_ =
             std::max(timeout_s_, stream_of(task).settings().gpu_timeout_s.value_or(VPIPE_GPU_TIMEOUT_S));
       }
-      phase == Phase::analyse ? enqueue_analysis(tasks) : enqueue_encoding(tasks);
+      Batch& batch = batches(phase).start();
+      if (phase == Phase::analyse) enqueue_analysis(tasks, batch);
+      if (phase == Phase::look) enqueue_look(tasks, batch);
+      if (phase == Phase::encode) enqueue_encoding(Rounds(tasks), batch);
     });
   }
 
   void poll(std::vector<Task*>& finished) override {
     guarded([&] {
       const std::size_t before = finished.size();
-      retire_analysis(finished);
-      retire_encoding(finished);
+      for (const Phase phase : {Phase::analyse, Phase::look, Phase::encode}) retire(phase, finished);
       if (finished.size() > before) last_progress_ = Clock::now();
       if (!idle()) watch();
     });
   }
 
  private:
-  [[nodiscard]] bool idle() const { return analysing_.empty() && encoding_.empty(); }
+  BatchRing& batches(Phase phase) { return batches_[static_cast<int>(phase)]; }
+  [[nodiscard]] bool idle() const { return std::ranges::all_of(batches_, &BatchRing::empty); }
 
   template <class Work>
   void guarded(Work work) {
@@ -113,11 +127,12 @@ class CudaBackend final : public Backend {
     }
   }
 
-  void enqueue_analysis(std::span<Task* const> tasks) {
-    Batch& batch = analysing_.start();
+  void enqueue_analysis(std::span<Task* const> tasks, Batch& batch) {
     batch.begin(tasks, spans_.get(), next_span_);
-    const auto frames =
-        batch.pack(analysis_.get(), [&](int i) { return stream_of(tasks[i]).analysis_job(*tasks[i]); });
+    const auto frames = batch.pack(analysis_.get(), [&](int i) {
+      const GpuStream& stream = stream_of(tasks[i]);
+      return stream.frames().analysis_job(*tasks[i], stream.intake().picture(tasks[i]->slot));
+    });
     const auto conversions = batch.pack(
         analysis_.get(), [&](int i) { return stream_of(tasks[i]).intake().convert_job(*tasks[i]); });
     for (const Task* task : tasks) stream_of(task).intake().upload(*task, upload_.get());
@@ -128,59 +143,53 @@ class CudaBackend final : public Backend {
     next_span_ = batch.publish(nullptr, analysis_.get());
   }
 
-  /// Puts `tasks` in `ordered_` by rounds: every stream's first frame, then every second one, and so on.
-  /// Returns where each round ends.
-  std::array<int, kMaxBatchFramesPerStream> order_by_rounds(std::span<Task* const> tasks) {
-    std::array<int, kMaxBatchFramesPerStream> ends{};
-    int count = 0;
-    for (int round = 0; round < kMaxBatchFramesPerStream; ++round) {
-      for (auto task = tasks.begin(); task != tasks.end(); ++task) {
-        if (std::ranges::count(tasks.begin(), task, (*task)->memory, &Task::memory) == round)
-          ordered_[count++] = *task;
-      }
-      ends[round] = count;
-    }
-    return ends;
+  void enqueue_look(std::span<Task* const> tasks, Batch& batch) {
+    batch.begin(tasks, spans_.get(), next_span_);
+    const auto frames =
+        batch.pack(analysis_.get(), [&](int i) { return stream_of(tasks[i]).frames().look_job(*tasks[i]); });
+    batch.upload(analysis_.get());
+    look(frames);
+    next_span_ = batch.publish(nullptr, analysis_.get());
   }
 
-  void enqueue_encoding(std::span<Task* const> unordered) {
-    const auto ends = order_by_rounds(unordered);
-    const auto tasks = std::span(ordered_).first(unordered.size());
-    Batch& batch = encoding_.start();
+  void enqueue_encoding(const Rounds& rounds, Batch& batch) {
+    const auto tasks = rounds.tasks();
     batch.begin(tasks, spans_.get(), next_span_);
-    const auto pictures = batch.pack(encode_.get(), [&](int i) {
-      return stream_of(tasks[i]).picture_job(
-          *tasks[i], static_cast<int>(std::ranges::upper_bound(ends, i) - ends.begin()));
-    });
+    const auto sources =
+        batch.pack(prepare_.get(), [&](int i) { return stream_of(tasks[i]).prepare_job(*tasks[i]); });
+    const auto pictures = batch.pack(
+        prepare_.get(), [&](int i) { return stream_of(tasks[i]).picture_job(*tasks[i], rounds.place(i)); });
     const auto errors =
         batch.pack(output_.get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
     batch.upload(prepare_.get());
-    prepare_pictures(pictures.on(prepare_.get()));
-    order(prepare_.get(), encode_.get(), event_);
-    for (int begin = 0; const int end : ends) {
-      code_pictures(pictures.part(begin, end - begin));
-      begin = end;
-    }
-    order(encode_.get(), output_.get(), event_);
-    write_slices(pictures.on(output_.get()));
+    prepare_sources(sources);
+    prepare_pictures(pictures);
+    cudaStream_t last = prepare_.get();
+    const auto go_on = [&](const CudaStream& next) {
+      if (last != next.get()) order(last, next.get(), event_);
+      return last = next.get();
+    };
+    for (const Rounds::Round& round : rounds)
+      code_pictures(
+          pictures.part(round.first, round.count).on(go_on(round.anchors ? anchors_ : b_pictures_)));
+    write_slices(pictures.on(go_on(output_)));
     sum_squared_errors(errors);
     for (const Task* task : tasks) stream_of(task).download(*task, output_.get());
     next_span_ = batch.publish(clocks_.get(), output_.get());
   }
 
-  void retire_analysis(std::vector<Task*>& finished) {
-    while (const Batch* batch = analysing_.retire()) {
-      batch->share_times();
-      for (Task* task : batch->tasks()) stream_of(task).collect_analysis(*finished.emplace_back(task));
-    }
-  }
-
-  void retire_encoding(std::vector<Task*>& finished) {
-    while (const Batch* batch = encoding_.retire()) {
+  void retire(Phase phase, std::vector<Task*>& finished) {
+    while (const Batch* batch = batches(phase).retire()) {
       batch->share_times();
       for (Task* task : batch->tasks()) {
-        task->stats.gpu_interval = batch->interval();
-        stream_of(task).collect_packet(*finished.emplace_back(task));
+        GpuStream& stream = stream_of(task);
+        if (phase == Phase::analyse) stream.frames().collect_analysis(*task);
+        if (phase == Phase::look) stream.frames().collect_look(*task);
+        if (phase == Phase::encode) {
+          task->stats.gpu_interval = batch->interval();
+          stream.collect_packet(*task);
+        }
+        finished.push_back(task);
       }
     }
   }
@@ -190,7 +199,7 @@ class CudaBackend final : public Backend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (const CudaStream* stream : {&upload_, &analysis_, &prepare_, &encode_, &output_}) {
+    for (const CudaStream* stream : {&upload_, &analysis_, &prepare_, &anchors_, &b_pictures_, &output_}) {
       if (const cudaError_t status = cudaStreamQuery(stream->get()); status != cudaErrorNotReady)
         check(status, "run a kernel");
     }
@@ -206,15 +215,16 @@ class CudaBackend final : public Backend {
   CudaStream upload_ = make_stream();
   CudaStream analysis_ = make_stream();
   CudaStream prepare_ = make_stream();
-  CudaStream encode_ = make_stream(Priority::high);  // The one chain that no other frame's work can overlap.
-  CudaStream output_ = make_stream();
+  // These three are chains, each link waiting for the last; the other streams' work fills their gaps.
+  CudaStream anchors_ = make_stream(Priority::high);
+  CudaStream b_pictures_ = make_stream(Priority::high);
+  CudaStream output_ = make_stream(Priority::high);
   CudaEvent event_ = make_event();
   Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);
   Buffer<GpuClocks> clocks_ = pools_.device.take<GpuClocks>(1);
   int next_span_ = 0;
-  BatchRing analysing_{pools_, kAnalysisBatches};
-  BatchRing encoding_{pools_, kEncodeBatches};
-  std::array<Task*, kMaxBatchFrames> ordered_{};
+  std::array<BatchRing, 3> batches_{
+      {{pools_, kAnalysisBatches}, {pools_, kLookBatches}, {pools_, kEncodeBatches}}};  ///< By phase.
 
   Clock::time_point last_progress_;
   Clock::time_point last_query_;

@@ -12,120 +12,179 @@ namespace {
 /// The GPU writes the slice this far into a packet's buffer, and the host puts the headers just before it.
 constexpr std::size_t kPrefixRoom = 256;
 
+std::size_t packet_bytes(const Geometry& size) {
+  return kPrefixRoom + max_escaped_bytes(size);
+}
+
+/// 8.4.2.3.1, for a picture that lies between its references: the later one's weight.
+int implicit_weight(int frames_before, int frames_after) {
+  const int td = 2 * (frames_before + frames_after);
+  const int tx = (16384 + td / 2) / td;
+  return (2 * frames_before * tx + 32) >> 8;
+}
+
 }  // namespace
 
-GpuStream::Slot::Slot(Pools& pools, const Geometry& size, bool reconstruction)
-    : source(pools.device.take<std::uint8_t>(size.picture_bytes())),
-      costs(pools.device.take<BlockCost>(size.macroblocks())),
-      intra_estimates(pools.device.take<IntraEstimate>(size.macroblocks())),
-      macroblocks(pools.device.take<Macroblock>(size.macroblocks())),
-      levels(pools.device.take<Levels>(size.macroblocks())),
-      picture(pools.device.take<std::uint8_t>(size.picture_bytes())),
-      host_picture(reconstruction ? pools.mapped.take<std::uint8_t>(size.picture_bytes()) : nullptr),
-      packet(pools.mapped.take<std::uint8_t>(kPrefixRoom + max_escaped_bytes(size))),
-      results(pools.mapped.take<Results>(1)) {}
+GpuStream::Coded::Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots,
+                        bool reconstruction)
+    : exact_qps(pools.device, tools.varies_qp ? slots : 0, size.macroblocks()),
+      qps(pools.device, tools.varies_qp ? slots : 0, size.macroblocks() + 1),
+      filtered(pools.device, tools.filter_reach > 0 ? slots : 0, size.picture_bytes()),
+      intra_estimates(pools.device, slots, size.macroblocks()),
+      macroblocks(pools.device, slots, size.macroblocks()),
+      levels(pools.device, slots, size.macroblocks()),
+      picture(pools.device, slots, size.picture_bytes()),
+      host_picture(pools.mapped, reconstruction ? slots : 0, size.picture_bytes()),
+      packet(pools.mapped, slots, packet_bytes(size)),
+      results(pools.mapped, slots, 1) {}
 
-GpuStream::Scratch::Scratch(Pool& pool, const Geometry& size)
-    : coarse(pool.take<Displacement>(size.quarter_blocks())),
-      bits(pool.take<MacroblockBits>(size.macroblocks())),
-      placements(pool.take<Placement>(size.macroblocks() + 1)),
-      rbsp(pool.take<std::uint32_t>(max_rbsp_bytes(size) / 4)),
-      escaped(pool.take<std::uint8_t>(max_escaped_bytes(size))) {}
+GpuStream::Searching::Searching(Pool& pool, const Geometry& size, const CodingTools& tools, int slots)
+    : fields(pool, slots, std::size_t{tools.effort.sweep ? 3U : 2U} * size.macroblocks()),
+      searches(pool, slots, size.macroblocks()),
+      wavefront(pool, slots, Wavefront::ints(size)),
+      unfiltered(pool, slots, size.picture_bytes()) {}
 
-GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, int slots)
-    : intake_(pools, format, settings.gpu, slots),
+GpuStream::Writing::Writing(Pool& pool, const Geometry& size, const CodingTools& tools, int slots)
+    : totals(pool, slots, 1),
+      syntax(pool, slots, size.macroblocks()),
+      bits(pool, tools.cabac ? 0 : slots, size.macroblocks()),
+      placements(pool, tools.cabac ? 0 : slots, size.macroblocks() + 1),
+      bins(pool, tools.cabac ? slots : 0, max_pooled_bins(size)),
+      bin_ranges(pool, tools.cabac ? slots : 0, size.macroblocks()),
+      digits(pool, tools.cabac ? slots : 0, max_rbsp_bytes(size) / 2),
+      rbsp(pool, slots, max_rbsp_bytes(size) / 4),
+      escaped(pool, slots, max_escaped_bytes(size)) {}
+
+GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
+    : intake_(pools, format, settings.gpu, rings.inputs),
       size_(format.width, format.height),
       settings_(settings),
-      headers_(format, settings.qp.value_or(kDefaultQp)),
-      max_vertical_mv_(h264::choose_level(format).max_vertical_mv),
-      interpolated_(pools.device.take<std::uint8_t>(HalfPelPlanes::bytes(size_))),
-      unfiltered_(pools.device.take<std::uint8_t>(size_.picture_bytes())),
-      searches_(pools.device.take<SearchState>(size_.macroblocks())),
-      wavefront_(pools.device.take<int>(Wavefront::ints(size_))) {
-  for (int i = 0; i < slots; ++i) slots_.emplace_back(pools, size_, settings.reconstruction);
-  for (int i = 0; i < kMaxBatchFramesPerStream; ++i) scratch_.emplace_back(pools.device, size_);
-  for (Bytes& pyramid : pyramids_) pyramid = pools.device.take<std::uint8_t>(Pyramid::bytes(size_));
-  for (auto& field : fields_) field = pools.device.take<FieldEntry>(size_.macroblocks());
+      tools_(settings),
+      headers_(format, tools_),
+      max_vertical_mv_(h264::choose_level(format, tools_.stored_frames()).max_vertical_mv),
+      frames_(pools, size_, settings, rings),
+      references_(pools.device, size_, tools_.stored_frames() + (tools_.bframes > 0 ? rings.references : 0)),
+      coded_(pools, size_, tools_, rings.coded, settings.reconstruction),
+      // At most every other picture is in one round.
+      searching_(pools.device, size_, tools_, 1 + (tools_.bframes > 0 ? rings.batch / 2 : 0)),
+      writing_(pools.device, size_, tools_, rings.batch) {}
+
+PrepareJob GpuStream::prepare_job(const Task& task) const {
+  const PicturePlan& plan = task.plan;
+  return {.frames = frames_.round(task),
+          .qp = plan.qp,
+          .inherited = tools_.look_ahead > 0 && plan.is_reference,
+          .anchor = plan.layer == 0,
+          .later_anchors = plan.later_anchors,
+          .aq_strength = tools_.aq_strength,
+          .exact_qps = coded_.exact_qps[plan.coded],
+          .qps = coded_.qps[plan.coded],
+          .filter_strength = plan.filter_strength,
+          .filter_frames = {plan.filter_frames[0], plan.filter_frames[1]},
+          .filtered = Yuv(coded_.filtered[plan.coded], size_)};
 }
 
-AnalysisJob GpuStream::analysis_job(const Task& task) const {
-  const Slot& slot = slots_[task.slot];
-  const auto frame = static_cast<std::size_t>(task.stats.frame);
-  const auto pyramid = [&](std::size_t index) {
-    return Pyramid(pyramids_[index % pyramids_.size()].get(), size_);
-  };
-  return {.size = size_,
-          .denoise = settings_.denoise,
-          .input = intake_.picture(task.slot),
-          .source = Yuv(slot.source.get(), size_),
-          .pyramid = pyramid(frame),
-          .previous = frame == 0 ? Pyramid() : pyramid(frame - 1),
-          .coarse = scratch_[frame % scratch_.size()].coarse.get(),
-          .costs = slot.costs.get(),
-          .sums = &slot.results[0].costs};
-}
-
-void GpuStream::collect_analysis(Task& task) const {
-  task.costs = slots_[task.slot].results[0].costs;
-}
-
-PictureJob GpuStream::picture_job(const Task& task, int round) const {
-  const Slot& slot = slots_[task.slot];
-  // The ring is used in order, and a slot's picture stays until the slot's next frame is deblocked.
-  const Slot& previous = slots_[(task.slot + slots_.size() - 1) % slots_.size()];
-  const Scratch& scratch = scratch_[round];
+PictureJob GpuStream::picture_job(const Task& task, int place) {
+  const PicturePlan& plan = task.plan;
+  const PrepareJob prepared = prepare_job(task);
+  const int scratch = plan.layer == 0 ? 0 : 1 + place;
+  FieldEntry* const fields = searching_.fields[scratch];
+  FieldEntry* const second_field = fields + size_.macroblocks();
   PictureJob job{.size = size_,
-                 .intra = task.plan.idr,
-                 .qp = task.plan.qp,
+                 .type = plan.type,
+                 .cabac = tools_.cabac,
+                 .transform_8x8 = tools_.transform_8x8,
+                 .effort = tools_.effort,
+                 .qp = plan.whole_qp(),
+                 .qps = prepared.qps,
+                 .chroma_qp_offset = tools_.chroma_qp_offset,
+                 .lambda_share = plan.lambda_share,
                  .max_vertical_mv = max_vertical_mv_,
-                 .source = Yuv(slot.source.get(), size_),
-                 .costs = slot.costs.get(),
-                 .reference = Yuv(previous.picture.get(), size_),
-                 .interpolated = HalfPelPlanes(interpolated_.get(), size_),
-                 .fields = {fields_[0].get(), fields_[1].get()},
-                 .intra_estimates = slot.intra_estimates.get(),
-                 .searches = searches_.get(),
-                 .wavefront = {wavefront_.get(), size_.macroblocks()},
-                 .macroblocks = slot.macroblocks.get(),
-                 .levels = slot.levels.get(),
-                 .unfiltered = Yuv(unfiltered_.get(), size_),
-                 .picture = Yuv(slot.picture.get(), size_),
-                 .bits = scratch.bits.get(),
-                 .placements = scratch.placements.get(),
-                 .rbsp = scratch.rbsp.get(),
-                 .escaped = scratch.escaped.get(),
-                 .slice = slot.packet.get() + kPrefixRoom,
-                 .slice_bytes = &slot.results[0].slice_bytes};
-  const h264::BitWriter header = headers_.slice_header(task.plan);
-  if (header.bytes().size() > sizeof(job.header.bytes)) throw Error("a slice header is too long");
-  std::ranges::copy(header.bytes(), job.header.bytes);
-  job.header.bits = header.bits();
+                 .source = prepared.filters() ? prepared.filtered : prepared.frames.source(0),
+                 .costs = prepared.frames.costs(0),
+                 .leads = tools_.looks ? prepared.frames.leads(0) : nullptr,
+                 .weights = plan.weights,
+                 .fields = {fields, second_field, second_field + size_.macroblocks()},
+                 .intra_estimates = coded_.intra_estimates[plan.coded],
+                 .searches = searching_.searches[scratch],
+                 .wavefront = {searching_.wavefront[scratch], size_.macroblocks()},
+                 .macroblocks = coded_.macroblocks[plan.coded],
+                 .levels = coded_.levels[plan.coded],
+                 .unfiltered = Yuv(searching_.unfiltered[scratch], size_),
+                 .picture = Yuv(coded_.picture[plan.coded], size_)};
+  set_references(plan, job);
+  set_slice(plan, job);
   return job;
 }
 
+void GpuStream::set_references(const PicturePlan& plan, PictureJob& job) {
+  for (int list = 0; list < 2; ++list) {
+    for (const Reference& reference : plan.lists[list]) {
+      const int index = job.list_sizes[list]++;
+      job.references[list][index] = references_.find(reference.frame);
+      job.distances[list][index] = static_cast<int>(std::abs(reference.frame - plan.frame));
+    }
+  }
+  for (int i = 0; i < job.list_sizes[0]; ++i) {
+    for (int k = 0; k < job.list_sizes[1]; ++k)
+      job.bi_weights[i][k] = implicit_weight(job.distances[0][i], job.distances[1][k]);
+  }
+  // Anchors are coded in turn, and each reads its references before it becomes one.
+  if (tools_.bframes == 0) drop_references(plan);
+  if (plan.is_reference && settings_.gop > 1) job.as_reference = references_.add(plan.frame);
+}
+
+void GpuStream::drop_references(const PicturePlan& plan) {
+  if (settings_.gop == 1) return;
+  for (const Reference& reference : plan.dropped) references_.drop(reference.frame);
+}
+
+void GpuStream::set_slice(const PicturePlan& plan, PictureJob& job) const {
+  const h264::BitWriter header = headers_.slice_header(plan);
+  if (header.bytes().size() > sizeof(job.header.bytes)) throw Error("a slice header is too long");
+  std::ranges::copy(header.bytes(), job.header.bytes);
+  job.header.bits = header.bits();
+  job.totals = writing_.totals[plan.coded];
+  job.syntax = writing_.syntax[plan.coded];
+  job.bits = writing_.bits[plan.coded];
+  job.placements = writing_.placements[plan.coded];
+  job.bins = writing_.bins[plan.coded];
+  job.bin_ranges = writing_.bin_ranges[plan.coded];
+  job.digits = writing_.digits[plan.coded];
+  job.rbsp = writing_.rbsp[plan.coded];
+  job.escaped = writing_.escaped[plan.coded];
+  job.slice = coded_.packet[plan.coded] + kPrefixRoom;
+  job.host_totals = &coded_.results[plan.coded]->totals;
+}
+
 ErrorJob GpuStream::error_job(const Task& task) const {
-  const Slot& slot = slots_[task.slot];
-  return {size_, Yuv(slot.source.get(), size_).luma, Yuv(slot.picture.get(), size_).luma,
-          &slot.results[0].errors};
+  const std::int64_t coded = task.plan.coded;
+  return {size_, frames_.round(task).source(0).luma, Yuv(coded_.picture[coded], size_).luma,
+          &coded_.results[coded]->errors};
 }
 
 void GpuStream::download(const Task& task, cudaStream_t stream) const {
-  const Slot& slot = slots_[task.slot];
-  if (!slot.host_picture) return;
-  check(cudaMemcpyAsync(slot.host_picture.get(), slot.picture.get(), size_.picture_bytes(),
-                        cudaMemcpyDeviceToHost, stream),
+  if (!settings_.reconstruction) return;
+  check(cudaMemcpyAsync(coded_.host_picture[task.plan.coded], coded_.picture[task.plan.coded],
+                        size_.picture_bytes(), cudaMemcpyDeviceToHost, stream),
         "copy a reconstruction out");
 }
 
-void GpuStream::collect_packet(Task& task) const {
-  const Slot& slot = slots_[task.slot];
-  const Results& results = slot.results[0];
-  const auto prefix = headers_.prefix(task.plan);
-  std::uint8_t* start = slot.packet.get() + kPrefixRoom - prefix.size();
-  std::ranges::copy(prefix, start);
-  task.packet = {start, prefix.size() + results.slice_bytes};
-  task.stats.psnr_y = luma_psnr(results.errors.total(size_), size_);
-  if (slot.host_picture) task.picture = read_only(Yuv(slot.host_picture.get(), size_));
+void GpuStream::collect_packet(Task& task) {
+  const PicturePlan& plan = task.plan;
+  if (tools_.bframes > 0) drop_references(plan);
+  const auto& [errors, totals] = *coded_.results[plan.coded];
+  const int zero_words =
+      tools_.cabac ? h264::cabac_zero_words(totals.bins, totals.bytes + 1, size_.macroblocks()) : 0;
+  if (totals.bytes == 0 || totals.bytes + std::size_t{3} * zero_words > max_escaped_bytes(size_))
+    throw Error("a slice is larger than any that the standard allows");
+  std::uint8_t* const slice = coded_.packet[plan.coded] + kPrefixRoom;
+  std::uint8_t* end = slice + totals.bytes;
+  for (int i = 0; i < 3 * zero_words; ++i) *end++ = i % 3 == 2 ? 3 : 0;
+  task.packet = {std::ranges::copy_backward(headers_.prefix(plan), slice).out, end};
+  task.stats.qp = totals.qp;
+  task.stats.psnr_y = luma_psnr(errors.total(size_), size_);
+  if (settings_.reconstruction) task.picture = read_only(Yuv(coded_.host_picture[plan.coded], size_));
 }
 
 }  // namespace vpipe::gpu

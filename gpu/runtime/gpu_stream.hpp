@@ -1,89 +1,99 @@
 #pragma once
 
-#include <array>
-#include <vector>
-
 #include "backend.hpp"
 #include "h264/headers.hpp"
 #include "h264/picture_job.hpp"
+#include "runtime/frame_store.hpp"
 #include "runtime/intake.hpp"
-#include "runtime/pool.hpp"
-#include "stages/stages.hpp"
+#include "runtime/reference_pool.hpp"
 
 namespace vpipe::gpu {
 
 /// All the memory of one video stream on a GPU, and the jobs that point into it.
 class GpuStream final : public BackendStream {
  public:
-  GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, int slots);
+  GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings);
 
   MutablePicture host_picture(int slot) override { return intake_.host_picture(slot); }
   Frame take(int slot, const Frame& frame) override { return intake_.take(slot, frame); }
   bool arrived(int slot) override { return intake_.arrived(slot); }
 
   [[nodiscard]] const Intake& intake() const { return intake_; }
+  [[nodiscard]] const FrameStore& frames() const { return frames_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
-  [[nodiscard]] AnalysisJob analysis_job(const Task& task) const;
-  void collect_analysis(Task& task) const;
-
-  /// `round` counts this stream's earlier frames in the batch.
-  [[nodiscard]] PictureJob picture_job(const Task& task, int round) const;
+  [[nodiscard]] PrepareJob prepare_job(const Task& task) const;
+  /// After the jobs of its references. `place` counts this stream's pictures before it in its round.
+  PictureJob picture_job(const Task& task, int place);
   [[nodiscard]] ErrorJob error_job(const Task& task) const;
   void download(const Task& task, cudaStream_t stream) const;
-  void collect_packet(Task& task) const;
+  void collect_packet(Task& task);
 
  private:
-  using Bytes = Buffer<std::uint8_t>;
+  using Bytes = Slab<std::uint8_t>;
 
   /// What kernels hand the host besides the packet.
   struct Results {
-    CostSums costs;
     ErrorSums errors;
-    int slice_bytes;
+    SliceTotals totals;
   };
 
-  /// What a frame needs from its submission until its packet is released.
-  struct Slot {
-    Slot(Pools& pools, const Geometry& size, bool reconstruction);
+  /// What a picture needs from the start of its encoding until its packet is released.
+  struct Coded {
+    Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots, bool reconstruction);
 
-    Bytes source;
-    Buffer<BlockCost> costs;
-    Buffer<IntraEstimate> intra_estimates;
-    Buffer<Macroblock> macroblocks;
-    Buffer<Levels> levels;
+    Slab<std::int16_t> exact_qps;
+    Bytes qps;
+    Bytes filtered;
+    Slab<IntraEstimate> intra_estimates;
+    Slab<Macroblock> macroblocks;
+    Slab<Levels> levels;
     Bytes picture;
     Bytes host_picture;
     Bytes packet;
-    Buffer<Results> results;
+    Slab<Results> results;
   };
 
-  /// What a frame needs only within one batch's analysis, or its entropy coding.
-  struct Scratch {
-    Scratch(Pool& pool, const Geometry& size);
+  /// What it needs only in its round. The anchors, which are coded in turn, share the first.
+  struct Searching {
+    Searching(Pool& pool, const Geometry& size, const CodingTools& tools, int slots);
 
-    Buffer<Displacement> coarse;
-    Buffer<MacroblockBits> bits;
-    Buffer<Placement> placements;
-    Buffer<std::uint32_t> rbsp;
+    Slab<FieldEntry> fields;
+    Slab<SearchState<2>> searches;
+    Slab<int> wavefront;
+    Bytes unfiltered;
+  };
+
+  /// And what it needs only while its batch's slices are written.
+  struct Writing {
+    Writing(Pool& pool, const Geometry& size, const CodingTools& tools, int slots);
+
+    Slab<SliceTotals> totals;
+    Slab<InterSyntax> syntax;
+    Slab<MacroblockBits> bits;
+    Slab<Placement> placements;
+    Slab<Bin> bins;
+    Slab<BinRange> bin_ranges;
+    Slab<std::uint32_t> digits;
+    Slab<std::uint32_t> rbsp;
     Bytes escaped;
   };
+
+  void set_references(const PicturePlan& plan, PictureJob& job);
+  void set_slice(const PicturePlan& plan, PictureJob& job) const;
+  void drop_references(const PicturePlan& plan);
 
   Intake intake_;
   Geometry size_;
   Settings settings_;
+  CodingTools tools_;
   h264::Headers headers_;
   int max_vertical_mv_;
-  std::vector<Slot> slots_;
-  std::vector<Scratch> scratch_;
-  std::array<Bytes, kMaxBatchFramesPerStream + 1> pyramids_;
-
-  // Pictures are coded one after the other, so one of each of these serves them all.
-  Bytes interpolated_;
-  Bytes unfiltered_;
-  std::array<Buffer<FieldEntry>, 2> fields_;
-  Buffer<SearchState> searches_;
-  Buffer<int> wavefront_;
+  FrameStore frames_;
+  ReferencePool references_;
+  Coded coded_;
+  Searching searching_;
+  Writing writing_;
 };
 
 }  // namespace vpipe::gpu

@@ -125,7 +125,7 @@ ConvertJob Intake::convert_job(const Task& task) const {
   if (!task.frame.format) return {};
   const Slot& slot = slots_[task.slot];
   const Picture planes = as_picture(packed_planes(slot.unconverted.get(), *task.frame.format));
-  const auto& filtered = slot.plan->filtered[task.stats.frame % kMaxBatchFramesPerStream];
+  const auto& filtered = slot.plan->filtered[task.stats.frame % kMaxBatchRounds];
   return {.from = slot.plan->conversion.job(planes, slot.plan->records.get()),
           .filtered = {filtered[0].get(), filtered[1].get(), filtered[2].get()},
           .to = picture(task.slot)};

@@ -44,7 +44,7 @@ class Intake {
     Buffer<std::int16_t> host_records;
     Buffer<std::int16_t> records;
     bool uploaded = false;
-    std::array<std::array<Buffer<std::int16_t>, 3>, kMaxBatchFramesPerStream> filtered;
+    std::array<std::array<Buffer<std::int16_t>, 3>, kMaxBatchRounds> filtered;
   };
 
   struct Slot {

@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kMinBlocks)
     run(Kernel kernel, const Job* __restrict__ jobs, Span* span, int blocks) {
   __shared__ typename Kernel::Shared shared;
   const Job& job = jobs[simt::block_y()];
-  const bool needed = simt::block_x() < Kernel::blocks(job);
+  const bool needed = simt::block_x() < kernel.blocks(job);
   simt::wait_for_last_kernel();
   if (!kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
   open_span(span, blocks);
@@ -59,7 +59,7 @@ template <class Kernel, class Job>
 void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   int blocks = 0;
   for (int i = 0; i < frames.count; ++i)
-    blocks = std::max(blocks, Kernel::blocks(frames.host_jobs[frames.first + i]));
+    blocks = std::max(blocks, kernel.blocks(frames.host_jobs[frames.first + i]));
   if (blocks == 0) return;
   Span* span = frames.timeline->add({stage, frames.first, frames.count});
   check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,

@@ -18,7 +18,7 @@ struct Span {
 };
 static_assert(sizeof(Span) == 24);
 
-/// A GPU's spans are a ring, many times longer than the launches that can be in flight.
+/// A GPU's spans are a ring. No batch starts unless its spans are clear of those in flight.
 inline constexpr int kSpanRing = 2048;
 
 /// The member of `StageTimes` that a launch counts towards.

@@ -24,9 +24,10 @@ struct Settings {
   Profile profile = Profile::high;
   Tune tune = Tune::visual;
   bool low_latency = false;  ///< No reordering and no look-ahead.
-  std::optional<int> qp{};   ///< In place of `crf`: of P-frames, 0 to 51. I-frames are 3 lower, B-frames higher.
-  int gop = 250;             ///< The most frames from one IDR picture to the next.
-  int denoise = 0;           ///< Strength of the spatial filter, 0 (off) to 10.
+  std::optional<int>
+      qp{};         ///< In place of `crf`: of P-frames, 0 to 51. I-frames are 3 lower, B-frames higher.
+  int gop = 250;    ///< The most frames from one IDR picture to the next.
+  int denoise = 0;  ///< Strength of the spatial filter, 0 (off) to 10.
 
   int gpu = 0;  ///< The CUDA device that the GPU encoder runs on.
   /// A GPU that holds work and finishes none for this long has failed. Unset, it is 30 s; 600 s if emulated.

@@ -24,9 +24,9 @@ struct GpuInterval {
 
 /// Microseconds in each stage; empty for one that did not run. Frames of one launch share its time equally.
 struct StageTimes {
-  std::optional<double> filter_us{};       ///< Conversion, edge padding and denoising.
-  std::optional<double> cost_us{};         ///< The pyramid and its block search.
-  std::optional<double> reduce_us{};       ///< The sums behind scene cuts and PSNR.
+  std::optional<double> filter_us{};       ///< Conversion, edge padding, denoising and the temporal filter.
+  std::optional<double> cost_us{};         ///< The pyramid, its block search and the look-ahead.
+  std::optional<double> reduce_us{};       ///< The sums behind scene cuts, fades and PSNR.
   std::optional<double> decide_us{};       ///< Motion refinement and mode decision.
   std::optional<double> reconstruct_us{};  ///< Prediction, transform and quantisation.
   std::optional<double> deblock_us{};      ///< Deblocking and sub-pel interpolation.

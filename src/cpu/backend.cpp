@@ -94,8 +94,8 @@ class CpuBackend final : public Backend {
   [[nodiscard]] bool needs_polling() const override { return false; }
 
   std::unique_ptr<BackendStream> open(const VideoFormat& format, const Settings& settings,
-                                      int slots) override {
-    return std::make_unique<CpuStream>(format, settings, slots);
+                                      const Rings& rings) override {
+    return std::make_unique<CpuStream>(format, settings, rings.inputs);
   }
 
   [[nodiscard]] bool has_room(Phase /*phase*/) const override { return held_ <= kCapacity - kMaxBatchFrames; }

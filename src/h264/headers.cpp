@@ -1,121 +1,60 @@
 #include "h264/headers.hpp"
 
-#include <numeric>
+#include <algorithm>
 
-#include "geometry.hpp"
-#include "h264/level.hpp"
+#include "h264/parameter_sets.hpp"
 
 namespace vpipe::h264 {
 namespace {
 
 enum class NalType : std::uint8_t { slice = 1, idr_slice = 5, sps = 7, pps = 8 };
 
-constexpr int kLog2MaxFrameNum = 4;
-constexpr int kReferenceFrames = 1;
-
-void start_nal(NalType type, std::vector<std::uint8_t>& out) {
-  const int nal_ref_idc = type == NalType::slice ? 2 : 3;
+void start_nal(NalType type, int nal_ref_idc, std::vector<std::uint8_t>& out) {
   for (const int byte : {0, 0, 0, 1, nal_ref_idc << 5 | static_cast<int>(type)}) {
     out.push_back(static_cast<std::uint8_t>(byte));
   }
 }
 
-void write_aspect_ratio(Rational sar, BitWriter& out) {
-  const bool known = sar.num > 0 && sar.den > 0;
-  out.flag(known);
-  if (!known) return;
-  while (sar.num > 0xffff || sar.den > 0xffff || std::gcd(sar.num, sar.den) > 1) {
-    const int divisor = std::max(std::gcd(sar.num, sar.den), 2);
-    sar = {(sar.num - 1) / divisor + 1, (sar.den - 1) / divisor + 1};
+void write_lists(const PicturePlan& plan, int default_size, BitWriter& out) {  // with 7.3.3.1
+  const bool b = plan.type == PictureType::b;
+  const bool overrides = std::ssize(plan.lists[0]) != default_size || plan.lists[1].size() > 1;
+  out.flag(overrides);
+  for (int list = 0; overrides && list < (b ? 2 : 1); ++list) out.ue(plan.lists[list].size() - 1);
+  out.flag(plan.reorders_list);
+  if (plan.reorders_list) {
+    for (int age = 0; const Reference& reference : plan.lists[0]) {
+      out.ue(0);  // modification_of_pic_nums_idc: older than the last
+      out.ue(reference.age - age - 1);
+      age = reference.age;
+    }
+    out.ue(3);  // the end
   }
-  constexpr int kSquare = 1;
-  constexpr int kExtendedSar = 255;
-  out.u(8, sar.num == sar.den ? kSquare : kExtendedSar);
-  if (sar.num == sar.den) return;
-  out.u(16, sar.num);
-  out.u(16, sar.den);
+  if (b) out.flag(false);
 }
 
-void write_signal_type(const Color& color, BitWriter& out) {
-  const bool described = color.primaries != 2 || color.transfer != 2 || color.matrix != 2;
-  out.flag(described || color.full_range);
-  if (!described && !color.full_range) return;
-  out.u(3, 5);  // video_format: unspecified
-  out.flag(color.full_range);
-  out.flag(described);
-  if (!described) return;
-  for (const int code : {color.primaries, color.transfer, color.matrix}) out.u(8, code);
+void write_weights(const PicturePlan& plan, BitWriter& out) {  // 7.3.3.2
+  const Weights& weights = plan.weights;
+  for (int plane = 0; plane < 2; ++plane) out.ue(weights.used() ? Weights::kShift : 0);
+  for (std::size_t i = 0; i < plan.lists[0].size(); ++i) {
+    for (int plane = 0; plane < 3; ++plane) {
+      if (plane < 2) out.flag(weights.used());
+      if (!weights.used()) continue;
+      out.se(weights.scale);
+      out.se(plane == 0 ? weights.luma_offset : weights.chroma_offset());
+    }
+  }
 }
 
-void write_vui(const VideoFormat& format, BitWriter& out) {  // E.1.1
-  write_aspect_ratio(format.sample_aspect, out);
-  out.flag(false);  // overscan_info_present_flag
-  write_signal_type(format.color, out);
-  out.flag(format.color.centred_chroma);  // chroma_loc_info_present_flag
-  for (int field = 0; format.color.centred_chroma && field < 2; ++field) out.ue(1);
-  out.flag(true);  // timing_info_present_flag
-  out.u(32, format.frame_rate.den);
-  out.u(32, 2U * format.frame_rate.num);  // time_scale: a frame lasts two ticks
-  out.flag(false);                        // fixed_frame_rate_flag: the caller's timestamps may vary
-  out.u(3, 0);                            // no NAL HRD, VCL HRD or pic_struct
-  out.flag(true);                         // bitstream_restriction_flag
-  out.flag(true);                         // motion_vectors_over_pic_boundaries_flag
-  out.ue(0);                              // max_bytes_per_pic_denom: no limit
-  out.ue(0);                              // max_bits_per_mb_denom: no limit
-  out.ue(13);                             // log2_max_mv_length_horizontal
-  out.ue(11);                             // log2_max_mv_length_vertical
-  out.ue(0);                              // max_num_reorder_frames
-  out.ue(kReferenceFrames);               // max_dec_frame_buffering
-}
-
-void write_cropping(const Geometry& size, BitWriter& out) {
-  const int right = (size.coded_width() - size.width) / 2;
-  const int bottom = (size.coded_height() - size.height) / 2;
-  out.flag(right != 0 || bottom != 0);
-  if (right == 0 && bottom == 0) return;
-  for (const int offset : {0, right, 0, bottom}) out.ue(offset);
-}
-
-BitWriter sps(const VideoFormat& format) {  // 7.3.2.1.1
-  const Geometry size(format.width, format.height);
-  BitWriter out;
-  out.u(8, 66);    // profile_idc: Baseline
-  out.u(8, 0xc0);  // constraint_set0_flag and constraint_set1_flag: Constrained Baseline
-  out.u(8, choose_level(format).idc);
-  out.ue(0);  // seq_parameter_set_id
-  out.ue(kLog2MaxFrameNum - 4);
-  out.ue(2);  // pic_order_cnt_type: output order is decoding order
-  out.ue(kReferenceFrames);
-  out.flag(false);  // gaps_in_frame_num_value_allowed_flag
-  out.ue(size.mb_width - 1);
-  out.ue(size.mb_height - 1);
-  out.flag(true);  // frame_mbs_only_flag
-  out.flag(true);  // direct_8x8_inference_flag
-  write_cropping(size, out);
-  out.flag(true);  // vui_parameters_present_flag
-  write_vui(format, out);
-  out.trailing_bits();
-  return out;
-}
-
-BitWriter pps(int initial_qp) {  // 7.3.2.2
-  BitWriter out;
-  out.ue(0);        // pic_parameter_set_id
-  out.ue(0);        // seq_parameter_set_id
-  out.flag(false);  // entropy_coding_mode_flag: CAVLC
-  out.flag(false);  // bottom_field_pic_order_in_frame_present_flag
-  out.ue(0);        // num_slice_groups_minus1
-  out.ue(0);        // num_ref_idx_l0_default_active_minus1
-  out.ue(0);        // num_ref_idx_l1_default_active_minus1
-  out.u(3, 0);      // no weighted prediction
-  out.se(initial_qp - 26);
-  out.se(0);        // pic_init_qs_minus26
-  out.se(0);        // chroma_qp_index_offset
-  out.flag(false);  // deblocking_filter_control_present_flag: on, with no offsets
-  out.flag(false);  // constrained_intra_pred_flag
-  out.flag(false);  // redundant_pic_cnt_present_flag
-  out.trailing_bits();
-  return out;
+void write_marking(const PicturePlan& plan, bool sliding_window, BitWriter& out) {  // 7.3.3.3
+  if (plan.idr()) return out.u(2, 0);  // no_output_of_prior_pics_flag, long_term_reference_flag
+  const bool adaptive = !sliding_window && !plan.dropped.empty();
+  out.flag(adaptive);
+  if (!adaptive) return;
+  for (const Reference& reference : plan.dropped) {
+    out.ue(1);  // memory_management_control_operation: no longer a reference
+    out.ue(reference.age - 1);
+  }
+  out.ue(0);  // the end
 }
 
 }  // namespace
@@ -132,33 +71,42 @@ void append_escaped(std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t
   }
 }
 
-Headers::Headers(const VideoFormat& format, int initial_qp) : initial_qp_(initial_qp) {
-  start_nal(NalType::sps, idr_prefix_);
-  append_escaped(sps(format).bytes(), idr_prefix_);
-  start_nal(NalType::pps, idr_prefix_);
-  append_escaped(pps(initial_qp).bytes(), idr_prefix_);
-  start_nal(NalType::idr_slice, idr_prefix_);
-  start_nal(NalType::slice, p_prefix_);
+Headers::Headers(const VideoFormat& format, const CodingTools& tools) : tools_(tools) {
+  start_nal(NalType::sps, 3, idr_prefix_);
+  append_escaped(sps(format, tools).bytes(), idr_prefix_);
+  start_nal(NalType::pps, 3, idr_prefix_);
+  append_escaped(pps(tools).bytes(), idr_prefix_);
+  start_nal(NalType::idr_slice, 3, idr_prefix_);
+  start_nal(NalType::slice, 2, reference_prefix_);
+  start_nal(NalType::slice, 0, disposable_prefix_);
 }
 
 std::span<const std::uint8_t> Headers::prefix(const PicturePlan& plan) const {
-  return plan.idr ? idr_prefix_ : p_prefix_;
+  return plan.idr() ? idr_prefix_ : plan.is_reference ? reference_prefix_ : disposable_prefix_;
 }
 
 BitWriter Headers::slice_header(const PicturePlan& plan) const {  // 7.3.3
+  const bool b = plan.type == PictureType::b;
   BitWriter out;
-  out.ue(0);                 // first_mb_in_slice
-  out.ue(plan.idr ? 2 : 0);  // slice_type: I or P
-  out.ue(0);                 // pic_parameter_set_id
-  out.u(kLog2MaxFrameNum, plan.frames_since_idr % (1 << kLog2MaxFrameNum));
-  if (plan.idr) {
-    out.ue(plan.idr_pic_id);
-    out.u(2, 0);  // no_output_of_prior_pics_flag, long_term_reference_flag
-  } else {
-    out.u(3, 0);  // the default reference count, list and marking
-  }
-  out.se(plan.qp - initial_qp_);
+  out.ue(0);                           // first_mb_in_slice
+  out.ue(plan.idr() ? 2 : b ? 1 : 0);  // slice_type
+  out.ue(0);                           // pic_parameter_set_id
+  out.u(frame_num_bits(tools_), plan.frame_num);
+  if (plan.idr()) out.ue(plan.idr_pic_id);
+  if (tools_.bframes > 0) out.u(kOrderCountBits, 2U * plan.frames_since_idr);
+  if (b) out.flag(true);  // direct_spatial_mv_pred_flag
+  if (!plan.idr()) write_lists(plan, default_list_size(tools_), out);
+  if (plan.type == PictureType::p && tools_.weighted_prediction) write_weights(plan, out);
+  if (plan.is_reference) write_marking(plan, tools_.bframes == 0, out);
+  if (tools_.cabac && !plan.idr()) out.ue(0);  // cabac_init_idc
   return out;
+}
+
+int cabac_zero_words(std::int64_t bins, std::int64_t nal_bytes, int macroblocks) {
+  constexpr int kBinsForEachMacroblock = 8 * 384 / 32;
+  const std::int64_t least_bytes =
+      (3 * (bins - std::int64_t{kBinsForEachMacroblock} * macroblocks) + 31) / 32;
+  return static_cast<int>(std::max<std::int64_t>(least_bytes - nal_bytes + 2, 0) / 3);
 }
 
 }  // namespace vpipe::h264

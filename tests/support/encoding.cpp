@@ -5,8 +5,10 @@ namespace vpipe::test {
 void Encoded::add(const Packet& packet, const VideoFormat& format) {
   stream.insert(stream.end(), packet.data.begin(), packet.data.end());
   packets.push_back(packet);
-  if (packet.reconstruction)
-    reconstructions.push_back(packed(*packet.reconstruction, format.width, format.height));
+  if (!packet.reconstruction) return;
+  const auto frame = static_cast<std::size_t>(packet.stats.frame);
+  reconstructions.resize(std::max(reconstructions.size(), frame + 1));
+  reconstructions[frame] = packed(*packet.reconstruction, format.width, format.height);
 }
 
 Encoded run(Encoder& encoder, const Video& video, const std::function<Frame(std::size_t)>& frame) {
@@ -26,6 +28,25 @@ Encoded encode(const Video& video, Settings settings) {
   return run(encoder, video, [&](std::size_t i) {
     return Frame{video.picture(i), 10 * static_cast<std::int64_t>(i)};
   });
+}
+
+Settings random_settings(Random& random) {
+  const auto one_in = [&](int count) { return random.between(1, count) == 1; };
+  Settings settings;
+  settings.preset = static_cast<Preset>(random.between(0, 2));
+  settings.tune = static_cast<Tune>(random.between(0, 2));
+  settings.profile = one_in(2) ? Profile::high : one_in(2) ? Profile::main : Profile::baseline;
+  settings.low_latency = one_in(6);
+  settings.denoise = one_in(6) ? random.between(1, kMaxDenoise) : 0;
+  if (one_in(2)) settings.gop = random.between(1, 24);
+  if (one_in(3)) {
+    settings.qp = random.between(0, kMaxQp);
+  } else if (!one_in(8)) {
+    settings.crf = random.between(2, 2 * kMaxQp) / 2.0;
+  }
+  const bool reorders = settings.profile != Profile::baseline && !settings.low_latency && settings.gop > 1;
+  if (one_in(2)) settings.bframes = reorders ? random.between(0, kMaxBFrames) : 0;
+  return settings;
 }
 
 }  // namespace vpipe::test

@@ -10,8 +10,8 @@ namespace vpipe::test {
 /// Everything that came out of an encoder.
 struct Encoded {
   Bytes stream;
-  std::vector<Packet> packets;  ///< What these point to is gone.
-  std::vector<Bytes> reconstructions;
+  std::vector<Packet> packets;         ///< What these point to is gone.
+  std::vector<Bytes> reconstructions;  ///< In display order.
 
   void add(const Packet& packet, const VideoFormat& format);
 };
@@ -21,5 +21,8 @@ Encoded run(Encoder& encoder, const Video& video, const std::function<Frame(std:
 
 /// With the GPU encoder, from host memory; frame i has a pts of 10 i.
 Encoded encode(const Video& video, Settings settings);
+
+/// Any combination of the options that is allowed.
+Settings random_settings(Random& random);
 
 }  // namespace vpipe::test

@@ -54,6 +54,11 @@ int sample(Content content, int x, int y, int t, std::uint32_t seed, std::uint32
       return texture(4 * x + t * speed(0, 9), 4 * y + t * speed(1, 9), plane_seed);
     case Content::fast_motion:
       return texture(4 * x + t * speed(0, 200), 4 * y + t * speed(1, 200), plane_seed);
+    case Content::fade: {
+      const int black = plane_seed == seed ? 16 : 128;
+      const int lit = texture(4 * x + t * speed(0, 9), 4 * y + t * speed(1, 9), plane_seed);
+      return black + (lit - black) * std::abs(t % 24 - 12) / 12;
+    }
     default:
       return patchwork(x, y, t, plane_seed);
   }
@@ -91,6 +96,11 @@ Video make_video(Content content, int width, int height, int frames, std::uint32
     }
   }
   return video;
+}
+
+Video joined(Video first, const Video& second) {
+  first.frames.insert(first.frames.end(), second.frames.begin(), second.frames.end());
+  return first;
 }
 
 }  // namespace vpipe::test

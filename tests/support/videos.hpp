@@ -29,10 +29,13 @@ enum class Content {
   drift,        ///< A texture that moves by fractions of a sample.
   fast_motion,  ///< The same by tens of samples, so that vectors point outside the picture.
   patchwork,    ///< Small regions that each move their own way, stand still, or are replaced.
+  fade,         ///< The drifting texture, which dims to black in twelve frames and comes back.
 };
-inline constexpr int kContents = 6;
+inline constexpr int kContents = 7;
 
 [[nodiscard]] Video make_video(Content content, int width, int height, int frames, std::uint32_t seed);
+
+[[nodiscard]] Video joined(Video first, const Video& second);
 
 /// The same on every standard library, unlike its distributions.
 class Random {

@@ -18,7 +18,13 @@ Encoded check_conformance(const Video& video, const Settings& settings) {
         << std::string(encoded.stream.begin(), encoded.stream.end());
   }
   REQUIRE(encoded.reconstructions.size() == video.frames.size());
-  for (const auto decode : {decode_with_ffmpeg, decode_with_openh264}) {
+  std::vector judges{decode_with_ffmpeg};
+  if (!has_b_slices(encoded.stream)) {
+    judges.push_back(decode_with_openh264);
+  } else if (!why_not_nvdec(video.format.width, video.format.height)) {
+    judges.push_back(decode_with_nvdec);
+  }
+  for (const auto decode : judges) {
     std::size_t frame = 0;
     decode(encoded.stream, [&](const Bytes& picture) {
       const Bytes& expected = encoded.reconstructions.at(frame);
@@ -37,41 +43,60 @@ TEST_CASE("every QP, on every content", "[conformance]") {
   const int qp = GENERATE(range(0, kMaxQp + 1));
   const int content = GENERATE(range(0, kContents));
   CAPTURE(qp, content);
-  check_conformance(make_video(static_cast<Content>(content), 48, 32, 3, qp), {.qp = qp});
+  const Video video = make_video(static_cast<Content>(content), 48, 32, 3, qp);
+  check_conformance(video, {.qp = qp});
+  check_conformance(video, {.profile = (qp + content) % 2 == 0 ? Profile::baseline : Profile::high,
+                            .low_latency = true,
+                            .qp = qp});
 }
 
 TEST_CASE("the smallest sizes, and those round a macroblock's", "[conformance]") {
   const int width = GENERATE(2, 4, 14, 16, 18, 34);
   const int height = GENERATE(2, 6, 16, 18, 30);
   CAPTURE(width, height);
-  check_conformance(make_video(Content::patchwork, width, height, 3, width * height), {.qp = 20});
+  check_conformance(make_video(Content::patchwork, width, height, 3, width * height), {.crf = 20});
 }
 
-TEST_CASE("random sizes and settings", "[conformance]") {
-  const int seed = GENERATE(range(0, 48));
+TEST_CASE("random sizes, lengths and settings", "[conformance]") {
+  const int seed = GENERATE(range(0, 160));
   CAPTURE(seed);
   Random random(seed);
-  const int width = 2 * random.between(1, 130);
-  const int height = 2 * random.between(1, 70);
-  const Video video =
-      make_video(static_cast<Content>(seed % kContents), width, height, random.between(1, 6), seed);
-  check_conformance(video, {.qp = random.between(0, kMaxQp),
-                            .gop = random.between(1, 9),
-                            .denoise = std::max(random.between(-20, 10), 0)});
+  const int frames = seed < 40 ? 1 + seed / 2 : random.between(1, 40);
+  const int longest = 24 + 320 / (frames + 2);
+  const int width = 2 * random.between(1, longest);
+  const int height = 2 * random.between(1, longest * 2 / 3);
+  const auto scene = [&](int length) {
+    return make_video(static_cast<Content>(random.between(0, kContents - 1)), width, height, length,
+                      seed + length);
+  };
+  const int cut = seed % 3 == 0 ? random.between(1, frames) : frames;
+  const Video first = scene(cut);
+  const Video video = joined(first, scene(frames - cut));
+  check_conformance(video, random_settings(random));
 }
 
 TEST_CASE("long, wide and tall videos", "[conformance]") {
-  check_conformance(make_video(Content::patchwork, 32, 32, 40, 1),
-                    {.qp = 30});  // frame_num and the ring wrap
-  check_conformance(make_video(Content::fast_motion, 2200, 18, 3, 2), {.qp = 33});
-  check_conformance(make_video(Content::fast_motion, 18, 1200, 3, 3), {.qp = 33});
-  check_conformance(make_video(Content::patchwork, 416, 352, 3, 4),
-                    {.qp = 24});  // more macroblocks than a scan has threads
+  const Profile profile = GENERATE(Profile::baseline, Profile::high);
+  // frame_num, the order count and every ring wrap.
+  check_conformance(make_video(Content::patchwork, 48, 16, 300, 1), {.profile = profile, .gop = 1000});
+  check_conformance(make_video(Content::fast_motion, 2200, 18, 4, 2), {.profile = profile});
+  check_conformance(make_video(Content::fast_motion, 18, 1200, 4, 3), {.profile = profile, .qp = 33});
+  // More macroblocks than a scan has threads.
+  check_conformance(make_video(Content::patchwork, 416, 352, 3, 4), {.profile = profile});
+}
+
+TEST_CASE("every number of B-frames, with every preset's references", "[conformance]") {
+  const int bframes = GENERATE(range(0, kMaxBFrames + 1));
+  const auto preset = static_cast<Preset>(bframes % 3);
+  CAPTURE(bframes);
+  check_conformance(make_video(Content::drift, 48, 32, 2 * bframes + 6, bframes),
+                    {.preset = preset, .bframes = bframes});
 }
 
 TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[conformance]") {
   const Video video = make_video(Content::noise, 128, 96, 2, 5);
-  const Encoded encoded = check_conformance(video, {.qp = 0});
+  const Encoded encoded =
+      check_conformance(video, {.profile = GENERATE(Profile::baseline, Profile::high), .qp = 0});
   for (std::size_t i = 0; i < video.frames.size(); ++i) {
     CHECK(encoded.packets[i].data.size() <= 8 * 6 * 3200 / 8);
     Bytes expected = video.frames[i];
@@ -83,7 +108,8 @@ TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[confo
 TEST_CASE("start codes in the slice data are escaped", "[conformance]") {
   int escapes = 0;
   for (int seed = 0; seed < 5; ++seed) {
-    const Encoded encoded = check_conformance(make_video(Content::binary, 160, 96, 2, seed), {.qp = 12});
+    const Encoded encoded = check_conformance(make_video(Content::binary, 160, 96, 2, seed),
+                                              {.profile = Profile::baseline, .qp = 12});
     for (const auto unit : nal_units(encoded.stream)) {
       for (std::size_t i = 6; nal_type(unit) <= 5 && i < unit.size(); ++i) {
         if (unit[i - 2] != 0 || unit[i - 1] != 0) continue;

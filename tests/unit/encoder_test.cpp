@@ -17,11 +17,6 @@ std::string types_of(const Encoded& encoded) {
   return types;
 }
 
-Video joined(Video first, const Video& second) {
-  first.frames.insert(first.frames.end(), second.frames.begin(), second.frames.end());
-  return first;
-}
-
 /// Encodes nothing, and hands back as its reconstruction what the CPU stages gave it.
 class Echo final : public Codec {
  public:

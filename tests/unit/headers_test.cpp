@@ -13,7 +13,7 @@ namespace {
 class Sps {
  public:
   explicit Sps(const VideoFormat& format) {
-    const Headers headers(format, 26);
+    const Headers headers(format, CodingTools({.profile = Profile::baseline}));
     for (int zeros = 0; const std::uint8_t byte : test::nal_units(headers.prefix({}))[0].subspan(5)) {
       if (zeros != 2 || byte != 3) bytes_.push_back(byte);
       zeros = byte == 0 ? zeros + 1 : 0;

@@ -57,6 +57,16 @@ inline std::uint32_t ballot(bool vote) {
   });
 }
 
+inline std::uint32_t match(int value) {
+  return emulator::meet_warp(value, 0, [](const Lanes& values, const Lanes&, Lanes& results) {
+    for (int i = 0; i < 32; ++i) {
+      std::uint32_t mask = 0;
+      for (int k = 0; k < 32; ++k) mask |= (values[k] == values[i] ? 1U : 0U) << k;
+      results[i] = static_cast<int>(mask);
+    }
+  });
+}
+
 inline int shuffle(int value, int lane) {
   return emulator::meet_warp(value, lane, [](const Lanes& values, const Lanes& lanes, Lanes& results) {
     for (int i = 0; i < 32; ++i) results[i] = values[lanes[i] & 31];
@@ -84,9 +94,20 @@ inline std::uint32_t warp_min(std::uint32_t value) {
       });
 }
 
-inline int warp_inclusive_sum(int value) {
+template <int kLanes>
+int group_max(int value) {
   return emulator::meet_warp(value, 0, [](const Lanes& values, const Lanes&, Lanes& results) {
-    std::partial_sum(values.begin(), values.end(), results.begin());
+    for (int i = 0; i < 32; i += kLanes)
+      std::fill_n(results.begin() + i, kLanes,
+                  *std::max_element(values.begin() + i, values.begin() + i + kLanes));
+  });
+}
+
+template <int kLanes>
+int group_inclusive_sum(int value) {
+  return emulator::meet_warp(value, 0, [](const Lanes& values, const Lanes&, Lanes& results) {
+    for (int i = 0; i < 32; i += kLanes)
+      std::partial_sum(values.begin() + i, values.begin() + i + kLanes, results.begin() + i);
   });
 }
 

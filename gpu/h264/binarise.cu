@@ -1,0 +1,61 @@
+// The bins of every macroblock at once, into the picture's pool in whatever order they finish.
+
+#include "h264/binarise.cuh"
+
+#include "h264/encode.hpp"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+struct Binarise : WarpPerMacroblock {
+  static constexpr int kMinBlocks = 8;
+  using Shared = Binariser[kWarpsPerBlock];
+
+  static constexpr int blocks(const PictureJob& job) {
+    return job.cabac ? WarpPerMacroblock::blocks(job) : 0;
+  }
+
+  /// A skipped macroblock has a place of its own at the start of the pool, and needs no atomic.
+  static constexpr int kSkipBins = 2;
+
+  static VPIPE_DEVICE void write_skip(const MacroblockLayer& mb) {
+    const PictureJob& job = mb.job;
+    Bin* const first = job.bins + kSkipBins * mb.site.index;
+    HeaderBins<BinWriter> bins{mb, {first}};
+    bins.start();
+    job.bin_ranges[mb.site.index] = {kSkipBins * mb.site.index,
+                                     static_cast<std::int16_t>(bins.out.next - first), 0};
+  }
+
+  /// -1 if there is no room.
+  static VPIPE_DEVICE int take_from_pool(const PictureJob& job, int count, int merged) {
+    if (merged != 0) simt::atomic_add(&job.totals->merged_bins, merged);
+    const int first = kSkipBins * job.size.macroblocks() + simt::atomic_add(&job.totals->pooled_bins, count);
+    return first + count <= max_pooled_bins(job.size) ? first : -1;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
+    const int index = block * kWarpsPerBlock + warp();
+    if (index >= job.size.macroblocks()) return;
+    const MacroblockLayer mb(job, index);
+    if (mb.inter.skipped) {
+      if (lane() == 0) write_skip(mb);
+      return;
+    }
+    shared[warp()].run(mb, [&](int count, int merged) {
+      const int first = simt::shuffle(lane() == 0 ? take_from_pool(job, count, merged) : 0, 0);
+      if (lane() == 0)
+        job.bin_ranges[index] = {first, static_cast<std::int16_t>(count), mb.header.kind == MbKind::pcm};
+      return first < 0 ? nullptr : job.bins + first;
+    });
+  }
+};
+
+}  // namespace
+
+void binarise(const Pictures& pictures) {
+  launch(Binarise{}, &StageTimes::entropy_us, pictures);
+}
+
+}  // namespace vpipe::gpu

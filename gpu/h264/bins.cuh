@@ -1,0 +1,60 @@
+#pragma once
+
+// The steps of the arithmetic coder, between the kernel that makes them and the one that codes them. A `Bin`
+// is its context over its value, or a count of bypass bins over their values.
+
+#include "h264/bits.cuh"
+#include "h264/cabac_tables.cuh"
+#include "h264/picture_job.hpp"
+
+namespace vpipe::gpu {
+
+/// One more context, which stays in state 63: that is how a terminate bin of 0 is coded.
+inline constexpr int kTerminate = kContexts;
+
+inline constexpr int kBypassCountShift = 10;
+inline constexpr int kMaxBypassRun = 8;
+
+constexpr bool is_bypass(int bin) {
+  return bin >= 1 << kBypassCountShift;
+}
+
+/// Each level takes at most two bins of the map, 14 of its prefix and three runs of bypass bins.
+inline constexpr int kMaxMacroblockBins = 384 * 19 + 512;
+
+struct BinCounter {
+  int count = 0;
+  int merged = 0;  ///< How many more bins than `Bin`s there are.
+
+  VPIPE_DEVICE void put(int /*context*/, bool /*value*/) { ++count; }
+
+  VPIPE_DEVICE void bypass(Code code) {
+    count += divide_up(code.length, kMaxBypassRun);
+    merged += code.length - divide_up(code.length, kMaxBypassRun);
+  }
+};
+
+struct BinWriter {
+  Bin* next;
+
+  VPIPE_DEVICE void put(int context, bool value) { *next++ = 2 * context + (value ? 1 : 0); }
+
+  VPIPE_DEVICE void bypass(Code code) {
+    for (int rest = code.length; rest > 0;) {
+      const int run = minimum(rest, kMaxBypassRun);
+      rest -= run;
+      *next++ = run << kBypassCountShift | (code.value >> rest & ((1 << run) - 1));
+    }
+  }
+};
+
+/// 9.3.2.3: if `excess` is not negative, its Exp-Golomb code of order `k`; and then a sign.
+VPIPE_DEVICE Code suffix_and_sign(int excess, int k, bool negative) {
+  const std::uint32_t sign = negative ? 1 : 0;
+  if (excess < 0) return {sign, 1};
+  const int bits = highest_bit(excess + (1 << k));
+  const std::uint32_t ones = (1U << (bits - k)) - 1;
+  return {(ones << (bits + 1) | (excess + (1 << k) - (1 << bits))) << 1 | sign, 2 * bits - k + 2};
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,130 @@
+#pragma once
+
+// The probability state that each bin meets (9.3.1.1, 9.3.4.2). Contexts do not depend on each other, so a
+// tile's bins are sorted by context, and a thread follows each one, four bins to a step.
+
+#include "common/block_scan.cuh"
+#include "h264/bins.cuh"
+
+namespace vpipe::gpu {
+
+inline constexpr int kCoderThreads = 512;
+inline constexpr int kTileBins = 8192;
+static_assert(kTileBins >= kMaxMacroblockBins && kCoderThreads > kContexts);
+
+/// A state is pStateIdx over valMPS. By state and four bins, the first lowest: a byte for the state after
+/// each.
+struct StateSteps {
+  Word after[128][16];
+};
+
+constexpr StateSteps all_state_steps() {
+  StateSteps steps{};
+  for (int i = 0; i < 128 * 16; ++i) {
+    int index = i / 32;
+    int most_probable = i / 16 % 2;
+    for (int k = 0; k < 4; ++k) {
+      const bool expected = (i >> k & 1) == most_probable;
+      if (!expected && index == 0) most_probable ^= 1;
+      index = expected ? maximum(index, minimum(index + 1, 62)) : state_after_lps(index);
+      steps.after[i / 16][i % 16] |= static_cast<Word>(2 * index + most_probable) << 8 * k;
+    }
+  }
+  return steps;
+}
+
+VPIPE_TABLE StateSteps kStateSteps = all_state_steps();
+
+/// Of this thread's context.
+VPIPE_DEVICE int initial_state(bool intra_slice, int qp) {
+  const std::int8_t* pair = kContextInit[intra_slice ? 0 : 1][minimum(simt::thread(), kContexts - 1)];
+  const int state = clamp((pair[0] * qp >> 4) + pair[1], 1, 126);
+  return state <= 63 ? 2 * (63 - state) : 2 * (state - 64) + 1;
+}
+
+/// This struct is its shared memory.
+struct StateResolver {
+  static constexpr int kWarps = kCoderThreads / 32;
+  static constexpr int kRounds = kTileBins / kCoderThreads;
+
+  std::uint16_t places[kWarps]
+                      [kContexts + 1];  ///< First how many bins each warp has, and then where they go.
+  alignas(4) std::uint8_t sorted[kTileBins + 4 * kContexts];
+  BlockScan<int, kCoderThreads> scan;
+
+  /// Block-wide. Turns each of `count` bins that has a context into its pStateIdx over whether it is the less
+  /// probable value. `state` is that of this thread's context, before and after.
+  VPIPE_DEVICE void run(Bin* bins, int count, int& state) {
+    const int rounds = divide_up(count, kCoderThreads);
+    const int first = 32 * rounds * warp() + lane();
+    std::uint16_t* const own_places = places[warp()];
+    for (int i = lane(); i < kContexts; i += 32) own_places[i] = 0;
+    int ranks[kRounds];
+    const auto for_own_bins = [&](auto visit) {
+#pragma unroll
+      for (int round = 0; round < kRounds; ++round) {
+        const int i = first + 32 * round;
+        if (round < rounds) visit(i, i < count ? bins[i] : 0xffff, ranks[round]);
+      }
+    };
+    for_own_bins([&](int, int bin, int& rank) { rank = count_in(own_places, minimum(bin / 2, kContexts)); });
+    simt::sync_block();
+    const Chain chain = place_chains();
+    simt::sync_block();
+    for_own_bins([&](int, int bin, int& rank) {
+      if (bin / 2 < kContexts) sorted[rank += own_places[bin / 2]] = bin % 2;
+    });
+    simt::sync_block();
+    follow(chain, state);
+    simt::sync_block();
+    for_own_bins([&](int i, int bin, int rank) {
+      if (!is_bypass(bin)) bins[i] = bin / 2 == kTerminate ? 2 * 63 : sorted[rank];
+    });
+    simt::sync_block();
+  }
+
+ private:
+  struct Chain {
+    int first;
+    int count;
+  };
+
+  /// Warp-wide. Returns how many of the warp's earlier bins have this one's context.
+  static VPIPE_DEVICE int count_in(std::uint16_t* counts, int context) {
+    const std::uint32_t peers = simt::match(context);
+    simt::sync_warp();
+    const int rank = counts[context] + simt::population(peers & ((1U << lane()) - 1));
+    simt::sync_warp();
+    if (peers >> lane() == 1) counts[context] = rank + 1;
+    return rank;
+  }
+
+  /// Gives each context whole words.
+  VPIPE_DEVICE Chain place_chains() {
+    const int context = simt::thread();
+    int count = 0;
+    for (int i = 0; i < kWarps && context < kContexts; ++i) count += places[i][context];
+    const Chain chain{scan((count + 3) & ~3, Add{}).before, count};
+    for (int i = 0, next = chain.first; i < kWarps && count > 0; ++i) {
+      const int own = places[i][context];
+      places[i][context] = next;
+      next += own;
+    }
+    return chain;
+  }
+
+  VPIPE_DEVICE void follow(Chain chain, int& state) {
+    Word* words = &word_at(sorted + chain.first);
+    Word after = 0;
+#pragma unroll 4
+    for (int i = 0; 4 * i < chain.count; ++i) {
+      const Word values = words[i] & 0x01010101;
+      after = kStateSteps.after[state][values * 0x01020408 >> 24];
+      words[i] = (after << 8 | state) ^ values;
+      state = static_cast<int>(after >> 24);
+    }
+    if (chain.count > 0) state = sample_of(after, (chain.count - 1) % 4);
+  }
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,44 @@
+// 7.4.5: a macroblock that sends no mb_qp_delta has the QP of the one before, and deblocking uses that.
+
+#include "common/block_scan.cuh"
+#include "common/samples.cuh"
+#include "h264/encode.hpp"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+struct InheritQp {
+  static constexpr int kThreads = 512;
+  static constexpr int kMinBlocks = 2;
+  using Shared = BlockScan<int, kThreads>;
+
+  static constexpr int blocks(const PictureJob& job) {
+    return job.qps == nullptr ? 0 : divide_up(job.size.macroblocks(), kThreads);
+  }
+
+  /// `index` + 1 if that macroblock sends its QP, else 0. It does not read what other blocks write.
+  static VPIPE_DEVICE int sender(const PictureJob& job, int index) {
+    return index < job.size.macroblocks() && job.macroblocks[index].header.sends_qp() ? index + 1 : 0;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& scan) const {
+    const int index = block * kThreads + simt::thread();
+    int earlier = 0;
+#pragma unroll 4
+    for (int i = simt::thread(); i < block * kThreads; i += kThreads)
+      earlier = maximum(earlier, sender(job, i));
+    const int own = sender(job, index);
+    const int last = maximum(scan(earlier, Maximum{}).total, scan(own, Maximum{}).before);
+    if (own == 0 && index < job.size.macroblocks())
+      job.macroblocks[index].header.qp = last == 0 ? job.slice_qp() : job.qps[last - 1];
+  }
+};
+
+}  // namespace
+
+void inherit_qp(const Pictures& pictures) {
+  launch(InheritQp{}, &StageTimes::deblock_us, pictures);
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,107 @@
+#pragma once
+
+// One macroblock's turn: it tries what its neighbours now hold and predict, and chooses again.
+
+#include "h264/mode_decision.cuh"
+#include "h264/motion_search.cuh"
+
+namespace vpipe::gpu {
+
+/// Every call is warp-wide. This struct is its shared memory.
+template <int kLists>
+struct MotionChooser {
+  using Tried = Vectors<kLists>;
+
+  Neighbourhood<kLists> around;
+  typename Candidates<kLists>::Table table;
+
+  static VPIPE_DEVICE SearchState<kLists>& state_of(const PictureJob& job, const Site& site) {
+    return static_cast<SearchState<kLists>*>(job.searches)[site.index];
+  }
+
+  /// Whether a quadrant on the rim, or the first of the macroblock below and to the left, is not as `seen`.
+  VPIPE_DEVICE bool differs_from(const Tried& seen) const {
+    constexpr std::uint32_t kLanes = 0b00011010'00100100'00100100'00111100;
+    return any((kLanes >> lane() & 1) != 0 && seen != around.lane_cell());
+  }
+
+  /// The macroblock's first turn, in which it also searches.
+  VPIPE_DEVICE FieldEntry search(const PictureJob& job, const Site& site, const FieldEntry* field, int share,
+                                 IntegerSearch& integer_search) {
+    const Matcher<kLists> matcher(job, site);
+    Candidates<kLists> candidates(table);
+    const Tried guess = first_guess(job, site, matcher);
+    candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still)), matcher);
+    Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
+    return decide(job, site, field, share, matcher, candidates);
+  }
+
+  VPIPE_DEVICE FieldEntry choose_again(const PictureJob& job, const Site& site, const FieldEntry* field,
+                                       int share) {
+    const Matcher<kLists> matcher(job, site);
+    Candidates<kLists> candidates(table);
+    candidates.load(state_of(job, site));
+    candidates.make_room(6);
+    candidates.add(from_neighbours(matcher.still), matcher);
+    return decide(job, site, field, share, matcher, candidates);
+  }
+
+ private:
+  /// For some of the lanes: what is inferred or predicted, and what the quadrants that touch the macroblock
+  /// hold.
+  VPIPE_DEVICE Tried from_neighbours(int still) const {
+    if (lane() == 0) return around.inferred(still);
+    if (lane() == 1 || (kLists == 2 && lane() >= 6 && lane() < 8)) {
+      const Tried predicted = Tried::of([&](int list) { return around.whole(list).median(0); });
+      return select(lane() == 1, predicted, predicted.only(lane() % 2));
+    }
+    const auto [x, y] = LaneCell{};
+    const bool touches =
+        x == 0 || x == 1 || ((x == -1 || x == 2) && (y == 0 || y == 1)) || (x == 2 && y == -1);
+    return select(touches, around.lane_cell(), Tried::none());
+  }
+
+  /// For lanes that `from_neighbours` leaves free: no motion, and what the analysis or the look-ahead found.
+  static VPIPE_DEVICE Tried first_guess(const PictureJob& job, const Site& site,
+                                        const Matcher<kLists>& matcher) {
+    if (lane() == 31) return {};
+    if (job.leads == nullptr) {
+      const Displacement coarse = job.costs[site.index].vector;  // in samples of half size
+      return Tried::of([&](int) {
+        return lane() == 30 ? matcher.legal(8 * coarse.x, 8 * coarse.y) : MotionVector::none();
+      });
+    }
+    // The macroblock's own cells hold the whole's. The integer search takes the place of the quadrants'.
+    const int quadrant = lane() - (lane() < 26 ? 24 : 27);
+    if (!job.effort.integer_search || lane() < 24 || (lane() >= 26 && lane() < 29)) return Tried::none();
+    return Tried::of([&](int list) {
+      const MotionVector vector = job.leads[site.index].quadrants[list][quadrant];
+      return matcher.legal(vector.x(), vector.y());
+    });
+  }
+
+  /// How many of the eight macroblocks round this one are intra.
+  VPIPE_DEVICE int intra_neighbours() const {
+    constexpr std::uint32_t kOneQuadrantOfEach = 0b00101100'00000000'00100100'00101100;
+    return simt::population(simt::ballot(around.lane_cell() == Tried::none()) & kOneQuadrantOfEach);
+  }
+
+  VPIPE_DEVICE FieldEntry decide(const PictureJob& job, const Site& site, const FieldEntry* field, int share,
+                                 const Matcher<kLists>& matcher, const Candidates<kLists>& candidates) const {
+    const auto successor = [&](bool exists, int offset) {
+      return exists ? Successor{field[site.index + offset].skip_gain,
+                                kLists == 2 ? job.still(site.index + offset) : 0}
+                    : Successor{};
+    };
+    const bool below = site.y + 1 < job.size.mb_height;
+    const Successors next{successor(site.x + 1 < job.size.mb_width, 1), successor(below, job.size.mb_width),
+                          successor(below && site.x > 0, job.size.mb_width - 1), share};
+    const IntraEstimate intra = job.intra_estimates[site.index];
+    candidates.save(state_of(job, site));
+    const int chain = intra_neighbours() * (intra.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters);
+    return ModeDecision<kLists>(candidates, around, matcher, next)
+        .decide(intra.cost + matcher.model.price(chain));
+  }
+};
+
+}  // namespace vpipe::gpu

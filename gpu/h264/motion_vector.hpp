@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+
+namespace vpipe::gpu {
+
+/// In quarter samples, with its refIdx. Values past every level's range stand for a list that is not used,
+/// and for a neighbour outside the picture.
+struct MotionVector {
+  /// In the low half, x over two bits of flags; in the high half, y.
+  std::uint32_t halves;
+
+  static constexpr std::uint32_t kReference = 1;
+  /// Only on a direct prediction, before it is applied: the vector is 0 in the quadrants that are still.
+  static constexpr std::uint32_t kUnlessStill = 2;
+  static constexpr std::uint32_t kFlags = 3;
+
+  static constexpr MotionVector of(int x, int y, int reference = 0) {
+    return {((4 * x + reference) & 0xffffU) | static_cast<std::uint32_t>(y) << 16};
+  }
+  static constexpr MotionVector none() { return {0x80000000}; }
+  static constexpr MotionVector outside() { return {0x80000004}; }
+  /// Neither of those, nor a vector: what is not known yet.
+  static constexpr MotionVector pending() { return {0x80000008}; }
+
+  [[nodiscard]] constexpr int x() const { return static_cast<std::int16_t>(halves) >> 2; }
+  [[nodiscard]] constexpr int y() const { return static_cast<int>(halves) >> 16; }
+  /// 0 if it is not used.
+  [[nodiscard]] constexpr int reference() const { return static_cast<int>(halves & kReference); }
+  [[nodiscard]] constexpr bool used() const {
+    return static_cast<int>(halves) > static_cast<int>(pending().halves);
+  }
+  [[nodiscard]] constexpr bool uses(int index) const { return used() && reference() == index; }
+  constexpr bool operator==(MotionVector other) const { return halves == other.halves; }
+  constexpr bool operator!=(MotionVector other) const { return halves != other.halves; }
+};
+
+/// One block's prediction: `kLists` is 1 in a P picture and 2 in a B picture. An intra block uses no list.
+template <int kLists>
+struct alignas(4 * kLists) Vectors {
+  MotionVector list[kLists];
+
+  template <class Make>
+  static constexpr Vectors of(Make make) {
+    Vectors vectors{};
+    for (int i = 0; i < kLists; ++i) vectors.list[i] = make(i);
+    return vectors;
+  }
+  static constexpr Vectors none() {
+    return of([](int) { return MotionVector::none(); });
+  }
+
+  [[nodiscard]] constexpr bool inter() const { return list[0].used() || list[kLists - 1].used(); }
+  [[nodiscard]] constexpr bool both() const {
+    return kLists == 2 && list[0].used() && list[kLists - 1].used();
+  }
+  /// List `index` alone.
+  [[nodiscard]] constexpr Vectors only(int index) const {
+    return of([&](int i) { return i == index ? list[i] : MotionVector::none(); });
+  }
+
+  [[nodiscard]] constexpr bool depends_on_stillness() const {
+    return kLists == 2 && ((list[0].halves | list[kLists - 1].halves) & MotionVector::kUnlessStill) != 0;
+  }
+  [[nodiscard]] constexpr Vectors applied(bool still) const {
+    if (kLists == 1) return *this;
+    return of([&](int i) {
+      const bool zero = still && (list[i].halves & MotionVector::kUnlessStill) != 0;
+      return MotionVector{zero ? 0 : list[i].halves & ~MotionVector::kUnlessStill};
+    });
+  }
+
+  constexpr bool operator==(const Vectors& other) const {
+    return list[0] == other.list[0] && list[kLists - 1] == other.list[kLists - 1];
+  }
+  constexpr bool operator!=(const Vectors& other) const { return !(*this == other); }
+};
+
+/// In each list, a vector for each 8x8 quadrant, in raster order. The partitions follow from which are equal.
+struct alignas(16) Motion {
+  MotionVector lists[2][4];
+
+  template <int kLists>
+  static constexpr Motion all(const Vectors<kLists>& vectors) {
+    Motion motion{};
+    for (int quadrant = 0; quadrant < 4; ++quadrant) motion.set(quadrant, vectors);
+    return motion;
+  }
+  static constexpr Motion intra() { return all(Vectors<2>::none()); }
+
+  template <int kLists>
+  [[nodiscard]] constexpr Vectors<kLists> at(int quadrant) const {
+    return Vectors<kLists>::of([&](int list) { return lists[list][quadrant]; });
+  }
+
+  template <int kLists>
+  constexpr void set(int quadrant, const Vectors<kLists>& vectors) {
+    lists[0][quadrant] = vectors.list[0];
+    lists[1][quadrant] = kLists == 2 ? vectors.list[kLists - 1] : MotionVector::none();
+  }
+};
+
+/// In the order of a P picture's mb_type.
+enum class Shape : std::uint8_t { p16x16, p16x8, p8x16, p8x8 };
+
+constexpr int partition_count(Shape shape) {
+  return shape == Shape::p16x16 ? 1 : shape == Shape::p8x8 ? 4 : 2;
+}
+
+/// Bit i is set if quadrant i is in the partition.
+constexpr int quadrants_of(Shape shape, int partition) {
+  return shape == Shape::p16x16  ? 15
+         : shape == Shape::p16x8 ? 3 << 2 * partition
+         : shape == Shape::p8x16 ? 5 << partition
+                                 : 1 << partition;
+}
+
+constexpr int first_quadrant(Shape shape, int partition) {
+  return shape == Shape::p16x8 ? 2 * partition : partition;
+}
+
+constexpr int partition_of(Shape shape, int quadrant) {
+  return shape == Shape::p16x16  ? 0
+         : shape == Shape::p16x8 ? quadrant / 2
+         : shape == Shape::p8x16 ? quadrant % 2
+                                 : quadrant;
+}
+
+/// The largest partitions that describe `motion`.
+template <int kLists>
+constexpr Shape shape_of(const Motion& motion) {
+  const auto same = [&](int a, int b) { return motion.at<kLists>(a) == motion.at<kLists>(b); };
+  const bool rows = same(0, 1) && same(2, 3);
+  const bool columns = same(0, 2) && same(1, 3);
+  return rows ? (columns ? Shape::p16x16 : Shape::p16x8) : (columns ? Shape::p8x16 : Shape::p8x8);
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,61 @@
+#pragma once
+
+// The stages between a frame's plan and its encoding. Each is in the file of its name.
+
+#include <cstdint>
+
+#include "fade.hpp"
+#include "look_ahead/frame_ring.hpp"
+#include "runtime/launch.hpp"
+
+namespace vpipe::gpu {
+
+struct LookJob {
+  FrameRing frames;
+  int offsets[2];  ///< Of the nearest reference in each list; 0 if there is none.
+  int layer;
+  int qp;
+  bool spreads;
+  BrightnessSums* brightness;  ///< Null if fades are not looked for.
+
+  [[nodiscard]] constexpr int lists() const { return offsets[1] != 0 ? 2 : offsets[0] != 0 ? 1 : 0; }
+};
+
+void match_references(const Launch<LookJob>& frames);
+void spread_worth(const Launch<LookJob>& frames);
+void sum_brightness(const Launch<LookJob>& frames);
+
+/// For whole groups.
+inline void look(const Launch<LookJob>& frames) {
+  match_references(frames);
+  spread_worth(frames);
+  sum_brightness(frames);
+}
+
+/// The members without a comment are `PicturePlan`'s and `CodingTools`'.
+struct PrepareJob {
+  FrameRing frames;
+  int qp;
+  bool inherited;  ///< Whether its QPs fall by what other pictures take over.
+  bool anchor;
+  std::uint64_t later_anchors;
+  int aq_strength;
+  std::int16_t* exact_qps;  ///< In 256ths.
+  std::uint8_t* qps;        ///< See `PictureJob`. Null if all are the same.
+  int filter_strength;
+  int filter_frames[2];
+  Yuv filtered;
+
+  [[nodiscard]] constexpr bool filters() const { return filter_frames[0] + filter_frames[1] > 0; }
+};
+
+void map_qps(const Launch<PrepareJob>& pictures);
+void filter_in_time(const Launch<PrepareJob>& pictures);
+
+/// Once the frames in a picture's look-ahead have been looked at.
+inline void prepare_sources(const Launch<PrepareJob>& pictures) {
+  map_qps(pictures);
+  filter_in_time(pictures);
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,119 @@
+// Each macroblock's QP: lower where other pictures inherit its error, and where a smooth area would show it.
+
+#include "common/block_scan.cuh"
+#include "fixed_point.hpp"
+#include "look_ahead/aligner.cuh"
+#include "look_ahead/look_ahead.hpp"
+#include "look_ahead/tuning.hpp"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+/// How many times the macroblock's error is seen, in 256ths. An anchor's is followed through the later
+/// anchors.
+VPIPE_DEVICE int worth_of(const PrepareJob& job, const Site& site) {
+  constexpr int kMost = 1 << 18;
+  const FrameRing& frames = job.frames;
+  int x = 64 * site.x + 32;  // in quarter samples
+  int y = 64 * site.y + 32;
+  int worth = 0;
+  int share = 1 << 12;  // Of the error that has come this far.
+  const auto add = [&](int seen) {
+    worth = minimum(worth + ((minimum(seen, 1 << 16) * share + 2048) >> 12), kMost);
+  };
+  for (int offset = 0;;) {
+    const Inflow& inflow = frames.inflows(offset)[macroblock_at(frames.size, x >> 2, y >> 2)];
+    add(256 + inflow.from_before);
+    // Past the last anchor, the sums may still be growing.
+    if (job.anchor && job.later_anchors >> offset == 0) break;
+    add(inflow.from_after);
+    share = minimum(share * minimum(inflow.carried, 1 << 12) >> 8, 1 << 14);
+    if (!job.anchor || share == 0) break;
+    offset += 1 + lowest_bit(static_cast<std::uint32_t>(job.later_anchors >> offset));
+    const MotionVector back = frames.leads(offset)[macroblock_at(frames.size, x >> 2, y >> 2)].whole[0];
+    x -= back.x();
+    y -= back.y();
+  }
+  return worth;
+}
+
+/// log2 of the harmonic mean of the quadrants' variances, in 256ths: the smoothest shows the error.
+VPIPE_DEVICE int activity_of(const Image& luma, const Site& site) {
+  int sums[4] = {};
+  int squares[4] = {};
+#pragma unroll
+  for (int y = 0; y < 16; ++y) {
+    const auto row = word_at<Words4>(luma.at(16 * site.x, 16 * site.y + y));
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int quadrant = y / 8 * 2 + i / 2;
+      sums[quadrant] = add_samples(row.word[i], sums[quadrant]);
+      squares[quadrant] = simt::add_squared_error(row.word[i], 0, squares[quadrant]);
+    }
+  }
+  int inverses = 0;
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    inverses += (1 << 28) / (squares[i] - (sums[i] * sums[i] >> 6) + 64 * kAqFloorVariance);
+  return 256 * 24 - log2_in_256ths(inverses);
+}
+
+struct MapQps {
+  static constexpr int kThreads = 128;
+  static constexpr int kMinBlocks = 4;
+  using Shared = NoSharedMemory;
+
+  static constexpr int blocks(const PrepareJob& job) {
+    return job.qps == nullptr ? 0 : divide_up(job.frames.size.macroblocks(), kThreads);
+  }
+
+  VPIPE_DEVICE void run(const PrepareJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index >= job.frames.size.macroblocks()) return;
+    const Site site = Site::at(index, job.frames.size);
+    int qp = job.qp;
+    if (job.inherited) qp -= kWorthStrength * (log2_in_256ths(worth_of(job, site)) - 256 * 8) >> 8;
+    if (job.aq_strength != 0)
+      qp += job.aq_strength *
+                (activity_of(job.frames.source(0).luma, site) - log2_in_256ths(kAqNeutralVariance)) >>
+            8;
+    job.exact_qps[index] = static_cast<std::int16_t>(clamp(qp, 0, 256 * 51));
+  }
+};
+
+/// A thread takes a row. The slice's QP is the mean.
+struct RoundQps : LeavesGpuIdle {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 1;
+  using Shared = BlockScan<int, kThreads>;
+
+  static constexpr int blocks(const PrepareJob& job) { return job.qps == nullptr ? 0 : 1; }
+
+  VPIPE_DEVICE void run(const PrepareJob& job, int /*block*/, Shared& scan) const {
+    const Geometry size = job.frames.size;
+    const std::int16_t* __restrict__ exact = job.exact_qps;
+    std::uint8_t* __restrict__ qps = job.qps;
+    int sum = 0;
+    for (int y = simt::thread(); y < size.mb_height; y += kThreads) {
+      int qp = -kQpHysteresis;
+#pragma unroll 8
+      for (int i = y * size.mb_width; i < (y + 1) * size.mb_width; ++i) {
+        if (absolute(exact[i] - 256 * qp) > kQpHysteresis) qp = (exact[i] + 128) >> 8;
+        qps[i] = qp;
+        sum += qp;
+      }
+    }
+    const int total = scan(sum, Add{}).total;
+    if (simt::thread() == 0) qps[size.macroblocks()] = (total + size.macroblocks() / 2) / size.macroblocks();
+  }
+};
+
+}  // namespace
+
+void map_qps(const Launch<PrepareJob>& pictures) {
+  launch(MapQps{}, &StageTimes::cost_us, pictures);
+  launch(RoundQps{}, &StageTimes::cost_us, pictures);
+}
+
+}  // namespace vpipe::gpu

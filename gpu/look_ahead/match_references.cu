@@ -1,0 +1,193 @@
+// Matches each macroblock with its nearest references, which may be many frames away. The block search's
+// vectors, chained from frame to frame, say where to look.
+
+#include "h264/cost_model.cuh"
+#include "h264/motion_compensation.cuh"
+#include "look_ahead/aligner.cuh"
+#include "look_ahead/look_ahead.hpp"
+#include "look_ahead/tuning.hpp"
+#include "runtime/kernel.cuh"
+#include "stages/block_match.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+/// In samples: where what is at (x, y) lies in frame `offset`.
+VPIPE_DEVICE Displacement chain(const FrameRing& frames, int offset, int x, int y) {
+  const int direction = offset < 0 ? -1 : 1;
+  Displacement sum{};
+  for (int at = 0; at != offset; at += direction) {
+    const Displacement step = step_in_time(frames, at, direction, x + sum.x, y + sum.y);
+    sum = Displacement::of(sum.x + step.x, sum.y + step.y);
+  }
+  return sum;
+}
+
+/// The block search has already matched the frame before.
+constexpr bool needs_search(const LookJob& job, int list) {
+  return job.offsets[list] != -1 && job.offsets[list] != 0;
+}
+
+struct MatchCoarse {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 8;
+  static constexpr int kRadius = 6;
+  using Shared = Window<kRadius>[kWarpsPerBlock][2];
+
+  static constexpr int blocks(const LookJob& job) {
+    return divide_up(job.lists() * job.frames.size.quarter_blocks(), kWarpsPerBlock);
+  }
+
+  VPIPE_DEVICE void run(const LookJob& job, int block, Shared& windows) const {
+    const FrameRing& frames = job.frames;
+    const int list = (block * kWarpsPerBlock + warp()) / frames.size.quarter_blocks();
+    const int index = (block * kWarpsPerBlock + warp()) % frames.size.quarter_blocks();
+    if (list >= 2 || !needs_search(job, list)) return;
+    const int columns = divide_up(frames.size.mb_width, 2);
+    const int x = kSearchBlock * (index % columns);
+    const int y = kSearchBlock * (index / columns);
+    const Displacement chained = chain(frames, job.offsets[list], 4 * x + 8, 4 * y + 8);
+    const Match match = search(SearchBlock(frames.pyramid(0).quarter, x, y),
+                               frames.pyramid(job.offsets[list]).quarter, x, y, windows[warp()],
+                               [&](int i) { return Displacement::of(i * chained.x / 4, i * chained.y / 4); });
+    if (lane() == 0) frames.coarse(list)[index] = match.vector;
+  }
+};
+
+struct Workspace {
+  Window<kFineRadius> windows[kFineCentres];
+  Displacement centres[kFineCentres];
+  Aligner aligner;
+};
+
+/// In samples, from a search at half size.
+VPIPE_DEVICE Displacement find_centre(const LookJob& job, int list, const Site& site, Workspace& work) {
+  const FrameRing& frames = job.frames;
+  const int x = kSearchBlock * site.x;
+  const int y = kSearchBlock * site.y;
+  const Displacement chained = chain(frames, job.offsets[list], 2 * x + 8, 2 * y + 8);
+  if (!needs_search(job, list)) return chained;
+  if (lane() < kFineCentres) {
+    work.centres[lane()] = lane() == 4
+                               ? Displacement::of(chained.x / 2, chained.y / 2)
+                               : parent_vector(frames.coarse(list), frames.size, site.x, site.y, lane());
+  }
+  simt::sync_warp();
+  const Match match =
+      search(SearchBlock(frames.pyramid(0).half, x, y), frames.pyramid(job.offsets[list]).half, x, y,
+             work.windows, [&](int i) { return work.centres[i]; });
+  simt::sync_warp();
+  return Displacement::of(2 * match.vector.x, 2 * match.vector.y);
+}
+
+VPIPE_DEVICE int sum_of_samples(const Block& block) {
+  int sum = 0;
+#pragma unroll
+  for (const Word row : block.rows) sum = add_samples(row, sum);
+  return sum;
+}
+
+/// Each quadrant from its mean, the row above it or the column to its left.
+VPIPE_DEVICE int intra_cost(const Block& source, const Image& luma, const Site& site,
+                            const CostModel& model) {
+  const BlockPlace place(lane() % 16);
+  const int x = 16 * site.x + place.x;
+  const int y = 16 * site.y + place.y;
+  const Word mean = repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
+  Block edge;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const Word above = y < 8 ? mean : word_at(luma.at(x, (y & ~7) - 1));
+    const Word left = x < 8 ? mean : repeat(*luma.at((x & ~7) - 1, y + i));
+    edge.rows[i] = half_warp() == 0 ? above : left;
+  }
+  const int directed = simt::group_sum<4>(model.coded_cost(source, edge));
+  const int flat = simt::group_sum<4>(model.coded_cost(source, {{mean, mean, mean, mean}}));
+  return simt::group_sum<16, 4>(minimum(flat, minimum(directed, simt::shuffle_xor(directed, 16))));
+}
+
+/// Fills in the lists and the shares.
+VPIPE_DEVICE void price(const LookJob& job, const Site& site, const Block& source, const Block& prediction,
+                        Lead& lead) {
+  const CostModel model(clamp(job.qp + kLookQpOffset, 0, 51), 256);
+  const int intra =
+      intra_cost(source, job.frames.source(0).luma, site, model) + model.price(kIntraFloorQuarters) + 1;
+  const int own = simt::group_sum<16>(model.coded_cost(source, prediction));
+  const int costs[2] = {simt::shuffle(own, 0), simt::shuffle(own, 16)};
+  int best = minimum(costs[0], costs[1]);
+  int later_weight = costs[1] < costs[0] ? 64 : 0;
+  if (job.lists() == 2) {
+    const int weight = 64 * job.offsets[0] / (job.offsets[0] - job.offsets[1]);
+    Block both = shuffle(prediction, lane() ^ 16);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) both.rows[i] = blend(prediction.rows[i], both.rows[i], weight);
+    const int cost = simt::shuffle(simt::group_sum<16>(model.coded_cost(source, both)), 0);
+    if ((cost >> 4) * kLookBiShare >> 4 <= best) later_weight = weight;
+    best = minimum(best, cost);
+  }
+  const int scale = maximum(highest_bit(intra) - 22, 0);
+  const int unpredicted = minimum(256 * (minimum(best, intra) >> scale) / (intra >> scale), 255);
+  const int inherited = (255 - unpredicted) * kMostInherited / 255;
+  lead.lists = (later_weight < 64 ? 1 : 0) | (later_weight > 0 ? 2 : 0);
+  lead.unpredicted = unpredicted;
+  lead.inherited[1] = inherited * later_weight >> 6;
+  lead.inherited[0] = inherited - lead.inherited[1];
+}
+
+/// Fills in the means.
+VPIPE_DEVICE void compare_brightness(const Block& source, const Block& prediction, Lead& lead) {
+  const int own = simt::group_sum<16>(sum_of_samples(source)) >> 4;
+  const int other = simt::group_sum<16>(sum_of_samples(prediction)) >> 4;
+  const Word mean = repeat(own >> 4);
+  const int texture = simt::group_sum<16>(squared_error_cost(source, {{mean, mean, mean, mean}}) >> 4);
+  const int difference =
+      simt::group_sum<16>(squared_error_cost(source, prediction) >> 4) - (own - other) * (own - other);
+  lead.mean = own;
+  lead.reference_mean = 2 * difference <= texture ? other : Lead::kNoMatch;
+}
+
+struct MatchMacroblocks {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 6;
+  using Shared = Workspace[kWarpsPerBlock];
+
+  static constexpr int blocks(const LookJob& job) {
+    return divide_up(job.frames.size.macroblocks(), kWarpsPerBlock);
+  }
+
+  VPIPE_DEVICE void run(const LookJob& job, int block, Shared& shared) const {
+    const FrameRing& frames = job.frames;
+    const int index = block * kWarpsPerBlock + warp();
+    if (index >= frames.size.macroblocks()) return;
+    if (lane() == 0) frames.inflows(0)[index] = {};
+    if (job.lists() == 0) return;
+    const Site site = Site::at(index, frames.size);
+    const int own_list = minimum(half_warp(), job.lists() - 1);
+    Displacement centre{};
+#pragma unroll 1
+    for (int list = 0; list < job.lists(); ++list) {
+      const Displacement found = find_centre(job, list, site, shared[warp()]);
+      if (list == own_list) centre = found;
+    }
+    const Block source = BlockPlace(lane() % 16).load(frames.source(0), site);
+    const Alignment aligned =
+        shared[warp()].aligner.run(source, frames.source(job.offsets[own_list]).luma, site, centre);
+    Lead lead{};
+#pragma unroll
+    for (int i = 0; i < 8; ++i) lead.quadrants[i / 4][i % 4] = shuffle(aligned.quadrant, 4 * i);
+    lead.whole[0] = aligned.whole;
+    lead.whole[1] = shuffle(aligned.whole, 16);
+    price(job, site, source, aligned.prediction, lead);
+    if (job.brightness != nullptr) compare_brightness(source, aligned.prediction, lead);
+    if (lane() == 0) frames.leads(0)[index] = lead;
+  }
+};
+
+}  // namespace
+
+void match_references(const Launch<LookJob>& frames) {
+  launch(MatchCoarse{}, &StageTimes::cost_us, frames);
+  launch(MatchMacroblocks{}, &StageTimes::cost_us, frames);
+}
+
+}  // namespace vpipe::gpu

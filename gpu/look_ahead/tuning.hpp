@@ -1,0 +1,33 @@
+#pragma once
+
+// The look-ahead's constants. Shares are in 256ths, and so are QPs unless they are called whole.
+
+namespace vpipe::gpu {
+
+/// Matches are priced this many whole QPs from the picture's own. Lower, noise counts for more, and less is
+/// taken to be inherited.
+inline constexpr int kLookQpOffset = -12;
+/// Added to the intra cost, in quarters of a bit, so that a flat macroblock's share is not noise.
+inline constexpr int kIntraFloorQuarters = 16;
+/// Bi-prediction's cost, as a share: averaging removes noise that the references will not have.
+inline constexpr int kLookBiShare = 256;
+/// The most of its references' error that a macroblock takes over.
+inline constexpr int kMostInherited = 255;
+
+/// How far the QP falls for each doubling of a macroblock's worth.
+inline constexpr int kWorthStrength = 640;
+/// A macroblock keeps the QP of the one before unless its own is this far off: a change takes bits.
+inline constexpr int kQpHysteresis = 320;
+
+// Adaptive quantisation leaves the QP alone at this variance of an 8x8 block, and sees none under the floor.
+inline constexpr int kAqNeutralVariance = 64;
+inline constexpr int kAqFloorVariance = 16;
+
+// The temporal filter gives no weight to a sample whose squared difference, plus a share of its block's mean
+// one, reaches a share of the quantiser step squared.
+inline constexpr int kFilterBlockShare = 1024;
+inline constexpr int kFilterLimitShare = 400;
+/// What a neighbour weighs against the one that is a frame nearer.
+inline constexpr int kFilterDecay = 220;
+
+}  // namespace vpipe::gpu

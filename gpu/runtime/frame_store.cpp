@@ -1,0 +1,60 @@
+#include "runtime/frame_store.hpp"
+
+#include <algorithm>
+
+namespace vpipe::gpu {
+
+/// The oldest frame that is held may still need those before it, to be matched with or filtered by.
+FrameStore::FrameStore(Pools& pools, const Geometry& size, const Settings& settings, const Rings& rings)
+    : size_(size),
+      denoise_(settings.denoise),
+      tools_(settings),
+      slots_(rings.frames + std::max(tools_.filter_reach, 1)),
+      memory_(pools.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size))),
+      results_(pools.mapped, slots_, 1) {}
+
+FrameRing FrameStore::round(const Task& task) const {
+  return {memory_.get(), size_, slots_, static_cast<int>(task.stats.frame % slots_)};
+}
+
+AnalysisJob FrameStore::analysis_job(const Task& task, const Yuv& input) const {
+  const FrameRing frames = round(task);
+  return {.size = size_,
+          .denoise = denoise_,
+          .input = input,
+          .source = frames.source(0),
+          .pyramid = frames.pyramid(0),
+          .previous = task.stats.frame == 0 ? Pyramid() : frames.pyramid(-1),
+          .coarse = frames.coarse(0),
+          .costs = frames.costs(0),
+          .sums = &results_[task.stats.frame]->costs};
+}
+
+void FrameStore::collect_analysis(Task& task) const {
+  task.costs = results_[task.stats.frame]->costs;
+}
+
+bool FrameStore::seeks_fade(const PicturePlan& plan) const {
+  return tools_.weighted_prediction && plan.type == PictureType::p;
+}
+
+LookJob FrameStore::look_job(const Task& task) const {
+  const PicturePlan& plan = task.plan;
+  const auto offset = [&](int list) {
+    return plan.lists[list].empty() ? 0 : static_cast<int>(plan.lists[list].front().frame - plan.frame);
+  };
+  return {.frames = round(task),
+          .offsets = {offset(0), offset(1)},
+          .layer = plan.layer,
+          .qp = plan.whole_qp(),
+          .spreads = tools_.look_ahead > 0,
+          .brightness = seeks_fade(plan) ? &results_[plan.frame]->brightness : nullptr};
+}
+
+void FrameStore::collect_look(Task& task) const {
+  PicturePlan& plan = task.plan;
+  if (seeks_fade(plan)) plan.weights = find_fade(results_[plan.frame]->brightness);
+  if (plan.weights.used()) plan.lists[0].resize(1);  // The weights fit no other.
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,69 @@
+#include "coding_tools.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "plan_tuning.hpp"
+
+namespace vpipe {
+namespace {
+
+struct PresetRow {
+  int p_references;
+  int b_references;
+  int look_ahead;
+  int filter_reach;
+  Effort effort;
+};
+
+constexpr std::array<PresetRow, 3> kPresets{{
+    {1, 1, 24, 2, {false, false, false, 0, 2, 64, 160}},
+    {2, 1, 40, 3, {false, true, false, 2, 3, 64, 160}},
+    {2, 2, 48, 4, {true, true, true, 2, 4, 32, 80}},
+}};
+
+/// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
+constexpr int kDefaultBFrames = 7;
+
+}  // namespace
+
+CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
+  const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
+  const bool baseline = profile == Profile::baseline;
+  looks = !settings.low_latency;
+  cabac = !baseline && looks;
+  transform_8x8 = profile == Profile::high;
+  weighted_prediction = !baseline && looks;
+  bframes = baseline || !looks ? 0 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxGroupSize - 1);
+  if (settings.gop == 1) bframes = 0;
+  p_references = preset.p_references;
+  b_references = preset.b_references;
+  look_ahead = looks && !settings.qp ? preset.look_ahead : 0;
+  filter_reach = looks ? preset.filter_reach : 0;
+  filter_strength = settings.tune == Tune::visual ? kVisualFilterStrength : kFilterStrength;
+  aq_strength = settings.tune == Tune::visual ? kVisualAqStrength : kSsimAqStrength;
+  if (settings.qp || settings.tune == Tune::psnr) aq_strength = 0;
+  chroma_qp_offset = settings.tune == Tune::ssim ? 0 : kChromaQpOffset;
+  varies_qp = look_ahead > 0 || aq_strength > 0;
+  effort = preset.effort;
+  if (!looks) {  // With no vectors from the look-ahead, the search has to find them.
+    effort.integer_search = true;
+    effort.half_pel_steps = 2;
+    effort.relax_rounds = std::max(effort.relax_rounds, 3);
+  }
+}
+
+int CodingTools::layers() const {
+  return static_cast<int>(std::bit_width(static_cast<unsigned>(bframes)));
+}
+
+int CodingTools::stored_frames() const {
+  return std::max(layers() + 1, p_references);
+}
+
+int CodingTools::delay() const {
+  return look_ahead + 2 * bframes + filter_reach;
+}
+
+}  // namespace vpipe

@@ -1,0 +1,53 @@
+#pragma once
+
+// What the settings ask of the GPU encoder. Presets, profiles and tunings end here.
+
+#include "vpipe/settings.hpp"
+
+namespace vpipe {
+
+inline constexpr int kMaxListSize = 2;
+/// A group is a P picture and the B pictures before it, or an IDR picture alone.
+inline constexpr int kMaxGroupSize = 16;
+inline constexpr int kMaxFilterReach = 4;
+
+/// How hard the kernels look for a macroblock's mode.
+struct Effort {
+  bool integer_search;  ///< Try all whole samples near the best vector, beside the look-ahead's.
+  bool every_mode;      ///< In B pictures, refine each list alone and both together, not just the likeliest.
+  bool sweep;           ///< Choose once more in raster order, where every predictor is final.
+  int half_pel_steps;
+  int relax_rounds;  ///< Each is a pass over the red macroblocks and one over the black.
+  // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.
+  int search_floor;
+  int split_floor;
+};
+
+struct CodingTools {
+  explicit CodingTools(const Settings& settings);
+
+  /// How many levels of B pictures a group can have, and so how many frames a packet can be late.
+  [[nodiscard]] int layers() const;
+  /// max_num_ref_frames.
+  [[nodiscard]] int stored_frames() const;
+  /// The most frames that must follow one before it can be coded.
+  [[nodiscard]] int delay() const;
+
+  Profile profile;
+  bool cabac;
+  bool transform_8x8;
+  bool looks;  ///< Whether frames are matched with their references before they are coded.
+  bool weighted_prediction;
+  int bframes;
+  int p_references;
+  int b_references;  ///< In each list.
+  int look_ahead;    ///< How many frames a picture's worth is followed through.
+  int filter_reach;  ///< The temporal filter's frames on each side.
+  int filter_strength;
+  int aq_strength;  ///< In 256ths of a QP for each doubling of a macroblock's variance.
+  int chroma_qp_offset;
+  bool varies_qp;
+  Effort effort;
+};
+
+}  // namespace vpipe

@@ -1,0 +1,129 @@
+#include "h264/parameter_sets.hpp"
+
+#include <numeric>
+
+#include "geometry.hpp"
+#include "h264/level.hpp"
+
+namespace vpipe::h264 {
+namespace {
+
+void write_aspect_ratio(Rational sar, BitWriter& out) {
+  const bool known = sar.num > 0 && sar.den > 0;
+  out.flag(known);
+  if (!known) return;
+  while (sar.num > 0xffff || sar.den > 0xffff || std::gcd(sar.num, sar.den) > 1) {
+    const int divisor = std::max(std::gcd(sar.num, sar.den), 2);
+    sar = {(sar.num - 1) / divisor + 1, (sar.den - 1) / divisor + 1};
+  }
+  constexpr int kSquare = 1;
+  constexpr int kExtendedSar = 255;
+  out.u(8, sar.num == sar.den ? kSquare : kExtendedSar);
+  if (sar.num == sar.den) return;
+  out.u(16, sar.num);
+  out.u(16, sar.den);
+}
+
+void write_signal_type(const Color& color, BitWriter& out) {
+  const bool described = color.primaries != 2 || color.transfer != 2 || color.matrix != 2;
+  out.flag(described || color.full_range);
+  if (!described && !color.full_range) return;
+  out.u(3, 5);  // video_format: unspecified
+  out.flag(color.full_range);
+  out.flag(described);
+  if (!described) return;
+  for (const int code : {color.primaries, color.transfer, color.matrix}) out.u(8, code);
+}
+
+void write_vui(const VideoFormat& format, const CodingTools& tools, BitWriter& out) {  // E.1.1
+  write_aspect_ratio(format.sample_aspect, out);
+  out.flag(false);  // overscan_info_present_flag
+  write_signal_type(format.color, out);
+  out.flag(format.color.centred_chroma);  // chroma_loc_info_present_flag
+  for (int field = 0; format.color.centred_chroma && field < 2; ++field) out.ue(1);
+  out.flag(true);  // timing_info_present_flag
+  out.u(32, format.frame_rate.den);
+  out.u(32, 2U * format.frame_rate.num);  // time_scale: a frame lasts two ticks
+  out.flag(false);                        // fixed_frame_rate_flag: the caller's timestamps may vary
+  out.u(3, 0);                            // no NAL HRD, VCL HRD or pic_struct
+  out.flag(true);                         // bitstream_restriction_flag
+  out.flag(true);                         // motion_vectors_over_pic_boundaries_flag
+  out.ue(0);                              // max_bytes_per_pic_denom: no limit
+  out.ue(0);                              // max_bits_per_mb_denom: no limit
+  out.ue(13);                             // log2_max_mv_length_horizontal
+  out.ue(11);                             // log2_max_mv_length_vertical
+  out.ue(tools.layers());                 // max_num_reorder_frames
+  out.ue(tools.stored_frames());          // max_dec_frame_buffering
+}
+
+void write_cropping(const Geometry& size, BitWriter& out) {
+  const int right = (size.coded_width() - size.width) / 2;
+  const int bottom = (size.coded_height() - size.height) / 2;
+  out.flag(right != 0 || bottom != 0);
+  if (right == 0 && bottom == 0) return;
+  for (const int offset : {0, right, 0, bottom}) out.ue(offset);
+}
+
+void write_profile(Profile profile, BitWriter& out) {  // A.2
+  out.u(8, profile == Profile::baseline ? 66 : profile == Profile::main ? 77 : 100);
+  // constraint_set0_flag and constraint_set1_flag: the stream obeys Baseline, and Main.
+  out.u(8, profile == Profile::baseline ? 0xc0 : profile == Profile::main ? 0x40 : 0);
+}
+
+}  // namespace
+
+BitWriter sps(const VideoFormat& format, const CodingTools& tools) {  // 7.3.2.1.1
+  const Geometry size(format.width, format.height);
+  BitWriter out;
+  write_profile(tools.profile, out);
+  out.u(8, choose_level(format, tools.stored_frames()).idc);
+  out.ue(0);  // seq_parameter_set_id
+  if (tools.profile == Profile::high) {
+    out.ue(1);    // chroma_format_idc: 4:2:0
+    out.ue(0);    // bit_depth_luma_minus8
+    out.ue(0);    // bit_depth_chroma_minus8
+    out.u(2, 0);  // no transform bypass, no scaling matrices
+  }
+  out.ue(frame_num_bits(tools) - 4);
+  out.ue(tools.bframes > 0 ? 0 : 2);  // pic_order_cnt_type: in each slice, or as decoded
+  if (tools.bframes > 0) out.ue(kOrderCountBits - 4);
+  out.ue(tools.stored_frames());
+  out.flag(false);  // gaps_in_frame_num_value_allowed_flag
+  out.ue(size.mb_width - 1);
+  out.ue(size.mb_height - 1);
+  out.flag(true);  // frame_mbs_only_flag
+  out.flag(true);  // direct_8x8_inference_flag
+  write_cropping(size, out);
+  out.flag(true);  // vui_parameters_present_flag
+  write_vui(format, tools, out);
+  out.trailing_bits();
+  return out;
+}
+
+BitWriter pps(const CodingTools& tools) {  // 7.3.2.2
+  BitWriter out;
+  out.ue(0);  // pic_parameter_set_id
+  out.ue(0);  // seq_parameter_set_id
+  out.flag(tools.cabac);
+  out.flag(false);  // bottom_field_pic_order_in_frame_present_flag
+  out.ue(0);        // num_slice_groups_minus1
+  out.ue(default_list_size(tools) - 1);
+  out.ue(0);  // num_ref_idx_l1_default_active_minus1
+  out.flag(tools.weighted_prediction);
+  out.u(2, tools.bframes > 0 ? 2 : 0);  // weighted_bipred_idc: by distance
+  out.se(0);                            // pic_init_qp_minus26
+  out.se(0);                            // pic_init_qs_minus26
+  out.se(tools.chroma_qp_offset);
+  out.flag(false);  // deblocking_filter_control_present_flag: on, with no offsets
+  out.flag(false);  // constrained_intra_pred_flag
+  out.flag(false);  // redundant_pic_cnt_present_flag
+  if (tools.transform_8x8) {
+    out.flag(true);
+    out.flag(false);  // pic_scaling_matrix_present_flag
+    out.se(tools.chroma_qp_offset);
+  }
+  out.trailing_bits();
+  return out;
+}
+
+}  // namespace vpipe::h264

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "coding_tools.hpp"
+#include "h264/bit_writer.hpp"
+#include "vpipe/frame.hpp"
+
+namespace vpipe::h264 {
+
+// Each holds twice the farthest distance between a picture and one that it is stored with.
+inline constexpr int kOrderCountBits = 8;
+constexpr int frame_num_bits(const CodingTools& tools) {
+  return tools.bframes > 3 ? 6 : 4;
+}
+
+/// Of list 0; that of list 1 is 1.
+constexpr int default_list_size(const CodingTools& tools) {
+  return tools.bframes > 0 ? tools.b_references : tools.p_references;
+}
+
+BitWriter sps(const VideoFormat& format, const CodingTools& tools);
+BitWriter pps(const CodingTools& tools);
+
+}  // namespace vpipe::h264

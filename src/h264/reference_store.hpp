@@ -1,0 +1,37 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+
+#include "picture_plan.hpp"
+
+namespace vpipe::h264 {
+
+/// The reference pictures that a decoder holds (8.2.4, 8.2.5). P pictures predict from anchors alone, so that
+/// no B picture holds up the next group.
+class ReferenceStore {
+ public:
+  explicit ReferenceStore(const CodingTools& tools) : tools_(tools) {}
+
+  /// Takes pictures in coding order. Gives `plan` its frame_num, its lists and what it drops.
+  void code(PicturePlan& plan);
+
+ private:
+  struct Stored {
+    std::int64_t frame;
+    int frame_num;
+    bool anchor;
+  };
+
+  [[nodiscard]] Reference named(const Stored& stored) const {
+    return {stored.frame, frame_num_ - stored.frame_num};
+  }
+  void make_lists(PicturePlan& plan) const;
+  void make_room(PicturePlan& plan);
+
+  CodingTools tools_;
+  boost::container::static_vector<Stored, 8> stored_;  ///< In display order.
+  int frame_num_ = 0;
+  std::int64_t group_start_ = 0;  ///< The anchor before the current group.
+};
+
+}  // namespace vpipe::h264

@@ -1,0 +1,51 @@
+#include "picture_quality.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fixed_point.hpp"
+#include "plan_tuning.hpp"
+
+namespace vpipe {
+namespace {
+
+int qp_of_crf(const VideoFormat& format, const Settings& settings) {
+  const int doublings =
+      std::clamp(log2_in_256ths(format.frame_rate.num) - log2_in_256ths(format.frame_rate.den), 0,
+                 log2_in_256ths(100)) -
+      log2_in_256ths(25);
+  const int for_tune = settings.tune == Tune::psnr   ? 0
+                       : settings.tune == Tune::ssim ? kSsimCrfOffset
+                                                     : kVisualCrfOffset;
+  return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf))) +
+         doublings * kFrameRateSlope / 256 + for_tune +
+         (settings.low_latency ? kLowLatencyCrfOffset : kCrfOffset);
+}
+
+}  // namespace
+
+PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settings)
+    : tools_(settings), qp_(settings.qp ? 256 * *settings.qp : qp_of_crf(format, settings)) {}
+
+void PictureQuality::set(PicturePlan& plan) const {
+  plan.qp = qp_ + qp_offset(plan);
+  const bool b = plan.type == PictureType::b;
+  plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)
+                      : plan.is_reference ? kReferenceBLambdaShare
+                                          : kLastLayerLambdaShare;
+  // Only a picture that many predict from gains by looking like them.
+  const std::int64_t distance = plan.idr() ? 0 : plan.frame - plan.lists[0].front().frame;
+  const int share = plan.idr() ? kIntraFilterShare : distance < 4 ? 0 : b ? kFirstLayerFilterShare : 256;
+  plan.filter_strength = tools_.filter_strength * share / 256;
+  for (int& frames : plan.filter_frames)
+    frames = plan.filter_strength == 0 ? 0 : b ? std::min(frames, 2) : frames;
+}
+
+int PictureQuality::qp_offset(const PicturePlan& plan) const {
+  if (plan.type == PictureType::p) return 0;
+  if (tools_.look_ahead == 0)
+    return plan.idr() ? kFixedIntraOffset : kFixedFirstLayerOffset + kFixedLayerStep * (plan.layer - 1);
+  return plan.idr() ? kCrfIntraOffset : plan.is_reference ? kCrfReferenceBOffset : kCrfLastLayerOffset;
+}
+
+}  // namespace vpipe

@@ -1,0 +1,46 @@
+#pragma once
+
+// The constants behind the host's plans: picture types and QPs. QPs are in 256ths, and so are shares.
+
+namespace vpipe {
+
+// A group ends before its frames' block costs, each as a share of its intra cost, add up to this.
+inline constexpr int kGroupBudget = 1000;
+
+// With a fixed QP: the whole GOP inherits an I picture's quality, and less and less that of each layer.
+inline constexpr int kFixedIntraOffset = -768;
+inline constexpr int kFixedFirstLayerOffset = 768;
+inline constexpr int kFixedLayerStep = 256;
+
+// With a CRF, what is added to it so that the quality is x264's at the same number.
+inline constexpr int kCrfOffset = 1700;
+inline constexpr int kLowLatencyCrfOffset = 512;
+inline constexpr int kSsimCrfOffset = 0;
+inline constexpr int kVisualCrfOffset = 0;
+/// For each doubling of the frame rate from 25: a frame that is shown for less time matters less.
+inline constexpr int kFrameRateSlope = 614;
+
+// With a CRF, the look-ahead lowers each macroblock's QP by its worth, and these only correct that.
+inline constexpr int kCrfIntraOffset = 0;
+inline constexpr int kCrfReferenceBOffset = 128;
+inline constexpr int kCrfLastLayerOffset = 256;
+
+// Bits against error, as a share of what the QP alone gives.
+inline constexpr int kIntraLambdaShare = 256;
+inline constexpr int kPLambdaShare = 256;
+inline constexpr int kReferenceBLambdaShare = 300;
+inline constexpr int kLastLayerLambdaShare = 340;
+
+// What a perfectly matched neighbour weighs in the temporal filter, against the picture itself.
+inline constexpr int kFilterStrength = 128;
+inline constexpr int kVisualFilterStrength = 64;
+inline constexpr int kIntraFilterShare = 256;
+inline constexpr int kFirstLayerFilterShare = 128;
+
+inline constexpr int kSsimAqStrength = 400;
+inline constexpr int kVisualAqStrength = 300;
+
+/// In whole QPs. Chroma errors are few but last, as later pictures seldom correct them.
+inline constexpr int kChromaQpOffset = -1;
+
+}  // namespace vpipe

@@ -1,0 +1,29 @@
+#include "rings.hpp"
+
+#include <algorithm>
+
+namespace vpipe {
+
+/// Enough for a batch in each of analysis, encoding and output; fewer as pictures grow past 1080p.
+Rings::Rings(const Geometry& size) {
+  constexpr int kFewest = 4;
+  constexpr int kMacroblockBudget = 200'000;
+  batch = kMaxBatchRounds;
+  inputs = frames = coded = references =
+      std::clamp(kMacroblockBudget / size.macroblocks(), kFewest, 3 * batch);
+}
+
+Rings::Rings(const Geometry& size, const CodingTools& tools) : Rings(size) {
+  if (!tools.looks) return;
+  if (tools.bframes > 0) {
+    // Groups overlap: one's anchor, the B pictures of the one before, and the output of two more.
+    constexpr int kMacroblockBudget = 600'000;
+    constexpr int kUsualGroup = 8;
+    batch = std::max(tools.bframes + 1, kUsualGroup);
+    coded = batch * std::clamp(kMacroblockBudget / (batch * size.macroblocks()), 2, 4);
+    references = coded / 2 + 1;
+  }
+  frames = tools.delay() + coded + batch + 2;
+}
+
+}  // namespace vpipe

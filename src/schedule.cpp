@@ -1,0 +1,94 @@
+#include "schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace vpipe {
+
+Schedule::Schedule(const VideoFormat& format, const Settings& settings, const Rings& rings,
+                   std::span<Task> tasks)
+    : tools_(settings), rings_(rings), tasks_(tasks), pictures_(format, settings), order_(tasks.size()) {}
+
+void Schedule::add(const Task& task, int change) {
+  times_.add(task.frame.pts);
+  pictures_.add(task.stats.scene_cut.value_or(false), change);
+  while (pictures_.ready()) plan_group();
+}
+
+void Schedule::hurry(std::int64_t packets) {
+  // Frames that are not asked for yet may still get a longer group.
+  while (planned_ < packets && !pictures_.empty()) plan_group();
+  while (closed_ < std::min(packets, planned_)) close_window(true);
+}
+
+void Schedule::plan_group() {
+  for (const PicturePlan& plan : pictures_.take()) {
+    Task& task = tasks_[plan.frame % tasks_.size()];
+    task.plan = plan;
+    task.dts = times_.take(plan.coded - tools_.layers());
+    order_[planned_++ % order_.size()] = &task;
+  }
+  if (!tools_.looks) looking_ = looked_ = planned_;
+  while (closed_ < planned_ && close_window(false)) {
+  }
+}
+
+/// Fixes the look-ahead of the first group that has none, unless later groups would lengthen it.
+bool Schedule::close_window(bool early) {
+  PicturePlan& anchor = coded(closed_).plan;
+  std::uint64_t later = 0;
+  for (std::int64_t next = closed_ + anchor.group_size;
+       static_cast<int>(std::bit_width(later)) < tools_.look_ahead;) {
+    if (next == planned_ && !early) return false;
+    if (next == planned_ || coded(next).plan.idr()) break;
+    later |= std::uint64_t{1} << (coded(next).plan.frame - anchor.frame - 1);
+    next += coded(next).plan.group_size;
+  }
+  anchor.later_anchors = later;
+  closed_ += anchor.group_size;
+  return true;
+}
+
+bool Schedule::can_encode(std::int64_t released, const std::vector<Task*>& batch) const {
+  if (encoding_ == closed_) return false;
+  const Task& anchor = coded(encoding_);
+  const int size = anchor.plan.group_size;
+  int frames = size;
+  int rounds = 1;
+  for (const Task* task : batch) {
+    frames += task->stream == anchor.stream ? 1 : 0;
+    rounds += task->stream == anchor.stream && task->plan.layer == 0 ? 1 : 0;
+  }
+  int references = references_in_flight_;
+  for (int i = 0; i < size; ++i) references += coded(encoding_ + i).plan.is_reference ? 1 : 0;
+  return looked_ >= encoding_ + size + static_cast<int>(std::bit_width(anchor.plan.later_anchors)) &&
+         encoding_ + size - released <= rings_.coded && references <= rings_.references &&
+         frames <= rings_.batch && rounds <= kMaxBatchRounds;
+}
+
+void Schedule::issue(Phase phase, std::int64_t released, std::vector<Task*>& batch) {
+  const bool encodes = phase == Phase::encode;
+  if (encodes ? !can_encode(released, batch) : looking_ == planned_) return;
+  std::int64_t& next = encodes ? encoding_ : looking_;
+  const int size = coded(next).plan.group_size;
+  if (std::ssize(batch) + size > kMaxBatchFrames) return;
+  for (int i = 0; i < size; ++i) {
+    const Task* task = batch.emplace_back(&coded(next++));
+    references_in_flight_ += encodes && task->plan.is_reference ? 1 : 0;
+  }
+}
+
+void Schedule::complete(Task& task) {
+  if (task.phase == Phase::look) {
+    ++looked_;
+    return;
+  }
+  task.encoded = true;
+  references_in_flight_ -= task.plan.is_reference ? 1 : 0;
+}
+
+Task* Schedule::deliver() {
+  return delivered_ < encoding_ && coded(delivered_).encoded ? &coded(delivered_++) : nullptr;
+}
+
+}  // namespace vpipe
