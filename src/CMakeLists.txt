@@ -1,5 +1,5 @@
 add_library(vpipe_core OBJECT
-  codec_stage.cpp coding_tools.cpp control.cpp conversion.cpp encoder.cpp fade.cpp frame.cpp lanczos.cpp
+  codec_stage.cpp coding_tools.cpp control.cpp conversion.cpp encoder.cpp fade.cpp group_size.cpp frame.cpp lanczos.cpp
   picture_order.cpp picture_quality.cpp pixel_layout.cpp rings.cpp scene_cut.cpp schedule.cpp settings.cpp
   stats.cpp stream.cpp version.cpp
   cpu/backend.cpp cpu/block_search.cpp cpu/converter.cpp cpu/filter.cpp cpu/reduce.cpp

@@ -13,6 +13,7 @@
 #include "doorbell.hpp"
 #include "picture_plan.hpp"
 #include "rings.hpp"
+#include "span_costs.hpp"
 #include "stage_definitions.hpp"
 #include "vpipe/frame.hpp"
 #include "vpipe/settings.hpp"
@@ -39,7 +40,8 @@ struct Task {
   Clock::time_point waiting_since{};
   FrameStats stats{};
 
-  std::optional<CostSums> costs{};  ///< From the analysis, if it searched.
+  std::optional<CostSums> costs{};   ///< From the analysis, if it searched.
+  const SpanCosts* spans = nullptr;  ///< From the analysis, if the backend encodes.
   PicturePlan plan{};
   std::int64_t dts = 0;
   bool encoded = false;

@@ -14,13 +14,33 @@ struct PresetRow {
   int b_references;
   int look_ahead;
   int filter_reach;
-  Effort effort;
+  int survey_samples;
+  Effort p_effort;
+  Effort b_effort;
 };
 
 constexpr std::array<PresetRow, 3> kPresets{{
-    {1, 1, 24, 2, {false, false, false, 0, 2, 64, 160}},
-    {2, 1, 40, 3, {false, true, false, 2, 3, 64, 160}},
-    {2, 2, 48, 4, {true, true, true, 2, 4, 32, 80}},
+    {1,
+     1,
+     24,
+     2,
+     128,
+     {false, false, 0, 0, 2, false, -1, -1, 64, 160},
+     {false, false, 0, 0, 2, false, -1, -1, 96, 192}},
+    {2,
+     1,
+     40,
+     3,
+     256,
+     {true, true, 2, 0, 4, true, -1, -1, 64, 160},
+     {false, true, 2, 0, 2, false, -1, -1, 96, 192}},
+    {2,
+     2,
+     48,
+     4,
+     512,
+     {true, true, 2, 0, 6, true, -1, -1, 32, 80},
+     {true, true, 2, 0, 6, true, -1, -1, 64, 112}},
 }};
 
 /// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
@@ -37,6 +57,7 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
   weighted_prediction = !baseline && looks;
   bframes = baseline || !looks ? 0 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxGroupSize - 1);
   if (settings.gop == 1) bframes = 0;
+  survey_samples = bframes > 0 ? preset.survey_samples : 0;
   p_references = preset.p_references;
   b_references = preset.b_references;
   look_ahead = looks && !settings.qp ? preset.look_ahead : 0;
@@ -46,11 +67,12 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
   if (settings.qp || settings.tune == Tune::psnr) aq_strength = 0;
   chroma_qp_offset = settings.tune == Tune::ssim ? 0 : kChromaQpOffset;
   varies_qp = look_ahead > 0 || aq_strength > 0;
-  effort = preset.effort;
+  p_effort = preset.p_effort;
+  b_effort = preset.b_effort;
   if (!looks) {  // With no vectors from the look-ahead, the search has to find them.
-    effort.integer_search = true;
-    effort.half_pel_steps = 2;
-    effort.relax_rounds = std::max(effort.relax_rounds, 3);
+    p_effort.integer_search = true;
+    p_effort.half_pel_steps = 2;
+    p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;
   }
 }
 
@@ -62,8 +84,12 @@ int CodingTools::stored_frames() const {
   return std::max(layers() + 1, p_references);
 }
 
+int CodingTools::horizon() const {
+  return bframes + 1 + std::max(filter_reach, bframes);
+}
+
 int CodingTools::delay() const {
-  return look_ahead + 2 * bframes + filter_reach;
+  return look_ahead + bframes + horizon() - 1;
 }
 
 }  // namespace vpipe

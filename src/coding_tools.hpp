@@ -15,12 +15,19 @@ inline constexpr int kMaxFilterReach = 4;
 struct Effort {
   bool integer_search;  ///< Try all whole samples near the best vector, beside the look-ahead's.
   bool every_mode;      ///< In B pictures, refine each list alone and both together, not just the likeliest.
-  bool sweep;           ///< Choose once more in raster order, where every predictor is final.
   int half_pel_steps;
-  int relax_rounds;  ///< Each is a pass over the red macroblocks and one over the black.
+  /// Each is a pass over the red macroblocks and one over the black. With none, as in all B pictures, a sweep
+  /// chooses once more in raster order.
+  int relax_rounds;
+  int sweep_tries;    ///< How many new predictions a macroblock prices there,
+  bool sweep_splits;  ///< and whether it chooses its partitions again.
+  int search_lanes;
+  int sweep_lanes;
   // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.
   int search_floor;
   int split_floor;
+
+  [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };
 
 struct CodingTools {
@@ -30,6 +37,8 @@ struct CodingTools {
   [[nodiscard]] int layers() const;
   /// max_num_ref_frames.
   [[nodiscard]] int stored_frames() const;
+  /// How many frames are weighed when a group is chosen.
+  [[nodiscard]] int horizon() const;
   /// The most frames that must follow one before it can be coded.
   [[nodiscard]] int delay() const;
 
@@ -39,6 +48,7 @@ struct CodingTools {
   bool looks;  ///< Whether frames are matched with their references before they are coded.
   bool weighted_prediction;
   int bframes;
+  int survey_samples;  ///< The macroblocks whose costs place the B pictures.
   int p_references;
   int b_references;  ///< In each list.
   int look_ahead;    ///< How many frames a picture's worth is followed through.
@@ -47,7 +57,8 @@ struct CodingTools {
   int aq_strength;  ///< In 256ths of a QP for each doubling of a macroblock's variance.
   int chroma_qp_offset;
   bool varies_qp;
-  Effort effort;
+  Effort p_effort;
+  Effort b_effort;
 };
 
 }  // namespace vpipe

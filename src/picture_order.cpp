@@ -2,23 +2,24 @@
 
 #include <algorithm>
 
-#include "plan_tuning.hpp"
+#include "group_size.hpp"
 
 namespace vpipe {
 
 PictureOrder::PictureOrder(const VideoFormat& format, const Settings& settings)
     : tools_(settings), gop_(settings.gop), quality_(format, settings), store_(tools_) {}
 
-void PictureOrder::add(bool scene_cut, int change) {
-  waiting_.push_back({scene_cut, change});
+void PictureOrder::add(bool scene_cut, const SpanCosts& costs) {
+  cuts_.push_back(scene_cut);
+  costs_.push_back(costs);
 }
 
 bool PictureOrder::ready() const {
-  return std::ssize(waiting_) > tools_.bframes + tools_.filter_reach;
+  return std::ssize(cuts_) >= tools_.horizon();
 }
 
 PictureOrder::Group PictureOrder::take() {
-  if (waiting_.front().scene_cut || frames_in_gop_ == gop_) frames_in_gop_ = 0;
+  if (cuts_.front() || frames_in_gop_ == gop_) frames_in_gop_ = 0;
   const bool idr = frames_in_gop_ == 0;
   if (idr) idr_pic_id_ ^= 1;  // 7.4.3: successive IDR pictures must differ in it.
   const int size = idr ? 1 : group_size();
@@ -26,21 +27,18 @@ PictureOrder::Group PictureOrder::take() {
   plan(size - 1, idr ? PictureType::i : PictureType::p, 0, true, group);
   group.front().group_size = size;
   add_b_pictures(-1, size - 1, 1, group);
-  waiting_.erase(waiting_.begin(), waiting_.begin() + size);
+  cuts_.erase(cuts_.begin(), cuts_.begin() + size);
+  costs_.erase(costs_.begin(), costs_.begin() + size);
   first_waiting_ += size;
   frames_in_gop_ += size;
   return group;
 }
 
-/// The more each frame changes, the less a distant anchor predicts.
 int PictureOrder::group_size() const {
-  const int most = std::min({static_cast<int>(waiting_.size()), tools_.bframes + 1, gop_ - frames_in_gop_});
-  int size = 1;
-  for (int change = waiting_[0].change; size < most && !waiting_[size].scene_cut; ++size) {
-    change += waiting_[size].change;
-    if (change > kGroupBudget) break;
-  }
-  return size;
+  if (tools_.bframes == 0) return 1;
+  const auto frames =
+      std::min<std::ptrdiff_t>(std::ranges::find(cuts_, true) - cuts_.begin(), gop_ - frames_in_gop_);
+  return first_group_size(std::span(costs_.data(), frames), tools_.bframes + 1);
 }
 
 /// Those strictly between `low` and `high`, depth first, which needs the fewest stored frames.
@@ -64,8 +62,8 @@ void PictureOrder::plan(int index, PictureType type, int layer, bool is_referenc
   store_.code(plan);
   // The filter draws a picture towards those that predict from it: all within its GOP.
   int after = 0;
-  while (after < tools_.filter_reach && index + after + 1 < std::ssize(waiting_) &&
-         !waiting_[index + after + 1].scene_cut && plan.frames_since_idr + after + 1 < gop_)
+  while (after < tools_.filter_reach && index + after + 1 < std::ssize(cuts_) && !cuts_[index + after + 1] &&
+         plan.frames_since_idr + after + 1 < gop_)
     ++after;
   plan.filter_frames = {std::min(tools_.filter_reach, plan.frames_since_idr), after};
   quality_.set(plan);

@@ -6,6 +6,7 @@
 #include "h264/reference_store.hpp"
 #include "picture_plan.hpp"
 #include "picture_quality.hpp"
+#include "span_costs.hpp"
 
 namespace vpipe {
 
@@ -17,10 +18,9 @@ class PictureOrder {
 
   PictureOrder(const VideoFormat& format, const Settings& settings);
 
-  /// `change` is the share, in 256ths, of the frame that the one before does not predict.
-  void add(bool scene_cut, int change);
+  void add(bool scene_cut, const SpanCosts& costs);
 
-  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  [[nodiscard]] bool empty() const { return cuts_.empty(); }
   /// Whether later frames can no longer change the next group. No frame may be added then.
   [[nodiscard]] bool ready() const;
 
@@ -28,11 +28,6 @@ class PictureOrder {
   Group take();
 
  private:
-  struct Waiting {
-    bool scene_cut;
-    int change;
-  };
-
   [[nodiscard]] int group_size() const;
   void add_b_pictures(int low, int high, int layer, Group& group);
   void plan(int index, PictureType type, int layer, bool is_reference, Group& group);
@@ -41,7 +36,9 @@ class PictureOrder {
   int gop_;
   PictureQuality quality_;
   h264::ReferenceStore store_;
-  boost::container::static_vector<Waiting, kMaxGroupSize + kMaxFilterReach> waiting_;
+  // Of the frames that wait for a group.
+  boost::container::static_vector<bool, 2 * kMaxGroupSize> cuts_;
+  boost::container::static_vector<SpanCosts, 2 * kMaxGroupSize> costs_;
   std::int64_t first_waiting_ = 0;
   int frames_in_gop_ = 0;
   int idr_pic_id_ = 1;

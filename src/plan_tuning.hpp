@@ -4,8 +4,14 @@
 
 namespace vpipe {
 
-// A group ends before its frames' block costs, each as a share of its intra cost, add up to this.
-inline constexpr int kGroupBudget = 1000;
+// Groups are chosen by the sum of their pictures' costs. A P picture's has a weight of 256 and a B picture's
+// less, and each rises by its slope for every doubling of the picture's span. Each picture also has a cost of
+// its own.
+inline constexpr int kPWeightSlope = 32;
+inline constexpr int kBWeight = 160;
+inline constexpr int kBWeightSlope = 32;
+inline constexpr int kPPictureCost = 128;
+inline constexpr int kBPictureCost = 32;
 
 // With a fixed QP: the whole GOP inherits an I picture's quality, and less and less that of each layer.
 inline constexpr int kFixedIntraOffset = -768;
@@ -21,18 +27,18 @@ inline constexpr int kVisualCrfOffset = 0;
 inline constexpr int kFrameRateSlope = 614;
 
 // With a CRF, the look-ahead lowers each macroblock's QP by its worth, and these only correct that.
-inline constexpr int kCrfIntraOffset = 0;
+inline constexpr int kCrfIntraOffset = -384;
 inline constexpr int kCrfReferenceBOffset = 128;
-inline constexpr int kCrfLastLayerOffset = 256;
+inline constexpr int kCrfLastLayerOffset = 0;
 
 // Bits against error, as a share of what the QP alone gives.
 inline constexpr int kIntraLambdaShare = 256;
-inline constexpr int kPLambdaShare = 256;
-inline constexpr int kReferenceBLambdaShare = 300;
-inline constexpr int kLastLayerLambdaShare = 340;
+inline constexpr int kPLambdaShare = 216;
+inline constexpr int kReferenceBLambdaShare = 250;
+inline constexpr int kLastLayerLambdaShare = 280;
 
 // What a perfectly matched neighbour weighs in the temporal filter, against the picture itself.
-inline constexpr int kFilterStrength = 128;
+inline constexpr int kFilterStrength = 64;
 inline constexpr int kVisualFilterStrength = 64;
 inline constexpr int kIntraFilterShare = 256;
 inline constexpr int kFirstLayerFilterShare = 128;
@@ -41,6 +47,6 @@ inline constexpr int kSsimAqStrength = 400;
 inline constexpr int kVisualAqStrength = 300;
 
 /// In whole QPs. Chroma errors are few but last, as later pictures seldom correct them.
-inline constexpr int kChromaQpOffset = -1;
+inline constexpr int kChromaQpOffset = -2;
 
 }  // namespace vpipe

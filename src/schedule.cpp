@@ -9,9 +9,9 @@ Schedule::Schedule(const VideoFormat& format, const Settings& settings, const Ri
                    std::span<Task> tasks)
     : tools_(settings), rings_(rings), tasks_(tasks), pictures_(format, settings), order_(tasks.size()) {}
 
-void Schedule::add(const Task& task, int change) {
+void Schedule::add(const Task& task) {
   times_.add(task.frame.pts);
-  pictures_.add(task.stats.scene_cut.value_or(false), change);
+  pictures_.add(task.stats.scene_cut.value_or(false), *task.spans);
   while (pictures_.ready()) plan_group();
 }
 

@@ -18,7 +18,7 @@ class Schedule {
   Schedule(const VideoFormat& format, const Settings& settings, const Rings& rings, std::span<Task> tasks);
 
   /// In display order.
-  void add(const Task& task, int change);
+  void add(const Task& task);
 
   /// Gives up waiting for later frames, as far as the first `packets` need them.
   void hurry(std::int64_t packets);

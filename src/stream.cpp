@@ -137,7 +137,7 @@ void Stream::take_analysis(Task& task) {
   }
   ++analysed_;
   if (!backend_->encodes()) return hand_out(&task);
-  schedule_.add(task, scene_cuts_.change());
+  schedule_.add(task);
   if (rings_.inputs < rings_.frames) feeder_.ring();
 }
 

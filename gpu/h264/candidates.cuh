@@ -41,6 +41,10 @@ struct Matcher {
   struct Score {
     int cost;  ///< With the residual or without, whichever is less.
     int uncoded;
+
+    constexpr Score operator+(const Score& other) const {
+      return {cost + other.cost, uncoded + other.uncoded};
+    }
   };
 
   VPIPE_DEVICE Matcher(const PictureJob& job, const Site& site)
@@ -50,7 +54,9 @@ struct Matcher {
         x(16 * site.x + 4 * block_column(lane() % 16)),
         y(16 * site.y + 4 * block_row(lane() % 16)),
         max_vertical_mv(job.max_vertical_mv),
-        still(kLists == 2 ? job.still(site.index) : 0) {}
+        still(kLists == 2 ? job.still(site.index) : 0),
+        chroma{word_at(job.source.plane(1).at(chroma_x(), chroma_y())),
+               word_at(job.source.plane(2).at(chroma_x(), chroma_y()))} {}
 
   VPIPE_DEVICE MotionVector legal(int vx, int vy, int reference = 0) const {
     return legal_vector(vx, vy, reference, max_vertical_mv);
@@ -64,6 +70,25 @@ struct Matcher {
     return {minimum(uncoded, coded + model.price(kEstimatedQuadrantQuarters)), uncoded};
   }
 
+  /// The same for its chroma, of which a lane has a row in each plane.
+  VPIPE_DEVICE Score chroma_score(const Vectors<kLists>& vectors) const {
+    int error = 0;
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      error =
+          simt::add_squared_error(chroma[i], predictor.chroma(1 + i, chroma_x(), chroma_y(), vectors), error);
+    const int uncoded = minimum(simt::group_sum<4>(error), 1 << 18) * kChromaErrorShare >> 4;
+    return {minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendQuarters)),
+            uncoded};
+  }
+
+  VPIPE_DEVICE int chroma_x() const {
+    return x >> 3 << 2;
+  }
+  VPIPE_DEVICE int chroma_y() const {
+    return (y >> 3 << 2) + lane() % 4;
+  }
+
   InterPredictor<kLists> predictor;
   CostModel model;
   Block source;
@@ -71,6 +96,7 @@ struct Matcher {
   int y;
   int max_vertical_mv;
   int still;
+  Word chroma[2];
 };
 
 VPIPE_DEVICE int sum_of(const int (&costs)[4], int quadrants = 15) {
@@ -91,7 +117,7 @@ class Candidates {
 
   VPIPE_DEVICE void load(const SearchState<kLists>& state) {
     saved_ = count_ = state.count;
-    if (holds_one()) table_[lane()] = state.candidates[lane()];
+    if (lane() < kMaxCandidates) table_[lane()] = state.candidates[lane()];  // With no wait for the count.
     simt::sync_warp();
   }
 
@@ -117,11 +143,14 @@ class Candidates {
     simt::sync_warp();
   }
 
-  /// Prices each lane's `vectors` that are inter and new, lower lanes first while there is room.
-  VPIPE_DEVICE void add(const Vectors<kLists>& vectors, const Matcher<kLists>& matcher) {
+  /// Prices each lane's `vectors` that are inter and new, lower lanes first, up to `most` and while there is
+  /// room.
+  VPIPE_DEVICE void add(const Vectors<kLists>& vectors, const Matcher<kLists>& matcher,
+                        int most = kMaxCandidates) {
     const int first = count_;
+    const int limit = minimum(first + most, kMaxCandidates);
     Vectors<kLists> held = holds_one() ? table_[lane()].vectors : Vectors<kLists>::none();
-    for (std::uint32_t rest = simt::ballot(vectors.inter()); rest != 0 && count_ < kMaxCandidates;) {
+    for (std::uint32_t rest = simt::ballot(vectors.inter()); rest != 0 && count_ < limit;) {
       const Vectors<kLists> next = shuffle(vectors, lowest_bit(rest));
       rest &= ~simt::ballot(vectors == next);
       if (any(held == next)) continue;
@@ -132,7 +161,8 @@ class Candidates {
     for (int i = first; i < count_; i += 2) {
       const int index = i + half_warp();
       const Vectors<kLists> tried = shuffle(held, minimum(index, count_ - 1));
-      const auto score = matcher.score(tried.applied((matcher.still >> lane_quadrant() & 1) != 0));
+      const Vectors<kLists> applied = tried.applied((matcher.still >> lane_quadrant() & 1) != 0);
+      const auto score = matcher.score(applied) + matcher.chroma_score(applied);
       const int uncoded = simt::group_sum<16, 4>(score.uncoded);
       if (index == count_ || lane() % 4 != 0) continue;
       table_[index].quadrants[lane_quadrant()] = score.cost;

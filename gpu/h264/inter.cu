@@ -169,7 +169,7 @@ struct CodeInter {
     const bool coded = !job.intra() && code_macroblock(job, Site::at(index, job.size), shared.work[warp()]);
     if (lane() != 0) return;
     job.wavefront.reconstructed()[index] = coded ? 1 : 0;
-    if (job.intra()) job.fields[0][index] = {Motion::intra(), 0};
+    if (job.intra()) job.fields[0][index] = {Motion::intra(), 0, 0};
   }
 };
 

@@ -53,6 +53,16 @@ VPIPE_DEVICE int still_quadrants(const Motion motion) {  // 8.4.1.2.2
   return still;
 }
 
+/// Two rows of four samples in each plane.
+VPIPE_DEVICE void copy_chroma(const Yuv& picture, const ReferencePicture& planes, int strip) {
+  const int x = 4 * (strip % (planes.pitch / 8)) - ReferencePicture::kMargin / 2;
+  const int y = 2 * (strip / (planes.pitch / 8)) - ReferencePicture::kMargin / 2;
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    word_at(planes.data + planes.chroma_offset(1 + i / 2, x, y + i % 2)) =
+        ClampedColumns(picture.plane(1 + i / 2), x).row(y + i % 2);
+}
+
 struct Interpolate {
   static constexpr int kThreads = 128;
   static constexpr int kMinBlocks = 6;
@@ -69,10 +79,7 @@ struct Interpolate {
     const int index = block * kThreads + simt::thread();
     if (index >= strips(job)) return;
     const ReferencePicture planes(job.as_reference, job.size);
-    // There are more than eight strips for each macroblock.
-    if (index < 8 * job.size.macroblocks())
-      word_at<Words4>(planes.chroma(1).data + 16 * index) =
-          word_at<Words4>(job.picture.plane(1).data + 16 * index);
+    copy_chroma(job.picture, planes, index);
     if (index < job.size.macroblocks())
       planes.still()[index] = still_quadrants(job.macroblocks[index].motion);
     const Image luma = job.picture.luma;

@@ -59,12 +59,15 @@ struct EstimateIntraCost : WarpPerMacroblock {
       Workspace& work = shared[warp()];
       const Block source = BlockPlace(lane()).load(job.source, site);
       work.tile.load_border(job.source, site);
-      const int residual = simt::shuffle(WholePrediction(work.tile, site).choose(source, model).cost, 0);
+      const int own = WholePrediction(work.tile, site).choose(source, model).cost;
+      const int residual = simt::shuffle(own, 0);
+      const int chroma = (simt::shuffle(own, kLumaBlocks) >> 4) * kIntraChromaShare >> 4;
       whole = corrected(residual) + model.price(kIntra16x16Quarters);
       // 4x4 seldom halves what 16x16 leaves.
       if (corrected(residual / 2) + model.price(kIntra4x4Quarters) < whole) {
-        split = corrected(cost_as_4x4(site, source, model, work)) + model.price(kIntra4x4Quarters);
+        split = corrected(cost_as_4x4(site, source, model, work)) + model.price(kIntra4x4Quarters) + chroma;
       }
+      whole += chroma;
     }
     if (lane() == 0) job.intra_estimates[index] = {minimum(whole, split), split < whole ? 1 : 0};
   }

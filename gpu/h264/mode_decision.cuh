@@ -7,17 +7,11 @@
 
 namespace vpipe::gpu {
 
-/// One of the three macroblocks that predict from this one.
-struct Successor {
-  int skip_gain;
-  int still;
-};
-
+/// The `FieldEntry::skip_gain`s of the three macroblocks that predict from this one.
 struct Successors {
-  Successor right;
-  Successor below;
-  Successor below_left;
-  int share;  ///< How much they count.
+  int right;
+  int below;
+  int below_left;
 };
 
 struct Decision {
@@ -31,44 +25,52 @@ class ModeDecision {
   static constexpr int kIntraLane = kMaxCandidates;
 
   VPIPE_DEVICE ModeDecision(const Candidates<kLists>& candidates, const Neighbourhood<kLists>& around,
-                            const Matcher<kLists>& matcher, const Successors& next)
+                            const Matcher<kLists>& matcher)
       : candidates_(candidates),
         around_(around),
         model_(matcher.model),
         still_(matcher.still),
         inferred_(around.inferred(matcher.still)),
-        own_(candidates.own()) {
-    const Vectors<kLists> v = select(lane() == kIntraLane, Vectors<kLists>::none(), own_.vectors);
-    const Vectors<kLists> upper_right = in_quadrant(v, 1);
-    const Vectors<kLists> lower_left = in_quadrant(v, 2);
-    const int right = burden(around.at(2, 0), next.right, [&](int l) {
-      return Predictors{upper_right.list[l], around.at(l, 2, -1),
-                        either(around.at(l, 4, -1), around.at(l, 1, -1))};
-    });
-    const int below = burden(around.at(0, 2), next.below,
-                             [&](int l) {
-                               return Predictors{around.at(l, -1, 2), lower_left.list[l],
-                                                 either(around.at(l, 2, 1), around.at(l, -1, 1))};
-                             }) +
-                      burden(around.at(-2, 2), next.below_left, [&](int l) {
-                        return Predictors{around.at(l, -3, 2), around.at(l, -2, 1), lower_left.list[l]};
-                      });
-    burden_ = (right * next.share >> 8) + (below * next.share >> 8);
-    own_.quadrants[1] += right * next.share >> 8;
-    own_.quadrants[2] += below * next.share >> 8;
+        own_(candidates.own()) {}
+
+  /// In a P picture: charges each candidate a share of what it would cost those that have already chosen.
+  VPIPE_DEVICE void charge(const Successors& next) {
+    const MotionVector own = lane() == kIntraLane ? MotionVector::none() : own_.vectors.list[0];
+    const auto at = [&](int x, int y) { return around_.at(0, x, y); };
+    const int right = burden(at(2, 0), next.right, {own, at(2, -1), either(at(4, -1), at(1, -1))});
+    const int below = burden(at(0, 2), next.below, {at(-1, 2), own, either(at(2, 1), at(-1, 1))}) +
+                      burden(at(-2, 2), next.below_left, {at(-3, 2), at(-2, 1), own});
+    burden_ = right + below;
+    own_.quadrants[1] += right;
+    own_.quadrants[2] += below;
   }
 
-  VPIPE_DEVICE FieldEntry decide(int intra_cost) const {
+  /// The best of those with one partition.
+  VPIPE_DEVICE Decision whole() const {
     Decision best = pick(15, own_.vectors == inferred_ ? inferred_cost() + burden_ : kMaxCost, {});
     keep_better(partition<Shape::p16x16>(), best);
-    if (best.cost > least_split_cost()) {
-      keep_better(partition<Shape::p16x8>(), best);
-      keep_better(partition<Shape::p8x16>(), best);
-      keep_better(partition<Shape::p8x8>(), best);
-    }
-    if (intra_cost < kMaxCost)
-      keep_better({Motion::intra(), intra_cost + simt::shuffle(burden_, kIntraLane)}, best);
-    return {best.motion, skip_gain(best.motion)};
+    return best;
+  }
+
+  VPIPE_DEVICE void try_splits(Decision& best) const {
+    if (best.cost <= least_split_cost()) return;
+    keep_better(partition<Shape::p16x8>(), best);
+    keep_better(partition<Shape::p8x16>(), best);
+    keep_better(partition<Shape::p8x8>(), best);
+  }
+
+  VPIPE_DEVICE void try_intra(int cost, Decision& best) const {
+    if (cost < kMaxCost) keep_better({Motion::intra(), cost + simt::shuffle(burden_, kIntraLane)}, best);
+  }
+
+  /// In a P picture.
+  VPIPE_DEVICE int skip_gain(const Motion& motion) const {
+    bool chosen = candidates_.holds_one();
+#pragma unroll
+    for (int i = 0; i < 4; ++i) chosen = chosen && own_.vectors == motion.at<kLists>(i);
+    const int sent =
+        sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) + model_.price(kZeroVectorQuarters);
+    return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - own_.uncoded, 0) : 0)).cost;
   }
 
  private:
@@ -87,24 +89,14 @@ class ModeDecision {
   /// Of this lane's candidate, if a skip infers it.
   VPIPE_DEVICE int inferred_cost() const {
     if (kLists == 1) return own_.uncoded;
-    return minimum(own_.uncoded, sum_of(own_.quadrants) - burden_ + model_.price(kDirectQuarters));
+    return minimum(own_.uncoded, sum_of(own_.quadrants) + model_.price(kDirectQuarters));
   }
 
-  /// What a later macroblock pays for its `vectors` with these `predictors(list)`, over the least that it
-  /// could.
-  template <class Source>
-  VPIPE_DEVICE int burden(const Vectors<kLists>& vectors, const Successor& successor,
-                          Source predictors) const {
-    if (!vectors.inter() || vectors == infer<kLists>(predictors, 15 * (successor.still & 1))) return 0;
-    int quarters = 0;
-#pragma unroll
-    for (int list = 0; list < kLists; ++list) {
-      const MotionVector vector = vectors.list[list];
-      if (vector.used())
-        quarters +=
-            vector_quarters(vector, predictors(list).median(vector.reference())) - kZeroVectorQuarters;
-    }
-    return successor.skip_gain + model_.price(quarters);
+  /// What a later macroblock pays for its `vector` with these `predictors`, over the least that it could.
+  VPIPE_DEVICE int burden(MotionVector vector, int skip_gain, const Predictors& predictors) const {
+    if (!vector.used() || vector == predictors.skip()) return 0;
+    const int quarters = vector_quarters(vector, predictors.median(vector.reference())) - kZeroVectorQuarters;
+    return (skip_gain + model_.price(quarters)) * kSuccessorShare >> 8;
   }
 
   static VPIPE_DEVICE void keep_better(const Decision& other, Decision& best) {
@@ -148,23 +140,13 @@ class ModeDecision {
     return cost;
   }
 
-  VPIPE_DEVICE int skip_gain(const Motion& motion) const {
-    bool chosen = candidates_.holds_one();
-#pragma unroll
-    for (int i = 0; i < 4; ++i) chosen = chosen && in_quadrant(own_.vectors, i) == motion.at<kLists>(i);
-    const int sent =
-        sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) +
-        model_.price(kZeroVectorQuarters + (own_.vectors.both() ? kZeroVectorQuarters + kBiQuarters : 0));
-    return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - inferred_cost(), 0) : 0)).cost;
-  }
-
   const Candidates<kLists>& candidates_;
   const Neighbourhood<kLists>& around_;
   const CostModel& model_;
   int still_;
   Vectors<kLists> inferred_;
   Candidate<kLists> own_;  ///< Its quadrants include the successors' burden.
-  int burden_;
+  int burden_ = 0;
 };
 
 }  // namespace vpipe::gpu

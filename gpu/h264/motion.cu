@@ -1,5 +1,5 @@
 // The motion field settles in passes over a chessboard. In each, the macroblocks of one colour take a turn;
-// the others are copied through. The first two also search.
+// the others are copied through. The first two also search; only P pictures have more.
 
 #include "h264/encode.hpp"
 #include "h264/launch.cuh"
@@ -8,33 +8,26 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Starts the field from the look-ahead's vectors, and readies it for the sweep.
+/// Starts the field from the look-ahead's vectors.
 struct SeedField {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
   using Shared = NoSharedMemory;
 
   static constexpr int blocks(const PictureJob& job) {
-    const bool needed = !job.intra() && (job.leads != nullptr || job.effort.sweep);
-    return needed ? divide_up(job.size.macroblocks(), kThreads) : 0;
+    return !job.intra() && job.leads != nullptr ? divide_up(job.size.macroblocks(), kThreads) : 0;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int index = block * kThreads + simt::thread();
     if (index >= job.size.macroblocks()) return;
-    if (job.effort.sweep) {
-      job.fields[2][index].motion =
-          Motion::all(Vectors<2>{{MotionVector::pending(), MotionVector::pending()}});
-      if (index == 0) *job.wavefront.next_ticket() = 0;
-    }
-    if (job.leads == nullptr) return;
     const Lead& lead = job.leads[index];
     const auto vectors = Vectors<2>::of([&](int list) {
       const MotionVector vector = lead.whole[list];
       return (lead.lists >> list & 1) != 0 ? legal_vector(vector.x(), vector.y(), 0, job.max_vertical_mv)
                                            : MotionVector::none();
     });
-    job.fields[0][index] = {Motion::all(vectors), 0};
+    job.fields[0][index] = {Motion::all(vectors), 0, 0};
   }
 };
 
@@ -87,13 +80,15 @@ struct MotionPass {
   VPIPE_DEVICE FieldEntry choose(const PictureJob& job, const Site& site, Workspace& work) const {
     // In the very first pass, the neighbours have not chosen yet.
     const bool first = kSearches && colour == 0;
+    const bool relaxes = kLists == 1 && !job.effort.sweeps();
     const auto pending = Vectors<kLists>::of([](int) { return MotionVector::pending(); });
-    work.chooser.state_of(job, site).seen[lane()] = select(first, pending, work.chooser.around.lane_cell());
-    const int share = first ? 0 : kLists == 1 ? kSuccessorShare : kBSuccessorShare;
+    if (relaxes)
+      work.chooser.state_of(job, site).seen[lane()] = select(first, pending, work.chooser.around.lane_cell());
     if constexpr (kSearches) {
-      return work.chooser.search(job, site, job.fields[colour], share, work.integer_search);
+      return work.chooser.search(job, site, relaxes && !first ? job.fields[colour] : nullptr,
+                                 work.integer_search);
     } else {
-      return work.chooser.choose_again(job, site, job.fields[colour], share);
+      return work.chooser.relax(job, site, job.fields[colour]);
     }
   }
 
@@ -102,21 +97,18 @@ struct MotionPass {
 };
 
 template <int kLists>
-void settle(const Pictures& pictures) {
-  int rounds = 0;
-  for (int i = 0; i < pictures.count; ++i)
-    rounds = std::max(rounds, pictures.host_jobs[pictures.first + i].effort.relax_rounds);
-  for (const int colour : {0, 1})
-    launch(MotionPass<kLists, true>{colour, 0}, &StageTimes::decide_us, pictures);
-  for (int pass = 2; pass < 2 + 2 * rounds; ++pass)
-    launch(MotionPass<kLists, false>{pass % 2, pass / 2}, &StageTimes::decide_us, pictures);
-}
+using SearchPass = MotionPass<kLists, true>;
 
 }  // namespace
 
 void choose_motion(const Pictures& pictures) {
   launch(SeedField{}, &StageTimes::decide_us, pictures);
-  are_b(pictures) ? settle<2>(pictures) : settle<1>(pictures);
+  for (const int colour : {0, 1}) launch_for_lists<SearchPass>(&StageTimes::decide_us, pictures, colour, 0);
+  int rounds = 0;
+  for (int i = 0; i < pictures.count; ++i)
+    rounds = std::max(rounds, pictures.host_jobs[pictures.first + i].effort.relax_rounds);
+  for (int pass = 2; pass < 2 + 2 * rounds; ++pass)
+    launch(MotionPass<1, false>{pass % 2, pass / 2}, &StageTimes::decide_us, pictures);
 }
 
 }  // namespace vpipe::gpu

@@ -25,31 +25,55 @@ struct MotionChooser {
     return any((kLanes >> lane() & 1) != 0 && seen != around.lane_cell());
   }
 
-  /// The macroblock's first turn, in which it also searches.
-  VPIPE_DEVICE FieldEntry search(const PictureJob& job, const Site& site, const FieldEntry* field, int share,
+  /// The macroblock's first turn, in which it also searches. `field` is null unless its successors count.
+  VPIPE_DEVICE FieldEntry search(const PictureJob& job, const Site& site, const FieldEntry* field,
                                  IntegerSearch& integer_search) {
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
     const Tried guess = first_guess(job, site, matcher);
-    candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still)), matcher);
+    candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still, job.effort.search_lanes)),
+                   matcher);
     Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
-    return decide(job, site, field, share, matcher, candidates);
+    return decide(job, site, field, matcher, candidates);
   }
 
-  VPIPE_DEVICE FieldEntry choose_again(const PictureJob& job, const Site& site, const FieldEntry* field,
-                                       int share) {
+  VPIPE_DEVICE FieldEntry relax(const PictureJob& job, const Site& site, const FieldEntry* field) {
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
     candidates.load(state_of(job, site));
     candidates.make_room(6);
-    candidates.add(from_neighbours(matcher.still), matcher);
-    return decide(job, site, field, share, matcher, candidates);
+    candidates.add(from_neighbours(matcher.still, ~0), matcher);
+    return decide(job, site, field, matcher, candidates);
+  }
+
+  /// Its last turn, once its predecessors have had theirs. `look_around()` fills `around`.
+  template <class LookAround>
+  VPIPE_DEVICE Motion sweep(const PictureJob& job, const Site& site, LookAround look_around) {
+    const FieldEntry& earlier = job.fields[0][site.index];
+    const Decision kept{earlier.motion, earlier.cost};
+    const IntraEstimate intra = job.intra_estimates[site.index];
+    const Matcher<kLists> matcher(job, site);
+    Candidates<kLists> candidates(table);
+    look_around();
+    candidates.load(state_of(job, site));
+    candidates.make_room(job.effort.sweep_tries);
+    candidates.add(from_neighbours(matcher.still, job.effort.sweep_lanes), matcher, job.effort.sweep_tries);
+    const ModeDecision<kLists> decision(candidates, around, matcher);
+    Decision best = decision.whole();
+    if (job.effort.sweep_splits) {
+      decision.try_splits(best);
+    } else if (kept.cost < best.cost && shape_of<kLists>(kept.motion) != Shape::p16x16) {
+      best = kept;
+    }
+    decision.try_intra(intra_cost(intra, matcher.model), best);
+    return best.motion;
   }
 
  private:
   /// For some of the lanes: what is inferred or predicted, and what the quadrants that touch the macroblock
   /// hold.
-  VPIPE_DEVICE Tried from_neighbours(int still) const {
+  VPIPE_DEVICE Tried from_neighbours(int still, int lanes) const {
+    if ((lanes >> lane() & 1) == 0) return Tried::none();
     if (lane() == 0) return around.inferred(still);
     if (lane() == 1 || (kLists == 2 && lane() >= 6 && lane() < 8)) {
       const Tried predicted = Tried::of([&](int list) { return around.whole(list).median(0); });
@@ -80,27 +104,31 @@ struct MotionChooser {
     });
   }
 
-  /// How many of the eight macroblocks round this one are intra.
-  VPIPE_DEVICE int intra_neighbours() const {
+  /// With a charge for each of the eight macroblocks round this one that is intra.
+  VPIPE_DEVICE int intra_cost(const IntraEstimate& estimate, const CostModel& model) const {
     constexpr std::uint32_t kOneQuadrantOfEach = 0b00101100'00000000'00100100'00101100;
-    return simt::population(simt::ballot(around.lane_cell() == Tried::none()) & kOneQuadrantOfEach);
+    const int neighbours =
+        simt::population(simt::ballot(around.lane_cell() == Tried::none()) & kOneQuadrantOfEach);
+    return estimate.cost +
+           model.price(neighbours * (estimate.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters));
   }
 
-  VPIPE_DEVICE FieldEntry decide(const PictureJob& job, const Site& site, const FieldEntry* field, int share,
+  VPIPE_DEVICE FieldEntry decide(const PictureJob& job, const Site& site, const FieldEntry* field,
                                  const Matcher<kLists>& matcher, const Candidates<kLists>& candidates) const {
-    const auto successor = [&](bool exists, int offset) {
-      return exists ? Successor{field[site.index + offset].skip_gain,
-                                kLists == 2 ? job.still(site.index + offset) : 0}
-                    : Successor{};
+    const auto gain = [&](bool exists, int offset) {
+      return exists && field != nullptr ? field[site.index + offset].skip_gain : 0;
     };
     const bool below = site.y + 1 < job.size.mb_height;
-    const Successors next{successor(site.x + 1 < job.size.mb_width, 1), successor(below, job.size.mb_width),
-                          successor(below && site.x > 0, job.size.mb_width - 1), share};
+    const Successors next{gain(site.x + 1 < job.size.mb_width, 1), gain(below, job.size.mb_width),
+                          gain(below && site.x > 0, job.size.mb_width - 1)};
     const IntraEstimate intra = job.intra_estimates[site.index];
     candidates.save(state_of(job, site));
-    const int chain = intra_neighbours() * (intra.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters);
-    return ModeDecision<kLists>(candidates, around, matcher, next)
-        .decide(intra.cost + matcher.model.price(chain));
+    ModeDecision<kLists> decision(candidates, around, matcher);
+    if (kLists == 1 && field != nullptr) decision.charge(next);
+    Decision best = decision.whole();
+    decision.try_splits(best);
+    decision.try_intra(intra_cost(intra, matcher.model), best);
+    return {best.motion, best.cost, kLists == 1 ? decision.skip_gain(best.motion) : 0};
   }
 };
 

@@ -32,21 +32,33 @@ VPIPE_DEVICE Block predict_luma(const ReferencePicture& planes, int x, int y, Mo
   return block;
 }
 
-/// 8.4.2.2.2 for the four samples from (x, y).
-VPIPE_DEVICE Word predict_chroma(const Image& plane, int x, int y, MotionVector vector) {
+/// 8.4.2.2.2 for four samples. `four(column, row)` gives those from 0 or 1 past the vector's whole part.
+template <class Four>
+VPIPE_DEVICE Word interpolate_chroma(MotionVector vector, Four four) {
+  constexpr Word kEven = 0x00ff00ff;
   const int fx = vector.x() & 7;
   const int fy = vector.y() & 7;
-  int sums[4] = {32, 32, 32, 32};
+  Word even = 0x00200020;
+  Word odd = even;
 #pragma unroll
   for (int row = 0; row < 2; ++row) {
-    const Word weights = ((8 - fx) | fx << 8) * (row == 0 ? 8 - fy : fy);
-    const Word left = ClampedColumns(plane, x + (vector.x() >> 3)).row(y + (vector.y() >> 3) + row);
-    const Word right = ClampedColumns(plane, x + (vector.x() >> 3) + 1).row(y + (vector.y() >> 3) + row);
-#pragma unroll
-    for (int i = 0; i < 4; ++i)
-      sums[i] = simt::add_products(simt::permute(left, right, 0x40 + 0x11 * i), weights, sums[i]);
+    const int weight = row == 0 ? 8 - fy : fy;
+    const Word right = four(1, row);
+    even += (four(0, row) & kEven) * ((8 - fx) * weight) + (right & kEven) * (fx * weight);
+    odd += (right & kEven) * ((8 - fx) * weight) + (right >> 8 & kEven) * (fx * weight);
   }
-  return make_word([&](int i) { return sums[i] >> 6; });
+  return (even >> 6 & kEven) | (odd << 2 & ~kEven);
+}
+
+/// For the four samples from (x, y).
+VPIPE_DEVICE Word predict_chroma(const ReferencePicture& planes, int plane, int x, int y,
+                                 MotionVector vector) {
+  const int offset = planes.chroma_offset(plane, clamp(x + (vector.x() >> 3), -4, planes.width() >> 1),
+                                          clamp(y + (vector.y() >> 3), -1, planes.height() >> 1));
+  return interpolate_chroma(vector, [&](int column, int row) {
+    const Word* words = &word_at(planes.data + (offset & ~3) + row * (planes.pitch >> 1));
+    return simt::permute(words[0], words[1], 0x3210 + 0x1111 * ((offset & 3) + column));
+  });
 }
 
 /// 8.4.2.3 for two predictions; `weight` is `b`'s, in 64ths.
@@ -83,7 +95,7 @@ class InterPredictor {
     };
     return combine<Row>(vectors, false,
                         [&](const ReferencePicture& from, MotionVector vector) {
-                          return Row{{predict_chroma(from.chroma(plane), x, y, vector)}};
+                          return Row{{predict_chroma(from, plane, x, y, vector)}};
                         })
         .rows[0];
   }

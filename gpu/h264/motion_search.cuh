@@ -90,7 +90,7 @@ class Explorer {
     const int price = matcher_.model.price(
         motion_quarters(own.vectors, [&](int list, int) { return predicted_.list[list]; }));
     const Cheapest best = cheapest(sum_of(own.quadrants) + price);
-    if (best.cost < matcher_.model.price(job_.effort.search_floor + (kLists - 1) * kBFloorQuarters)) return;
+    if (best.cost < matcher_.model.price(job_.effort.search_floor)) return;
     Tried known[2] = {candidates[best.lane].vectors.applied(false), {}};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -99,8 +99,7 @@ class Explorer {
     }
     Tried found[2];
     find_starts(known[0], integer_search, found);
-    const bool splits =
-        best.cost >= matcher_.model.price(job_.effort.split_floor + (kLists - 1) * kBFloorQuarters);
+    const bool splits = best.cost >= matcher_.model.price(job_.effort.split_floor);
     Tried results = Tried::none();
 #pragma unroll 1
     for (int split = 0; split <= (splits ? 1 : 0); ++split) {

@@ -17,6 +17,7 @@ namespace vpipe::gpu {
 /// A macroblock's current choice, as its neighbours see it.
 struct FieldEntry {
   Motion motion;
+  int cost;
   int skip_gain;  ///< The cost that it saves if its motion is what a skip infers.
 };
 static_assert(sizeof(FieldEntry) == 48);
@@ -107,9 +108,9 @@ constexpr std::size_t max_escaped_bytes(const Geometry& size) {
   return max_rbsp_bytes(size) * 3 / 2;
 }
 
-/// Room for a frame of about 5 Mbit at 1080p. Macroblocks past it are binarised again by the coder, slowly.
+/// Room for a frame of about 3 Mbit at 1080p. Macroblocks past it are binarised again by the coder, slowly.
 constexpr int max_pooled_bins(const Geometry& size) {
-  return 768 * size.macroblocks();
+  return 512 * size.macroblocks();
 }
 
 /// One picture on its way through the kernels, in the order in which they use the members.
@@ -134,9 +135,9 @@ struct PictureJob {
   int bi_weights[kMaxListSize][kMaxListSize]{};  ///< By both refIdx: list 1's, in 64ths.
   Weights weights;
 
-  /// The passes go from the first to the second and back; the sweep fills the third. With no `leads`, the
+  /// The passes go from the first to the second and back; the sweep fills the second. With no `leads`, the
   /// first starts as the last picture's motion.
-  FieldEntry* fields[3];
+  FieldEntry* fields[2];
   IntraEstimate* intra_estimates;
   void* searches;  ///< A `SearchState` for each macroblock.
   Wavefront wavefront;
@@ -165,7 +166,7 @@ struct PictureJob {
   [[nodiscard]] constexpr ReferencePicture reference(int list, int index) const {
     return {references[list][index], size};
   }
-  [[nodiscard]] constexpr const FieldEntry* final_field() const { return fields[effort.sweep ? 2 : 0]; }
+  [[nodiscard]] constexpr const FieldEntry* final_field() const { return fields[effort.sweeps() ? 1 : 0]; }
 
   /// Which of a macroblock's quadrants a direct prediction leaves in place.
   [[nodiscard]] constexpr int still(int index) const {

@@ -8,7 +8,7 @@
 namespace vpipe::gpu {
 
 /// All that later pictures read of a reference, in one allocation of `bytes`: its luma at full, horizontal,
-/// vertical and diagonal half-sample positions, each with a margin; its chroma; and where it is still.
+/// vertical and diagonal half-sample positions and its chroma, each with a margin; and where it is still.
 struct ReferencePicture {
   static constexpr int kMargin = 16;
 
@@ -27,17 +27,17 @@ struct ReferencePicture {
   }
   [[nodiscard]] constexpr Image luma_with_margin() const { return {data, pitch, rows}; }
 
-  /// Plane 1 or 2.
-  [[nodiscard]] constexpr Image chroma(int plane) const {
-    return {data + 4 * pitch * rows + (plane - 1) * (width() * height() >> 2), width() >> 1, height() >> 1};
+  /// Of plane 1 or 2, whose pitch and margin are half the luma's.
+  [[nodiscard]] constexpr int chroma_offset(int plane, int x, int y) const {
+    return ((15 + plane) * (rows >> 1) + y + kMargin / 2) * (pitch >> 1) + x + kMargin / 2;
   }
 
   /// A byte for each macroblock. Bit i is quadrant i's colZeroFlag (8.4.1.2.2).
-  [[nodiscard]] constexpr std::uint8_t* still() const { return chroma(3).data; }
+  [[nodiscard]] constexpr std::uint8_t* still() const { return data + 9 * (pitch * rows >> 1); }
 
   static constexpr std::size_t bytes(const Geometry& size) {
     const ReferencePicture picture(nullptr, size);
-    return std::size_t{4} * picture.pitch * picture.rows + std::size_t{129} * size.macroblocks();
+    return std::size_t{9} * (picture.pitch * picture.rows >> 1) + size.macroblocks();
   }
 };
 

@@ -1,5 +1,7 @@
-// A last turn for every macroblock, in raster order: what a skip infers is then final, where a pass over the
-// chessboard can still change it afterwards. A warp takes a row by ticket, and follows the row above.
+// A last turn for every macroblock, in raster order, so that what a skip infers is final; a pass over the
+// chessboard can still change it afterwards. A block of threads takes a vertical strip, a diagonal at a time.
+// Across a strip's edge it sees only the earlier choice, but that is one of the three predictors, and their
+// median mostly outvotes it.
 
 #include "h264/encode.hpp"
 #include "h264/launch.cuh"
@@ -10,48 +12,40 @@ namespace {
 
 template <int kLists>
 struct Sweep : LeavesGpuIdle {
-  static constexpr int kThreads = 32;
-  static constexpr int kMinBlocks = 8;
-  using Shared = MotionChooser<kLists>;
+  static constexpr int kWarps = 8;
+  static constexpr int kWidth = 2 * kWarps;  // Each row is two macroblocks behind the one above.
+  static constexpr int kThreads = 32 * kWarps;
+  static constexpr int kMinBlocks = 2;
+
+  struct Shared {
+    MotionChooser<kLists> choosers[kWarps];
+    Motion rows[kWarps][kWidth];  ///< Each warp's latest choices.
+  };
 
   static constexpr int blocks(const PictureJob& job) {
-    return job.effort.sweep && !job.intra() ? job.size.mb_height : 0;
+    return job.effort.sweeps() && !job.intra() ? divide_up(job.size.mb_width, kWidth) : 0;
   }
 
-  /// Each word of a predecessor's motion is its own flag, so no fence is needed.
-  static VPIPE_DEVICE void look_around(const PictureJob& job, const Site& site,
-                                       Neighbourhood<kLists>& around) {
+  static VPIPE_DEVICE void choose(const PictureJob& job, const Site& site, Shared& shared) {
+    MotionChooser<kLists>& chooser = shared.choosers[warp()];
     const LaneCell cell;
-    const MotionVector* first = cell.in(job.fields[cell.precedes() ? 2 : 0], job.size, site);
-    for (;; simt::pause()) {
-      const auto vectors = Vectors<kLists>::of([&](int list) {
-        return first != nullptr ? MotionVector{simt::load_relaxed(&first[4 * list].halves)}
-                                : MotionVector::outside();
-      });
-      around.cells[lane()] = vectors;
-      if (!any(vectors.list[0] == MotionVector::pending() ||
-               vectors.list[kLists - 1] == MotionVector::pending()))
-        break;
-    }
-    simt::sync_warp();
+    const int column = site.x % kWidth + (cell.x >> 1);
+    const MotionVector* first = cell.in(job.fields[0], job.size, site);
+    if (first != nullptr && cell.precedes() && column >= 0 && column < kWidth)
+      first = &shared.rows[(site.y + (cell.y >> 1)) % kWarps][column].lists[0][0] + cell.quadrant();
+    const Motion motion = chooser.sweep(job, site, [&] { chooser.around.load(first); });
+    if (lane() == 0) job.fields[1][site.index].motion = shared.rows[warp()][site.x % kWidth] = motion;
   }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& chooser) const {
-    const int y = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
-    for (int x = 0; x < job.size.mb_width; ++x) {
-      const Site site{x, y, y * job.size.mb_width + x};
-      const Vectors<kLists> seen = chooser.state_of(job, site).seen[lane()];
-      Motion motion = job.fields[0][site.index].motion;
-      look_around(job, site, chooser.around);
-      if (chooser.differs_from(seen))
-        motion = chooser.choose_again(job, site, job.fields[0], kSweepSuccessorShare).motion;
-#pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        if (lane() == i)
-          simt::store_relaxed(&job.fields[2][site.index].motion.lists[i / 4][i % 4].halves,
-                              motion.lists[i / 4][i % 4].halves);
-      }
-      simt::sync_warp();
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
+    const Geometry size = job.size;
+    for (int step = 0; step < kWidth + 2 * (size.mb_height - 1); ++step) {
+      const int turn = step - 2 * warp();
+      const int x = kWidth * block + turn % kWidth;
+      const int y = warp() + turn / kWidth * kWarps;
+      if (turn >= 0 && x < size.mb_width && y < size.mb_height)
+        choose(job, {x, y, y * size.mb_width + x}, shared);
+      simt::sync_block();
     }
   }
 };

@@ -7,16 +7,23 @@ namespace vpipe::gpu {
 
 // The squared error that one bit is worth, as a share of the quantiser step squared. It is lower where the
 // error lasts: in intra blocks, which later pictures inherit, and in chroma, which they seldom correct.
-inline constexpr int kDecisionLambda = 38;
+inline constexpr int kDecisionLambda = 30;
 inline constexpr int kInterLambda = 28;
-inline constexpr int kIntraLambda = 16;
+inline constexpr int kIntraLambda = 20;
 inline constexpr int kChromaLambda = 12;
 
 // Before quantising, a coded coefficient is priced at a share of the step squared, plus a share of the step
 // times its magnitude; and an 8x8 quadrant that has any, at some bits more.
-inline constexpr int kCoefficientBase = 230;
+inline constexpr int kCoefficientBase = 140;
 inline constexpr int kCoefficientSlope = 56;
-inline constexpr int kEstimatedQuadrantQuarters = 12;
+inline constexpr int kEstimatedQuadrantQuarters = 22;
+
+// A prediction's chroma error against its luma's; and, as a residual can mend a large one, the share of it
+// that counts past what that takes.
+inline constexpr int kChromaErrorShare = 512;
+inline constexpr int kChromaMendedShare = 90;
+inline constexpr int kChromaMendQuarters = 24;
+inline constexpr int kIntraChromaShare = 256;
 
 // While quantising, in sixteenths of a bit: what a level of 1 takes at the lowest frequency, and how much
 // more at the highest; the same for a zero before the last level, which gets cheaper; and each doubling of a
@@ -34,7 +41,7 @@ inline constexpr int kDoublingSixteenths = 32;
 inline constexpr int kRoundUpSixteenths = 28;
 
 // What it takes to have any levels at all in each of these.
-inline constexpr int kQuadrantQuarters = 36;
+inline constexpr int kQuadrantQuarters = 48;
 inline constexpr int kBlock8x8Quarters = 20;
 inline constexpr int kIntraBlock8x8Quarters = 8;
 inline constexpr int kChromaAcQuarters = 32;
@@ -46,12 +53,12 @@ inline constexpr int kP16x16Quarters = 16;
 inline constexpr int kP16x8Quarters = 32;
 inline constexpr int kP8x8Quarters = 64;
 inline constexpr int kDirectQuarters = 12;
-inline constexpr int kB16x16Quarters = 24;
+inline constexpr int kB16x16Quarters = 16;
 inline constexpr int kB16x8Quarters = 48;
-inline constexpr int kB8x8Quarters = 56;
+inline constexpr int kB8x8Quarters = 70;
 // And a partition's: for not being direct, for using both lists, and for each farther reference.
 inline constexpr int kSubTypeQuarters = 8;
-inline constexpr int kBiQuarters = 4;
+inline constexpr int kBiQuarters = 8;
 inline constexpr int kFarReferenceQuarters = 10;
 /// What sending any residual adds to a macroblock that could be skipped.
 inline constexpr int kUnskippedQuarters = 24;
@@ -59,11 +66,9 @@ inline constexpr int kUnskippedQuarters = 24;
 // How much of what a vector costs the macroblocks that predict from it counts against it. Less than all,
 // because they can adapt.
 inline constexpr int kSuccessorShare = 176;
-inline constexpr int kBSuccessorShare = 176;
-inline constexpr int kSweepSuccessorShare = 128;
 
 // Intra macroblocks in P pictures. Their estimates use source neighbours, and so are too low.
-inline constexpr int kIntra16x16Quarters = 56;
+inline constexpr int kIntra16x16Quarters = 70;
 inline constexpr int kIntra4x4Quarters = 300;
 inline constexpr int kIntraEstimateShare = 300;
 
@@ -79,8 +84,6 @@ inline constexpr int kPredictedModeQuarters = 4;
 inline constexpr int kOtherModeQuarters = 16;
 
 // Effort, against bits.
-/// What B pictures add to the floors in `Effort`: their vectors take more.
-inline constexpr int kBFloorQuarters = 32;
 /// Intra is not tried where the block search's inter error is under this share of its intra error.
 inline constexpr int kIntraChanceShare = 8;
 /// Nor where the look-ahead's inter cost is under this share of its intra cost.

@@ -63,6 +63,8 @@ struct LaneCell {
   int x = lane() % 8 - 3;
   int y = lane() / 8 - 1;
 
+  VPIPE_DEVICE int quadrant() const { return (x & 1) + 2 * (y & 1); }
+
   /// Whether it is in one of the four macroblocks that this one predicts from.
   VPIPE_DEVICE bool precedes() const { return (y < 0 && x >= -2 && x < 4) || (y < 2 && x >= -2 && x < 0); }
 
@@ -73,7 +75,7 @@ struct LaneCell {
     const int column = site.x + (x >> 1);
     const int row = site.y + (y >> 1);
     if (column < 0 || column >= size.mb_width || row < 0 || row >= size.mb_height) return nullptr;
-    return &entries[row * size.mb_width + column].motion.lists[0][0] + (x & 1) + 2 * (y & 1);
+    return &entries[row * size.mb_width + column].motion.lists[0][0] + quadrant();
   }
 };
 
@@ -90,7 +92,11 @@ struct Neighbourhood {
   /// Warp-wide.
   template <class Entry>
   VPIPE_DEVICE void load(const Entry* entries, const Geometry& size, const Site& site) {
-    const MotionVector* first = LaneCell{}.in(entries, size, site);
+    load(LaneCell{}.in(entries, size, site));
+  }
+
+  /// Warp-wide, from what `LaneCell::in` gives.
+  VPIPE_DEVICE void load(const MotionVector* first) {
     cells[lane()] = Vectors<kLists>::of(
         [&](int list) { return first != nullptr ? first[4 * list] : MotionVector::outside(); });
     simt::sync_warp();

@@ -21,6 +21,17 @@ VPIPE_DEVICE Displacement step_in_time(const FrameRing& frames, int offset, int 
   return Displacement::of(-2 * direction * back.x, -2 * direction * back.y);
 }
 
+/// In samples: where what is at (x, y) lies in frame `offset`.
+VPIPE_DEVICE Displacement chain(const FrameRing& frames, int offset, int x, int y) {
+  const int direction = offset < 0 ? -1 : 1;
+  Displacement sum{};
+  for (int at = 0; at != offset; at += direction) {
+    const Displacement step = step_in_time(frames, at, direction, x + sum.x, y + sum.y);
+    sum = Displacement::of(sum.x + step.x, sum.y + step.y);
+  }
+  return sum;
+}
+
 struct Alignment {
   MotionVector whole;
   MotionVector quadrant;  ///< This lane's.

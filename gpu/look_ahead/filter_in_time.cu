@@ -54,6 +54,12 @@ struct Means {
   }
 };
 
+VPIPE_DEVICE Word moved_chroma(const Image& plane, int x, int y, MotionVector vector) {
+  return interpolate_chroma(vector, [&](int column, int row) {
+    return ClampedColumns(plane, x + (vector.x() >> 3) + column).row(y + (vector.y() >> 3) + row);
+  });
+}
+
 struct FilterInTime {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
   static constexpr int kMinBlocks = 4;
@@ -100,8 +106,8 @@ struct FilterInTime {
       for (int i = 0; i < 4; ++i) luma_means[i].add(source.rows[i], aligned.prediction.rows[i], trust, room);
 #pragma unroll
       for (int i = 0; i < 2; ++i)
-        chroma_means[i].add(
-            chroma[i], predict_chroma(other.plane(1 + i), chroma_x, chroma_y, aligned.quadrant), trust, room);
+        chroma_means[i].add(chroma[i], moved_chroma(other.plane(1 + i), chroma_x, chroma_y, aligned.quadrant),
+                            trust, room);
       trust.strength = trust.strength * kFilterDecay >> 8;
     }
     Block filtered;

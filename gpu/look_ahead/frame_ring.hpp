@@ -21,6 +21,8 @@ struct FrameRing {
     return std::size_t{kEnd} * size.macroblocks();
   }
 
+  [[nodiscard]] constexpr FrameRing from(int offset) const { return {memory, size, slots, slot_of(offset)}; }
+
   [[nodiscard]] constexpr Yuv source(int offset) const { return {part(offset, 0), size}; }
   [[nodiscard]] constexpr Pyramid pyramid(int offset) const { return {part(offset, kPyramid), size}; }
   [[nodiscard]] constexpr Lead* leads(int offset) const { return part<Lead>(offset, kLeads); }
@@ -41,10 +43,13 @@ struct FrameRing {
   static constexpr int kEnd = kCoarse + 2 * sizeof(Displacement);
   static_assert(kEnd % 16 == 0);
 
+  [[nodiscard]] constexpr int slot_of(int offset) const {
+    return own + offset + (own + offset < 0 ? slots : own + offset >= slots ? -slots : 0);
+  }
+
   template <class T = std::uint8_t>
   [[nodiscard]] constexpr T* part(int offset, int start) const {
-    const int slot = own + offset + (own + offset < 0 ? slots : own + offset >= slots ? -slots : 0);
-    void* address = memory + slot * slot_bytes(size) + start * size.macroblocks();
+    void* address = memory + slot_of(offset) * slot_bytes(size) + start * size.macroblocks();
     return static_cast<T*>(address);
   }
 };

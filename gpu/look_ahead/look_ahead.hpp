@@ -1,14 +1,27 @@
 #pragma once
 
-// The stages between a frame's plan and its encoding. Each is in the file of its name.
+// The stages between a frame's analysis and its encoding. Each is in the file of its name.
 
 #include <cstdint>
 
 #include "fade.hpp"
 #include "look_ahead/frame_ring.hpp"
 #include "runtime/launch.hpp"
+#include "span_costs.hpp"
 
 namespace vpipe::gpu {
+
+struct SurveyJob {
+  FrameRing frames;
+  int spans;  ///< The longest.
+  int samples;
+  int qp;
+  SpanCosts* each;
+  SpanCosts* mean;
+};
+
+/// After the block search, before the frame is planned.
+void survey(const Launch<SurveyJob>& frames);
 
 struct LookJob {
   FrameRing frames;

@@ -1,27 +1,14 @@
 // Matches each macroblock with its nearest references, which may be many frames away. The block search's
 // vectors, chained from frame to frame, say where to look.
 
-#include "h264/cost_model.cuh"
-#include "h264/motion_compensation.cuh"
-#include "look_ahead/aligner.cuh"
 #include "look_ahead/look_ahead.hpp"
+#include "look_ahead/match_costs.cuh"
 #include "look_ahead/tuning.hpp"
 #include "runtime/kernel.cuh"
 #include "stages/block_match.cuh"
 
 namespace vpipe::gpu {
 namespace {
-
-/// In samples: where what is at (x, y) lies in frame `offset`.
-VPIPE_DEVICE Displacement chain(const FrameRing& frames, int offset, int x, int y) {
-  const int direction = offset < 0 ? -1 : 1;
-  Displacement sum{};
-  for (int at = 0; at != offset; at += direction) {
-    const Displacement step = step_in_time(frames, at, direction, x + sum.x, y + sum.y);
-    sum = Displacement::of(sum.x + step.x, sum.y + step.y);
-  }
-  return sum;
-}
 
 /// The block search has already matched the frame before.
 constexpr bool needs_search(const LookJob& job, int list) {
@@ -80,51 +67,15 @@ VPIPE_DEVICE Displacement find_centre(const LookJob& job, int list, const Site& 
   return Displacement::of(2 * match.vector.x, 2 * match.vector.y);
 }
 
-VPIPE_DEVICE int sum_of_samples(const Block& block) {
-  int sum = 0;
-#pragma unroll
-  for (const Word row : block.rows) sum = add_samples(row, sum);
-  return sum;
-}
-
-/// Each quadrant from its mean, the row above it or the column to its left.
-VPIPE_DEVICE int intra_cost(const Block& source, const Image& luma, const Site& site,
-                            const CostModel& model) {
-  const BlockPlace place(lane() % 16);
-  const int x = 16 * site.x + place.x;
-  const int y = 16 * site.y + place.y;
-  const Word mean = repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
-  Block edge;
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const Word above = y < 8 ? mean : word_at(luma.at(x, (y & ~7) - 1));
-    const Word left = x < 8 ? mean : repeat(*luma.at((x & ~7) - 1, y + i));
-    edge.rows[i] = half_warp() == 0 ? above : left;
-  }
-  const int directed = simt::group_sum<4>(model.coded_cost(source, edge));
-  const int flat = simt::group_sum<4>(model.coded_cost(source, {{mean, mean, mean, mean}}));
-  return simt::group_sum<16, 4>(minimum(flat, minimum(directed, simt::shuffle_xor(directed, 16))));
-}
-
 /// Fills in the lists and the shares.
 VPIPE_DEVICE void price(const LookJob& job, const Site& site, const Block& source, const Block& prediction,
                         Lead& lead) {
   const CostModel model(clamp(job.qp + kLookQpOffset, 0, 51), 256);
-  const int intra =
-      intra_cost(source, job.frames.source(0).luma, site, model) + model.price(kIntraFloorQuarters) + 1;
-  const int own = simt::group_sum<16>(model.coded_cost(source, prediction));
-  const int costs[2] = {simt::shuffle(own, 0), simt::shuffle(own, 16)};
-  int best = minimum(costs[0], costs[1]);
-  int later_weight = costs[1] < costs[0] ? 64 : 0;
-  if (job.lists() == 2) {
-    const int weight = 64 * job.offsets[0] / (job.offsets[0] - job.offsets[1]);
-    Block both = shuffle(prediction, lane() ^ 16);
-#pragma unroll
-    for (int i = 0; i < 4; ++i) both.rows[i] = blend(prediction.rows[i], both.rows[i], weight);
-    const int cost = simt::shuffle(simt::group_sum<16>(model.coded_cost(source, both)), 0);
-    if ((cost >> 4) * kLookBiShare >> 4 <= best) later_weight = weight;
-    best = minimum(best, cost);
-  }
+  const int weight = job.lists() == 2 ? later_weight_of(job.offsets[0], job.offsets[1]) : 0;
+  const MatchCosts costs = price_match(source, prediction, weight, job.frames.source(0).luma, site, model);
+  const int intra = costs.intra + model.price(kIntraFloorQuarters) + 1;
+  const int best = costs.least_inter();
+  const int later_weight = best == costs.both ? weight : best == costs.single[0] ? 0 : 64;
   const int scale = maximum(highest_bit(intra) - 22, 0);
   const int unpredicted = minimum(256 * (minimum(best, intra) >> scale) / (intra >> scale), 255);
   const int inherited = (255 - unpredicted) * kMostInherited / 255;

@@ -7,12 +7,12 @@ namespace vpipe::gpu {
 /// Matches are priced this many whole QPs from the picture's own. Lower, noise counts for more, and less is
 /// taken to be inherited.
 inline constexpr int kLookQpOffset = -12;
+/// The same for the survey, from the stream's.
+inline constexpr int kSurveyQpOffset = -6;
 /// Added to the intra cost, in quarters of a bit, so that a flat macroblock's share is not noise.
-inline constexpr int kIntraFloorQuarters = 16;
-/// Bi-prediction's cost, as a share: averaging removes noise that the references will not have.
-inline constexpr int kLookBiShare = 256;
+inline constexpr int kIntraFloorQuarters = 40;
 /// The most of its references' error that a macroblock takes over.
-inline constexpr int kMostInherited = 255;
+inline constexpr int kMostInherited = 240;
 
 /// How far the QP falls for each doubling of a macroblock's worth.
 inline constexpr int kWorthStrength = 640;
@@ -26,8 +26,8 @@ inline constexpr int kAqFloorVariance = 16;
 // The temporal filter gives no weight to a sample whose squared difference, plus a share of its block's mean
 // one, reaches a share of the quantiser step squared.
 inline constexpr int kFilterBlockShare = 1024;
-inline constexpr int kFilterLimitShare = 400;
+inline constexpr int kFilterLimitShare = 250;
 /// What a neighbour weighs against the one that is a frame nearer.
-inline constexpr int kFilterDecay = 220;
+inline constexpr int kFilterDecay = 250;
 
 }  // namespace vpipe::gpu

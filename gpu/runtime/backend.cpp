@@ -14,11 +14,11 @@
 namespace vpipe::gpu {
 namespace {
 
-// Analysis has one batch uploading and one running; encoding has one queued, one in its anchors, one in its B
-// pictures and one in its entropy coding.
+// Analysis has one batch uploading and one running; encoding has one queued, one in its anchors and one in
+// each lane.
 constexpr int kAnalysisBatches = 2;
 constexpr int kLookBatches = 2;
-constexpr int kEncodeBatches = 4;
+constexpr int kEncodeBatches = 2 + kLanes;
 
 /// How often a poll that finds no flag asks the driver whether a kernel has faulted.
 constexpr std::chrono::milliseconds kQueryPeriod{5};
@@ -135,11 +135,14 @@ class CudaBackend final : public Backend {
     });
     const auto conversions = batch.pack(
         analysis_.get(), [&](int i) { return stream_of(tasks[i]).intake().convert_job(*tasks[i]); });
+    const auto surveys = batch.pack(
+        analysis_.get(), [&](int i) { return stream_of(tasks[i]).frames().survey_job(*tasks[i]); });
     for (const Task* task : tasks) stream_of(task).intake().upload(*task, upload_.get());
     batch.upload(upload_.get());
     order(upload_.get(), analysis_.get(), event_);
     convert(conversions);
     analyse(frames);
+    survey(surveys);
     next_span_ = batch.publish(nullptr, analysis_.get());
   }
 
@@ -154,13 +157,15 @@ class CudaBackend final : public Backend {
 
   void enqueue_encoding(const Rounds& rounds, Batch& batch) {
     const auto tasks = rounds.tasks();
+    lane_ = (lane_ + 1) % kLanes;
     batch.begin(tasks, spans_.get(), next_span_);
     const auto sources =
         batch.pack(prepare_.get(), [&](int i) { return stream_of(tasks[i]).prepare_job(*tasks[i]); });
-    const auto pictures = batch.pack(
-        prepare_.get(), [&](int i) { return stream_of(tasks[i]).picture_job(*tasks[i], rounds.place(i)); });
+    const auto pictures = batch.pack(prepare_.get(), [&](int i) {
+      return stream_of(tasks[i]).picture_job(*tasks[i], lane_, rounds.place(i));
+    });
     const auto errors =
-        batch.pack(output_.get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
+        batch.pack(lanes_[lane_].get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
     batch.upload(prepare_.get());
     prepare_sources(sources);
     prepare_pictures(pictures);
@@ -171,11 +176,11 @@ class CudaBackend final : public Backend {
     };
     for (const Rounds::Round& round : rounds)
       code_pictures(
-          pictures.part(round.first, round.count).on(go_on(round.anchors ? anchors_ : b_pictures_)));
-    write_slices(pictures.on(go_on(output_)));
+          pictures.part(round.first, round.count).on(go_on(round.anchors ? anchors_ : lanes_[lane_])));
+    write_slices(pictures.on(go_on(lanes_[lane_])));
     sum_squared_errors(errors);
-    for (const Task* task : tasks) stream_of(task).download(*task, output_.get());
-    next_span_ = batch.publish(clocks_.get(), output_.get());
+    for (const Task* task : tasks) stream_of(task).download(*task, last);
+    next_span_ = batch.publish(clocks_.get(), go_on(output_));
   }
 
   void retire(Phase phase, std::vector<Task*>& finished) {
@@ -199,7 +204,7 @@ class CudaBackend final : public Backend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (const CudaStream* stream : {&upload_, &analysis_, &prepare_, &anchors_, &b_pictures_, &output_}) {
+    for (const CudaStream* stream : {&analysis_, &output_}) {  // Every batch ends on one of them.
       if (const cudaError_t status = cudaStreamQuery(stream->get()); status != cudaErrorNotReady)
         check(status, "run a kernel");
     }
@@ -215,14 +220,16 @@ class CudaBackend final : public Backend {
   CudaStream upload_ = make_stream();
   CudaStream analysis_ = make_stream();
   CudaStream prepare_ = make_stream();
-  // These three are chains, each link waiting for the last; the other streams' work fills their gaps.
+  // These are chains, each link waiting for the last; the other streams' work fills their gaps.
   CudaStream anchors_ = make_stream(Priority::high);
-  CudaStream b_pictures_ = make_stream(Priority::high);
+  std::array<CudaStream, kLanes> lanes_{make_stream(Priority::high), make_stream(Priority::high),
+                                        make_stream(Priority::high)};
   CudaStream output_ = make_stream(Priority::high);
   CudaEvent event_ = make_event();
   Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);
   Buffer<GpuClocks> clocks_ = pools_.device.take<GpuClocks>(1);
   int next_span_ = 0;
+  int lane_ = 0;
   std::array<BatchRing, 3> batches_{
       {{pools_, kAnalysisBatches}, {pools_, kLookBatches}, {pools_, kEncodeBatches}}};  ///< By phase.
 

@@ -9,8 +9,12 @@ FrameStore::FrameStore(Pools& pools, const Geometry& size, const Settings& setti
     : size_(size),
       denoise_(settings.denoise),
       tools_(settings),
-      slots_(rings.frames + std::max(tools_.filter_reach, 1)),
+      qp_(settings.qp.value_or(static_cast<int>(settings.crf.value_or(kDefaultCrf)) + kDefaultQp -
+                               static_cast<int>(kDefaultCrf))),
+      samples_(std::min(tools_.survey_samples, divide_up(size.macroblocks(), 4))),
+      slots_(rings.frames + std::max(tools_.filter_reach, tools_.bframes + 1)),
       memory_(pools.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size))),
+      surveys_(pools.device, kMaxBatchRounds, samples_),
       results_(pools.mapped, slots_, 1) {}
 
 FrameRing FrameStore::round(const Task& task) const {
@@ -30,7 +34,18 @@ AnalysisJob FrameStore::analysis_job(const Task& task, const Yuv& input) const {
           .sums = &results_[task.stats.frame]->costs};
 }
 
+SurveyJob FrameStore::survey_job(const Task& task) const {
+  const std::int64_t frame = task.stats.frame;
+  return {.frames = round(task),
+          .spans = samples_ == 0 ? 0 : static_cast<int>(std::min<std::int64_t>(tools_.bframes + 1, frame)),
+          .samples = samples_,
+          .qp = qp_,
+          .each = surveys_[frame],
+          .mean = &results_[frame]->spans};
+}
+
 void FrameStore::collect_analysis(Task& task) const {
+  task.spans = &results_[task.stats.frame]->spans;
   task.costs = results_[task.stats.frame]->costs;
 }
 

@@ -15,6 +15,7 @@ class FrameStore {
   [[nodiscard]] FrameRing round(const Task& task) const;
 
   [[nodiscard]] AnalysisJob analysis_job(const Task& task, const Yuv& input) const;
+  [[nodiscard]] SurveyJob survey_job(const Task& task) const;
   void collect_analysis(Task& task) const;
 
   [[nodiscard]] LookJob look_job(const Task& task) const;
@@ -23,6 +24,7 @@ class FrameStore {
  private:
   struct Results {
     CostSums costs;
+    SpanCosts spans;
     BrightnessSums brightness;
   };
 
@@ -31,8 +33,11 @@ class FrameStore {
   Geometry size_;
   int denoise_;
   CodingTools tools_;
+  int qp_;
+  int samples_;
   int slots_;
   Buffer<std::uint8_t> memory_;
+  Slab<SpanCosts> surveys_;
   Slab<Results> results_;
 };
 

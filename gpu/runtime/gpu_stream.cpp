@@ -38,8 +38,8 @@ GpuStream::Coded::Coded(Pools& pools, const Geometry& size, const CodingTools& t
       packet(pools.mapped, slots, packet_bytes(size)),
       results(pools.mapped, slots, 1) {}
 
-GpuStream::Searching::Searching(Pool& pool, const Geometry& size, const CodingTools& tools, int slots)
-    : fields(pool, slots, std::size_t{tools.effort.sweep ? 3U : 2U} * size.macroblocks()),
+GpuStream::Searching::Searching(Pool& pool, const Geometry& size, int slots)
+    : fields(pool, slots, std::size_t{2} * size.macroblocks()),
       searches(pool, slots, size.macroblocks()),
       wavefront(pool, slots, Wavefront::ints(size)),
       unfiltered(pool, slots, size.picture_bytes()) {}
@@ -49,11 +49,10 @@ GpuStream::Writing::Writing(Pool& pool, const Geometry& size, const CodingTools&
       syntax(pool, slots, size.macroblocks()),
       bits(pool, tools.cabac ? 0 : slots, size.macroblocks()),
       placements(pool, tools.cabac ? 0 : slots, size.macroblocks() + 1),
-      bins(pool, tools.cabac ? slots : 0, max_pooled_bins(size)),
       bin_ranges(pool, tools.cabac ? slots : 0, size.macroblocks()),
-      digits(pool, tools.cabac ? slots : 0, max_rbsp_bytes(size) / 2),
-      rbsp(pool, slots, max_rbsp_bytes(size) / 4),
-      escaped(pool, slots, max_escaped_bytes(size)) {}
+      bins_then_rbsp(pool, slots,
+                     std::max(max_rbsp_bytes(size), tools.cabac ? sizeof(Bin) * max_pooled_bins(size) : 0)),
+      digits_then_escaped(pool, slots, 2 * max_rbsp_bytes(size)) {}
 
 GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
     : intake_(pools, format, settings.gpu, rings.inputs),
@@ -62,12 +61,12 @@ GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& se
       tools_(settings),
       headers_(format, tools_),
       max_vertical_mv_(h264::choose_level(format, tools_.stored_frames()).max_vertical_mv),
+      round_size_(tools_.bframes > 0 ? rings.batch / 2 : 0),  // No round has two adjacent frames.
       frames_(pools, size_, settings, rings),
       references_(pools.device, size_, tools_.stored_frames() + (tools_.bframes > 0 ? rings.references : 0)),
       coded_(pools, size_, tools_, rings.coded, settings.reconstruction),
-      // At most every other picture is in one round.
-      searching_(pools.device, size_, tools_, 1 + (tools_.bframes > 0 ? rings.batch / 2 : 0)),
-      writing_(pools.device, size_, tools_, rings.batch) {}
+      searching_(pools.device, size_, 1 + kLanes * round_size_),
+      writing_(pools.device, size_, tools_, rings.coded) {}
 
 PrepareJob GpuStream::prepare_job(const Task& task) const {
   const PicturePlan& plan = task.plan;
@@ -84,17 +83,16 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .filtered = Yuv(coded_.filtered[plan.coded], size_)};
 }
 
-PictureJob GpuStream::picture_job(const Task& task, int place) {
+PictureJob GpuStream::picture_job(const Task& task, int lane, int place) {
   const PicturePlan& plan = task.plan;
   const PrepareJob prepared = prepare_job(task);
-  const int scratch = plan.layer == 0 ? 0 : 1 + place;
+  const int scratch = plan.layer == 0 ? 0 : 1 + lane * round_size_ + place;
   FieldEntry* const fields = searching_.fields[scratch];
-  FieldEntry* const second_field = fields + size_.macroblocks();
   PictureJob job{.size = size_,
                  .type = plan.type,
                  .cabac = tools_.cabac,
                  .transform_8x8 = tools_.transform_8x8,
-                 .effort = tools_.effort,
+                 .effort = plan.layer == 0 ? tools_.p_effort : tools_.b_effort,
                  .qp = plan.whole_qp(),
                  .qps = prepared.qps,
                  .chroma_qp_offset = tools_.chroma_qp_offset,
@@ -104,7 +102,7 @@ PictureJob GpuStream::picture_job(const Task& task, int place) {
                  .costs = prepared.frames.costs(0),
                  .leads = tools_.looks ? prepared.frames.leads(0) : nullptr,
                  .weights = plan.weights,
-                 .fields = {fields, second_field, second_field + size_.macroblocks()},
+                 .fields = {fields, fields + size_.macroblocks()},
                  .intra_estimates = coded_.intra_estimates[plan.coded],
                  .searches = searching_.searches[scratch],
                  .wavefront = {searching_.wavefront[scratch], size_.macroblocks()},
@@ -148,11 +146,11 @@ void GpuStream::set_slice(const PicturePlan& plan, PictureJob& job) const {
   job.syntax = writing_.syntax[plan.coded];
   job.bits = writing_.bits[plan.coded];
   job.placements = writing_.placements[plan.coded];
-  job.bins = writing_.bins[plan.coded];
   job.bin_ranges = writing_.bin_ranges[plan.coded];
-  job.digits = writing_.digits[plan.coded];
-  job.rbsp = writing_.rbsp[plan.coded];
-  job.escaped = writing_.escaped[plan.coded];
+  job.bins = reinterpret_cast<Bin*>(writing_.bins_then_rbsp[plan.coded]);
+  job.rbsp = reinterpret_cast<std::uint32_t*>(job.bins);
+  job.escaped = writing_.digits_then_escaped[plan.coded];
+  job.digits = reinterpret_cast<std::uint32_t*>(job.escaped);
   job.slice = coded_.packet[plan.coded] + kPrefixRoom;
   job.host_totals = &coded_.results[plan.coded]->totals;
 }

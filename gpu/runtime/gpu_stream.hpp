@@ -9,6 +9,10 @@
 
 namespace vpipe::gpu {
 
+/// A batch's B pictures and its slices are long chains on few warps, so this many batches run them side by
+/// side, each on a CUDA stream and in scratch memory of its own.
+inline constexpr int kLanes = 3;
+
 /// All the memory of one video stream on a GPU, and the jobs that point into it.
 class GpuStream final : public BackendStream {
  public:
@@ -24,7 +28,7 @@ class GpuStream final : public BackendStream {
 
   [[nodiscard]] PrepareJob prepare_job(const Task& task) const;
   /// After the jobs of its references. `place` counts this stream's pictures before it in its round.
-  PictureJob picture_job(const Task& task, int place);
+  PictureJob picture_job(const Task& task, int lane, int place);
   [[nodiscard]] ErrorJob error_job(const Task& task) const;
   void download(const Task& task, cudaStream_t stream) const;
   void collect_packet(Task& task);
@@ -56,7 +60,7 @@ class GpuStream final : public BackendStream {
 
   /// What it needs only in its round. The anchors, which are coded in turn, share the first.
   struct Searching {
-    Searching(Pool& pool, const Geometry& size, const CodingTools& tools, int slots);
+    Searching(Pool& pool, const Geometry& size, int slots);
 
     Slab<FieldEntry> fields;
     Slab<SearchState<2>> searches;
@@ -64,7 +68,7 @@ class GpuStream final : public BackendStream {
     Bytes unfiltered;
   };
 
-  /// And what it needs only while its batch's slices are written.
+  /// And what it needs for its slice.
   struct Writing {
     Writing(Pool& pool, const Geometry& size, const CodingTools& tools, int slots);
 
@@ -72,11 +76,9 @@ class GpuStream final : public BackendStream {
     Slab<InterSyntax> syntax;
     Slab<MacroblockBits> bits;
     Slab<Placement> placements;
-    Slab<Bin> bins;
     Slab<BinRange> bin_ranges;
-    Slab<std::uint32_t> digits;
-    Slab<std::uint32_t> rbsp;
-    Bytes escaped;
+    Bytes bins_then_rbsp;
+    Bytes digits_then_escaped;
   };
 
   void set_references(const PicturePlan& plan, PictureJob& job);
@@ -89,6 +91,7 @@ class GpuStream final : public BackendStream {
   CodingTools tools_;
   h264::Headers headers_;
   int max_vertical_mv_;
+  int round_size_;  ///< The most B pictures that it has in one round.
   FrameStore frames_;
   ReferencePool references_;
   Coded coded_;

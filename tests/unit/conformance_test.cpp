@@ -11,7 +11,8 @@ namespace vpipe::test {
 namespace {
 
 /// Also appends the stream to the file that VPIPE_TEST_STREAMS names, to compare a GPU with the emulator.
-Encoded check_conformance(const Video& video, const Settings& settings) {
+/// NVDEC takes a third of a second to open, so it judges only some.
+Encoded check_conformance(const Video& video, const Settings& settings, bool with_nvdec = false) {
   Encoded encoded = encode(video, settings);
   if (const char* path = std::getenv("VPIPE_TEST_STREAMS")) {
     std::ofstream(path, std::ios::binary | std::ios::app)
@@ -21,7 +22,7 @@ Encoded check_conformance(const Video& video, const Settings& settings) {
   std::vector judges{decode_with_ffmpeg};
   if (!has_b_slices(encoded.stream)) {
     judges.push_back(decode_with_openh264);
-  } else if (!why_not_nvdec(video.format.width, video.format.height)) {
+  } else if (with_nvdec && !why_not_nvdec(video.format.width, video.format.height)) {
     judges.push_back(decode_with_nvdec);
   }
   for (const auto decode : judges) {
@@ -72,7 +73,7 @@ TEST_CASE("random sizes, lengths and settings", "[conformance]") {
   const int cut = seed % 3 == 0 ? random.between(1, frames) : frames;
   const Video first = scene(cut);
   const Video video = joined(first, scene(frames - cut));
-  check_conformance(video, random_settings(random));
+  check_conformance(video, random_settings(random), seed % 4 == 0);
 }
 
 TEST_CASE("long, wide and tall videos", "[conformance]") {
@@ -89,8 +90,8 @@ TEST_CASE("every number of B-frames, with every preset's references", "[conforma
   const int bframes = GENERATE(range(0, kMaxBFrames + 1));
   const auto preset = static_cast<Preset>(bframes % 3);
   CAPTURE(bframes);
-  check_conformance(make_video(Content::drift, 48, 32, 2 * bframes + 6, bframes),
-                    {.preset = preset, .bframes = bframes});
+  check_conformance(make_video(Content::drift, 64, 48, 2 * bframes + 6, bframes),
+                    {.preset = preset, .bframes = bframes}, bframes % 4 == 3);
 }
 
 TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[conformance]") {
