@@ -25,22 +25,22 @@ constexpr std::array<PresetRow, 3> kPresets{{
      24,
      2,
      128,
-     {false, false, 0, 0, 2, false, -1, -1, 64, 160},
-     {false, false, 0, 0, 2, false, -1, -1, 96, 192}},
+     {false, false, 0, 2, 2, false, 16, 1, false, -1, 64, 160},
+     {false, false, 0, 0, 2, false, 16, 1, false, -1, 128, 256}},
     {2,
      1,
      40,
      3,
      256,
-     {true, true, 2, 0, 4, true, -1, -1, 64, 160},
-     {false, true, 2, 0, 2, false, -1, -1, 96, 192}},
+     {true, true, 2, 4, 4, true, 16, 1, true, -1, 64, 160},
+     {false, true, 2, 0, 6, true, 16, 1, true, -1, 96, 192}},
     {2,
      2,
      48,
      4,
      512,
-     {true, true, 2, 0, 6, true, -1, -1, 32, 80},
-     {true, true, 2, 0, 6, true, -1, -1, 64, 112}},
+     {true, true, 2, 0, 8, true, 32, 2, true, -1, 32, 80},
+     {true, true, 2, 0, 8, true, 32, 2, true, -1, 64, 112}},
 }};
 
 /// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
@@ -70,6 +70,7 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
   p_effort = preset.p_effort;
   b_effort = preset.b_effort;
   if (!looks) {  // With no vectors from the look-ahead, the search has to find them.
+    p_effort.searches = 1;
     p_effort.integer_search = true;
     p_effort.half_pel_steps = 2;
     p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;

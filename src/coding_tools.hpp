@@ -10,6 +10,7 @@ inline constexpr int kMaxListSize = 2;
 /// A group is a P picture and the B pictures before it, or an IDR picture alone.
 inline constexpr int kMaxGroupSize = 16;
 inline constexpr int kMaxFilterReach = 4;
+inline constexpr int kMaxSearches = 2;
 
 /// How hard the kernels look for a macroblock's mode.
 struct Effort {
@@ -21,8 +22,10 @@ struct Effort {
   int relax_rounds;
   int sweep_tries;    ///< How many new predictions a macroblock prices there,
   bool sweep_splits;  ///< and whether it chooses its partitions again.
+  int strip_width;
+  int searches;
+  bool chroma;
   int search_lanes;
-  int sweep_lanes;
   // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.
   int search_floor;
   int split_floor;

@@ -7,8 +7,8 @@ namespace vpipe {
 // Groups are chosen by the sum of their pictures' costs. A P picture's has a weight of 256 and a B picture's
 // less, and each rises by its slope for every doubling of the picture's span. Each picture also has a cost of
 // its own.
-inline constexpr int kPWeightSlope = 32;
-inline constexpr int kBWeight = 160;
+inline constexpr int kPWeightSlope = 12;
+inline constexpr int kBWeight = 138;
 inline constexpr int kBWeightSlope = 32;
 inline constexpr int kPPictureCost = 128;
 inline constexpr int kBPictureCost = 32;
@@ -19,7 +19,7 @@ inline constexpr int kFixedFirstLayerOffset = 768;
 inline constexpr int kFixedLayerStep = 256;
 
 // With a CRF, what is added to it so that the quality is x264's at the same number.
-inline constexpr int kCrfOffset = 1700;
+inline constexpr int kCrfOffset = 2050;
 inline constexpr int kLowLatencyCrfOffset = 512;
 inline constexpr int kSsimCrfOffset = 0;
 inline constexpr int kVisualCrfOffset = 0;
@@ -34,7 +34,7 @@ inline constexpr int kCrfLastLayerOffset = 0;
 // Bits against error, as a share of what the QP alone gives.
 inline constexpr int kIntraLambdaShare = 256;
 inline constexpr int kPLambdaShare = 216;
-inline constexpr int kReferenceBLambdaShare = 250;
+inline constexpr int kReferenceBLambdaShare = 230;
 inline constexpr int kLastLayerLambdaShare = 280;
 
 // What a perfectly matched neighbour weighs in the temporal filter, against the picture itself.

@@ -11,8 +11,9 @@ inline constexpr int kZeroVectorQuarters = 8;
 
 /// The length of the two se(v) codes of an mvd. CABAC's is much the same.
 VPIPE_DEVICE int vector_quarters(MotionVector vector, MotionVector predicted) {
-  return 8 * (highest_bit(absolute(vector.x() - predicted.x())) +
-              highest_bit(absolute(vector.y() - predicted.y())) + 3);
+  return kZeroVectorQuarters +
+         kVectorDoublingQuarters * (highest_bit(absolute(vector.x() - predicted.x())) +
+                                    highest_bit(absolute(vector.y() - predicted.y())) + 2);
 }
 
 /// What it takes to send one partition's `vectors`, given `predicted(list, refIdx)`.
@@ -55,6 +56,7 @@ struct Matcher {
         y(16 * site.y + 4 * block_row(lane() % 16)),
         max_vertical_mv(job.max_vertical_mv),
         still(kLists == 2 ? job.still(site.index) : 0),
+        prices_chroma(job.effort.chroma),
         chroma{word_at(job.source.plane(1).at(chroma_x(), chroma_y())),
                word_at(job.source.plane(2).at(chroma_x(), chroma_y()))} {}
 
@@ -96,6 +98,7 @@ struct Matcher {
   int y;
   int max_vertical_mv;
   int still;
+  bool prices_chroma;
   Word chroma[2];
 };
 
@@ -162,7 +165,8 @@ class Candidates {
       const int index = i + half_warp();
       const Vectors<kLists> tried = shuffle(held, minimum(index, count_ - 1));
       const Vectors<kLists> applied = tried.applied((matcher.still >> lane_quadrant() & 1) != 0);
-      const auto score = matcher.score(applied) + matcher.chroma_score(applied);
+      auto score = matcher.score(applied);
+      if (matcher.prices_chroma) score = score + matcher.chroma_score(applied);
       const int uncoded = simt::group_sum<16, 4>(score.uncoded);
       if (index == count_ || lane() % 4 != 0) continue;
       table_[index].quadrants[lane_quadrant()] = score.cost;

@@ -11,8 +11,8 @@ using Pictures = Launch<PictureJob>;
 
 void estimate_intra_cost(const Pictures& pictures);
 
-void choose_motion(const Pictures& pictures);
-void sweep_motion(const Pictures& pictures);
+void choose_motion(const Pictures& pictures, int search);
+void sweep_motion(const Pictures& pictures, int search);
 void code_inter(const Pictures& pictures);
 void code_intra(const Pictures& pictures);
 void inherit_qp(const Pictures& pictures);
@@ -34,8 +34,10 @@ inline void prepare_pictures(const Pictures& pictures) {
 /// From source pictures to macroblocks and the next references. None may predict from
 /// another, and either all are B pictures or none.
 inline void code_pictures(const Pictures& pictures) {
-  choose_motion(pictures);
-  sweep_motion(pictures);
+  for (int search = 0; search < kMaxSearches; ++search) {
+    choose_motion(pictures, search);
+    sweep_motion(pictures, search);
+  }
   code_inter(pictures);
   code_intra(pictures);
   inherit_qp(pictures);

@@ -24,12 +24,11 @@ struct InheritQp {
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& scan) const {
     const int index = block * kThreads + simt::thread();
-    int earlier = 0;
-#pragma unroll 4
-    for (int i = simt::thread(); i < block * kThreads; i += kThreads)
-      earlier = maximum(earlier, sender(job, i));
     const int own = sender(job, index);
-    const int last = maximum(scan(earlier, Maximum{}).total, scan(own, Maximum{}).before);
+    int earlier = 0;
+    for (int back = 1; back <= block && earlier == 0; ++back)
+      earlier = scan(sender(job, index - back * kThreads), Maximum{}).total;
+    const int last = maximum(earlier, scan(own, Maximum{}).before);
     if (own == 0 && index < job.size.macroblocks())
       job.macroblocks[index].header.qp = last == 0 ? job.slice_qp() : job.qps[last - 1];
   }

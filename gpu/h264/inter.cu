@@ -153,7 +153,7 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Works
 template <int kLists>
 struct CodeInter {
   static constexpr int kThreads = kInterThreads;
-  static constexpr int kMinBlocks = 7;
+  static constexpr int kMinBlocks = 6;
 
   struct Shared {
     Workspace<kLists> work[kWarpsPerBlock];

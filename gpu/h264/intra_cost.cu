@@ -61,7 +61,7 @@ struct EstimateIntraCost : WarpPerMacroblock {
       work.tile.load_border(job.source, site);
       const int own = WholePrediction(work.tile, site).choose(source, model).cost;
       const int residual = simt::shuffle(own, 0);
-      const int chroma = (simt::shuffle(own, kLumaBlocks) >> 4) * kIntraChromaShare >> 4;
+      const int chroma = job.effort.chroma ? simt::shuffle(own, kLumaBlocks) : 0;
       whole = corrected(residual) + model.price(kIntra16x16Quarters);
       // 4x4 seldom halves what 16x16 leaves.
       if (corrected(residual / 2) + model.price(kIntra4x4Quarters) < whole) {

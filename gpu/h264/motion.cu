@@ -8,19 +8,25 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Starts the field from the look-ahead's vectors.
+/// Starts the field from the look-ahead's vectors, or from the last sweep's.
 struct SeedField {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
   using Shared = NoSharedMemory;
 
-  static constexpr int blocks(const PictureJob& job) {
-    return !job.intra() && job.leads != nullptr ? divide_up(job.size.macroblocks(), kThreads) : 0;
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return !job.intra() && job.leads != nullptr && search < job.effort.searches
+               ? divide_up(job.size.macroblocks(), kThreads)
+               : 0;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int index = block * kThreads + simt::thread();
     if (index >= job.size.macroblocks()) return;
+    if (search > 0) {
+      job.fields[0][index].motion = job.fields[1][index].motion;
+      return;
+    }
     const Lead& lead = job.leads[index];
     const auto vectors = Vectors<2>::of([&](int list) {
       const MotionVector vector = lead.whole[list];
@@ -29,6 +35,8 @@ struct SeedField {
     });
     job.fields[0][index] = {Motion::all(vectors), 0, 0};
   }
+
+  int search;
 };
 
 template <int kLists, bool kSearches>
@@ -44,7 +52,7 @@ struct MotionPass {
 
   static constexpr int pairs_in_row(const PictureJob& job) { return divide_up(job.size.mb_width, 2); }
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return job.intra() || round > job.effort.relax_rounds
+    return job.intra() || (kSearches ? round >= job.effort.searches : round > job.effort.relax_rounds)
                ? 0
                : divide_up(pairs_in_row(job) * job.size.mb_height, kWarpsPerBlock);
   }
@@ -101,9 +109,11 @@ using SearchPass = MotionPass<kLists, true>;
 
 }  // namespace
 
-void choose_motion(const Pictures& pictures) {
-  launch(SeedField{}, &StageTimes::decide_us, pictures);
-  for (const int colour : {0, 1}) launch_for_lists<SearchPass>(&StageTimes::decide_us, pictures, colour, 0);
+void choose_motion(const Pictures& pictures, int search) {
+  launch(SeedField{search}, &StageTimes::decide_us, pictures);
+  for (const int colour : {0, 1})
+    launch_for_lists<SearchPass>(&StageTimes::decide_us, pictures, colour, search);
+  if (search > 0) return;
   int rounds = 0;
   for (int i = 0; i < pictures.count; ++i)
     rounds = std::max(rounds, pictures.host_jobs[pictures.first + i].effort.relax_rounds);

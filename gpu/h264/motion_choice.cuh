@@ -46,27 +46,27 @@ struct MotionChooser {
     return decide(job, site, field, matcher, candidates);
   }
 
-  /// Its last turn, once its predecessors have had theirs. `look_around()` fills `around`.
-  template <class LookAround>
-  VPIPE_DEVICE Motion sweep(const PictureJob& job, const Site& site, LookAround look_around) {
+  /// Its last turn, once its predecessors have had theirs. `skips` counts those to the left and above
+  /// that are skipped, and `cell` is this lane's of `around`.
+  VPIPE_DEVICE Decision sweep(const PictureJob& job, const Site& site, int skips, const MotionVector* cell) {
     const FieldEntry& earlier = job.fields[0][site.index];
-    const Decision kept{earlier.motion, earlier.cost};
+    const Decision kept{earlier.motion, earlier.cost, false};
     const IntraEstimate intra = job.intra_estimates[site.index];
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
-    look_around();
+    around.load(cell);
     candidates.load(state_of(job, site));
     candidates.make_room(job.effort.sweep_tries);
-    candidates.add(from_neighbours(matcher.still, job.effort.sweep_lanes), matcher, job.effort.sweep_tries);
+    candidates.add(from_neighbours(matcher.still, ~0), matcher, job.effort.sweep_tries);
     const ModeDecision<kLists> decision(candidates, around, matcher);
-    Decision best = decision.whole();
+    Decision best = decision.whole(kLoneSkipQuarters - skips * kSkipNeighbourQuarters);
     if (job.effort.sweep_splits) {
       decision.try_splits(best);
     } else if (kept.cost < best.cost && shape_of<kLists>(kept.motion) != Shape::p16x16) {
       best = kept;
     }
     decision.try_intra(intra_cost(intra, matcher.model), best);
-    return best.motion;
+    return best;
   }
 
  private:
@@ -125,7 +125,7 @@ struct MotionChooser {
     candidates.save(state_of(job, site));
     ModeDecision<kLists> decision(candidates, around, matcher);
     if (kLists == 1 && field != nullptr) decision.charge(next);
-    Decision best = decision.whole();
+    Decision best = decision.whole(0);
     decision.try_splits(best);
     decision.try_intra(intra_cost(intra, matcher.model), best);
     return {best.motion, best.cost, kLists == 1 ? decision.skip_gain(best.motion) : 0};

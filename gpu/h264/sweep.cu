@@ -10,20 +10,23 @@
 namespace vpipe::gpu {
 namespace {
 
-template <int kLists>
+template <int kLists, int kWidth>
 struct Sweep : LeavesGpuIdle {
-  static constexpr int kWarps = 8;
-  static constexpr int kWidth = 2 * kWarps;  // Each row is two macroblocks behind the one above.
+  static constexpr int kWarps = kWidth / 2;  // Each row is two macroblocks behind the one above.
   static constexpr int kThreads = 32 * kWarps;
-  static constexpr int kMinBlocks = 2;
+  static constexpr int kMinBlocks = 32 / kWidth;
 
   struct Shared {
     MotionChooser<kLists> choosers[kWarps];
-    Motion rows[kWarps][kWidth];  ///< Each warp's latest choices.
+    Motion rows[kWarps][kWidth];   ///< Each warp's latest choices,
+    bool skipped[kWarps][kWidth];  ///< and which of them will be skipped, it seems.
   };
 
-  static constexpr int blocks(const PictureJob& job) {
-    return job.effort.sweeps() && !job.intra() ? divide_up(job.size.mb_width, kWidth) : 0;
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return job.effort.sweeps() && job.effort.strip_width == kWidth && search < job.effort.searches &&
+                   !job.intra()
+               ? divide_up(job.size.mb_width, kWidth)
+               : 0;
   }
 
   static VPIPE_DEVICE void choose(const PictureJob& job, const Site& site, Shared& shared) {
@@ -33,8 +36,13 @@ struct Sweep : LeavesGpuIdle {
     const MotionVector* first = cell.in(job.fields[0], job.size, site);
     if (first != nullptr && cell.precedes() && column >= 0 && column < kWidth)
       first = &shared.rows[(site.y + (cell.y >> 1)) % kWarps][column].lists[0][0] + cell.quadrant();
-    const Motion motion = chooser.sweep(job, site, [&] { chooser.around.load(first); });
-    if (lane() == 0) job.fields[1][site.index].motion = shared.rows[warp()][site.x % kWidth] = motion;
+    const int x = site.x % kWidth;
+    const bool above = site.y > 0 && shared.skipped[(site.y - 1) % kWarps][x];
+    const bool left = x > 0 ? shared.skipped[warp()][x - 1] : above;
+    const Decision decision = chooser.sweep(job, site, int{above} + int{left}, first);
+    if (lane() != 0) return;
+    job.fields[1][site.index].motion = shared.rows[warp()][x] = decision.motion;
+    shared.skipped[warp()][x] = decision.skipped;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
@@ -48,12 +56,20 @@ struct Sweep : LeavesGpuIdle {
       simt::sync_block();
     }
   }
+
+  int search;
 };
+
+template <int kLists>
+using NarrowSweep = Sweep<kLists, 16>;
+template <int kLists>
+using WideSweep = Sweep<kLists, 32>;
 
 }  // namespace
 
-void sweep_motion(const Pictures& pictures) {
-  launch_for_lists<Sweep>(&StageTimes::decide_us, pictures);
+void sweep_motion(const Pictures& pictures, int search) {
+  launch_for_lists<NarrowSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
+  launch_for_lists<WideSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
 }
 
 }  // namespace vpipe::gpu

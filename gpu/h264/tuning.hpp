@@ -23,18 +23,17 @@ inline constexpr int kEstimatedQuadrantQuarters = 22;
 inline constexpr int kChromaErrorShare = 512;
 inline constexpr int kChromaMendedShare = 90;
 inline constexpr int kChromaMendQuarters = 24;
-inline constexpr int kIntraChromaShare = 256;
 
 // While quantising, in sixteenths of a bit: what a level of 1 takes at the lowest frequency, and how much
 // more at the highest; the same for a zero before the last level, which gets cheaper; and each doubling of a
 // level.
 inline constexpr int kLevel4x4Sixteenths = 60;
 inline constexpr int kLevel4x4Rise = 12;
-inline constexpr int kZero4x4Sixteenths = 13;
+inline constexpr int kZero4x4Sixteenths = 16;
 inline constexpr int kZero4x4Fall = 4;
-inline constexpr int kLevel8x8Sixteenths = 60;
+inline constexpr int kLevel8x8Sixteenths = 52;
 inline constexpr int kLevel8x8Rise = 28;
-inline constexpr int kZero8x8Sixteenths = 12;
+inline constexpr int kZero8x8Sixteenths = 15;
 inline constexpr int kZero8x8Fall = 9;
 inline constexpr int kDoublingSixteenths = 32;
 /// What one more takes, on a level that is not 0.
@@ -46,7 +45,7 @@ inline constexpr int kBlock8x8Quarters = 20;
 inline constexpr int kIntraBlock8x8Quarters = 8;
 inline constexpr int kChromaAcQuarters = 32;
 inline constexpr int kChromaDcQuarters = 4;
-inline constexpr int kResidualQuarters = 8;
+inline constexpr int kResidualQuarters = 20;
 
 // What an inter macroblock that is not skipped takes beyond its vectors and residual, by its partitions.
 inline constexpr int kP16x16Quarters = 16;
@@ -62,6 +61,11 @@ inline constexpr int kBiQuarters = 8;
 inline constexpr int kFarReferenceQuarters = 10;
 /// What sending any residual adds to a macroblock that could be skipped.
 inline constexpr int kUnskippedQuarters = 24;
+// With CABAC, what a skip takes more than usual if no neighbour is one, and what each of two takes off that.
+inline constexpr int kLoneSkipQuarters = 0;
+inline constexpr int kSkipNeighbourQuarters = 0;
+/// What each doubling of a vector difference takes.
+inline constexpr int kVectorDoublingQuarters = 8;
 
 // How much of what a vector costs the macroblocks that predict from it counts against it. Less than all,
 // because they can adapt.
@@ -78,7 +82,7 @@ inline constexpr int kChain16x16Quarters = 8;
 inline constexpr int kChain4x4Quarters = 64;
 
 // What Intra 4x4 and 8x8 take beyond their modes, against Intra 16x16; and a mode, predicted or not.
-inline constexpr int kIntra4x4HeaderQuarters = 40;
+inline constexpr int kIntra4x4HeaderQuarters = 64;
 inline constexpr int kIntra8x8HeaderQuarters = 16;
 inline constexpr int kPredictedModeQuarters = 4;
 inline constexpr int kOtherModeQuarters = 16;

@@ -26,7 +26,7 @@ struct Trial {
 
 struct Survey {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = 6;
+  static constexpr int kMinBlocks = 5;
   static constexpr int kRadius = 4;  // A chain drifts by up to half a sample a frame.
 
   struct Workspace {
