@@ -19,29 +19,46 @@ struct PresetRow {
   Effort b_effort;
 };
 
-constexpr std::array<PresetRow, 3> kPresets{{
-    {1,
-     1,
-     24,
-     2,
-     128,
-     {false, false, 0, 2, 2, false, 16, 1, false, -1, 64, 160},
-     {false, false, 0, 0, 2, false, 16, 1, false, -1, 128, 256}},
-    {2,
-     1,
-     40,
-     3,
-     256,
-     {true, true, 2, 4, 4, true, 16, 1, true, -1, 64, 160},
-     {false, true, 2, 0, 6, true, 16, 1, true, -1, 96, 192}},
-    {2,
-     2,
-     48,
-     4,
-     512,
-     {true, true, 2, 0, 8, true, 32, 2, true, -1, 32, 80},
-     {true, true, 2, 0, 8, true, 32, 2, true, -1, 64, 112}},
-}};
+constexpr PresetRow kFast{.p_references = 1,
+                          .b_references = 1,
+                          .look_ahead = 24,
+                          .filter_reach = 2,
+                          .survey_samples = 128,
+                          .p_effort = {.integer_search = false,
+                                       .chroma = false,
+                                       .half_pel_steps = 0,
+                                       .relax_rounds = 3,
+                                       .search_floor = 64,
+                                       .split_floor = 160},
+                          .b_effort = {.integer_search = false,
+                                       .every_mode = false,
+                                       .chroma = false,
+                                       .half_pel_steps = 0,
+                                       .sweep_tries = 2,
+                                       .sweep_splits = false,
+                                       .strip_width = 16,
+                                       .search_floor = 128,
+                                       .split_floor = 256}};
+
+constexpr PresetRow kMedium{
+    .p_references = 2,
+    .b_references = 1,
+    .look_ahead = 40,
+    .filter_reach = 3,
+    .survey_samples = 256,
+    .p_effort = {.relax_rounds = 4, .search_floor = 64, .split_floor = 160},
+    .b_effort = {.integer_search = false, .sweep_tries = 6, .search_floor = 96, .split_floor = 192}};
+
+constexpr PresetRow kSlow{
+    .p_references = 2,
+    .b_references = 2,
+    .look_ahead = 48,
+    .filter_reach = 4,
+    .survey_samples = 512,
+    .p_effort = {.searches = 2, .sweep_tries = 8, .search_floor = 32, .split_floor = 80},
+    .b_effort = {.searches = 2, .sweep_tries = 8, .search_floor = 64, .split_floor = 112}};
+
+constexpr std::array kPresets{kFast, kMedium, kSlow};
 
 /// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
 constexpr int kDefaultBFrames = 7;

@@ -14,21 +14,21 @@ inline constexpr int kMaxSearches = 2;
 
 /// How hard the kernels look for a macroblock's mode.
 struct Effort {
-  bool integer_search;  ///< Try all whole samples near the best vector, beside the look-ahead's.
-  bool every_mode;      ///< In B pictures, refine each list alone and both together, not just the likeliest.
-  int half_pel_steps;
+  bool integer_search = true;  ///< Try all whole samples near the best vector, beside the look-ahead's.
+  bool every_mode =
+      true;            ///< In B pictures, refine each list alone and both together, not just the likeliest.
+  bool chroma = true;  ///< Price a prediction's chroma too.
+  int half_pel_steps = 2;
+  int searches = 1;  ///< Each starts from the last one's sweep.
   /// Each is a pass over the red macroblocks and one over the black. With none, as in all B pictures, a sweep
   /// chooses once more in raster order.
-  int relax_rounds;
-  int sweep_tries;    ///< How many new predictions a macroblock prices there,
-  bool sweep_splits;  ///< and whether it chooses its partitions again.
-  int strip_width;
-  int searches;
-  bool chroma;
-  int search_lanes;
+  int relax_rounds = 0;
+  int sweep_tries = 0;       ///< How many new predictions a macroblock prices there,
+  bool sweep_splits = true;  ///< and whether it chooses its partitions again.
+  int strip_width = 32;
   // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.
-  int search_floor;
-  int split_floor;
+  int search_floor = 0;
+  int split_floor = 0;
 
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };

@@ -10,12 +10,12 @@ namespace vpipe {
 inline constexpr int kPWeightSlope = 12;
 inline constexpr int kBWeight = 138;
 inline constexpr int kBWeightSlope = 32;
-inline constexpr int kPPictureCost = 128;
+inline constexpr int kPPictureCost = 328;
 inline constexpr int kBPictureCost = 32;
 
 // With a fixed QP: the whole GOP inherits an I picture's quality, and less and less that of each layer.
 inline constexpr int kFixedIntraOffset = -768;
-inline constexpr int kFixedFirstLayerOffset = 768;
+inline constexpr int kFixedFirstLayerOffset = 1280;
 inline constexpr int kFixedLayerStep = 256;
 
 // With a CRF, what is added to it so that the quality is x264's at the same number.
@@ -43,7 +43,7 @@ inline constexpr int kVisualFilterStrength = 64;
 inline constexpr int kIntraFilterShare = 256;
 inline constexpr int kFirstLayerFilterShare = 128;
 
-inline constexpr int kSsimAqStrength = 400;
+inline constexpr int kSsimAqStrength = 272;
 inline constexpr int kVisualAqStrength = 300;
 
 /// In whole QPs. Chroma errors are few but last, as later pictures seldom correct them.

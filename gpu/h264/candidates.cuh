@@ -11,9 +11,8 @@ inline constexpr int kZeroVectorQuarters = 8;
 
 /// The length of the two se(v) codes of an mvd. CABAC's is much the same.
 VPIPE_DEVICE int vector_quarters(MotionVector vector, MotionVector predicted) {
-  return kZeroVectorQuarters +
-         kVectorDoublingQuarters * (highest_bit(absolute(vector.x() - predicted.x())) +
-                                    highest_bit(absolute(vector.y() - predicted.y())) + 2);
+  return 8 * (highest_bit(absolute(vector.x() - predicted.x())) +
+              highest_bit(absolute(vector.y() - predicted.y())) + 3);
 }
 
 /// What it takes to send one partition's `vectors`, given `predicted(list, refIdx)`.

@@ -17,7 +17,6 @@ struct Successors {
 struct Decision {
   Motion motion;
   int cost;
-  bool skipped;
 };
 
 template <int kLists>
@@ -46,13 +45,9 @@ class ModeDecision {
     own_.quadrants[2] += below;
   }
 
-  /// The best of those with one partition. A skip takes `skip_quarters` more than usual.
-  VPIPE_DEVICE Decision whole(int skip_quarters) const {
-    const int skip = maximum(own_.uncoded + model_.price(skip_quarters), 0);
-    const int direct = kLists == 1 ? kMaxCost : sum_of(own_.quadrants) + model_.price(kDirectQuarters);
-    const bool inferred = own_.vectors == inferred_;
-    Decision best = pick(15, inferred ? minimum(skip, direct) + burden_ : kMaxCost, {});
-    best.skipped = any(inferred && skip <= direct);
+  /// The best of those with one partition.
+  VPIPE_DEVICE Decision whole() const {
+    Decision best = pick(15, own_.vectors == inferred_ ? inferred_cost() + burden_ : kMaxCost, {});
     keep_better(partition<Shape::p16x16>(), best);
     return best;
   }
@@ -65,8 +60,7 @@ class ModeDecision {
   }
 
   VPIPE_DEVICE void try_intra(int cost, Decision& best) const {
-    if (cost < kMaxCost)
-      keep_better({Motion::intra(), cost + simt::shuffle(burden_, kIntraLane), false}, best);
+    if (cost < kMaxCost) keep_better({Motion::intra(), cost + simt::shuffle(burden_, kIntraLane)}, best);
   }
 
   /// In a P picture.
@@ -90,6 +84,12 @@ class ModeDecision {
     const int halves = kLists == 1 ? kP16x8Quarters : kB16x8Quarters;
     const int quadrants = kLists == 1 ? kP8x8Quarters : kB8x8Quarters;
     return model_.price(shape == Shape::p16x16 ? whole : shape == Shape::p8x8 ? quadrants : halves);
+  }
+
+  /// Of this lane's candidate, if a skip infers it.
+  VPIPE_DEVICE int inferred_cost() const {
+    if (kLists == 1) return own_.uncoded;
+    return minimum(own_.uncoded, sum_of(own_.quadrants) + model_.price(kDirectQuarters));
   }
 
   /// What a later macroblock pays for its `vector` with these `predictors`, over the least that it could.
@@ -116,7 +116,7 @@ class ModeDecision {
 
   template <Shape kShape>
   VPIPE_DEVICE Decision partition() const {
-    Decision decision{{}, header_price(kShape), false};
+    Decision decision{{}, header_price(kShape)};
 #pragma unroll
     for (int i = 0; i < partition_count(kShape); ++i) {
       int price = model_.price(motion_quarters(own_.vectors, [&](int list, int reference) {

@@ -31,8 +31,7 @@ struct MotionChooser {
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
     const Tried guess = first_guess(job, site, matcher);
-    candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still, job.effort.search_lanes)),
-                   matcher);
+    candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still)), matcher);
     Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
     return decide(job, site, field, matcher, candidates);
   }
@@ -42,38 +41,36 @@ struct MotionChooser {
     Candidates<kLists> candidates(table);
     candidates.load(state_of(job, site));
     candidates.make_room(6);
-    candidates.add(from_neighbours(matcher.still, ~0), matcher);
+    candidates.add(from_neighbours(matcher.still), matcher);
     return decide(job, site, field, matcher, candidates);
   }
 
-  /// Its last turn, once its predecessors have had theirs. `skips` counts those to the left and above
-  /// that are skipped, and `cell` is this lane's of `around`.
-  VPIPE_DEVICE Decision sweep(const PictureJob& job, const Site& site, int skips, const MotionVector* cell) {
+  /// Its last turn, once its predecessors have had theirs. `cell` is this lane's of `around`.
+  VPIPE_DEVICE Motion sweep(const PictureJob& job, const Site& site, const MotionVector* cell) {
     const FieldEntry& earlier = job.fields[0][site.index];
-    const Decision kept{earlier.motion, earlier.cost, false};
+    const Decision kept{earlier.motion, earlier.cost};
     const IntraEstimate intra = job.intra_estimates[site.index];
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
     around.load(cell);
     candidates.load(state_of(job, site));
     candidates.make_room(job.effort.sweep_tries);
-    candidates.add(from_neighbours(matcher.still, ~0), matcher, job.effort.sweep_tries);
+    candidates.add(from_neighbours(matcher.still), matcher, job.effort.sweep_tries);
     const ModeDecision<kLists> decision(candidates, around, matcher);
-    Decision best = decision.whole(kLoneSkipQuarters - skips * kSkipNeighbourQuarters);
+    Decision best = decision.whole();
     if (job.effort.sweep_splits) {
       decision.try_splits(best);
     } else if (kept.cost < best.cost && shape_of<kLists>(kept.motion) != Shape::p16x16) {
       best = kept;
     }
     decision.try_intra(intra_cost(intra, matcher.model), best);
-    return best;
+    return best.motion;
   }
 
  private:
   /// For some of the lanes: what is inferred or predicted, and what the quadrants that touch the macroblock
   /// hold.
-  VPIPE_DEVICE Tried from_neighbours(int still, int lanes) const {
-    if ((lanes >> lane() & 1) == 0) return Tried::none();
+  VPIPE_DEVICE Tried from_neighbours(int still) const {
     if (lane() == 0) return around.inferred(still);
     if (lane() == 1 || (kLists == 2 && lane() >= 6 && lane() < 8)) {
       const Tried predicted = Tried::of([&](int list) { return around.whole(list).median(0); });
@@ -125,7 +122,7 @@ struct MotionChooser {
     candidates.save(state_of(job, site));
     ModeDecision<kLists> decision(candidates, around, matcher);
     if (kLists == 1 && field != nullptr) decision.charge(next);
-    Decision best = decision.whole(0);
+    Decision best = decision.whole();
     decision.try_splits(best);
     decision.try_intra(intra_cost(intra, matcher.model), best);
     return {best.motion, best.cost, kLists == 1 ? decision.skip_gain(best.motion) : 0};

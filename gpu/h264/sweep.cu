@@ -18,8 +18,7 @@ struct Sweep : LeavesGpuIdle {
 
   struct Shared {
     MotionChooser<kLists> choosers[kWarps];
-    Motion rows[kWarps][kWidth];   ///< Each warp's latest choices,
-    bool skipped[kWarps][kWidth];  ///< and which of them will be skipped, it seems.
+    Motion rows[kWarps][kWidth];  ///< Each warp's latest choices.
   };
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
@@ -36,13 +35,8 @@ struct Sweep : LeavesGpuIdle {
     const MotionVector* first = cell.in(job.fields[0], job.size, site);
     if (first != nullptr && cell.precedes() && column >= 0 && column < kWidth)
       first = &shared.rows[(site.y + (cell.y >> 1)) % kWarps][column].lists[0][0] + cell.quadrant();
-    const int x = site.x % kWidth;
-    const bool above = site.y > 0 && shared.skipped[(site.y - 1) % kWarps][x];
-    const bool left = x > 0 ? shared.skipped[warp()][x - 1] : above;
-    const Decision decision = chooser.sweep(job, site, int{above} + int{left}, first);
-    if (lane() != 0) return;
-    job.fields[1][site.index].motion = shared.rows[warp()][x] = decision.motion;
-    shared.skipped[warp()][x] = decision.skipped;
+    const Motion motion = chooser.sweep(job, site, first);
+    if (lane() == 0) job.fields[1][site.index].motion = shared.rows[warp()][site.x % kWidth] = motion;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {

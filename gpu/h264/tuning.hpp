@@ -61,11 +61,6 @@ inline constexpr int kBiQuarters = 8;
 inline constexpr int kFarReferenceQuarters = 10;
 /// What sending any residual adds to a macroblock that could be skipped.
 inline constexpr int kUnskippedQuarters = 24;
-// With CABAC, what a skip takes more than usual if no neighbour is one, and what each of two takes off that.
-inline constexpr int kLoneSkipQuarters = 0;
-inline constexpr int kSkipNeighbourQuarters = 0;
-/// What each doubling of a vector difference takes.
-inline constexpr int kVectorDoublingQuarters = 8;
 
 // How much of what a vector costs the macroblocks that predict from it counts against it. Less than all,
 // because they can adapt.

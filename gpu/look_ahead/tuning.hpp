@@ -17,11 +17,11 @@ inline constexpr int kMostInherited = 248;
 /// How far the QP falls for each doubling of a macroblock's worth.
 inline constexpr int kWorthStrength = 688;
 /// A macroblock keeps the QP of the one before unless its own is this far off: a change takes bits.
-inline constexpr int kQpHysteresis = 320;
+inline constexpr int kQpHysteresis = 192;
 
 // Adaptive quantisation leaves the QP alone at this variance of an 8x8 block, and sees none under the floor.
 inline constexpr int kAqNeutralVariance = 64;
-inline constexpr int kAqFloorVariance = 16;
+inline constexpr int kAqFloorVariance = 26;
 
 // The temporal filter gives no weight to a sample whose squared difference, plus a share of its block's mean
 // one, reaches a share of the quantiser step squared.
