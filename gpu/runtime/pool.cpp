@@ -9,7 +9,7 @@ namespace vpipe::gpu {
 namespace {
 
 /// What may stay idle when a size is asked for that the pool lacks: about one 1080p stream's device memory.
-constexpr std::size_t kIdleLimit = std::size_t{1536} << 20;
+constexpr std::size_t kIdleLimit = std::size_t{2} << 30;
 
 }  // namespace
 

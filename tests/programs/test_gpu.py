@@ -21,8 +21,24 @@ class Encoding(ProgramTest):
                 self.assertEqual(len(self.recon()), 5 * picture_bytes(width, height))
                 self.assertEqual(self.recon(), self.decode("out.h264"))
 
+    def test_b_frames_keep_their_times_in_every_container(self) -> None:
+        self.pattern("in.mkv", 24, "32x32", "-vf setpts=N+floor(N*N/20) -vsync passthrough -c:v ffv1")
+        times = self.frame_times("in.mkv")
+        for name in ("out.mp4", "out.mov", "out.mkv", "out.ts", "out.flv", "out.m3u8"):
+            with self.subTest(name):
+                self.succeed(program("vpipe-emulated"), "in.mkv --preset fast --gop 13 --recon recon.y4m -o", name)
+                self.assertEqual(self.decode(name), self.recon())
+                found = self.describe(name, "-show_packets")["packets"]
+                shown = [packet["pts"] for packet in found]
+                self.assertNotEqual(shown, sorted(shown))
+                decoded = [packet["dts"] for packet in found if "dts" in packet]
+                self.assertEqual(decoded, sorted(set(decoded)))
+                self.assertTrue(all(packet.get("dts", 0) <= packet["pts"] for packet in found))
+                ours = self.frame_times(name)
+                self.assertEqual([round(time - ours[0], 3) for time in ours], times)
+
     def test_every_figure_is_reported(self) -> None:
-        reports = "-o out.bin --gop 4 --qp 30 --stats stats.csv --summary summary.json"
+        reports = "-o out.bin --gop 4 --qp 30 --bframes 0 --stats stats.csv --summary summary.json"
         done = self.succeed(program("vpipe-emulated"), self.pattern("in.y4m", 6), reports)
         self.assertRegex(
             done.stderr, rb"\Avpipe: 6 frames .* GPU busy \d+%; the GPU encoder on cuda:0 .*\n\Z"

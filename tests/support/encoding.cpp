@@ -11,6 +11,12 @@ void Encoded::add(const Packet& packet, const VideoFormat& format) {
   reconstructions[frame] = packed(*packet.reconstruction, format.width, format.height);
 }
 
+std::string Encoded::types() const {
+  std::string letters(packets.size(), '?');
+  for (const Packet& packet : packets) letters.at(packet.stats.frame) = static_cast<char>(packet.stats.type);
+  return letters;
+}
+
 Encoded run(Encoder& encoder, const Video& video, const std::function<Frame(std::size_t)>& frame) {
   Encoded result;
   for (std::size_t i = 0; i < video.frames.size(); ++i) {

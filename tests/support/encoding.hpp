@@ -14,6 +14,8 @@ struct Encoded {
   std::vector<Bytes> reconstructions;  ///< In display order.
 
   void add(const Packet& packet, const VideoFormat& format);
+  /// A letter for each frame, in display order.
+  [[nodiscard]] std::string types() const;
 };
 
 /// Feeds and drains `encoder` on this thread. `frame(i)` gives frame i.

@@ -2,10 +2,11 @@
 add_compile_options(-O0)
 set(internals ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
 
-add_library(vpipe_api_tests OBJECT conformance_test.cpp encoder_test.cpp)
+add_library(vpipe_api_tests OBJECT compression_test.cpp conformance_test.cpp encoder_test.cpp)
 target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
 
-add_executable(vpipe-tests-emulated conversion_test.cpp emulator_test.cpp headers_test.cpp runtime_test.cpp)
+add_executable(vpipe-tests-emulated
+  conversion_test.cpp emulator_test.cpp headers_test.cpp plan_test.cpp runtime_test.cpp)
 target_include_directories(vpipe-tests-emulated PRIVATE ${internals})
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_test_support vpipe_emulated)
 add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])

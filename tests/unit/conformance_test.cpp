@@ -106,20 +106,11 @@ TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[confo
   }
 }
 
-TEST_CASE("start codes in the slice data are escaped", "[conformance]") {
-  int escapes = 0;
-  for (int seed = 0; seed < 5; ++seed) {
-    const Encoded encoded = check_conformance(make_video(Content::binary, 160, 96, 2, seed),
-                                              {.profile = Profile::baseline, .qp = 12});
-    for (const auto unit : nal_units(encoded.stream)) {
-      for (std::size_t i = 6; nal_type(unit) <= 5 && i < unit.size(); ++i) {
-        if (unit[i - 2] != 0 || unit[i - 1] != 0) continue;
-        REQUIRE(unit[i] >= 3);
-        escapes += unit[i] == 3 ? 1 : 0;
-      }
-    }
-  }
-  CHECK(escapes > 0);
+TEST_CASE("a slice with too many bins for its bytes is padded with zero words", "[conformance]") {
+  Video video = make_video(Content::flat, 256, 128, 1, 1);
+  for (int i = 0; i < 256 * 128; ++i) video.frames[0][i] = (i + i / 256) % 2 == 0 ? 100 : 156;
+  const Bytes stream = check_conformance(video, {.profile = Profile::main, .qp = 23}).stream;
+  CHECK(Bytes(stream.end() - 6, stream.end()) == Bytes{0, 0, 3, 0, 0, 3});
 }
 
 }  // namespace

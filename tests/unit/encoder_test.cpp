@@ -11,10 +11,11 @@
 namespace vpipe::test {
 namespace {
 
-std::string types_of(const Encoded& encoded) {
-  std::string types;
-  for (const Packet& packet : encoded.packets) types += static_cast<char>(packet.stats.type);
-  return types;
+std::string key_frames(const Encoded& encoded) {
+  std::string marks = encoded.types();
+  std::ranges::replace_if(
+      marks, [](char type) { return type != 'I'; }, '.');
+  return marks;
 }
 
 /// Encodes nothing, and hands back as its reconstruction what the CPU stages gave it.
@@ -36,13 +37,15 @@ class Echo final : public Codec {
   std::optional<CodedPicture> next_;
 };
 
-TEST_CASE("every frame comes out in order, with its type, QP and headers") {
-  const Encoded encoded = encode(make_video(Content::drift, 48, 32, 30, 1), {.qp = 30, .gop = 12});
-  CHECK(types_of(encoded) == "IPPPPPPPPPPPIPPPPPPPPPPPIPPPPP");
+TEST_CASE("with no B-frames, every frame comes out in order, with its type, QP and headers") {
+  const Encoded encoded =
+      encode(make_video(Content::drift, 48, 32, 30, 1), {.qp = 30, .gop = 12, .bframes = 0});
+  CHECK(encoded.types() == "IPPPPPPPPPPPIPPPPPPPPPPPIPPPPP");
   std::vector<int> expected_units;
   for (int i = 0; const Packet& packet : encoded.packets) {
     CHECK(packet.stats.frame == i);
     CHECK(packet.pts == 10 * i);
+    CHECK(packet.dts == packet.pts);
     CHECK(packet.keyframe == (i++ % 12 == 0));
     CHECK(packet.stats.qp == (packet.keyframe ? 27 : 30));
     if (packet.keyframe) expected_units.insert(expected_units.end(), {7, 8});
@@ -51,25 +54,24 @@ TEST_CASE("every frame comes out in order, with its type, QP and headers") {
   std::vector<int> units;
   for (const auto unit : nal_units(encoded.stream)) units.push_back(nal_type(unit));
   CHECK(units == expected_units);
-  CHECK(encode(make_video(Content::drift, 16, 16, 2, 1), {}).packets[1].stats.qp == 26);
 }
 
 TEST_CASE("a scene cut starts a GOP, and steady noise or motion does not") {
   const Video cut =
       joined(make_video(Content::drift, 128, 96, 3, 1), make_video(Content::drift, 128, 96, 6, 9));
   const Encoded encoded = encode(cut, {.gop = 5});
-  CHECK(types_of(encoded) == "IPPIPPPPI");
+  CHECK(key_frames(encoded) == "I..I....I");
   for (const Packet& packet : encoded.packets) CHECK(packet.stats.scene_cut == (packet.stats.frame == 3));
-  CHECK(types_of(encode(make_video(Content::noise, 64, 64, 4, 1), {})) == "IPPP");
-  CHECK(types_of(encode(make_video(Content::fast_motion, 256, 192, 4, 1), {})) == "IPPP");
+  CHECK(key_frames(encode(make_video(Content::noise, 64, 64, 4, 1), {})) == "I...");
+  CHECK(key_frames(encode(make_video(Content::fast_motion, 256, 192, 4, 1), {})) == "I...");
 }
 
 TEST_CASE("prediction pays: a still picture is skipped, and a moving one costs a fraction of a key frame") {
   const Video picture = make_video(Content::drift, 160, 96, 1, 2);
-  const Encoded still = encode(joined(joined(picture, picture), picture), {});
+  const Encoded still = encode(joined(joined(picture, picture), picture), {.qp = 26});
   CHECK(still.packets[2].data.size() < 16);
   const int seed = GENERATE(1, 2, 3);
-  const Encoded moving = encode(make_video(Content::drift, 160, 96, 3, seed), {});
+  const Encoded moving = encode(make_video(Content::drift, 160, 96, 3, seed), {.qp = 26});
   CHECK(moving.packets[2].data.size() < moving.packets[0].data.size() / 6);
   CHECK(moving.packets[2].stats.psnr_y > 35);
 }
@@ -94,8 +96,13 @@ TEST_CASE("streams give the same bytes batched as alone") {
   std::vector<Video> videos(7);
   std::vector<std::future<Encoded>> together;
   for (int i = 0; i < 7; ++i)
-    videos[i] = make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 14, i);
-  const auto settings = [](int i) { return Settings{.qp = 18 + 4 * i, .gop = 3 + i, .denoise = i % 2}; };
+    videos[i] = make_video(static_cast<Content>(i % kContents), 20 + 14 * i, 70 - 8 * i, 20, i);
+  const int seed = GENERATE(0, 100, 200);
+  CAPTURE(seed);
+  const auto settings = [&](int i) {
+    Random random(seed + i);
+    return random_settings(random);
+  };
   together.reserve(videos.size());
   for (int i = 0; i < 7; ++i)
     together.push_back(std::async(std::launch::async, encode, videos[i], settings(i)));
@@ -112,11 +119,12 @@ TEST_CASE("the CPU stages denoise, and give the GPU's costs and cuts") {
   const Encoded gpu = encode(video, settings);
   CHECK(encoder.device() == "cpu");
   CHECK((cpu.reconstructions != video.frames));
-  for (std::size_t i = 0; i < video.frames.size(); ++i) {
-    CHECK(cpu.packets[i].stats.cost.value() == gpu.packets[i].stats.cost.value());
-    CHECK(cpu.packets[i].stats.scene_cut == gpu.packets[i].stats.scene_cut);
-    CHECK(!cpu.packets[i].stats.gpu_interval);
-    CHECK(!cpu.packets[i].stats.gpu_us);
+  for (const Packet& packet : gpu.packets) {
+    const FrameStats& twin = cpu.packets.at(packet.stats.frame).stats;
+    CHECK(twin.cost.value() == packet.stats.cost.value());
+    CHECK(twin.scene_cut == packet.stats.scene_cut);
+    CHECK(!twin.gpu_interval);
+    CHECK(!twin.gpu_us);
   }
 }
 
@@ -139,10 +147,11 @@ TEST_CASE("frames' GPU intervals follow each other with no gap") {
 
 TEST_CASE("the ring is bounded, and an encoder can be dropped or cancelled with frames in flight") {
   const Video video = make_video(Content::drift, 32, 32, 1, 1);
-  Encoder encoder(video.format, {});
+  const bool low_latency = GENERATE(true, false);
+  Encoder encoder(video.format, {.low_latency = low_latency});
   int taken = 0;
-  while (taken < 100 && encoder.try_submit({video.picture(0)})) ++taken;
-  CHECK(taken == 12);
+  while (taken < 1000 && encoder.try_submit({video.picture(0)})) ++taken;
+  CHECK(taken == (low_latency ? 12 : 103));
   auto blocked = std::async(std::launch::async, [&] { encoder.submit({video.picture(0)}); });
   encoder.cancel();
   CHECK_THROWS_AS(blocked.get(), Error);
@@ -155,9 +164,26 @@ TEST_CASE("a borrowed slot gives the bytes of a submitted frame") {
   for (std::size_t i = 0; i < video.frames.size(); ++i) {
     copy_picture(video.picture(i), encoder.borrow(), 50, 34);
     encoder.commit(0);
+  }
+  encoder.finish();
+  while (const auto packet = encoder.receive()) encoded.add(*packet, video.format);
+  CHECK((encoded.stream == encode(video, {}).stream));
+}
+
+TEST_CASE("a thread that waits for each frame's packet gets it, without the look-ahead") {
+  const Video video = make_video(Content::patchwork, 50, 34, 6, 1);
+  const Settings settings{.low_latency = GENERATE(true, false), .reconstruction = true};
+  Encoder encoder(video.format, settings);
+  Encoded encoded;
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
+    encoder.submit({video.picture(i)});
     encoded.add(encoder.receive().value(), video.format);
   }
-  CHECK((encoded.stream == encode(video, {}).stream));
+  CHECK(encoded.types() == "IPPPPP");
+  std::vector<Bytes> decoded;
+  decode_with_ffmpeg(encoded.stream, [&](const Bytes& picture) { decoded.push_back(picture); });
+  CHECK((decoded == encoded.reconstructions));
+  CHECK((encoded.stream == encode(video, settings).stream) == settings.low_latency);
 }
 
 TEST_CASE("wrong formats, settings and calls are refused") {

@@ -12,18 +12,17 @@ namespace {
 /// The fields of an SPS, read as 7.3.2.1.1 and E.1.1 lay them out.
 class Sps {
  public:
-  explicit Sps(const VideoFormat& format) {
-    const Headers headers(format, CodingTools({.profile = Profile::baseline}));
+  explicit Sps(const VideoFormat& format, const Settings& settings = {.profile = Profile::baseline}) {
+    const Headers headers(format, CodingTools(settings));
     for (int zeros = 0; const std::uint8_t byte : test::nal_units(headers.prefix({}))[0].subspan(5)) {
       if (zeros != 2 || byte != 3) bytes_.push_back(byte);
       zeros = byte == 0 ? zeros + 1 : 0;
     }
-    read({{"profile", 8},
-          {"constraints", 8},
-          {"level", 8},
-          {"id", 0},
-          {"log2_frame_num", 0},
-          {"poc_type", 0}});
+    read({{"profile", 8}, {"constraints", 8}, {"level", 8}, {"id", 0}});
+    if (fields["profile"] == 100)
+      read({{"chroma_format", 0}, {"luma_depth", 0}, {"chroma_depth", 0}, {"bypass", 1}, {"matrices", 1}});
+    read({{"log2_frame_num", 0}, {"poc_type", 0}});
+    if (fields["poc_type"] == 0) read({{"log2_poc", 0}});
     read(
         {{"references", 0}, {"gaps", 1}, {"width", 0}, {"height", 0}, {"frames_only", 1}, {"direct_8x8", 1}});
     if (u(1) != 0) read({{"crop_left", 0}, {"crop_right", 0}, {"crop_top", 0}, {"crop_bottom", 0}});
@@ -91,11 +90,26 @@ TEST_CASE("the SPS states the profile, cropping, timing, aspect, colour and no r
   const std::map<std::string, int> expected{
       {"profile", 66},       {"constraints", 0xc0}, {"crop_right", 1},  {"crop_bottom", 4}, {"tick", 1001},
       {"time_scale", 60000}, {"sar_width", 40},     {"sar_height", 33}, {"full_range", 1},  {"primaries", 1},
-      {"transfer", 13},      {"matrix", 6},         {"reorder", 0},     {"dpb", 1}};
+      {"transfer", 13},      {"matrix", 6},         {"reorder", 0},     {"dpb", 2}};
   for (const auto& [name, value] : expected) {
     CAPTURE(name);
     CHECK(fields.at(name) == value);
   }
+}
+
+TEST_CASE("the SPS asks for no more stored and delayed frames than the B-frames need") {
+  const auto [profile, bframes, profile_idc, reorder, dpb, level] =
+      GENERATE(table<Profile, int, int, int, int, int>({{Profile::main, 0, 77, 0, 2, 40},
+                                                        {Profile::main, 1, 77, 1, 2, 40},
+                                                        {Profile::high, 3, 100, 2, 3, 40},
+                                                        {Profile::high, 7, 100, 3, 4, 40},
+                                                        {Profile::high, 16, 100, 4, 5, 50}}));
+  CAPTURE(bframes);
+  const auto fields = Sps({1920, 1080, {30, 1}}, {.profile = profile, .bframes = bframes}).fields;
+  CHECK(fields.at("profile") == profile_idc);
+  CHECK(fields.at("reorder") == reorder);
+  CHECK(fields.at("dpb") == dpb);
+  CHECK(fields.at("level") == level);
 }
 
 TEST_CASE("any aspect ratio is kept as nearly as 16 bits allow") {

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "cpu/stages.hpp"
+#include "h264/encode.hpp"
+#include "h264/headers.hpp"
 #include "picture_view.hpp"
 #include "runtime/batch.hpp"
 #include "stages/stages.hpp"
@@ -104,6 +106,30 @@ TEST_CASE("the stages match their CPU twins") {
   bench.run(sum_squared_errors, errors);
   CHECK(errors.sums->total(size) ==
         cpu::squared_error(video.picture(0)[0], read_only(job.source)[0], size.width, size.height));
+}
+
+TEST_CASE("start codes in a slice are escaped as in the headers") {
+  const int length = GENERATE(1, 3, 16, 17, 8191, 8192, 8193, 20'000);
+  CAPTURE(length);
+  test::Random random(length);
+  Bench bench;
+  const std::size_t room = length + length / 2 + 32;
+  PictureJob job{};
+  job.totals = std::construct_at(bench.array<SliceTotals>(1));
+  job.totals->bits = 8 * length;
+  job.host_totals = bench.array<SliceTotals>(1);
+  job.rbsp = bench.array<std::uint32_t>(room / 4);
+  job.escaped = bench.array(room);
+  job.slice = bench.array(room);
+  Bytes rbsp(length);
+  for (int i = 0; i < length; ++i) {
+    rbsp[i] = std::max(random.between(-12, 5), 0);
+    job.rbsp[i / 4] = (i % 4 == 0 ? 0 : job.rbsp[i / 4]) | rbsp[i] << (24 - i % 4 * 8);
+  }
+  bench.run(escape, job);
+  Bytes expected;
+  h264::append_escaped(rbsp, expected);
+  CHECK((Bytes(job.slice, job.slice + job.host_totals->bytes) == expected));
 }
 
 TEST_CASE("the busy clock advances by the union of the spans since its last reading") {

@@ -17,7 +17,7 @@ namespace {
 
 /// Enough to keep the decoders and the GPU busy; libavcodec's encoders spread over the cores themselves.
 int usual_peers(const Engine& engine) {
-  constexpr std::size_t kGpuBytesEach = std::size_t{2} << 30;  // Five times what 1080p takes.
+  constexpr std::size_t kGpuBytesEach = std::size_t{4} << 30;  // Over twice what 1080p takes.
   const int cores = static_cast<int>(std::thread::hardware_concurrency());
   if (!engine.gpu) return std::clamp(cores / 4, 2, 4);
   const GpuProbe gpu = probe_gpu(*engine.gpu);

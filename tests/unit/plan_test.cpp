@@ -1,0 +1,60 @@
+// The host's decisions: the sizes of groups, and the weights of fades.
+
+#include <vector>
+
+#include "fade.hpp"
+#include "group_size.hpp"
+#include "support/catch.hpp"
+#include "support/videos.hpp"
+
+namespace vpipe {
+namespace {
+
+constexpr int kCheap = 1000;
+constexpr int kDear = 100'000;
+
+/// Frames that any span predicts well, unless `breaks(first, last)`; the anchor before them is frame -1.
+template <class Breaks>
+std::vector<SpanCosts> frames_with(int count, Breaks breaks) {
+  std::vector<SpanCosts> frames(count);
+  for (int last = 0; last < count; ++last) {
+    for (int i = 0; i < kMaxGroupSize; ++i)
+      frames[last].last[i] = frames[last].middle[i] = breaks(last - i - 1, last) ? kDear : kCheap;
+  }
+  return frames;
+}
+
+TEST_CASE("groups are as long as the frames predict each other, and are allowed") {
+  const int most = GENERATE(1, 2, 4, 8);
+  const int reach = GENERATE(1, 2, 4, 8, 16);
+  CAPTURE(most, reach);
+  const auto frames = frames_with(16, [&](int first, int last) { return last - first > reach; });
+  CHECK(first_group_size(frames, most) == std::min(most, reach));
+  CHECK(first_group_size(std::span(frames).first(1), most) == 1);
+}
+
+TEST_CASE("a group ends on a frame that nothing predicts across") {
+  const int frame = GENERATE(range(0, 4));
+  const auto frames = frames_with(16, [&](int first, int last) { return first < frame && frame < last; });
+  CHECK(first_group_size(frames, 8) == frame + 1);
+}
+
+TEST_CASE("a fade's weights are found, and noise is no fade") {
+  const int seed = GENERATE(range(0, 40));
+  test::Random random(seed);
+  const Weights truth = seed % 4 == 0 ? Weights{} : Weights{random.between(20, 56), random.between(0, 30)};
+  BrightnessSums sums{};
+  for (int i = 0; i < 500; ++i) {
+    const std::int64_t x = random.between(16 * 16, 16 * 235);
+    const std::int64_t y =
+        (x * truth.scale >> Weights::kShift) + 16L * truth.luma_offset + random.between(-16, 16);
+    sums = sums + BrightnessSums{1, x, y, x * x, y * y, x * y};
+  }
+  const Weights found = find_fade(sums);
+  CAPTURE(seed);
+  CHECK(found.scale == truth.scale);
+  CHECK(found.luma_offset == truth.luma_offset);
+}
+
+}  // namespace
+}  // namespace vpipe
