@@ -4,8 +4,6 @@
 #include <array>
 #include <bit>
 
-#include "plan_tuning.hpp"
-
 namespace vpipe {
 namespace {
 
@@ -60,6 +58,28 @@ constexpr PresetRow kSlow{
 
 constexpr std::array kPresets{kFast, kMedium, kSlow};
 
+constexpr Tuning kPsnrTuning{.crf_offset = 2050,
+                             .low_latency_crf_offset = 512,
+                             .worth_strength = 688,
+                             .aq_strength = 0,
+                             .b_lambda_share = 256,
+                             .chroma_qp_offset = -2};
+
+constexpr Tuning kSsimTuning{.crf_offset = 2050,
+                             .low_latency_crf_offset = 512,
+                             .worth_strength = 688,
+                             .aq_strength = 272,
+                             .b_lambda_share = 256,
+                             .chroma_qp_offset = 0};
+
+/// The metrics forgive what passes quickly. The eye sees blocks on a moving edge, and quality that pulses.
+constexpr Tuning kVisualTuning{.crf_offset = 1850,
+                               .low_latency_crf_offset = 512,
+                               .worth_strength = 576,
+                               .aq_strength = 300,
+                               .b_lambda_share = 144,
+                               .chroma_qp_offset = -2};
+
 /// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
 constexpr int kDefaultBFrames = 7;
 
@@ -79,11 +99,11 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
   b_references = preset.b_references;
   look_ahead = looks && !settings.qp ? preset.look_ahead : 0;
   filter_reach = looks ? preset.filter_reach : 0;
-  filter_strength = settings.tune == Tune::visual ? kVisualFilterStrength : kFilterStrength;
-  aq_strength = settings.tune == Tune::visual ? kVisualAqStrength : kSsimAqStrength;
-  if (settings.qp || settings.tune == Tune::psnr) aq_strength = 0;
-  chroma_qp_offset = settings.tune == Tune::ssim ? 0 : kChromaQpOffset;
-  varies_qp = look_ahead > 0 || aq_strength > 0;
+  tuning = settings.tune == Tune::psnr   ? kPsnrTuning
+           : settings.tune == Tune::ssim ? kSsimTuning
+                                         : kVisualTuning;
+  if (settings.qp) tuning.aq_strength = 0;
+  varies_qp = look_ahead > 0 || tuning.aq_strength > 0;
   p_effort = preset.p_effort;
   b_effort = preset.b_effort;
   if (!looks) {  // With no vectors from the look-ahead, the search has to find them.

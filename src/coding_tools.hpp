@@ -33,6 +33,18 @@ struct Effort {
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };
 
+/// What a tuning changes. QPs are in 256ths, and so are shares.
+struct Tuning {
+  // What is added to a CRF so that the quality is x264's at the same number.
+  int crf_offset;
+  int low_latency_crf_offset;
+  int worth_strength;    ///< How far the QP falls for each doubling of a macroblock's worth,
+  int aq_strength;       ///< and rises for each of its variance.
+  int b_lambda_share;    ///< Lower, a B picture mends more of what it predicts badly.
+  int chroma_qp_offset;  ///< In whole QPs. Chroma errors are few but last, as later pictures seldom correct
+                         ///< them.
+};
+
 struct CodingTools {
   explicit CodingTools(const Settings& settings);
 
@@ -56,9 +68,7 @@ struct CodingTools {
   int b_references;  ///< In each list.
   int look_ahead;    ///< How many frames a picture's worth is followed through.
   int filter_reach;  ///< The temporal filter's frames on each side.
-  int filter_strength;
-  int aq_strength;  ///< In 256ths of a QP for each doubling of a macroblock's variance.
-  int chroma_qp_offset;
+  Tuning tuning;
   bool varies_qp;
   Effort p_effort;
   Effort b_effort;

@@ -14,12 +14,10 @@ int qp_of_crf(const VideoFormat& format, const Settings& settings) {
       std::clamp(log2_in_256ths(format.frame_rate.num) - log2_in_256ths(format.frame_rate.den), 0,
                  log2_in_256ths(100)) -
       log2_in_256ths(25);
-  const int for_tune = settings.tune == Tune::psnr   ? 0
-                       : settings.tune == Tune::ssim ? kSsimCrfOffset
-                                                     : kVisualCrfOffset;
+  const Tuning tuning = CodingTools(settings).tuning;
   return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf))) +
-         doublings * kFrameRateSlope / 256 + for_tune +
-         (settings.low_latency ? kLowLatencyCrfOffset : kCrfOffset);
+         doublings * kFrameRateSlope / 256 +
+         (settings.low_latency ? tuning.low_latency_crf_offset : tuning.crf_offset);
 }
 
 }  // namespace
@@ -33,10 +31,11 @@ void PictureQuality::set(PicturePlan& plan) const {
   plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)
                       : plan.is_reference ? kReferenceBLambdaShare
                                           : kLastLayerLambdaShare;
+  if (b) plan.lambda_share = plan.lambda_share * tools_.tuning.b_lambda_share / 256;
   // Only a picture that many predict from gains by looking like them.
   const std::int64_t distance = plan.idr() ? 0 : plan.frame - plan.lists[0].front().frame;
   const int share = plan.idr() ? kIntraFilterShare : distance < 4 ? 0 : b ? kFirstLayerFilterShare : 256;
-  plan.filter_strength = tools_.filter_strength * share / 256;
+  plan.filter_strength = kFilterStrength * share / 256;
   for (int& frames : plan.filter_frames)
     frames = plan.filter_strength == 0 ? 0 : b ? std::min(frames, 2) : frames;
 }

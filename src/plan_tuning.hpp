@@ -18,12 +18,8 @@ inline constexpr int kFixedIntraOffset = -768;
 inline constexpr int kFixedFirstLayerOffset = 1280;
 inline constexpr int kFixedLayerStep = 256;
 
-// With a CRF, what is added to it so that the quality is x264's at the same number.
-inline constexpr int kCrfOffset = 2050;
-inline constexpr int kLowLatencyCrfOffset = 512;
-inline constexpr int kSsimCrfOffset = 0;
-inline constexpr int kVisualCrfOffset = 0;
-/// For each doubling of the frame rate from 25: a frame that is shown for less time matters less.
+/// Added to a CRF for each doubling of the frame rate from 25: a frame that is shown for less time matters
+/// less.
 inline constexpr int kFrameRateSlope = 614;
 
 // With a CRF, the look-ahead lowers each macroblock's QP by its worth, and these only correct that.
@@ -39,14 +35,7 @@ inline constexpr int kLastLayerLambdaShare = 280;
 
 // What a perfectly matched neighbour weighs in the temporal filter, against the picture itself.
 inline constexpr int kFilterStrength = 64;
-inline constexpr int kVisualFilterStrength = 64;
 inline constexpr int kIntraFilterShare = 256;
 inline constexpr int kFirstLayerFilterShare = 128;
-
-inline constexpr int kSsimAqStrength = 272;
-inline constexpr int kVisualAqStrength = 300;
-
-/// In whole QPs. Chroma errors are few but last, as later pictures seldom correct them.
-inline constexpr int kChromaQpOffset = -2;
 
 }  // namespace vpipe

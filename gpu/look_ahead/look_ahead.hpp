@@ -49,7 +49,7 @@ inline void look(const Launch<LookJob>& frames) {
 struct PrepareJob {
   FrameRing frames;
   int qp;
-  bool inherited;  ///< Whether its QPs fall by what other pictures take over.
+  int worth_strength;  ///< 0 if no other picture takes anything over.
   bool anchor;
   std::uint64_t later_anchors;
   int aq_strength;

@@ -73,7 +73,8 @@ struct MapQps {
     if (index >= job.frames.size.macroblocks()) return;
     const Site site = Site::at(index, job.frames.size);
     int qp = job.qp;
-    if (job.inherited) qp -= kWorthStrength * (log2_in_256ths(worth_of(job, site)) - 256 * 8) >> 8;
+    if (job.worth_strength != 0)
+      qp -= job.worth_strength * (log2_in_256ths(worth_of(job, site)) - 256 * 8) >> 8;
     if (job.aq_strength != 0)
       qp += job.aq_strength *
                 (activity_of(job.frames.source(0).luma, site) - log2_in_256ths(kAqNeutralVariance)) >>

@@ -14,8 +14,6 @@ inline constexpr int kIntraFloorQuarters = 40;
 /// The most of its references' error that a macroblock takes over.
 inline constexpr int kMostInherited = 248;
 
-/// How far the QP falls for each doubling of a macroblock's worth.
-inline constexpr int kWorthStrength = 688;
 /// A macroblock keeps the QP of the one before unless its own is this far off: a change takes bits.
 inline constexpr int kQpHysteresis = 192;
 

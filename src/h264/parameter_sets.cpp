@@ -113,14 +113,14 @@ BitWriter pps(const CodingTools& tools) {  // 7.3.2.2
   out.u(2, tools.bframes > 0 ? 2 : 0);  // weighted_bipred_idc: by distance
   out.se(0);                            // pic_init_qp_minus26
   out.se(0);                            // pic_init_qs_minus26
-  out.se(tools.chroma_qp_offset);
+  out.se(tools.tuning.chroma_qp_offset);
   out.flag(false);  // deblocking_filter_control_present_flag: on, with no offsets
   out.flag(false);  // constrained_intra_pred_flag
   out.flag(false);  // redundant_pic_cnt_present_flag
   if (tools.transform_8x8) {
     out.flag(true);
     out.flag(false);  // pic_scaling_matrix_present_flag
-    out.se(tools.chroma_qp_offset);
+    out.se(tools.tuning.chroma_qp_offset);
   }
   out.trailing_bits();
   return out;
