@@ -26,6 +26,8 @@ constexpr PresetRow kFast{.p_references = 1,
                                        .chroma = false,
                                        .half_pel_steps = 0,
                                        .relax_rounds = 3,
+                                       .every_intra_size = false,
+                                       .chain_quarters = 48,
                                        .search_floor = 64,
                                        .split_floor = 160},
                           .b_effort = {.integer_search = false,
@@ -34,7 +36,8 @@ constexpr PresetRow kFast{.p_references = 1,
                                        .half_pel_steps = 0,
                                        .sweep_tries = 2,
                                        .sweep_splits = false,
-                                       .strip_width = 16,
+                                       .every_intra_size = false,
+                                       .chain_quarters = 48,
                                        .search_floor = 128,
                                        .split_floor = 256}};
 
@@ -44,8 +47,12 @@ constexpr PresetRow kMedium{
     .look_ahead = 40,
     .filter_reach = 3,
     .survey_samples = 256,
-    .p_effort = {.relax_rounds = 4, .search_floor = 64, .split_floor = 160},
-    .b_effort = {.integer_search = false, .sweep_tries = 6, .search_floor = 96, .split_floor = 192}};
+    .p_effort = {.relax_rounds = 4, .chain_quarters = 8, .search_floor = 64, .split_floor = 160},
+    .b_effort = {.integer_search = false,
+                 .sweep_tries = 6,
+                 .chain_quarters = 8,
+                 .search_floor = 96,
+                 .split_floor = 192}};
 
 constexpr PresetRow kSlow{
     .p_references = 2,
@@ -73,7 +80,7 @@ constexpr Tuning kSsimTuning{.crf_offset = 2050,
                              .chroma_qp_offset = 0};
 
 /// The metrics forgive what passes quickly. The eye sees blocks on a moving edge, and quality that pulses.
-constexpr Tuning kVisualTuning{.crf_offset = 1850,
+constexpr Tuning kVisualTuning{.crf_offset = 1690,
                                .low_latency_crf_offset = 512,
                                .worth_strength = 576,
                                .aq_strength = 300,
@@ -111,6 +118,7 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
     p_effort.integer_search = true;
     p_effort.half_pel_steps = 2;
     p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;
+    p_effort.chain_quarters = std::max(p_effort.chain_quarters, 24);
   }
 }
 

@@ -23,9 +23,11 @@ struct Effort {
   /// Each is a pass over the red macroblocks and one over the black. With none, as in all B pictures, a sweep
   /// chooses once more in raster order.
   int relax_rounds = 0;
-  int sweep_tries = 0;       ///< How many new predictions a macroblock prices there,
-  bool sweep_splits = true;  ///< and whether it chooses its partitions again.
-  int strip_width = 32;
+  int sweep_tries = 0;           ///< How many new predictions a macroblock prices there,
+  bool sweep_splits = true;      ///< and whether it chooses its partitions again.
+  bool every_intra_size = true;  ///< Try Intra 8x8 even where the estimate favours 16x16.
+  /// Charged for each intra neighbour of an intra macroblock. It keeps the wavefront's chains short.
+  int chain_quarters = 0;
   // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.
   int search_floor = 0;
   int split_floor = 0;

@@ -53,6 +53,7 @@ struct Best {
 VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Workspace& work) {
   const Block source = BlockPlace(lane()).load(job.source, site);
   const bool tries_4x4 = job.intra() || job.intra_estimates[site.index].tries_4x4 != 0;
+  const bool tries_8x8 = job.transform_8x8 && (tries_4x4 || job.effort.every_intra_size);
   const int qp = job.qp_at(site.index);
   const CostModel model(qp, job.lambda_share);
   const Rounding rounding(kIntraLambda, job.lambda_share);
@@ -79,7 +80,7 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Works
   // At the lowest QPs, 4x4 alone has no level that is too large to send.
   if (any(lane() < kLumaBlocks && residual.unsendable())) best.luma_cost = kMaxCost;
 
-  if (job.transform_8x8 && work.coder8x8.run(site, best.luma_cost, work.tile, pass8x8)) {
+  if (tries_8x8 && work.coder8x8.run(site, best.luma_cost, work.tile, pass8x8)) {
     best.take_blocks(
         work, pass8x8, [&](int i) { return work.coder8x8.levels[lane() / 4][4 * i + lane() % 4]; }, residual);
     best.header.transform_8x8 = true;

@@ -63,7 +63,7 @@ struct MotionChooser {
     } else if (kept.cost < best.cost && shape_of<kLists>(kept.motion) != Shape::p16x16) {
       best = kept;
     }
-    decision.try_intra(intra_cost(intra, matcher.model), best);
+    decision.try_intra(intra_cost(job, intra, matcher.model), best);
     return best.motion;
   }
 
@@ -102,12 +102,13 @@ struct MotionChooser {
   }
 
   /// With a charge for each of the eight macroblocks round this one that is intra.
-  VPIPE_DEVICE int intra_cost(const IntraEstimate& estimate, const CostModel& model) const {
+  VPIPE_DEVICE int intra_cost(const PictureJob& job, const IntraEstimate& estimate,
+                              const CostModel& model) const {
     constexpr std::uint32_t kOneQuadrantOfEach = 0b00101100'00000000'00100100'00101100;
     const int neighbours =
         simt::population(simt::ballot(around.lane_cell() == Tried::none()) & kOneQuadrantOfEach);
-    return estimate.cost +
-           model.price(neighbours * (estimate.tries_4x4 != 0 ? kChain4x4Quarters : kChain16x16Quarters));
+    const int each = job.effort.chain_quarters + (estimate.tries_4x4 != 0 ? kChainSplitQuarters : 0);
+    return estimate.cost + model.price(neighbours * each);
   }
 
   VPIPE_DEVICE FieldEntry decide(const PictureJob& job, const Site& site, const FieldEntry* field,
@@ -124,7 +125,7 @@ struct MotionChooser {
     if (kLists == 1 && field != nullptr) decision.charge(next);
     Decision best = decision.whole();
     decision.try_splits(best);
-    decision.try_intra(intra_cost(intra, matcher.model), best);
+    decision.try_intra(intra_cost(job, intra, matcher.model), best);
     return {best.motion, best.cost, kLists == 1 ? decision.skip_gain(best.motion) : 0};
   }
 };

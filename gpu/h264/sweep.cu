@@ -10,11 +10,12 @@
 namespace vpipe::gpu {
 namespace {
 
-template <int kLists, int kWidth>
+template <int kLists>
 struct Sweep : LeavesGpuIdle {
+  static constexpr int kWidth = 32;
   static constexpr int kWarps = kWidth / 2;  // Each row is two macroblocks behind the one above.
   static constexpr int kThreads = 32 * kWarps;
-  static constexpr int kMinBlocks = 32 / kWidth;
+  static constexpr int kMinBlocks = 1;
 
   struct Shared {
     MotionChooser<kLists> choosers[kWarps];
@@ -22,8 +23,7 @@ struct Sweep : LeavesGpuIdle {
   };
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return job.effort.sweeps() && job.effort.strip_width == kWidth && search < job.effort.searches &&
-                   !job.intra()
+    return job.effort.sweeps() && search < job.effort.searches && !job.intra()
                ? divide_up(job.size.mb_width, kWidth)
                : 0;
   }
@@ -54,16 +54,10 @@ struct Sweep : LeavesGpuIdle {
   int search;
 };
 
-template <int kLists>
-using NarrowSweep = Sweep<kLists, 16>;
-template <int kLists>
-using WideSweep = Sweep<kLists, 32>;
-
 }  // namespace
 
 void sweep_motion(const Pictures& pictures, int search) {
-  launch_for_lists<NarrowSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
-  launch_for_lists<WideSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
+  launch_for_lists<Sweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
 }
 
 }  // namespace vpipe::gpu

@@ -71,10 +71,8 @@ inline constexpr int kIntra16x16Quarters = 70;
 inline constexpr int kIntra4x4Quarters = 300;
 inline constexpr int kIntraEstimateShare = 300;
 
-// Charged for each intra neighbour. It costs a few bits, and keeps the wavefront's chains short: they are a P
-// picture's only serial work.
-inline constexpr int kChain16x16Quarters = 8;
-inline constexpr int kChain4x4Quarters = 64;
+/// Added to `Effort::chain_quarters` for a macroblock that may be split, which takes longer.
+inline constexpr int kChainSplitQuarters = 32;
 
 // What Intra 4x4 and 8x8 take beyond their modes, against Intra 16x16; and a mode, predicted or not.
 inline constexpr int kIntra4x4HeaderQuarters = 64;

@@ -223,7 +223,7 @@ class CudaBackend final : public Backend {
   // These are chains, each link waiting for the last; the other streams' work fills their gaps.
   CudaStream anchors_ = make_stream(Priority::high);
   std::array<CudaStream, kLanes> lanes_{make_stream(Priority::high), make_stream(Priority::high),
-                                        make_stream(Priority::high)};
+                                        make_stream(Priority::high), make_stream(Priority::high)};
   CudaStream output_ = make_stream(Priority::high);
   CudaEvent event_ = make_event();
   Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);

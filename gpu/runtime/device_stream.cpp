@@ -10,7 +10,8 @@ namespace vpipe {
 
 struct DeviceStream::State {
   int gpu;
-  gpu::CudaStream stream = gpu::make_stream();
+  /// A decoder's kernels are short, and must not queue behind a batch of the look-ahead's.
+  gpu::CudaStream stream = gpu::make_stream(gpu::Priority::high);
   void* context = gpu::context_of(stream.get());
 };
 

@@ -11,7 +11,7 @@ namespace vpipe::gpu {
 
 /// A batch's B pictures and its slices are long chains on few warps, so this many batches run them side by
 /// side, each on a CUDA stream and in scratch memory of its own.
-inline constexpr int kLanes = 3;
+inline constexpr int kLanes = 4;
 
 /// All the memory of one video stream on a GPU, and the jobs that point into it.
 class GpuStream final : public BackendStream {

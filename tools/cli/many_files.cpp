@@ -18,10 +18,12 @@ namespace {
 /// Enough to keep the decoders and the GPU busy; libavcodec's encoders spread over the cores themselves.
 int usual_peers(const Engine& engine) {
   constexpr std::size_t kGpuBytesEach = std::size_t{4} << 30;  // Over twice what 1080p takes.
+  constexpr int kMostOnGpu = 5;  // More only take longer to open: each pins 200 MB at 1080p.
   const int cores = static_cast<int>(std::thread::hardware_concurrency());
   if (!engine.gpu) return std::clamp(cores / 4, 2, 4);
   const GpuProbe gpu = probe_gpu(*engine.gpu);
-  const auto most = static_cast<int>(std::clamp<std::size_t>(gpu.memory_bytes / kGpuBytesEach, 2, 16));
+  const auto most =
+      static_cast<int>(std::clamp<std::size_t>(gpu.memory_bytes / kGpuBytesEach, 2, kMostOnGpu));
   return std::min(std::max(cores / 2, gpu.decoder_engines + 2), most);
 }
 
