@@ -28,7 +28,7 @@ void write(const vpipe::Packet& packet) {
 }
 
 void encode() {
-  vpipe::Encoder encoder({.width = kWidth, .height = kHeight, .frame_rate = {30, 1}}, {.qp = 24});
+  vpipe::Encoder encoder({.width = kWidth, .height = kHeight, .frame_rate = {30, 1}}, {.crf = 21});
   std::vector<std::uint8_t> luma(kWidth * kHeight);
   const std::vector<std::uint8_t> grey(kWidth * kHeight / 4, 128);
   const vpipe::Picture planes{{{luma.data(), kWidth}, {grey.data(), kWidth / 2}, {grey.data(), kWidth / 2}}};

@@ -62,7 +62,8 @@ class Encoder {
   /// No frame follows. Does not block.
   void finish();
 
-  /// Blocks for the next packet. Empty once `finish` was called and every packet has been received.
+  /// Blocks for the next packet. Empty once `finish` was called and every packet has been received. On
+  /// the thread that feeds, it cuts the look-ahead short if the packet would otherwise wait for more frames.
   [[nodiscard]] std::optional<Packet> receive();
 
   /// As `receive`, but empty also when no packet is ready. It may run the `Codec`, but waits for nothing

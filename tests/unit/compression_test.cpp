@@ -1,7 +1,6 @@
 // What the GPU encoder's tools do to a stream: its order, its times, and the bytes that each saves.
 
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "support/catch.hpp"
@@ -61,18 +60,16 @@ TEST_CASE("any settings keep their limits, and decode times rise and never pass 
   for (std::size_t i = 0; i < types.size(); ++i) CHECK(std::cmp_less(i - types.rfind('I', i), settings.gop));
 }
 
-TEST_CASE("there are fewer B-frames where the picture does not last") {
-  const auto b_frames = [](int lifetime) {
-    const Video textures = make_video(Content::noise, 128, 64, 17, 2);
-    Video video = textures;
-    for (int frame = 0; frame < 17; ++frame) {  // Each band is replaced in its turn.
-      for (std::size_t i = 0; i < video.frames[0].size(); ++i)
-        video.frames[frame][i] = textures.frames[(frame + i / 16 / 128 % 4) / lifetime][i];
-    }
-    return std::ranges::count(encode(video, {.preset = Preset::fast}).types(), 'B');
-  };
-  CHECK(b_frames(100) == 14);
-  CHECK(b_frames(3) <= 11);
+TEST_CASE("groups end on the frames that predict the others best") {
+  const int period = GENERATE(5, 6, 7);
+  const Video noise = make_video(Content::noise, 96, 64, 1 + 2 * period, 2);
+  Video video = repeated(make_video(Content::drift, 96, 64, 1, 2), 1 + 2 * period);
+  for (int frame = 0; frame < 2 * period; ++frame) {
+    for (std::size_t i = 0; frame % period != 0 && i < video.frames[0].size(); ++i)
+      video.frames[frame][i] = std::clamp(video.frames[frame][i] + noise.frames[frame][i] / 16 - 8, 0, 255);
+  }
+  const std::string group = std::string(period - 1, 'B') + 'P';
+  CHECK(encode(video, {.preset = Preset::fast}).types() == "I" + group + group);
 }
 
 TEST_CASE("each profile takes fewer bytes than the one below, and B-frames fewer than none") {
