@@ -45,13 +45,12 @@ struct Task {
   PicturePlan plan{};
   std::int64_t dts = 0;
   bool encoded = false;
-  std::span<const std::uint8_t> packet{};
   /// The reconstruction, if asked for; from a backend that does not encode, the picture for the codec.
   std::optional<Picture> picture{};
 };
 
 /// What a backend holds for one stream. These calls come from the thread that feeds the stream, but for
-/// `arrived`.
+/// `arrived` and `packet`.
 class BackendStream {
  public:
   BackendStream() = default;
@@ -67,6 +66,9 @@ class BackendStream {
 
   /// Whether a device frame's copy has ended. If it failed, so will the frame's batch.
   [[nodiscard]] virtual bool arrived(int slot) = 0;
+
+  /// From the thread that drains, if the backend encodes: a finished task's bytes, valid until its release.
+  [[nodiscard]] virtual std::span<const std::uint8_t> packet(const Task& task) = 0;
 };
 
 /// `open` and `name` may be called from any thread, the rest only from the control thread. None of the rest

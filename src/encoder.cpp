@@ -12,7 +12,7 @@ namespace vpipe {
 namespace {
 
 Packet packet_of(const Task& task) {
-  Packet packet{.data = task.packet,
+  Packet packet{.data = task.memory->packet(task),
                 .pts = task.frame.pts,
                 .keyframe = task.plan.idr(),
                 .stats = task.stats,
@@ -57,27 +57,26 @@ struct Encoder::State {
   }
 
   std::optional<Packet> receive(bool wait) {
-    if (codec_stage) return receive_from_codec(wait);
+    if (receive_error) std::rethrow_exception(receive_error);
+    try {
+      return codec_stage ? codec_stage->receive(stream, wait) : receive_from_backend(wait);
+    } catch (...) {
+      stream.fail(receive_error = std::current_exception());  // The feeder must not wait for room forever.
+      throw;
+    }
+  }
+
+  std::optional<Packet> receive_from_backend(bool wait) {
     if (lent != nullptr) stream.release(std::exchange(lent, nullptr));
     lent = stream.pop(wait);
     return lent != nullptr ? std::optional(packet_of(*lent)) : std::nullopt;
-  }
-
-  std::optional<Packet> receive_from_codec(bool wait) {
-    if (codec_error) std::rethrow_exception(codec_error);
-    try {
-      return codec_stage->receive(stream, wait);
-    } catch (...) {
-      stream.fail(codec_error = std::current_exception());  // The feeder must not wait for room forever.
-      throw;
-    }
   }
 
   VideoFormat format;
   std::shared_ptr<Control> control;
   Stream stream;
   std::optional<CodecStage> codec_stage;
-  std::exception_ptr codec_error;
+  std::exception_ptr receive_error;
   std::optional<MutablePicture> borrowed;
   Task* lent = nullptr;  ///< The slot that the last packet points into.
 };

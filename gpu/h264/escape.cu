@@ -54,8 +54,9 @@ struct Escape : LeavesGpuIdle {
       inserted += total;
     }
     simt::sync_block();
+    const int sent = length + inserted <= job.slice_room ? length + inserted : 0;
     // Single bytes would each be a transaction on the bus.
-    for (int i = kChunk * simt::thread(); i < length + inserted; i += kChunk * kThreads) {
+    for (int i = kChunk * simt::thread(); i < sent; i += kChunk * kThreads) {
       word_at<Words4>(job.slice + i) = word_at<Words4>(job.escaped + i);
     }
     if (simt::thread() != 0) return;

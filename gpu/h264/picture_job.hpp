@@ -159,6 +159,7 @@ struct PictureJob {
   std::uint8_t* escaped{};
   std::uint8_t* slice{};  ///< In mapped memory, as is `host_totals`.
   SliceTotals* host_totals{};
+  int slice_room{};  ///< A multiple of 16. A longer slice stays in `escaped`.
 
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
   [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }

@@ -192,7 +192,7 @@ class CudaBackend final : public Backend {
         if (phase == Phase::look) stream.frames().collect_look(*task);
         if (phase == Phase::encode) {
           task->stats.gpu_interval = batch->interval();
-          stream.collect_packet(*task);
+          stream.collect_encoding(*task);
         }
         finished.push_back(task);
       }

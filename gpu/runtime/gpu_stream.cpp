@@ -9,13 +9,6 @@
 namespace vpipe::gpu {
 namespace {
 
-/// The GPU writes the slice this far into a packet's buffer, and the host puts the headers just before it.
-constexpr std::size_t kPrefixRoom = 256;
-
-std::size_t packet_bytes(const Geometry& size) {
-  return kPrefixRoom + max_escaped_bytes(size);
-}
-
 /// 8.4.2.3.1, for a picture that lies between its references: the later one's weight.
 int implicit_weight(int frames_before, int frames_after) {
   const int td = 2 * (frames_before + frames_after);
@@ -35,7 +28,6 @@ GpuStream::Coded::Coded(Pools& pools, const Geometry& size, const CodingTools& t
       levels(pools.device, slots, size.macroblocks()),
       picture(pools.device, slots, size.picture_bytes()),
       host_picture(pools.mapped, reconstruction ? slots : 0, size.picture_bytes()),
-      packet(pools.mapped, slots, packet_bytes(size)),
       results(pools.mapped, slots, 1) {}
 
 GpuStream::Searching::Searching(Pool& pool, const Geometry& size, int slots)
@@ -66,7 +58,8 @@ GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& se
       references_(pools.device, size_, tools_.stored_frames() + (tools_.bframes > 0 ? rings.references : 0)),
       coded_(pools, size_, tools_, rings.coded, settings.reconstruction),
       searching_(pools.device, size_, 1 + kLanes * round_size_),
-      writing_(pools.device, size_, tools_, rings.coded) {}
+      writing_(pools.device, size_, tools_, rings.coded),
+      packets_(pools.mapped, size_, settings.gpu, rings.coded) {}
 
 PrepareJob GpuStream::prepare_job(const Task& task) const {
   const PicturePlan& plan = task.plan;
@@ -151,7 +144,8 @@ void GpuStream::set_slice(const PicturePlan& plan, PictureJob& job) const {
   job.rbsp = reinterpret_cast<std::uint32_t*>(job.bins);
   job.escaped = writing_.digits_then_escaped[plan.coded];
   job.digits = reinterpret_cast<std::uint32_t*>(job.escaped);
-  job.slice = coded_.packet[plan.coded] + kPrefixRoom;
+  job.slice = packets_.slice(plan.coded);
+  job.slice_room = packets_.room();
   job.host_totals = &coded_.results[plan.coded]->totals;
 }
 
@@ -168,21 +162,23 @@ void GpuStream::download(const Task& task, cudaStream_t stream) const {
         "copy a reconstruction out");
 }
 
-void GpuStream::collect_packet(Task& task) {
+void GpuStream::collect_encoding(Task& task) {
   const PicturePlan& plan = task.plan;
   if (tools_.bframes > 0) drop_references(plan);
   const auto& [errors, totals] = *coded_.results[plan.coded];
-  const int zero_words =
-      tools_.cabac ? h264::cabac_zero_words(totals.bins, totals.bytes + 1, size_.macroblocks()) : 0;
-  if (totals.bytes == 0 || totals.bytes + std::size_t{3} * zero_words > max_escaped_bytes(size_))
-    throw Error("a slice is larger than any that the standard allows");
-  std::uint8_t* const slice = coded_.packet[plan.coded] + kPrefixRoom;
-  std::uint8_t* end = slice + totals.bytes;
-  for (int i = 0; i < 3 * zero_words; ++i) *end++ = i % 3 == 2 ? 3 : 0;
-  task.packet = {std::ranges::copy_backward(headers_.prefix(plan), slice).out, end};
   task.stats.qp = totals.qp;
   task.stats.psnr_y = luma_psnr(errors.total(size_), size_);
   if (settings_.reconstruction) task.picture = read_only(Yuv(coded_.host_picture[plan.coded], size_));
+}
+
+std::span<const std::uint8_t> GpuStream::packet(const Task& task) {
+  const std::int64_t coded = task.plan.coded;
+  const SliceTotals& totals = coded_.results[coded]->totals;
+  const int zero_words =
+      tools_.cabac ? h264::cabac_zero_words(totals.bins, totals.bytes + 1, size_.macroblocks()) : 0;
+  return packets_.assemble(coded, headers_.prefix(task.plan),
+                           {writing_.digits_then_escaped[coded], static_cast<std::size_t>(totals.bytes)},
+                           zero_words);
 }
 
 }  // namespace vpipe::gpu

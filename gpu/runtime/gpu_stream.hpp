@@ -5,6 +5,7 @@
 #include "h264/picture_job.hpp"
 #include "runtime/frame_store.hpp"
 #include "runtime/intake.hpp"
+#include "runtime/packet_ring.hpp"
 #include "runtime/reference_pool.hpp"
 
 namespace vpipe::gpu {
@@ -21,6 +22,7 @@ class GpuStream final : public BackendStream {
   MutablePicture host_picture(int slot) override { return intake_.host_picture(slot); }
   Frame take(int slot, const Frame& frame) override { return intake_.take(slot, frame); }
   bool arrived(int slot) override { return intake_.arrived(slot); }
+  std::span<const std::uint8_t> packet(const Task& task) override;
 
   [[nodiscard]] const Intake& intake() const { return intake_; }
   [[nodiscard]] const FrameStore& frames() const { return frames_; }
@@ -31,7 +33,7 @@ class GpuStream final : public BackendStream {
   PictureJob picture_job(const Task& task, int lane, int place);
   [[nodiscard]] ErrorJob error_job(const Task& task) const;
   void download(const Task& task, cudaStream_t stream) const;
-  void collect_packet(Task& task);
+  void collect_encoding(Task& task);
 
  private:
   using Bytes = Slab<std::uint8_t>;
@@ -54,7 +56,6 @@ class GpuStream final : public BackendStream {
     Slab<Levels> levels;
     Bytes picture;
     Bytes host_picture;
-    Bytes packet;
     Slab<Results> results;
   };
 
@@ -97,6 +98,7 @@ class GpuStream final : public BackendStream {
   Coded coded_;
   Searching searching_;
   Writing writing_;
+  PacketRing packets_;
 };
 
 }  // namespace vpipe::gpu

@@ -66,8 +66,8 @@ class Encoder {
   /// the thread that feeds, it cuts the look-ahead short if the packet would otherwise wait for more frames.
   [[nodiscard]] std::optional<Packet> receive();
 
-  /// As `receive`, but empty also when no packet is ready. It may run the `Codec`, but waits for nothing
-  /// else.
+  /// As `receive`, but empty also when no packet is ready. It may run the `Codec`, or copy a very large
+  /// packet from the GPU, but waits for nothing else.
   [[nodiscard]] std::optional<Packet> try_receive();
 
   /// From any thread: makes calls on both sides, blocked or later, throw `Error`.

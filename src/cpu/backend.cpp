@@ -43,6 +43,7 @@ class CpuStream final : public BackendStream {
   }
 
   bool arrived(int /*slot*/) override { return true; }
+  std::span<const std::uint8_t> packet(const Task& /*task*/) override { return {}; }
 
   void analyse(Task& task) {
     task.picture = task.frame.planes;

@@ -121,6 +121,8 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   job.rbsp = bench.array<std::uint32_t>(room / 4);
   job.escaped = bench.array(room);
   job.slice = bench.array(room);
+  job.slice_room = 16 * GENERATE(1, 2000);
+  std::fill_n(job.slice, room, 7);
   Bytes rbsp(length);
   for (int i = 0; i < length; ++i) {
     rbsp[i] = std::max(random.between(-12, 5), 0);
@@ -129,7 +131,9 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   bench.run(escape, job);
   Bytes expected;
   h264::append_escaped(rbsp, expected);
-  CHECK((Bytes(job.slice, job.slice + job.host_totals->bytes) == expected));
+  REQUIRE(job.host_totals->bytes == std::ssize(expected));
+  if (job.host_totals->bytes > job.slice_room) expected.assign(room, 7);  // It must stay on the device.
+  CHECK(std::ranges::equal(expected, std::span(job.slice, expected.size())));
 }
 
 TEST_CASE("the busy clock advances by the union of the spans since its last reading") {
