@@ -39,12 +39,26 @@ std::optional<std::string> why_not_nvdec_for(const char* recon_path) {
   return why_not_nvdec(width, height);
 }
 
+/// The decoders' side takes only long start codes, as the GPU encoder writes them.
+Bytes read_stream(const char* path) {
+  std::ifstream file(path, std::ios::binary);
+  Bytes stream;
+  int zeros = 0;
+  for (std::istreambuf_iterator<char> byte(file), end; byte != end; ++byte) {
+    if (*byte == 1 && zeros == 2) stream.push_back(0);
+    stream.push_back(*byte);
+    zeros = *byte == 0 ? zeros + 1 : 0;
+  }
+  if (stream.size() < 5 || Bytes(stream.begin(), stream.begin() + 4) != Bytes{0, 0, 0, 1})
+    throw std::runtime_error(std::string(path) + " is not a file of raw H.264, as -o out.h264 writes");
+  return stream;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: vpipe-judge STREAM RECON.y4m");
-  std::ifstream file(argv[1], std::ios::binary);
-  const Bytes stream(std::istreambuf_iterator<char>(file), {});
+  const Bytes stream = read_stream(argv[1]);
   const auto judge = [&](const char* name, decltype(decode_with_ffmpeg) decode,
                          const std::optional<std::string>& obstacle) {
     std::cout << name << ": " << std::flush;

@@ -1,6 +1,5 @@
 """vpipe-judge, on x264's streams: which decoders it asks, and that it can fail."""
 
-import re
 from pathlib import Path
 
 from harness import ProgramTest, program
@@ -9,9 +8,7 @@ from harness import ProgramTest, program
 class Judge(ProgramTest):
     def encode(self, options: str) -> None:
         source = self.pattern("in.y4m", 30, "66x50")
-        stream = self.vpipe(source, "-o - --encoder libx264 --recon recon.y4m --gop 12", options).stdout
-        # The judge takes only long start codes, as the GPU encoder writes them.
-        Path("out.h264").write_bytes(re.sub(b"\0?\0\0\1", b"\0\0\0\1", stream))
+        self.vpipe(source, "-o out.h264 --encoder libx264 --recon recon.y4m --gop 12", options)
 
     def verdicts(self) -> dict[str, str]:
         lines = self.succeed(program("vpipe-judge"), "out.h264 recon.y4m").stdout.decode().splitlines()
@@ -44,3 +41,7 @@ class Judge(ProgramTest):
         Path("recon.y4m").write_bytes(recon)
         done = self.attempt(program("vpipe-judge"), "out.h264 recon.y4m")
         self.assertEqual((done.returncode, done.stderr), (1, b"frame 29 differs\n"))
+
+    def test_a_container_is_refused(self) -> None:
+        self.encode("--format mp4")
+        self.assertIn(b"raw H.264", self.attempt(program("vpipe-judge"), "out.h264 recon.y4m").stderr)
