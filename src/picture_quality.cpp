@@ -10,9 +10,9 @@ namespace vpipe {
 namespace {
 
 int qp_of_crf(const VideoFormat& format, const Settings& settings) {
+  const Rational rate = format.usual_rate.num != 0 ? format.usual_rate : format.frame_rate;
   const int doublings =
-      std::clamp(log2_in_256ths(format.frame_rate.num) - log2_in_256ths(format.frame_rate.den), 0,
-                 log2_in_256ths(100)) -
+      std::clamp(log2_in_256ths(rate.num) - log2_in_256ths(rate.den), 0, log2_in_256ths(100)) -
       log2_in_256ths(25);
   const Tuning tuning = CodingTools(settings).tuning;
   return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf))) +

@@ -61,6 +61,10 @@ void validate(const VideoFormat& format) {
     throw Error(fmt::format("the frame rate must be positive, not {}/{}", format.frame_rate.num,
                             format.frame_rate.den));
   }
+  if (format.usual_rate.num != 0 && (format.usual_rate.num < 0 || format.usual_rate.den < 1)) {
+    throw Error(fmt::format("the usual frame rate must be positive or 0, not {}/{}", format.usual_rate.num,
+                            format.usual_rate.den));
+  }
   for (const int code : {format.color.primaries, format.color.transfer, format.color.matrix}) {
     require_range("a colour code point", code, 0, 255);
   }

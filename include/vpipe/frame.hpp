@@ -29,6 +29,9 @@ struct VideoFormat {
   Rational frame_rate{25, 1};
   Rational sample_aspect{};  ///< Width of a pixel over its height; 0 is unknown.
   Color color{};
+  /// The rate between pauses, where `frame_rate` is an average over them; 0 if it is the same. What a CRF
+  /// means depends on it.
+  Rational usual_rate{};
 };
 
 /// Rows of samples, `pitch` bytes apart. A plane owns nothing.

@@ -50,8 +50,19 @@ bool offer(AVCodecContext& context, const char* option, double value) {
   return context.priv_data != nullptr && av_opt_set_double(context.priv_data, option, value, 0) >= 0;
 }
 
-void set_x264_quality(AVCodecContext& context, const Settings& settings) {
-  const double level = settings.qp ? *settings.qp : settings.crf.value_or(kDefaultCrf);
+/// x264 is told one rate, the average, and lowers its QP as that falls. This takes the pauses' part back.
+double crf_for_pauses(const VideoFormat& format) {
+  constexpr double kCrfPerDoubling = 2.4;
+  const auto doublings = [](Rational rate) {
+    return std::log2(std::clamp(static_cast<double>(rate.num) / rate.den, 1.0, 100.0));
+  };
+  if (format.usual_rate.num == 0) return 0;
+  return kCrfPerDoubling * (doublings(format.usual_rate) - doublings(format.frame_rate));
+}
+
+void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  const double crf = std::min<double>(settings.crf.value_or(kDefaultCrf) + crf_for_pauses(format), kMaxQp);
+  const double level = settings.qp ? *settings.qp : crf;
   if (level < 1) {
     log_note(std::string("libx264 runs at ") + (settings.qp ? "QP" : "CRF") +
              " 1: below that it is lossless, in a profile that few players open");
@@ -59,8 +70,8 @@ void set_x264_quality(AVCodecContext& context, const Settings& settings) {
   offer(context, settings.qp ? "qp" : "crf", std::max(level, 1.0));
 }
 
-void configure_x264(AVCodecContext& context, const Settings& settings) {
-  set_x264_quality(context, settings);
+void configure_x264(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  set_x264_quality(context, format, settings);
   if (settings.bframes) context.max_b_frames = *settings.bframes;
   std::string tune = entry(kTunes, settings.tune);
   if (settings.low_latency) tune += tune.empty() ? "zerolatency" : ",zerolatency";
@@ -127,7 +138,11 @@ Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& form
   describe(*context, format);
   context->gop_size = settings.gop;
   context->thread_count = 0;
-  (is_x264(codec) ? configure_x264 : configure_other)(*context, settings);
+  if (is_x264(codec)) {
+    configure_x264(*context, format, settings);
+  } else {
+    configure_other(*context, settings);
+  }
 
   take_ffmpeg_complaint();
   if (const int status = avcodec_open2(context.get(), &codec, nullptr); status < 0) {

@@ -60,8 +60,12 @@ void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
   if (stated_rate && has_timestamps_) {
     log_warning(name() + " has timestamps of its own, so the stated frame rate is ignored");
   }
-  frame_rate_ = stated_rate && !has_timestamps_ ? AVRational{stated_rate->num, stated_rate->den}
-                                                : choose_frame_rate(*context_, *stream_, read_ahead());
+  if (stated_rate && !has_timestamps_) {
+    frame_rate_ = usual_rate_ = {stated_rate->num, stated_rate->den};
+  } else {
+    usual_rate_ = usual_frame_rate(*context_, *stream_, read_ahead());
+    frame_rate_ = average_frame_rate(*context_, *stream_, usual_rate_);
+  }
 }
 
 /// Returns the timestamps of the first packets, which `read` will hand out. It never waits for a live input.

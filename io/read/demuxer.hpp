@@ -28,6 +28,7 @@ class Demuxer {
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
   [[nodiscard]] const std::shared_ptr<Extras>& extras() const { return extras_; }
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
+  [[nodiscard]] AVRational usual_rate() const { return usual_rate_; }
   [[nodiscard]] AVRational sample_aspect(AVFrame& frame) const;
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
   /// If not, frames follow each other at `frame_rate`.
@@ -53,6 +54,7 @@ class Demuxer {
   AVStream* stream_ = nullptr;
   std::shared_ptr<Extras> extras_;
   AVRational frame_rate_{};
+  AVRational usual_rate_{};
   bool has_timestamps_ = true;
   std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
   std::int64_t video_packets_ = 0;

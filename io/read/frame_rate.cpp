@@ -27,18 +27,25 @@ std::optional<std::int64_t> usual_step(std::vector<std::int64_t> timestamps) {
   return step > 0 ? std::optional(step) : std::nullopt;
 }
 
+AVRational nominal_rate(AVFormatContext& context, AVStream& stream) {
+  const AVRational nominal = av_guess_frame_rate(&context, &stream, nullptr);
+  return is_rate(nominal) ? nominal : kAssumedFrameRate;
+}
+
 }  // namespace
 
-AVRational choose_frame_rate(AVFormatContext& context, AVStream& stream,
-                             std::vector<std::int64_t> timestamps) {
-  AVRational nominal = av_guess_frame_rate(&context, &stream, nullptr);
-  if (!is_rate(nominal)) nominal = kAssumedFrameRate;
+// Both only ever lower the nominal rate: packets can be fields, and so come faster than frames.
 
-  // The rate is only ever lowered: packets can be fields, and so come faster than frames.
-  // Where an index has counted them, their average is real. Matroska's is only a tag.
+AVRational average_frame_rate(AVFormatContext& context, AVStream& stream, AVRational usual) {
+  // Where an index has counted the frames, their average is real. Matroska's is only a tag.
   const AVRational average = stream.avg_frame_rate;
-  if (stream.nb_frames > 1 && is_rate(average) && av_q2d(average) < 0.99 * av_q2d(nominal)) return average;
+  const bool is_real = stream.nb_frames > 1 && is_rate(average);
+  return is_real && av_q2d(average) < 0.99 * av_q2d(nominal_rate(context, stream)) ? average : usual;
+}
 
+AVRational usual_frame_rate(AVFormatContext& context, AVStream& stream,
+                            std::vector<std::int64_t> timestamps) {
+  const AVRational nominal = nominal_rate(context, stream);
   const auto step = usual_step(std::move(timestamps));
   if (!step) return nominal;
   const double periods = static_cast<double>(*step) * av_q2d(stream.time_base) * av_q2d(nominal);

@@ -154,6 +154,8 @@ VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation ori
                      .height = even(upright.height),
                      .frame_rate = {rate.num, rate.den},
                      .sample_aspect = {aspect.num, aspect.den}};
+  if (const AVRational usual = demuxer.usual_rate(); av_cmp_q(usual, rate) > 0)
+    format.usual_rate = {usual.num, usual.den};
   if (scaled.width != 0 || scaled.height != 0) {
     scale(format, upright, scaled);
     require_codable_size(demuxer.name(), {format.width, format.height}, {});

@@ -93,6 +93,17 @@ class Frames(ProgramTest):
         done = self.vpipe(self.pattern("in.mkv", 40, options=options), "-o out.h264")
         self.assertIn(b"the input's 3.88 s will play in 1.60 s, at 25 fps", done.stderr)
 
+    def test_a_pause_does_not_change_the_quality(self) -> None:
+        def size(name: str, pause: int, options: str) -> int:
+            retime = f"-vf setpts=N+{pause}*floor(N/29) -vsync passthrough -c:v mpeg4 -q:v 1"
+            self.vpipe(self.pattern(name, 30, options=retime), "-o out.mp4 --summary summary.json", options)
+            return int(self.summary()["video_bytes"])
+
+        for options in ("", "--low-latency"):
+            steady = size("steady.mp4", 0, options)
+            for name in ("paused.mp4", "paused.mkv"):
+                self.assertAlmostEqual(size(name, 700, options) / steady, 1, delta=0.1, msg=(name, options))
+
     def test_timestamps_that_jump_back_or_are_missing_still_rise(self) -> None:
         Path("twice.ts").write_bytes(self.pattern("once.ts").read_bytes() * 2)
         self.assertEqual(self.times("twice.ts"), [n / 25 for n in range(20)])

@@ -205,7 +205,7 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   add_writing(app, options.writing);
   add_encode_options(app, options);
   add_choice(app, "--decoder", options.decoding, {"auto", "cpu", "nvdec"}, "Where to decode");
-  add_number<int>(app, "--jobs", options.jobs, "Most inputs open at once [by the machine, up to 16]");
+  add_number<int>(app, "--jobs", options.jobs, "Most inputs open at once [by the machine, 2 to 5]");
   add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
   app.add_option("--recon", options.recon, "Write the pictures that a decoder will show")->type_name("F.y4m");
   app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
