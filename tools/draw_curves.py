@@ -91,7 +91,7 @@ def draw_speed(clips: Record, speed: Record) -> Figure:
         for preset, x, y in zip(presets, fps, deltas, strict=True):
             print(f"{family + ' ' + preset:14}{x:7.0f} fps{y:+7.1f}%")
             # Each line rises to the right, so its upper left and lower right are free.
-            side = -1 if family == "x264" else 1
+            side = -1 if family == "x264" or x == min(fps) else 1
             place = {"ha": "right", "va": "bottom"} if side < 0 else {"ha": "left", "va": "top"}
             text = f"{family} {preset}\n{x:,.0f} fps, {y:+.1f}%"
             offset = {"xytext": (5 * side, -3 * side), "textcoords": "offset points"}
