@@ -26,7 +26,9 @@ class Encoding(ProgramTest):
         times = self.frame_times("in.mkv")
         for name in ("out.mp4", "out.mov", "out.mkv", "out.ts", "out.flv", "out.m3u8"):
             with self.subTest(name):
-                self.succeed(program("vpipe-emulated"), "in.mkv --preset fast --gop 13 --recon recon.y4m -o", name)
+                self.succeed(
+                    program("vpipe-emulated"), "in.mkv --preset fast --gop 13 --recon recon.y4m -o", name
+                )
                 self.assertEqual(self.decode(name), self.recon())
                 found = self.describe(name, "-show_packets")["packets"]
                 shown = [packet["pts"] for packet in found]
