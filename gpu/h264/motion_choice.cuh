@@ -47,6 +47,7 @@ struct MotionChooser {
 
   /// Its last turn, once its predecessors have had theirs. `cell` is this lane's of `around`.
   VPIPE_DEVICE Motion sweep(const PictureJob& job, const Site& site, const MotionVector* cell) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a null `cell` is outside the picture, no more.
     const FieldEntry& earlier = job.fields[0][site.index];
     const Decision kept{earlier.motion, earlier.cost};
     const IntraEstimate intra = job.intra_estimates[site.index];

@@ -77,6 +77,7 @@ VPIPE_DEVICE void price(const LookJob& job, const Site& site, const Block& sourc
   const int best = costs.least_inter();
   const int later_weight = best == costs.both ? weight : best == costs.single[0] ? 0 : 64;
   const int scale = maximum(highest_bit(intra) - 22, 0);
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): `intra` is positive, and `scale` keeps its top bit.
   const int unpredicted = minimum(256 * (minimum(best, intra) >> scale) / (intra >> scale), 255);
   const int inherited = (255 - unpredicted) * kMostInherited / 255;
   lead.lists = (later_weight < 64 ? 1 : 0) | (later_weight > 0 ? 2 : 0);

@@ -26,9 +26,9 @@ void ReferenceStore::make_lists(PicturePlan& plan) const {
         (stored.anchor || !p))
       plan.lists[list].push_back(named(stored));
   };
-  for (auto stored = stored_.rbegin(); stored != stored_.rend(); ++stored) {
-    if (stored->frame < plan.frame) offer(*stored, 0);
-  }
+  std::for_each(stored_.rbegin(), stored_.rend(), [&](const Stored& stored) {
+    if (stored.frame < plan.frame) offer(stored, 0);
+  });
   for (const Stored& stored : stored_) {
     if (stored.frame > plan.frame) offer(stored, 1);
   }
