@@ -52,7 +52,7 @@ class Libavcodec final : public Codec {
  public:
   Libavcodec(const AVCodec& codec, const VideoFormat& format, const Settings& settings)
       : context_(open_encoder(codec, format, settings)), failure_(std::string(codec.name) + " failed") {
-    if (settings.statistics || settings.reconstruction) reconstructor_.emplace(settings.low_latency);
+    if (settings.statistics || settings.reconstruction) reconstructor_.emplace();
     input_->width = format.width;
     input_->height = format.height;
     input_->format = context_->pix_fmt;

@@ -13,11 +13,12 @@ constexpr std::string_view kFailure = "cannot decode the encoder's output";
 
 }  // namespace
 
-Reconstructor::Reconstructor(bool low_latency) {
+Reconstructor::Reconstructor() {
   const AVCodec* codec = avcodec_find_decoder(AV_CODEC_ID_H264);
   if (codec == nullptr) throw Error("statistics and reconstruction need an FFmpeg with an H.264 decoder");
   context_ = own(avcodec_alloc_context3(codec));
-  context_->thread_count = low_latency ? 1 : 0;
+  // With frame threads, FFmpeg can export a picture's QPs while another thread is still decoding it.
+  context_->thread_count = 1;
   context_->export_side_data |= AV_CODEC_EXPORT_DATA_VIDEO_ENC_PARAMS;
   check(avcodec_open2(context_.get(), codec, nullptr), kFailure);
 }

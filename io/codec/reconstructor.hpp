@@ -11,8 +11,7 @@ namespace vpipe::io {
 /// Decodes an encoder's own packets, since few libavcodec encoders hand out their reconstruction.
 class Reconstructor {
  public:
-  /// With `low_latency`, a picture that is not reordered is ready as soon as its packet is sent.
-  explicit Reconstructor(bool low_latency);
+  Reconstructor();
 
   /// Takes the next packet in coding order, or null after the last.
   void send(const AVPacket* packet);
