@@ -41,7 +41,7 @@ VPIPE_DEVICE void derive(const PictureJob& job, const Site& site, Neighbourhood<
 }
 
 struct DeriveInterSyntax : WarpPerMacroblock {
-  static constexpr int kMinBlocks = 8;
+  static constexpr int kMinBlocks = 12;
 
   union Workspace {
     Neighbourhood<1> p;

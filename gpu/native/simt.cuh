@@ -16,6 +16,13 @@ namespace vpipe::simt {
 
 inline constexpr unsigned kAllLanes = 0xffffffff;
 
+/// A multiprocessor holds at least this many threads.
+#if __CUDA_ARCH__ >= 800
+inline constexpr int kResidentThreads = 1536;
+#else
+inline constexpr int kResidentThreads = 1024;
+#endif
+
 VPIPE_DEVICE int thread() {
   return static_cast<int>(threadIdx.x);
 }

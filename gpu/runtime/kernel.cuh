@@ -41,7 +41,8 @@ VPIPE_DEVICE void close_span(Span* span) {
 }
 
 template <class Kernel, class Job>
-__global__ void __launch_bounds__(Kernel::kThreads, Kernel::kMinBlocks)
+__global__ void __launch_bounds__(Kernel::kThreads,
+                                  std::min(Kernel::kMinBlocks, simt::kResidentThreads / Kernel::kThreads))
     run(Kernel kernel, const Job* __restrict__ jobs, Span* span, int blocks) {
   __shared__ typename Kernel::Shared shared;
   const Job& job = jobs[simt::block_y()];
