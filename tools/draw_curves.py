@@ -91,6 +91,7 @@ def draw_speed(clips: Record, speed: Record) -> Figure:
         for preset, x, y in zip(presets, fps, deltas, strict=True):
             print(f"{family + ' ' + preset:14}{x:7.0f} fps{y:+7.1f}%")
             # Each line rises to the right, so its upper left and lower right are free.
+            # Our slowest takes the left, or its label would run into the next one's.
             side = -1 if family == "x264" or x == min(fps) else 1
             place = {"ha": "right", "va": "bottom"} if side < 0 else {"ha": "left", "va": "top"}
             text = f"{family} {preset}\n{x:,.0f} fps, {y:+.1f}%"

@@ -18,7 +18,7 @@ namespace {
 /// Enough to keep the decoders and the GPU busy; libavcodec's encoders spread over the cores themselves.
 int usual_peers(const Engine& engine) {
   constexpr std::size_t kGpuBytesEach = std::size_t{4} << 30;  // Over twice what 1080p takes.
-  constexpr int kMostOnGpu = 5;                                // More only take longer to open.
+  constexpr int kMostOnGpu = 5;                                // Eight gain about 3%, for 6 GB more at 1080p.
   const int cores = static_cast<int>(std::thread::hardware_concurrency());
   if (!engine.gpu) return std::clamp(cores / 4, 2, 4);
   const GpuProbe gpu = probe_gpu(*engine.gpu);
