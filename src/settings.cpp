@@ -2,6 +2,8 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <utility>
+
 #include "h264/level.hpp"
 #include "vpipe/error.hpp"
 
@@ -10,8 +12,8 @@ namespace {
 
 // Written so that NaN fails.
 template <class Number>
-void require_range(const char* name, Number value, int low, int high) {
-  if (value >= low && value <= high) return;
+void require_range(const char* name, Number value, std::int64_t low, std::int64_t high) {
+  if (value >= static_cast<Number>(low) && value <= static_cast<Number>(high)) return;
   throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, low, high, value));
 }
 
@@ -32,7 +34,38 @@ void require_no_contradiction(const Settings& settings) {
   }
 }
 
+void require_sound_rates(const Settings& settings) {
+  constexpr std::int64_t kLeast = 1000;
+  for (const auto& [name, value] :
+       {std::pair("bitrate", settings.bitrate), std::pair("maxrate", settings.maxrate),
+        std::pair("bufsize", settings.bufsize)}) {
+    if (value && *value > 0 && *value < kLeast)
+      throw UsageError(
+          fmt::format("--{0} counts bits, and {1} is too few: did you mean {1}k?", name, *value));
+    require_range(name, value.value_or(kLeast), kLeast, kMaxBitrate);
+  }
+  if (settings.bitrate && (settings.qp || settings.crf)) {
+    throw UsageError(
+        fmt::format("--bitrate and --{} both set the quality: give only one. --maxrate caps a --crf",
+                    settings.qp ? "qp" : "crf"));
+  }
+  if (settings.bufsize && !settings.maxrate && !settings.bitrate)
+    throw UsageError("--bufsize needs the rate that fills it: give --maxrate or --bitrate");
+  if (settings.qp && settings.maxrate)
+    throw UsageError("--qp fixes the quantiser, so --maxrate cannot cap it: use --crf");
+  if (settings.bitrate && settings.maxrate && *settings.bitrate > *settings.maxrate) {
+    throw UsageError(fmt::format("--bitrate {} is an average, so it cannot be above --maxrate {}",
+                                 *settings.bitrate, *settings.maxrate));
+  }
+}
+
 }  // namespace
+
+std::optional<Cap> cap_of(const Settings& settings) {
+  if (!settings.maxrate && !settings.bufsize) return std::nullopt;
+  const std::int64_t maxrate = settings.maxrate.value_or(settings.bitrate.value_or(0));
+  return Cap{maxrate, settings.bufsize.value_or(maxrate)};
+}
 
 void validate(const Settings& settings) {
   require_range("qp", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
@@ -44,7 +77,9 @@ void validate(const Settings& settings) {
   if (settings.gpu_timeout_s && !(*settings.gpu_timeout_s > 0)) {
     throw UsageError("the GPU timeout must be more than 0 seconds");
   }
+  require_range("slices", settings.slices, 1, kMaxSlices);
   require_no_contradiction(settings);
+  require_sound_rates(settings);
 }
 
 void validate(const VideoFormat& format) {
@@ -64,6 +99,10 @@ void validate(const VideoFormat& format) {
   if (format.usual_rate.num != 0 && (format.usual_rate.num < 0 || format.usual_rate.den < 1)) {
     throw Error(fmt::format("the usual frame rate must be positive or 0, not {}/{}", format.usual_rate.num,
                             format.usual_rate.den));
+  }
+  if (format.time_base.num != 0 && (format.time_base.num < 0 || format.time_base.den < 1)) {
+    throw Error(fmt::format("the time base must be positive or 0, not {}/{}", format.time_base.num,
+                            format.time_base.den));
   }
   for (const int code : {format.color.primaries, format.color.transfer, format.color.matrix}) {
     require_range("a colour code point", code, 0, 255);

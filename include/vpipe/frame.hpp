@@ -32,6 +32,9 @@ struct VideoFormat {
   /// The rate between pauses, where `frame_rate` is an average over them; 0 if it is the same. What a CRF
   /// means depends on it.
   Rational usual_rate{};
+  /// The seconds in one unit of `Frame::pts`, by which a bitrate is held. With 0, frames count as evenly
+  /// spaced at `frame_rate`.
+  Rational time_base{};
 };
 
 /// Rows of samples, `pitch` bytes apart. A plane owns nothing.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "vpipe/frame.hpp"
@@ -18,6 +19,9 @@ inline constexpr int kDefaultQp = 26;  ///< A fixed QP of about that quality.
 inline constexpr int kMaxQp = 51;
 inline constexpr int kMaxBFrames = 16;
 inline constexpr int kMaxDenoise = 10;
+inline constexpr int kMaxSlices = 256;
+/// Of `bitrate`, `maxrate` and `bufsize`: what level 6.2 allows in every profile.
+inline constexpr std::int64_t kMaxBitrate = 800'000'000;
 
 struct Settings {
   Preset preset = Preset::medium;
@@ -42,7 +46,26 @@ struct Settings {
   std::optional<double> crf{};
   /// The most B-frames in a row, 0 to `kMaxBFrames`. Unset, it is the preset's, or 0 where none are allowed.
   std::optional<int> bframes{};
+
+  /// In place of `crf`: the average, in bits a second.
+  std::optional<std::int64_t> bitrate{};
+  /// A cap on `bitrate` or `crf`: a decoder's buffer that fills at this many bits a second never runs dry.
+  /// Equal to `bitrate`, it makes the rate constant; so does a `bufsize` with no `maxrate`.
+  std::optional<std::int64_t> maxrate{};
+  /// That buffer, in bits. It starts nine tenths full. Unset, it holds one second of `maxrate`.
+  std::optional<std::int64_t> bufsize{};
+  /// In each picture, 1 to `kMaxSlices`. They are whole rows of macroblocks, so a small picture has fewer.
+  int slices = 1;
 };
+
+/// A decoder's buffer, in bits, and the bits a second that fill it.
+struct Cap {
+  std::int64_t maxrate = 0;
+  std::int64_t bufsize = 0;
+};
+
+/// What `settings` ask for, with the defaults filled in.
+[[nodiscard]] std::optional<Cap> cap_of(const Settings& settings);
 
 /// Throws `UsageError` for a value that is out of range, or for two that contradict each other.
 void validate(const Settings& settings);
