@@ -96,7 +96,7 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = profile == Profile::baseline;
   looks = !settings.low_latency;
-  cabac = !baseline && looks;
+  cabac = !baseline;
   transform_8x8 = profile == Profile::high;
   weighted_prediction = !baseline && looks;
   bframes = baseline || !looks ? 0 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxGroupSize - 1);

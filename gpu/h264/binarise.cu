@@ -16,9 +16,6 @@ struct Binarise : WarpPerMacroblock {
     return job.cabac ? WarpPerMacroblock::blocks(job) : 0;
   }
 
-  /// A skipped macroblock has a place of its own at the start of the pool, and needs no atomic.
-  static constexpr int kSkipBins = 2;
-
   static VPIPE_DEVICE void write_skip(const MacroblockLayer& mb) {
     const PictureJob& job = mb.job;
     Bin* const first = job.bins + kSkipBins * mb.site.index;
@@ -30,9 +27,9 @@ struct Binarise : WarpPerMacroblock {
 
   /// -1 if there is no room.
   static VPIPE_DEVICE int take_from_pool(const PictureJob& job, int count, int merged) {
-    if (merged != 0) simt::atomic_add(&job.totals->merged_bins, merged);
+    if (merged != 0) simt::atomic_add(&job.totals->bins, merged);
     const int first = kSkipBins * job.size.macroblocks() + simt::atomic_add(&job.totals->pooled_bins, count);
-    return first + count <= max_pooled_bins(job.size) ? first : -1;
+    return first + count <= job.bin_room ? first : -1;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
@@ -43,6 +40,7 @@ struct Binarise : WarpPerMacroblock {
       if (lane() == 0) write_skip(mb);
       return;
     }
+    if (lane() == 0 && mb.header.kind == MbKind::pcm) simt::atomic_add(&job.totals->pcm_macroblocks, 1);
     shared[warp()].run(mb, [&](int count, int merged) {
       const int first = simt::shuffle(lane() == 0 ? take_from_pool(job, count, merged) : 0, 0);
       if (lane() == 0)

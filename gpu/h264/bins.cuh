@@ -1,26 +1,12 @@
 #pragma once
 
-// The steps of the arithmetic coder, between the kernel that makes them and the one that codes them. A `Bin`
-// is its context over its value, or a count of bypass bins over their values.
+// Where a syntax element's bins go: to be counted, and then to be written.
 
 #include "h264/bits.cuh"
 #include "h264/cabac_tables.cuh"
 #include "h264/picture_job.hpp"
 
 namespace vpipe::gpu {
-
-/// One more context, which stays in state 63: that is how a terminate bin of 0 is coded.
-inline constexpr int kTerminate = kContexts;
-
-inline constexpr int kBypassCountShift = 10;
-inline constexpr int kMaxBypassRun = 8;
-
-constexpr bool is_bypass(int bin) {
-  return bin >= 1 << kBypassCountShift;
-}
-
-/// Each level takes at most two bins of the map, 14 of its prefix and three runs of bypass bins.
-inline constexpr int kMaxMacroblockBins = 384 * 19 + 512;
 
 struct BinCounter {
   int count = 0;
@@ -37,13 +23,13 @@ struct BinCounter {
 struct BinWriter {
   Bin* next;
 
-  VPIPE_DEVICE void put(int context, bool value) { *next++ = 2 * context + (value ? 1 : 0); }
+  VPIPE_DEVICE void put(int context, bool value) { *next++ = context_bin(context, value); }
 
   VPIPE_DEVICE void bypass(Code code) {
     for (int rest = code.length; rest > 0;) {
       const int run = minimum(rest, kMaxBypassRun);
       rest -= run;
-      *next++ = run << kBypassCountShift | (code.value >> rest & ((1 << run) - 1));
+      *next++ = bypass_bins(run, code.value >> rest & ((1 << run) - 1));
     }
   }
 };

@@ -1,8 +1,8 @@
-// One coder for each slice: a block of threads, which takes the macroblocks' bins a tile at a time. The bits
-// are those of the standard's serial coder.
+// Codes all of a picture's tiles at once, a block of threads to each. The bits are those of the standard's
+// serial coder. Blocks take tiles by ticket and wait only for earlier ones, so it cannot deadlock.
 
 #include "h264/binarise.cuh"
-#include "h264/cabac_interval.cuh"
+#include "h264/cabac_states.cuh"
 #include "h264/encode.hpp"
 #include "h264/pcm.cuh"
 #include "h264/slice_header.cuh"
@@ -11,21 +11,42 @@
 namespace vpipe::gpu {
 namespace {
 
-/// The bins of as many macroblocks as fit, up to the first that is I_PCM. This struct is its shared memory.
 struct Tile {
-  Bin bins[kTileBins];
+  int number;
+  int first;  ///< Of its macroblocks.
+  int end;
+  bool starts_slice;
+  bool ends_slice;
+  bool ends_in_pcm;
+
+  VPIPE_DEVICE Tile(const PictureJob& job, int tile)
+      : number(tile),
+        first(job.tiles[tile]),
+        end(job.tiles[tile + 1]),
+        starts_slice(job.slicing.breaks_at(first)),
+        ends_slice(job.slicing.breaks_at(end)),
+        ends_in_pcm(job.bin_ranges[end - 1].pcm != 0) {}
+};
+
+/// Brings a tile's bins together. This struct is its shared memory.
+struct Gatherer {
+  static constexpr int kWarps = kCoderThreads / 32;
+
   int sources[kCoderThreads];  ///< By macroblock: where its bins are in the pool,
   int starts[kCoderThreads];   ///< and where they go.
-  int macroblocks;
-  int count;
-  bool ends_in_pcm;
   BlockScan<int, kCoderThreads> scan;
+  Binariser binarisers[kWarps];
 
-  /// Block-wide, from macroblock `first` on.
-  template <int kBinarisers>
-  VPIPE_DEVICE void gather(const PictureJob& job, int first, Binariser (&binarisers)[kBinarisers]) {
-    choose_macroblocks(job, first);
-    const Bin* pool = job.bins;
+  /// Block-wide. Returns how many there are.
+  VPIPE_DEVICE int run(const PictureJob& job, const Tile& tile, Bin* bins) {
+    const int macroblocks = tile.end - tile.first;
+    const BinRange own =
+        simt::thread() < macroblocks ? job.bin_ranges[tile.first + simt::thread()] : BinRange{};
+    const auto [start, count] = scan(own.count, Add{});
+    sources[simt::thread()] = own.first;
+    starts[simt::thread()] = start;
+    simt::sync_block();
+    const Bin* __restrict__ pool = job.bins;
 #pragma unroll 4
     for (int i = simt::thread(); i < count; i += kCoderThreads) {
       int owner = 0;
@@ -33,131 +54,138 @@ struct Tile {
       for (int step = kCoderThreads / 2; step > 0; step /= 2) owner += starts[owner + step] <= i ? step : 0;
       if (sources[owner] >= 0) bins[i] = pool[sources[owner] + i - starts[owner]];
     }
-    const bool pool_overflowed =
-        job.totals->pooled_bins + 2 * job.size.macroblocks() > max_pooled_bins(job.size);
-    for (int i = warp(); pool_overflowed && i < macroblocks; i += kBinarisers) {
+    const bool pool_overflowed = job.totals->pooled_bins + kSkipBins * job.size.macroblocks() > job.bin_room;
+    for (int i = warp(); pool_overflowed && i < macroblocks; i += kWarps) {
       if (sources[i] < 0)
-        binarisers[warp()].run(MacroblockLayer(job, first + i), [&](int, int) { return bins + starts[i]; });
+        binarisers[warp()].run(MacroblockLayer(job, tile.first + i),
+                               [&](int, int) { return bins + starts[i]; });
     }
     simt::sync_block();
-  }
-
- private:
-  VPIPE_DEVICE void choose_macroblocks(const PictureJob& job, int first) {
-    const int i = simt::thread();
-    const int rest = job.size.macroblocks() - first;
-    // What cannot fit weighs a whole tile: the macroblocks past the last, and all that follows I_PCM.
-    const BinRange own = i < rest ? job.bin_ranges[first + i] : BinRange{0, kTileBins + 1, 0};
-    const int next_count =
-        i + 1 < minimum(rest, kCoderThreads) ? job.bin_ranges[first + i + 1].count : kTileBins;
-    const int start = scan(own.count + own.pcm * kTileBins, Add{}).before;
-    sources[i] = own.first;
-    starts[i] = start;
-    const int end = start + own.count;
-    if (end <= kTileBins && (own.pcm != 0 || end + next_count > kTileBins)) {
-      macroblocks = i + 1;
-      count = end;
-      ends_in_pcm = own.pcm != 0;
-    }
-    simt::sync_block();
+    return count;
   }
 };
 
-struct CodeSlice : LeavesGpuIdle {
+/// After a terminate bin of 1, the flush (9.3.4.5) and zeros to the end of the byte.
+constexpr Interval restarted(const Interval& interval) {
+  return {kInitialRange, byte_aligned(interval.position + kLowBits + 1)};
+}
+
+VPIPE_DEVICE void write_flush(const Interval& interval, Digits digits) {
+  digits.add(interval.position, {static_cast<std::uint32_t>(interval.range - 2), kLowBits + 1});
+  digits.set_stop_bit(interval.position + kLowBits);
+}
+
+/// Where a tile's parts lie. One that it lacks is where the next is.
+struct Layout {
+  int header;
+  Interval bins;
+  Interval pcm;
+  Interval end_of_slice;
+  Interval next;
+
+  static VPIPE_DEVICE Layout of(const Tile& tile, int header_bits, const IntervalCoder& coder, Interval at) {
+    Layout layout;
+    layout.header = at.position;
+    if (tile.starts_slice) at.position = byte_aligned(at.position + header_bits);
+    layout.bins = at;
+    layout.pcm = at = coder.advance(at);
+    if (tile.ends_in_pcm) at = {kInitialRange, restarted(at).position + kPcmBits};
+    layout.end_of_slice = at;
+    layout.next = tile.ends_slice ? restarted(at) : at;
+    return layout;
+  }
+};
+
+struct CodeTiles : LeavesGpuIdle {
   static constexpr int kThreads = kCoderThreads;
-  static constexpr int kMinBlocks = 1;
+  static constexpr int kMinBlocks = 2;
 
   struct Shared {
-    Tile tile;
-    IntervalCoder coder;
+    Bin bins[kTileBins];
     union {
-      Binariser binarisers[kThreads / 32];
+      Gatherer gatherer;
       StateResolver states;
+      IntervalCoder coder;
     };
+    Layout layout;
+    int ticket;
   };
 
-  static constexpr int blocks(const PictureJob& job) { return job.cabac ? 1 : 0; }
+  /// About as many as such a picture usually has tiles. A block that waits keeps other kernels out.
+  static constexpr int blocks(const PictureJob& job) {
+    return !job.cabac ? 0
+                      : divide_up(most_coders(job.size), job.intra()                  ? 1
+                                                         : job.type == PictureType::p ? 2
+                                                                                      : 6);
+  }
 
-  /// The digits that are in use, which are cleared just ahead of the coder.
-  struct Output {
-    Digits digits;
-    int capacity;
-    int cleared = 0;
-
-    /// Block-wide. Makes room for all that can follow `position` in one tile; false if there is none.
-    VPIPE_DEVICE bool reach(int position) {
-      const int needed = (position + kPcmBits) / 16 + 8;
-      if (needed > capacity) return false;
-      for (int i = cleared + simt::thread(); i < needed; i += kThreads) digits.words[i] = 0;
-      cleared = maximum(cleared, needed);
-      simt::sync_block();
-      return true;
+  /// Block-wide. All that is not arithmetic coding.
+  static VPIPE_DEVICE void write_ends(const PictureJob& job, const Tile& tile, const SliceStart& header,
+                                      const Layout& layout) {
+    const Digits digits{job.digits};
+    if (tile.starts_slice) header.write(layout.header, [&](int at, Code code) { digits.add(at, code); });
+    if (const int i = simt::thread(); tile.ends_in_pcm && 32 * i < kPcmBits) {
+      digits.add(restarted(layout.pcm).position + 32 * i,
+                 {pcm_word(job.source, Site::at(tile.end - 1, job.size), i), 32});
     }
+    if (simt::thread() != kThreads - 1) return;
+    if (const int ones = layout.bins.position - layout.header - header.bits(); tile.starts_slice)
+      digits.add(layout.header + header.bits(), {(1U << ones) - 1, ones});  // cabac_alignment_one_bit
+    if (tile.ends_in_pcm) write_flush(layout.pcm, digits);
+    if (tile.ends_slice) write_flush(layout.end_of_slice, digits);
+    if (tile.end == job.size.macroblocks()) job.totals->bits = layout.next.position;
+  }
 
-    /// Block-wide. A terminate bin of 1, the flush (9.3.4.5) and zeros to the end of the byte.
-    VPIPE_DEVICE void flush(Interval& interval) const {
-      const int last = interval.position + kLowBits;
-      simt::sync_block();
-      if (simt::thread() == 0) {
-        digits.add(interval.position, {static_cast<std::uint32_t>(interval.range - 2), kLowBits + 1});
-        simt::atomic_or(&digits.words[last / 16], 0x8000U >> last % 16);  // No term reaches below this bit.
-      }
-      simt::sync_block();
-      interval = {kInitialRange, byte_aligned(last + 1)};
+  static VPIPE_DEVICE void code(const PictureJob& job, const Tile& tile, Shared& shared) {
+    const Relay relay(job, tile.number);
+    const SliceStart header(job, job.slicing.slice_of(tile.first));
+    const int count = shared.gatherer.run(job, tile, shared.bins);
+    shared.states.run(shared.bins, count, tile.starts_slice ? initial_state(job.intra(), job.slice_qp()) : -1,
+                      relay, !tile.ends_slice);
+    shared.coder.map(shared.bins, count);
+    if (simt::thread() == 0) {
+      const int header_bits = header.bits();
+      const Layout layout =
+          Layout::of(tile, header_bits, shared.coder,
+                     tile.number == 0 ? Interval{kInitialRange, 0} : relay.await_interval());
+      relay.pass_interval(layout.next);
+      shared.layout = layout;
+      simt::atomic_add(&job.totals->bins, count + int{tile.ends_in_pcm} + int{tile.ends_slice});
     }
-  };
+    simt::sync_block();
+    constexpr std::size_t kCarryReach = 16;
+    if (shared.layout.next.position / 8 + kCarryReach > max_rbsp_bytes(job.size))
+      return;  // The length stays 0.
+    shared.coder.add_terms(shared.bins, shared.layout.bins, {job.digits});
+    write_ends(job, tile, header, shared.layout);
+  }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
-    Tile& tile = shared.tile;
-    Output output{{job.digits}, static_cast<int>(max_rbsp_bytes(job.size) / 2)};
-    const int header_bits = slice_header_bits(job);
-    Interval interval{kInitialRange, byte_aligned(header_bits)};
-    int state = initial_state(job.intra(), job.slice_qp());
-    std::uint32_t bins = 1;
-    shared.coder.load_tables();
-    output.reach(interval.position);
-    write_slice_header(job, [&](int position, Code code) { output.digits.add(position, code); });
-    if (const int ones = interval.position - header_bits; simt::thread() == 0)
-      output.digits.add(header_bits, {(1U << ones) - 1, ones});  // cabac_alignment_one_bit
-    for (int next = 0; next < job.size.macroblocks();) {
-      tile.gather(job, next, shared.binarisers);
-      next += tile.macroblocks;
-      bins += tile.count;
-      shared.states.run(tile.bins, tile.count, state);
-      const IntervalCoder::Chunk chunk = shared.coder.measure(tile.bins, tile.count, interval);
-      if (!output.reach(interval.position)) return;  // It leaves a length of 0.
-      shared.coder.add_terms(tile.bins, chunk, output.digits);
-      if (!tile.ends_in_pcm) continue;
-      output.flush(interval);
-      if (const int i = simt::thread(); 16 * i < kPcmBits) {
-        const Word samples = pcm_word(job.source, Site::at(next - 1, job.size), i / 2);
-        output.digits.add(interval.position + 16 * i, {i % 2 == 0 ? samples >> 16 : samples & 0xffff, 16});
-      }
-      interval.position += kPcmBits;
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
+    const int tiles = job.totals->tiles;
+    if (block >= tiles) return;
+    for (;;) {
+      if (simt::thread() == 0) shared.ticket = simt::atomic_add(&job.totals->next_tile, 1);
+      simt::sync_block();
+      if (shared.ticket >= tiles) return;
+      code(job, Tile(job, shared.ticket), shared);
+      simt::sync_block();
     }
-    output.flush(interval);
-    if (simt::thread() != 0) return;
-    job.totals->bits = interval.position;
-    job.totals->bins = bins + job.totals->merged_bins;
   }
 };
 
-/// From digits to the slice. A thread takes two.
+/// From digits to bytes. A thread takes two digits.
 struct Carry {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
   using Shared = NoSharedMemory;
 
   static constexpr int blocks(const PictureJob& job) {
-    return job.cabac ? divide_up(job.size.macroblocks(), 512) : 0;
+    return job.cabac ? divide_up(job.size.macroblocks(), job.intra() ? 128 : 512) : 0;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int count = divide_up(job.totals->bits, 16);
-    // With what the next digit has collected, a digit carries at most 1 more.
-    const auto digit = [&](int i) {
-      return i < count ? (job.digits[i] & 0xffff) + (job.digits[i + 1] >> 16) : 0;
-    };
+    const auto digit = [&](int i) { return i < count ? Digits{job.digits}.gathered(i) : 0; };
     for (int i = 2 * (block * kThreads + simt::thread()); i < count; i += 2 * kThreads * blocks(job)) {
       int next = i + 2;
       while (digit(next) == 0xffff) ++next;
@@ -169,7 +197,7 @@ struct Carry {
 }  // namespace
 
 void write_cabac(const Pictures& pictures) {
-  launch(CodeSlice{}, &StageTimes::entropy_us, pictures);
+  launch(CodeTiles{}, &StageTimes::entropy_us, pictures);
   launch(Carry{}, &StageTimes::entropy_us, pictures);
 }
 

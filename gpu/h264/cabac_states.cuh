@@ -1,20 +1,20 @@
 #pragma once
 
 // The probability state that each bin meets (9.3.1.1, 9.3.4.2). Contexts do not depend on each other, so a
-// tile's bins are sorted by context, and a thread follows each one, four bins to a step.
+// tile's bins are sorted by context, and a thread follows each one, four bins to a step. A step keeps states
+// in their order, from surest of 0 to surest of 1. So if those two end alike, all do, and the next tile can
+// be told before this one knows its own start.
 
 #include "common/block_scan.cuh"
-#include "h264/bins.cuh"
+#include "h264/cabac_relay.cuh"
 
 namespace vpipe::gpu {
 
-inline constexpr int kCoderThreads = 512;
-inline constexpr int kTileBins = 8192;
-static_assert(kTileBins >= kMaxMacroblockBins && kCoderThreads > kContexts);
+static_assert(kCoderThreads > kContexts);
 
 /// A state is pStateIdx over valMPS. By state and four bins, the first lowest: a byte for the state after
 /// each.
-struct StateSteps {
+struct alignas(16) StateSteps {
   Word after[128][16];
 };
 
@@ -47,14 +47,17 @@ struct StateResolver {
   static constexpr int kWarps = kCoderThreads / 32;
   static constexpr int kRounds = kTileBins / kCoderThreads;
 
-  std::uint16_t places[kWarps]
-                      [kContexts + 1];  ///< First how many bins each warp has, and then where they go.
+  union {
+    /// First how many bins each warp has, and then where they go.
+    std::uint16_t places[kWarps][kContexts + 1];
+    StateSteps steps;  ///< Once they are sorted.
+  };
   alignas(4) std::uint8_t sorted[kTileBins + 4 * kContexts];
   BlockScan<int, kCoderThreads> scan;
 
   /// Block-wide. Turns each of `count` bins that has a context into its pStateIdx over whether it is the less
-  /// probable value. `state` is that of this thread's context, before and after.
-  VPIPE_DEVICE void run(Bin* bins, int count, int& state) {
+  /// probable value. `state` is that of this thread's context, or -1 if the tile before has to tell.
+  VPIPE_DEVICE void run(Bin* bins, int count, int state, const Relay& relay, bool passes_on) {
     const int rounds = divide_up(count, kCoderThreads);
     const int first = 32 * rounds * warp() + lane();
     std::uint16_t* const own_places = places[warp()];
@@ -74,8 +77,12 @@ struct StateResolver {
     for_own_bins([&](int, int bin, int& rank) {
       if (bin / 2 < kContexts) sorted[rank += own_places[bin / 2]] = bin % 2;
     });
+    static_assert(sizeof(StateSteps) == sizeof(Words4) * kCoderThreads);
+    const Words4 some_steps = reinterpret_cast<const Words4*>(&kStateSteps)[simt::thread()];
     simt::sync_block();
-    follow(chain, state);
+    reinterpret_cast<Words4*>(&steps)[simt::thread()] = some_steps;
+    simt::sync_block();
+    resolve(chain, state, relay, passes_on);
     simt::sync_block();
     for_own_bins([&](int i, int bin, int rank) {
       if (!is_bypass(bin)) bins[i] = bin / 2 == kTerminate ? 2 * 63 : sorted[rank];
@@ -113,17 +120,57 @@ struct StateResolver {
     return chain;
   }
 
-  VPIPE_DEVICE void follow(Chain chain, int& state) {
+  /// Warp-wide. Other tiles wait for what it passes on, so that goes first.
+  VPIPE_DEVICE void resolve(Chain chain, int state, const Relay& relay, bool passes_on) {
+    const bool has_context = simt::thread() < kContexts;
+    const int foregone = state < 0 && passes_on ? foregone_end(chain) : -1;
+    if (foregone >= 0) relay.pass_state(foregone);
+    const bool urgent = passes_on && foregone < 0;
+    for (bool waits = has_context; any(waits);) {
+      if (waits && state < 0) state = relay.poll_state();
+      if (waits && state >= 0 && urgent) relay.pass_state(follow(chain, state));
+      waits = waits && state < 0;
+      if (waits) simt::spin();
+    }
+    if (has_context && !urgent) follow(chain, state);
+  }
+
+  VPIPE_DEVICE Word step(int state, Word values) const {
+    return steps.after[state][(values & 0x01010101) * 0x01020408 >> 24];
+  }
+
+  /// The state in which the chain ends from any start, or -1 if its last bins do not settle that.
+  VPIPE_DEVICE int foregone_end(Chain chain) const {
+    constexpr int kFewest = 40;  // No fewer bins bring the extremes together,
+    constexpr int kMost = 256;   // and more seldom do if these have not.
+    if (chain.count < kFewest) return -1;
+    const Word* words = &word_at(sorted + chain.first);
+    Word low = (2U * 62) << 24;
+    Word high = (2U * 62 + 1) << 24;
+#pragma unroll 4
+    for (int i = maximum(chain.count - kMost, 0) / 4; 4 * i < chain.count; ++i) {
+      low = step(low >> 24, words[i]);
+      high = step(high >> 24, words[i]);
+    }
+    const int last = (chain.count - 1) % 4;
+    return sample_of(low, last) == sample_of(high, last) ? sample_of(low, last) : -1;
+  }
+
+  /// Returns the state after it.
+  VPIPE_DEVICE int follow(Chain chain, int state) {
+    if (chain.count == 0) return state;
     Word* words = &word_at(sorted + chain.first);
     Word after = 0;
+    Word values = words[0];
 #pragma unroll 4
     for (int i = 0; 4 * i < chain.count; ++i) {
-      const Word values = words[i] & 0x01010101;
-      after = kStateSteps.after[state][values * 0x01020408 >> 24];
-      words[i] = (after << 8 | state) ^ values;
+      const Word next = words[4 * i + 4 < chain.count ? i + 1 : i];
+      after = step(state, values);
+      words[i] = (after << 8 | state) ^ (values & 0x01010101);
       state = static_cast<int>(after >> 24);
+      values = next;
     }
-    if (chain.count > 0) state = sample_of(after, (chain.count - 1) % 4);
+    return sample_of(after, (chain.count - 1) % 4);
   }
 };
 

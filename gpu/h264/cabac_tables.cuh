@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <simt.cuh>
 
+#include "h264/cabac_tiles.hpp"
+
 namespace vpipe::gpu {
 
-/// Contexts 0 to 275, and then 399 to 435, which the 8x8 transform added.
-inline constexpr int kContexts = 313;
 constexpr int high_profile_context(int ctxIdx) {
   return ctxIdx - 399 + 276;
 }

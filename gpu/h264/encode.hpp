@@ -21,6 +21,7 @@ void interpolate(const Pictures& pictures);
 
 void derive_inter_syntax(const Pictures& pictures);
 void binarise(const Pictures& pictures);
+void cut_tiles(const Pictures& pictures);
 void write_cabac(const Pictures& pictures);
 void write_cavlc(const Pictures& pictures);
 void pack(const Pictures& pictures);
@@ -50,6 +51,7 @@ inline void code_pictures(const Pictures& pictures) {
 inline void write_slices(const Pictures& pictures) {
   derive_inter_syntax(pictures);
   binarise(pictures);
+  cut_tiles(pictures);
   write_cabac(pictures);
   write_cavlc(pictures);
   pack(pictures);

@@ -14,7 +14,7 @@ struct HeaderBins {
 
   /// Starts with the end_of_slice_flag of the macroblock before. That way I_PCM samples follow their bins.
   VPIPE_DEVICE void start() {
-    if (mb.site.index > 0) out.put(kTerminate, false);
+    if (!mb.starts_slice()) out.put(kTerminate, false);
     if (mb.job.intra()) return;
     out.put((is_b() ? 24 : 11) + count([&](int index, int) { return !mb.job.syntax[index].header.skipped; }),
             mb.inter.skipped);
@@ -97,7 +97,7 @@ struct HeaderBins {
 
   VPIPE_DEVICE void mb_qp_delta(int delta) {
     const int mapped = delta > 0 ? 2 * delta - 1 : -2 * delta;
-    out.put(mb.mb_qp_delta(mb.site.index - 1) != 0 ? 61 : 60, mapped != 0);
+    out.put(!mb.starts_slice() && mb.mb_qp_delta(mb.site.index - 1) != 0 ? 61 : 60, mapped != 0);
     for (int i = 1; i <= mapped; ++i) out.put(i == 1 ? 62 : 63, i < mapped);
   }
 

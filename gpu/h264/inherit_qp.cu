@@ -29,8 +29,9 @@ struct InheritQp {
     for (int back = 1; back <= block && earlier == 0; ++back)
       earlier = scan(sender(job, index - back * kThreads), Maximum{}).total;
     const int last = maximum(earlier, scan(own, Maximum{}).before);
-    if (own == 0 && index < job.size.macroblocks())
-      job.macroblocks[index].header.qp = last == 0 ? job.slice_qp() : job.qps[last - 1];
+    if (own != 0 || index >= job.size.macroblocks()) return;
+    const bool in_slice = last > job.slicing.first(job.slicing.slice_of(index));
+    job.macroblocks[index].header.qp = in_slice ? job.qps[last - 1] : job.slice_qp();
   }
 };
 

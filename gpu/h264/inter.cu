@@ -166,7 +166,7 @@ struct CodeInter {
     if (block == 0) return list_intra(job, shared.scan);
     const int index = (block - 1) * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    const bool coded = !job.intra() && code_macroblock(job, Site::at(index, job.size), shared.work[warp()]);
+    const bool coded = !job.intra() && code_macroblock(job, Site::at(index, job), shared.work[warp()]);
     if (lane() != 0) return;
     job.wavefront.reconstructed()[index] = coded ? 1 : 0;
     if (job.intra()) job.fields[0][index] = {Motion::intra(), 0, 0};

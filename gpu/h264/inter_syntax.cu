@@ -52,8 +52,11 @@ struct DeriveInterSyntax : WarpPerMacroblock {
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const int index = block * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    if (index == 0 && lane() == 0) *job.totals = {0, 0, 0, 0, job.slice_qp(), 0};
-    const Site site = Site::at(index, job.size);
+    if (index == 0 && lane() == 0) {
+      *job.totals = {};
+      job.totals->qp = job.slice_qp();
+    }
+    const Site site = Site::at(index, job);
     job.type == PictureType::b ? derive(job, site, shared[warp()].b) : derive(job, site, shared[warp()].p);
   }
 };

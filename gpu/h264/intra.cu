@@ -20,7 +20,7 @@ struct Workspace {
 VPIPE_DEVICE void wait_for_neighbours(const PictureJob& job, const Site& site) {
   const int x = site.x + (lane() < 3 ? lane() - 1 : -1);
   const int y = site.y - (lane() < 3 ? 1 : 0);
-  const bool watches = lane() < 4 && x >= 0 && x < job.size.mb_width && y >= 0;
+  const bool watches = lane() < 4 && x >= 0 && x < job.size.mb_width && (lane() == 3 || site.has_top);
   const int* flag = job.wavefront.reconstructed() + (watches ? y * job.size.mb_width + x : 0);
   // An acquire empties the multiprocessor's cache, so spin without.
   while (any(watches && simt::load_relaxed(flag) == 0)) simt::pause();
@@ -118,7 +118,7 @@ struct CodeIntra : WarpPerMacroblock, LeavesGpuIdle {
     for (;;) {
       const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
       if (ticket >= count) return;
-      code_macroblock(job, Site::at(job.wavefront.order()[ticket], job.size), shared.work[warp()]);
+      code_macroblock(job, Site::at(job.wavefront.order()[ticket], job), shared.work[warp()]);
     }
   }
 };

@@ -8,7 +8,7 @@ namespace vpipe::gpu {
 
 VPIPE_TABLE EdgeIndices<4> kEdgeIndices4x4 = all_edge_indices<4>();
 
-/// A luma block, or the 8x8 block that starts with it, and which of its sides are in the picture.
+/// A luma block, or the 8x8 block that starts with it, and which of its sides are in the slice.
 struct Intra4x4Block {
   int index;
   bool has_top;
@@ -16,7 +16,7 @@ struct Intra4x4Block {
 
   VPIPE_DEVICE Intra4x4Block(const Site& site, int block)
       : index(block),
-        has_top(site.y > 0 || block_row(block) > 0),
+        has_top(site.has_top || block_row(block) > 0),
         has_left(site.x > 0 || block_column(block) > 0) {}
 
   VPIPE_DEVICE bool allows(int mode) const {

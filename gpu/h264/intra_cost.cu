@@ -55,7 +55,7 @@ struct EstimateIntraCost : WarpPerMacroblock {
     int whole = kMaxCost;
     int split = kMaxCost;
     if (has_a_chance(job, index)) {
-      const Site site = Site::at(index, job.size);
+      const Site site = Site::at(index, job);
       Workspace& work = shared[warp()];
       const Block source = BlockPlace(lane()).load(job.source, site);
       work.tile.load_border(job.source, site);

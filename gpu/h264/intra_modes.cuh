@@ -7,14 +7,14 @@ namespace vpipe::gpu {
 
 /// The prediction modes of a macroblock's 4x4 blocks while they are chosen, in shared memory.
 struct IntraModes {
-  int modes[5][5];  ///< With the row above and the column to the left; -1 outside the picture.
+  int modes[5][5];  ///< With the row above and the column to the left; -1 outside the slice.
 
   VPIPE_DEVICE int& at(int column, int row) { return modes[row + 1][column + 1]; }
 
   /// Four lanes' value is for the row above, and four's for the column to the left.
   static VPIPE_DEVICE int neighbour(const PictureJob& job, const Site& site) {
     const bool above = lane() / 4 == 0;
-    if ((above ? site.y : site.x) == 0) return -1;
+    if (above ? !site.has_top : site.x == 0) return -1;
     const Macroblock& record = job.macroblocks[site.index - (above ? job.size.mb_width : 1)];
     return record.intra_modes[above ? block_at(lane() % 4, 3) : block_at(3, lane() % 4)];
   }

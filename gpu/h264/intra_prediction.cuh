@@ -75,7 +75,7 @@ class WholePrediction {
 
   VPIPE_DEVICE WholePrediction(const IntraTile& tile, const Site& site)
       : place_(lane()),
-        has_top_(site.y > 0),
+        has_top_(site.has_top),
         has_left_(site.x > 0),
         top_(word_at(&tile.at(place_.plane, place_.x, -1))),
         left_(make_word([&](int i) { return tile.at(place_.plane, -1, place_.y + i); })) {

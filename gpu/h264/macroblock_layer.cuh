@@ -6,7 +6,7 @@
 
 namespace vpipe::gpu {
 
-/// A block beside another: in which macroblock, which is -1 outside the picture, and where in it.
+/// A block beside another: in which macroblock, which is -1 outside the slice, and where in it.
 struct Adjacent {
   int index;
   int block;
@@ -21,9 +21,11 @@ struct MacroblockLayer {
 
   VPIPE_DEVICE MacroblockLayer(const PictureJob& picture, int index)
       : job(picture),
-        site(Site::at(index, job.size)),
+        site(Site::at(index, job)),
         header(job.macroblocks[index].header),
         inter(job.syntax[index].header) {}
+
+  VPIPE_DEVICE bool starts_slice() const { return site.x == 0 && !site.has_top; }
 
   /// To the left of `block` (side 0) or above it (1), in a macroblock of 4x4 blocks, or with `last` 1 of 2x2.
   VPIPE_DEVICE Adjacent adjacent(int side, int block, int last) const {
@@ -31,7 +33,7 @@ struct MacroblockLayer {
     const int row = block_row(block) - side;
     int index = site.index;
     if (column < 0) index = site.x > 0 ? index - 1 : -1;
-    if (row < 0) index = site.y > 0 ? index - job.size.mb_width : -1;
+    if (row < 0) index = site.has_top ? index - job.size.mb_width : -1;
     return {index, block_at(column & last, row & last)};
   }
 
@@ -53,11 +55,10 @@ struct MacroblockLayer {
     return mode == predicted ? -1 : mode < predicted ? mode : mode - 1;
   }
 
-  /// Of macroblock `index`; 0 if it sends none, or is before the first.
+  /// Of macroblock `index`; 0 if it sends none.
   VPIPE_DEVICE int mb_qp_delta(int index) const {
-    if (index < 0) return 0;
     const int delta = job.macroblocks[index].header.qp -
-                      (index > 0 ? job.macroblocks[index - 1].header.qp : job.slice_qp());
+                      (job.slicing.breaks_at(index) ? job.slice_qp() : job.macroblocks[index - 1].header.qp);
     return delta < -26 ? delta + 52 : delta > 25 ? delta - 52 : delta;
   }
 

@@ -68,7 +68,7 @@ struct MotionPass {
     const int word = kWords * (row + (x & ~1)) + lane();
     const bool copies = lane() < 2 * kWords && word < kWords * (row + job.size.mb_width);
     const Word copied = copies ? reinterpret_cast<const Word*>(job.fields[colour])[word] : 0;
-    const Site site{x, y, row + x};
+    const Site site = Site::at(x, y, job);
     const bool chooses = x < job.size.mb_width && look_around(job, site, shared[warp()].chooser);
     if (copies) reinterpret_cast<Word*>(job.fields[1 - colour])[word] = copied;
     if (!chooses) return;

@@ -117,7 +117,7 @@ struct MotionChooser {
     const auto gain = [&](bool exists, int offset) {
       return exists && field != nullptr ? field[site.index + offset].skip_gain : 0;
     };
-    const bool below = site.y + 1 < job.size.mb_height;
+    const bool below = site.y + 1 < job.size.mb_height && job.slicing.continues(site.y + 1);
     const Successors next{gain(site.x + 1 < job.size.mb_width, 1), gain(below, job.size.mb_width),
                           gain(below && site.x > 0, job.size.mb_width - 1)};
     const IntraEstimate intra = job.intra_estimates[site.index];

@@ -30,8 +30,8 @@ VPIPE_DEVICE Code skip_run_code(const PictureJob& job, int run) {
   return job.intra() ? Code{} : ue(run);
 }
 
-/// One block for the picture. It also clears the slice, and writes what comes before and after the
-/// macroblocks.
+/// One block for the picture, which takes its slices in turn. It also clears them, and writes what comes
+/// before and after the macroblocks.
 struct Place : LeavesGpuIdle {
   static constexpr int kThreads = 512;
   static constexpr int kMinBlocks = 1;
@@ -46,10 +46,13 @@ struct Place : LeavesGpuIdle {
   /// Calls `visit(placement, skip_run)` for this thread's coded macroblocks. `next` follows the last one
   /// before.
   template <class Visit>
-  static VPIPE_DEVICE int for_each_coded(const PictureJob& job, int next, Visit visit) {
-    const int count = job.size.macroblocks();
-    const int share = divide_up(count, kThreads);
-    for (int i = share * simt::thread(); i < minimum(share * (simt::thread() + 1), count); ++i) {
+  static VPIPE_DEVICE int for_each_coded(const PictureJob& job, int slice, int next, Visit visit) {
+    const int start = job.slicing.first(slice);
+    const int end = job.slicing.first(slice + 1);
+    const int share = divide_up(end - start, kThreads);
+    const int first = start + share * simt::thread();
+    next = maximum(next, start);
+    for (int i = first; i < minimum(first + share, end); ++i) {
       if (job.placements[i].bits == 0) continue;
       visit(job.placements[i], i - next);
       next = i + 1;
@@ -61,30 +64,39 @@ struct Place : LeavesGpuIdle {
     return {skip_run_code(job, skip_run).length + placement.bits, placement.pcm != 0 ? kPcmBits : 0};
   }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
-    const auto next = shared.last_coded(for_each_coded(job, 0, [](Placement&, int) {}), Maximum{});
+  /// Block-wide. Returns the position after it.
+  static VPIPE_DEVICE int place_slice(const PictureJob& job, int slice, int start, Shared& shared) {
+    const SliceStart header(job, slice);
+    const auto next = shared.last_coded(for_each_coded(job, slice, 0, [](Placement&, int) {}), Maximum{});
     Advance own{};
-    for_each_coded(job, next.before,
+    for_each_coded(job, slice, next.before,
                    [&](Placement& placement, int run) { own = own + advance_of(job, placement, run); });
     const auto advance = shared.advance(own, Add{});
-    int position = advance.before.from(slice_header_bits(job));
-    for_each_coded(job, next.before, [&](Placement& placement, int run) {
+    int position = advance.before.from(start + header.bits());
+    for_each_coded(job, slice, next.before, [&](Placement& placement, int run) {
       placement = {placement.bits, placement.pcm, run, position};
       position = advance_of(job, placement, run).from(position);
     });
 
-    const int last_run = job.size.macroblocks() - next.total;
+    const int last_run = job.slicing.first(slice + 1) - next.total;
     const Code last_code = last_run > 0 ? ue(last_run) : Code{};
-    const int end = advance.total.from(slice_header_bits(job));
-    const int length = byte_aligned(end + last_code.length + 1);
-    for (int i = simt::thread(); 128 * i < length; i += kThreads) reinterpret_cast<Words4*>(job.rbsp)[i] = {};
+    BitPlacer trailer{job.rbsp, advance.total.from(start + header.bits())};
+    const int end = byte_aligned(trailer.position + last_code.length + 1);
+    for (int i = divide_up(start, 128) + simt::thread(); 128 * i < end; i += kThreads)
+      reinterpret_cast<Words4*>(job.rbsp)[i] = {};
     simt::sync_block();
-    write_slice_header(job, [&](int at, Code code) { BitPlacer{job.rbsp, at}.put(code); });
-    if (simt::thread() != 0) return;
-    BitPlacer trailer{job.rbsp, end};
+    header.write(start, [&](int at, Code code) { BitPlacer{job.rbsp, at}.put(code); });
+    if (simt::thread() != 0) return end;
     trailer.put(last_code);
     trailer.put({1, 1});  // rbsp_stop_one_bit
-    job.totals->bits = length;
+    return end;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
+    int position = 0;
+    for (int slice = 0; slice < job.slicing.count; ++slice)
+      position = place_slice(job, slice, position, shared);
+    if (simt::thread() == 0) job.totals->bits = position;
   }
 };
 

@@ -5,8 +5,11 @@
 
 #include "coding_tools.hpp"
 #include "fade.hpp"
+#include "h264/bin.hpp"
+#include "h264/cabac_tiles.hpp"
 #include "h264/macroblock.hpp"
 #include "h264/reference_picture.hpp"
+#include "h264/slicing.hpp"
 #include "image.hpp"
 #include "look_ahead/lead.hpp"
 #include "stage_definitions.hpp"
@@ -71,9 +74,6 @@ struct alignas(16) Placement {
   int position;  ///< In bits, of its `mb_skip_run`.
 };
 
-/// A step of the arithmetic coder; see bins.cuh.
-using Bin = std::uint16_t;
-
 /// Where a macroblock's `Bin`s are in the picture's pool.
 struct alignas(8) BinRange {
   int first;  ///< -1 if the pool had no room.
@@ -83,25 +83,33 @@ struct alignas(8) BinRange {
 
 /// What the kernels of one picture add up. The host gets a copy.
 struct SliceTotals {
-  int bits;  ///< Of the slice before it is escaped; whole bytes.
+  int qp;     ///< SliceQPY.
+  int bits;   ///< Of the slices with their start codes, before they are escaped; whole bytes.
+  int bytes;  ///< Once escaped; 0 if they did not fit.
+  int bins;   ///< As 7.4.2.10 counts them.
   int pooled_bins;
-  int merged_bins;
-  std::uint32_t bins;  ///< As 7.4.2.10 counts them.
-  int qp;              ///< SliceQPY.
-  int bytes;           ///< Once escaped; 0 if it did not fit.
+  int pcm_macroblocks;
+  int tiles;
+  int next_tile;
 };
 
-/// Up to slice_qp_delta.
+/// What a picture's slice headers share: all between first_mb_in_slice and slice_qp_delta.
 struct SliceHeader {
-  std::uint8_t bytes[24];
+  std::uint8_t nal_unit_header;
+  std::uint8_t bytes[23];
   int bits;
 };
+
+/// A slice's start code, header and end.
+inline constexpr int kMaxSliceOverheadBytes = 48;
 
 /// Both are multiples of 16, and hold the worst case.
 constexpr std::size_t max_rbsp_bytes(const Geometry& size) {
   constexpr std::size_t kSkipRunBytes = 5;
-  constexpr std::size_t kSpare = 512;  // For the header, and what the CABAC coder clears ahead of itself.
-  return ((kMaxMacroblockBits / 8 + kSkipRunBytes) * size.macroblocks() + kSpare) / 32 * 32;
+  constexpr std::size_t kSpare = 512;
+  return ((kMaxMacroblockBits / 8 + kSkipRunBytes) * size.macroblocks() +
+          kMaxSliceOverheadBytes * size.mb_height + kSpare) /
+         32 * 32;
 }
 
 constexpr std::size_t max_escaped_bytes(const Geometry& size) {
@@ -116,6 +124,7 @@ constexpr int max_pooled_bins(const Geometry& size) {
 /// One picture on its way through the kernels, in the order in which they use the members.
 struct PictureJob {
   Geometry size;
+  h264::Slicing slicing;
   PictureType type;
   bool cabac;
   bool transform_8x8;
@@ -152,14 +161,18 @@ struct PictureJob {
   InterSyntax* syntax{};
   MacroblockBits* bits{};  ///< With `placements`, for CAVLC.
   Placement* placements{};
-  Bin* bins{};  ///< With `bin_ranges` and `digits`, for CABAC.
+  Bin* bins{};  ///< With all up to `digits`, for CABAC.
+  int bin_room{};
   BinRange* bin_ranges{};
-  std::uint32_t* digits{};  ///< 16 bits of the slice each, and above them what has yet to be carried.
+  int* tiles{};  ///< Each one's first macroblock, and then the end of the last.
+  Handover* handovers{};
+  std::uint32_t* digits{};  ///< See `Digits`.
   std::uint32_t* rbsp{};    ///< Most significant bit first.
+  int* slice_starts{};      ///< In it, in bytes.
   std::uint8_t* escaped{};
-  std::uint8_t* slice{};  ///< In mapped memory, as is `host_totals`.
+  std::uint8_t* packet{};  ///< In mapped memory, as is `host_totals`.
   SliceTotals* host_totals{};
-  int slice_room{};  ///< A multiple of 16. A longer slice stays in `escaped`.
+  int packet_room{};  ///< A multiple of 16. A longer packet stays in `escaped`.
 
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
   [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }

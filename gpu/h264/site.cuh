@@ -23,9 +23,17 @@ struct Site {
   int x;
   int y;
   int index;
+  bool has_top;  ///< Whether there is a row above, in the same slice.
 
+  static constexpr Site at(int x, int y, const PictureJob& job) {
+    return {x, y, y * job.size.mb_width + x, job.slicing.continues(y)};
+  }
+  static constexpr Site at(int index, const PictureJob& job) {
+    return at(index % job.size.mb_width, index / job.size.mb_width, job);
+  }
+  /// For work that knows no slices.
   static constexpr Site at(int index, const Geometry& size) {
-    return {index % size.mb_width, index / size.mb_width, index};
+    return {index % size.mb_width, index / size.mb_width, index, index >= size.mb_width};
   }
 };
 

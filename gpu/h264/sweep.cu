@@ -45,8 +45,7 @@ struct Sweep : LeavesGpuIdle {
       const int turn = step - 2 * warp();
       const int x = kWidth * block + turn % kWidth;
       const int y = warp() + turn / kWidth * kWarps;
-      if (turn >= 0 && x < size.mb_width && y < size.mb_height)
-        choose(job, {x, y, y * size.mb_width + x}, shared);
+      if (turn >= 0 && x < size.mb_width && y < size.mb_height) choose(job, Site::at(x, y, job), shared);
       simt::sync_block();
     }
   }

@@ -74,7 +74,8 @@ struct LaneCell {
   VPIPE_DEVICE const MotionVector* in(const Entry* entries, const Geometry& size, const Site& site) const {
     const int column = site.x + (x >> 1);
     const int row = site.y + (y >> 1);
-    if (column < 0 || column >= size.mb_width || row < 0 || row >= size.mb_height) return nullptr;
+    if (column < 0 || column >= size.mb_width || (y < 0 && !site.has_top) || row >= size.mb_height)
+      return nullptr;
     return &entries[row * size.mb_width + column].motion.lists[0][0] + quadrant();
   }
 };

@@ -42,6 +42,9 @@ GpuStream::Writing::Writing(Pool& pool, const Geometry& size, const CodingTools&
       bits(pool, tools.cabac ? 0 : slots, size.macroblocks()),
       placements(pool, tools.cabac ? 0 : slots, size.macroblocks() + 1),
       bin_ranges(pool, tools.cabac ? slots : 0, size.macroblocks()),
+      tiles(pool, tools.cabac ? slots : 0, size.macroblocks() + 1),
+      handovers(pool, tools.cabac ? slots : 0, handover_slots(size)),
+      slice_starts(pool, slots, size.mb_height),
       bins_then_rbsp(pool, slots,
                      std::max(max_rbsp_bytes(size), tools.cabac ? sizeof(Bin) * max_pooled_bins(size) : 0)),
       digits_then_escaped(pool, slots, 2 * max_rbsp_bytes(size)) {}
@@ -49,6 +52,7 @@ GpuStream::Writing::Writing(Pool& pool, const Geometry& size, const CodingTools&
 GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
     : intake_(pools, format, settings.gpu, rings.inputs),
       size_(format.width, format.height),
+      slicing_(size_, settings.slices),
       settings_(settings),
       tools_(settings),
       headers_(format, tools_),
@@ -82,6 +86,7 @@ PictureJob GpuStream::picture_job(const Task& task, int lane, int place) {
   const int scratch = plan.layer == 0 ? 0 : 1 + lane * round_size_ + place;
   FieldEntry* const fields = searching_.fields[scratch];
   PictureJob job{.size = size_,
+                 .slicing = slicing_,
                  .type = plan.type,
                  .cabac = tools_.cabac,
                  .transform_8x8 = tools_.transform_8x8,
@@ -134,18 +139,23 @@ void GpuStream::set_slice(const PicturePlan& plan, PictureJob& job) const {
   const h264::BitWriter header = headers_.slice_header(plan);
   if (header.bytes().size() > sizeof(job.header.bytes)) throw Error("a slice header is too long");
   std::ranges::copy(header.bytes(), job.header.bytes);
+  job.header.nal_unit_header = h264::nal_unit_header(plan);
   job.header.bits = header.bits();
   job.totals = writing_.totals[plan.coded];
   job.syntax = writing_.syntax[plan.coded];
   job.bits = writing_.bits[plan.coded];
   job.placements = writing_.placements[plan.coded];
   job.bin_ranges = writing_.bin_ranges[plan.coded];
+  job.tiles = writing_.tiles[plan.coded];
+  job.handovers = writing_.handovers[plan.coded];
+  job.slice_starts = writing_.slice_starts[plan.coded];
+  job.bin_room = max_pooled_bins(size_);
   job.bins = reinterpret_cast<Bin*>(writing_.bins_then_rbsp[plan.coded]);
   job.rbsp = reinterpret_cast<std::uint32_t*>(job.bins);
   job.escaped = writing_.digits_then_escaped[plan.coded];
   job.digits = reinterpret_cast<std::uint32_t*>(job.escaped);
-  job.slice = packets_.slice(plan.coded);
-  job.slice_room = packets_.room();
+  job.packet = packets_.slices(plan.coded);
+  job.packet_room = packets_.room();
   job.host_totals = &coded_.results[plan.coded]->totals;
 }
 
@@ -174,8 +184,7 @@ void GpuStream::collect_encoding(Task& task) {
 std::span<const std::uint8_t> GpuStream::packet(const Task& task) {
   const std::int64_t coded = task.plan.coded;
   const SliceTotals& totals = coded_.results[coded]->totals;
-  const int zero_words =
-      tools_.cabac ? h264::cabac_zero_words(totals.bins, totals.bytes + 1, size_.macroblocks()) : 0;
+  const int zero_words = tools_.cabac ? h264::cabac_zero_words(totals.bins, totals.bytes, slicing_) : 0;
   return packets_.assemble(coded, headers_.prefix(task.plan),
                            {writing_.digits_then_escaped[coded], static_cast<std::size_t>(totals.bytes)},
                            zero_words);

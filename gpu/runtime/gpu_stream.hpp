@@ -69,7 +69,7 @@ class GpuStream final : public BackendStream {
     Bytes unfiltered;
   };
 
-  /// And what it needs for its slice.
+  /// And what it needs for its slices.
   struct Writing {
     Writing(Pool& pool, const Geometry& size, const CodingTools& tools, int slots);
 
@@ -78,6 +78,9 @@ class GpuStream final : public BackendStream {
     Slab<MacroblockBits> bits;
     Slab<Placement> placements;
     Slab<BinRange> bin_ranges;
+    Slab<int> tiles;
+    Slab<Handover> handovers;
+    Slab<int> slice_starts;
     Bytes bins_then_rbsp;
     Bytes digits_then_escaped;
   };
@@ -88,6 +91,7 @@ class GpuStream final : public BackendStream {
 
   Intake intake_;
   Geometry size_;
+  h264::Slicing slicing_;
   Settings settings_;
   CodingTools tools_;
   h264::Headers headers_;

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "runtime/owners.hpp"
-
 namespace vpipe::gpu {
 namespace {
 
-/// A slice lies this far into its buffer, and the headers go just before it.
+/// The slices lie this far into their buffer, and the parameter sets go just before them.
 constexpr std::size_t kPrefixRoom = 256;
 
 /// A quarter of the raw picture, 3 bits a pixel, which few key frames reach. A multiple of 16.
@@ -24,7 +22,7 @@ PacketRing::PacketRing(Pool& mapped, const Geometry& size, int gpu, int slots)
       slots_(mapped, slots, kPrefixRoom + room_),
       large_(mapped.take<std::uint8_t>(kPrefixRoom + most_)) {}
 
-std::uint8_t* PacketRing::slice(std::int64_t coded) const {
+std::uint8_t* PacketRing::slices(std::int64_t coded) const {
   return slots_[coded] + kPrefixRoom;
 }
 
@@ -32,9 +30,10 @@ std::span<const std::uint8_t> PacketRing::assemble(std::int64_t coded, std::span
                                                    std::span<const std::uint8_t> on_device,
                                                    int zero_words) const {
   const std::size_t bytes = on_device.size() + std::size_t{3} * zero_words;
-  if (on_device.empty() || bytes > most_) throw Error("a slice is larger than any that the standard allows");
+  if (on_device.empty() || bytes > most_)
+    throw Error("a picture is larger than any that the standard allows");
   const bool fits = bytes <= static_cast<std::size_t>(room_);
-  std::uint8_t* const first = fits ? slice(coded) : &large_[kPrefixRoom];
+  std::uint8_t* const first = fits ? slices(coded) : &large_[kPrefixRoom];
   if (!fits) fetch(on_device, first);
   std::uint8_t* end = first + on_device.size();
   for (int i = 0; i < 3 * zero_words; ++i) *end++ = i % 3 == 2 ? 3 : 0;
@@ -43,12 +42,11 @@ std::span<const std::uint8_t> PacketRing::assemble(std::int64_t coded, std::span
 
 void PacketRing::fetch(std::span<const std::uint8_t> on_device, std::uint8_t* to) const {
   with_device(gpu_, [&] {
-    const CudaStream stream = make_stream();
-    check(cudaMemcpyAsync(to, on_device.data(), on_device.size(), cudaMemcpyDeviceToHost, stream.get()),
+    check(cudaMemcpyAsync(to, on_device.data(), on_device.size(), cudaMemcpyDeviceToHost, stream_.get()),
           "copy a packet out");
     // Streams share hardware queues, so a synchronise could wait for ever behind a kernel that hangs.
-    cudaError_t status = cudaStreamQuery(stream.get());
-    for (; status == cudaErrorNotReady && !pool_.abandoned(); status = cudaStreamQuery(stream.get()))
+    cudaError_t status = cudaStreamQuery(stream_.get());
+    for (; status == cudaErrorNotReady && !pool_.abandoned(); status = cudaStreamQuery(stream_.get()))
       std::this_thread::yield();
     check(status, "copy a packet out");
   });

@@ -3,22 +3,23 @@
 #include <span>
 
 #include "h264/picture_job.hpp"
+#include "runtime/owners.hpp"
 #include "runtime/slab.hpp"
 
 namespace vpipe::gpu {
 
 /// A stream's packets in host memory. Pinning is slow, so a slot holds far less than the worst case, and a
-/// slice that does not fit is fetched from the device when it is wanted.
+/// packet that does not fit is fetched from the device when it is wanted.
 class PacketRing {
  public:
   PacketRing(Pool& mapped, const Geometry& size, int gpu, int slots);
 
-  /// Where the GPU writes the slice of picture `coded`, in coding order, if it has at most `room` bytes.
-  [[nodiscard]] std::uint8_t* slice(std::int64_t coded) const;
+  /// Where the GPU writes the slices of picture `coded`, in coding order, if they have at most `room` bytes.
+  [[nodiscard]] std::uint8_t* slices(std::int64_t coded) const;
   [[nodiscard]] int room() const { return room_; }
 
-  /// `prefix`, the finished slice, and `zero_words` cabac_zero_words; valid until the next call. `on_device`
-  /// is the slice too, and it blocks if it has to copy that.
+  /// `prefix`, the finished slices, and `zero_words` cabac_zero_words; valid until the next call. `on_device`
+  /// is the slices too, and it blocks if it has to copy that.
   [[nodiscard]] std::span<const std::uint8_t> assemble(std::int64_t coded,
                                                        std::span<const std::uint8_t> prefix,
                                                        std::span<const std::uint8_t> on_device,
@@ -33,6 +34,7 @@ class PacketRing {
   std::size_t most_;
   Slab<std::uint8_t> slots_;
   Buffer<std::uint8_t> large_;
+  CudaStream stream_ = make_stream();
 };
 
 }  // namespace vpipe::gpu

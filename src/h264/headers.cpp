@@ -9,10 +9,14 @@ namespace {
 
 enum class NalType : std::uint8_t { slice = 1, idr_slice = 5, sps = 7, pps = 8 };
 
-void start_nal(NalType type, int nal_ref_idc, std::vector<std::uint8_t>& out) {
-  for (const int byte : {0, 0, 0, 1, nal_ref_idc << 5 | static_cast<int>(type)}) {
-    out.push_back(static_cast<std::uint8_t>(byte));
-  }
+std::uint8_t nal_unit_header(NalType type, int nal_ref_idc) {
+  return static_cast<std::uint8_t>(nal_ref_idc << 5 | static_cast<int>(type));
+}
+
+void append_nal(NalType type, const BitWriter& rbsp, std::vector<std::uint8_t>& out) {
+  for (const std::uint8_t byte : {0, 0, 0, 1}) out.push_back(byte);
+  out.push_back(nal_unit_header(type, 3));
+  append_escaped(rbsp.bytes(), out);
 }
 
 void write_lists(const PicturePlan& plan, int default_size, BitWriter& out) {  // with 7.3.3.1
@@ -72,23 +76,22 @@ void append_escaped(std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t
 }
 
 Headers::Headers(const VideoFormat& format, const CodingTools& tools) : tools_(tools) {
-  start_nal(NalType::sps, 3, idr_prefix_);
-  append_escaped(sps(format, tools).bytes(), idr_prefix_);
-  start_nal(NalType::pps, 3, idr_prefix_);
-  append_escaped(pps(tools).bytes(), idr_prefix_);
-  start_nal(NalType::idr_slice, 3, idr_prefix_);
-  start_nal(NalType::slice, 2, reference_prefix_);
-  start_nal(NalType::slice, 0, disposable_prefix_);
+  append_nal(NalType::sps, sps(format, tools), parameter_sets_);
+  append_nal(NalType::pps, pps(tools), parameter_sets_);
 }
 
 std::span<const std::uint8_t> Headers::prefix(const PicturePlan& plan) const {
-  return plan.idr() ? idr_prefix_ : plan.is_reference ? reference_prefix_ : disposable_prefix_;
+  return std::span(parameter_sets_).first(plan.idr() ? parameter_sets_.size() : 0);
+}
+
+std::uint8_t nal_unit_header(const PicturePlan& plan) {
+  return plan.idr() ? nal_unit_header(NalType::idr_slice, 3)
+                    : nal_unit_header(NalType::slice, plan.is_reference ? 2 : 0);
 }
 
 BitWriter Headers::slice_header(const PicturePlan& plan) const {  // 7.3.3
   const bool b = plan.type == PictureType::b;
   BitWriter out;
-  out.ue(0);                           // first_mb_in_slice
   out.ue(plan.idr() ? 2 : b ? 1 : 0);  // slice_type
   out.ue(0);                           // pic_parameter_set_id
   out.u(frame_num_bits(tools_), plan.frame_num);
@@ -100,13 +103,6 @@ BitWriter Headers::slice_header(const PicturePlan& plan) const {  // 7.3.3
   if (plan.is_reference) write_marking(plan, tools_.bframes == 0, out);
   if (tools_.cabac && !plan.idr()) out.ue(0);  // cabac_init_idc
   return out;
-}
-
-int cabac_zero_words(std::int64_t bins, std::int64_t nal_bytes, int macroblocks) {
-  constexpr int kBinsForEachMacroblock = 8 * 384 / 32;
-  const std::int64_t least_bytes =
-      (3 * (bins - std::int64_t{kBinsForEachMacroblock} * macroblocks) + 31) / 32;
-  return static_cast<int>(std::max<std::int64_t>(least_bytes - nal_bytes + 2, 0) / 3);
 }
 
 }  // namespace vpipe::h264

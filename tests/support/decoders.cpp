@@ -30,7 +30,7 @@ bool is_slice(std::span<const std::uint8_t> unit) {
   return nal_type(unit) <= 5;
 }
 
-// 7.3.3. No emulation-prevention byte can stand this early in a slice.
+// 7.3.3. No emulation-prevention byte can stand this early in the slices of a test.
 bool is_b_slice(std::span<const std::uint8_t> unit) {
   if (!is_slice(unit)) return false;
   std::size_t position = 40;  // Past the start code and the NAL header.
@@ -49,6 +49,19 @@ bool is_b_slice(std::span<const std::uint8_t> unit) {
   };
   ue();  // first_mb_in_slice
   return ue() % 5 == 1;
+}
+
+/// One ends with the slice before a unit that is no slice, or whose first_mb_in_slice is 0.
+std::vector<Bytes> access_units(std::span<const std::uint8_t> stream) {
+  std::vector<Bytes> pictures;
+  bool after_slice = true;
+  for (const auto unit : nal_units(stream)) {
+    if (pictures.empty() || (after_slice && (!is_slice(unit) || (unit.size() > 5 && unit[5] >= 0x80))))
+      pictures.emplace_back();
+    pictures.back().insert(pictures.back().end(), unit.begin(), unit.end());
+    after_slice = is_slice(unit);
+  }
+  return pictures;
 }
 
 using FrameSink = std::function<void(const AVFrame&)>;
@@ -75,17 +88,13 @@ auto strict_decoder() {
 void decode_frames(AVCodecContext& context, std::span<const std::uint8_t> stream, const FrameSink& sink) {
   require(avcodec_open2(&context, nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
   const auto packet = own(av_packet_alloc(), av_packet_free);
-  Bytes access_unit;
   int held = 0;
-  for (const auto unit : nal_units(stream)) {
-    access_unit.insert(access_unit.end(), unit.begin(), unit.end());
-    if (!is_slice(unit)) continue;
+  for (Bytes& access_unit : access_units(stream)) {
     packet->data = access_unit.data();
     packet->size = static_cast<int>(access_unit.size());
     require(avcodec_send_packet(&context, packet.get()) == 0, "FFmpeg found an error");
     held += 1 - receive_frames(context, sink);
     require(held <= context.has_b_frames, "FFmpeg held more pictures back than the stream reorders");
-    access_unit.clear();
   }
   require(avcodec_send_packet(&context, nullptr) == 0, "FFmpeg found an error");
   require(receive_frames(context, sink) == held, "FFmpeg dropped a picture");
@@ -193,11 +202,11 @@ void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSin
   require(decoder->Initialize(&parameters) == 0, "OpenH264 did not start");
   // Past Baseline it may hold pictures back, whatever the stream says of reordering.
   int held = 0;
-  for (const auto unit : nal_units(stream)) {
+  for (const Bytes& unit : access_units(stream)) {
     const auto decode = [&](std::uint8_t** planes, SBufferInfo* info) {
       return decoder->DecodeFrameNoDelay(unit.data(), static_cast<int>(unit.size()), planes, info);
     };
-    if (is_slice(unit)) ++held;
+    ++held;
     if (openh264_step(decode, sink)) --held;
   }
   int ended = 1;

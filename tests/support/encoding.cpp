@@ -52,6 +52,7 @@ Settings random_settings(Random& random) {
   }
   const bool reorders = settings.profile != Profile::baseline && !settings.low_latency && settings.gop > 1;
   if (one_in(2)) settings.bframes = reorders ? random.between(0, kMaxBFrames) : 0;
+  if (one_in(3)) settings.slices = random.between(2, 6);
   return settings;
 }
 

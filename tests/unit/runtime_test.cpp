@@ -120,9 +120,11 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   job.host_totals = bench.array<SliceTotals>(1);
   job.rbsp = bench.array<std::uint32_t>(room / 4);
   job.escaped = bench.array(room);
-  job.slice = bench.array(room);
-  job.slice_room = 16 * GENERATE(1, 2000);
-  std::fill_n(job.slice, room, 7);
+  job.packet = bench.array(room);
+  job.slice_starts = bench.array<int>(1);
+  job.slice_starts[0] = -8;  // No start code is among these bytes.
+  job.packet_room = 16 * GENERATE(1, 2000);
+  std::fill_n(job.packet, room, 7);
   Bytes rbsp(length);
   for (int i = 0; i < length; ++i) {
     rbsp[i] = std::max(random.between(-12, 5), 0);
@@ -132,8 +134,8 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   Bytes expected;
   h264::append_escaped(rbsp, expected);
   REQUIRE(job.host_totals->bytes == std::ssize(expected));
-  if (job.host_totals->bytes > job.slice_room) expected.assign(room, 7);  // It must stay on the device.
-  CHECK(std::ranges::equal(expected, std::span(job.slice, expected.size())));
+  if (job.host_totals->bytes > job.packet_room) expected.assign(room, 7);  // It must stay on the device.
+  CHECK(std::ranges::equal(expected, std::span(job.packet, expected.size())));
 }
 
 TEST_CASE("the busy clock advances by the union of the spans since its last reading") {

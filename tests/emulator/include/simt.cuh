@@ -190,6 +190,9 @@ inline void store_release_to_host(int* address, int value) {
 inline void pause() {
   emulator::give_way();
 }
+inline void spin() {
+  pause();
+}
 
 inline std::int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -1,0 +1,55 @@
+#pragma once
+
+// One picture in device memory, on which a test runs the encoder's stages one by one.
+
+#include <vector>
+
+#include "h264/encode.hpp"
+#include "runtime/owners.hpp"
+#include "runtime/pool.hpp"
+#include "support/videos.hpp"
+
+namespace vpipe::test {
+
+struct MacroblockBins {
+  std::vector<gpu::Bin> bins{};
+  bool pcm = false;
+};
+
+class LonePicture {
+ public:
+  /// Of the first frame of `video`, which must be whole macroblocks and outlive this.
+  LonePicture(const Video& video, PictureType type, int qp, int slices);
+
+  [[nodiscard]] const gpu::PictureJob& job() const { return job_; }
+  [[nodiscard]] const Picture& source() const { return source_; }
+
+  /// The packet of these bins.
+  Bytes code(const std::vector<MacroblockBins>& macroblocks);
+
+  /// Codes it as an I picture, as far as its bins.
+  std::vector<MacroblockBins> binarise();
+  /// After that: its packet, from a pool of bins that is as small as an encoder's.
+  Bytes write_slices();
+
+ private:
+  /// Filled with junk.
+  template <class T>
+  T* take(std::size_t count);
+  template <class T>
+  T* upload(const std::vector<T>& values);
+  template <class T>
+  std::vector<T> download(const T* values, std::size_t count);
+
+  gpu::Pictures launch();
+  Bytes packet();
+
+  Picture source_;
+  gpu::PictureJob job_{};
+  gpu::Pool pool_{gpu::Pool::Kind::device};
+  std::vector<gpu::Buffer<std::byte>> memory_;
+  gpu::CudaStream stream_ = gpu::make_stream();
+  gpu::Timeline timeline_;
+};
+
+}  // namespace vpipe::test
