@@ -153,7 +153,8 @@ VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation ori
   VideoFormat format{.width = even(upright.width),
                      .height = even(upright.height),
                      .frame_rate = {rate.num, rate.den},
-                     .sample_aspect = {aspect.num, aspect.den}};
+                     .sample_aspect = {aspect.num, aspect.den},
+                     .time_base = {1, kPtsPerSecond}};
   if (const AVRational usual = demuxer.usual_rate(); av_cmp_q(usual, rate) > 0)
     format.usual_rate = {usual.num, usual.den};
   if (scaled.width != 0 || scaled.height != 0) {

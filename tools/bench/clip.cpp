@@ -19,6 +19,7 @@ Clip::Clip(const BenchOptions& options, std::optional<int> gpu)
     : memory_(options.from_device ? Memory::device : Memory::pinned) {
   io::Reader reader(reader_options(options, options.input));
   format_ = reader.format();
+  format_.time_base = {};  // `frame` gives numbers, not the clip's times.
   const std::size_t bytes = io::packed_bytes(format_);
   const auto allocate = [&] { return gpu ? pinned_memory(*gpu, bytes) : host_memory(bytes); };
 

@@ -59,6 +59,7 @@ class Reader {
   Reader& operator=(Reader&& other) noexcept;
   ~Reader();
 
+  /// Its `time_base` is that of the frames' timestamps. Clear it if you give them others.
   [[nodiscard]] const VideoFormat& format() const;
 
   /// Of the first frame, before it is turned, scaled or padded.
