@@ -10,7 +10,7 @@ add_library(vpipe-io STATIC
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
   decode/nvdec.cpp decode/nvdec_decoder.cpp
   extras/extras.cpp extras/packet_spool.cpp extras/track_clock.cpp
-  codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp
+  codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp codec/stated_rate.cpp
   mux/aac_track.cpp mux/container.cpp mux/muxer.cpp mux/muxer_files.cpp mux/playlist.cpp mux/tags.cpp
   mux/text_track.cpp mux/track_writer.cpp mux/video_track.cpp
   write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/stats_writer.cpp write/totals.cpp

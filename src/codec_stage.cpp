@@ -1,5 +1,7 @@
 #include "codec_stage.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -13,7 +15,12 @@ CodecStage::CodecStage(std::unique_ptr<Codec> codec, const VideoFormat& format, 
     : codec_(std::move(codec)),
       size_(format.width, format.height),
       statistics_(settings.statistics),
-      reconstruction_(settings.reconstruction) {}
+      reconstruction_(settings.reconstruction),
+      cap_(cap_of(settings)),
+      is_timed_(format.time_base.num != 0),
+      tick_(is_timed_ ? static_cast<double>(format.time_base.num) / format.time_base.den
+                      : static_cast<double>(format.frame_rate.den) / format.frame_rate.num),
+      buffered_(cap_ ? 0.9 * static_cast<double>(cap_->bufsize) : 0) {}
 
 std::optional<Packet> CodecStage::receive(Stream& stream, bool wait) {
   for (;;) {
@@ -49,7 +56,7 @@ void CodecStage::send(const Task& task) {
   for (int y = 0; statistics_ && y < size_.height; ++y) {
     held->luma.insert(held->luma.end(), picture[0].row(y), picture[0].row(y) + size_.width);
   }
-  codec_->send(picture, task.stats.frame);
+  codec_->send_timed(picture, task.stats.frame, task.frame.pts);
 }
 
 Packet CodecStage::packet_of(const CodedPicture& coded) {
@@ -72,7 +79,21 @@ Packet CodecStage::packet_of(const CodedPicture& coded) {
         luma_psnr(cpu::squared_error(source, (*coded.reconstruction)[0], size_.width, size_.height), size_);
   }
   if (reconstruction_) packet.reconstruction = coded.reconstruction;
+  watch_cap(packet);
   return packet;
+}
+
+/// No codec says whether it kept to the cap, so this follows the decoder's buffer until it first runs dry.
+void CodecStage::watch_cap(const Packet& packet) {
+  if (!cap_) return;
+  const std::int64_t ticks = !last_dts_ ? 0 : is_timed_ ? packet.dts - *last_dts_ : 1;
+  last_dts_ = packet.dts;
+  buffered_ = std::min<double>(buffered_ + tick_ * ticks * cap_->maxrate, cap_->bufsize);
+  buffered_ -= 8.0 * packet.data.size();
+  if (buffered_ >= 0) return;
+  spdlog::warn("{} went over the cap, first at frame {}: a larger --bufsize gives it more room", name(),
+               packet.stats.frame);
+  cap_.reset();
 }
 
 }  // namespace vpipe

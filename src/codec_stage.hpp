@@ -35,6 +35,7 @@ class CodecStage {
 
   void send(const Task& task);
   Packet packet_of(const CodedPicture& coded);
+  void watch_cap(const Packet& packet);
 
   std::unique_ptr<Codec> codec_;
   Geometry size_;
@@ -43,6 +44,12 @@ class CodecStage {
   bool flushed_ = false;
   std::vector<Held> held_;
   DecodeTimes times_;
+
+  std::optional<Cap> cap_;  ///< Until the codec has gone over it.
+  bool is_timed_;
+  double tick_;      ///< The seconds in a unit of `dts` if `is_timed_`, and otherwise in a frame.
+  double buffered_;  ///< Bits.
+  std::optional<std::int64_t> last_dts_;
 };
 
 }  // namespace vpipe

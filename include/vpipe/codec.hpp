@@ -37,6 +37,11 @@ class Codec {
   /// Takes frame number `frame`; `picture` is valid only during the call. Called once `receive` has run dry.
   virtual void send(const Picture& picture, std::int64_t frame) = 0;
 
+  /// What `Encoder` calls. Override it to hold a bitrate by `pts`, in units of `VideoFormat::time_base`.
+  virtual void send_timed(const Picture& picture, std::int64_t frame, [[maybe_unused]] std::int64_t pts) {
+    send(picture, frame);
+  }
+
   /// No frame follows. Called once.
   virtual void finish() = 0;
 

@@ -3,9 +3,13 @@
 #include <deque>
 #include <utility>
 
+#include "codec/codec_clock.hpp"
 #include "codec/options.hpp"
 #include "codec/reconstructor.hpp"
+#include "codec/stated_rate.hpp"
 #include "ffmpeg.hpp"
+#include "log.hpp"
+#include "nal_units.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -48,10 +52,26 @@ CodedPicture coded_picture(const AVPacket& packet) {
   return coded;
 }
 
+/// An encoder lowers the number as it sees fit, without a word.
+void note_other_slices(const AVCodecContext& context, const AVPacket& packet, int asked) {
+  int slices = 0;
+  NalUnits units({packet.data, static_cast<std::size_t>(packet.size)}, 0);
+  for (auto unit = units.next(); !unit.empty(); unit = units.next()) {
+    if (const int type = unit[0] & 31; type == 1 || type == 5) ++slices;
+  }
+  if (slices == asked) return;
+  log_note(std::string(context.codec->name) + " takes --slices as " + std::to_string(slices) +
+           " at this size");
+}
+
 class Libavcodec final : public Codec {
  public:
   Libavcodec(const AVCodec& codec, const VideoFormat& format, const Settings& settings)
-      : context_(open_encoder(codec, format, settings)), failure_(std::string(codec.name) + " failed") {
+      : context_(open_encoder(codec, format, settings)),
+        failure_(std::string(codec.name) + " failed"),
+        time_base_{format.time_base.num, format.time_base.den},
+        slices_(settings.slices) {
+    if (follows_timestamps(codec, format, settings)) clock_.emplace();
     if (settings.statistics || settings.reconstruction) reconstructor_.emplace();
     input_->width = format.width;
     input_->height = format.height;
@@ -66,15 +86,11 @@ class Libavcodec final : public Codec {
   [[nodiscard]] std::string name() const override { return context_->codec->name; }
 
   void send(const Picture& picture, std::int64_t frame) override {
-    for (int i = 0; i < 3; ++i) {
-      input_->data[i] = const_cast<std::uint8_t*>(picture[i].data);
-      input_->linesize[i] = static_cast<int>(picture[i].pitch);
-    }
-    input_->pts = frame;
-    check(avcodec_send_frame(context_.get(), input_.get()), failure_);
-    if (input_->buf[0] != nullptr && av_buffer_get_ref_count(input_->buf[0]) > 1) {
-      throw Error(name() + " kept a frame that it was only lent");
-    }
+    encode(picture, clock_ ? clock_->stamp(frame, frame, av_inv_q(context_->framerate)) : frame);
+  }
+
+  void send_timed(const Picture& picture, std::int64_t frame, std::int64_t pts) override {
+    encode(picture, clock_ ? clock_->stamp(frame, pts, time_base_) : frame);
   }
 
   void finish() override { check(avcodec_send_frame(context_.get(), nullptr), failure_); }
@@ -98,6 +114,26 @@ class Libavcodec final : public Codec {
   }
 
  private:
+  void encode(const Picture& picture, std::int64_t stamp) {
+    for (int i = 0; i < 3; ++i) {
+      input_->data[i] = const_cast<std::uint8_t*>(picture[i].data);
+      input_->linesize[i] = static_cast<int>(picture[i].pitch);
+    }
+    input_->pts = stamp;
+    check(avcodec_send_frame(context_.get(), input_.get()), failure_);
+    if (input_->buf[0] != nullptr && av_buffer_get_ref_count(input_->buf[0]) > 1) {
+      throw Error(name() + " kept a frame that it was only lent");
+    }
+  }
+
+  /// Leaves `packet` as it would be had the encoder been given frame numbers.
+  void count_in_frames(Owned<AVPacket>& packet, CodecClock& clock) {
+    if ((packet->flags & AV_PKT_FLAG_KEY) != 0)
+      state_frame_rate(packet, context_->time_base, context_->framerate);
+    packet->pts = clock.take(packet->pts);
+    packet->dts = coded_frames_++ - context_->has_b_frames;
+  }
+
   void collect_packets() {
     while (!drained_) {
       auto packet = own(av_packet_alloc());
@@ -105,6 +141,8 @@ class Libavcodec final : public Codec {
       if (status == AVERROR(EAGAIN)) return;
       drained_ = status == AVERROR_EOF;
       if (!drained_) check(status, failure_);
+      if (!drained_ && slices_ > 1) note_other_slices(*context_, *packet, std::exchange(slices_, 1));
+      if (!drained_ && clock_) count_in_frames(packet, *clock_);
       if (reconstructor_) reconstructor_->send(drained_ ? nullptr : packet.get());
       if (!drained_) packets_.push_back(std::move(packet));
     }
@@ -112,6 +150,10 @@ class Libavcodec final : public Codec {
 
   Owned<AVCodecContext> context_;
   std::string failure_;
+  AVRational time_base_;             ///< Of the frames' `pts`.
+  int slices_;                       ///< As asked for, until a packet has been checked.
+  std::optional<CodecClock> clock_;  ///< If the encoder follows timestamps.
+  std::int64_t coded_frames_ = 0;
   Owned<AVFrame> input_ = own(av_frame_alloc());
   std::optional<Reconstructor> reconstructor_;
   std::deque<Owned<AVPacket>> packets_;  ///< In coding order; each waits here for its reconstruction.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "codec/codec_clock.hpp"
 #include "log.hpp"
 #include "vpipe/error.hpp"
 
@@ -24,9 +25,17 @@ auto entry(const Table& table, Enum value) {
   return table.at(static_cast<std::size_t>(value));
 }
 
+bool is_openh264(const AVCodec& codec) {
+  return std::string_view(codec.name) == "libopenh264";
+}
+
+bool holds_a_rate(const Settings& settings) {
+  return settings.bitrate || settings.maxrate;
+}
+
 // OpenH264 would open, and then fail on the first frame without saying why.
 void require_supported_size(const AVCodec& codec, const VideoFormat& format) {
-  if (std::string_view(codec.name) == "libopenh264" && std::min(format.width, format.height) < 16) {
+  if (is_openh264(codec) && std::min(format.width, format.height) < 16) {
     throw Error("libopenh264 cannot encode a picture of less than 16 pixels a side");
   }
 }
@@ -50,6 +59,19 @@ bool offer(AVCodecContext& context, const char* option, double value) {
   return context.priv_data != nullptr && av_opt_set_double(context.priv_data, option, value, 0) >= 0;
 }
 
+void set_rates(AVCodecContext& context, const Settings& settings) {
+  if (settings.bitrate) context.bit_rate = *settings.bitrate;
+  if (const auto cap = cap_of(settings)) {
+    context.rc_max_rate = cap->maxrate;
+    context.rc_buffer_size = static_cast<int>(cap->bufsize);
+    context.rc_initial_buffer_occupancy = static_cast<int>(cap->bufsize * 9 / 10);
+  }
+}
+
+int macroblock_rows(const AVCodecContext& context) {
+  return (context.height + 15) / 16;
+}
+
 /// x264 is told one rate, the average, and lowers its QP as that falls. This takes the pauses' part back.
 double crf_for_pauses(const VideoFormat& format) {
   constexpr double kCrfPerDoubling = 2.4;
@@ -61,7 +83,8 @@ double crf_for_pauses(const VideoFormat& format) {
 }
 
 void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
-  const double crf = std::min<double>(settings.crf.value_or(kDefaultCrf) + crf_for_pauses(format), kMaxQp);
+  const double pauses = follows_timestamps(*context.codec, format, settings) ? 0 : crf_for_pauses(format);
+  const double crf = std::min<double>(settings.crf.value_or(kDefaultCrf) + pauses, kMaxQp);
   const double level = settings.qp ? *settings.qp : crf;
   if (level < 1) {
     log_note(std::string("libx264 runs at ") + (settings.qp ? "QP" : "CRF") +
@@ -70,17 +93,36 @@ void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const 
   offer(context, settings.qp ? "qp" : "crf", std::max(level, 1.0));
 }
 
-void configure_x264(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
-  set_x264_quality(context, format, settings);
+void set_x264_bframes(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   if (settings.bframes) context.max_b_frames = *settings.bframes;
+  if (settings.bframes || settings.low_latency || settings.profile == Profile::baseline) return;
+  // When it reorders frames, it spends the bits of a pause before the packets' dts have reached that pause.
+  if (cap_of(settings) && format.usual_rate.num != 0 &&
+      follows_timestamps(*context.codec, format, settings)) {
+    log_note("libx264 writes no B-frames: with them it would break the cap where the frame rate varies");
+    context.max_b_frames = 0;
+  }
+}
+
+void configure_x264(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  if (!settings.bitrate) set_x264_quality(context, format, settings);
+  // With zerolatency each thread codes a slice of its own, of four rows or more, whatever was asked for.
+  if (settings.low_latency && context.slices > 1)
+    context.thread_count = 4 * context.slices <= macroblock_rows(context) ? context.slices : 1;
+  set_x264_bframes(context, format, settings);
   std::string tune = entry(kTunes, settings.tune);
   if (settings.low_latency) tune += tune.empty() ? "zerolatency" : ",zerolatency";
 
   av_opt_set(context.priv_data, "preset", entry(kX264Presets, settings.preset), 0);
   av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
+  std::string params;
   // FFmpeg 4.4 does not pass this on.
-  if (context.chroma_sample_location == AVCHROMA_LOC_CENTER)
-    av_opt_set(context.priv_data, "x264-params", "chromaloc=1", 0);
+  if (context.chroma_sample_location == AVCHROMA_LOC_CENTER) params = "chromaloc=1";
+  if (follows_timestamps(*context.codec, format, settings)) {
+    context.time_base = CodecClock::kTimeBase;
+    params += params.empty() ? "force-cfr=0" : ":force-cfr=0";  // zerolatency would ignore the timestamps.
+  }
+  if (!params.empty()) av_opt_set(context.priv_data, "x264-params", params.c_str(), 0);
   if (!tune.empty()) av_opt_set(context.priv_data, "tune", tune.c_str(), 0);
 }
 
@@ -89,6 +131,7 @@ void set_fixed_qp(AVCodecContext& context, int qp) {
 }
 
 void set_other_quality(AVCodecContext& context, const Settings& settings) {
+  if (settings.bitrate) return;
   if (settings.qp) return set_fixed_qp(context, *settings.qp);
   const double crf = settings.crf.value_or(kDefaultCrf);
   const double level = std::max(crf, 1.0);  // 0 is "lossless" to some, and "unset" to NVENC.
@@ -101,7 +144,24 @@ void set_other_quality(AVCodecContext& context, const Settings& settings) {
     log_note(std::string(context.codec->name) + " has no constant quality, so --crf becomes --qp " +
              std::to_string(qp));
   }
+  if (settings.maxrate) {
+    log_note(std::string(context.codec->name) +
+             " runs at a fixed QP, which --maxrate cannot cap: give --bitrate");
+    context.rc_max_rate = context.rc_buffer_size = context.rc_initial_buffer_occupancy = 0;
+  }
   set_fixed_qp(context, qp);
+}
+
+void set_other_rate_mode(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  const std::string name = context.codec->name;
+  if (format.usual_rate.num != 0 && (settings.bitrate || context.rc_max_rate > 0))
+    log_note(name + " holds a bitrate by the average frame rate, not by the timestamps");
+  if (!settings.bitrate || !cap_of(settings)) return;
+  // Its allow_skip_frames stays off, since every frame must give a packet.
+  if (is_openh264(*context.codec))
+    log_note(name + " keeps to a cap only by dropping frames, so it may exceed it");
+  if (context.rc_max_rate == context.bit_rate && context.priv_data != nullptr)
+    av_opt_set(context.priv_data, "rc", "cbr", 0);
 }
 
 void set_other_bframes(AVCodecContext& context, const Settings& settings) {
@@ -115,9 +175,10 @@ void set_other_bframes(AVCodecContext& context, const Settings& settings) {
 }
 
 // Encoders name their options as they please, so each is offered every spelling and takes those it knows.
-void configure_other(AVCodecContext& context, const Settings& settings) {
+void configure_other(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   context.profile = entry(kProfileIds, settings.profile);
   set_other_quality(context, settings);
+  set_other_rate_mode(context, format, settings);
   set_other_bframes(context, settings);
   if (context.priv_data == nullptr) return;
   av_opt_set(context.priv_data, "preset", entry(kPresets, settings.preset), 0);
@@ -131,6 +192,10 @@ bool is_x264(const AVCodec& codec) {
   return std::string_view(codec.name) == "libx264";
 }
 
+bool follows_timestamps(const AVCodec& codec, const VideoFormat& format, const Settings& settings) {
+  return is_x264(codec) && holds_a_rate(settings) && format.time_base.num != 0;
+}
+
 Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& format,
                                    const Settings& settings) {
   require_supported_size(codec, format);
@@ -138,10 +203,12 @@ Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& form
   describe(*context, format);
   context->gop_size = settings.gop;
   context->thread_count = 0;
+  if (settings.slices > 1) context->slices = std::min(settings.slices, macroblock_rows(*context));
+  set_rates(*context, settings);
   if (is_x264(codec)) {
     configure_x264(*context, format, settings);
   } else {
-    configure_other(*context, settings);
+    configure_other(*context, format, settings);
   }
 
   take_ffmpeg_complaint();

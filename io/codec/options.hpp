@@ -7,7 +7,11 @@ namespace vpipe::io {
 
 [[nodiscard]] bool is_x264(const AVCodec& codec);
 
-/// Opens `codec` with the nearest that it has to `settings`. Its timestamps count frames.
+/// Whether the encoder's timestamps are a `CodecClock`'s, to hold a rate by. Otherwise they count frames.
+[[nodiscard]] bool follows_timestamps(const AVCodec& codec, const VideoFormat& format,
+                                      const Settings& settings);
+
+/// Opens `codec` with the nearest that it has to `settings`.
 [[nodiscard]] Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& format,
                                                  const Settings& settings);
 
