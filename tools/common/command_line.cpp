@@ -34,6 +34,29 @@ CLI::Option* add_number(CLI::App& app, const std::string& option, Target& target
   return app.add_option_function<std::string>(option, store, help)->type_name("N");
 }
 
+/// 4000000, 4000k or 4M. The multipliers are decimal, as FFmpeg's are.
+std::int64_t to_bits(const std::string& option, std::string_view text) {
+  constexpr double kMostBits = 1e18;  // Only so that it converts: `validate` has the range.
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  const std::string_view suffix(end, text.end());
+  const double unit = suffix.empty()                   ? 1
+                      : suffix == "k" || suffix == "K" ? 1e3
+                      : suffix == "m" || suffix == "M" ? 1e6
+                      : suffix == "g" || suffix == "G" ? 1e9
+                                                       : 0;
+  const double bits = number * unit;
+  if (error == std::errc() && bits >= 1 && bits <= kMostBits) return std::llround(bits);
+  throw UsageError(option + " takes a number of bits above 0, as in 4M, 2.5M, 800k or 4000000, not '" +
+                   std::string(text) + "'");
+}
+
+void add_bits(CLI::App& app, const std::string& option, std::optional<std::int64_t>& target,
+              const std::string& help) {
+  const auto store = [option, &target](const std::string& text) { target = to_bits(option, text); };
+  app.add_option_function<std::string>(option, store, help)->type_name("BITS");
+}
+
 /// `names` are in the order of the values of `Choice`.
 template <class Choice>
 void add_choice(CLI::App& app, const std::string& option, Choice& target,
@@ -71,9 +94,13 @@ void add_settings(CLI::App& app, Settings& settings) {
   add_number<double>(app, "--crf", settings.crf,
                      "Quality, 0 to 51; lower is better and larger" + or_else(static_cast<int>(kDefaultCrf)));
   add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
+  add_bits(app, "--bitrate", settings.bitrate, "Average bits a second, as in 4M or 800k, in place of --crf");
+  add_bits(app, "--maxrate", settings.maxrate, "A cap on --bitrate or --crf; equal to --bitrate, it is CBR");
+  add_bits(app, "--bufsize", settings.bufsize, "The decoder's buffer under that cap [one second]");
   add_number<int>(app, "--bframes", settings.bframes, "Most B-frames in a row, 0 to 16 [the preset's]");
   add_number<int>(app, "--gop", settings.gop,
                   "Most frames from one key frame to the next" + or_else(settings.gop));
+  add_number<int>(app, "--slices", settings.slices, "Slices in each picture" + or_else(settings.slices));
   add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
   add_number<double>(app, "--gpu-timeout", settings.gpu_timeout_s,
                      "Fail if the GPU finishes nothing for this long [30; emulated, 600]")
