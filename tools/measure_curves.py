@@ -29,6 +29,8 @@ FRAME_RATE = 30  # What CRF means depends on the rate, so every clip is given th
 LOOPED_FRAMES = 172  # As many as vpipe-bench loops at 1080p.
 HIGHEST_PSNR = 70.0  # A plane with no error would otherwise make the mean infinite.
 SEI = 6
+EVEN_SIZE = "scale=trunc(iw/2)*2:trunc(ih/2)*2:flags=lanczos+bitexact+accurate_rnd"
+TO_EVEN_420 = ("-map", "0:V:0", "-vf", EVEN_SIZE, "-pix_fmt", "yuv420p")
 
 Record = dict[str, Any]
 
@@ -42,9 +44,7 @@ class Source:
 
 
 def decode(clip: Path, frames: int, path: Path) -> Source:
-    scale = "scale=trunc(iw/2)*2:trunc(ih/2)*2:flags=lanczos+bitexact+accurate_rnd"
-    convert = ("-map", "0:V:0", "-vf", scale, "-pix_fmt", "yuv420p", "-frames:v", frames)
-    run(*FFMPEG, "-r", FRAME_RATE, "-i", f"file:{clip}", *convert, path)
+    run(*FFMPEG, "-r", FRAME_RATE, "-i", f"file:{clip}", *TO_EVEN_420, "-frames:v", frames, path)
     with path.open("rb") as file:
         header = file.readline()
     width, height = (int(word[1:]) for word in header.split()[1:3])
@@ -52,15 +52,24 @@ def decode(clip: Path, frames: int, path: Path) -> Source:
     return Source(clip.stem, path, f"{width}x{height}", count)
 
 
-def score(stream: Path, source: Source) -> Point:
-    """kbit/s without SEI, where x264 writes its options, and PSNR with Y, U and V weighted 6:1:1."""
+def psnr(stream: Path, original: Path) -> float:
+    """From the whole clip's error in Y, U and V, weighted 6:1:1."""
     graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"  # Pairs the frames by number.
-    inputs = ("-threads", 1, "-f", "h264", "-i", stream, "-i", source.path)
+    inputs = ("-threads", 1, "-f", "h264", "-i", stream, "-i", original)
     log = run(*FFMPEG, "-xerror", *inputs, "-lavfi", graph, "-f", "null", "-").stderr
     y, u, v = (min(float(db), HIGHEST_PSNR) for db in re.findall(r"PSNR y:(\S+) u:(\S+) v:(\S+)", log)[-1])
-    units = stream.read_bytes().split(b"\0\0\1")[1:]
-    size = sum(3 + len(unit) for unit in units if unit[0] & 31 != SEI)
-    return round(size * 8 / 1000 * FRAME_RATE / source.frames, 3), round((6 * y + u + v) / 8, 4)
+    return round((6 * y + u + v) / 8, 4)
+
+
+def size_without_sei(stream: bytes) -> int:
+    """x264 writes its options there."""
+    return sum(3 + len(unit) for unit in stream.split(b"\0\0\1")[1:] if unit[0] & 31 != SEI)
+
+
+def score(stream: Path, source: Source) -> Point:
+    """kbit/s and PSNR."""
+    size = size_without_sei(stream.read_bytes())
+    return round(size * 8 / 1000 * FRAME_RATE / source.frames, 3), psnr(stream, source.path)
 
 
 def x264_options(preset: str, crf: int) -> tuple[object, ...]:
@@ -136,6 +145,13 @@ def load(path: Path) -> Record:
     return results
 
 
+def save(path: Path, results: Record) -> None:
+    try:
+        path.write_text(json.dumps(results) + "\n")
+    except OSError as error:
+        sys.exit(f"cannot write {path}: {error.strerror}")
+
+
 def parse_arguments() -> argparse.Namespace:
     build = Path(__file__).resolve().parent.parent / "build"
     parser = argparse.ArgumentParser(description=__doc__)
@@ -163,11 +179,8 @@ def main() -> None:
     args = parse_arguments()
     results = load(args.file)
 
-    def save(stage: str) -> None:
-        try:
-            args.file.write_text(json.dumps(results) + "\n")
-        except OSError as error:
-            sys.exit(f"cannot write {args.file}: {error.strerror}")
+    def keep(stage: str) -> None:
+        save(args.file, results)
         print(f"{args.file} has {stage}", flush=True)
 
     with tempfile.TemporaryDirectory() as name:
@@ -181,15 +194,15 @@ def main() -> None:
                 register(results["clips"], source)
             if sources:
                 add_x264_curves(results["clips"], sources, pool)
-                save("x264's curves")
+                keep("x264's curves")
             if sources and not args.x264_only:
                 add_vpipe_curves(results["clips"], sources, pool, args.vpipe.absolute())
-                save("vpipe's curves")
+                keep("vpipe's curves")
         finally:
             pool.shutdown(cancel_futures=True)
         if args.speed:
             results["speed"] = measure_speeds(args.speed, args.speed_frames, args.bench.absolute(), folder)
-            save("the speeds")
+            keep("the speeds")
 
 
 if __name__ == "__main__":
