@@ -3,7 +3,8 @@ add_library(vpipe_core OBJECT
   picture_order.cpp picture_quality.cpp pixel_layout.cpp rings.cpp scene_cut.cpp schedule.cpp settings.cpp
   stats.cpp stream.cpp version.cpp
   cpu/backend.cpp cpu/block_search.cpp cpu/converter.cpp cpu/filter.cpp cpu/reduce.cpp
-  h264/headers.cpp h264/level.cpp h264/parameter_sets.cpp h264/reference_store.cpp)
+  h264/headers.cpp h264/level.cpp h264/parameter_sets.cpp h264/reference_store.cpp
+  rate/cap_limits.cpp rate/forecaster.cpp)
 target_include_directories(vpipe_core PUBLIC .)
 target_compile_definitions(vpipe_core PRIVATE VPIPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vpipe_core PUBLIC vpipe_headers Boost::headers spdlog::spdlog Threads::Threads)

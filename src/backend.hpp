@@ -12,6 +12,7 @@
 #include "clock.hpp"
 #include "doorbell.hpp"
 #include "picture_plan.hpp"
+#include "rate/forecast.hpp"
 #include "rings.hpp"
 #include "span_costs.hpp"
 #include "stage_definitions.hpp"
@@ -44,6 +45,7 @@ struct Task {
   const SpanCosts* spans = nullptr;  ///< From the analysis, if the backend encodes.
   PicturePlan plan{};
   std::int64_t dts = 0;
+  Forecast forecast{};  ///< An anchor's, if the rate is controlled.
   bool encoded = false;
   /// The reconstruction, if asked for; from a backend that does not encode, the picture for the codec.
   std::optional<Picture> picture{};
@@ -94,7 +96,7 @@ class Backend {
   [[nodiscard]] virtual bool has_room(Phase phase) const = 0;
 
   /// Starts a batch, in which each stream's frames stand in order: after the analysis, whole groups in coding
-  /// order.
+  /// order. All that it encodes have the same `RateControl`.
   virtual void enqueue(Phase phase, std::span<Task* const> batch) = 0;
 
   /// Appends the tasks whose batches have finished. Once this or `enqueue` has thrown, the backend is dead:

@@ -66,25 +66,28 @@ constexpr PresetRow kSlow{
 constexpr std::array kPresets{kFast, kMedium, kSlow};
 
 constexpr Tuning kPsnrTuning{.crf_offset = 2050,
-                             .low_latency_crf_offset = 512,
+                             .low_latency_crf_offset = 128,
                              .worth_strength = 688,
                              .aq_strength = 0,
                              .b_lambda_share = 256,
+                             .cascade_share = 256,
                              .chroma_qp_offset = -2};
 
 constexpr Tuning kSsimTuning{.crf_offset = 2050,
-                             .low_latency_crf_offset = 512,
+                             .low_latency_crf_offset = 128,
                              .worth_strength = 688,
                              .aq_strength = 272,
                              .b_lambda_share = 256,
+                             .cascade_share = 256,
                              .chroma_qp_offset = 0};
 
 /// The metrics forgive what passes quickly. The eye sees blocks on a moving edge, and quality that pulses.
 constexpr Tuning kVisualTuning{.crf_offset = 1690,
-                               .low_latency_crf_offset = 512,
+                               .low_latency_crf_offset = 256,
                                .worth_strength = 576,
                                .aq_strength = 300,
                                .b_lambda_share = 144,
+                               .cascade_share = 170,
                                .chroma_qp_offset = -2};
 
 /// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
@@ -92,10 +95,15 @@ constexpr int kDefaultBFrames = 7;
 
 }  // namespace
 
-CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
+CodingTools::CodingTools(const Settings& settings)
+    : profile(settings.profile),
+      slices(settings.slices),
+      bitrate(settings.bitrate.value_or(0)),
+      cap(cap_of(settings)) {
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = profile == Profile::baseline;
   looks = !settings.low_latency;
+  cascades = !looks && !settings.qp;
   cabac = !baseline;
   transform_8x8 = profile == Profile::high;
   weighted_prediction = !baseline && looks;
@@ -110,13 +118,13 @@ CodingTools::CodingTools(const Settings& settings) : profile(settings.profile) {
            : settings.tune == Tune::ssim ? kSsimTuning
                                          : kVisualTuning;
   if (settings.qp) tuning.aq_strength = 0;
-  varies_qp = look_ahead > 0 || tuning.aq_strength > 0;
+  varies_qp = look_ahead > 0 || tuning.aq_strength > 0 || rate_control() != RateControl::none;
   p_effort = preset.p_effort;
   b_effort = preset.b_effort;
   if (!looks) {  // With no vectors from the look-ahead, the search has to find them.
     p_effort.searches = 1;
     p_effort.integer_search = true;
-    p_effort.half_pel_steps = 2;
+    p_effort.half_pel_steps = settings.preset == Preset::fast ? 1 : 2;
     p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;
     p_effort.chain_quarters = std::max(p_effort.chain_quarters, 24);
   }

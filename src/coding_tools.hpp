@@ -40,12 +40,15 @@ struct Tuning {
   // What is added to a CRF so that the quality is x264's at the same number.
   int crf_offset;
   int low_latency_crf_offset;
-  int worth_strength;    ///< How far the QP falls for each doubling of a macroblock's worth,
-  int aq_strength;       ///< and rises for each of its variance.
-  int b_lambda_share;    ///< Lower, a B picture mends more of what it predicts badly.
+  int worth_strength;  ///< How far the QP falls for each doubling of a macroblock's worth,
+  int aq_strength;     ///< and rises for each of its variance.
+  int b_lambda_share;  ///< Lower, a B picture mends more of what it predicts badly.
+  int cascade_share;
   int chroma_qp_offset;  ///< In whole QPs. Chroma errors are few but last, as later pictures seldom correct
                          ///< them.
 };
+
+enum class RateControl { none, average, capped };
 
 struct CodingTools {
   explicit CodingTools(const Settings& settings);
@@ -59,10 +62,18 @@ struct CodingTools {
   /// The most frames that must follow one before it can be coded.
   [[nodiscard]] int delay() const;
 
+  [[nodiscard]] RateControl rate_control() const {
+    return cap ? RateControl::capped : bitrate != 0 ? RateControl::average : RateControl::none;
+  }
+
   Profile profile;
+  int slices;
+  std::int64_t bitrate;  ///< 0 for a CRF or a QP.
+  std::optional<Cap> cap;
   bool cabac;
   bool transform_8x8;
-  bool looks;  ///< Whether frames are matched with their references before they are coded.
+  bool looks;     ///< Whether frames are matched with their references before they are coded.
+  bool cascades;  ///< Whether P pictures take turns at a higher QP.
   bool weighted_prediction;
   int bframes;
   int survey_samples;  ///< The macroblocks whose costs place the B pictures.

@@ -5,6 +5,7 @@
 #include "codec_stage.hpp"
 #include "control.hpp"
 #include "pixel_layout.hpp"
+#include "rate/cap_limits.hpp"
 #include "stream.hpp"
 #include "vpipe/error.hpp"
 
@@ -86,7 +87,8 @@ Encoder::Encoder(const VideoFormat& format, const Settings& settings) : Encoder(
 Encoder::Encoder(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec) {
   validate(settings);
   validate(format);
-  state_ = std::make_unique<State>(format, settings, std::move(codec));
+  const Settings fitted = codec ? settings : fitted_to_buffer(format, settings);
+  state_ = std::make_unique<State>(format, fitted, std::move(codec));
 }
 
 Encoder::Encoder(Encoder&& other) noexcept = default;

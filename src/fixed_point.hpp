@@ -12,4 +12,19 @@ constexpr int log2_in_256ths(std::uint32_t value) {
   return 256 * whole + fraction + (fraction * (256 - fraction) * 89 >> 16);
 }
 
+constexpr int wide_log2_in_256ths(std::int64_t value) {
+  const int dropped = value >> 32 != 0 ? (value >> 48 != 0 ? 32 : 16) : 0;
+  return 256 * dropped + log2_in_256ths(static_cast<std::uint32_t>(value >> dropped));
+}
+
+/// `value` times 2 to the power of `exponent` 256ths, to within 0.4%. Past 2 to the 50, it stops there.
+constexpr std::int64_t times_power_of_2(std::int64_t value, int exponent) {
+  constexpr std::int64_t kMost = std::int64_t{1} << 50;
+  const int fraction = exponent & 255;
+  const int whole = exponent >> 8;
+  const std::int64_t scaled = value * (256 + fraction - (fraction * (256 - fraction) * 88 >> 16));
+  if (whole <= 8) return whole < -50 ? 0 : scaled >> (8 - whole) > kMost ? kMost : scaled >> (8 - whole);
+  return whole > 50 || scaled > kMost >> (whole - 8) ? kMost : scaled * (std::int64_t{1} << (whole - 8));
+}
+
 }  // namespace vpipe

@@ -3,14 +3,21 @@
 #include <algorithm>
 
 #include "group_size.hpp"
+#include "rate/cap_limits.hpp"
 
 namespace vpipe {
 
 PictureOrder::PictureOrder(const VideoFormat& format, const Settings& settings)
-    : tools_(settings), gop_(settings.gop), quality_(format, settings), store_(tools_) {}
+    : tools_(settings),
+      gop_(settings.gop),
+      key_distance_(tools_.cap ? CapLimits(format, tools_, gop_).key_distance() : 0),
+      quality_(format, settings),
+      store_(tools_) {}
 
 void PictureOrder::add(bool scene_cut, const SpanCosts& costs) {
-  cuts_.push_back(scene_cut);
+  const bool cut = scene_cut && frames_since_key_ >= key_distance_;
+  frames_since_key_ = cut || frames_since_key_ == gop_ ? 1 : frames_since_key_ + 1;
+  cuts_.push_back(cut);
   costs_.push_back(costs);
 }
 

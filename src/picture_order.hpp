@@ -34,6 +34,8 @@ class PictureOrder {
 
   CodingTools tools_;
   int gop_;
+  int key_distance_;          ///< A scene cut sooner than this after a key picture gets none.
+  int frames_since_key_ = 0;  ///< Of the next that is added.
   PictureQuality quality_;
   h264::ReferenceStore store_;
   // Of the frames that wait for a group.

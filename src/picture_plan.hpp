@@ -35,7 +35,8 @@ struct PicturePlan {
   boost::container::static_vector<Reference, 8> dropped{};  ///< To make room for this one.
   Weights weights{};
 
-  int qp = 0;  ///< In 256ths, before each macroblock's offset.
+  int qp = 0;                                    ///< In 256ths, before each macroblock's offset.
+  RateControl rate_control = RateControl::none;  ///< If there is any, the GPU shifts that.
   int lambda_share = 256;
   int filter_strength = 0;
   std::array<int, 2> filter_frames{};  ///< Before it and after it.

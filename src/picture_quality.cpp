@@ -4,29 +4,49 @@
 #include <cmath>
 
 #include "fixed_point.hpp"
+#include "geometry.hpp"
 #include "plan_tuning.hpp"
 
 namespace vpipe {
 namespace {
 
-int qp_of_crf(const VideoFormat& format, const Settings& settings) {
+int crf_offset(const VideoFormat& format, const Settings& settings) {
   const Rational rate = format.usual_rate.num != 0 ? format.usual_rate : format.frame_rate;
   const int doublings =
       std::clamp(log2_in_256ths(rate.num) - log2_in_256ths(rate.den), 0, log2_in_256ths(100)) -
       log2_in_256ths(25);
   const Tuning tuning = CodingTools(settings).tuning;
-  return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf))) +
-         doublings * kFrameRateSlope / 256 +
+  return doublings * kFrameRateSlope / 256 +
          (settings.low_latency ? tuning.low_latency_crf_offset : tuning.crf_offset);
+}
+
+/// In 256ths. For an average bitrate it is a guess.
+int crf_of(const VideoFormat& format, const Settings& settings) {
+  if (!settings.bitrate) return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf)));
+  const std::int64_t usual =
+      std::int64_t{kUsualMacroblockBits} * Geometry(format.width, format.height).macroblocks();
+  const int doublings = wide_log2_in_256ths(*settings.bitrate * format.frame_rate.den) -
+                        wide_log2_in_256ths(usual * format.frame_rate.num);
+  return static_cast<int>(256 * kDefaultCrf) -
+         std::clamp(doublings * kGuessedQpPerDoubling, -256 * 12, 256 * 12);
 }
 
 }  // namespace
 
+int planned_qp(const VideoFormat& format, const Settings& settings) {
+  return settings.qp ? 256 * *settings.qp : crf_of(format, settings) + crf_offset(format, settings);
+}
+
+int equivalent_qp(const VideoFormat& format, const Settings& settings) {
+  return settings.qp.value_or(crf_of(format, settings) / 256 + kDefaultQp - static_cast<int>(kDefaultCrf));
+}
+
 PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settings)
-    : tools_(settings), qp_(settings.qp ? 256 * *settings.qp : qp_of_crf(format, settings)) {}
+    : tools_(settings), qp_(planned_qp(format, settings)) {}
 
 void PictureQuality::set(PicturePlan& plan) const {
   plan.qp = qp_ + qp_offset(plan);
+  plan.rate_control = tools_.rate_control();
   const bool b = plan.type == PictureType::b;
   plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)
                       : plan.is_reference ? kReferenceBLambdaShare
@@ -41,7 +61,10 @@ void PictureQuality::set(PicturePlan& plan) const {
 }
 
 int PictureQuality::qp_offset(const PicturePlan& plan) const {
-  if (plan.type == PictureType::p) return 0;
+  if (plan.type == PictureType::p)
+    return tools_.cascades
+               ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8
+               : 0;
   if (tools_.look_ahead == 0)
     return plan.idr() ? kFixedIntraOffset : kFixedFirstLayerOffset + kFixedLayerStep * (plan.layer - 1);
   return plan.idr() ? kCrfIntraOffset : plan.is_reference ? kCrfReferenceBOffset : kCrfLastLayerOffset;

@@ -2,6 +2,8 @@
 
 // The constants behind the host's plans: picture types and QPs. QPs are in 256ths, and so are shares.
 
+#include <array>
+
 namespace vpipe {
 
 // Groups are chosen by the sum of their pictures' costs. A P picture's has a weight of 256 and a B picture's
@@ -18,9 +20,17 @@ inline constexpr int kFixedIntraOffset = -768;
 inline constexpr int kFixedFirstLayerOffset = 1280;
 inline constexpr int kFixedLayerStep = 256;
 
+/// With no look-ahead, P pictures take these in turn: every fourth is finer, and the others inherit from it.
+inline constexpr std::array kCascade{0, 768, 512, 768};
+
 /// Added to a CRF for each doubling of the frame rate from 25: a frame that is shown for less time matters
 /// less.
 inline constexpr int kFrameRateSlope = 614;
+
+// An average bitrate starts from the default CRF's QP at this many bits a macroblock, in whole QPs less for
+// each doubling.
+inline constexpr int kUsualMacroblockBits = 16;
+inline constexpr int kGuessedQpPerDoubling = 4;
 
 // With a CRF, the look-ahead lowers each macroblock's QP by its worth, and these only correct that.
 inline constexpr int kCrfIntraOffset = -384;

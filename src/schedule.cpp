@@ -7,7 +7,9 @@ namespace vpipe {
 
 Schedule::Schedule(const VideoFormat& format, const Settings& settings, const Rings& rings,
                    std::span<Task> tasks)
-    : tools_(settings), rings_(rings), tasks_(tasks), pictures_(format, settings), order_(tasks.size()) {}
+    : tools_(settings), rings_(rings), tasks_(tasks), pictures_(format, settings), order_(tasks.size()) {
+  if (tools_.rate_control() != RateControl::none) forecaster_.emplace(format, settings);
+}
 
 void Schedule::add(const Task& task) {
   times_.add(task.frame.pts);
@@ -18,7 +20,7 @@ void Schedule::add(const Task& task) {
 void Schedule::hurry(std::int64_t packets) {
   // Frames that are not asked for yet may still get a longer group.
   while (planned_ < packets && !pictures_.empty()) plan_group();
-  while (closed_ < std::min(packets, planned_)) close_window(true);
+  while (closed_ < std::min(packets, planned_)) close_window(true, packets == kAllPackets);
 }
 
 void Schedule::plan_group() {
@@ -26,16 +28,19 @@ void Schedule::plan_group() {
     Task& task = tasks_[plan.frame % tasks_.size()];
     task.plan = plan;
     task.dts = times_.take(plan.coded - tools_.layers());
+    if (forecaster_) forecaster_->add(plan, task.dts, task.costs.value());
     order_[planned_++ % order_.size()] = &task;
   }
   if (!tools_.looks) looking_ = looked_ = planned_;
-  while (closed_ < planned_ && close_window(false)) {
+  while (closed_ < planned_ && close_window(false, false)) {
   }
 }
 
 /// Fixes the look-ahead of the first group that has none, unless later groups would lengthen it.
-bool Schedule::close_window(bool early) {
+bool Schedule::close_window(bool early, bool ends) {
   PicturePlan& anchor = coded(closed_).plan;
+  // Unlike a picture's worth, its bits matter past the end of its GOP.
+  if (forecaster_ && !early && planned_ < closed_ + anchor.group_size + tools_.look_ahead) return false;
   std::uint64_t later = 0;
   for (std::int64_t next = closed_ + anchor.group_size;
        static_cast<int>(std::bit_width(later)) < tools_.look_ahead;) {
@@ -45,6 +50,7 @@ bool Schedule::close_window(bool early) {
     next += coded(next).plan.group_size;
   }
   anchor.later_anchors = later;
+  if (forecaster_) coded(closed_).forecast = forecaster_->take(ends);
   closed_ += anchor.group_size;
   return true;
 }
@@ -59,6 +65,9 @@ bool Schedule::can_encode(std::int64_t released, const std::vector<Task*>& batch
     frames += task->stream == anchor.stream ? 1 : 0;
     rounds += task->stream == anchor.stream && task->plan.layer == 0 ? 1 : 0;
   }
+  if (!batch.empty() && batch.front()->plan.rate_control != anchor.plan.rate_control) return false;
+  if (tools_.cap && rounds > 1) return false;  // Each round has every attempt's launches.
+  if (tools_.bframes > 0 && delivered_ < anchor.forecast.settled) return false;
   int references = references_in_flight_;
   for (int i = 0; i < size; ++i) references += coded(encoding_ + i).plan.is_reference ? 1 : 0;
   return looked_ >= encoding_ + size + static_cast<int>(std::bit_width(anchor.plan.later_anchors)) &&

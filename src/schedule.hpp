@@ -6,6 +6,7 @@
 #include "backend.hpp"
 #include "decode_times.hpp"
 #include "picture_order.hpp"
+#include "rate/forecaster.hpp"
 #include "rings.hpp"
 
 namespace vpipe {
@@ -19,6 +20,8 @@ class Schedule {
 
   /// In display order.
   void add(const Task& task);
+
+  static constexpr std::int64_t kAllPackets = INT64_MAX;  ///< No frame follows.
 
   /// Gives up waiting for later frames, as far as the first `packets` need them.
   void hurry(std::int64_t packets);
@@ -35,7 +38,7 @@ class Schedule {
  private:
   [[nodiscard]] Task& coded(std::int64_t index) const { return *order_[index % order_.size()]; }
   void plan_group();
-  bool close_window(bool early);
+  bool close_window(bool early, bool ends);
   [[nodiscard]] bool can_encode(std::int64_t released, const std::vector<Task*>& batch) const;
 
   CodingTools tools_;
@@ -43,6 +46,7 @@ class Schedule {
   std::span<Task> tasks_;
   PictureOrder pictures_;
   DecodeTimes times_;
+  std::optional<Forecaster> forecaster_;
   std::vector<Task*> order_;
 
   // Counts of frames in coding order; none is larger than the one before it, but for `closed_`.

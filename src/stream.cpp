@@ -27,7 +27,8 @@ Stream::Stream(std::shared_ptr<Backend> backend, const VideoFormat& format, cons
       control_(control),
       is_released_(tasks_.size()),
       scene_cuts_(Geometry(format.width, format.height).macroblocks()),
-      schedule_(format, settings, rings_, tasks_) {}
+      schedule_(backend_->encodes() ? std::optional<Schedule>(std::in_place, format, settings, rings_, tasks_)
+                                    : std::nullopt) {}
 
 std::optional<int> Stream::acquire(bool wait) {
   if (finished_) throw UsageError("a frame was submitted after finish()");
@@ -100,9 +101,9 @@ void Stream::issue(Phase phase, std::vector<Task*>& batch) {
     issue_analysis(batch);
   } else if (backend_->encodes()) {
     // Read before `pushed_`, which is then no older.
-    const std::int64_t demanded = finished_ ? INT64_MAX : demanded_.load();
-    if (analysed_ == pushed_) schedule_.hurry(demanded);
-    schedule_.issue(phase, released_, batch);
+    const std::int64_t demanded = finished_ ? Schedule::kAllPackets : demanded_.load();
+    if (analysed_ == pushed_) schedule_->hurry(demanded);
+    schedule_->issue(phase, released_, batch);
   }
   for (Task* task : std::span(batch).subspan(first)) {
     ++in_flight_;
@@ -126,8 +127,8 @@ void Stream::complete(Task* task) {
   --in_flight_;
   task->waiting_since = Clock::now();
   if (task->phase == Phase::analyse) return take_analysis(*task);
-  schedule_.complete(*task);
-  while (Task* next = schedule_.deliver()) hand_out(next);
+  schedule_->complete(*task);
+  while (Task* next = schedule_->deliver()) hand_out(next);
 }
 
 void Stream::take_analysis(Task& task) {
@@ -137,7 +138,7 @@ void Stream::take_analysis(Task& task) {
   }
   ++analysed_;
   if (!backend_->encodes()) return hand_out(&task);
-  schedule_.add(task);
+  schedule_->add(task);
   if (rings_.inputs < rings_.frames) feeder_.ring();
 }
 

@@ -87,7 +87,7 @@ class Stream {
 
   std::atomic<std::int64_t> analysed_ = 0;
   SceneCutDetector scene_cuts_;
-  Schedule schedule_;
+  std::optional<Schedule> schedule_;  ///< If the backend encodes.
   int in_flight_ = 0;
   bool awaits_copy_ = false;
 

@@ -86,16 +86,17 @@ struct IntervalCoder {
     int digit = start.position / 16;
     int filled = start.position % 16 + kLowBits + 1;  // From that digit's start through the lowest bit.
     std::uint64_t low = 0;
-#pragma unroll 4
-    for (int i = firsts[chunk]; i < end; ++i) {
-      const int bin = bins[i];
-      const Step step = take(bin, range);
-      low = ((low + step.skipped) << step.shift) + (is_bypass(bin) ? (bin & 0xff) * range : 0);
-      filled += step.shift;
-      if (filled < 32) continue;
-      filled -= 16;
-      digits.add_to(digit++, static_cast<std::uint32_t>(low >> filled));
-      low &= (std::uint64_t{1} << filled) - 1;
+    for (int i = firsts[chunk]; i < end; i += 4) {
+      for_four(bins, i, end, [&](int bin, Word ranges) {
+        const Step step = take(bin, ranges, range);
+        low = ((low + step.skipped) << step.shift) + (is_bypass(bin) ? (bin & 0xff) * range : 0);
+        filled += step.shift;
+      });
+      while (filled > 16 + kLowBits) {
+        filled -= 16;
+        digits.add_to(digit++, static_cast<std::uint32_t>(low >> filled));
+        low &= (std::uint64_t{1} << filled) - 1;
+      }
     }
     low <<= 32 - filled;
     digits.add_to(digit, static_cast<std::uint32_t>(low >> 16));
@@ -112,14 +113,28 @@ struct IntervalCoder {
     return !is_bypass(bin) && bin % 2 != 0;
   }
 
-  /// 0 for bypass bins.
-  VPIPE_DEVICE int lps_range(int bin, int range) const {
-    return static_cast<int>(simt::permute(0, is_bypass(bin) ? 0 : lps_ranges[bin / 2 % 64], range >> 6));
+  /// Calls `visit(bin, its row of rangeTabLPS)`, once all is loaded. A bypass bin's row is 0, and from `end`
+  /// on both are, which does nothing.
+  template <class Visit>
+  VPIPE_DEVICE void for_four(const Bin* bins, int first, int end, Visit visit) const {
+    int own[4];
+    Word ranges[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      own[i] = first + i < end ? bins[first + i] : 0;
+      ranges[i] = first + i < end && !is_bypass(own[i]) ? lps_ranges[own[i] / 2] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) visit(own[i], ranges[i]);
+  }
+
+  static VPIPE_DEVICE int lps_range(Word ranges, int range) {
+    return static_cast<int>(simt::permute(0, ranges, range >> 6));
   }
 
   /// Without branches, as a warp's lanes meet all kinds of bin at once.
-  VPIPE_DEVICE Step take(int bin, int& range) const {
-    const int lps = lps_range(bin, range);
+  static VPIPE_DEVICE Step take(int bin, Word ranges, int& range) {
+    const int lps = lps_range(ranges, range);
     const int mps = range - lps;
     const int narrowed = is_lps(bin) ? lps : mps;
     const int shift = simt::leading_zeros(narrowed) - 23;
@@ -164,8 +179,8 @@ struct IntervalCoder {
     const int end = first < limit ? next_lps(limit, count) : first;
     int range = 256 + 64 * (simt::thread() % 4);
     int shifted = 0;
-#pragma unroll 4
-    for (int i = first; i < end; ++i) shifted += take(bins[i], range).shift;
+    for (int i = first; i < end; i += 4)
+      for_four(bins, i, end, [&](int bin, Word ranges) { shifted += take(bin, ranges, range).shift; });
     maps[index].outcomes[simt::thread() % 4] = first < end ? shifted << 9 | range : 0;
     if (simt::thread() % 4 != 0) return;
     firsts[index] = first;
@@ -176,11 +191,12 @@ struct IntervalCoder {
     const int end = next_lps(0, count);
     int range = 256 + index;
     int shifted = 0;
-#pragma unroll 4
-    for (int i = 0; i < end; ++i) {
-      range -= lps_range(bins[i], range);
-      shifted += (bins[i] >> kBypassCountShift) + (range < 256 ? 1 : 0);
-      range = range < 256 ? 2 * range : range;
+    for (int i = 0; i < end; i += 4) {
+      for_four(bins, i, end, [&](int bin, Word ranges) {
+        range -= lps_range(ranges, range);
+        shifted += (bin >> kBypassCountShift) + (range < 256 ? 1 : 0);
+        range = range < 256 ? 2 * range : range;
+      });
     }
     heads[index] = shifted << 9 | range;
     if (index != 0) return;

@@ -32,21 +32,27 @@ inline void prepare_pictures(const Pictures& pictures) {
   estimate_intra_cost(pictures);
 }
 
-/// From source pictures to macroblocks and the next references. None may predict from
-/// another, and either all are B pictures or none.
-inline void code_pictures(const Pictures& pictures) {
+// The next three take a round of pictures: none predicts from another, and either all are B pictures or none.
+
+inline void choose_modes(const Pictures& pictures) {
   for (int search = 0; search < kMaxSearches; ++search) {
     choose_motion(pictures, search);
     sweep_motion(pictures, search);
   }
+}
+
+inline void code_macroblocks(const Pictures& pictures) {
   code_inter(pictures);
   code_intra(pictures);
   inherit_qp(pictures);
+}
+
+inline void make_references(const Pictures& pictures) {
   deblock(pictures);
   interpolate(pictures);
 }
 
-/// From macroblocks to bytes in host memory. No later picture waits for this. Each picture takes one
+/// From macroblocks to bytes in host memory. Each picture takes one
 /// of the two entropy coders.
 inline void write_slices(const Pictures& pictures) {
   derive_inter_syntax(pictures);

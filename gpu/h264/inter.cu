@@ -132,9 +132,9 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Works
   Macroblock::Header header{};
   header.qp = qp;
   Block samples = prediction;
-  if (needs_levels(source, prediction, qp)) {
+  if (!job.stands_in() && needs_levels(source, prediction, qp)) {
     residual.quantise(source, prediction);
-    const Quantiser8x8 quantiser(qp, {kInterLambda, job.lambda_share});
+    const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price()});
     const int quarters_8x8 =
         job.transform_8x8 ? work.luma8x8.compete(source, prediction, quantiser, residual) : -1;
     const bool skippable = work.around.inferred_quadrants(still) == 15;

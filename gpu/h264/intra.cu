@@ -55,8 +55,8 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Works
   const bool tries_4x4 = job.intra() || job.intra_estimates[site.index].tries_4x4 != 0;
   const bool tries_8x8 = job.transform_8x8 && (tries_4x4 || job.effort.every_intra_size);
   const int qp = job.qp_at(site.index);
-  const CostModel model(qp, job.lambda_share);
-  const Rounding rounding(kIntraLambda, job.lambda_share);
+  const CostModel model(qp, job.bit_price());
+  const Rounding rounding(kIntraLambda, job.bit_price());
   Residual residual(job, qp, true, kIntraLambda);
   Intra8x8Coder::Pass pass8x8(model, work.modes, {qp, rounding});
   Intra4x4Coder::Pass pass4x4{model,

@@ -96,7 +96,7 @@ class ModeDecision {
   VPIPE_DEVICE int burden(MotionVector vector, int skip_gain, const Predictors& predictors) const {
     if (!vector.used() || vector == predictors.skip()) return 0;
     const int quarters = vector_quarters(vector, predictors.median(vector.reference())) - kZeroVectorQuarters;
-    return (skip_gain + model_.price(quarters)) * kSuccessorShare >> 8;
+    return static_cast<int>(std::int64_t{skip_gain + model_.price(quarters)} * kSuccessorShare >> 8);
   }
 
   static VPIPE_DEVICE void keep_better(const Decision& other, Decision& best) {

@@ -12,6 +12,7 @@
 #include "h264/slicing.hpp"
 #include "image.hpp"
 #include "look_ahead/lead.hpp"
+#include "rate/ledger.hpp"
 #include "stage_definitions.hpp"
 #include "vpipe/stats.hpp"
 
@@ -96,7 +97,7 @@ struct SliceTotals {
 /// What a picture's slice headers share: all between first_mb_in_slice and slice_qp_delta.
 struct SliceHeader {
   std::uint8_t nal_unit_header;
-  std::uint8_t bytes[23];
+  std::uint8_t bytes[27];
   int bits;
 };
 
@@ -129,10 +130,11 @@ struct PictureJob {
   bool cabac;
   bool transform_8x8;
   Effort effort;
-  int qp;                   ///< Of every macroblock, unless there are `qps`.
-  const std::uint8_t* qps;  ///< For each macroblock, and then the slice's.
+  int qp;             ///< Of every macroblock, unless there are `qps`.
+  std::uint8_t* qps;  ///< For each macroblock, and then the slice's.
   int chroma_qp_offset;
   int lambda_share;
+  const LedgerEntry* rate;  ///< Null unless its rate is controlled.
   int max_vertical_mv;
   Yuv source;
   const BlockCost* costs;
@@ -177,6 +179,11 @@ struct PictureJob {
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
   [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }
   [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
+  /// The price of a bit, as a share of what the QP alone gives.
+  [[nodiscard]] constexpr int bit_price() const {
+    return rate != nullptr ? lambda_share * rate->lambda_scale >> 4 : lambda_share;
+  }
+  [[nodiscard]] constexpr bool stands_in() const { return rate != nullptr && rate->attempt == kStandIn; }
   [[nodiscard]] constexpr ReferencePicture reference(int list, int index) const {
     return {references[list][index], size};
   }
@@ -187,5 +194,9 @@ struct PictureJob {
     return type == PictureType::b ? reference(1, 0).still()[index] : 0;
   }
 };
+
+constexpr bool wants(const PictureJob& job, int attempt) {
+  return job.rate->wants(attempt);
+}
 
 }  // namespace vpipe::gpu

@@ -83,7 +83,7 @@ struct FilterInTime {
     };
     const Block source = place.load(frames.source(0), site);
     const Word chroma[2] = {word_at(chroma_of(frames.source(0), 0)), word_at(chroma_of(frames.source(0), 1))};
-    const int step = step_in_sixteenths(clamp((job.qp + 128) >> 8, 0, 51));
+    const int step = step_in_sixteenths(clamp((job.qp + job.shift() + 128) >> 8, 0, 51));
     Trust trust{job.filter_strength, clamp((step * step >> 4) * kFilterLimitShare >> 8, 1, 1 << 20)};
     Means luma_means[4];
     Means chroma_means[2];

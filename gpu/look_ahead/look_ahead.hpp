@@ -6,6 +6,7 @@
 
 #include "fade.hpp"
 #include "look_ahead/frame_ring.hpp"
+#include "rate/ledger.hpp"
 #include "runtime/launch.hpp"
 #include "span_costs.hpp"
 
@@ -53,21 +54,29 @@ struct PrepareJob {
   bool anchor;
   std::uint64_t later_anchors;
   int aq_strength;
-  std::int16_t* exact_qps;  ///< In 256ths.
+  std::int16_t* exact_qps;  ///< In 256ths, and not yet within 0 to 51.
   std::uint8_t* qps;        ///< See `PictureJob`. Null if all are the same.
+  LedgerEntry* rate;        ///< Null unless its rate is controlled.
   int filter_strength;
   int filter_frames[2];
   Yuv filtered;
 
   [[nodiscard]] constexpr bool filters() const { return filter_frames[0] + filter_frames[1] > 0; }
+  [[nodiscard]] constexpr int shift() const { return rate != nullptr ? rate->shift : 0; }
 };
 
+constexpr bool wants(const PrepareJob& job, int attempt) {
+  return job.rate->wants(attempt);
+}
+
 void map_qps(const Launch<PrepareJob>& pictures);
+void round_qps(const Launch<PrepareJob>& pictures);
 void filter_in_time(const Launch<PrepareJob>& pictures);
 
 /// Once the frames in a picture's look-ahead have been looked at.
 inline void prepare_sources(const Launch<PrepareJob>& pictures) {
   map_qps(pictures);
+  round_qps(pictures);
   filter_in_time(pictures);
 }
 

@@ -1,6 +1,5 @@
 // Each macroblock's QP: lower where other pictures inherit its error, and where a smooth area would show it.
 
-#include "common/block_scan.cuh"
 #include "fixed_point.hpp"
 #include "look_ahead/aligner.cuh"
 #include "look_ahead/look_ahead.hpp"
@@ -79,34 +78,7 @@ struct MapQps {
       qp += job.aq_strength *
                 (activity_of(job.frames.source(0).luma, site) - log2_in_256ths(kAqNeutralVariance)) >>
             8;
-    job.exact_qps[index] = static_cast<std::int16_t>(clamp(qp, 0, 256 * 51));
-  }
-};
-
-/// A thread takes a row. The slice's QP is the mean.
-struct RoundQps : LeavesGpuIdle {
-  static constexpr int kThreads = 256;
-  static constexpr int kMinBlocks = 1;
-  using Shared = BlockScan<int, kThreads>;
-
-  static constexpr int blocks(const PrepareJob& job) { return job.qps == nullptr ? 0 : 1; }
-
-  VPIPE_DEVICE void run(const PrepareJob& job, int /*block*/, Shared& scan) const {
-    const Geometry size = job.frames.size;
-    const std::int16_t* __restrict__ exact = job.exact_qps;
-    std::uint8_t* __restrict__ qps = job.qps;
-    int sum = 0;
-    for (int y = simt::thread(); y < size.mb_height; y += kThreads) {
-      int qp = -kQpHysteresis;
-#pragma unroll 8
-      for (int i = y * size.mb_width; i < (y + 1) * size.mb_width; ++i) {
-        if (absolute(exact[i] - 256 * qp) > kQpHysteresis) qp = (exact[i] + 128) >> 8;
-        qps[i] = qp;
-        sum += qp;
-      }
-    }
-    const int total = scan(sum, Add{}).total;
-    if (simt::thread() == 0) qps[size.macroblocks()] = (total + size.macroblocks() / 2) / size.macroblocks();
+    job.exact_qps[index] = static_cast<std::int16_t>(qp);
   }
 };
 
@@ -114,7 +86,6 @@ struct RoundQps : LeavesGpuIdle {
 
 void map_qps(const Launch<PrepareJob>& pictures) {
   launch(MapQps{}, &StageTimes::cost_us, pictures);
-  launch(RoundQps{}, &StageTimes::cost_us, pictures);
 }
 
 }  // namespace vpipe::gpu

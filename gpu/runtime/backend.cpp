@@ -5,7 +5,7 @@
 #include <mutex>
 #include <sstream>
 
-#include "h264/encode.hpp"
+#include "rate/rate.hpp"
 #include "runtime/batch.hpp"
 #include "runtime/gpu_stream.hpp"
 #include "runtime/rounds.hpp"
@@ -158,6 +158,7 @@ class CudaBackend final : public Backend {
   void enqueue_encoding(const Rounds& rounds, Batch& batch) {
     const auto tasks = rounds.tasks();
     lane_ = (lane_ + 1) % kLanes;
+    last_ = prepare_.get();
     batch.begin(tasks, spans_.get(), next_span_);
     const auto sources =
         batch.pack(prepare_.get(), [&](int i) { return stream_of(tasks[i]).prepare_job(*tasks[i]); });
@@ -166,21 +167,51 @@ class CudaBackend final : public Backend {
     });
     const auto errors =
         batch.pack(lanes_[lane_].get(), [&](int i) { return stream_of(tasks[i]).error_job(*tasks[i]); });
-    batch.upload(prepare_.get());
+    if (tasks.front()->plan.rate_control == RateControl::none) {
+      batch.upload(prepare_.get());
+      code_freely(rounds, sources, pictures);
+    } else {
+      const auto rates =
+          batch.pack(prepare_.get(), [&](int i) { return stream_of(tasks[i]).rate_job(*tasks[i]); });
+      batch.upload(prepare_.get());
+      code_to_rate(rounds, {sources, pictures, rates});
+    }
+    go_on(lanes_[lane_]);
+    sum_squared_errors(errors);
+    for (const Task* task : tasks) stream_of(task).download(*task, last_);
+    next_span_ = batch.publish(clocks_.get(), go_on(output_));
+  }
+
+  /// Makes the batch's further work follow on `next`.
+  cudaStream_t go_on(const CudaStream& next) {
+    if (last_ != next.get()) order(last_, next.get(), event_);
+    return last_ = next.get();
+  }
+
+  template <class Job>
+  Launch<Job> in_round(const Launch<Job>& jobs, const Rounds::Round& round) {
+    return jobs.part(round.first, round.count).on(go_on(round.anchors ? anchors_ : lanes_[lane_]));
+  }
+
+  void code_freely(const Rounds& rounds, const Launch<PrepareJob>& sources, const Pictures& pictures) {
     prepare_sources(sources);
     prepare_pictures(pictures);
-    cudaStream_t last = prepare_.get();
-    const auto go_on = [&](const CudaStream& next) {
-      if (last != next.get()) order(last, next.get(), event_);
-      return last = next.get();
-    };
+    for (const Rounds::Round& round : rounds) {
+      const Pictures part = in_round(pictures, round);
+      choose_modes(part);
+      code_macroblocks(part);
+      // No later picture waits for the slices, and they need not wait for the last deblocking.
+      if (round.first + round.count == pictures.count) write_slices(pictures.on(go_on(lanes_[lane_])));
+      last_ = part.stream;
+      make_references(part);
+    }
+  }
+
+  void code_to_rate(const Rounds& rounds, const RatedPictures& all) {
+    map_qps(all.sources);
     for (const Rounds::Round& round : rounds)
-      code_pictures(
-          pictures.part(round.first, round.count).on(go_on(round.anchors ? anchors_ : lanes_[lane_])));
-    write_slices(pictures.on(go_on(lanes_[lane_])));
-    sum_squared_errors(errors);
-    for (const Task* task : tasks) stream_of(task).download(*task, last);
-    next_span_ = batch.publish(clocks_.get(), go_on(output_));
+      code_pictures_to_rate(
+          {in_round(all.sources, round), in_round(all.pictures, round), in_round(all.rates, round)});
   }
 
   void retire(Phase phase, std::vector<Task*>& finished) {
@@ -230,6 +261,7 @@ class CudaBackend final : public Backend {
   Buffer<GpuClocks> clocks_ = pools_.device.take<GpuClocks>(1);
   int next_span_ = 0;
   int lane_ = 0;
+  cudaStream_t last_ = nullptr;  ///< Of the latest work of the batch that is being enqueued.
   std::array<BatchRing, 3> batches_{
       {{pools_, kAnalysisBatches}, {pools_, kLookBatches}, {pools_, kEncodeBatches}}};  ///< By phase.
 

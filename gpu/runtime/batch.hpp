@@ -51,7 +51,7 @@ class Batch {
   [[nodiscard]] const GpuInterval& interval() const { return report_[0].interval; }
 
  private:
-  static constexpr std::size_t kJobBytes = 512;
+  static constexpr std::size_t kJobBytes = 1024;
   static constexpr std::size_t kTableBytes = 2 * kJobBytes * kMaxBatchFrames;
 
   std::size_t reserve(std::size_t bytes);

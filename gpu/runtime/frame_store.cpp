@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
+#include "picture_quality.hpp"
+
 namespace vpipe::gpu {
 
 /// The oldest frame that is held may still need those before it, to be matched with or filtered by.
-FrameStore::FrameStore(Pools& pools, const Geometry& size, const Settings& settings, const Rings& rings)
-    : size_(size),
+FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
+    : size_(format.width, format.height),
       denoise_(settings.denoise),
       tools_(settings),
-      qp_(settings.qp.value_or(static_cast<int>(settings.crf.value_or(kDefaultCrf)) + kDefaultQp -
-                               static_cast<int>(kDefaultCrf))),
-      samples_(std::min(tools_.survey_samples, divide_up(size.macroblocks(), 4))),
+      qp_(equivalent_qp(format, settings)),
+      samples_(std::min(tools_.survey_samples, divide_up(size_.macroblocks(), 4))),
       slots_(rings.frames + std::max(tools_.filter_reach, tools_.bframes + 1)),
-      memory_(pools.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size))),
+      memory_(pools.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size_))),
       surveys_(pools.device, kMaxBatchRounds, samples_),
       results_(pools.mapped, slots_, 1) {}
 

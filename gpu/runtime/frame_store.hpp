@@ -10,7 +10,7 @@ namespace vpipe::gpu {
 /// A stream's source frames on the device, and the jobs that analyse them and look ahead.
 class FrameStore {
  public:
-  FrameStore(Pools& pools, const Geometry& size, const Settings& settings, const Rings& rings);
+  FrameStore(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings);
 
   [[nodiscard]] FrameRing round(const Task& task) const;
 

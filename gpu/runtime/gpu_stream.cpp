@@ -1,10 +1,14 @@
 #include "runtime/gpu_stream.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "h264/level.hpp"
 #include "picture_view.hpp"
 #include "psnr.hpp"
+#include "rate/forecaster.hpp"
 
 namespace vpipe::gpu {
 namespace {
@@ -44,6 +48,7 @@ GpuStream::Writing::Writing(Pool& pool, const Geometry& size, const CodingTools&
       bin_ranges(pool, tools.cabac ? slots : 0, size.macroblocks()),
       tiles(pool, tools.cabac ? slots : 0, size.macroblocks() + 1),
       handovers(pool, tools.cabac ? slots : 0, handover_slots(size)),
+      trial_sizes(pool, tools.cap ? slots : 0, std::size_t{2} * size.macroblocks()),
       slice_starts(pool, slots, size.mb_height),
       bins_then_rbsp(pool, slots,
                      std::max(max_rbsp_bytes(size), tools.cabac ? sizeof(Bin) * max_pooled_bins(size) : 0)),
@@ -55,15 +60,21 @@ GpuStream::GpuStream(Pools& pools, const VideoFormat& format, const Settings& se
       slicing_(size_, settings.slices),
       settings_(settings),
       tools_(settings),
+      target_(rate_target(format, settings)),
       headers_(format, tools_),
-      max_vertical_mv_(h264::choose_level(format, tools_.stored_frames()).max_vertical_mv),
+      max_vertical_mv_(h264::choose_level(format, tools_).max_vertical_mv),
       round_size_(tools_.bframes > 0 ? rings.batch / 2 : 0),  // No round has two adjacent frames.
-      frames_(pools, size_, settings, rings),
+      frames_(pools, format, settings, rings),
       references_(pools.device, size_, tools_.stored_frames() + (tools_.bframes > 0 ? rings.references : 0)),
       coded_(pools, size_, tools_, rings.coded, settings.reconstruction),
       searching_(pools.device, size_, 1 + kLanes * round_size_),
       writing_(pools.device, size_, tools_, rings.coded),
-      packets_(pools.mapped, size_, settings.gpu, rings.coded) {}
+      packets_(pools.mapped, size_, settings.gpu, rings.coded),
+      ledger_(pools.device, tools_.rate_control() == RateControl::none ? 0 : 1, 1) {}
+
+LedgerEntry* GpuStream::entry_of(const PicturePlan& plan) const {
+  return ledger_[0] == nullptr ? nullptr : &(*ledger_[0])[plan.coded];
+}
 
 PrepareJob GpuStream::prepare_job(const Task& task) const {
   const PicturePlan& plan = task.plan;
@@ -75,6 +86,7 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .aq_strength = tools_.tuning.aq_strength,
           .exact_qps = coded_.exact_qps[plan.coded],
           .qps = coded_.qps[plan.coded],
+          .rate = entry_of(plan),
           .filter_strength = plan.filter_strength,
           .filter_frames = {plan.filter_frames[0], plan.filter_frames[1]},
           .filtered = Yuv(coded_.filtered[plan.coded], size_)};
@@ -95,6 +107,7 @@ PictureJob GpuStream::picture_job(const Task& task, int lane, int place) {
                  .qps = prepared.qps,
                  .chroma_qp_offset = tools_.tuning.chroma_qp_offset,
                  .lambda_share = plan.lambda_share,
+                 .rate = prepared.rate,
                  .max_vertical_mv = max_vertical_mv_,
                  .source = prepared.filters() ? prepared.filtered : prepared.frames.source(0),
                  .costs = prepared.frames.costs(0),
@@ -159,6 +172,23 @@ void GpuStream::set_slice(const PicturePlan& plan, PictureJob& job) const {
   job.host_totals = &coded_.results[plan.coded]->totals;
 }
 
+RateJob GpuStream::rate_job(const Task& task) const {
+  const PicturePlan& plan = task.plan;
+  return {.target = target_,
+          .ledger = ledger_[0],
+          .entry = entry_of(plan),
+          .anchor = plan.layer == 0,
+          .forecast = task.forecast,
+          .exact_qps = coded_.exact_qps[plan.coded],
+          .totals = writing_.totals[plan.coded],
+          .slicing = slicing_,
+          .bin_ranges = writing_.bin_ranges[plan.coded],
+          .placements = writing_.placements[plan.coded],
+          .sizes = writing_.trial_sizes[plan.coded],
+          .prefix_bytes = static_cast<int>(headers_.prefix(plan).size()),
+          .report = &coded_.results[plan.coded]->rate};
+}
+
 ErrorJob GpuStream::error_job(const Task& task) const {
   const std::int64_t coded = task.plan.coded;
   return {size_, frames_.round(task).source(0).luma, Yuv(coded_.picture[coded], size_).luma,
@@ -175,10 +205,22 @@ void GpuStream::download(const Task& task, cudaStream_t stream) const {
 void GpuStream::collect_encoding(Task& task) {
   const PicturePlan& plan = task.plan;
   if (tools_.bframes > 0) drop_references(plan);
-  const auto& [errors, totals] = *coded_.results[plan.coded];
+  const auto& [errors, totals, rate] = *coded_.results[plan.coded];
+  if (tools_.cap) warn_of(rate, plan);
   task.stats.qp = totals.qp;
   task.stats.psnr_y = luma_psnr(errors.total(size_), size_);
   if (settings_.reconstruction) task.picture = read_only(Yuv(coded_.host_picture[plan.coded], size_));
+}
+
+void GpuStream::warn_of(const RateReport& report, const PicturePlan& plan) {
+  if (report.stood_in && !std::exchange(warned_.stood_in, true)) {
+    spdlog::warn(
+        "frame {} fits the cap at no QP, so it {}; later frames may too. Raise --maxrate or --bufsize",
+        plan.frame, plan.idr() ? "is blank" : "repeats what was coded before");
+  }
+  if (report.underflowed && !std::exchange(warned_.underflowed, true))
+    spdlog::warn("frame {} breaks the cap: the timestamps before it are too close for any picture to fit",
+                 plan.frame);
 }
 
 std::span<const std::uint8_t> GpuStream::packet(const Task& task) {

@@ -3,6 +3,7 @@
 #include "backend.hpp"
 #include "h264/headers.hpp"
 #include "h264/picture_job.hpp"
+#include "rate/rate.hpp"
 #include "runtime/frame_store.hpp"
 #include "runtime/intake.hpp"
 #include "runtime/packet_ring.hpp"
@@ -31,6 +32,7 @@ class GpuStream final : public BackendStream {
   [[nodiscard]] PrepareJob prepare_job(const Task& task) const;
   /// After the jobs of its references. `place` counts this stream's pictures before it in its round.
   PictureJob picture_job(const Task& task, int lane, int place);
+  [[nodiscard]] RateJob rate_job(const Task& task) const;
   [[nodiscard]] ErrorJob error_job(const Task& task) const;
   void download(const Task& task, cudaStream_t stream) const;
   void collect_encoding(Task& task);
@@ -42,6 +44,7 @@ class GpuStream final : public BackendStream {
   struct Results {
     ErrorSums errors;
     SliceTotals totals;
+    RateReport rate;
   };
 
   /// What a picture needs from the start of its encoding until its packet is released.
@@ -80,11 +83,14 @@ class GpuStream final : public BackendStream {
     Slab<BinRange> bin_ranges;
     Slab<int> tiles;
     Slab<Handover> handovers;
+    Slab<std::uint16_t> trial_sizes;
     Slab<int> slice_starts;
     Bytes bins_then_rbsp;
     Bytes digits_then_escaped;
   };
 
+  [[nodiscard]] LedgerEntry* entry_of(const PicturePlan& plan) const;
+  void warn_of(const RateReport& report, const PicturePlan& plan);
   void set_references(const PicturePlan& plan, PictureJob& job);
   void set_slice(const PicturePlan& plan, PictureJob& job) const;
   void drop_references(const PicturePlan& plan);
@@ -94,6 +100,7 @@ class GpuStream final : public BackendStream {
   h264::Slicing slicing_;
   Settings settings_;
   CodingTools tools_;
+  RateTarget target_;
   h264::Headers headers_;
   int max_vertical_mv_;
   int round_size_;  ///< The most B pictures that it has in one round.
@@ -103,6 +110,8 @@ class GpuStream final : public BackendStream {
   Searching searching_;
   Writing writing_;
   PacketRing packets_;
+  Slab<Ledger> ledger_;
+  RateReport warned_{};
 };
 
 }  // namespace vpipe::gpu

@@ -43,14 +43,14 @@ VPIPE_DEVICE void close_span(Span* span) {
 template <class Kernel, class Job>
 __global__ void __launch_bounds__(Kernel::kThreads,
                                   std::min(Kernel::kMinBlocks, simt::kResidentThreads / Kernel::kThreads))
-    run(Kernel kernel, const Job* __restrict__ jobs, Span* span, int blocks) {
+    run(Kernel kernel, const Job* __restrict__ jobs, Span* span, int blocks, int attempt) {
   __shared__ typename Kernel::Shared shared;
   const Job& job = jobs[simt::block_y()];
   const bool needed = simt::block_x() < kernel.blocks(job);
   simt::wait_for_last_kernel();
   if (!kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
   open_span(span, blocks);
-  if (needed) kernel.run(job, simt::block_x(), shared);
+  if (needed && (attempt == 0 || wants(job, attempt))) kernel.run(job, simt::block_x(), shared);
   if (kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
   close_span(span);
 }
@@ -64,7 +64,8 @@ void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   if (blocks == 0) return;
   Span* span = frames.timeline->add({stage, frames.first, frames.count});
   check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
-                                       frames.device_jobs + frames.first, span, blocks * frames.count),
+                                       frames.device_jobs + frames.first, span, blocks * frames.count,
+                                       frames.attempt),
         "launch a kernel");
 }
 

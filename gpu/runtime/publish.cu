@@ -5,7 +5,6 @@ namespace vpipe::gpu {
 namespace {
 
 constexpr int kThreads = 256;
-static_assert(kMaxBatchLaunches <= kThreads);
 
 /// The parts of all spans that lie between the last reading and `now`.
 struct Window {
@@ -72,10 +71,9 @@ __global__ void __launch_bounds__(kThreads)
   Span* own = &ring[(first + launches) % kSpanRing];
   simt::wait_for_last_kernel();
   open_span(own, 1);
-  if (simt::thread() < launches) {
-    const Span& span = ring[(first + simt::thread()) % kSpanRing];
-    report->launch_ns[simt::thread()] =
-        static_cast<int>(std::min<std::int64_t>(span.end - span.begin, INT32_MAX));
+  for (int i = simt::thread(); i < launches; i += kThreads) {
+    const Span& span = ring[(first + i) % kSpanRing];
+    report->launch_ns[i] = static_cast<int>(std::min<std::int64_t>(span.end - span.begin, INT32_MAX));
   }
   if (clocks != nullptr) read_clocks(ring, *clocks, window, report->interval);
   simt::sync_block();

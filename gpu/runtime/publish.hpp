@@ -7,7 +7,7 @@
 
 namespace vpipe::gpu {
 
-inline constexpr int kMaxBatchLaunches = 256;
+inline constexpr int kMaxBatchLaunches = 512;
 
 /// What a batch leaves in mapped memory. `done` is written last.
 struct Report {

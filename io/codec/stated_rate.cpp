@@ -43,7 +43,7 @@ std::vector<std::uint8_t> unit_of(const std::string& bits) {
 
 /// timing_info_present_flag, num_units_in_tick and time_scale, which counts fields (E.1.1).
 std::string timing_info(AVRational rate) {
-  return "1" + std::bitset<32>(rate.den).to_string() + std::bitset<32>(2ULL * rate.num).to_string();
+  return '1' + std::bitset<32>(rate.den).to_string() + std::bitset<32>(2ULL * rate.num).to_string();
 }
 
 }  // namespace
@@ -56,7 +56,8 @@ void state_frame_rate(Owned<AVPacket>& packet, AVRational time_base, AVRational 
   const std::string stated = timing_info(av_inv_q(time_base));
   const std::size_t at = bits.rfind(stated);
   if (at == std::string::npos) return;
-  const auto unit = unit_of(bits.replace(at, stated.size(), timing_info(frame_rate)));
+  timing_info(frame_rate).copy(&bits[at], stated.size());
+  const auto unit = unit_of(bits);
 
   auto restated = own(av_packet_alloc());
   check(av_new_packet(restated.get(), static_cast<int>(whole.size() - sps.size() + unit.size())),

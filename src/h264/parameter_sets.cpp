@@ -76,7 +76,7 @@ BitWriter sps(const VideoFormat& format, const CodingTools& tools) {  // 7.3.2.1
   const Geometry size(format.width, format.height);
   BitWriter out;
   write_profile(tools.profile, out);
-  out.u(8, choose_level(format, tools.stored_frames()).idc);
+  out.u(8, choose_level(format, tools).idc);
   out.ue(0);  // seq_parameter_set_id
   if (tools.profile == Profile::high) {
     out.ue(1);    // chroma_format_idc: 4:2:0

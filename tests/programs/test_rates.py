@@ -1,4 +1,4 @@
-"""Bitrates, caps and slices: the options, what libavcodec's encoders make of them, and compare_rates.py."""
+"""Bitrates, caps and slices: the options, what the encoders make of them, and compare_rates.py."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from buffer_model import Packet, underflows
 from compare_rates import MODES, frame_sizes
-from harness import ProgramTest, picture_bytes, program
+from harness import EMULATED, ProgramTest, picture_bytes, program
 
 COMPARE = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools" / "compare_rates.py")
 GRAIN = "noise=alls=20:allf=t"
@@ -74,7 +74,13 @@ class Options(ProgramTest):
                     self.assertEqual(len(frame_sizes(stream)), 3)
 
 
-class Holding(ProgramTest):
+class RateTest(ProgramTest):
+    def packets(self, name: str) -> list[Packet]:
+        found = json.loads(self.succeed("ffprobe -of json -show_entries packet=dts_time,size", name).stdout)
+        return [(Fraction(packet["dts_time"]), int(packet["size"])) for packet in found["packets"]]
+
+
+class Holding(RateTest):
     def steady(self) -> Path:
         return self.pattern("in.y4m", 150, "96x64", f"-vf {GRAIN}")
 
@@ -83,10 +89,6 @@ class Holding(ProgramTest):
         times = "settb=1/1000,setpts=6000*floor(N/150)+20*mod(N\\,150)+60*min(mod(N\\,150)\\,50)"
         timing = "-vsync passthrough -enc_time_base 1/1000"
         return self.pattern(name, 300, "96x64", f"-vf {GRAIN},{times} {timing} -preset ultrafast -crf 10")
-
-    def packets(self, name: str) -> list[Packet]:
-        found = json.loads(self.succeed("ffprobe -of json -show_entries packet=dts_time,size", name).stdout)
-        return [(Fraction(packet["dts_time"]), int(packet["size"])) for packet in found["packets"]]
 
     def assert_held(self, source: Path, order: str, seconds: int) -> None:
         def encode(arguments: str) -> list[Packet]:
@@ -147,6 +149,31 @@ class Holding(ProgramTest):
         self.assertIn(b"may exceed it", done.stderr)
         self.assertEqual(len(frame_sizes(done.stdout)), 150)
         self.assertIn(b"cannot cap", self.vpipe(source, "-o - --encoder libopenh264 --maxrate 1M").stderr)
+
+
+class HoldingOnTheGpu(RateTest):
+    engine = EMULATED
+
+    def test_a_cap_holds_in_every_container_at_a_variable_rate(self) -> None:
+        times = "settb=1/1000,setpts=20*N+70*floor(N/4)+900*floor(N/15)"
+        self.pattern("in.mkv", 24, options=f"-vf {GRAIN},{times} -vsync passthrough -enc_time_base 1/1000")
+        cases = {"out.mp4": "--crf 10", "out.ts": "--bitrate 60k --low-latency", "out.flv": "--bframes 3"}
+        for name, arguments in cases.items():
+            with self.subTest(name):
+                common = "--preset fast --maxrate 60k --bufsize 6k --slices 2 --recon recon.y4m"
+                self.vpipe("in.mkv -o", name, common, arguments)
+                self.assertEqual(self.decode(name), self.recon())
+                self.assertEqual(underflows(self.packets(name), 60_000, 6_000), 0)
+                self.assertGreater(underflows(self.packets(name), 30_000, 3_000), 0)
+
+    def test_a_cap_too_low_is_refused_and_the_least_gives_a_warning(self) -> None:
+        source = self.noise(4, 128, 128)
+        wrong = (*self.command(), source, "-o out.h264 --maxrate 1k")
+        self.assert_fails("the least is --maxrate", *wrong, status=2)
+        least = self.attempt(*wrong).stderr.decode().split("the least is")[1].split("(")[0]
+        done = self.vpipe(source, "-o out.h264 --preset fast --gop 2 --maxrate 20k --bufsize 1k")
+        self.assertEqual(done.stderr.count(b"fits the cap at no QP"), 1)
+        self.vpipe(source, "-o out.h264 --preset fast", least)
 
 
 class Comparing(ProgramTest):

@@ -53,6 +53,13 @@ Settings random_settings(Random& random) {
   const bool reorders = settings.profile != Profile::baseline && !settings.low_latency && settings.gop > 1;
   if (one_in(2)) settings.bframes = reorders ? random.between(0, kMaxBFrames) : 0;
   if (one_in(3)) settings.slices = random.between(2, 6);
+  if (!settings.qp && one_in(3)) {
+    const std::int64_t rate = 150'000 << random.between(0, 4);
+    if (one_in(2)) settings.maxrate = rate;
+    if (!settings.maxrate || one_in(2)) settings.bitrate = rate;
+    if (settings.bitrate) settings.crf.reset();
+    if (one_in(2)) settings.bufsize = rate / random.between(1, 25);
+  }
   return settings;
 }
 

@@ -1,44 +1,14 @@
 // A decoder's output must equal the encoder's reconstruction.
 
-#include <cstdlib>
-#include <fstream>
+#include "support/conformance.hpp"
+
+#include <algorithm>
 
 #include "support/catch.hpp"
 #include "support/decoders.hpp"
-#include "support/encoding.hpp"
 
 namespace vpipe::test {
 namespace {
-
-/// Also appends the stream to the file that VPIPE_TEST_STREAMS names, to compare a GPU with the emulator.
-/// NVDEC takes a third of a second to open, so it judges only some.
-Encoded check_conformance(const Video& video, const Settings& settings, bool with_nvdec = false) {
-  Encoded encoded = encode(video, settings);
-  if (const char* path = std::getenv("VPIPE_TEST_STREAMS")) {
-    std::ofstream(path, std::ios::binary | std::ios::app)
-        << std::string(encoded.stream.begin(), encoded.stream.end());
-  }
-  REQUIRE(encoded.reconstructions.size() == video.frames.size());
-  std::vector judges{decode_with_ffmpeg};
-  if (!has_b_slices(encoded.stream)) {
-    judges.push_back(decode_with_openh264);
-  } else if (with_nvdec && !why_not_nvdec(video.format.width, video.format.height)) {
-    judges.push_back(decode_with_nvdec);
-  }
-  for (const auto decode : judges) {
-    std::size_t frame = 0;
-    decode(encoded.stream, [&](const Bytes& picture) {
-      const Bytes& expected = encoded.reconstructions.at(frame);
-      CAPTURE(frame, decode == decode_with_ffmpeg);
-      REQUIRE(picture.size() == expected.size());
-      const std::size_t first_difference = std::ranges::mismatch(picture, expected).in1 - picture.begin();
-      REQUIRE(first_difference == picture.size());
-      ++frame;
-    });
-    REQUIRE(frame == video.frames.size());
-  }
-  return encoded;
-}
 
 TEST_CASE("every QP, on every content", "[conformance]") {
   const int qp = GENERATE(range(0, kMaxQp + 1));
@@ -92,6 +62,20 @@ TEST_CASE("every number of B-frames, with every preset's references", "[conforma
   CAPTURE(bframes);
   check_conformance(make_video(Content::drift, 64, 48, 2 * bframes + 6, bframes),
                     {.preset = preset, .bframes = bframes}, bframes % 4 == 3);
+}
+
+TEST_CASE("a picture has the slices that were asked for, or one for each row", "[conformance]") {
+  const int slices = GENERATE(2, 3, 7, kMaxSlices);
+  const auto content = GENERATE(Content::patchwork, Content::noise, Content::flat);
+  const Settings kinds[] = {
+      {.crf = 20}, {.profile = Profile::baseline, .crf = 20}, {.low_latency = true, .qp = 0}};
+  Settings settings = kinds[GENERATE(0, 1, 2)];
+  settings.slices = slices;
+  CAPTURE(slices, content, settings.profile, settings.low_latency);
+  const Video video = make_video(content, 48, 112, 4, slices);
+  const Bytes stream = check_conformance(video, settings, slices == 3).stream;
+  const auto is_slice = [](std::span<const std::uint8_t> unit) { return nal_type(unit) <= 5; };
+  CHECK(std::ranges::count_if(nal_units(stream), is_slice) == 4 * std::min(slices, 7));
 }
 
 TEST_CASE("noise at QP 0 falls back to I_PCM, within the level's limit", "[conformance]") {

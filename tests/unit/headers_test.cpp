@@ -85,6 +85,22 @@ TEST_CASE("the level is the lowest that holds the size and the rate") {
   CHECK(Sps({width, height, {fps, 1}}).fields.at("level") == level);
 }
 
+TEST_CASE("the level holds the bitrate, the buffer and the slices too") {
+  const auto level_of = [](const Settings& settings, const VideoFormat& format = {1920, 1080, {30, 1}}) {
+    return Sps(format, settings).fields.at("level");
+  };
+  CHECK(level_of({.maxrate = 25'000'000}) == 40);
+  CHECK(level_of({.maxrate = 25'001'000}) == 41);
+  CHECK(level_of({.profile = Profile::main, .maxrate = 25'000'000}) == 41);
+  CHECK(level_of({.maxrate = 4'000'000, .bufsize = 32'000'000}) == 41);
+  CHECK(level_of({.bitrate = 100'000'000}) == 50);
+  CHECK(level_of({.profile = Profile::main, .maxrate = kMaxBitrate}) == 62);
+  CHECK(level_of({.maxrate = 2'000'000}, {352, 288, {30, 1}}) == 20);
+  CHECK(level_of({.slices = 60}, {720, 1280, {30, 1}}) == 31);
+  CHECK(level_of({.slices = 61}, {720, 1280, {30, 1}}) == 32);
+  CHECK(level_of({}, {.width = 1920, .height = 1080, .frame_rate = {20, 1}, .usual_rate = {60, 1}}) == 42);
+}
+
 TEST_CASE("the SPS states the profile, cropping, timing, aspect, colour and no reordering") {
   const auto fields = Sps({1918, 1080, {30000, 1001}, {80, 66}, {1, 13, 6, true}}).fields;
   const std::map<std::string, int> expected{

@@ -1,0 +1,79 @@
+// From exact QPs to whole ones that seldom change along a row. The slice's QP is their mean.
+
+#include "common/block_scan.cuh"
+#include "common/samples.cuh"
+#include "fixed_point.hpp"
+#include "look_ahead/look_ahead.hpp"
+#include "look_ahead/tuning.hpp"
+#include "runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+/// A thread takes a row.
+struct RoundQps : LeavesGpuIdle {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 1;
+  using Shared = BlockScan<int, kThreads>;
+
+  static constexpr int blocks(const PrepareJob& job) { return job.qps == nullptr ? 0 : 1; }
+
+  /// Rows round at points that are spread evenly, so that a fraction of a QP changes the size.
+  static constexpr int dither(int y) { return (158 * y + 128) % 256 - 128; }
+
+  /// What the shift cannot add to the step, past 51, it adds to the price of a bit.
+  static VPIPE_DEVICE void report(LedgerEntry& rate, int planned_qp) {
+    rate.qp = planned_qp + rate.shift;
+    const int excess = minimum(minimum(rate.qp, kTopQp) - 256 * kMaxQp, rate.shift);
+    rate.lambda_scale = static_cast<int>(times_power_of_2(16, maximum(excess, 0) / 3));
+  }
+
+  /// Adds to `sum` its QPs, and to `planned_sum` those that were planned, in sixteenths.
+  static VPIPE_DEVICE void round_row(const PrepareJob& job, int y, int& sum, int& planned_sum) {
+    constexpr int kAtOnce = 24;  // Loads that are in flight together.
+    const Geometry size = job.frames.size;
+    const int shift = job.shift();
+    const Band band = job.rate != nullptr ? job.rate->band : Band{};
+    const int rounding = shift == 0 ? 0 : dither(y);
+    const int end = (y + 1) * size.mb_width;
+    std::uint8_t* const qps = job.qps;
+    int qp = -kQpHysteresis;
+    for (int first = y * size.mb_width; first < end; first += kAtOnce) {
+      int planned[kAtOnce];
+#pragma unroll
+      for (int k = 0; k < kAtOnce; ++k) planned[k] = job.exact_qps[minimum(first + k, end - 1)];
+#pragma unroll
+      for (int k = 0; k < kAtOnce; ++k) {
+        const int i = first + k;
+        const bool in_band = i - band.first + (i < band.first ? size.macroblocks() : 0) < band.length;
+        const int exact = clamp(planned[k] + (in_band ? band.shift : shift) + rounding, 0, 256 * kMaxQp);
+        if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
+        if (i >= end) continue;
+        qps[i] = qp;
+        sum += qp;
+        planned_sum += planned[k] >> 4;
+      }
+    }
+  }
+
+  VPIPE_DEVICE void run(const PrepareJob& job, int /*block*/, Shared& scan) const {
+    const Geometry size = job.frames.size;
+    int sum = 0;
+    int planned_sum = 0;
+    for (int y = simt::thread(); y < size.mb_height; y += kThreads) round_row(job, y, sum, planned_sum);
+    const int total = scan(sum, Add{}).total;
+    if (simt::thread() == 0)
+      job.qps[size.macroblocks()] = (total + size.macroblocks() / 2) / size.macroblocks();
+    if (job.rate == nullptr) return;
+    const int planned_total = scan(planned_sum, Add{}).total;
+    if (simt::thread() == 0) report(*job.rate, planned_total / size.macroblocks() * 16);
+  }
+};
+
+}  // namespace
+
+void round_qps(const Launch<PrepareJob>& pictures) {
+  launch(RoundQps{}, &StageTimes::cost_us, pictures);
+}
+
+}  // namespace vpipe::gpu

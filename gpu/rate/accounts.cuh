@@ -1,0 +1,102 @@
+#pragma once
+
+// What has been spent: of the decoder's buffer, and of the average's budget.
+
+#include "rate/cap_limits.hpp"
+#include "rate/size_model.cuh"
+
+namespace vpipe::gpu {
+
+/// The decoder's buffer.
+struct Bucket {
+  Bits size;
+  Bits fullness;
+
+  constexpr void fill(Bits inflow) { fullness = smaller(fullness + inflow, size); }
+};
+
+/// For one thread.
+class Bookkeeper {
+ public:
+  VPIPE_DEVICE Bookkeeper(const RateJob& job, Accounts& accounts)
+      : job_(job), target_(job.target), accounts_(accounts), model_(job, accounts) {}
+
+  /// Takes in the true sizes that are now known.
+  VPIPE_DEVICE void settle() const {
+    if (job_.forecast.first == 0) {
+      accounts_ = {};
+      accounts_.fullness = Bits{target_.bufsize} * 9 / 10 - job_.forecast.own.income.inflow;
+    }
+    Bucket bucket{target_.bufsize, accounts_.fullness};
+    for (; accounts_.settled < job_.forecast.settled; ++accounts_.settled) {
+      const LedgerEntry& entry = (*job_.ledger)[accounts_.settled];
+      bucket.fill(entry.income.inflow);
+      bucket.fullness = larger(bucket.fullness - entry.bits, 0);
+      if (!entry.is_b) continue;
+      model_.learn_b(entry);
+      charge(entry.bits - entry.estimate, entry.last.shift);
+    }
+    accounts_.fullness = bucket.fullness;
+  }
+
+  /// The buffer before the group's inflow: if each unsettled B picture takes all that it may, or if it takes
+  /// its estimate.
+  VPIPE_DEVICE Bucket bucket(bool at_worst) const {
+    Bucket bucket{target_.bufsize, accounts_.fullness};
+    for (std::int64_t i = accounts_.settled; i < job_.forecast.first; ++i) {
+      const LedgerEntry& entry = (*job_.ledger)[i];
+      bucket.fill(entry.income.inflow);
+      bucket.fullness = larger(bucket.fullness - (!entry.is_b ? entry.bits
+                                                  : at_worst  ? entry.allowance
+                                                              : entry.estimate),
+                               0);
+    }
+    return bucket;
+  }
+
+  /// The part of the stream's first picture that is paid for later.
+  VPIPE_DEVICE Bits loan_for(Bits bits) const {
+    return job_.forecast.first == 0
+               ? smaller(larger(bits - job_.forecast.own.income.budget, 0), target_.bitrate)
+               : 0;
+  }
+
+  /// What is due of a loan that was `first` at first, while `budget` comes in.
+  VPIPE_DEVICE Bits repayment(Bits first, Bits rest, Bits budget) const {
+    const Bits term = Bits{target_.bitrate} * kLoanSeconds;
+    return rest == 0 ? 0 : smaller(rest, first * smaller(budget, term) / term);
+  }
+
+  /// Once the anchor is accepted. `b_bits` is the estimate for its B pictures.
+  VPIPE_DEVICE void book_group(const LedgerEntry& anchor, Bits b_bits) const {
+    constexpr int kHistorySeconds = 60;
+    constexpr int kCreditSeconds = 3;  // Bits that were saved longer ago are not made up for.
+    if (target_.bitrate == 0) return;
+    const Bits budget = job_.forecast.own.income.budget;
+    const Bits repaid = repayment(accounts_.first_loan, accounts_.loan, budget);
+    const Bits loan = loan_for(anchor.bits);
+    accounts_.loan += loan - repaid;
+    accounts_.first_loan += loan;
+    charge(anchor.bits - loan, anchor.last.shift);
+    charge(b_bits + repaid, accounts_.shift);
+    accounts_.debt = larger(accounts_.debt - budget - Bits{kDelimiterBits} * job_.forecast.own.pictures,
+                            -Bits{kCreditSeconds} * target_.bitrate);
+    accounts_.past_budget += budget;
+    if (accounts_.past_budget <= Bits{kHistorySeconds} * target_.bitrate) return;
+    accounts_.past_bits -= accounts_.past_bits / 64;
+    accounts_.past_budget -= accounts_.past_budget / 64;
+  }
+
+ private:
+  VPIPE_DEVICE void charge(Bits bits, int shift) const {
+    accounts_.debt += bits;
+    accounts_.past_bits = larger(accounts_.past_bits + model_.raised(bits, -shift), 0);
+  }
+
+  const RateJob& job_;
+  const RateTarget& target_;
+  Accounts& accounts_;
+  SizeModel model_;
+};
+
+}  // namespace vpipe::gpu

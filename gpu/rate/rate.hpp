@@ -1,0 +1,88 @@
+#pragma once
+
+// The stages of a picture whose rate is controlled, in order. Each is in the file of its name.
+
+#include <algorithm>
+
+#include "h264/encode.hpp"
+#include "look_ahead/look_ahead.hpp"
+#include "rate/ledger.hpp"
+
+namespace vpipe::gpu {
+
+struct RateJob {
+  RateTarget target;
+  Ledger* ledger;
+  LedgerEntry* entry;
+  bool anchor;
+  Forecast forecast;  ///< An anchor's.
+  const std::int16_t* exact_qps;
+  const SliceTotals* totals;
+  h264::Slicing slicing;
+  const BinRange* bin_ranges;  ///< With CABAC, or else `placements`.
+  const Placement* placements;
+  std::uint16_t* sizes;  ///< Of each macroblock in the fitting trial, and then in the one too large.
+  int prefix_bytes;
+  RateReport* report;  ///< In mapped memory.
+
+  [[nodiscard]] constexpr bool cabac() const { return bin_ranges != nullptr; }
+  [[nodiscard]] constexpr bool key() const { return anchor && forecast.own.anchors == 0; }
+};
+
+constexpr bool wants(const RateJob& job, int attempt) {
+  return job.entry->wants(attempt);
+}
+
+void plan_rate(const Launch<RateJob>& pictures);
+void judge_size(const Launch<RateJob>& pictures);
+void stand_in(const Pictures& pictures);
+
+/// The same pictures' jobs, for the same CUDA stream.
+struct RatedPictures {
+  Launch<PrepareJob> sources;
+  Pictures pictures;
+  Launch<RateJob> rates;
+
+  [[nodiscard]] RatedPictures at(Attempt attempt) const {
+    return {sources.at(attempt), pictures.at(attempt), rates.at(attempt)};
+  }
+};
+
+/// From QPs to a verdict on the size.
+inline void try_pictures(const RatedPictures& round, Attempt attempt) {
+  const auto [sources, pictures, rates] = round.at(attempt);
+  round_qps(sources);
+  if (attempt == kFirstAttempt) filter_in_time(sources);
+  if (attempt == kFirstAttempt || attempt == kThirdAttempt) {
+    const Pictures searching = attempt == kFirstAttempt ? pictures : pictures.at(kNewSearch);
+    prepare_pictures(searching);
+    choose_modes(searching);
+  }
+  code_macroblocks(pictures);
+  write_slices(pictures);
+  judge_size(rates);
+}
+
+/// All that a round needs once `map_qps` has run. A picture's size is known before
+/// it becomes a reference. Either all have a cap or none.
+inline void code_pictures_to_rate(const RatedPictures& round) {
+  const RateJob* const first = round.rates.host_jobs + round.rates.first;
+  const bool capped = first->target.bufsize != 0;
+  const bool has_key =
+      std::any_of(first, first + round.rates.count, [](const RateJob& job) { return job.key(); });
+  plan_rate(round.rates);
+  try_pictures(round, kFirstAttempt);
+  if (capped || has_key) try_pictures(round, kSecondAttempt);
+  if (capped) {
+    try_pictures(round, kThirdAttempt);
+    try_pictures(round, kFourthAttempt);
+    const RatedPictures last = round.at(kStandIn);
+    stand_in(last.pictures);
+    code_inter(last.pictures);
+    write_slices(last.pictures);
+    judge_size(last.rates);
+  }
+  make_references(round.pictures);
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,183 @@
+#include "rate/forecaster.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "geometry.hpp"
+#include "picture_quality.hpp"
+#include "rate/tuning.hpp"
+
+namespace vpipe {
+namespace {
+
+/// Sums of many must fit an int.
+constexpr double kMostBits = 1e9;
+
+int bits_in(double seconds, std::int64_t rate) {
+  return static_cast<int>(std::min(seconds * static_cast<double>(rate), kMostBits));
+}
+
+Income operator+(const Income& a, const Income& b) {
+  const auto sum = [](int x, int y) { return std::min(x + y, static_cast<int>(kMostBits)); };
+  return {sum(a.inflow, b.inflow), sum(a.budget, b.budget)};
+}
+
+double period_of(Rational rate) {
+  return static_cast<double>(rate.den) / rate.num;
+}
+
+}  // namespace
+
+RateTarget rate_target(const VideoFormat& format, const Settings& settings) {
+  const CodingTools tools(settings);
+  return {.bitrate = static_cast<int>(tools.bitrate),
+          .bufsize = tools.cap ? static_cast<int>(tools.cap->bufsize) : 0,
+          .constant = tools.cap && tools.cap->maxrate == tools.bitrate,
+          .qp = planned_qp(format, settings),
+          .macroblocks = Geometry(format.width, format.height).macroblocks(),
+          .least_bits = tools.cap ? CapLimits(format, tools, settings.gop).skipped_bits() : 0};
+}
+
+Forecaster::Forecaster(const VideoFormat& format, const Settings& settings)
+    : format_(format),
+      tools_(settings),
+      level_(h264::choose_level(format, tools_)),
+      macroblocks_(Geometry(format.width, format.height).macroblocks()),
+      frames_a_second_(
+          static_cast<int>(std::clamp(1 / period_of(h264::busiest_rate(format)) + 0.5, 1.0, 1000.0))),
+      lag_(tools_.bframes > 0 ? kMaxRateLag : 0) {
+  if (!tools_.cap) return;
+  limits_.emplace(format, tools_, settings.gop);
+  least_inflow_ = bits_in(period_of(h264::busiest_rate(format)), tools_.cap->maxrate);
+  const int buffered = frames_in_buffer(format, *tools_.cap);
+  // A B picture whose size is not known yet is taken to use all that it may, which locks that up.
+  lag_ = std::clamp((buffered - kUnlockedFrames) / 2, 0, lag_);
+  cap_horizon_ = std::clamp(buffered, 2, kLongestCapHorizon * frames_a_second_);
+}
+
+double Forecaster::seconds_until(std::int64_t dts) {
+  const std::optional<std::int64_t> last = std::exchange(last_dts_, dts);
+  if (!last || format_.time_base.num == 0) return period_of(format_.frame_rate);
+  if (dts <= *last) return 0;
+  return static_cast<double>(static_cast<std::uint64_t>(dts) - *last) * format_.time_base.num /
+         format_.time_base.den;
+}
+
+void Forecaster::add(const PicturePlan& plan, std::int64_t dts, const CostSums& costs) {
+  const double seconds = seconds_until(dts);
+  const double longest = std::max(kLongestPause, 2 * period_of(format_.frame_rate));
+  const auto mean = [&](std::uint64_t roots) {
+    return static_cast<int>(16 * roots / macroblocks_) + kLeastComplexity;
+  };
+  waiting_.push_back({.type = plan.type,
+                      .is_reference = plan.is_reference,
+                      .group_size = plan.group_size,
+                      .income = {bits_in(seconds, tools_.cap ? tools_.cap->maxrate : 0),
+                                 bits_in(std::min(seconds, longest), tools_.bitrate)},
+                      .complexity = mean(costs.best_roots),
+                      .intra_complexity = mean(costs.intra_roots),
+                      .largest = level_.largest_picture(macroblocks_, plan.coded == 0 ? 0 : seconds)});
+}
+
+/// B pictures are not matched with the frame before them, so each gets a share of its group's.
+int Forecaster::b_complexity(int index, const Stretch& group) const {
+  return group.complexity / group.pictures * (waiting_[index].is_reference ? kReferenceBWeight : 1);
+}
+
+Stretch Forecaster::group_at(int first) const {
+  const Known& anchor = waiting_[first];
+  if (anchor.type == PictureType::i) return {1, 0, anchor.intra_complexity, 0, anchor.income};
+  Stretch group{anchor.group_size, 1, 0, 0, {}};
+  for (int i = first; i < first + group.pictures; ++i) {
+    group.complexity += waiting_[i].complexity;
+    group.income = group.income + waiting_[i].income;
+  }
+  for (int i = first + 1; i < first + group.pictures; ++i) group.b_complexity += b_complexity(i, group);
+  return group;
+}
+
+void Forecaster::remember(const Stretch& group, const Known& anchor) {
+  if (group.anchors == 0 && usual_.frames > 0) {
+    usual_.frames = std::min(usual_.frames, 1);  // It may start another scene.
+    return;
+  }
+  const int complexity =
+      group.anchors == 0 ? anchor.intra_complexity * kFirstInterShare >> 8 : group.complexity;
+  usual_.frames = std::min(usual_.frames + group.pictures,
+                           std::max(frames_a_second_ * kUsualSixteenths / 16, kMaxGroupSize));
+  const auto blend = [&](std::int64_t& mean, std::int64_t sum) {
+    mean += (256 * sum - mean * group.pictures) / usual_.frames;
+  };
+  blend(usual_.complexity, complexity);
+  blend(usual_.b_complexity, group.b_complexity);
+  // A pause says nothing of the frames to come.
+  const double longest = 2 * group.pictures * period_of(format_.frame_rate);
+  blend(usual_.inflow, std::min(group.income.inflow, bits_in(longest, tools_.cap ? tools_.cap->maxrate : 0)));
+  blend(usual_.budget, std::min(group.income.budget, bits_in(longest, tools_.bitrate)));
+}
+
+/// Short groups are joined, though not into more than half of what the buffer lasts.
+Stretch Forecaster::stretch_at(int first, int end) const {
+  constexpr int kShortest = 4;
+  const int shortest = limits_ ? std::min(kShortest, cap_horizon_ / 2) : kShortest;
+  Stretch stretch = group_at(first);
+  while (stretch.anchors > 0 && stretch.pictures < shortest && first + stretch.pictures < end) {
+    const Stretch more = group_at(first + stretch.pictures);
+    if (more.anchors == 0) break;
+    stretch = {stretch.pictures + more.pictures, stretch.anchors + 1, stretch.complexity + more.complexity,
+               stretch.b_complexity + more.b_complexity, stretch.income + more.income};
+  }
+  return stretch;
+}
+
+void Forecaster::look_ahead(Forecast& forecast, bool ends) const {
+  const int end = std::min(static_cast<int>(waiting_.size()), forecast.own.pictures + tools_.look_ahead);
+  int next = forecast.own.pictures;
+  int watched_end = next;
+  while (next < end && forecast.stretches < kMaxStretches) {
+    next += (forecast.ahead[forecast.stretches++] = stretch_at(next, end)).pictures;
+    if (watched_end >= 2 * cap_horizon_) continue;
+    forecast.watched = forecast.stretches;
+    watched_end = next;
+  }
+  forecast.ends = ends && next == std::ssize(waiting_);
+  forecast.more_for_average =
+      forecast.ends ? 0 : std::max(frames_a_second_ * kAverageHorizonSixteenths / 16 - next, 0);
+  forecast.more_for_cap = std::max(cap_horizon_ - watched_end, 0);
+}
+
+Forecast Forecaster::take(bool ends) {
+  Forecast forecast{};
+  forecast.first = first_waiting_;
+  const Stretch own = forecast.own = group_at(0);
+  forecast.intra_complexity = waiting_[0].intra_complexity;
+  forecast.largest_anchor = waiting_[0].largest;
+  forecast.largest_b = INT32_MAX;
+  for (int i = 0; i < own.pictures; ++i) {
+    forecast.pictures[i] = {waiting_[i].income, i == 0 ? own.complexity : b_complexity(i, own)};
+    if (i > 0) forecast.largest_b = std::min(forecast.largest_b, waiting_[i].largest);
+    if (first_waiting_ + i > 0) least_inflow_ = std::min(least_inflow_, waiting_[i].income.inflow);
+  }
+  forecast.reserve = limits_ ? limits_->reserve(least_inflow_) : 0;
+  look_ahead(forecast, ends);
+  // At either end of a stream, a wrong guess could not be made up for.
+  forecast.settled = first_waiting_ - (forecast.ends ? 0 : std::min<std::int64_t>(lag_, first_waiting_ / 4));
+
+  const auto window = std::min<std::int64_t>(std::ssize(waiting_), own.pictures + tools_.look_ahead);
+  while (remembered_ < first_waiting_ + window) {
+    const auto index = static_cast<int>(remembered_ - first_waiting_);
+    remember(group_at(index), waiting_[index]);
+    remembered_ += waiting_[index].group_size;
+  }
+  const auto whole = [](std::int64_t mean) { return static_cast<int>(mean >> 8); };
+  forecast.usual = {1,
+                    1,
+                    whole(usual_.complexity),
+                    whole(usual_.b_complexity),
+                    {whole(usual_.inflow), whole(usual_.budget)}};
+  waiting_.erase(waiting_.begin(), waiting_.begin() + own.pictures);
+  first_waiting_ += own.pictures;
+  return forecast;
+}
+
+}  // namespace vpipe

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+#include <optional>
+#include <span>
+
+#include "h264/level.hpp"
+#include "picture_plan.hpp"
+#include "rate/cap_limits.hpp"
+#include "rate/forecast.hpp"
+#include "stage_definitions.hpp"
+
+namespace vpipe {
+
+RateTarget rate_target(const VideoFormat& format, const Settings& settings);
+
+/// Turns a stream's timestamps and analysis into a `Forecast` for each group.
+class Forecaster {
+ public:
+  Forecaster(const VideoFormat& format, const Settings& settings);
+
+  /// In coding order.
+  void add(const PicturePlan& plan, std::int64_t dts, const CostSums& costs);
+
+  /// For the first group that has none. It looks at the groups that start within the look-ahead. `ends` says
+  /// that no frame follows those that were added.
+  Forecast take(bool ends);
+
+ private:
+  struct Known {
+    PictureType type;
+    bool is_reference;
+    int group_size;
+    Income income;
+    int complexity;
+    int intra_complexity;
+    int largest;
+  };
+
+  /// In 256ths, over the last frames.
+  struct Usual {
+    std::int64_t complexity = 0;
+    std::int64_t b_complexity = 0;
+    std::int64_t inflow = 0;
+    std::int64_t budget = 0;
+    int frames = 0;
+  };
+
+  [[nodiscard]] double seconds_until(std::int64_t dts);
+  [[nodiscard]] int b_complexity(int index, const Stretch& group) const;
+  [[nodiscard]] Stretch group_at(int first) const;
+  [[nodiscard]] Stretch stretch_at(int first, int end) const;
+  void remember(const Stretch& group, const Known& anchor);
+  void look_ahead(Forecast& forecast, bool ends) const;
+
+  VideoFormat format_;
+  CodingTools tools_;
+  std::optional<CapLimits> limits_;
+  h264::Level level_;
+  int macroblocks_;
+  int frames_a_second_;
+  int lag_ = 0;
+  int cap_horizon_ = 0;  ///< In frames.
+
+  boost::container::static_vector<Known, 64 + 4 * kMaxGroupSize> waiting_;
+  std::int64_t first_waiting_ = 0;
+  std::int64_t remembered_ = 0;
+  std::optional<std::int64_t> last_dts_;
+  int least_inflow_ = 0;
+  Usual usual_;
+};
+
+}  // namespace vpipe
