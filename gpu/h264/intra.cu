@@ -1,5 +1,6 @@
-// Codes the intra macroblocks as a wavefront. Warps take them by ticket, and wait only for earlier tickets,
-// which running warps hold; so it cannot deadlock, however few fit on the GPU.
+// Codes the intra macroblocks as a wavefront. Blocks take them by ticket, and wait only for earlier tickets,
+// which running blocks hold; so it cannot deadlock, however few fit on the GPU. The time of one macroblock
+// sets the wavefront's, so each of the three sizes of prediction has a warp.
 
 #include "h264/encode.hpp"
 #include "h264/intra4x4.cuh"
@@ -10,9 +11,31 @@
 namespace vpipe::gpu {
 namespace {
 
-struct Workspace {
+/// What a warp tries. The first also has the chroma, and stores the result.
+enum Size { kWhole, k8x8, k4x4, kSizes };
+
+/// One size's luma.
+struct Trying {
   IntraTile tile;
   IntraModes modes;
+  int cost;  ///< `kMaxCost` if it was not tried, or cannot be sent.
+  int quarters;
+  bool overflow;
+
+  /// Warp-wide.
+  template <class Pass>
+  VPIPE_DEVICE void finish(int spent, const Pass& pass) {
+    const int sum = simt::group_sum<32>(pass.quarters);
+    const bool overflowed = any(pass.overflow);
+    if (lane() != 0) return;
+    cost = spent;
+    quarters = sum;
+    overflow = overflowed;
+  }
+};
+
+struct Workspace {
+  Trying sizes[kSizes];
   Intra8x8Coder coder8x8;
   Intra4x4Coder coder4x4;
 };
@@ -28,97 +51,118 @@ VPIPE_DEVICE void wait_for_neighbours(const PictureJob& job, const Site& site) {
   simt::sync_warp();
 }
 
-/// A macroblock's best coding so far, in this lane.
-struct Best {
-  Macroblock::Header header;
-  Block samples;
-  int mode;
-  int luma_cost;
+VPIPE_DEVICE void load_neighbours(const PictureJob& job, const Site& site, Trying& own) {
+  wait_for_neighbours(job, site);
+  const int mode = IntraModes::neighbour(job, site);
+  own.tile.load_border(job.unfiltered, site);
+  own.modes.set_neighbour(mode);
+  simt::sync_warp();
+}
 
-  /// Takes the luma that a coder left in `work`, whose levels are `level(i)`.
-  template <class Pass, class Level>
-  VPIPE_DEVICE void take_blocks(Workspace& work, const Pass& pass, Level level, Residual& residual) {
-    header.kind = MbKind::intra_blocks;
-    if (lane() < kLumaBlocks) {
-      residual.replace_luma(level);
-      samples = work.tile.luma(lane());
-      mode = work.modes.at(block_column(lane()), block_row(lane()));
-    }
-    const int quarters = simt::group_sum<32>(pass.quarters);
-    const bool overflow = any(pass.overflow);
-    if (lane() == 0) residual.account(quarters, overflow);
-  }
-};
-
-VPIPE_DEVICE void code_macroblock(const PictureJob& job, const Site& site, Workspace& work) {
-  const Block source = BlockPlace(lane()).load(job.source, site);
+VPIPE_DEVICE void try_blocks(const PictureJob& job, const Site& site, Workspace& work) {
+  Trying& own = work.sizes[warp()];
   const bool tries_4x4 = job.intra() || job.intra_estimates[site.index].tries_4x4 != 0;
-  const bool tries_8x8 = job.transform_8x8 && (tries_4x4 || job.effort.every_intra_size);
+  if (warp() == k4x4 ? !tries_4x4 : !job.transform_8x8 || !(tries_4x4 || job.effort.every_intra_size)) {
+    if (lane() == 0) own.cost = kMaxCost;
+    return;
+  }
+  const Block source = BlockPlace(lane()).load(job.source, site);
   const int qp = job.qp_at(site.index);
   const CostModel model(qp, job.bit_price());
   const Rounding rounding(kIntraLambda, job.bit_price());
-  Residual residual(job, qp, true, kIntraLambda);
-  Intra8x8Coder::Pass pass8x8(model, work.modes, {qp, rounding});
-  Intra4x4Coder::Pass pass4x4{model,
-                              work.modes,
-                              {qp, rounding},
-                              kEdgeIndices4x4.of(minimum(lane() % 16, kIntraModes - 1), 0),
-                              job.intra()};
-  work.coder8x8.source.put(source);
-  wait_for_neighbours(job, site);
-  const int neighbour_mode = IntraModes::neighbour(job, site);
-  work.tile.load_border(job.unfiltered, site);
-  work.modes.set_neighbour(neighbour_mode);
-  simt::sync_warp();
-
-  const WholePrediction::Choice whole = WholePrediction(work.tile, site).choose(source, model);
-  residual.quantise(source, whole.prediction);
-  Best best{{}, residual.reconstruct(whole.prediction), kIntra4x4Dc, residual.luma_cost()};
-  best.header.kind = MbKind::intra16x16;
-  best.header.qp = qp;
-  best.header.modes = simt::shuffle(whole.mode, 0) | simt::shuffle(whole.mode, kLumaBlocks) << 2;
-  // At the lowest QPs, 4x4 alone has no level that is too large to send.
-  if (any(lane() < kLumaBlocks && residual.unsendable())) best.luma_cost = kMaxCost;
-
-  if (tries_8x8 && work.coder8x8.run(site, best.luma_cost, work.tile, pass8x8)) {
-    best.take_blocks(
-        work, pass8x8, [&](int i) { return work.coder8x8.levels[lane() / 4][4 * i + lane() % 4]; }, residual);
-    best.header.transform_8x8 = true;
+  if (warp() == k8x8) {
+    Intra8x8Coder::Pass pass(model, own.modes, {qp, rounding});
+    work.coder8x8.source.put(source);
+    load_neighbours(job, site, own);
+    const int cost = work.coder8x8.run(site, own.tile, pass);
+    own.finish(any(pass.overflow) ? kMaxCost : cost, pass);
+  } else {
+    const Block indices = kEdgeIndices4x4.of(minimum(lane() % 16, kIntraModes - 1), 0);
+    Intra4x4Coder::Pass pass{model, own.modes, {qp, rounding}, indices, job.intra()};
+    load_neighbours(job, site, own);
+    const int cost = work.coder4x4.run(site, source, own.tile, pass);
+    own.finish(cost, pass);
   }
-  if (tries_4x4 && work.coder4x4.run(site, source, best.luma_cost, work.tile, pass4x4)) {
-    best.take_blocks(
-        work, pass4x4, [&](int i) { return work.coder4x4.levels[lane()][i]; }, residual);
-    best.header.transform_8x8 = false;
-  }
-  residual.store(job, site, best.header, Motion::intra(), best.mode, best.samples);
-  simt::sync_warp();
-  if (lane() == 0) simt::store_release(job.wavefront.reconstructed() + site.index, 1);
 }
 
-struct CodeIntra : WarpPerMacroblock, LeavesGpuIdle {
-  static constexpr int kMinBlocks = 2;
+/// A macroblock's best coding so far, in this lane of the first warp.
+struct Best {
+  Residual residual;
+  Macroblock::Header header{};
+  Block samples{};
+  int mode = kIntra4x4Dc;
+  int luma_cost = 0;
+
+  VPIPE_DEVICE void try_whole(const PictureJob& job, const Site& site, Trying& own) {
+    const Block source = BlockPlace(lane()).load(job.source, site);
+    header.kind = MbKind::intra16x16;
+    header.qp = job.qp_at(site.index);
+    const CostModel model(header.qp, job.bit_price());
+    load_neighbours(job, site, own);
+    const WholePrediction::Choice whole = WholePrediction(own.tile, site).choose(source, model);
+    residual.quantise(source, whole.prediction);
+    samples = residual.reconstruct(whole.prediction);
+    header.modes = simt::shuffle(whole.mode, 0) | simt::shuffle(whole.mode, kLumaBlocks) << 2;
+    // At the lowest QPs, 4x4 alone has no level that is too large to send.
+    luma_cost = any(lane() < kLumaBlocks && residual.unsendable()) ? kMaxCost : residual.luma_cost();
+  }
+
+  /// Takes the luma of the cheaper size of block, if that is cheaper still.
+  VPIPE_DEVICE void compare(Workspace& work) {
+    const bool is_8x8 = work.sizes[k8x8].cost <= work.sizes[k4x4].cost;
+    Trying& blocks = work.sizes[is_8x8 ? k8x8 : k4x4];
+    if (blocks.cost >= minimum(luma_cost, kMaxCost)) return;
+    header.kind = MbKind::intra_blocks;
+    header.transform_8x8 = is_8x8;
+    if (lane() >= kLumaBlocks) return;
+    residual.replace_luma([&](int i) {
+      return is_8x8 ? work.coder8x8.levels[lane() / 4][4 * i + lane() % 4] : work.coder4x4.levels[lane()][i];
+    });
+    samples = blocks.tile.luma(lane());
+    mode = blocks.modes.at(block_column(lane()), block_row(lane()));
+    if (lane() == 0) residual.account(blocks.quarters, blocks.overflow);
+  }
+};
+
+struct CodeIntra : LeavesGpuIdle {
+  static constexpr int kThreads = 32 * kSizes;
+  static constexpr int kMinBlocks = 5;
 
   struct Shared {
     alignas(PictureJob) Word job[sizeof(PictureJob) / 4];  ///< A copy, which an acquire does not evict.
-    Workspace work[kWarpsPerBlock];
+    Workspace work;
+    int ticket;
   };
 
-  /// Enough warps for a P picture's scattered macroblocks, and few enough to leave room for other kernels.
+  /// Enough for a P picture's scattered macroblocks, and few enough to leave room for other kernels.
   static constexpr int blocks(const PictureJob& job) {
-    return divide_up(job.size.macroblocks(), 16 * kWarpsPerBlock);
+    return divide_up(job.size.macroblocks(), job.type == PictureType::p ? 24 : 64);
   }
 
-  VPIPE_DEVICE void run(const PictureJob& original, int /*block*/, Shared& shared) const {
-    static_assert(sizeof(shared.job) <= 4 * kThreads);
+  VPIPE_DEVICE void run(const PictureJob& original, int block, Shared& shared) const {
     const int count = *original.wavefront.count();
-    if (4U * simt::thread() < sizeof(shared.job))
-      shared.job[simt::thread()] = reinterpret_cast<const Word*>(&original)[simt::thread()];
-    simt::sync_block();
+    if (block >= count) return;
+    const auto take_ticket = [&](const PictureJob& job) {
+      if (simt::thread() == kThreads - 1) shared.ticket = simt::atomic_add(job.wavefront.next_ticket(), 1);
+      simt::sync_block();
+    };
+    for (int i = simt::thread(); 4U * i < sizeof(shared.job); i += kThreads)
+      shared.job[i] = reinterpret_cast<const Word*>(&original)[i];
+    take_ticket(original);
     const auto& job = reinterpret_cast<const PictureJob&>(shared.job);
-    for (;;) {
-      const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
-      if (ticket >= count) return;
-      code_macroblock(job, Site::at(job.wavefront.order()[ticket], job), shared.work[warp()]);
+    while (shared.ticket < count) {
+      const Site site = Site::at(job.wavefront.order()[shared.ticket], job);
+      Best best{{job, job.qp_at(site.index), true, kIntraLambda}};
+      warp() == kWhole ? best.try_whole(job, site, shared.work.sizes[kWhole])
+                       : try_blocks(job, site, shared.work);
+      simt::sync_block();
+      if (warp() == kWhole) {
+        best.compare(shared.work);
+        best.residual.store(job, site, best.header, Motion::intra(), best.mode, best.samples);
+        simt::sync_warp();
+        if (lane() == 0) simt::store_release(job.wavefront.reconstructed() + site.index, 1);
+      }
+      take_ticket(job);
     }
   }
 };

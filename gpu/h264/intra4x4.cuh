@@ -72,13 +72,12 @@ struct Intra4x4Coder {
     return winners.cost;
   }
 
-  /// Leaves the reconstruction in `tile`. False, perhaps early, unless it costs less than `budget`.
-  VPIPE_DEVICE bool run(const Site& site, const Block& own_source, int budget, IntraTile& tile, Pass& pass) {
+  /// Leaves the reconstruction in `tile`, and returns its cost.
+  VPIPE_DEVICE int run(const Site& site, const Block& own_source, IntraTile& tile, Pass& pass) {
     int spent = pass.quantiser.price(kIntra4x4HeaderQuarters);
 #pragma unroll 1
-    for (int step = 0; step < 10 && spent < budget; ++step)
-      spent += code_step(step, site, own_source, tile, pass);
-    return spent < budget;
+    for (int step = 0; step < 10; ++step) spent += code_step(step, site, own_source, tile, pass);
+    return spent;
   }
 };
 

@@ -59,16 +59,13 @@ struct Intra8x8Coder {
     bool overflow = false;
   };
 
-  /// Leaves the reconstruction in `tile`. If it costs less than `budget` and can be sent, lowers that to its
-  /// cost and returns true.
-  VPIPE_DEVICE bool run(const Site& site, int& budget, IntraTile& tile, Pass& pass) {
+  /// Leaves the reconstruction in `tile`, and returns its cost.
+  VPIPE_DEVICE int run(const Site& site, IntraTile& tile, Pass& pass) {
     int spent = pass.quantiser.price(kIntra8x8HeaderQuarters);
 #pragma unroll 1
-    for (int quadrant = 0; quadrant < 4 && spent < budget; ++quadrant)
+    for (int quadrant = 0; quadrant < 4; ++quadrant)
       spent += code_block(Intra4x4Block(site, 4 * quadrant), tile, pass);
-    if (spent >= budget || any(pass.overflow)) return false;
-    budget = spent;
-    return true;
+    return spent;
   }
 
  private:
