@@ -132,7 +132,7 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Works
   Macroblock::Header header{};
   header.qp = qp;
   Block samples = prediction;
-  if (!job.stands_in() && needs_levels(source, prediction, qp)) {
+  if (!job.holds(site.index) && needs_levels(source, prediction, qp)) {
     residual.quantise(source, prediction);
     const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price()});
     const int quarters_8x8 =

@@ -62,7 +62,8 @@ VPIPE_DEVICE void load_neighbours(const PictureJob& job, const Site& site, Tryin
 VPIPE_DEVICE void try_blocks(const PictureJob& job, const Site& site, Workspace& work) {
   Trying& own = work.sizes[warp()];
   const bool tries_4x4 = job.intra() || job.intra_estimates[site.index].tries_4x4 != 0;
-  if (warp() == k4x4 ? !tries_4x4 : !job.transform_8x8 || !(tries_4x4 || job.effort.every_intra_size)) {
+  const bool tries_8x8 = job.transform_8x8 && (tries_4x4 || job.effort.every_intra_size);
+  if (!(warp() == k4x4 ? tries_4x4 : tries_8x8) || job.holds(site.index)) {
     if (lane() == 0) own.cost = kMaxCost;
     return;
   }
@@ -78,7 +79,8 @@ VPIPE_DEVICE void try_blocks(const PictureJob& job, const Site& site, Workspace&
     own.finish(any(pass.overflow) ? kMaxCost : cost, pass);
   } else {
     const Block indices = kEdgeIndices4x4.of(minimum(lane() % 16, kIntraModes - 1), 0);
-    Intra4x4Coder::Pass pass{model, own.modes, {qp, rounding}, indices, job.intra()};
+    Intra4x4Coder::Pass pass{
+        model, own.modes, {qp, rounding}, indices, job.intra() && job.effort.every_key_mode};
     load_neighbours(job, site, own);
     const int cost = work.coder4x4.run(site, source, own.tile, pass);
     own.finish(cost, pass);
@@ -98,9 +100,11 @@ struct Best {
     header.kind = MbKind::intra16x16;
     header.qp = job.qp_at(site.index);
     const CostModel model(header.qp, job.bit_price());
+    const bool holds = job.holds(site.index);
     load_neighbours(job, site, own);
-    const WholePrediction::Choice whole = WholePrediction(own.tile, site).choose(source, model);
-    residual.quantise(source, whole.prediction);
+    const WholePrediction prediction(own.tile, site);
+    const WholePrediction::Choice whole = holds ? prediction.flat() : prediction.choose(source, model);
+    if (!holds) residual.quantise(source, whole.prediction);
     samples = residual.reconstruct(whole.prediction);
     header.modes = simt::shuffle(whole.mode, 0) | simt::shuffle(whole.mode, kLumaBlocks) << 2;
     // At the lowest QPs, 4x4 alone has no level that is too large to send.

@@ -93,6 +93,8 @@ class WholePrediction {
     dc_ = luma() ? dc_prediction(all, 4, top, left) : dc_prediction(own, 2, top, left);
   }
 
+  VPIPE_DEVICE Choice flat() const { return {predict(dc), luma() ? dc : 0, 0}; }
+
   /// The luma lanes agree on one mode, and the chroma lanes on one.
   VPIPE_DEVICE Choice choose(const Block& source, const CostModel& model) const {
     Choice best{{}, 0, INT32_MAX};

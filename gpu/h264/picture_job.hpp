@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -183,7 +184,15 @@ struct PictureJob {
   [[nodiscard]] constexpr int bit_price() const {
     return rate != nullptr ? lambda_share * rate->lambda_scale >> 4 : lambda_share;
   }
-  [[nodiscard]] constexpr bool stands_in() const { return rate != nullptr && rate->attempt == kStandIn; }
+  /// Chroma's step stops growing long before luma's, so past QP 51 its price has further to go.
+  [[nodiscard]] constexpr int chroma_bit_price() const {
+    return rate != nullptr ? bit_price() * std::max(rate->lambda_scale * rate->lambda_scale / 80, 16) >> 4
+                           : lambda_share;
+  }
+  /// Whether a cap leaves the macroblock no bits.
+  [[nodiscard]] constexpr bool holds(int index) const {
+    return rate != nullptr && rate->holds_rest && !rate->band.contains(index, size.macroblocks());
+  }
   [[nodiscard]] constexpr ReferencePicture reference(int list, int index) const {
     return {references[list][index], size};
   }

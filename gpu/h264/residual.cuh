@@ -12,7 +12,7 @@ class Residual {
  public:
   VPIPE_DEVICE Residual(const PictureJob& job, int qp, bool intra16x16, int luma_lambda)
       : quantiser_(luma() ? qp : chroma_qp(qp, job.chroma_qp_offset),
-                   {luma() ? luma_lambda : kChromaLambda, job.bit_price()}),
+                   {luma() ? luma_lambda : kChromaLambda, luma() ? job.bit_price() : job.chroma_bit_price()}),
         intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.

@@ -46,7 +46,8 @@ class Rounding {
   }
 
   VPIPE_DEVICE Rounded round(int magnitude, Rates rates) const {
-    const int level = maximum((magnitude + 32 - (sixteenth_price_ * kRoundUpSixteenths >> 7)) >> 6, 1);
+    const int level =
+        maximum((magnitude + 32 - minimum(sixteenth_price_ * kRoundUpSixteenths >> 7, 32)) >> 6, 1);
     const int error = magnitude - 64 * level;
     const int doublings = highest_bit(level);
     const int coded =

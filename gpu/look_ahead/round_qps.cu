@@ -45,7 +45,7 @@ struct RoundQps : LeavesGpuIdle {
 #pragma unroll
       for (int k = 0; k < kAtOnce; ++k) {
         const int i = first + k;
-        const bool in_band = i - band.first + (i < band.first ? size.macroblocks() : 0) < band.length;
+        const bool in_band = band.contains(i, size.macroblocks());
         const int exact = clamp(planned[k] + (in_band ? band.shift : shift) + rounding, 0, 256 * kMaxQp);
         if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
         if (i >= end) continue;

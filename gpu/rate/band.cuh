@@ -35,7 +35,7 @@ struct BandFinder {
       int sum = 0;
       for (int i = share * simt::thread(); i < minimum(share * (simt::thread() + 1), count); ++i) {
         const int index = first + i < count ? first + i : first + i - count;
-        sum += term(job.sizes[index], job.sizes[count + index]);
+        sum += term(entry.holds_rest ? 0 : job.sizes[index], job.sizes[count + index]);
       }
       return sum;
     };

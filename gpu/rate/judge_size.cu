@@ -24,20 +24,18 @@ class Judge {
   /// Moves the entry on to its next attempt. Returns what that one's band may add, if it is to have one.
   VPIPE_DEVICE int run() {
     const int bits = packet_bits();
-    if (entry_.attempt != kStandIn) record(bits);
+    if (!entry_.holds_rest) record(bits);
     if (accepts(bits)) {
       accept(bits);
       return 0;
     }
-    const Retry retry =
-        RetryPlanner(model_, entry_, job_.anchor && !job_.key() ? accounts_.refined_qp : 0).next(bits);
-    const bool hopeless =
-        entry_.attempt == kFirstAttempt && bits > entry_.allowance && entry_.qp >= kTopQp - 64;
-    entry_.attempt = hopeless && target_.bufsize != 0 ? kStandIn : static_cast<Attempt>(entry_.attempt + 1);
-    if (entry_.attempt == kStandIn) return 0;
+    const Retry retry = entry_.attempt == kFourthAttempt ? Retry{entry_.shift, 0, false, true}
+                                                         : RetryPlanner(job_, model_, entry_).next(bits);
+    entry_.attempt = static_cast<Attempt>(entry_.attempt + 1);
     entry_.shift = retry.shift;
     entry_.searches = retry.searches;
-    entry_.band = {accounts_.next_band, 0, entry_.too_large.shift};
+    entry_.holds_rest = retry.holds_rest;
+    entry_.band = {job_.anchor ? accounts_.next_band : 0, 0, entry_.too_large.shift};
     return retry.band_bits;
   }
 
@@ -58,18 +56,18 @@ class Judge {
 
   VPIPE_DEVICE bool accepts(int bits) const {
     if (entry_.attempt == kStandIn) return true;
-    if (target_.bufsize == 0)
-      return bits <= entry_.allowance || entry_.attempt != kFirstAttempt || !job_.key();
     if (bits > entry_.allowance) return false;
-    // One that wanted more than it may have should get most of that.
-    if (entry_.attempt == kSecondAttempt && entry_.too_large.bits != 0)
-      return bits >= share_of(entry_.allowance, kWastefulShare);
-    return entry_.attempt != kFirstAttempt || bits >= entry_.least || entry_.qp <= 0;
+    if (entry_.attempt == kFirstAttempt)
+      return bits <= entry_.most && (bits >= entry_.least || entry_.qp <= 0);
+    // One that wanted more than it may have should get most of that, by a band if it has not had one.
+    return entry_.too_large.bits == 0 || entry_.band.length > 0 || entry_.holds_rest ||
+           entry_.attempt == kFourthAttempt ||
+           bits >= share_of(smaller(entry_.allowance, entry_.most), kWastefulShare);
   }
 
   VPIPE_DEVICE void accept(int bits) {
     entry_.bits = bits;
-    *job_.report = {entry_.attempt == kStandIn, target_.bufsize != 0 && bits - kDelimiterBits > entry_.room};
+    *job_.report = {entry_.holds_rest, target_.bufsize != 0 && bits - kDelimiterBits > entry_.room};
     if (job_.anchor) {
       accounts_.next_band = (accounts_.next_band + entry_.band.length) % target_.macroblocks;
       model_.learn_anchor(entry_);
@@ -107,12 +105,13 @@ class Judge {
         const Bits wanted = larger(granted * b.complexity / forecast.own.b_complexity, spare);
         b.room = static_cast<int>(bucket.fullness);
         b.allowance = static_cast<int>(larger(
-            smaller(smaller(wanted, b.room - forecast.reserve), forecast.largest_b), target_.least_bits));
+            smaller(smaller(wanted, b.room - forecast.reserve), forecast.largest_b), target_.skipped_bits));
         bucket.fullness -= b.allowance;
         b.shift += maximum(model_.rise_between(estimate, share_of(b.allowance, kAimedBShare)), 0);
         estimate = smaller(estimate, share_of(b.allowance, kAimedBShare));
       }
       b.first_shift = b.shift;
+      b.most = b.allowance;
       sum += b.estimate = static_cast<int>(smaller(estimate, INT32_MAX));
       (*job_.ledger)[forecast.first + i] = b;
     }
@@ -144,7 +143,7 @@ struct JudgeSize {
     LedgerEntry& entry = shared.entry;
     if (simt::thread() == 0) {
       entry = *job.entry;
-      shared.had_band = entry.band.length > 0;
+      shared.had_band = entry.band.length > 0 || entry.holds_rest;
       shared.band_bits = Judge(job, entry).run();
     }
     simt::sync_block();

@@ -35,6 +35,10 @@ struct Band {
   int first;
   int length;
   int shift;
+
+  [[nodiscard]] constexpr bool contains(int index, int macroblocks) const {
+    return index - first + (index < first ? macroblocks : 0) < length;
+  }
 };
 
 /// What changes from one attempt to the next.
@@ -46,9 +50,10 @@ struct Progress {
   int qp;            ///< Their mean with it, as if they had no limits.
   int lambda_scale;  ///< In sixteenths.
   Band band;
+  bool holds_rest;  ///< Only the band is coded.
   Trial too_large;
   Trial fitting;
-  Trial last;  ///< With the mean shift, if it had a band; never a stand-in.
+  Trial last;  ///< With the mean shift, if it had a band; never one that held macroblocks.
   int bits;    ///< Once it is accepted.
 
   [[nodiscard]] constexpr bool wants(int step) const {
@@ -63,8 +68,10 @@ struct LedgerEntry : Progress {
   bool is_b;
   int estimate;
   int room;       ///< What the buffer surely holds at its time.
-  int allowance;  ///< It is coded again if it takes more,
-  int least;      ///< or less than this.
+  int allowance;  ///< It may take no more.
+  // Its first attempt stands only if it takes from `least` to `most`.
+  int least;
+  int most;
 };
 
 /// What some pictures took, and their complexity as their QPs scale it. Both are sums that fade.
@@ -110,7 +117,7 @@ struct Ledger {
 
 /// What the host is told of a picture.
 struct RateReport {
-  bool stood_in;
+  bool held;  ///< Some of its macroblocks, or all.
   bool underflowed;
 };
 

@@ -136,7 +136,7 @@ class Planner {
                             ? smaller(share_of(target_.bufsize, kConstantRoom), target_.bitrate / 8)
                             : 0;
     const Bits tolerance = larger(Bits{target_.bitrate} * kToleranceMs / 1000, accounts.past_budget / 40) /
-                           (forecast_.ends ? 2 : 1);
+                           (forecast_.ends ? kEndHaste : 1);
     const auto debt = static_cast<int>(
         larger(smaller(256 * (accounts.debt + bits - budget - wanted) / tolerance, 1024), -1024));
     const int push = debt * (kDebtSlope + (debt * debt >> 8) * kDebtCube / 256) >> 8;
@@ -176,10 +176,10 @@ class Planner {
     entry.complexity = forecast_.pictures[0].complexity;
     entry.estimate = static_cast<int>(smaller(anchor_bits(own_shift), INT32_MAX / 2));
     entry.room = static_cast<int>(outlook_.sure.fullness);
-    // With no cap, only a key picture that is far off is coded again.
-    entry.allowance = capped()     ? static_cast<int>(allowance())
-                      : job_.key() ? maximum(2 * entry.estimate, target_.bitrate / 4)
-                                   : INT32_MAX;
+    entry.allowance = entry.most = capped() ? static_cast<int>(allowance()) : INT32_MAX;
+    // Only a key picture can put an average far off at once.
+    if (target_.bitrate != 0 && job_.key())
+      entry.most = minimum(entry.most, entry.estimate + target_.bitrate / (forecast_.ends ? 16 : 4));
     const Bits spare = target_.constant ? spare_bits() - own_b_bits(own_shift) : 0;
     entry.least = static_cast<int>(share_of(larger(smaller(spare, entry.allowance), 0), kWastefulShare));
     entry.shift = entry.first_shift = own_shift;

@@ -35,7 +35,7 @@ constexpr bool wants(const RateJob& job, int attempt) {
 
 void plan_rate(const Launch<RateJob>& pictures);
 void judge_size(const Launch<RateJob>& pictures);
-void stand_in(const Pictures& pictures);
+void hold_still(const Pictures& pictures);
 
 /// The same pictures' jobs, for the same CUDA stream.
 struct RatedPictures {
@@ -51,13 +51,14 @@ struct RatedPictures {
 /// From QPs to a verdict on the size.
 inline void try_pictures(const RatedPictures& round, Attempt attempt) {
   const auto [sources, pictures, rates] = round.at(attempt);
-  round_qps(sources);
+  if (attempt != kStandIn) round_qps(sources);
   if (attempt == kFirstAttempt) filter_in_time(sources);
   if (attempt == kFirstAttempt || attempt == kThirdAttempt) {
     const Pictures searching = attempt == kFirstAttempt ? pictures : pictures.at(kNewSearch);
     prepare_pictures(searching);
     choose_modes(searching);
   }
+  if (attempt != kFirstAttempt) hold_still(pictures);
   code_macroblocks(pictures);
   write_slices(pictures);
   judge_size(rates);
@@ -71,17 +72,9 @@ inline void code_pictures_to_rate(const RatedPictures& round) {
   const bool has_key =
       std::any_of(first, first + round.rates.count, [](const RateJob& job) { return job.key(); });
   plan_rate(round.rates);
-  try_pictures(round, kFirstAttempt);
-  if (capped || has_key) try_pictures(round, kSecondAttempt);
-  if (capped) {
-    try_pictures(round, kThirdAttempt);
-    try_pictures(round, kFourthAttempt);
-    const RatedPictures last = round.at(kStandIn);
-    stand_in(last.pictures);
-    code_inter(last.pictures);
-    write_slices(last.pictures);
-    judge_size(last.rates);
-  }
+  const Attempt last = capped ? kStandIn : has_key ? kSecondAttempt : kFirstAttempt;
+  for (int attempt = kFirstAttempt; attempt <= last; ++attempt)
+    try_pictures(round, static_cast<Attempt>(attempt));
   make_references(round.pictures);
 }
 

@@ -9,49 +9,58 @@ struct Retry {
   int shift;
   int band_bits;  ///< What a band at the QP that was too large may add; 0 for no band.
   bool searches;
+  bool holds_rest;
 };
 
-/// `entry` has the attempt that missed among its trials. `refined_qp` is that of a P picture's references, or
-/// 0.
 class RetryPlanner {
  public:
-  VPIPE_DEVICE RetryPlanner(const SizeModel& model, const LedgerEntry& entry, int refined_qp)
-      : model_(model), entry_(entry), refined_qp_(refined_qp) {}
+  /// `entry` has the attempt that missed among its trials.
+  VPIPE_DEVICE RetryPlanner(const RateJob& job, const SizeModel& model, const LedgerEntry& entry)
+      : job_(job), model_(model), entry_(entry) {}
 
   /// `bits` is what that attempt took.
   VPIPE_DEVICE Retry next(int bits) const {
-    const Bits aim = share_of(entry_.allowance, kRetryShare);
-    if (entry_.too_large.bits == 0) return {finer(aim), 0, false};
-    if (entry_.fitting.bits == 0) return coarser(aim);
-    // The last attempt must not miss again, and with no band it is the one that fitted.
-    const Bits caution = entry_.band.length > 0 ? 3 * (bits - aim) : 0;
-    return {entry_.fitting.shift, static_cast<int>(larger(aim - caution - entry_.fitting.bits, 0)), false};
+    if (entry_.too_large.bits == 0) return bits > entry_.most ? coarser(bits, entry_.most) : finer(bits);
+    // A band that overshot is cut by more than that, and the last attempt must not miss.
+    const Bits aim =
+        share_of(entry_.allowance, entry_.attempt == kThirdAttempt ? kLastRetryShare : kRetryShare) -
+        (entry_.band.length > 0 ? 2 * (bits - entry_.allowance) + entry_.allowance / 16 : 0);
+    const auto over = [&](Bits base) { return static_cast<int>(larger(aim - base, 0)); };
+    if (entry_.fitting.bits != 0) return {entry_.fitting.shift, over(entry_.fitting.bits), false, false};
+    // At the top, only motion that was chosen for a lower QP can still be made cheaper.
+    const bool at_top = entry_.qp >= kTopQp - 64 && (entry_.attempt == kFirstAttempt || job_.key());
+    if (!at_top && !entry_.holds_rest && entry_.attempt != kThirdAttempt)
+      return coarser(bits, smaller(aim, entry_.most));
+    const int stand_in = job_.key() ? job_.target.flat_bits : job_.target.skipped_bits;
+    return {entry_.shift, over(stand_in + aim / 16), false, true};
   }
 
  private:
-  VPIPE_DEVICE int finer(Bits aim) const {
+  VPIPE_DEVICE Retry finer(int bits) const {
     constexpr int kLongestFall = 6 * 256;
-    const int fall =
-        model_.rise_between(smaller(aim, entry_.least * Bits{256} / kWastefulShare), entry_.fitting.bits);
-    return entry_.shift - minimum(minimum(fall, kLongestFall), entry_.qp);
+    const Bits aim =
+        smaller(share_of(entry_.allowance, kRetryShare), entry_.least * Bits{256} / kWastefulShare);
+    return {entry_.shift - minimum(minimum(model_.rise_between(aim, bits), kLongestFall), entry_.qp), 0,
+            false, false};
   }
 
-  VPIPE_DEVICE Retry coarser(Bits aim) const {
+  VPIPE_DEVICE Retry coarser(int bits, Bits aim) const {
     constexpr int kFar = 6 * 256;  // Motion that was chosen for a QP this much lower takes too many bits.
-    // Each attempt aims lower, and trusts less that bits fall by halves.
-    int rise =
-        model_.rise_between(entry_.too_large.bits, share_of(aim, 256 - 24 * entry_.attempt * entry_.attempt));
-    rise += rise * entry_.attempt / 2 + 64;
+    int rise = model_.rise_between(bits, aim) + 64;
+    if (job_.key()) rise = 256 * rise / kKeySlopeShare;
+    // After one miss, it trusts less that bits fall by halves.
+    if (entry_.attempt != kFirstAttempt) rise += rise / 2 + 256;
     // Most of the bits may have gone into refining the references, which ends at their QP.
-    if (entry_.attempt == kFirstAttempt && entry_.qp < refined_qp_)
-      rise = minimum(rise, maximum(refined_qp_ - entry_.qp + 256, 3 * 256));
+    const int refined_qp = job_.anchor && !job_.key() ? job_.ledger->accounts.refined_qp : 0;
+    if (entry_.attempt == kFirstAttempt && entry_.qp < refined_qp)
+      rise = minimum(rise, maximum(refined_qp - entry_.qp + 256, 3 * 256));
     const int shift = entry_.shift + minimum(rise, maximum(kTopQp - entry_.qp, 0));
-    return {shift, 0, shift - entry_.first_shift > kFar || entry_.qp + rise >= kTopQp};
+    return {shift, 0, shift - entry_.first_shift > kFar || entry_.qp + rise >= kTopQp, false};
   }
 
+  const RateJob& job_;
   const SizeModel& model_;
   const LedgerEntry& entry_;
-  int refined_qp_;
 };
 
 }  // namespace vpipe::gpu

@@ -61,7 +61,7 @@ class SizeModel {
     const int qp = planned_qp + entry.last.shift;
     if (forecast_.own.anchors == 0) {
       learn(accounts_.key, kKeyForgetting, entry.complexity, entry.last.bits, key_equivalent(qp));
-      accounts_.refined_qp = entry.attempt == kStandIn ? kTopQp : qp;
+      accounts_.refined_qp = entry.holds_rest ? kTopQp : qp;
       for (Predictor* stale :
            {&accounts_.anchor, &accounts_.refinement, &accounts_.anchors, &accounts_.b_pictures})
         *stale = {stale->bits / 4, stale->load / 4};

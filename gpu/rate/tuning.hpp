@@ -33,6 +33,8 @@ inline constexpr int kToleranceMs = 280;
 inline constexpr int kDebtSlope = 768;
 inline constexpr int kDebtCube = 1536;
 inline constexpr int kHardestPush = 3072;  ///< Of both together.
+/// Once the end is in sight, the tolerance is divided by this.
+inline constexpr int kEndHaste = 4;
 /// The first picture is paid for over this time.
 inline constexpr int kLoanSeconds = 4;
 
@@ -42,11 +44,12 @@ inline constexpr int kLowestFullness = 26;
 inline constexpr int kLastFullness = 150;
 inline constexpr int kConstantRoom = 77;
 
-// Shares of a picture's allowance: what an anchor's first attempt aims at, a B picture's, and a later
-// attempt. Higher fills a small buffer better, but more pictures are coded again.
+// Shares of a picture's allowance: what an anchor's first attempt aims at, a B picture's, a later attempt and
+// the last. Higher fills a small buffer better, but more pictures are coded again.
 inline constexpr int kAimedShare = 240;
 inline constexpr int kAimedBShare = 180;
 inline constexpr int kRetryShare = 250;
+inline constexpr int kLastRetryShare = 228;
 /// A picture that takes less than this of the bits that would otherwise be lost is coded again.
 inline constexpr int kWastefulShare = 228;
 

@@ -213,10 +213,11 @@ void GpuStream::collect_encoding(Task& task) {
 }
 
 void GpuStream::warn_of(const RateReport& report, const PicturePlan& plan) {
-  if (report.stood_in && !std::exchange(warned_.stood_in, true)) {
+  if (report.held && !std::exchange(warned_.held, true)) {
     spdlog::warn(
-        "frame {} fits the cap at no QP, so it {}; later frames may too. Raise --maxrate or --bufsize",
-        plan.frame, plan.idr() ? "is blank" : "repeats what was coded before");
+        "frame {} fits the cap at no QP, so some or all of it is {}; later frames may be too. Raise "
+        "--maxrate or --bufsize",
+        plan.frame, plan.idr() ? "blank" : "frozen");
   }
   if (report.underflowed && !std::exchange(warned_.underflowed, true))
     spdlog::warn("frame {} breaks the cap: the timestamps before it are too close for any picture to fit",

@@ -18,6 +18,7 @@ class CapLimits {
   CapLimits(const VideoFormat& format, const CodingTools& tools, int gop);
 
   [[nodiscard]] int skipped_bits() const { return skipped_bits_; }
+  [[nodiscard]] int flat_bits() const { return flat_bits_; }
 
   /// The fewest frames from one key picture to the next, for the buffer to hold another flat one by then.
   [[nodiscard]] int key_distance() const { return key_distance_; }

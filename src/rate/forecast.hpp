@@ -16,7 +16,9 @@ struct RateTarget {
   bool constant;
   int qp;  ///< In 256ths: of a P picture, as it was planned.
   int macroblocks;
-  int least_bits;  ///< No stand-in for a P or B picture takes more.
+  // See `CapLimits`.
+  int skipped_bits;
+  int flat_bits;
 };
 
 /// The bits that the time since the packet before brings: at the cap's rate, and at the average's.

@@ -30,12 +30,17 @@ double period_of(Rational rate) {
 
 RateTarget rate_target(const VideoFormat& format, const Settings& settings) {
   const CodingTools tools(settings);
-  return {.bitrate = static_cast<int>(tools.bitrate),
-          .bufsize = tools.cap ? static_cast<int>(tools.cap->bufsize) : 0,
-          .constant = tools.cap && tools.cap->maxrate == tools.bitrate,
-          .qp = planned_qp(format, settings),
-          .macroblocks = Geometry(format.width, format.height).macroblocks(),
-          .least_bits = tools.cap ? CapLimits(format, tools, settings.gop).skipped_bits() : 0};
+  RateTarget target{};
+  target.bitrate = static_cast<int>(tools.bitrate);
+  target.qp = planned_qp(format, settings);
+  target.macroblocks = Geometry(format.width, format.height).macroblocks();
+  if (!tools.cap) return target;
+  const CapLimits limits(format, tools, settings.gop);
+  target.bufsize = static_cast<int>(tools.cap->bufsize);
+  target.constant = tools.cap->maxrate == tools.bitrate;
+  target.skipped_bits = limits.skipped_bits();
+  target.flat_bits = limits.flat_bits();
+  return target;
 }
 
 Forecaster::Forecaster(const VideoFormat& format, const Settings& settings)
