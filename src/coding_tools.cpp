@@ -126,7 +126,6 @@ CodingTools::CodingTools(const Settings& settings)
     p_effort.integer_search = true;
     p_effort.half_pel_steps = settings.preset == Preset::fast ? 1 : 2;
     p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;
-    p_effort.every_key_mode = settings.preset != Preset::fast;  // A key picture sets the worst latency.
     p_effort.chain_quarters = std::max(p_effort.chain_quarters, 24);
   }
 }

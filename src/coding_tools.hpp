@@ -26,7 +26,6 @@ struct Effort {
   int sweep_tries = 0;           ///< How many new predictions a macroblock prices there,
   bool sweep_splits = true;      ///< and whether it chooses its partitions again.
   bool every_intra_size = true;  ///< Try Intra 8x8 even where the estimate favours 16x16.
-  bool every_key_mode = true;    ///< In a key picture, quantise every Intra 4x4 mode, not just the likeliest.
   /// Charged for each intra neighbour of an intra macroblock. It keeps the wavefront's chains short.
   int chain_quarters = 0;
   // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.

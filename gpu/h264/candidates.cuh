@@ -49,7 +49,7 @@ struct Matcher {
 
   VPIPE_DEVICE Matcher(const PictureJob& job, const Site& site)
       : predictor(job),
-        model(job.qp_at(site.index), job.bit_price()),
+        model(job.qp_at(site.index), job.bit_price(site.index)),
         source(BlockPlace(lane() % 16).load(job.source, site)),
         x(16 * site.x + 4 * block_column(lane() % 16)),
         y(16 * site.y + 4 * block_row(lane() % 16)),

@@ -128,13 +128,13 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Works
   work.around.load(job.final_field(), job.size, site);
   if (!work.around.own(0).inter()) return false;
   const Block prediction = predict(job, site, work.around);
-  Residual residual(job, qp, false, kInterLambda);
+  Residual residual(job, site.index, false, kInterLambda);
   Macroblock::Header header{};
   header.qp = qp;
   Block samples = prediction;
   if (!job.holds(site.index) && needs_levels(source, prediction, qp)) {
     residual.quantise(source, prediction);
-    const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price()});
+    const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(site.index)});
     const int quarters_8x8 =
         job.transform_8x8 ? work.luma8x8.compete(source, prediction, quantiser, residual) : -1;
     const bool skippable = work.around.inferred_quadrants(still) == 15;

@@ -69,8 +69,8 @@ VPIPE_DEVICE void try_blocks(const PictureJob& job, const Site& site, Workspace&
   }
   const Block source = BlockPlace(lane()).load(job.source, site);
   const int qp = job.qp_at(site.index);
-  const CostModel model(qp, job.bit_price());
-  const Rounding rounding(kIntraLambda, job.bit_price());
+  const CostModel model(qp, job.bit_price(site.index));
+  const Rounding rounding(kIntraLambda, job.bit_price(site.index));
   if (warp() == k8x8) {
     Intra8x8Coder::Pass pass(model, own.modes, {qp, rounding});
     work.coder8x8.source.put(source);
@@ -79,8 +79,7 @@ VPIPE_DEVICE void try_blocks(const PictureJob& job, const Site& site, Workspace&
     own.finish(any(pass.overflow) ? kMaxCost : cost, pass);
   } else {
     const Block indices = kEdgeIndices4x4.of(minimum(lane() % 16, kIntraModes - 1), 0);
-    Intra4x4Coder::Pass pass{
-        model, own.modes, {qp, rounding}, indices, job.intra() && job.effort.every_key_mode};
+    Intra4x4Coder::Pass pass{model, own.modes, {qp, rounding}, indices, job.intra()};
     load_neighbours(job, site, own);
     const int cost = work.coder4x4.run(site, source, own.tile, pass);
     own.finish(cost, pass);
@@ -99,7 +98,7 @@ struct Best {
     const Block source = BlockPlace(lane()).load(job.source, site);
     header.kind = MbKind::intra16x16;
     header.qp = job.qp_at(site.index);
-    const CostModel model(header.qp, job.bit_price());
+    const CostModel model(header.qp, job.bit_price(site.index));
     const bool holds = job.holds(site.index);
     load_neighbours(job, site, own);
     const WholePrediction prediction(own.tile, site);
@@ -156,7 +155,7 @@ struct CodeIntra : LeavesGpuIdle {
     const auto& job = reinterpret_cast<const PictureJob&>(shared.job);
     while (shared.ticket < count) {
       const Site site = Site::at(job.wavefront.order()[shared.ticket], job);
-      Best best{{job, job.qp_at(site.index), true, kIntraLambda}};
+      Best best{{job, site.index, true, kIntraLambda}};
       warp() == kWhole ? best.try_whole(job, site, shared.work.sizes[kWhole])
                        : try_blocks(job, site, shared.work);
       simt::sync_block();

@@ -51,7 +51,7 @@ struct EstimateIntraCost : WarpPerMacroblock {
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const int index = block * kWarpsPerBlock + warp();
     if (index >= job.size.macroblocks()) return;
-    const CostModel model(job.qp_at(index), job.bit_price());
+    const CostModel model(job.qp_at(index), job.bit_price(index));
     int whole = kMaxCost;
     int split = kMaxCost;
     if (has_a_chance(job, index)) {

@@ -27,6 +27,10 @@ struct SeedField {
       job.fields[0][index].motion = job.fields[1][index].motion;
       return;
     }
+    if (starts_still(job, index)) {
+      job.fields[0][index] = {Motion::all(Vectors<1>{}), 0, 0};
+      return;
+    }
     const Lead& lead = job.leads[index];
     const auto vectors = Vectors<2>::of([&](int list) {
       const MotionVector vector = lead.whole[list];

@@ -7,6 +7,12 @@
 
 namespace vpipe::gpu {
 
+/// At a high QP, relaxing cannot smooth the look-ahead's field enough, and its vectors are most of the bits.
+/// So such a macroblock starts with no motion, and has the look-ahead's as a candidate.
+VPIPE_DEVICE bool starts_still(const PictureJob& job, int index) {
+  return !job.effort.sweeps() && job.qp_at(index) >= kStillStartQp;
+}
+
 /// Every call is warp-wide. This struct is its shared memory.
 template <int kLists>
 struct MotionChooser {
@@ -92,6 +98,10 @@ struct MotionChooser {
       return Tried::of([&](int) {
         return lane() == 30 ? matcher.legal(8 * coarse.x, 8 * coarse.y) : MotionVector::none();
       });
+    }
+    if (lane() == 23 && starts_still(job, site.index)) {
+      const MotionVector whole = job.leads[site.index].whole[0];
+      return Tried::of([&](int) { return matcher.legal(whole.x(), whole.y()); });
     }
     // The macroblock's own cells hold the whole's. The integer search takes the place of the quadrants'.
     const int quadrant = lane() - (lane() < 26 ? 24 : 27);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -180,14 +179,13 @@ struct PictureJob {
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
   [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }
   [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
-  /// The price of a bit, as a share of what the QP alone gives.
-  [[nodiscard]] constexpr int bit_price() const {
-    return rate != nullptr ? lambda_share * rate->lambda_scale >> 4 : lambda_share;
-  }
-  /// Chroma's step stops growing long before luma's, so past QP 51 its price has further to go.
-  [[nodiscard]] constexpr int chroma_bit_price() const {
-    return rate != nullptr ? bit_price() * std::max(rate->lambda_scale * rate->lambda_scale / 80, 16) >> 4
-                           : lambda_share;
+  /// The price of a macroblock's bits, as a share of what its QP alone gives.
+  [[nodiscard]] constexpr int bit_price(int index, bool chroma = false) const {
+    if (rate == nullptr) return lambda_share;
+    const int scale =
+        rate->band.contains(index, size.macroblocks()) ? rate->band_lambda_scale : rate->lambda_scale;
+    // Chroma's step stops growing long before luma's, so past QP 51 its price has further to go.
+    return lambda_share * scale * (chroma ? 12 + scale / 4 : 16) >> 8;
   }
   /// Whether a cap leaves the macroblock no bits.
   [[nodiscard]] constexpr bool holds(int index) const {

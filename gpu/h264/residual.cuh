@@ -10,9 +10,9 @@ namespace vpipe::gpu {
 /// One lane's block of the residual. Every call is warp-wide.
 class Residual {
  public:
-  VPIPE_DEVICE Residual(const PictureJob& job, int qp, bool intra16x16, int luma_lambda)
-      : quantiser_(luma() ? qp : chroma_qp(qp, job.chroma_qp_offset),
-                   {luma() ? luma_lambda : kChromaLambda, luma() ? job.bit_price() : job.chroma_bit_price()}),
+  VPIPE_DEVICE Residual(const PictureJob& job, int index, bool intra16x16, int luma_lambda)
+      : quantiser_(luma() ? job.qp_at(index) : chroma_qp(job.qp_at(index), job.chroma_qp_offset),
+                   {luma() ? luma_lambda : kChromaLambda, job.bit_price(index, !luma())}),
         intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.

@@ -80,6 +80,9 @@ inline constexpr int kIntra8x8HeaderQuarters = 16;
 inline constexpr int kPredictedModeQuarters = 4;
 inline constexpr int kOtherModeQuarters = 16;
 
+/// From this QP on, a P picture's motion starts from none rather than from the look-ahead's.
+inline constexpr int kStillStartQp = 46;
+
 // Effort, against bits.
 /// Intra is not tried where the block search's inter error is under this share of its intra error.
 inline constexpr int kIntraChanceShare = 8;

@@ -22,10 +22,15 @@ struct RoundQps : LeavesGpuIdle {
   static constexpr int dither(int y) { return (158 * y + 128) % 256 - 128; }
 
   /// What the shift cannot add to the step, past 51, it adds to the price of a bit.
+  static VPIPE_DEVICE int lambda_scale(int planned_qp, int shift) {
+    const int excess = minimum(minimum(planned_qp + shift, kTopQp) - 256 * kMaxQp, shift);
+    return static_cast<int>(times_power_of_2(16, maximum(excess, 0) / 3));
+  }
+
   static VPIPE_DEVICE void report(LedgerEntry& rate, int planned_qp) {
     rate.qp = planned_qp + rate.shift;
-    const int excess = minimum(minimum(rate.qp, kTopQp) - 256 * kMaxQp, rate.shift);
-    rate.lambda_scale = static_cast<int>(times_power_of_2(16, maximum(excess, 0) / 3));
+    rate.lambda_scale = lambda_scale(planned_qp, rate.shift);
+    rate.band_lambda_scale = lambda_scale(planned_qp, rate.band.shift);
   }
 
   /// Adds to `sum` its QPs, and to `planned_sum` those that were planned, in sixteenths.

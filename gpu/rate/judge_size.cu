@@ -51,18 +51,18 @@ class Judge {
     entry_.last = {
         entry_.shift + static_cast<int>(Bits{band.shift - entry_.shift} * band.length / target_.macroblocks),
         bits};
-    if (band.length == 0) (bits > entry_.allowance ? entry_.too_large : entry_.fitting) = entry_.last;
+    if (band.length == 0) (bits > entry_.most ? entry_.too_large : entry_.fitting) = entry_.last;
   }
 
   VPIPE_DEVICE bool accepts(int bits) const {
     if (entry_.attempt == kStandIn) return true;
     if (bits > entry_.allowance) return false;
     if (entry_.attempt == kFirstAttempt)
-      return bits <= entry_.most && (bits >= entry_.least || entry_.qp <= 0);
-    // One that wanted more than it may have should get most of that, by a band if it has not had one.
-    return entry_.too_large.bits == 0 || entry_.band.length > 0 || entry_.holds_rest ||
-           entry_.attempt == kFourthAttempt ||
-           bits >= share_of(smaller(entry_.allowance, entry_.most), kWastefulShare);
+      return bits > entry_.most ? entry_.qp >= kTopQp - 64 : bits >= entry_.least || entry_.qp <= 0;
+    // One that wanted more than it should have is to get most of that, by a band if it has not had one.
+    const bool can_fill = target_.bufsize != 0 && entry_.too_large.bits != 0 && entry_.band.length == 0 &&
+                          !entry_.holds_rest && entry_.attempt != kFourthAttempt;
+    return !can_fill || bits >= share_of(entry_.most, kWastefulShare);
   }
 
   VPIPE_DEVICE void accept(int bits) {
@@ -107,8 +107,12 @@ class Judge {
         b.allowance = static_cast<int>(larger(
             smaller(smaller(wanted, b.room - forecast.reserve), forecast.largest_b), target_.skipped_bits));
         bucket.fullness -= b.allowance;
-        b.shift += maximum(model_.rise_between(estimate, share_of(b.allowance, kAimedBShare)), 0);
-        estimate = smaller(estimate, share_of(b.allowance, kAimedBShare));
+        // At a constant rate, it may as well take bits that would be lost.
+        const Bits aim = smaller(larger(estimate, target_.constant ? share_of(spare, kAimedBShare) : 0),
+                                 share_of(b.allowance, kAimedBShare));
+        const int rise = maximum(model_.rise_between(estimate, aim), -kLongestBFall);
+        b.shift += rise;
+        estimate = model_.raised(estimate, rise);
       }
       b.first_shift = b.shift;
       b.most = b.allowance;
@@ -148,7 +152,7 @@ struct JudgeSize {
     }
     simt::sync_block();
     if (entry.attempt < kStandIn && job.target.bufsize != 0 && !shared.had_band)
-      shared.bands.keep_sizes(job, entry.last.bits > entry.allowance);
+      shared.bands.keep_sizes(job, entry.last.bits > entry.most);
     const int length =
         shared.band_bits > 0 ? shared.bands.length(job, entry, entry.band.first, shared.band_bits) : 0;
     if (simt::thread() != 0) return;

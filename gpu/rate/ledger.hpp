@@ -50,6 +50,7 @@ struct Progress {
   int qp;            ///< Their mean with it, as if they had no limits.
   int lambda_scale;  ///< In sixteenths.
   Band band;
+  int band_lambda_scale;
   bool holds_rest;  ///< Only the band is coded.
   Trial too_large;
   Trial fitting;
@@ -69,7 +70,7 @@ struct LedgerEntry : Progress {
   int estimate;
   int room;       ///< What the buffer surely holds at its time.
   int allowance;  ///< It may take no more.
-  // Its first attempt stands only if it takes from `least` to `most`.
+  // Its first attempt stands only if it takes from `least` to `most`, which later ones aim at.
   int least;
   int most;
 };

@@ -170,18 +170,29 @@ class Planner {
            bucket.fullness >= share_of(target_.bufsize, kLastFullness);
   }
 
+  /// By how much the anchor may exceed what was planned for it.
+  VPIPE_DEVICE Bits leeway() const {
+    // Only a key picture can put an average far off at once.
+    if (target_.bitrate != 0 && job_.key()) return target_.bitrate / (forecast_.ends ? 16 : 4);
+    // What a key picture will soon need could not flow in again.
+    Bits inflow = forecast_.own.income.inflow - forecast_.pictures[0].income.inflow;
+    for (int i = 0; capped() && i < forecast_.watched && inflow < target_.bufsize; ++i) {
+      if (forecast_.ahead[i].anchors == 0) return larger(inflow / 4, target_.bufsize / 8);
+      inflow += forecast_.ahead[i].income.inflow;
+    }
+    return INT32_MAX;
+  }
+
   VPIPE_DEVICE void write_entry(int shift, int own_shift) const {
     LedgerEntry entry{};
     entry.income = forecast_.pictures[0].income;
     entry.complexity = forecast_.pictures[0].complexity;
     entry.estimate = static_cast<int>(smaller(anchor_bits(own_shift), INT32_MAX / 2));
     entry.room = static_cast<int>(outlook_.sure.fullness);
-    entry.allowance = entry.most = capped() ? static_cast<int>(allowance()) : INT32_MAX;
-    // Only a key picture can put an average far off at once.
-    if (target_.bitrate != 0 && job_.key())
-      entry.most = minimum(entry.most, entry.estimate + target_.bitrate / (forecast_.ends ? 16 : 4));
-    const Bits spare = target_.constant ? spare_bits() - own_b_bits(own_shift) : 0;
-    entry.least = static_cast<int>(share_of(larger(smaller(spare, entry.allowance), 0), kWastefulShare));
+    entry.allowance = capped() ? static_cast<int>(allowance()) : INT32_MAX;
+    const Bits spare = target_.constant ? larger(spare_bits() - own_b_bits(own_shift), 0) : 0;
+    entry.most = static_cast<int>(smaller(entry.allowance, larger(entry.estimate, spare) + leeway()));
+    entry.least = static_cast<int>(share_of(smaller(spare, entry.most), kWastefulShare));
     entry.shift = entry.first_shift = own_shift;
     *job_.entry = entry;
     outlook_.accounts.shift = shift;

@@ -20,17 +20,15 @@ class RetryPlanner {
 
   /// `bits` is what that attempt took.
   VPIPE_DEVICE Retry next(int bits) const {
-    if (entry_.too_large.bits == 0) return bits > entry_.most ? coarser(bits, entry_.most) : finer(bits);
+    if (entry_.too_large.bits == 0) return finer(bits);
     // A band that overshot is cut by more than that, and the last attempt must not miss.
-    const Bits aim =
-        share_of(entry_.allowance, entry_.attempt == kThirdAttempt ? kLastRetryShare : kRetryShare) -
-        (entry_.band.length > 0 ? 2 * (bits - entry_.allowance) + entry_.allowance / 16 : 0);
+    const Bits aim = share_of(entry_.most, entry_.attempt == kThirdAttempt ? kLastRetryShare : kRetryShare) -
+                     (entry_.band.length > 0 ? 2 * (bits - entry_.allowance) + entry_.allowance / 16 : 0);
     const auto over = [&](Bits base) { return static_cast<int>(larger(aim - base, 0)); };
     if (entry_.fitting.bits != 0) return {entry_.fitting.shift, over(entry_.fitting.bits), false, false};
     // At the top, only motion that was chosen for a lower QP can still be made cheaper.
     const bool at_top = entry_.qp >= kTopQp - 64 && (entry_.attempt == kFirstAttempt || job_.key());
-    if (!at_top && !entry_.holds_rest && entry_.attempt != kThirdAttempt)
-      return coarser(bits, smaller(aim, entry_.most));
+    if (!at_top && !entry_.holds_rest && entry_.attempt != kThirdAttempt) return coarser(bits, aim);
     const int stand_in = job_.key() ? job_.target.flat_bits : job_.target.skipped_bits;
     return {entry_.shift, over(stand_in + aim / 16), false, true};
   }
@@ -38,8 +36,7 @@ class RetryPlanner {
  private:
   VPIPE_DEVICE Retry finer(int bits) const {
     constexpr int kLongestFall = 6 * 256;
-    const Bits aim =
-        smaller(share_of(entry_.allowance, kRetryShare), entry_.least * Bits{256} / kWastefulShare);
+    const Bits aim = smaller(share_of(entry_.most, kRetryShare), entry_.least * Bits{256} / kWastefulShare);
     return {entry_.shift - minimum(minimum(model_.rise_between(aim, bits), kLongestFall), entry_.qp), 0,
             false, false};
   }

@@ -50,6 +50,8 @@ inline constexpr int kAimedShare = 240;
 inline constexpr int kAimedBShare = 180;
 inline constexpr int kRetryShare = 250;
 inline constexpr int kLastRetryShare = 228;
+/// A B picture is at most this much finer than its anchor's shift makes it, however many bits would be lost.
+inline constexpr int kLongestBFall = 256 * 9;
 /// A picture that takes less than this of the bits that would otherwise be lost is coded again.
 inline constexpr int kWastefulShare = 228;
 

@@ -1,6 +1,6 @@
 #include "rate/cap_limits.hpp"
 
-#include <spdlog/fmt/fmt.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <bit>
@@ -81,7 +81,13 @@ int frames_in_buffer(const VideoFormat& format, const Cap& cap) {
 
 Settings fitted_to_buffer(const VideoFormat& format, Settings settings) {
   const auto cap = cap_of(settings);
-  if (!cap || settings.bframes) return settings;
+  if (!cap) return settings;
+  const Rational rate = format.frame_rate;
+  if (const std::int64_t frame = settings.bitrate.value_or(0) * rate.den / rate.num;
+      cap->bufsize < frame * 9 / 10)
+    spdlog::warn("--bitrate cannot be reached: --bufsize {} is less than the {} bits of one frame",
+                 cap->bufsize, frame);
+  if (settings.bframes) return settings;
   const auto frames = static_cast<unsigned>(std::max(frames_in_buffer(format, *cap), 1));
   settings.bframes = std::min(CodingTools(settings).bframes, static_cast<int>(std::bit_floor(frames)) - 1);
   return settings;

@@ -37,6 +37,7 @@ class CapLimits {
 int frames_in_buffer(const VideoFormat& format, const Cap& cap);
 
 /// `settings`, with no more B pictures than the buffer has room to pay their anchors for, unless they say.
+/// Warns if it is too small for their average.
 Settings fitted_to_buffer(const VideoFormat& format, Settings settings);
 
 }  // namespace vpipe

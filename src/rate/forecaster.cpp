@@ -69,7 +69,10 @@ double Forecaster::seconds_until(std::int64_t dts) {
 }
 
 void Forecaster::add(const PicturePlan& plan, std::int64_t dts, const CostSums& costs) {
-  const double seconds = seconds_until(dts);
+  double seconds = seconds_until(dts);
+  // The first dts are guessed from the first two frames. A muxer may put them closer if those are far apart.
+  if (plan.coded <= tools_.layers() && seconds > 1.01 * period_of(format_.frame_rate))
+    seconds = period_of(format_.frame_rate) / 2;
   const double longest = std::max(kLongestPause, 2 * period_of(format_.frame_rate));
   const auto mean = [&](std::uint64_t roots) {
     return static_cast<int>(16 * roots / macroblocks_) + kLeastComplexity;

@@ -166,14 +166,22 @@ class HoldingOnTheGpu(RateTest):
                 self.assertEqual(underflows(self.packets(name), 60_000, 6_000), 0)
                 self.assertGreater(underflows(self.packets(name), 30_000, 3_000), 0)
 
+    def test_a_cap_holds_when_the_first_frame_is_shown_for_long(self) -> None:
+        self.pattern("in.mp4", 40, options=f"-vf {GRAIN},setpts=N+50*min(N\\,1) -vsync passthrough -crf 10")
+        self.vpipe("in.mp4 -o out.mp4 --preset fast --crf 5 --maxrate 30k --bframes 3")
+        self.assertEqual(underflows(self.packets("out.mp4"), 30_000, 30_000), 0)
+
+    def test_a_buffer_too_small_for_the_average_gives_a_warning(self) -> None:
+        done = self.vpipe(self.noise(1), "-o out.h264 --bitrate 2M --bufsize 20k")
+        self.assertIn(b"--bitrate cannot be reached", done.stderr)
+
     def test_a_cap_too_low_is_refused_and_the_least_gives_a_warning(self) -> None:
         source = self.noise(4, 128, 128)
-        wrong = (*self.command(), source, "-o out.h264 --maxrate 1k")
+        wrong = (*self.command(), source, "-o out.h264 --profile baseline --maxrate 1k")
         self.assert_fails("the least is --maxrate", *wrong, status=2)
         least = self.attempt(*wrong).stderr.decode().split("the least is")[1].split("(")[0]
-        done = self.vpipe(source, "-o out.h264 --preset fast --gop 2 --maxrate 20k --bufsize 1k")
+        done = self.vpipe(source, "-o out.h264 --profile baseline", least)
         self.assertEqual(done.stderr.count(b"fits the cap at no QP"), 1)
-        self.vpipe(source, "-o out.h264 --preset fast", least)
 
 
 class Comparing(ProgramTest):

@@ -183,6 +183,18 @@ TEST_CASE("a cap that binds is used, and not just kept", "[rate]") {
   CHECK(8.0 * encode(video, settings).stream.size() > 0.75 * 2 * *settings.maxrate);
 }
 
+TEST_CASE("a still picture that no one frame can carry gets better and better", "[rate]") {
+  const Video video = repeated(make_video(Content::noise, 96, 64, 1, 1), 30);
+  const int bufsize = GENERATE(1500, 6000);
+  const Encoded encoded = encode(video, {.preset = Preset::fast,
+                                         .low_latency = GENERATE(false, true),
+                                         .bitrate = 25 * bufsize,
+                                         .bufsize = bufsize});
+  CHECK(8.0 * encoded.stream.size() > 0.5 * 30 * bufsize);
+  CHECK(encoded.packets.back().stats.psnr_y >
+        encoded.packets.front().stats.psnr_y.value() + bufsize / 1500.0);
+}
+
 TEST_CASE("no picture is larger than its level allows, however large the buffer", "[rate]") {
   Video video = make_video(Content::noise, 176, 144, 2, 1);
   video.format.frame_rate = {15, 1};

@@ -96,7 +96,7 @@ void add_settings(CLI::App& app, Settings& settings) {
   add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
   add_bits(app, "--bitrate", settings.bitrate, "Average bits a second, as in 4M or 800k, in place of --crf");
   add_bits(app, "--maxrate", settings.maxrate, "A cap on --bitrate or --crf; equal to --bitrate, it is CBR");
-  add_bits(app, "--bufsize", settings.bufsize, "The decoder's buffer under that cap [one second]");
+  add_bits(app, "--bufsize", settings.bufsize, "The cap's buffer [1 s]; with no --maxrate, it is CBR");
   add_number<int>(app, "--bframes", settings.bframes, "Most B-frames in a row, 0 to 16 [the preset's]");
   add_number<int>(app, "--gop", settings.gop,
                   "Most frames from one key frame to the next" + or_else(settings.gop));
