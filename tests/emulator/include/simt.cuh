@@ -14,11 +14,11 @@
 
 #include "block.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own keywords.
+// CUDA's own keywords.
 #define __global__
 #define __launch_bounds__(...)
 #define __shared__ static thread_local  // A block stays on one host thread.
-// NOLINTEND(bugprone-reserved-identifier)
+
 #define VPIPE_DEVICE inline
 #define VPIPE_TABLE static const
 #define VPIPE_UNIFORM_TABLE static const
