@@ -18,7 +18,18 @@ from statistics import mean
 
 from buffer_model import underflows
 from compare import FFMPEG, run
-from measure_curves import TO_EVEN_420, VPIPE_PRESETS, Record, load, psnr, save, size_without_sei
+from measure_curves import (
+    TO_EVEN_420,
+    VPIPE_PRESETS,
+    Record,
+    Source,
+    layout_of,
+    load,
+    psnr,
+    read_source,
+    save,
+    size_without_sei,
+)
 
 KINDS = ("average", "cbr-1s", "cbr-0.25s", "cbr-frame", "vbr-2s", "capped-crf")
 LOW_LATENCY = "-ll"
@@ -27,15 +38,6 @@ CAPPED_CRF = 20
 
 Rates = dict[str, int]
 """Values of --crf, --bitrate, --maxrate and --bufsize, by those names."""
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    path: Path
-    size: str
-    frames: int
-    rate: Fraction
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,6 @@ class Row:
         """In percent. A capped CRF may spend less than its cap."""
         error = 100 * float(result["bitrate"] / self.target - 1)
         return max(error, 0) if self.mode.startswith("capped") else error
-
-
-def layout_of(y4m: Path) -> tuple[bytes, str, Fraction, int]:
-    """Its header, its pictures' size, its frame rate, and the bytes of each frame."""
-    with y4m.open("rb") as file:
-        header = file.readline()
-    tags = {word[0]: word[1:] for word in header.decode().split()}
-    step = len(b"FRAME\n") + int(tags["W"]) * int(tags["H"]) * 3 // 2
-    return header, f"{tags['W']}x{tags['H']}", Fraction(tags["F"].replace(":", "/")), step
 
 
 def write_source(clip: Path, seconds: float, path: Path) -> None:
@@ -88,8 +81,7 @@ def source_of(clip: Path, seconds: float, folder: Path) -> Source:
     path = folder / f"{clip.stem}-{seconds:g}s.y4m"
     if not path.exists():
         write_source(clip, seconds, path)
-    header, size, rate, step = layout_of(path)
-    return Source(clip.stem, path, size, (path.stat().st_size - len(header)) // step, rate)
+    return read_source(clip.stem, path)
 
 
 def rates_of(mode: str, bitrate: int, frame_rate: Fraction) -> Rates:

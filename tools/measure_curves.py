@@ -15,6 +15,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +42,26 @@ class Source:
     path: Path
     size: str
     frames: int
+    rate: Fraction
+
+
+def layout_of(y4m: Path) -> tuple[bytes, str, Fraction, int]:
+    """Its header, its pictures' size, its frame rate, and the bytes of each frame."""
+    with y4m.open("rb") as file:
+        header = file.readline()
+    tags = {word[0]: word[1:] for word in header.decode().split()}
+    step = len(b"FRAME\n") + int(tags["W"]) * int(tags["H"]) * 3 // 2
+    return header, f"{tags['W']}x{tags['H']}", Fraction(tags["F"].replace(":", "/")), step
+
+
+def read_source(name: str, y4m: Path) -> Source:
+    header, size, rate, step = layout_of(y4m)
+    return Source(name, y4m, size, (y4m.stat().st_size - len(header)) // step, rate)
 
 
 def decode(clip: Path, frames: int, path: Path) -> Source:
     run(*FFMPEG, "-r", FRAME_RATE, "-i", f"file:{clip}", *TO_EVEN_420, "-frames:v", frames, path)
-    with path.open("rb") as file:
-        header = file.readline()
-    width, height = (int(word[1:]) for word in header.split()[1:3])
-    count = (path.stat().st_size - len(header)) // (len(b"FRAME\n") + width * height * 3 // 2)
-    return Source(clip.stem, path, f"{width}x{height}", count)
+    return read_source(clip.stem, path)
 
 
 def psnr(stream: Path, original: Path) -> float:
