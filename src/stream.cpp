@@ -99,7 +99,7 @@ void Stream::issue(Phase phase, std::vector<Task*>& batch) {
   const std::size_t first = batch.size();
   if (phase == Phase::analyse) {
     issue_analysis(batch);
-  } else if (backend_->encodes()) {
+  } else if (schedule_) {
     // Read before `pushed_`, which is then no older.
     const std::int64_t demanded = finished_ ? Schedule::kAllPackets : demanded_.load();
     if (analysed_ == pushed_) schedule_->hurry(demanded);
@@ -137,7 +137,7 @@ void Stream::take_analysis(Task& task) {
     task.stats.scene_cut = scene_cuts_.next(*task.costs);
   }
   ++analysed_;
-  if (!backend_->encodes()) return hand_out(&task);
+  if (!schedule_) return hand_out(&task);
   schedule_->add(task);
   if (rings_.inputs < rings_.frames) feeder_.ring();
 }

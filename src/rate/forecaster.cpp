@@ -104,13 +104,12 @@ Stretch Forecaster::group_at(int first) const {
   return group;
 }
 
-void Forecaster::remember(const Stretch& group, const Known& anchor) {
+void Forecaster::remember(const Stretch& group) {
   if (group.anchors == 0 && usual_.frames > 0) {
     usual_.frames = std::min(usual_.frames, 1);  // It may start another scene.
     return;
   }
-  const int complexity =
-      group.anchors == 0 ? anchor.intra_complexity * kFirstInterShare >> 8 : group.complexity;
+  const int complexity = group.anchors == 0 ? group.complexity * kFirstInterShare >> 8 : group.complexity;
   usual_.frames = std::min(usual_.frames + group.pictures,
                            std::max(frames_a_second_ * kUsualSixteenths / 16, kMaxGroupSize));
   const auto blend = [&](std::int64_t& mean, std::int64_t sum) {
@@ -138,8 +137,7 @@ Stretch Forecaster::stretch_at(int first, int end) const {
   return stretch;
 }
 
-void Forecaster::look_ahead(Forecast& forecast, bool ends) const {
-  const int end = std::min(static_cast<int>(waiting_.size()), forecast.own.pictures + tools_.look_ahead);
+void Forecaster::look_ahead(Forecast& forecast, int end, bool ends) const {
   int next = forecast.own.pictures;
   int watched_end = next;
   while (next < end && forecast.stretches < kMaxStretches) {
@@ -167,14 +165,14 @@ Forecast Forecaster::take(bool ends) {
     if (first_waiting_ + i > 0) least_inflow_ = std::min(least_inflow_, waiting_[i].income.inflow);
   }
   forecast.reserve = limits_ ? limits_->reserve(least_inflow_) : 0;
-  look_ahead(forecast, ends);
+  const int window = std::min(static_cast<int>(waiting_.size()), own.pictures + tools_.look_ahead);
+  look_ahead(forecast, window, ends);
   // At either end of a stream, a wrong guess could not be made up for.
   forecast.settled = first_waiting_ - (forecast.ends ? 0 : std::min<std::int64_t>(lag_, first_waiting_ / 4));
 
-  const auto window = std::min<std::int64_t>(std::ssize(waiting_), own.pictures + tools_.look_ahead);
   while (remembered_ < first_waiting_ + window) {
     const auto index = static_cast<int>(remembered_ - first_waiting_);
-    remember(group_at(index), waiting_[index]);
+    remember(group_at(index));
     remembered_ += waiting_[index].group_size;
   }
   const auto whole = [](std::int64_t mean) { return static_cast<int>(mean >> 8); };

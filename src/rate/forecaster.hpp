@@ -2,7 +2,6 @@
 
 #include <boost/container/static_vector.hpp>
 #include <optional>
-#include <span>
 
 #include "h264/level.hpp"
 #include "picture_plan.hpp"
@@ -50,8 +49,8 @@ class Forecaster {
   [[nodiscard]] int b_complexity(int index, const Stretch& group) const;
   [[nodiscard]] Stretch group_at(int first) const;
   [[nodiscard]] Stretch stretch_at(int first, int end) const;
-  void remember(const Stretch& group, const Known& anchor);
-  void look_ahead(Forecast& forecast, bool ends) const;
+  void remember(const Stretch& group);
+  void look_ahead(Forecast& forecast, int end, bool ends) const;
 
   VideoFormat format_;
   CodingTools tools_;
