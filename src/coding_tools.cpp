@@ -100,7 +100,8 @@ CodingTools::CodingTools(const Settings& settings)
       slices(settings.slices),
       bitrate(settings.bitrate.value_or(0)),
       cap(cap_of(settings)),
-      peak_bitrate(settings.peak_bitrate.value_or(0)) {
+      peak_bitrate(settings.peak_bitrate.value_or(0)),
+      frames_held(settings.frames_held.value_or(kMaxFramesHeld)) {
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = profile == Profile::baseline;
   looks = !settings.low_latency;

@@ -71,6 +71,7 @@ struct CodingTools {
   std::int64_t bitrate;  ///< 0 for a CRF or a QP.
   std::optional<Cap> cap;
   std::int64_t peak_bitrate;  ///< 0 if none was named.
+  int frames_held;            ///< At most.
   bool cabac;
   bool transform_8x8;
   bool looks;     ///< Whether frames are matched with their references before they are coded.

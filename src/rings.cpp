@@ -5,15 +5,15 @@
 namespace vpipe {
 
 /// Enough for a batch in each of analysis, encoding and output; fewer as pictures grow past 1080p.
-Rings::Rings(const Geometry& size) {
+Rings::Rings(const Geometry& size, int most_frames) {
   constexpr int kFewest = 4;
   constexpr int kMacroblockBudget = 200'000;
   batch = kMaxBatchRounds;
   inputs = frames = coded = references =
-      std::clamp(kMacroblockBudget / size.macroblocks(), kFewest, 3 * batch);
+      std::min(std::max(kMacroblockBudget / size.macroblocks(), kFewest), most_frames);
 }
 
-Rings::Rings(const Geometry& size, const CodingTools& tools) : Rings(size) {
+Rings::Rings(const Geometry& size, const CodingTools& tools) : Rings(size, tools.frames_held) {
   if (!tools.looks) return;
   if (tools.bframes > 0) {
     // Groups overlap: one's anchor, the B pictures of the one before, and the output of two more.

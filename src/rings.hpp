@@ -13,7 +13,7 @@ inline constexpr int kMaxBatchRounds = 4;
 /// How many frames of a stream can be in each part of the pipeline. None of them changes its bytes.
 struct Rings {
   /// For a backend that only analyses.
-  explicit Rings(const Geometry& size);
+  Rings(const Geometry& size, int most_frames);
   Rings(const Geometry& size, const CodingTools& tools);
 
   int inputs;      ///< From their submission to the end of their analysis.

@@ -82,6 +82,9 @@ void validate(const Settings& settings) {
     throw UsageError("the GPU timeout must be more than 0 seconds");
   }
   require_range("slices", settings.slices, 1, kMaxSlices);
+  require_range("frames_held", settings.frames_held.value_or(kMaxFramesHeld), 2, kMaxFramesHeld);
+  if (settings.frames_held && !settings.low_latency)
+    throw UsageError("frames_held needs low_latency: a look-ahead holds the frames that it needs");
   require_no_contradiction(settings);
   require_sound_rates(settings);
 }

@@ -13,7 +13,8 @@ namespace {
 
 Rings rings_for(const Backend& backend, const VideoFormat& format, const Settings& settings) {
   const Geometry size(format.width, format.height);
-  return backend.encodes() ? Rings(size, CodingTools(settings)) : Rings(size);
+  const CodingTools tools(settings);
+  return backend.encodes() ? Rings(size, tools) : Rings(size, tools.frames_held);
 }
 
 /// A wait that only a mistake is likely to explain is no error, since another thread could still end it.
@@ -70,7 +71,7 @@ void Stream::push(const Frame& frame, const Directions& directions, const Bitrat
           .sei = std::move(sei),
           .rates = rates,
           .demanded = demanded_,
-          .stats = {.frame = pushed_}};
+          .stats = {.frame = pushed_, .capture_us = frame.capture_us}};
   memory_->take(task, directions);
   task.submitted = task.waiting_since = Clock::now();
   feeding_thread_ = std::this_thread::get_id();

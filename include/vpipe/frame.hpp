@@ -145,6 +145,8 @@ struct Frame {
   /// Of `planes`, which are then converted where the stages run. Unset, they are a picture of the stream.
   std::optional<FrameFormat> format{};
   std::int64_t duration = 0;  ///< In the unit of `pts`, and handed back with it; 0 is unknown.
+  /// When it was taken, in microseconds of `std::chrono::steady_clock`; handed back in its `FrameStats`.
+  std::optional<std::int64_t> capture_us{};
 };
 
 }  // namespace vpipe

@@ -21,6 +21,9 @@ inline constexpr int kMaxQp = 51;
 inline constexpr int kMaxBFrames = 16;
 inline constexpr int kMaxDenoise = 10;
 inline constexpr int kMaxSlices = 256;
+inline constexpr int kMaxRecoveryFrames = 15;
+inline constexpr int kMaxFramesHeld = 12;
+inline constexpr int kLiveFramesHeld = 3;  ///< Enough for frames that come at a camera's pace.
 /// Of `bitrate`, `maxrate` and `bufsize`: what level 6.2 allows in every profile.
 inline constexpr std::int64_t kMaxBitrate = 800'000'000;
 
@@ -60,6 +63,19 @@ struct Settings {
   int slices = 1;
   /// The highest rate that `Encoder::set_bitrate` will ask for. The stream's level is chosen to allow it.
   std::optional<std::int64_t> peak_bitrate{};
+
+  /// In place of key frames after the first: a band of intra macroblocks crosses the picture every `gop`
+  /// frames. It needs `low_latency`.
+  bool intra_refresh = false;
+  /// In place of `bufsize`: the buffer holds one frame's share of the rate, so no packet takes longer than a
+  /// frame to send.
+  bool one_frame_buffer = false;
+  /// With `low_latency`: how many of the latest frames `Encoder::invalidate` can step back over without an
+  /// IDR picture, 0 to `kMaxRecoveryFrames`. Each takes the memory of a reference, in the decoder too.
+  int recovery_frames = 0;
+  /// With `low_latency`: the most frames between `submit` and the release of their packets, 2 to
+  /// `kMaxFramesHeld`. Fewer take less memory and cannot queue up; more let one stream fill the GPU.
+  std::optional<int> frames_held{};
 };
 
 /// The members of `Settings` that can change while a stream runs.

@@ -65,6 +65,7 @@ struct FrameStats {
   WaitTimes waits{};
   /// Of a floating-point frame: the share of its samples, 0 to 1, that are NaN or well outside its range.
   std::optional<double> clipped{};
+  std::optional<std::int64_t> capture_us{};  ///< The frame's.
 };
 
 /// From this share on, a frame's range is probably wrong. The first such frame of a stream logs a warning.

@@ -99,7 +99,16 @@ void add_settings(CLI::App& app, Settings& settings) {
   add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
   add_bits(app, "--bitrate", settings.bitrate, "Average bits a second, as in 4M or 800k, in place of --crf");
   add_bits(app, "--maxrate", settings.maxrate, "A cap on --bitrate or --crf; equal to --bitrate, it is CBR");
-  add_bits(app, "--bufsize", settings.bufsize, "The cap's buffer [1 s]; with no --maxrate, it is CBR");
+  const auto set_buffer = [&](const std::string& text) {
+    settings.one_frame_buffer = text == "frame";
+    if (!settings.one_frame_buffer) settings.bufsize = to_bits("--bufsize", text);
+  };
+  app.add_option_function<std::string>("--bufsize", set_buffer,
+                                       "The cap's buffer [1 s]; with no --maxrate, it is CBR")
+      ->type_name("BITS|frame");
+  app.add_flag_callback(
+      "--intra-refresh", [&] { settings.intra_refresh = settings.low_latency = true; },
+      "A band of intra blocks every --gop frames, in place of key frames; implies --low-latency");
   add_number<int>(app, "--bframes", settings.bframes, "Most B-frames in a row, 0 to 16 [the preset's]");
   add_number<int>(app, "--gop", settings.gop,
                   "Most frames from one key frame to the next" + or_else(settings.gop));
