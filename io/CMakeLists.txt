@@ -1,5 +1,5 @@
 pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
-  libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
+  libavdevice>=58.13 libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
 find_package(nlohmann_json 3 REQUIRED)
 
 include(sources.cmake)

@@ -47,6 +47,10 @@ void log_warning(const std::string& message) {
   spdlog::warn("{}", message);
 }
 
+std::string input_name(const std::string& input) {
+  return input == "-" ? "standard input" : without_passwords(input);
+}
+
 std::string seconds_text(std::int64_t microseconds) {
   return fmt::format("{:.1f} s", static_cast<double>(microseconds) / AV_TIME_BASE);
 }

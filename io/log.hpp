@@ -15,6 +15,9 @@ void log_note(const std::string& message);
 /// Something that makes the output differ from what the user wants.
 void log_warning(const std::string& message);
 
+/// What messages call an input: it holds no password.
+std::string input_name(const std::string& input);
+
 /// As in "12.3 s".
 std::string seconds_text(std::int64_t microseconds);
 

@@ -19,7 +19,7 @@ void hide_login(std::string& url) {
 
 bool names_a_secret(std::string key) {
   std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
-  const auto words = {"pass", "pwd", "secret", "token", "key", "auth", "sig"};
+  const auto words = {"pass", "pwd", "secret", "token", "key", "auth", "sig", "streamid"};
   return std::ranges::any_of(words, [&](const char* word) { return key.find(word) != kNone; });
 }
 
@@ -33,18 +33,37 @@ void hide_parameters(std::string& url) {
   }
 }
 
+/// Some cameras have it in the path, as in /user=me_password=secret_channel=1.
+void hide_in_path(std::string& url) {
+  constexpr std::string_view kKey = "password=";
+  if (const auto key = url.find(kKey); key != kNone)
+    url.replace(key + kKey.size(), std::min(url.find('&', key), url.size()) - key - kKey.size(), kStars);
+}
+
+/// Whoever has the last part of an RTMP address can publish there. One that people chose is short.
+void hide_stream_key(std::string& url) {
+  constexpr std::size_t kShortestKey = 16;
+  const auto end = std::min(url.find('?'), url.size());
+  if (const auto slash = url.rfind('/', end); slash != kNone && end - slash > kShortestKey)
+    url.replace(slash + 1, end - slash - 1, kStars);
+}
+
 }  // namespace
 
 std::string without_passwords(const std::string& text) {
   constexpr std::string_view kMark = "://";
   std::string result = text;
   for (auto start = result.find(kMark); start != kNone; start = result.find(kMark, start)) {
+    const std::string_view scheme = std::string_view(result).substr(0, start);
+    const bool is_rtmp = scheme.ends_with("rtmp") || scheme.ends_with("rtmps");
     start += kMark.size();
     const auto at = result.rfind('@', result.find(kMark, start));
     const auto end = result.find_first_of(" \n", at != kNone && at > start ? at : start);
     std::string url = result.substr(start, end - start);
     hide_login(url);
     hide_parameters(url);
+    hide_in_path(url);
+    if (is_rtmp) hide_stream_key(url);
     result.replace(start, end - start, url);
   }
   return result;

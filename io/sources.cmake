@@ -10,4 +10,11 @@ set(sources
   mux/soundtrack.cpp mux/tags.cpp mux/text_track.cpp mux/track_writer.cpp mux/video_track.cpp
   write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/stats_writer.cpp write/totals.cpp
   write/writer.cpp write/y4m_writer.cpp
-  transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp)
+  transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp
+  capture/camera.cpp capture/connection.cpp capture/dialer.cpp capture/live_clock.cpp capture/live_decoder.cpp
+  capture/live_frames.cpp capture/live_sound.cpp capture/stored_frames.cpp capture/waiting_frames.cpp
+  publish/address.cpp publish/fan_out.cpp publish/file_names.cpp publish/hls_target.cpp publish/live_muxer.cpp
+  publish/live_output.cpp publish/muxed_file.cpp publish/pipe_target.cpp publish/recording.cpp publish/retention.cpp
+  publish/url_target.cpp
+  live/feed.cpp live/packet_queue.cpp live/prometheus.cpp live/recent_packets.cpp live/retries.cpp live/station.cpp
+  live/watchdog.cpp)

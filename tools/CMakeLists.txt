@@ -8,7 +8,8 @@ target_link_libraries(vpipe_tools PUBLIC vpipe_io_alone spdlog::spdlog Threads::
 set_source_files_properties(common/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(vpipe_cli_objects OBJECT
-  cli/info.cpp cli/jobs.cpp cli/main.cpp cli/many_files.cpp cli/one_file.cpp cli/progress.cpp)
+  cli/info.cpp cli/jobs.cpp cli/live_inputs.cpp cli/live_run.cpp cli/live_stats.cpp cli/main.cpp
+  cli/many_files.cpp cli/one_file.cpp cli/progress.cpp)
 add_library(vpipe_bench_objects OBJECT
   bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/run.cpp)
 target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)

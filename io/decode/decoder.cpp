@@ -25,6 +25,7 @@ Decoder::Decoder(const CodedVideo& video)
 
 Decoder::Decoder(const CodedVideo& video, int threads) : Decoder(video) {
   context_->thread_count = threads;
+  if (video.is_live) context_->thread_type = FF_THREAD_SLICE;
   open();
 }
 

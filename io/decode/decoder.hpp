@@ -14,6 +14,7 @@ struct CodedVideo {
   std::string name;  ///< The input's, for messages.
   Owned<AVCodecParameters> parameters;
   AVRational time_base;
+  bool is_live = false;  ///< No frame may wait for the next.
 };
 
 /// One of libavcodec's video decoders. It carries on past damage.

@@ -104,13 +104,25 @@ TrackClock::Stamp stamp_of_next(PacketSpool& packets, AVCodecParameters& paramet
 
 }  // namespace
 
-Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets)
+const Track* main_audio(const Extras& extras) {
+  const Track* first = nullptr;
+  for (const Track& track : extras.tracks) {
+    if (track.parameters->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    if ((track.disposition & AV_DISPOSITION_DEFAULT) != 0) return &track;
+    if (first == nullptr) first = &track;
+  }
+  return first;
+}
+
+Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets,
+               std::shared_ptr<Extras> next_twin)
     : name(std::move(input_name)),
       tags(tags_of(input.metadata)),
       video_tags(tags_of(video.metadata)),
       video_time_base(video.time_base),
       chapters(chapters_of(input)),
       tracks(tracks_of(input, video)),
+      twin(std::move(next_twin)),
       // Transport streams are spliced from pieces. Elsewhere a gap is a screen that did not change.
       longest_gap_((input.iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10e6 : 3600e6) {
   for (const Track& track : tracks) {
@@ -125,12 +137,14 @@ Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_
   }
 }
 
+// NOLINTBEGIN(misc-no-recursion): as deep as there are writers.
 bool Extras::keeps_packets() const {
   const std::lock_guard lock(mutex_);
-  return !queues_.empty();
+  return !queues_.empty() || (twin && twin->keeps_packets());
 }
 
 void Extras::push(const AVPacket& packet, std::int64_t position) {
+  if (twin) twin->push(packet, position);
   const std::lock_guard lock(mutex_);
   if (heard_track_ && packet.stream_index == heard_track_->first && packet.pts != AV_NOPTS_VALUE) {
     listen(static_cast<double>(packet.pts) * heard_track_->second);
@@ -156,6 +170,7 @@ bool Extras::sound_goes_on(double from, double to) const {
 }
 
 void Extras::follow(const VideoProgress& video) {
+  if (twin) twin->follow(video);
   const std::lock_guard lock(mutex_);
   if (whole_) return;
   if (video.offset != video_.offset) {
@@ -166,11 +181,13 @@ void Extras::follow(const VideoProgress& video) {
 }
 
 bool Extras::finish(bool whole) {
+  if (twin) twin->finish(whole);
   const std::lock_guard lock(mutex_);
   video_.position = std::numeric_limits<std::int64_t>::max();
   if (!whole_) whole_ = whole;
   return *whole_;
 }
+// NOLINTEND(misc-no-recursion)
 
 std::optional<double> Extras::first_offset() const {
   const std::lock_guard lock(mutex_);

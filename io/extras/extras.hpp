@@ -37,7 +37,8 @@ struct Chapter {
 class Extras {
  public:
   /// It has the demuxer discard the streams that it does not keep.
-  Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets);
+  Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets,
+         std::shared_ptr<Extras> next_twin = nullptr);
 
   const std::string name;
   const Tags tags;
@@ -45,6 +46,7 @@ class Extras {
   const AVRational video_time_base;
   const std::vector<Chapter> chapters;
   const std::vector<Track> tracks;
+  const std::shared_ptr<Extras> twin;  ///< For the next writer, if there is one. It is told all that this is.
 
   /// In microseconds. Where timestamps skip more than this, the input's clock has jumped.
   [[nodiscard]] double longest_gap() const { return longest_gap_; }
@@ -96,5 +98,8 @@ class Extras {
   std::optional<double> first_offset_;
   std::optional<bool> whole_;
 };
+
+/// The one that a player starts with; null if there is no audio.
+[[nodiscard]] const Track* main_audio(const Extras& extras);
 
 }  // namespace vpipe::io

@@ -17,7 +17,7 @@ constexpr int kBitsPerChannel = 80'000;
 /// Shorter gaps are filled with silence, which takes memory.
 constexpr int kLongestSilenceSeconds = 10;
 
-class AacTrack final : public TrackWriter {
+class AacTrack final : public AacWriter {
  public:
   AacTrack(Owned<AVCodecContext> decoder, Owned<AVCodecContext> encoder, int channels, std::string failure)
       : decoder_(std::move(decoder)),
@@ -32,6 +32,13 @@ class AacTrack final : public TrackWriter {
   bool write(AVPacket& packet, const Emit& emit) override {
     const bool accepted = avcodec_send_packet(decoder_.get(), &packet) >= 0;
     return decode(emit) && accepted;
+  }
+
+  bool switch_to(const Track& track) override {
+    auto decoder = open_track_decoder(track);
+    if (!decoder) return false;
+    decoder_ = std::move(decoder);
+    return true;
   }
 
   void finish(const Emit& emit) override {
@@ -106,7 +113,7 @@ class AacTrack final : public TrackWriter {
 
 }  // namespace
 
-std::unique_ptr<TrackWriter> open_aac_track(const Track& track, const std::string& input) {
+std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string& input) {
   const AVCodec* aac = avcodec_find_encoder_by_name("aac");
   auto decoder = open_track_decoder(track);
   if (aac == nullptr || !decoder) return nullptr;

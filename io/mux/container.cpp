@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "vpipe/error.hpp"
+#include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 #include "write/links.hpp"
 
@@ -104,7 +105,8 @@ AVCodecID Container::text_codec() const {
 }
 
 std::optional<Container> choose_container(const std::string& path, const std::string& format) {
-  if (is_url(path)) throw Error("cannot write " + path + ": an output is a file or a pipe, not a URL");
+  if (is_url(path))
+    throw Error("cannot write " + without_passwords(path) + ": this output is a file or a pipe, not a URL");
   require_no_terminal(path);
   return container_for(path, format, is_written_in_place(path));
 }

@@ -17,17 +17,6 @@ using Kind = Container::Kind;
 /// Audio that starts less than this before the video is its encoder's delay; the video still starts at 0.
 constexpr double kShortestLead = 50'000;
 
-/// The one that a player starts with; null if there is no audio.
-const Track* main_audio(const Extras& extras) {
-  const Track* first = nullptr;
-  for (const Track& track : extras.tracks) {
-    if (track.parameters->codec_type != AVMEDIA_TYPE_AUDIO) continue;
-    if ((track.disposition & AV_DISPOSITION_DEFAULT) != 0) return &track;
-    if (first == nullptr) first = &track;
-  }
-  return first;
-}
-
 /// The MP4 muxer compares other tracks' ticks with a subtitle's to tell when that has ended. With fewer than
 /// theirs it ends early, and one that overlaps it is then put off.
 void give_subtitles_the_finest_ticks(AVFormatContext& muxer) {

@@ -1,11 +1,6 @@
 #include "mux/muxer_files.hpp"
 
-extern "C" {
-#include <libavutil/crc.h>
-}
-
 #include <algorithm>
-#include <cctype>
 
 #include "mux/playlist.hpp"
 #include "vpipe/error.hpp"
@@ -15,17 +10,6 @@ namespace {
 
 constexpr int kBufferBytes = 1 << 18;
 constexpr std::string_view kPlaylist = "playlist.m3u8";  // What the muxer is told; only we open files.
-
-/// A playlist holds URLs, which browsers decode and FFmpeg does not. So its segments' names need no escaping,
-/// and a checksum keeps apart those that lost characters.
-std::string url_safe(const std::string& name) {
-  std::string safe = name;
-  std::ranges::replace_if(
-      safe, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-' && c != '.'); }, '_');
-  if (safe == name) return name;
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(name.data());
-  return safe + "-" + std::to_string(av_crc(av_crc_get_table(AV_CRC_32_IEEE), 0, bytes, name.size()));
-}
 
 void set_url(AVFormatContext& muxer, const std::string& url) {
   av_free(muxer.url);
@@ -84,7 +68,7 @@ void MuxerFiles::serve(AVFormatContext& muxer) {
 }
 
 void MuxerFiles::serve_playlist(AVFormatContext& muxer, Dictionary& options) {
-  segment_prefix_ = url_safe(path_.stem()) + ".hls";
+  segment_prefix_ = segment_prefix(path_);
   options.set("hls_segment_filename", segment_prefix_ + "%d.ts");
   set_url(muxer, std::string(kPlaylist));
   files_.front().playlist.emplace();

@@ -1,7 +1,12 @@
 #include "mux/playlist.hpp"
 
+extern "C" {
+#include <libavutil/crc.h>
+}
+
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <string_view>
@@ -21,7 +26,22 @@ void set_number(std::string& playlist, std::string_view tag, double value, int d
   playlist.replace(start, playlist.find_first_of(",\n", start) - start, text.data());
 }
 
+/// A playlist holds URLs, which browsers decode and FFmpeg does not. So its segments' names need no escaping,
+/// and a checksum keeps apart those that lost characters.
+std::string url_safe(const std::string& name) {
+  std::string safe = name;
+  std::ranges::replace_if(
+      safe, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-' && c != '.'); }, '_');
+  if (safe == name) return name;
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(name.data());
+  return safe + "-" + std::to_string(av_crc(av_crc_get_table(AV_CRC_32_IEEE), 0, bytes, name.size()));
+}
+
 }  // namespace
+
+std::string segment_prefix(const std::filesystem::path& playlist) {
+  return url_safe(playlist.stem()) + ".hls";
+}
 
 std::string with_length(const std::string& playlist, double seconds) {
   double last = seconds;

@@ -60,7 +60,7 @@ std::unique_ptr<TrackWriter> open_audio(const Track& track, const std::string& i
     }
     return std::make_unique<CopiedTrack>(parameters, container);
   }
-  auto writer = container.holds_aac() ? open_aac_track(track, input) : nullptr;
+  std::unique_ptr<TrackWriter> writer = container.holds_aac() ? open_aac_track(track, input) : nullptr;
   if (writer && audio == Audio::copy)
     log_note(subject + " cannot be copied into this " + container.name +
              " output, so it is converted to AAC");

@@ -19,7 +19,8 @@ int ticks_per_second(Rational rate, int input_ticks) {
   return static_cast<int>(ticks * ((kFewest + ticks - 1) / ticks));
 }
 
-/// The SPS and PPS that a key frame starts with.
+}  // namespace
+
 std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet) {
   std::size_t size = 0;
   for (NalUnits units(packet, 0);;) {
@@ -30,7 +31,28 @@ std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packe
   }
 }
 
-}  // namespace
+void describe_video(AVStream& stream, const VideoFormat& format, const Container& container,
+                    int input_ticks) {
+  AVCodecParameters& parameters = *stream.codecpar;
+  parameters.codec_type = AVMEDIA_TYPE_VIDEO;
+  parameters.codec_id = AV_CODEC_ID_H264;
+  parameters.width = format.width;
+  parameters.height = format.height;
+  parameters.format = AV_PIX_FMT_YUV420P;
+  parameters.color_primaries = static_cast<AVColorPrimaries>(format.color.primaries);
+  parameters.color_trc = static_cast<AVColorTransferCharacteristic>(format.color.transfer);
+  parameters.color_space = static_cast<AVColorSpace>(format.color.matrix);
+  parameters.chroma_location = format.color.centred_chroma ? AVCHROMA_LOC_CENTER : AVCHROMA_LOC_LEFT;
+  parameters.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  parameters.sample_aspect_ratio = {format.sample_aspect.num, format.sample_aspect.den};
+  stream.sample_aspect_ratio = parameters.sample_aspect_ratio;
+  stream.disposition = AV_DISPOSITION_DEFAULT;
+  stream.avg_frame_rate = {format.frame_rate.num, format.frame_rate.den};
+  // AVI stores a frame for each tick. Formats that have a clock of their own replace this.
+  stream.time_base = std::string_view(container.muxer) == "avi"
+                         ? av_inv_q(stream.avg_frame_rate)
+                         : AVRational{1, ticks_per_second(format.frame_rate, input_ticks)};
+}
 
 VideoTrack::VideoTrack(AVStream& stream, const VideoFormat& format, const Container& container,
                        int input_ticks)
@@ -38,24 +60,7 @@ VideoTrack::VideoTrack(AVStream& stream, const VideoFormat& format, const Contai
       has_one_header_(container.kind != Container::Kind::other && !container.is_transport_stream()),
       holds_last_(container.is_iso() && !container.is_piped),
       period_(av_rescale(AV_TIME_BASE, format.frame_rate.den, format.frame_rate.num)) {
-  parameters_.codec_type = AVMEDIA_TYPE_VIDEO;
-  parameters_.codec_id = AV_CODEC_ID_H264;
-  parameters_.width = format.width;
-  parameters_.height = format.height;
-  parameters_.format = AV_PIX_FMT_YUV420P;
-  parameters_.color_primaries = static_cast<AVColorPrimaries>(format.color.primaries);
-  parameters_.color_trc = static_cast<AVColorTransferCharacteristic>(format.color.transfer);
-  parameters_.color_space = static_cast<AVColorSpace>(format.color.matrix);
-  parameters_.chroma_location = format.color.centred_chroma ? AVCHROMA_LOC_CENTER : AVCHROMA_LOC_LEFT;
-  parameters_.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
-  parameters_.sample_aspect_ratio = {format.sample_aspect.num, format.sample_aspect.den};
-  stream.sample_aspect_ratio = parameters_.sample_aspect_ratio;
-  stream.disposition = AV_DISPOSITION_DEFAULT;
-  stream.avg_frame_rate = {format.frame_rate.num, format.frame_rate.den};
-  // AVI stores a frame for each tick. Formats that have a clock of their own replace this.
-  stream.time_base = std::string_view(container.muxer) == "avi"
-                         ? av_inv_q(stream.avg_frame_rate)
-                         : AVRational{1, ticks_per_second(format.frame_rate, input_ticks)};
+  describe_video(stream, format, container, input_ticks);
 }
 
 void VideoTrack::take_header(const Packet& first) {

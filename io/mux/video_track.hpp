@@ -9,10 +9,16 @@
 
 namespace vpipe::io {
 
+/// The SPS and PPS that a key frame starts with.
+[[nodiscard]] std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet);
+
+/// All but the parameter sets. `input_ticks` is how many a second the input's timestamps have.
+void describe_video(AVStream& stream, const VideoFormat& format, const Container& container, int input_ticks);
+
 /// Turns an encoder's packets into a container's. Their times stay microseconds on the video's timeline.
 class VideoTrack {
  public:
-  /// Describes the video in `stream`. `input_ticks` is how many a second the input's timestamps have.
+  /// Describes the video in `stream`.
   VideoTrack(AVStream& stream, const VideoFormat& format, const Container& container, int input_ticks);
 
   /// Completes the description. Throws `UsageError` unless `first` has parameter sets.

@@ -39,7 +39,8 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
   avformat_find_stream_info(context_.get(), nullptr);
   choose_stream();
   require_codable_size(name(), size_of(*stream_), options.size);
-  extras_ = std::make_shared<Extras>(*context_, *stream_, name(), options.keep_extras);
+  for (int i = 0; i < options.writers; ++i)
+    extras_ = std::make_shared<Extras>(*context_, *stream_, name(), options.keep_extras, extras_);
   choose_timing(options.frame_rate);
 }
 

@@ -70,7 +70,9 @@ struct Reader::State {
         decoded(first_frame(frames, demuxer)),
         queue(kQueuedFrames, options.peers == 1 ? head_start(*decoded) : 0),
         orientation(orientation_of(demuxer, *decoded)),
-        format(video_format(demuxer, *decoded, orientation, options.size)),
+        format(video_format(
+            {video.name, demuxer.frame_rate(), demuxer.usual_rate(), demuxer.sample_aspect(*decoded)},
+            *decoded, orientation, options.size)),
         expected_frames(frames_to_read(demuxer, options.max_frames)),
         first_size{decoded->width, decoded->height},
         changes(video.name, *decoded, format),
@@ -151,6 +153,9 @@ void validate(const ReaderOptions& options) {
   if (options.max_frames && *options.max_frames < 1)
     throw UsageError("the number of frames must be at least 1");
   if (options.peers < 1) throw UsageError("a reader's peers include itself, so they are at least 1");
+  if (options.writers < 1) throw UsageError("a reader's writers are at least 1");
+  if (options.timeout_s && !(*options.timeout_s > 0))
+    throw UsageError("the timeout must be more than 0 seconds");
   const auto [width, height] = options.size;
   if (width < 0 || height < 0 || width % 2 != 0 || height % 2 != 0) {
     throw UsageError("4:2:0 needs an even size, and no side of " +
@@ -228,7 +233,14 @@ std::int64_t Reader::nvdec_frames() const {
 }
 
 std::shared_ptr<Extras> Reader::extras() const {
-  return state_->demuxer.extras();
+  return extras(0);
+}
+
+std::shared_ptr<Extras> Reader::extras(int writer) const {
+  std::shared_ptr<Extras> extras = state_->demuxer.extras();
+  for (; extras && writer > 0; --writer) extras = extras->twin;
+  if (!extras || writer < 0) throw UsageError("the reader was not opened for so many writers");
+  return extras;
 }
 
 }  // namespace vpipe::io

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <charconv>
 #include <climits>
+#include <cmath>
 #include <filesystem>
 #include <optional>
 #include <sstream>
@@ -15,7 +16,6 @@
 #include "log.hpp"
 #include "read/video_format.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
@@ -47,14 +47,17 @@ std::optional<int> number_in(const std::string& pattern, const std::string& name
 }  // namespace
 
 Source::Source(const ReaderOptions& options, std::atomic<bool>& stopping)
-    : name_(options.input == "-" ? "standard input" : without_passwords(options.input)),
-      stopping_(stopping),
-      url_(options.input) {
+    : name_(input_name(options.input)), stopping_(stopping), url_(options.input) {
   options_.set("pattern_type", "none");  // A '%' in the name of an image that exists is only a character.
   std::error_code ignored;
   if (!is_url(url_)) {
     const bool is_pattern = !fs::exists(url_, ignored) && numbered(fs::path(url_).filename(), 0);
     is_pattern ? locate_images(options.input) : locate_file(options.input);
+  }
+  constexpr double kHttpTimeoutSeconds = 30;
+  if (options.timeout_s || url_.starts_with("http")) {
+    const double seconds = std::min(options.timeout_s.value_or(kHttpTimeoutSeconds), 1e9);
+    options_.set("rw_timeout", std::to_string(std::llround(seconds * AV_TIME_BASE)));
   }
   if (options.raw_size.width != 0) {
     format_ = "rawvideo";
@@ -108,9 +111,7 @@ void Source::locate_images(const std::string& pattern) {
                   (is_empty ? " is empty" : " is missing, and later images follow"));
     }
   }
-  url_ = "file:";
-  for (const char c : (folder / "").string()) url_.append(c == '%' ? 2 : 1, c);
-  url_ += file;
+  url_ = "file:" + with_percents_doubled(folder / "") + file;
   format_ = "image2";
   options_.set("pattern_type", "sequence");
   options_.set("start_number", std::to_string(first));
@@ -138,6 +139,8 @@ void Source::explain_failure(int status) const {
       require_codable_size(name_, size, {});
     }
   }
+  if (status == AVERROR_HTTP_UNAUTHORIZED)
+    throw Error("cannot read " + name_ + ": wrong or missing user name or password (401 Unauthorized)");
   if (status != AVERROR_INVALIDDATA && status != AVERROR_EOF && status != AVERROR(EINVAL)) {
     check(status, "cannot read " + name_);
   }

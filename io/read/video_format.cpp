@@ -142,26 +142,27 @@ std::optional<Orientation> own_orientation(const AVFrame& frame) {
   return tag != nullptr ? std::optional(DisplayMatrix(tag->data).orientation()) : std::nullopt;
 }
 
-VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation orientation, Size scaled) {
-  const AVRational rate = demuxer.frame_rate();
-  AVRational aspect = demuxer.sample_aspect(first);
+VideoFormat video_format(const VideoTraits& video, const AVFrame& first, Orientation orientation,
+                         Size scaled) {
+  const AVRational rate = video.frame_rate;
+  AVRational aspect = video.sample_aspect;
   Size upright{first.width, first.height};
   if (orientation.transpose) std::swap(upright.width, upright.height);
   if (orientation.transpose && aspect.num != 0) aspect = av_inv_q(aspect);
-  require_codable_size(demuxer.name(), upright, scaled);
+  require_codable_size(video.name, upright, scaled);
 
   VideoFormat format{.width = even(upright.width),
                      .height = even(upright.height),
                      .frame_rate = {rate.num, rate.den},
                      .sample_aspect = {aspect.num, aspect.den},
                      .time_base = {1, kPtsPerSecond}};
-  if (const AVRational usual = demuxer.usual_rate(); av_cmp_q(usual, rate) > 0)
+  if (const AVRational usual = video.usual_rate; av_cmp_q(usual, rate) > 0)
     format.usual_rate = {usual.num, usual.den};
   if (scaled.width != 0 || scaled.height != 0) {
     scale(format, upright, scaled);
-    require_codable_size(demuxer.name(), {format.width, format.height}, {});
+    require_codable_size(video.name, {format.width, format.height}, {});
   } else if (upright.width != format.width || upright.height != format.height) {
-    log_note(demuxer.name() + ": " + size_text(upright.width, upright.height) + " is padded to " +
+    log_note(video.name + ": " + size_text(upright.width, upright.height) + " is padded to " +
              size_text(format.width, format.height) +
              " by repeating the edge, since 4:2:0 needs an even size");
   }

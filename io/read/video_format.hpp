@@ -25,9 +25,17 @@ void require_codable_size(const std::string& name, Size size, Size scaled);
 /// By the frame's own tag, as a photograph has; empty if it has none.
 [[nodiscard]] std::optional<Orientation> own_orientation(const AVFrame& frame);
 
+/// What a container says of its video.
+struct VideoTraits {
+  std::string name;  ///< The input's, for messages.
+  AVRational frame_rate;
+  AVRational usual_rate;
+  AVRational sample_aspect;
+};
+
 /// The format that such a video is converted to; see `ReaderOptions::size`.
-[[nodiscard]] VideoFormat video_format(const Demuxer& demuxer, AVFrame& first, Orientation orientation,
-                                       Size scaled);
+[[nodiscard]] VideoFormat video_format(const VideoTraits& video, const AVFrame& first,
+                                       Orientation orientation, Size scaled);
 
 [[nodiscard]] std::string size_text(int width, int height);
 

@@ -8,7 +8,6 @@
 #include "log.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
@@ -25,7 +24,8 @@ TranscodeOptions checked(TranscodeOptions options) {
 }
 
 Job checked(Job job) {
-  std::vector outputs{job.outputs.video, job.outputs.recon, job.outputs.stats, job.outputs.summary};
+  std::vector outputs = job.outputs.videos();
+  outputs.insert(outputs.end(), {job.outputs.recon, job.outputs.stats, job.outputs.summary});
   std::erase(outputs, "");
   require_distinct_files(job.input, outputs);
   return job;
@@ -37,6 +37,7 @@ ReaderOptions reading(const Job& job, const Workshop& workshop, bool keep_extras
   options.nvdec = workshop.nvdec;
   options.peers = workshop.peers;
   options.keep_extras = keep_extras;
+  options.writers = std::max(static_cast<int>(job.outputs.videos().size()), 1);
   return options;
 }
 
@@ -119,8 +120,7 @@ Figures Transcode::run(const Observer& observer,
   figures.file_bytes = outputs_.close_video();
   outputs_.publish(figures.summary(seconds_since(start_)));
   if (figures.decode_errors > 0) {
-    log_warning("decode errors in " + (job_.input == "-" ? "standard input" : without_passwords(job_.input)) +
-                ": " + std::to_string(figures.decode_errors));
+    log_warning("decode errors in " + input_name(job_.input) + ": " + std::to_string(figures.decode_errors));
   }
   return figures;
 }

@@ -117,6 +117,14 @@ void OutputFile::copy_to_sink() {
 
 void OutputFile::publish() {
   close();
+  give_name();
+}
+
+void OutputFile::publish_early() {
+  if (!sink_.write) give_name();
+}
+
+void OutputFile::give_name() {
   if (temporary_.empty()) return;
   if (sink_.write) copy_to_sink();
   const std::lock_guard lock(unpublished_mutex);

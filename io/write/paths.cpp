@@ -43,6 +43,12 @@ std::string extension_of(const std::string& path) {
   return extension;
 }
 
+std::string with_percents_doubled(const std::string& text) {
+  std::string doubled;
+  for (const char c : text) doubled.append(c == '%' ? 2 : 1, c);
+  return doubled;
+}
+
 void require_distinct_files(const std::string& input, const std::vector<std::string>& outputs) {
   require_distinct_outputs({input}, outputs);
 }

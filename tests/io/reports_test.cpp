@@ -18,6 +18,12 @@ TEST_CASE("only the secrets of a URL are hidden") {
         "rtsp://me:***@camera or ftp://you:***@host");
   CHECK(without_passwords("srt://host:9000?mode=caller&PassPhrase=abc&latency=5 failed") ==
         "srt://host:9000?mode=caller&PassPhrase=***&latency=5 failed");
+  CHECK(without_passwords("srt://host:1?streamid=publish:a:me:x&latency=5") ==
+        "srt://host:1?streamid=***&latency=5");
+  CHECK(without_passwords("rtsp://camera/user=me_password=x_channel=1") ==
+        "rtsp://camera/user=me_password=***");
+  CHECK(without_passwords("rtmp://host/live/abcd-efgh-ijkl-mnop rtmp://host/live/door") ==
+        "rtmp://host/live/*** rtmp://host/live/door");
   for (const std::string harmless : {"", "://", "12:30@home.mp4", "http://me@host:80/a?b=c&d"}) {
     CHECK(without_passwords(harmless) == harmless);
   }

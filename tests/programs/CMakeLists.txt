@@ -1,9 +1,14 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
+add_library(vpipe-fake-camera MODULE fake_camera.cpp)
+target_compile_options(vpipe-fake-camera PRIVATE -O0)
+target_link_libraries(vpipe-fake-camera PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(vpipe-fake-camera PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
   PYTHONDONTWRITEBYTECODE=1)
-foreach(topic timing containers pictures batch inputs rates players gpu samples process curves libavcodec outputs bench
-    compare judge nvdec)  # The slowest first.
+foreach(topic live_servers live_sources timing containers live_outputs live_operation pictures batch inputs rates
+    players gpu samples process camera curves libavcodec outputs bench compare judge nvdec)  # The slowest first.
   add_test(NAME programs.${topic} COMMAND Python3::Interpreter -m unittest --verbose test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # When unittest skips a whole module, it runs no test.

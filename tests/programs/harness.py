@@ -8,7 +8,9 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +74,12 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + HANG_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, "vpipe hangs")
+            time.sleep(0.01)
 
     def command(self) -> tuple[object, ...]:
         return (program(self.engine[0]), self.engine[1])
@@ -138,7 +146,7 @@ class ProgramTest(unittest.TestCase):
         done = self.succeed("ffmpeg -nostdin -copyts -i", name, light, sound)
         levels = b"\0" + done.stdout
         flashes = [t for n, t in enumerate(self.frame_times(name)) if levels[n] < 128 <= levels[n + 1]]
-        ends = [float(time) for time in re.findall(rb"silence_end: (\S+)", done.stderr)]
+        ends = [float(end) for end in re.findall(rb"silence_end: (\S+)", done.stderr)]
         return flashes, ends[:-1]  # The file's end is no beep.
 
     def assert_in_sync(self, name: object, claps: int, audio_delay: float = 0, within: float = 0.012) -> None:

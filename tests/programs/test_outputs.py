@@ -62,7 +62,6 @@ class Outputs(ProgramTest):
             "-o loop.bin": "symbolic links",
             "-o out.webm": "must end in .mp4",
             "-o out": "must end in .mp4",
-            "-o rtmp://127.0.0.1/live.flv": "not a URL",
             "-o - --format hls": "needs a file",
             "-o noise.y4m": "is the input",
             "-o soft.bin": "is the input",

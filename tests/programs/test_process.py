@@ -5,8 +5,6 @@ import os
 import pty
 import signal
 import subprocess
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from harness import HANG_SECONDS, ProgramTest, picture_bytes, program
@@ -44,6 +42,14 @@ class Usage(ProgramTest):
             "--aac --no-audio": "excludes",
             "--decoder fast": r"auto\|cpu\|nvdec",
             "--jobs 0": "from 1 to",
+            "--keep 1G": "needs --segment",
+            "--segment 5 --keep lots": "number of bytes",
+            "--segment 0": "at least 0.1",
+            "--timeout 0": "more than 0",
+            "--live --no-live": "excludes",
+            "--look-ahead --intra-refresh": "cannot go with",
+            "--device cuda:0,": "whole number",
+            "-o ftp://127.0.0.1/a.ts": "rtsp, rtmp, srt",
             "--unknown": "--unknown",
         }
         for arguments, reason in reasons.items():
@@ -105,12 +111,6 @@ class Messages(ProgramTest):
 
 
 class Signals(ProgramTest):
-    def wait_until(self, condition: Callable[[], object]) -> None:
-        deadline = time.monotonic() + HANG_SECONDS
-        while not condition():
-            self.assertLess(time.monotonic(), deadline, "vpipe hangs")
-            time.sleep(0.01)
-
     def start_on_a_stalled_pipe(self, data: bytes, arguments: str = "") -> subprocess.Popen[bytes]:
         Path("out.bin").write_text("earlier")
         command = (program("vpipe"), "--device cpu --low-latency - -o out.bin", arguments)

@@ -14,6 +14,7 @@ double percentile(const std::vector<float>& sorted, std::size_t percent) {
 
 Measurements::Measurements(std::int64_t expected_packets) {
   latencies_ms_.reserve(expected_packets);
+  capture_latencies_ms_.reserve(expected_packets);
 }
 
 void Measurements::start() {
@@ -26,6 +27,10 @@ void Measurements::add(const Packet& packet) {
   last_packet_s_ = clock_.seconds();
   totals_.add(packet);
   latencies_ms_.push_back(static_cast<float>(packet.stats.latency_us / 1000));
+  if (const auto capture = packet.stats.capture_us) {
+    const auto latency = Stopwatch::Clock::now().time_since_epoch() - std::chrono::microseconds(*capture);
+    capture_latencies_ms_.push_back(std::chrono::duration<float, std::milli>(latency).count());
+  }
 }
 
 std::vector<io::JsonMember> Measurements::results() {
@@ -43,6 +48,12 @@ std::vector<io::JsonMember> Measurements::results() {
   for (std::size_t i = 0; i < io::kStages.size(); ++i) {
     members.push_back({io::kStages[i].name, totals_.stage_us[i].value()});
   }
+  if (capture_latencies_ms_.empty()) return members;
+  std::ranges::sort(capture_latencies_ms_);
+  members.push_back({"capture_latency_ms_p50", percentile(capture_latencies_ms_, 50)});
+  members.push_back({"capture_latency_ms_p99", percentile(capture_latencies_ms_, 99)});
+  members.push_back({"capture_latency_ms_max", percentile(capture_latencies_ms_, 100)});
+  members.push_back({"frames_late", late_frames_.load()});
   return members;
 }
 

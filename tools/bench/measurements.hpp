@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <ctime>
 #include <mutex>
 #include <vector>
@@ -18,8 +19,11 @@ class Measurements {
   /// Call it just before the first frame is submitted.
   void start();
 
-  /// Seconds since `start`. Any thread.
-  [[nodiscard]] double seconds() const { return clock_.seconds(); }
+  /// So many seconds after `start`. Any thread.
+  [[nodiscard]] Stopwatch::Clock::time_point moment(double seconds) const { return clock_.moment(seconds); }
+
+  /// A paced frame that the encoder had not taken when the next was due. Any thread.
+  void count_late_frame() { ++late_frames_; }
 
   /// Any thread.
   void add(const Packet& packet);
@@ -33,6 +37,8 @@ class Measurements {
   std::mutex mutex_;
   io::Totals totals_;
   std::vector<float> latencies_ms_;
+  std::vector<float> capture_latencies_ms_;
+  std::atomic<std::int64_t> late_frames_ = 0;
   double last_packet_s_ = 0;
 };
 

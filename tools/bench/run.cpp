@@ -22,6 +22,7 @@ class Run {
       : clip_(clip),
         frames_(options.frames.value_or(clip.size())),
         pace_(options.pace),
+        staggers_(options.stagger),
         measurements_(frames_ * options.streams) {}
 
   /// Each lane has a thread that feeds it and one that drains it, as it would in an application.
@@ -29,7 +30,8 @@ class Run {
     std::vector<std::thread> threads;
     or_exit([&] {
       for (Lane& lane : lanes) {
-        threads.emplace_back([&] { or_exit([&] { feed(lane); }); });
+        const double phase = staggers_ ? static_cast<double>(&lane - lanes.data()) / std::ssize(lanes) : 0;
+        threads.emplace_back([&, phase] { or_exit([&] { pace_ ? feed_live(lane, phase) : feed(lane); }); });
         threads.emplace_back([&] { or_exit([&] { drain(lane); }); });
       }
     });
@@ -42,9 +44,22 @@ class Run {
  private:
   void feed(Lane& lane) {
     started_.wait();
-    for (std::int64_t index = 0; index < frames_; ++index) {
-      if (pace_) sleep_until(static_cast<double>(index) / *pace_);
+    for (std::int64_t index = 0; index < frames_; ++index)
       lane.encoder.submit(clip_.frame(index, lane.cuda_stream.get()));
+    lane.encoder.finish();
+  }
+
+  /// `phase` is the share of a frame's time by which it runs behind the first lane.
+  void feed_live(Lane& lane, double phase) {
+    started_.wait();
+    for (std::int64_t index = 0; index < frames_; ++index) {
+      const auto due = measurements_.moment((static_cast<double>(index) + phase) / *pace_);
+      std::this_thread::sleep_until(due);
+      Frame frame = clip_.frame(index, lane.cuda_stream.get());
+      frame.capture_us = due.time_since_epoch() / std::chrono::microseconds(1);
+      lane.encoder.submit(frame);
+      if (Stopwatch::Clock::now() - due > std::chrono::duration<double>(1 / *pace_))
+        measurements_.count_late_frame();
     }
     lane.encoder.finish();
   }
@@ -56,13 +71,10 @@ class Run {
     }
   }
 
-  void sleep_until(double seconds) const {
-    std::this_thread::sleep_for(std::chrono::duration<double>(seconds - measurements_.seconds()));
-  }
-
   const Clip& clip_;
   std::int64_t frames_;
   std::optional<double> pace_;
+  bool staggers_;
   Measurements measurements_;
   std::latch started_{1};
 };
@@ -73,12 +85,16 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
                                           io::OutputFile* output) {
   std::vector<Lane> lanes;
   lanes.reserve(options.streams);
+  Settings settings = options.settings;
+  if (options.pace && settings.low_latency) settings.frames_held = kLiveFramesHeld;
   for (int i = 0; i < options.streams; ++i) {
     lanes.push_back({options.from_device ? cuda_stream(engine.gpu.value()) : CudaStream(nullptr, nullptr),
-                     engine.open(clip.format(), options.settings), i == 0 ? output : nullptr});
+                     engine.open(clip.format(), settings), i == 0 ? output : nullptr});
   }
   auto results = Run(options, clip).measure(lanes);
   results.push_back({"streams", std::int64_t{options.streams}});
+  results.push_back(
+      {"device_bytes_per_stream", static_cast<std::int64_t>(lanes.front().encoder.device_memory())});
   results.push_back({"encoder", lanes.front().encoder.name()});
   results.push_back({"device", lanes.front().encoder.device()});
   return results;

@@ -19,8 +19,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kName = "{name}";
 constexpr std::string_view kNumber = "{n}";
 constexpr const char* kImagesAdvice = "name the images of one video as in frames/%04d.png";
-constexpr std::array kMembers{&Destinations::video, &Destinations::recon, &Destinations::stats,
-                              &Destinations::summary};
+constexpr std::array kReports{&Destinations::recon, &Destinations::stats, &Destinations::summary};
 
 bool is_template(const std::string& name) {
   return name.find(kName) != std::string::npos || name.find(kNumber) != std::string::npos;
@@ -58,12 +57,85 @@ std::vector<std::string> videos_in(const std::string& folder) {
   return videos;
 }
 
+std::string stem_of(const std::string& input) {
+  if (input == "-") return "stdin";
+  if (io::is_camera(input)) return fs::path(input.substr(0, input.find('?'))).filename();
+  if (std::error_code ignored; !io::is_url(input)) {
+    // Numbered images go by what precedes the number, or else by their folder.
+    std::string stem = fs::path(input).stem();
+    if (fs::exists(input, ignored) || stem.find('%') == std::string::npos) return stem;
+    const std::string prefix = stem.substr(0, stem.substr(0, stem.find('%')).find_last_not_of("-_. ") + 1);
+    return !prefix.empty()
+               ? prefix
+               : fs::weakly_canonical(fs::absolute(input), ignored).parent_path().filename().string();
+  }
+  // The last part of its path; or its host and port, if it has no path or that holds a password.
+  std::string url = io::without_passwords(input);
+  url = url.substr(0, url.find_first_of("?#"));
+  url.erase(0, url.find('@') != std::string::npos ? url.rfind('@') + 1 : url.find("://") + 3);
+  url.erase(url.find_last_not_of('/') + 1);
+  std::string stem = fs::path(url).stem();
+  if (url.find('/') != std::string::npos && stem.find("***") == std::string::npos) return stem;
+  std::ranges::replace(url, ':', '-');
+  return url.substr(0, url.find('/'));
+}
+
+/// In one pass, so that braces in an input's name stay text. So do its percent signs, if `pattern` is of
+/// times.
+std::string fill_in(std::string_view pattern, const Job& job, bool is_of_times = false) {
+  const std::string stem = is_of_times ? io::with_percents_doubled(stem_of(job.input)) : stem_of(job.input);
+  std::string name;
+  while (!pattern.empty()) {
+    const bool by_name = pattern.starts_with(kName);
+    const bool by_number = pattern.starts_with(kNumber);
+    name += by_name ? stem : by_number ? std::to_string(job.number) : std::string(1, pattern[0]);
+    pattern.remove_prefix(by_name ? kName.size() : by_number ? kNumber.size() : 1);
+  }
+  return name;
+}
+
+void require_templates(const VpipeOptions& options, const std::vector<std::string>& inputs) {
+  const std::string several =
+      "with several inputs (" + inputs[0] + ", " + inputs[1] + (inputs.size() > 2 ? ", ...)" : ")");
+  if (!std::ranges::all_of(options.outputs, is_template)) {
+    throw UsageError(several + ", -o needs {name} or {n}, as in 'out/{name}.mp4'; " + kImagesAdvice);
+  }
+  if (!options.recon.empty() && !is_template(options.recon))
+    throw UsageError(several + ", --recon needs {name} or {n}");
+}
+
+void require_distinct(const Plan& plan, const std::vector<std::string>& inputs, const std::string& metrics) {
+  std::map<std::string, const Job*> writers;
+  std::vector<std::string> outputs{plan.shared.stats, plan.shared.summary, metrics};
+  for (const Job& job : plan.jobs) {
+    for (const std::string& video : job.outputs.videos()) {
+      if (const auto [first, is_new] = writers.emplace(video, &job); !is_new && first->second != &job) {
+        throw UsageError(first->second->input + " and " + job.input + " would both be written to " + video +
+                         "; add {n} to the output's name");
+      }
+      outputs.push_back(video);
+    }
+    for (const auto member : kReports) outputs.push_back(job.outputs.*member);
+  }
+  std::erase(outputs, "");
+  io::require_distinct_outputs(inputs, outputs);
+}
+
+/// A recording whose name holds times makes its own.
+void make_folders(const std::string& pattern, const std::string& name, bool is_of_times) {
+  std::error_code ignored;  // Opening the file reports it.
+  if (is_template(pattern) && !io::is_url(name) && !(is_of_times && name.find('%') != std::string::npos))
+    fs::create_directories(fs::path(name).parent_path(), ignored);
+}
+
+}  // namespace
+
 std::vector<std::string> list_inputs(const VpipeOptions& options) {
   std::vector<std::string> inputs;
   for (const std::string& input : options.inputs) {
     if (std::error_code ignored; input == "-" || !fs::is_directory(input, ignored)) {
       inputs.push_back(input);
-    } else if (is_template(options.output)) {
+    } else if (std::ranges::all_of(options.outputs, is_template)) {
       std::ranges::move(videos_in(input), std::back_inserter(inputs));
     } else {
       throw Error(input + " is a directory; to convert its videos, write as in -o 'out/{name}.mp4'; " +
@@ -74,84 +146,37 @@ std::vector<std::string> list_inputs(const VpipeOptions& options) {
   return inputs;
 }
 
-std::string stem_of(const std::string& input) {
-  if (input == "-") return "stdin";
-  if (std::error_code ignored; !io::is_url(input)) {
-    // Numbered images go by what precedes the number, or else by their folder.
-    std::string stem = fs::path(input).stem();
-    if (fs::exists(input, ignored) || stem.find('%') == std::string::npos) return stem;
-    const std::string prefix = stem.substr(0, stem.substr(0, stem.find('%')).find_last_not_of("-_. ") + 1);
-    return !prefix.empty()
-               ? prefix
-               : fs::weakly_canonical(fs::absolute(input), ignored).parent_path().filename().string();
-  }
-  const std::string url = io::without_passwords(input);
-  return fs::path(url.substr(0, url.find_first_of("?#"))).stem();
-}
-
-/// In one pass, so that braces in an input's name stay text.
-std::string fill_in(std::string_view pattern, const Job& job) {
-  std::string name;
-  while (!pattern.empty()) {
-    const bool by_name = pattern.starts_with(kName);
-    const bool by_number = pattern.starts_with(kNumber);
-    name += by_name     ? stem_of(job.input)
-            : by_number ? std::to_string(job.number)
-                        : std::string(1, pattern[0]);
-    pattern.remove_prefix(by_name ? kName.size() : by_number ? kNumber.size() : 1);
-  }
-  return name;
-}
-
-void require_templates(const VpipeOptions& options, const std::vector<std::string>& inputs) {
-  const std::string several =
-      "with several inputs (" + inputs[0] + ", " + inputs[1] + (inputs.size() > 2 ? ", ...)" : ")");
-  if (!is_template(options.output)) {
-    throw UsageError(several + ", -o needs {name} or {n}, as in 'out/{name}.mp4'; " + kImagesAdvice);
-  }
-  if (!options.recon.empty() && !is_template(options.recon))
-    throw UsageError(several + ", --recon needs {name} or {n}");
-}
-
-void require_distinct(const Plan& plan, const std::vector<std::string>& inputs) {
-  std::map<std::string, const Job*> writers;
-  std::vector<std::string> outputs{plan.shared.stats, plan.shared.summary};
-  for (const Job& job : plan.jobs) {
-    if (const auto [first, is_new] = writers.emplace(job.outputs.video, &job); !is_new) {
-      throw UsageError(first->second->input + " and " + job.input + " would both be written to " +
-                       job.outputs.video + "; add {n} to the output's name");
-    }
-    for (const auto member : kMembers) outputs.push_back(job.outputs.*member);
-  }
-  std::erase(outputs, "");
-  io::require_distinct_outputs(inputs, outputs);
-}
-
-}  // namespace
-
-Plan plan_jobs(const VpipeOptions& options) {
-  const std::vector<std::string> inputs = list_inputs(options);
-  Destinations patterns{options.output, options.recon, options.stats, options.summary};
+Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inputs, bool is_live) {
+  const auto is_of_times = [&](const std::string& output) {
+    return is_live && !io::is_url(output) && io::extension_of(output) != ".m3u8";
+  };
+  Destinations reports{{}, options.recon, options.stats, options.summary};
   Plan plan;
   if (inputs.size() > 1) {
     require_templates(options, inputs);
-    for (const auto member : kMembers) {
-      if (!is_template(patterns.*member)) std::swap(plan.shared.*member, patterns.*member);
+    for (const auto member : kReports) {
+      if (!is_template(reports.*member)) std::swap(plan.shared.*member, reports.*member);
     }
   }
   for (const std::string& input : inputs) {
     Job& job = plan.jobs.emplace_back(Job{static_cast<int>(plan.jobs.size()), input});
-    for (const auto member : kMembers) job.outputs.*member = fill_in(patterns.*member, job);
-  }
-  require_distinct(plan, inputs);
-  for (const Job& job : plan.jobs) io::require_container(job.outputs.video, options.writing);
-
-  for (const Job& job : plan.jobs) {
-    for (const auto member : kMembers) {
-      std::error_code ignored;  // Opening the file reports it.
-      if (is_template(patterns.*member))
-        fs::create_directories(fs::path(job.outputs.*member).parent_path(), ignored);
+    for (const auto member : kReports) job.outputs.*member = fill_in(reports.*member, job);
+    for (const std::string& output : options.outputs) {
+      std::string& video =
+          job.outputs.video.empty() ? job.outputs.video : job.outputs.more_videos.emplace_back();
+      video = fill_in(output, job, is_of_times(output));
     }
+  }
+  require_distinct(plan, inputs, options.metrics);
+  for (const Job& job : plan.jobs) {
+    for (const std::string& video : job.outputs.videos())
+      is_live ? io::require_live_output(video, options.publishing)
+              : io::require_container(video, options.writing);
+  }
+  for (const Job& job : plan.jobs) {
+    for (const auto member : kReports) make_folders(reports.*member, job.outputs.*member, false);
+    for (auto pattern = options.outputs.begin(); const std::string& video : job.outputs.videos())
+      make_folders(*pattern++, video, is_of_times(video));
   }
   return plan;
 }

@@ -17,8 +17,12 @@ struct Plan {
   Destinations shared{};
 };
 
-/// Lists folders, fills in {name} and {n}, and makes the folders that such names lead to. Throws, before it
+/// With the videos of each folder in its place.
+[[nodiscard]] std::vector<std::string> list_inputs(const VpipeOptions& options);
+
+/// Fills in {name} and {n}, and makes the folders that such names lead to. Throws, before it
 /// makes any, if outputs would overwrite each other or an input.
-[[nodiscard]] Plan plan_jobs(const VpipeOptions& options);
+[[nodiscard]] Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inputs,
+                             bool is_live);
 
 }  // namespace vpipe::tools

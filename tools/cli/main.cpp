@@ -4,6 +4,8 @@
 #include "common/options.hpp"
 #include "info.hpp"
 #include "jobs.hpp"
+#include "live_inputs.hpp"
+#include "live_run.hpp"
 #include "many_files.hpp"
 #include "one_file.hpp"
 
@@ -15,9 +17,13 @@ int main(int argc, char** argv) {
     if (!options) return;
     set_verbosity(options->verbosity);
     if (options->info) return print_info(*options);
-    const Plan plan = plan_jobs(*options);
-    if (plan.jobs.size() == 1) prepare_for_one_file(plan.jobs[0]);
+    const std::vector<std::string> inputs = list_inputs(*options);
+    if (inputs.size() == 1) prepare_for_one_file(inputs[0]);
     watch_interrupts();
+    auto live = live_inputs(*options, inputs);
+    const Plan plan = plan_jobs(*options, inputs, live.has_value());
+    if (live) run_live(*options, plan, std::move(*live));
+    if (options->gpus.size() > 1) note("files are converted on one GPU, the first that was named");
     vpipe::io::Workshop workshop({engine_options(*options), options->settings, reader_options(*options, {}),
                                   options->decoding, options->writing});
     or_exit([&] {

@@ -24,7 +24,11 @@ void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop)
   engine.announce_fallback();
 
   Progress progress;
-  const GracefulStop on_interrupt([&] { reader.stop(); }, is_fleeting(job.input));
+  const auto stop = [&] {
+    note("interrupted: finishing the frames already read; interrupt again to drop them all");
+    reader.stop();
+  };
+  const GracefulStop on_interrupt(stop, is_fleeting(job.input));
   const io::Figures figures = transcode.run(
       [&](const Packet& /*packet*/, const io::Figures& so_far) {
         progress.show_file(so_far, is_interrupted() ? std::nullopt : reader.expected_frames());
@@ -36,10 +40,10 @@ void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop)
 
 }  // namespace
 
-void prepare_for_one_file(const Job& job) {
+void prepare_for_one_file(const std::string& input) {
   // One hardware queue in place of eight starts and stops 80 ms sooner, and lets fewer kernels overlap.
   constexpr std::uintmax_t kSmallFile = 16 << 20;
-  if (std::error_code error; std::filesystem::file_size(job.input, error) < kSmallFile) {
+  if (std::error_code error; std::filesystem::file_size(input, error) < kSmallFile) {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   }
 }

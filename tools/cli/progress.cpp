@@ -2,6 +2,7 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace vpipe::tools {
@@ -82,6 +83,30 @@ void Progress::show_files(std::int64_t done, std::int64_t files, std::int64_t fr
   if (is_due())
     show_status(
         fmt::format("{}/{} files, frame {}, {}", done, files, frames, speed(frames, clock_.seconds())));
+}
+
+void Progress::show_feeds(const std::vector<io::FeedStatus>& feeds) {
+  io::FeedStatus all;
+  for (const io::FeedStatus& feed : feeds) {
+    all.fps += feed.fps;
+    all.bits_per_second += feed.bits_per_second;
+    all.frames_dropped += feed.frames_dropped;
+    all.latency_p50_s = std::max(all.latency_p50_s, feed.latency_p50_s);
+  }
+  show_status(fmt::format("{}/{} up, {:.1f} fps, {:.0f} kbit/s, latency {:.1f} ms, {} dropped",
+                          std::ranges::count(feeds, true, &io::FeedStatus::up), feeds.size(), all.fps,
+                          all.bits_per_second / 1000, 1000 * all.latency_p50_s.value_or(0),
+                          all.frames_dropped));
+}
+
+std::string feed_summary(const io::FeedStatus& feed, double seconds) {
+  std::string line = closing_summary(feed.figures, feed.format.value(), seconds) +
+                     fmt::format(", {} dropped", feed.figures.frames_in - feed.figures.totals.frames);
+  if (feed.reconnects > 0) line += ", " + counted(feed.reconnects, "reconnect");
+  for (const io::OutputStatus& output : feed.outputs) {
+    if (output.frames_dropped > 0) line += fmt::format(", {} missed {}", output.name, output.frames_dropped);
+  }
+  return line;
 }
 
 std::string closing_summary(const io::Figures& figures, const VideoFormat& format, double seconds) {

@@ -6,7 +6,7 @@
 
 #include "common/console.hpp"
 #include "common/stopwatch.hpp"
-#include "vpipe/io/figures.hpp"
+#include "vpipe/io/feed.hpp"
 
 namespace vpipe::tools {
 
@@ -16,6 +16,7 @@ class Progress {
  public:
   void show_file(const io::Figures& figures, std::optional<std::int64_t> expected_frames);
   void show_files(std::int64_t done, std::int64_t files, std::int64_t frames);
+  void show_feeds(const std::vector<io::FeedStatus>& feeds);
 
  private:
   bool is_due();
@@ -29,6 +30,9 @@ class Progress {
 [[nodiscard]] std::string closing_summary(const io::Figures& figures, const VideoFormat& format,
                                           double seconds);
 [[nodiscard]] std::string closing_summary(const io::Figures& figures, std::int64_t files, double seconds);
+
+/// The same for a feed that has had a frame.
+[[nodiscard]] std::string feed_summary(const io::FeedStatus& feed, double seconds);
 
 /// The line for one file of several.
 [[nodiscard]] std::string file_summary(const io::Figures& figures, const VideoFormat& format);

@@ -51,6 +51,20 @@ std::int64_t to_bits(const std::string& option, std::string_view text) {
                    std::string(text) + "'");
 }
 
+/// 500M, 20G or 1T, which are decimal; or 512MiB and its kin.
+std::int64_t to_bytes(const std::string& option, const std::string& text) {
+  double number = 0;
+  const auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+  const std::string suffix = CLI::detail::to_lower(end);
+  const auto prefix = suffix.empty() ? std::string::npos : std::string_view("kmgt").find(suffix[0]);
+  const std::string unit = suffix.substr(prefix != std::string::npos ? 1 : 0);
+  const double bytes = number * std::pow(unit.starts_with('i') ? 1024 : 1000, prefix + 1);
+  const bool is_unit = unit.empty() || unit == "b" || unit == "i" || unit == "ib";
+  if (error == std::errc() && is_unit && bytes >= 1 && bytes <= 1e18) return std::llround(bytes);
+  throw UsageError(option + " takes a number of bytes, as in 500M, 20G or 1T, not '" + text + "'");
+}
+
 void add_bits(CLI::App& app, const std::string& option, std::optional<std::int64_t>& target,
               const std::string& help) {
   const auto store = [option, &target](const std::string& text) { target = to_bits(option, text); };
@@ -74,14 +88,18 @@ void add_choice(CLI::App& app, const std::string& option, Choice& target,
 void set_device(EncodeOptions& options, const std::string& name) {
   constexpr std::string_view kIndexed = "cuda:";
   if (name.starts_with(kIndexed)) {
-    options.gpu = options.settings.gpu = to_number<int>("--device cuda:N", name.substr(kIndexed.size()));
+    for (const std::string& index : CLI::detail::split(name.substr(kIndexed.size()) + ",", ',')) {
+      const std::size_t skipped = index.starts_with(kIndexed) ? kIndexed.size() : 0;
+      options.gpus.push_back(to_number<int>("--device cuda:N", index.substr(skipped)));
+    }
+    options.gpu = options.settings.gpu = options.gpus.front();
   }
   if (name == "cuda" || options.gpu) {
     options.device = Device::cuda;
   } else if (name == "cpu") {
     options.device = Device::cpu;
   } else if (name != "auto") {
-    throw UsageError("--device takes auto|cpu|cuda[:N], not '" + name + "'");
+    throw UsageError("--device takes auto|cpu|cuda[:N,...], not '" + name + "'");
   }
 }
 
@@ -91,7 +109,7 @@ std::string or_else(int value) {
 
 void add_settings(CLI::App& app, Settings& settings) {
   add_choice(app, "--preset", settings.preset, {"fast", "medium", "slow"}, "Speed against size");
-  app.add_flag("--low-latency", settings.low_latency, "No reordering and no look-ahead");
+  app.add_flag("--low-latency", settings.low_latency, "No reordering and no look-ahead [on for live inputs]");
   add_choice(app, "--profile", settings.profile, {"baseline", "main", "high"}, "The richest profile allowed");
   add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"}, "What quality is judged by");
   add_number<double>(app, "--crf", settings.crf,
@@ -115,7 +133,7 @@ void add_settings(CLI::App& app, Settings& settings) {
   add_number<int>(app, "--slices", settings.slices, "Slices in each picture" + or_else(settings.slices));
   add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
   add_number<double>(app, "--gpu-timeout", settings.gpu_timeout_s,
-                     "Fail if the GPU finishes nothing for this long [30; emulated, 600]")
+                     "Fail if the GPU finishes nothing for this long [30; live, 10; emulated, 600]")
       ->type_name("SECONDS");
 }
 
@@ -147,7 +165,8 @@ Rational to_rate(const std::string& option, const std::string& text) {
   return {thousandths / divisor, 1000 / divisor};
 }
 
-void add_reading(CLI::App& app, io::ReaderOptions& reading) {
+void add_reading(CLI::App& app, EncodeOptions& options) {
+  io::ReaderOptions& reading = options.reading;
   const auto add_size = [&](const std::string& option, io::Size& size, const std::string& help) {
     const auto store = [option, &size](const std::string& text) { size = to_size(option, text); };
     return app.add_option_function<std::string>(option, store, help)->type_name("WxH");
@@ -155,13 +174,13 @@ void add_reading(CLI::App& app, io::ReaderOptions& reading) {
   add_size("--size", reading.size, "Scale to this size; 1280x or x720 keeps the shape");
   app.add_flag_callback(
       "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are");
-  auto* raw = add_size("--input-size", reading.raw_size, "The input is raw video of this size");
-  app.add_option("--input-format", reading.raw_format, "Its pixel format, by FFmpeg's name [yuv420p]")
-      ->type_name("NAME")
-      ->needs(raw);
+  add_size("--input-size", reading.raw_size, "The input is raw video of this size; or a camera's size");
+  app.add_option("--input-format", options.input_format,
+                 "Its pixel format, by FFmpeg's name [yuv420p]; or a camera's, such as mjpeg or yuyv")
+      ->type_name("NAME");
   app.add_option_function<std::string>(
          "--input-rate", [&](const std::string& text) { reading.frame_rate = to_rate("--input-rate", text); },
-         "The frame rate of raw video, images or a bare stream [its own, or 25]")
+         "The frame rate of raw video, images, a bare stream or a camera [its own, or 25; 30]")
       ->type_name("FPS");
 }
 
@@ -178,11 +197,11 @@ void add_writing(CLI::App& app, io::WriterOptions& writing) {
 void add_device(CLI::App& app, EncodeOptions& options) {
   app.add_option_function<std::string>(
          "--device", [&](const std::string& name) { set_device(options, name); }, "Where to run [auto]")
-      ->type_name("auto|cpu|cuda[:N]");
+      ->type_name("auto|cpu|cuda[:N,...]");
 }
 
 void add_encode_options(CLI::App& app, EncodeOptions& options) {
-  add_reading(app, options.reading);
+  add_reading(app, options);
   add_settings(app, options.settings);
   add_device(app, options);
   app.add_option("--encoder", options.encoder, "Ours, or one of libavcodec's such as libx264 [auto]")
@@ -206,7 +225,7 @@ void add_analyze(CLI::App& bench, BenchOptions& options) {
       *bench.add_subcommand("analyze", "Loop it through the look-ahead, and then a motion search");
   app.callback([&] { options.analyze = true; });
   add_clip(app, options);
-  add_reading(app, options.reading);
+  add_reading(app, options);
   add_device(app, options);
   add_number<std::int64_t>(app, "--frames", options.frames, "Frames to analyse [the clip's]");
   add_number<int>(app, "--depth", options.depth,
@@ -217,7 +236,58 @@ void add_analyze(CLI::App& bench, BenchOptions& options) {
                   "Of the search, 0 to 64" + or_else(options.search.range));
 }
 
+void add_live(CLI::App& app, VpipeOptions& options) {
+  CLI::App& live = *app.add_option_group("Live", "For cameras, streams and --realtime");
+  const auto add_pace = [&](const std::string& option, io::Pace pace, const std::string& help) {
+    return live.add_flag_callback(
+        option, [&options, pace] { options.pace = pace; }, help);
+  };
+  auto* realtime =
+      add_pace("--realtime", io::Pace::realtime, "Read a file at its own pace, as if it were a camera");
+  auto* is_live = add_pace("--live", io::Pace::live, "Take any URL or pipe for a camera")->excludes(realtime);
+  add_pace("--no-live", io::Pace::unpaced, "Take a stream for a file: read it once, and drop nothing")
+      ->excludes(realtime, is_live);
+  live.add_flag("--look-ahead", options.look_ahead, "Smaller output, a few seconds later: no --low-latency");
+  add_number<double>(live, "--timeout", options.reading.timeout_s,
+                     "A source or server this silent is lost [5]")
+      ->type_name("SECONDS");
+  live.add_flag_callback(
+      "--no-reconnect", [&] { options.reconnect = false; }, "End with status 1 when a source is lost");
+  io::PublishOptions& publishing = options.publishing;
+  add_choice(live, "--rtsp-transport", publishing.rtsp_transport, {"tcp", "udp"}, "For inputs and outputs");
+  add_number<double>(live, "--segment", publishing.segment_s, "Cut recordings, and HLS [2], into this length")
+      ->type_name("SECONDS");
+  live.add_option_function<std::string>(
+          "--keep", [&](const std::string& text) { publishing.keep_bytes = to_bytes("--keep", text); },
+          "Delete each recording's oldest segments beyond this size, as in 20G")
+      ->type_name("SIZE");
+  live.add_option("--metrics", options.metrics, "Keep a text file for Prometheus")->type_name("F.prom");
+}
+
+/// A camera's format is checked with the rest of its options.
+void take_input_format(EncodeOptions& options, const std::vector<std::string>& inputs) {
+  if (options.input_format.empty() || (!inputs.empty() && std::ranges::all_of(inputs, io::is_camera))) return;
+  if (options.reading.raw_size.width != 0) {
+    options.reading.raw_format = options.input_format;
+  } else if (std::ranges::none_of(inputs, io::is_camera)) {
+    throw UsageError("--input-format needs --input-size, unless the input is a camera");
+  }
+}
+
+void check_live(VpipeOptions& options) {
+  io::PublishOptions& publishing = options.publishing;
+  publishing.format = options.writing.format;
+  publishing.timeout_s = options.reading.timeout_s.value_or(publishing.timeout_s);
+  if (publishing.keep_bytes && !publishing.segment_s)
+    throw UsageError("--keep deletes the oldest segments, so it needs --segment");
+  if (options.look_ahead && options.settings.low_latency)
+    throw UsageError("--look-ahead cannot go with --low-latency or --intra-refresh");
+  if (options.metrics == "-") throw UsageError("--metrics is written again each second, so it needs a file");
+}
+
 void check(const EncodeOptions& options) {
+  if (std::ranges::any_of(options.gpus, [](int gpu) { return gpu < 0; }))
+    throw UsageError("a GPU's index is 0 or more");
   validate(options.settings);
   validate(options.reading);
   if (options.frames && *options.frames < 1) throw UsageError("--frames must be at least 1");
@@ -260,14 +330,19 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
       "Examples:\n"
       "  vpipe in.mov -o out.mp4 --crf 20 --preset slow --stats frames.csv\n"
       "  vpipe in.mov -o out.mp4 --qp 24 --bframes 0\n"
-      "  vpipe clips/ -o 'out/{name}.mp4' --size x720");
+      "  vpipe clips/ -o 'out/{name}.mp4' --size x720\n"
+      "  vpipe '/dev/video0?size=1280x720' -o cam.mp4 -o rtsp://server:8554/cam\n"
+      "  vpipe rtsp://10.0.0.5/live rtsp://10.0.0.6/live -o 'cam{n}/%F_%H-%M-%S.mp4' --segment 60 --keep "
+      "20G");
   app.add_option("INPUT", options.inputs,
-                 "Files, folders, URLs, images as in %04d.png, or - for standard input")
+                 "Files, folders, cameras, URLs, images as in %04d.png, or - for standard input")
       ->type_name("");
   app.add_option(
-         "-o,--output", options.output,
-         ".mp4 .mov .mkv .ts .flv .m3u8; raw H.264 as .bin .h264 .264 or -; {name} or {n} for each input")
-      ->type_name("FILE");
+         "-o,--output", options.outputs,
+         ".mp4 .mov .mkv .ts .flv .m3u8; raw H.264 as .bin .h264 .264 or -; an rtsp, rtmp, srt or udp URL; "
+         "{name} or {n} for each input. It may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   add_writing(app, options.writing);
   add_encode_options(app, options);
   add_choice(app, "--decoder", options.decoding, {"auto", "cpu", "nvdec"}, "Where to decode");
@@ -277,15 +352,20 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
   app.add_option("--summary", options.summary, "Write the figures of the whole run")->type_name("F.json");
   app.add_flag("--info", options.info, "Show the build, the GPUs, and what would run or why not");
+  add_live(app, options);
   if (!parse(app, argc, argv)) return std::nullopt;
 
+  options.gop_was_given = app.count("--gop") > 0;
+  take_input_format(options, options.inputs);
   check(options);
+  check_live(options);
   if (options.jobs && (*options.jobs < 1 || *options.jobs > kMostStreams)) {
     throw UsageError("--jobs must be from 1 to " + std::to_string(kMostStreams));
   }
   if (!options.info && options.inputs.empty())
     throw UsageError("name an input, as in: vpipe in.mov -o out.mp4");
-  if (!options.info && options.output.empty()) throw UsageError("name an output, as in: -o out.mp4");
+  if (!options.info && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
+    throw UsageError("name an output, as in: -o out.mp4");
   options.settings.statistics = !options.stats.empty();
   options.settings.reconstruction = !options.recon.empty();
   return options;
@@ -304,9 +384,14 @@ std::optional<BenchOptions> parse_bench(int argc, char** argv) {
   add_number<int>(encode, "--streams", options.streams, "Encoders that run at once [1]");
   add_number<double>(encode, "--pace", options.pace, "Submit at this rate [as fast as possible]")
       ->type_name("FPS");
+  encode
+      .add_flag("--stagger", options.stagger,
+                "Spread the streams over a frame's time, as unsynchronised cameras are")
+      ->needs("--pace");
   add_analyze(app, options);
   if (!parse(app, argc, argv)) return std::nullopt;
 
+  take_input_format(options, {});
   check(options);
   if (options.streams < 1 || options.streams > kMostStreams) {
     throw UsageError("--streams must be from 1 to " + std::to_string(kMostStreams));

@@ -7,7 +7,6 @@
 #include <thread>
 #include <utility>
 
-#include "common/console.hpp"
 #include "common/stopwatch.hpp"
 #include "vpipe/io/output_file.hpp"
 
@@ -42,7 +41,6 @@ void stop_gracefully(int number) {
   const std::lock_guard lock(stop_mutex);
   if (!graceful_stop || number == SIGQUIT || (number != SIGINT && !stops_on_any_signal)) die_of(number);
   held_signal = number;
-  note("interrupted: finishing the frames already read; interrupt again to drop them all");
   graceful_stop();
 }
 

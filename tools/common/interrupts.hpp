@@ -1,8 +1,9 @@
 // Ctrl-C, SIGTERM, SIGHUP and SIGQUIT. They remove unfinished outputs and kill the process, except for the
-// first one that comes while a `GracefulStop` exists.
+// first one that comes while a `GracefulStop` or a `LiveStop` exists.
 #pragma once
 
 #include <functional>
+#include <utility>
 
 namespace vpipe::tools {
 
@@ -16,6 +17,12 @@ class GracefulStop {
   GracefulStop(const GracefulStop&) = delete;
   GracefulStop& operator=(const GracefulStop&) = delete;
   ~GracefulStop();
+};
+
+/// For live work, which any of them ends in the ordinary way.
+class LiveStop : GracefulStop {
+ public:
+  explicit LiveStop(std::function<void()> stop) : GracefulStop(std::move(stop), true) {}
 };
 
 [[nodiscard]] bool is_interrupted();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "vpipe/io/engine.hpp"
+#include "vpipe/io/feed.hpp"
 #include "vpipe/io/reader.hpp"
 #include "vpipe/io/writer.hpp"
 #include "vpipe/look_ahead.hpp"
@@ -19,12 +20,14 @@ enum class Verbosity { quiet, normal, verbose };
 
 /// What `vpipe` and `vpipe-bench encode` share.
 struct EncodeOptions {
-  std::string output{};
   std::optional<std::int64_t> frames{};
   io::ReaderOptions reading{};  ///< What holds for every input.
   Settings settings{};
   Device device = Device::automatic;
-  std::optional<int> gpu{};      ///< Unset, it is the first that is usable.
+  std::optional<int> gpu{};    ///< Unset, it is the first that is usable.
+  std::vector<int> gpus{};     ///< All that were named.
+  std::string input_format{};  ///< As it was given, since a camera has more than raw ones.
+  bool gop_was_given = false;
   std::string encoder = "auto";  ///< Or "gpu", or a name of libavcodec's.
   Verbosity verbosity = Verbosity::normal;
 };
@@ -32,6 +35,7 @@ struct EncodeOptions {
 /// An empty name is an output that was not asked for.
 struct VpipeOptions : EncodeOptions {
   std::vector<std::string> inputs{};
+  std::vector<std::string> outputs{};
   Decoding decoding = Decoding::automatic;
   io::WriterOptions writing{};
   std::optional<int> jobs{};
@@ -39,12 +43,21 @@ struct VpipeOptions : EncodeOptions {
   std::string stats{};
   std::string summary{};
   bool info = false;
+
+  // For live work.
+  io::Pace pace = io::Pace::automatic;
+  bool look_ahead = false;
+  bool reconnect = true;
+  io::PublishOptions publishing{};
+  std::string metrics{};
 };
 
 struct BenchOptions : EncodeOptions {
   std::string input{};
+  std::string output{};
   int streams = 1;
   std::optional<double> pace{};  ///< Frames a second, for each stream.
+  bool stagger = false;
   bool from_device = false;
   bool analyze = false;  ///< In place of encoding.
   int depth = LookAheadSettings().depth;

@@ -43,6 +43,10 @@ class VPIPE_API OutputFile {
   /// Moves to `offset` bytes from the start of a file that has a `temporary_path`.
   void seek(std::int64_t offset);
 
+  /// Gives a file its name now, for one that grows for weeks and is read meanwhile. It is then written in
+  /// place.
+  void publish_early();
+
   /// Ends the writing; some file systems report a full disk only here.
   void close();
 
@@ -53,6 +57,7 @@ class VPIPE_API OutputFile {
   void open_temporary();
   void create_temporary(const std::filesystem::path& folder, int mode);
   void copy_to_sink();
+  void give_name();
   [[noreturn]] void fail(int error_number) const;
 
   std::string name_;

@@ -20,6 +20,14 @@ struct Destinations {
   std::string recon{};
   std::string stats{};
   std::string summary{};
+  std::vector<std::string> more_videos{};  ///< They get the same packets as `video`.
+
+  /// `video`, unless it is empty, and then those.
+  [[nodiscard]] std::vector<std::string> videos() const {
+    std::vector<std::string> all = more_videos;
+    if (!video.empty()) all.insert(all.begin(), video);
+    return all;
+  }
 };
 
 /// The files of one job, or those that all jobs share. None takes its name before all are whole.
@@ -28,18 +36,18 @@ class VPIPE_API Outputs {
   /// Throws `Error` if one cannot be written.
   Outputs(const Destinations& names, const WriterOptions& options);
 
-  [[nodiscard]] bool takes_extras() const { return video_ && video_->takes_extras(); }
+  [[nodiscard]] bool takes_extras() const;
 
   /// Only a video and a reconstruction need it.
   void begin(const Reader& reader);
   void write(int stream, const Packet& packet);
 
-  /// Returns its size; 0 if there is none.
-  std::int64_t close_video() { return video_ ? video_->close() : 0; }
+  /// Closes all videos. Returns the size of the first; 0 if there is none.
+  std::int64_t close_video();
   void publish(const std::vector<JsonMember>& summary);
 
  private:
-  std::optional<Writer> video_;
+  std::vector<Writer> videos_;
   std::optional<OutputFile> recon_;
   std::optional<OutputFile> stats_;
   std::optional<OutputFile> summary_;

@@ -13,6 +13,9 @@ namespace vpipe::io {
 /// Of the last part of `path`, in lower case and with its dot.
 [[nodiscard]] VPIPE_API std::string extension_of(const std::string& path);
 
+/// What stands for `text` itself in a pattern of times or numbers.
+[[nodiscard]] VPIPE_API std::string with_percents_doubled(const std::string& text);
+
 /// Throws `Error` if an output is the input or another output, under whatever name. Devices may be shared.
 VPIPE_API void require_distinct_files(const std::string& input, const std::vector<std::string>& outputs);
 

@@ -38,6 +38,10 @@ struct ReaderOptions {
 
   /// Keep audio and subtitles for a `Writer`, which must then take them.
   bool keep_extras = false;
+  int writers = 1;  ///< How many take them.
+
+  /// A URL that gives nothing for this long has failed. Unset, it is 30 s for HTTP, and else there is none.
+  std::optional<double> timeout_s{};
 };
 
 /// Throws `UsageError` for a value that is out of range.
@@ -89,6 +93,8 @@ class VPIPE_API Reader {
 
   /// For `Writer::begin`.
   [[nodiscard]] std::shared_ptr<Extras> extras() const;
+  /// For one of `ReaderOptions::writers`, from 0.
+  [[nodiscard]] std::shared_ptr<Extras> extras(int writer) const;
 
  private:
   struct State;

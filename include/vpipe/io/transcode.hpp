@@ -26,7 +26,7 @@ struct Job {
 struct TranscodeOptions {
   EngineOptions engine{};
   Settings settings{};
-  ReaderOptions reading{};  ///< Each job sets its `input`, `nvdec`, `peers` and `keep_extras`.
+  ReaderOptions reading{};  ///< Each job sets its `input`, `nvdec`, `peers`, `keep_extras` and `writers`.
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};
 };

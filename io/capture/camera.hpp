@@ -1,0 +1,39 @@
+// V4L2 cameras: what they offer, which of it to take, and why they fail. libavdevice does the capturing.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ffmpeg.hpp"
+#include "vpipe/io/feed_input.hpp"
+
+namespace vpipe::io {
+
+/// What is 0 or empty is left to us.
+struct CameraRequest {
+  std::string path{};
+  Size size{};
+  AVRational rate{0, 1};
+  std::string format{};  ///< By FFmpeg's name.
+};
+
+struct CameraMode {
+  std::string format;
+  Size size;
+  AVRational rate;  ///< 0 if the camera does not say.
+  bool is_compressed;
+
+  [[nodiscard]] std::string description() const;
+};
+
+/// Throws `UsageError` for a name whose options are wrong.
+[[nodiscard]] CameraRequest camera_request(const FeedInputOptions& options);
+
+/// Raw where that meets the rate, unless `spare_the_bus`; else compressed. Throws `Refusal` if the device is
+/// no camera or has nothing like it, and `Error` if it cannot be asked.
+[[nodiscard]] CameraMode choose_mode(const CameraRequest& request, bool spare_the_bus);
+
+/// Throws `Error`, in plain words, for FFmpeg's `status`.
+[[noreturn]] void throw_camera_failure(int status, const std::string& path);
+
+}  // namespace vpipe::io

@@ -1,0 +1,98 @@
+#include "capture/dialer.hpp"
+
+#include <filesystem>
+#include <utility>
+
+#include "live/retries.hpp"
+#include "log.hpp"
+#include "vpipe/io/paths.hpp"
+
+namespace vpipe::io {
+namespace {
+
+bool has_scheme(const std::string& input, const char* schemes) {
+  return is_url(input) && av_match_name(input.substr(0, input.find(':')).c_str(), schemes) != 0;
+}
+
+/// Empty if only the server can tell.
+std::optional<bool> is_live_by_name(const FeedInputOptions& options) {
+  const std::string& input = options.reading.input;
+  if (is_camera(input)) return true;
+  if (std::error_code ignored; options.pace == Pace::live)
+    return is_url(input) || input == "-" || std::filesystem::is_fifo(input, ignored);
+  if (options.pace == Pace::unpaced) return false;
+  if (!has_scheme(input, "http,https")) return has_scheme(input, "rtsp,rtsps,rtmp,rtmps,rtp,srt,udp,rist");
+  const std::string path = input.substr(0, input.find_first_of("?#"));
+  const char* files = "mp4,m4v,mov,mkv,webm,avi,wmv,mpg,mpeg,mts,m2ts,mxf,ogv,3gp,y4m,gif,png,jpg,jpeg";
+  return av_match_ext(path.c_str(), files) != 0 ? std::optional(false) : std::nullopt;
+}
+
+FeedInputOptions checked(FeedInputOptions options) {
+  validate(options.reading);
+  if (!(options.timeout_s > 0)) throw UsageError("the timeout must be more than 0 seconds");
+  return options;
+}
+
+}  // namespace
+
+Dialer::Dialer(FeedInputOptions input_options)
+    : options(checked(std::move(input_options))),
+      name(is_camera(options.reading.input) ? camera_request(options).path
+                                            : input_name(options.reading.input)),
+      is_live_(is_live_by_name(options)) {
+  if (is_camera(options.reading.input)) camera_ = camera_request(options);
+}
+
+bool Dialer::is_live() {
+  if (is_live_) return *is_live_;
+  try {
+    asked_ = std::make_unique<Connection>(options, watchdog);
+    if (asked_->has_end()) asked_.reset();
+    is_live_ = asked_ != nullptr;
+  } catch (const NoSuchStream&) {
+    is_live_ = false;  // Far more often a wrong name than a camera that is starting.
+  } catch (const Error&) {
+    is_live_ = true;
+  }
+  return *is_live_;
+}
+
+std::unique_ptr<Connection> Dialer::connect() {
+  if (asked_) return std::move(asked_);
+  return camera_ ? connect_to_camera() : std::make_unique<Connection>(options, watchdog);
+}
+
+std::unique_ptr<Connection> Dialer::connect_to_camera() {
+  const CameraMode mode = choose_mode(*camera_, spare_the_bus_);
+  try {
+    auto connection = std::make_unique<Connection>(options, watchdog, camera_->path, mode);
+    if (std::exchange(mode_, mode.description()) == mode.description()) return connection;
+    const bool is_other_rate = camera_->rate.num != 0 && mode.rate.num != 0 &&
+                               std::abs(av_q2d(av_div_q(mode.rate, camera_->rate)) - 1) > 0.01;
+    is_other_rate ? log_warning(name + " gives " + mode_ + ", since it lacks the rate that was asked for")
+                  : log_note(name + " gives " + mode_);
+    return connection;
+  } catch (const BusIsFull&) {
+    spare_the_bus_ = true;
+    throw;
+  }
+}
+
+FeedInput::FeedInput(FeedInputOptions options) : dialer_(std::make_unique<Dialer>(std::move(options))) {}
+FeedInput::FeedInput(FeedInput&& other) noexcept = default;
+FeedInput& FeedInput::operator=(FeedInput&& other) noexcept = default;
+FeedInput::~FeedInput() = default;
+
+std::string FeedInput::name() const {
+  return dialer_->name;
+}
+
+bool FeedInput::must_ask() const {
+  return dialer_->must_ask();
+}
+
+bool FeedInput::is_live() {
+  return dialer_->is_live();
+}
+
+}  // namespace vpipe::io

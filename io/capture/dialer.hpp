@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "capture/connection.hpp"
+
+namespace vpipe::io {
+
+/// Knows what kind of thing a `FeedInput` names, and opens it as often as it is lost.
+class Dialer {
+ public:
+  explicit Dialer(FeedInputOptions input_options);
+
+  [[nodiscard]] bool must_ask() const { return !is_live_; }
+  bool is_live();
+
+  /// Throws `Error` if the source is not there.
+  std::unique_ptr<Connection> connect();
+
+  const FeedInputOptions options;
+  const std::string name;
+  Watchdog watchdog;
+
+ private:
+  std::unique_ptr<Connection> connect_to_camera();
+
+  std::optional<CameraRequest> camera_;
+  std::optional<bool> is_live_;
+  std::unique_ptr<Connection> asked_;
+  std::string mode_;  ///< The camera's, as last announced.
+  bool spare_the_bus_ = false;
+};
+
+}  // namespace vpipe::io

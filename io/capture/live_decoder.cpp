@@ -1,0 +1,65 @@
+#include "capture/live_decoder.hpp"
+
+#include <utility>
+
+#include "decode/nvdec.hpp"
+#include "log.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::io {
+namespace {
+
+constexpr int kMostFruitlessPackets = 1000;
+/// They share a picture's slices. Threads for whole frames would each hold one back.
+constexpr int kSliceThreads = 4;
+
+}  // namespace
+
+LiveDecoder::LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* nvdec, bool deinterlace,
+                         Counts& counts)
+    : video_(video),
+      packets_(packets),
+      counts_(counts),
+      deinterlacer_([this](AVFrame& frame) { return decode(frame); }, video.name, deinterlace) {
+  if (nvdec != nullptr) {
+    decoder_ = nvdec->lineup({.video = video, .frames = {}, .can_read_ahead = false, .peers = 1}).hardware;
+  }
+  is_nvdec_ = decoder_ != nullptr;
+  if (!is_nvdec_) use_the_cpu();
+}
+
+void LiveDecoder::use_the_cpu() {
+  decoder_ = std::make_shared<Decoder>(video_, std::min(kSliceThreads, av_cpu_count()));
+}
+
+bool LiveDecoder::decode(AVFrame& frame) {
+  try {
+    return try_decode(frame);
+  } catch (const Error& error) {
+    if (!std::exchange(is_nvdec_, false) || is_draining_) throw;
+    log_warning(video_.name + " is decoded on the CPU: " + error.what());
+    use_the_cpu();
+    has_started_ = false;
+    return try_decode(frame);
+  }
+}
+
+bool LiveDecoder::try_decode(AVFrame& frame) {
+  while (!decoder_->receive(frame)) {
+    if (is_draining_) return false;
+    if (++fruitless_packets_ == kMostFruitlessPackets)
+      throw Error(video_.name + " has no video frame that can be decoded");
+    const auto packet = packets_.pop();
+    is_draining_ = !packet;
+    packet ? decoder_->send(*packet) : decoder_->drain();
+  }
+  fruitless_packets_ = 0;
+  // What came before the first frame was only the middle of a stream.
+  const int errors = decoder_->take_errors();
+  counts_.errors += std::exchange(has_started_, true) ? errors : 0;
+  counts_.nvdec_frames += is_nvdec_ ? 1 : 0;
+  frame.pts = frame.best_effort_timestamp;
+  return true;
+}
+
+}  // namespace vpipe::io

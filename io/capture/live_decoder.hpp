@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "decode/decoder.hpp"
+#include "live/packet_queue.hpp"
+#include "read/deinterlacer.hpp"
+#include "vpipe/io/nvdec.hpp"
+
+namespace vpipe::io {
+
+/// Decodes one connection's packets, and holds none back that it need not.
+class LiveDecoder {
+ public:
+  struct Counts {
+    std::atomic<std::int64_t> errors = 0;
+    std::atomic<std::int64_t> nvdec_frames = 0;
+  };
+
+  /// All that it is given must outlive it. `nvdec` may be null.
+  LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* nvdec, bool deinterlace, Counts& counts);
+
+  /// Replaces `frame` with the next; false once the packets have ended. Throws `Error` if none decodes.
+  bool pull(AVFrame& frame) { return deinterlacer_.pull(frame); }
+
+ private:
+  bool decode(AVFrame& frame);
+  bool try_decode(AVFrame& frame);
+  void use_the_cpu();
+
+  const CodedVideo& video_;
+  PacketQueue& packets_;
+  Counts& counts_;
+  std::shared_ptr<Decoder> decoder_;
+  Deinterlacer deinterlacer_;
+  bool is_nvdec_ = false;
+  bool has_started_ = false;
+  bool is_draining_ = false;
+  int fruitless_packets_ = 0;
+};
+
+}  // namespace vpipe::io

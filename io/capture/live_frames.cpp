@@ -1,0 +1,199 @@
+// A camera's or a stream's frames, through all its connections. One thread only reads, so that packets are
+// timed as they come and none waits unseen in a socket; another decodes.
+
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "capture/frame_supply.hpp"
+#include "capture/live_clock.hpp"
+#include "capture/live_decoder.hpp"
+#include "capture/waiting_frames.hpp"
+#include "live/retries.hpp"
+#include "read/changes.hpp"
+#include "read/frame_adapter.hpp"
+#include "read/video_format.hpp"
+
+namespace vpipe::io {
+namespace {
+
+// How long a packet may wait for the decoder. Dropping one that others predict from costs the rest of a GOP.
+constexpr std::int64_t kLongestKeyFrameWait = 250 * kMillisecond;
+constexpr std::int64_t kLongestPacketWait = kSecond;
+/// A source that has marked no key frame among so many never will.
+constexpr int kLongestGop = 300;
+
+class LiveFrames final : public FrameSupply {
+ public:
+  explicit LiveFrames(const Context& context)
+      : context_(context),
+        dialer_(context.dialer),
+        retries_(dialer_.name, dialer_.watchdog),
+        thread_([this] { run(); }) {}
+
+  ~LiveFrames() override {
+    dialer_.watchdog.stop();
+    waiting_.close();
+    thread_.join();
+  }
+
+  std::optional<VideoFormat> begin() override { return waiting_.format(); }
+
+  Next next(std::int64_t deadline) override {
+    current_.reset();  // It may keep a lost camera open.
+    auto entry = waiting_.pop(deadline);
+    if (!entry || !entry->frame) return {.ends = !entry};
+    current_ = std::move(entry->frame);
+    if (const auto own = own_orientation(*current_)) orientation_ = *own;
+    Frame frame = adapter_.adapt(*current_, orientation_);
+    frame.pts = current_->pts;
+    frame.duration = duration_of(*current_);
+    frame.capture_us = entry->capture;
+    return {frame, std::exchange(taken_spell_, entry->spell) != entry->spell};
+  }
+
+  void stop() override { waiting_.close(); }
+
+  [[nodiscard]] Health health() const override {
+    return {retries_.up(), retries_.reconnects(), counts_.errors, counts_.nvdec_frames};
+  }
+
+ private:
+  void run() {
+    std::exception_ptr error;
+    for (bool goes_on = true; goes_on;) {
+      try {
+        follow(*dialer_.connect());
+        goes_on = false;
+      } catch (const std::exception& failure) {
+        // A password that once was right may be refused only while the server starts.
+        const bool is_refused = dynamic_cast<const Refusal*>(&failure) != nullptr && !retries_.was_ever_up();
+        const bool is_final =
+            is_refused || !dialer_.options.reconnect || dialer_.options.reading.input == "-";
+        if (is_final && !dialer_.watchdog.stopping()) error = std::current_exception();
+        goes_on = !is_final && retries_.fail(failure.what());
+      }
+    }
+    retries_.end();
+    waiting_.close(error);
+  }
+
+  /// Returns only at the end of a pipe.
+  void follow(Connection& connection) {
+    connection.find_streams();
+    const CodedVideo video = connection.video();
+    const AVRational rate = connection.frame_rate();
+    clock_.restart(av_rescale(kSecond, rate.den, rate.num));
+    if (const auto audio = connection.audio(); audio && context_.sound != nullptr)
+      context_.sound->begin(*audio);
+    PacketQueue packets(connection.has_only_key_frames() ? kLongestKeyFrameWait : kLongestPacketWait);
+    auto decoding = std::async(std::launch::async, [&] { decode(video, rate, packets); });
+    std::exception_ptr loss;
+    try {
+      read(connection, packets, decoding);
+    } catch (...) {
+      loss = std::current_exception();
+    }
+    packets.close();
+    decoding.get();
+    if (loss) std::rethrow_exception(loss);
+  }
+
+  void read(Connection& connection, PacketQueue& packets, const std::future<void>& decoding) {
+    std::optional<std::int64_t> start;  // The moment of time 0, for a source that we must pace.
+    bool has_begun = false;
+    for (int without_key = 0; decoding.wait_for(std::chrono::seconds(0)) != std::future_status::ready;) {
+      auto [packet, arrival, damage] = connection.read();
+      counts_.errors += damage;
+      if (!packet) return;
+      const std::int64_t offset = clock_.offset_for(packet->stream_index, packet->dts, arrival);
+      packet->pts += offset;
+      packet->dts += offset;
+      if (packet->stream_index == kAudio) {
+        if (context_.sound != nullptr) context_.sound->write(*packet);
+        continue;
+      }
+      if (connection.comes_in_lumps()) {
+        start = std::max(start.value_or(-kForever), now_us() - packet->dts);
+        dialer_.watchdog.sleep_until(*start + packet->dts);
+      }
+      without_key = is_key(*packet) ? 0 : std::min(without_key + 1, kLongestGop);
+      if (without_key == kLongestGop) packets.stop_awaiting_key();
+      const int dropped = packets.push(std::move(packet));
+      if (has_begun) context_.drops.add(dropped, "the decoder cannot keep up");
+      has_begun |= !packets.awaits_key();
+    }
+  }
+
+  void decode(const CodedVideo& video, AVRational rate, PacketQueue& packets) {
+    const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
+    LiveDecoder decoder(video, packets, context_.nvdec.get(), dialer_.options.reading.deinterlace, counts_);
+    ++spell_;
+    for (auto frame = own(av_frame_alloc()); decoder.pull(*frame); frame = own(av_frame_alloc())) {
+      if (!changes_) announce(*frame, rate);
+      retries_.succeed();
+      place(*frame, period);
+      changes_->check(*frame);
+      if (counts_.errors > 0 && !std::exchange(said_damage_, true))
+        log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
+      last_capture_ = std::max(std::min(clock_.capture_of(frame->pts), now_us()), last_capture_ + 1);
+      if (!waiting_.push({std::move(frame), last_capture_, spell_}, period))
+        context_.drops.add(1, kEncoderIsSlow);
+    }
+  }
+
+  void announce(AVFrame& first, AVRational rate) {
+    try {
+      const VideoFormat format =
+          video_format({dialer_.name, rate, rate, first.sample_aspect_ratio}, first,
+                       own_orientation(first).value_or(Orientation()), dialer_.options.reading.size);
+      changes_.emplace(dialer_.name, first, format);
+      waiting_.announce(format);
+    } catch (const Error& error) {
+      throw Refusal(error.what());
+    }
+  }
+
+  void place(AVFrame& frame, std::int64_t period) {
+    duration_of(frame) = period;
+    if (frame.pts == AV_NOPTS_VALUE) frame.pts = last_pts_.value_or(0) + period;
+    if (last_pts_) {
+      frame.pts = std::max(frame.pts, *last_pts_ + kMillisecond);  // FLV and Matroska have no finer unit.
+      // A sender over UDP comes back with no new connection.
+      const std::int64_t gap = frame.pts - *last_pts_;
+      if (gap > std::max(kSecond, 10 * std::exchange(last_gap_, gap))) ++spell_;
+    }
+    last_pts_ = frame.pts;
+  }
+
+  Context context_;
+  Dialer& dialer_;
+  Retries retries_;
+  LiveClock clock_;
+  LiveDecoder::Counts counts_;
+  WaitingFrames waiting_;
+
+  // The decoding thread's.
+  std::optional<Changes> changes_;
+  std::optional<std::int64_t> last_pts_;
+  std::int64_t last_gap_ = 0;
+  std::int64_t last_capture_ = 0;
+  std::int64_t spell_ = 0;
+  bool said_damage_ = false;
+
+  // The caller's.
+  Owned<AVFrame> current_;
+  FrameAdapter adapter_;
+  Orientation orientation_;
+  std::int64_t taken_spell_ = 1;
+
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSupply> live_frames(const FrameSupply::Context& context) {
+  return std::make_unique<LiveFrames>(context);
+}
+
+}  // namespace vpipe::io

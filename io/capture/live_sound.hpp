@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "mux/track_writer.hpp"
+
+namespace vpipe::io {
+
+/// A feed's audio, as one track of AAC whatever its connections bring. Short gaps become silence, so that
+/// even a player which ignores timestamps stays in sync.
+class LiveSound {
+ public:
+  explicit LiveSound(std::string input) : input_(std::move(input)) {}
+
+  // The source's thread.
+
+  /// What `write` gets from now on.
+  void begin(const Track& track);
+  /// Its times are on the feed's timeline.
+  void write(AVPacket& packet);
+  void finish();
+
+  // Any thread.
+
+  /// Null until there is a track; then it never changes.
+  [[nodiscard]] const AVCodecParameters* parameters() const;
+  /// The oldest packet, if it starts before `until`; else null.
+  Owned<AVPacket> take(std::int64_t until);
+
+ private:
+  void keep(const AVPacket& packet);
+
+  std::string input_;
+  std::unique_ptr<AacWriter> writer_;
+  bool is_decodable_ = true;
+  bool said_damage_ = false;
+
+  mutable std::mutex mutex_;
+  Owned<AVCodecParameters> parameters_;
+  std::deque<Owned<AVPacket>> packets_;
+};
+
+}  // namespace vpipe::io

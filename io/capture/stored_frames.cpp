@@ -1,0 +1,89 @@
+// A file's frames, as if a camera took them.
+
+#include <utility>
+
+#include "capture/frame_supply.hpp"
+
+namespace vpipe::io {
+namespace {
+
+ReaderOptions stored_reading(const FrameSupply::Context& context) {
+  ReaderOptions options = context.dialer.options.reading;
+  options.keep_extras = context.sound != nullptr;
+  options.nvdec = context.nvdec;
+  return options;
+}
+
+class StoredFrames final : public FrameSupply {
+ public:
+  StoredFrames(const Context& context, bool paced)
+      : context_(context), paced_(paced), reader_(stored_reading(context)), extras_(reader_.extras()) {
+    const Rational rate = reader_.format().frame_rate;
+    period_ = av_rescale(kSecond, rate.den, rate.num);
+    if (context.sound != nullptr) audio_ = main_audio(*extras_);
+    for (const Track& track : extras_->tracks) {
+      if (&track == audio_) continue;
+      extras_->ignore(track);
+      if (context.sound != nullptr || track.parameters->codec_type != AVMEDIA_TYPE_AUDIO)
+        log_note(extras_->name + ": left out of the live output: " + track.description);
+    }
+    if (audio_ != nullptr) context.sound->begin(*audio_);
+  }
+
+  std::optional<VideoFormat> begin() override { return reader_.format(); }
+
+  Next next(std::int64_t /*deadline*/) override {
+    for (;;) {
+      const std::int64_t asked = now_us();
+      const auto pts = reader_.next();
+      pass_sound_on(pts ? *pts + 3 * period_ : kForever);
+      if (!pts && audio_ != nullptr) context_.sound->finish();
+      if (!pts) return {.ends = true};
+      if (paced_ && is_too_late(*pts, asked)) {
+        context_.drops.add(1, kEncoderIsSlow);
+        continue;
+      }
+      if (paced_ && !context_.dialer.watchdog.sleep_until(*start_ + *pts)) return {.ends = true};
+      Frame frame = reader_.frame();
+      if (paced_) frame.capture_us = *start_ + *pts;
+      return {frame};
+    }
+  }
+
+  void stop() override { reader_.stop(); }
+
+  [[nodiscard]] Health health() const override {
+    return {true, 0, reader_.decode_errors(), reader_.nvdec_frames()};
+  }
+
+ private:
+  bool is_too_late(std::int64_t pts, std::int64_t asked) {
+    const std::int64_t now = now_us();
+    if (!start_) start_ = now - pts;
+    // A slow decoder or pipe slows the camera down; dropping frames would not hurry it.
+    *start_ += std::max<std::int64_t>(std::min(now - asked - period_ / 2, now - (*start_ + pts)), 0);
+    return now > *start_ + pts + most_waiting_frames(period_) * period_;
+  }
+
+  void pass_sound_on(std::int64_t until) {
+    if (audio_ == nullptr) return;
+    while (const auto packet = extras_->take(*audio_, static_cast<double>(until)))
+      context_.sound->write(*packet);
+  }
+
+  Context context_;
+  bool paced_;
+  Reader reader_;
+  std::shared_ptr<Extras> extras_;
+  const Track* audio_ = nullptr;
+  std::int64_t period_ = 0;
+  std::optional<std::int64_t> start_;  ///< The moment of time 0.
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSupply> stored_frames(const FrameSupply::Context& context, bool paced) {
+  return std::make_unique<StoredFrames>(context, paced);
+}
+
+}  // namespace vpipe::io

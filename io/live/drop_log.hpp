@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "live/watchdog.hpp"
+#include "log.hpp"
+
+namespace vpipe::io {
+
+/// Counts dropped frames, and warns of them at once and then ever more rarely. Any thread may call it.
+class DropLog {
+ public:
+  explicit DropLog(std::string name) : name_(std::move(name)) {}
+
+  /// With no `cause`, it says nothing.
+  void add(int frames, const char* cause) {
+    if (frames == 0) return;
+    const std::lock_guard lock(mutex_);
+    count_ += frames;
+    if (cause == nullptr || now_us() < next_warning_) return;
+    log_warning(name_ + ": " + cause + ", so frames are dropped: " + std::to_string(count_) + " so far");
+    next_warning_ = now_us() + pause_;
+    pause_ = std::min(2 * pause_, 600 * kSecond);
+  }
+
+  [[nodiscard]] std::int64_t count() const {
+    const std::lock_guard lock(mutex_);
+    return count_;
+  }
+
+ private:
+  std::string name_;
+  mutable std::mutex mutex_;
+  std::int64_t count_ = 0;
+  std::int64_t next_warning_ = 0;
+  std::int64_t pause_ = 10 * kSecond;
+};
+
+}  // namespace vpipe::io

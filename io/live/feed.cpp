@@ -1,0 +1,285 @@
+#include "vpipe/io/feed.hpp"
+
+#include <cmath>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "capture/frame_supply.hpp"
+#include "live/recent_packets.hpp"
+#include "publish/fan_out.hpp"
+
+namespace vpipe::io {
+namespace {
+
+/// How often a wait that `stop` cannot end looks whether it was called.
+constexpr std::int64_t kGlance = 20 * kMillisecond;
+/// When the source has been quiet this long, the encoder gives up what it holds for a look-ahead.
+constexpr std::int64_t kQuiet = 500 * kMillisecond;
+// After `stop`, the time that the encoder has for its frames, and then the outputs for their packets.
+constexpr std::int64_t kEncoderGrace = 300 * kMillisecond;
+constexpr std::int64_t kOutputGrace = 200 * kMillisecond;
+/// The same for the outputs at the end of a file.
+constexpr std::int64_t kLastPacketsGrace = 2 * kSecond;
+
+FeedOptions checked_feed(FeedOptions options) {
+  validate(options.settings);
+  if (options.longest_gop_s && !(*options.longest_gop_s > 0))
+    throw UsageError("the longest GOP must be more than 0 seconds");
+  return options;
+}
+
+std::shared_ptr<Nvdec> nvdec_of(const Station& station) {
+  const std::optional<int> gpu = station.engines().front().gpu;
+  const int decoding_gpu = gpu_for_nvdec(gpu);
+  return make_nvdec({.gpu = [=] { return decoding_gpu; }, .always = true, .device_frames = gpu.has_value()});
+}
+
+}  // namespace
+
+class Feed::State {
+ public:
+  State(Station& station, std::unique_ptr<Dialer> dialer, FeedOptions options)
+      : station_(station),
+        dialer_(std::move(dialer)),
+        options_(checked_feed(std::move(options))),
+        nvdec_(options_.nvdec ? nvdec_of(station) : nullptr),
+        sound_(dialer_->name),
+        drops_(dialer_->name),
+        outputs_(options_, sound_),
+        thread_([this] { run(); }) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  ~State() {
+    stop();
+    thread_.join();
+  }
+
+  void stop() {
+    const std::lock_guard lock(mutex_);
+    stopped_at_ = std::min(stopped_at_.load(), now_us());
+    stop_source();
+  }
+
+  bool wait_for(std::chrono::microseconds limit) {
+    std::unique_lock lock(mutex_);
+    return ended_.wait_until(lock, time_point_of(now_us() + std::min<std::int64_t>(limit.count(), kForever)),
+                             [&] { return status_.ended; });
+  }
+
+  void request_key_frame() { wants_key_frame_ = true; }
+
+  FeedStatus status() const {
+    const std::lock_guard lock(mutex_);
+    FeedStatus status = status_;
+    const FrameSupply::Health health = supply_ ? supply_->health() : FrameSupply::Health();
+    status.input = dialer_->name;
+    status.up = health.up && !status.ended;
+    status.reconnects = health.reconnects;
+    status.frames_dropped = drops_.count();
+    status.outputs = outputs_.status();
+    status.figures.frames_in += status.frames_dropped;
+    status.figures.decode_errors = health.decode_errors;
+    status.figures.nvdec_frames = std::min(health.nvdec_frames, status.figures.frames_in);
+    status.figures.file_bytes = outputs_.bytes();
+    recent_.describe(status, now_us());
+    return status;
+  }
+
+ private:
+  [[nodiscard]] bool is_stopped() const { return stopped_at_ != kForever; }
+
+  /// With the lock held.
+  void stop_source() {
+    dialer_->watchdog.stop();
+    if (supply_) supply_->stop();
+  }
+
+  void fail(const std::string& reason) {
+    const std::lock_guard lock(mutex_);
+    if (!status_.error) status_.error = reason;
+    stop_source();
+  }
+
+  template <class Work>
+  bool attempt(Work work) {
+    try {
+      work();
+      return true;
+    } catch (const std::exception& error) {
+      fail(error.what());
+      return false;
+    }
+  }
+
+  void run() {
+    std::shared_ptr<Encoder> encoder;  // Closed last, since a GPU that hangs holds that up.
+    std::future<void> draining;
+    attempt([&] {
+      const auto format = open_supply();
+      if (!format) return;
+      encoder = open_encoder(*format);
+      draining = std::async(std::launch::async, [&] { drain(*encoder); });
+      feed(*encoder);
+    });
+    if (draining.valid()) finish_encoding(*encoder, draining);
+    finish_outputs();
+    if (draining.valid()) draining.wait();
+    if (encoder && !is_stopped() && outputs_.all_failed())
+      fail("no output of " + dialer_->name + " could be written");
+    {
+      const std::lock_guard lock(mutex_);
+      stop_source();
+      status_.ended = true;
+      ended_.notify_all();
+    }
+    if (options_.on_end) attempt(options_.on_end);
+  }
+
+  std::optional<VideoFormat> open_supply() {
+    const bool wants_sound = options_.audio && !options_.outputs.empty();
+    const FrameSupply::Context context{*dialer_, nvdec_, wants_sound ? &sound_ : nullptr, drops_};
+    const Pace pace = dialer_->options.pace;
+    is_paced_ = dialer_->is_live() || pace == Pace::realtime || pace == Pace::live;
+    auto supply = dialer_->is_live() ? live_frames(context) : stored_frames(context, is_paced_);
+    {
+      const std::lock_guard lock(mutex_);
+      supply_ = std::move(supply);
+      if (is_stopped()) stop_source();
+    }
+    return supply_->begin();
+  }
+
+  std::shared_ptr<Encoder> open_encoder(const VideoFormat& format) {
+    Settings settings = options_.settings;
+    if (settings.low_latency && is_paced_ && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
+    if (options_.longest_gop_s && outputs_.has_url()) {
+      const double frames = *options_.longest_gop_s * format.frame_rate.num / format.frame_rate.den;
+      settings.gop = static_cast<int>(std::lround(std::clamp<double>(frames, 1, settings.gop)));
+    }
+    auto encoder = station_.open(format, settings);
+    if (options_.on_format) options_.on_format(format);
+    outputs_.start(format, {.loses_nothing = !is_paced_,
+                            .is_alone = false,
+                            .request_key_frame = [this] { request_key_frame(); },
+                            .give_up = [this](const std::string& reason) { fail(reason); }});
+    const std::lock_guard lock(mutex_);
+    status_.format = format;
+    status_.figures.encoder = encoder->name();
+    status_.figures.device = encoder->device();
+    return encoder;
+  }
+
+  /// It takes a frame only when the encoder has room, so frames wait where the oldest can be dropped.
+  void feed(Encoder& encoder) {
+    const auto most = dialer_->options.reading.max_frames;
+    std::int64_t last_pts = 0;
+    for (std::int64_t frames = 0; frames != most && !dialer_->watchdog.stopping();) {
+      if (!encoder.wait_for_room(std::chrono::microseconds(kGlance))) continue;
+      auto [frame, returns, ends] = supply_->next(now_us() + kQuiet);
+      if (ends) return;
+      if (!frame) encoder.flush();
+      if (!frame) continue;
+      if (frames++ == 0) origin_ = frame->pts;
+      frame->pts -= origin_;
+      const bool cuts = outputs_.starts_segment(std::exchange(last_pts, frame->pts), frame->pts);
+      {
+        const std::lock_guard lock(mutex_);
+        status_.figures.frames_in = frames;
+      }
+      encoder.submit(*frame, {.idr = wants_key_frame_.exchange(false) || returns || cuts});
+    }
+  }
+
+  void drain(Encoder& encoder) {
+    try {
+      while (const auto packet = encoder.receive()) {
+        if (!attempt([&] { deliver(*packet); })) return encoder.cancel();
+      }
+    } catch (const std::exception& error) {
+      if (is_cancelled_) return;
+      fail(error.what());
+      const std::lock_guard lock(mutex_);
+      status_.gpu_failed = encoder.name() == "gpu";
+    }
+  }
+
+  void deliver(const Packet& packet) {
+    outputs_.write(packet, origin_);
+    {
+      const std::lock_guard lock(mutex_);
+      Figures& figures = status_.figures;
+      figures.totals.add(packet);
+      figures.video_seconds =
+          std::max(figures.video_seconds, static_cast<double>(packet.pts + packet.duration) / kSecond);
+      recent_.add(packet, now_us());
+    }
+    if (options_.on_packet) options_.on_packet(packet);
+  }
+
+  void finish_encoding(Encoder& encoder, const std::future<void>& draining) {
+    {
+      const std::lock_guard lock(mutex_);
+      stop_source();
+    }
+    encoder.finish();
+    while (draining.wait_for(std::chrono::microseconds(kGlance)) != std::future_status::ready) {
+      if (now_us() < stopped_at_ + kEncoderGrace) continue;
+      is_cancelled_ = true;
+      return encoder.cancel();
+    }
+  }
+
+  void finish_outputs() {
+    do {
+      outputs_.close(is_stopped() ? kOutputGrace : is_paced_ ? kLastPacketsGrace : kForever);
+    } while (!outputs_.wait_until(now_us() + kGlance));
+  }
+
+  Station& station_;
+  std::unique_ptr<Dialer> dialer_;
+  const FeedOptions options_;
+  std::shared_ptr<Nvdec> nvdec_;
+  LiveSound sound_;
+  DropLog drops_;
+  bool is_paced_ = true;
+  std::atomic<std::int64_t> origin_ = 0;  ///< The first frame's time.
+  std::atomic<std::int64_t> stopped_at_ = kForever;
+  std::atomic<bool> wants_key_frame_ = false;
+  std::atomic<bool> is_cancelled_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable ended_;
+  FeedStatus status_;
+  RecentPackets recent_;
+  std::unique_ptr<FrameSupply> supply_;
+
+  FanOut outputs_;
+  std::thread thread_;
+};
+
+Feed::Feed(Station& station, FeedInput input, FeedOptions options) {
+  if (!input.dialer_) throw UsageError("the feed's input has been moved from");
+  state_ = std::make_unique<State>(station, std::move(input.dialer_), std::move(options));
+}
+
+Feed::~Feed() = default;
+
+void Feed::stop() {
+  state_->stop();
+}
+
+bool Feed::wait_for(std::chrono::microseconds limit) {
+  return state_->wait_for(limit);
+}
+
+void Feed::request_key_frame() {
+  state_->request_key_frame();
+}
+
+FeedStatus Feed::status() const {
+  return state_->status();
+}
+
+}  // namespace vpipe::io

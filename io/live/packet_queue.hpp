@@ -1,0 +1,65 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "ffmpeg.hpp"
+#include "live/watchdog.hpp"
+
+namespace vpipe::io {
+
+// A live packet's `stream_index`.
+inline constexpr int kVideo = 0;
+inline constexpr int kAudio = 1;
+
+[[nodiscard]] inline bool is_key(const AVPacket& packet) {
+  return packet.stream_index == kVideo && (packet.flags & AV_PKT_FLAG_KEY) != 0;
+}
+
+/// Hands coded packets to a thread that may fall behind. What has waited too long is dropped up to a key
+/// frame, so what comes out always decodes. Any thread may call it.
+class PacketQueue {
+ public:
+  /// With a `longest_wait` of `kForever` nothing is dropped, and `push` waits for room.
+  explicit PacketQueue(std::int64_t longest_wait) : longest_wait_(longest_wait) {}
+
+  /// Returns how many frames it has dropped.
+  int push(Owned<AVPacket> packet);
+
+  /// Null at `deadline`, or once it is closed and empty.
+  Owned<AVPacket> pop(std::int64_t deadline = kForever);
+
+  /// Blocks until something was offered since the last call; false if it is closed and empty instead.
+  bool await_offer();
+
+  /// For a reader that starts afresh. Returns how many frames it has dropped.
+  int skip_to_key();
+  [[nodiscard]] bool awaits_key() const;
+  /// For a source that marks no key frames.
+  void stop_awaiting_key();
+
+  void close();
+  [[nodiscard]] bool finished() const;
+
+ private:
+  struct Entry {
+    Owned<AVPacket> packet;
+    std::int64_t pushed;
+  };
+
+  Owned<AVPacket> take_oldest();
+  int drop_to_key();
+
+  std::int64_t longest_wait_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Entry> entries_;
+  std::int64_t bytes_ = 0;
+  bool awaits_key_ = true;
+  bool offered_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+
+// All times in live work are microseconds; moments are of the steady clock, which is V4L2's too.
+inline constexpr std::int64_t kMillisecond = 1000;
+inline constexpr std::int64_t kSecond = 1'000'000;
+inline constexpr std::int64_t kForever = 1'000'000'000 * kSecond;
+
+[[nodiscard]] std::int64_t now_us();
+[[nodiscard]] std::int64_t to_microseconds(double seconds);
+[[nodiscard]] inline std::chrono::steady_clock::time_point time_point_of(std::int64_t moment) {
+  return std::chrono::steady_clock::time_point(std::chrono::microseconds(moment));
+}
+
+/// Ends one thread's waits, in FFmpeg or out of it, when they take too long or another thread says so.
+class Watchdog {
+ public:
+  /// What blocks from now on fails after `limit`.
+  void arm(std::int64_t limit) { deadline_ = now_us() + limit; }
+
+  /// From any thread: sleeps end now, and what blocks fails after `grace`. The earliest end counts.
+  void stop(std::int64_t grace = 0);
+
+  /// Leaves a moment to tell a server that we are going, however late it is.
+  void allow_goodbye();
+
+  [[nodiscard]] const std::atomic<bool>& stopping() const { return stopping_; }
+  [[nodiscard]] bool expired() const;
+
+  /// False if it is stopping.
+  bool sleep_until(std::int64_t moment);
+
+  [[nodiscard]] AVIOInterruptCB callback();
+
+ private:
+  std::atomic<std::int64_t> deadline_ = kForever;
+  std::atomic<std::int64_t> cut_off_ = kForever;
+  std::atomic<std::int64_t> goodbye_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+};
+
+}  // namespace vpipe::io

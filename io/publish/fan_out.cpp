@@ -1,0 +1,94 @@
+#include "publish/fan_out.hpp"
+
+extern "C" {
+#include <libavutil/time.h>
+}
+
+#include <algorithm>
+
+#include "mux/video_track.hpp"
+
+namespace vpipe::io {
+
+FanOut::FanOut(const FeedOptions& options, LiveSound& sound) : sound_(sound) {
+  for (const std::string& output : options.outputs)
+    outputs_.emplace_back(Address(output, options.publishing));
+}
+
+bool FanOut::has_url() const {
+  return std::ranges::any_of(
+      outputs_, [](const LiveOutput& output) { return output.address.kind == Address::Kind::url; });
+}
+
+bool FanOut::starts_segment(std::int64_t last_pts, std::int64_t pts) const {
+  return std::ranges::any_of(outputs_, [&](const LiveOutput& output) {
+    const auto length = output.address.segment_length();
+    return length && segment_of(pts, *length) != segment_of(last_pts, *length);
+  });
+}
+
+void FanOut::start(const VideoFormat& format, LiveOutput::Terms terms) {
+  format_ = format;
+  began_ = av_gettime();
+  terms.is_alone = outputs_.size() == 1;
+  for (LiveOutput& output : outputs_) output.start(terms);
+}
+
+void FanOut::write(const Packet& packet, std::int64_t origin) {
+  // A source may come back with audio that it did not have.
+  if (packet.keyframe && (!programme_ || programme_->sound != sound_.parameters())) {
+    const auto header = parameter_sets(packet.data);
+    programme_ =
+        std::make_shared<Programme>(Programme{format_, {header.begin(), header.end()}, sound_.parameters()});
+    for (LiveOutput& output : outputs_) output.set_programme(programme_);
+  }
+  const auto push_sound = [&](std::int64_t until) {
+    while (const auto audio = sound_.take(until + origin)) {
+      audio->pts = audio->dts -= origin;
+      push(*audio);
+    }
+  };
+  push_sound(packet.dts);
+  const auto video = own(av_packet_alloc());
+  if (av_new_packet(video.get(), static_cast<int>(packet.data.size())) < 0) throw std::bad_alloc();
+  std::ranges::copy(packet.data, video->data);
+  video->stream_index = kVideo;
+  video->pts = packet.pts;
+  video->dts = packet.dts;
+  video->duration = packet.duration;
+  video->flags = packet.keyframe ? AV_PKT_FLAG_KEY : 0;
+  const auto capture = packet.stats.capture_us;
+  video->pos = capture ? av_gettime() - (now_us() - *capture) : began_ + packet.pts;
+  push(*video);
+  push_sound(packet.dts + packet.duration);
+}
+
+void FanOut::push(const AVPacket& packet) {
+  for (LiveOutput& output : outputs_) output.push(packet);
+}
+
+void FanOut::close(std::int64_t grace) {
+  for (LiveOutput& output : outputs_) output.close(grace);
+}
+
+bool FanOut::wait_until(std::int64_t deadline) const {
+  return std::ranges::all_of(outputs_, [&](const LiveOutput& output) { return output.wait_until(deadline); });
+}
+
+std::vector<OutputStatus> FanOut::status() const {
+  std::vector<OutputStatus> all;
+  for (const LiveOutput& output : outputs_) all.push_back(output.status());
+  return all;
+}
+
+std::int64_t FanOut::bytes() const {
+  std::int64_t most = 0;
+  for (const LiveOutput& output : outputs_) most = std::max(most, output.bytes());
+  return most;
+}
+
+bool FanOut::all_failed() const {
+  return !outputs_.empty() && std::ranges::none_of(outputs_, &LiveOutput::was_ever_up);
+}
+
+}  // namespace vpipe::io

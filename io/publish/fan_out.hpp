@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "capture/live_sound.hpp"
+#include "publish/live_output.hpp"
+
+namespace vpipe::io {
+
+/// Gives each packet of a feed, and the audio that goes with it, to all its outputs.
+class FanOut {
+ public:
+  /// Throws `Error` if one can never be written. `sound` must outlive it.
+  FanOut(const FeedOptions& options, LiveSound& sound);
+
+  [[nodiscard]] bool has_url() const;
+  /// Whether a frame starts a segment of any output, if the one before it was at `last_pts`.
+  [[nodiscard]] bool starts_segment(std::int64_t last_pts, std::int64_t pts) const;
+
+  /// Once, before `write`.
+  void start(const VideoFormat& format, LiveOutput::Terms terms);
+  /// The packet's times lie `origin` behind those of the sound.
+  void write(const Packet& packet, std::int64_t origin);
+
+  // Any thread.
+
+  /// See `LiveOutput`.
+  void close(std::int64_t grace);
+  [[nodiscard]] bool wait_until(std::int64_t deadline) const;
+  [[nodiscard]] std::vector<OutputStatus> status() const;
+  /// Of the output that has the most.
+  [[nodiscard]] std::int64_t bytes() const;
+  /// Whether there are outputs, and none ever took anything.
+  [[nodiscard]] bool all_failed() const;
+
+ private:
+  void push(const AVPacket& packet);
+
+  LiveSound& sound_;
+  std::list<LiveOutput> outputs_;
+  VideoFormat format_;
+  std::int64_t began_ = 0;  ///< Since 1970. A file that is not paced counts as taken from then on.
+  std::shared_ptr<const Programme> programme_;
+};
+
+}  // namespace vpipe::io

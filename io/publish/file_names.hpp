@@ -1,0 +1,32 @@
+// How recordings get their names.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "descriptor.hpp"
+
+namespace vpipe::io {
+
+/// A pattern for `strftime`. Segments need a time in their names, so they get one if `pattern` has none.
+[[nodiscard]] std::filesystem::path time_pattern(const std::string& pattern, bool is_segmented);
+
+/// The folder that all names of `pattern` lie under.
+[[nodiscard]] std::filesystem::path fixed_folder(const std::filesystem::path& pattern);
+
+/// In local time. `taken` is in microseconds since 1970.
+[[nodiscard]] std::filesystem::path name_at(const std::filesystem::path& pattern, std::int64_t taken);
+
+struct NewFile {
+  std::filesystem::path path;
+  Descriptor file;
+};
+
+/// Makes the file and its folders. If `path` exists, the new name has -1, -2 and so on before its extension.
+[[nodiscard]] NewFile create_new_file(const std::filesystem::path& path);
+
+/// Throws `Error`, as a write to `output` would.
+void require_writable_folder(const std::filesystem::path& folder, const std::string& output);
+
+}  // namespace vpipe::io

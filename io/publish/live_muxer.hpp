@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "live/packet_queue.hpp"
+#include "mux/container.hpp"
+
+namespace vpipe::io {
+
+/// What a feed's packets are of.
+struct Programme {
+  VideoFormat format;
+  std::vector<std::uint8_t> parameter_sets;
+  const AVCodecParameters* sound;  ///< Null if there is none.
+};
+
+/// libavformat's muxer, made to pass each packet on as it comes. Its times start at its first frame. The
+/// calls return FFmpeg's status, since only the owner can say what a failure means.
+class LiveMuxer {
+ public:
+  /// Throws `Refusal` if this FFmpeg lacks it.
+  LiveMuxer(Container container, const std::string& url, const Programme& programme);
+
+  [[nodiscard]] AVFormatContext& context() { return *context_; }
+
+  /// An index grows with the file, so it is only for one that `is_short`.
+  int write_header(Dictionary& options, bool is_short);
+  /// The first is a key frame.
+  int write(const AVPacket& packet);
+  /// Makes what was written playable.
+  int flush();
+  int finish();
+
+ private:
+  int write_now(AVPacket& packet);
+  int write_held();
+
+  Container container_;
+  Owned<AVFormatContext> context_;
+  std::optional<std::int64_t> origin_;
+  std::array<std::int64_t, 2> next_dts_{};  ///< The earliest that each track allows, in its own unit.
+  Owned<AVPacket> held_;                    ///< MP4 needs a frame's duration, which the next one tells.
+  std::int64_t held_since_ = 0;
+};
+
+}  // namespace vpipe::io

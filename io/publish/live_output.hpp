@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+
+#include "live/drop_log.hpp"
+#include "live/retries.hpp"
+#include "publish/target.hpp"
+
+namespace vpipe::io {
+
+/// One output of a feed, with a thread and a queue of its own, so that it holds up nothing else. It is opened
+/// again whenever it fails. Any thread may call it.
+class LiveOutput {
+ public:
+  struct Terms {
+    bool loses_nothing;  ///< `push` waits for it, and a failure is final.
+    bool is_alone;       ///< A `Refusal` is final, unless it has worked before.
+    std::function<void()> request_key_frame;
+    std::function<void(const std::string&)> give_up;
+  };
+
+  /// Throws `Error` if it can never be written.
+  explicit LiveOutput(Address output);
+  ~LiveOutput();
+
+  /// Once, before the first packet.
+  void start(Terms terms);
+
+  /// Comes before the key frame from which it holds.
+  void set_programme(std::shared_ptr<const Programme> programme);
+  void push(const AVPacket& packet);
+
+  /// No packet follows. A server or a pipe has `grace` to take the rest.
+  void close(std::int64_t grace);
+  /// False if `deadline` came before its end.
+  [[nodiscard]] bool wait_until(std::int64_t deadline) const;
+
+  [[nodiscard]] OutputStatus status() const;
+  [[nodiscard]] bool was_ever_up() const { return retries_.was_ever_up(); }
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+
+  const Address address;
+
+ private:
+  void run();
+  bool serve();
+  [[nodiscard]] std::shared_ptr<const Programme> programme() const;
+
+  Watchdog watchdog_;
+  TargetOpener open_;
+  Retries retries_;
+  DropLog drops_;
+  Terms terms_{};
+  std::optional<PacketQueue> packets_;
+  Owned<AVPacket> pending_;  ///< The key frame that starts a new programme.
+  std::atomic<std::int64_t> bytes_ = 0;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Programme> programme_;
+  std::future<void> running_;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,89 @@
+#include "publish/muxed_file.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <utility>
+
+namespace vpipe::io {
+
+MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& container,
+                     const Programme& programme, const Watchdog* watchdog, bool is_short)
+    : file_(std::move(file)),
+      name_(std::move(name)),
+      watchdog_(watchdog),
+      is_short_(is_short),
+      muxer_(container, "", programme) {
+  constexpr int kBytesBuffered = 1 << 16;
+  const auto write = [](void* self, auto* bytes, int count) {
+    return static_cast<MuxedFile*>(self)->put(bytes, count);
+  };
+  const auto seek = [](void* opaque, std::int64_t offset, int whence) -> std::int64_t {
+    MuxedFile& self = *static_cast<MuxedFile*>(opaque);
+    if (whence != SEEK_SET) return whence == AVSEEK_SIZE ? self.size_ : AVERROR(EINVAL);
+    return lseek(self.file_.get(), offset, SEEK_SET) < 0 ? AVERROR(errno) : self.position_ = offset;
+  };
+  auto* buffer = static_cast<std::uint8_t*>(av_malloc(kBytesBuffered));
+  if (buffer == nullptr) throw std::bad_alloc();
+  bytes_ =
+      own(avio_alloc_context(buffer, kBytesBuffered, 1, this, nullptr, write, is_short ? +seek : nullptr));
+  muxer_.context().pb = bytes_.get();
+  muxer_.context().flush_packets = 0;
+}
+
+int MuxedFile::put(const std::uint8_t* bytes, int count) {
+  constexpr int kStopCheckMs = 50;
+  for (int left = count; left > 0;) {
+    // A pipe that is writable takes this much at once, even if it is set to block.
+    const int most = watchdog_ != nullptr ? std::min(left, PIPE_BUF) : left;
+    if (pollfd writable{file_.get(), POLLOUT, 0};
+        watchdog_ != nullptr && poll(&writable, 1, kStopCheckMs) <= 0) {
+      if (watchdog_->expired()) return AVERROR(ETIMEDOUT);
+      continue;
+    }
+    const auto written = ::write(file_.get(), bytes + (count - left), most);
+    if (written < 0 && errno != EINTR && errno != EAGAIN) return AVERROR(errno);
+    if (written < 0) continue;
+    left -= static_cast<int>(written);
+    size_ = std::max(size_, position_ += written);
+  }
+  return count;
+}
+
+void MuxedFile::require(int status) const {
+  if (status < 0 || bytes_->error < 0)
+    check(bytes_->error < 0 ? bytes_->error : status, "cannot write " + name_);
+}
+
+void MuxedFile::write_header() {
+  Dictionary options;
+  require(muxer_.write_header(options, is_short_));
+  avio_flush(bytes_.get());
+  require(0);
+  header_size_ = size_;
+}
+
+void MuxedFile::flush() {
+  require(muxer_.flush());
+  whole_size_ = size_;
+}
+
+void MuxedFile::sync() {
+  if (std::exchange(synced_size_, size_) != size_ && fdatasync(file_.get()) != 0 && errno != EINVAL)
+    require(AVERROR(errno));
+}
+
+void MuxedFile::finish() {
+  require(muxer_.finish());
+  whole_size_ = size_;
+  synced_size_ = 0;  // The header may have changed.
+}
+
+bool MuxedFile::salvage() {
+  if (ftruncate(file_.get(), whole_size_) == 0) size_ = whole_size_;
+  return plays();
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,55 @@
+// Standard output, a FIFO or a device.
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <cerrno>
+
+#include "live/retries.hpp"
+#include "publish/muxed_file.hpp"
+#include "publish/target.hpp"
+
+namespace vpipe::io {
+namespace {
+
+Descriptor open_pipe(const Address& address) {
+  const std::string failure = "cannot write " + address.name;
+  Descriptor pipe(address.path == "-"
+                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(address.path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC));
+  if (!pipe && errno == ENXIO) throw Error(failure + ": nothing reads it");
+  if (!pipe) check(AVERROR(errno), failure);
+  if (pollfd state{pipe.get(), 0, 0}; address.path == "-" && poll(&state, 1, 0) > 0)
+    throw Refusal(failure + ": its reader has gone");
+  return pipe;
+}
+
+class PipeTarget final : public Target {
+ public:
+  PipeTarget(const Address& address, const Watchdog& watchdog, const Programme& programme)
+      : file_(open_pipe(address), address.name, address.container, programme, &watchdog, false) {
+    file_.write_header();
+  }
+
+  void write(const AVPacket& packet) override {
+    file_.write(packet);
+    if (packet.stream_index == kVideo) file_.flush();
+  }
+
+  void tick() override { file_.flush(); }
+  void finish() override { file_.finish(); }
+  [[nodiscard]] bool is_up() const override { return file_.plays(); }
+  [[nodiscard]] std::int64_t bytes() const override { return file_.size(); }
+
+ private:
+  MuxedFile file_;
+};
+
+}  // namespace
+
+TargetOpener pipe_opener(const Address& address, Watchdog& watchdog) {
+  return
+      [&](const Programme& programme) { return std::make_unique<PipeTarget>(address, watchdog, programme); };
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,147 @@
+// Files that play up to their last second, whatever becomes of the process or the power.
+
+#include <utility>
+
+#include "log.hpp"
+#include "publish/file_names.hpp"
+#include "publish/muxed_file.hpp"
+#include "publish/retention.hpp"
+#include "publish/target.hpp"
+
+namespace vpipe::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// After a longer gap comes a new file: nobody watches it, and MP4 cannot state one of hours.
+constexpr std::int64_t kLongestGapInFile = 600 * kSecond;
+/// How long a finished segment waits for audio that comes later than its video.
+constexpr std::int64_t kLatestAudio = kSecond;
+
+/// One file of a recording. Unless it is finished, it keeps what plays.
+class Reel {
+ public:
+  Reel(NewFile created, const Address& address, const Programme& programme, Retention* retention)
+      : path(std::move(created.path)),
+        file(std::move(created.file), address.name, address.container, programme, nullptr,
+             address.options.segment_s.has_value()),
+        retention_(retention) {
+    if (retention_ != nullptr) retention_->opened(path);
+  }
+  Reel(const Reel&) = delete;
+  Reel& operator=(const Reel&) = delete;
+
+  ~Reel() {
+    const bool stays = file.salvage();
+    if (!stays) unlink(path.c_str());
+    if (retention_ != nullptr) retention_->closed(path, stays ? file.size() : 0);
+  }
+
+  const fs::path path;
+  MuxedFile file;
+
+ private:
+  Retention* retention_;
+};
+
+class Recording final : public Target {
+ public:
+  Recording(const Address& address, const Programme& programme, fs::path pattern, Retention* retention)
+      : address_(address), programme_(programme), pattern_(std::move(pattern)), retention_(retention) {}
+
+  void write(const AVPacket& packet) override {
+    if (is_key(packet) && (!reel_ || ends_reel(packet))) change_reel(packet);
+    const bool is_audio = packet.stream_index == kAudio;
+    if (is_audio ? packet.dts >= cut_ : packet.dts >= cut_ + kLatestAudio) finish(earlier_);
+    (is_audio && earlier_ ? earlier_ : reel_)->file.write(packet);
+    if (!is_audio) last_frame_ = packet.dts;
+  }
+
+  /// Flushes each time, and syncs every other.
+  void tick() override {
+    if (!reel_) return;
+    if (earlier_) earlier_->file.flush();
+    reel_->file.flush();
+    is_up_ |= reel_->file.plays();
+    if (is_up_ && wanted_) say_name();
+    if ((syncs_ = !syncs_)) reel_->file.sync();
+    if (retention_ != nullptr) retention_->prune(open_bytes());
+  }
+
+  void finish() override {
+    if (wanted_) say_name();
+    finish(earlier_);
+    finish(reel_);
+  }
+
+  [[nodiscard]] bool is_up() const override { return is_up_; }
+  [[nodiscard]] std::int64_t bytes() const override { return finished_bytes_ + open_bytes(); }
+
+ private:
+  [[nodiscard]] bool ends_reel(const AVPacket& key) const {
+    const auto length = address_.segment_length();
+    return key.dts - last_frame_ > kLongestGapInFile ||
+           (length && segment_of(key.pts, *length) != segment_of(first_pts_, *length));
+  }
+
+  void change_reel(const AVPacket& key) {
+    finish(earlier_);
+    earlier_ = std::move(reel_);
+    if (programme_.sound == nullptr) finish(earlier_);
+    cut_ = key.dts;
+    first_pts_ = key.pts;
+    const fs::path name = name_at(pattern_, key.pos);
+    reel_ = std::make_unique<Reel>(create_new_file(name), address_, programme_, retention_);
+    reel_->file.write_header();
+    if (reel_->path != name && !address_.options.segment_s) wanted_ = name;
+  }
+
+  /// Only once the file holds something, or a full disk would have it said at each attempt.
+  void say_name() {
+    log_note(std::exchange(wanted_, {})->string() + " exists, so this recording is " + reel_->path.string());
+  }
+
+  void finish(std::unique_ptr<Reel>& reel) {
+    if (!reel) return;
+    reel->file.finish();
+    reel->file.sync();
+    finished_bytes_ += reel->file.size();
+    is_up_ = true;
+    reel.reset();
+    if (retention_ != nullptr) retention_->prune(open_bytes());
+  }
+
+  [[nodiscard]] std::int64_t open_bytes() const {
+    return (reel_ ? reel_->file.size() : 0) + (earlier_ ? earlier_->file.size() : 0);
+  }
+
+  const Address& address_;
+  const Programme& programme_;
+  fs::path pattern_;
+  Retention* retention_;
+  std::unique_ptr<Reel> reel_;
+  std::unique_ptr<Reel> earlier_;   ///< Until its audio is complete.
+  std::optional<fs::path> wanted_;  ///< The name that `reel_` could not have, until that has been said.
+  std::int64_t cut_ = 0;
+  std::int64_t first_pts_ = 0;
+  std::int64_t last_frame_ = 0;
+  std::int64_t finished_bytes_ = 0;
+  bool is_up_ = false;
+  bool syncs_ = false;
+};
+
+}  // namespace
+
+TargetOpener recording_opener(const Address& address) {
+  const fs::path pattern = time_pattern(address.path, address.options.segment_s.has_value());
+  if (std::error_code ignored; name_at(pattern, 0) != pattern)
+    fs::create_directories(fixed_folder(pattern), ignored);
+  require_writable_folder(fixed_folder(pattern), address.name);
+  const auto keep = address.options.keep_bytes;
+  const auto retention = keep ? std::make_shared<Retention>(pattern, *keep) : nullptr;
+  return [&address, pattern, retention](const Programme& programme) {
+    return std::make_unique<Recording>(address, programme, pattern, retention.get());
+  };
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "publish/live_muxer.hpp"
+#include "vpipe/io/feed.hpp"
+
+namespace vpipe::io {
+
+/// Recordings are cut, and key frames are made, where this changes.
+[[nodiscard]] inline std::int64_t segment_of(std::int64_t pts, std::int64_t length) {
+  return (pts + 2 * kMillisecond) / length;  // Timestamps may be rounded down.
+}
+
+/// A live output from one opening until it fails, which it does by throwing `Error`.
+class Target {
+ public:
+  Target() = default;
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  virtual ~Target() = default;
+
+  /// The first is a key frame. A frame's `pos` is when it was taken, in microseconds since 1970.
+  virtual void write(const AVPacket& packet) = 0;
+
+  /// Called twice a second, whether or not packets come.
+  virtual void tick() {}
+
+  virtual void finish() = 0;
+
+  /// Whether anything has got through.
+  [[nodiscard]] virtual bool is_up() const { return true; }
+
+  /// Of all that it has written.
+  [[nodiscard]] virtual std::int64_t bytes() const = 0;
+};
+
+/// What an output's name stands for.
+struct Address {
+  enum class Kind { recording, pipe, hls, url };
+
+  /// Throws `Error` if it names no container or protocol for live video.
+  Address(std::string output, PublishOptions publishing);
+
+  std::string path;
+  std::string name;  ///< For messages: it holds no password.
+  PublishOptions options;
+  Kind kind = Kind::url;
+  Container container{Container::Kind::other, "h264", "raw H.264"};
+
+  /// How far apart it needs key frames, if it is cut at them.
+  [[nodiscard]] std::optional<std::int64_t> segment_length() const;
+};
+
+/// The `Programme` lasts as long as the target.
+using TargetOpener = std::function<std::unique_ptr<Target>(const Programme&)>;
+
+// The arguments must outlive the results. The first two throw `Error` if there is no folder to write in.
+[[nodiscard]] TargetOpener recording_opener(const Address& address);
+[[nodiscard]] TargetOpener hls_opener(const Address& address);
+[[nodiscard]] TargetOpener pipe_opener(const Address& address, Watchdog& watchdog);
+[[nodiscard]] TargetOpener url_opener(const Address& address, Watchdog& watchdog);
+
+}  // namespace vpipe::io

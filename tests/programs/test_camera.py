@@ -1,0 +1,82 @@
+"""V4L2, through libavdevice, against the stand-in for a camera's ioctls in fake_camera.cpp."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+
+from harness import program
+from live_harness import LiveTest, Run
+
+
+class Camera(LiveTest):
+    def setUp(self):
+        super().setUp()
+        self.env = {**os.environ, "LD_PRELOAD": str(program("libvpipe-fake-camera.so"))}
+        if any(Path("/dev").glob("video7[01]")):
+            self.skipTest("a real camera has the stand-in's name")
+
+    def plug_in(self, ailment="none", number=70):
+        Path("plug").write_text(ailment)
+        Path("plug").rename(f"video{number}")
+
+    def make_jpeg(self, size):
+        self.ffmpeg(f"-f lavfi -i color=blue:size={size} -frames:v 1 -pix_fmt yuvj422p camera.jpg")
+
+    def colour(self, name):
+        pixel = self.ffmpeg("-i", name, "-vf scale=1:1 -frames:v 1 -pix_fmt rgb24 -f rawvideo -")
+        return tuple(round(value / 255) for value in pixel)
+
+    def test_each_input_has_its_own_mode_and_all_share_a_clock(self):
+        self.plug_in()
+        self.plug_in(number=71)
+        self.make_jpeg("128x96")
+        before = time.monotonic()
+        arguments = "/dev/video70?rate=15 /dev/video71?size=128x96 -o {name}.mp4 --frames 8 --stats stats.csv"
+        said = self.vpipe(arguments, env=self.env).stderr.decode()
+        self.assertIn("/dev/video70 gives 64x48 yuyv422 at 15 fps", said)
+        self.assertIn("/dev/video71 gives 128x96 mjpeg at 30 fps", said)  # Raw has only 5.
+        self.assertEqual((self.colour("video70.mp4"), self.colour("video71.mp4")), ((1, 0, 0), (0, 0, 1)))
+        video = self.probe("video71.mp4")
+        self.assertEqual((video["width"], video["nb_read_frames"], video["has_b_frames"]), (128, "8", 0))
+        for stream, period in (("0", 66666), ("1", 33333)):
+            taken = [int(row["capture_us"]) for row in self.stats() if row["stream"] == stream]
+            self.assertTrue(before < taken[0] / 1e6 < time.monotonic())
+            # They are the driver's own timestamps.
+            self.assertEqual({(b - a) % period for a, b in itertools.pairwise(taken)}, {0})
+
+    def test_a_format_can_be_demanded(self):
+        self.plug_in()
+        arguments = "/dev/video70 --input-size 128x96 --input-format yuyv --input-rate 30 -o a.mp4 --frames 1"
+        self.assertIn(b"yuyv422 at 5 fps, since it lacks the rate", self.vpipe(arguments, env=self.env).stderr)
+
+    def test_what_ails_a_camera_is_said_in_plain_words(self):
+        for ailment, arguments, words in (
+            ("busy", " --no-reconnect", "another program is using it"),
+            ("forbidden", " --no-reconnect", "no permission.*group 'video'"),
+            ("crowded", " --no-reconnect", "USB bus has no bandwidth"),
+            ("metadata", "", "metadata node"),
+            ("none", "?size=640x480", "no size of 640x480. It has yuyv422 at 64x48 128x96; mjpeg at"),
+        ):
+            with self.subTest(words):
+                self.plug_in(ailment)
+                self.assert_fails(words, *self.command(), f"-o a.mp4 /dev/video70{arguments}", env=self.env)
+        self.assert_fails("size=1280x720", *self.command(), "-o a.mp4 /dev/video70?fps=3", status=2)
+
+    def test_on_a_full_bus_it_turns_to_mjpeg(self):
+        self.plug_in("crowded")
+        self.make_jpeg("64x48")
+        self.assertIn(b"gives 64x48 mjpeg", self.vpipe("/dev/video70 -o a.mp4 --frames 2", env=self.env).stderr)
+
+    def test_it_is_awaited_and_may_be_unplugged(self):
+        run = Run(self, "/dev/video70 -o a.mp4 --stats stats.csv", env=self.env)
+        for times in (1, 2):
+            run.await_log("no such camera, or it is unplugged; trying again", times)
+            run.wait_until(lambda: run.metrics("up") == [0])
+            self.plug_in()
+            run.await_frames()
+            Path("video70").unlink()
+        run.stop()
+        self.assertEqual(run.metric("reconnects_total"), 1)
+        self.assert_returns_on_key_frames(self.stats(), 1)
+        self.assertEqual(len(self.frame_times("a.mp4")), len(self.stats()))

@@ -1,0 +1,133 @@
+"""Recordings, playlists, and outputs that stall or fail."""
+
+import itertools
+import os
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+from harness import picture_bytes
+from live_harness import PATIENT, LiveTest, Run
+
+
+class Recordings(LiveTest):
+    def test_after_a_kill_they_play_up_to_the_last_second(self):
+        names = ("a.mp4", "a.mkv", "a.ts", "a.flv", "a.h264")
+        self.clapper("in.mkv", "-c:v ffv1 -c:a flac", seconds=2)
+        self.ffmpeg("-stream_loop 60 -i in.mkv -c copy long.mkv")
+        run = Run(self, "long.mkv --realtime --stats stats.csv", *(f"-o {name}" for name in names))
+        run.wait_until(lambda: Path("stats.csv").exists() and len(self.stats()) > 60)
+        run.process.kill()
+        run.end(-signal.SIGKILL)
+        for name in names:
+            with self.subTest(name):
+                self.assertGreaterEqual(len(self.decode(name)) // picture_bytes(32, 32), len(self.stats()) - 25)
+        self.assertEqual(self.codecs("a.mp4"), ["h264", "aac"])
+
+    def test_an_earlier_one_is_never_overwritten(self):
+        Path("a.mp4").write_text("earlier")
+        for name in ("a-1.mp4", "a-2.mp4"):
+            self.assertIn(name.encode(), self.vpipe(self.noise(3), "--realtime -o a.mp4").stderr)
+            self.assertEqual(self.probe(name)["nb_read_frames"], "3")
+        self.assertEqual(Path("a.mp4").read_text(), "earlier")
+        self.assert_fails("No such file", *self.command(), "noise.y4m --realtime -o absent/a.mp4")
+        self.assert_fails("does not play until", *self.command(), "noise.y4m --realtime -o a.avi")
+
+    def test_segments_stand_alone_and_lose_nothing(self):
+        self.clapper("100%d.mkv", "-c:v ffv1 -c:a flac", seconds=6)
+        for options in ("--low-latency", "--bframes 3"):
+            with self.subTest(options):
+                folder = options.split()[0].strip("-")
+                self.vpipe(f"100%d.mkv --segment 2 --recon recon.y4m -o {folder}/%Y/{{name}}-%s.mp4", options)
+                segments = sorted(Path(folder).glob("2*/100%d-*.mp4"))
+                self.assertEqual([len(self.frame_times(segment)) for segment in segments], [50] * 3)
+                self.assertEqual(b"".join(map(self.decode, segments)), self.recon())
+                self.assertAlmostEqual(sum(len(self.packets(one, "a")) for one in segments), 6 * 48000 / 1024, delta=2)
+                self.assert_in_sync(segments[1], 2, within=0.025)
+
+    def test_keep_deletes_only_our_own_oldest_even_from_an_earlier_run(self):
+        command = f"{self.noise(100)} --qp 10 -o cam.ts --segment 1 --keep"
+        self.vpipe(command, "1G")
+        ours = sorted(Path().glob("cam-*.ts"))
+        self.assertEqual(len(ours), 4)
+        limit = int(2.5 * ours[0].stat().st_size)
+        ours[1].write_text("edited")
+        strangers = {"cam-19990101-000000.ts": b"x" * limit, ours[1].name: b"edited"}
+        Path("cam-19990101-000000.ts").write_bytes(b"x" * limit)
+        self.vpipe(command, limit, env={**os.environ, "TZ": "XXX-20"})
+        left = {name: content for name, content in self.files().items() if name.startswith("cam")}
+        self.assertEqual({name: left.pop(name, None) for name in strangers}, strangers)
+        self.assertEqual(len(left), 2)
+        self.assertGreater(min(left), ours[-1].name)
+
+    def test_hls_is_a_moving_window_that_goes_on_after_a_restart(self):
+        numbers = []
+        for _ in range(2):
+            self.vpipe(self.noise(200), "-o live.m3u8 --segment 0.4 --low-latency")
+            playlist = Path("live.m3u8").read_text()
+            numbers.append(int(re.search(r"MEDIA-SEQUENCE:(\d+)", playlist)[1]))
+            self.assertEqual(re.findall(r"EXTINF:(\d\.\d\d)", playlist), ["0.40"] * 10)
+            self.assertLess(len(list(Path().glob("*.ts"))), 14)
+        self.assertEqual(numbers, [10, 30])
+        self.assertEqual(len(self.decode("live.m3u8")), 100 * picture_bytes(32, 32))
+
+    def test_a_file_goes_to_several_outputs_from_one_encode(self):
+        self.clapper("in.mkv", "-c:v ffv1 -c:a aac")
+        self.vpipe("in.mkv -o alone.mp4")
+        self.vpipe("-o a.h264 -o a.mp4 in.mkv -o a.mkv")
+        self.assertEqual(Path("a.mp4").read_bytes(), Path("alone.mp4").read_bytes())
+        self.assertEqual(self.decode("a.h264"), self.decode("a.mp4"))
+        self.assertEqual(len(self.packets("a.mkv", "a")), len(self.packets("in.mkv", "a")))
+        self.assert_fails("two outputs", *self.command(), "in.mkv -o b.mp4 -o ./b.mp4")
+
+
+class Trouble(LiveTest):
+    def test_outputs_that_are_stalled_dead_or_full_hold_up_no_other(self):
+        for name in ("stalled", "unread", "rows"):
+            os.mkfifo(name)
+        for name in ("stalled", "rows"):
+            self.addCleanup(os.close, reader := os.open(name, os.O_RDONLY | os.O_NONBLOCK))
+        silent, closing = self.serve_silence(), self.serve(lambda *_: None)
+        outputs = ("a.mp4", "stalled", "unread", "/dev/full", f"rtsp://127.0.0.1:{silent}/a", f"rtmp://127.0.0.1:{closing}/a/b")
+        self.noise(1500, 64, 64)
+        run = Run(self, "noise.y4m --qp 1 --gop 10 --stats rows --summary summary.json", *(f"-o {o}" for o in outputs), PATIENT)
+        run.wait_until(lambda: run.metrics("output_up")[:1] == [1] and all(run.metrics("output_frames_dropped_total")[1:]))
+        for words in ("stalled: it takes too little", "unread: nothing reads it", "No space left on device; trying"):
+            self.assertIn(words, run.log())
+        run.stop()
+        self.assertEqual(len(self.decode("a.mp4")), self.summary()["frames_out"] * picture_bytes(64, 64))
+        self.assertTrue(os.read(reader, 100).startswith(b"stream,frame"))
+
+    def test_a_reader_that_stalls_gets_a_stream_with_gaps_but_no_damage(self):
+        run = Run(self, self.noise(1500), "--realtime --qp 1 --gop 10 -o - -o all.h264", stdout=subprocess.PIPE, pipesize=4096)
+        run.wait_until(lambda: run.metric("output_frames_dropped_total"))
+        start = run.process.stdout.read(100_000)
+        run.process.send_signal(signal.SIGINT)
+        Path("piped.h264").write_bytes(start + run.process.stdout.read())
+        run.end()
+        size = picture_bytes(32, 32)
+        piped, sent = ([data[at : at + size] for at in range(0, len(data), size)] for data in map(self.decode, ("piped.h264", "all.h264")))
+        places = [sent.index(picture) for picture in piped]
+        self.assertGreater(max(b - a for a, b in itertools.pairwise(places)), 1)
+
+    def test_a_recording_goes_on_when_the_disk_has_room_again(self):
+        run = Run(self, self.noise(1500), "--realtime --qp 1 -o a.mp4")
+        run.wait_until(lambda: run.metric("output_up"))
+        limits = resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (8000, resource.RLIM_INFINITY))
+        run.await_log("cannot write a.mp4: File too large; trying again")
+        resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, limits)
+        run.await_log("a.mp4 is back")
+        run.stop()
+        for name in ("a.mp4", "a-1.mp4"):
+            self.assertTrue(self.decode(name))
+
+    def test_with_no_output_left_it_fails(self):
+        run = Run(self, self.long_clip(), "--realtime -o -", stdout=subprocess.PIPE)
+        run.process.stdout.close()
+        run.end(1)
+        self.assertIn("its reader has gone", run.log())
+        done = self.attempt(*self.command(), self.noise(3), "--realtime -o /dev/full")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"no output of noise.y4m could be written", done.stderr)

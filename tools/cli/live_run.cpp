@@ -1,0 +1,241 @@
+#include "live_run.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <list>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "common/console.hpp"
+#include "common/engine.hpp"
+#include "common/interrupts.hpp"
+#include "live_inputs.hpp"
+#include "live_stats.hpp"
+#include "progress.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/io/feed.hpp"
+
+namespace vpipe::tools {
+namespace {
+
+using namespace std::chrono_literals;
+using SteadyClock = std::chrono::steady_clock;
+
+/// What a feed has not finished by then is held up by something that will not end. Its files play as they
+/// are.
+constexpr auto kLongestFinish = 650ms;
+constexpr double kLiveGpuTimeoutS = 10;
+
+/// A job's feed, and what is written of it beside the video.
+struct Camera {
+  std::optional<io::OutputFile> recon_file;
+  std::optional<io::Y4mWriter> recon;
+  std::optional<LiveStats> own_stats;
+  std::optional<io::OutputFile> summary;
+  std::optional<io::Feed> feed;
+  bool was_reported = false;
+};
+
+/// Clocks of different GPUs cannot be compared, so the utilization is the mean of theirs.
+std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feeds, double seconds) {
+  io::Figures all;
+  std::map<std::string, io::Totals> devices;
+  std::int64_t reconnects = 0;
+  std::int64_t missed = 0;
+  for (const io::FeedStatus& feed : feeds) {
+    if (feed.format) all.add(feed.figures);
+    if (feed.format) devices[feed.figures.device].merge(feed.figures.totals);
+    reconnects += feed.reconnects;
+    for (const io::OutputStatus& output : feed.outputs) missed += output.frames_dropped;
+  }
+  io::Mean utilization;
+  all.device.clear();
+  for (const auto& [device, totals] : devices) {
+    utilization.add(totals.gpu_utilization());
+    all.device += (all.device.empty() ? "" : ",") + device;
+  }
+  auto members = all.summary(seconds);
+  std::ranges::find(members, "gpu_utilization", &io::JsonMember::name)->value = utilization.value();
+  members.push_back({"reconnects", reconnects});
+  members.push_back({"output_frames_dropped", missed});
+  return members;
+}
+
+class LiveRun {
+ public:
+  LiveRun(const VpipeOptions& options, const Plan& plan, io::Station& station)
+      : options_(options), station_(station) {
+    if (!plan.shared.stats.empty()) stats_.emplace(plan.shared.stats);
+    if (!plan.shared.summary.empty()) summary_.emplace(plan.shared.summary);
+    if (!options.metrics.empty()) const io::OutputFile trial(options.metrics);
+  }
+
+  void add(const Job& job, io::FeedInput input) {
+    Camera& camera = cameras_.emplace_back();
+    const Destinations& names = job.outputs;
+    if (!names.recon.empty()) camera.recon_file.emplace(names.recon);
+    if (!names.stats.empty()) camera.own_stats.emplace(names.stats);
+    if (!names.summary.empty()) camera.summary.emplace(names.summary);
+    io::FeedOptions feed = feed_options(job, is_paced(options_, input));
+    feed.on_format = [&](const VideoFormat& format) {
+      if (camera.recon_file) camera.recon.emplace(*camera.recon_file, format);
+    };
+    feed.on_packet = [&, number = job.number](const Packet& packet) {
+      if (camera.recon) camera.recon->write(packet.stats.frame, packet.reconstruction.value());
+      if (auto& stats = camera.own_stats ? camera.own_stats : stats_) stats->write(number, packet);
+    };
+    feed.on_end = [this] { wake(false); };
+    camera.feed.emplace(station_, std::move(input), std::move(feed));
+  }
+
+  /// Any thread.
+  void wake(bool stops) {
+    const std::lock_guard lock(mutex_);
+    is_woken_ = true;
+    if (stops) stops_ = true;
+    woken_.notify_all();
+  }
+
+  /// Returns the exit status.
+  int run() {
+    if (!options_.metrics.empty()) std::thread([this] { keep_metrics(); }).detach();
+    for (Progress progress; !stops_ && goes_on(); sleep()) {
+      if (shows_status()) progress.show_feeds(statuses());
+    }
+    for (Camera& camera : cameras_) camera.feed->stop();
+    const auto deadline = SteadyClock::now() + kLongestFinish;
+    for (Camera& camera : cameras_) {
+      std::ignore = camera.feed->wait_for(
+          std::chrono::duration_cast<std::chrono::microseconds>(deadline - SteadyClock::now()));
+    }
+    const bool failed_before = has_failed_;
+    goes_on();
+    publish_reports();
+    // A camera that failed long ago is no reason for a service that is being stopped to count as failed.
+    return gpu_failed_ || (has_failed_ && !(stops_ && failed_before)) ? 1 : 0;
+  }
+
+ private:
+  [[nodiscard]] io::FeedOptions feed_options(const Job& job, bool is_paced) const {
+    io::FeedOptions feed{.outputs = job.outputs.videos(),
+                         .publishing = options_.publishing,
+                         .settings = options_.settings,
+                         .audio = options_.writing.audio != io::Audio::none,
+                         .nvdec = options_.decoding == Decoding::nvdec};
+    feed.settings.low_latency |= is_paced && !options_.look_ahead && feed.settings.bframes.value_or(0) == 0;
+    if (options_.gop_was_given) feed.longest_gop_s.reset();
+    return feed;
+  }
+
+  void sleep() {
+    std::unique_lock lock(mutex_);
+    woken_.wait_for(lock, shows_status() ? 250ms : 60s, [&] { return is_woken_; });
+    is_woken_ = false;
+  }
+
+  [[nodiscard]] std::vector<io::FeedStatus> statuses() const {
+    std::vector<io::FeedStatus> all;
+    for (const Camera& camera : cameras_) all.push_back(camera.feed->status());
+    return all;
+  }
+
+  /// Reports the feeds that have failed. A failed GPU ends the run, since only a new process can use it
+  /// again.
+  bool goes_on() {
+    bool any_runs = false;
+    for (Camera& camera : cameras_) {
+      const io::FeedStatus status = camera.feed->status();
+      any_runs |= !status.ended;
+      if (!status.error || std::exchange(camera.was_reported, true)) continue;
+      const bool is_named = cameras_.size() == 1 || status.error->find(status.input) != std::string::npos;
+      if (!gpu_failed_) report_error(is_named ? *status.error : status.input + ": " + *status.error);
+      has_failed_ = true;
+      gpu_failed_ |= status.gpu_failed;
+    }
+    return any_runs && !gpu_failed_;
+  }
+
+  [[noreturn]] void keep_metrics() {
+    for (;; std::this_thread::sleep_for(1s)) write_metrics();
+  }
+
+  void write_metrics() {
+    const std::unique_lock lock(metrics_mutex_, 50ms);
+    if (!lock) return;
+    try {
+      io::OutputFile file(options_.metrics);
+      file.write(io::prometheus_text(statuses()));
+      file.publish();
+      metrics_fail_ = false;
+    } catch (const Error& error) {
+      if (!std::exchange(metrics_fail_, true)) warn(std::string(error.what()) + "; trying again");
+    }
+  }
+
+  void publish_reports() {
+    const double seconds = clock_.seconds();
+    const auto publish = [&](std::optional<io::OutputFile>& file, const std::vector<io::FeedStatus>& feeds) {
+      if (file) file->write(io::json_object(live_summary(feeds, seconds)));
+      if (file) file->publish();
+    };
+    for (Camera& camera : cameras_) {
+      const io::FeedStatus status = camera.feed->status();
+      if (camera.own_stats) camera.own_stats->close(50ms);
+      if (status.ended && camera.recon) camera.recon_file->publish();
+      publish(camera.summary, {status});
+      if (status.figures.totals.frames == 0) continue;
+      const auto& engines = station_.engines();
+      const auto engine = std::ranges::find_if(engines, [&](const io::Engine& candidate) {
+        return !candidate.gpu || "cuda:" + std::to_string(*candidate.gpu) == status.figures.device;
+      });
+      note((cameras_.size() > 1 ? status.input + ": " : "") + feed_summary(status, seconds) + "; " +
+           engine->description());
+    }
+    if (stats_) stats_->close(50ms);
+    publish(summary_, statuses());
+    if (!options_.metrics.empty()) write_metrics();
+  }
+
+  const VpipeOptions& options_;
+  io::Station& station_;
+  Stopwatch clock_;
+  std::optional<LiveStats> stats_;
+  std::optional<io::OutputFile> summary_;
+  std::list<Camera> cameras_;
+  bool has_failed_ = false;
+  bool gpu_failed_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  bool is_woken_ = false;
+  std::atomic<bool> stops_ = false;
+
+  std::timed_mutex metrics_mutex_;
+  bool metrics_fail_ = false;
+};
+
+io::Station open_station(const VpipeOptions& options) {
+  const LiveStop on_interrupt([] { std::_Exit(0); });
+  io::EngineOptions engine = engine_options(options);
+  engine.gpu_timeout_s = kLiveGpuTimeoutS;
+  return io::Station(engine, options.gpus);
+}
+
+}  // namespace
+
+void run_live(const VpipeOptions& options, const Plan& plan, std::vector<io::FeedInput> inputs) {
+  io::Station station = open_station(options);
+  station.engines().front().announce_fallback();
+  LiveRun run(options, plan, station);
+  const LiveStop on_interrupt([&] { run.wake(true); });
+  const int status = or_exit([&] {
+    for (const Job& job : plan.jobs) run.add(job, std::move(inputs[job.number]));
+    return run.run();
+  });
+  io::discard_unpublished_files();
+  std::_Exit(status);
+}
+
+}  // namespace vpipe::tools
