@@ -9,6 +9,11 @@ namespace {
 constexpr std::chrono::microseconds kSpin{3000};
 constexpr std::chrono::microseconds kNap{200};
 
+/// A camera's frame has time for a nap, and a robot has other uses for the core.
+bool is_in_haste(const Stream* stream) {
+  return stream->awaits_backend() && stream->frames_held() > kLiveFramesHeld;
+}
+
 }  // namespace
 
 std::shared_ptr<Control> Control::instance() {
@@ -49,10 +54,10 @@ void Control::run() {
 
     if (progressed) {
       last_progress = Clock::now();
-    } else if (!must_poll()) {
+    } else if (!polls_for(&Stream::awaits_backend)) {
       doorbell_.wait();
       last_progress = Clock::now();
-    } else if (Clock::now() - last_progress < kSpin) {
+    } else if (Clock::now() - last_progress < kSpin && polls_for(is_in_haste)) {
       std::this_thread::yield();
     } else {
       doorbell_.wait(Clock::now() + kNap);
@@ -115,9 +120,10 @@ bool Control::issue(Group& group, Phase phase) {
   return true;
 }
 
-bool Control::must_poll() const {
-  return std::ranges::any_of(groups_, [](const Group& group) {
-    return group.backend->needs_polling() && std::ranges::any_of(group.streams, &Stream::awaits_backend);
+template <class Condition>
+bool Control::polls_for(Condition condition) const {
+  return std::ranges::any_of(groups_, [&](const Group& group) {
+    return group.backend->needs_polling() && std::ranges::any_of(group.streams, condition);
   });
 }
 

@@ -45,7 +45,9 @@ class Control {
   void admit_and_dismiss();
   bool serve(Group& group);
   bool issue(Group& group, Phase phase);
-  [[nodiscard]] bool must_poll() const;
+  /// Whether a backend that rings no bell has a stream that meets `condition`.
+  template <class Condition>
+  [[nodiscard]] bool polls_for(Condition condition) const;
 
   ForkGuard process_;
   std::mutex mutex_;

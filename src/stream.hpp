@@ -28,6 +28,7 @@ class Stream {
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] BackendStream& memory() const { return *memory_; }
+  [[nodiscard]] int frames_held() const { return rings_.frames; }
 
   // The feeder's side.
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "vpipe/settings.hpp"
+
 namespace vpipe::gpu {
 namespace {
 
@@ -20,7 +22,10 @@ PacketRing::PacketRing(Pool& mapped, const Geometry& size, int gpu, int slots, c
       room_(kSlotBytesPerMacroblock * size.macroblocks()),
       most_(max_escaped_bytes(size)),
       stream_(stream),
-      slots_(slots) {}
+      slots_(slots) {
+  // Pinning holds up every stream, which a camera's first frames cannot afford.
+  for (int slot = 0; slots <= kLiveFramesHeld && slot < slots; ++slot) make_room(slot);
+}
 
 void PacketRing::make_room(std::int64_t frame) {
   if (frame < std::ssize(slots_) && !slots_[frame])

@@ -23,7 +23,8 @@ inline constexpr int kMaxDenoise = 10;
 inline constexpr int kMaxSlices = 256;
 inline constexpr int kMaxRecoveryFrames = 15;
 inline constexpr int kMaxFramesHeld = 12;
-inline constexpr int kLiveFramesHeld = 3;  ///< Enough for frames that come at a camera's pace.
+/// Enough for frames that come at a camera's pace. For so few the host does not spin while the GPU works.
+inline constexpr int kLiveFramesHeld = 2;
 /// Of `bitrate`, `maxrate` and `bufsize`: what level 6.2 allows in every profile.
 inline constexpr std::int64_t kMaxBitrate = 800'000'000;
 

@@ -197,6 +197,7 @@ class Feed::State {
       while (const auto packet = encoder.receive()) {
         if (!attempt([&] { deliver(*packet); })) return encoder.cancel();
       }
+      outputs_.finish();
     } catch (const std::exception& error) {
       if (is_cancelled_) return;
       fail(error.what());

@@ -25,7 +25,8 @@ void throw_network_failure(int status, const std::string& failure, const std::st
   // These two just hang up on a wrong password.
   const bool may_be_password =
       has_secret && (url.starts_with("srt:") || url.starts_with("rtmp")) && status != AVERROR(ECONNREFUSED);
-  throw Error(because((status == AVERROR_EOF ? "the other side closed the connection" : error_text(status)) +
+  const bool is_closed = status == AVERROR_EOF || (status == AVERROR(EIO) && url.starts_with("http"));
+  throw Error(because((is_closed ? "the other side closed the connection" : error_text(status)) +
                       (may_be_password ? "; the password or passphrase may be wrong" : "")));
 }
 

@@ -42,12 +42,8 @@ void FanOut::write(const Packet& packet, std::int64_t origin) {
         std::make_shared<Programme>(Programme{format_, {header.begin(), header.end()}, sound_.parameters()});
     for (LiveOutput& output : outputs_) output.set_programme(programme_);
   }
-  const auto push_sound = [&](std::int64_t until) {
-    while (const auto audio = sound_.take(until + origin)) {
-      audio->pts = audio->dts -= origin;
-      push(*audio);
-    }
-  };
+  origin_ = origin;
+  end_ = std::max(end_, packet.pts + packet.duration);
   push_sound(packet.dts);
   const auto video = own(av_packet_alloc());
   if (av_new_packet(video.get(), static_cast<int>(packet.data.size())) < 0) throw std::bad_alloc();
@@ -61,6 +57,17 @@ void FanOut::write(const Packet& packet, std::int64_t origin) {
   video->pos = capture ? av_gettime() - (now_us() - *capture) : began_ + packet.pts;
   push(*video);
   push_sound(packet.dts + packet.duration);
+}
+
+void FanOut::finish() {
+  if (programme_) push_sound(end_);
+}
+
+void FanOut::push_sound(std::int64_t until) {
+  while (const auto audio = sound_.take(until + origin_)) {
+    audio->pts = audio->dts -= origin_;
+    push(*audio);
+  }
 }
 
 void FanOut::push(const AVPacket& packet) {

@@ -24,6 +24,8 @@ class FanOut {
   void start(const VideoFormat& format, LiveOutput::Terms terms);
   /// The packet's times lie `origin` behind those of the sound.
   void write(const Packet& packet, std::int64_t origin);
+  /// Writes the sound of the last frames.
+  void finish();
 
   // Any thread.
 
@@ -37,12 +39,15 @@ class FanOut {
   [[nodiscard]] bool all_failed() const;
 
  private:
+  void push_sound(std::int64_t until);
   void push(const AVPacket& packet);
 
   LiveSound& sound_;
   std::list<LiveOutput> outputs_;
   VideoFormat format_;
   std::int64_t began_ = 0;  ///< Since 1970. A file that is not paced counts as taken from then on.
+  std::int64_t origin_ = 0;
+  std::int64_t end_ = 0;  ///< Of the video so far.
   std::shared_ptr<const Programme> programme_;
 };
 

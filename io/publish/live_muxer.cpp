@@ -40,6 +40,7 @@ int LiveMuxer::write_header(Dictionary& options, bool is_short) {
   if (container_.is_iso()) {
     options.set("movflags", std::string("frag_custom+empty_moov+default_base_moof+frag_discont") +
                                 (is_short ? "" : "+skip_trailer"));
+    options.set("use_editlist", "0");  // The header leaves before it could know one.
   }
   if (container_.kind == Container::Kind::flv && !is_short) options.set("flvflags", "no_duration_filesize");
   if (container_.kind == Container::Kind::ts) {

@@ -44,6 +44,7 @@ class Operation(LiveTest):
         self.assertIn(b"cannot keep up, so frames are dropped", done.stderr)
         self.assertEqual(int(re.search(rb"(\d+) dropped;", done.stderr)[1]), summary["frames_dropped"])
         self.assertEqual(self.decode("a.mp4"), self.recon())
+        Path("a.mp4").unlink()
         return rows
 
     def test_overload_drops_the_oldest_frames_and_the_stream_stays_exact(self):
@@ -76,6 +77,6 @@ class Operation(LiveTest):
 
     def test_a_hung_gpu_holds_up_no_signal(self):
         run = Run(self, self.long_clip(), "--realtime -o a.mp4", env={**os.environ, "VPIPE_EMULATOR_FAULT": "endless_kernel"})
-        run.wait_until(lambda: run.metric("frames_in_total") == run.metric("frames_out_total") + run.metric("frames_dropped_total") + 3 and run.metric("output_up"))
+        run.wait_until(lambda: run.metric("frames_in_total") == run.metric("frames_out_total") + run.metric("frames_dropped_total") + 2 and run.metric("output_up"))
         run.stop(signal.SIGTERM)
         self.assertEqual(len(self.decode("a.mp4")), run.metric("frames_out_total") * picture_bytes(16, 16))
