@@ -11,15 +11,16 @@ if(NOT VPIPE_CUDA OR NOT CMAKE_CUDA_COMPILER)
 endif()
 
 # A GPU runs the machine code of an earlier one of its major version, except on Jetson. Later GPUs compile the PTX.
-set(architectures 75-real 80-real 90)
+# CMake 3.22's enable_language would append to a variable named `architectures`, and then fail.
+set(vpipe_architectures 75-real 80-real 90)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  list(INSERT architectures 2 87-real)
+  list(INSERT vpipe_architectures 2 87-real)
 endif()
 
 if(CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
   enable_language(CUDA)
 elseif(PROJECT_IS_TOP_LEVEL)
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_ARCHITECTURES ${vpipe_architectures} CACHE STRING "CUDA architectures")
   enable_language(CUDA)
 else()
   # The cache is the parent's, and gets nvcc's default as it would without us.
@@ -28,7 +29,7 @@ else()
 endif()
 # 52 is the default that a parent which enabled CUDA itself gets before CUDA 13. Our kernels cannot run there.
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL "${VPIPE_NVCC_DEFAULT_ARCHITECTURE}" OR CMAKE_CUDA_ARCHITECTURES STREQUAL 52)
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+  set(CMAKE_CUDA_ARCHITECTURES ${vpipe_architectures})
 endif()
 
 find_package(CUDAToolkit 11.8 REQUIRED)
