@@ -3,12 +3,15 @@
 
 BUILD_PACKAGES=(
   g++ make cmake pkg-config
-  libavformat-dev libavcodec-dev libavfilter-dev libavutil-dev libswscale-dev
+  libavformat-dev libavcodec-dev libavdevice-dev libavfilter-dev libavutil-dev libswscale-dev
   libboost-dev libboost-context-dev libspdlog-dev libcli11-dev nlohmann-json3-dev
 )
-TEST_PACKAGES=(catch2 libopenh264-dev python3 python3-dev python3-venv ffmpeg ccache git dpkg-dev file)
+TEST_PACKAGES=(
+  catch2 libopenh264-dev python3 python3-dev python3-venv ffmpeg ccache git dpkg-dev file
+  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-{tools,plugins-base,plugins-good}
+)
 # Real players to judge the output. Their tests are skipped without them; Ubuntu has no package for Chromium.
-PLAYER_PACKAGES=(chromium gstreamer1.0-{tools,plugins-base,plugins-good,libav})
+PLAYER_PACKAGES=(chromium gstreamer1.0-libav)
 # For tools/draw_curves.py, whose test is skipped without it.
 PLOT_PACKAGES=(python3-matplotlib)
 

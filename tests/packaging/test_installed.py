@@ -59,6 +59,15 @@ class Installed(UserTest):
         done = self.attempt("build/user")
         self.assertRegex(done.stdout or done.stderr, rb"(?s)\A\0\0\0\x01|no CUDA device|driver|not supported")
 
+    def test_the_gstreamer_plugin_loads_and_exports_only_its_entry_points(self) -> None:
+        program("gstreamer-1.0/libgstvpipe.so")
+        folder = self.lib / "gstreamer-1.0"
+        listing = self.output("nm --dynamic --defined-only --just-symbols", folder / "libgstvpipe.so")
+        self.assertEqual(listing.split(), ["gst_plugin_vpipe_get_desc", "gst_plugin_vpipe_register"])
+        if shutil.which("gst-inspect-1.0"):
+            variables = {"GST_PLUGIN_SYSTEM_PATH_1_0": folder, "GST_REGISTRY_1_0": Path("registry").resolve()}
+            self.assertIn(str(folder), self.output("gst-inspect-1.0 vpipeh264enc", **variables))
+
     def test_the_headers_and_libvpipe_need_neither_ffmpeg_nor_cuda(self) -> None:
         headers = list((self.prefix / "include").rglob("*.h*"))
         self.assertEqual(len(headers), len(list((SOURCE / "include").rglob("*.h*"))))
@@ -106,7 +115,8 @@ class Deb(UserTest):
         for file in files:
             self.assertRegex(
                 file,
-                r"^usr/(bin/vpipe(-bench)?$|(include|share/doc)/vpipe/|lib.*/(libvpipe[^/]*\.so|pkgconfig|cmake))",
+                r"^usr/(bin/vpipe(-bench)?$|(include|share/doc)/vpipe/"
+                r"|lib.*/(libvpipe[^/]*\.so|pkgconfig|cmake|gstreamer-1\.0/libgstvpipe\.so$))",
             )
         self.output(Path("root/usr/bin/vpipe"), self.noise(3), "-o out.mp4")
         self.assertEqual(len(self.decode("out.mp4")), 3 * picture_bytes(32, 32))

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <glib-object.h>
+
+namespace vpipe::gst {
+
+/// That of `vpipeh264enc`, a `GstVideoEncoder`.
+GType element_type();
+
+}  // namespace vpipe::gst

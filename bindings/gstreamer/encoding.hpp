@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "sender.hpp"
+#include "vpipe/io/engine.hpp"
+
+namespace vpipe::gst {
+
+/// An element's work from `start` to `stop`: one encoder after another, as the stream requires.
+///
+/// The calls after the constructor need the stream lock held exactly once. They release it while they wait,
+/// since packets leave on the encoder's own thread, which takes it.
+class Encoding {
+ public:
+  Encoding(GstVideoEncoder* element, Options options);
+
+  void set_format(Owned<GstVideoCodecState> input, const Rate& rate);
+  void submit(Owned<GstVideoCodecFrame> frame, const Rate& rate);
+  [[nodiscard]] GstFlowReturn take_flow() { return sender_.take_flow(); }
+
+  /// The frames that follow have another segment.
+  void end_segment();
+  /// Pushes the packets of all frames so far. Another frame would start a new encoder.
+  void finish();
+  /// Drops them.
+  void discard() noexcept;
+
+ private:
+  void open(const Rate& rate);
+  void change_rate(const Rate& rate);
+  [[nodiscard]] bool steer(const Settings& next);
+  void describe();
+  void drain();
+
+  GstVideoEncoder* element_;
+  Options options_;
+  io::Engine engine_;
+  Owned<GstVideoCodecState> input_;
+  VideoFormat format_;
+  Rate rate_;          ///< As last asked for.
+  Settings settings_;  ///< The open encoder's.
+  bool has_frames_ = false;
+  Sender sender_;
+  std::optional<Encoder> encoder_;
+};
+
+}  // namespace vpipe::gst

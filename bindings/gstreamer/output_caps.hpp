@@ -1,0 +1,36 @@
+// What the element and its peer downstream agree on.
+
+#pragma once
+
+#include "access_unit.hpp"
+#include "options.hpp"
+#include "vpipe/settings.hpp"
+
+namespace vpipe::gst {
+
+/// All that the source pad can give.
+[[nodiscard]] Owned<GstCaps> h264_caps();
+
+class OutputCaps {
+ public:
+  /// Asks the peer of `pad`, and takes the richest profile of its first choice. Throws `UsageError` if it
+  /// takes none of `h264_caps`.
+  OutputCaps(GstPad* pad, const Options& options);
+
+  [[nodiscard]] Profile profile() const { return profile_; }
+  [[nodiscard]] const Framing& framing() const { return framing_; }
+
+  /// Of a stream with these sets, less what the base class adds. Throws `UsageError` if the peer takes no
+  /// level as high as theirs.
+  [[nodiscard]] Owned<GstCaps> caps_for(const ParameterSets& sets) const;
+
+ private:
+  [[nodiscard]] bool allows(const char* field, const char* value) const;
+  [[nodiscard]] std::string level_for(int level_idc) const;
+
+  Owned<GstStructure> allowed_;
+  Profile profile_ = Profile::high;
+  Framing framing_;
+};
+
+}  // namespace vpipe::gst

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mutex>
+
+#include "gstreamer.hpp"
+#include "options.hpp"
+
+namespace vpipe::gst {
+
+void install_properties(GObjectClass* type);
+
+/// One element's values. Any thread.
+class Properties {
+ public:
+  void set(const GParamSpec* property, const GValue* value);
+  void get(const GParamSpec* property, GValue* value) const;
+
+  [[nodiscard]] Options options() const;
+  [[nodiscard]] Rate rate() const;
+
+ private:
+  /// With the mutex held: the value that was set, or else the default.
+  [[nodiscard]] const GValue* value_of(const char* name) const;
+
+  mutable std::mutex mutex_;
+  Owned<GstStructure> given_ = own(gst_structure_new_empty("properties"));
+};
+
+}  // namespace vpipe::gst

@@ -1,0 +1,58 @@
+"""Whole pipelines under gst-launch, with the emulator's faults."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from pipelines import LIVE, ElementTest, picture, raw_caps
+
+PROPERTY = re.compile(r"^  ([\w-]+) *: .*\n.*flags: .*\n((?: {20}.*\n)+)", re.MULTILINE)
+
+
+def properties_in(listing):
+    """Each one's type, range, default and nicks."""
+    return {
+        name: re.sub(r'"Gst\w+"|(?<=\w) +- [A-Za-z].*', "", values).split()
+        for name, values in PROPERTY.findall(listing.decode())
+        if name != "name"
+    }
+
+
+class Launch(ElementTest):
+    def launch(self, properties, frames, fault):
+        source = f"gst-launch-1.0 videotestsrc num-buffers={frames} ! {raw_caps()} !"
+        done = self.attempt(
+            f"{source} vpipeh264enc {properties} ! filesink location=out.h264",
+            env=os.environ | {"VPIPE_EMULATOR_FAULT": fault},
+            stderr=subprocess.STDOUT,
+        )
+        return done.returncode, done.stdout.decode()
+
+    def test_with_no_gpu_it_runs_libx264_and_says_so(self):
+        status, log = self.launch("threads=2 sliced-threads=true option-string=ref=1", 8, "no_device")
+        self.assertEqual(status, 0, log)
+        self.assertRegex(log, "no usable GPU, so encoding with libx264.*(?s:.*)option-string has no effect")
+        self.assertIn(b"x264 - core", Path("out.h264").read_bytes())
+        self.assertEqual(len(self.decode("out.h264")), 8 * len(picture(0)))
+
+    def test_a_gpu_that_fails_is_an_error_of_the_element(self):
+        for fault, reason in (
+            ("no_device", "no usable GPU"),
+            ("out_of_memory", "memory"),
+            ("failed_launch", "launch"),
+        ):
+            status, log = self.launch(f"{LIVE} device=cuda", 50, fault)
+            self.assertGreater(status, 0, log)
+            self.assertRegex(log, f"ERROR: from element .*vpipeh264enc0: .*{reason}")
+
+    def test_it_has_the_properties_of_x264enc(self):
+        folder = self.succeed("pkg-config --variable=pluginsdir gstreamer-1.0").stdout.decode().strip()
+        if not (x264 := Path(folder, "libgstx264.so")).exists():
+            self.skipTest("x264enc is not installed")
+        theirs = properties_in(self.succeed(f"gst-inspect-1.0 --gst-plugin-load={x264} x264enc").stdout)
+        ours = properties_in(self.succeed("gst-inspect-1.0 vpipeh264enc").stdout)
+        self.assertIn("zerolatency", theirs["tune"])
+        self.assertEqual(ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate"})
+        for name, values in theirs.items():
+            self.assertEqual(ours.get(name), values, name)
