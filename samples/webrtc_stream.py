@@ -1,17 +1,19 @@
 """Streams vpipe's H.264 to a browser over WebRTC, and answers its requests for key frames.
 
     pip install . 'aiortc>=1.18'
-    python samples/webrtc_stream.py        # then open the address that it prints
+    python samples/webrtc_stream.py        # with Python 3.11 or later; open the address that it prints
 
-The page posts an offer to /offer, and each viewer gets an encoder of its own. aiortc only cuts vpipe's packets
-into RTP: nothing is decoded or encoded again. Put your own frames in `draw`; they may be tensors on the GPU.
+The page posts an offer to /offer, and each viewer gets an encoder of its own. aiortc only cuts vpipe's
+packets into RTP: nothing is decoded or encoded again. Put your own frames in `draw`; they may be tensors on
+the GPU. The stream is Constrained Baseline at a constant bitrate, and the answer states level 3.1: up to
+1280x720 at 30 fps.
 
-Key frames do not come at intervals. The viewer asks for one, with a PLI or a FIR, when it cannot repair a loss, and
-the next frame is then an IDR picture.
+Key frames do not come at intervals. The viewer asks for one, with a PLI or a FIR, when it cannot repair a
+loss, and the next frame is then an IDR picture.
 
-It listens on loopback, and names no STUN or TURN server. It sends only to an address that has reached it first, so
-it serves a network on which viewers can: give its address there as --host. Anyone on that network can then watch.
-The stream is Constrained Baseline, which all browsers take up to 1280x720 at 30 fps, and its bitrate is constant.
+It listens on loopback, names no STUN or TURN server, and sends only to an address that has reached it first.
+To serve a network, give its address there as --host; anyone on that network can then watch. On a machine with
+no network at all, Chromium does not connect even to loopback.
 """
 
 import argparse
@@ -144,6 +146,11 @@ class Viewers:
             await self.part(peer, track)
             log.info("a viewer left")
 
+    async def dismiss(self) -> None:
+        for task in self.tasks:
+            task.cancel()
+        await asyncio.gather(*self.tasks, return_exceptions=True)
+
     async def part(self, peer: RTCPeerConnection, track: EncodedTrack) -> None:
         await peer.close()
         await asyncio.to_thread(track.encoder.close)
@@ -190,7 +197,10 @@ async def serve(options: argparse.Namespace) -> None:
     with http.server.ThreadingHTTPServer(address, functools.partial(Site, answer)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         print(f"http://{options.host}:{server.server_port}/", flush=True)
-        await asyncio.Event().wait()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await viewers.dismiss()
 
 
 def main() -> None:
