@@ -10,8 +10,9 @@ TEST_PACKAGES=(
   catch2 libopenh264-dev python3 python3-dev python3-venv ffmpeg ccache git dpkg-dev file
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-{tools,plugins-base,plugins-good}
 )
-# Real players to judge the output. Their tests are skipped without them; Ubuntu has no package for Chromium.
-PLAYER_PACKAGES=(chromium gstreamer1.0-libav)
+# Real players to judge the output, and x264enc.
+# Their tests are skipped without them; Ubuntu has no package for Chromium.
+PLAYER_PACKAGES=(chromium gstreamer1.0-{libav,plugins-ugly})
 # For tools/draw_curves.py, whose test is skipped without it.
 PLOT_PACKAGES=(python3-matplotlib)
 

@@ -1,10 +1,8 @@
 pkg_check_modules(VPIPE_GST IMPORTED_TARGET QUIET gstreamer-video-1.0>=1.20)
-option(VPIPE_GSTREAMER "Build the GStreamer element" ${VPIPE_GST_FOUND})
+cmake_dependent_option(VPIPE_GSTREAMER "Build the GStreamer element" ON VPIPE_GST_FOUND OFF)
 if(NOT VPIPE_GSTREAMER)
-  message(STATUS "vpipe: building without the GStreamer element")
+  message(STATUS "vpipe: building without the GStreamer element, which needs gstreamer-video-1.0 1.20 or later")
   return()
-elseif(NOT VPIPE_GST_FOUND)
-  message(FATAL_ERROR "VPIPE_GSTREAMER needs gstreamer-video-1.0 1.20 or later: libgstreamer-plugins-base1.0-dev")
 endif()
 
 add_library(vpipe_gst_objects OBJECT

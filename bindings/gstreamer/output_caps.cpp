@@ -19,7 +19,7 @@ std::string level_name(int level_idc) {
 Owned<GstCaps> h264_caps() {
   return own(gst_caps_from_string(
       "video/x-h264,stream-format={avc,byte-stream},alignment=au,profile={high,main,constrained-baseline,"
-      "baseline},width=[2,2147483647],height=[2,2147483647],framerate=[0/1,2147483647/1]"));
+      "baseline},width=[1,2147483647],height=[1,2147483647],framerate=[0/1,2147483647/1]"));
 }
 
 OutputCaps::OutputCaps(GstPad* pad, const Options& options) {

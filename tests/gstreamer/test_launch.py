@@ -50,7 +50,10 @@ class Launch(ElementTest):
         folder = self.succeed("pkg-config --variable=pluginsdir gstreamer-1.0").stdout.decode().strip()
         if not (x264 := Path(folder, "libgstx264.so")).exists():
             self.skipTest("x264enc is not installed")
-        theirs = properties_in(self.succeed(f"gst-inspect-1.0 --gst-plugin-load={x264} x264enc").stdout)
+        listing = self.succeed(f"gst-inspect-1.0 --gst-plugin-load={x264} x264enc").stdout
+        if not re.search(rb"Version +1\.2[02]\.", listing):
+            self.skipTest("the properties are those of GStreamer 1.20 and 1.22")
+        theirs = properties_in(listing)
         ours = properties_in(self.succeed("gst-inspect-1.0 vpipeh264enc").stdout)
         self.assertIn("zerolatency", theirs["tune"])
         self.assertEqual(ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate"})
