@@ -30,7 +30,7 @@ struct Sweep : LeavesGpuIdle {
 
   static VPIPE_DEVICE void choose(const PictureJob& job, const Site& site, Shared& shared) {
     MotionChooser<kLists>& chooser = shared.choosers[warp()];
-    const LaneCell cell;
+    const LaneCell cell{};
     const int column = site.x % kWidth + (cell.x >> 1);
     const MotionVector* first = cell.in(job.fields[0], job.size, site);
     if (first != nullptr && cell.precedes() && column >= 0 && column < kWidth)
