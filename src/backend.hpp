@@ -37,6 +37,7 @@ struct Task {
 
   Frame frame{};
   bool forces_idr = false;
+  int lost_frames = 0;                ///< Just before it.
   const float* qp_offsets = nullptr;  ///< The backend's copy, if there are any.
   std::vector<std::uint8_t> sei{};    ///< A NAL unit, or nothing.
   Bitrates rates{};

@@ -68,7 +68,8 @@ void CodecStage::send(const Task& task) {
   }
   if (std::exchange(rates_, task.rates) != task.rates) codec_->set_bitrate(rates_);
   const std::span offsets(task.qp_offsets, task.qp_offsets != nullptr ? size_.macroblocks() : 0);
-  if (task.forces_idr || !offsets.empty()) codec_->direct({.idr = task.forces_idr, .qp_offsets = offsets});
+  const bool idr = task.forces_idr || task.lost_frames > 0;
+  if (idr || !offsets.empty()) codec_->direct({.idr = idr, .qp_offsets = offsets});
   codec_->send_timed(picture, task.stats.frame, task.frame.pts);
 }
 

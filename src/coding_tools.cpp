@@ -93,6 +93,9 @@ constexpr Tuning kVisualTuning{.crf_offset = 1690,
 /// Three layers: with their references, they fit the four frames that level 4 stores at 1080p.
 constexpr int kDefaultBFrames = 7;
 
+/// 8.2.1: the order count, which rises by 2 a frame until the next IDR picture, must fit 32 signed bits.
+constexpr int kLongestIdrPeriod = 1'000'000'000;
+
 }  // namespace
 
 CodingTools::CodingTools(const Settings& settings)
@@ -101,7 +104,10 @@ CodingTools::CodingTools(const Settings& settings)
       bitrate(settings.bitrate.value_or(0)),
       cap(cap_of(settings)),
       peak_bitrate(settings.peak_bitrate.value_or(0)),
-      frames_held(settings.frames_held.value_or(kMaxFramesHeld)) {
+      frames_held(settings.frames_held.value_or(kMaxFramesHeld)),
+      idr_period(settings.intra_refresh ? kLongestIdrPeriod : std::min(settings.gop, kLongestIdrPeriod)),
+      refresh_period(settings.intra_refresh ? settings.gop : 0),
+      recovery_frames(settings.recovery_frames) {
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = profile == Profile::baseline;
   looks = !settings.low_latency;
@@ -120,7 +126,8 @@ CodingTools::CodingTools(const Settings& settings)
            : settings.tune == Tune::ssim ? kSsimTuning
                                          : kVisualTuning;
   if (settings.qp) tuning.aq_strength = 0;
-  varies_qp = look_ahead > 0 || tuning.aq_strength > 0 || rate_control() != RateControl::none;
+  varies_qp =
+      look_ahead > 0 || tuning.aq_strength > 0 || refresh_period > 0 || rate_control() != RateControl::none;
   p_effort = preset.p_effort;
   b_effort = preset.b_effort;
   if (!looks) {  // With no vectors from the look-ahead, the search has to find them.
@@ -137,7 +144,7 @@ int CodingTools::layers() const {
 }
 
 int CodingTools::stored_frames() const {
-  return std::max(layers() + 1, p_references);
+  return std::max({layers() + 1, p_references, recovery_frames + 1});
 }
 
 int CodingTools::horizon() const {

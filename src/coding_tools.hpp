@@ -11,6 +11,7 @@ inline constexpr int kMaxListSize = 2;
 inline constexpr int kMaxGroupSize = 16;
 inline constexpr int kMaxFilterReach = 4;
 inline constexpr int kMaxSearches = 2;
+inline constexpr int kMaxStoredFrames = kMaxRecoveryFrames + 1;
 
 /// How hard the kernels look for a macroblock's mode.
 struct Effort {
@@ -62,6 +63,9 @@ struct CodingTools {
   /// The most frames that must follow one before it can be coded.
   [[nodiscard]] int delay() const;
 
+  /// Whether decoders are meant to go on when pictures are missing.
+  [[nodiscard]] constexpr bool survives_loss() const { return refresh_period > 0 || recovery_frames > 0; }
+
   [[nodiscard]] RateControl rate_control() const {
     return cap ? RateControl::capped : bitrate != 0 ? RateControl::average : RateControl::none;
   }
@@ -72,6 +76,9 @@ struct CodingTools {
   std::optional<Cap> cap;
   std::int64_t peak_bitrate;  ///< 0 if none was named.
   int frames_held;            ///< At most.
+  int idr_period;             ///< At most.
+  int refresh_period;         ///< 0 with no intra refresh.
+  int recovery_frames;
   bool cabac;
   bool transform_8x8;
   bool looks;     ///< Whether frames are matched with their references before they are coded.

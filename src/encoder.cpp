@@ -15,12 +15,13 @@ namespace vpipe {
 struct Encoder::State {
   State(const VideoFormat& video, const Settings& chosen, std::unique_ptr<Codec> codec)
       : format(video),
-        opened(chosen),
+        opened(with_buffer(video, chosen)),
         settings(chosen),
+        rates(bitrates_of(opened)),
         control(Control::instance()),
-        stream(codec ? cpu_backend(control->doorbell()) : gpu_backend(settings.gpu), format, settings,
+        stream(codec ? cpu_backend(control->doorbell()) : gpu_backend(settings.gpu), format, opened,
                control->doorbell()),
-        outlet(stream, std::move(codec), format, settings) {
+        outlet(stream, std::move(codec), format, opened) {
     control->add(stream);
   }
 
@@ -67,7 +68,7 @@ struct Encoder::State {
     if (frame.format == plain_format(format)) frame.format.reset();
     // The analysis frees input slots whatever the drainer does, so even `try_submit` waits for those.
     if (!(!wait && stream.full() ? stream.acquire(kAtOnce) : acquire(kNever))) return false;
-    stream.push(frame, directions, bitrates_of(settings));
+    stream.push(frame, directions, rates);
     return true;
   }
 
@@ -88,6 +89,7 @@ struct Encoder::State {
   VideoFormat format;
   Settings opened;
   Settings settings;
+  Bitrates rates;  ///< Of `settings`, with the buffer filled in.
   std::shared_ptr<Control> control;
   Stream stream;
   Outlet outlet;
@@ -188,7 +190,7 @@ void Encoder::commit(std::int64_t pts, const Directions& directions) {
   if (!directions.qp_offsets.empty() && directions.qp_memory == Memory::device)
     throw UsageError("a borrowed picture has no CUDA stream, so its QP map must be in host memory");
   own.check(directions);
-  own.stream.push({as_picture(*own.borrowed), pts, Memory::pinned}, directions, bitrates_of(own.settings));
+  own.stream.push({as_picture(*own.borrowed), pts, Memory::pinned}, directions, own.rates);
   own.borrowed.reset();
 }
 
@@ -197,8 +199,18 @@ void Encoder::set_bitrate(const Bitrates& rates) {
   const Settings next = changed(own.settings, rates);
   own.require_able(own.outlet.abilities().bitrate,
                    "change its bitrate; libx264 can, if it is opened with a maxrate");
-  if (own.stream.backend().encodes()) require_reachable(own.format, own.opened, next);
+  const Settings buffered = with_buffer(own.format, next);
+  if (own.stream.backend().encodes()) require_reachable(own.format, own.opened, buffered);
   own.settings = next;
+  own.rates = bitrates_of(buffered);
+}
+
+void Encoder::invalidate(std::int64_t pts) {
+  State& own = state();
+  if (!own.settings.low_latency)
+    throw UsageError("invalidate() needs low_latency: without it, later frames may be coded already");
+  own.require_able(own.outlet.abilities().idr, "be made to start an IDR picture");
+  own.stream.invalidate(pts);
 }
 
 void Encoder::flush() {

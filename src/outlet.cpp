@@ -12,7 +12,7 @@ namespace {
 Packet packet_of(const Task& task) {
   Packet packet{.data = task.memory->packet(task),
                 .pts = task.frame.pts,
-                .keyframe = task.plan.idr(),
+                .keyframe = task.plan.keyframe(),
                 .stats = task.stats,
                 .reconstruction = task.picture,
                 .dts = task.dts,

@@ -3,25 +3,33 @@
 #include <algorithm>
 
 #include "group_size.hpp"
+#include "h264/level.hpp"
 #include "rate/cap_limits.hpp"
 
 namespace vpipe {
 
 PictureOrder::PictureOrder(const VideoFormat& format, const Settings& settings)
-    : tools_(settings), gop_(settings.gop), quality_(format, settings), store_(tools_) {
+    : tools_(settings), quality_(format, settings), store_(tools_) {
+  h264::require_room_to_recover(format, tools_);
+  if (tools_.refresh_period > 0) refresh_.emplace(Geometry(format.width, format.height), tools_);
   change_rates(format, settings);
 }
 
 void PictureOrder::change_rates(const VideoFormat& format, const Settings& settings) {
-  if (tools_.cap) key_distance_ = CapLimits(format, CodingTools(settings), gop_).key_distance();
+  if (tools_.cap) key_distance_ = CapLimits(format, CodingTools(settings), settings.gop).key_distance();
 }
 
 void PictureOrder::add(bool scene_cut, bool forces_idr, const SpanCosts& costs) {
-  const bool cut = (scene_cut || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
-  frames_since_key_ = cut || frames_since_key_ == gop_ ? 1 : frames_since_key_ + 1;
+  const bool cut =
+      ((scene_cut && !refresh_) || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
+  frames_since_key_ = cut || frames_since_key_ == tools_.idr_period ? 1 : frames_since_key_ + 1;
   owes_idr_ = (forces_idr || owes_idr_) && frames_since_key_ != 1;
   cuts_.push_back(cut);
   costs_.push_back(costs);
+}
+
+void PictureOrder::lose(int frames) {
+  if (frames > tools_.recovery_frames || !store_.lose_from(first_waiting_ - frames)) owes_idr_ = true;
 }
 
 bool PictureOrder::ready() const {
@@ -29,7 +37,7 @@ bool PictureOrder::ready() const {
 }
 
 PictureOrder::Group PictureOrder::take() {
-  if (cuts_.front() || frames_in_gop_ == gop_) frames_in_gop_ = 0;
+  if (cuts_.front() || frames_in_gop_ == tools_.idr_period) frames_in_gop_ = 0;
   const bool idr = frames_in_gop_ == 0;
   if (idr) idr_pic_id_ ^= 1;  // 7.4.3: successive IDR pictures must differ in it.
   const int size = idr ? 1 : group_size();
@@ -46,8 +54,8 @@ PictureOrder::Group PictureOrder::take() {
 
 int PictureOrder::group_size() const {
   if (tools_.bframes == 0) return 1;
-  const auto frames =
-      std::min<std::ptrdiff_t>(std::ranges::find(cuts_, true) - cuts_.begin(), gop_ - frames_in_gop_);
+  const auto frames = std::min<std::ptrdiff_t>(std::ranges::find(cuts_, true) - cuts_.begin(),
+                                               tools_.idr_period - frames_in_gop_);
   return first_group_size(std::span(costs_.data(), frames), tools_.bframes + 1);
 }
 
@@ -70,10 +78,11 @@ void PictureOrder::plan(int index, PictureType type, int layer, bool is_referenc
                    .frames_since_idr = frames_in_gop_ + index,
                    .idr_pic_id = idr_pic_id_};
   store_.code(plan);
+  if (refresh_ && !plan.idr()) refresh_->set(plan);
   // The filter draws a picture towards those that predict from it: all within its GOP.
   int after = 0;
   while (after < tools_.filter_reach && index + after + 1 < std::ssize(cuts_) && !cuts_[index + after + 1] &&
-         plan.frames_since_idr + after + 1 < gop_)
+         plan.frames_since_idr + after + 1 < tools_.idr_period)
     ++after;
   plan.filter_frames = {std::min(tools_.filter_reach, plan.frames_since_idr), after};
   quality_.set(plan);

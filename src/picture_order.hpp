@@ -2,10 +2,12 @@
 
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
+#include <optional>
 
 #include "h264/reference_store.hpp"
 #include "picture_plan.hpp"
 #include "picture_quality.hpp"
+#include "refresh_cycle.hpp"
 #include "span_costs.hpp"
 
 namespace vpipe {
@@ -19,6 +21,9 @@ class PictureOrder {
   PictureOrder(const VideoFormat& format, const Settings& settings);
 
   void add(bool scene_cut, bool forces_idr, const SpanCosts& costs);
+
+  /// The last `frames` that were added are lost. They must all have been taken.
+  void lose(int frames);
 
   /// For the frames that are added from now on.
   void change_rates(const VideoFormat& format, const Settings& settings);
@@ -36,12 +41,12 @@ class PictureOrder {
   void plan(int index, PictureType type, int layer, bool is_reference, Group& group);
 
   CodingTools tools_;
-  int gop_;
   int key_distance_ = 0;      ///< A scene cut sooner than this after a key picture gets none.
   int frames_since_key_ = 0;  ///< Of the next that is added.
   bool owes_idr_ = false;     ///< One that was forced waits for that distance.
   PictureQuality quality_;
   h264::ReferenceStore store_;
+  std::optional<RefreshCycle> refresh_;
   // Of the frames that wait for a group.
   boost::container::static_vector<bool, 2 * kMaxGroupSize> cuts_;
   boost::container::static_vector<SpanCosts, 2 * kMaxGroupSize> costs_;

@@ -7,6 +7,7 @@
 
 #include "coding_tools.hpp"
 #include "fade.hpp"
+#include "refresh.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe {
@@ -32,8 +33,10 @@ struct PicturePlan {
   /// Nearest first. List 0 has only earlier frames, and list 1 only later ones.
   std::array<boost::container::static_vector<Reference, kMaxListSize>, 2> lists{};
   bool reorders_list = false;
-  boost::container::static_vector<Reference, 8> dropped{};  ///< To make room for this one.
+  boost::container::static_vector<Reference, kMaxStoredFrames> dropped{};  ///< To make room for this one.
   Weights weights{};
+  Refresh refresh{};
+  bool starts_refresh = false;  ///< It is a recovery point (D.2.8).
 
   int qp = 0;                                    ///< In 256ths, before each macroblock's offset.
   RateControl rate_control = RateControl::none;  ///< If there is any, the GPU shifts that.
@@ -44,6 +47,8 @@ struct PicturePlan {
   std::uint64_t later_anchors = 0;
 
   [[nodiscard]] bool idr() const { return type == PictureType::i; }
+  /// Whether a decoder can start here.
+  [[nodiscard]] bool keyframe() const { return idr() || starts_refresh; }
   [[nodiscard]] bool predicts_from(std::int64_t other) const {
     return std::ranges::count(lists[other < frame ? 0 : 1], other, &Reference::frame) != 0;
   }

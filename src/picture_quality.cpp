@@ -46,6 +46,7 @@ PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settin
 
 void PictureQuality::set(PicturePlan& plan) const {
   plan.qp = qp_ + qp_offset(plan);
+  if (plan.refresh.end != 0) plan.refresh.qp_offset = kRefreshOffset - qp_offset(plan);
   plan.rate_control = tools_.rate_control();
   const bool b = plan.type == PictureType::b;
   plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)

@@ -23,6 +23,12 @@ inline constexpr int kFixedLayerStep = 256;
 /// With no look-ahead, P pictures take these in turn: every fourth is finer, and the others inherit from it.
 inline constexpr std::array kCascade{0, 768, 512, 768};
 
+/// What intra refresh has coded lasts for a period, as an I picture does. It takes this in place of the
+/// cascade.
+inline constexpr int kRefreshOffset = -768;
+/// In pictures. Each codes a row a second time, so a longer one gives steadier packets but takes more bits.
+inline constexpr int kLongestCrossing = 32;
+
 /// Added to a CRF for each doubling of the frame rate from 25: a frame that is shown for less time matters
 /// less.
 inline constexpr int kFrameRateSlope = 614;

@@ -27,6 +27,7 @@ void Schedule::add(const Task& task) {
   if (std::exchange(added_rates_, task.rates) != task.rates)
     pictures_.change_rates(format_, with_bitrates(settings_, task.rates));
   times_.add(task.frame.pts);
+  if (task.lost_frames > 0) pictures_.lose(task.lost_frames);
   pictures_.add(task.stats.scene_cut.value_or(false), task.forces_idr, *task.spans);
   while (pictures_.ready()) plan_group();
 }

@@ -2,6 +2,7 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "h264/level.hpp"
@@ -9,6 +10,8 @@
 
 namespace vpipe {
 namespace {
+
+constexpr std::int64_t kLeast = 1000;  // Bits, of a rate or a buffer.
 
 // Written so that NaN fails.
 template <class Number>
@@ -34,8 +37,15 @@ void require_no_contradiction(const Settings& settings) {
   }
 }
 
+void require_low_latency_for_losses(const Settings& settings) {
+  if (settings.low_latency) return;
+  if (settings.intra_refresh)
+    throw UsageError("intra_refresh needs low_latency: its pictures are not reordered");
+  if (settings.recovery_frames > 0)
+    throw UsageError("recovery_frames needs low_latency, as invalidate() does");
+}
+
 void require_sound_rates(const Settings& settings) {
-  constexpr std::int64_t kLeast = 1000;
   for (const auto& [name, value] :
        {std::pair("bitrate", settings.bitrate), std::pair("maxrate", settings.maxrate),
         std::pair("bufsize", settings.bufsize)}) {
@@ -50,7 +60,9 @@ void require_sound_rates(const Settings& settings) {
         fmt::format("--bitrate and --{} both set the quality: give only one. --maxrate caps a --crf",
                     settings.qp ? "qp" : "crf"));
   }
-  if (settings.bufsize && !settings.maxrate && !settings.bitrate)
+  if (settings.one_frame_buffer && settings.bufsize)
+    throw UsageError("one_frame_buffer and bufsize both size the buffer: give only one");
+  if ((settings.bufsize || settings.one_frame_buffer) && !settings.maxrate && !settings.bitrate)
     throw UsageError("--bufsize needs the rate that fills it: give --maxrate or --bitrate");
   if (settings.qp && settings.maxrate)
     throw UsageError("--qp fixes the quantiser, so --maxrate cannot cap it: use --crf");
@@ -63,9 +75,23 @@ void require_sound_rates(const Settings& settings) {
 }  // namespace
 
 std::optional<Cap> cap_of(const Settings& settings) {
-  if (!settings.maxrate && !settings.bufsize) return std::nullopt;
+  if (!settings.maxrate && !settings.bufsize && !settings.one_frame_buffer) return std::nullopt;
   const std::int64_t maxrate = settings.maxrate.value_or(settings.bitrate.value_or(0));
-  return Cap{maxrate, settings.bufsize.value_or(maxrate)};
+  return Cap{maxrate, settings.bufsize.value_or(settings.one_frame_buffer ? 0 : maxrate)};
+}
+
+std::optional<Cap> cap_of(const Settings& settings, const VideoFormat& format) {
+  if (!settings.one_frame_buffer) return cap_of(settings);
+  validate(settings);
+  validate(format);
+  const std::int64_t maxrate = cap_of(settings).value().maxrate;
+  const Rational rate = h264::busiest_rate(format);
+  const std::int64_t share = std::min(maxrate * rate.den / rate.num, kMaxBitrate);
+  if (share < kLeast) {
+    throw UsageError(fmt::format("one frame's share of {} bits a second is {} bits, and a buffer needs {}",
+                                 maxrate, share, kLeast));
+  }
+  return Cap{maxrate, share};
 }
 
 void validate(const Settings& settings) {
@@ -85,6 +111,8 @@ void validate(const Settings& settings) {
   require_range("frames_held", settings.frames_held.value_or(kMaxFramesHeld), 2, kMaxFramesHeld);
   if (settings.frames_held && !settings.low_latency)
     throw UsageError("frames_held needs low_latency: a look-ahead holds the frames that it needs");
+  require_range("recovery_frames", settings.recovery_frames, 0, kMaxRecoveryFrames);
+  require_low_latency_for_losses(settings);
   require_no_contradiction(settings);
   require_sound_rates(settings);
 }

@@ -68,11 +68,13 @@ void Stream::push(const Frame& frame, const Directions& directions, const Bitrat
           .slot = static_cast<int>(pushed_ % rings_.inputs),
           .frame = frame,
           .forces_idr = directions.idr,
+          .lost_frames = losses_.lost(),
           .sei = std::move(sei),
           .rates = rates,
           .demanded = demanded_,
           .stats = {.frame = pushed_, .capture_us = frame.capture_us}};
   memory_->take(task, directions);
+  losses_.add_frame(frame.pts);
   task.submitted = task.waiting_since = Clock::now();
   feeding_thread_ = std::this_thread::get_id();
   ++pushed_;

@@ -11,6 +11,7 @@
 #include "backend.hpp"
 #include "custom_stages.hpp"
 #include "doorbell.hpp"
+#include "losses.hpp"
 #include "scene_cut.hpp"
 #include "schedule.hpp"
 
@@ -40,6 +41,7 @@ class Stream {
   /// Into the slot that was acquired.
   void push(const Frame& frame, const Directions& directions, const Bitrates& rates);
   [[nodiscard]] std::int64_t pushed() const { return pushed_; }
+  void invalidate(std::int64_t pts) { losses_.report(pts); }
   void flush() { demand(pushed_); }
   void finish();
 
@@ -96,6 +98,7 @@ class Stream {
   std::atomic<std::int64_t> pushed_ = 0;
   std::atomic<std::thread::id> feeding_thread_;
   std::atomic<bool> finished_ = false;
+  Losses losses_;
 
   std::atomic<bool> has_drainer_ = false;
   std::int64_t popped_ = 0;

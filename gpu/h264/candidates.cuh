@@ -174,6 +174,7 @@ class Candidates {
       table_[index].uncoded = uncoded;
     }
     simt::sync_warp();
+    if (kLists == 1) price_out(matcher.predictor.refresh(), matcher.y >> 4);
   }
 
   VPIPE_DEVICE bool holds_one() const {
@@ -189,6 +190,18 @@ class Candidates {
   }
 
  private:
+  /// What intra refresh forbids in this `row` of macroblocks. Doing so twice changes nothing.
+  VPIPE_DEVICE void price_out(const Refresh& refresh, int row) {
+    if (row >= refresh.end) return;
+    const MotionVector vector = own().vectors.list[0];
+#pragma unroll 1
+    for (int quadrant = 0; quadrant < 4 && holds_one(); ++quadrant) {
+      if (!refresh.allows(row, quadrant, vector.y(), vector.reference()))
+        table_[lane()].uncoded = table_[lane()].quadrants[quadrant] = kForbiddenCost;
+    }
+    simt::sync_warp();
+  }
+
   Table& table_;
   int count_ = 0;
   int saved_ = 0;

@@ -13,6 +13,7 @@ void estimate_intra_cost(const Pictures& pictures);
 
 void choose_motion(const Pictures& pictures, int search);
 void sweep_motion(const Pictures& pictures, int search);
+void refresh(const Pictures& pictures);
 void code_inter(const Pictures& pictures);
 void code_intra(const Pictures& pictures);
 void inherit_qp(const Pictures& pictures);
@@ -42,6 +43,7 @@ inline void choose_modes(const Pictures& pictures) {
 }
 
 inline void code_macroblocks(const Pictures& pictures) {
+  refresh(pictures);
   code_inter(pictures);
   code_intra(pictures);
   inherit_qp(pictures);

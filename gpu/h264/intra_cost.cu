@@ -36,6 +36,7 @@ VPIPE_DEVICE int corrected(int estimate) {
 }
 
 VPIPE_DEVICE bool has_a_chance(const PictureJob& job, int index) {
+  if (job.refresh.end != 0 && job.refresh.hems_in(index / job.size.mb_width)) return true;
   if (job.leads == nullptr) return job.costs[index].inter >= job.costs[index].intra * kIntraChanceShare >> 8;
   return job.leads[index].unpredicted >= kLeadIntraChanceShare;
 }

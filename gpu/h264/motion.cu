@@ -8,14 +8,15 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Starts the field from the look-ahead's vectors, or from the last sweep's.
+/// Starts the field from the look-ahead's vectors, or from the last sweep's. With neither, the last picture's
+/// stay.
 struct SeedField {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
   using Shared = NoSharedMemory;
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return !job.intra() && job.leads != nullptr && search < job.effort.searches
+    return !job.intra() && (job.leads != nullptr || job.list_shrank) && search < job.effort.searches
                ? divide_up(job.size.macroblocks(), kThreads)
                : 0;
   }
@@ -25,6 +26,11 @@ struct SeedField {
     if (index >= job.size.macroblocks()) return;
     if (search > 0) {
       job.fields[0][index].motion = job.fields[1][index].motion;
+      return;
+    }
+    if (job.list_shrank) {
+      for (MotionVector& vector : job.fields[0][index].motion.lists[0])
+        vector.halves &= ~MotionVector::kReference;
       return;
     }
     if (starts_still(job, index)) {

@@ -95,9 +95,9 @@ struct MotionChooser {
     if (lane() == 31) return {};
     if (job.leads == nullptr) {
       const Displacement coarse = job.costs[site.index].vector;  // in samples of half size
-      return Tried::of([&](int) {
-        return lane() == 30 ? matcher.legal(8 * coarse.x, 8 * coarse.y) : MotionVector::none();
-      });
+      const int y = job.refresh.limited(site.y, 8 * coarse.y);
+      return Tried::of(
+          [&](int) { return lane() == 30 ? matcher.legal(8 * coarse.x, y) : MotionVector::none(); });
     }
     if (lane() == 23 && starts_still(job, site.index)) {
       const MotionVector whole = job.leads[site.index].whole[0];

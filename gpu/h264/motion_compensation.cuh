@@ -83,6 +83,8 @@ class InterPredictor {
   explicit VPIPE_DEVICE InterPredictor(const PictureJob& job)
       : job_(job), size_(job.size), weighted_(kLists == 1 && job.weights.used()) {}
 
+  VPIPE_DEVICE const Refresh& refresh() const { return job_.refresh; }
+
   VPIPE_DEVICE Block luma(int x, int y, const Vectors<kLists>& vectors) const {
     return combine<Block>(vectors, true, [&](const ReferencePicture& from, MotionVector vector) {
       return predict_luma(from, x, y, vector);

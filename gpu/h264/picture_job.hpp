@@ -13,6 +13,7 @@
 #include "image.hpp"
 #include "look_ahead/lead.hpp"
 #include "rate/ledger.hpp"
+#include "refresh.hpp"
 #include "stage_definitions.hpp"
 #include "vpipe/stats.hpp"
 
@@ -145,6 +146,8 @@ struct PictureJob {
   int distances[2][kMaxListSize]{};              ///< In frames, all positive.
   int bi_weights[kMaxListSize][kMaxListSize]{};  ///< By both refIdx: list 1's, in 64ths.
   Weights weights;
+  Refresh refresh{};
+  bool list_shrank{};  ///< The last picture's motion may name a reference that this one lacks.
 
   /// The passes go from the first to the second and back; the sweep fills the second. With no `leads`, the
   /// first starts as the last picture's motion.

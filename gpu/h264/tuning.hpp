@@ -80,6 +80,10 @@ inline constexpr int kIntra8x8HeaderQuarters = 16;
 inline constexpr int kPredictedModeQuarters = 4;
 inline constexpr int kOtherModeQuarters = 16;
 
+/// What a quadrant costs with a prediction that intra refresh forbids: more than intra, but four fit
+/// `kMaxCost`.
+inline constexpr int kForbiddenCost = 1 << 24;
+
 /// From this QP on, a P picture's motion starts from none rather than from the look-ahead's.
 inline constexpr int kStillStartQp = 46;
 

@@ -7,6 +7,7 @@
 #include "fade.hpp"
 #include "look_ahead/frame_ring.hpp"
 #include "rate/ledger.hpp"
+#include "refresh.hpp"
 #include "runtime/launch.hpp"
 #include "span_costs.hpp"
 
@@ -54,6 +55,7 @@ struct PrepareJob {
   bool anchor;
   std::uint64_t later_anchors;
   int aq_strength;
+  Refresh refresh;
   const float* offsets;     ///< The caller's, or null.
   std::int16_t* exact_qps;  ///< In 256ths, and not yet within 0 to 51.
   std::uint8_t* qps;        ///< See `PictureJob`. Null if all are the same.

@@ -79,6 +79,7 @@ struct MapQps {
       qp += job.aq_strength *
                 (activity_of(job.frames.source(0).luma, site) - log2_in_256ths(kAqNeutralVariance)) >>
             8;
+    if (job.refresh.settles(site.y, job.frames.size.mb_height)) qp += job.refresh.qp_offset;
     if (job.offsets != nullptr) qp += qp_offset_of(job.offsets[index]);
     job.exact_qps[index] = static_cast<std::int16_t>(minimum(qp, INT16_MAX));
   }

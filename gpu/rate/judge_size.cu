@@ -35,11 +35,17 @@ class Judge {
     entry_.shift = retry.shift;
     entry_.searches = retry.searches;
     entry_.holds_rest = retry.holds_rest;
-    entry_.band = {job_.anchor ? accounts_.next_band : 0, 0, entry_.too_large.shift};
+    entry_.band = {band_start(), 0, entry_.too_large.shift};
     return retry.band_bits;
   }
 
  private:
+  /// What is frozen can wait for its turn, but what is flat has lost its picture.
+  VPIPE_DEVICE int band_start() const {
+    if (entry_.holds_rest && job_.first_refreshed >= 0) return job_.first_refreshed;
+    return job_.anchor ? accounts_.next_band : 0;
+  }
+
   VPIPE_DEVICE int packet_bits() const {
     const SliceTotals& totals = *job_.totals;
     const int zero_words = job_.cabac() ? h264::cabac_zero_words(totals.bins, totals.bytes, job_.slicing) : 0;

@@ -23,7 +23,8 @@ struct RateJob {
   const Placement* placements;
   std::uint16_t* sizes;  ///< Of each macroblock in the fitting trial, and then in the one too large.
   int prefix_bytes;
-  RateReport* report;  ///< In mapped memory.
+  int first_refreshed;  ///< The first macroblock that intra refresh would leave flat if it were held, or -1.
+  RateReport* report;   ///< In mapped memory.
 
   [[nodiscard]] constexpr bool cabac() const { return bin_ranges != nullptr; }
   [[nodiscard]] constexpr bool key() const { return anchor && forecast.own.anchors == 0; }

@@ -124,6 +124,7 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .anchor = plan.layer == 0,
           .later_anchors = plan.later_anchors,
           .aq_strength = tools_.tuning.aq_strength,
+          .refresh = plan.refresh,
           .offsets = task.qp_offsets,
           .exact_qps = coded_.exact_qps[plan.coded],
           .qps = tools_.varies_qp || task.qp_offsets != nullptr ? coded_.qps[plan.coded] : nullptr,
@@ -154,6 +155,8 @@ PictureJob GpuStream::picture_job(const Task& task, int lane, int place) {
                  .costs = prepared.frames.costs(0),
                  .leads = tools_.looks ? prepared.frames.leads(0) : nullptr,
                  .weights = plan.weights,
+                 .refresh = plan.refresh,
+                 .list_shrank = tools_.survives_loss() && std::ssize(plan.lists[0]) < tools_.p_references,
                  .fields = {fields, fields + size_.macroblocks()},
                  .intra_estimates = coded_.intra_estimates[plan.coded],
                  .searches = searching_.searches[scratch],
@@ -181,11 +184,11 @@ void GpuStream::set_references(const PicturePlan& plan, PictureJob& job) {
   }
   // Anchors are coded in turn, and each reads its references before it becomes one.
   if (tools_.bframes == 0) drop_references(plan);
-  if (plan.is_reference && settings_.gop > 1) job.as_reference = references_.add(plan.frame);
+  if (plan.is_reference && tools_.idr_period > 1) job.as_reference = references_.add(plan.frame);
 }
 
 void GpuStream::drop_references(const PicturePlan& plan) {
-  if (settings_.gop == 1) return;
+  if (tools_.idr_period == 1) return;
   for (const Reference& reference : plan.dropped) references_.drop(reference.frame);
 }
 
@@ -215,19 +218,21 @@ void GpuStream::set_slice(const PicturePlan& plan, PictureJob& job) const {
 
 RateJob GpuStream::rate_job(const Task& task) const {
   const PicturePlan& plan = task.plan;
-  return {.target = task.target,
-          .ledger = ledger_[0],
-          .entry = entry_of(plan),
-          .anchor = plan.layer == 0,
-          .forecast = task.forecast,
-          .exact_qps = coded_.exact_qps[plan.coded],
-          .totals = writing_.totals[plan.coded],
-          .slicing = slicing_,
-          .bin_ranges = writing_.bin_ranges[plan.coded],
-          .placements = writing_.placements[plan.coded],
-          .sizes = writing_.trial_sizes[plan.coded],
-          .prefix_bytes = static_cast<int>(headers_.prefix(plan).size() + task.sei.size()),
-          .report = &coded_.results[plan.coded]->rate};
+  return {
+      .target = task.target,
+      .ledger = ledger_[0],
+      .entry = entry_of(plan),
+      .anchor = plan.layer == 0,
+      .forecast = task.forecast,
+      .exact_qps = coded_.exact_qps[plan.coded],
+      .totals = writing_.totals[plan.coded],
+      .slicing = slicing_,
+      .bin_ranges = writing_.bin_ranges[plan.coded],
+      .placements = writing_.placements[plan.coded],
+      .sizes = writing_.trial_sizes[plan.coded],
+      .prefix_bytes = static_cast<int>(headers_.prefix(plan).size() + task.sei.size()),
+      .first_refreshed = plan.refresh.end == 0 ? -1 : std::max(plan.refresh.first - 1, 0) * size_.mb_width,
+      .report = &coded_.results[plan.coded]->rate};
 }
 
 ErrorJob GpuStream::error_job(const Task& task) const {

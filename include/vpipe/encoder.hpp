@@ -24,6 +24,8 @@ namespace vpipe {
 struct Packet {
   std::span<const std::uint8_t> data{};  ///< Annex B; a key frame starts with its SPS and PPS.
   std::int64_t pts = 0;
+  /// A decoder can start here. It is an IDR picture or, with `Settings::intra_refresh`, the P picture that
+  /// starts a period, with a recovery point: that decoder's pictures are exact by the period's last.
   bool keyframe = false;
   FrameStats stats{};
   std::optional<Picture> reconstruction{};  ///< With `Settings::reconstruction`.
@@ -85,8 +87,14 @@ class VPIPE_API Encoder {
 
   /// Changes the rate from the next frame's group on, with no key frame. Only what the encoder was opened
   /// with can change: an average, a cap or both. An unset `maxrate` keeps its proportion to `bitrate`, and an
-  /// unset `bufsize` to `maxrate`.
+  /// unset `bufsize` to `maxrate`; a `one_frame_buffer` stays one.
   void set_bitrate(const Bitrates& rates);
+
+  /// With `low_latency`: the frame with this `pts`, and so all after it, did not reach the decoder. The next
+  /// frame predicts only from older ones. It is an IDR picture, as by `Directions::idr`, if over
+  /// `Settings::recovery_frames` are lost, if an IDR picture is, if no recent frame has that `pts`, or with a
+  /// `Codec`. Does not block.
+  void invalidate(std::int64_t pts);
 
   /// The packets of all frames so far will come with no further frame; more may follow. It cuts the
   /// look-ahead short, and does not block. A `Codec` may still hold frames back.

@@ -64,8 +64,8 @@ struct Settings {
   /// The highest rate that `Encoder::set_bitrate` will ask for. The stream's level is chosen to allow it.
   std::optional<std::int64_t> peak_bitrate{};
 
-  /// In place of key frames after the first: a band of intra macroblocks crosses the picture every `gop`
-  /// frames. It needs `low_latency`.
+  /// In place of IDR pictures after the first: a band of intra macroblocks crosses the picture every `gop`
+  /// frames. The packet in which it sets out is a `Packet::keyframe`. It needs `low_latency`.
   bool intra_refresh = false;
   /// In place of `bufsize`: the buffer holds one frame's share of the rate, so no packet takes longer than a
   /// frame to send.
@@ -95,8 +95,12 @@ struct Cap {
   std::int64_t bufsize = 0;
 };
 
-/// What `settings` ask for, with the defaults filled in.
+/// What `settings` ask for, with the defaults filled in. A `one_frame_buffer` has a size of 0 here.
 [[nodiscard]] VPIPE_API std::optional<Cap> cap_of(const Settings& settings);
+
+/// The same, with a `one_frame_buffer` sized for the higher of the format's two frame rates. Throws
+/// `UsageError` if that is under 1,000 bits.
+[[nodiscard]] VPIPE_API std::optional<Cap> cap_of(const Settings& settings, const VideoFormat& format);
 
 /// Throws `UsageError` for a value that is out of range, or for two that contradict each other.
 VPIPE_API void validate(const Settings& settings);

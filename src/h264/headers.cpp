@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "h264/parameter_sets.hpp"
+#include "refresh_cycle.hpp"
 
 namespace vpipe::h264 {
 namespace {
@@ -61,6 +62,17 @@ void write_marking(const PicturePlan& plan, bool sliding_window, BitWriter& out)
   out.ue(0);  // the end
 }
 
+void append_recovery_point(int frames_to_come, std::vector<std::uint8_t>& out) {  // D.1.8
+  constexpr int kRecoveryPoint = 6;
+  BitWriter payload;
+  payload.ue(frames_to_come);  // recovery_frame_cnt
+  payload.flag(true);          // exact_match_flag
+  payload.flag(false);         // broken_link_flag
+  payload.u(2, 0);             // changing_slice_group_idc
+  payload.trailing_bits();     // The same bits align a payload, and this one has an odd length.
+  append_sei(std::array{Sei{payload.bytes(), kRecoveryPoint}}, out);
+}
+
 }  // namespace
 
 void append_escaped(std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t>& out) {
@@ -101,9 +113,13 @@ std::size_t first_slice_at(std::span<const std::uint8_t> packet) {
 Headers::Headers(const VideoFormat& format, const CodingTools& tools) : tools_(tools) {
   append_nal(NalType::sps, sps(format, tools).bytes(), parameter_sets_);
   append_nal(NalType::pps, pps(tools).bytes(), parameter_sets_);
+  if (tools.refresh_period == 0) return;
+  recovery_point_ = parameter_sets_;
+  append_recovery_point(RefreshCycle({format.width, format.height}, tools).crossing() - 1, recovery_point_);
 }
 
 std::span<const std::uint8_t> Headers::prefix(const PicturePlan& plan) const {
+  if (plan.starts_refresh) return recovery_point_;
   return std::span(parameter_sets_).first(plan.idr() ? parameter_sets_.size() : 0);
 }
 

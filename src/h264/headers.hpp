@@ -15,7 +15,8 @@ class Headers {
  public:
   Headers(const VideoFormat& format, const CodingTools& tools);
 
-  /// The Annex B bytes ahead of a picture's slices: for an IDR picture the SPS and PPS.
+  /// The Annex B bytes ahead of a picture's slices: for a key frame the SPS and PPS, and unless it is an IDR
+  /// picture a recovery point.
   [[nodiscard]] std::span<const std::uint8_t> prefix(const PicturePlan& plan) const;
 
   /// What lies between first_mb_in_slice and slice_qp_delta, which the GPU adds.
@@ -24,6 +25,7 @@ class Headers {
  private:
   CodingTools tools_;
   std::vector<std::uint8_t> parameter_sets_;
+  std::vector<std::uint8_t> recovery_point_;  ///< After the parameter sets.
 };
 
 /// Of the picture's slices.

@@ -1,10 +1,13 @@
 #include "h264/level.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 
 #include "h264/slicing.hpp"
+#include "vpipe/error.hpp"
 
 namespace vpipe::h264 {
 namespace {
@@ -76,6 +79,13 @@ Rational busiest_rate(const VideoFormat& format) {
 
 bool fits_a_level(int width, int height) {
   return holds_size(kLevels.back(), width, height);
+}
+
+void require_room_to_recover(const VideoFormat& format, const CodingTools& tools) {
+  const int most = kLevels.back().max_dpb_mbs / Geometry(format.width, format.height).macroblocks() - 1;
+  if (tools.recovery_frames <= most) return;
+  throw UsageError(fmt::format("at {}x{}, the highest level allows at most {} recovery_frames, not {}",
+                               format.width, format.height, most, tools.recovery_frames));
 }
 
 Level choose_level(const VideoFormat& format, const CodingTools& tools) {

@@ -29,6 +29,9 @@ bool fits_a_level(int width, int height);
 /// the highest if none does. With no cap, an average bitrate counts in its place.
 Level choose_level(const VideoFormat& format, const CodingTools& tools);
 
+/// Throws `UsageError` if no level stores as many pictures of this size as `recovery_frames` need.
+void require_room_to_recover(const VideoFormat& format, const CodingTools& tools);
+
 /// The higher of the format's two frame rates.
 Rational busiest_rate(const VideoFormat& format);
 

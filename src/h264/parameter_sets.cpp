@@ -88,7 +88,8 @@ BitWriter sps(const VideoFormat& format, const CodingTools& tools) {  // 7.3.2.1
   out.ue(tools.bframes > 0 ? 0 : 2);  // pic_order_cnt_type: in each slice, or as decoded
   if (tools.bframes > 0) out.ue(kOrderCountBits - 4);
   out.ue(tools.stored_frames());
-  out.flag(false);  // gaps_in_frame_num_value_allowed_flag
+  // Without it, FFmpeg shows nothing after a lost IDR picture until frame_num has caught up.
+  out.flag(tools.survives_loss());  // gaps_in_frame_num_value_allowed_flag
   out.ue(size.mb_width - 1);
   out.ue(size.mb_height - 1);
   out.flag(true);  // frame_mbs_only_flag

@@ -9,6 +9,9 @@ namespace vpipe::h264 {
 // Each holds twice the farthest distance between a picture and one that it is stored with.
 inline constexpr int kOrderCountBits = 8;
 constexpr int frame_num_bits(const CodingTools& tools) {
+  // A decoder takes a loss of as many pictures as frame_num can count for none, and FFmpeg loses its order,
+  // and then drops pictures, when a short frame_num wraps in a gap.
+  if (tools.survives_loss()) return 16;
   return tools.bframes > 3 ? 6 : 4;
 }
 

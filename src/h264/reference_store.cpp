@@ -19,11 +19,18 @@ void ReferenceStore::code(PicturePlan& plan) {
                  {plan.frame, frame_num_++, plan.layer == 0});
 }
 
+bool ReferenceStore::lose_from(std::int64_t frame) {
+  const auto survives = [&](const Stored& stored) { return stored.frame < frame && !stored.lost; };
+  if (std::ranges::none_of(stored_, survives)) return false;
+  for (Stored& stored : stored_) stored.lost = !survives(stored);
+  return true;
+}
+
 void ReferenceStore::make_lists(PicturePlan& plan) const {
   const bool p = plan.type == PictureType::p;
   const auto offer = [&](const Stored& stored, int list) {
     if (std::ssize(plan.lists[list]) < (p ? tools_.p_references : tools_.b_references) &&
-        (stored.anchor || !p))
+        (stored.anchor || !p) && !stored.lost)
       plan.lists[list].push_back(named(stored));
   };
   std::for_each(stored_.rbegin(), stored_.rend(), [&](const Stored& stored) {
@@ -33,17 +40,19 @@ void ReferenceStore::make_lists(PicturePlan& plan) const {
     if (stored.frame > plan.frame) offer(stored, 1);
   }
   // A B picture's lists are in the default order. A P picture's would start with what was coded last.
-  plan.reorders_list = p && !std::ranges::all_of(stored_, &Stored::anchor);
+  const bool passes_lost = p && tools_.bframes == 0 && plan.lists[0].back().age != std::ssize(plan.lists[0]);
+  plan.reorders_list = passes_lost || (p && !std::ranges::all_of(stored_, &Stored::anchor));
 }
 
 void ReferenceStore::make_room(PicturePlan& plan) {
   for (auto stored = stored_.begin(); stored != stored_.end();) {
     const bool full = std::ssize(stored_) == tools_.stored_frames();
     const bool needed = stored->frame == group_start_ || stored->frame >= plan.lists[0].front().frame;
-    const bool goes =
-        plan.layer == 0 ? stored->frame != group_start_ || (full && stored_.size() == 1) : full && !needed;
     // With no B pictures the oldest goes, which is the sliding window.
-    if (goes && (full || tools_.bframes > 0)) {
+    const bool goes = tools_.bframes == 0 ? full
+                      : plan.layer == 0   ? stored->frame != group_start_
+                                          : full && !needed;
+    if (goes) {
       plan.dropped.push_back(named(*stored));
       stored = stored_.erase(stored);
     } else {

@@ -15,11 +15,16 @@ class ReferenceStore {
   /// Takes pictures in coding order. Gives `plan` its frame_num, its lists and what it drops.
   void code(PicturePlan& plan);
 
+  /// No later picture is to predict from `frame` or those after it. False, and nothing changes, if that would
+  /// leave none.
+  [[nodiscard]] bool lose_from(std::int64_t frame);
+
  private:
   struct Stored {
     std::int64_t frame;
     int frame_num;
     bool anchor;
+    bool lost = false;  ///< It keeps its place, as a decoder fills the gap in frame_num (8.2.5.2).
   };
 
   [[nodiscard]] Reference named(const Stored& stored) const {
@@ -29,7 +34,7 @@ class ReferenceStore {
   void make_room(PicturePlan& plan);
 
   CodingTools tools_;
-  boost::container::static_vector<Stored, 8> stored_;  ///< In display order.
+  boost::container::static_vector<Stored, kMaxStoredFrames> stored_;  ///< In display order.
   int frame_num_ = 0;
   std::int64_t group_start_ = 0;  ///< The anchor before the current group.
 };

@@ -8,6 +8,7 @@
 #include "h264/headers.hpp"
 #include "h264/level.hpp"
 #include "h264/slicing.hpp"
+#include "refresh_cycle.hpp"
 #include "vpipe/error.hpp"
 #include "warn.hpp"
 
@@ -16,25 +17,39 @@ namespace {
 
 /// A start code, the header's elements that the GPU adds, and the slice's end.
 constexpr int kSliceBytes = 17;
-// The rest of a header, escaped; only one that may have weights or reorder its list is long.
+// The rest of a header, escaped; only one that may have weights or drop references is long.
 constexpr int kShortHeaderBytes = 4;
+constexpr int kLossyHeaderBytes = 9;
 constexpr int kLongHeaderBytes = 30;
 /// What CABAC's contexts take to grow sure of a flat slice's bins. A skip's is sure from the start.
 constexpr int kAdaptationBytes = 24;
+constexpr int kSkipRunBytes = 5;
+
+/// What intra refresh adds to a picture of skips: a recovery point, and a flat band. In a P slice, a flat
+/// macroblock takes 11 bits, or with CABAC under 4, as two bins of its type share a context and differ.
+int refresh_bits(const VideoFormat& format, const CodingTools& tools, int slices) {
+  if (tools.refresh_period == 0) return 0;
+  const Geometry size(format.width, format.height);
+  const int rows = RefreshCycle(size, tools).most_intra_rows();
+  const auto prefix = static_cast<int>(h264::Headers(format, tools).prefix({.starts_refresh = true}).size());
+  const int starts = std::min(slices + 1, rows);  // A band that wraps is two.
+  return 8 * (prefix + starts * (tools.cabac ? kAdaptationBytes : kSkipRunBytes)) +
+         rows * size.mb_width * (tools.cabac ? 4 : 11);
+}
 
 /// With CABAC, a bin takes at most 0.035 bits once its context is sure, and zero bytes grow by half when they
 /// are escaped. A skipped macroblock is one such bin and a cheaper one, and a flat one seven and two.
 int stand_in_bits(const VideoFormat& format, const CodingTools& tools, bool key) {
   const Geometry size(format.width, format.height);
   const int slices = h264::Slicing(size, tools.slices).count;
+  const int header_bytes = tools.survives_loss() ? kLossyHeaderBytes : kShortHeaderBytes;
   if (!key)
-    return kDelimiterBits +
-           8 * (kSliceBytes + (tools.looks ? kLongHeaderBytes : kShortHeaderBytes)) * slices +
+    return kDelimiterBits + refresh_bits(format, tools, slices) +
+           8 * (kSliceBytes + (tools.looks ? kLongHeaderBytes : header_bytes)) * slices +
            (tools.cabac ? size.macroblocks() / 14 : 0);
   const auto parameter_sets = static_cast<int>(h264::Headers(format, tools).prefix({}).size());
   return kDelimiterBits +
-         8 * (parameter_sets +
-              (kSliceBytes + kShortHeaderBytes + (tools.cabac ? kAdaptationBytes : 0)) * slices) +
+         8 * (parameter_sets + (kSliceBytes + header_bytes + (tools.cabac ? kAdaptationBytes : 0)) * slices) +
          (tools.cabac ? size.macroblocks() * 2 / 5 : 8 * size.macroblocks());
 }
 
@@ -81,7 +96,7 @@ int frames_in_buffer(const VideoFormat& format, const Cap& cap) {
 }
 
 Settings fitted_to_buffer(const VideoFormat& format, Settings settings) {
-  const auto cap = cap_of(settings);
+  const auto cap = cap_of(settings, format);
   if (!cap) return settings;
   const Rational rate = format.frame_rate;
   if (const std::int64_t frame = settings.bitrate.value_or(0) * rate.den / rate.num;

@@ -11,7 +11,7 @@ namespace vpipe {
 inline constexpr int kDelimiterBits = 48;
 
 /// Why a cap can always be held: a picture that fits at no QP is replaced by a stand-in, whose size has a
-/// bound. A P or B picture's is all skips, and a key picture's is flat grey.
+/// bound. A P or B picture's is all skips but for intra refresh's band, and a key picture's is flat grey.
 class CapLimits {
  public:
   /// `tools` must have a cap. Throws `UsageError` if the stand-ins alone would break it.

@@ -83,11 +83,16 @@ void Forecaster::add(const PicturePlan& plan, std::int64_t dts, const CostSums& 
   const auto mean = [&](std::uint64_t roots) {
     return static_cast<int>(16 * roots / macroblocks_) + kLeastComplexity;
   };
+  // The band of intra refresh, and much of the row above it, cost what they would in a key picture.
+  const Refresh& refresh = plan.refresh;
+  const int band = refresh.end - refresh.first + refresh.wrapped + (refresh.first > 0 ? 1 : 0);
+  const int rows = Geometry(format_.width, format_.height).mb_height;
+  const int refreshed = (mean(costs.intra_roots) - mean(costs.best_roots)) * std::min(band, rows) / rows;
   waiting_.push_back({.type = plan.type,
                       .is_reference = plan.is_reference,
                       .group_size = plan.group_size,
                       .seconds = seconds,
-                      .complexity = mean(costs.best_roots),
+                      .complexity = mean(costs.best_roots) + refreshed,
                       .intra_complexity = mean(costs.intra_roots),
                       .largest = level_.largest_picture(macroblocks_, plan.coded == 0 ? 0 : seconds)});
 }

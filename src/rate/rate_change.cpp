@@ -19,6 +19,12 @@ std::int64_t scaled(std::int64_t value, std::int64_t before, std::int64_t after)
 
 }  // namespace
 
+Settings with_buffer(const VideoFormat& format, Settings settings) {
+  if (settings.one_frame_buffer) settings.bufsize = cap_of(settings, format).value().bufsize;
+  settings.one_frame_buffer = false;
+  return settings;
+}
+
 Bitrates bitrates_of(const Settings& settings) {
   const auto cap = cap_of(settings);
   return cap ? Bitrates{settings.bitrate, cap->maxrate, cap->bufsize} : Bitrates{settings.bitrate};
@@ -41,7 +47,9 @@ Settings changed(const Settings& settings, const Bitrates& change) {
   if (const auto cap = cap_of(settings)) {
     next.maxrate = change.maxrate.value_or(
         change.bitrate ? scaled(cap->maxrate, *now.bitrate, *change.bitrate) : cap->maxrate);
-    next.bufsize = change.bufsize.value_or(scaled(cap->bufsize, cap->maxrate, *next.maxrate));
+    next.bufsize = change.bufsize;
+    if (!next.bufsize && !settings.one_frame_buffer)
+      next.bufsize = scaled(cap->bufsize, cap->maxrate, *next.maxrate);
   }
   const Settings result = with_bitrates(settings, next);
   validate(result);

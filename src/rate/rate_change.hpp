@@ -4,6 +4,10 @@
 
 namespace vpipe {
 
+/// `settings` with a `bufsize` in place of `one_frame_buffer`. All behind `Encoder` and `changed` takes
+/// these.
+Settings with_buffer(const VideoFormat& format, Settings settings);
+
 /// With a cap's defaults filled in.
 Bitrates bitrates_of(const Settings& settings);
 

@@ -135,6 +135,28 @@ Bytes downloaded(const AVFrame& on_device) {
   return picture;
 }
 
+Bytes picture_of(const AVFrame& frame) {
+  const auto plane = [&](int i) { return Plane{frame.data[i], frame.linesize[i]}; };
+  return packed({plane(0), plane(1), plane(2)}, frame.width, frame.height);
+}
+
+auto openh264_decoder(ERROR_CON_IDC concealment) {
+  ISVCDecoder* created = nullptr;
+  require(WelsCreateDecoder(&created) == 0, "OpenH264 did not start");
+  std::unique_ptr<ISVCDecoder, void (*)(ISVCDecoder*)> decoder(created, WelsDestroyDecoder);
+  SDecodingParam parameters{};
+  parameters.eEcActiveIdc = concealment;
+  parameters.sVideoProperty.eVideoBsType = VIDEO_BITSTREAM_AVC;
+  require(decoder->Initialize(&parameters) == 0, "OpenH264 did not start");
+  return decoder;
+}
+
+Bytes picture_of(const std::array<std::uint8_t*, 3>& planes, const SBufferInfo& info) {
+  const SSysMEMBuffer& layout = info.UsrData.sSystemBuffer;
+  const auto plane = [&](int i) { return Plane{planes[i], layout.iStride[std::min(i, 1)]}; };
+  return packed({plane(0), plane(1), plane(2)}, layout.iWidth, layout.iHeight);
+}
+
 /// Hands on the picture that `step` gives, if it gives one.
 template <class Step>
 bool openh264_step(const Step& step, const PictureSink& sink) {
@@ -142,9 +164,7 @@ bool openh264_step(const Step& step, const PictureSink& sink) {
   SBufferInfo info{};
   require(step(planes.data(), &info) == dsErrorFree, "OpenH264 found an error");
   if (info.iBufferStatus != 1) return false;
-  const SSysMEMBuffer& layout = info.UsrData.sSystemBuffer;
-  const auto plane = [&](int i) { return Plane{planes[i], layout.iStride[std::min(i, 1)]}; };
-  sink(packed({plane(0), plane(1), plane(2)}, layout.iWidth, layout.iHeight));
+  sink(picture_of(planes, info));
   return true;
 }
 
@@ -168,10 +188,41 @@ bool has_b_slices(std::span<const std::uint8_t> stream) {
 }
 
 void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink& sink) {
-  decode_frames(*strict_decoder(), stream, [&](const AVFrame& frame) {
-    const auto plane = [&](int i) { return Plane{frame.data[i], frame.linesize[i]}; };
-    sink(packed({plane(0), plane(1), plane(2)}, frame.width, frame.height));
-  });
+  decode_frames(*strict_decoder(), stream, [&](const AVFrame& frame) { sink(picture_of(frame)); });
+}
+
+std::map<std::size_t, Bytes> play_with_ffmpeg(std::span<const Bytes> packets) {
+  const auto context =
+      own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
+  context->log_level_offset = AV_LOG_DEBUG;  // It has much to say of what is missing.
+  require(avcodec_open2(context.get(), nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
+  const auto packet = own(av_packet_alloc(), av_packet_free);
+  const auto frame = own(av_frame_alloc(), av_frame_free);
+  std::map<std::size_t, Bytes> shown;
+  for (std::size_t i = 0; i < packets.size(); ++i) {
+    packet->data = const_cast<std::uint8_t*>(packets[i].data());
+    packet->size = static_cast<int>(packets[i].size());
+    packet->pts = static_cast<std::int64_t>(i);
+    if (packets[i].empty() || avcodec_send_packet(context.get(), packet.get()) != 0) continue;
+    while (avcodec_receive_frame(context.get(), frame.get()) == 0) shown[frame->pts] = picture_of(*frame);
+  }
+  return shown;
+}
+
+std::map<std::size_t, Bytes> play_with_openh264(std::span<const Bytes> packets) {
+  const auto decoder = openh264_decoder(ERROR_CON_SLICE_COPY);
+  int quiet = WELS_LOG_QUIET;
+  decoder->SetOption(DECODER_OPTION_TRACE_LEVEL, &quiet);
+  std::map<std::size_t, Bytes> shown;
+  for (std::size_t i = 0; i < packets.size(); ++i) {
+    if (packets[i].empty()) continue;
+    std::array<std::uint8_t*, 3> planes{};
+    SBufferInfo info{};
+    info.uiInBsTimeStamp = i;
+    decoder->DecodeFrameNoDelay(packets[i].data(), static_cast<int>(packets[i].size()), planes.data(), &info);
+    if (info.iBufferStatus == 1) shown[info.uiOutYuvTimeStamp] = picture_of(planes, info);
+  }
+  return shown;
 }
 
 std::optional<std::string> why_not_nvdec(int width, int height) {
@@ -193,13 +244,7 @@ void decode_with_nvdec(std::span<const std::uint8_t> stream, const PictureSink& 
 
 void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSink& sink) {
   require(!has_b_slices(stream), "OpenH264 is no judge of B-slices");
-  ISVCDecoder* created = nullptr;
-  require(WelsCreateDecoder(&created) == 0, "OpenH264 did not start");
-  const std::unique_ptr<ISVCDecoder, void (*)(ISVCDecoder*)> decoder(created, WelsDestroyDecoder);
-  SDecodingParam parameters{};
-  parameters.eEcActiveIdc = ERROR_CON_DISABLE;
-  parameters.sVideoProperty.eVideoBsType = VIDEO_BITSTREAM_AVC;
-  require(decoder->Initialize(&parameters) == 0, "OpenH264 did not start");
+  const auto decoder = openh264_decoder(ERROR_CON_DISABLE);
   // Past Baseline it may hold pictures back, whatever the stream says of reordering.
   int held = 0;
   for (const Bytes& unit : access_units(stream)) {

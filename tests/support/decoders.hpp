@@ -3,6 +3,7 @@
 // The independent judges of a stream: FFmpeg, and then OpenH264 or, where there are B-slices, NVDEC.
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,12 @@ void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink&
 void decode_with_openh264(std::span<const std::uint8_t> stream, const PictureSink& sink);
 /// On the first GPU. It never falls back to software: it throws, so ask `why_not_nvdec` first.
 void decode_with_nvdec(std::span<const std::uint8_t> stream, const PictureSink& sink);
+
+/// The pictures that FFmpeg shows, by their packets' index, when only `packets` that are not empty reach it.
+/// It has the defaults that a player has, so it conceals what is missing.
+std::map<std::size_t, Bytes> play_with_ffmpeg(std::span<const Bytes> packets);
+/// The same for OpenH264, with its concealment on.
+std::map<std::size_t, Bytes> play_with_openh264(std::span<const Bytes> packets);
 
 /// Empty if NVDEC is there and takes pictures of this size.
 std::optional<std::string> why_not_nvdec(int width, int height);

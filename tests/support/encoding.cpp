@@ -44,6 +44,15 @@ std::string Encoded::types() const {
   return letters;
 }
 
+std::vector<Bytes> Encoded::units() const {
+  std::vector<Bytes> cut;
+  for (auto next = stream.begin(); const Packet& packet : packets) {
+    cut.emplace_back(next, next + std::ssize(packet.data));
+    next += std::ssize(packet.data);
+  }
+  return cut;
+}
+
 Encoded run(Encoder& encoder, const Video& video, const std::function<Frame(std::size_t)>& frame) {
   Encoded result;
   for (std::size_t i = 0; i < video.frames.size(); ++i) {

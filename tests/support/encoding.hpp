@@ -16,6 +16,8 @@ struct Encoded {
   void add(const Packet& packet, const VideoFormat& format);
   /// A letter for each frame, in display order.
   [[nodiscard]] std::string types() const;
+  /// `stream`, cut into its packets.
+  [[nodiscard]] std::vector<Bytes> units() const;
 };
 
 /// Feeds and drains `encoder` on this thread. `frame(i)` gives frame i.

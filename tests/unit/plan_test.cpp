@@ -1,9 +1,10 @@
-// The host's decisions: the sizes of groups, and the weights of fades.
+// The host's decisions: the sizes of groups, the weights of fades, and the reach of clean vectors.
 
 #include <vector>
 
 #include "fade.hpp"
 #include "group_size.hpp"
+#include "refresh.hpp"
 #include "support/catch.hpp"
 #include "support/videos.hpp"
 
@@ -54,6 +55,25 @@ TEST_CASE("a fade's weights are found, and noise is no fade") {
   CAPTURE(seed);
   CHECK(found.scale == truth.scale);
   CHECK(found.luma_offset == truth.luma_offset);
+}
+
+// A decoder seldom shows an error of one line here, as the last tap is so light.
+TEST_CASE("intra refresh allows just the vectors that read no dirty line") {
+  const Refresh refresh{.first = 3, .end = 4, .clean = {3, 2}};
+  for (int i = 0; i < 3 * 4 * 2; ++i) {
+    const auto [row, quadrant, reference] = std::tuple(i / 8, i / 2 % 4, i % 2);
+    const int bottom = 16 * row + 8 * (quadrant / 2) + 7;
+    const int edge = 16 * refresh.clean[reference];
+    int wrong = 0;
+    for (int y = -200; y <= 200; ++y) {
+      const int luma = bottom + (y >> 2) + (y % 4 != 0 ? 3 : 0);        // 8.4.2.2.1
+      const int chroma = bottom / 2 + (y >> 3) + (y % 8 != 0 ? 1 : 0);  // 8.4.2.2.2
+      wrong +=
+          refresh.allows(row, quadrant, y, reference) != (luma < edge - 3 && chroma < edge / 2 - 1) ? 1 : 0;
+    }
+    CAPTURE(row, quadrant, reference);
+    CHECK(wrong == 0);
+  }
 }
 
 }  // namespace
