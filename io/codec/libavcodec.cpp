@@ -48,6 +48,7 @@ CodedPicture coded_picture(const AVPacket& packet) {
   // A lambda of 32 bits, then the picture's type. With B-frames, libx264's lambda is another picture's.
   if (const std::uint8_t* quality = av_packet_get_side_data(&packet, AV_PKT_DATA_QUALITY_STATS, nullptr)) {
     if (quality[4] == AV_PICTURE_TYPE_I) coded.type = PictureType::i;
+    if (quality[4] == AV_PICTURE_TYPE_P) coded.type = PictureType::p;  // Intra refresh has such key frames.
     if (quality[4] == AV_PICTURE_TYPE_B) coded.type = PictureType::b;
   }
   return coded;

@@ -59,13 +59,18 @@ bool offer(AVCodecContext& context, const char* option, double value) {
   return context.priv_data != nullptr && av_opt_set_double(context.priv_data, option, value, 0) >= 0;
 }
 
-void set_rates(AVCodecContext& context, const Settings& settings) {
+void set_rates(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   if (settings.bitrate) context.bit_rate = *settings.bitrate;
-  if (const auto cap = cap_of(settings)) {
+  if (const auto cap = cap_of(settings, format)) {
     context.rc_max_rate = cap->maxrate;
     context.rc_buffer_size = static_cast<int>(cap->bufsize);
     context.rc_initial_buffer_occupancy = static_cast<int>(cap->bufsize * 9 / 10);
   }
+}
+
+void set_intra_refresh(AVCodecContext& context) {
+  if (offer(context, "intra-refresh", 1)) return;
+  log_note(std::string(context.codec->name) + " has no intra refresh, so --intra-refresh has no effect");
 }
 
 int macroblock_rows(const AVCodecContext& context) {
@@ -118,6 +123,7 @@ void configure_x264(AVCodecContext& context, const VideoFormat& format, const Se
   // Its AVX-512 code for mbtree reads memory that it never wrote, at some widths, so that each run differs.
   const bool has_mbtree = !settings.qp && !settings.low_latency;
   std::string params = has_mbtree ? "cpu-independent=1" : "cpu-independent=0";
+  if (settings.intra_refresh) params += ":scenecut=0:ref=1";  // It refreshes with one reference only.
   // FFmpeg 4.4 does not pass this on.
   if (context.chroma_sample_location == AVCHROMA_LOC_CENTER) params += ":chromaloc=1";
   if (follows_timestamps(*context.codec, format, settings)) {
@@ -213,8 +219,9 @@ Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& form
   context->gop_size = settings.gop;
   context->thread_count = 0;
   if (settings.slices > 1) context->slices = std::min(settings.slices, macroblock_rows(*context));
-  set_rates(*context, settings);
+  set_rates(*context, format, settings);
   offer(*context, "forced-idr", 1);
+  if (settings.intra_refresh) set_intra_refresh(*context);
   if (is_x264(codec)) {
     configure_x264(*context, format, settings);
   } else {

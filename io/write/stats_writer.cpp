@@ -45,6 +45,7 @@ void visit_columns(int stream, const Packet& packet, const std::vector<std::stri
   column("wait_input_us", decimal(stats.waits.input_us, 1));
   column("wait_encode_us", decimal(stats.waits.encode_us, 1));
   column("wait_output_us", decimal(stats.waits.output_us, 1));
+  column("capture_us", integer(stats.capture_us));
   for (std::size_t i = 0; i < custom_stages.size(); ++i)
     column(custom_stages[i].c_str(), decimal(stats.stages.custom_us.at(i), 1));
 }

@@ -32,6 +32,21 @@ TEST_CASE("libx264 takes a forced key frame and SEI") {
   }
 }
 
+TEST_CASE("libx264 refreshes in a buffer of one frame, and answers a loss with an IDR picture") {
+  const Video video =
+      joined(make_video(Content::drift, 96, 64, 6, 1), make_video(Content::patchwork, 96, 64, 14, 2));
+  const Settings settings{
+      .gop = 8, .bitrate = 200'000, .intra_refresh = true, .one_frame_buffer = true, .recovery_frames = 4};
+  const Encoded encoded = with_x264(video, settings, [](Encoder& encoder, std::size_t i) {
+    if (i == 14) encoder.invalidate(130);
+    return Directions{};
+  });
+  CHECK(encoded.types() == "IPPPPPPPPPPPPPIPPPPP");
+  CHECK(encoded.packets[8].keyframe);
+  for (const Packet& packet : std::span(encoded.packets).subspan(1))
+    CHECK(packet.data.size() <= 200'000 / 25 / 8);
+}
+
 TEST_CASE("libx264 takes a QP map, unless it is tuned so that it would ignore it") {
   const Video video = make_video(Content::patchwork, 48, 32, 4, 1);
   const auto bytes = [&](float offset, Tune tune) {

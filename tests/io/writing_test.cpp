@@ -6,6 +6,7 @@
 #include "support/warnings.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/engine.hpp"
+#include "vpipe/io/stats_writer.hpp"
 #include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {
@@ -25,6 +26,17 @@ void write_grey_frames(Writer& writer, std::int64_t period = kPtsPerSecond / 25)
   encoder.finish();
   writer.begin(kTinyVideo);
   while (const auto packet = encoder.receive()) writer.write(*packet);
+}
+
+TEST_CASE("the statistics end with the capture time, where there is one") {
+  std::string text;
+  OutputFile file(sink_into(text, true));
+  StatsWriter writer(file);
+  CHECK(text.ends_with(",wait_output_us,capture_us\n"));
+  writer.write(0, {});
+  CHECK(text.ends_with(",\n"));
+  writer.write(0, {.stats = {.capture_us = 5'000'000'001}});
+  CHECK(text.ends_with(",5000000001\n"));
 }
 
 }  // namespace
