@@ -175,6 +175,10 @@ vpipe_status vpipe_encoder_set_bitrate(vpipe_encoder* encoder, int64_t bitrate, 
   });
 }
 
+vpipe_status vpipe_encoder_invalidate(vpipe_encoder* encoder, int64_t pts) {
+  return guarded([&] { encoder_of(encoder).invalidate(pts); });
+}
+
 vpipe_status vpipe_encoder_flush(vpipe_encoder* encoder) {
   return guarded([&] { encoder_of(encoder).flush(); });
 }

@@ -70,6 +70,7 @@ Frame frame_of(const vpipe_frame* frame) {
   for (std::size_t i = 0; i < ours.planes.size(); ++i) {
     ours.planes[i] = {static_cast<const std::uint8_t*>(c.planes[i].data), c.planes[i].pitch};
   }
+  if (c.capture_us != 0) ours.capture_us = c.capture_us;
   if (c.format != nullptr) ours.format = frame_format_of(read(c.format, "frame.format"));
   return ours;
 }

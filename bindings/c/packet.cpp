@@ -47,7 +47,8 @@ vpipe_packet c_packet(const Packet& packet) {
                  .custom_us = {},
                  .input_wait_us = stats.waits.input_us,
                  .encode_wait_us = stats.waits.encode_us,
-                 .output_wait_us = stats.waits.output_us};
+                 .output_wait_us = stats.waits.output_us,
+                 .capture_us = stats.capture_us.value_or(VPIPE_UNSET)};
   if (packet.reconstruction) copy_planes(*packet.reconstruction, c.reconstruction);
   std::transform(stats.stages.custom_us.begin(), stats.stages.custom_us.end(), c.custom_us, or_nan);
   return c;

@@ -24,7 +24,11 @@ vpipe_settings default_settings() {
           .maxrate = VPIPE_UNSET,
           .bufsize = VPIPE_UNSET,
           .peak_bitrate = VPIPE_UNSET,
-          .gpu_timeout_s = VPIPE_UNSET};
+          .gpu_timeout_s = VPIPE_UNSET,
+          .intra_refresh = settings.intra_refresh,
+          .one_frame_buffer = settings.one_frame_buffer,
+          .recovery_frames = settings.recovery_frames,
+          .frames_held = VPIPE_UNSET};
 }
 
 }  // namespace
@@ -49,7 +53,11 @@ Settings settings_of(const vpipe_settings* settings) {
           .maxrate = unless_unset(c.maxrate),
           .bufsize = unless_unset(c.bufsize),
           .slices = c.slices,
-          .peak_bitrate = unless_unset(c.peak_bitrate)};
+          .peak_bitrate = unless_unset(c.peak_bitrate),
+          .intra_refresh = c.intra_refresh != 0,
+          .one_frame_buffer = c.one_frame_buffer != 0,
+          .recovery_frames = c.recovery_frames,
+          .frames_held = unless_unset(c.frames_held)};
 }
 
 }  // namespace vpipe::c

@@ -15,10 +15,12 @@ std::chrono::microseconds within_a_tick(double seconds) {
 
 /// False if the encoder is full, or has no room within a tick.
 bool submit_frame(SharedEncoder& self, const Clip& clip, std::optional<std::int64_t> pts, bool idr,
-                  const std::optional<Tensor>& offsets, const Messages& messages) {
+                  const std::optional<Tensor>& offsets, const Messages& messages,
+                  std::optional<std::int64_t> capture_us) {
   Frame frame = clip.first;
   frame.pts = pts.value_or(self.submitted);
   frame.duration = pts ? 0 : 1;
+  frame.capture_us = capture_us;
   std::vector<Sei> sei;
   for (const auto& [type, payload] : messages)
     sei.push_back({{static_cast<const std::uint8_t*>(payload.data()), payload.size()}, type});
@@ -53,6 +55,7 @@ nb::dict members_of(const FrameStats& stats) {
       stats.gpu_interval ? std::optional(stats.gpu_interval->utilization()) : std::nullopt;
   members["latency_us"] = stats.latency_us;
   members["stages"] = stages;
+  members["capture_us"] = stats.capture_us;
   return members;
 }
 
@@ -83,6 +86,10 @@ void change_bitrate(SharedEncoder& self, const Settings& rates) {
   self.use([&](Encoder& encoder) { encoder.set_bitrate({rates.bitrate, rates.maxrate, rates.bufsize}); });
 }
 
+void invalidate(SharedEncoder& self, std::int64_t pts) {
+  self.use([&](Encoder& encoder) { encoder.invalidate(pts); });
+}
+
 }  // namespace
 
 void bind_encoder(nb::module_& module) {
@@ -91,6 +98,7 @@ void bind_encoder(nb::module_& module) {
       .def("move_to", &SharedEncoder::move_to, WithoutGil())
       .def("close", &SharedEncoder::close, WithoutGil())
       .def("set_bitrate", change_bitrate, WithoutGil())
+      .def("invalidate", invalidate, WithoutGil())
       .def("drained", call_member<&Encoder::drained>)
       .def_prop_ro("is_closed", &SharedEncoder::is_closed)
       .def("submit", submit_frame)

@@ -61,6 +61,10 @@ void bind_settings(nb::module_& module) {
       .def_rw("bframes", &Settings::bframes)
       .def_rw("slices", &Settings::slices)
       .def_rw("denoise", &Settings::denoise)
+      .def_rw("intra_refresh", &Settings::intra_refresh)
+      .def_rw("one_frame_buffer", &Settings::one_frame_buffer)
+      .def_rw("recovery_frames", &Settings::recovery_frames)
+      .def_rw("frames_held", &Settings::frames_held)
       .def_rw("statistics", &Settings::statistics)
       .def_rw("gpu_timeout_s", &Settings::gpu_timeout_s);
   nb::class_<io::EngineOptions>(module, "EngineOptions")

@@ -67,6 +67,38 @@ TEST_CASE("random settings give the same packets and statistics") {
   }
 }
 
+TEST_CASE("the tools for lossy links give the same bytes, and a frame's capture time comes back") {
+  Encoder expected(kClip.format, {.low_latency = true,
+                                  .gop = 2,
+                                  .bitrate = 90'000,
+                                  .intra_refresh = true,
+                                  .one_frame_buffer = true,
+                                  .recovery_frames = 2,
+                                  .frames_held = 5});
+  vpipe_settings c = c_settings({.low_latency = true, .gop = 2, .bitrate = 90'000});
+  c.intra_refresh = c.one_frame_buffer = 1;
+  c.recovery_frames = 2;
+  c.frames_held = 5;
+  const CEncoder encoder = c_open(c_format(kClip), &c);
+  for (std::size_t i = 0; i < kClip.frames.size(); ++i) {
+    if (i == 3) {
+      expected.invalidate(10);
+      ok(vpipe_encoder_invalidate(encoder.get(), 10));
+    }
+    vpipe_frame frame = c_frame(kClip, i);
+    frame.capture_us = 7 * frame.pts;
+    expected.submit({kClip.picture(i), frame.pts});
+    ok(vpipe_encoder_submit(encoder.get(), &frame, nullptr));
+  }
+  const vpipe_frame more = c_frame(kClip, 0);
+  CHECK(vpipe_encoder_try_submit(encoder.get(), &more, nullptr) == VPIPE_AGAIN);
+  std::vector<vpipe_packet> packets;
+  CHECK(c_drain(encoder, &packets) == drain(expected));
+  CHECK((packets[2].keyframe != 0 && packets[2].type == 'P' && packets[3].type == 'P'));
+  CHECK((packets[0].capture_us == VPIPE_UNSET && packets[4].capture_us == 280));
+  refused(vpipe_encoder_invalidate(c_open(c_format(kClip)).get(), 0), "needs low_latency");
+}
+
 TEST_CASE("every pixel format, turned any way, and a tensor of floats give the same bytes") {
   VideoFormat video = kClip.format;
   video.color = {9, 16, 9, true, true};

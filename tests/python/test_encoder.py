@@ -101,6 +101,28 @@ class Directions(ModuleTest):
         error = abs(self.rgb("out.h264", 64) - frames)
         self.assertLess(4 * error[:, :, :32].mean(), error[:, :, 32:].mean())
 
+    def test_the_tools_for_lossy_links(self):
+        link = {
+            "bitrate": 60_000,
+            "one_frame_buffer": True,
+            "intra_refresh": True,
+            "gop": 3,
+            "frames_held": 3,
+        }
+        with encoder(low_latency=True, recovery_frames=2, **link) as own:
+            for number, frame in enumerate(clip(9)):
+                if number in (4, 8):
+                    own.invalidate(2 if number == 4 else 5)
+                own.submit(frame, capture_us=2**40 + number if number else None)
+            own.finish()
+            packets = list(own)
+        self.assertEqual("".join(packet.stats.type for packet in packets), "IPPPPPPPI")
+        self.assertEqual([packet.pts for packet in packets if packet.keyframe], [0, 3, 6, 8])
+        self.assertLessEqual(max(len(packet.data) for packet in packets), 60_000 / 24 / 8)
+        self.assertEqual([packet.stats.capture_us for packet in packets[:2]], [None, 2**40 + 1])
+        with encoder() as own, self.assertRaisesRegex(vpipe.UsageError, "needs low_latency"):
+            own.invalidate(0)
+
     def test_a_callback_may_change_the_bitrate_while_submit_waits(self):
         sizes = []
 

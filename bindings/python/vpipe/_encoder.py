@@ -111,17 +111,19 @@ class Encoder:
         idr: bool = False,
         qp_offsets: Tensor | None = None,
         sei: Sei | Iterable[Sei] = (),
+        capture_us: int | None = None,
     ) -> None:
         """Queues a frame, and waits only if there is no room. The caller may overwrite or drop it at once.
 
         `pts` is the frame's number unless it is given. `idr` makes it a key frame. `qp_offsets` has a value
         for each 16x16 block; lower is better. An SEI message is `(type, payload)`, or user data: bytes that
-        start with a UUID.
+        start with a UUID. `capture_us`, such as `time.monotonic_ns() // 1000`, comes back in the statistics.
         """
         with self._call():
             if pts is None and self._has_time_base:
                 raise UsageError("with a time_base, every frame needs its pts")
             pts = None if pts is None else whole("pts", pts, _LARGEST_PTS)
+            capture_us = None if capture_us is None else whole("capture_us", capture_us, _LARGEST_PTS)
             frame = as_tensor(frame)
             self._move_to(gpu_of(frame, "a frame"))
             frames = self._layout.frames(import_for(self._gpu, frame, "a frame"), batched=False)
@@ -130,7 +132,7 @@ class Encoder:
                 None if qp_offsets is None else qp_map(qp_offsets, frames.imported, self._size, self._gpu)
             )
             messages = sei_messages(sei)
-            while not self._try_submit(frames, pts, bool(idr), offsets, messages):
+            while not self._try_submit(frames, pts, bool(idr), offsets, messages, capture_us):
                 self._make_room()
 
     def set_bitrate(
@@ -142,6 +144,14 @@ class Encoder:
                 settings_from({"bitrate": bitrate, "maxrate": maxrate, "bufsize": bufsize})
             )
             self._may_move = False
+
+    def invalidate(self, pts: int) -> None:
+        """With `low_latency`: the frame with this `pts`, and so all after it, did not reach the decoder.
+
+        The next frame predicts only from older ones. If over `recovery_frames` are lost, it is a key frame.
+        """
+        with self._call(), self._feeding:
+            self._native.invalidate(whole("pts", pts, _LARGEST_PTS))
 
     def flush(self) -> None:
         """The packets of all frames so far will come with no further frame; more may follow."""
@@ -249,14 +259,20 @@ class Encoder:
                 self._gpu = gpu
 
     def _try_submit(
-        self, frames: Frames, pts: int | None, idr: bool, offsets: Import | None, sei: list[tuple[int, bytes]]
+        self,
+        frames: Frames,
+        pts: int | None,
+        idr: bool,
+        offsets: Import | None,
+        sei: list[tuple[int, bytes]],
+        capture_us: int | None,
     ) -> bool:
         """False if it is full."""
         with self._feeding:
             self._feeder = threading.get_ident()
             try:
                 while not self._native.submit(
-                    frames.clip, pts, idr, offsets.native if offsets else None, sei
+                    frames.clip, pts, idr, offsets.native if offsets else None, sei, capture_us
                 ):
                     if self._native.full():
                         return False

@@ -38,6 +38,10 @@ class Settings(TypedDict, total=False):
     bframes: int | None
     slices: int
     denoise: int
+    intra_refresh: bool
+    one_frame_buffer: bool
+    recovery_frames: int
+    frames_held: int | None
     statistics: bool
     gpu_timeout_s: float | None
 

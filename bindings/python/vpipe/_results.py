@@ -17,6 +17,7 @@ class FrameStats:
     gpu_utilization: float | None
     latency_us: float
     stages: dict[str, float | None]  # Microseconds in each.
+    capture_us: int | None = None  # As it was submitted.
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Packet:
     pts: int
     dts: int
     duration: int  # 0 is unknown.
-    keyframe: bool
+    keyframe: bool  # A decoder can start here; with intra refresh, it may be a P picture.
     stats: FrameStats = field(repr=False)
 
     def __bytes__(self) -> bytes:

@@ -98,6 +98,10 @@ VPIPE_API vpipe_status vpipe_encoder_commit(vpipe_encoder* encoder, int64_t pts,
 VPIPE_API vpipe_status vpipe_encoder_set_bitrate(vpipe_encoder* encoder, int64_t bitrate, int64_t maxrate,
                                                  int64_t bufsize);
 
+/// With `low_latency`: the frame with this `pts`, and so all after it, did not reach the decoder. The next
+/// predicts only from older ones, or is an IDR picture.
+VPIPE_API vpipe_status vpipe_encoder_invalidate(vpipe_encoder* encoder, int64_t pts);
+
 /// The packets of all frames so far will come with no further frame. Neither call blocks.
 VPIPE_API vpipe_status vpipe_encoder_flush(vpipe_encoder* encoder);
 VPIPE_API vpipe_status vpipe_encoder_finish(vpipe_encoder* encoder);

@@ -101,6 +101,7 @@ typedef struct vpipe_frame {
   const vpipe_frame_format* format;  ///< Null for I420 of the stream's size.
   void* cuda_stream;                 ///< The `cudaStream_t` that produces a device frame.
   int64_t memory;                    ///< VPIPE_MEMORY_*
+  int64_t capture_us;  ///< When it was taken, by CLOCK_MONOTONIC; handed back too. 0 is unknown.
 } vpipe_frame;
 
 #ifdef __cplusplus

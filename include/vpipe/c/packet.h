@@ -18,7 +18,7 @@ typedef struct vpipe_packet {
   int64_t pts;
   int64_t dts;
   int64_t duration;
-  int keyframe;
+  int keyframe;                   ///< A decoder can start here; with intra refresh, it may be a P picture.
   int type;                       ///< 'I', 'P' or 'B'.
   vpipe_plane reconstruction[3];  ///< Null without `vpipe_settings.reconstruction`.
 
@@ -47,6 +47,8 @@ typedef struct vpipe_packet {
   double input_wait_us;
   double encode_wait_us;
   double output_wait_us;
+
+  int64_t capture_us;  ///< The frame's.
 } vpipe_packet;
 
 #ifdef __cplusplus

@@ -11,7 +11,7 @@ enum { VPIPE_PRESET_FAST, VPIPE_PRESET_MEDIUM, VPIPE_PRESET_SLOW };
 enum { VPIPE_PROFILE_BASELINE, VPIPE_PROFILE_MAIN, VPIPE_PROFILE_HIGH };
 enum { VPIPE_TUNE_VISUAL, VPIPE_TUNE_PSNR, VPIPE_TUNE_SSIM };
 
-/// The members of `vpipe::Settings`. Those from `qp` on start as VPIPE_UNSET.
+/// The members of `vpipe::Settings`. Those from `qp` to `gpu_timeout_s` start as VPIPE_UNSET.
 typedef struct vpipe_settings {
   size_t size;
   int preset;   ///< VPIPE_PRESET_*
@@ -33,6 +33,11 @@ typedef struct vpipe_settings {
   int64_t bufsize;
   int64_t peak_bitrate;
   double gpu_timeout_s;
+
+  int intra_refresh;
+  int one_frame_buffer;
+  int recovery_frames;
+  int frames_held;  ///< Starts as VPIPE_UNSET.
 } vpipe_settings;
 
 /// Fills in the defaults. `size` is the struct's sizeof.
