@@ -138,8 +138,9 @@ struct CodeIntra : LeavesGpuIdle {
   };
 
   /// Enough for a P picture's scattered macroblocks, and few enough to leave room for other kernels.
-  static constexpr int blocks(const PictureJob& job) {
-    return divide_up(job.size.macroblocks(), job.type == PictureType::p ? 24 : 64);
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return minimum(divide_up(job.size.macroblocks(), job.type == PictureType::p ? 24 : 64),
+                   job.intra() ? most_for_key : most_for_other);
   }
 
   VPIPE_DEVICE void run(const PictureJob& original, int block, Shared& shared) const {
@@ -168,12 +169,23 @@ struct CodeIntra : LeavesGpuIdle {
       take_ticket(job);
     }
   }
+
+  int most_for_key;
+  int most_for_other;
 };
 
 }  // namespace
 
 void code_intra(const Pictures& pictures) {
-  launch(CodeIntra{}, &StageTimes::reconstruct_us, pictures);
+  // Most blocks of a wavefront wait, and an H100 holds this many. Shared out, they let all pictures advance
+  // at once, where otherwise a few would fill the GPU. Key pictures are long, so they leave half for the next
+  // batch.
+  constexpr int kResidentBlocks = 132 * CodeIntra::kMinBlocks;
+  const PictureJob* const jobs = pictures.host_jobs + pictures.first;
+  const auto keys = static_cast<int>(
+      std::count_if(jobs, jobs + pictures.count, [](const PictureJob& job) { return job.intra(); }));
+  const int for_key = kResidentBlocks / (keys > 1 ? 2 * keys : 1);
+  launch(CodeIntra{{}, for_key, kResidentBlocks / pictures.count}, &StageTimes::reconstruct_us, pictures);
 }
 
 }  // namespace vpipe::gpu

@@ -11,6 +11,7 @@
 #include "runtime/batch_ring.hpp"
 #include "runtime/gpu_stream.hpp"
 #include "runtime/rounds.hpp"
+#include "stream.hpp"
 
 namespace vpipe::gpu {
 namespace {
@@ -173,6 +174,7 @@ class CudaBackend final : public GpuBackend {
     lane_ = (lane_ + 1) % kLanes;
     last_ = prepare_.get();
     batch.begin(tasks, spans_.get(), next_span_);
+    choose_chain(batch);
     const auto sources =
         batch.pack(prepare_.get(), [&](int i) { return stream_of(tasks[i]).prepare_job(*tasks[i]); });
     const auto pictures = batch.pack(prepare_.get(), [&](int i) {
@@ -189,10 +191,22 @@ class CudaBackend final : public GpuBackend {
       batch.upload(prepare_.get());
       code_to_rate(rounds, {sources, pictures, rates});
     }
+    batch.end_chain(chain_->get());
     go_on(lanes_[lane_]);
     sum_squared_errors(errors);
     for (const Task* task : tasks) stream_of(task).download(*task, last_);
     next_span_ = batch.publish(clocks_.get(), go_on(output_));
+  }
+
+  /// Cameras' batches seldom share a video stream, so their anchors run side by side, each in its lane. One
+  /// with a key picture then leaves the GPU to the others, and the short kernels of each fill the others'
+  /// gaps.
+  void choose_chain(const Batch& batch) {
+    const auto is_live = [](const Task* task) { return task->stream->frames_held() <= kLiveFramesHeld; };
+    chain_ = std::ranges::all_of(batch.tasks(), is_live) ? &lanes_[lane_] : &anchors_;
+    batches(Phase::encode).for_each_but_the_newest([&](const Batch& earlier) {
+      batch.follow(earlier, chain_->get());
+    });
   }
 
   /// Makes the batch's further work follow on `next`.
@@ -203,7 +217,7 @@ class CudaBackend final : public GpuBackend {
 
   template <class Job>
   Launch<Job> in_round(const Launch<Job>& jobs, const Rounds::Round& round) {
-    return jobs.part(round.first, round.count).on(go_on(round.anchors ? anchors_ : lanes_[lane_]));
+    return jobs.part(round.first, round.count).on(go_on(round.anchors ? *chain_ : lanes_[lane_]));
   }
 
   void code_freely(const Rounds& rounds, const Launch<PrepareJob>& sources, const Pictures& pictures) {
@@ -275,7 +289,8 @@ class CudaBackend final : public GpuBackend {
   Buffer<GpuClocks> clocks_ = pools_.device.take<GpuClocks>(1);
   int next_span_ = 0;
   int lane_ = 0;
-  cudaStream_t last_ = nullptr;  ///< Of the latest work of the batch that is being enqueued.
+  const CudaStream* chain_ = nullptr;  ///< For the anchors of the batch that is being enqueued.
+  cudaStream_t last_ = nullptr;        ///< Of the latest work of the batch that is being enqueued.
   std::array<BatchRing, 3> batches_{
       {{pools_, kAnalysisBatches}, {pools_, kLookBatches}, {pools_, kEncodeBatches}}};  ///< By phase.
 

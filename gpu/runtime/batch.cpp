@@ -1,5 +1,6 @@
 #include "runtime/batch.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -31,6 +32,17 @@ std::size_t Batch::reserve(std::size_t bytes) {
 void Batch::upload(cudaStream_t stream) {
   check(cudaMemcpyAsync(device_table_.get(), host_table_.get(), table_bytes_, cudaMemcpyHostToDevice, stream),
         "take a batch");
+}
+
+void Batch::end_chain(cudaStream_t chain) {
+  chain_ = chain;
+  check(cudaEventRecord(chain_ended_.get(), chain), "record an event");
+}
+
+void Batch::follow(const Batch& earlier, cudaStream_t chain) const {
+  if (earlier.chain_ != chain &&
+      std::ranges::find_first_of(tasks_, earlier.tasks_, {}, &Task::memory, &Task::memory) != tasks_.end())
+    check(cudaStreamWaitEvent(chain, earlier.chain_ended_.get(), 0), "wait for an event");
 }
 
 int Batch::publish(GpuClocks* clocks, cudaStream_t stream) {

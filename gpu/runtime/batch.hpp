@@ -42,6 +42,11 @@ class Batch {
   /// Sends the whole table in one transfer.
   void upload(cudaStream_t stream);
 
+  /// Its anchors are all that `chain` holds so far.
+  void end_chain(cudaStream_t chain);
+  /// Makes `chain` wait for the anchors of `earlier`, if ours predict from them.
+  void follow(const Batch& earlier, cudaStream_t chain) const;
+
   /// Returns the first span of the next batch. See `gpu::publish` for `clocks`.
   int publish(GpuClocks* clocks, cudaStream_t stream);
 
@@ -63,6 +68,8 @@ class Batch {
   Buffer<std::byte> device_table_;
   std::size_t table_bytes_ = 0;
   Buffer<Report> report_;
+  cudaStream_t chain_ = nullptr;
+  CudaEvent chain_ended_ = make_event();
 };
 
 }  // namespace vpipe::gpu

@@ -17,6 +17,11 @@ class BatchRing {
   [[nodiscard]] bool full() const { return started_ - retired_ == batches_.size(); }
   Batch& start() { return batches_[started_++ % batches_.size()]; }
 
+  template <class Visit>
+  void for_each_but_the_newest(Visit visit) const {
+    for (std::size_t i = retired_; i + 1 < started_; ++i) visit(batches_[i % batches_.size()]);
+  }
+
   /// How many spans have been handed out since its oldest batch's first, if `next_span` is the next.
   [[nodiscard]] int spans_held(int next_span) const {
     return empty() ? 0

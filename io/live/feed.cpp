@@ -159,6 +159,7 @@ class Feed::State {
       settings.gop = static_cast<int>(std::lround(std::clamp<double>(frames, 1, settings.gop)));
     }
     auto encoder = station_.open(format, settings);
+    if (is_paced_) early_key_frame_ = early_key_frame(station_.number_a_feed(), settings);
     if (options_.on_format) options_.on_format(format);
     outputs_.start(format, {.loses_nothing = !is_paced_,
                             .is_alone = false,
@@ -181,6 +182,7 @@ class Feed::State {
       if (ends) return;
       if (!frame) encoder.flush();
       if (!frame) continue;
+      if (frames == early_key_frame_) wants_key_frame_ = true;
       if (frames++ == 0) origin_ = frame->pts;
       frame->pts -= origin_;
       const bool cuts = outputs_.starts_segment(std::exchange(last_pts, frame->pts), frame->pts);
@@ -245,6 +247,7 @@ class Feed::State {
   LiveSound sound_;
   DropLog drops_;
   bool is_paced_ = true;
+  std::optional<std::int64_t> early_key_frame_;
   std::atomic<std::int64_t> origin_ = 0;  ///< The first frame's time.
   std::atomic<std::int64_t> stopped_at_ = kForever;
   std::atomic<bool> wants_key_frame_ = false;

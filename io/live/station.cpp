@@ -1,6 +1,8 @@
 #include "vpipe/io/station.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 namespace vpipe::io {
 
@@ -37,6 +39,13 @@ std::shared_ptr<Encoder> Station::open(const VideoFormat& format, const Settings
     throw;
   }
   return {encoder.release(), close};
+}
+
+std::optional<std::int64_t> early_key_frame(std::int64_t number, const Settings& settings) {
+  // Multiples of the golden ratio lie evenly round a circle, however many there are.
+  const double turn = std::fmod(static_cast<double>(number) * std::numbers::phi, 1);
+  const auto frame = static_cast<std::int64_t>(turn * settings.gop);
+  return frame > 0 && !settings.intra_refresh ? std::optional(frame) : std::nullopt;
 }
 
 }  // namespace vpipe::io

@@ -6,6 +6,7 @@
 
 #include "common/console.hpp"
 #include "measurements.hpp"
+#include "vpipe/io/station.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -14,6 +15,9 @@ struct Lane {
   CudaStream cuda_stream;  ///< Null unless frames come from the device.
   Encoder encoder;
   io::OutputFile* output;
+  // When paced. Cameras do not all have their key frames, or their scene cuts, in the same frame.
+  std::optional<std::int64_t> early_key_frame;
+  std::int64_t first_picture;
 };
 
 class Run {
@@ -55,9 +59,10 @@ class Run {
     for (std::int64_t index = 0; index < frames_; ++index) {
       const auto due = measurements_.moment((static_cast<double>(index) + phase) / *pace_);
       std::this_thread::sleep_until(due);
-      Frame frame = clip_.frame(index, lane.cuda_stream.get());
+      Frame frame = clip_.frame(lane.first_picture + index, lane.cuda_stream.get());
+      frame.pts = index;
       frame.capture_us = due.time_since_epoch() / std::chrono::microseconds(1);
-      lane.encoder.submit(frame);
+      lane.encoder.submit(frame, {.idr = index == lane.early_key_frame});
       if (Stopwatch::Clock::now() - due > std::chrono::duration<double>(1 / *pace_))
         measurements_.count_late_frame();
     }
@@ -89,7 +94,8 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
   if (options.pace && settings.low_latency) settings.frames_held = kLiveFramesHeld;
   for (int i = 0; i < options.streams; ++i) {
     lanes.push_back({options.from_device ? cuda_stream(engine.gpu.value()) : CudaStream(nullptr, nullptr),
-                     engine.open(clip.format(), settings), i == 0 ? output : nullptr});
+                     engine.open(clip.format(), settings), i == 0 ? output : nullptr,
+                     io::early_key_frame(i, settings), i * clip.size() / options.streams});
   }
   auto results = Run(options, clip).measure(lanes);
   results.push_back({"streams", std::int64_t{options.streams}});
