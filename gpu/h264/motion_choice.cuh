@@ -32,14 +32,20 @@ struct MotionChooser {
   }
 
   /// The macroblock's first turn, in which it also searches. `field` is null unless its successors count.
-  VPIPE_DEVICE FieldEntry search(const PictureJob& job, const Site& site, const FieldEntry* field,
-                                 IntegerSearch& integer_search) {
+  ///
+  /// It is block-wide. Its code is so long that fetching instructions sets its pace, so the warps meet before
+  /// the decision, which has no loops, and fetch that together.
+  VPIPE_DEVICE FieldEntry search(const PictureJob& job, const Site& site, bool takes_part,
+                                 const FieldEntry* field, IntegerSearch& integer_search) {
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
-    const Tried guess = first_guess(job, site, matcher);
-    candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still)), matcher);
-    Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
-    return decide(job, site, field, matcher, candidates);
+    if (takes_part) {
+      const Tried guess = first_guess(job, site, matcher);
+      candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still)), matcher);
+      Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
+    }
+    simt::sync_block();
+    return takes_part ? decide(job, site, field, matcher, candidates) : FieldEntry{};
   }
 
   VPIPE_DEVICE FieldEntry relax(const PictureJob& job, const Site& site, const FieldEntry* field) {
