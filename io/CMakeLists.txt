@@ -3,13 +3,15 @@ pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
 find_package(nlohmann_json 3 REQUIRED)
 
 include(sources.cmake)
-add_library(vpipe_io_objects OBJECT ${sources} ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
+add_library(vpipe_io_objects OBJECT ${sources} ${live_sources} ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
 target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
   PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
 
 # It runs once, and optimising its templates would take longer than compiling the rest of a program.
 set_source_files_properties(write/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These only pass packets on.
+set_source_files_properties(${live_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 # vpipe-io brings libvpipe, unless vpipe_emulated is named after it. vpipe_io_alone must be followed by one of
 # the two, and spares an emulated program the wait for nvcc.

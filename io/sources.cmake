@@ -10,7 +10,8 @@ set(sources
   mux/soundtrack.cpp mux/tags.cpp mux/text_track.cpp mux/track_writer.cpp mux/video_track.cpp
   write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/stats_writer.cpp write/totals.cpp
   write/writer.cpp write/y4m_writer.cpp
-  transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp
+  transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp)
+set(live_sources
   capture/camera.cpp capture/connection.cpp capture/dialer.cpp capture/live_clock.cpp capture/live_decoder.cpp
   capture/live_frames.cpp capture/live_sound.cpp capture/stored_frames.cpp capture/waiting_frames.cpp
   publish/address.cpp publish/fan_out.cpp publish/file_names.cpp publish/hls_target.cpp publish/live_muxer.cpp

@@ -7,17 +7,18 @@
 namespace vpipe::io {
 namespace {
 
-ReaderOptions stored_reading(const FrameSupply::Context& context) {
+ReaderOptions stored_reading(const FrameSupply::Context& context, bool paced) {
   ReaderOptions options = context.dialer.options.reading;
   options.keep_extras = context.sound != nullptr;
   options.nvdec = context.nvdec;
+  options.paced = paced;
   return options;
 }
 
 class StoredFrames final : public FrameSupply {
  public:
   StoredFrames(const Context& context, bool paced)
-      : context_(context), paced_(paced), reader_(stored_reading(context)), extras_(reader_.extras()) {
+      : context_(context), paced_(paced), reader_(stored_reading(context, paced)), extras_(reader_.extras()) {
     const Rational rate = reader_.format().frame_rate;
     period_ = av_rescale(kSecond, rate.den, rate.num);
     if (context.sound != nullptr) audio_ = main_audio(*extras_);

@@ -26,6 +26,7 @@ namespace {
 
 // Frame threads deliver in bursts; this many even them out, for 25 MB at 1080p.
 constexpr std::size_t kQueuedFrames = 8;
+constexpr std::size_t kQueuedPacedFrames = 3;
 // A container may store audio this many frames after the picture that it belongs to.
 constexpr int kInterleavedFrames = 60;
 
@@ -41,11 +42,18 @@ std::optional<std::int64_t> frames_to_read(const Demuxer& demuxer, std::optional
   return limit ? std::min(expected.value_or(*limit), *limit) : expected;
 }
 
+/// Each thread holds frames of its own. One decodes about this many pixels a second on a small board.
+Lineup paced_lineup(const Demuxer& demuxer, const CodedVideo& video) {
+  constexpr double kPixelsPerThread = 40e6;
+  const double pixels = av_q2d(demuxer.usual_rate()) * video.parameters->width * video.parameters->height;
+  return {.cpu_threads = static_cast<int>(std::clamp(std::ceil(pixels / kPixelsPerThread), 1.0, 16.0))};
+}
+
 Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
-  if (!options.nvdec) return cpu_lineup(options.peers);
+  if (!options.nvdec) return options.paced ? paced_lineup(demuxer, video) : cpu_lineup(options.peers);
   return options.nvdec->lineup({.video = video,
                                 .frames = frames_to_read(demuxer, options.max_frames),
-                                .can_read_ahead = demuxer.source().is_stored(),
+                                .can_read_ahead = demuxer.source().is_stored() && !options.paced,
                                 .peers = options.peers});
 }
 
@@ -68,7 +76,7 @@ struct Reader::State {
         timed(team, demuxer),
         frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options.deinterlace),
         decoded(first_frame(frames, demuxer)),
-        queue(kQueuedFrames, options.peers == 1 ? head_start(*decoded) : 0),
+        queue(options.paced ? kQueuedPacedFrames : kQueuedFrames, options.peers == 1 && !options.paced ? head_start(*decoded) : 0),
         orientation(orientation_of(demuxer, *decoded)),
         format(video_format(
             {video.name, demuxer.frame_rate(), demuxer.usual_rate(), demuxer.sample_aspect(*decoded)},

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -86,6 +87,14 @@ TEST_CASE("what a queue gives always decodes, and what it drops is counted") {
   }
   CHECK(given + dropped == 500);
   CHECK(std::min(given, dropped) > 50);
+}
+
+TEST_CASE("feeds that start together get their key frames apart") {
+  CHECK(!early_key_frame(0, {}));
+  CHECK(!early_key_frame(1, {.low_latency = true, .intra_refresh = true}));
+  std::array<int, 60> counts{};
+  for (int number = 0; number < 120; ++number) ++counts.at(early_key_frame(number, {.gop = 60}).value_or(0));
+  CHECK(std::ranges::max(counts) <= 3);
 }
 
 TEST_CASE("names stay text in the metrics") {

@@ -3,11 +3,12 @@
 import os
 import re
 import signal
+import threading
 import time
 from pathlib import Path
 
 from harness import EMULATED, picture_bytes, y4m
-from live_harness import HTTP_OK, LiveTest, Run
+from live_harness import HTTP_OK, PATIENT, LiveTest, Run
 
 
 class Operation(LiveTest):
@@ -33,6 +34,31 @@ class Operation(LiveTest):
         for stream in "01":
             rows = [row for row in self.stats() if row["stream"] == stream]
             self.assertEqual(len(self.decode(f"{stream}.mp4")), len(rows) * picture_bytes(16, 16))
+
+    def test_with_low_latency_a_decoder_and_our_reader_give_out_each_frame_as_it_arrives(self):
+        ended = threading.Event()
+        self.addCleanup(ended.set)
+        self.vpipe(self.pattern("in.y4m", 40, "32x32"), "--preset fast --low-latency -o in.flv")
+        last = int(self.packets("in.flv")[-1]["pos"])
+
+        def send_all_but_the_last(connection, _):
+            connection.sendall(Path("in.flv").read_bytes()[:last])
+            ended.wait()
+
+        self.engine = ("vpipe", "--device cpu")
+        run = Run(self, f"tcp://127.0.0.1:{self.serve(send_all_but_the_last)} --live -o a.mp4", PATIENT)
+        run.wait_until(lambda: run.metric("frames_out_total") + run.metric("frames_dropped_total") == 39)
+        run.stop()
+
+    def test_with_intra_refresh_a_late_receiver_is_exact_after_one_period(self):
+        arguments = "--intra-refresh --gop 6 --bitrate 200k --bufsize frame --preset fast --stats stats.csv"
+        self.vpipe(self.pattern("in.y4m", 24, "48x96"), arguments, "-o a.ts --recon recon.y4m")
+        self.assertEqual("".join(row["type"] for row in self.stats()), "I" + "P" * 23)
+        self.assertLessEqual(max(int(row["bytes"]) for row in self.stats()), 200_000 / 8 / 25)
+        Path("late.ts").write_bytes(Path("a.ts").read_bytes()[int(self.packets("a.ts")[9]["pos"]) :])
+        seen = self.succeed("ffmpeg -nostdin -i late.ts -vsync passthrough -f rawvideo -").stdout
+        exact = 6 * picture_bytes(48, 96)  # The period of frames 12 to 17 is the first that it has whole.
+        self.assertEqual(seen[-exact:], self.recon()[-exact:])
 
     def assert_overload_is_bounded(self, *arguments, status=0):
         done = self.attempt(*self.command(), *arguments, "-o a.mp4 --recon recon.y4m --stats stats.csv --summary summary.json")

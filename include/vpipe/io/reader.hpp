@@ -42,6 +42,8 @@ struct ReaderOptions {
 
   /// A URL that gives nothing for this long has failed. Unset, it is 30 s for HTTP, and else there is none.
   std::optional<double> timeout_s{};
+  /// Its frames are taken no faster than they play, so it decodes on few threads, and few frames ahead.
+  bool paced = false;
 };
 
 /// Throws `UsageError` for a value that is out of range.
