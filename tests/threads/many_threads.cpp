@@ -22,6 +22,7 @@ struct Script {
     video = make_video(static_cast<Content>(seed % kContents), 16 * random.between(1, 3), 18,
                        random.between(3, 14), seed);
     settings = random_settings(random);
+    if (settings.low_latency && seed % 3 != 0) settings.frames_held = kLiveFramesHeld;
     steered_frame = random.between(1, 6);
   }
 
