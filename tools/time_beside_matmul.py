@@ -67,7 +67,9 @@ def run_feeds(pictures: Any, feeds: int, seconds: float) -> str:
         latencies.append(1000 * (time.perf_counter() - start - packet.pts / FPS))
 
     settings: Any = {"preset": "fast", "low_latency": True, "frames_held": 2, "pixel_format": "i420"}
-    encoders = [vpipe.Encoder(WIDTH, HEIGHT, FPS, device="cuda", callback=take, **settings) for _ in range(feeds)]
+    encoders = [
+        vpipe.Encoder(WIDTH, HEIGHT, FPS, device="cuda", callback=take, **settings) for _ in range(feeds)
+    ]
     start = time.perf_counter()
     with torch.cuda.stream(torch.cuda.Stream(priority=-1)):
         for frame in range(round(seconds * FPS)):

@@ -73,9 +73,9 @@ class Feed::State {
   FeedStatus status() const {
     const std::lock_guard lock(mutex_);
     FeedStatus status = status_;
-    const FrameSupply::Health health = supply_ ? supply_->health() : FrameSupply::Health();
+    const FrameSupply::Health health = supply_ ? supply_->health() : last_health_;
     status.input = dialer_->name;
-    status.up = health.up && !status.ended;
+    status.up = health.up;
     status.reconnects = health.reconnects;
     status.frames_dropped = drops_.count();
     status.outputs = outputs_.status();
@@ -123,14 +123,15 @@ class Feed::State {
       draining = std::async(std::launch::async, [&] { drain(*encoder); });
       feed(*encoder);
     });
+    const std::future<void> hanging_up = close_supply();
     if (draining.valid()) finish_encoding(*encoder, draining);
     finish_outputs();
+    hanging_up.wait_until(time_point_of(std::min(stopped_at_.load(), now_us()) + kEncoderGrace));
     if (draining.valid()) draining.wait();
     if (encoder && !is_stopped() && outputs_.all_failed())
       fail("no output of " + dialer_->name + " could be written");
     {
       const std::lock_guard lock(mutex_);
-      stop_source();
       status_.ended = true;
       ended_.notify_all();
     }
@@ -149,6 +150,16 @@ class Feed::State {
       if (is_stopped()) stop_source();
     }
     return supply_->begin();
+  }
+
+  /// Frees the camera, or says goodbye to the server. Nothing can end a wait for a name server, hence the
+  /// thread.
+  std::future<void> close_supply() {
+    const std::lock_guard lock(mutex_);
+    stop_source();
+    if (supply_) last_health_ = supply_->health();
+    last_health_.up = false;
+    return std::async(std::launch::async, [supply = std::move(supply_)]() mutable { supply.reset(); });
   }
 
   std::shared_ptr<Encoder> open_encoder(const VideoFormat& format) {
@@ -222,10 +233,6 @@ class Feed::State {
   }
 
   void finish_encoding(Encoder& encoder, const std::future<void>& draining) {
-    {
-      const std::lock_guard lock(mutex_);
-      stop_source();
-    }
     encoder.finish();
     while (draining.wait_for(std::chrono::microseconds(kGlance)) != std::future_status::ready) {
       if (now_us() < stopped_at_ + kEncoderGrace) continue;
@@ -258,6 +265,7 @@ class Feed::State {
   FeedStatus status_;
   RecentPackets recent_;
   std::unique_ptr<FrameSupply> supply_;
+  FrameSupply::Health last_health_;
 
   FanOut outputs_;
   std::thread thread_;

@@ -76,7 +76,8 @@ struct Reader::State {
         timed(team, demuxer),
         frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options.deinterlace),
         decoded(first_frame(frames, demuxer)),
-        queue(options.paced ? kQueuedPacedFrames : kQueuedFrames, options.peers == 1 && !options.paced ? head_start(*decoded) : 0),
+        queue(options.paced ? kQueuedPacedFrames : kQueuedFrames,
+              options.peers == 1 && !options.paced ? head_start(*decoded) : 0),
         orientation(orientation_of(demuxer, *decoded)),
         format(video_format(
             {video.name, demuxer.frame_rate(), demuxer.usual_rate(), demuxer.sample_aspect(*decoded)},

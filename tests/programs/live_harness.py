@@ -32,9 +32,13 @@ class Run:
 
     def __init__(self, test, *arguments, **options):
         self.test = test
-        self.log_file, self.metrics_file = (Path(f"run{next(self.numbers)}.{kind}") for kind in ("log", "prom"))
+        self.log_file, self.metrics_file = (
+            Path(f"run{next(self.numbers)}.{kind}") for kind in ("log", "prom")
+        )
         with self.log_file.open("wb") as log:
-            self.process = test.start(*test.command(), *arguments, "--metrics", self.metrics_file, stderr=log, **options)
+            self.process = test.start(
+                *test.command(), *arguments, "--metrics", self.metrics_file, stderr=log, **options
+            )
 
     def log(self):
         return self.log_file.read_text()
@@ -112,5 +116,7 @@ class LiveTest(ProgramTest):
         """Times rise, and each gap in them ends on an I picture."""
         for column in ("pts", "capture_us"):
             self.assert_rising([float(row[column]) for row in rows])
-        gaps = sorted(itertools.pairwise(rows), key=lambda pair: float(pair[0]["pts"]) - float(pair[1]["pts"]))
+        gaps = sorted(
+            itertools.pairwise(rows), key=lambda pair: float(pair[0]["pts"]) - float(pair[1]["pts"])
+        )
         self.assertEqual([after["type"] for _, after in gaps[:returns]], ["I"] * returns)

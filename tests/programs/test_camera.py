@@ -48,7 +48,9 @@ class Camera(LiveTest):
     def test_a_format_can_be_demanded(self):
         self.plug_in()
         arguments = "/dev/video70 --input-size 128x96 --input-format yuyv --input-rate 30 -o a.mp4 --frames 1"
-        self.assertIn(b"yuyv422 at 5 fps, since it lacks the rate", self.vpipe(arguments, env=self.env).stderr)
+        self.assertIn(
+            b"yuyv422 at 5 fps, since it lacks the rate", self.vpipe(arguments, env=self.env).stderr
+        )
 
     def test_what_ails_a_camera_is_said_in_plain_words(self):
         for ailment, arguments, words in (
@@ -66,7 +68,9 @@ class Camera(LiveTest):
     def test_on_a_full_bus_it_turns_to_mjpeg(self):
         self.plug_in("crowded")
         self.make_jpeg("64x48")
-        self.assertIn(b"gives 64x48 mjpeg", self.vpipe("/dev/video70 -o a.mp4 --frames 2", env=self.env).stderr)
+        self.assertIn(
+            b"gives 64x48 mjpeg", self.vpipe("/dev/video70 -o a.mp4 --frames 2", env=self.env).stderr
+        )
 
     def test_it_is_awaited_and_may_be_unplugged(self):
         run = Run(self, "/dev/video70 -o a.mp4 --stats stats.csv", env=self.env)

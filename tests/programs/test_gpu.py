@@ -49,7 +49,7 @@ class Encoding(ProgramTest):
         self.assertEqual(
             [row["type"] + row["qp"] for row in rows], ["I27", "P30", "P30", "P30", "I27", "P30"]
         )
-        self.assertEqual([column for column, cell in rows[1].items() if not cell], [])
+        self.assertEqual([column for column, cell in rows[1].items() if not cell], ["capture_us"])
         self.assertEqual((summary["encoder"], summary["device"]), ("gpu", "cuda:0"))
         self.assertEqual(summary["bytes"], Path("out.bin").stat().st_size)
         # The run's utilization is a weighted mean of its frames'.

@@ -101,7 +101,9 @@ class Libavcodec(ProgramTest):
         self.assertEqual([row["type"] for row in rows], re.findall(r"pict_type=(.)", types))
         self.assertEqual({(r["type"], r["qp"]) for r in rows if r["type"] != "B"}, {("I", "27"), ("P", "30")})
         for row in rows:
-            self.assertEqual(tuple(column for column, cell in row.items() if not cell), GPU_COLUMNS)
+            self.assertEqual(
+                tuple(column for column, cell in row.items() if not cell), (*GPU_COLUMNS, "capture_us")
+            )
 
         summary = self.summary()
         self.assertGreater(summary.pop("fps"), 0)

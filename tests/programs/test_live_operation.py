@@ -19,7 +19,9 @@ class Operation(LiveTest):
         Path("junk.mp4").write_text("no video")
         dead = f"rtsp://127.0.0.1:{self.serve(lambda *_: None)}/dead"
         self.engine = (EMULATED[0], "--device cuda:0,1")
-        arguments = f"junk.mp4 {dead} --realtime --preset fast -o {{n}}.mp4 --summary summary.json --stats stats.csv"
+        arguments = (
+            f"junk.mp4 {dead} --realtime --preset fast -o {{n}}.mp4 --summary summary.json --stats stats.csv"
+        )
         run = Run(self, *clips, arguments, env={**os.environ, "VPIPE_EMULATOR_GPUS": "2"})
         run.wait_until(lambda: len(run.metrics("gpu_utilization")) == 2 and run.metrics("up") == [1, 1, 0, 0])
         self.assertTrue(all(0 < share <= 1 for share in run.metrics("gpu_utilization")))
@@ -27,7 +29,9 @@ class Operation(LiveTest):
         text = run.metrics_file.read_text()
         self.assertIn(r'vpipe_up{stream="0",input="a\"b.y4m"} 1', text)
         for line in text.splitlines():
-            self.assertRegex(line, r'^(# (HELP|TYPE) vpipe_\w+ .+|vpipe_\w+\{(\w+="([^"\\]|\\.)*",?)+\} [\d.]+)$')
+            self.assertRegex(
+                line, r'^(# (HELP|TYPE) vpipe_\w+ .+|vpipe_\w+\{(\w+="([^"\\]|\\.)*",?)+\} [\d.]+)$'
+            )
         run.stop(signal.SIGTERM)
         self.assertIn("error: junk.mp4 is not a video", run.log())
         self.assertEqual(self.summary()["device"], "cuda:0,cuda:1")
@@ -61,7 +65,9 @@ class Operation(LiveTest):
         self.assertEqual(seen[-exact:], self.recon()[-exact:])
 
     def assert_overload_is_bounded(self, *arguments, status=0):
-        done = self.attempt(*self.command(), *arguments, "-o a.mp4 --recon recon.y4m --stats stats.csv --summary summary.json")
+        done = self.attempt(
+            *self.command(), *arguments, "-o a.mp4 --recon recon.y4m --stats stats.csv --summary summary.json"
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         summary, rows = self.summary(), self.stats()
         self.assertEqual(summary["frames_in"], 300)
@@ -85,7 +91,9 @@ class Operation(LiveTest):
                 connection.sendall(clip[len(clip) * part // 100 : len(clip) * (part + 1) // 100])
                 time.sleep(0.01)
 
-        rows = self.assert_overload_is_bounded(f"http://127.0.0.1:{self.serve(send)}/cam --no-reconnect", status=1)
+        rows = self.assert_overload_is_bounded(
+            f"http://127.0.0.1:{self.serve(send)}/cam --no-reconnect", status=1
+        )
         self.assertAlmostEqual(float(rows[-1]["pts"]), 299 / 300, delta=0.001)  # The newest was kept.
 
     def test_a_gpu_that_fails_or_hangs_finishes_the_files_and_exits_with_1(self):
@@ -102,7 +110,18 @@ class Operation(LiveTest):
                 self.assertEqual(len(self.decode(f"{fault}0.mp4")), frames * picture_bytes(16, 16))
 
     def test_a_hung_gpu_holds_up_no_signal(self):
-        run = Run(self, self.long_clip(), "--realtime -o a.mp4", env={**os.environ, "VPIPE_EMULATOR_FAULT": "endless_kernel"})
-        run.wait_until(lambda: run.metric("frames_in_total") == run.metric("frames_out_total") + run.metric("frames_dropped_total") + 2 and run.metric("output_up"))
+        run = Run(
+            self,
+            self.long_clip(),
+            "--realtime -o a.mp4",
+            env={**os.environ, "VPIPE_EMULATOR_FAULT": "endless_kernel"},
+        )
+        run.wait_until(
+            lambda: (
+                run.metric("frames_in_total")
+                == run.metric("frames_out_total") + run.metric("frames_dropped_total") + 2
+                and run.metric("output_up")
+            )
+        )
         run.stop(signal.SIGTERM)
         self.assertEqual(len(self.decode("a.mp4")), run.metric("frames_out_total") * picture_bytes(16, 16))

@@ -23,7 +23,9 @@ class Recordings(LiveTest):
         run.end(-signal.SIGKILL)
         for name in names:
             with self.subTest(name):
-                self.assertGreaterEqual(len(self.decode(name)) // picture_bytes(32, 32), len(self.stats()) - 25)
+                self.assertGreaterEqual(
+                    len(self.decode(name)) // picture_bytes(32, 32), len(self.stats()) - 25
+                )
         self.assertEqual(self.codecs("a.mp4"), ["h264", "aac"])
 
     def test_an_earlier_one_is_never_overwritten(self):
@@ -44,7 +46,9 @@ class Recordings(LiveTest):
                 segments = sorted(Path(folder).glob("2*/100%d-*.mp4"))
                 self.assertEqual([len(self.frame_times(segment)) for segment in segments], [50] * 3)
                 self.assertEqual(b"".join(map(self.decode, segments)), self.recon())
-                self.assertAlmostEqual(sum(len(self.packets(one, "a")) for one in segments), 6 * 48000 / 1024, delta=2)
+                self.assertAlmostEqual(
+                    sum(len(self.packets(one, "a")) for one in segments), 6 * 48000 / 1024, delta=2
+                )
                 self.assert_in_sync(segments[1], 2, within=0.025)
 
     def test_keep_deletes_only_our_own_oldest_even_from_an_earlier_run(self):
@@ -90,25 +94,54 @@ class Trouble(LiveTest):
         for name in ("stalled", "rows"):
             self.addCleanup(os.close, reader := os.open(name, os.O_RDONLY | os.O_NONBLOCK))
         silent, closing = self.serve_silence(), self.serve(lambda *_: None)
-        outputs = ("a.mp4", "stalled", "unread", "/dev/full", f"rtsp://127.0.0.1:{silent}/a", f"rtmp://127.0.0.1:{closing}/a/b")
+        outputs = (
+            "a.mp4",
+            "stalled",
+            "unread",
+            "/dev/full",
+            f"rtsp://127.0.0.1:{silent}/a",
+            f"rtmp://127.0.0.1:{closing}/a/b",
+        )
         self.noise(1500, 64, 64)
-        run = Run(self, "noise.y4m --qp 1 --gop 10 --stats rows --summary summary.json", *(f"-o {o}" for o in outputs), PATIENT)
-        run.wait_until(lambda: run.metrics("output_up")[:1] == [1] and all(run.metrics("output_frames_dropped_total")[1:]))
-        for words in ("stalled: it takes too little", "unread: nothing reads it", "No space left on device; trying"):
+        run = Run(
+            self,
+            "noise.y4m --qp 1 --gop 10 --stats rows --summary summary.json",
+            *(f"-o {o}" for o in outputs),
+            PATIENT,
+        )
+        run.wait_until(
+            lambda: (
+                run.metrics("output_up")[:1] == [1] and all(run.metrics("output_frames_dropped_total")[1:])
+            )
+        )
+        for words in (
+            "stalled: it takes too little",
+            "unread: nothing reads it",
+            "No space left on device; trying",
+        ):
             self.assertIn(words, run.log())
         run.stop()
         self.assertEqual(len(self.decode("a.mp4")), self.summary()["frames_out"] * picture_bytes(64, 64))
         self.assertTrue(os.read(reader, 100).startswith(b"stream,frame"))
 
     def test_a_reader_that_stalls_gets_a_stream_with_gaps_but_no_damage(self):
-        run = Run(self, self.noise(1500), "--realtime --qp 1 --gop 10 -o - -o all.h264", stdout=subprocess.PIPE, pipesize=4096)
+        run = Run(
+            self,
+            self.noise(1500),
+            "--realtime --qp 1 --gop 10 -o - -o all.h264",
+            stdout=subprocess.PIPE,
+            pipesize=4096,
+        )
         run.wait_until(lambda: run.metric("output_frames_dropped_total"))
         start = run.process.stdout.read(100_000)
         run.process.send_signal(signal.SIGINT)
         Path("piped.h264").write_bytes(start + run.process.stdout.read())
         run.end()
         size = picture_bytes(32, 32)
-        piped, sent = ([data[at : at + size] for at in range(0, len(data), size)] for data in map(self.decode, ("piped.h264", "all.h264")))
+        piped, sent = (
+            [data[at : at + size] for at in range(0, len(data), size)]
+            for data in map(self.decode, ("piped.h264", "all.h264"))
+        )
         places = [sent.index(picture) for picture in piped]
         self.assertGreater(max(b - a for a, b in itertools.pairwise(places)), 1)
 

@@ -56,7 +56,9 @@ class Server(LiveTest):
         for transport in ("tcp", "udp"):
             common = f"--rtsp-transport {transport} --timeout 1.5"
             Run(self, clip, "-o", self.rtsp(transport), "--gop 10", common)
-            runs.append(Run(self, self.rtsp(transport), f"-o {transport}.mp4 --stats {transport}.csv", common))
+            runs.append(
+                Run(self, self.rtsp(transport), f"-o {transport}.mp4 --stats {transport}.csv", common)
+            )
 
         def all_get(frames):
             for run in runs:
@@ -85,7 +87,9 @@ class Server(LiveTest):
             self.assertEqual(len(self.decode(f"{transport}.mp4")), len(rows) * picture_bytes(16, 16))
             for recorded, row in zip(self.frame_times(f"{transport}.mp4"), rows, strict=True):
                 self.assertAlmostEqual(recorded, float(row["pts"]), delta=0.002)
-            self.assertRegex(Path("server.log").read_text(), f"reading from path '{transport}', with {transport.upper()}")
+            self.assertRegex(
+                Path("server.log").read_text(), f"reading from path '{transport}', with {transport.upper()}"
+            )
 
     def test_a_wrong_password_is_named_and_no_password_is_shown(self):
         self.start_server()
@@ -117,7 +121,11 @@ class Server(LiveTest):
         self.wait_until(lambda: Path("server.log").read_text().count("is publishing to path") == 3)
         view = "-frames:v 6 -vsync passthrough -f rawvideo {0}.yuv -t 0.2 -vn {0}.wav"
         viewers = {
-            name: self.start("ffmpeg -nostdin -v error -analyzeduration 1 -rtsp_transport tcp -i", self.rtsp(name), view.format(name))
+            name: self.start(
+                "ffmpeg -nostdin -v error -analyzeduration 1 -rtsp_transport tcp -i",
+                self.rtsp(name),
+                view.format(name),
+            )
             for name in ("rtsp", "rtmp", "srt")
         }
         if shutil.which("gst-launch-1.0"):

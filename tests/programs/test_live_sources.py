@@ -15,7 +15,9 @@ class Sources(LiveTest):
         for scheme in ("rtsp", "http", "rtmp"):
             with self.subTest(scheme):
                 url = f"{scheme}://127.0.0.1:{self.serve_silence()}/cam"
-                self.assert_fails("timed out after 0.2 s", *self.command(), url, "-o a.mp4 --timeout 0.2 --no-reconnect")
+                self.assert_fails(
+                    "timed out after 0.2 s", *self.command(), url, "-o a.mp4 --timeout 0.2 --no-reconnect"
+                )
         urls = [f"{scheme}://127.0.0.1:{self.serve_silence()}/cam" for scheme in ("rtsp", "http")]
         urls += [f"udp://127.0.0.1:{free_port()}", f"srt://127.0.0.1:{free_port()}?mode=listener"]
         run = Run(self, *urls, "-o {n}.mp4", PATIENT)
@@ -47,13 +49,17 @@ class Sources(LiveTest):
 
         def send(connection, _):
             connection.recv(4096)
-            connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n")
+            connection.sendall(
+                b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n"
+            )
             for jpeg in [small] * 5 + [damaged, b"no JPEG"] + [large] * 8:
                 head = b"--b\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
                 connection.sendall(head + jpeg + b"\r\n")
                 time.sleep(0.04)
 
-        arguments = f"http://127.0.0.1:{self.serve(send)}/video -o a.mp4 --summary summary.json --no-reconnect"
+        arguments = (
+            f"http://127.0.0.1:{self.serve(send)}/video -o a.mp4 --summary summary.json --no-reconnect"
+        )
         done = self.attempt(*self.command(), arguments)
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, rb"(?s)is damaged.*size changes to 128x96.*error: lost http")
@@ -66,7 +72,9 @@ class Sources(LiveTest):
         self.clapper("clap.mkv", "-c:v ffv1 -c:a flac", seconds=1)
         pieces = []
         for start, codec in ((50, "mp2"), (20, "mp2"), (900, "mp2"), (7, "aac -ar 32000")):
-            options = f"-c:v mpeg2video -g 5 -c:a {codec} -output_ts_offset {start} -pes_payload_size 0 -muxdelay 0"
+            options = (
+                f"-c:v mpeg2video -g 5 -c:a {codec} -output_ts_offset {start} -pes_payload_size 0 -muxdelay 0"
+            )
             pieces.append(self.ffmpeg("-i clap.mkv", options, "-f mpegts -"))
         done = threading.Event()
 
@@ -119,14 +127,18 @@ class Weeks(LiveTest):
             ready.wait()
             process = Path(f"/proc/{run.process.pid}")
             status = (process / "status").read_text()
-            kilobytes, threads = (int(re.search(rf"{key}:\s*(\d+)", status)[1]) for key in ("VmRSS", "Threads"))
+            kilobytes, threads = (
+                int(re.search(rf"{key}:\s*(\d+)", status)[1]) for key in ("VmRSS", "Threads")
+            )
             samples.append((kilobytes, threads, len(list((process / "fd").iterdir()))))
             if number > 200 and run.metric("frames_out_total") > 100_000:
                 ended.set()
                 return
             connection.sendall(body)
 
-        outputs = f"-o a.mp4 -o udp://127.0.0.1:{free_port()} -o rtsp://127.0.0.1:{self.serve(lambda *_: None)}/a"
+        outputs = (
+            f"-o a.mp4 -o udp://127.0.0.1:{free_port()} -o rtsp://127.0.0.1:{self.serve(lambda *_: None)}/a"
+        )
         run = Run(self, f"tcp://127.0.0.1:{self.serve(send)} --live --stats stats.csv", outputs)
         ready.set()
         while not ended.is_set():
@@ -134,7 +146,9 @@ class Weeks(LiveTest):
             run.wait_until(lambda count=count: len(samples) > count or ended.is_set())
         run.stop()
         self.assertGreaterEqual(run.metric("reconnects_total"), 200)
-        early, late = ([min(column) for column in zip(*part, strict=True)] for part in (samples[30:60], samples[-30:]))
+        early, late = (
+            [min(column) for column in zip(*part, strict=True)] for part in (samples[30:60], samples[-30:])
+        )
         print(f"kB, threads and descriptors: {early} and then {late}")
         self.assertLess(late[0] - early[0], 1500)  # 20 bytes a frame.
         self.assertEqual(late[1:], early[1:])
