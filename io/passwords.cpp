@@ -58,7 +58,8 @@ std::string without_passwords(const std::string& text) {
     const bool is_rtmp = scheme.ends_with("rtmp") || scheme.ends_with("rtmps");
     start += kMark.size();
     const auto at = result.rfind('@', result.find(kMark, start));
-    const auto end = result.find_first_of(" \n", at != kNone && at > start ? at : start);
+    auto end = result.find_first_of(" \n", at != kNone && at > start ? at : start);
+    if (end != kNone && end > start && result[end - 1] == ':') --end;  // That is the message's.
     std::string url = result.substr(start, end - start);
     hide_login(url);
     hide_parameters(url);

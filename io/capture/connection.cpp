@@ -145,7 +145,11 @@ CodedVideo Connection::video() const {
 std::optional<Track> Connection::audio() const {
   if (audio_ == nullptr) return std::nullopt;
   const std::string codec = avcodec_get_name(audio_->codecpar->codec_id);
-  return Track{kAudio, copy_of(*audio_->codecpar), {}, 0, "the audio (" + codec + ")", {}};
+  auto parameters = copy_of(*audio_->codecpar);
+  // Of a track that has only just begun, only its packets tell.
+  if (parameters->sample_rate <= 0) parameters->sample_rate = 48'000;
+  if (channel_count(*parameters) <= 0) set_usual_layout(*parameters, 2);
+  return Track{kAudio, std::move(parameters), {}, 0, "the audio (" + codec + ")", {}};
 }
 
 bool Connection::has_only_key_frames() const {
@@ -159,7 +163,7 @@ Connection::Arrival Connection::read() {
     const int status = av_read_frame(context_.get(), packet.get());
     std::int64_t moment = now_us();
     if (watchdog_.expired()) fail(AVERROR_EXIT);
-    if (status == AVERROR_EOF && pipe_) return {nullptr, moment, damage};
+    if (status == AVERROR_EOF && options_.reading.input == "-") return {nullptr, moment, damage};
     if (status == AVERROR(EAGAIN)) {  // libavdevice hides the descriptor that we could wait on.
       const std::int64_t soonest = last_frame_came_ + av_rescale_q(3, av_inv_q(frame_rate_), {4, kSecond});
       watchdog_.sleep_until(std::max(moment + kMillisecond, soonest));
@@ -168,10 +172,11 @@ Connection::Arrival Connection::read() {
     if (status < 0 && (status != AVERROR_INVALIDDATA || ++damage == kMostDamageInARow)) fail(status);
     if (status < 0) continue;
     if (video_->codecpar->codec_id != codec_) throw Error(name_ + " has changed its codec");
-    const bool is_video = packet->stream_index == video_->index;
+    AVStream* const stream = context_->streams[packet->stream_index];
+    if (audio_ == nullptr && stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO) audio_ = stream;
+    const bool is_video = stream == video_;
     damage += is_video && packet->size == 0 ? 1 : 0;
-    if (packet->size == 0 || !(is_video || (audio_ != nullptr && packet->stream_index == audio_->index)))
-      continue;
+    if (packet->size == 0 || !(is_video || stream == audio_)) continue;
     if (is_video) arm();
     stamp(*packet, moment);
     if (camera_) keep_open_for(*packet);

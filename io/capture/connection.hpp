@@ -39,7 +39,7 @@ class Connection {
   [[nodiscard]] bool comes_in_lumps() const;
 
   struct Arrival {
-    Owned<AVPacket> packet;  ///< Of `kVideo` or `kAudio`, with both times, in microseconds. Null ends a pipe.
+    Owned<AVPacket> packet;  ///< Of `kVideo` or `kAudio`, with both times, in microseconds. Null ends "-".
     std::int64_t moment;
     int damage;  ///< How often that was met on the way.
   };

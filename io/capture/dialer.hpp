@@ -15,6 +15,7 @@ class Dialer {
 
   [[nodiscard]] bool must_ask() const { return !is_live_; }
   bool is_live();
+  [[nodiscard]] bool can_reconnect() const { return options.reconnect && options.reading.input != "-"; }
 
   /// Throws `Error` if the source is not there.
   std::unique_ptr<Connection> connect();

@@ -9,18 +9,23 @@
 namespace vpipe::io {
 namespace {
 
-constexpr int kMostFruitlessPackets = 1000;
+/// A decoder may give nothing for this many packets: at the start, as a band of intra refresh crosses; and
+/// later.
+constexpr int kLongestStart = 1000;
+constexpr int kLongestDelay = 17;
 /// They share a picture's slices. Threads for whole frames would each hold one back.
 constexpr int kSliceThreads = 4;
 
 }  // namespace
 
-LiveDecoder::LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* nvdec, bool deinterlace,
-                         Counts& counts)
+LiveDecoder::LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* nvdec,
+                         const FeedInputOptions& options, Counts& counts)
     : video_(video),
       packets_(packets),
       counts_(counts),
-      deinterlacer_([this](AVFrame& frame) { return decode(frame); }, video.name, deinterlace) {
+      timeout_(to_microseconds(options.timeout_s)),
+      deinterlacer_([this](AVFrame& frame) { return decode(frame); }, video.name,
+                    options.reading.deinterlace) {
   if (nvdec != nullptr) {
     decoder_ = nvdec->lineup({.video = video, .frames = {}, .can_read_ahead = false, .peers = 1}).hardware;
   }
@@ -45,15 +50,16 @@ bool LiveDecoder::decode(AVFrame& frame) {
 }
 
 bool LiveDecoder::try_decode(AVFrame& frame) {
-  while (!decoder_->receive(frame)) {
+  const std::int64_t deadline = now_us() + timeout_;
+  for (int fruitless = 0; !decoder_->receive(frame); ++fruitless) {
     if (is_draining_) return false;
-    if (++fruitless_packets_ == kMostFruitlessPackets)
-      throw Error(video_.name + " has no video frame that can be decoded");
+    // A sender over UDP may come back with another codec, and nothing else would tell.
+    if (has_started_ ? fruitless > kLongestDelay && now_us() > deadline : fruitless == kLongestStart)
+      throw Error(video_.name + " sends no video frame that can be decoded");
     const auto packet = packets_.pop();
     is_draining_ = !packet;
     packet ? decoder_->send(*packet) : decoder_->drain();
   }
-  fruitless_packets_ = 0;
   // What came before the first frame was only the middle of a stream.
   const int errors = decoder_->take_errors();
   counts_.errors += std::exchange(has_started_, true) ? errors : 0;

@@ -6,7 +6,7 @@
 #include "decode/decoder.hpp"
 #include "live/packet_queue.hpp"
 #include "read/deinterlacer.hpp"
-#include "vpipe/io/nvdec.hpp"
+#include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::io {
 
@@ -19,9 +19,10 @@ class LiveDecoder {
   };
 
   /// All that it is given must outlive it. `nvdec` may be null.
-  LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* nvdec, bool deinterlace, Counts& counts);
+  LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* nvdec, const FeedInputOptions& options,
+              Counts& counts);
 
-  /// Replaces `frame` with the next; false once the packets have ended. Throws `Error` if none decodes.
+  /// Replaces `frame` with the next; false once the packets have ended. Throws `Error` if they stop decoding.
   bool pull(AVFrame& frame) { return deinterlacer_.pull(frame); }
 
  private:
@@ -32,12 +33,12 @@ class LiveDecoder {
   const CodedVideo& video_;
   PacketQueue& packets_;
   Counts& counts_;
+  std::int64_t timeout_;
   std::shared_ptr<Decoder> decoder_;
   Deinterlacer deinterlacer_;
   bool is_nvdec_ = false;
   bool has_started_ = false;
   bool is_draining_ = false;
-  int fruitless_packets_ = 0;
 };
 
 }  // namespace vpipe::io

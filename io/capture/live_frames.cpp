@@ -68,8 +68,7 @@ class LiveFrames final : public FrameSupply {
       } catch (const std::exception& failure) {
         // A password that once was right may be refused only while the server starts.
         const bool is_refused = dynamic_cast<const Refusal*>(&failure) != nullptr && !retries_.was_ever_up();
-        const bool is_final =
-            is_refused || !dialer_.options.reconnect || dialer_.options.reading.input == "-";
+        const bool is_final = is_refused || !dialer_.can_reconnect();
         if (is_final && !dialer_.watchdog.stopping()) error = std::current_exception();
         goes_on = !is_final && retries_.fail(failure.what());
       }
@@ -78,14 +77,14 @@ class LiveFrames final : public FrameSupply {
     waiting_.close(error);
   }
 
-  /// Returns only at the end of a pipe.
+  /// Returns only at the end of standard input.
   void follow(Connection& connection) {
     connection.find_streams();
     const CodedVideo video = connection.video();
     const AVRational rate = connection.frame_rate();
     clock_.restart(av_rescale(kSecond, rate.den, rate.num));
-    if (const auto audio = connection.audio(); audio && context_.sound != nullptr)
-      context_.sound->begin(*audio);
+    heard_ = {};
+    if (context_.sound != nullptr && connection.audio()) begin_sound(connection);
     PacketQueue packets(connection.has_only_key_frames() ? kLongestKeyFrameWait : kLongestPacketWait);
     auto decoding = std::async(std::launch::async, [&] { decode(video, rate, packets); });
     std::exception_ptr loss;
@@ -110,7 +109,7 @@ class LiveFrames final : public FrameSupply {
       packet->pts += offset;
       packet->dts += offset;
       if (packet->stream_index == kAudio) {
-        if (context_.sound != nullptr) context_.sound->write(*packet);
+        if (context_.sound != nullptr) hear(connection, *packet);
         continue;
       }
       if (connection.comes_in_lumps()) {
@@ -125,9 +124,22 @@ class LiveFrames final : public FrameSupply {
     }
   }
 
+  void begin_sound(const Connection& connection) {
+    context_.sound->begin(connection.audio().value());
+    heard_.has_begun = true;
+  }
+
+  void hear(const Connection& connection, AVPacket& packet) {
+    if (!heard_.has_begun) begin_sound(connection);
+    if (context_.sound->write(packet)) heard_.last_whole = now_us();
+    // As with video, only a new connection finds another codec under the same number.
+    const bool has_changed = heard_.last_whole && now_us() - *heard_.last_whole > kSecond;
+    if (has_changed && dialer_.can_reconnect()) throw Error(dialer_.name + " has changed its audio");
+  }
+
   void decode(const CodedVideo& video, AVRational rate, PacketQueue& packets) {
     const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
-    LiveDecoder decoder(video, packets, context_.nvdec.get(), dialer_.options.reading.deinterlace, counts_);
+    LiveDecoder decoder(video, packets, context_.nvdec.get(), dialer_.options, counts_);
     ++spell_;
     for (auto frame = own(av_frame_alloc()); decoder.pull(*frame); frame = own(av_frame_alloc())) {
       if (!changes_) announce(*frame, rate);
@@ -172,6 +184,13 @@ class LiveFrames final : public FrameSupply {
   LiveClock clock_;
   LiveDecoder::Counts counts_;
   WaitingFrames waiting_;
+
+  /// Of the present connection's audio.
+  struct Heard {
+    bool has_begun = false;
+    std::optional<std::int64_t> last_whole{};
+  };
+  Heard heard_;
 
   // The decoding thread's.
   std::optional<Changes> changes_;

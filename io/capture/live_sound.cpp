@@ -20,8 +20,8 @@ void LiveSound::begin(const Track& track) {
   parameters_ = std::move(description);
 }
 
-void LiveSound::write(AVPacket& packet) {
-  if (!writer_ || !is_decodable_) return;
+bool LiveSound::write(AVPacket& packet) {
+  if (!writer_ || !is_decodable_) return false;
   bool is_whole = false;
   try {
     is_whole = writer_->write(packet, [this](AVPacket& coded) { keep(coded); });
@@ -30,6 +30,7 @@ void LiveSound::write(AVPacket& packet) {
   }
   if (!is_whole && !std::exchange(said_damage_, true))
     log_warning(input_ + ": the audio is damaged; carrying on with the rest of it");
+  return is_whole;
 }
 
 void LiveSound::finish() {

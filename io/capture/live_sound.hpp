@@ -19,8 +19,8 @@ class LiveSound {
 
   /// What `write` gets from now on.
   void begin(const Track& track);
-  /// Its times are on the feed's timeline.
-  void write(AVPacket& packet);
+  /// Its times are on the feed's timeline. False if it does not decode.
+  bool write(AVPacket& packet);
   void finish();
 
   // Any thread.

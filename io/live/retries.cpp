@@ -8,10 +8,18 @@
 
 namespace vpipe::io {
 
+bool has_password(const std::string& url) {
+  // An SRT stream ID is always hidden, but holds one only as in publish:path:user:password.
+  const auto id = std::min(url.find("streamid="), url.size());
+  const std::string before = url.substr(0, id);
+  return without_passwords(before) != before || std::count(url.begin() + id, url.end(), ':') >= 3 ||
+         url.find("passphrase=") != std::string::npos;
+}
+
 void throw_network_failure(int status, const std::string& failure, const std::string& url,
                            const Watchdog& watchdog, double timeout_s) {
   const auto because = [&](const std::string& cause) { return failure + ": " + cause; };
-  const bool has_secret = without_passwords(url) != url;
+  const bool has_secret = has_password(url);
   if (status == AVERROR_HTTP_UNAUTHORIZED) {
     throw Refusal(because(has_secret ? "wrong user name or password (401 Unauthorized)"
                                      : "it needs a user name and password (401 Unauthorized)"));
@@ -23,8 +31,9 @@ void throw_network_failure(int status, const std::string& failure, const std::st
     throw Error(because("this user or password is not allowed there (403 Forbidden)"));
   if (status == AVERROR_HTTP_NOT_FOUND) throw Error(because("the server has no such stream (404 Not Found)"));
   // These two just hang up on a wrong password.
-  const bool may_be_password =
-      has_secret && (url.starts_with("srt:") || url.starts_with("rtmp")) && status != AVERROR(ECONNREFUSED);
+  const bool may_be_password = has_secret && !failure.starts_with("lost") &&
+                               (url.starts_with("srt:") || url.starts_with("rtmp")) &&
+                               status != AVERROR(ECONNREFUSED);
   const bool is_closed = status == AVERROR_EOF || (status == AVERROR(EIO) && url.starts_with("http"));
   throw Error(because((is_closed ? "the other side closed the connection" : error_text(status)) +
                       (may_be_password ? "; the password or passphrase may be wrong" : "")));

@@ -15,6 +15,8 @@ class Refusal : public Error {
   using Error::Error;
 };
 
+[[nodiscard]] bool has_password(const std::string& url);
+
 /// Throws, as "`failure`: the cause", for FFmpeg's `status` on a connection to `url`.
 [[noreturn]] void throw_network_failure(int status, const std::string& failure, const std::string& url,
                                         const Watchdog& watchdog, double timeout_s);

@@ -33,7 +33,10 @@ void require_sound_options(const PublishOptions& options) {
     throw UsageError("--segment must be at least 0.1 seconds");
   if (options.keep_bytes && !options.segment_s)
     throw UsageError("--keep deletes the oldest segments, so it needs --segment");
-  if (options.keep_bytes && *options.keep_bytes < 1) throw UsageError("--keep must be more than 0");
+  if (options.keep_bytes && *options.keep_bytes < 1000) {
+    const std::string bytes = std::to_string(*options.keep_bytes);
+    throw UsageError("--keep counts bytes, and " + bytes + " is too few: did you mean " + bytes + "G?");
+  }
 }
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace vpipe::io {
 FanOut::FanOut(const FeedOptions& options, LiveSound& sound) : sound_(sound) {
   for (const std::string& output : options.outputs)
     outputs_.emplace_back(Address(output, options.publishing));
+  if (options.publishing.segment_s && !starts_segment(0, kForever))
+    log_warning("--segment has no effect, since no output is a recording or HLS");
 }
 
 bool FanOut::has_url() const {

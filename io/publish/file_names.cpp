@@ -49,10 +49,10 @@ fs::path name_at(const fs::path& pattern, std::int64_t taken) {
   return std::strftime(name.data(), name.size(), pattern.c_str(), &local) > 0 ? name.data() : pattern;
 }
 
-NewFile create_new_file(const fs::path& path) {
+NewFile create_new_file(const fs::path& path, int first_number) {
   std::error_code ignored;  // Opening the file reports it.
   fs::create_directories(path.parent_path(), ignored);
-  for (int number = 0;; ++number) {
+  for (int number = first_number;; ++number) {
     const fs::path name = number == 0 ? path : with_suffix(path, std::to_string(-number));
     Descriptor file(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (!file && errno == EEXIST) continue;
@@ -60,7 +60,7 @@ NewFile create_new_file(const fs::path& path) {
     // Or a power cut could leave the file with no name.
     if (const Descriptor folder(open(or_here(name.parent_path()).c_str(), O_RDONLY | O_CLOEXEC)); folder)
       fsync(folder.get());
-    return {name, std::move(file)};
+    return {name, std::move(file), number};
   }
 }
 

@@ -21,10 +21,11 @@ namespace vpipe::io {
 struct NewFile {
   std::filesystem::path path;
   Descriptor file;
+  int number;  ///< That was added to its name; 0 is none.
 };
 
 /// Makes the file and its folders. If `path` exists, the new name has -1, -2 and so on before its extension.
-[[nodiscard]] NewFile create_new_file(const std::filesystem::path& path);
+[[nodiscard]] NewFile create_new_file(const std::filesystem::path& path, int first_number);
 
 /// Throws `Error`, as a write to `output` would.
 void require_writable_folder(const std::filesystem::path& folder, const std::string& output);

@@ -78,7 +78,7 @@ void LiveOutput::run() {
       goes_on = serve();
     } catch (const std::exception& failure) {
       pending_.reset();
-      drops_.add(packets_->skip_to_key(), nullptr);
+      drops_.add(std::exchange(unflushed_, 0) + packets_->skip_to_key(), nullptr);
       const bool is_refused = dynamic_cast<const Refusal*>(&failure) != nullptr &&
                               (!was_ever_up() || address.kind == Address::Kind::pipe);
       const bool is_final = terms_.loses_nothing || (is_refused && terms_.is_alone);
@@ -103,15 +103,19 @@ bool LiveOutput::serve() {
   };
   for (std::int64_t next_tick = now_us() + kTick; pending_ || !packets_->finished(); account()) {
     if (auto packet = pending_ ? std::move(pending_) : packets_->pop(next_tick)) {
-      if (is_key(*packet) && programme() != opened_for) pending_ = std::move(packet);
-      if (pending_) break;
+      if (is_key(*packet) && programme() != opened_for) {
+        pending_ = std::move(packet);
+        break;
+      }
+      unflushed_ += packet->stream_index == kVideo ? 1 : 0;
       target->write(*packet);
     }
     if (now_us() < next_tick) continue;
     next_tick = now_us() + kTick;
-    target->tick();
+    if (target->tick()) unflushed_ = 0;
   }
   target->finish();
+  unflushed_ = 0;
   account();
   return pending_ != nullptr;
 }

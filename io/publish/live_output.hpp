@@ -57,6 +57,7 @@ class LiveOutput {
   Terms terms_{};
   std::optional<PacketQueue> packets_;
   Owned<AVPacket> pending_;  ///< The key frame that starts a new programme.
+  int unflushed_ = 0;        ///< The frames that a failure would lose.
   std::atomic<std::int64_t> bytes_ = 0;
   mutable std::mutex mutex_;
   std::shared_ptr<const Programme> programme_;

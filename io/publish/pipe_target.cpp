@@ -36,7 +36,11 @@ class PipeTarget final : public Target {
     if (packet.stream_index == kVideo) file_.flush();
   }
 
-  void tick() override { file_.flush(); }
+  bool tick() override {
+    file_.flush();
+    return true;
+  }
+
   void finish() override { file_.finish(); }
   [[nodiscard]] bool is_up() const override { return file_.plays(); }
   [[nodiscard]] std::int64_t bytes() const override { return file_.size(); }

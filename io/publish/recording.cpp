@@ -58,14 +58,15 @@ class Recording final : public Target {
   }
 
   /// Flushes each time, and syncs every other.
-  void tick() override {
-    if (!reel_) return;
+  bool tick() override {
+    if (!reel_) return true;
     if (earlier_) earlier_->file.flush();
     reel_->file.flush();
     is_up_ |= reel_->file.plays();
     if (is_up_ && wanted_) say_name();
     if ((syncs_ = !syncs_)) reel_->file.sync();
     if (retention_ != nullptr) retention_->prune(open_bytes());
+    return true;
   }
 
   void finish() override {
@@ -91,7 +92,10 @@ class Recording final : public Target {
     cut_ = key.dts;
     first_pts_ = key.pts;
     const fs::path name = name_at(pattern_, key.pos);
-    reel_ = std::make_unique<Reel>(create_new_file(name), address_, programme_, retention_);
+    // Past the last that had this name, even if that is deleted by now, so that numbers rise with time.
+    NewFile created = create_new_file(name, std::exchange(last_name_, name) == name ? last_number_ + 1 : 0);
+    last_number_ = created.number;
+    reel_ = std::make_unique<Reel>(std::move(created), address_, programme_, retention_);
     reel_->file.write_header();
     if (reel_->path != name && !address_.options.segment_s) wanted_ = name;
   }
@@ -122,6 +126,8 @@ class Recording final : public Target {
   std::unique_ptr<Reel> reel_;
   std::unique_ptr<Reel> earlier_;   ///< Until its audio is complete.
   std::optional<fs::path> wanted_;  ///< The name that `reel_` could not have, until that has been said.
+  fs::path last_name_;
+  int last_number_ = 0;
   std::int64_t cut_ = 0;
   std::int64_t first_pts_ = 0;
   std::int64_t last_frame_ = 0;

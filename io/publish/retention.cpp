@@ -52,6 +52,12 @@ Retention::Retention(const fs::path& pattern, std::int64_t most_bytes)
   load();
   prune(0);
   if (lines_ > 0) rewrite();  // A power cut may have torn its last line.
+  std::error_code error;
+  const auto room = static_cast<std::int64_t>(fs::space(folder_, error).available) + closed_bytes_;
+  if (!error && room < most_bytes) {
+    log_warning("the disk of " + folder_.string() + " has room for only " + std::to_string(room / 1'000'000) +
+                " MB, so it will be full before --keep deletes anything");
+  }
 }
 
 void Retention::load() {

@@ -25,8 +25,8 @@ class Target {
   /// The first is a key frame. A frame's `pos` is when it was taken, in microseconds since 1970.
   virtual void write(const AVPacket& packet) = 0;
 
-  /// Called twice a second, whether or not packets come.
-  virtual void tick() {}
+  /// Called twice a second, whether or not packets come. True if the frames so far have left.
+  virtual bool tick() { return is_up(); }
 
   virtual void finish() = 0;
 

@@ -51,6 +51,12 @@ class UrlTarget final : public Target {
     attempt([&] { return muxer_.finish(); });
   }
 
+  /// An RTMP server that dislikes the password may take the stream for a few seconds, and then hang up.
+  [[nodiscard]] bool is_up() const override {
+    const bool is_on_trial = address_.path.starts_with("rtmp") && has_password(address_.path);
+    return bytes_ > 0 && (finished_ || !is_on_trial || now_us() > opened_ + 5 * kSecond);
+  }
+
   [[nodiscard]] std::int64_t bytes() const override { return bytes_; }
 
  private:
@@ -63,8 +69,8 @@ class UrlTarget final : public Target {
     const double timeout_s = address_.options.timeout_s;
     watchdog_.arm(to_microseconds(timeout_s));
     if (const int status = call(); status < 0) {
-      throw_network_failure(status, (bytes_ > 0 ? "lost " : "cannot publish to ") + address_.name,
-                            address_.path, watchdog_, timeout_s);
+      throw_network_failure(status, (is_up() ? "lost " : "cannot publish to ") + address_.name, address_.path,
+                            watchdog_, timeout_s);
     }
   }
 
@@ -73,6 +79,7 @@ class UrlTarget final : public Target {
   std::unique_ptr<AVIOContext, Close> socket_;
   LiveMuxer muxer_;
   std::int64_t bytes_ = 0;
+  std::int64_t opened_ = now_us();
   bool finished_ = false;
 };
 

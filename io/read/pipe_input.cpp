@@ -19,8 +19,8 @@ PipeInput::PipeInput(const std::string& path, const std::atomic<bool>& stopping)
   auto* buffer = static_cast<std::uint8_t*>(av_malloc(kBufferBytes));
   if (buffer == nullptr) throw std::bad_alloc();
   context_ = own(avio_alloc_context(buffer, kBufferBytes, 0, this, read, nullptr, nullptr));
-  descriptor_ =
-      path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  descriptor_ = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (descriptor_ < 0) check(AVERROR(errno), "cannot read " + path);
   fcntl(descriptor_, F_SETPIPE_SZ, kPipeBytes);
 }

@@ -24,6 +24,7 @@ TEST_CASE("only the secrets of a URL are hidden") {
         "rtsp://camera/user=me_password=***");
   CHECK(without_passwords("rtmp://host/live/abcd-efgh-ijkl-mnop rtmp://host/live/door") ==
         "rtmp://host/live/*** rtmp://host/live/door");
+  CHECK(without_passwords("lost rtmp://host/a?pass=x: gone") == "lost rtmp://host/a?pass=***: gone");
   for (const std::string harmless : {"", "://", "12:30@home.mp4", "http://me@host:80/a?b=c&d"}) {
     CHECK(without_passwords(harmless) == harmless);
   }

@@ -69,7 +69,7 @@ class Recordings(LiveTest):
     def test_hls_is_a_moving_window_that_goes_on_after_a_restart(self):
         numbers = []
         for _ in range(2):
-            self.vpipe(self.noise(200), "-o live.m3u8 --segment 0.4 --low-latency")
+            self.vpipe(self.noise(200), "-o live.m3u8 --segment 0.4 --low-latency --gop 7")
             playlist = Path("live.m3u8").read_text()
             numbers.append(int(re.search(r"MEDIA-SEQUENCE:(\d+)", playlist)[1]))
             self.assertEqual(re.findall(r"EXTINF:(\d\.\d\d)", playlist), ["0.40"] * 10)
@@ -145,16 +145,24 @@ class Trouble(LiveTest):
         places = [sent.index(picture) for picture in piped]
         self.assertGreater(max(b - a for a, b in itertools.pairwise(places)), 1)
 
-    def test_a_recording_goes_on_when_the_disk_has_room_again(self):
-        run = Run(self, self.noise(1500), "--realtime --qp 1 -o a.mp4")
-        run.wait_until(lambda: run.metric("output_up"))
+    def test_a_recording_and_a_playlist_go_on_when_the_disk_has_room_again(self):
+        run = Run(self, self.noise(1500), "--realtime --qp 1 -o a.mp4 -o a.m3u8 --summary summary.json")
+        run.wait_until(lambda: run.metrics("output_up") == [1, 1])
         limits = resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (8000, resource.RLIM_INFINITY))
-        run.await_log("cannot write a.mp4: File too large; trying again")
+        run.await_log("cannot write a.m..8?: File too large; trying again", 2)
+        self.assertTrue(
+            all(
+                Path(name).stat().st_size > 8000
+                for name in re.findall(r"a.*\.ts", Path("a.m3u8").read_text())
+            )
+        )
         resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, limits)
-        run.await_log("a.mp4 is back")
+        run.await_log("a.m..8? is back", 2)
         run.stop()
-        for name in ("a.mp4", "a-1.mp4"):
-            self.assertTrue(self.decode(name))
+        recorded = sum(len(self.decode(name)) for name in Path().glob("a*.mp4")) // picture_bytes(32, 32)
+        self.assertTrue(Path("a-1.mp4").exists())
+        missed = run.metric("output_frames_dropped_total")
+        self.assertAlmostEqual(recorded + missed, self.summary()["frames_out"], delta=2)
 
     def test_with_no_output_left_it_fails(self):
         run = Run(self, self.long_clip(), "--realtime -o -", stdout=subprocess.PIPE)

@@ -99,10 +99,13 @@ class Server(LiveTest):
             self.assertEqual(done.returncode, 1)
             self.assertRegex(done.stderr, rb"error: .*me:\*\*\*@.*: wrong user name or password")
             self.assertNotIn(b"hunter", done.stderr)
+        refused = Run(self, clip, f"-o rtmp://127.0.0.1:{self.ports['rtmp']}/a?user=me&pass=hunter3")
         Run(self, clip, "-o", self.rtsp("door"))
         outputs = f"-o {{name}}.mp4 -o {self.rtsp('{name}2')} --stats {{name}}.csv --summary {{name}}.json"
         run = Run(self, self.rtsp("door"), outputs, "-v --frames 20")
         run.end()
+        refused.await_log("the password or passphrase may be wrong")
+        refused.stop()
         self.assertIn("door.mp4", self.files())
         for name, content in self.files().items():
             self.assertNotIn(b"hunter", name.encode() + (b"" if name == "server.yml" else content))

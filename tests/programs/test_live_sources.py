@@ -108,6 +108,39 @@ class Sources(LiveTest):
         self.assert_returns_on_key_frames(self.stats(), 1)
         self.assertEqual(len(self.decode("a.ts")), len(self.stats()) * picture_bytes(16, 16))
 
+    def test_a_sender_may_change_its_codecs_on_one_connection(self):
+        source = "-f lavfi -i testsrc2=size=32x32 -f lavfi -i sine -t 1 -g 5"
+        turns = ("libx264 -an", "libx264 -c:a aac", "libx264 -c:a mp2", "mpeg2video -c:a mp2")
+        seconds = [self.ffmpeg(source, "-c:v", codecs, "-f mpegts -") for codecs in turns]
+        turn = 0
+
+        def send(connection, _):
+            while second := seconds[turn]:
+                for part in range(10):
+                    connection.sendall(second[len(second) * part // 10 : len(second) * (part + 1) // 10])
+                    time.sleep(0.1)
+
+        run = Run(self, f"tcp://127.0.0.1:{self.serve(send)} --live -o a.mkv --timeout 2")
+        run.await_frames()
+        for words in (
+            "this recording is a-1.mkv",
+            "(?s)changed its audio.*is back",
+            "(?s)can be decoded; trying.*is back",
+        ):
+            turn += 1
+            run.await_log(words)
+        run.stop()
+        self.assertEqual((self.codecs("a.mkv"), self.codecs("a-1.mkv")), (["h264"], ["h264", "aac"]))
+
+    def test_a_fifo_waits_for_its_next_writer(self):
+        os.mkfifo("camera")
+        run = Run(self, "camera --live -o a.mp4")
+        for times in (1, 2):
+            Path("camera").write_bytes(self.noise(2).read_bytes())
+            run.await_log("lost camera", times)
+        run.stop()
+        self.assertEqual(len(self.frame_times("a.mp4")), 4)
+
     def test_a_camera_behind_a_pipe_ends_with_it(self):
         self.vpipe("- --live -o a.mp4 --summary summary.json", input=self.noise(5).read_bytes())
         self.assertEqual((self.summary()["frames_in"], self.probe("a.mp4")["has_b_frames"]), (5, 0))

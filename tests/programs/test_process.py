@@ -44,6 +44,7 @@ class Usage(ProgramTest):
             "--jobs 0": "from 1 to",
             "--keep 1G": "needs --segment",
             "--segment 5 --keep lots": "number of bytes",
+            "--segment 5 --keep 20": "did you mean 20G",
             "--segment 0": "at least 0.1",
             "--timeout 0": "more than 0",
             "--live --no-live": "excludes",

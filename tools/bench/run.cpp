@@ -91,7 +91,7 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
   std::vector<Lane> lanes;
   lanes.reserve(options.streams);
   Settings settings = options.settings;
-  if (options.pace && settings.low_latency) settings.frames_held = kLiveFramesHeld;
+  if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
   for (int i = 0; i < options.streams; ++i) {
     lanes.push_back({options.from_device ? cuda_stream(engine.gpu.value()) : CudaStream(nullptr, nullptr),
                      engine.open(clip.format(), settings), i == 0 ? output : nullptr,

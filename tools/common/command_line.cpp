@@ -388,6 +388,8 @@ std::optional<BenchOptions> parse_bench(int argc, char** argv) {
       .add_flag("--stagger", options.stagger,
                 "Spread the streams over a frame's time, as unsynchronised cameras are")
       ->needs("--pace");
+  add_number<int>(encode, "--frames-held", options.settings.frames_held,
+                  "With --low-latency, 2 to 12 [12; with --pace, 2]");
   add_analyze(app, options);
   if (!parse(app, argc, argv)) return std::nullopt;
 
