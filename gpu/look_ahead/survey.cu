@@ -11,13 +11,13 @@ namespace vpipe::gpu {
 namespace {
 
 /// Which frame a warp predicts, and the offsets from there of its references.
-struct Trial {
+struct Pairing {
   int frame;
   int offsets[2];
 
   static constexpr int count(int spans) { return (spans + 1) / 2 + spans - 1; }
 
-  static constexpr Trial of(int index, int spans) {
+  static constexpr Pairing of(int index, int spans) {
     const int span = index - (spans + 1) / 2 + 2;
     if (span < 2) return {0, {-2 * index - 1, -minimum(2 * index + 2, spans)}};
     return {middle_of(span) - span, {-middle_of(span), span - middle_of(span)}};
@@ -36,7 +36,7 @@ struct Survey {
   using Shared = Workspace[kWarpsPerBlock];
 
   static constexpr int blocks(const SurveyJob& job) {
-    return job.spans == 0 ? 0 : divide_up(job.samples * Trial::count(job.spans), kWarpsPerBlock);
+    return job.spans == 0 ? 0 : divide_up(job.samples * Pairing::count(job.spans), kWarpsPerBlock);
   }
 
   /// One of each run of macroblocks, at a place in it that follows no row or column.
@@ -62,8 +62,8 @@ struct Survey {
   VPIPE_DEVICE void run(const SurveyJob& job, int block, Shared& shared) const {
     const int index = (block * kWarpsPerBlock + warp()) / job.samples;
     const int sample = (block * kWarpsPerBlock + warp()) % job.samples;
-    if (index >= Trial::count(job.spans)) return;
-    const Trial trial = Trial::of(index, job.spans);
+    if (index >= Pairing::count(job.spans)) return;
+    const Pairing trial = Pairing::of(index, job.spans);
     const FrameRing frames = job.frames.from(trial.frame);
     const Site site = site_of(job, sample);
     const int own_offset = half_warp() == 0 ? trial.offsets[0] : trial.offsets[1];

@@ -86,8 +86,11 @@ std::vector<std::int64_t> Demuxer::read_ahead() {
   return timestamps;
 }
 
-bool Demuxer::is_piped_mp4() const {
-  return source_.is_pipe() && av_match_name("mp4", context_->iformat->name) != 0;
+std::string Demuxer::advice() const {
+  if (av_match_name("mp4", context_->iformat->name) == 0 || context_->pb->seekable != 0) return {};
+  return std::string(": an MP4 with its index at the end ") +
+         (source_.is_pipe() ? "cannot be piped, so name the file"
+                            : "needs a server that can seek, so download the file");
 }
 
 AVRational Demuxer::sample_aspect(AVFrame& frame) const {
@@ -144,7 +147,8 @@ bool Demuxer::ends_inside_a_frame() const {
 
 bool Demuxer::is_final(int failure) {
   AVIOContext* bytes = context_->pb;
-  if (bytes != nullptr && bytes->error != AVERROR_EOF) check(bytes->error, "cannot read " + name());
+  if (bytes != nullptr && bytes->error != AVERROR_EOF)
+    check(bytes->error, "cannot read " + name() + (video_packets_ <= 1 ? advice() : ""));
   return failure == AVERROR_EOF || (bytes != nullptr && avio_feof(bytes) != 0) ||
          ++failures_in_a_row_ == kMostFailuresInARow;
 }

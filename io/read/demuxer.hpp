@@ -33,8 +33,8 @@ class Demuxer {
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
   /// If not, frames follow each other at `frame_rate`.
   [[nodiscard]] bool has_timestamps() const { return has_timestamps_; }
-  /// Whether it comes through a pipe, in a format that may need seeking.
-  [[nodiscard]] bool is_piped_mp4() const;
+  /// To add to a failure at its start, if it cannot seek and is in a format that may need to; else empty.
+  [[nodiscard]] std::string advice() const;
 
   /// Replaces `packet` with the next. Throws `Error` if the disk or the network fails.
   Result read(AVPacket& packet);

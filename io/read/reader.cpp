@@ -60,9 +60,7 @@ Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const Co
 Owned<AVFrame> first_frame(Deinterlacer& frames, const Demuxer& demuxer) {
   auto frame = own(av_frame_alloc());
   if (frames.pull(*frame)) return frame;
-  const char* advice =
-      demuxer.is_piped_mp4() ? ": an MP4 with its index at the end cannot be piped, so name the file" : "";
-  throw Error(demuxer.name() + " has no video frame that can be decoded" + advice);
+  throw Error(demuxer.name() + " has no video frame that can be decoded" + demuxer.advice());
 }
 
 }  // namespace

@@ -84,6 +84,10 @@ class Names(ProgramTest):
         expected = self.vpipe(self.noise(), "-o -").stdout
 
         self.assertEqual(self.vpipe(f"{site}/noise.y4m -o -", env={"no_proxy": "*"}).stdout, expected)
+        self.ffmpeg("-i", self.noise(20, 128, 128), "-c:v mpeg4 -q 1 late.mp4")
+        self.assert_fails(
+            "server that can seek", *self.command(), f"{site}/late.mp4 -o a.mp4", env={"no_proxy": "*"}
+        )
         for arguments in (f"{site}/absent?token=hunter2", f"noise.y4m {site}/extra"):
             done = self.attempt(program("vpipe"), arguments, "-v -o -", env={"no_proxy": "*"})
             self.assertIn(b"me:***@127.0.0.1", done.stderr)
