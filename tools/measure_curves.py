@@ -179,7 +179,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="points at once [the cores]")
     parser.add_argument("--vpipe", type=Path, default=build / "vpipe", help="[build/vpipe]")
     parser.add_argument("--bench", type=Path, default=build / "vpipe-bench", help="[build/vpipe-bench]")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     if not args.clips and not args.speed:
         parser.error("name a clip, or give --speed")
     if min(args.frames, args.speed_frames, args.jobs) < 1:

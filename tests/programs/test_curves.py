@@ -30,7 +30,7 @@ class Measuring(ProgramTest):
 
     def test_x264_is_measured_once_and_vpipe_is_added(self) -> None:
         self.ffmpeg("-f lavfi -i testsrc2=size=32x32:rate=30 -frames:v 5 in.y4m")
-        self.succeed(*MEASURE, "f.json in.y4m --frames 3 --x264-only --jobs 2 --vpipe absent")
+        self.succeed(*MEASURE, "f.json --frames 3 in.y4m --x264-only --jobs 2 --vpipe absent")
         results = self.summary("f.json")
         clip = results["clips"]["in"]
         self.assertEqual((clip["size"], clip["frames"], list(clip["curves"])), ("32x32", 3, X264))
