@@ -171,9 +171,8 @@ class Frames(ProgramTest):
                 pause = f"-vf select={kept} -vsync passthrough -c:v libx264 -bf 0 -c:a aac"
                 source = self.clapper("in.ts", pause, seconds=16)
                 times = self.times(source)
-                self.assertEqual(
-                    times, [round(t - self.frame_times(source)[0], 3) for t in self.frame_times(source)]
-                )
+                given = self.frame_times(source)
+                self.assertEqual(times, [round(t - given[0], 3) for t in given])
                 track = Path("out.mp4").read_bytes().split(b"mdhd")[1]
                 self.assertEqual(
                     int.from_bytes(track[16:20], "big") / int.from_bytes(track[12:16], "big"), 16
