@@ -22,6 +22,11 @@ target_link_libraries(vpipe_test_support PUBLIC vpipe_headers PRIVATE PkgConfig:
 add_executable(vpipe-judge judge.cpp)
 target_link_libraries(vpipe-judge PRIVATE vpipe_test_support)
 
+# Most of a test's time in the compiler goes to the headers, so a target's sources share them.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 # In a new folder ctest starts them in this order. With the slowest first, no core is left idle at the end.
 add_subdirectory(unit)
 add_subdirectory(programs)

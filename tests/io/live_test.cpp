@@ -18,14 +18,14 @@
 namespace vpipe::io {
 namespace {
 
-constexpr std::int64_t kPeriod = 40 * kMillisecond;
+constexpr std::int64_t kInterval = 40 * kMillisecond;
 
 TEST_CASE("whatever a source's clock does, times rise with ours and the tracks stay in sync") {
   const int seed = GENERATE(range(0, 20));
   CAPTURE(seed);
   test::Random random(seed);
   LiveClock clock;
-  clock.restart(kPeriod);
+  clock.restart(kInterval);
   std::int64_t now = 1000 * kSecond;
   std::int64_t skew = 0;
   std::int64_t last_time = -1;
@@ -33,10 +33,10 @@ TEST_CASE("whatever a source's clock does, times rise with ours and the tracks s
   for (int spell = 0; spell < 20; ++spell) {
     const int event = spell == 0 ? 0 : random.between(0, 3);
     if (event >= 2) now += random.between(1, 90) * kSecond;  // Frames are lost.
-    if (event == 3) clock.restart(kPeriod);
+    if (event == 3) clock.restart(kInterval);
     if (event % 2 == 1) skew += random.between(1, 1 << 20) * kSecond * (random.between(0, 1) * 2 - 1);
     const int leader = random.between(kVideo, kAudio);
-    for (int i = 0; i < 50; ++i, now += kPeriod) {
+    for (int i = 0; i < 50; ++i, now += kInterval) {
       const std::int64_t arrival = now + random.between(0, 30) * kMillisecond;
       const std::int64_t offset = clock.offset_for(leader, now + skew, arrival);
       REQUIRE(clock.offset_for(1 - leader, now + skew, arrival) == offset);
@@ -51,8 +51,8 @@ TEST_CASE("whatever a source's clock does, times rise with ours and the tracks s
 
 TEST_CASE("a burst after a stall keeps its timestamps and its capture times") {
   LiveClock clock;
-  clock.restart(kPeriod);
-  for (std::int64_t time = 0; time < 6 * kSecond; time += kPeriod) {
+  clock.restart(kInterval);
+  for (std::int64_t time = 0; time < 6 * kSecond; time += kInterval) {
     const bool is_stalled = time > kSecond && time < 4 * kSecond;
     REQUIRE(clock.offset_for(kVideo, time, 7 + (is_stalled ? 4 * kSecond : time)) == 0);
     REQUIRE(clock.capture_of(time) == time + 7);

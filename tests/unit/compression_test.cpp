@@ -15,13 +15,13 @@ double mean_psnr(const Encoded& encoded) {
   return sum / static_cast<double>(encoded.packets.size());
 }
 
-Video repeated(Video video, int frames) {
+Video held_to(Video video, int frames) {
   video.frames.resize(frames, video.frames.back());
   return video;
 }
 
 TEST_CASE("B-frames follow the picture after them, middle first, at rising QPs") {
-  const Encoded encoded = encode(repeated(make_video(Content::drift, 64, 48, 1, 1), 9), {.qp = 20});
+  const Encoded encoded = encode(held_to(make_video(Content::drift, 64, 48, 1, 1), 9), {.qp = 20});
   std::vector<std::int64_t> order;
   std::vector<int> qps(9);
   for (const Packet& packet : encoded.packets) {
@@ -63,7 +63,7 @@ TEST_CASE("any settings keep their limits, and decode times rise and never pass 
 TEST_CASE("groups end on the frames that predict the others best") {
   const int period = GENERATE(5, 6, 7);
   const Video noise = make_video(Content::noise, 96, 64, 1 + 2 * period, 2);
-  Video video = repeated(make_video(Content::drift, 96, 64, 1, 2), 1 + 2 * period);
+  Video video = held_to(make_video(Content::drift, 96, 64, 1, 2), 1 + 2 * period);
   for (int frame = 0; frame < 2 * period; ++frame) {
     for (std::size_t i = 0; frame % period != 0 && i < video.frames[0].size(); ++i)
       video.frames[frame][i] = std::clamp(video.frames[frame][i] + noise.frames[frame][i] / 16 - 8, 0, 255);
@@ -103,7 +103,7 @@ TEST_CASE("a higher CRF gives fewer bytes and a lower PSNR, by fractions too") {
 TEST_CASE("a picture that later frames inherit gets a lower QP") {
   const Video picture = make_video(Content::drift, 64, 48, 1, 4);
   const auto first_qp = [&](int frames) {
-    return encode(repeated(picture, frames), {.tune = Tune::psnr}).packets[0].stats.qp.value();
+    return encode(held_to(picture, frames), {.tune = Tune::psnr}).packets[0].stats.qp.value();
   };
   CHECK(first_qp(4) < first_qp(1) - 3);
   CHECK(first_qp(24) < first_qp(4) - 3);
