@@ -1,5 +1,9 @@
 #include "ffmpeg.hpp"
 
+extern "C" {
+#include <libavutil/crc.h>
+}
+
 #include <algorithm>
 #include <array>
 
@@ -25,6 +29,22 @@ Picture picture_of(const AVFrame& frame) {
   return {{{frame.data[0], frame.linesize[0]},
            {frame.data[1], frame.linesize[1]},
            {frame.data[2], frame.linesize[2]}}};
+}
+
+void set_bytes(AVPacket& packet, std::span<const std::uint8_t> bytes) {
+  if (av_new_packet(&packet, static_cast<int>(bytes.size())) < 0) throw std::bad_alloc();
+  std::ranges::copy(bytes, packet.data);
+}
+
+AVStream& new_stream(AVFormatContext& muxer) {
+  AVStream* stream = avformat_new_stream(&muxer, nullptr);
+  if (stream == nullptr) throw std::bad_alloc();
+  return *stream;
+}
+
+std::string checksum_of(const std::string& text) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  return std::to_string(av_crc(av_crc_get_table(AV_CRC_32_IEEE), 0, bytes, text.size()));
 }
 
 std::span<const std::uint8_t> extradata_of(const AVCodecParameters& parameters) {

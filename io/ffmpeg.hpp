@@ -23,6 +23,7 @@ extern "C" {
 #include <new>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include "vpipe/frame.hpp"
 
@@ -88,10 +89,28 @@ void check(int status, std::string_view failure);
   return {packet.data, static_cast<std::size_t>(packet.size)};
 }
 
+/// Gives an empty packet a copy of them.
+void set_bytes(AVPacket& packet, std::span<const std::uint8_t> bytes);
+
 [[nodiscard]] std::span<const std::uint8_t> extradata_of(const AVCodecParameters& parameters);
 void set_extradata(AVCodecParameters& parameters, std::span<const std::uint8_t> bytes);
 
 [[nodiscard]] Owned<AVCodecParameters> copy_of(const AVCodecParameters& parameters);
+
+[[nodiscard]] AVStream& new_stream(AVFormatContext& muxer);
+
+/// It goes through these callbacks of ours. Those that it lacks are `nullptr`.
+template <class Read, class Write, class Seek>
+[[nodiscard]] Owned<AVIOContext> custom_io(int buffer_bytes, void* opaque, Read read, Write write,
+                                           Seek seek) {
+  auto* buffer = static_cast<std::uint8_t*>(av_malloc(buffer_bytes));
+  if (buffer == nullptr) throw std::bad_alloc();
+  constexpr int kWrites = std::is_null_pointer_v<Write> ? 0 : 1;
+  return own(avio_alloc_context(buffer, buffer_bytes, kWrites, opaque, read, write, seek));
+}
+
+/// Its CRC-32, in decimal. Files that users keep are named with it.
+[[nodiscard]] std::string checksum_of(const std::string& text);
 
 // What differs between versions.
 

@@ -1,6 +1,6 @@
 #include "access_unit.hpp"
 
-#include <cstring>
+#include "nal_units.hpp"
 
 namespace vpipe::gst {
 namespace {
@@ -15,15 +15,8 @@ constexpr std::size_t kPrefixBytes = 4;
 /// Calls `visit` with each NAL unit's type and bytes.
 template <class Visit>
 void for_each_unit(Bytes packet, const Visit& visit) {
-  constexpr std::uint8_t kStartCode[] = {0, 0, 1};
-  while (!packet.empty()) {
-    const auto* const next =
-        static_cast<const std::uint8_t*>(memmem(packet.data(), packet.size(), kStartCode, 3));
-    Bytes unit = next != nullptr ? packet.first(next - packet.data()) : packet;
-    packet = next != nullptr ? packet.subspan(unit.size() + sizeof kStartCode) : Bytes();
-    while (!unit.empty() && unit.back() == 0) unit = unit.first(unit.size() - 1);  // They are the next one's.
-    if (!unit.empty()) visit(unit[0] & 31, unit);
-  }
+  io::NalUnits units(packet, 0);
+  for (Bytes unit = units.next(); !unit.empty(); unit = units.next()) visit(unit[0] & 31, unit);
 }
 
 }  // namespace

@@ -5,19 +5,15 @@
 
 #include "live/retries.hpp"
 #include "log.hpp"
+#include "timeout.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 namespace {
 
-bool has_scheme(const std::string& input, const char* schemes) {
-  return is_url(input) && av_match_name(input.substr(0, input.find(':')).c_str(), schemes) != 0;
-}
-
-/// Empty if only the server can tell.
+/// Of what is no camera. Empty if only the server can tell.
 std::optional<bool> is_live_by_name(const FeedInputOptions& options) {
   const std::string& input = options.reading.input;
-  if (is_camera(input)) return true;
   if (std::error_code ignored; options.pace == Pace::live)
     return is_url(input) || input == "-" || std::filesystem::is_fifo(input, ignored);
   if (options.pace == Pace::unpaced) return false;
@@ -29,7 +25,7 @@ std::optional<bool> is_live_by_name(const FeedInputOptions& options) {
 
 FeedInputOptions checked(FeedInputOptions options) {
   validate(options.reading);
-  if (!(options.timeout_s > 0)) throw UsageError("the timeout must be more than 0 seconds");
+  require_timeout(options.timeout_s);
   return options;
 }
 
@@ -37,11 +33,9 @@ FeedInputOptions checked(FeedInputOptions options) {
 
 Dialer::Dialer(FeedInputOptions input_options)
     : options(checked(std::move(input_options))),
-      name(is_camera(options.reading.input) ? camera_request(options).path
-                                            : input_name(options.reading.input)),
-      is_live_(is_live_by_name(options)) {
-  if (is_camera(options.reading.input)) camera_ = camera_request(options);
-}
+      camera(is_camera(options.reading.input) ? std::optional(camera_request(options)) : std::nullopt),
+      name(camera ? camera->path : input_name(options.reading.input)),
+      is_live_(camera ? true : is_live_by_name(options)) {}
 
 bool Dialer::is_live() {
   if (is_live_) return *is_live_;
@@ -59,16 +53,16 @@ bool Dialer::is_live() {
 
 std::unique_ptr<Connection> Dialer::connect() {
   if (asked_) return std::move(asked_);
-  return camera_ ? connect_to_camera() : std::make_unique<Connection>(options, watchdog);
+  return camera ? connect_to_camera() : std::make_unique<Connection>(options, watchdog);
 }
 
 std::unique_ptr<Connection> Dialer::connect_to_camera() {
-  const CameraMode mode = choose_mode(*camera_, spare_the_bus_);
+  const CameraMode mode = choose_mode(*camera, spare_the_bus_);
   try {
-    auto connection = std::make_unique<Connection>(options, watchdog, camera_->path, mode);
+    auto connection = std::make_unique<Connection>(options, watchdog, camera->path, mode);
     if (std::exchange(mode_, mode.description()) == mode.description()) return connection;
-    const bool is_other_rate = camera_->rate.num != 0 && mode.rate.num != 0 &&
-                               std::abs(av_q2d(av_div_q(mode.rate, camera_->rate)) - 1) > 0.01;
+    const bool is_other_rate = camera->rate.num != 0 && mode.rate.num != 0 &&
+                               std::abs(av_q2d(av_div_q(mode.rate, camera->rate)) - 1) > 0.01;
     is_other_rate ? log_warning(name + " gives " + mode_ + ", since it lacks the rate that was asked for")
                   : log_note(name + " gives " + mode_);
     return connection;

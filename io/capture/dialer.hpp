@@ -21,13 +21,13 @@ class Dialer {
   std::unique_ptr<Connection> connect();
 
   const FeedInputOptions options;
+  const std::optional<CameraRequest> camera;
   const std::string name;
   Watchdog watchdog;
 
  private:
   std::unique_ptr<Connection> connect_to_camera();
 
-  std::optional<CameraRequest> camera_;
   std::optional<bool> is_live_;
   std::unique_ptr<Connection> asked_;
   std::string mode_;  ///< The camera's, as last announced.

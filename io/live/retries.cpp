@@ -5,8 +5,13 @@
 
 #include "log.hpp"
 #include "vpipe/io/log.hpp"
+#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
+
+bool has_scheme(const std::string& url, const char* schemes) {
+  return is_url(url) && av_match_name(url.substr(0, url.find(':')).c_str(), schemes) != 0;
+}
 
 bool has_password(const std::string& url) {
   // An SRT stream ID is always hidden, but holds one only as in publish:path:user:password.

@@ -15,6 +15,8 @@ class Refusal : public Error {
   using Error::Error;
 };
 
+/// `schemes` are as in "http,https".
+[[nodiscard]] bool has_scheme(const std::string& url, const char* schemes);
 [[nodiscard]] bool has_password(const std::string& url);
 
 /// Throws, as "`failure`: the cause", for FFmpeg's `status` on a connection to `url`.

@@ -64,21 +64,15 @@ void Muxer::allocate_context() {
 
 void Muxer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras, Audio audio) {
   extras_ = std::move(extras);
-  video_.stream = &add_stream();
+  video_.stream = &new_stream(*context_);
   video_track_.emplace(*video_.stream, format, container_, extras_ ? extras_->video_time_base.den : 1000);
   for (SoundStream& side : sounds_) {
-    side.stream = &add_stream();
+    side.stream = &new_stream(*context_);
     side.sound->describe(*side.stream->codecpar);
     complete_description(*side.stream);
     if (&side == &sounds_.front()) side.stream->disposition = AV_DISPOSITION_DEFAULT;
   }
   if (extras_) add_extras(audio);
-}
-
-AVStream& Muxer::add_stream() {
-  AVStream* stream = avformat_new_stream(context_.get(), nullptr);
-  if (stream == nullptr) throw std::bad_alloc();
-  return *stream;
 }
 
 void Muxer::complete_description(AVStream& stream) const {
@@ -117,7 +111,7 @@ bool Muxer::add_track(const Track& track, Audio audio) {
   auto writer = open_track(track, extras_->name, container_, audio);
   if (!writer) return false;
 
-  AVStream& stream = add_stream();
+  AVStream& stream = new_stream(*context_);
   writer->describe(*stream.codecpar);
   complete_description(stream);
   stream.disposition = track.disposition;

@@ -60,7 +60,6 @@ class Muxer {
   };
 
   void allocate_context();
-  AVStream& add_stream();
   void complete_description(AVStream& stream) const;
   void add_extras(Audio audio);
   bool add_track(const Track& track, Audio audio);

@@ -46,10 +46,7 @@ MuxerFiles::File::File(MuxerFiles& files, const Target& to) : owner(files), file
     const int status = self.owner.guarded([&] { self.file.seek(self.position = offset); });
     return status < 0 ? status : offset;
   };
-  auto* buffer = static_cast<std::uint8_t*>(av_malloc(kBufferBytes));
-  if (buffer == nullptr) throw std::bad_alloc();
-  context = own(avio_alloc_context(buffer, kBufferBytes, 1, this, nullptr, write,
-                                   file.temporary_path().empty() ? nullptr : +seek));
+  context = custom_io(kBufferBytes, this, nullptr, write, file.temporary_path().empty() ? nullptr : +seek);
 }
 
 MuxerFiles::MuxerFiles(const std::string& path) : path_(path) {

@@ -1,15 +1,13 @@
 #include "mux/playlist.hpp"
 
-extern "C" {
-#include <libavutil/crc.h>
-}
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <string_view>
+
+#include "ffmpeg.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -32,9 +30,7 @@ std::string url_safe(const std::string& name) {
   std::string safe = name;
   std::ranges::replace_if(
       safe, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-' && c != '.'); }, '_');
-  if (safe == name) return name;
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(name.data());
-  return safe + "-" + std::to_string(av_crc(av_crc_get_table(AV_CRC_32_IEEE), 0, bytes, name.size()));
+  return safe == name ? name : safe + "-" + checksum_of(name);
 }
 
 }  // namespace

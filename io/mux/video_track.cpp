@@ -77,8 +77,7 @@ void VideoTrack::write(const Packet& packet, const TrackWriter::Emit& emit) {
   auto data = packet.data;
   const auto header = extradata_of(parameters_);
   if (has_one_header_ && std::ranges::equal(parameter_sets(data), header)) data = data.subspan(header.size());
-  if (av_new_packet(packet_.get(), static_cast<int>(data.size())) < 0) throw std::bad_alloc();
-  std::ranges::copy(data, packet_->data);
+  set_bytes(*packet_, data);
   packet_->pts = packet.pts;
   packet_->dts = packet.dts < first_pts_ && first_delay_ > 0
                      ? first_pts_ - av_rescale(first_pts_ - packet.dts, delay_, first_delay_)

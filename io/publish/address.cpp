@@ -1,6 +1,8 @@
 #include <utility>
 
+#include "live/retries.hpp"
 #include "publish/target.hpp"
+#include "timeout.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
@@ -14,21 +16,18 @@ constexpr double kShortestSegmentSeconds = 0.1;
 
 Container container_for_url(const std::string& url, const std::string& format) {
   using Kind = Container::Kind;
-  const std::string scheme = url.substr(0, url.find(':'));
-  const auto is = [&](const char* schemes) { return av_match_name(scheme.c_str(), schemes) != 0; };
-  if (is("rtsp,rtsps")) return {Kind::other, "rtsp", "RTSP"};
-  if (is("rtmp,rtmps")) return {Kind::flv, "flv", "FLV"};
-  if (is("rtp")) return {Kind::other, "rtp_mpegts", "RTP"};
-  if (!is("srt,udp,tcp")) {
+  if (has_scheme(url, "rtsp,rtsps")) return {Kind::other, "rtsp", "RTSP"};
+  if (has_scheme(url, "rtmp,rtmps")) return {Kind::flv, "flv", "FLV"};
+  if (has_scheme(url, "rtp")) return {Kind::other, "rtp_mpegts", "RTP"};
+  if (!has_scheme(url, "srt,udp,tcp")) {
     throw UsageError("cannot write " + without_passwords(url) +
                      ": a URL to publish to is of rtsp, rtmp, srt, udp, rtp or tcp; for HLS, name a file");
   }
-  return choose_container(Sink{.streamed = true}, format.empty() ? "ts" : format)
-      .value_or(Container{Kind::other, "h264", "raw H.264"});
+  return choose_container(Sink{.streamed = true}, format.empty() ? "ts" : format).value_or(raw_h264());
 }
 
 void require_sound_options(const PublishOptions& options) {
-  if (!(options.timeout_s > 0)) throw UsageError("the timeout must be more than 0 seconds");
+  require_timeout(options.timeout_s);
   if (options.segment_s && !(*options.segment_s >= kShortestSegmentSeconds))
     throw UsageError("--segment must be at least 0.1 seconds");
   if (options.keep_bytes && !options.segment_s)

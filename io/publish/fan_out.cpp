@@ -48,8 +48,7 @@ void FanOut::write(const Packet& packet, std::int64_t origin) {
   end_ = std::max(end_, packet.pts + packet.duration);
   push_sound(packet.dts);
   const auto video = own(av_packet_alloc());
-  if (av_new_packet(video.get(), static_cast<int>(packet.data.size())) < 0) throw std::bad_alloc();
-  std::ranges::copy(packet.data, video->data);
+  set_bytes(*video, packet.data);
   video->stream_index = kVideo;
   video->pts = packet.pts;
   video->dts = packet.dts;

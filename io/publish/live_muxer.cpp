@@ -13,12 +13,6 @@ namespace {
 constexpr int kVideoTicks = 90'000;
 constexpr std::int64_t kLongestHold = 200 * kMillisecond;
 
-AVStream& new_stream(AVFormatContext& muxer) {
-  AVStream* stream = avformat_new_stream(&muxer, nullptr);
-  if (stream == nullptr) throw std::bad_alloc();
-  return *stream;
-}
-
 }  // namespace
 
 LiveMuxer::LiveMuxer(Container container, const std::string& url, const Programme& programme)
@@ -30,7 +24,7 @@ LiveMuxer::LiveMuxer(Container container, const std::string& url, const Programm
   AVStream& video = new_stream(*context);
   describe_video(video, programme.format, container_, kVideoTicks);
   set_extradata(*video.codecpar, programme.parameter_sets);
-  if (programme.sound == nullptr || container_.muxer == std::string_view("h264")) return;
+  if (programme.sound == nullptr || container_.muxer == std::string_view(raw_h264().muxer)) return;
   AVStream& audio = new_stream(*context);
   if (avcodec_parameters_copy(audio.codecpar, programme.sound) < 0) throw std::bad_alloc();
   audio.time_base = {1, programme.sound->sample_rate};

@@ -18,6 +18,10 @@ struct Programme {
   const AVCodecParameters* sound;  ///< Null if there is none.
 };
 
+[[nodiscard]] inline Container raw_h264() {
+  return {Container::Kind::other, "h264", "raw H.264"};
+}
+
 /// libavformat's muxer, made to pass each packet on as it comes. Its times start at its first frame. The
 /// calls return FFmpeg's status, since only the owner can say what a failure means.
 class LiveMuxer {

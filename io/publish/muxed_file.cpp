@@ -25,10 +25,7 @@ MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& contain
     if (whence != SEEK_SET) return whence == AVSEEK_SIZE ? self.size_ : AVERROR(EINVAL);
     return lseek(self.file_.get(), offset, SEEK_SET) < 0 ? AVERROR(errno) : self.position_ = offset;
   };
-  auto* buffer = static_cast<std::uint8_t*>(av_malloc(kBytesBuffered));
-  if (buffer == nullptr) throw std::bad_alloc();
-  bytes_ =
-      own(avio_alloc_context(buffer, kBytesBuffered, 1, this, nullptr, write, is_short ? +seek : nullptr));
+  bytes_ = custom_io(kBytesBuffered, this, nullptr, write, is_short ? +seek : nullptr);
   muxer_.context().pb = bytes_.get();
   muxer_.context().flush_packets = 0;
 }

@@ -1,9 +1,5 @@
 #include "publish/retention.hpp"
 
-extern "C" {
-#include <libavutil/crc.h>
-}
-
 #include <fcntl.h>
 
 #include <algorithm>
@@ -13,6 +9,7 @@ extern "C" {
 #include <sstream>
 #include <vector>
 
+#include "ffmpeg.hpp"
 #include "log.hpp"
 #include "publish/file_names.hpp"
 
@@ -46,9 +43,7 @@ Retention::Retention(const fs::path& pattern, std::int64_t most_bytes)
   // Several recordings may share a folder. A checksum of what follows it keeps their ledgers apart.
   const std::string rest =
       relative_name(name_at(pattern, 0).is_absolute() ? pattern : "." / pattern, folder_);
-  const auto checksum = av_crc(av_crc_get_table(AV_CRC_32_IEEE), 0,
-                               reinterpret_cast<const std::uint8_t*>(rest.data()), rest.size());
-  ledger_ = folder_ / (".vpipe-keep-" + std::to_string(checksum));
+  ledger_ = folder_ / (".vpipe-keep-" + checksum_of(rest));
   load();
   prune(0);
   if (lines_ > 0) rewrite();  // A power cut may have torn its last line.

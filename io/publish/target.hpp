@@ -48,7 +48,7 @@ struct Address {
   std::string name;  ///< For messages: it holds no password.
   PublishOptions options;
   Kind kind = Kind::url;
-  Container container{Container::Kind::other, "h264", "raw H.264"};
+  Container container = raw_h264();
 
   /// How far apart it needs key frames, if it is cut at them.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const;

@@ -53,8 +53,7 @@ class UrlTarget final : public Target {
 
   /// An RTMP server that dislikes the password may take the stream for a few seconds, and then hang up.
   [[nodiscard]] bool is_up() const override {
-    const bool is_on_trial = address_.path.starts_with("rtmp") && has_password(address_.path);
-    return bytes_ > 0 && (finished_ || !is_on_trial || now_us() > opened_ + 5 * kSecond);
+    return bytes_ > 0 && (finished_ || !is_on_trial_ || now_us() > opened_ + 5 * kSecond);
   }
 
   [[nodiscard]] std::int64_t bytes() const override { return bytes_; }
@@ -76,6 +75,7 @@ class UrlTarget final : public Target {
 
   const Address& address_;
   Watchdog& watchdog_;
+  const bool is_on_trial_ = address_.path.starts_with("rtmp") && has_password(address_.path);
   std::unique_ptr<AVIOContext, Close> socket_;
   LiveMuxer muxer_;
   std::int64_t bytes_ = 0;

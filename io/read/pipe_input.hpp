@@ -3,6 +3,7 @@
 #include <atomic>
 #include <string>
 
+#include "descriptor.hpp"
 #include "ffmpeg.hpp"
 
 namespace vpipe::io {
@@ -14,7 +15,6 @@ class PipeInput {
   PipeInput(const std::string& path, const std::atomic<bool>& stopping);
   PipeInput(const PipeInput&) = delete;
   PipeInput& operator=(const PipeInput&) = delete;
-  ~PipeInput();
 
   [[nodiscard]] AVIOContext* context() const { return context_.get(); }
 
@@ -23,7 +23,7 @@ class PipeInput {
 
   const std::atomic<bool>& stopping_;
   Owned<AVIOContext> context_;
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
 
 }  // namespace vpipe::io

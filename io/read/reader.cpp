@@ -17,6 +17,7 @@
 #include "read/losses.hpp"
 #include "read/timed_frames.hpp"
 #include "read/video_format.hpp"
+#include "timeout.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
@@ -161,8 +162,7 @@ void validate(const ReaderOptions& options) {
     throw UsageError("the number of frames must be at least 1");
   if (options.peers < 1) throw UsageError("a reader's peers include itself, so they are at least 1");
   if (options.writers < 1) throw UsageError("a reader's writers are at least 1");
-  if (options.timeout_s && !(*options.timeout_s > 0))
-    throw UsageError("the timeout must be more than 0 seconds");
+  if (options.timeout_s) require_timeout(*options.timeout_s);
   const auto [width, height] = options.size;
   if (width < 0 || height < 0 || width % 2 != 0 || height % 2 != 0) {
     throw UsageError("4:2:0 needs an even size, and no side of " +

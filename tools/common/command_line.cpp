@@ -92,9 +92,9 @@ void set_device(EncodeOptions& options, const std::string& name) {
       const std::size_t skipped = index.starts_with(kIndexed) ? kIndexed.size() : 0;
       options.gpus.push_back(to_number<int>("--device cuda:N", index.substr(skipped)));
     }
-    options.gpu = options.settings.gpu = options.gpus.front();
+    options.settings.gpu = options.gpus.front();
   }
-  if (name == "cuda" || options.gpu) {
+  if (name == "cuda" || !options.gpus.empty()) {
     options.device = Device::cuda;
   } else if (name == "cpu") {
     options.device = Device::cpu;

@@ -24,8 +24,7 @@ struct EncodeOptions {
   io::ReaderOptions reading{};  ///< What holds for every input.
   Settings settings{};
   Device device = Device::automatic;
-  std::optional<int> gpu{};    ///< Unset, it is the first that is usable.
-  std::vector<int> gpus{};     ///< All that were named.
+  std::vector<int> gpus{};     ///< All that were named. With none, it is the first that is usable.
   std::string input_format{};  ///< As it was given, since a camera has more than raw ones.
   bool gop_was_given = false;
   std::string encoder = "auto";  ///< Or "gpu", or a name of libavcodec's.
