@@ -12,8 +12,8 @@
 #include <simt.cuh>
 #include <type_traits>
 
+#include "runtime/check.hpp"
 #include "runtime/launch.hpp"
-#include "runtime/owners.hpp"
 
 namespace vpipe::gpu {
 

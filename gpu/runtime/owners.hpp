@@ -4,19 +4,11 @@
 
 #include <future>
 #include <memory>
-#include <string>
 #include <type_traits>
 
-#include "vpipe/error.hpp"
+#include "runtime/check.hpp"
 
 namespace vpipe::gpu {
-
-/// `action` completes "the GPU failed to ...".
-inline void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or the application's next check would find our error.
-  throw Error(std::string("the GPU failed to ") + action + ": " + cudaGetErrorString(status));
-}
 
 struct Destroy {
   void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
