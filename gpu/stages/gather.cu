@@ -2,7 +2,7 @@
 
 #include "common/block_scan.cuh"
 #include "common/samples.cuh"
-#include "runtime/owners.hpp"
+#include "runtime/check.hpp"
 #include "stages/stages.hpp"
 
 namespace vpipe::gpu {

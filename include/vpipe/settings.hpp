@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "vpipe/export.h"
 #include "vpipe/frame.hpp"
@@ -77,6 +78,9 @@ struct Settings {
   /// With `low_latency`: the most frames between `submit` and the release of their packets, 2 to
   /// `kMaxFramesHeld`. Fewer take less memory and cannot queue up; more let one stream fill the GPU.
   std::optional<int> frames_held{};
+
+  /// With two or more, in place of `gpu`: the stream's closed GOPs go to these CUDA devices in turn.
+  std::vector<int> gpus{};
 };
 
 /// The members of `Settings` that can change while a stream runs.

@@ -206,6 +206,9 @@ void add_encode_options(CLI::App& app, EncodeOptions& options) {
   add_device(app, options);
   app.add_option("--encoder", options.encoder, "Ours, or one of libavcodec's such as libx264 [auto]")
       ->type_name("auto|gpu|NAME");
+  app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
+  app.add_option("--trace", options.trace, "Write a timeline for Perfetto")->type_name("F.json");
+  app.add_option("--report", options.report, "Write a page that names the bottleneck")->type_name("F.html");
   auto* quiet = app.add_flag_callback(
       "-q,--quiet", [&] { options.verbosity = Verbosity::quiet; }, "Print only warnings and errors");
   auto* verbose = app.add_flag_callback(
@@ -349,7 +352,6 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   add_number<int>(app, "--jobs", options.jobs, "Most inputs open at once [by the machine, 2 to 5]");
   add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
   app.add_option("--recon", options.recon, "Write the pictures that a decoder will show")->type_name("F.y4m");
-  app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
   app.add_option("--summary", options.summary, "Write the figures of the whole run")->type_name("F.json");
   app.add_flag("--info", options.info, "Show the build, the GPUs, and what would run or why not");
   add_live(app, options);

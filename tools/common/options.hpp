@@ -29,6 +29,10 @@ struct EncodeOptions {
   bool gop_was_given = false;
   std::string encoder = "auto";  ///< Or "gpu", or a name of libavcodec's.
   Verbosity verbosity = Verbosity::normal;
+  // An empty name is a file that was not asked for.
+  std::string stats{};
+  std::string trace{};
+  std::string report{};
 };
 
 /// An empty name is an output that was not asked for.
@@ -39,7 +43,6 @@ struct VpipeOptions : EncodeOptions {
   io::WriterOptions writing{};
   std::optional<int> jobs{};
   std::string recon{};
-  std::string stats{};
   std::string summary{};
   bool info = false;
 
