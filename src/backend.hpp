@@ -2,6 +2,7 @@
 
 // The seam between the control thread and whatever runs the stages: a GPU, or the CPU.
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,6 +13,7 @@
 #include "clock.hpp"
 #include "doorbell.hpp"
 #include "picture_plan.hpp"
+#include "profile/idle.hpp"
 #include "rate/forecast.hpp"
 #include "rings.hpp"
 #include "span_costs.hpp"
@@ -25,6 +27,7 @@ namespace vpipe {
 /// A frame goes to the backend up to three times. After the analysis the host plans its group; the look then
 /// matches it with its references, which tells the frames before it what they are worth.
 enum class Phase { analyse, look, encode };
+inline constexpr std::array kPhaseNames{"analyse", "look", "encode"};
 
 class BackendStream;
 class Stream;
@@ -46,6 +49,7 @@ struct Task {
   Phase phase = Phase::analyse;
   Clock::time_point submitted{};
   Clock::time_point waiting_since{};
+  Waits waited{};  ///< Before it was issued for `phase`.
   FrameStats stats{};
 
   std::optional<CostSums> costs{};   ///< From the analysis, if it searched.

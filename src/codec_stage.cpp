@@ -7,6 +7,7 @@
 
 #include "cpu/stages.hpp"
 #include "h264/headers.hpp"
+#include "profile/tracing.hpp"
 #include "psnr.hpp"
 #include "rate/rate_change.hpp"
 #include "vpipe/error.hpp"
@@ -27,17 +28,22 @@ CodecStage::CodecStage(std::unique_ptr<Codec> codec, const VideoFormat& format, 
       buffered_(0.9 * static_cast<double>(rates_.bufsize.value_or(0))) {}
 
 std::optional<Packet> CodecStage::receive(Stream& stream, Clock::time_point deadline) {
+  if (std::exchange(gave_packet_, false)) time_.lent();
   for (;;) {
-    if (const auto coded = codec_->receive()) return packet_of(*coded);
+    if (auto packet = take_packet(stream.number())) return packet;
     if (flushed_) {
       if (!drained()) throw Error(name() + " left frames unencoded");
       return std::nullopt;
     }
     if (Task* task = stream.pop(deadline)) {
+      time_.waited(task->waited);
       send(*task);
       stream.release(task);
     } else if (stream.drained()) {
+      time_.waited({.input = Clock::now()});
+      const TraceScope scope("writer", "flush");
       codec_->finish();
+      is_dry_ = false;
       flushed_ = true;
     } else {
       return std::nullopt;
@@ -45,11 +51,26 @@ std::optional<Packet> CodecStage::receive(Stream& stream, Clock::time_point dead
   }
 }
 
+std::optional<Packet> CodecStage::take_packet(int stream) {
+  std::optional<Packet> packet;
+  if (const auto coded = codec_->receive()) {
+    const FrameScope scope("writer", "receive", TraceEvent::Kind::arrow_end, stream, coded->frame);
+    packet = packet_of(*coded);
+  }
+  gave_packet_ = packet.has_value();
+  // A caller that polls a dry codec is waiting for a frame.
+  if (!std::exchange(is_dry_, !gave_packet_) || gave_packet_) time_.worked();
+  return packet;
+}
+
 bool CodecStage::drained() const {
   return flushed_ && std::ranges::none_of(held_, &Held::in_use);
 }
 
 void CodecStage::send(const Task& task) {
+  const FrameScope scope("writer", "encode", TraceEvent::Kind::arrow_step, task.stream->number(),
+                         task.stats.frame);
+  is_dry_ = false;
   auto held = std::ranges::find(held_, false, &Held::in_use);
   if (held == held_.end()) held = held_.emplace(held);
   held->in_use = true;

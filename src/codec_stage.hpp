@@ -7,6 +7,7 @@
 
 #include "decode_times.hpp"
 #include "geometry.hpp"
+#include "profile/codec_time.hpp"
 #include "stream.hpp"
 #include "vpipe/codec.hpp"
 #include "vpipe/encoder.hpp"
@@ -36,6 +37,7 @@ class CodecStage {
     Bitrates rates{};
   };
 
+  std::optional<Packet> take_packet(int stream);
   void send(const Task& task);
   Packet packet_of(const CodedPicture& coded);
   std::span<const std::uint8_t> with_sei(std::span<const std::uint8_t> data,
@@ -50,6 +52,9 @@ class CodecStage {
   std::vector<Held> held_;
   std::vector<std::uint8_t> spliced_;
   DecodeTimes times_;
+  CodecTime time_;
+  bool gave_packet_ = false;  ///< In the last call.
+  bool is_dry_ = true;        ///< The codec had no packet, and has had no frame since.
 
   Bitrates rates_;
   bool watches_cap_;  ///< Until the codec has gone over it.

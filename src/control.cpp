@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "vpipe/trace.hpp"
+
 namespace vpipe {
 namespace {
 
 // A batch normally finishes within the spin. One that does not is slow enough for a nap not to matter.
 constexpr std::chrono::microseconds kSpin{3000};
 constexpr std::chrono::microseconds kNap{200};
+
+constexpr std::array kIssueNames{"issue analyse", "issue look", "issue encode"};
 
 /// A camera's frame has time for a nap, and a robot has other uses for the core.
 bool is_in_haste(const Stream* stream) {
@@ -116,6 +120,7 @@ bool Control::issue(Group& group, Phase phase) {
   // Every stream is first in some batch, where even the largest group fits.
   if (!tasks_.empty()) turn += asked < count ? asked : 1;
   if (tasks_.empty()) return false;
+  const TraceScope scope("control", kIssueNames[static_cast<int>(phase)]);
   group.backend->enqueue(phase, tasks_);
   return true;
 }

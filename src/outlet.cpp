@@ -4,12 +4,15 @@
 
 #include <utility>
 
+#include "profile/tracing.hpp"
 #include "warn.hpp"
 
 namespace vpipe {
 namespace {
 
 Packet packet_of(const Task& task) {
+  const FrameScope scope("writer", "receive", TraceEvent::Kind::arrow_end, task.stream->number(),
+                         task.stats.frame);
   Packet packet{.data = task.memory->packet(task),
                 .pts = task.frame.pts,
                 .keyframe = task.plan.keyframe(),

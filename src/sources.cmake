@@ -5,4 +5,5 @@ set(sources
   stream.cpp version.cpp
   cpu/backend.cpp cpu/block_search.cpp cpu/converter.cpp cpu/filter.cpp cpu/gather.cpp cpu/reduce.cpp
   h264/headers.cpp h264/level.cpp h264/parameter_sets.cpp h264/reference_store.cpp
+  profile/time_meter.cpp profile/trace.cpp profile/trace_text.cpp
   rate/cap_limits.cpp rate/forecaster.cpp rate/rate_change.cpp)

@@ -5,11 +5,14 @@
 
 #include "geometry.hpp"
 #include "h264/headers.hpp"
+#include "profile/tracing.hpp"
 #include "vpipe/error.hpp"
 #include "warn.hpp"
 
 namespace vpipe {
 namespace {
+
+std::atomic<int> opened_streams = 0;
 
 Rings rings_for(const Backend& backend, const VideoFormat& format, const Settings& settings) {
   const Geometry size(format.width, format.height);
@@ -31,13 +34,16 @@ bool wait_or_warn(Doorbell& bell, Clock::time_point deadline, const char* mistak
 
 Stream::Stream(std::shared_ptr<Backend> backend, const VideoFormat& format, const Settings& settings,
                Doorbell& control)
-    : backend_(std::move(backend)),
+    : number_(opened_streams++),
+      backend_(std::move(backend)),
       rings_(rings_for(*backend_, format, settings)),
       tasks_(rings_.frames),
       submitted_(tasks_.size()),
       done_(tasks_.size()),
       control_(control),
       is_released_(tasks_.size()),
+      freed_at_(tasks_.size()),
+      released_at_(tasks_.size()),
       scene_cuts_(Geometry(format.width, format.height).macroblocks()),
       schedule_(backend_->encodes() ? std::optional<Schedule>(std::in_place, format, settings, rings_, tasks_)
                                     : std::nullopt),
@@ -59,6 +65,7 @@ std::optional<int> Stream::acquire(Clock::time_point deadline) {
 }
 
 void Stream::push(const Frame& frame, const Directions& directions, const Bitrates& rates) {
+  const FrameScope scope("feeder", "submit", TraceEvent::Kind::arrow_start, number_, pushed_);
   Task& task = tasks_[pushed_ % rings_.frames];
   std::vector<std::uint8_t> sei = std::move(task.sei);
   sei.clear();
@@ -72,10 +79,11 @@ void Stream::push(const Frame& frame, const Directions& directions, const Bitrat
           .sei = std::move(sei),
           .rates = rates,
           .demanded = demanded_,
+          .waited = {.output = freed_at_[pushed_ % rings_.frames], .input = Clock::now()},
           .stats = {.frame = pushed_, .capture_us = frame.capture_us}};
   memory_->take(task, directions);
   losses_.add_frame(frame.pts);
-  task.submitted = task.waiting_since = Clock::now();
+  task.submitted = task.waiting_since = task.waited.upload = Clock::now();
   feeding_thread_ = std::this_thread::get_id();
   ++pushed_;
   submitted_.push(&task);
@@ -84,11 +92,15 @@ void Stream::push(const Frame& frame, const Directions& directions, const Bitrat
 
 /// The next frame carries the demand too, so it acts between the same frames however soon that comes.
 void Stream::demand(std::int64_t packets) {
-  if (packets > demanded_) demanded_ = packets;
+  if (packets > demanded_) {
+    demanded_at_ = Clock::now();
+    demanded_ = packets;
+  }
   control_.ring();
 }
 
 void Stream::finish() {
+  demanded_at_ = Clock::now();
   finished_ = true;
   control_.ring();
   drainer_.ring();
@@ -115,9 +127,13 @@ Task* Stream::pop(Clock::time_point deadline) {
 }
 
 void Stream::release(Task* task) {
+  const auto now = Clock::now();
   is_released_[task->stats.frame % rings_.frames] = true;
-  for (; is_released_[oldest_held_ % rings_.frames]; ++oldest_held_)
+  for (; is_released_[oldest_held_ % rings_.frames]; ++oldest_held_) {
     is_released_[oldest_held_ % rings_.frames] = false;
+    freed_at_[oldest_held_ % rings_.frames] = now;
+  }
+  released_at_[released_ % rings_.frames] = now;
   ++released_;
   feeder_.ring();
   if (rings_.coded < rings_.frames) control_.ring();
@@ -139,20 +155,39 @@ void Stream::issue(Phase phase, std::vector<Task*>& batch) {
     if (analysed_ == pushed_) schedule_->hurry(demanded);
     schedule_->issue(phase, released_, batch);
   }
-  for (Task* task : std::span(batch).subspan(first)) {
+  const auto issued = std::span(batch).subspan(first);
+  if (issued.empty()) return;
+  const Waits waited = phase == Phase::analyse ? issued.front()->waited
+                                               : waits_of_group(phase, static_cast<int>(issued.size()));
+  for (Task* task : issued) {
     ++in_flight_;
     task->phase = phase;
+    task->waited = waited;
+    task->waited.submission = Clock::now();
     WaitTimes& waits = task->stats.waits;
     (phase == Phase::analyse ? waits.input_us : waits.encode_us) +=
-        microseconds(Clock::now() - task->waiting_since);
+        microseconds(task->waited.submission - task->waiting_since);
   }
+}
+
+/// Beside the batches before it, a group may have needed a demand, and room among the coded pictures.
+Waits Stream::waits_of_group(Phase phase, int frames) {
+  Waits waits{.input = demanded_at_};
+  if (phase != Phase::encode) return waits;
+  encodes_issued_ += frames;
+  if (const std::int64_t needed = encodes_issued_ - rings_.coded; needed > 0)
+    waits.output = released_at_[(needed - 1) % rings_.frames];
+  return waits;
 }
 
 void Stream::issue_analysis(std::vector<Task*>& batch) {
   if (submitted_.read_available() == 0) return;
   Task* task = submitted_.front();
   awaits_copy_ = !memory_->arrived(task->slot);
-  if (awaits_copy_) return;
+  if (awaits_copy_) {
+    task->waited.upload = Clock::now();
+    return;
+  }
   submitted_.pop();
   batch.push_back(task);
 }

@@ -29,6 +29,8 @@ class Stream {
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] BackendStream& memory() const { return *memory_; }
+  /// Among the process's streams, in the order of their opening.
+  [[nodiscard]] int number() const { return number_; }
   [[nodiscard]] int frames_held() const { return rings_.frames; }
 
   // The feeder's side.
@@ -79,12 +81,15 @@ class Stream {
 
  private:
   using Queue = boost::lockfree::spsc_queue<Task*>;
+  using Moment = std::atomic<Clock::time_point>;
 
   void demand(std::int64_t packets);
   void issue_analysis(std::vector<Task*>& batch);
+  [[nodiscard]] Waits waits_of_group(Phase phase, int frames);
   void take_analysis(Task& task);
   void hand_out(Task* task);
 
+  int number_;
   std::shared_ptr<Backend> backend_;
   Rings rings_;
   std::vector<Task> tasks_;
@@ -107,6 +112,12 @@ class Stream {
   std::atomic<std::int64_t> released_ = 0;
   std::atomic<std::int64_t> oldest_held_ = 0;  ///< The first frame, in display order, that is not released.
   std::atomic<std::int64_t> demanded_ = 0;     ///< Packets that must come with no further frame.
+
+  // These explain the backend's idle time.
+  std::vector<Moment> freed_at_;     ///< For each place in the ring.
+  std::vector<Moment> released_at_;  ///< For the latest packets, by their count.
+  Moment demanded_at_{};
+  std::int64_t encodes_issued_ = 0;
 
   std::atomic<std::int64_t> analysed_ = 0;
   SceneCutDetector scene_cuts_;

@@ -6,10 +6,12 @@
 #include <mutex>
 #include <sstream>
 
+#include "profile/tracing.hpp"
 #include "rate/rate.hpp"
 #include "runtime/backends.hpp"
 #include "runtime/batch_ring.hpp"
 #include "runtime/gpu_stream.hpp"
+#include "runtime/profiler.hpp"
 #include "runtime/rounds.hpp"
 #include "stream.hpp"
 
@@ -94,6 +96,7 @@ class CudaBackend final : public GpuBackend {
       if (phase == Phase::analyse) enqueue_analysis(tasks, batch);
       if (phase == Phase::look) enqueue_look(tasks, batch);
       if (phase == Phase::encode) enqueue_encoding(Rounds(tasks), batch);
+      profiler_.issued(batch, phase);
     });
   }
 
@@ -107,6 +110,7 @@ class CudaBackend final : public GpuBackend {
   }
 
  private:
+  CudaStream make_lane() { return profiler_.named("lane", make_stream(Priority::high)); }
   BatchRing& batches(Phase phase) { return batches_[static_cast<int>(phase)]; }
   [[nodiscard]] bool idle() const { return std::ranges::all_of(batches_, &BatchRing::empty); }
 
@@ -146,6 +150,7 @@ class CudaBackend final : public GpuBackend {
         analysis_.get(), [&](int i) { return stream_of(tasks[i]).intake().convert_job(*tasks[i]); });
     const auto surveys = batch.pack(
         analysis_.get(), [&](int i) { return stream_of(tasks[i]).frames().survey_job(*tasks[i]); });
+    batch.time_upload(upload_.get());
     for (const Task* task : tasks) stream_of(task).intake().upload(*task, upload_.get());
     batch.upload(upload_.get());
     order(upload_.get(), analysis_.get(), event_);
@@ -243,6 +248,8 @@ class CudaBackend final : public GpuBackend {
 
   void retire(Phase phase, std::vector<Task*>& finished) {
     while (const Batch* batch = batches(phase).retire()) {
+      const TraceScope scope("control", "retire");
+      profiler_.retired(*batch, phase);
       batch->share_times();
       for (Task* task : batch->tasks()) {
         GpuStream& stream = stream_of(task);
@@ -275,14 +282,14 @@ class CudaBackend final : public GpuBackend {
 
   int device_;
   Pools& pools_ = pools_of(device_);
-  CudaStream upload_ = make_stream();
-  CudaStream analysis_ = make_stream();
-  CudaStream prepare_ = make_stream();
+  Profiler profiler_{device_};
+  CudaStream upload_ = profiler_.named("upload", make_stream());
+  CudaStream analysis_ = profiler_.named("analysis", make_stream());
+  CudaStream prepare_ = profiler_.named("prepare", make_stream());
   // These are chains, each link waiting for the last; the other streams' work fills their gaps.
-  CudaStream anchors_ = make_stream(Priority::high);
-  std::array<CudaStream, kLanes> lanes_{make_stream(Priority::high), make_stream(Priority::high),
-                                        make_stream(Priority::high), make_stream(Priority::high)};
-  CudaStream output_ = make_stream(Priority::high);
+  CudaStream anchors_ = profiler_.named("anchors", make_stream(Priority::high));
+  std::array<CudaStream, kLanes> lanes_{make_lane(), make_lane(), make_lane(), make_lane()};
+  CudaStream output_ = profiler_.named("output", make_stream(Priority::high));
   CudaStream fetch_ = make_stream();  ///< Shared: creating a stream can wait for every running kernel.
   CudaEvent event_ = make_event();
   Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <utility>
 
+#include "profile/tracing.hpp"
+
 namespace vpipe::gpu {
 
 Batch::Batch(Pools& pools)
@@ -20,7 +22,12 @@ void Batch::begin(std::span<Task* const> tasks, Span* ring, int first_span) {
   timeline_.first = first_span;
   timeline_.entries.clear();
   table_bytes_ = 0;
+  upload_->stream = nullptr;
   report_[0].done = 0;
+}
+
+bool Batch::has_host_frames() const {
+  return std::ranges::any_of(tasks_, [](const Task* task) { return task->frame.memory != Memory::device; });
 }
 
 std::size_t Batch::reserve(std::size_t bytes) {
@@ -29,9 +36,17 @@ std::size_t Batch::reserve(std::size_t bytes) {
   return std::exchange(table_bytes_, (table_bytes_ + bytes + kAlignment - 1) / kAlignment * kAlignment);
 }
 
+void Batch::time_upload(cudaStream_t stream) {
+  if (!is_tracing() || !has_host_frames()) return;
+  upload_->stream = stream;
+  upload_->timer.start(stream);
+  upload_->issued = Clock::now();
+}
+
 void Batch::upload(cudaStream_t stream) {
   check(cudaMemcpyAsync(device_table_.get(), host_table_.get(), table_bytes_, cudaMemcpyHostToDevice, stream),
         "take a batch");
+  if (upload_->stream != nullptr) upload_->timer.stop(stream);
 }
 
 void Batch::end_chain(cudaStream_t chain) {
@@ -46,6 +61,7 @@ void Batch::follow(const Batch& earlier, cudaStream_t chain) const {
 }
 
 int Batch::publish(GpuClocks* clocks, cudaStream_t stream) {
+  last_stream_ = stream;
   gpu::publish(timeline_, clocks, report_.get(), stream);
   return timeline_.end();
 }
@@ -56,10 +72,12 @@ bool Batch::done() const {
 
 void Batch::share_times() const {
   for (std::size_t i = 0; i < timeline_.entries.size(); ++i) {
-    const auto [stage, first, frames, custom] = timeline_.entries[i];
-    for (Task* task : tasks().subspan(first, frames)) {
-      const double share_us = report_[0].launch_ns[i] / 1000.0 / frames;
-      auto& time = stage != nullptr ? task->stats.stages.*stage : task->stats.stages.custom_us[custom];
+    const Timeline::Entry& entry = timeline_.entries[i];
+    const auto [begin, end] = report_[0].launches[i];
+    for (Task* task : tasks().subspan(entry.first_frame, entry.frames)) {
+      const double share_us = static_cast<double>(end - begin) / 1000 / entry.frames;
+      StageTimes& times = task->stats.stages;
+      auto& time = entry.stage != nullptr ? times.*entry.stage : times.custom_us[entry.custom_stage];
       time = time.value_or(0) + share_us;
       task->stats.gpu_us = task->stats.gpu_us.value_or(0) + share_us;
     }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <profiling.hpp>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,13 @@ namespace vpipe::gpu {
 /// What one batch holds while it is in flight: its frames, their packed jobs, and its report.
 class Batch {
  public:
+  /// The copies of its frames from the host, while a trace is open.
+  struct TimedUpload {
+    cudaStream_t stream = nullptr;  ///< Null if there are none.
+    Clock::time_point issued{};
+    CopyTimer timer{};
+  };
+
   explicit Batch(Pools& pools);
 
   /// Its spans start at `ring[first_span]`.
@@ -23,6 +31,8 @@ class Batch {
 
   [[nodiscard]] std::span<Task* const> tasks() const { return tasks_; }
   [[nodiscard]] Timeline& timeline() { return timeline_; }
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] bool has_host_frames() const;
   [[nodiscard]] int first_span() const { return timeline_.first; }
 
   /// Packs `make(i)` for each task i into the table, for kernels on `stream`.
@@ -39,6 +49,8 @@ class Batch {
                        &timeline_};
   }
 
+  /// Call it before the frames are copied on `stream`; `upload` follows them.
+  void time_upload(cudaStream_t stream);
   /// Sends the whole table in one transfer.
   void upload(cudaStream_t stream);
 
@@ -50,11 +62,22 @@ class Batch {
   /// Returns the first span of the next batch. See `gpu::publish` for `clocks`.
   int publish(GpuClocks* clocks, cudaStream_t stream);
 
+  [[nodiscard]] cudaStream_t last_stream() const { return last_stream_; }
   [[nodiscard]] bool done() const;
 
   /// Once it is done: adds each launch's time to the statistics of its frames.
   void share_times() const;
   [[nodiscard]] const GpuInterval& interval() const { return report_[0].interval; }
+  [[nodiscard]] std::span<const Gap> gaps() const {
+    return std::span(report_[0].gaps).first(report_[0].gap_count);
+  }
+  /// For each entry of its timeline.
+  [[nodiscard]] std::span<const LaunchTime> launches() const {
+    return std::span(report_[0].launches).first(timeline_.entries.size());
+  }
+  [[nodiscard]] const TimedUpload* timed_upload() const {
+    return upload_->stream != nullptr ? upload_.get() : nullptr;
+  }
 
  private:
   static constexpr std::size_t kJobBytes = 1024;
@@ -68,6 +91,8 @@ class Batch {
   Buffer<std::byte> device_table_;
   std::size_t table_bytes_ = 0;
   Buffer<Report> report_;
+  std::unique_ptr<TimedUpload> upload_ = std::make_unique<TimedUpload>();
+  cudaStream_t last_stream_ = nullptr;
   cudaStream_t chain_ = nullptr;
   CudaEvent chain_ended_ = make_event();
 };

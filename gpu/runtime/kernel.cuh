@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <simt.cuh>
 #include <type_traits>
+#include <typeinfo>
 
 #include "runtime/check.hpp"
 #include "runtime/launch.hpp"
@@ -62,7 +63,8 @@ void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   for (int i = 0; i < frames.count; ++i)
     blocks = std::max(blocks, kernel.blocks(frames.host_jobs[frames.first + i]));
   if (blocks == 0) return;
-  Span* span = frames.timeline->add({stage, frames.first, frames.count});
+  Span* span =
+      frames.timeline->add({stage, frames.first, frames.count, 0, typeid(Kernel).name(), frames.stream});
   check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
                                        frames.device_jobs + frames.first, span, blocks * frames.count,
                                        frames.attempt),

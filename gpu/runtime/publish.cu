@@ -10,10 +10,12 @@ constexpr int kThreads = 256;
 struct Window {
   std::int64_t begins[kSpanRing];
   std::int64_t ends[kSpanRing];
+  std::int16_t spans[kSpanRing];  ///< Their places in the ring.
   std::int64_t now;
   std::int64_t earliest;
   std::int64_t busy[kThreads];
   int count;
+  int gaps;
 };
 
 VPIPE_DEVICE void collect(const Span* ring, std::int64_t since, Window& window) {
@@ -22,39 +24,44 @@ VPIPE_DEVICE void collect(const Span* ring, std::int64_t since, Window& window) 
     const std::int64_t begin = std::max(simt::load_relaxed(&ring[i].begin), since);
     const std::int64_t end =
         running > 0 ? window.now : std::min(simt::load_relaxed(&ring[i].end), window.now);
-    if (running < 0 || begin == 0 || end <= begin) continue;
+    // One that has only just begun is kept, since it ends a gap. The publishing kernel's own always is.
+    if (running < 0 || begin == 0 || end < begin || (end == begin && running == 0)) continue;
     const int place = simt::atomic_add(&window.count, 1);
     window.begins[place] = begin;
     window.ends[place] = end;
+    window.spans[place] = static_cast<std::int16_t>(i);
   }
 }
 
-/// Each span counts for what the ones that began before it leave uncovered.
-VPIPE_DEVICE std::int64_t share_of_union(Window& window) {
+/// Each span counts for what the ones that began before it leave uncovered, and ends a gap if they all had
+/// ended.
+VPIPE_DEVICE std::int64_t share_of_union(std::int64_t since, Window& window, Gap* gaps) {
   std::int64_t busy = 0;
   for (int i = simt::thread(); i < window.count; i += kThreads) {
     const std::int64_t begin = window.begins[i];
-    std::int64_t covered = 0;
+    std::int64_t covered = since;
     for (int j = 0; j < window.count; ++j) {
       if (window.begins[j] < begin || (window.begins[j] == begin && j < i))
         covered = std::max(covered, window.ends[j]);
     }
     if (covered == 0) window.earliest = begin;
+    if (covered != 0 && covered < begin)
+      gaps[simt::atomic_add(&window.gaps, 1)] = {covered, begin, window.spans[i]};
     busy += std::max<std::int64_t>(window.ends[i] - std::max(begin, covered), 0);
   }
   return busy;
 }
 
-VPIPE_DEVICE void read_clocks(const Span* ring, GpuClocks& clocks, Window& window, GpuInterval& interval) {
+VPIPE_DEVICE void read_clocks(const Span* ring, GpuClocks& clocks, Window& window, Report& report) {
   GpuClocks last = clocks;
   if (simt::thread() == 0) {
     window.earliest = window.now = simt::now_ns();
-    window.count = 0;
+    window.count = window.gaps = 0;
   }
   simt::sync_block();
   collect(ring, last.elapsed_ns, window);
   simt::sync_block();
-  window.busy[simt::thread()] = share_of_union(window);
+  window.busy[simt::thread()] = share_of_union(last.elapsed_ns, window, report.gaps);
   simt::sync_block();
   if (simt::thread() != 0) return;
   if (last.elapsed_ns == 0)
@@ -62,7 +69,8 @@ VPIPE_DEVICE void read_clocks(const Span* ring, GpuClocks& clocks, Window& windo
   GpuClocks reading{window.now, last.busy_ns};
   for (int i = 0; i < kThreads && i < window.count; ++i) reading.busy_ns += window.busy[i];
   clocks = reading;
-  interval = {last, reading};
+  report.interval = {last, reading};
+  report.gap_count = window.gaps;
 }
 
 __global__ void __launch_bounds__(kThreads)
@@ -73,11 +81,14 @@ __global__ void __launch_bounds__(kThreads)
   open_span(own, 1);
   for (int i = simt::thread(); i < launches; i += kThreads) {
     const Span& span = ring[(first + i) % kSpanRing];
-    report->launch_ns[i] = static_cast<int>(std::min<std::int64_t>(span.end - span.begin, INT32_MAX));
+    report->launches[i] = {span.begin, span.end};
   }
-  if (clocks != nullptr) read_clocks(ring, *clocks, window, report->interval);
+  if (clocks != nullptr) read_clocks(ring, *clocks, window, *report);
   simt::sync_block();
-  if (simt::thread() == 0) simt::store_release_to_host(&report->done, 1);
+  if (simt::thread() == 0) {
+    report->launches[launches] = {simt::load_relaxed(&own->begin), simt::now_ns()};
+    simt::store_release_to_host(&report->done, 1);
+  }
   close_span(own);
 }
 

@@ -9,10 +9,26 @@ namespace vpipe::gpu {
 
 inline constexpr int kMaxBatchLaunches = 512;
 
+/// When a launch ran, on the GPU's clock.
+struct LaunchTime {
+  std::int64_t begin;
+  std::int64_t end;
+};
+
+/// A time in which none did.
+struct Gap {
+  std::int64_t begin;
+  std::int64_t end;
+  int next_span;  ///< The place in the ring of the launch that ended it.
+};
+
 /// What a batch leaves in mapped memory. `done` is written last.
 struct Report {
-  int launch_ns[kMaxBatchLaunches];
+  LaunchTime launches[kMaxBatchLaunches + 1];  ///< The last is the publishing kernel's, up to the flag.
+  // These are of a new reading of the clocks.
   GpuInterval interval;
+  Gap gaps[kSpanRing];  ///< All the interval's idle time, in no order.
+  int gap_count;
   int done;
 };
 

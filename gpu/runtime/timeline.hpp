@@ -1,11 +1,14 @@
 #pragma once
 
-// Every launch writes down when it ran. Stage times and utilization both come from these spans.
+// Every launch writes down when it ran. Stage times, utilization and traces all come from these spans.
+
+#include <cuda_runtime_api.h>
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
+#include "clock.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {
@@ -31,6 +34,9 @@ struct Timeline {
     int first_frame;
     int frames;
     int custom_stage = 0;
+    const char* kernel = nullptr;   ///< Its type's mangled name.
+    cudaStream_t stream = nullptr;  ///< Null for the one that ends its batch.
+    Clock::time_point added = Clock::now();
   };
 
   Span* ring = nullptr;

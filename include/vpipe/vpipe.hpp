@@ -12,3 +12,5 @@
 #include "vpipe/settings.hpp"
 #include "vpipe/stages.hpp"
 #include "vpipe/stats.hpp"
+#include "vpipe/time_use.hpp"
+#include "vpipe/trace.hpp"

@@ -7,6 +7,7 @@
 
 #include "cpu/stages.hpp"
 #include "picture_view.hpp"
+#include "profile/tracing.hpp"
 #include "stream.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
@@ -61,6 +62,8 @@ class CpuStream final : public BackendStream {
   std::span<const std::uint8_t> packet(const Task& /*task*/) override { return {}; }
 
   void analyse(Task& task) {
+    const FrameScope scope("stages", "analyse", TraceEvent::Kind::arrow_step, task.stream->number(),
+                           task.stats.frame);
     StageTimes& times = task.stats.stages;
     const StageFrame frame{host_picture(task.slot), task.stats.frame, task.frame.pts};
     for (int i = 0; i < task.stream->stages().size(); ++i)

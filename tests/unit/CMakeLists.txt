@@ -12,7 +12,7 @@ target_include_directories(vpipe_serial_cabac PRIVATE ${internals} .. ../emulato
 
 add_executable(vpipe-tests-emulated
   cabac_test.cpp conversion_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp plan_test.cpp
-  runtime_test.cpp ../support/lone_picture.cpp)
+  profile_test.cpp runtime_test.cpp ../support/lone_picture.cpp)
 vpipe_add_emulated_kernels(vpipe-tests-emulated ../support/caller_kernels.cu)
 target_include_directories(vpipe-tests-emulated PRIVATE ${internals})
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_serial_cabac vpipe_test_support vpipe_emulated)

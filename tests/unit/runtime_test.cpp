@@ -161,6 +161,15 @@ TEST_CASE("the busy clock advances by the union of the spans since its last read
   CHECK(report->interval.begin.elapsed_ns == kLastReading);
   CHECK(report->interval.end.busy_ns == clocks->busy_ns);
   CHECK(report->done == 1);
+
+  std::int64_t idle = 0;
+  for (const Gap& gap : std::span(report->gaps).first(report->gap_count)) {
+    idle += gap.end - gap.begin;
+    REQUIRE(gap.end == timeline.ring[gap.next_span].begin);
+    const auto last = std::min<std::int64_t>(gap.end, busy.size());
+    REQUIRE(std::count(busy.begin() + gap.begin, busy.begin() + last, true) == 0);
+  }
+  CHECK(idle + clocks->busy_ns - 7 == clocks->elapsed_ns - kLastReading);
 }
 
 TEST_CASE("pinned and device frames, at any pitch, give the bytes of host frames") {

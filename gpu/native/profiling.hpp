@@ -1,0 +1,48 @@
+#pragma once
+
+// What only a profile needs from CUDA. The emulator has a header of the same name.
+
+#include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include <chrono>
+
+#include "runtime/owners.hpp"
+
+namespace vpipe::gpu {
+
+inline void begin_range(const char* name) {
+  nvtxRangePushA(name);
+}
+
+inline void end_range() {
+  nvtxRangePop();
+}
+
+/// Times copies. Kernels would have to wait for a multiprocessor, and hold the copies up.
+class CopyTimer {
+ public:
+  void start(cudaStream_t stream) { record(start_, stream); }
+  void stop(cudaStream_t stream) { record(stop_, stream); }
+
+  /// Once the stream has passed `stop`.
+  [[nodiscard]] std::chrono::nanoseconds elapsed() const {
+    float ms = 0;
+    if (cudaEventElapsedTime(&ms, start_.get(), stop_.get()) != cudaSuccess) cudaGetLastError();
+    return std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::duration<float, std::milli>(ms));
+  }
+
+ private:
+  static void record(CudaEvent& owner, cudaStream_t stream) {
+    if (cudaEvent_t event = nullptr; !owner) {
+      check(cudaEventCreateWithFlags(&event, cudaEventDefault), "create an event");
+      owner.reset(event);
+    }
+    check(cudaEventRecord(owner.get(), stream), "record an event");
+  }
+
+  CudaEvent start_;
+  CudaEvent stop_;
+};
+
+}  // namespace vpipe::gpu
