@@ -8,6 +8,12 @@ target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
   PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
 
+# The report's page becomes a string literal.
+file(READ write/report.html page)
+file(CONFIGURE OUTPUT embedded/report_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS write/report.html)
+set_source_files_properties(write/report_file.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 # It runs once, and optimising its templates would take longer than compiling the rest of a program.
 set_source_files_properties(write/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # These only pass packets on.

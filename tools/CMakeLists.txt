@@ -11,7 +11,7 @@ add_library(vpipe_cli_objects OBJECT
   cli/info.cpp cli/jobs.cpp cli/live_inputs.cpp cli/live_run.cpp cli/live_stats.cpp cli/main.cpp
   cli/many_files.cpp cli/one_file.cpp cli/progress.cpp)
 add_library(vpipe_bench_objects OBJECT
-  bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/run.cpp)
+  bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/records.cpp bench/run.cpp)
 target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)
 target_link_libraries(vpipe_bench_objects PUBLIC vpipe_tools)
 

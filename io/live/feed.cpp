@@ -8,6 +8,7 @@
 #include "capture/frame_supply.hpp"
 #include "live/recent_packets.hpp"
 #include "publish/fan_out.hpp"
+#include "vpipe/trace.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -180,6 +181,10 @@ class Feed::State {
     status_.format = format;
     status_.figures.encoder = encoder->name();
     status_.figures.device = encoder->device();
+    status_.figures.circumstances = {.preset = settings.preset,
+                                     .nvdec_could_decode = !options_.nvdec,
+                                     .is_paced = is_paced_,
+                                     .writes_recon = settings.reconstruction};
     return encoder;
   }
 
@@ -220,6 +225,7 @@ class Feed::State {
   }
 
   void deliver(const Packet& packet) {
+    const TraceScope scope("writer", "write");
     outputs_.write(packet, origin_);
     {
       const std::lock_guard lock(mutex_);

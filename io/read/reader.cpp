@@ -8,6 +8,7 @@
 #include "decode/cuda_frames.hpp"
 #include "decode/decoding_team.hpp"
 #include "decode/nvdec.hpp"
+#include "decode/nvdec_decoder.hpp"
 #include "frame_queue.hpp"
 #include "log.hpp"
 #include "read/changes.hpp"
@@ -21,6 +22,7 @@
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
+#include "vpipe/trace.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -101,6 +103,7 @@ struct Reader::State {
     try {
       bool ended = false;
       for (std::int64_t count = 0; !ended && queue.push(*decoded) && ++count < max_frames;) {
+        const TraceScope scope("reader", "decode");
         ended = !frames.pull(*decoded);
       }
       if (!ended && demuxer.extras()->keeps_packets()) read_on();
@@ -201,11 +204,19 @@ Size Reader::decoded_size() const {
   return state_->first_size;
 }
 
+Reader::Nature Reader::nature() const {
+  const AVCodecParameters& video = *state_->video.parameters;
+  return {.is_stored = state_->demuxer.source().is_stored(),
+          .is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO,
+          .suits_nvdec = !nvdec_obstacle(video)};
+}
+
 std::optional<std::int64_t> Reader::expected_frames() const {
   return state_->expected_frames;
 }
 
 std::optional<std::int64_t> Reader::next() {
+  const TraceScope scope("feeder", "wait for the decoder");
   const bool more = state_->queue.pop(*state_->current);
   state_->log_changes();
   return more ? std::optional(state_->current->pts) : std::nullopt;

@@ -1,6 +1,21 @@
 #include "vpipe/io/figures.hpp"
 
+#include <set>
+#include <sstream>
+#include <utility>
+
 namespace vpipe::io {
+namespace {
+
+std::set<std::string> devices_in(const std::string& list) {
+  std::set<std::string> devices;
+  std::istringstream names(list);
+  for (std::string name; std::getline(names, name, ',');) devices.insert(name);
+  devices.erase("");
+  return devices;
+}
+
+}  // namespace
 
 void Figures::add(const Figures& other) {
   totals.merge(other.totals);
@@ -10,7 +25,28 @@ void Figures::add(const Figures& other) {
   file_bytes += other.file_bytes;
   video_seconds += other.video_seconds;
   encoder = other.encoder;
-  device = other.device;
+  add_device(other.device);
+  circumstances = other.circumstances;
+}
+
+/// Clocks of different GPUs cannot be compared, so `totals` holds only for one.
+std::optional<double> Figures::gpu_utilization() const {
+  if (time_use.size() < 2 || !totals.gpu_interval) return totals.gpu_utilization();
+  Mean mean;
+  for (const TimeUse& use : time_use)
+    mean.add(static_cast<double>(use.busy_ns) / static_cast<double>(use.elapsed_ns()));
+  return mean.value();
+}
+
+void Figures::add_device(const std::string& devices) {
+  for (const std::string& name : devices_in(std::exchange(device, "") + ',' + devices))
+    device += (device.empty() ? "" : ",") + name;
+}
+
+void Figures::take_time(const TimeMeter& meter) {
+  time_use = meter.read();
+  const auto ours = devices_in(device);
+  std::erase_if(time_use, [&](const TimeUse& use) { return !ours.contains(use.device); });
 }
 
 std::vector<JsonMember> Figures::summary(double seconds) const {
@@ -23,7 +59,7 @@ std::vector<JsonMember> Figures::summary(double seconds) const {
           {"psnr_y", totals.psnr_y.value()},
           {"encoder", encoder},
           {"device", device},
-          {"gpu_utilization", totals.gpu_utilization()},
+          {"gpu_utilization", gpu_utilization()},
           {"video_bytes", totals.bytes},
           {"nvdec_frames", nvdec_frames}};
 }

@@ -8,7 +8,9 @@
 #include "log.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
+#include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/paths.hpp"
+#include "vpipe/trace.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -25,7 +27,8 @@ TranscodeOptions checked(TranscodeOptions options) {
 
 Job checked(Job job) {
   std::vector outputs = job.outputs.videos();
-  outputs.insert(outputs.end(), {job.outputs.recon, job.outputs.stats, job.outputs.summary});
+  outputs.insert(outputs.end(),
+                 {job.outputs.recon, job.outputs.stats, job.outputs.summary, job.outputs.report});
   std::erase(outputs, "");
   require_distinct_files(job.input, outputs);
   return job;
@@ -72,6 +75,7 @@ Transcode::Transcode(Job job, const Workshop& workshop)
     : job_(checked(std::move(job))),
       workshop_(workshop),
       outputs_(job_.outputs, workshop.options.writing),
+      report_(job_.outputs.report, {job_.input}),
       reader_(reading(job_, workshop, outputs_.takes_extras())) {}
 
 void Transcode::open_encoder() {
@@ -94,7 +98,10 @@ Figures Transcode::run(const Observer& observer,
                        const std::function<void(const std::exception&)>& on_failure) {
   if (std::exchange(has_run_, true)) throw UsageError("run() was called twice");
   open_encoder();
-  Figures figures{.encoder = encoder_->name(), .device = encoder_->device()};
+  Figures figures{
+      .encoder = encoder_->name(), .device = encoder_->device(), .circumstances = circumstances()};
+  const TimeMeter meter;
+  report_.begin(figures);
   std::once_flag failed;
   std::exception_ptr error;
   const auto guarded = [&](const auto& work) {
@@ -118,11 +125,26 @@ Figures Transcode::run(const Observer& observer,
   figures.decode_errors = reader_.decode_errors();
   figures.nvdec_frames = std::min(reader_.nvdec_frames(), figures.frames_in);
   figures.file_bytes = outputs_.close_video();
-  outputs_.publish(figures.summary(seconds_since(start_)));
+  figures.take_time(meter);
+  seconds_ = seconds_since(start_);
+  report_.publish(figures, seconds_);
+  outputs_.publish(with_bottleneck(figures.summary(seconds_), figures, seconds_));
   if (figures.decode_errors > 0) {
     log_warning("decode errors in " + input_name(job_.input) + ": " + std::to_string(figures.decode_errors));
   }
   return figures;
+}
+
+Circumstances Transcode::circumstances() const {
+  using Source = Circumstances::Source;
+  const Reader::Nature input = reader_.nature();
+  return {.source = !input.is_stored ? Source::pipe
+                    : input.is_raw   ? Source::raw_file
+                                     : Source::coded_file,
+          .preset = workshop_.options.settings.preset,
+          .nvdec_could_decode = input.suits_nvdec && workshop_.options.decoding != Decoding::nvdec,
+          .is_batch = workshop_.peers > 1,
+          .writes_recon = !job_.outputs.recon.empty()};
 }
 
 std::int64_t Transcode::feed() {
@@ -134,7 +156,9 @@ std::int64_t Transcode::feed() {
 
 void Transcode::drain(const Observer& observer, Figures& figures) {
   while (const auto packet = encoder_->receive()) {
+    const TraceScope scope("writer", "write");
     outputs_.write(job_.number, *packet);
+    report_.add(*packet);
     figures.totals.add(*packet);
     const double end = static_cast<double>(packet->pts + packet->duration) / kPtsPerSecond;
     figures.video_seconds = std::max(figures.video_seconds, end);

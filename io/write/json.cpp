@@ -18,7 +18,7 @@ struct ToJson {
 std::string json_object(const std::vector<JsonMember>& members) {
   auto object = Json::object();
   for (const JsonMember& member : members) object[member.name] = std::visit(ToJson{}, member.value);
-  return object.dump() + '\n';
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace vpipe::io

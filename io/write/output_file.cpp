@@ -5,11 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <fstream>
+#include <future>
 #include <mutex>
 #include <set>
 #include <system_error>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -23,6 +26,26 @@ std::mutex unpublished_mutex;
 std::set<std::filesystem::path> unpublished;
 std::int64_t temporaries = 0;
 bool ending = false;
+
+std::mutex finishers_mutex;  // Held while they run.
+std::set<const std::function<void()>*> finishers;
+std::atomic<bool> has_finishers = false;
+
+/// A pipe that nobody reads must not keep the process from ending.
+void run_finishers() try {
+  if (!has_finishers) return;
+  std::packaged_task<void()> task([] {
+    const std::lock_guard lock(finishers_mutex);
+    std::vector<std::future<void>> running;
+    running.reserve(finishers.size());
+    for (const auto* finish : finishers)
+      running.push_back(std::async(std::launch::async, std::cref(*finish)));
+  });
+  const std::future<void> done = task.get_future();
+  std::thread(std::move(task)).detach();
+  done.wait_for(std::chrono::seconds(1));
+} catch (const std::exception&) {  // With no memory or thread to be had, the files are only removed.
+}
 
 void wait_until_writable(int descriptor) {
   pollfd writable{.fd = descriptor, .events = POLLOUT, .revents = 0};
@@ -137,7 +160,19 @@ void OutputFile::fail(int error_number) const {
   throw Error("cannot write " + name_ + ": " + std::generic_category().message(error_number));
 }
 
+BeforeDiscarding::BeforeDiscarding(std::function<void()> finish) : finish_(std::move(finish)) {
+  const std::lock_guard lock(finishers_mutex);
+  finishers.insert(&finish_);
+  has_finishers = true;
+}
+
+BeforeDiscarding::~BeforeDiscarding() {
+  const std::lock_guard lock(finishers_mutex);
+  finishers.erase(&finish_);
+}
+
 void discard_unpublished_files() {
+  run_finishers();
   const std::lock_guard lock(unpublished_mutex);
   ending = true;  // Or another thread could start a file that nothing would remove.
   for (const auto& path : std::exchange(unpublished, {})) unlink(path.c_str());

@@ -43,7 +43,8 @@ class Encoding(ProgramTest):
         reports = "-o out.bin --gop 4 --qp 30 --bframes 0 --stats stats.csv --summary summary.json"
         done = self.succeed(program("vpipe-emulated"), self.pattern("in.y4m", 6), reports)
         self.assertRegex(
-            done.stderr, rb"\Avpipe: 6 frames .* GPU busy \d+%; the GPU encoder on cuda:0 .*\n\Z"
+            done.stderr,
+            rb"\Avpipe: .*bottleneck.*\nvpipe: 6 frames .* GPU busy \d+%; the GPU encoder on cuda:0 .*\n\Z",
         )
         rows, summary = self.stats(), self.summary()
         self.assertEqual(

@@ -101,7 +101,7 @@ class Messages(ProgramTest):
 
     def test_only_a_terminal_gets_a_progress_line(self) -> None:
         arguments = f"{self.pattern('in.mp4')} -o out.bin"
-        closing = rb"vpipe: 10 frames of 64x48 in .* kbit/s; \w+ on the CPU\r?\n\Z"
+        closing = rb"vpipe: .*bottleneck.*\nvpipe: 10 frames of 64x48 in .* kbit/s; \w+ on the CPU\r?\n\Z"
         progress = rb"frame 1/10, [\d.]+ fps, \d+ kbit/s, \d+:\d\d left"
         self.assertRegex(self.vpipe(arguments).stderr, rb"\A" + closing)
         self.assertRegex(self.on_terminal(arguments), progress + rb".*\r\033\[K" + closing)

@@ -13,16 +13,16 @@ namespace vpipe::tools {
 namespace {
 
 void bench(const BenchOptions& options) {
+  Records records(options);
   std::optional<io::OutputFile> output;
   if (!options.output.empty()) {
-    io::require_distinct_files(options.input, {options.output});
     io::require_annex_b_output(options.output);
     output.emplace(options.output);
   }
   const Engine engine = choose_engine(options);
   const Clip clip(options, engine.gpu);
   engine.announce_fallback();
-  const auto results = run_benchmark(options, engine, clip, output ? &*output : nullptr);
+  const auto results = run_benchmark(options, engine, clip, output ? &*output : nullptr, records);
   if (output) output->publish();
   io::OutputFile("-").write(io::json_object(results));
 }

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "common/stopwatch.hpp"
-#include "vpipe/io/json.hpp"
-#include "vpipe/io/totals.hpp"
+#include "vpipe/io/figures.hpp"
 
 namespace vpipe::tools {
 
 /// The figures of a run, from `start` to the last packet.
 class Measurements {
  public:
-  explicit Measurements(std::int64_t expected_packets);
+  /// `run` names the encoder and the circumstances.
+  Measurements(std::int64_t expected_packets, io::Figures run);
 
   /// Call it just before the first frame is submitted.
   void start();
@@ -31,11 +31,17 @@ class Measurements {
   /// Call it once every packet has been added.
   [[nodiscard]] std::vector<io::JsonMember> results();
 
+  // These are for after `results`.
+  [[nodiscard]] const io::Figures& figures() const { return figures_; }
+  [[nodiscard]] double seconds() const { return last_packet_s_; }
+
  private:
   Stopwatch clock_;
   std::clock_t cpu_at_start_ = 0;
   std::mutex mutex_;
-  io::Totals totals_;
+  io::Figures figures_;
+  io::Totals& totals_ = figures_.totals;
+  TimeMeter meter_;
   std::vector<float> latencies_ms_;
   std::vector<float> capture_latencies_ms_;
   std::atomic<std::int64_t> late_frames_ = 0;

@@ -6,6 +6,7 @@
 
 #include "common/console.hpp"
 #include "measurements.hpp"
+#include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/station.hpp"
 
 namespace vpipe::tools {
@@ -22,12 +23,13 @@ struct Lane {
 
 class Run {
  public:
-  Run(const BenchOptions& options, const Clip& clip)
+  Run(const BenchOptions& options, const Clip& clip, const io::Figures& planned, Records& records)
       : clip_(clip),
         frames_(options.frames.value_or(clip.size())),
         pace_(options.pace),
         staggers_(options.stagger),
-        measurements_(frames_ * options.streams) {}
+        records_(records),
+        measurements_(frames_ * options.streams, planned) {}
 
   /// Each lane has a thread that feeds it and one that drains it, as it would in an application.
   std::vector<io::JsonMember> measure(std::vector<Lane>& lanes) {
@@ -36,7 +38,7 @@ class Run {
       for (Lane& lane : lanes) {
         const double phase = staggers_ ? static_cast<double>(&lane - lanes.data()) / std::ssize(lanes) : 0;
         threads.emplace_back([&, phase] { or_exit([&] { pace_ ? feed_live(lane, phase) : feed(lane); }); });
-        threads.emplace_back([&] { or_exit([&] { drain(lane); }); });
+        threads.emplace_back([&] { or_exit([&] { drain(lane, static_cast<int>(&lane - lanes.data())); }); });
       }
     });
     measurements_.start();
@@ -44,6 +46,8 @@ class Run {
     for (std::thread& thread : threads) thread.join();
     return measurements_.results();
   }
+
+  [[nodiscard]] const Measurements& measurements() const { return measurements_; }
 
  private:
   void feed(Lane& lane) {
@@ -69,9 +73,10 @@ class Run {
     lane.encoder.finish();
   }
 
-  void drain(Lane& lane) {
+  void drain(Lane& lane, int stream) {
     while (const auto packet = lane.encoder.receive()) {
       measurements_.add(*packet);
+      records_.add(stream, *packet);
       if (lane.output != nullptr) lane.output->write(packet->data);
     }
   }
@@ -80,30 +85,49 @@ class Run {
   std::int64_t frames_;
   std::optional<double> pace_;
   bool staggers_;
+  Records& records_;
   Measurements measurements_;
   std::latch started_{1};
 };
 
+io::Figures planned_figures(const BenchOptions& options, const std::vector<Lane>& lanes, const Clip& clip) {
+  const Rational rate = clip.format().frame_rate;
+  const auto frames = static_cast<double>(options.frames.value_or(clip.size()) * options.streams);
+  io::Figures figures{.video_seconds = frames * rate.den / rate.num,
+                      .encoder = lanes.front().encoder.name(),
+                      .circumstances = {.source = io::Circumstances::Source::memory,
+                                        .preset = options.settings.preset,
+                                        .is_paced = options.pace.has_value()}};
+  for (const Lane& lane : lanes) figures.add_device(lane.encoder.device());
+  return figures;
+}
+
 }  // namespace
 
 std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine, const Clip& clip,
-                                          io::OutputFile* output) {
+                                          io::OutputFile* output, Records& records) {
   std::vector<Lane> lanes;
   lanes.reserve(options.streams);
   Settings settings = options.settings;
+  settings.statistics |= !options.stats.empty();
   if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
   for (int i = 0; i < options.streams; ++i) {
     lanes.push_back({options.from_device ? cuda_stream(engine.gpu.value()) : CudaStream(nullptr, nullptr),
                      engine.open(clip.format(), settings), i == 0 ? output : nullptr,
                      io::early_key_frame(i, settings), i * clip.size() / options.streams});
   }
-  auto results = Run(options, clip).measure(lanes);
+  const io::Figures planned = planned_figures(options, lanes, clip);
+  records.begin(planned, clip.format().frame_rate);
+  Run run(options, clip, planned, records);
+  auto results = run.measure(lanes);
   results.push_back({"streams", std::int64_t{options.streams}});
   results.push_back(
       {"device_bytes_per_stream", static_cast<std::int64_t>(lanes.front().encoder.device_memory())});
-  results.push_back({"encoder", lanes.front().encoder.name()});
-  results.push_back({"device", lanes.front().encoder.device()});
-  return results;
+  results.push_back({"encoder", planned.encoder});
+  results.push_back({"device", planned.device});
+  const Measurements& measured = run.measurements();
+  records.publish(measured.figures(), measured.seconds());
+  return io::with_bottleneck(results, measured.figures(), measured.seconds());
 }
 
 }  // namespace vpipe::tools

@@ -5,6 +5,7 @@
 #include "clip.hpp"
 #include "common/engine.hpp"
 #include "common/options.hpp"
+#include "records.hpp"
 #include "vpipe/io/json.hpp"
 #include "vpipe/io/output_file.hpp"
 
@@ -13,6 +14,7 @@ namespace vpipe::tools {
 /// Loops `clip` through an encoder for each stream, and returns the figures. The first stream is written to
 /// `output`, unless that is null. A failure ends the process.
 [[nodiscard]] std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine,
-                                                        const Clip& clip, io::OutputFile* output);
+                                                        const Clip& clip, io::OutputFile* output,
+                                                        Records& records);
 
 }  // namespace vpipe::tools

@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kName = "{name}";
 constexpr std::string_view kNumber = "{n}";
 constexpr const char* kImagesAdvice = "name the images of one video as in frames/%04d.png";
-constexpr std::array kReports{&Destinations::recon, &Destinations::stats, &Destinations::summary};
+constexpr std::array kReports{&Destinations::recon, &Destinations::stats, &Destinations::summary,
+                              &Destinations::report};
 
 bool is_template(const std::string& name) {
   return name.find(kName) != std::string::npos || name.find(kNumber) != std::string::npos;
@@ -102,11 +103,14 @@ void require_templates(const VpipeOptions& options, const std::vector<std::strin
   }
   if (!options.recon.empty() && !is_template(options.recon))
     throw UsageError(several + ", --recon needs {name} or {n}");
+  if (is_template(options.trace))
+    throw UsageError(several + ", --trace is one timeline of them all, so it takes no {name} or {n}");
 }
 
 void require_distinct(const Plan& plan, const std::vector<std::string>& inputs, const std::string& metrics) {
   std::map<std::string, const Job*> writers;
-  std::vector<std::string> outputs{plan.shared.stats, plan.shared.summary, metrics};
+  std::vector<std::string> outputs{plan.shared.stats, plan.shared.summary, plan.shared.report, plan.trace,
+                                   metrics};
   for (const Job& job : plan.jobs) {
     for (const std::string& video : job.outputs.videos()) {
       if (const auto [first, is_new] = writers.emplace(video, &job); !is_new && first->second != &job) {
@@ -150,7 +154,7 @@ Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inpu
   const auto is_of_times = [&](const std::string& output) {
     return is_live && !io::is_url(output) && io::extension_of(output) != ".m3u8";
   };
-  Destinations reports{{}, options.recon, options.stats, options.summary};
+  Destinations reports{{}, options.recon, options.stats, options.summary, {}, options.report};
   Plan plan;
   if (inputs.size() > 1) {
     require_templates(options, inputs);
@@ -167,6 +171,7 @@ Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inpu
       video = fill_in(output, job, is_of_times(output));
     }
   }
+  plan.trace = fill_in(options.trace, plan.jobs.front());
   require_distinct(plan, inputs, options.metrics);
   for (const Job& job : plan.jobs) {
     for (const std::string& video : job.outputs.videos())
@@ -178,6 +183,7 @@ Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inpu
     for (auto pattern = options.outputs.begin(); const std::string& video : job.outputs.videos())
       make_folders(*pattern++, video, is_of_times(video));
   }
+  make_folders(options.trace, plan.trace, false);
   return plan;
 }
 

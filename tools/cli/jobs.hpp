@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/options.hpp"
+#include "vpipe/io/trace_file.hpp"
 #include "vpipe/io/transcode.hpp"
 
 namespace vpipe::tools {
@@ -13,8 +14,16 @@ using io::Job;
 
 struct Plan {
   std::vector<Job> jobs{};
-  /// With several jobs, the statistics and the summary that are of them all.
+  /// With several jobs, the statistics, the summary and the report that are of them all.
   Destinations shared{};
+  std::string trace{};  ///< Of the whole process.
+
+  [[nodiscard]] std::vector<std::string> inputs() const {
+    std::vector<std::string> all;
+    all.reserve(jobs.size());
+    for (const Job& job : jobs) all.push_back(job.input);
+    return all;
+  }
 };
 
 /// With the videos of each folder in its place.

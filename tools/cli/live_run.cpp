@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <list>
-#include <map>
 #include <mutex>
 #include <thread>
 
@@ -15,6 +14,7 @@
 #include "live_stats.hpp"
 #include "progress.hpp"
 #include "vpipe/error.hpp"
+#include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/feed.hpp"
 
 namespace vpipe::tools {
@@ -34,39 +34,38 @@ struct Camera {
   std::optional<io::Y4mWriter> recon;
   std::optional<LiveStats> own_stats;
   std::optional<io::OutputFile> summary;
+  std::optional<io::ReportFile> report;
   std::optional<io::Feed> feed;
   bool was_reported = false;
 };
 
-/// Clocks of different GPUs cannot be compared, so the utilization is the mean of theirs.
-std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feeds, double seconds) {
+io::Figures figures_of(const std::vector<io::FeedStatus>& feeds, const TimeMeter& meter) {
   io::Figures all;
-  std::map<std::string, io::Totals> devices;
+  for (const io::FeedStatus& feed : feeds) {
+    if (feed.format) all.add(feed.figures);
+  }
+  all.take_time(meter);
+  return all;
+}
+
+std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feeds, const io::Figures& figures,
+                                         double seconds) {
   std::int64_t reconnects = 0;
   std::int64_t missed = 0;
   for (const io::FeedStatus& feed : feeds) {
-    if (feed.format) all.add(feed.figures);
-    if (feed.format) devices[feed.figures.device].merge(feed.figures.totals);
     reconnects += feed.reconnects;
     for (const io::OutputStatus& output : feed.outputs) missed += output.frames_dropped;
   }
-  io::Mean utilization;
-  all.device.clear();
-  for (const auto& [device, totals] : devices) {
-    utilization.add(totals.gpu_utilization());
-    all.device += (all.device.empty() ? "" : ",") + device;
-  }
-  auto members = all.summary(seconds);
-  std::ranges::find(members, "gpu_utilization", &io::JsonMember::name)->value = utilization.value();
+  auto members = figures.summary(seconds);
   members.push_back({"reconnects", reconnects});
   members.push_back({"output_frames_dropped", missed});
-  return members;
+  return io::with_bottleneck(members, figures, seconds);
 }
 
 class LiveRun {
  public:
   LiveRun(const VpipeOptions& options, const Plan& plan, io::Station& station)
-      : options_(options), station_(station) {
+      : options_(options), station_(station), report_(plan.shared.report, plan.inputs()), trace_(plan.trace) {
     if (!plan.shared.stats.empty()) stats_.emplace(plan.shared.stats);
     if (!plan.shared.summary.empty()) summary_.emplace(plan.shared.summary);
     if (!options.metrics.empty()) const io::OutputFile trial(options.metrics);
@@ -78,13 +77,18 @@ class LiveRun {
     if (!names.recon.empty()) camera.recon_file.emplace(names.recon);
     if (!names.stats.empty()) camera.own_stats.emplace(names.stats);
     if (!names.summary.empty()) camera.summary.emplace(names.summary);
-    io::FeedOptions feed = feed_options(job, is_paced(options_, input));
+    camera.report.emplace(names.report, std::vector{job.input});
+    const bool paced = is_paced(options_, input);
+    for (io::ReportFile* report : {&report_, &*camera.report}) report->begin(planned_figures(paced));
+    io::FeedOptions feed = feed_options(job, paced);
     feed.on_format = [&](const VideoFormat& format) {
       if (camera.recon_file) camera.recon.emplace(*camera.recon_file, format);
     };
     feed.on_packet = [&, number = job.number](const Packet& packet) {
       if (camera.recon) camera.recon->write(packet.stats.frame, packet.reconstruction.value());
       if (auto& stats = camera.own_stats ? camera.own_stats : stats_) stats->write(number, packet);
+      camera.report->add(packet);
+      report_.add(packet);
     };
     feed.on_end = [this] { wake(false); };
     camera.feed.emplace(station_, std::move(input), std::move(feed));
@@ -127,6 +131,16 @@ class LiveRun {
     feed.settings.low_latency |= is_paced && !options_.look_ahead && feed.settings.bframes.value_or(0) == 0;
     if (options_.gop_was_given) feed.longest_gop_s.reset();
     return feed;
+  }
+
+  /// What is known of a feed before it starts.
+  [[nodiscard]] io::Figures planned_figures(bool is_paced) const {
+    io::Figures figures{.circumstances = {.preset = options_.settings.preset, .is_paced = is_paced}};
+    for (const io::Engine& engine : station_.engines()) {
+      figures.encoder = engine.gpu ? "gpu" : engine.name;
+      figures.add_device(engine.gpu ? "cuda:" + std::to_string(*engine.gpu) : "cpu");
+    }
+    return figures;
   }
 
   void sleep() {
@@ -174,18 +188,32 @@ class LiveRun {
     }
   }
 
+  /// Returns the figures that they are of.
+  io::Figures publish(std::optional<io::OutputFile>& summary, io::ReportFile& report,
+                      const std::vector<io::FeedStatus>& feeds, double seconds) {
+    io::Figures figures = figures_of(feeds, meter_);
+    if (summary) summary->write(io::json_object(live_summary(feeds, figures, seconds)));
+    if (summary) summary->publish();
+    report.publish(figures, seconds);
+    return figures;
+  }
+
   void publish_reports() {
     const double seconds = clock_.seconds();
-    const auto publish = [&](std::optional<io::OutputFile>& file, const std::vector<io::FeedStatus>& feeds) {
-      if (file) file->write(io::json_object(live_summary(feeds, seconds)));
-      if (file) file->publish();
+    if (stats_) stats_->close(50ms);
+    const io::Figures all = publish(summary_, report_, statuses(), seconds);
+    // A lone camera's own files must give the sentence that is printed.
+    const auto sentence = [&](const io::Figures& figures) {
+      note(io::find_bottleneck(figures, seconds).sentence);
     };
+    if (cameras_.size() > 1 && all.totals.frames > 0) sentence(all);
     for (Camera& camera : cameras_) {
       const io::FeedStatus status = camera.feed->status();
       if (camera.own_stats) camera.own_stats->close(50ms);
       if (status.ended && camera.recon) camera.recon_file->publish();
-      publish(camera.summary, {status});
-      if (status.figures.totals.frames == 0) continue;
+      const io::Figures own = publish(camera.summary, *camera.report, {status}, seconds);
+      if (own.totals.frames == 0) continue;
+      if (cameras_.size() == 1) sentence(own);
       const auto& engines = station_.engines();
       const auto engine = std::ranges::find_if(engines, [&](const io::Engine& candidate) {
         return !candidate.gpu || "cuda:" + std::to_string(*candidate.gpu) == status.figures.device;
@@ -193,8 +221,6 @@ class LiveRun {
       note((cameras_.size() > 1 ? status.input + ": " : "") + feed_summary(status, seconds) + "; " +
            engine->description());
     }
-    if (stats_) stats_->close(50ms);
-    publish(summary_, statuses());
     if (!options_.metrics.empty()) write_metrics();
   }
 
@@ -203,6 +229,9 @@ class LiveRun {
   Stopwatch clock_;
   std::optional<LiveStats> stats_;
   std::optional<io::OutputFile> summary_;
+  io::ReportFile report_;
+  io::TraceFile trace_;  ///< `discard_unpublished_files` ends it, in a bounded time.
+  TimeMeter meter_;
   std::list<Camera> cameras_;
   bool has_failed_ = false;
   bool gpu_failed_ = false;

@@ -23,12 +23,13 @@ int main(int argc, char** argv) {
     auto live = live_inputs(*options, inputs);
     const Plan plan = plan_jobs(*options, inputs, live.has_value());
     if (live) run_live(*options, plan, std::move(*live));
+    vpipe::io::TraceFile trace(plan.trace);
     if (options->gpus.size() > 1) note("files are converted on one GPU, the first that was named");
     vpipe::io::Workshop workshop({engine_options(*options), options->settings, reader_options(*options, {}),
                                   options->decoding, options->writing});
     or_exit([&] {
-      plan.jobs.size() == 1 ? convert_one_file(plan.jobs[0], workshop)
-                            : convert_many_files(plan, workshop, options->jobs);
+      plan.jobs.size() == 1 ? convert_one_file(plan.jobs[0], workshop, trace)
+                            : convert_many_files(plan, workshop, options->jobs, trace);
     });
   });
 }

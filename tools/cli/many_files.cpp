@@ -11,6 +11,7 @@
 #include "progress.hpp"
 #include "seating.hpp"
 #include "vpipe/device.hpp"
+#include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/log.hpp"
 
 namespace vpipe::tools {
@@ -31,7 +32,11 @@ int usual_peers(const io::Engine& engine) {
 class Batch {
  public:
   Batch(const Plan& plan, const io::Workshop& workshop)
-      : jobs_(plan.jobs), workshop_(workshop), seating_(workshop.peers), reports_(plan.shared, {}) {}
+      : jobs_(plan.jobs),
+        workshop_(workshop),
+        seating_(workshop.peers),
+        reports_(plan.shared, {}),
+        page_(plan.shared.report, plan.inputs()) {}
 
   /// Each of several threads calls it.
   void work() {
@@ -52,11 +57,14 @@ class Batch {
   int finish() {
     const double seconds = workshop_.seconds();
     const auto files = static_cast<std::int64_t>(jobs_.size());
+    done_.take_time(meter_);
     auto summary = done_.summary(seconds);
     summary.push_back({"files", files});
     summary.push_back({"files_failed", failed_.load()});
     if (failed_ < files) {
-      reports_.publish(summary);
+      page_.publish(done_, seconds);
+      reports_.publish(io::with_bottleneck(summary, done_, seconds));
+      note(io::find_bottleneck(done_, seconds).sentence);
       note(closing_summary(done_, files - failed_, seconds) + "; " + workshop_.engine.get().description());
     }
     if (failed_ > 0) report_error(std::to_string(failed_) + " of " + std::to_string(files) + " files failed");
@@ -72,7 +80,9 @@ class Batch {
     seat.fit(
         std::max(std::int64_t{decoded.width} * decoded.height, std::int64_t{format.width} * format.height));
     transcode.open_encoder();
-    const io::Figures figures = transcode.run([&](const Packet& packet, const io::Figures& /*so_far*/) {
+    const io::Figures figures = transcode.run([&](const Packet& packet, const io::Figures& so_far) {
+      if (so_far.totals.frames == 1) page_.begin(so_far);
+      page_.add(packet);
       const std::lock_guard lock(mutex_);
       or_exit([&] { reports_.write(job.number, packet); });
       progress_.show_files(finished_ + failed_, static_cast<std::int64_t>(jobs_.size()), ++frames_);
@@ -91,6 +101,8 @@ class Batch {
 
   std::mutex mutex_;
   io::Outputs reports_;
+  io::ReportFile page_;
+  TimeMeter meter_;
   Progress progress_;
   io::Figures done_;
   std::int64_t finished_ = 0;
@@ -99,7 +111,8 @@ class Batch {
 
 }  // namespace
 
-void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<int> at_once) {
+void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<int> at_once,
+                        io::TraceFile& trace) {
   const io::Engine& engine = workshop.engine.get();
   if (workshop.options.decoding == Decoding::nvdec) io::gpu_for_nvdec(workshop.options.engine.gpu);
   engine.announce_fallback();
@@ -110,7 +123,11 @@ void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<
     for (std::thread& worker : workers) worker = std::thread([&] { batch.work(); });
   });
   for (std::thread& worker : workers) worker.join();
-  exit_now(or_exit([&] { return batch.finish(); }));
+  exit_now(or_exit([&] {
+    const int status = batch.finish();
+    trace.close();
+    return status;
+  }));
 }
 
 }  // namespace vpipe::tools

@@ -6,6 +6,7 @@
 #include "common/console.hpp"
 #include "common/interrupts.hpp"
 #include "progress.hpp"
+#include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::tools {
@@ -35,6 +36,7 @@ void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop)
       },
       exit_with);
   if (figures.totals.frames == 0) return;
+  note(io::find_bottleneck(figures, transcode.seconds()).sentence);
   note(closing_summary(figures, reader.format(), workshop.seconds()) + "; " + engine.description());
 }
 
@@ -48,9 +50,10 @@ void prepare_for_one_file(const std::string& input) {
   }
 }
 
-void convert_one_file(const Job& job, const io::Workshop& workshop) {
+void convert_one_file(const Job& job, const io::Workshop& workshop, io::TraceFile& trace) {
   io::Transcode transcode(job, workshop);
   or_exit([&] { run(transcode, job, workshop); });
+  trace.close();
   exit_now(0);
 }
 

@@ -25,8 +25,8 @@ std::string file_size(std::int64_t bytes) {
   return kilobytes < 1000 ? fmt::format("{:.1f} kB", kilobytes) : fmt::format("{:.1f} MB", kilobytes / 1000);
 }
 
-std::string gpu_busy(const io::Totals& totals) {
-  const auto utilization = totals.gpu_utilization();
+std::string gpu_busy(const io::Figures& figures) {
+  const auto utilization = figures.gpu_utilization();
   return utilization ? fmt::format(", GPU busy {:.0f}%", *utilization * 100) : "";
 }
 
@@ -56,7 +56,7 @@ std::string nvdec_share(const io::Figures& figures) {
 
 std::string closing_line(const std::string& work, const io::Figures& figures, double seconds) {
   return fmt::format("{} in {:.2f} s ({}): {}{}{}", work, seconds, speed(figures.totals.frames, seconds),
-                     size_and_quality(figures), gpu_busy(figures.totals), nvdec_share(figures));
+                     size_and_quality(figures), gpu_busy(figures), nvdec_share(figures));
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ void Progress::show_file(const io::Figures& figures, std::optional<std::int64_t>
   const bool knows_end = remaining >= 0;
   show_status(fmt::format(
       "frame {}{}, {}, {}{}{}", frames, knows_end ? fmt::format("/{}", *expected_frames) : "",
-      speed(frames, seconds), bitrate(figures), gpu_busy(figures.totals),
+      speed(frames, seconds), bitrate(figures), gpu_busy(figures),
       knows_end ? time_left(seconds * static_cast<double>(remaining) / static_cast<double>(frames)) : ""));
 }
 

@@ -67,6 +67,19 @@ class VPIPE_API OutputFile {
   int descriptor_ = -1;
 };
 
+/// While it exists, `discard_unpublished_files` first calls `finish`, which may still publish a file. That
+/// runs on another thread, and all such calls together get a second. What it throws is ignored.
+class VPIPE_API BeforeDiscarding {
+ public:
+  explicit BeforeDiscarding(std::function<void()> finish);
+  BeforeDiscarding(const BeforeDiscarding&) = delete;
+  BeforeDiscarding& operator=(const BeforeDiscarding&) = delete;
+  ~BeforeDiscarding();
+
+ private:
+  std::function<void()> finish_;
+};
+
 /// Removes every unpublished `OutputFile`, for a process that is about to end without running destructors.
 /// Any thread, but not a signal handler.
 VPIPE_API void discard_unpublished_files();

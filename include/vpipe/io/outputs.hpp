@@ -21,6 +21,7 @@ struct Destinations {
   std::string stats{};
   std::string summary{};
   std::vector<std::string> more_videos{};  ///< They get the same packets as `video`.
+  std::string report{};                    ///< For a `ReportFile`; `Outputs` leaves it alone.
 
   /// `video`, unless it is empty, and then those.
   [[nodiscard]] std::vector<std::string> videos() const {

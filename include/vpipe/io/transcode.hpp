@@ -14,6 +14,7 @@
 #include "vpipe/io/figures.hpp"
 #include "vpipe/io/outputs.hpp"
 #include "vpipe/io/reader.hpp"
+#include "vpipe/io/report_file.hpp"
 
 namespace vpipe::io {
 
@@ -69,10 +70,14 @@ class VPIPE_API Transcode {
   Figures run(const Observer& observer = {},
               const std::function<void(const std::exception&)>& on_failure = {});
 
+  /// From its construction to the end of `run`: the time that its summary and report are of.
+  [[nodiscard]] double seconds() const { return seconds_; }
+
   /// From any thread, once the encoder is open: makes `run` throw, unless it has had its last packet.
   void cancel();
 
  private:
+  [[nodiscard]] Circumstances circumstances() const;
   std::int64_t feed();
   void drain(const Observer& observer, Figures& figures);
 
@@ -80,9 +85,11 @@ class VPIPE_API Transcode {
   const Workshop& workshop_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Outputs outputs_;
+  ReportFile report_;
   Reader reader_;
   std::optional<Encoder> encoder_;
   bool has_run_ = false;
+  double seconds_ = 0;
 };
 
 }  // namespace vpipe::io

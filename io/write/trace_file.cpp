@@ -1,0 +1,37 @@
+#include "vpipe/io/trace_file.hpp"
+
+#include <utility>
+
+#include "log.hpp"
+
+namespace vpipe::io {
+
+TraceFile::TraceFile(const std::string& path) {
+  if (path.empty()) return;
+  file_.emplace(path);
+  trace_.emplace([this](std::string_view text) { file_->write(text); });
+  rescue_.emplace([this] { close_or_warn(); });
+}
+
+TraceFile::~TraceFile() {
+  close_or_warn();
+}
+
+void TraceFile::close() {
+  const std::lock_guard lock(mutex_);
+  if (!trace_ || std::exchange(is_closed_, true)) return;
+  const std::int64_t lost = trace_->close();
+  if (trace_->has_frames()) file_->publish();
+  if (lost > 0)
+    log_warning("the trace was written too slowly, so " + std::to_string(lost) + " events are left out");
+}
+
+void TraceFile::close_or_warn() {
+  try {
+    close();
+  } catch (const std::exception& error) {
+    log_warning(error.what());
+  }
+}
+
+}  // namespace vpipe::io

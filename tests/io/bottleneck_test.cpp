@@ -1,0 +1,106 @@
+// The sentence about a run, and the figures behind a report's charts.
+
+#include "vpipe/io/bottleneck.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "support/catch.hpp"
+#include "write/frame_series.hpp"
+
+namespace vpipe::io::bottleneck_test {
+namespace {
+
+using Source = Circumstances::Source;
+constexpr std::int64_t kTenthOfASecond = 100'000'000;
+
+/// Ten seconds, of which `percent` were spent waiting for `cause`.
+Figures waiting_for(IdleCause cause, int percent, const std::string& encoder = "gpu") {
+  TimeUse use{.busy_ns = (100 - percent) * kTenthOfASecond};
+  use.idle_ns[static_cast<int>(cause)] = percent * kTenthOfASecond;
+  return {.totals = {.frames = 1000}, .frames_in = 1000, .encoder = encoder, .time_use = {use}};
+}
+
+bool says(const Figures& figures, const std::string& words) {
+  UNSCOPED_INFO(find_bottleneck(figures, 10).sentence);
+  return find_bottleneck(figures, 10).sentence.find(words) != std::string::npos;
+}
+
+TEST_CASE("the longest wait is the bottleneck, unless the device is nearly always busy") {
+  const int cause = GENERATE(range(0, 5));
+  const std::string encoder = GENERATE("gpu", "libx264");
+  const Figures figures = waiting_for(static_cast<IdleCause>(cause), 40, encoder);
+  CHECK(find_bottleneck(figures, 10).name == kIdleCauseNames[cause]);
+  CHECK(says(figures, (encoder == "gpu" ? "the GPU" : encoder) + " waited 40% of the time"));
+  CHECK(find_bottleneck(waiting_for(static_cast<IdleCause>(cause), 5, encoder), 10).name ==
+        (encoder == "gpu" ? "gpu" : "encoder"));
+}
+
+TEST_CASE("NVDEC is advised only where it could help") {
+  Figures figures = waiting_for(IdleCause::input, 60);
+  CHECK(!says(figures, "nvdec"));
+  figures.circumstances.nvdec_could_decode = true;
+  CHECK(says(figures, "--decoder nvdec"));
+  for (const Source source : {Source::raw_file, Source::pipe, Source::memory}) {
+    Figures other = figures;
+    other.circumstances.source = source;
+    CHECK(!says(other, "ecoder"));
+  }
+  figures.nvdec_frames = 1;
+  CHECK(!says(figures, "nvdec"));
+}
+
+TEST_CASE("a busy GPU is given its longest stage, and the next faster preset") {
+  Figures figures = waiting_for(IdleCause::dependency, 2);
+  figures.totals.stage_us[3].add(300);
+  figures.totals.stage_us[6].add(100);
+  CHECK(says(figures, "busy 98% of the time, and mode decision took the most, 75%"));
+  CHECK(says(figures, "--preset fast"));
+  figures.circumstances.preset = Preset::slow;
+  CHECK(says(figures, "--preset medium"));
+  figures.circumstances.preset = Preset::fast;
+  CHECK(!says(figures, "--preset"));
+}
+
+TEST_CASE("a live source's pace is no fault until frames are dropped") {
+  Figures figures = waiting_for(IdleCause::input, 5);
+  figures.circumstances.is_paced = true;
+  CHECK(find_bottleneck(figures, 10).name == "source");
+  figures.frames_in = 1250;
+  CHECK(says(figures, "The GPU is the bottleneck, and 20% of the frames were dropped"));
+}
+
+TEST_CASE("a short run blames nothing") {
+  CHECK(find_bottleneck({}, 0).name == "unknown");
+  Figures figures = waiting_for(IdleCause::input, 50);
+  CHECK(find_bottleneck(figures, 100).name == "start");
+  figures.time_use = {{.busy_ns = kTenthOfASecond / 10}};
+  CHECK(find_bottleneck(figures, 1).name == "unknown");
+}
+
+TEST_CASE("a series of any length keeps each frame in its bucket, in whatever order they come") {
+  const int frames = GENERATE(1, 2, 1023, 1024, 1025, 2049, 9000);
+  CAPTURE(frames);
+  std::mt19937 random(frames);
+  std::vector<int> places(frames);
+  std::iota(places.begin(), places.end(), 0);
+  if (frames % 2 == 0) std::ranges::shuffle(places, random);
+  FrameSeries series;
+  for (const int place : places) series.add(place, {.stats = {.latency_us = 1.0 * place}, .duration = place});
+
+  const std::int64_t width = series.width();
+  REQUIRE(std::ssize(series.buckets()) == (frames + width - 1) / width);
+  REQUIRE(std::ssize(series.buckets()) <= FrameSeries::kMostBuckets);
+  CHECK((width == 1 || std::ssize(series.buckets()) > FrameSeries::kMostBuckets / 2));
+  for (std::int64_t first = 0; const FrameSeries::Bucket& bucket : series.buckets()) {
+    const std::int64_t last = std::min<std::int64_t>(first + width, frames) - 1;
+    REQUIRE(bucket.duration == (first + last) * (last - first + 1) / 2);
+    REQUIRE(bucket.longest_latency_us == last);
+    REQUIRE(bucket.latency_us.value() == (first + last) / 2.0);
+    first += width;
+  }
+}
+
+}  // namespace
+}  // namespace vpipe::io::bottleneck_test
