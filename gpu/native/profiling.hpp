@@ -3,20 +3,27 @@
 // What only a profile needs from CUDA. The emulator has a header of the same name.
 
 #include <cuda_runtime_api.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include <chrono>
 
 #include "runtime/owners.hpp"
 
+// NVTX is a package of its own, which an install of nvcc alone lacks.
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#define VPIPE_NVTX(call) call
+#else
+#define VPIPE_NVTX(call)
+#endif
+
 namespace vpipe::gpu {
 
-inline void begin_range(const char* name) {
-  nvtxRangePushA(name);
+inline void begin_range([[maybe_unused]] const char* name) {
+  VPIPE_NVTX(nvtxRangePushA(name));
 }
 
 inline void end_range() {
-  nvtxRangePop();
+  VPIPE_NVTX(nvtxRangePop());
 }
 
 /// Times copies. Kernels would have to wait for a multiprocessor, and hold the copies up.

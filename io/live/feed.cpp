@@ -182,7 +182,7 @@ class Feed::State {
     status_.figures.encoder = encoder->name();
     status_.figures.device = encoder->device();
     status_.figures.circumstances = {.preset = settings.preset,
-                                     .nvdec_could_decode = !options_.nvdec,
+                                     .nvdec_could_decode = !options_.nvdec && !is_camera(dialer_->name),
                                      .is_paced = is_paced_,
                                      .writes_recon = settings.reconstruction};
     return encoder;

@@ -83,7 +83,11 @@ void Transcode::open_encoder() {
   Settings settings = workshop_.options.settings;
   settings.statistics |= !job_.outputs.stats.empty();
   settings.reconstruction |= !job_.outputs.recon.empty();
-  encoder_ = workshop_.engine.get().open(reader_.format(), settings);
+  const Engine& engine = workshop_.engine.get();
+  // Only decoding its packets tells what QPs libavcodec chose.
+  if (!engine.gpu)
+    settings.reconstruction |= workshop_.options.feeds_a_report || !job_.outputs.report.empty();
+  encoder_ = engine.open(reader_.format(), settings);
 }
 
 /// The encoder goes first, or it would take the reader's end for the video's.

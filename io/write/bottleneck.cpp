@@ -75,10 +75,16 @@ class Diagnosis {
       return {"source", "The source sets the pace, as it should: " + worker() + " was busy " +
                             percent(share(use_.busy_ns)) + " of the time, and nothing needs to change."};
     }
+    const std::string loss =
+        percent(missed_share) + " of the frames were " + (run_.late_frames > 0 ? "late" : "dropped");
     Bottleneck found = of_full_speed();
-    found.sentence.insert(found.sentence.find(':'), ", and " + percent(missed_share) +
-                                                        " of the frames were " +
-                                                        (run_.late_frames > 0 ? "late" : "dropped"));
+    // Waiting for a live source is no sign of a slow decoder.
+    if (found.name == "input") {
+      return {found.name, "The input is the bottleneck, or the machine stalled: " + loss + ", though " +
+                              worker() + " was busy only " + percent(share(use_.busy_ns)) + " of the time; " +
+                              explain_input().cure + "."};
+    }
+    found.sentence.insert(found.sentence.find(':'), ", and " + loss);
     return found;
   }
 
@@ -92,7 +98,8 @@ class Diagnosis {
                                                           " of the time for " + awaited + "; " + cure + "."};
   }
 
-  [[nodiscard]] std::string faster_preset() const {
+  [[nodiscard]] std::string less_work() const {
+    if (run_.preset == Preset::fast) return "a smaller --size";
     return run_.preset == Preset::slow ? "--preset medium" : "--preset fast";
   }
 
@@ -106,15 +113,13 @@ class Diagnosis {
             ? std::string(", and ") + kStageWords[top - times.data()] + " took the most, " +
                   percent(*top / std::accumulate(times.begin(), times.end(), 0.0)) + " of its kernels' time"
             : "";
-    const std::string less_work = run_.preset == Preset::fast ? "a smaller --size" : faster_preset();
     return {"gpu", "The GPU is the bottleneck: it was busy " + percent(share(use_.busy_ns)) + " of the time" +
-                       stage + "; use " + less_work + ", or more GPUs."};
+                       stage + "; use " + less_work() + ", or more GPUs."};
   }
 
   [[nodiscard]] Bottleneck of_busy_codec() const {
-    const std::string less_work = run_.preset == Preset::fast ? "a smaller --size" : faster_preset();
     return {"encoder", "The encoder is the bottleneck: " + worker() + " was busy " +
-                           percent(share(use_.busy_ns)) + " of the time; use " + less_work +
+                           percent(share(use_.busy_ns)) + " of the time; use " + less_work() +
                            ", more cores, or the GPU encoder."};
   }
 

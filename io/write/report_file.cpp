@@ -83,8 +83,7 @@ class ReportFile::State {
                                    {"version", version()},
                                    {"streams", streams_},
                                    {"seconds", seconds},
-                                   {"video_seconds", figures.video_seconds},
-                                   {"charted_frames", so_far_.totals.frames}});
+                                   {"video_seconds", figures.video_seconds}});
     const std::string data = "{\"run\":" + json_object(members) + ",\"series\":" + series_.json() + "}";
     file_.write(std::string(kPage).replace(kPage.find(kDataMark), kDataMark.size(), for_script(data)));
     file_.publish();

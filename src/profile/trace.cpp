@@ -1,3 +1,4 @@
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,7 +40,7 @@ struct EventQueue {
 std::atomic<const RangeMarker*> range_marker = nullptr;
 
 Track own_track(const char* name) {
-  thread_local const int id = gettid();
+  thread_local const auto id = static_cast<int>(syscall(SYS_gettid));  // gettid() needs glibc 2.30.
   return {kHost, id, name};
 }
 

@@ -69,6 +69,8 @@ TEST_CASE("a live source's pace is no fault until frames are dropped") {
   CHECK(find_bottleneck(figures, 10).name == "source");
   figures.frames_in = 1250;
   CHECK(says(figures, "The GPU is the bottleneck, and 20% of the frames were dropped"));
+  figures.time_use = waiting_for(IdleCause::input, 90).time_use;
+  CHECK(says(figures, "20% of the frames were dropped, though the GPU was busy only 10%"));
 }
 
 TEST_CASE("a short run blames nothing") {

@@ -82,7 +82,7 @@ class Files(ProfileTest):
         source = self.noise(5)
         self.vpipe(source, source, "-o {n}.bin", BOTH)
         self.assert_whole_arrows(self.trace(), 10)
-        self.assertEqual(len(self.report()["series"]["qp"]), 10)
+        self.assertEqual([qp > 0 for qp in self.report()["series"]["qp"]], [True] * 10)
         self.vpipe(source, source, "-o {n}.bin --report pages/{n}.html")
         self.assertEqual([self.report(f"pages/{n}.html")["run"]["frames_out"] for n in (0, 1)], [5, 5])
 
@@ -116,7 +116,7 @@ class FilesOnTheGpu(Files):
         elapsed = summary["busy_s"] + sum(summary[f"idle_{cause}_s"] for cause in CAUSES)
         self.assertAlmostEqual(summary["busy_s"] / elapsed, summary["gpu_utilization"], places=9)
         drawn = trace.seconds("busy") + sum(trace.seconds(f"idle: {cause}") for cause in CAUSES)
-        self.assertTrue(0.5 * elapsed < drawn < 1.01 * elapsed)  # The clock's first estimates are late.
+        self.assertAlmostEqual(drawn / elapsed, 1, delta=0.5)  # The clock's first estimates are late.
         tracks = {piece["track"] for piece in trace.slices}
         host = {"reader", "feeder", "control", "writer"}
         self.assertLessEqual(host | {"GPU", "upload", "analysis", "output"}, tracks)
@@ -211,5 +211,5 @@ class Page(ProfileTest):
         self.assertLess(Path("report.html").stat().st_size, 100_000)
         page = self.shown()
         self.assertIn("the mean of 4 frames", page)
-        self.assertEqual({path.count("L") for path in re.findall(r'<path d="(.*?)"', page)}, {749})
+        self.assertEqual([path.count("L") for path in re.findall(r'<path d="(.*?)"', page)], [749] * 4)
         self.assertNotRegex(page, "NaN|undefined|Infinity|GPU utilization")

@@ -30,6 +30,7 @@ struct TranscodeOptions {
   ReaderOptions reading{};  ///< Each job sets its `input`, `nvdec`, `peers`, `keep_extras` and `writers`.
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};
+  bool feeds_a_report = false;  ///< Of the caller's own, which wants each frame's QP.
 };
 
 /// What all jobs of a run use.
