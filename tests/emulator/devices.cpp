@@ -17,6 +17,8 @@ const char* cudaGetErrorString(cudaError_t error) {
       return "out of memory";
     case cudaErrorLaunchFailure:
       return "unspecified launch failure";
+    case cudaErrorInvalidResourceHandle:
+      return "invalid resource handle: it belongs to another device";
     default:
       return "invalid argument";
   }

@@ -10,7 +10,10 @@
 #include <mutex>
 #include <span>
 
+#include "devices.hpp"
 #include "emulator.hpp"
+
+using vpipe::emulator::current_device;
 
 struct CUmemPoolHandle_st {
   int device;
@@ -35,12 +38,6 @@ std::map<const char*, Allocation>& allocations() {
 
 std::size_t round_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;
-}
-
-int current_device() {
-  int device = 0;
-  cudaGetDevice(&device);
-  return device;
 }
 
 std::size_t free_bytes(int device) {

@@ -11,8 +11,11 @@
 #include <simt.cuh>
 #include <thread>
 
+#include "devices.hpp"
 #include "emulator.hpp"
 #include "grid.hpp"
+
+using vpipe::emulator::current_device;
 
 struct CUstream_st {
   CUstream_st() : worker([this] { work(); }) {}
@@ -44,6 +47,7 @@ struct CUstream_st {
     }
   }
 
+  int device = current_device();
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::function<void()>> tasks;
@@ -53,6 +57,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
+  int device = current_device();
   std::shared_future<void> reached;
 };
 
@@ -61,6 +66,16 @@ namespace {
 CUstream_st& resolve(cudaStream_t stream) {
   static CUstream_st& default_stream = *new CUstream_st;
   return stream != nullptr ? *stream : default_stream;
+}
+
+int device_of(cudaStream_t stream) {
+  return stream != nullptr ? stream->device : current_device();
+}
+
+bool may_be_on(int device, const void* pointer) {
+  cudaPointerAttributes attributes{};
+  cudaPointerGetAttributes(&attributes, pointer);
+  return attributes.type != cudaMemoryTypeDevice || attributes.device == device;
 }
 
 [[noreturn]] void hang() {
@@ -72,6 +87,7 @@ CUstream_st& resolve(cudaStream_t stream) {
 cudaError_t vpipe::emulator::launch(std::function<void()> kernel, int blocks_x, int blocks_y, int threads,
                                     cudaStream_t stream) {
   if (blocks_x < 1 || blocks_y < 1 || threads % 32 != 0 || threads > 1024) return cudaErrorInvalidValue;
+  if (device_of(stream) != current_device()) return cudaErrorInvalidResourceHandle;
   CUstream_st& queue = resolve(stream);
   return queue.enqueue(
       [=, &queue, kernel = std::move(kernel), fault = next_launch_fault(), seed = options().seed] {
@@ -118,6 +134,10 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return resolve(stream).enqueue([reached = event->reached] { reached.wait(); });
 }
 
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, void (*function)(void*), void* argument) {
+  return resolve(stream).enqueue([=] { function(argument); });
+}
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   *event = new CUevent_st;
   return cudaSuccess;
@@ -129,6 +149,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  if (device_of(stream) != event->device) return cudaErrorInvalidResourceHandle;
   const auto promise = std::make_shared<std::promise<void>>();
   event->reached = promise->get_future();
   return resolve(stream).enqueue([promise] { promise->set_value(); });
@@ -165,6 +186,14 @@ cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, 
                   width);
     }
   });
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* copy, cudaStream_t stream) {
+  if (copy->extent.depth != 1 || !may_be_on(copy->srcDevice, copy->srcPtr.ptr) ||
+      !may_be_on(copy->dstDevice, copy->dstPtr.ptr))
+    return cudaErrorInvalidValue;
+  return cudaMemcpy2DAsync(copy->dstPtr.ptr, copy->dstPtr.pitch, copy->srcPtr.ptr, copy->srcPtr.pitch,
+                           copy->extent.width, copy->extent.height, cudaMemcpyDefault, stream);
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
