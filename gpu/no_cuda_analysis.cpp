@@ -1,4 +1,4 @@
-// Stands for analysis/ in a build without nvcc.
+// Stands for analysis/ and stencil/ in a build without nvcc.
 
 #include "analysis/engines.hpp"
 #include "vpipe/device.hpp"
@@ -13,6 +13,10 @@ std::unique_ptr<StageEngine> gpu_stages(int gpu) {
 std::unique_ptr<LookAheadEngine> gpu_look_ahead(const VideoFormat& /*format*/,
                                                 const LookAheadSettings& settings) {
   throw Error(probe_gpu(settings.gpu.value()).description);
+}
+
+std::unique_ptr<StencilEngine> gpu_stencil(const StencilSettings& settings) {
+  throw Error(probe_gpu(settings.gpus.front()).description);
 }
 
 }  // namespace vpipe

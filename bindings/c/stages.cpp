@@ -1,9 +1,11 @@
 #include "vpipe/stages.hpp"
 
+#include <algorithm>
 #include <climits>
 
 #include "boundary.hpp"
 #include "conversions.hpp"
+#include "vpipe/stencil.hpp"
 
 using namespace vpipe;
 using namespace vpipe::c;
@@ -14,6 +16,10 @@ struct vpipe_stages {
   std::vector<IntraJob> intra_jobs{};
   std::vector<DenoiseJob> denoise_jobs{};
   std::vector<ReduceJob> reduce_jobs{};
+};
+
+struct vpipe_stencil {
+  Stencil stencil;
 };
 
 namespace {
@@ -47,6 +53,18 @@ MotionSettings motion_settings_of(const vpipe_motion_settings* settings) {
   if (settings == nullptr) return {};
   const vpipe_motion_settings c = read(settings, "settings", default_motion_settings());
   return {c.block_size, c.range, in_range(c.lambda, INT_MIN, INT_MAX, "settings.lambda")};
+}
+
+StencilSettings stencil_settings_of(const vpipe_stencil_settings* settings) {
+  StencilSettings ours;
+  if (settings == nullptr) return ours;
+  const vpipe_stencil_settings c = read(settings, "settings");
+  const int parts =
+      in_range(static_cast<std::int64_t>(c.gpu_count), 0, kMaxStencilParts, "settings.gpu_count");
+  if (parts > 0) ours.gpus.assign(&required(c.gpus, "settings.gpus"), c.gpus + parts);
+  if (c.memory_budget != 0) ours.memory_budget = c.memory_budget;
+  if (c.fused != 0) ours.fused = in_range(c.fused, 1, kMaxFusedIterations, "settings.fused");
+  return ours;
 }
 
 }  // namespace
@@ -102,9 +120,36 @@ vpipe_status vpipe_stages_reduce(vpipe_stages* stages, const vpipe_reduce_job* j
                                  void* cuda_stream) {
   return guarded([&] {
     read_array(jobs, count, "jobs", required(stages, "stages").reduce_jobs, [](const vpipe_reduce_job& c) {
-      return ReduceJob{plane_of(c.plane), records_of<PlaneSums>(c.sums), plane_of(c.reference),
-                       c.peak != 0 ? std::optional(c.peak) : std::nullopt};
+      return ReduceJob{plane_of(c.plane),
+                       records_of<PlaneSums>(c.sums),
+                       plane_of(c.reference),
+                       c.peak != 0 ? std::optional(c.peak) : std::nullopt,
+                       std::max(in_range(c.count, 0, kMaxStackRows, "a job's count"), 1),
+                       c.stride,
+                       c.reference_stride};
     });
     stages->stages.reduce(stages->reduce_jobs, cuda_stream);
+  });
+}
+
+vpipe_status vpipe_stencil_open(const vpipe_stencil_settings* settings, vpipe_stencil** stencil) {
+  return open_handle(stencil, "stencil",
+                     [&] { return new vpipe_stencil{Stencil(stencil_settings_of(settings))}; });
+}
+
+void vpipe_stencil_close(vpipe_stencil* stencil) {
+  delete stencil;
+}
+
+vpipe_status vpipe_stencil_device_memory(const vpipe_stencil* stencil, size_t* bytes) {
+  return guarded([&] { required(bytes, "bytes") = required(stencil, "stencil").stencil.device_memory(); });
+}
+
+vpipe_status vpipe_stencil_run(vpipe_stencil* stencil, const vpipe_sample_plane* plane,
+                               const vpipe_sample_plane* result, int iterations, void* cuda_stream) {
+  return guarded([&] {
+    required(stencil, "stencil")
+        .stencil.run(plane_of(required(plane, "plane")), plane_of<void>(required(result, "result")),
+                     iterations, cuda_stream);
   });
 }

@@ -1,8 +1,12 @@
 // What vpipe.analyze and the single stages are made of.
 
+#include <algorithm>
+#include <climits>
+
 #include "native.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stages.hpp"
+#include "vpipe/stencil.hpp"
 
 namespace vpipe::python {
 namespace {
@@ -59,13 +63,14 @@ std::uint8_t* address_for_job(const Tensor& tensor, std::size_t job) {
   return const_cast<std::uint8_t*>(first) + static_cast<std::ptrdiff_t>(job) * tensor.byte_stride(0);
 }
 
+/// One that an `int` cannot hold stays past every limit.
+int length_of(const Tensor& tensor, std::size_t axis) {
+  return static_cast<int>(std::min<std::size_t>(tensor.array.shape(axis), INT_MAX));
+}
+
 SamplePlane plane_for_job(const Tensor& planes, std::size_t job, SampleType samples = SampleType::integer) {
-  return {address_for_job(planes, job),
-          planes.byte_stride(1),
-          static_cast<int>(planes.array.shape(2)),
-          static_cast<int>(planes.array.shape(1)),
-          planes.memory,
-          samples};
+  return {address_for_job(planes, job), planes.byte_stride(1), length_of(planes, 2),
+          length_of(planes, 1),         planes.memory,         samples};
 }
 
 template <class Record>
@@ -97,13 +102,29 @@ void run_intra_costs(std::optional<int> gpu, const Tensor& planes, const Tensor&
 
 void run_reduction(std::optional<int> gpu, const Tensor& planes, const std::optional<Tensor>& references,
                    const Tensor& sums, SampleType samples, std::optional<double> peak) {
-  std::vector<ReduceJob> jobs(planes.array.shape(0));
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    jobs[i] = {plane_for_job(planes, i, samples), records_for_job<PlaneSums>(sums, i),
-               references ? plane_for_job(*references, i, samples) : SamplePlane(), peak};
-  }
+  const std::size_t count = planes.array.shape(0);
+  const ReduceJob job{plane_for_job(planes, 0, samples),
+                      {records_for_job<PlaneSums>(sums, 0).data, count, sums.memory},
+                      references ? plane_for_job(*references, 0, samples) : SamplePlane(),
+                      peak,
+                      length_of(planes, 0),
+                      planes.byte_stride(0),
+                      references ? references->byte_stride(0) : 0};
   const Unlocked unlocked;
-  Stages(gpu).reduce(jobs, planes.cuda_stream);
+  Stages(gpu).reduce({&job, 1}, planes.cuda_stream);
+}
+
+template <class Void>
+BasicSamplePlane<Void> float_plane(const Tensor& plane) {
+  return {address_for_job(plane, 0), plane.byte_stride(0), length_of(plane, 1),
+          length_of(plane, 0),       plane.memory,         SampleType::float32};
+}
+
+void run_stencil(const std::vector<int>& gpus, std::optional<std::size_t> memory_budget, const Tensor& plane,
+                 const Tensor& result, int iterations) {
+  const Unlocked unlocked;
+  Stencil({gpus, memory_budget})
+      .run(float_plane<const void>(plane), float_plane<void>(result), iterations, plane.cuda_stream);
 }
 
 }  // namespace
@@ -131,6 +152,7 @@ void bind_analysis(nb::module_& module) {
   module.def("search_motion", run_motion_search);
   module.def("intra_costs", run_intra_costs);
   module.def("reduce", run_reduction);
+  module.def("stencil", run_stencil);
 }
 
 }  // namespace vpipe::python

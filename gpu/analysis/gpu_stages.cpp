@@ -25,6 +25,19 @@ auto parts_of(ReduceJob& job) {
   return std::tie(job.plane, job.reference, job.sums);
 }
 
+template <class Job>
+void add(const Job& job, std::vector<Job>& placed) {
+  placed.push_back(job);
+}
+
+/// A stack in host memory is copied a plane at a time.
+void add(const ReduceJob& job, std::vector<TallyJob>& placed) {
+  if (job.plane.memory == Memory::device &&
+      (job.reference.data == nullptr || job.reference.memory == Memory::device))
+    return placed.push_back({job});
+  for (int i = 0; i < job.count; ++i) placed.push_back({layer_of(job, i)});
+}
+
 class GpuStages final : public StageEngine {
  public:
   explicit GpuStages(int gpu) : gpu_(gpu) {}
@@ -37,24 +50,43 @@ class GpuStages final : public StageEngine {
 
   void search_motion(std::span<const MotionJob> jobs, const MotionSettings& settings, void* stream) override {
     run(jobs, motion_jobs_, stream,
-        [&](StageCall&, cudaStream_t on) { gpu::search_motion(motion_jobs_, settings, on); });
+        [&](StageCall& call) { gpu::search_motion(motion_jobs_, settings, call.queue()); });
   }
 
   void intra_costs(std::span<const IntraJob> jobs, int block_size, void* stream) override {
     run(jobs, intra_jobs_, stream,
-        [&](StageCall&, cudaStream_t on) { gpu::intra_costs(intra_jobs_, block_size, on); });
+        [&](StageCall& call) { gpu::intra_costs(intra_jobs_, block_size, call.queue()); });
   }
 
   void denoise(std::span<const DenoiseJob> jobs, int strength, void* stream) override {
     run(jobs, denoise_jobs_, stream,
-        [&](StageCall&, cudaStream_t on) { denoise_planes(denoise_jobs_, strength, on); });
+        [&](StageCall& call) { denoise_planes(denoise_jobs_, strength, call.queue()); });
   }
 
   void reduce(std::span<const ReduceJob> jobs, void* stream) override {
-    run(jobs, tally_jobs_, stream, [&](StageCall& call, cudaStream_t on) {
-      for (TallyJob& job : tally_jobs_) job.rows = call.room<Tally>(job.plane.height);
-      reduce_planes(tally_jobs_, on);
+    run(jobs, tally_jobs_, stream, [&](StageCall& call) {
+      for (TallyJob& job : tally_jobs_) job.rows = call.room<Tally>(job.count * job.plane.height);
+      reduce_planes(tally_jobs_, call.queue());
     });
+  }
+
+  void time_kernels() override {
+    const DeviceScope scope(gpu_);
+    if (!memory_.clock) memory_.clock = pools_.device.take<BusyClock>(1);
+    StageCall call(memory_, own_stream_.get());
+    check(cudaMemsetAsync(call.queue().clock, 0, sizeof(BusyClock), own_stream_.get()), "clear a clock");
+  }
+
+  [[nodiscard]] std::optional<double> busy_seconds() override {
+    if (!memory_.clock) return std::nullopt;
+    const DeviceScope scope(gpu_);
+    BusyClock clock{};
+    StageCall call(memory_, own_stream_.get());
+    check(
+        cudaMemcpyAsync(&clock, call.queue().clock, sizeof clock, cudaMemcpyDeviceToHost, own_stream_.get()),
+        "read a clock");
+    check(cudaStreamSynchronize(own_stream_.get()), "read a clock");
+    return static_cast<double>(clock.nanoseconds) / 1e9;
   }
 
   [[nodiscard]] std::size_t device_memory() const override { return pools_.device.held(); }
@@ -64,7 +96,7 @@ class GpuStages final : public StageEngine {
   template <class Job, class Placed, class Launch>
   void run(std::span<const Job> jobs, std::vector<Placed>& placed, void* callers_stream, Launch launch) {
     placed.clear();
-    for (const Job& job : jobs) placed.push_back({job});
+    for (const Job& job : jobs) add(job, placed);
     const auto for_each_part = [&](auto visit) {
       for (Placed& job : placed) std::apply([&](auto&... parts) { (visit(parts), ...); }, parts_of(job));
     };
@@ -76,7 +108,7 @@ class GpuStages final : public StageEngine {
     const DeviceScope scope(gpu_);
     StageCall call(memory_, stream);
     for_each_part([&](auto& part) { call.place(part); });
-    launch(call, stream);
+    launch(call);
     call.finish();
   }
 

@@ -15,15 +15,26 @@
 
 namespace vpipe::gpu {
 
-void search_motion(const std::vector<MotionJob>& jobs, const MotionSettings& settings, cudaStream_t stream);
-void intra_costs(const std::vector<IntraJob>& jobs, int block_size, cudaStream_t stream);
-void denoise_planes(const std::vector<DenoiseJob>& jobs, int strength, cudaStream_t stream);
-
-struct TallyJob : ReduceJob {
-  Tally* rows = nullptr;  ///< Room for a tally of each row.
+/// The time in which any block that was given this clock has run, once `running` is back at 0.
+struct BusyClock {
+  std::int64_t nanoseconds;
+  int running;
 };
 
-void reduce_planes(const std::vector<TallyJob>& jobs, cudaStream_t stream);
+struct StageQueue {
+  cudaStream_t stream;
+  BusyClock* clock = nullptr;
+};
+
+void search_motion(const std::vector<MotionJob>& jobs, const MotionSettings& settings, StageQueue queue);
+void intra_costs(const std::vector<IntraJob>& jobs, int block_size, StageQueue queue);
+void denoise_planes(const std::vector<DenoiseJob>& jobs, int strength, StageQueue queue);
+
+struct TallyJob : ReduceJob {
+  Tally* rows = nullptr;  ///< Room for a tally of each row of each plane.
+};
+
+void reduce_planes(const std::vector<TallyJob>& jobs, StageQueue queue);
 
 struct MeasureJob {
   MeasuredFrames frames;

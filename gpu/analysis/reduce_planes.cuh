@@ -20,7 +20,9 @@ struct TallyRows {
   static constexpr int kMinBlocks = 8;
   using Shared = NoSharedMemory;
 
-  static constexpr int blocks(const TallyJob& job) { return divide_up(job.plane.height, kThreads / 32); }
+  static constexpr int blocks(const TallyJob& job) {
+    return divide_up(job.count * job.plane.height, kThreads / 32);
+  }
 
   /// Warp-wide.
   static VPIPE_DEVICE Tally tally_bytes(const ReduceJob& job, int y) {
@@ -46,14 +48,43 @@ struct TallyRows {
                      -simt::group_max<32>(-low), simt::group_max<32>(high));
   }
 
-  VPIPE_DEVICE void run(const TallyJob& job, int block, Shared& /*shared*/) const {
-    const int y = block * (kThreads / 32) + warp();
-    if (y >= job.plane.height) return;
-    const auto as_float = [](std::uint32_t bits) { return bit_cast<float>(bits); };
-    const Tally tally = job.plane.samples == SampleType::integer
-                            ? tally_bytes(job, y)
-                            : merge_lanes(tally_floats(job, y, lane(), as_float));
-    if (lane() == 0) job.rows[y] = tally;
+  /// `tally_floats` for float32, with many loads on their way at once.
+  template <bool kHasReference>
+  static VPIPE_DEVICE Tally tally_singles(const ReduceJob& job, int y) {
+    constexpr int kAtOnce = kHasReference ? 8 : 16;
+    const auto* row = reinterpret_cast<const float*>(row_of(job.plane, y));
+    const auto* other = kHasReference ? reinterpret_cast<const float*>(row_of(job.reference, y)) : nullptr;
+    Tally tally = Tally::none();
+    int x = lane();
+    for (; x + (kAtOnce - 1) * kTallyLanes < job.plane.width; x += kAtOnce * kTallyLanes) {
+      float samples[kAtOnce];
+      float references[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        samples[i] = row[x + i * kTallyLanes];
+        references[i] = kHasReference ? other[x + i * kTallyLanes] : 0;
+      }
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) tally.add(Tally::of(samples[i], references[i]));
+    }
+    for (; x < job.plane.width; x += kTallyLanes) tally.add(Tally::of(row[x], kHasReference ? other[x] : 0));
+    return tally;
+  }
+
+  static VPIPE_DEVICE Tally tally_lane(const ReduceJob& job, int y) {
+    if (job.plane.samples != SampleType::float32)
+      return tally_floats(job, y, lane(), [](std::uint32_t bits) { return bit_cast<float>(bits); });
+    return job.reference.data != nullptr ? tally_singles<true>(job, y) : tally_singles<false>(job, y);
+  }
+
+  VPIPE_DEVICE void run(const TallyJob& stack, int block, Shared& /*shared*/) const {
+    const int row = block * (kThreads / 32) + warp();
+    if (row >= stack.count * stack.plane.height) return;
+    const ReduceJob job = layer_of(stack, row / stack.plane.height);
+    const int y = row % stack.plane.height;
+    const Tally tally =
+        job.plane.samples == SampleType::integer ? tally_bytes(job, y) : merge_lanes(tally_lane(job, y));
+    if (lane() == 0) stack.rows[row] = tally;
   }
 };
 
@@ -62,13 +93,14 @@ struct TallyPlanes {
   static constexpr int kMinBlocks = 1;
   using Shared = NoSharedMemory;
 
-  static constexpr int blocks(const TallyJob& /*job*/) { return 1; }
+  static constexpr int blocks(const TallyJob& job) { return job.count; }
 
-  VPIPE_DEVICE void run(const TallyJob& job, int /*block*/, Shared& /*shared*/) const {
+  VPIPE_DEVICE void run(const TallyJob& job, int block, Shared& /*shared*/) const {
     Tally tally = Tally::none();
-    for (int y = lane(); y < job.plane.height; y += kTallyLanes) tally.add(job.rows[y]);
+    for (int y = lane(); y < job.plane.height; y += kTallyLanes)
+      tally.add(job.rows[block * job.plane.height + y]);
     tally = merge_lanes(tally);
-    if (lane() == 0) *job.sums.data = sums_of(tally, job);
+    if (lane() == 0) job.sums.data[block] = sums_of(tally, job);
   }
 };
 

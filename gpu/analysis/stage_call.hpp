@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/kernels.hpp"
 #include "analysis/planes.hpp"
 #include "runtime/owners.hpp"
 #include "runtime/pool.hpp"
@@ -29,6 +30,7 @@ struct CallMemory {
   std::vector<Buffer<std::uint8_t>> buffers{};
   std::size_t capacity = 0;
   CudaEvent idle = make_event();  ///< Follows the last work that uses a buffer.
+  Buffer<BusyClock> clock{};      ///< If the kernels are timed. `idle` follows its use too.
   std::vector<Copy> inputs{};
   std::vector<Copy> results{};
 };
@@ -44,16 +46,22 @@ class StageCall {
   StageCall& operator=(const StageCall&) = delete;
 
   ~StageCall() {
-    if (used_ != 0) cudaEventRecord(memory_.idle.get(), stream_);
+    if (follows_idle_) cudaEventRecord(memory_.idle.get(), stream_);
     if (must_wait_)
       cudaStreamSynchronize(stream_);  // It failed, and a copy may still read the caller's memory.
+  }
+
+  /// For the kernels.
+  StageQueue queue() {
+    if (memory_.clock) follow_idle();
+    return {stream_, memory_.clock.get()};
   }
 
   /// Device memory for the work that this call queues.
   template <class T>
   T* room(std::size_t count) {
     constexpr std::size_t kAlignment = 256;
-    if (used_ == 0) check(cudaStreamWaitEvent(stream_, memory_.idle.get(), 0), "wait for an event");
+    follow_idle();
     const std::size_t start = used_;
     used_ += (count * sizeof(T) + kAlignment - 1) / kAlignment * kAlignment;
     if (used_ > memory_.capacity) {
@@ -89,6 +97,11 @@ class StageCall {
   }
 
  private:
+  void follow_idle() {
+    if (!follows_idle_) check(cudaStreamWaitEvent(stream_, memory_.idle.get(), 0), "wait for an event");
+    follows_idle_ = true;
+  }
+
   template <class T>
   std::uint8_t* twin_of(T* host, std::size_t host_pitch, std::size_t pitch, std::size_t bytes,
                         std::size_t rows) {
@@ -119,6 +132,7 @@ class StageCall {
   CallMemory& memory_;
   cudaStream_t stream_;
   std::size_t used_ = 0;
+  bool follows_idle_ = false;
   bool must_wait_ = false;
 };
 

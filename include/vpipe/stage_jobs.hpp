@@ -96,12 +96,20 @@ struct PlaneSums {
 };
 static_assert(sizeof(PlaneSums) == 48);
 
+inline constexpr int kMaxStackRows = 1 << 30;
+
 struct ReduceJob {
   SamplePlane plane{};
-  Records<PlaneSums> sums{};  ///< One.
+  Records<PlaneSums> sums{};  ///< One for each plane.
   SamplePlane reference{};    ///< Of the same size and sample type; or with no `data`, none.
   /// For the PSNR. Unset, it is 255 for 8-bit samples and 1 for the others.
   std::optional<double> peak{};
+
+  /// A stack of this many planes, with at most `kMaxStackRows` rows in all. On the device it costs the host
+  /// no more than one plane does.
+  int count = 1;
+  std::ptrdiff_t stride = 0;            ///< The bytes from one plane of the stack to the next.
+  std::ptrdiff_t reference_stride = 0;  ///< With 0, all have the same reference.
 };
 
 /// From a `LookAhead`: a 16x16 macroblock against the frame before. Costs are sums of the absolute Hadamard

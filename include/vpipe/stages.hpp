@@ -43,6 +43,13 @@ class VPIPE_API Stages {
 
   void reduce(std::span<const ReduceJob> jobs, void* cuda_stream = nullptr);
 
+  /// From now on its kernels read the GPU's clock, at a small cost, and its calls run one after another.
+  void time_kernels();
+
+  /// For how long since `time_kernels` at least one of its kernels has run. Blocks until its work has ended.
+  /// Empty before that call, and with no GPU.
+  [[nodiscard]] std::optional<double> busy_seconds();
+
   /// The bytes of GPU memory that it holds.
   [[nodiscard]] std::size_t device_memory() const;
 

@@ -12,5 +12,6 @@
 #include "vpipe/settings.hpp"
 #include "vpipe/stages.hpp"
 #include "vpipe/stats.hpp"
+#include "vpipe/stencil.hpp"
 #include "vpipe/time_use.hpp"
 #include "vpipe/trace.hpp"

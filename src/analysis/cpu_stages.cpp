@@ -3,14 +3,12 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
-#include <string>
 #include <tuple>
 
 #include "analysis/engines.hpp"
 #include "analysis/patch.hpp"
 #include "analysis/tally.hpp"
 #include "cpu/vectorised.hpp"
-#include "vpipe/error.hpp"
 
 namespace vpipe::cpu {
 namespace {
@@ -93,12 +91,17 @@ Tally tally_row(const ReduceJob& job, int y) {
   return Tally::of(sum, squares, error, low, high);
 }
 
+PlaneSums reduce_plane(const ReduceJob& job) {
+  const auto rows_of_lane = [&](int lane) {
+    Tally tally = Tally::none();
+    for (int y = lane; y < job.plane.height; y += kTallyLanes) tally.add(tally_row(job, y));
+    return tally;
+  };
+  return sums_of(merge_lanes(rows_of_lane), job);
+}
+
 class CpuStages final : public StageEngine {
  public:
-  void check_device_memory(const void* /*first*/, const void* /*last*/, const char* name) const override {
-    throw UsageError(std::string(name) + " is in device memory, which needs a GPU");
-  }
-
   void search_motion(std::span<const MotionJob> jobs, const MotionSettings& settings,
                      void* /*stream*/) override {
     for (const MotionJob& job : jobs) {
@@ -127,16 +130,9 @@ class CpuStages final : public StageEngine {
 
   void reduce(std::span<const ReduceJob> jobs, void* /*stream*/) override {
     for (const ReduceJob& job : jobs) {
-      const auto rows_of_lane = [&](int lane) {
-        Tally tally = Tally::none();
-        for (int y = lane; y < job.plane.height; y += kTallyLanes) tally.add(tally_row(job, y));
-        return tally;
-      };
-      *job.sums.data = sums_of(merge_lanes(rows_of_lane), job);
+      for (int i = 0; i < job.count; ++i) job.sums.data[i] = reduce_plane(layer_of(job, i));
     }
   }
-
-  [[nodiscard]] std::size_t device_memory() const override { return 0; }
 };
 
 }  // namespace

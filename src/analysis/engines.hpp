@@ -1,32 +1,52 @@
 #pragma once
 
-// The seam between `Stages` and `LookAhead`, which check what they are given, and whatever does their work.
+// The seam between `Stages`, `Stencil` and `LookAhead`, which check what they are given, and whatever does
+// their work.
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "stage_definitions.hpp"
+#include "vpipe/error.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stage_jobs.hpp"
+#include "vpipe/stencil.hpp"
 
 namespace vpipe {
 
-class StageEngine {
+/// Works on the caller's planes. As it stands here, it has no GPU.
+class PlaneEngine {
  public:
-  virtual ~StageEngine() = default;
+  virtual ~PlaneEngine() = default;
 
   /// Throws `UsageError`, with `name`, unless its device can reach the bytes from `first` to `last`.
-  virtual void check_device_memory(const void* first, const void* last, const char* name) const = 0;
+  virtual void check_device_memory(const void* /*first*/, const void* /*last*/, const char* name) const {
+    throw UsageError(std::string(name) + " is in device memory, which needs a GPU");
+  }
 
+  [[nodiscard]] virtual std::size_t device_memory() const { return 0; }
+};
+
+class StageEngine : public PlaneEngine {
+ public:
   virtual void search_motion(std::span<const MotionJob> jobs, const MotionSettings& settings,
                              void* stream) = 0;
   virtual void intra_costs(std::span<const IntraJob> jobs, int block_size, void* stream) = 0;
   virtual void denoise(std::span<const DenoiseJob> jobs, int strength, void* stream) = 0;
   virtual void reduce(std::span<const ReduceJob> jobs, void* stream) = 0;
 
-  [[nodiscard]] virtual std::size_t device_memory() const = 0;
+  virtual void time_kernels() {}
+  [[nodiscard]] virtual std::optional<double> busy_seconds() { return std::nullopt; }
+};
+
+class StencilEngine : public PlaneEngine {
+ public:
+  virtual void run(const SamplePlane& plane, const MutableSamplePlane& result, int iterations,
+                   void* stream) = 0;
 };
 
 /// A look-ahead holds this many frames beside its depth: a GPU works on two batches while a third gathers.
@@ -55,10 +75,12 @@ class LookAheadEngine {
 };
 
 std::unique_ptr<StageEngine> cpu_stages();
+std::unique_ptr<StencilEngine> cpu_stencil();
 std::unique_ptr<LookAheadEngine> cpu_look_ahead(const VideoFormat& format, const LookAheadSettings& settings);
 
 /// These throw `Error` if the device is not usable.
 std::unique_ptr<StageEngine> gpu_stages(int gpu);
+std::unique_ptr<StencilEngine> gpu_stencil(const StencilSettings& settings);
 std::unique_ptr<LookAheadEngine> gpu_look_ahead(const VideoFormat& format, const LookAheadSettings& settings);
 
 }  // namespace vpipe

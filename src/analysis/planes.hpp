@@ -32,6 +32,16 @@ constexpr auto* lowest_row(const BasicSamplePlane<Void>& plane) {
   return row_of(plane, plane.pitch < 0 ? plane.height - 1 : 0);
 }
 
+/// One plane of a job's stack, as a job of its own.
+constexpr ReduceJob layer_of(ReduceJob job, int index) {
+  job.plane.data = row_of(job.plane, 0) + index * job.stride;
+  if (job.reference.data != nullptr)
+    job.reference.data = row_of(job.reference, 0) + index * job.reference_stride;
+  job.sums = {job.sums.data + index, 1, job.sums.memory};
+  job.count = 1;
+  return job;
+}
+
 constexpr int blocks_of(const SamplePlane& plane, int block_size) {
   return static_cast<int>(block_count(plane.width, plane.height, block_size));
 }

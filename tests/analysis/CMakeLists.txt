@@ -1,12 +1,13 @@
 # The same tests run in the emulator and, if there is one, on a GPU. They compile faster unoptimised.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-set(sources look_ahead_test.cpp stages_test.cpp)
+set(sources look_ahead_test.cpp stages_test.cpp stencil_test.cpp)
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
 
 add_executable(vpipe-analysis-tests-emulated ${sources})
 vpipe_add_emulated_kernels(vpipe-analysis-tests-emulated ../support/caller_kernels.cu)
 target_link_libraries(vpipe-analysis-tests-emulated PRIVATE vpipe_catch vpipe_test_support vpipe_emulated)
 add_test(NAME emulated.analysis COMMAND vpipe-analysis-tests-emulated)
+set_tests_properties(emulated.analysis PROPERTIES ENVIRONMENT VPIPE_EMULATOR_GPUS=3)
 
 if(VPIPE_HAVE_CUDA)
   add_executable(vpipe-analysis-tests-gpu ${sources} ../support/caller_kernels.cu)

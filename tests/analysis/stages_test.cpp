@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -144,6 +145,58 @@ TEST_CASE("the reductions match their twins, bit for bit") {
   });
 }
 
+TEST_CASE("a stack's sums are those of its planes, one by one") {
+  require_twins(24, [](Trial& trial, int seed) {
+    const auto samples = static_cast<SampleType>(seed % 4);
+    const int width = trial.random.between(1, 1200);
+    const int height = trial.random.between(1, 5);
+    const int count = trial.random.between(1, 7);
+    const auto layer = [&](SamplePlane stack, int index) {
+      stack.data = static_cast<const std::uint8_t*>(stack.data) + index * height * stack.pitch;
+      stack.height = height;
+      return stack;
+    };
+    const SamplePlane planes = trial.input(width, height * count, samples);
+    const SamplePlane references = trial.input(width, height * count, samples);
+    const int step = seed % 3 - 1;  // No reference, one for all, or one each.
+    const auto job_from = [&](int index, Records<PlaneSums> sums) {
+      return ReduceJob{layer(planes, index),
+                       sums,
+                       step < 0 ? SamplePlane() : layer(references, step * index),
+                       std::nullopt,
+                       static_cast<int>(sums.size),
+                       height * planes.pitch,
+                       step * height * references.pitch};
+    };
+    std::vector jobs{job_from(0, trial.records<PlaneSums>(count))};
+    const Records<PlaneSums> singly = trial.records<PlaneSums>(count);
+    for (int i = 0; i < count; ++i) jobs.push_back(job_from(i, {singly.data + i, 1, singly.memory}));
+    trial.stages.reduce(jobs, trial.arena.stream());
+    const std::vector<Bytes> arrays = trial.arena.contents();
+    REQUIRE((arrays[2] == arrays[3]));
+  });
+}
+
+TEST_CASE("the kernels' clock runs only for kernels") {
+  const Bytes samples(64 * 2000, 1);
+  PlaneSums sums;
+  const ReduceJob job{plane_of(samples, 64), {&sums, 1}};
+  Stages cpu;
+  cpu.time_kernels();
+  CHECK(!cpu.busy_seconds());
+  Stages stages(0);
+  stages.reduce({&job, 1});
+  CHECK(!stages.busy_seconds());
+  stages.time_kernels();
+  CHECK(stages.busy_seconds() == 0.0);
+  const auto start = std::chrono::steady_clock::now();
+  stages.reduce({&job, 1});
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const double busy = stages.busy_seconds().value();
+  CHECK((busy > 0 && busy <= elapsed.count()));
+  CHECK(stages.busy_seconds() == busy);
+}
+
 TEST_CASE("a search finds a known shift, if its range or its predictor reaches it") {
   constexpr int kSide = 192;
   const int size = GENERATE(8, 16, 32, 64);
@@ -277,6 +330,9 @@ TEST_CASE("a wrong job is refused by name, and nothing is written") {
   const SamplePlane askew{samples.data() + 1, 4, 1, 1, Memory::host, SampleType::float32};
   CHECK_REFUSED(stages.reduce({{{askew, {&sums, 1}}}}), "not aligned");
   CHECK_REFUSED(stages.reduce({{{plane, {&sums, 1}, plane, 0.0}}}), "peak");
+  CHECK_REFUSED(stages.reduce({{{.plane = plane, .sums = {&sums, 1}, .count = 0}}}), "count must be");
+  CHECK_REFUSED(stages.reduce({{{.plane = plane, .sums = {&sums, 1}, .count = 2}}}), "a size of 2");
+  CHECK_REFUSED(stages.reduce({{{.plane = plane, .count = 2, .stride = PTRDIFF_MIN}}}), "stride");
   CHECK_NOTHROW(stages.reduce({}));
   CHECK_THROWS_AS(Stages(99), Error);
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "from_c.hpp"
+#include "vpipe/stencil.hpp"
 
 namespace vpipe::test {
 namespace {
@@ -64,10 +65,40 @@ TEST_CASE("each stage gives the same results") {
   ok(vpipe_stages_reduce(stages, &c_reduce, 1, nullptr));
   CHECK((c_sums.psnr == sums.psnr && c_sums.minimum == sums.minimum && c_sums.sum == sums.sum));
 
+  vpipe_plane_sums halves[2]{};
+  vpipe_reduce_job c_stack{sizeof c_stack, c_plane(1), {halves, 2}, c_plane(0), 0, 2, 48 * 16, 48 * 16};
+  c_stack.plane.height = c_stack.reference.height = 16;
+  ok(vpipe_stages_reduce(stages, &c_stack, 1, nullptr));
+  CHECK(halves[0].squared_error + halves[1].squared_error == sums.squared_error);
+
   std::size_t bytes = 0;
   ok(vpipe_stages_device_memory(stages, &bytes));
   CHECK(bytes > 0);
   vpipe_stages_close(stages);
+}
+
+TEST_CASE("the stencil gives the same result, with any settings") {
+  const std::vector<float> start(kMoving.frames[0].begin(), kMoving.frames[0].end());
+  std::vector<float> expected = start;
+  Stencil().run({start.data(), 192, 48, 48, Memory::host, SampleType::float32},
+                {expected.data(), 192, 48, 48, Memory::host, SampleType::float32}, 5);
+  const int gpus[] = {0, 0};
+  vpipe_stencil_settings settings{sizeof settings, gpus, 2, 8000, 2};
+  vpipe_stencil* stencil = nullptr;
+  for (const bool on_gpu : {false, true}) {
+    std::vector<float> found = start;
+    const vpipe_sample_plane plane{found.data(), 192, 48, 48, VPIPE_MEMORY_HOST, VPIPE_SAMPLES_FLOAT32};
+    ok(vpipe_stencil_open(on_gpu ? &settings : nullptr, &stencil));
+    ok(vpipe_stencil_run(stencil, &plane, &plane, 5, nullptr));
+    CHECK(found == expected);
+    std::size_t bytes = 0;
+    ok(vpipe_stencil_device_memory(stencil, &bytes));
+    CHECK((on_gpu ? bytes > 0 && bytes <= 8000 : bytes == 0));
+    refused(vpipe_stencil_run(stencil, &plane, nullptr, 1, nullptr), "`result` is null");
+    vpipe_stencil_close(stencil);
+  }
+  settings.gpus = nullptr;
+  refused(vpipe_stencil_open(&settings, &stencil), "`settings.gpus` is null");
 }
 
 TEST_CASE("the look-ahead's pictures and offsets steer an encoder, from the host or the device") {

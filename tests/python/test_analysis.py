@@ -55,6 +55,19 @@ class Stages(ModuleTest):
             found = dataclasses.astuple(vpipe.plane_sums(planes, references))
             np.testing.assert_allclose(found, [*expected, 10 * np.log10(peak**2 / error.mean(1))], 1e-6)
 
+    def test_the_stencil_gives_numpy_s_bits_however_it_is_split(self):
+        plane = (noise(90, 100) / np.float32(7))[::-1, ::2]
+        expected = plane.copy()
+        for _ in range(11):
+            vertical = expected[:-2, 1:-1] + expected[2:, 1:-1]
+            expected[1:-1, 1:-1] = (vertical + (expected[1:-1, :-2] + expected[1:-1, 2:])) * np.float32(0.25)
+        for options in ({}, {"gpus": [0, 0, 0]}, {"gpus": [0], "memory_budget": 1e4}):
+            np.testing.assert_equal(vpipe.stencil(plane, 11, **options), expected)
+        self.refuses("too small", vpipe.stencil, plane, gpus=[0], memory_budget=100)
+        self.refuses("list of", vpipe.stencil, plane, gpus=0)
+        self.refuses("iterations", vpipe.stencil, plane, -1)
+        self.refuses("float32", vpipe.stencil, plane.astype(float))
+
     def test_mistakes_are_named(self):
         planes = noise(1, 16, 16)
         self.refuses("N, H, W", vpipe.plane_sums, planes[0])

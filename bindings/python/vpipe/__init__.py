@@ -11,7 +11,7 @@ from ._engines import info, release_idle_memory
 from ._errors import ClippingWarning, Error, UsageError
 from ._options import Settings
 from ._results import FrameStats, Packet, Summary
-from ._stages import Motion, PlaneSums, intra_costs, plane_sums, search_motion
+from ._stages import Motion, PlaneSums, intra_costs, plane_sums, search_motion, stencil
 from ._transcode import transcode
 from ._write import write_video
 
@@ -35,6 +35,7 @@ __all__ = [
     "plane_sums",
     "release_idle_memory",
     "search_motion",
+    "stencil",
     "transcode",
     "write_video",
 ]

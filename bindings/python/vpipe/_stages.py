@@ -6,6 +6,7 @@ library on the same device, or for planes in host memory NumPy arrays.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,6 +87,32 @@ def plane_sums(planes: Tensor, references: Tensor | None = None, *, peak: float 
     first.wait()
     _native.reduce(first.gpu, first.native, second, result.native, sample_type(first, "planes"), peak)
     return PlaneSums(*result.source.T)
+
+
+def stencil(
+    plane: Tensor, iterations: int = 1, *, gpus: Sequence[int] | None = None, memory_budget: int | None = None
+) -> Any:
+    """Iterates the mean of four neighbours on one float32 plane of shape (H, W), and keeps its edges.
+
+    It is split by rows over `gpus`, if they are given. If that takes more than `memory_budget` bytes of a GPU,
+    or more than is free, it is streamed in bands. Neither changes a bit of the result.
+    """
+    first = Import(plane, "plane")
+    if len(first.shape) != 2 or 0 in first.shape or first.native.dtype != "float32":
+        raise UsageError(f"plane must be (H, W) of float32, not {first.shape} of {first.native.dtype}")
+    if gpus is None:
+        gpus = [] if first.gpu is None else [first.gpu]
+    if not isinstance(gpus, Sequence):
+        raise UsageError(f"gpus must be a list of CUDA devices' numbers, not {gpus!r}")
+    budget = None if memory_budget is None else whole("memory_budget", memory_budget, 2**62)
+    if budget is not None and budget < 0:
+        raise UsageError(f"memory_budget must not be negative, as {budget} is")
+    parts, count = [whole("a GPU", gpu) for gpu in gpus], whole("iterations", iterations)
+    first = _with_rows(first)
+    result = first.empty_beside(first.shape, "float32")
+    first.wait()
+    _native.stencil(parts, budget, first.native, result.native, count)
+    return result.source
 
 
 def _with_rows(imported: Import) -> Import:

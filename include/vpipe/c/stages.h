@@ -19,12 +19,12 @@ VPIPE_API void vpipe_stages_close(vpipe_stages* stages);
 VPIPE_API vpipe_status vpipe_stages_device_memory(const vpipe_stages* stages, size_t* bytes);
 
 typedef struct vpipe_sample_plane {
-  const void* data;  ///< The `filtered` plane of a job is written.
+  const void* data;  ///< A job's `filtered` plane is written, and so is a stencil's `result`.
   ptrdiff_t pitch;
   int width;
   int height;
   int memory;   ///< VPIPE_MEMORY_*
-  int samples;  ///< VPIPE_SAMPLES_*. Only a reduction takes floating-point ones.
+  int samples;  ///< VPIPE_SAMPLES_*. Only a reduction and a stencil take floating-point ones.
 } vpipe_sample_plane;
 
 /// An array, in host or device memory, of the record that the job names. Blocks go row by row.
@@ -87,9 +87,12 @@ typedef struct vpipe_plane_sums {
 typedef struct vpipe_reduce_job {
   size_t size;
   vpipe_sample_plane plane;
-  vpipe_records sums;            ///< One `vpipe_plane_sums`.
+  vpipe_records sums;            ///< A `vpipe_plane_sums` for each plane.
   vpipe_sample_plane reference;  ///< Or with no `data`, none.
   double peak;                   ///< For the PSNR. 0 is 255 for 8-bit samples, and 1 for the others.
+  int64_t count;                 ///< A stack of this many planes; 0 is 1.
+  ptrdiff_t stride;              ///< The bytes from one plane of the stack to the next.
+  ptrdiff_t reference_stride;
 } vpipe_reduce_job;
 
 /// Each takes an array of `count` jobs. If all that they name is device memory, the work is queued on
@@ -104,6 +107,31 @@ VPIPE_API vpipe_status vpipe_stages_denoise(vpipe_stages* stages, const vpipe_de
                                             int strength, void* cuda_stream);
 VPIPE_API vpipe_status vpipe_stages_reduce(vpipe_stages* stages, const vpipe_reduce_job* jobs, size_t count,
                                            void* cuda_stream);
+
+/// An iterated 4-neighbour stencil on a plane of floats, as in vpipe/stencil.hpp. One thread at a time.
+typedef struct vpipe_stencil vpipe_stencil;
+
+/// Zeros are the defaults. None of these changes a result.
+typedef struct vpipe_stencil_settings {
+  size_t size;
+  const int* gpus;  ///< A part of the plane for each, which may repeat; with none, the calling thread works.
+  size_t gpu_count;
+  size_t memory_budget;  ///< The most bytes to hold on each GPU. A plane that needs more is streamed.
+  int64_t fused;         ///< Iterations in one pass over memory, up to 8.
+} vpipe_stencil_settings;
+
+/// Null `settings` are the defaults.
+VPIPE_API vpipe_status vpipe_stencil_open(const vpipe_stencil_settings* settings, vpipe_stencil** stencil);
+
+/// Null is ignored.
+VPIPE_API void vpipe_stencil_close(vpipe_stencil* stencil);
+
+VPIPE_API vpipe_status vpipe_stencil_device_memory(const vpipe_stencil* stencil, size_t* bytes);
+
+/// `result` may be `plane` itself. If either is on a device, the work follows what is now on `cuda_stream`.
+/// Blocks until it is done.
+VPIPE_API vpipe_status vpipe_stencil_run(vpipe_stencil* stencil, const vpipe_sample_plane* plane,
+                                         const vpipe_sample_plane* result, int iterations, void* cuda_stream);
 
 #ifdef __cplusplus
 }
