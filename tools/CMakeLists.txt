@@ -21,18 +21,26 @@ function(vpipe_add_program target name objects library)
   target_link_libraries(${target} PRIVATE ${objects} vpipe_tools vpipe_io_alone ${library})
 endfunction()
 
+# What calls CUDA is compiled for each twin.
+set(cuda_bench bench/cuda_memory.cpp bench/experiments/completion.cpp bench/experiments/reduce.cpp
+  bench/experiments/rig.cpp bench/experiments/stencil.cpp bench/experiments/transfer.cpp)
+set(bench_kernel bench/experiments/job_kernel.cu)
+
 vpipe_add_program(vpipe_cli vpipe vpipe_cli_objects vpipe)
 if(VPIPE_HAVE_CUDA)
-  vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe bench/cuda_memory.cpp)
+  vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe ${cuda_bench} ${bench_kernel})
+  target_include_directories(vpipe_bench PRIVATE ../gpu ../gpu/native)
+  target_compile_options(vpipe_bench PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
   target_link_libraries(vpipe_bench PRIVATE CUDA::cudart_static)
 else()
-  vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe bench/no_cuda_memory.cpp)
+  vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe bench/no_cuda.cpp)
 endif()
 
 if(TARGET vpipe_emulated)
   vpipe_add_program(vpipe_cli_emulated vpipe-emulated vpipe_cli_objects vpipe_emulated)
-  vpipe_add_program(vpipe_bench_emulated vpipe-bench-emulated vpipe_bench_objects vpipe_emulated
-    bench/cuda_memory.cpp)
+  vpipe_add_program(vpipe_bench_emulated vpipe-bench-emulated vpipe_bench_objects vpipe_emulated ${cuda_bench})
+  vpipe_add_emulated_kernels(vpipe_bench_emulated ${bench_kernel})
+  target_include_directories(vpipe_bench_emulated PRIVATE ../gpu)
 endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/samples ${PROJECT_BINARY_DIR}/samples)

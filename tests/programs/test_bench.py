@@ -66,3 +66,59 @@ class Bench(ProgramTest):
         for arguments in ("--streams 0", "--pace 0", "--from disk", "-o -"):
             option = arguments.split()[0]
             self.assert_fails(option, program("vpipe-bench"), "encode", self.noise(), arguments, status=2)
+
+
+class Experiments(ProgramTest):
+    """Each checks its own results, and fails if one is wrong."""
+
+    def figures(self, *arguments: object, gpus: int = 1) -> dict[str, Any]:
+        environment = {**os.environ, "VPIPE_EMULATOR_GPUS": str(gpus)}
+        done = self.succeed(program("vpipe-bench-emulated"), *arguments, "--repeats 1", env=environment)
+        figures: dict[str, Any] = json.loads(done.stdout)
+        self.assertEqual(figures.pop("gpu"), "emulated GPU")
+        self.assertTrue(all(value >= 0 for value in figures.values()), figures)
+        return figures
+
+    def size(self, most: int) -> str:
+        return f"--size {self.random.randint(1, most)}x{self.random.randint(1, most)}"
+
+    def test_reduce(self) -> None:
+        figures = self.figures("reduce", self.size(20), "--count", self.random.randint(1, 9))
+        for way in ("naive", "batched", "queued"):
+            self.assertTrue(0 < figures[f"{way}_gpu_utilization"] <= 1, figures)
+
+    def test_stencil(self) -> None:
+        figures = self.figures("stencil --size 150x120 --iterations 9 --budget 50k --device cuda:1,0", gpus=2)
+        self.assertTrue(0 < figures["bands_device_memory"] <= 50_000)
+        self.assertLessEqual({"single_vs_copy", "fused_vs_copy", "split_vs_one_part"}, set(figures))
+        for most in (1, 40):
+            self.figures("stencil", self.size(most), "--iterations", self.random.randint(1, 5))
+
+    def test_transfer(self) -> None:
+        for batch in (1, 3, 99):
+            figures = self.figures("transfer", self.size(20), "--count 10 --batch", batch)
+            self.assertIn("double_buffered_vs_link", figures)
+
+    def test_completion(self) -> None:
+        figures = self.figures("completion --count 5 --threads 3 --kernel-us 1")
+        many = [f"{way}_{count}" for count in (1, 2, 3) for way in ("threads", "control", "batching")]
+        ways = ["synchronize", "event", "callback", "flag", *many]
+        self.assertEqual(list(figures), [way + unit for way in ways for unit in ("_us", "_cpu_us")])
+
+    def test_they_need_a_gpu(self) -> None:
+        hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+        for name in ("reduce", "stencil", "transfer", "completion"):
+            self.assert_fails("needs a GPU", program("vpipe-bench"), name, env=hidden)
+        self.assert_fails("no CUDA device 7", program("vpipe-bench-emulated"), "stencil --device cuda:0,7")
+
+    def test_wrong_usage_exits_with_2(self) -> None:
+        for reason, arguments in (
+            ("--count must be", "reduce --count 0"),
+            ("--size must have", "transfer --size 99999x1"),
+            ("--size must have", "stencil --size 100x"),
+            ("--threads must be", "completion --threads 17"),
+            ("must name a GPU", "stencil --device cpu"),
+            ("one GPU", "reduce --device cuda:0,0"),
+            ("budget of 10 bytes is too small", "stencil --size 9x30 --iterations 2 --budget 10"),
+        ):
+            self.assert_fails(reason, program("vpipe-bench-emulated"), arguments, status=2)

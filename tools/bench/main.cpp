@@ -6,6 +6,7 @@
 #include "common/engine.hpp"
 #include "common/interrupts.hpp"
 #include "common/options.hpp"
+#include "experiments.hpp"
 #include "run.hpp"
 #include "vpipe/io/paths.hpp"
 
@@ -31,6 +32,10 @@ void analyze(const BenchOptions& options) {
   io::OutputFile("-").write(io::json_object(run_analysis(options)));
 }
 
+void experiment(const ExperimentOptions& options) {
+  io::OutputFile("-").write(io::json_object(run_experiment(options)));
+}
+
 }  // namespace
 }  // namespace vpipe::tools
 
@@ -42,6 +47,7 @@ int main(int argc, char** argv) {
     if (!options) return;
     set_verbosity(options->verbosity);
     watch_interrupts();
+    if (options->experiment) return experiment(*options->experiment);
     options->analyze ? analyze(*options) : bench(*options);
   });
 }

@@ -1,4 +1,4 @@
-// All that the benchmark needs of CUDA. A build without nvcc has only `host_memory`.
+// The benchmarks' memory and streams. A build without nvcc has only `host_memory`.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,7 @@ using CudaStream = std::unique_ptr<void, void (*)(void*)>;
 }
 
 [[nodiscard]] Buffer pinned_memory(int gpu, std::size_t bytes);
+[[nodiscard]] Buffer device_memory(int gpu, std::size_t bytes);
 
 /// Blocks until the copy is on the device.
 [[nodiscard]] Buffer device_copy(int gpu, const Buffer& pinned, std::size_t bytes);

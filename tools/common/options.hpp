@@ -54,6 +54,25 @@ struct VpipeOptions : EncodeOptions {
   std::string metrics{};
 };
 
+enum class Experiment { reduce, stencil, transfer, completion };
+
+inline constexpr int kMostLaunchingThreads = 16;
+
+struct ExperimentOptions {
+  Experiment experiment;
+  io::Size size{};  ///< Of a plane.
+  int count = 1;    ///< Of planes, or of each client's jobs.
+  int repeats = 5;
+  std::vector<int> gpus{0};
+
+  int iterations = 64;
+  int parts = 8;
+  std::optional<std::size_t> budget{};
+  int batch = 1024;
+  int threads = kMostLaunchingThreads;
+  int kernel_us = 10;
+};
+
 struct BenchOptions : EncodeOptions {
   std::string input{};
   std::string output{};
@@ -64,6 +83,7 @@ struct BenchOptions : EncodeOptions {
   bool analyze = false;  ///< In place of encoding.
   int depth = LookAheadSettings().depth;
   MotionSettings search{.lambda = 32};
+  std::optional<ExperimentOptions> experiment{};  ///< In place of all that.
 };
 
 [[nodiscard]] inline io::ReaderOptions reader_options(const EncodeOptions& options,

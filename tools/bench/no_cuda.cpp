@@ -1,5 +1,6 @@
-// Stands for cuda_memory.cpp in a build without nvcc, where no GPU is ever chosen.
+// Stands for cuda_memory.cpp and experiments/ in a build without nvcc, where no GPU is ever chosen.
 
+#include "experiments.hpp"
 #include "memory.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
@@ -16,6 +17,10 @@ Buffer device_copy(int gpu, const Buffer& /*pinned*/, std::size_t /*bytes*/) {
 
 CudaStream cuda_stream(int gpu) {
   throw Error(probe_gpu(gpu).description);
+}
+
+std::vector<io::JsonMember> run_experiment(const ExperimentOptions& options) {
+  throw needs_gpu(probe_gpu(options.gpus.front()));
 }
 
 }  // namespace vpipe::tools
