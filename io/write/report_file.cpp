@@ -18,12 +18,12 @@ namespace {
 constexpr std::string_view kPage =
 #include "report_page.inc"
     ;
-constexpr std::string_view kDataMark = "{\"data\": \"goes here\"}";
+constexpr std::string_view kDataMark = R"({"data": "goes here"})";
 
 std::string title_of(const std::vector<std::string>& inputs) {
   if (inputs.empty()) return "";
   const auto alike = std::ranges::count(inputs, inputs.front());
-  const std::string first = input_name(inputs.front());
+  std::string first = input_name(inputs.front());
   if (inputs.size() == 1) return first;
   return alike == std::ssize(inputs) ? std::to_string(alike) + " streams of " + first
                                      : first + " and " + std::to_string(inputs.size() - 1) + " more";
