@@ -28,6 +28,7 @@ import vpipe
 
 SUFFIXES = ".264 .avi .flv .h264 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ts .webm .wmv .y4m"
 MOST_ATTEMPTS = 3  # A file that kills every worker must not hold the run up for ever.
+GPU_TIMEOUT_S = 60  # An actor has its GPU to itself, so one that is silent for this long has hung.
 
 
 def output_of(name: Path, outputs: Path) -> Path:
@@ -130,13 +131,14 @@ def transcode_all(names: list[Path], options: argparse.Namespace) -> Iterator[di
     gpus = sum(int(machine.get("GPU", 0)) for machine in machines)
     # libx264 spreads over a machine's cores by itself.
     actors = gpus or max(1, sum("CPU" in machine for machine in machines))
-    settings = vpipe.Settings(preset=options.preset, crf=options.crf)
+    settings = vpipe.Settings(preset=options.preset, crf=options.crf, gpu_timeout_s=GPU_TIMEOUT_S)
     # A block is what Ray hands out and retries, so each file is one. The largest go first, or one would end
     # alone. Ray shows each actor only its own GPU.
     names = sorted(names, key=lambda name: (-size_of(options.inputs / name), name))
     files = ray.data.from_items(
         [{"name": os.fsencode(name)} for name in names], override_num_blocks=len(names)
     )
+    # By default Ray Data spreads actors over the machines, restarts them, and retries their blocks.
     results = files.map(
         Transcoder,
         fn_constructor_args=(
@@ -149,9 +151,6 @@ def transcode_all(names: list[Path], options: argparse.Namespace) -> Iterator[di
         compute=ray.data.ActorPoolStrategy(size=min(actors, len(names)), max_tasks_in_flight_per_actor=1),
         num_gpus=1 if gpus else 0,
         num_cpus=0 if gpus else 1,
-        scheduling_strategy="SPREAD",
-        max_restarts=-1,
-        max_task_retries=-1,
     )
     yield from results.iter_rows()
 
