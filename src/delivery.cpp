@@ -4,25 +4,22 @@
 
 namespace vpipe {
 
-Delivery::Delivery(Stream& stream, Outlet& outlet, Callback callback, std::shared_ptr<void> owner)
-    : stream_(stream),
-      outlet_(outlet),
-      callback_(std::move(callback)),
-      thread_([this, kept = std::move(owner)] { run(); }) {}
+Delivery::Delivery(Route& route, Callback callback, std::shared_ptr<void> owner)
+    : route_(route), callback_(std::move(callback)), thread_([this, kept = std::move(owner)] { run(); }) {}
 
 void Delivery::run() {
   try {
     while (!stopping_) {
-      if (const auto packet = outlet_.receive(kAtOnce)) {
+      if (const auto packet = route_.receive(kAtOnce)) {
         callback_(*packet);
         continue;
       }
-      if (outlet_.drained()) break;
-      reach(stream_.popped());
-      stream_.await();
+      if (route_.drained()) break;
+      reach(route_.popped());
+      route_.await();
     }
   } catch (...) {
-    stream_.fail(std::current_exception());
+    route_.fail(std::current_exception());
   }
   reach(Schedule::kAllPackets);
 }

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "outlet.hpp"
+#include "route.hpp"
 
 namespace vpipe {
 
@@ -17,7 +17,7 @@ class Delivery {
   using Callback = std::function<void(const Packet&)>;
 
   /// The thread holds `owner`, which holds all the rest, until it ends.
-  Delivery(Stream& stream, Outlet& outlet, Callback callback, std::shared_ptr<void> owner);
+  Delivery(Route& route, Callback callback, std::shared_ptr<void> owner);
 
   [[nodiscard]] bool is_this_thread() const { return thread_.get_id() == std::this_thread::get_id(); }
 
@@ -32,8 +32,7 @@ class Delivery {
   void run();
   void reach(std::int64_t frames);
 
-  Stream& stream_;
-  Outlet& outlet_;
+  Route& route_;
   Callback callback_;
   std::mutex mutex_;
   std::condition_variable progress_;

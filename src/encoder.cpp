@@ -2,12 +2,13 @@
 
 #include <utility>
 
-#include "control.hpp"
 #include "delivery.hpp"
+#include "fork_guard.hpp"
 #include "frame_checks.hpp"
 #include "pixel_layout.hpp"
 #include "rate/cap_limits.hpp"
 #include "rate/rate_change.hpp"
+#include "route.hpp"
 #include "warn.hpp"
 
 namespace vpipe {
@@ -18,29 +19,22 @@ struct Encoder::State {
         opened(with_buffer(video, chosen)),
         settings(chosen),
         rates(bitrates_of(opened)),
-        control(Control::instance()),
-        stream(codec ? cpu_backend(control->doorbell()) : gpu_backend(settings.gpu), format, opened,
-               control->doorbell()),
-        outlet(stream, std::move(codec), format, opened) {
-    control->add(stream);
-  }
+        route(open_route(format, opened, std::move(codec))),
+        outlet(route->first().outlet) {}
 
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-  ~State() { control->remove(stream); }
-
-  void cancel() { stream.fail(std::make_exception_ptr(Error("the encoder was cancelled"))); }
+  void cancel() { route->fail(std::make_exception_ptr(Error("the encoder was cancelled"))); }
 
   void require_no_frame_yet(const char* call) const {
-    if (stream.pushed() > 0) throw UsageError(std::string(call) + " must come before the first frame");
+    if (route->pushed() > 0) throw UsageError(std::string(call) + " must come before the first frame");
   }
 
   void require_able(bool able, const char* what) const {
     if (!able) throw UsageError(outlet.name() + " cannot " + what);
   }
 
-  void check(const Directions& directions) const {
+  void check(const Frame& frame, const Directions& directions) const {
     check_directions(directions, format);
+    route->check(frame, directions);
     require_able(!directions.idr || outlet.abilities().idr, "be made to start an IDR picture");
     require_able(directions.qp_offsets.empty() || outlet.abilities().qp_offsets,
                  "take a QP map; libx264 can, unless qp is set or it is tuned for PSNR");
@@ -55,33 +49,33 @@ struct Encoder::State {
   }
 
   std::optional<int> acquire(Clock::time_point deadline) {
-    if (delivery && delivery->is_this_thread() && stream.full())
+    if (delivery && delivery->is_this_thread() && route->full())
       throw UsageError("the encoder is full, and its own callback cannot wait for room");
-    return stream.acquire(deadline);
+    return route->acquire(deadline);
   }
 
   bool submit(Frame frame, const Directions& directions, bool wait) {
     if (borrowed) throw UsageError("a frame was submitted between borrow() and commit()");
     check_frame(frame, format);
-    check(directions);
+    check(frame, directions);
     warn_of_untagged_rgb(frame);
     if (frame.format == plain_format(format)) frame.format.reset();
     // The analysis frees input slots whatever the drainer does, so even `try_submit` waits for those.
-    if (!(!wait && stream.full() ? stream.acquire(kAtOnce) : acquire(kNever))) return false;
-    stream.push(frame, directions, rates);
+    if (!(!wait && route->full() ? route->acquire(kAtOnce) : acquire(kNever))) return false;
+    route->push(frame, directions, rates);
     return true;
   }
 
   std::optional<Packet> receive(Clock::time_point deadline) {
     if (delivery) throw UsageError("the encoder has a callback, which gets all its packets");
-    return outlet.receive(deadline);
+    return route->receive(deadline);
   }
 
   bool wait(Clock::time_point deadline) {
     if (!delivery) throw UsageError("wait() is for an encoder with a callback; without one, call receive()");
     if (delivery->is_this_thread()) throw UsageError("a callback cannot wait for itself");
     const bool done = delivery->wait(flushed, deadline);
-    stream.throw_if_failed();
+    route->throw_if_failed();
     return done;
   }
 
@@ -90,9 +84,8 @@ struct Encoder::State {
   Settings opened;
   Settings settings;
   Bitrates rates;  ///< Of `settings`, with the buffer filled in.
-  std::shared_ptr<Control> control;
-  Stream stream;
-  Outlet outlet;
+  std::unique_ptr<Route> route;
+  const Outlet& outlet;  ///< For its name and abilities.
   std::optional<Delivery> delivery;
   std::optional<MutablePicture> borrowed;
   bool warned_of_rgb = false;
@@ -141,14 +134,14 @@ Encoder::State& Encoder::state() const {
 
 void Encoder::add_stage(CustomStage stage) {
   state().require_no_frame_yet("add_stage()");
-  state_->stream.add_stage(std::move(stage));
+  state_->route->add_stage(std::move(stage));
 }
 
 void Encoder::set_callback(std::function<void(const Packet&)> callback) {
   state().require_no_frame_yet("set_callback()");
   if (!callback) throw UsageError("the callback is empty");
   if (state_->delivery) throw UsageError("the encoder already has a callback");
-  state_->delivery.emplace(state_->stream, state_->outlet, std::move(callback), state_);
+  state_->delivery.emplace(*state_->route, std::move(callback), state_);
 }
 
 void Encoder::submit(const Frame& frame) {
@@ -168,7 +161,7 @@ bool Encoder::try_submit(const Frame& frame, const Directions& directions) {
 }
 
 bool Encoder::full() const {
-  return state().stream.full();
+  return state().route->full();
 }
 
 bool Encoder::wait_for_room(std::chrono::microseconds limit) {
@@ -177,7 +170,7 @@ bool Encoder::wait_for_room(std::chrono::microseconds limit) {
 
 MutablePicture Encoder::borrow() {
   const int slot = state().acquire(kNever).value();
-  return state_->borrowed.emplace(state_->stream.memory().host_picture(slot));
+  return state_->borrowed.emplace(state_->route->next().stream.memory().host_picture(slot));
 }
 
 void Encoder::commit(std::int64_t pts) {
@@ -189,8 +182,9 @@ void Encoder::commit(std::int64_t pts, const Directions& directions) {
   if (!own.borrowed) throw UsageError("commit() needs a borrow() before it");
   if (!directions.qp_offsets.empty() && directions.qp_memory == Memory::device)
     throw UsageError("a borrowed picture has no CUDA stream, so its QP map must be in host memory");
-  own.check(directions);
-  own.stream.push({as_picture(*own.borrowed), pts, Memory::pinned}, directions, own.rates);
+  const Frame frame{as_picture(*own.borrowed), pts, Memory::pinned};
+  own.check(frame, directions);
+  own.route->push(frame, directions, own.rates);
   own.borrowed.reset();
 }
 
@@ -200,7 +194,7 @@ void Encoder::set_bitrate(const Bitrates& rates) {
   own.require_able(own.outlet.abilities().bitrate,
                    "change its bitrate; libx264 can, if it is opened with a maxrate");
   const Settings buffered = with_buffer(own.format, next);
-  if (own.stream.backend().encodes()) require_reachable(own.format, own.opened, buffered);
+  if (own.route->first().gpu) require_reachable(own.format, own.opened, buffered);
   own.settings = next;
   own.rates = bitrates_of(buffered);
 }
@@ -210,18 +204,18 @@ void Encoder::invalidate(std::int64_t pts) {
   if (!own.settings.low_latency)
     throw UsageError("invalidate() needs low_latency: without it, later frames may be coded already");
   own.require_able(own.outlet.abilities().idr, "be made to start an IDR picture");
-  own.stream.invalidate(pts);
+  own.route->next().stream.invalidate(pts);
 }
 
 void Encoder::flush() {
-  state().stream.flush();
-  if (state_->flushed != Schedule::kAllPackets) state_->flushed = state_->stream.pushed();
+  state().route->flush();
+  if (state_->flushed != Schedule::kAllPackets) state_->flushed = state_->route->pushed();
 }
 
 void Encoder::finish() {
   state().borrowed.reset();
   state_->flushed = Schedule::kAllPackets;
-  state_->stream.finish();
+  state_->route->finish();
 }
 
 void Encoder::wait() {
@@ -246,7 +240,7 @@ std::optional<Packet> Encoder::receive_for(std::chrono::microseconds limit) {
 
 bool Encoder::drained() const {
   State& own = state();
-  return own.delivery ? own.delivery->wait(Schedule::kAllPackets, kAtOnce) : own.outlet.drained();
+  return own.delivery ? own.delivery->wait(Schedule::kAllPackets, kAtOnce) : own.route->drained();
 }
 
 void Encoder::cancel() {
@@ -258,15 +252,15 @@ std::string Encoder::name() const {
 }
 
 std::string Encoder::device() const {
-  return state().stream.backend().name();
+  return state().route->device();
 }
 
 std::size_t Encoder::device_memory() const {
-  return state().stream.memory().device_memory();
+  return state().route->device_memory();
 }
 
 std::vector<std::string> Encoder::stage_names() const {
-  return state().stream.stages().names();
+  return state().route->first().stream.stages().names();
 }
 
 }  // namespace vpipe

@@ -1,11 +1,8 @@
 #include "outlet.hpp"
 
-#include <spdlog/fmt/fmt.h>
-
 #include <utility>
 
 #include "profile/tracing.hpp"
-#include "warn.hpp"
 
 namespace vpipe {
 namespace {
@@ -39,9 +36,7 @@ Outlet::Outlet(Stream& stream, std::unique_ptr<Codec> codec, const VideoFormat& 
 std::optional<Packet> Outlet::receive(Clock::time_point deadline) {
   if (error_) std::rethrow_exception(error_);
   try {
-    auto packet = codec_ ? codec_->receive(stream_, deadline) : receive_from_backend(deadline);
-    if (packet) warn_of_clipping(packet->stats);
-    return packet;
+    return codec_ ? codec_->receive(stream_, deadline) : receive_from_backend(deadline);
   } catch (...) {
     stream_.fail(error_ = std::current_exception());  // The feeder must not wait for room forever.
     throw;
@@ -52,14 +47,6 @@ std::optional<Packet> Outlet::receive_from_backend(Clock::time_point deadline) {
   if (lent_ != nullptr) stream_.release(std::exchange(lent_, nullptr));
   lent_ = stream_.pop(deadline);
   return lent_ != nullptr ? std::optional(packet_of(*lent_)) : std::nullopt;
-}
-
-void Outlet::warn_of_clipping(const FrameStats& stats) {
-  const double share = stats.clipped.value_or(0);
-  if (share < kHeavyClipping || std::exchange(warned_, true)) return;
-  warn(fmt::format(
-      "{:.0f}% of the samples of frame {} are NaN or outside its value range: is it -1 to 1, or 0 to 255?",
-      100 * share, stats.frame));
 }
 
 }  // namespace vpipe

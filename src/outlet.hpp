@@ -24,7 +24,6 @@ class Outlet {
 
  private:
   std::optional<Packet> receive_from_backend(Clock::time_point deadline);
-  void warn_of_clipping(const FrameStats& stats);
 
   Stream& stream_;
   std::string name_;
@@ -32,7 +31,6 @@ class Outlet {
   std::optional<CodecStage> codec_;
   std::exception_ptr error_;
   Task* lent_ = nullptr;  ///< The slot that the last packet points into.
-  bool warned_ = false;
 };
 
 }  // namespace vpipe

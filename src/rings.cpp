@@ -13,7 +13,8 @@ Rings::Rings(const Geometry& size, int most_frames) {
       std::min(std::max(kMacroblockBudget / size.macroblocks(), kFewest), most_frames);
 }
 
-Rings::Rings(const Geometry& size, const CodingTools& tools) : Rings(size, tools.frames_held) {
+Rings::Rings(const Geometry& size, const CodingTools& tools)
+    : Rings(size, std::min(tools.frames_held, kMaxFramesHeld)) {
   if (!tools.looks) return;
   if (tools.bframes > 0) {
     // Groups overlap: one's anchor, the B pictures of the one before, and the output of two more.
@@ -24,6 +25,8 @@ Rings::Rings(const Geometry& size, const CodingTools& tools) : Rings(size, tools
     references = coded / 2 + 1;
   }
   frames = tools.delay() + coded + batch + 2;
+  if (tools.frames_held > kMaxFramesHeld)
+    frames = std::max(frames, tools.frames_held);  // A `Dealer` asks for it.
 }
 
 }  // namespace vpipe

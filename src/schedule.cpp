@@ -22,14 +22,20 @@ Schedule::Schedule(const VideoFormat& format, const Settings& settings, const Ri
   if (tools_.rate_control() != RateControl::none) forecaster_.emplace(format, settings);
 }
 
-void Schedule::add(const Task& task) {
+void Schedule::add(Task& task) {
+  const std::int64_t frame = task.stats.frame;
+  if (hand_) hand_->forget_last_run(task.stats);
   hurry(task.demanded);
   if (std::exchange(added_rates_, task.rates) != task.rates)
     pictures_.change_rates(format_, with_bitrates(settings_, task.rates));
   times_.add(task.frame.pts);
   if (task.lost_frames > 0) pictures_.lose(task.lost_frames);
-  pictures_.add(task.stats.scene_cut.value_or(false), task.forces_idr, *task.spans);
+  const bool forces_idr = task.forces_idr || (hand_ && hand_->starts_run(frame));
+  pictures_.add(task.stats.scene_cut.value_or(false), forces_idr, *task.spans);
   while (pictures_.ready()) plan_group();
+  if (!hand_ || !hand_->ends_run(frame)) return;
+  hurry(frame + 1);  // No look-ahead passes the IDR picture that comes next, so this costs nothing.
+  hand_->close_run(frame);
 }
 
 void Schedule::hurry(std::int64_t packets) {
@@ -44,6 +50,7 @@ void Schedule::plan_group() {
     task.plan = plan;
     task.dts = times_.take(plan.coded - tools_.layers());
     if (forecaster_) forecaster_->add(plan, task.dts, task.costs.value());
+    if (hand_) hand_->count(plan);
     order_[planned_++ % order_.size()] = &task;
   }
   if (!tools_.looks) looking_ = looked_ = planned_;
@@ -82,6 +89,7 @@ bool Schedule::can_encode(std::int64_t released, const std::vector<Task*>& batch
   if (encoding_ == closed_) return false;
   const Task& anchor = coded(encoding_);
   const int size = anchor.plan.group_size;
+  if (hand_ && !hand_->can_number(anchor.plan)) return false;
   int frames = size;
   int rounds = 1;
   for (const Task* task : batch) {
@@ -104,6 +112,7 @@ void Schedule::issue(Phase phase, std::int64_t released, std::vector<Task*>& bat
   std::int64_t& next = encodes ? encoding_ : looking_;
   const int size = coded(next).plan.group_size;
   if (std::ssize(batch) + size > kMaxBatchFrames) return;
+  if (encodes && hand_) hand_->number(coded(next).plan);
   for (int i = 0; i < size; ++i) {
     const Task* task = batch.emplace_back(&coded(next++));
     references_in_flight_ += encodes && task->plan.is_reference ? 1 : 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend.hpp"
+#include "deal.hpp"
 #include "decode_times.hpp"
 #include "picture_order.hpp"
 #include "rate/forecaster.hpp"
@@ -18,8 +19,11 @@ class Schedule {
   /// Frame i is in `tasks[i % tasks.size()]`.
   Schedule(const VideoFormat& format, const Settings& settings, const Rings& rings, std::span<Task> tasks);
 
+  /// Before the first frame: its frames are not a whole video, but runs of one.
+  void join(const Hand& hand) { hand_ = hand; }
+
   /// In display order.
-  void add(const Task& task);
+  void add(Task& task);
 
   static constexpr std::int64_t kAllPackets = INT64_MAX;  ///< No frame follows.
 
@@ -52,6 +56,7 @@ class Schedule {
   PictureOrder pictures_;
   DecodeTimes times_;
   std::optional<Forecaster> forecaster_;
+  std::optional<Hand> hand_;
   std::vector<Task*> order_;
 
   // Counts of frames in coding order; none is larger than the one before it, but for `closed_`.

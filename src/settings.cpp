@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "h264/level.hpp"
+#include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {
@@ -72,7 +73,23 @@ void require_sound_rates(const Settings& settings) {
   }
 }
 
+void require_sound_gpus(const Settings& settings) {
+  const int least = settings.gpus.empty() ? settings.gpu : std::ranges::min(settings.gpus);
+  if (least < 0) throw UsageError(fmt::format("a GPU's index is 0 or more, not {}", least));
+  require_range("the number of gpus", std::ssize(settings.gpus), 0, kMaxGpus);
+  if (const auto obstacle = obstacle_to_dealing(settings); obstacle && settings.gpus.size() > 1)
+    throw UsageError("this stream cannot be dealt to several GPUs: " + *obstacle);
+}
+
 }  // namespace
+
+std::optional<std::string> obstacle_to_dealing(const Settings& settings) {
+  if (settings.intra_refresh) return "--intra-refresh has no closed GOPs";
+  if (settings.low_latency) return "--low-latency holds back no frames for another GPU to work on";
+  if (settings.bitrate) return "--bitrate steers each GOP by the size of those before it";
+  if (cap_of(settings)) return "--maxrate carries its buffer from each GOP to the next";
+  return std::nullopt;
+}
 
 std::optional<Cap> cap_of(const Settings& settings) {
   if (!settings.maxrate && !settings.bufsize && !settings.one_frame_buffer) return std::nullopt;
@@ -103,7 +120,6 @@ void validate(const Settings& settings) {
   require_range("bframes", settings.bframes.value_or(0), 0, kMaxBFrames);
   require_range("denoise", settings.denoise, 0, kMaxDenoise);
   if (settings.gop < 1) throw UsageError(fmt::format("gop must be at least 1, not {}", settings.gop));
-  if (settings.gpu < 0) throw UsageError(fmt::format("a GPU's index is 0 or more, not {}", settings.gpu));
   if (settings.gpu_timeout_s && !(*settings.gpu_timeout_s > 0)) {
     throw UsageError("the GPU timeout must be more than 0 seconds");
   }
@@ -115,6 +131,7 @@ void validate(const Settings& settings) {
   require_low_latency_for_losses(settings);
   require_no_contradiction(settings);
   require_sound_rates(settings);
+  require_sound_gpus(settings);
 }
 
 void validate(const VideoFormat& format) {

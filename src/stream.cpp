@@ -5,9 +5,9 @@
 
 #include "geometry.hpp"
 #include "h264/headers.hpp"
+#include "patience.hpp"
 #include "profile/tracing.hpp"
 #include "vpipe/error.hpp"
-#include "warn.hpp"
 
 namespace vpipe {
 namespace {
@@ -18,16 +18,6 @@ Rings rings_for(const Backend& backend, const VideoFormat& format, const Setting
   const Geometry size(format.width, format.height);
   const CodingTools tools(settings);
   return backend.encodes() ? Rings(size, tools) : Rings(size, tools.frames_held);
-}
-
-/// A wait that only a mistake is likely to explain is no error, since another thread could still end it.
-bool wait_or_warn(Doorbell& bell, Clock::time_point deadline, const char* mistake) {
-  constexpr std::chrono::seconds kPatience{2};
-  if (mistake != nullptr && deadline == kNever) {
-    if (bell.wait(Clock::now() + kPatience)) return true;
-    warn(mistake);
-  }
-  return bell.wait(deadline);
 }
 
 }  // namespace
@@ -55,8 +45,6 @@ Stream::~Stream() {
 
 std::optional<int> Stream::acquire(Clock::time_point deadline) {
   if (finished_) throw UsageError("a frame was submitted after finish()");
-  constexpr const char* kUndrained =
-      "the encoder is full, and nothing has received a packet: use try_submit() and receive(), or a callback";
   do {
     throw_if_failed();
     if (!full() && pushed_ - analysed_ < rings_.inputs) return static_cast<int>(pushed_ % rings_.inputs);
@@ -107,9 +95,6 @@ void Stream::finish() {
 }
 
 Task* Stream::pop(Clock::time_point deadline) {
-  constexpr const char* kUnfed =
-      "receive() is waiting for frames on the thread that submits them: call finish() first, or use "
-      "try_receive()";
   const auto feeds = [this] { return feeding_thread_ == std::this_thread::get_id(); };
   has_drainer_ = true;
   do {

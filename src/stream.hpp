@@ -37,6 +37,8 @@ class Stream {
 
   /// Before the first frame.
   void add_stage(CustomStage stage) { stages_.add(std::move(stage)); }
+  /// Before the control thread has it: its frames are runs of a video that others share.
+  void join(const Hand& hand) { schedule_.value().join(hand); }
   /// Whether a packet has to be taken before there can be room.
   [[nodiscard]] bool full() const { return pushed_ - oldest_held_ == rings_.frames; }
   /// The next input slot, the same one until it is pushed. Empty if the deadline comes first.
@@ -45,6 +47,8 @@ class Stream {
   void push(const Frame& frame, const Directions& directions, const Bitrates& rates);
   [[nodiscard]] std::int64_t pushed() const { return pushed_; }
   void invalidate(std::int64_t pts) { losses_.report(pts); }
+  /// The first so many packets must come with no further frame.
+  void demand(std::int64_t packets);
   void flush() { demand(pushed_); }
   void finish();
 
@@ -83,7 +87,6 @@ class Stream {
   using Queue = boost::lockfree::spsc_queue<Task*>;
   using Moment = std::atomic<Clock::time_point>;
 
-  void demand(std::int64_t packets);
   void issue_analysis(std::vector<Task*>& batch);
   [[nodiscard]] Waits waits_of_group(Phase phase, int frames);
   void take_analysis(Task& task);

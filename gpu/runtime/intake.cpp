@@ -8,7 +8,6 @@
 #include "gather.hpp"
 #include "picture_view.hpp"
 #include "pixel_layout.hpp"
-#include "runtime/pointers.hpp"
 
 namespace vpipe::gpu {
 
@@ -41,13 +40,21 @@ Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots)
 Intake::~Intake() {
   // A caller's stream may still be copying into a slot, which the next encoder would get.
   for (const Slot& slot : slots_) {
-    if (!pools_.device.abandoned()) cudaEventSynchronize(slot.copied.get());
+    if (pools_.device.abandoned()) return;
+    cudaEventSynchronize(slot.copied.get());
+    if (slot.sent) cudaEventSynchronize(slot.sent.get());
   }
 }
 
+bool Intake::Slot::is_pending() const {
+  const auto is_ahead = [](const CudaEvent& event) {
+    return event && cudaEventQuery(event.get()) == cudaErrorNotReady;
+  };
+  return is_ahead(copied) || is_ahead(sent);
+}
+
 bool Intake::settled() const {
-  return std::ranges::none_of(
-      slots_, [](const Slot& slot) { return cudaEventQuery(slot.copied.get()) == cudaErrorNotReady; });
+  return std::ranges::none_of(slots_, &Slot::is_pending);
 }
 
 MutablePicture Intake::host_picture(int slot) {
@@ -68,39 +75,86 @@ Frame Intake::take(int index, const Frame& frame) {
   slot.clipped.reset();
   Frame taken = frame;
   if (frame.format) prepare_conversion(slot, taken.format.emplace(gathered(slot.given)));
-  if (frame.memory == Memory::device) {
+  if (frame.memory != Memory::device) {
+    if (frame.memory == Memory::host || needs_gathering(slot.given))
+      taken.planes = take_from_host(index, frame);
+    return taken;
+  }
+  const DeviceScope scope(gpu_);
+  if (const int gpu = gpu_of_stream(slot, frame); gpu == gpu_) {
     take_from_device(index, frame);
-  } else if (frame.memory == Memory::host || needs_gathering(slot.given)) {
-    taken.planes = take_from_host(index, frame);
+  } else {
+    taken.planes = take_from_other_gpu(index, frame, gpu);
+    taken.memory = Memory::pinned;
   }
   return taken;
 }
 
-void Intake::take_from_device(int index, const Frame& frame) {
-  const Slot& slot = slots_[index];
-  const bool gathers = needs_gathering(slot.given);
+/// It is ours or the frame's. Before 12.8 the runtime cannot name a stream's device, but no other device's
+/// stream can record our event.
+int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
+  const cudaPointerAttributes place = attributes_of(frame.planes[0].data);
+  if (place.type != cudaMemoryTypeDevice || place.device == gpu_) return gpu_;
+  if (cudaEventRecord(slot.copied.get(), static_cast<cudaStream_t>(frame.cuda_stream)) == cudaSuccess)
+    return gpu_;
+  cudaGetLastError();
+  return place.device;
+}
+
+/// On the frame's stream, which is of `gpu`, the current device.
+void Intake::read_on_device(int index, const Frame& frame, int gpu, const MutablePicture& to) {
+  const FrameFormat& given = slots_[index].given;
+  const bool gathers = needs_gathering(given);
   if (gathers && !clip_counts_) clip_counts_ = pools_.mapped.take<ClipCounts>(slots_.size());
-  const DeviceScope scope(gpu_);
-  const PixelLayout& layout = layout_of(slot.given.pixels);
+  const PixelLayout& layout = layout_of(given.pixels);
   for (int i = 0; i < layout.component_count(); ++i) {
-    const auto [first, last] = extent_of(frame.planes, slot.given, i);
-    require_on_device(first, last, gathers ? gpu_ : kAnyGpu, kPlaneNames[layout.components[i].plane]);
+    const auto [first, last] = extent_of(frame.planes, given, i);
+    require_on_device(first, last, gathers ? gpu : kAnyGpu, kPlaneNames[layout.components[i].plane]);
   }
   auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
   if (gathers) {
-    const MutablePicture to = packed_planes(slot.unconverted.get(), gathered(slot.given));
-    gather(gather_job(frame.planes, slot.given, to), &clip_counts_[index], stream);
+    gather(gather_job(frame.planes, given, to), &clip_counts_[index], stream);
   } else {
-    copy_to_device(frame, index, stream);
+    copy(frame, to, stream);
   }
-  await(index, stream);
+}
+
+void Intake::take_from_device(int index, const Frame& frame) {
+  read_on_device(index, frame, gpu_, device_planes(index, frame));
+  await(index, static_cast<cudaStream_t>(frame.cuda_stream));
+}
+
+/// By way of pinned memory, which every GPU can write, with or without peer access.
+Picture Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
+  Slot& slot = slots_[index];
+  const MutablePicture to = pinned_planes(index, frame);
+  const DeviceScope scope(gpu);
+  if (slot.sender != gpu) slot.sent = make_event();
+  slot.sender = gpu;
+  read_on_device(index, frame, gpu, to);
+  check(cudaEventRecord(slot.sent.get(), static_cast<cudaStream_t>(frame.cuda_stream)),
+        "record an event on the frame's stream");
+  slot.awaits_copy = true;
+  return as_picture(to);
+}
+
+MutablePicture Intake::pinned_planes(int index, const Frame& frame) {
+  if (!frame.format) return host_picture(index);
+  Slot& slot = slots_[index];
+  const FrameFormat format = gathered(slot.given);
+  reserve(pools_.mapped, slot.pinned, packed_bytes(format));
+  return packed_planes(slot.pinned.get(), format);
+}
+
+MutablePicture Intake::device_planes(int index, const Frame& frame) const {
+  const Slot& slot = slots_[index];
+  return frame.format ? packed_planes(slot.unconverted.get(), gathered(slot.given)) : view_of(picture(index));
 }
 
 Picture Intake::take_from_host(int index, const Frame& frame) {
   Slot& slot = slots_[index];
   const FrameFormat format = gathered(slot.given);
-  if (frame.format) reserve(pools_.mapped, slot.pinned, packed_bytes(format));
-  const MutablePicture to = frame.format ? packed_planes(slot.pinned.get(), format) : host_picture(index);
+  const MutablePicture to = pinned_planes(index, frame);
   if (needs_gathering(slot.given)) {
     slot.clipped = cpu::gather(gather_job(frame.planes, slot.given, to));
     return as_picture(to);
@@ -117,9 +171,7 @@ void Intake::await(int slot, cudaStream_t stream) {
   slots_[slot].awaits_copy = true;
 }
 
-void Intake::copy_to_device(const Frame& frame, int slot, cudaStream_t stream) const {
-  const MutablePicture to =
-      frame.format ? packed_planes(slots_[slot].unconverted.get(), *frame.format) : view_of(picture(slot));
+void Intake::copy(const Frame& frame, const MutablePicture& to, cudaStream_t stream) const {
   const auto shapes = shapes_of(frame.format.value_or(plain_format(format_)));
   for (int i = 0; i < 3 && shapes[i].rows > 0; ++i) {
     check(cudaMemcpy2DAsync(to[i].data, to[i].pitch, frame.planes[i].data, frame.planes[i].pitch,
@@ -129,7 +181,7 @@ void Intake::copy_to_device(const Frame& frame, int slot, cudaStream_t stream) c
 }
 
 bool Intake::arrived(int slot) {
-  return !slots_[slot].awaits_copy || cudaEventQuery(slots_[slot].copied.get()) != cudaErrorNotReady;
+  return !slots_[slot].awaits_copy || !slots_[slot].is_pending();
 }
 
 std::optional<double> Intake::clipped(int slot) const {
@@ -139,7 +191,7 @@ std::optional<double> Intake::clipped(int slot) const {
 }
 
 void Intake::upload(const Task& task, cudaStream_t stream) const {
-  if (task.frame.memory != Memory::device) copy_to_device(task.frame, task.slot, stream);
+  if (task.frame.memory != Memory::device) copy(task.frame, device_planes(task.slot, task.frame), stream);
   Plan* plan = slots_[task.slot].plan.get();
   if (!task.frame.format || !plan->records || std::exchange(plan->uploaded, true)) return;
   check(cudaMemcpyAsync(plan->records.get(), plan->host_records.get(),

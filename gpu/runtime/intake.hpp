@@ -7,6 +7,7 @@
 #include "backend.hpp"
 #include "conversion.hpp"
 #include "runtime/owners.hpp"
+#include "runtime/pointers.hpp"
 #include "runtime/pool.hpp"
 #include "stages/stages.hpp"
 
@@ -59,15 +60,25 @@ class Intake {
     Buffer<std::uint8_t> unconverted{};
     std::shared_ptr<Plan> plan{};
     CudaEvent copied = make_event();
+    CudaEvent sent{};  ///< For a stream of another GPU, which cannot record `copied`.
+    int sender = kAnyGpu;
     bool awaits_copy = false;
     FrameFormat given{};
     std::optional<std::int64_t> clipped{};  ///< Unless the GPU counts them.
+
+    /// Whether a caller's stream has yet to write to it.
+    [[nodiscard]] bool is_pending() const;
   };
 
+  [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;
+  void read_on_device(int index, const Frame& frame, int gpu, const MutablePicture& to);
   void take_from_device(int index, const Frame& frame);
+  Picture take_from_other_gpu(int index, const Frame& frame, int gpu);
   Picture take_from_host(int index, const Frame& frame);
   void prepare_conversion(Slot& slot, const FrameFormat& format);
-  void copy_to_device(const Frame& frame, int slot, cudaStream_t stream) const;
+  MutablePicture pinned_planes(int index, const Frame& frame);
+  [[nodiscard]] MutablePicture device_planes(int index, const Frame& frame) const;
+  void copy(const Frame& frame, const MutablePicture& to, cudaStream_t stream) const;
 
   Pools& pools_;
   VideoFormat format_;

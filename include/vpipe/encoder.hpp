@@ -32,7 +32,14 @@ struct Packet {
   /// When it must be decoded: if the frames' `pts` rise, so does this, and it is no later than `pts`.
   std::int64_t dts = 0;
   std::int64_t duration = 0;  ///< The frame's.
+  std::optional<int> gpu{};   ///< The CUDA device that coded it, whose clocks `stats.gpu_interval` reads.
 };
+
+/// Of `Settings::gpus`.
+inline constexpr int kMaxGpus = 64;
+
+/// Why a stream with these settings cannot be dealt to several GPUs, or nothing if it can.
+[[nodiscard]] VPIPE_API std::optional<std::string> obstacle_to_dealing(const Settings& settings);
 
 /// One video stream through the pipeline: every frame submitted gives one packet, in coding order.
 ///
@@ -41,9 +48,13 @@ struct Packet {
 /// receive when `try_submit` says false. All encoders of a process share one control thread. A call that
 /// throws `UsageError` changes nothing. After a failure, calls on both sides throw it, as they do in a forked
 /// child.
+///
+/// With several `Settings::gpus` it deals runs of closed GOPs to them in turn, and holds a run more on each.
+/// It then takes no custom stage. If they are different GPUs, a QP map must be in host memory, and a device
+/// frame's `cuda_stream` must have been created on the GPU where the frame lies.
 class VPIPE_API Encoder {
  public:
-  /// The GPU encoder. Throws `Error`, with `probe_gpu`'s reason, if `settings.gpu` is not usable.
+  /// The GPU encoder. Throws `Error`, with `probe_gpu`'s reason, if one of its GPUs is not usable.
   Encoder(const VideoFormat& format, const Settings& settings);
 
   /// Runs the stages that `settings` asks for on the CPU, and encodes with `codec`.
@@ -128,10 +139,10 @@ class VPIPE_API Encoder {
   /// "gpu", or the codec's name.
   [[nodiscard]] std::string name() const;
 
-  /// Where the stages run: "cuda:N" or "cpu".
+  /// Where the stages run: "cuda:N", a list such as "cuda:0,cuda:1", or "cpu".
   [[nodiscard]] std::string device() const;
 
-  /// The bytes of GPU memory that it holds. The first frames of a format add to them. Any thread.
+  /// The bytes that it holds on its GPUs. The first frames of a format add to them. Any thread.
   [[nodiscard]] std::size_t device_memory() const;
 
   /// Of the custom stages, in order.

@@ -3,7 +3,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 set(internals ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
 
 add_library(vpipe_api_tests OBJECT callback_test.cpp compression_test.cpp conformance_test.cpp directions_test.cpp
-  encoder_test.cpp lossy_link_test.cpp rate_test.cpp ../support/conformance.cpp)
+  dealing_test.cpp encoder_test.cpp lossy_link_test.cpp rate_test.cpp ../support/conformance.cpp)
 target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
 
 # The serial coder reads the kernels' tables as plain C++.
@@ -12,7 +12,7 @@ target_include_directories(vpipe_serial_cabac PRIVATE ${internals} .. ../emulato
 
 add_executable(vpipe-tests-emulated
   cabac_test.cpp conversion_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp plan_test.cpp
-  profile_test.cpp runtime_test.cpp ../support/lone_picture.cpp)
+  profile_test.cpp runtime_test.cpp several_gpus_test.cpp ../support/lone_picture.cpp)
 vpipe_add_emulated_kernels(vpipe-tests-emulated ../support/caller_kernels.cu)
 target_include_directories(vpipe-tests-emulated PRIVATE ${internals})
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_serial_cabac vpipe_test_support vpipe_emulated)
