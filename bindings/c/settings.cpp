@@ -28,7 +28,16 @@ vpipe_settings default_settings() {
           .intra_refresh = settings.intra_refresh,
           .one_frame_buffer = settings.one_frame_buffer,
           .recovery_frames = settings.recovery_frames,
-          .frames_held = VPIPE_UNSET};
+          .frames_held = VPIPE_UNSET,
+          .gpus = nullptr,
+          .gpu_count = 0};
+}
+
+std::vector<int> gpus_of(const vpipe_settings& c) {
+  const int count = in_range(static_cast<std::int64_t>(c.gpu_count), 0, kMaxGpus, "settings.gpu_count");
+  if (count == 0) return {};
+  const int* first = &required(c.gpus, "settings.gpus");
+  return {first, first + count};
 }
 
 }  // namespace
@@ -57,7 +66,8 @@ Settings settings_of(const vpipe_settings* settings) {
           .intra_refresh = c.intra_refresh != 0,
           .one_frame_buffer = c.one_frame_buffer != 0,
           .recovery_frames = c.recovery_frames,
-          .frames_held = unless_unset(c.frames_held)};
+          .frames_held = unless_unset(c.frames_held),
+          .gpus = gpus_of(c)};
 }
 
 }  // namespace vpipe::c

@@ -80,6 +80,7 @@ class Recording {
       figures.frames_in = shared.submitted;
       figures.encoder = encoder.name();
       figures.device = encoder.device();
+      figures.take_time(meter_);
       return encoder.drained();
     });
   }
@@ -111,6 +112,7 @@ class Recording {
 
   nb::object write_;
   std::optional<io::Writer> writer_;
+  TimeMeter meter_;
   bool has_begun_ = false;
 };
 

@@ -68,7 +68,11 @@ void bind_settings(nb::module_& module) {
       .def_rw("statistics", &Settings::statistics)
       .def_rw("gpu_timeout_s", &Settings::gpu_timeout_s);
   nb::class_<io::EngineOptions>(module, "EngineOptions")
-      .def(nb::init<io::Device, std::optional<int>, std::string>())
+      .def("__init__",
+           [](io::EngineOptions* self, io::Device device, std::optional<int> gpu, std::string encoder,
+              std::vector<int> gpus) {
+             new (self) io::EngineOptions{device, gpu, std::move(encoder), {}, std::move(gpus)};
+           })
       .def_ro("device", &io::EngineOptions::device)
       .def_ro("gpu", &io::EngineOptions::gpu);
   nb::class_<Rational>(module, "Rational")

@@ -1,5 +1,6 @@
 #include "vpipe/io/engine.hpp"
 
+#include <set>
 #include <utility>
 
 #include "log.hpp"
@@ -21,10 +22,39 @@ std::pair<int, GpuProbe> find_gpu(std::optional<int> named) {
   return {first, probe};
 }
 
+std::string joined(const std::set<std::string>& words, const char* separator) {
+  std::string list;
+  for (const std::string& word : words) list += (list.empty() ? "" : separator) + word;
+  return list;
+}
+
+/// Each must be usable, since all were named.
+std::string names_of(const std::vector<int>& gpus) {
+  std::set<std::string> names;
+  for (const int gpu : gpus) {
+    const GpuProbe probe = probe_gpu(gpu);
+    if (probe.status != GpuStatus::usable) throw Error("no usable GPU: " + probe.description);
+    names.insert(probe.description);
+  }
+  return joined(names, "; ");
+}
+
 }  // namespace
 
+std::string Engine::device() const {
+  if (!gpu) return "cpu";
+  std::set<std::string> devices;
+  for (const int index : gpus.empty() ? std::vector{*gpu} : gpus)
+    devices.insert("cuda:" + std::to_string(index));
+  return joined(devices, ",");
+}
+
+Engine Engine::on(int one_gpu) const {
+  return {.gpu = one_gpu, .name = probe_gpu(one_gpu).description, .gpu_timeout_s = gpu_timeout_s};
+}
+
 std::string Engine::description() const {
-  return gpu ? "the GPU encoder on cuda:" + std::to_string(*gpu) + " (" + name + ")" : name + " on the CPU";
+  return gpu ? "the GPU encoder on " + device() + " (" + name + ")" : name + " on the CPU";
 }
 
 std::string Engine::fallback_notice() const {
@@ -39,6 +69,7 @@ void Engine::announce_fallback() const {
 Encoder Engine::open(const VideoFormat& format, Settings settings) const {
   if (!gpu) return {format, settings, open_codec(name, format, settings)};
   settings.gpu = *gpu;
+  if (!gpus.empty()) settings.gpus = gpus;
   if (!settings.gpu_timeout_s) settings.gpu_timeout_s = gpu_timeout_s;
   return {format, settings};
 }
@@ -60,11 +91,13 @@ Engine choose_engine(const EngineOptions& options) {
                      (options.device == Device::cpu ? "cpu" : "cuda"));
   }
   if (!may_use_gpu(options)) return {.name = find_codec(options.encoder)};
-  const auto [index, probe] = find_gpu(options.gpu);
+  const auto [index, probe] = find_gpu(options.gpus.empty() ? options.gpu : options.gpus.front());
   if (probe.status == GpuStatus::usable) {
+    const bool deals = options.gpus.size() > 1;
     return {.gpu = index,
-            .name = probe.description,
-            .gpu_timeout_s = probe.emulated ? std::nullopt : options.gpu_timeout_s};
+            .name = deals ? names_of(options.gpus) : probe.description,
+            .gpu_timeout_s = probe.emulated ? std::nullopt : options.gpu_timeout_s,
+            .gpus = deals ? options.gpus : std::vector<int>()};
   }
   const std::string failure = "no usable GPU: " + probe.description;
   if (needs_gpu) throw Error(failure);

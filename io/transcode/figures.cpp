@@ -31,6 +31,7 @@ void Figures::add(const Figures& other) {
 
 /// Clocks of different GPUs cannot be compared, so `totals` holds only for one.
 std::optional<double> Figures::gpu_utilization() const {
+  if (time_use.empty() && devices_in(device).size() > 1) return std::nullopt;
   if (time_use.size() < 2 || !totals.gpu_interval) return totals.gpu_utilization();
   Mean mean;
   for (const TimeUse& use : time_use)

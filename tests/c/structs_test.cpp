@@ -100,6 +100,14 @@ TEST_CASE("wrong settings are named, and leave no encoder") {
   refuse("`settings.preset` cannot be 3", [](vpipe_settings& s) { s.preset = 3; });
   refuse("`settings.tune` cannot be -1", [](vpipe_settings& s) { s.tune = -1; });
   refuse("qp must be from 0 to 51", [](vpipe_settings& s) { s.qp = -2; });
+  refuse("`settings.gpus` is null", [](vpipe_settings& s) { s.gpu_count = 2; });
+  refuse("`settings.gpu_count` cannot be 65", [](vpipe_settings& s) { s.gpu_count = 65; });
+  refuse("cannot be dealt", [](vpipe_settings& s) {
+    static constexpr std::array kTwice{0, 0};
+    s.gpus = kTwice.data();
+    s.gpu_count = kTwice.size();
+    s.low_latency = 1;
+  });
   refuse("timeout", [](vpipe_settings& s) { s.gpu_timeout_s = 0; });
   const vpipe_video_format zeroed{.size = sizeof zeroed, .width = 16, .height = 16};
   vpipe_encoder* unopened = nullptr;

@@ -24,6 +24,15 @@ def encode(frames, directions=lambda number: {}, **options):
 
 
 class Packets(ModuleTest):
+    def test_a_list_of_gpus_deals_the_stream(self):
+        frames, options = clip(130, 16, 16), {"gop": 16, "qp": 30, "bframes": 0}  # More than they hold.
+        packets = encode(frames, device="cuda:0,0", **options)
+        self.assertEqual([p.stats.frame for p in packets if p.stats.cost is None], [32, 64, 96, 128])
+        self.assertEqual(joined(packets), stream(frames, **options))
+        self.assertEqual(joined(packets), stream(frames, device="cuda:0,cuda:0", **options))
+        self.refuses("cannot be dealt", encoder, device="cuda:0,0", bitrate=100_000)
+        self.refuses("one device", vpipe.analyze, frames, device="cuda:0,0")
+
     def test_every_way_to_take_them_gives_the_same_bytes(self):
         frames = clip(100, 16, 16)  # More than it holds.
         expected = stream(frames)

@@ -22,20 +22,27 @@ Clip::Clip(const BenchOptions& options, std::optional<int> gpu)
   format_.time_base = {};  // `frame` gives numbers, not the clip's times.
   const std::size_t bytes = io::packed_bytes(format_);
   const auto allocate = [&] { return gpu ? pinned_memory(*gpu, bytes) : host_memory(bytes); };
+  std::vector<Buffer>& pictures = copies_[gpu];
+  if (options.from_device && options.streams > 1 && !options.analyze) {
+    for (const int other : options.gpus) copies_.try_emplace(other);
+  }
 
   for (Buffer decoded = allocate(); reader.next();) {
-    if ((pictures_.size() + 1) * bytes > kMostBytes) {
+    if ((pictures.size() + 1) * bytes > kMostBytes) {
       note("looping only the first " + std::to_string(size()) + " frames, to bound memory");
       break;
     }
     reader.copy_to(io::packed_picture(decoded.get(), format_));
-    pictures_.push_back(options.from_device ? device_copy(gpu.value(), decoded, bytes)
-                                            : std::exchange(decoded, allocate()));
+    for (auto& [place, copy] : copies_) {
+      copy.push_back(options.from_device ? device_copy(place.value(), decoded, bytes)
+                                         : std::exchange(decoded, allocate()));
+    }
   }
 }
 
-Frame Clip::frame(std::int64_t index, void* cuda_stream) const {
-  return {.planes = as_picture(io::packed_picture(pictures_[index % size()].get(), format_)),
+Frame Clip::frame(std::int64_t index, void* cuda_stream, std::optional<int> gpu) const {
+  const auto& pictures = copies_.contains(gpu) ? copies_.at(gpu) : copies_.begin()->second;
+  return {.planes = as_picture(io::packed_picture(pictures[index % size()].get(), format_)),
           .pts = index,
           .memory = memory_,
           .cuda_stream = cuda_stream};

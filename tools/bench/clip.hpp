@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -13,19 +14,20 @@ namespace vpipe::tools {
 /// The start of a video, decoded beforehand into memory that the encoder reads in place.
 class Clip {
  public:
-  /// With no `gpu`, it lies in ordinary memory.
+  /// With no `gpu`, it lies in ordinary memory. For streams that are spread over several GPUs, a clip on the
+  /// device lies on each.
   Clip(const BenchOptions& options, std::optional<int> gpu);
 
   [[nodiscard]] const VideoFormat& format() const { return format_; }
-  [[nodiscard]] std::int64_t size() const { return std::ssize(pictures_); }
+  [[nodiscard]] std::int64_t size() const { return std::ssize(copies_.begin()->second); }
 
-  /// Frame `index` of the endless loop.
-  [[nodiscard]] Frame frame(std::int64_t index, void* cuda_stream) const;
+  /// Frame `index` of the endless loop, for an encoder on `gpu`.
+  [[nodiscard]] Frame frame(std::int64_t index, void* cuda_stream, std::optional<int> gpu = {}) const;
 
  private:
   VideoFormat format_;
   Memory memory_;
-  std::vector<Buffer> pictures_;
+  std::map<std::optional<int>, std::vector<Buffer>> copies_;  ///< By their GPU.
 };
 
 }  // namespace vpipe::tools

@@ -14,6 +14,7 @@ namespace {
 
 struct Lane {
   CudaStream cuda_stream;  ///< Null unless frames come from the device.
+  std::optional<int> gpu;
   Encoder encoder;
   io::OutputFile* output;
   // When paced. Cameras do not all have their key frames, or their scene cuts, in the same frame.
@@ -53,7 +54,7 @@ class Run {
   void feed(Lane& lane) {
     started_.wait();
     for (std::int64_t index = 0; index < frames_; ++index)
-      lane.encoder.submit(clip_.frame(index, lane.cuda_stream.get()));
+      lane.encoder.submit(clip_.frame(index, lane.cuda_stream.get(), lane.gpu));
     lane.encoder.finish();
   }
 
@@ -63,7 +64,7 @@ class Run {
     for (std::int64_t index = 0; index < frames_; ++index) {
       const auto due = measurements_.moment((static_cast<double>(index) + phase) / *pace_);
       std::this_thread::sleep_until(due);
-      Frame frame = clip_.frame(lane.first_picture + index, lane.cuda_stream.get());
+      Frame frame = clip_.frame(lane.first_picture + index, lane.cuda_stream.get(), lane.gpu);
       frame.pts = index;
       frame.capture_us = due.time_since_epoch() / std::chrono::microseconds(1);
       lane.encoder.submit(frame, {.idr = index == lane.early_key_frame});
@@ -112,8 +113,11 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
   settings.statistics |= !options.stats.empty();
   if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
   for (int i = 0; i < options.streams; ++i) {
-    lanes.push_back({options.from_device ? cuda_stream(engine.gpu.value()) : CudaStream(nullptr, nullptr),
-                     engine.open(clip.format(), settings), i == 0 ? output : nullptr,
+    // Streams are alike, so the least loaded GPU is the next in turn. A lone one is dealt to them all.
+    const bool spreads = options.streams > 1 && !engine.gpus.empty();
+    const Engine own = spreads ? engine.on(engine.gpus[i % engine.gpus.size()]) : engine;
+    lanes.push_back({options.from_device ? cuda_stream(own.gpu.value()) : CudaStream(nullptr, nullptr),
+                     own.gpu, own.open(clip.format(), settings), i == 0 ? output : nullptr,
                      io::early_key_frame(i, settings), i * clip.size() / options.streams});
   }
   const io::Figures planned = planned_figures(options, lanes, clip);

@@ -24,9 +24,9 @@ int main(int argc, char** argv) {
     const Plan plan = plan_jobs(*options, inputs, live.has_value());
     if (live) run_live(*options, plan, std::move(*live));
     vpipe::io::TraceFile trace(plan.trace);
-    if (options->gpus.size() > 1) note("files are converted on one GPU, the first that was named");
-    vpipe::io::Workshop workshop({engine_options(*options), options->settings, reader_options(*options, {}),
-                                  options->decoding, options->writing, !plan.shared.report.empty()});
+    vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,
+                                  reader_options(*options, {}), options->decoding, options->writing,
+                                  !plan.shared.report.empty()});
     or_exit([&] {
       plan.jobs.size() == 1 ? convert_one_file(plan.jobs[0], workshop, trace)
                             : convert_many_files(plan, workshop, options->jobs, trace);

@@ -13,6 +13,7 @@
 #include "vpipe/device.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/log.hpp"
+#include "workshops.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -31,10 +32,10 @@ int usual_peers(const io::Engine& engine) {
 
 class Batch {
  public:
-  Batch(const Plan& plan, const io::Workshop& workshop)
+  Batch(const Plan& plan, const Workshops& workshops)
       : jobs_(plan.jobs),
-        workshop_(workshop),
-        seating_(workshop.peers),
+        workshops_(workshops),
+        seating_(workshops[0].peers, workshops.size()),
         reports_(plan.shared, {}),
         page_(plan.shared.report, plan.inputs()) {}
 
@@ -55,7 +56,7 @@ class Batch {
 
   /// Returns the exit status.
   int finish() {
-    const double seconds = workshop_.seconds();
+    const double seconds = workshops_.whole().seconds();
     const auto files = static_cast<std::int64_t>(jobs_.size());
     done_.take_time(meter_);
     auto summary = done_.summary(seconds);
@@ -65,7 +66,8 @@ class Batch {
       page_.publish(done_, seconds);
       reports_.publish(io::with_bottleneck(summary, done_, seconds));
       note(io::find_bottleneck(done_, seconds).sentence);
-      note(closing_summary(done_, files - failed_, seconds) + "; " + workshop_.engine.get().description());
+      note(closing_summary(done_, files - failed_, seconds) + "; " +
+           workshops_.whole().engine.get().description());
     }
     if (failed_ > 0) report_error(std::to_string(failed_) + " of " + std::to_string(files) + " files failed");
     return failed_ > 0 ? 1 : 0;
@@ -74,7 +76,7 @@ class Batch {
  private:
   void convert(const Job& job) {
     Seating::Seat seat(seating_);
-    io::Transcode transcode(job, workshop_);
+    io::Transcode transcode(job, workshops_[seat.table()]);
     const VideoFormat& format = transcode.reader().format();
     const io::Size decoded = transcode.reader().decoded_size();
     seat.fit(
@@ -94,7 +96,7 @@ class Batch {
   }
 
   const std::vector<Job>& jobs_;
-  const io::Workshop& workshop_;
+  const Workshops& workshops_;
   Seating seating_;
   std::atomic<std::size_t> next_ = 0;
   std::atomic<std::int64_t> failed_ = 0;
@@ -116,8 +118,10 @@ void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<
   const io::Engine& engine = workshop.engine.get();
   if (workshop.options.decoding == Decoding::nvdec) io::gpu_for_nvdec(workshop.options.engine.gpu);
   engine.announce_fallback();
-  workshop.peers = std::min(at_once.value_or(usual_peers(engine)), static_cast<int>(plan.jobs.size()));
-  Batch batch(plan, workshop);
+  Workshops workshops(workshop);
+  workshops.share(
+      std::min(at_once.value_or(workshops.size() * usual_peers(engine)), static_cast<int>(plan.jobs.size())));
+  Batch batch(plan, workshops);
   std::vector<std::thread> workers(workshop.peers);
   or_exit([&] {
     for (std::thread& worker : workers) worker = std::thread([&] { batch.work(); });

@@ -1,5 +1,7 @@
 #include "common/engine.hpp"
 
+#include "common/console.hpp"
+
 namespace vpipe::tools {
 
 io::EngineOptions engine_options(const EncodeOptions& options) {
@@ -7,6 +9,17 @@ io::EngineOptions engine_options(const EncodeOptions& options) {
   constexpr double kGpuTimeoutS = 30;
   const auto gpu = options.gpus.empty() ? std::nullopt : std::optional(options.gpus.front());
   return {options.device, gpu, options.encoder, kGpuTimeoutS};
+}
+
+io::EngineOptions engine_options(const EncodeOptions& options, std::size_t streams) {
+  io::EngineOptions engine = engine_options(options);
+  if (options.gpus.size() < 2) return engine;
+  if (const auto obstacle = obstacle_to_dealing(options.settings); obstacle && streams == 1) {
+    note("one stream runs on cuda:" + std::to_string(options.gpus.front()) + " alone, because " + *obstacle);
+  } else {
+    engine.gpus = options.gpus;
+  }
+  return engine;
 }
 
 }  // namespace vpipe::tools

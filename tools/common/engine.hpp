@@ -7,10 +7,20 @@ namespace vpipe::tools {
 
 using io::Engine;
 
+/// For the first GPU that was named.
 [[nodiscard]] io::EngineOptions engine_options(const EncodeOptions& options);
 
+/// For a run of so many `streams`, on all the GPUs that were named. A lone stream that cannot be dealt to
+/// them gets the first, and a note says why.
+[[nodiscard]] io::EngineOptions engine_options(const EncodeOptions& options, std::size_t streams);
+
 [[nodiscard]] inline Engine choose_engine(const EncodeOptions& options) {
-  return io::choose_engine(engine_options(options));
+  return io::choose_engine(engine_options(options, 1));
+}
+
+[[nodiscard]] inline Engine choose_engine(const BenchOptions& options) {
+  return io::choose_engine(options.analyze ? engine_options(options)
+                                           : engine_options(options, options.streams));
 }
 
 }  // namespace vpipe::tools

@@ -11,13 +11,15 @@ _announced: set[str] = set()
 
 def engine_options(device: object, encoder: str, usual_gpu: int | None) -> _native.EngineOptions:
     """`device` may be a torch.device too. One that names no GPU by its number takes `usual_gpu`."""
-    match = re.fullmatch(r"(auto|cpu|cuda)|cuda:(\d{1,4})", str(device))
+    match = re.fullmatch(r"(auto|cpu|cuda)|cuda:\d{1,4}(,(cuda:)?\d{1,4})*", str(device))
     if not match:
-        raise UsageError(f"device is auto, cpu, cuda or cuda:N, not {device!r}")
+        raise UsageError(f"device is auto, cpu, cuda or cuda:N[,N...], not {device!r}")
     if not isinstance(encoder, str):
         raise UsageError(f"encoder is auto, gpu or the name of one of libavcodec's, not {encoder!r}")
-    gpu = int(match[2]) if match[2] else usual_gpu
-    return _native.EngineOptions(_native.Device[match[1] or "cuda"], gpu, encoder)
+    gpus = [int(number) for number in re.findall(r"\d+", match[0])]
+    return _native.EngineOptions(
+        _native.Device[match[1] or "cuda"], gpus[0] if gpus else usual_gpu, encoder, gpus
+    )
 
 
 def choose_engine(options: _native.EngineOptions) -> _native.Engine:
@@ -32,6 +34,8 @@ def choose_engine(options: _native.EngineOptions) -> _native.Engine:
 def gpu_for_stages(device: object, usual_gpu: int | None) -> int | None:
     """None is the CPU, which gives the same results."""
     options = engine_options(device, "auto", usual_gpu)
+    if "," in str(device):
+        raise UsageError(f"the stages run on one device, not {device!r}")
     if options.device == _native.Device.cpu:
         return None
     gpu = options.gpu or 0

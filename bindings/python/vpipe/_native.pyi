@@ -53,7 +53,7 @@ class VideoFormat:
 class EngineOptions:
     device: Device
     gpu: int | None
-    def __init__(self, device: Device, gpu: int | None, encoder: str, /) -> None: ...
+    def __init__(self, device: Device, gpu: int | None, encoder: str, gpus: list[int], /) -> None: ...
 
 class Engine:
     gpu: int | None

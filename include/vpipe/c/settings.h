@@ -38,6 +38,9 @@ typedef struct vpipe_settings {
   int one_frame_buffer;
   int recovery_frames;
   int frames_held;  ///< Starts as VPIPE_UNSET.
+
+  const int* gpus;  ///< `gpu_count` of them, read during the call that gets the settings.
+  size_t gpu_count;
 } vpipe_settings;
 
 /// Fills in the defaults. `size` is the struct's sizeof.

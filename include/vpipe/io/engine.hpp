@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "vpipe/encoder.hpp"
 #include "vpipe/export.h"
@@ -17,6 +18,8 @@ struct EngineOptions {
   std::string encoder = "auto";  ///< Or "gpu", or a name of libavcodec's.
   /// For settings with no `gpu_timeout_s` of their own. An emulated GPU is too slow to be held to it.
   std::optional<double> gpu_timeout_s{};
+  /// With two or more, in place of `gpu`: each encoder is dealt to them, as by `Settings::gpus`.
+  std::vector<int> gpus{};
 };
 
 /// What does the encoding.
@@ -25,6 +28,10 @@ struct VPIPE_API Engine {
   std::string name{};             ///< The GPU's, or the libavcodec encoder's.
   std::string fallback_reason{};  ///< Why there is no GPU, if one was preferred.
   std::optional<double> gpu_timeout_s{};
+  std::vector<int> gpus{};  ///< All, if there are several.
+
+  /// As in "cuda:0,cuda:1", or "cpu".
+  [[nodiscard]] std::string device() const;
 
   /// As in "libx264 on the CPU".
   [[nodiscard]] std::string description() const;
@@ -33,6 +40,9 @@ struct VPIPE_API Engine {
   [[nodiscard]] std::string fallback_notice() const;
   /// Logs that line.
   void announce_fallback() const;
+
+  /// For one of its `gpus` alone.
+  [[nodiscard]] Engine on(int one_gpu) const;
 
   [[nodiscard]] Encoder open(const VideoFormat& format, Settings settings) const;
 };
