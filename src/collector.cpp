@@ -26,14 +26,14 @@ KeptPacket copy_of(const Packet& packet, const VideoFormat& format) {
 
 }  // namespace
 
-Collector::Collector(Track& track, const VideoFormat& format, Doorbell& news,
+Collector::Collector(Channel& channel, const VideoFormat& format, Doorbell& news,
                      std::function<void(const std::exception_ptr&)> on_failure)
-    : track_(track), format_(format), news_(news), on_failure_(std::move(on_failure)), thread_([this] {
+    : channel_(channel), format_(format), news_(news), on_failure_(std::move(on_failure)), thread_([this] {
         run();
       }) {}
 
 Collector::~Collector() {
-  track_.stream.fail(std::make_exception_ptr(Error("the encoder was closed")));
+  channel_.stream.fail(std::make_exception_ptr(Error("the encoder was closed")));
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -44,7 +44,7 @@ Collector::~Collector() {
 
 void Collector::run() {
   try {
-    while (const auto packet = track_.receive(kNever)) keep(copy_of(*packet, format_));
+    while (const auto packet = channel_.receive(kNever)) keep(copy_of(*packet, format_));
   } catch (...) {
     on_failure_(std::current_exception());
   }

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "track.hpp"
+#include "channel.hpp"
 
 namespace vpipe {
 
@@ -20,31 +20,31 @@ struct KeptPacket {
   Clock::time_point kept_since;
 };
 
-/// Takes a track's packets as they come, on a thread of its own, and keeps them in host memory until their
-/// turn. In the track, each would hold a picture's working memory, which is a thousand times as much.
+/// Takes a channel's packets as they come, on a thread of its own, and keeps them in host memory until their
+/// turn. In the channel, each would hold a picture's working memory, which is a thousand times as much.
 class Collector {
  public:
-  /// Past this, the track waits. Ordinary packets never reach it, but reconstructions may.
+  /// Past this, the channel waits. Ordinary packets never reach it, but reconstructions may.
   static constexpr std::size_t kMostBytes = std::size_t{1} << 30;
 
-  /// It rings `news` for each packet, and tells `on_failure` what the track throws.
-  Collector(Track& track, const VideoFormat& format, Doorbell& news,
+  /// It rings `news` for each packet, and tells `on_failure` what the channel throws.
+  Collector(Channel& channel, const VideoFormat& format, Doorbell& news,
             std::function<void(const std::exception_ptr&)> on_failure);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
-  /// Stops the track.
+  /// Stops the channel.
   ~Collector();
 
   /// The oldest packet, if there is one.
   std::optional<KeptPacket> pop();
-  /// For a track that was stopped or finished: the oldest, even if it is still on its way.
+  /// For a channel that was stopped or finished: the oldest, even if it is still on its way.
   std::optional<KeptPacket> salvage();
 
  private:
   void run();
   void keep(KeptPacket packet);
 
-  Track& track_;
+  Channel& channel_;
   VideoFormat format_;
   Doorbell& news_;
   std::function<void(const std::exception_ptr&)> on_failure_;

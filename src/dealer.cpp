@@ -16,7 +16,7 @@ constexpr std::size_t kBytesPerMacroblock = 544;
 /// Such frames may fill this part of a GPU's memory.
 constexpr std::size_t kMemoryShare = 4;
 
-/// How many frames of a run every track can hold beside its usual ones.
+/// How many frames of a run every channel can hold beside its usual ones.
 int affordable_frames(const Geometry& size, const std::vector<int>& gpus, int run) {
   auto frames = static_cast<std::size_t>(run);
   for (const int gpu : gpus) {
@@ -39,22 +39,22 @@ Dealer::Dealer(const VideoFormat& format, const Settings& settings)
       spans_gpus_(std::ranges::count(settings.gpus, settings.gpus.front()) < deal_.hands) {
   int spare = affordable_frames(Geometry(format.width, format.height), settings.gpus, deal_.run);
   try {
-    open_tracks(format, settings, spare);
+    open_channels(format, settings, spare);
   } catch (const Error&) {
     // Others may have taken the memory. Any other failure comes again.
-    tracks_.clear();
-    open_tracks(format, settings, spare = 0);
+    channels_.clear();
+    open_channels(format, settings, spare = 0);
   }
   if (spare < deal_.run) {
     warn("the GPUs have memory for " + std::to_string(spare) +
          " frames beyond their look-ahead, not for a run of " + std::to_string(deal_.run) +
          ", so they will often wait for each other: a shorter --gop helps");
   }
-  for (Track& track : tracks_)
-    collectors_.emplace_back(track, format, drainer_, std::bind_front(&Dealer::fail, this));
+  for (Channel& channel : channels_)
+    collectors_.emplace_back(channel, format, drainer_, std::bind_front(&Dealer::fail, this));
 }
 
-void Dealer::open_tracks(const VideoFormat& format, const Settings& settings, int spare_frames) {
+void Dealer::open_channels(const VideoFormat& format, const Settings& settings, int spare_frames) {
   capacity_ = Rings(Geometry(format.width, format.height), CodingTools(settings)).frames + spare_frames;
   Settings own = settings;
   // A stream frees its frames in display order, so up to a group later than their packets are received.
@@ -62,7 +62,7 @@ void Dealer::open_tracks(const VideoFormat& format, const Settings& settings, in
   const auto relay = std::make_shared<IdrRelay>();
   for (int hand = 0; hand < deal_.hands; ++hand) {
     own.gpu = settings.gpus[hand];
-    tracks_.emplace_back(format, own, nullptr, Hand(deal_, hand, relay));
+    channels_.emplace_back(format, own, nullptr, Hand(deal_, hand, relay));
   }
 }
 
@@ -131,7 +131,7 @@ std::optional<Packet> Dealer::next_packet(Clock::time_point deadline) {
     }
     if (deadline == kAtOnce || drained()) return std::nullopt;
     // As in `Stream::pop`, the frames that the look-ahead wants would never come.
-    if (feeds() && popped_ < pushed_) tracks_[hand].stream.demand(deal_.share_of(hand, popped_) + 1);
+    if (feeds() && popped_ < pushed_) channels_[hand].stream.demand(deal_.share_of(hand, popped_) + 1);
   } while (wait_or_warn(drainer_, deadline, feeds() && popped_ == pushed_ ? kUnfed : nullptr));
   return std::nullopt;
 }
@@ -152,7 +152,7 @@ Packet Dealer::lend(KeptPacket kept) {
   Packet packet = lent_.emplace(std::move(kept)).packet;
   packet.stats.frame = deal_.frame_of(deal_.hand_of(popped_), packet.stats.frame);
   packet.stats.waits.output_us += microseconds(Clock::now() - lent_->kept_since);
-  // The times before the first frame's are the first track's.
+  // The times before the first frame's are the first channel's.
   if (popped_ >= reordering_) {
     const std::lock_guard lock(times_mutex_);
     packet.dts = times_.take(popped_ - reordering_);

@@ -11,13 +11,13 @@
 
 namespace vpipe {
 
-/// Deals a video's runs to a track on each of `Settings::gpus`, and gives their packets as one stream. Each
-/// track has room for a run beside what it needs to work, so the feeder can go on to the next at once.
+/// Deals a video's runs to a channel on each of `Settings::gpus`, and gives their packets as one stream. Each
+/// channel has room for a run beside what it needs to work, so the feeder can go on to the next at once.
 class Dealer final : public Route {
  public:
   Dealer(const VideoFormat& format, const Settings& settings);
 
-  Track& next() override { return tracks_[deal_.hand_of(pushed_)]; }
+  Channel& next() override { return channels_[deal_.hand_of(pushed_)]; }
   void check(const Frame& frame, const Directions& directions) const override;
   void add_stage(CustomStage stage) override;
   [[nodiscard]] bool full() const override;
@@ -33,7 +33,7 @@ class Dealer final : public Route {
   void fail(const std::exception_ptr& error) override;
 
  private:
-  void open_tracks(const VideoFormat& format, const Settings& settings, int spare_frames);
+  void open_channels(const VideoFormat& format, const Settings& settings, int spare_frames);
   std::optional<Packet> next_packet(Clock::time_point deadline) override;
   std::optional<KeptPacket> collect(Collector& collector);
   Packet lend(KeptPacket kept);
@@ -41,7 +41,7 @@ class Dealer final : public Route {
   Deal deal_;
   int reordering_;  ///< How many frames a packet can be late.
   bool spans_gpus_;
-  int capacity_ = 0;  ///< Of each track: the frames whose packets have not been received.
+  int capacity_ = 0;  ///< Of each channel: the frames whose packets have not been received.
   Doorbell feeder_;
   Doorbell drainer_;
 

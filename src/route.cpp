@@ -10,28 +10,32 @@
 namespace vpipe {
 namespace {
 
-class OneTrack final : public Route {
+class OneChannel final : public Route {
  public:
-  OneTrack(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec)
-      : track_(tracks_.emplace_back(format, settings, std::move(codec))) {}
+  OneChannel(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec)
+      : channel_(channels_.emplace_back(format, settings, std::move(codec))) {}
 
-  Track& next() override { return track_; }
-  void add_stage(CustomStage stage) override { track_.stream.add_stage(std::move(stage)); }
-  [[nodiscard]] bool full() const override { return track_.stream.full(); }
-  std::optional<int> acquire(Clock::time_point deadline) override { return track_.stream.acquire(deadline); }
-  void push(const Frame& frame, const Directions& directions, const Bitrates& rates) override {
-    track_.stream.push(frame, directions, rates);
+  Channel& next() override { return channel_; }
+  void add_stage(CustomStage stage) override { channel_.stream.add_stage(std::move(stage)); }
+  [[nodiscard]] bool full() const override { return channel_.stream.full(); }
+  std::optional<int> acquire(Clock::time_point deadline) override {
+    return channel_.stream.acquire(deadline);
   }
-  [[nodiscard]] std::int64_t pushed() const override { return track_.stream.pushed(); }
+  void push(const Frame& frame, const Directions& directions, const Bitrates& rates) override {
+    channel_.stream.push(frame, directions, rates);
+  }
+  [[nodiscard]] std::int64_t pushed() const override { return channel_.stream.pushed(); }
 
-  [[nodiscard]] std::int64_t popped() const override { return track_.stream.popped(); }
-  void await() override { track_.stream.await(); }
-  [[nodiscard]] bool drained() const override { return track_.outlet.drained(); }
+  [[nodiscard]] std::int64_t popped() const override { return channel_.stream.popped(); }
+  void await() override { channel_.stream.await(); }
+  [[nodiscard]] bool drained() const override { return channel_.outlet.drained(); }
 
  private:
-  std::optional<Packet> next_packet(Clock::time_point deadline) override { return track_.receive(deadline); }
+  std::optional<Packet> next_packet(Clock::time_point deadline) override {
+    return channel_.receive(deadline);
+  }
 
-  Track& track_;
+  Channel& channel_;
 };
 
 }  // namespace
@@ -41,15 +45,15 @@ std::unique_ptr<Route> open_route(const VideoFormat& format, const Settings& set
   if (!codec && settings.gpus.size() > 1) return std::make_unique<Dealer>(format, settings);
   Settings alone = settings;
   if (!settings.gpus.empty()) alone.gpu = settings.gpus.front();
-  return std::make_unique<OneTrack>(format, alone, std::move(codec));
+  return std::make_unique<OneChannel>(format, alone, std::move(codec));
 }
 
 void Route::flush() {
-  for (Track& track : tracks_) track.stream.flush();
+  for (Channel& channel : channels_) channel.stream.flush();
 }
 
 void Route::finish() {
-  for (Track& track : tracks_) track.stream.finish();
+  for (Channel& channel : channels_) channel.stream.finish();
 }
 
 std::optional<Packet> Route::receive(Clock::time_point deadline) {
@@ -66,16 +70,16 @@ void Route::warn_of_clipping(const FrameStats& stats) {
 }
 
 void Route::fail(const std::exception_ptr& error) {
-  for (Track& track : tracks_) track.stream.fail(error);
+  for (Channel& channel : channels_) channel.stream.fail(error);
 }
 
 void Route::throw_if_failed() {
-  for (Track& track : tracks_) track.stream.throw_if_failed();
+  for (Channel& channel : channels_) channel.stream.throw_if_failed();
 }
 
 std::string Route::device() const {
   std::set<std::string> names;
-  for (const Track& track : tracks_) names.insert(track.stream.backend().name());
+  for (const Channel& channel : channels_) names.insert(channel.stream.backend().name());
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : ",") + name;
   return list;
@@ -83,7 +87,7 @@ std::string Route::device() const {
 
 std::size_t Route::device_memory() const {
   std::size_t bytes = 0;
-  for (const Track& track : tracks_) bytes += track.stream.memory().device_memory();
+  for (const Channel& channel : channels_) bytes += channel.stream.memory().device_memory();
   return bytes;
 }
 

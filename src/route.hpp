@@ -6,11 +6,11 @@
 #include <optional>
 #include <string>
 
-#include "track.hpp"
+#include "channel.hpp"
 
 namespace vpipe {
 
-/// The way from an `Encoder`'s frames to its packets: along one track, or dealt to one on each of several
+/// The way from an `Encoder`'s frames to its packets: along one channel, or dealt to one on each of several
 /// GPUs. The calls are those of `Stream` and `Outlet`, and are for the same threads.
 class Route {
  public:
@@ -20,13 +20,13 @@ class Route {
 
   // The feeder's side.
 
-  /// The track that gets the next frame. All have the same name and abilities.
-  [[nodiscard]] virtual Track& next() = 0;
+  /// The channel that gets the next frame. All have the same name and abilities.
+  [[nodiscard]] virtual Channel& next() = 0;
   /// Throws `UsageError` for what this kind of route cannot take.
   virtual void check(const Frame& /*frame*/, const Directions& /*directions*/) const {}
   virtual void add_stage(CustomStage stage) = 0;
   [[nodiscard]] virtual bool full() const = 0;
-  /// A slot of the `next` track.
+  /// A slot of the `next` channel.
   virtual std::optional<int> acquire(Clock::time_point deadline) = 0;
   virtual void push(const Frame& frame, const Directions& directions, const Bitrates& rates) = 0;
   [[nodiscard]] virtual std::int64_t pushed() const = 0;
@@ -44,7 +44,7 @@ class Route {
 
   virtual void fail(const std::exception_ptr& error);
   void throw_if_failed();
-  [[nodiscard]] const Track& first() const { return tracks_.front(); }
+  [[nodiscard]] const Channel& first() const { return channels_.front(); }
   [[nodiscard]] std::string device() const;
   [[nodiscard]] std::size_t device_memory() const;
 
@@ -52,7 +52,7 @@ class Route {
   Route() = default;
   virtual std::optional<Packet> next_packet(Clock::time_point deadline) = 0;
 
-  std::deque<Track> tracks_;
+  std::deque<Channel> channels_;
 
  private:
   void warn_of_clipping(const FrameStats& stats);

@@ -56,17 +56,17 @@ TEST_CASE("runs go to the GPUs in turn") {
     REQUIRE(packet.gpu == settings.gpus[packet.stats.frame / 32 % 3]);
 }
 
-TEST_CASE("a track goes on coding, past all that its rings hold, while its packets wait for their turn") {
+TEST_CASE("a channel goes on coding, past all that its rings hold, while its packets wait for their turn") {
   const Video video = make_video(Content::flat, 16, 16, 1, 1);
-  Track track(video.format, {.preset = Preset::fast, .qp = 30, .bframes = 0}, nullptr);
+  Channel channel(video.format, {.preset = Preset::fast, .qp = 30, .bframes = 0}, nullptr);
   Doorbell news;
-  Collector collector(track, video.format, news, [](const std::exception_ptr& /*error*/) {});
-  const int frames = 2 * track.stream.frames_held();
+  Collector collector(channel, video.format, news, [](const std::exception_ptr& /*error*/) {});
+  const int frames = 2 * channel.stream.frames_held();
   for (int i = 0; i < frames; ++i) {
-    REQUIRE(track.stream.acquire(deadline_after(std::chrono::minutes(1))));
-    track.stream.push({video.picture(0), i}, {}, {});
+    REQUIRE(channel.stream.acquire(deadline_after(std::chrono::minutes(1))));
+    channel.stream.push({video.picture(0), i}, {}, {});
   }
-  track.stream.finish();
+  channel.stream.finish();
   for (int i = 0; i < frames; ++i) REQUIRE(collector.salvage().value().packet.pts == i);
   CHECK_FALSE(collector.salvage());
 }

@@ -12,9 +12,9 @@ namespace vpipe {
 
 /// A stream that the control thread serves, with its outlet. Once it has had a frame, it must be stopped with
 /// `Stream::fail` before it is destroyed.
-struct Track {
-  Track(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec,
-        const std::optional<Hand>& hand = std::nullopt)
+struct Channel {
+  Channel(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec,
+          const std::optional<Hand>& hand = std::nullopt)
       : gpu(codec ? std::nullopt : std::optional(settings.gpu)),
         control(Control::instance()),
         stream(gpu ? gpu_backend(*gpu) : cpu_backend(control->doorbell()), format, settings,
@@ -24,9 +24,9 @@ struct Track {
     control->add(stream);
   }
 
-  Track(const Track&) = delete;
-  Track& operator=(const Track&) = delete;
-  ~Track() { control->remove(stream); }
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() { control->remove(stream); }
 
   std::optional<Packet> receive(Clock::time_point deadline) {
     auto packet = outlet.receive(deadline);
