@@ -3,7 +3,9 @@ pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
 find_package(nlohmann_json 3 REQUIRED)
 
 include(sources.cmake)
-add_library(vpipe_io_objects OBJECT ${sources} ${live_sources} ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
+add_library(vpipe_io_objects OBJECT write/json.cpp ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
+vpipe_add_sources(vpipe_io_objects ${sources})
+vpipe_add_sources(vpipe_io_objects ${live_sources} OPTIONS -O1)  # These only pass packets on.
 target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
   PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
@@ -12,12 +14,10 @@ target_link_libraries(vpipe_io_objects
 file(READ write/report.html page)
 file(CONFIGURE OUTPUT embedded/report_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS write/report.html)
-set_source_files_properties(write/report_file.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+target_include_directories(vpipe_io_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 # It runs once, and optimising its templates would take longer than compiling the rest of a program.
 set_source_files_properties(write/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# These only pass packets on.
-set_source_files_properties(${live_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 # vpipe-io brings libvpipe, unless vpipe_emulated is named after it. vpipe_io_alone must be followed by one of
 # the two, and spares an emulated program the wait for nvcc.

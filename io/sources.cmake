@@ -8,7 +8,7 @@ set(sources
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp codec/stated_rate.cpp
   mux/aac_track.cpp mux/container.cpp mux/muxer.cpp mux/muxer_files.cpp mux/playlist.cpp mux/sound_source.cpp
   mux/soundtrack.cpp mux/tags.cpp mux/text_track.cpp mux/track_writer.cpp mux/video_track.cpp
-  write/bottleneck.cpp write/frame_series.cpp write/json.cpp write/links.cpp write/output_file.cpp write/paths.cpp
+  write/bottleneck.cpp write/frame_series.cpp write/links.cpp write/output_file.cpp write/paths.cpp
   write/report_file.cpp write/stats_writer.cpp write/totals.cpp write/trace_file.cpp write/writer.cpp write/y4m_writer.cpp
   transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp)
 set(live_sources

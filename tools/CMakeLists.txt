@@ -1,22 +1,26 @@
 find_package(CLI11 2 REQUIRED)
 
 # The programs' sources are compiled once, and linked against libvpipe and against its emulated twin.
-add_library(vpipe_tools STATIC common/command_line.cpp common/console.cpp common/engine.cpp common/interrupts.cpp)
+add_library(vpipe_tools STATIC common/command_line.cpp)
+vpipe_add_sources(vpipe_tools common/console.cpp common/engine.cpp common/interrupts.cpp)
 target_include_directories(vpipe_tools PUBLIC .)
 target_link_libraries(vpipe_tools PUBLIC vpipe_io_alone spdlog::spdlog Threads::Threads PRIVATE CLI11::CLI11)
 # It runs once, and optimising its templates would take longer than compiling the rest of a program.
 set_source_files_properties(common/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-add_library(vpipe_cli_objects OBJECT
+add_library(vpipe_cli_objects OBJECT)
+vpipe_add_sources(vpipe_cli_objects
   cli/info.cpp cli/jobs.cpp cli/live_inputs.cpp cli/live_run.cpp cli/live_stats.cpp cli/main.cpp
   cli/many_files.cpp cli/one_file.cpp cli/progress.cpp)
-add_library(vpipe_bench_objects OBJECT
+add_library(vpipe_bench_objects OBJECT)
+vpipe_add_sources(vpipe_bench_objects
   bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/records.cpp bench/run.cpp)
 target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)
 target_link_libraries(vpipe_bench_objects PUBLIC vpipe_tools)
 
 function(vpipe_add_program target name objects library)
-  add_executable(${target} ${ARGN})
+  add_executable(${target})
+  vpipe_add_sources(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE ${objects} vpipe_tools vpipe_io_alone ${library})
 endfunction()

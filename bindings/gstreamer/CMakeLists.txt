@@ -5,7 +5,8 @@ if(NOT VPIPE_GSTREAMER)
   return()
 endif()
 
-add_library(vpipe_gst_objects OBJECT
+add_library(vpipe_gst_objects OBJECT)
+vpipe_add_sources(vpipe_gst_objects
   access_unit.cpp element.cpp encoding.cpp output_caps.cpp plugin.cpp properties.cpp raw_video.cpp sender.cpp
   translation.cpp)
 target_include_directories(vpipe_gst_objects PRIVATE ${PROJECT_SOURCE_DIR}/io)

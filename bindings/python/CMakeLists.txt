@@ -17,8 +17,8 @@ if(NOT nanobind_FOUND)
   return()
 endif()
 
-nanobind_add_module(vpipe_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN vpipe NOMINSIZE
-  analysis.cpp encoder.cpp files.cpp module.cpp values.cpp)
+nanobind_add_module(vpipe_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN vpipe NOMINSIZE)
+vpipe_add_sources(vpipe_python analysis.cpp encoder.cpp files.cpp module.cpp values.cpp)
 get_target_property(nanobind_library vpipe_python LINK_LIBRARIES)
 target_compile_options(${nanobind_library} PRIVATE -w $<$<NOT:$<BOOL:${VPIPE_PYTHON}>>:-O0>)
 target_link_libraries(vpipe_python PRIVATE vpipe_io_alone ${library})

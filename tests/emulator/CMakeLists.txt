@@ -1,8 +1,9 @@
 # libvpipe with gpu/ compiled as plain C++, against the stand-in for CUDA in this folder.
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
-vpipe_add_library(vpipe_emulated ${VPIPE_GPU_SOURCES}
-  block.cpp devices.cpp grid.cpp memory.cpp options.cpp streams.cpp)
+# This folder's sources stay apart, since tests/threads replaces some of them.
+vpipe_add_library(vpipe_emulated block.cpp devices.cpp grid.cpp memory.cpp options.cpp streams.cpp)
+vpipe_add_sources(vpipe_emulated ${VPIPE_GPU_SOURCES})
 set_source_files_properties(${VPIPE_GPU_SOURCES} PROPERTIES LANGUAGE CXX)
 target_include_directories(vpipe_emulated PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR}/gpu)
 target_compile_definitions(vpipe_emulated PRIVATE VPIPE_GPU_BUILD="with the CUDA code emulated on the CPU")

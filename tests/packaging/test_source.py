@@ -1,6 +1,7 @@
 """vpipe built afresh from a copy of its source. Without VPIPE_CCACHE, this takes minutes."""
 
 import json
+import re
 import shutil
 import sys
 import unittest
@@ -54,9 +55,9 @@ class FromSource(UserTest):
         build = user.parent
         entries = json.loads((build / "compile_commands.json").read_text())
         commands = {Path(entry["file"]).name: entry["command"] for entry in entries}
-        self.assertIn("-O3", commands["control.cpp"])
+        self.assertIn("-O3", commands["vpipe_core_src.cpp"])
         self.assertNotRegex(commands["user.cpp"], " -[OWfD]")
-        self.assertNotIn("main.cpp", commands)
+        self.assertEqual([name for name in commands if re.search("main|vpipe_(cli|bench|tools)", name)], [])
         self.assertIn("CMAKE_BUILD_TYPE:STRING=\n", (build / "CMakeCache.txt").read_text())
         self.assertIn("Total Tests: 0", self.output("ctest --show-only --test-dir", build))
         self.output("cmake --install", build, "--prefix installed")
