@@ -1,6 +1,7 @@
 """What the programs' tests share: a folder for each test, generated videos, and FFmpeg as the judge."""
 
 import csv
+import hashlib
 import json
 import os
 import random
@@ -20,6 +21,10 @@ HANG_SECONDS = 60
 EMULATED = ("vpipe-emulated", "--device cuda")
 Done = subprocess.CompletedProcess[bytes]
 
+# Starting FFmpeg costs more than most of its work here, so it is not asked the same thing twice.
+GENERATED: dict[tuple[str, ...], bytes] = {}
+DESCRIBED: dict[tuple[str, str, bytes], bytes] = {}
+
 
 def program(name: str) -> Path:
     """Skips the test if that program was not built."""
@@ -35,6 +40,12 @@ def picture_bytes(width: int, height: int) -> int:
 def y4m(width: int, height: int, pictures: list[bytes]) -> bytes:
     header = f"YUV4MPEG2 W{width} H{height} F25:1 Ip C420mpeg2\n".encode()
     return header + b"".join(b"FRAME\n" + picture for picture in pictures)
+
+
+def stands_alone(name: object) -> bool:
+    """Whether it is a file that holds a whole video, unlike a playlist, a numbered picture, a pipe or a URL."""
+    path = Path(str(name))
+    return path.is_file() and path.suffix in (".mp4", ".mov", ".mkv", ".ts", ".flv", ".h264", ".y4m", ".raw")
 
 
 def words(*arguments: object) -> list[str]:
@@ -102,9 +113,19 @@ class ProgramTest(unittest.TestCase):
     def ffmpeg(self, *arguments: object) -> bytes:
         return self.succeed("ffmpeg -nostdin -v error -y", *arguments).stdout
 
-    def pattern(self, name: str, frames: int = 10, size: str = "64x48", options: str = "") -> Path:
-        self.ffmpeg(f"-f lavfi -i testsrc2=size={size}:rate=25 -frames:v {frames} {options} {name}")
+    def generate(self, name: str, *arguments: object) -> Path:
+        """The file that FFmpeg makes with these arguments."""
+        command = tuple(words(*arguments, name))
+        if command in GENERATED:
+            Path(name).write_bytes(GENERATED[command])
+            return Path(name)
+        self.ffmpeg(*arguments, name)
+        if command.count("-i") == command.count("lavfi") and stands_alone(name):
+            GENERATED[command] = Path(name).read_bytes()
         return Path(name)
+
+    def pattern(self, name: str, frames: int = 10, size: str = "64x48", options: str = "") -> Path:
+        return self.generate(name, f"-f lavfi -i testsrc2=size={size}:rate=25 -frames:v {frames}", options)
 
     def noise(self, frames: int = 10, width: int = 32, height: int = 32) -> Path:
         """Far quicker than starting FFmpeg."""
@@ -117,7 +138,13 @@ class ProgramTest(unittest.TestCase):
         return self.ffmpeg("-xerror -err_detect explode -i", name, "-vsync passthrough -f rawvideo -")
 
     def describe(self, name: object, what: str = "-show_streams -show_format -show_chapters") -> Any:
-        return json.loads(self.succeed("ffprobe -v error -count_frames -of json", what, name).stdout)
+        command = ("ffprobe -v error -count_frames -of json", what, name)
+        if not stands_alone(name):
+            return json.loads(self.succeed(*command).stdout)
+        key = (what, str(name), hashlib.sha256(Path(str(name)).read_bytes()).digest())
+        if key not in DESCRIBED:
+            DESCRIBED[key] = self.succeed(*command).stdout
+        return json.loads(DESCRIBED[key])
 
     def probe(self, name: object) -> dict[str, Any]:
         stream: dict[str, Any] = self.describe(name)["streams"][0]
@@ -136,8 +163,7 @@ class ProgramTest(unittest.TestCase):
         audio = (
             f"aevalsrc=sin(6000*t)*between(mod(t\\,1)\\,0.4\\,0.52)/2:s=48000:d={audio_seconds or seconds}"
         )
-        self.ffmpeg("-f lavfi -i", video, "-f lavfi -i", audio, options, name)
-        return Path(name)
+        return self.generate(name, "-f lavfi -i", video, "-f lavfi -i", audio, options)
 
     def claps(self, name: object) -> tuple[list[float], list[float]]:
         """When each flash and each beep starts."""

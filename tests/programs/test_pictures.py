@@ -52,7 +52,7 @@ class Pictures(ProgramTest):
         }
         for options, white in cases.items():
             with self.subTest(options):
-                self.ffmpeg("-f lavfi -i color=white:size=32x32 -frames:v 1", options, "in.mkv")
+                self.generate("in.mkv", "-f lavfi -i color=white:size=32x32 -frames:v 1", options)
                 self.vpipe("in.mkv -o out.h264 --qp 1 --recon recon.y4m")
                 self.assertAlmostEqual(self.recon()[0], white, delta=1)
                 self.assertEqual(self.probe("out.h264").get("color_range") == "pc", white == 255)
@@ -91,8 +91,9 @@ class Pictures(ProgramTest):
 
     def gradient(self, name: str, options: str, size: str = "64x48") -> Path:
         colours = "r=40+170*X/W:g=30+190*Y/H:b=200-150*X*Y/W/H"
-        self.ffmpeg(f"-f lavfi -i color=size={size},format=gbrp,geq={colours} -frames:v 1", options, name)
-        return Path(name)
+        return self.generate(
+            name, f"-f lavfi -i color=size={size},format=gbrp,geq={colours} -frames:v 1", options
+        )
 
     def test_every_pixel_format_looks_as_it_did(self) -> None:
         common = "nv12 nv21 yuv422p yuv444p yuyv422 uyvy422 yuv420p10le yuv422p10le yuv444p10le p010le gray"
