@@ -71,8 +71,7 @@ void Dealer::check(const Frame& frame, const Directions& directions) const {
   if (frame.memory == Memory::device && is_default_stream(frame.cuda_stream)) {
     throw UsageError(
         "each of several GPUs has a default stream, so a device frame needs a CUDA stream that was created "
-        "on "
-        "the GPU where it lies");
+        "on the GPU where it lies");
   }
   if (!directions.qp_offsets.empty() && directions.qp_memory == Memory::device)
     throw UsageError("with several GPUs, a QP map must be in host memory");

@@ -14,7 +14,7 @@ vpipe_add_sources(vpipe_cli_objects
   cli/many_files.cpp cli/one_file.cpp cli/progress.cpp)
 add_library(vpipe_bench_objects OBJECT)
 vpipe_add_sources(vpipe_bench_objects
-  bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/records.cpp bench/run.cpp)
+  bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/report_files.cpp bench/run.cpp)
 target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)
 target_link_libraries(vpipe_bench_objects PUBLIC vpipe_tools)
 

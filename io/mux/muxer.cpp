@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "joined.hpp"
 #include "log.hpp"
 #include "mux/tags.hpp"
 #include "vpipe/error.hpp"
@@ -28,18 +29,12 @@ void give_subtitles_the_finest_ticks(AVFormatContext& muxer) {
   }
 }
 
-std::string listed(const std::vector<std::string>& things) {
-  std::string text;
-  for (const std::string& thing : things) text += (text.empty() ? "" : ", ") + thing;
-  return text;
-}
-
 }  // namespace
 
 void log_left_out(const Extras& extras, const std::string& container,
                   const std::vector<std::string>& things) {
   if (!things.empty())
-    log_note(extras.name + ": left out of the " + container + " output: " + listed(things));
+    log_note(extras.name + ": left out of the " + container + " output: " + joined(things));
 }
 
 Muxer::Muxer(const std::string& path, Container container)
@@ -99,7 +94,7 @@ void Muxer::add_extras(Audio audio) {
   copy_tags(extras_->tags, &context_->metadata);
   copy_tags(extras_->video_tags, &video_.stream->metadata);
   if (const auto keys = tags_without_place(extras_->tags, container_); !keys.empty()) {
-    lost.push_back((keys.size() == 1 ? "the tag " : "the tags ") + listed(keys));
+    lost.push_back((keys.size() == 1 ? "the tag " : "the tags ") + joined(keys));
   }
   log_left_out(*extras_, container_.name, lost);
 }

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "joined.hpp"
 #include "log.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
@@ -20,12 +21,6 @@ std::pair<int, GpuProbe> find_gpu(std::optional<int> named) {
     if (const GpuProbe other = probe_gpu(index); other.status == GpuStatus::usable) return {index, other};
   }
   return {first, probe};
-}
-
-std::string joined(const std::set<std::string>& words, const char* separator) {
-  std::string list;
-  for (const std::string& word : words) list += (list.empty() ? "" : separator) + word;
-  return list;
 }
 
 /// Each must be usable, since all were named.

@@ -2,7 +2,8 @@
 
 #include <set>
 #include <sstream>
-#include <utility>
+
+#include "joined.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -40,8 +41,7 @@ std::optional<double> Figures::gpu_utilization() const {
 }
 
 void Figures::add_device(const std::string& devices) {
-  for (const std::string& name : devices_in(std::exchange(device, "") + ',' + devices))
-    device += (device.empty() ? "" : ",") + name;
+  device = joined(devices_in(device + ',' + devices), ",");
 }
 
 void Figures::take_time(const TimeMeter& meter) {

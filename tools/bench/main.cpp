@@ -14,7 +14,7 @@ namespace vpipe::tools {
 namespace {
 
 void bench(const BenchOptions& options) {
-  Records records(options);
+  ReportFiles reports(options);
   std::optional<io::OutputFile> output;
   if (!options.output.empty()) {
     io::require_annex_b_output(options.output);
@@ -23,7 +23,7 @@ void bench(const BenchOptions& options) {
   const Engine engine = choose_engine(options);
   const Clip clip(options, engine.gpu);
   engine.announce_fallback();
-  const auto results = run_benchmark(options, engine, clip, output ? &*output : nullptr, records);
+  const auto results = run_benchmark(options, engine, clip, output ? &*output : nullptr, reports);
   if (output) output->publish();
   io::OutputFile("-").write(io::json_object(results));
 }

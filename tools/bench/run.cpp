@@ -24,12 +24,12 @@ struct Lane {
 
 class Run {
  public:
-  Run(const BenchOptions& options, const Clip& clip, const io::Figures& planned, Records& records)
+  Run(const BenchOptions& options, const Clip& clip, const io::Figures& planned, ReportFiles& reports)
       : clip_(clip),
         frames_(options.frames.value_or(clip.size())),
         pace_(options.pace),
         staggers_(options.stagger),
-        records_(records),
+        reports_(reports),
         measurements_(frames_ * options.streams, planned) {}
 
   /// Each lane has a thread that feeds it and one that drains it, as it would in an application.
@@ -77,7 +77,7 @@ class Run {
   void drain(Lane& lane, int stream) {
     while (const auto packet = lane.encoder.receive()) {
       measurements_.add(*packet);
-      records_.add(stream, *packet);
+      reports_.add(stream, *packet);
       if (lane.output != nullptr) lane.output->write(packet->data);
     }
   }
@@ -86,7 +86,7 @@ class Run {
   std::int64_t frames_;
   std::optional<double> pace_;
   bool staggers_;
-  Records& records_;
+  ReportFiles& reports_;
   Measurements measurements_;
   std::latch started_{1};
 };
@@ -106,7 +106,7 @@ io::Figures planned_figures(const BenchOptions& options, const std::vector<Lane>
 }  // namespace
 
 std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine, const Clip& clip,
-                                          io::OutputFile* output, Records& records) {
+                                          io::OutputFile* output, ReportFiles& reports) {
   std::vector<Lane> lanes;
   lanes.reserve(options.streams);
   Settings settings = options.settings;
@@ -121,8 +121,8 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
                      io::early_key_frame(i, settings), i * clip.size() / options.streams});
   }
   const io::Figures planned = planned_figures(options, lanes, clip);
-  records.begin(planned, clip.format().frame_rate);
-  Run run(options, clip, planned, records);
+  reports.begin(planned, clip.format().frame_rate);
+  Run run(options, clip, planned, reports);
   auto results = run.measure(lanes);
   results.push_back({"streams", std::int64_t{options.streams}});
   results.push_back(
@@ -130,7 +130,7 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
   results.push_back({"encoder", planned.encoder});
   results.push_back({"device", planned.device});
   const Measurements& measured = run.measurements();
-  records.publish(measured.figures(), measured.seconds());
+  reports.publish(measured.figures(), measured.seconds());
   return io::with_bottleneck(results, measured.figures(), measured.seconds());
 }
 

@@ -5,7 +5,7 @@
 #include "clip.hpp"
 #include "common/engine.hpp"
 #include "common/options.hpp"
-#include "records.hpp"
+#include "report_files.hpp"
 #include "vpipe/io/json.hpp"
 #include "vpipe/io/output_file.hpp"
 
@@ -15,6 +15,6 @@ namespace vpipe::tools {
 /// `output`, unless that is null. A failure ends the process.
 [[nodiscard]] std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine,
                                                         const Clip& clip, io::OutputFile* output,
-                                                        Records& records);
+                                                        ReportFiles& reports);
 
 }  // namespace vpipe::tools

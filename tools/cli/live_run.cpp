@@ -138,7 +138,7 @@ class LiveRun {
     io::Figures figures{.circumstances = {.preset = options_.settings.preset, .is_paced = is_paced}};
     for (const io::Engine& engine : station_.engines()) {
       figures.encoder = engine.gpu ? "gpu" : engine.name;
-      figures.add_device(engine.gpu ? "cuda:" + std::to_string(*engine.gpu) : "cpu");
+      figures.add_device(engine.device());
     }
     return figures;
   }
@@ -216,7 +216,7 @@ class LiveRun {
       if (cameras_.size() == 1) sentence(own);
       const auto& engines = station_.engines();
       const auto engine = std::ranges::find_if(engines, [&](const io::Engine& candidate) {
-        return !candidate.gpu || "cuda:" + std::to_string(*candidate.gpu) == status.figures.device;
+        return !candidate.gpu || candidate.device() == status.figures.device;
       });
       note((cameras_.size() > 1 ? status.input + ": " : "") + feed_summary(status, seconds) + "; " +
            engine->description());

@@ -151,12 +151,12 @@ class Clients {
 
 }  // namespace
 
-Figures completion_experiment(const ExperimentOptions& options) {
+Results completion_experiment(const ExperimentOptions& options) {
   const Clients clients(options);
-  Figures figures;
+  Results results;
   const auto add = [&](const std::string& name, int count, auto way) {
     const auto [us, cpu_us] = clients.measure(count, way);
-    figures.insert(figures.end(), {{name + "_us", us}, {name + "_cpu_us", cpu_us}});
+    results.insert(results.end(), {{name + "_us", us}, {name + "_cpu_us", cpu_us}});
   };
   const auto add_wait = [&](const std::string& name, auto wait) {
     add(name, 1, [&] { clients.serve(0, wait); });
@@ -179,7 +179,7 @@ Figures completion_experiment(const ExperimentOptions& options) {
     add("control_" + suffix, count, [&] { clients.serve_by_one_thread(count, 1); });
     add("batching_" + suffix, count, [&] { clients.serve_by_one_thread(count, count); });
   }
-  return figures;
+  return results;
 }
 
 }  // namespace vpipe::tools

@@ -70,7 +70,7 @@ class Reductions {
 
 }  // namespace
 
-Figures reduce_experiment(const ExperimentOptions& options) {
+Results reduce_experiment(const ExperimentOptions& options) {
   constexpr int kQueued = 16;
   Reductions work(options);
   const auto [naive_s, naive_busy] = work.measure("naive", [&] { work.one_at_a_time(); });

@@ -15,16 +15,16 @@ Buffer pinned_noise(int gpu, std::size_t count, SampleType samples) {
   return noise;
 }
 
-Figures run_experiment(const ExperimentOptions& options) {
+Results run_experiment(const ExperimentOptions& options) {
   constexpr std::array kExperiments{reduce_experiment, stencil_experiment, transfer_experiment,
                                     completion_experiment};
   for (const int gpu : options.gpus) {
     if (const GpuProbe probe = probe_gpu(gpu); probe.status != GpuStatus::usable) throw needs_gpu(probe);
   }
   gpu::check(cudaSetDevice(options.gpus.front()), "start");
-  Figures figures = kExperiments.at(static_cast<std::size_t>(options.experiment))(options);
-  figures.push_back({"gpu", probe_gpu(options.gpus.front()).description});
-  return figures;
+  Results results = kExperiments.at(static_cast<std::size_t>(options.experiment))(options);
+  results.push_back({"gpu", probe_gpu(options.gpus.front()).description});
+  return results;
 }
 
 }  // namespace vpipe::tools

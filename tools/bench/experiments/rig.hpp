@@ -13,12 +13,12 @@
 
 namespace vpipe::tools {
 
-using Figures = std::vector<io::JsonMember>;
+using Results = std::vector<io::JsonMember>;
 
-Figures reduce_experiment(const ExperimentOptions& options);
-Figures stencil_experiment(const ExperimentOptions& options);
-Figures transfer_experiment(const ExperimentOptions& options);
-Figures completion_experiment(const ExperimentOptions& options);
+Results reduce_experiment(const ExperimentOptions& options);
+Results stencil_experiment(const ExperimentOptions& options);
+Results transfer_experiment(const ExperimentOptions& options);
+Results completion_experiment(const ExperimentOptions& options);
 
 /// The middle one of `repeats` results, after one that warms up.
 template <class Measure>

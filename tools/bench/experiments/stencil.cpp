@@ -81,7 +81,7 @@ class Stencils {
 
 }  // namespace
 
-Figures stencil_experiment(const ExperimentOptions& options) {
+Results stencil_experiment(const ExperimentOptions& options) {
   constexpr std::size_t kFewestRows = 12;  // That bands can be streamed through.
   Stencils work(options);
   const std::vector<int> one{options.gpus.front()};
@@ -91,11 +91,11 @@ Figures stencil_experiment(const ExperimentOptions& options) {
       std::max(work.bytes() / 4, kFewestRows * sizeof(float) * (options.size.width + 7)));
 
   const double copy = work.copy_seconds();
-  Figures figures{{"copy_ms", 1e3 * copy}};
+  Results results{{"copy_ms", 1e3 * copy}};
   const auto add = [&](const std::string& name, const StencilSettings& settings, int iterations,
                        Memory memory = Memory::device) {
     const double seconds = work.measure(name, settings, iterations, memory);
-    figures.push_back({name + "_ms", 1e3 * seconds});
+    results.push_back({name + "_ms", 1e3 * seconds});
     return seconds;
   };
   const double single = add("single", {.gpus = one}, 1);
@@ -106,13 +106,13 @@ Figures stencil_experiment(const ExperimentOptions& options) {
   const double whole = add("from_host", {.gpus = one}, options.iterations, Memory::pinned);
   const double bands =
       add("bands", {.gpus = one, .memory_budget = budget}, options.iterations, Memory::pinned);
-  figures.insert(figures.end(), {{"bands_device_memory", work.held()},
+  results.insert(results.end(), {{"bands_device_memory", work.held()},
                                  {"single_vs_copy", copy / single},
                                  {"fused_vs_copy", copy / fused},
                                  {"split_naive_vs_one_part", naive / split_naive},
                                  {"split_vs_one_part", fused / split},
                                  {"bands_vs_from_host", whole / bands}});
-  return figures;
+  return results;
 }
 
 }  // namespace vpipe::tools

@@ -105,13 +105,13 @@ class Transfers {
 
 }  // namespace
 
-Figures transfer_experiment(const ExperimentOptions& options) {
+Results transfer_experiment(const ExperimentOptions& options) {
   Transfers work(options);
   const double link = work.link_rate();
-  Figures figures{{"link_gb_per_s", link}};
+  Results results{{"link_gb_per_s", link}};
   const auto add = [&](const std::string& name, auto way) {
     const double rate = work.measure(name, way);
-    figures.push_back({name + "_gb_per_s", rate});
+    results.push_back({name + "_gb_per_s", rate});
     return rate;
   };
   add("small_pageable", [&] { work.small_copies(Memory::host); });
@@ -119,8 +119,8 @@ Figures transfer_experiment(const ExperimentOptions& options) {
   add("packed", [&] { work.packed(); });
   add("double_buffered_pageable", [&] { work.double_buffered(Memory::host); });
   const double best = add("double_buffered", [&] { work.double_buffered(Memory::pinned); });
-  figures.push_back({"double_buffered_vs_link", best / link});
-  return figures;
+  results.push_back({"double_buffered_vs_link", best / link});
+  return results;
 }
 
 }  // namespace vpipe::tools

@@ -12,10 +12,10 @@
 namespace vpipe::tools {
 
 /// The files of `--stats`, `--trace` and `--report`.
-class Records {
+class ReportFiles {
  public:
   /// Throws if one cannot be written, or would overwrite another file of the run.
-  explicit Records(const BenchOptions& options);
+  explicit ReportFiles(const BenchOptions& options);
 
   /// Call it just before the first frame.
   void begin(const io::Figures& run, Rational frame_rate);

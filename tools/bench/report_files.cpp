@@ -1,4 +1,4 @@
-#include "records.hpp"
+#include "report_files.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -21,19 +21,19 @@ const BenchOptions& checked(const BenchOptions& options) {
 
 }  // namespace
 
-Records::Records(const BenchOptions& options)
+ReportFiles::ReportFiles(const BenchOptions& options)
     : report_(checked(options).report, std::vector(options.streams, options.input)), trace_(options.trace) {
   if (options.stats.empty()) return;
   stats_.emplace(options.stats);
   stats_writer_.emplace(sink_);
 }
 
-void Records::begin(const io::Figures& run, Rational frame_rate) {
+void ReportFiles::begin(const io::Figures& run, Rational frame_rate) {
   report_.begin(run);
   frame_ticks_ = static_cast<double>(io::kPtsPerSecond) * frame_rate.den / frame_rate.num;
 }
 
-void Records::add(int stream, const Packet& packet) {
+void ReportFiles::add(int stream, const Packet& packet) {
   Packet timed = packet;
   timed.pts = std::llround(static_cast<double>(packet.pts) * frame_ticks_);
   timed.duration = std::llround(frame_ticks_);
@@ -43,7 +43,7 @@ void Records::add(int stream, const Packet& packet) {
   stats_writer_->write(stream, timed);
 }
 
-void Records::keep(std::span<const std::uint8_t> row) {
+void ReportFiles::keep(std::span<const std::uint8_t> row) {
   constexpr std::size_t kWrittenAtOnce = 32 << 10;
   rows_.append(row.begin(), row.end());
   if (rows_.size() < kWrittenAtOnce) return;
@@ -51,7 +51,7 @@ void Records::keep(std::span<const std::uint8_t> row) {
   rows_.clear();
 }
 
-void Records::publish(const io::Figures& figures, double seconds) {
+void ReportFiles::publish(const io::Figures& figures, double seconds) {
   if (stats_) stats_->write(std::exchange(rows_, {}));
   if (stats_) stats_->publish();
   report_.publish(figures, seconds);
