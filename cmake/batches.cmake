@@ -23,8 +23,10 @@ function(vpipe_add_batches target)
     file(CONFIGURE OUTPUT ${file} CONTENT "${batch_of_${folder}}")
     target_sources(${target} PRIVATE ${file})
     # GCC takes an included source for a header, where an unnamed namespace would be a mistake.
-    set_property(SOURCE ${file} PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> ${batch_OPTIONS})
-    set_source_files_properties(${file} PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} SKIP_UNITY_BUILD_INCLUSION ON)
+    set_property(SOURCE ${file} PROPERTY COMPILE_OPTIONS
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> ${batch_OPTIONS})
+    set_source_files_properties(${file} PROPERTIES
+      INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} SKIP_UNITY_BUILD_INCLUSION ON)
   endforeach()
 endfunction()
 
