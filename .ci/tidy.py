@@ -49,7 +49,8 @@ class Unit:
 
 
 def declared_in(path: Path) -> set[str]:
-    return {type_name or other for type_name, other in DECLARATION.findall(path.read_text())}
+    names = {type_name or other for type_name, other in DECLARATION.findall(path.read_text())}
+    return names - {"default", "noexcept"}
 
 
 def add_headers(path: Path, folders: list[Path], headers: set[Path]) -> None:

@@ -12,3 +12,4 @@ foreach(topic analysis cuda encoder ray survival transcode webrtc write)
   set_tests_properties(python.${topic} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300
     SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK \\(skipped;skipped: there is no nanobind")
 endforeach()
+set_tests_properties(python.ray PROPERTIES COST 100)  # It is slow, and must not start last.
