@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace vpipe {
 
@@ -10,9 +11,20 @@ struct Geometry {
   int height = 0;
   int mb_width = 0;
   int mb_height = 0;
+  std::uint32_t row_scale = 0;  ///< 2^31 over `mb_width`, rounded up: a GPU has no instruction that divides.
 
   constexpr Geometry() = default;
-  constexpr Geometry(int w, int h) : width(w), height(h), mb_width((w + 15) / 16), mb_height((h + 15) / 16) {}
+  constexpr Geometry(int w, int h)
+      : width(w),
+        height(h),
+        mb_width((w + 15) / 16),
+        mb_height((h + 15) / 16),
+        row_scale(w > 0 ? 0x7fffffffU / mb_width + 1 : 0) {}
+
+  /// `index / mb_width`, while their product is under 2^31.
+  [[nodiscard]] constexpr int row_of(int index) const {
+    return static_cast<int>(std::uint64_t{2U * index} * row_scale >> 32);
+  }
 
   [[nodiscard]] constexpr int macroblocks() const { return mb_width * mb_height; }
   /// Blocks of 2x2 macroblocks, which are 8x8 at quarter size.

@@ -84,13 +84,36 @@ class ClampedColumns {
       : ClampedColumns(image, x, image.width, image.height) {}
 
   VPIPE_DEVICE Word row(int y) const {
-    const std::uint8_t* first = first_ + clamp(y, 0, last_row_) * pitch_;
+    const std::uint8_t* first = simt::global(first_) + std::ptrdiff_t{clamp(y, 0, last_row_)} * pitch_;
     return simt::permute(word_at(first), word_at(first + second_), selector_);
   }
 
  private:
   const std::uint8_t* first_;
   int second_;
+  Word selector_;
+  int pitch_;
+  int last_row_;
+};
+
+/// The same where `x` and the image's width are multiples of 4, which takes half the loads.
+class AlignedColumns {
+ public:
+  VPIPE_DEVICE AlignedColumns(const Image& image, int x)
+      : first_(image.data + clamp(x, 0, image.width - 4)),
+        selector_(x < 0              ? 0x0000
+                  : x >= image.width ? 0x3333
+                                     : 0x3210),
+        pitch_(image.width),
+        last_row_(image.height - 1) {}
+
+  VPIPE_DEVICE Word row(int y) const {
+    return simt::permute(word_at(simt::global(first_) + std::ptrdiff_t{clamp(y, 0, last_row_)} * pitch_), 0,
+                         selector_);
+  }
+
+ private:
+  const std::uint8_t* first_;
   Word selector_;
   int pitch_;
   int last_row_;

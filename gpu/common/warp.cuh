@@ -14,6 +14,12 @@ VPIPE_DEVICE int warp() {
   return simt::thread() >> 5;
 }
 
+/// Warp-wide: `warp()`, in a way that shows the compiler that the lanes agree. What follows from it then
+/// takes one register for the warp rather than one for each lane, and branches on it cannot diverge.
+VPIPE_DEVICE int uniform_warp() {
+  return simt::shuffle(warp(), 0);
+}
+
 VPIPE_DEVICE int half_warp() {
   return lane() / 16;
 }

@@ -8,12 +8,13 @@
 namespace vpipe::gpu {
 namespace {
 
+/// A macroblock has a warp. A skipped one has only a thread, in the last blocks.
 struct Binarise : WarpPerMacroblock {
   static constexpr int kMinBlocks = 8;
   using Shared = Binariser[kWarpsPerBlock];
 
   static constexpr int blocks(const PictureJob& job) {
-    return job.cabac ? WarpPerMacroblock::blocks(job) : 0;
+    return job.cabac ? WarpPerMacroblock::blocks(job) + divide_up(job.size.macroblocks(), kThreads) : 0;
   }
 
   static VPIPE_DEVICE void write_skip(const MacroblockLayer& mb) {
@@ -33,19 +34,18 @@ struct Binarise : WarpPerMacroblock {
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + warp();
-    if (index >= job.size.macroblocks()) return;
+    const bool skips = block >= WarpPerMacroblock::blocks(job);
+    const int index = skips ? (block - WarpPerMacroblock::blocks(job)) * kThreads + simt::thread()
+                            : block * kWarpsPerBlock + uniform_warp();
+    if (index >= job.size.macroblocks() || job.syntax[index].header.skipped != skips) return;
     const MacroblockLayer mb(job, index);
-    if (mb.inter.skipped) {
-      if (lane() == 0) write_skip(mb);
-      return;
-    }
+    if (skips) return write_skip(mb);
     if (lane() == 0 && mb.header.kind == MbKind::pcm) simt::atomic_add(&job.totals->pcm_macroblocks, 1);
     shared[warp()].run(mb, [&](int count, int merged) {
       const int first = simt::shuffle(lane() == 0 ? take_from_pool(job, count, merged) : 0, 0);
       if (lane() == 0)
         job.bin_ranges[index] = {first, static_cast<std::int16_t>(count), mb.header.kind == MbKind::pcm};
-      return first < 0 ? nullptr : job.bins + first;
+      return first < 0 ? nullptr : simt::global(job.bins) + first;
     });
   }
 };

@@ -92,7 +92,7 @@ struct WriteCavlc : WarpPerMacroblock {
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + warp();
+    const int index = block * kWarpsPerBlock + uniform_warp();
     if (index >= job.size.macroblocks()) return;
     MacroblockBits& out = shared[warp()];
     const int bits = write(MacroblockLayer(job, index), out);

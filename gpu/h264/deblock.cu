@@ -75,7 +75,7 @@ struct Window {
     Edges& edges = all[m];
     edges.strengths[direction][across] = 0;
     if (!has(m)) return;
-    const Macroblock* own = &job.macroblocks[y(m) * job.size.mb_width + x(m)];
+    const Macroblock* own = &simt::global(job.macroblocks)[y(m) * job.size.mb_width + x(m)];
     const bool first = (direction == along_row ? x(m) : y(m)) == 0;
     const Macroblock* before = first ? own : own - (direction == along_row ? 1 : job.size.mb_width);
     const auto block = [&](int i) {
@@ -180,7 +180,7 @@ struct Planes {
 
   static VPIPE_DEVICE std::uint8_t* at(const Window& window, const Yuv& picture, int unit, int x, int y) {
     const int m = unit % kWindowMacroblocks;
-    return plane(picture, unit).at(kSide * window.x(m) + x, kSide * window.y(m) + y);
+    return simt::global(plane(picture, unit).at(kSide * window.x(m) + x, kSide * window.y(m) + y));
   }
 
   static VPIPE_DEVICE Samples unfiltered_row(const Window& window, int unit, int row) {

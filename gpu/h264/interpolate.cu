@@ -15,16 +15,10 @@ struct Row {
   Word samples;
   int filtered[4];
 
-  /// `x` is a multiple of 4, so this needs half the loads of `ClampedColumns`.
   static VPIPE_DEVICE Row load(const Image& image, int x, int y) {
-    const std::uint8_t* row = image.at(0, clamp(y, 0, image.height - 1));
     Word words[3];
 #pragma unroll
-    for (int i = 0; i < 3; ++i) {
-      const int from = x + 4 * (i - 1);
-      const Word repeats = from < 0 ? 0x0000 : from >= image.width ? 0x3333 : 0x3210;
-      words[i] = simt::permute(word_at(row + clamp(from, 0, image.width - 4)), 0, repeats);
-    }
+    for (int i = 0; i < 3; ++i) words[i] = AlignedColumns(image, x + 4 * (i - 1)).row(y);
     Row result{words[1], {}};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -60,7 +54,7 @@ VPIPE_DEVICE void copy_chroma(const Yuv& picture, const ReferencePicture& planes
 #pragma unroll
   for (int i = 0; i < 4; ++i)
     word_at(planes.data + planes.chroma_offset(1 + i / 2, x, y + i % 2)) =
-        ClampedColumns(picture.plane(1 + i / 2), x).row(y + i % 2);
+        AlignedColumns(picture.plane(1 + i / 2), x).row(y + i % 2);
 }
 
 struct Interpolate {
@@ -78,7 +72,7 @@ struct Interpolate {
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int index = block * kThreads + simt::thread();
     if (index >= strips(job)) return;
-    const ReferencePicture planes(job.as_reference, job.size);
+    const ReferencePicture planes(simt::global(job.as_reference), job.size);
     copy_chroma(job.picture, planes, index);
     if (index < job.size.macroblocks())
       planes.still()[index] = still_quadrants(job.macroblocks[index].motion);

@@ -71,8 +71,8 @@ class ResidualBins {
 
  private:
   VPIPE_DEVICE void load(const MacroblockLayer& mb) {
-    const Levels& stored = mb.job.levels[mb.site.index];
-    const std::uint8_t* totals = mb.job.macroblocks[mb.site.index].total_coeff;
+    const Levels& stored = simt::global(mb.job.levels)[mb.site.index];
+    const std::uint8_t* totals = simt::global(mb.job.macroblocks)[mb.site.index].total_coeff;
     struct alignas(8) Four {
       std::int16_t levels[4];
     };

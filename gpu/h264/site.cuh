@@ -29,11 +29,13 @@ struct Site {
     return {x, y, y * job.size.mb_width + x, job.slicing.continues(y)};
   }
   static constexpr Site at(int index, const PictureJob& job) {
-    return at(index % job.size.mb_width, index / job.size.mb_width, job);
+    const int y = job.size.row_of(index);
+    return {index - y * job.size.mb_width, y, index, job.slicing.continues(y)};
   }
   /// For work that knows no slices.
   static constexpr Site at(int index, const Geometry& size) {
-    return {index % size.mb_width, index / size.mb_width, index, index >= size.mb_width};
+    const int y = size.row_of(index);
+    return {index - y * size.mb_width, y, index, y > 0};
   }
 };
 
@@ -72,7 +74,9 @@ struct BlockPlace {
   [[nodiscard]] constexpr int macroblock_side() const { return plane == 0 ? 16 : 8; }
 
   VPIPE_DEVICE std::uint8_t* row(const Yuv& picture, const Site& site, int i) const {
-    return picture.plane(plane).at(macroblock_side() * site.x + x, macroblock_side() * site.y + y + i);
+    const Image image = picture.plane(plane);
+    return simt::global(image.at(macroblock_side() * site.x + x, macroblock_side() * site.y + y)) +
+           std::ptrdiff_t{i} * image.width;
   }
 
   VPIPE_DEVICE Block load(const Yuv& picture, const Site& site) const {

@@ -29,9 +29,10 @@ VPIPE_UNIFORM_TABLE std::uint16_t kQuantScale[6][3] = {{13107, 8066, 5243}, {119
                                                        {10082, 6554, 4194}, {9362, 5825, 3647},
                                                        {8192, 5243, 3355},  {7282, 4559, 2893}};
 
-/// The quantiser's step.
-VPIPE_DEVICE int step_in_sixteenths(int qp) {
-  return kLevelScale[qp % 6][0] << qp / 6;
+/// The quantiser's step: the first column of `kLevelScale`, with no load to wait for.
+constexpr int step_in_sixteenths(int qp) {
+  const int doublings = 43 * qp >> 8;  // qp / 6
+  return (10 + (0x864310 >> 4 * (qp - 6 * doublings) & 15)) << doublings;
 }
 
 /// Which of three norms an 8x8 basis function has.

@@ -19,15 +19,16 @@ constexpr Word basis(int frequency, int s) {
                           : signed_bytes(s, -2 * s, 2 * s, -s);
 }
 
-/// Of `source` less `prediction`. The rows are dot products, so the samples are never unpacked.
+/// Of `source` less `prediction`. The rows are dot products, so the samples are never unpacked. The source
+/// goes second, or a loop over predictions would keep its sixteen products in registers.
 VPIPE_DEVICE void forward_transform(const Block& source, const Block& prediction, Coefficients& out) {
 #pragma unroll
   for (int x = 0; x < 4; ++x) {
     int r[4];
 #pragma unroll
     for (int y = 0; y < 4; ++y) {
-      r[y] = simt::add_products(prediction.rows[y], basis(x, -1),
-                                simt::add_products(source.rows[y], basis(x, 1), 0));
+      r[y] = simt::add_products(source.rows[y], basis(x, 1),
+                                simt::add_products(prediction.rows[y], basis(x, -1), 0));
     }
     out[x] = (r[0] + r[3]) + (r[1] + r[2]);
     out[x + 4] = 2 * (r[0] - r[3]) + (r[1] - r[2]);

@@ -43,31 +43,25 @@ struct Aligner {
   static constexpr int kReach = 3;
   static constexpr int kPositions = 2 * kReach + 1;
   static constexpr int kTaps = 6;
-  // The margins of the window. The left one makes the search start at a word.
-  static constexpr int kLeft = kReach + 4;
-  static constexpr int kTop = kReach + 2;
-  static constexpr int kRows = 16 + 2 * kTop;
+  static constexpr int kMargin =
+      kReach + 2;  ///< Of the window. On the left it is more, up to a word's start.
+  static constexpr int kRows = 16 + 2 * kMargin;
 
-  Word windows[2][kRows][9];  // Seven words are filled.
-  int errors[2][4][kPositions][kPositions + 1];
+  Word windows[2][kRows][9];                     // Eight words are filled.
+  int errors[2][5][kPositions][kPositions + 1];  ///< Of each quadrant, and then of the whole.
 
   /// Warp-wide. It looks within two and a half samples of `centre`.
   VPIPE_DEVICE Alignment run(const Block& source, const Image& picture, const Site& site,
                              Displacement centre) {
-    load(picture, 16 * site.x + centre.x, 16 * site.y + centre.y);
-    measure(source);
-    const auto& own = errors[half_warp()];
-    const auto whole_error = [&](int x, int y) {
-      return own[0][y][x] + own[1][y][x] + own[2][y][x] + own[3][y][x];
-    };
-    const Offset whole = fit(whole_error);
-    // A quadrant with no texture of its own follows the rest.
-    const Offset part =
-        fit([&](int x, int y) { return own[lane_quadrant()][y][x] + (whole_error(x, y) >> 4); });
+    const int left = kMargin + ((centre.x - kMargin) & 3);
+    load(picture, 16 * site.x + centre.x - left, 16 * site.y + centre.y - kMargin);
+    measure(source, left);
+    const Offset whole = fit(errors[half_warp()][4]);
+    const Offset part = fit(errors[half_warp()][lane_quadrant()]);
     const auto vector = [&](Offset offset) {
       return MotionVector::of(4 * centre.x + offset.x, 4 * centre.y + offset.y);
     };
-    return {vector(whole), vector(part), predict(part)};
+    return {vector(whole), vector(part), predict(part, left)};
   }
 
  private:
@@ -78,17 +72,18 @@ struct Aligner {
 
   VPIPE_DEVICE void load(const Image& picture, int x, int y) {
     simt::sync_warp();
-    const ClampedColumns columns(picture, x - kLeft + 4 * (lane() % 8));
+    const AlignedColumns columns(picture, x + 4 * (lane() % 8));
 #pragma unroll
     for (int i = 0; i < kRows; i += 2) {
       const int row = i + lane() / 8 % 2;
-      windows[half_warp()][row][lane() % 8] = columns.row(y - kTop + row);
+      windows[half_warp()][row][lane() % 8] = columns.row(y + row);
     }
     simt::sync_warp();
   }
 
-  /// A quadrant's four lanes share out the columns of vectors.
-  VPIPE_DEVICE void measure(const Block& source) {
+  /// A quadrant's four lanes share out the columns of vectors. The macroblock is `left` samples into the
+  /// window.
+  VPIPE_DEVICE void measure(const Block& source, int left) {
     Word samples[8][2];
 #pragma unroll
     for (int i = 0; i < 16; ++i)
@@ -96,53 +91,57 @@ struct Aligner {
     const int quadrant = lane_quadrant();
 #pragma unroll 1
     for (int column = lane() % 4; column <= kPositions; column += 4) {
+      const int x = left - kReach + 8 * (quadrant % 2) + column;
       int sums[kPositions] = {};
 #pragma unroll
       for (int row = 0; row < 7 + kPositions; ++row) {
-        const Word* words = &windows[half_warp()][kTop - kReach + 8 * (quadrant / 2) + row]
-                                    [1 + 2 * (quadrant % 2) + column / 4];
-        const Word left = simt::funnel_right(words[0], words[1], 8 * column);
-        const Word right = simt::funnel_right(words[1], words[2], 8 * column);
+        const Word* words = &windows[half_warp()][kMargin - kReach + 8 * (quadrant / 2) + row][x >> 2];
+        const Word first = simt::funnel_right(words[0], words[1], 8 * x);
+        const Word second = simt::funnel_right(words[1], words[2], 8 * x);
 #pragma unroll
         for (int y = maximum(row - 7, 0); y <= minimum(row, kPositions - 1); ++y)
-          sums[y] = simt::add_squared_error(samples[row - y][0], left,
-                                            simt::add_squared_error(samples[row - y][1], right, sums[y]));
+          sums[y] = simt::add_squared_error(samples[row - y][0], first,
+                                            simt::add_squared_error(samples[row - y][1], second, sums[y]));
       }
 #pragma unroll
-      for (int y = 0; y < kPositions; ++y) errors[half_warp()][quadrant][y][column] = sums[y];
+      for (int y = 0; y < kPositions; ++y) {
+        const int whole = simt::group_sum<16, 4>(sums[y]);
+        // A quadrant with no texture of its own follows the rest.
+        errors[half_warp()][quadrant][y][column] = sums[y] + (whole >> 4);
+        if (quadrant == 0) errors[half_warp()][4][y][column] = whole;
+      }
     }
     simt::sync_warp();
   }
 
-  /// Four lanes find the least `cost(x, y)` for both from -2 to 2; of near equals, the shorter.
+  /// Four lanes find the least `cost(x, y)` for both from -2 to 2; of near equals, the shorter. Each takes a
+  /// column, and they share the last.
   template <class Cost>
   static VPIPE_DEVICE Offset least(Cost cost) {
-    int best = 0;
+    const auto key = [&](int x, int y) {
+      return 64 * cost(x, y) + (64 * (absolute(x) + absolute(y)) + 8 * (y + 2) + x + 2);
+    };
+    const int own = lane() % 4 - 2;
+    int best = minimum(key(2, own), key(2, 2));
 #pragma unroll
-    for (int i = 0; i < 25; i += 4) {
-      const int index = minimum(i + lane() % 4, 24);
-      const int x = index % 5 - 2;
-      const int y = index / 5 - 2;
-      best = maximum(best, INT32_MAX - ((cost(x, y) + absolute(x) + absolute(y)) << 5 | index));
-    }
-    const int index = (INT32_MAX - simt::group_max<4>(best)) & 31;
-    return {index % 5 - 2, index / 5 - 2};
+    for (int y = -2; y <= 2; ++y) best = minimum(best, key(own, y));
+    best = -simt::group_max<4>(-best);
+    return {(best & 7) - 2, (best >> 3 & 7) - 2};
   }
 
   /// In quarter samples: the best whole one, and then the lowest point of a paraboloid through those round
   /// it.
-  template <class Error>
-  static VPIPE_DEVICE Offset fit(Error error) {
-    const Offset at = least([&](int x, int y) { return error(kReach + x, kReach + y); });
+  static VPIPE_DEVICE Offset fit(const int (&error)[kPositions][kPositions + 1]) {
+    const Offset at = least([&](int x, int y) { return error[kReach + y][kReach + x]; });
     const auto e = [&](int x, int y) {
-      return minimum(error(kReach + at.x + x, kReach + at.y + y), 1 << 22);
+      return minimum(error[kReach + at.y + y][kReach + at.x + x], 1 << 22);
     };
     const int middle = e(0, 0);
     const Offset slope{8 * (e(1, 0) - e(-1, 0)), 8 * (e(0, 1) - e(0, -1))};
     const Offset bend{2 * (e(1, 0) + e(-1, 0) - 2 * middle), 2 * (e(0, 1) + e(0, -1) - 2 * middle)};
     const int twist = e(1, 1) + e(-1, -1) - e(1, -1) - e(-1, 1);
     const Offset fraction = least([&](int x, int y) {
-      return maximum(middle + ((x * (slope.x + bend.x * x + twist * y) + y * (slope.y + bend.y * y)) >> 6),
+      return maximum(middle + ((x * (slope.x + bend.x * x) + y * (slope.y + twist * x + bend.y * y)) >> 6),
                      0);
     });
     return {4 * at.x + fraction.x, 4 * at.y + fraction.y};
@@ -156,9 +155,9 @@ struct Aligner {
                  : signed_bytes(-9, 2, 0, 0);
   }
 
-  VPIPE_DEVICE Block predict(Offset offset) const {
-    const int x = kLeft + 4 * block_column(lane() % 16) + (offset.x >> 2) - 2;
-    const int y = kTop + 4 * block_row(lane() % 16) + (offset.y >> 2) - 2;
+  VPIPE_DEVICE Block predict(Offset offset, int left) const {
+    const int x = left + 4 * block_column(lane() % 16) + (offset.x >> 2) - 2;
+    const int y = kMargin + 4 * block_row(lane() % 16) + (offset.y >> 2) - 2;
     const Word across[2] = {taps(offset.x & 3, true), taps(offset.x & 3, false)};
     const Word down[2] = {taps(offset.y & 3, true), taps(offset.y & 3, false)};
     int sums[4][4] = {};
@@ -169,9 +168,11 @@ struct Aligner {
                             simt::funnel_right(words[1], words[2], 8 * x), words[2] >> 8 * (x & 3)};
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const int filtered =
-            simt::add_products(simt::funnel_right(line[0], line[1], 8 * i), across[0],
-                               simt::add_products(simt::funnel_right(line[1], line[2], 8 * i), across[1], 0));
+        // The taps are shifted rather than the samples: once for all rows.
+        int filtered = simt::add_products(line[0], across[0] << 8 * i, 0);
+        filtered = simt::add_products(
+            line[1], i == 0 ? across[1] : simt::funnel_right(across[0], across[1], 32 - 8 * i), filtered);
+        if (i == 3) filtered = simt::add_products(line[2], across[1] >> 8, filtered);
 #pragma unroll
         for (int tap = maximum(row - 3, 0); tap <= minimum(row, kTaps - 1); ++tap)
           sums[row - tap][i] += static_cast<std::int8_t>(sample_of(down[tap / 4], tap % 4)) * filtered;

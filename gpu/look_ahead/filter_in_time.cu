@@ -31,7 +31,7 @@ struct Trust {
 
 /// Four samples' weighted means.
 struct Means {
-  int sums[4] = {};  ///< Each of the differences times their weights, over 12 bits of the weights' sum.
+  int sums[4];  ///< Each of the differences times their weights, over 12 bits of the weights' sum.
 
   VPIPE_DEVICE void add(Word own, Word other, const Trust& trust, int room) {
 #pragma unroll
@@ -41,16 +41,16 @@ struct Means {
     }
   }
 
-  /// Warp-wide: of both halves' neighbours.
-  VPIPE_DEVICE Word finish(Word own) const {
-    int samples[4];
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int both = sums[i] + simt::shuffle_xor(sums[i], 16);
+  /// Warp-wide: adds up the two halves' neighbours. The lower half gets the means of `lower`, and the upper
+  /// those of `upper`; `own` are their samples.
+  static VPIPE_DEVICE Word finish(const Means& lower, const Means& upper, Word own) {
+    const Means kept = select(half_warp() == 0, lower, upper);
+    const Means others = shuffle(select(half_warp() == 0, upper, lower), lane() ^ 16);
+    return make_word([&](int i) {
+      const int both = kept.sums[i] + others.sums[i];
       const unsigned weight = 256 + (both & 4095);
-      samples[i] = static_cast<int>((sample_of(own, i) * weight + (both >> 12) + weight / 2) / weight);
-    }
-    return make_word([&](int i) { return samples[i]; });
+      return static_cast<int>((sample_of(own, i) * weight + (both >> 12) + weight / 2) / weight);
+    });
   }
 };
 
@@ -62,7 +62,7 @@ VPIPE_DEVICE Word moved_chroma(const Image& plane, int x, int y, MotionVector ve
 
 struct FilterInTime {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = 4;
+  static constexpr int kMinBlocks = 5;
   using Shared = Aligner[kWarpsPerBlock];
 
   static constexpr int blocks(const PrepareJob& job) {
@@ -72,7 +72,7 @@ struct FilterInTime {
   /// A lane has a luma block, and a row of its quadrant in each chroma plane.
   VPIPE_DEVICE void run(const PrepareJob& job, int block, Shared& aligners) const {
     const FrameRing& frames = job.frames;
-    const int index = block * kWarpsPerBlock + warp();
+    const int index = block * kWarpsPerBlock + uniform_warp();
     if (index >= frames.size.macroblocks()) return;
     const Site site = Site::at(index, frames.size);
     const BlockPlace place(lane() % 16);
@@ -85,8 +85,8 @@ struct FilterInTime {
     const Word chroma[2] = {word_at(chroma_of(frames.source(0), 0)), word_at(chroma_of(frames.source(0), 1))};
     const int step = step_in_sixteenths(clamp((job.qp + job.shift() + 128) >> 8, 0, 51));
     Trust trust{job.filter_strength, clamp((step * step >> 4) * kFilterLimitShare >> 8, 1, 1 << 20)};
-    Means luma_means[4];
-    Means chroma_means[2];
+    Means luma_means[4] = {};
+    Means chroma_means[2] = {};
     const int direction = 2 * half_warp() - 1;
     const int reach = job.filter_frames[half_warp()];
     Displacement centre{};
@@ -110,12 +110,14 @@ struct FilterInTime {
                             trust, room);
       trust.strength = trust.strength * kFilterDecay >> 8;
     }
-    Block filtered;
+    const auto halves = [](Word lower, Word upper) { return half_warp() == 0 ? lower : upper; };
 #pragma unroll
-    for (int i = 0; i < 4; ++i) filtered.rows[i] = luma_means[i].finish(source.rows[i]);
-    const Word rows[2] = {chroma_means[0].finish(chroma[0]), chroma_means[1].finish(chroma[1])};
-    if (half_warp() == 0) place.store(filtered, job.filtered, site);
-    word_at(chroma_of(job.filtered, half_warp())) = half_warp() == 0 ? rows[0] : rows[1];
+    for (int i = 0; i < 4; i += 2) {
+      word_at(place.row(job.filtered, site, i + half_warp())) =
+          Means::finish(luma_means[i], luma_means[i + 1], halves(source.rows[i], source.rows[i + 1]));
+    }
+    word_at(chroma_of(job.filtered, half_warp())) =
+        Means::finish(chroma_means[0], chroma_means[1], halves(chroma[0], chroma[1]));
   }
 };
 

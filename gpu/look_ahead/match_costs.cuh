@@ -15,23 +15,20 @@ VPIPE_DEVICE int sum_of_samples(const Block& block) {
   return sum;
 }
 
-/// Each quadrant from its mean, the row above it or the column to its left.
-VPIPE_DEVICE int intra_cost(const Block& source, const Image& luma, const Site& site,
-                            const CostModel& model) {
+/// This lane's block from the row above its quadrant in the lower half of the warp, and from the column to
+/// its left in the upper.
+VPIPE_DEVICE Block edge_prediction(Word mean, const Image& luma, const Site& site) {
   const BlockPlace place(lane() % 16);
   const int x = 16 * site.x + place.x;
   const int y = 16 * site.y + place.y;
-  const Word mean = repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
+  const bool above = half_warp() == 0;
+  if ((above ? y : x) < 8) return {{mean, mean, mean, mean}};
+  const std::uint8_t* first = simt::global(above ? luma.at(x, (y & ~7) - 1) : luma.at((x & ~7) - 4, y));
   Block edge;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const Word above = y < 8 ? mean : word_at(luma.at(x, (y & ~7) - 1));
-    const Word left = x < 8 ? mean : repeat(*luma.at((x & ~7) - 1, y + i));
-    edge.rows[i] = half_warp() == 0 ? above : left;
-  }
-  const int directed = simt::group_sum<4>(model.coded_cost(source, edge));
-  const int flat = simt::group_sum<4>(model.coded_cost(source, {{mean, mean, mean, mean}}));
-  return simt::group_sum<16, 4>(minimum(flat, minimum(directed, simt::shuffle_xor(directed, 16))));
+  for (int i = 0; i < 4; ++i)
+    edge.rows[i] = simt::permute(word_at(first + (above ? 0 : i * luma.width)), 0, above ? 0x3210 : 0x3333);
+  return edge;
 }
 
 /// In 64ths, for references at these offsets.
@@ -50,15 +47,24 @@ struct MatchCosts {
 /// Each half of the warp has one `prediction`. With a `later_weight` of 0 they are not mixed.
 VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction, int later_weight,
                                     const Image& luma, const Site& site, const CostModel& model) {
-  const int own = simt::group_sum<16>(model.coded_cost(source, prediction));
-  MatchCosts costs{
-      intra_cost(source, luma, site, model), {simt::shuffle(own, 0), simt::shuffle(own, 16)}, INT32_MAX};
-  if (later_weight == 0) return costs;
-  Block both = shuffle(prediction, lane() ^ 16);
+  const auto quadrant_cost = [&](const Block& block) {
+    return simt::group_sum<4>(model.coded_cost(source, block));
+  };
+  const int own = simt::group_sum<16, 4>(quadrant_cost(prediction));
+  const Word mean = repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
+  const int directed = quadrant_cost(edge_prediction(mean, luma, site));
+  // The lower half prices the mix of both predictions, and the upper each quadrant's mean.
+  Block third = shuffle(prediction, lane() ^ 16);
 #pragma unroll
-  for (int i = 0; i < 4; ++i) both.rows[i] = blend(prediction.rows[i], both.rows[i], later_weight);
-  costs.both = simt::shuffle(simt::group_sum<16>(model.coded_cost(source, both)), 0);
-  return costs;
+  for (int i = 0; i < 4; ++i)
+    third.rows[i] = half_warp() == 0 ? blend(prediction.rows[i], third.rows[i], later_weight) : mean;
+  const int mixed_or_flat = quadrant_cost(third);
+  const int intra = minimum(mixed_or_flat, minimum(directed, simt::shuffle_xor(directed, 16)));
+  const int total = simt::group_sum<16, 4>(half_warp() == 0 ? mixed_or_flat : intra);
+  const int both = simt::shuffle(total, 0);
+  return {simt::shuffle(total, 16),
+          {simt::shuffle(own, 0), simt::shuffle(own, 16)},
+          later_weight == 0 ? INT32_MAX : both};
 }
 
 }  // namespace vpipe::gpu

@@ -60,8 +60,9 @@ struct Survey {
   }
 
   VPIPE_DEVICE void run(const SurveyJob& job, int block, Shared& shared) const {
-    const int index = (block * kWarpsPerBlock + warp()) / job.samples;
-    const int sample = (block * kWarpsPerBlock + warp()) % job.samples;
+    const int task = block * kWarpsPerBlock + uniform_warp();
+    const int index = task / job.samples;
+    const int sample = task % job.samples;
     if (index >= Pairing::count(job.spans)) return;
     const Pairing trial = Pairing::of(index, job.spans);
     const FrameRing frames = job.frames.from(trial.frame);

@@ -144,6 +144,15 @@ VPIPE_DEVICE void atomic_max(std::int64_t* address, std::int64_t value) {
   atomicMax(reinterpret_cast<long long*>(address), static_cast<long long>(value));
 }
 
+/// The same address, known not to be in shared memory. A pointer that was loaded from a job could be, so the
+/// compiler would start no load through it before an earlier store to shared memory.
+template <class T>
+VPIPE_DEVICE T* global(T* address) {
+  std::size_t offset;  // The compiler would cancel `__cvta_generic_to_global` against its inverse.
+  asm("cvta.to.global.u64 %0, %1;" : "=l"(offset) : "l"(address));
+  return static_cast<T*>(__cvta_global_to_generic(offset));
+}
+
 /// Reads what a kernel that is still running may be writing.
 template <class T>
 VPIPE_DEVICE T load_relaxed(const T* address) {

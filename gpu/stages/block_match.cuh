@@ -39,15 +39,21 @@ struct Window {
     }
   }
 
-  VPIPE_DEVICE int error(const SearchBlock& block, int column, int row) const {
-    int sum = 0;
+  /// The errors at `kRows` positions down one column. Each row of the window is loaded once for them all.
+  template <int kRows>
+  VPIPE_DEVICE void errors(const SearchBlock& block, int column, int first_row, int (&sums)[kRows]) const {
 #pragma unroll
-    for (int i = 0; i < 2 * kSearchBlock; ++i) {
-      const Word* words = &rows[row + i / 2][(column >> 2) + i % 2];
-      sum = simt::add_squared_error(block.rows[i / 2][i % 2],
-                                    simt::funnel_right(words[0], words[1], 8 * column), sum);
+    for (int row = 0; row < kSearchBlock + kRows - 1; ++row) {
+      const Word* words = &rows[first_row + row][column >> 2];
+      const Word left = simt::funnel_right(words[0], words[1], 8 * column);
+      const Word right = simt::funnel_right(words[1], words[2], 8 * column);
+#pragma unroll
+      for (int y = maximum(row - kSearchBlock + 1, 0); y <= minimum(row, kRows - 1); ++y) {
+        sums[y] = simt::add_squared_error(
+            block.rows[row - y][0], left,
+            simt::add_squared_error(block.rows[row - y][1], right, y == row ? 0 : sums[y]));
+      }
     }
-    return sum;
   }
 };
 
@@ -56,11 +62,64 @@ struct Match {
   int error;
 };
 
+/// A lane's best position so far. Positions are numbered by window, row and column.
+template <int kRadius>
+struct BestPosition {
+  static constexpr int kSide = Window<kRadius>::kPositions;
+
+  int cost = kMaxCost;
+  int index = 0;
+
+  static constexpr int penalty(int offset) { return kLengthPenalty * absolute(offset); }
+
+  /// Tries `kRows` positions down a column of window `number`, which is round `centre`.
+  template <int kRows>
+  VPIPE_DEVICE void try_column(const SearchBlock& block, const Window<kRadius>* windows, int number,
+                               Displacement centre, int column, int first_row) {
+    int errors[kRows];
+    windows[number].errors(block, column, first_row, errors);
+    int key = INT32_MAX;
+#pragma unroll
+    for (int y = 0; y < kRows; ++y)
+      key = minimum(key, 16 * (errors[y] + penalty(centre.y + first_row + y - kRadius)) + y);
+    const int own_cost = (key >> 4) + penalty(centre.x + column - kRadius);
+    const int own_index = (number * kSide + first_row + (key & 15)) * kSide + column;
+    if (own_cost < cost || (own_cost == cost && own_index < index)) *this = {own_cost, own_index};
+  }
+
+  /// Tries `kColumns` whole columns from `first`, counted across the windows, in as many parts as there are
+  /// lanes for.
+  template <int kColumns, class Centre>
+  VPIPE_DEVICE void try_columns(const SearchBlock& block, const Window<kRadius>* windows, Centre centre,
+                                int first) {
+    constexpr int kMostRows = 13;  // Each takes a register.
+    constexpr int kParts = maximum(32 / kColumns, divide_up(kSide, kMostRows));
+    constexpr int kRows = divide_up(kSide, kParts);
+#pragma unroll 1
+    for (int task = lane(); task < kColumns * kParts; task += 32) {
+      const int across = first + task % kColumns;
+      try_column<kRows>(block, windows, across / kSide, centre(across / kSide), across % kSide,
+                        minimum(task / kColumns * kRows, kSide - kRows));
+    }
+  }
+
+  /// Warp-wide: the best of all lanes'.
+  template <class Centre>
+  VPIPE_DEVICE Match match(Centre centre) const {
+    const int least = static_cast<int>(simt::warp_min(cost));
+    const unsigned best = simt::warp_min(cost == least ? index : kMaxCost);
+    const Displacement from = centre(best / (kSide * kSide));
+    const int dx = from.x + static_cast<int>(best % kSide) - kRadius;
+    const int dy = from.y + static_cast<int>(best / kSide % kSide) - kRadius;
+    return {Displacement::of(dx, dy), least - penalty(dx) - penalty(dy)};
+  }
+};
+
 /// The best vector in `kCount` windows round `centre(0)`, `centre(1)`...; of equals, the first in that order.
 template <int kRadius, int kCount, class Centre>
 VPIPE_DEVICE Match search(const SearchBlock& block, const Image& previous, int x, int y,
                           Window<kRadius> (&windows)[kCount], Centre centre) {
-  constexpr int kSide = Window<kRadius>::kPositions;
+  constexpr int kColumns = kCount * Window<kRadius>::kPositions;
   constexpr int kWords = Window<kRadius>::kWords;
   constexpr int kTeams = 32 / (kCount * kWords);  // A lane loads one column of words, in every so many rows.
   if (const int team = lane() / (kCount * kWords); team < kTeams) {
@@ -69,24 +128,10 @@ VPIPE_DEVICE Match search(const SearchBlock& block, const Image& previous, int x
                                           lane() % kWords, team);
   }
   simt::sync_warp();
-  Match best{};
-  int best_cost = kMaxCost;
-  int best_index = 0;
-  for (int index = lane(); index < kCount * kSide * kSide; index += 32) {
-    const int window = index / (kSide * kSide);
-    const int row = index / kSide % kSide;
-    const int column = index % kSide;
-    const int dx = centre(window).x + column - kRadius;
-    const int dy = centre(window).y + row - kRadius;
-    const int error = windows[window].error(block, column, row);
-    const int cost = error + kLengthPenalty * (absolute(dx) + absolute(dy));
-    if (cost >= best_cost) continue;
-    best = {Displacement::of(dx, dy), error};
-    best_cost = cost;
-    best_index = index;
-  }
-  const bool tied = best_cost == cheapest(best_cost).cost;
-  return shuffle(best, cheapest(tied ? best_index : kMaxCost).lane);
+  BestPosition<kRadius> best;
+  best.template try_columns<minimum(kColumns, 32)>(block, windows, centre, 0);
+  if constexpr (kColumns > 32) best.template try_columns<kColumns - 32>(block, windows, centre, 32);
+  return best.match(centre);
 }
 
 /// Centre `i`, 0 to 3, of a macroblock's search at half size: the vector of a quarter-size block near it.

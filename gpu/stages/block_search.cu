@@ -34,7 +34,7 @@ struct SearchCoarse {
   }
 
   VPIPE_DEVICE void run(const AnalysisJob& job, int block, Shared& windows) const {
-    const int index = block * kWarps + warp();
+    const int index = block * kWarps + uniform_warp();
     if (index >= job.size.quarter_blocks()) return;
     const int columns = divide_up(job.size.mb_width, 2);
     const int x = kSearchBlock * (index % columns);
@@ -58,11 +58,11 @@ struct SearchFine {
   static constexpr int blocks(const AnalysisJob& job) { return divide_up(job.size.macroblocks(), kWarps); }
 
   VPIPE_DEVICE void run(const AnalysisJob& job, int block, Shared& shared) const {
-    const int index = block * kWarps + warp();
+    const int index = block * kWarps + uniform_warp();
     if (index >= job.size.macroblocks()) return;
     Workspace& work = shared[warp()];
-    const int mb_x = index % job.size.mb_width;
-    const int mb_y = index / job.size.mb_width;
+    const int mb_y = job.size.row_of(index);
+    const int mb_x = index - mb_y * job.size.mb_width;
     const int x = kSearchBlock * mb_x;
     const int y = kSearchBlock * mb_y;
     const SearchBlock samples(job.pyramid.half, x, y);

@@ -168,6 +168,11 @@ inline void atomic_max(std::int64_t* address, std::int64_t value) {
 }
 
 template <class T>
+T* global(T* address) {
+  return address;
+}
+
+template <class T>
 T load_relaxed(const T* address) {
   return __atomic_load_n(address, __ATOMIC_RELAXED);
 }
