@@ -17,11 +17,13 @@ Rings::Rings(const Geometry& size, const CodingTools& tools)
     : Rings(size, std::min(tools.frames_held, kMaxFramesHeld)) {
   if (!tools.looks) return;
   if (tools.bframes > 0) {
-    // Groups overlap: one's anchor, the B pictures of the one before, and the output of two more.
-    constexpr int kMacroblockBudget = 600'000;
+    // Groups overlap: one's anchor, the B pictures of the two or three before, and enough to go on with while
+    // a long wavefront holds up the anchors.
+    constexpr int kMacroblockBudget = 800'000;
     constexpr int kUsualGroup = 8;
     batch = std::max(tools.bframes + 1, kUsualGroup);
-    coded = batch * std::clamp(kMacroblockBudget / (batch * size.macroblocks()), 2, 4);
+    coded =
+        batch * std::clamp(kMacroblockBudget / (batch * size.macroblocks()), 2, batch > kUsualGroup ? 4 : 5);
     references = coded / 2 + 1;
   }
   frames = tools.delay() + coded + batch + 2;

@@ -34,11 +34,19 @@ GpuStream& stream_of(const Task* task) {
   return *static_cast<GpuStream*>(task->memory);
 }
 
+/// A rate makes each picture wait for the last one's size, and a lone stream without B pictures is one chain.
+bool is_chained(std::span<Task* const> tasks) {
+  const CodingTools& tools = stream_of(tasks.front()).tools();
+  return tools.rate_control() != RateControl::none ||
+         (tools.bframes == 0 &&
+          std::ranges::count(tasks, tasks.front()->memory, &Task::memory) == std::ssize(tasks));
+}
+
 class CudaBackend final : public GpuBackend {
  public:
   explicit CudaBackend(int device) : device_(device) {
-    check(cudaMemsetAsync(spans_.get(), 0, kSpanRing * sizeof(Span), upload_.get()), "clear memory");
-    check(cudaMemsetAsync(clocks_.get(), 0, sizeof(GpuClocks), upload_.get()), "clear memory");
+    check(cudaMemsetAsync(spans_.get(), 0, kSpanRing * sizeof(Span), analysis_.get()), "clear memory");
+    check(cudaMemsetAsync(clocks_.get(), 0, sizeof(GpuClocks), analysis_.get()), "clear memory");
   }
 
   [[nodiscard]] std::string name() const override { return "cuda:" + std::to_string(device_); }
@@ -141,7 +149,7 @@ class CudaBackend final : public GpuBackend {
       return a->stream != b->stream ? std::less()(a->stream, b->stream) : a->stats.frame < b->stats.frame;
     });
     const std::span<Task* const> tasks(sorted.data(), sorted.size());
-    batch.begin(tasks, spans_.get(), next_span_);
+    batch.begin(tasks, spans_.get(), next_span_, is_chained(tasks));
     const auto frames = batch.pack(analysis_.get(), [&](int i) {
       const GpuStream& stream = stream_of(tasks[i]);
       return stream.frames().analysis_job(*tasks[i], stream.intake().picture(tasks[i]->slot));
@@ -150,10 +158,12 @@ class CudaBackend final : public GpuBackend {
         analysis_.get(), [&](int i) { return stream_of(tasks[i]).intake().convert_job(*tasks[i]); });
     const auto surveys = batch.pack(
         analysis_.get(), [&](int i) { return stream_of(tasks[i]).frames().survey_job(*tasks[i]); });
-    batch.time_upload(upload_.get());
-    for (const Task* task : tasks) stream_of(task).intake().upload(*task, upload_.get());
-    batch.upload(upload_.get());
-    order(upload_.get(), analysis_.get(), event_);
+    // Frames from the host go up beside the last batch's analysis. The jobs alone are not worth a stream.
+    cudaStream_t uploading = batch.has_host_frames() ? upload_.get() : analysis_.get();
+    batch.time_upload(uploading);
+    for (const Task* task : tasks) stream_of(task).intake().upload(*task, uploading);
+    batch.upload(uploading);
+    if (uploading != analysis_.get()) order(uploading, analysis_.get(), event_);
     convert(conversions);
     for (int first = 0, count = 0; first < std::ssize(tasks); first += count) {
       count = static_cast<int>(std::ranges::count(tasks, tasks[first]->stream, &Task::stream));
@@ -166,7 +176,7 @@ class CudaBackend final : public GpuBackend {
   }
 
   void enqueue_look(std::span<Task* const> tasks, Batch& batch) {
-    batch.begin(tasks, spans_.get(), next_span_);
+    batch.begin(tasks, spans_.get(), next_span_, is_chained(tasks));
     const auto frames =
         batch.pack(analysis_.get(), [&](int i) { return stream_of(tasks[i]).frames().look_job(*tasks[i]); });
     batch.upload(analysis_.get());
@@ -178,7 +188,7 @@ class CudaBackend final : public GpuBackend {
     const auto tasks = rounds.tasks();
     lane_ = (lane_ + 1) % kLanes;
     last_ = prepare_.get();
-    batch.begin(tasks, spans_.get(), next_span_);
+    batch.begin(tasks, spans_.get(), next_span_, is_chained(tasks));
     choose_chain(batch);
     const auto sources =
         batch.pack(prepare_.get(), [&](int i) { return stream_of(tasks[i]).prepare_job(*tasks[i]); });
@@ -200,7 +210,11 @@ class CudaBackend final : public GpuBackend {
     go_on(lanes_[lane_]);
     sum_squared_errors(errors);
     for (const Task* task : tasks) stream_of(task).download(*task, last_);
-    next_span_ = batch.publish(clocks_.get(), go_on(output_));
+    // Each reading of the clocks follows the last. A stream for that would spend its time waiting, and hold
+    // up whichever other one shares its hardware queue.
+    check(cudaStreamWaitEvent(last_, published_.get(), 0), "wait for an event");
+    next_span_ = batch.publish(clocks_.get(), last_);
+    check(cudaEventRecord(published_.get(), last_), "record an event");
   }
 
   /// Cameras' batches seldom share a video stream, so their anchors run side by side, each in its lane. One
@@ -269,7 +283,7 @@ class CudaBackend final : public GpuBackend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (const CudaStream* stream : {&analysis_, &output_}) {  // Every batch ends on one of them.
+    for (const CudaStream* stream : {&analysis_, &lanes_[lane_]}) {  // The last batches end on them.
       if (const cudaError_t status = cudaStreamQuery(stream->get()); status != cudaErrorNotReady)
         check(status, "run a kernel");
     }
@@ -289,9 +303,9 @@ class CudaBackend final : public GpuBackend {
   // These are chains, each link waiting for the last; the other streams' work fills their gaps.
   CudaStream anchors_ = profiler_.named("anchors", make_stream(Priority::high));
   std::array<CudaStream, kLanes> lanes_{make_lane(), make_lane(), make_lane(), make_lane()};
-  CudaStream output_ = profiler_.named("output", make_stream(Priority::high));
   CudaStream fetch_ = make_stream();  ///< Shared: creating a stream can wait for every running kernel.
   CudaEvent event_ = make_event();
+  CudaEvent published_ = make_event();
   Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);
   Buffer<GpuClocks> clocks_ = pools_.device.take<GpuClocks>(1);
   int next_span_ = 0;

@@ -16,11 +16,12 @@ Batch::Batch(Pools& pools)
   timeline_.entries.reserve(kMaxBatchLaunches + 1);
 }
 
-void Batch::begin(std::span<Task* const> tasks, Span* ring, int first_span) {
+void Batch::begin(std::span<Task* const> tasks, Span* ring, int first_span, bool chained) {
   tasks_.assign(tasks.begin(), tasks.end());
   timeline_.ring = ring;
   timeline_.first = first_span;
   timeline_.entries.clear();
+  timeline_.chained = chained;
   table_bytes_ = 0;
   upload_->stream = nullptr;
   report_[0].done = 0;

@@ -26,8 +26,8 @@ class Batch {
 
   explicit Batch(Pools& pools);
 
-  /// Its spans start at `ring[first_span]`.
-  void begin(std::span<Task* const> tasks, Span* ring, int first_span);
+  /// Its spans start at `ring[first_span]`. See `Timeline` for `chained`.
+  void begin(std::span<Task* const> tasks, Span* ring, int first_span, bool chained);
 
   [[nodiscard]] std::span<Task* const> tasks() const { return tasks_; }
   [[nodiscard]] Timeline& timeline() { return timeline_; }

@@ -77,7 +77,6 @@ GpuStream::GpuStream(const Pools& pools, const VideoFormat& format, const Settin
       intake_(pools_, format, settings.gpu, rings.inputs) {}
 
 void GpuStream::take(Task& task, const Directions& directions) {
-  packets_.make_room(task.stats.frame);
   qp_maps_.prepare(directions);
   task.frame = intake_.take(task.slot, task.frame);
   auto* stream = static_cast<cudaStream_t>(task.frame.cuda_stream);

@@ -32,6 +32,7 @@ class GpuStream final : public BackendStream {
   [[nodiscard]] const Intake& intake() const { return intake_; }
   [[nodiscard]] const FrameStore& frames() const { return frames_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const CodingTools& tools() const { return tools_; }
 
   /// For frames of this stream that have been converted on `stream`, and lie at `first` in `timeline`'s
   /// batch.

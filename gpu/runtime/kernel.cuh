@@ -34,40 +34,62 @@ VPIPE_DEVICE void open_span(Span* span, int blocks) {
   simt::atomic_add(&span->running, blocks);
 }
 
-VPIPE_DEVICE void close_span(Span* span) {
-  simt::sync_block();
-  if (simt::thread() != 0) return;
+/// One thread of each block calls it, last.
+VPIPE_DEVICE void leave_span(Span* span) {
   simt::atomic_max(&span->end, simt::now_ns());
   simt::atomic_add(&span->running, -1);
 }
 
+VPIPE_DEVICE void close_span(Span* span) {
+  simt::sync_block();
+  if (simt::thread() == 0) leave_span(span);
+}
+
+/// What a launch's blocks share.
+struct Grid {
+  Span* span;
+  int blocks;
+  int attempt;
+  bool ragged;   ///< Whether some job needs fewer blocks than the others.
+  bool chained;  ///< See `Timeline::chained`.
+};
+
 template <class Kernel, class Job>
 __global__ void __launch_bounds__(Kernel::kThreads,
                                   std::min(Kernel::kMinBlocks, simt::kResidentThreads / Kernel::kThreads))
-    run(Kernel kernel, const Job* __restrict__ jobs, Span* span, int blocks, int attempt) {
+    run(Kernel kernel, const Job* __restrict__ jobs, Grid grid) {
   __shared__ typename Kernel::Shared shared;
+  __shared__ int warps_left;
+  if (simt::thread() == 0) warps_left = Kernel::kThreads / 32;
+  simt::sync_block();
   const Job& job = jobs[simt::block_y()];
-  const bool needed = simt::block_x() < kernel.blocks(job);
+  const bool needed = !grid.ragged || simt::block_x() < kernel.blocks(job);
   simt::wait_for_last_kernel();
-  if (!kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
-  open_span(span, blocks);
-  if (needed && (attempt == 0 || wants(job, attempt))) kernel.run(job, simt::block_x(), shared);
-  if (kLeavesGpuIdle<Kernel>) simt::admit_next_kernel();
-  close_span(span);
+  if (!kLeavesGpuIdle<Kernel> && grid.chained) simt::admit_next_kernel();
+  open_span(grid.span, grid.blocks);
+  if (needed && (grid.attempt == 0 || wants(job, grid.attempt))) kernel.run(job, simt::block_x(), shared);
+  // No barrier: a warp that ends gives its registers to the next block, while a slower one goes on.
+  simt::sync_warp();
+  if (simt::thread() % 32 == 0 && simt::atomic_add(&warps_left, -1) == 1) leave_span(grid.span);
 }
 
 /// One launch for all of `frames`' jobs.
 template <class Kernel, class Job>
 void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   int blocks = 0;
-  for (int i = 0; i < frames.count; ++i)
-    blocks = std::max(blocks, kernel.blocks(frames.host_jobs[frames.first + i]));
+  int needed = 0;
+  for (int i = 0; i < frames.count; ++i) {
+    const int own = kernel.blocks(frames.host_jobs[frames.first + i]);
+    blocks = std::max(blocks, own);
+    needed += own;
+  }
   if (blocks == 0) return;
   Span* span =
       frames.timeline->add({stage, frames.first, frames.count, 0, typeid(Kernel).name(), frames.stream});
+  const Grid grid{span, blocks * frames.count, frames.attempt, needed < blocks * frames.count,
+                  frames.timeline->chained};
   check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
-                                       frames.device_jobs + frames.first, span, blocks * frames.count,
-                                       frames.attempt),
+                                       frames.device_jobs + frames.first, grid),
         "launch a kernel");
 }
 

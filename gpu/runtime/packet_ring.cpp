@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "vpipe/settings.hpp"
-
 namespace vpipe::gpu {
 namespace {
 
@@ -22,18 +20,10 @@ PacketRing::PacketRing(Pool& mapped, const Geometry& size, int gpu, int slots, c
       room_(kSlotBytesPerMacroblock * size.macroblocks()),
       most_(max_escaped_bytes(size)),
       stream_(stream),
-      slots_(slots) {
-  // Pinning holds up every stream, which a camera's first frames cannot afford.
-  for (int slot = 0; slots <= kLiveFramesHeld && slot < slots; ++slot) make_room(slot);
-}
-
-void PacketRing::make_room(std::int64_t frame) {
-  if (frame < std::ssize(slots_) && !slots_[frame])
-    slots_[frame] = pool_.take<std::uint8_t>(kPrefixRoom + room_);
-}
+      slots_(mapped, slots, kPrefixRoom + room_) {}
 
 std::uint8_t* PacketRing::slices(std::int64_t coded) const {
-  return &slots_[coded % slots_.size()][kPrefixRoom];
+  return slots_[coded] + kPrefixRoom;
 }
 
 std::span<const std::uint8_t> PacketRing::assemble(std::int64_t coded, std::span<const std::uint8_t> prefix,

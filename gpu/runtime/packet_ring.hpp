@@ -5,7 +5,7 @@
 
 #include "h264/picture_job.hpp"
 #include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/slab.hpp"
 
 namespace vpipe::gpu {
 
@@ -15,10 +15,6 @@ class PacketRing {
  public:
   /// It fetches on `stream`, which has no other kind of work.
   PacketRing(Pool& mapped, const Geometry& size, int gpu, int slots, cudaStream_t stream);
-
-  /// From the feeder, for each frame in turn. Pinning holds up every thread's CUDA calls, so it is done a
-  /// slot at a time.
-  void make_room(std::int64_t frame);
 
   /// Where the GPU writes the slices of picture `coded`, in coding order, if they have at most `room` bytes.
   [[nodiscard]] std::uint8_t* slices(std::int64_t coded) const;
@@ -40,7 +36,8 @@ class PacketRing {
   int room_;
   std::size_t most_;
   cudaStream_t stream_;
-  std::vector<Buffer<std::uint8_t>> slots_;
+  Slab<std::uint8_t>
+      slots_;  ///< Pinned at once: pinning holds up every stream, and so would stall the first frames.
   Buffer<std::uint8_t> large_;         ///< From the first packet that does not fit.
   std::vector<std::uint8_t> spliced_;  ///< For a packet with a long SEI.
 };

@@ -38,7 +38,7 @@ enum class Mark { begin, end };
 void mark(Span* span, Mark which, cudaStream_t stream);
 
 /// Ends a batch: a kernel that fills `report`, which by stream order follows all the batch's writers. With
-/// `clocks`, the last reading, it takes a new one; all such launches on a GPU must be on one stream.
+/// `clocks`, the last reading, it takes a new one; each such launch on a GPU must follow the last.
 void publish(Timeline& timeline, GpuClocks* clocks, Report* report, cudaStream_t stream);
 
 }  // namespace vpipe::gpu

@@ -42,6 +42,9 @@ struct Timeline {
   Span* ring = nullptr;
   int first = 0;
   std::vector<Entry> entries{};
+  /// Whether little else can run beside its kernels. Each one's blocks are then placed while the last is
+  /// still running, and wait there; otherwise other streams' work makes better use of that room.
+  bool chained = false;
 
   [[nodiscard]] int end() const { return (first + static_cast<int>(entries.size())) % kSpanRing; }
 
