@@ -6,6 +6,6 @@ set(sources
   look_ahead/filter_in_time.cu look_ahead/map_qps.cu look_ahead/match_references.cu look_ahead/spread_worth.cu
   look_ahead/round_qps.cu look_ahead/sum_brightness.cu look_ahead/survey.cu
   h264/binarise.cu h264/cabac.cu h264/cabac_tiles.cu h264/cavlc.cu h264/deblock.cu h264/escape.cu h264/inherit_qp.cu h264/inter.cu
-  h264/inter_syntax.cu h264/interpolate.cu h264/intra.cu h264/intra_cost.cu h264/motion.cu h264/pack.cu
+  h264/inter_syntax.cu h264/interpolate.cu h264/intra.cu h264/intra_cost.cu h264/intra_order.cu h264/motion.cu h264/pack.cu
   h264/refresh.cu h264/sweep.cu
   rate/hold_still.cu rate/judge_size.cu rate/plan_rate.cu)

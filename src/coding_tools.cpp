@@ -13,8 +13,10 @@ struct PresetRow {
   int look_ahead;
   int filter_reach;
   int survey_samples;
+  int trusted_distance;
   Effort p_effort;
   Effort b_effort;
+  bool refines_leaves;
 };
 
 constexpr PresetRow kFast{.p_references = 1,
@@ -22,37 +24,60 @@ constexpr PresetRow kFast{.p_references = 1,
                           .look_ahead = 24,
                           .filter_reach = 2,
                           .survey_samples = 128,
+                          .trusted_distance = 1,
                           .p_effort = {.integer_search = false,
                                        .chroma = false,
                                        .half_pel_steps = 0,
-                                       .relax_rounds = 3,
+                                       .relax_rounds = 5,
                                        .every_intra_size = false,
                                        .chain_quarters = 48,
-                                       .search_floor = 64,
-                                       .split_floor = 160},
+                                       .chain_links = 1,
+                                       .intra_chance = 48,
+                                       .lead_intra_chance = 96,
+                                       .search_floor = 128,
+                                       .split_floor = 400,
+                                       .partition_floor = 128,
+                                       .stay_floor = 256,
+                                       .transform_floor = 80},
                           .b_effort = {.integer_search = false,
                                        .every_mode = false,
                                        .chroma = false,
                                        .half_pel_steps = 0,
-                                       .sweep_tries = 2,
+                                       .quarter_pel_steps = 2,
+                                       .later_tries = 2,
                                        .sweep_splits = false,
                                        .every_intra_size = false,
                                        .chain_quarters = 48,
+                                       .lead_intra_chance = 160,
                                        .search_floor = 128,
-                                       .split_floor = 256}};
+                                       .split_floor = 600,
+                                       .partition_floor = 200,
+                                       .stay_floor = 256,
+                                       .transform_floor = 80},
+                          .refines_leaves = false};
 
-constexpr PresetRow kMedium{
-    .p_references = 2,
-    .b_references = 1,
-    .look_ahead = 40,
-    .filter_reach = 3,
-    .survey_samples = 256,
-    .p_effort = {.relax_rounds = 4, .chain_quarters = 8, .search_floor = 64, .split_floor = 160},
-    .b_effort = {.integer_search = false,
-                 .sweep_tries = 6,
-                 .chain_quarters = 8,
-                 .search_floor = 96,
-                 .split_floor = 192}};
+constexpr PresetRow kMedium{.p_references = 2,
+                            .b_references = 1,
+                            .look_ahead = 40,
+                            .filter_reach = 3,
+                            .survey_samples = 256,
+                            .trusted_distance = 0,
+                            .p_effort = {.relax_rounds = 5,
+                                         .chain_quarters = 8,
+                                         .chain_links = 2,
+                                         .lead_intra_chance = 96,
+                                         .search_floor = 64,
+                                         .split_floor = 300,
+                                         .transform_floor = 80},
+                            .b_effort = {.integer_search = false,
+                                         .later_tries = 6,
+                                         .chain_quarters = 8,
+                                         .lead_intra_chance = 160,
+                                         .search_floor = 96,
+                                         .split_floor = 400,
+                                         .stay_floor = 256,
+                                         .transform_floor = 80},
+                            .refines_leaves = true};
 
 constexpr PresetRow kSlow{
     .p_references = 2,
@@ -60,8 +85,11 @@ constexpr PresetRow kSlow{
     .look_ahead = 48,
     .filter_reach = 4,
     .survey_samples = 512,
-    .p_effort = {.searches = 2, .sweep_tries = 8, .search_floor = 32, .split_floor = 80},
-    .b_effort = {.searches = 2, .sweep_tries = 8, .search_floor = 64, .split_floor = 112}};
+    .trusted_distance = 0,
+    .p_effort = {.searches = 2, .later_tries = 8, .search_floor = 32, .split_floor = 80},
+    .b_effort =
+        {.searches = 2, .later_tries = 8, .lead_intra_chance = 96, .search_floor = 64, .split_floor = 112},
+    .refines_leaves = true};
 
 constexpr std::array kPresets{kFast, kMedium, kSlow};
 
@@ -129,13 +157,17 @@ CodingTools::CodingTools(const Settings& settings)
   varies_qp =
       look_ahead > 0 || tuning.aq_strength > 0 || refresh_period > 0 || rate_control() != RateControl::none;
   p_effort = preset.p_effort;
-  b_effort = preset.b_effort;
+  b_effort = leaf_effort = preset.b_effort;
+  if (!preset.refines_leaves) leaf_effort.quarter_pel_steps = 0;
+  trusted_distance = preset.trusted_distance;
   if (!looks) {  // With no vectors from the look-ahead, the search has to find them.
     p_effort.searches = 1;
     p_effort.integer_search = true;
     p_effort.half_pel_steps = settings.preset == Preset::fast ? 1 : 2;
     p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;
     p_effort.chain_quarters = std::max(p_effort.chain_quarters, 24);
+    p_effort.chain_links = p_effort.stay_floor = 0;
+    p_effort.later_tries = Effort().later_tries;
   }
 }
 

@@ -20,18 +20,29 @@ struct Effort {
       true;            ///< In B pictures, refine each list alone and both together, not just the likeliest.
   bool chroma = true;  ///< Price a prediction's chroma too.
   int half_pel_steps = 2;
+  int quarter_pel_steps = 4;
   int searches = 1;  ///< Each starts from the last one's sweep.
   /// Each is a pass over the red macroblocks and one over the black. With none, as in all B pictures, a sweep
   /// chooses once more in raster order.
   int relax_rounds = 0;
-  int sweep_tries = 0;           ///< How many new predictions a macroblock prices there,
-  bool sweep_splits = true;      ///< and whether it chooses its partitions again.
+  int later_tries = 31;          ///< How many new predictions a macroblock prices in each of those turns.
+  bool sweep_splits = true;      ///< Whether it chooses its partitions again in a sweep.
   bool every_intra_size = true;  ///< Try Intra 8x8 even where the estimate favours 16x16.
   /// Charged for each intra neighbour of an intra macroblock. It keeps the wavefront's chains short.
   int chain_quarters = 0;
-  // Under these costs, in quarters of a bit, a macroblock is not searched further, or not split.
-  int search_floor = 0;
-  int split_floor = 0;
+  /// With this many before it and as many after it, one does not try Intra 4x4, which is slowest. 0 is no
+  /// limit.
+  int chain_links = 0;
+  // Intra is not tried where the inter cost is under this share of the intra cost, in 256ths: by the block
+  // search, or by the look-ahead if there is one.
+  int intra_chance = 8;
+  int lead_intra_chance = 48;
+  // Costs in quarters of a bit, under which something is left out.
+  int search_floor = 0;      ///< Of the best known prediction: the search.
+  int split_floor = 0;       ///< Of the same: the search for each quadrant.
+  int partition_floor = 0;   ///< Of the best whole macroblock: its partitions.
+  int stay_floor = 0;        ///< Of a choice that a skip still infers: its later turns.
+  int transform_floor = 60;  ///< Of each 4x4 block's error: the price of a residual.
 
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };
@@ -89,11 +100,14 @@ struct CodingTools {
   int p_references;
   int b_references;  ///< In each list.
   int look_ahead;    ///< How many frames a picture's worth is followed through.
+  /// Up to this many frames away, the look-ahead follows the block search with no search of its own.
+  int trusted_distance;
   int filter_reach;  ///< The temporal filter's frames on each side.
   Tuning tuning;
   bool varies_qp;
   Effort p_effort;
   Effort b_effort;
+  Effort leaf_effort;  ///< Of the B pictures that none predicts from.
 };
 
 }  // namespace vpipe

@@ -55,10 +55,8 @@ void PictureQuality::set(PicturePlan& plan) const {
   if (b) plan.lambda_share = plan.lambda_share * tools_.tuning.b_lambda_share / 256;
   // Only a picture that many predict from gains by looking like them.
   const std::int64_t distance = plan.idr() ? 0 : plan.frame - plan.lists[0].front().frame;
-  const int share = plan.idr() ? kIntraFilterShare : distance < 4 ? 0 : b ? kFirstLayerFilterShare : 256;
-  plan.filter_strength = kFilterStrength * share / 256;
-  for (int& frames : plan.filter_frames)
-    frames = plan.filter_strength == 0 ? 0 : b ? std::min(frames, 2) : frames;
+  plan.filter_strength = plan.idr() || (!b && distance >= 4) ? kFilterStrength : 0;
+  if (plan.filter_strength == 0) plan.filter_frames = {};
 }
 
 int PictureQuality::qp_offset(const PicturePlan& plan) const {

@@ -51,7 +51,5 @@ inline constexpr int kLastLayerLambdaShare = 280;
 
 // What a perfectly matched neighbour weighs in the temporal filter, against the picture itself.
 inline constexpr int kFilterStrength = 64;
-inline constexpr int kIntraFilterShare = 256;
-inline constexpr int kFirstLayerFilterShare = 128;
 
 }  // namespace vpipe

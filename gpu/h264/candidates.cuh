@@ -55,9 +55,8 @@ struct Matcher {
         y(16 * site.y + 4 * block_row(lane() % 16)),
         max_vertical_mv(job.max_vertical_mv),
         still(kLists == 2 ? job.still(site.index) : 0),
-        prices_chroma(job.effort.chroma),
-        chroma{word_at(job.source.plane(1).at(chroma_x(), chroma_y())),
-               word_at(job.source.plane(2).at(chroma_x(), chroma_y()))} {}
+        effort(job.effort),
+        picture(job.source) {}
 
   VPIPE_DEVICE MotionVector legal(int vx, int vy, int reference = 0) const {
     return legal_vector(vx, vy, reference, max_vertical_mv);
@@ -66,8 +65,10 @@ struct Matcher {
   /// Of this lane's quadrant, whose lanes must agree on `vectors`.
   VPIPE_DEVICE Score score(const Vectors<kLists>& vectors) const {
     const Block prediction = predictor.luma(x, y, vectors);
+    const int error = squared_error_cost(source, prediction);
+    const int uncoded = simt::group_sum<4>(error);
+    if (!any(error > model.price(effort.transform_floor))) return {uncoded, uncoded};
     const int coded = simt::group_sum<4>(model.coded_cost(source, prediction));
-    const int uncoded = simt::group_sum<4>(squared_error_cost(source, prediction));
     return {minimum(uncoded, coded + model.price(kEstimatedQuadrantQuarters)), uncoded};
   }
 
@@ -76,8 +77,8 @@ struct Matcher {
     int error = 0;
 #pragma unroll
     for (int i = 0; i < 2; ++i)
-      error =
-          simt::add_squared_error(chroma[i], predictor.chroma(1 + i, chroma_x(), chroma_y(), vectors), error);
+      error = simt::add_squared_error(word_at(picture.plane(1 + i).at(chroma_x(), chroma_y())),
+                                      predictor.chroma(1 + i, chroma_x(), chroma_y(), vectors), error);
     const int uncoded = minimum(simt::group_sum<4>(error), 1 << 18) * kChromaErrorShare >> 4;
     return {minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendQuarters)),
             uncoded};
@@ -97,8 +98,8 @@ struct Matcher {
   int y;
   int max_vertical_mv;
   int still;
-  bool prices_chroma;
-  Word chroma[2];
+  const Effort& effort;
+  const Yuv& picture;
 };
 
 VPIPE_DEVICE int sum_of(const int (&costs)[4], int quadrants = 15) {
@@ -117,10 +118,10 @@ class Candidates {
 
   explicit VPIPE_DEVICE Candidates(Table& table) : table_(table) {}
 
-  VPIPE_DEVICE void load(const SearchState<kLists>& state) {
+  /// The warp must meet before they are used.
+  VPIPE_DEVICE void fetch(const SearchState<kLists>& state) {
     saved_ = count_ = state.count;
     if (lane() < kMaxCandidates) table_[lane()] = state.candidates[lane()];  // With no wait for the count.
-    simt::sync_warp();
   }
 
   VPIPE_DEVICE void save(SearchState<kLists>& state) const {
@@ -165,7 +166,7 @@ class Candidates {
       const Vectors<kLists> tried = shuffle(held, minimum(index, count_ - 1));
       const Vectors<kLists> applied = tried.applied((matcher.still >> lane_quadrant() & 1) != 0);
       auto score = matcher.score(applied);
-      if (matcher.prices_chroma) score = score + matcher.chroma_score(applied);
+      if (matcher.effort.chroma) score = score + matcher.chroma_score(applied);
       const int uncoded = simt::group_sum<16, 4>(score.uncoded);
       if (index == count_ || lane() % 4 != 0) continue;
       table_[index].quadrants[lane_quadrant()] = score.cost;

@@ -15,6 +15,7 @@ void choose_motion(const Pictures& pictures, int search);
 void sweep_motion(const Pictures& pictures, int search);
 void refresh(const Pictures& pictures);
 void code_inter(const Pictures& pictures);
+void order_intra(const Pictures& pictures);
 void code_intra(const Pictures& pictures);
 void inherit_qp(const Pictures& pictures);
 void deblock(const Pictures& pictures);
@@ -45,6 +46,7 @@ inline void choose_modes(const Pictures& pictures) {
 inline void code_macroblocks(const Pictures& pictures) {
   refresh(pictures);
   code_inter(pictures);
+  order_intra(pictures);
   code_intra(pictures);
   inherit_qp(pictures);
 }

@@ -1,6 +1,5 @@
-// Codes the inter macroblocks, all at once, and lists the others for the wavefront.
+// Codes the inter macroblocks, all at once.
 
-#include "common/block_scan.cuh"
 #include "h264/cost_model.cuh"
 #include "h264/encode.hpp"
 #include "h264/launch.cuh"
@@ -11,48 +10,6 @@
 
 namespace vpipe::gpu {
 namespace {
-
-constexpr int kInterThreads = WarpPerMacroblock::kThreads;
-
-VPIPE_DEVICE bool is_inter(const FieldEntry& entry) {
-  return entry.motion.at<2>(0).inter();
-}
-
-/// Calls `visit(index)` for the intra macroblocks whose x + 2y is `diagonal`. A warp reads whole rows at a
-/// time.
-template <class Visit>
-VPIPE_DEVICE void for_each_intra(const PictureJob& job, int diagonal, Visit visit) {
-  constexpr int kRows = 24;
-  const int width = job.size.mb_width;
-  const FieldEntry* field = job.final_field();
-  for (int top = 0; top < job.size.mb_height; top += kRows) {
-    const auto index = [&](int i) { return diagonal + (top + i) * (width - 2); };
-    std::uint32_t found = 0;
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const int x = diagonal - 2 * (top + i);
-      const std::uint32_t inside = x >= 0 && x < width && top + i < job.size.mb_height ? 1 : 0;
-      found |= (!job.intra() && is_inter(field[inside * index(i)]) ? 0 : inside) << i;
-    }
-    while (found != 0) visit(index(take_last(found)));
-  }
-}
-
-/// By diagonals: a macroblock's four predecessors lie on earlier ones.
-VPIPE_DEVICE void list_intra(const PictureJob& job, BlockScan<int, kInterThreads>& scan) {
-  int listed = 0;
-  for (int first = 0; first < job.size.mb_width + 2 * (job.size.mb_height - 1); first += kInterThreads) {
-    int count = 0;
-    for_each_intra(job, first + simt::thread(), [&](int) { ++count; });
-    const auto [before, total] = scan(count, Add{});
-    int* out = job.wavefront.order() + listed + before;
-    if (count != 0) for_each_intra(job, first + simt::thread(), [&](int index) { *out++ = index; });
-    listed += total;
-  }
-  if (simt::thread() != 0) return;
-  *job.wavefront.count() = listed;
-  *job.wavefront.next_ticket() = 0;
-}
 
 /// This lane's block. The chroma is predicted a row to a lane, and then gathered.
 template <int kLists>
@@ -137,7 +94,8 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Works
     const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(site.index)});
     const int quarters_8x8 =
         job.transform_8x8 ? work.luma8x8.compete(source, prediction, quantiser, residual) : -1;
-    const bool skippable = work.around.inferred_quadrants(still) == 15;
+    work.around.anticipate(still);
+    const bool skippable = work.around.moves_as_inferred(still);
     if (residual.net_benefit(kResidualQuarters + (skippable ? kUnskippedQuarters : 0)) > 0) {
       samples = residual.reconstruct(prediction);
       header.transform_8x8 = quarters_8x8 >= 0;
@@ -151,22 +109,14 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const Site& site, Works
 }
 
 template <int kLists>
-struct CodeInter {
-  static constexpr int kThreads = kInterThreads;
+struct CodeInter : WarpPerMacroblock {
   static constexpr int kMinBlocks = 6;
-
-  struct Shared {
-    Workspace<kLists> work[kWarpsPerBlock];
-    BlockScan<int, kThreads> scan;
-  };
-
-  static constexpr int blocks(const PictureJob& job) { return 1 + WarpPerMacroblock::blocks(job); }
+  using Shared = Workspace<kLists>[kWarpsPerBlock];
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    if (block == 0) return list_intra(job, shared.scan);
-    const int index = (block - 1) * kWarpsPerBlock + warp();
+    const int index = block * kWarpsPerBlock + uniform_warp();
     if (index >= job.size.macroblocks()) return;
-    const bool coded = !job.intra() && code_macroblock(job, Site::at(index, job), shared.work[warp()]);
+    const bool coded = !job.intra() && code_macroblock(job, Site::at(index, job), shared[warp()]);
     if (lane() != 0) return;
     job.wavefront.reconstructed()[index] = coded ? 1 : 0;
     if (job.intra()) job.fields[0][index] = {Motion::intra(), 0, 0};

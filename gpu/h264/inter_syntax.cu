@@ -7,57 +7,83 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Eight lanes take a quadrant in a list each.
+/// One macroblock's motion among its neighbours'. A thread takes it.
 template <int kLists>
-VPIPE_DEVICE void derive(const PictureJob& job, const Site& site, Neighbourhood<kLists>& around) {
-  const int still = job.still(site.index);
-  const bool coded = job.macroblocks[site.index].header.cbp != 0;
-  around.load(job.macroblocks, job.size, site);
-  const Motion motion = around.own();
-  InterSyntax::Header header{};
-  int mvd[2] = {};
-  if (around.own(0).inter()) {
-    const int inferred = around.inferred_quadrants(still);
-    header.shape = shape_of<kLists>(motion);
-    header.skipped = inferred == 15 && !coded;
+class Derivation {
+ public:
+  VPIPE_DEVICE Derivation(const PictureJob& job, const Site& site) : job_(job), site_(site) {}
+
+  VPIPE_DEVICE void run() const {
+    const Macroblock& record = job_.macroblocks[site_.index];
+    const Motion motion = record.motion;
+    InterSyntax& syntax = job_.syntax[site_.index];
+    syntax = {};
+    if (!motion.at<kLists>(0).inter()) return;
+    const int inferred = inferred_quadrants(motion);
+    InterSyntax::Header header{shape_of<kLists>(motion), inferred == 15 && record.header.cbp == 0, 0, 0, 0};
     if (header.skipped || (kLists == 2 && (inferred == 15 || header.shape == Shape::p8x8)))
       header.direct = inferred;
+#pragma unroll 1
+    for (int i = 0; i < kLists * partition_count(header.shape) && header.direct != 15; ++i)
+      send(i % kLists, i / kLists, header, syntax);
+    syntax.header = header;
   }
-  if (around.own(0).inter() && header.direct != 15) {
-    const int list = minimum(lane() / 4, kLists - 1);
-    const int quadrant = lane() % 4;
-    const int partition = partition_of(header.shape, quadrant);
-    const MotionVector vector = around.own(quadrant).list[list];
-    const bool has_one = lane() < 4 * kLists && vector.used() && (header.direct >> quadrant & 1) == 0;
-    const MotionVector predicted = around.predict(list, vector.reference(), header.shape, partition, motion);
-    mvd[0] = has_one ? vector.x() - predicted.x() : 0;
-    mvd[1] = has_one ? vector.y() - predicted.y() : 0;
-    header.sent = simt::ballot(has_one && quadrant == first_quadrant(header.shape, partition));
-    header.far = simt::ballot(has_one && vector.reference() != 0);
+
+ private:
+  VPIPE_DEVICE Predictors predictors(int list, Shape shape, int partition) const {
+    return predictors_of(shape, partition, [&](int x, int y) {
+      const MotionVector* first = Cell{x, y}.in(job_.macroblocks, job_.size, site_);
+      return first != nullptr ? first[4 * list] : MotionVector::outside();
+    });
   }
-  InterSyntax& syntax = job.syntax[site.index];
-  if (lane() < 8) reinterpret_cast<Word*>(syntax.mvd)[lane()] = simt::permute(mvd[0], mvd[1], 0x5410);
-  if (lane() == 0) syntax.header = header;
-}
 
-struct DeriveInterSyntax : WarpPerMacroblock {
-  static constexpr int kMinBlocks = 12;
+  /// Bit i is set if quadrant i moves as a skip would.
+  VPIPE_DEVICE int inferred_quadrants(const Motion& motion) const {
+    const int still = job_.still(site_.index);
+    const auto inferred = infer<kLists>([&](int list) { return predictors(list, Shape::p16x16, 0); }, still);
+    int quadrants = 0;
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      quadrants |= motion.at<kLists>(i) == inferred.applied((still >> i & 1) != 0) ? 1 << i : 0;
+    return quadrants;
+  }
 
-  union Workspace {
-    Neighbourhood<1> p;
-    Neighbourhood<2> b;
-  };
-  using Shared = Workspace[kWarpsPerBlock];
+  VPIPE_DEVICE void send(int list, int partition, InterSyntax::Header& header, InterSyntax& syntax) const {
+    const int first = first_quadrant(header.shape, partition);
+    const MotionVector vector = job_.macroblocks[site_.index].motion.lists[list][first];
+    if (!vector.used() || (header.direct >> first & 1) != 0) return;
+    const MotionVector predicted =
+        predictors(list, header.shape, partition).predict(vector.reference(), header.shape, partition);
+    const int quadrants = quadrants_of(header.shape, partition);
+    header.sent |= InterSyntax::bit(list, first);
+    if (vector.reference() != 0) header.far |= quadrants << 4 * list;
+    const Word mvd = simt::permute(vector.x() - predicted.x(), vector.y() - predicted.y(), 0x5410);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      if ((quadrants >> i & 1) != 0) word_at(reinterpret_cast<std::uint8_t*>(syntax.mvd[list][i])) = mvd;
+    }
+  }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + warp();
+  const PictureJob& job_;
+  const Site& site_;
+};
+
+struct DeriveInterSyntax {
+  static constexpr int kThreads = 128;
+  static constexpr int kMinBlocks = 8;
+  using Shared = NoSharedMemory;
+
+  static constexpr int blocks(const PictureJob& job) { return divide_up(job.size.macroblocks(), kThreads); }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
     if (index >= job.size.macroblocks()) return;
-    if (index == 0 && lane() == 0) {
+    if (index == 0) {
       *job.totals = {};
       job.totals->qp = job.slice_qp();
     }
     const Site site = Site::at(index, job);
-    job.type == PictureType::b ? derive(job, site, shared[warp()].b) : derive(job, site, shared[warp()].p);
+    job.type == PictureType::b ? Derivation<2>(job, site).run() : Derivation<1>(job, site).run();
   }
 };
 

@@ -59,10 +59,23 @@ VPIPE_DEVICE void load_neighbours(const PictureJob& job, const Site& site, Tryin
   simt::sync_warp();
 }
 
+/// Warp-wide. See `Effort::chain_links`.
+VPIPE_DEVICE bool is_deep_in_a_chain(const PictureJob& job, const Site& site) {
+  if (job.intra() || job.effort.chain_links == 0) return false;
+  const int x = site.x + lane() % 3 - 1;
+  const int y = site.y + lane() / 3 - 1;
+  const bool inside = lane() < 9 && x >= 0 && x < job.size.mb_width && y >= 0 && y < job.size.mb_height;
+  const std::uint32_t intra =
+      simt::ballot(inside && !job.final_field()[y * job.size.mb_width + x].motion.at<2>(0).inter());
+  return minimum(simt::population(intra & 0b000'001'111), simt::population(intra & 0b111'100'000)) >=
+         job.effort.chain_links;
+}
+
 VPIPE_DEVICE void try_blocks(const PictureJob& job, const Site& site, Workspace& work) {
   Trying& own = work.sizes[warp()];
-  const bool tries_4x4 = job.intra() || job.intra_estimates[site.index].tries_4x4 != 0;
-  const bool tries_8x8 = job.transform_8x8 && (tries_4x4 || job.effort.every_intra_size);
+  const bool splits = job.intra() || job.intra_estimates[site.index].tries_4x4 != 0;
+  const bool tries_8x8 = job.transform_8x8 && (splits || job.effort.every_intra_size);
+  const bool tries_4x4 = splits && !(tries_8x8 && is_deep_in_a_chain(job, site));
   if (!(warp() == k4x4 ? tries_4x4 : tries_8x8) || job.holds(site.index)) {
     if (lane() == 0) own.cost = kMaxCost;
     return;
@@ -144,8 +157,9 @@ struct CodeIntra : LeavesGpuIdle {
   }
 
   VPIPE_DEVICE void run(const PictureJob& original, int block, Shared& shared) const {
-    const int count = *original.wavefront.count();
-    if (block >= count) return;
+    const int count = original.wavefront.ends()[0];
+    const int end = original.wavefront.ends()[clamp(highest_bit(block), 0, Wavefront::kRanks - 1)];
+    if (end == 0) return;
     const auto take_ticket = [&](const PictureJob& job) {
       if (simt::thread() == kThreads - 1) shared.ticket = simt::atomic_add(job.wavefront.next_ticket(), 1);
       simt::sync_block();
@@ -154,8 +168,8 @@ struct CodeIntra : LeavesGpuIdle {
       shared.job[i] = reinterpret_cast<const Word*>(&original)[i];
     take_ticket(original);
     const auto& job = reinterpret_cast<const PictureJob&>(shared.job);
-    while (shared.ticket < count) {
-      const Site site = Site::at(job.wavefront.order()[shared.ticket], job);
+    for (int ticket = shared.ticket; ticket < count; ticket = shared.ticket) {
+      const Site site = Site::at(job.wavefront.order()[ticket], job);
       Best best{{job, site.index, true, kIntraLambda}};
       warp() == kWhole ? best.try_whole(job, site, shared.work.sizes[kWhole])
                        : try_blocks(job, site, shared.work);
@@ -166,6 +180,7 @@ struct CodeIntra : LeavesGpuIdle {
         simt::sync_warp();
         if (lane() == 0) simt::store_release(job.wavefront.reconstructed() + site.index, 1);
       }
+      if (ticket + 1 >= end) return;
       take_ticket(job);
     }
   }

@@ -36,9 +36,10 @@ VPIPE_DEVICE int corrected(int estimate) {
 }
 
 VPIPE_DEVICE bool has_a_chance(const PictureJob& job, int index) {
-  if (job.refresh.end != 0 && job.refresh.hems_in(index / job.size.mb_width)) return true;
-  if (job.leads == nullptr) return job.costs[index].inter >= job.costs[index].intra * kIntraChanceShare >> 8;
-  return job.leads[index].unpredicted >= kLeadIntraChanceShare;
+  if (job.refresh.end != 0 && job.refresh.hems_in(job.size.row_of(index))) return true;
+  if (job.leads == nullptr)
+    return job.costs[index].inter >= job.costs[index].intra * job.effort.intra_chance >> 8;
+  return job.leads[index].unpredicted >= job.effort.lead_intra_chance;
 }
 
 struct EstimateIntraCost : WarpPerMacroblock {
@@ -50,12 +51,12 @@ struct EstimateIntraCost : WarpPerMacroblock {
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + warp();
+    const int index = block * kWarpsPerBlock + uniform_warp();
     if (index >= job.size.macroblocks()) return;
-    const CostModel model(job.qp_at(index), job.bit_price(index));
     int whole = kMaxCost;
     int split = kMaxCost;
     if (has_a_chance(job, index)) {
+      const CostModel model(job.qp_at(index), job.bit_price(index));
       const Site site = Site::at(index, job);
       Workspace& work = shared[warp()];
       const Block source = BlockPlace(lane()).load(job.source, site);

@@ -14,23 +14,35 @@ struct Successors {
   int below_left;
 };
 
+/// A lane has the vectors of quadrant `lane() % 4`.
+template <int kLists>
 struct Decision {
-  Motion motion;
+  Vectors<kLists> vectors;
   int cost;
+
+  VPIPE_DEVICE void keep_better(const Decision& other) { *this = select(other.cost < cost, other, *this); }
+
+  /// Warp-wide.
+  VPIPE_DEVICE bool is_whole() const { return !any(vectors != shuffle(vectors, 0)); }
+
+  VPIPE_DEVICE void store(Motion& motion) const {
+    if (lane() < 4) motion.set(lane(), vectors);
+  }
 };
 
 template <int kLists>
 class ModeDecision {
  public:
+  using Choice = Decision<kLists>;
   static constexpr int kIntraLane = kMaxCandidates;
 
-  VPIPE_DEVICE ModeDecision(const Candidates<kLists>& candidates, const Neighbourhood<kLists>& around,
+  /// It overwrites the macroblock's own quadrants in `around`.
+  VPIPE_DEVICE ModeDecision(const Candidates<kLists>& candidates, Neighbourhood<kLists>& around,
                             const Matcher<kLists>& matcher)
       : candidates_(candidates),
         around_(around),
         model_(matcher.model),
         still_(matcher.still),
-        inferred_(around.inferred(matcher.still)),
         own_(candidates.own()) {}
 
   /// In a P picture: charges each candidate a share of what it would cost those that have already chosen.
@@ -46,28 +58,37 @@ class ModeDecision {
   }
 
   /// The best of those with one partition.
-  VPIPE_DEVICE Decision whole() const {
-    Decision best = pick(15, own_.vectors == inferred_ ? inferred_cost() + burden_ : kMaxCost, {});
-    keep_better(partition<Shape::p16x16>(), best);
+  VPIPE_DEVICE Choice whole() const {
+    Choice best = pick(own_.vectors == around_.inferred ? inferred_cost() + burden_ : kMaxCost);
+    Choice sent = pick(sum_of(own_.quadrants) + vector_price([&](int list, int reference) {
+                         return around_.predicted[reference].list[list];
+                       }));
+    sent.cost += header_price(Shape::p16x16);
+    best.keep_better(sent);
     return best;
   }
 
-  VPIPE_DEVICE void try_splits(Decision& best) const {
-    if (best.cost <= least_split_cost()) return;
-    keep_better(partition<Shape::p16x8>(), best);
-    keep_better(partition<Shape::p8x16>(), best);
-    keep_better(partition<Shape::p8x8>(), best);
+  VPIPE_DEVICE void try_splits(Choice& best) {
+    int least = 0;
+#pragma unroll
+    for (const int quadrant : own_.quadrants) least += cheapest(quadrant).cost;
+    const int zero_vector = model_.price(kZeroVectorQuarters);
+    if (best.cost <= least + header_price(Shape::p16x8) + model_.price(2 * kZeroVectorQuarters)) return;
+#pragma unroll 1
+    for (int i = 0; i < 2; ++i) best.keep_better(split<2>(i == 0 ? Shape::p16x8 : Shape::p8x16));
+    // A B picture's quadrants may be direct, and send nothing.
+    if (best.cost > least + header_price(Shape::p8x8) + (kLists == 1 ? 4 * zero_vector : 0))
+      best.keep_better(split<4>(Shape::p8x8));
   }
 
-  VPIPE_DEVICE void try_intra(int cost, Decision& best) const {
-    if (cost < kMaxCost) keep_better({Motion::intra(), cost + simt::shuffle(burden_, kIntraLane)}, best);
+  VPIPE_DEVICE void try_intra(int cost, Choice& best) const {
+    if (cost < kMaxCost)
+      best.keep_better({Vectors<kLists>::none(), cost + simt::shuffle(burden_, kIntraLane)});
   }
 
   /// In a P picture.
-  VPIPE_DEVICE int skip_gain(const Motion& motion) const {
-    bool chosen = candidates_.holds_one();
-#pragma unroll
-    for (int i = 0; i < 4; ++i) chosen = chosen && own_.vectors == motion.at<kLists>(i);
+  VPIPE_DEVICE int skip_gain(const Choice& best) const {
+    const bool chosen = best.is_whole() && candidates_.holds_one() && own_.vectors == best.vectors;
     const int sent =
         sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) + model_.price(kZeroVectorQuarters);
     return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - own_.uncoded, 0) : 0)).cost;
@@ -94,57 +115,56 @@ class ModeDecision {
 
   /// What a later macroblock pays for its `vector` with these `predictors`, over the least that it could.
   VPIPE_DEVICE int burden(MotionVector vector, int skip_gain, const Predictors& predictors) const {
-    if (!vector.used() || vector == predictors.skip()) return 0;
-    const int quarters = vector_quarters(vector, predictors.median(vector.reference())) - kZeroVectorQuarters;
+    if (!vector.used()) return 0;
+    const MotionVector median = predictors.median(vector.reference());
+    if (vector.reference() == 0 && vector == (predictors.skips_still() ? MotionVector{} : median)) return 0;
+    const int quarters = vector_quarters(vector, median) - kZeroVectorQuarters;
     return static_cast<int>(std::int64_t{skip_gain + model_.price(quarters)} * kSuccessorShare >> 8);
   }
 
-  static VPIPE_DEVICE void keep_better(const Decision& other, Decision& best) {
-    if (other.cost < best.cost) best = other;
-  }
-
-  /// Gives `quadrants` the vectors of the lane whose `cost` is least.
-  VPIPE_DEVICE Decision pick(int quadrants, int cost, Decision so_far) const {
+  /// The candidate of the lane whose `cost` is least.
+  VPIPE_DEVICE Choice pick(int cost) const {
     const Cheapest best = cheapest(candidates_.holds_one() ? cost : kMaxCost);
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if ((quadrants >> i & 1) != 0) so_far.motion.set(i, in_quadrant(candidates_[best.lane].vectors, i));
-    }
-    so_far.cost += best.cost;
-    return so_far;
+    return {in_quadrant(candidates_[best.lane].vectors, lane() % 4), best.cost};
   }
 
-  template <Shape kShape>
-  VPIPE_DEVICE Decision partition() const {
-    Decision decision{{}, header_price(kShape)};
-#pragma unroll
-    for (int i = 0; i < partition_count(kShape); ++i) {
-      int price = model_.price(motion_quarters(own_.vectors, [&](int list, int reference) {
-        return around_.predict(list, reference, kShape, i, decision.motion);
-      }));
-      if (own_.vectors.depends_on_stillness()) price = kMaxCost;
-      if (kLists == 2 && kShape == Shape::p8x8)
-        price = in_quadrant(own_.vectors, i) == in_quadrant(inferred_, i)
+  /// Of this lane's candidate, given `predicted(list, refIdx)`.
+  template <class Predicted>
+  VPIPE_DEVICE int vector_price(Predicted predicted) const {
+    const int price = model_.price(motion_quarters(own_.vectors, predicted));
+    return own_.vectors.depends_on_stillness() ? kMaxCost : price;
+  }
+
+  /// A B picture's loop stays one, as its kernel would otherwise wait for instructions.
+  template <int kPartitions>
+  VPIPE_DEVICE Choice split(Shape shape) {
+    Choice choice{{}, header_price(shape)};
+#pragma unroll(kLists == 1 ? kPartitions : 1)
+    for (int i = 0; i < kPartitions; ++i) {
+      const MotionVector predicted =
+          around_.lane_predictors(shape, i).predict(around_.lane_reference(), shape, i);
+      int price = vector_price(
+          [&](int list, int reference) { return shuffle(predicted, around_.lane_of(list, reference)); });
+      if (kLists == 2 && kPartitions == 4)
+        price = in_quadrant(own_.vectors, i) == in_quadrant(around_.inferred, i)
                     ? 0
                     : price + model_.price(kSubTypeQuarters);
-      decision =
-          pick(quadrants_of(kShape, i), sum_of(own_.quadrants, quadrants_of(kShape, i)) + price, decision);
+      const Choice part = pick(sum_of(own_.quadrants, quadrants_of(shape, i)) + price);
+      choice.cost += part.cost;
+      const bool inside = (quadrants_of(shape, i) >> lane() % 4 & 1) != 0;
+      if (inside) choice.vectors = part.vectors;
+      if (i + 1 == kPartitions) break;
+      simt::sync_warp();
+      if (inside && lane() < 4) around_.own(lane()) = part.vectors;
+      simt::sync_warp();
     }
-    return decision;
-  }
-
-  VPIPE_DEVICE int least_split_cost() const {
-    int cost = header_price(Shape::p16x8) + model_.price(2 * kZeroVectorQuarters);
-#pragma unroll
-    for (const int quadrant : own_.quadrants) cost += cheapest(quadrant).cost;
-    return cost;
+    return choice;
   }
 
   const Candidates<kLists>& candidates_;
-  const Neighbourhood<kLists>& around_;
+  Neighbourhood<kLists>& around_;
   const CostModel& model_;
   int still_;
-  Vectors<kLists> inferred_;
   Candidate<kLists> own_;  ///< Its quadrants include the successors' burden.
   int burden_ = 0;
 };

@@ -51,43 +51,37 @@ struct SeedField {
 
 template <int kLists, bool kSearches>
 struct MotionPass {
-  /// See `MotionChooser::search` for why a search has more.
-  static constexpr int kWarps = !kSearches ? kWarpsPerBlock : kLists == 1 ? 12 : 8;
-  static constexpr int kThreads = 32 * kWarps;
-  static constexpr int kMinBlocks = kSearches ? 2 : 7;
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = !kSearches ? 8 : kLists == 1 ? 6 : 5;  // With more, registers spill.
 
   struct Workspace {
     MotionChooser<kLists> chooser;
     std::conditional_t<kSearches, IntegerSearch, NoSharedMemory> integer_search;
   };
-  using Shared = Workspace[kWarps];
+  using Shared = Workspace[kWarpsPerBlock];
 
   static constexpr int pairs_in_row(const PictureJob& job) { return divide_up(job.size.mb_width, 2); }
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
     return job.intra() || (kSearches ? round >= job.effort.searches : round > job.effort.relax_rounds)
                ? 0
-               : divide_up(pairs_in_row(job) * job.size.mb_height, kWarps);
+               : divide_up(pairs_in_row(job) * job.size.mb_height, kWarpsPerBlock);
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int pair = block * kWarps + warp();
-    // A warp with no macroblock takes the last one's place and does nothing, since a search has a barrier.
-    const bool has_pair = pair < pairs_in_row(job) * job.size.mb_height;
-    const int y = minimum(pair / pairs_in_row(job), job.size.mb_height - 1);
+    const int pair = block * kWarpsPerBlock + uniform_warp();
+    if (pair >= pairs_in_row(job) * job.size.mb_height) return;
+    const int y = pair / pairs_in_row(job);
     const int x = 2 * (pair - y * pairs_in_row(job)) + ((y + colour) & 1);
     const int row = y * job.size.mb_width;
     // Both are copied through, a word to a lane.
     constexpr int kWords = sizeof(FieldEntry) / 4;
     const int word = kWords * (row + (x & ~1)) + lane();
-    const bool copies = has_pair && lane() < 2 * kWords && word < kWords * (row + job.size.mb_width);
+    const bool copies = lane() < 2 * kWords && word < kWords * (row + job.size.mb_width);
     const Word copied = copies ? reinterpret_cast<const Word*>(job.fields[colour])[word] : 0;
     const Site site = Site::at(minimum(x, job.size.mb_width - 1), y, job);
     const bool chooses = x < job.size.mb_width && look_around(job, site, shared[warp()].chooser);
     if (copies) reinterpret_cast<Word*>(job.fields[1 - colour])[word] = copied;
-    if (!chooses && !kSearches) return;
-    const FieldEntry entry = choose(job, site, chooses, shared[warp()]);
-    simt::sync_warp();
-    if (chooses && lane() == 0) job.fields[1 - colour][site.index] = entry;
+    if (chooses) choose(job, site, shared[warp()]);
   }
 
   /// False if nothing that the macroblock chose by has changed since.
@@ -98,19 +92,19 @@ struct MotionPass {
     return kSearches || chooser.differs_from(seen);
   }
 
-  VPIPE_DEVICE FieldEntry choose(const PictureJob& job, const Site& site, bool takes_part,
-                                 Workspace& work) const {
+  VPIPE_DEVICE void choose(const PictureJob& job, const Site& site, Workspace& work) const {
     // In the very first pass, the neighbours have not chosen yet.
     const bool first = kSearches && colour == 0;
     const bool relaxes = kLists == 1 && !job.effort.sweeps();
     const auto pending = Vectors<kLists>::of([](int) { return MotionVector::pending(); });
-    if (relaxes && takes_part)
+    if (relaxes)
       work.chooser.state_of(job, site).seen[lane()] = select(first, pending, work.chooser.around.lane_cell());
+    FieldEntry& out = job.fields[1 - colour][site.index];
     if constexpr (kSearches) {
-      return work.chooser.search(job, site, takes_part, relaxes && !first ? job.fields[colour] : nullptr,
-                                 work.integer_search);
+      work.chooser.search(job, site, relaxes && !first ? job.fields[colour] : nullptr, work.integer_search,
+                          out);
     } else {
-      return work.chooser.relax(job, site, job.fields[colour]);
+      work.chooser.relax(job, site, job.fields[colour], out);
     }
   }
 

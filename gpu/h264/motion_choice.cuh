@@ -22,7 +22,7 @@ struct MotionChooser {
   typename Candidates<kLists>::Table table;
 
   static VPIPE_DEVICE SearchState<kLists>& state_of(const PictureJob& job, const Site& site) {
-    return static_cast<SearchState<kLists>*>(job.searches)[site.index];
+    return simt::global(static_cast<SearchState<kLists>*>(job.searches))[site.index];
   }
 
   /// Whether a quadrant on the rim, or the first of the macroblock below and to the left, is not as `seen`.
@@ -32,67 +32,68 @@ struct MotionChooser {
   }
 
   /// The macroblock's first turn, in which it also searches. `field` is null unless its successors count.
-  ///
-  /// It is block-wide. Its code is so long that fetching instructions sets its pace, so the warps meet before
-  /// the decision, which has no loops, and fetch that together.
-  VPIPE_DEVICE FieldEntry search(const PictureJob& job, const Site& site, bool takes_part,
-                                 const FieldEntry* field, IntegerSearch& integer_search) {
+  VPIPE_DEVICE void search(const PictureJob& job, const Site& site, const FieldEntry* field,
+                           IntegerSearch& integer_search, FieldEntry& out) {
     const Matcher<kLists> matcher(job, site);
+    const Tried guess = first_guess(job, site, matcher);
+    around.anticipate(matcher.still);
     Candidates<kLists> candidates(table);
-    if (takes_part) {
-      const Tried guess = first_guess(job, site, matcher);
-      candidates.add(select(guess.inter(), guess, from_neighbours(matcher.still)), matcher);
-      Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
-    }
-    simt::sync_block();
-    return takes_part ? decide(job, site, field, matcher, candidates) : FieldEntry{};
+    candidates.add(select(guess.inter(), guess, from_neighbours()), matcher);
+    Explorer<kLists>(job, site, matcher, around).run(integer_search, candidates);
+    decide(job, site, field, matcher, candidates, out);
   }
 
-  VPIPE_DEVICE FieldEntry relax(const PictureJob& job, const Site& site, const FieldEntry* field) {
+  VPIPE_DEVICE void relax(const PictureJob& job, const Site& site, const FieldEntry* field, FieldEntry& out) {
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
-    candidates.load(state_of(job, site));
+    candidates.fetch(state_of(job, site));
+    around.anticipate(matcher.still);
+    if (stays(job, field[site.index].cost, matcher)) return;
     candidates.make_room(6);
-    candidates.add(from_neighbours(matcher.still), matcher);
-    return decide(job, site, field, matcher, candidates);
+    candidates.add(from_neighbours(), matcher, job.effort.later_tries);
+    decide(job, site, field, matcher, candidates, out);
   }
 
   /// Its last turn, once its predecessors have had theirs. `cell` is this lane's of `around`.
-  VPIPE_DEVICE Motion sweep(const PictureJob& job, const Site& site, const MotionVector* cell) {
+  VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const Site& site, const MotionVector* cell) {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a null `cell` is outside the picture, no more.
-    const FieldEntry& earlier = job.fields[0][site.index];
-    const Decision kept{earlier.motion, earlier.cost};
-    const IntraEstimate intra = job.intra_estimates[site.index];
+    const FieldEntry& earlier = simt::global(job.fields[0])[site.index];
+    const Decision<kLists> kept{earlier.motion.at<kLists>(lane() % 4), earlier.cost};
+    const IntraEstimate intra = simt::global(job.intra_estimates)[site.index];
     const Matcher<kLists> matcher(job, site);
     Candidates<kLists> candidates(table);
+    candidates.fetch(state_of(job, site));
     around.load(cell);
-    candidates.load(state_of(job, site));
-    candidates.make_room(job.effort.sweep_tries);
-    candidates.add(from_neighbours(matcher.still), matcher, job.effort.sweep_tries);
-    const ModeDecision<kLists> decision(candidates, around, matcher);
-    Decision best = decision.whole();
+    around.anticipate(matcher.still);
+    if (stays(job, kept.cost, matcher)) return kept;
+    candidates.make_room(job.effort.later_tries);
+    candidates.add(from_neighbours(), matcher, job.effort.later_tries);
+    ModeDecision<kLists> decision(candidates, around, matcher);
+    Decision<kLists> best = decision.whole();
     if (job.effort.sweep_splits) {
       decision.try_splits(best);
-    } else if (kept.cost < best.cost && shape_of<kLists>(kept.motion) != Shape::p16x16) {
+    } else if (kept.cost < best.cost && !kept.is_whole()) {
       best = kept;
     }
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
-    return best.motion;
+    return best;
   }
 
  private:
+  /// Whether its last choice, of this `cost`, is what a skip now infers, and too cheap to choose again.
+  VPIPE_DEVICE bool stays(const PictureJob& job, int cost, const Matcher<kLists>& matcher) const {
+    return cost < matcher.model.price(job.effort.stay_floor) && around.moves_as_inferred(matcher.still);
+  }
+
   /// For some of the lanes: what is inferred or predicted, and what the quadrants that touch the macroblock
   /// hold.
-  VPIPE_DEVICE Tried from_neighbours(int still) const {
-    if (lane() == 0) return around.inferred(still);
-    if (lane() == 1 || (kLists == 2 && lane() >= 6 && lane() < 8)) {
-      const Tried predicted = Tried::of([&](int list) { return around.whole(list).median(0); });
-      return select(lane() == 1, predicted, predicted.only(lane() % 2));
-    }
-    const auto [x, y] = LaneCell{};
-    const bool touches =
-        x == 0 || x == 1 || ((x == -1 || x == 2) && (y == 0 || y == 1)) || (x == 2 && y == -1);
-    return select(touches, around.lane_cell(), Tried::none());
+  VPIPE_DEVICE Tried from_neighbours() const {
+    constexpr std::uint32_t kTouching = 0b00011000'00111100'00111100'00111000;
+    const Tried predicted = around.predicted[0];
+    const Tried cell = lane() == 0 ? around.inferred : around.lane_cell();
+    if (lane() == 0 || (kTouching >> lane() & 1) != 0) return cell;
+    if (lane() == 1) return predicted;
+    return select(kLists == 2 && lane() / 2 == 3, predicted.only(lane() % 2), Tried::none());
   }
 
   /// For lanes that `from_neighbours` leaves free: no motion, and what the analysis or the look-ahead found.
@@ -128,22 +129,27 @@ struct MotionChooser {
     return estimate.cost + model.price(neighbours * each);
   }
 
-  VPIPE_DEVICE FieldEntry decide(const PictureJob& job, const Site& site, const FieldEntry* field,
-                                 const Matcher<kLists>& matcher, const Candidates<kLists>& candidates) const {
+  VPIPE_DEVICE void decide(const PictureJob& job, const Site& site, const FieldEntry* field,
+                           const Matcher<kLists>& matcher, const Candidates<kLists>& candidates,
+                           FieldEntry& out) {
     const auto gain = [&](bool exists, int offset) {
-      return exists && field != nullptr ? field[site.index + offset].skip_gain : 0;
+      return exists && field != nullptr ? simt::global(field)[site.index + offset].skip_gain : 0;
     };
     const bool below = site.y + 1 < job.size.mb_height && job.slicing.continues(site.y + 1);
     const Successors next{gain(site.x + 1 < job.size.mb_width, 1), gain(below, job.size.mb_width),
                           gain(below && site.x > 0, job.size.mb_width - 1)};
-    const IntraEstimate intra = job.intra_estimates[site.index];
+    const IntraEstimate intra = simt::global(job.intra_estimates)[site.index];
     candidates.save(state_of(job, site));
     ModeDecision<kLists> decision(candidates, around, matcher);
     if (kLists == 1 && field != nullptr) decision.charge(next);
-    Decision best = decision.whole();
-    decision.try_splits(best);
+    Decision<kLists> best = decision.whole();
+    if (best.cost >= matcher.model.price(job.effort.partition_floor)) decision.try_splits(best);
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
-    return {best.motion, best.cost, kLists == 1 ? decision.skip_gain(best.motion) : 0};
+    const int skip_gain = kLists == 1 ? decision.skip_gain(best) : 0;
+    best.store(out.motion);
+    if (lane() != 0) return;
+    out.cost = best.cost;
+    out.skip_gain = skip_gain;
   }
 };
 

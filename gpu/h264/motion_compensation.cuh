@@ -7,11 +7,11 @@ namespace vpipe::gpu {
 /// The 4x4 block at (x, y), in half samples.
 VPIPE_DEVICE Block load_half_pel(const ReferencePicture& planes, int x, int y) {
   const int offset = planes.offset((x & 1) + 2 * (y & 1), x >> 1, y >> 1);
-  const Word* words = &word_at(planes.data + (offset & ~3));
+  const Word* words = &word_at(simt::global(planes.data + (offset & ~3)));
   Block block;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    const Word* row = words + i * (planes.pitch >> 2);
+    const Word* row = words + std::ptrdiff_t{i} * (planes.pitch >> 2);
     block.rows[i] = simt::funnel_right(row[0], row[1], 8 * offset);
   }
   return block;
@@ -56,7 +56,7 @@ VPIPE_DEVICE Word predict_chroma(const ReferencePicture& planes, int plane, int 
   const int offset = planes.chroma_offset(plane, clamp(x + (vector.x() >> 3), -4, planes.width() >> 1),
                                           clamp(y + (vector.y() >> 3), -1, planes.height() >> 1));
   return interpolate_chroma(vector, [&](int column, int row) {
-    const Word* words = &word_at(planes.data + (offset & ~3) + row * (planes.pitch >> 1));
+    const Word* words = &word_at(simt::global(planes.data) + (offset & ~3) + row * (planes.pitch >> 1));
     return simt::permute(words[0], words[1], 0x3210 + 0x1111 * ((offset & 3) + column));
   });
 }
@@ -86,9 +86,13 @@ class InterPredictor {
   VPIPE_DEVICE const Refresh& refresh() const { return job_.refresh; }
 
   VPIPE_DEVICE Block luma(int x, int y, const Vectors<kLists>& vectors) const {
-    return combine<Block>(vectors, true, [&](const ReferencePicture& from, MotionVector vector) {
-      return predict_luma(from, x, y, vector);
-    });
+    return combine<Block>(vectors, true,
+                          [&](int list, MotionVector vector) { return luma(x, y, list, vector); });
+  }
+
+  /// From one list, before `mix` or `fade`.
+  VPIPE_DEVICE Block luma(int x, int y, int list, MotionVector vector) const {
+    return predict_luma(reference(list, vector), x, y, vector);
   }
 
   VPIPE_DEVICE Word chroma(int plane, int x, int y, const Vectors<kLists>& vectors) const {
@@ -96,33 +100,51 @@ class InterPredictor {
       Word rows[1];
     };
     return combine<Row>(vectors, false,
-                        [&](const ReferencePicture& from, MotionVector vector) {
-                          return Row{{predict_chroma(from, plane, x, y, vector)}};
+                        [&](int list, MotionVector vector) {
+                          return Row{{predict_chroma(reference(list, vector), plane, x, y, vector)}};
                         })
         .rows[0];
   }
 
- private:
-  template <class Samples, class Predict>
-  VPIPE_DEVICE Samples combine(const Vectors<kLists>& vectors, bool is_luma, Predict predict) const {
-    const auto from = [&](int list, MotionVector vector) {
-      return predict(ReferencePicture(job_.references[list][vector.reference()], size_), vector);
-    };
-    const MotionVector last = vectors.list[kLists - 1];
-    const bool first = kLists == 1 || vectors.list[0].used();
-    Samples samples = from(first ? 0 : 1, first ? vectors.list[0] : last);
+  /// Of list 1 in a prediction from both, in 64ths.
+  VPIPE_DEVICE int later_weight(const Vectors<kLists>& vectors) const {
+    return job_.bi_weights[vectors.list[0].reference()][vectors.list[kLists - 1].reference()];
+  }
+
+  /// `weight` is `other`'s.
+  template <class Samples>
+  static VPIPE_DEVICE void mix(Samples& samples, const Samples& other, int weight) {
     constexpr int kRows = sizeof(Samples) / sizeof(Word);
-    if (vectors.both()) {
-      const Samples other = from(1, last);
-      const int weight = job_.bi_weights[vectors.list[0].reference()][last.reference()];
+    if (weight == 32) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) samples.rows[i] = average(samples.rows[i], other.rows[i]);
+    } else {
 #pragma unroll
       for (int i = 0; i < kRows; ++i) samples.rows[i] = blend(samples.rows[i], other.rows[i], weight);
-    } else if (weighted_) {
-      const Weights weights = job_.weights;
-#pragma unroll
-      for (Word& row : samples.rows)
-        row = weigh(row, weights.scale, is_luma ? weights.luma_offset : weights.chroma_offset());
     }
+  }
+
+  /// Applies a fade's weights, if there are any.
+  template <class Samples>
+  VPIPE_DEVICE void fade(Samples& samples, bool is_luma) const {
+    if (!weighted_) return;
+    const Weights weights = job_.weights;
+#pragma unroll
+    for (Word& row : samples.rows)
+      row = weigh(row, weights.scale, is_luma ? weights.luma_offset : weights.chroma_offset());
+  }
+
+ private:
+  VPIPE_DEVICE ReferencePicture reference(int list, MotionVector vector) const {
+    return {job_.references[list][vector.reference()], size_};
+  }
+
+  template <class Samples, class Predict>
+  VPIPE_DEVICE Samples combine(const Vectors<kLists>& vectors, bool is_luma, Predict predict) const {
+    const int first = vectors.first_list();
+    Samples samples = predict(first, vectors.in(first));
+    if (vectors.both()) mix(samples, predict(1, vectors.list[kLists - 1]), later_weight(vectors));
+    fade(samples, is_luma);
     return samples;
   }
 

@@ -16,60 +16,80 @@ struct Point {
   VPIPE_DEVICE void keep_better(const Point& other) { *this = select(other.cost < cost, other, *this); }
 };
 
-/// Improves one prediction for the whole macroblock, or one for each quadrant. Every call is warp-wide.
-template <int kLists>
+/// Improves one prediction for the whole macroblock, or one for each quadrant, by its squared error. Only if
+/// `kMixes` may it use both lists. Every call is warp-wide.
+template <int kLists, bool kMixes>
 class Descent {
  public:
   using Tried = Vectors<kLists>;
 
-  VPIPE_DEVICE Descent(const Matcher<kLists>& matcher, const Tried& predicted, bool whole, int half_pel_steps)
-      : matcher_(matcher), predicted_(predicted), whole_(whole), half_pel_steps_(half_pel_steps) {}
+  VPIPE_DEVICE Descent(const Matcher<kLists>& matcher, const Tried& predicted, bool whole)
+      : matcher_(matcher), predicted_(predicted), whole_(whole) {}
 
-  /// The better of `lower` and `upper`, and then up to `steps` from there in `list`, or if that is not used
-  /// in the other. Each step tries both directions along one axis.
-  VPIPE_DEVICE Point<kLists> run(const Tried& lower, const Tried& upper, int list, int steps) const {
-    Point<kLists> best{select(half_warp() == 0, lower, upper), INT32_MAX};
+  /// From the better of the starts that the two halves of the warp have, unless `best` has its cost already,
+  /// up to `steps` in `list`; or if that is not used, in the other. A step tries both ways along one axis.
+  VPIPE_DEVICE Point<kLists> run(Point<kLists> best, int list, int steps) {
+    const int half_pel_steps = matcher_.effort.half_pel_steps;
     bool moved = true;
 #pragma unroll 1
-    for (int step = -1; step < steps; ++step) {
-      const int distance = step < 0 ? 0 : (step < half_pel_steps_ ? 2 : 1) * (2 * half_warp() - 1);
-      const Point<kLists> better = better_half(
-          shifted(best.vectors, list, step % 2 == 0 ? distance : 0, step % 2 == 0 ? 0 : distance));
+    for (int step = best.cost == INT32_MAX ? -1 : 0; step < steps; ++step) {
+      if (step <= 0) hold(best.vectors, list);
+      const int distance = step < 0 ? 0 : (step < half_pel_steps ? 2 : 1) * (2 * half_warp() - 1);
+      const MotionVector from = best.vectors.in(moving_);
+      const MotionVector to = matcher_.legal(from.x() + (step % 2 == 0 ? distance : 0),
+                                             from.y() + (step % 2 == 0 ? 0 : distance), from.reference());
+      const Point<kLists> better =
+          better_half({best.vectors.with(moving_, Tried::of([&](int) { return to; })), cost_of(to)});
       const bool moves = better.cost < best.cost;
       best.keep_better(better);
-      if (step > half_pel_steps_ && !any(moves || moved)) break;
+      if (step > half_pel_steps && !any(moves || moved)) break;
       moved = moves;
     }
     return best;
   }
 
  private:
-  VPIPE_DEVICE Tried shifted(const Tried& from, int list, int dx, int dy) const {
-    const int moving = from.both() ? list : from.list[0].used() ? 0 : 1;
-    return Tried::of([&](int i) {
-      const MotionVector v = from.list[i];
-      return kLists == 1 || i == moving ? matcher_.legal(v.x() + dx, v.y() + dy, v.reference()) : v;
-    });
+  /// A farther reference's vector is priced as if it were in the nearest, and half as long.
+  VPIPE_DEVICE int quarters_of(int list, MotionVector vector) const {
+    if (vector.reference() == 0) return vector_quarters(vector, predicted_.list[list]);
+    return vector_quarters(MotionVector::of(vector.x() / 2, vector.y() / 2), predicted_.list[list]) +
+           kFarReferenceQuarters;
   }
 
-  VPIPE_DEVICE Point<kLists> better_half(const Tried& vectors) const {
-    Point<kLists> own{vectors, matcher_.score(vectors).cost};
-    if (whole_) own.cost = simt::group_sum<16, 4>(own.cost);
-    // A farther reference's vector is priced as if it were in the nearest, and half as long.
-    const Tried near = Tried::of([&](int i) {
-      const MotionVector v = vectors.list[i];
-      return v.reference() == 0 ? v : MotionVector::of(v.x() / 2, v.y() / 2, 1);
-    });
-    own.cost +=
-        matcher_.model.price(motion_quarters(near, [&](int list, int) { return predicted_.list[list]; }));
+  /// Predicts, once for all steps, from the list that does not move.
+  VPIPE_DEVICE void hold(const Tried& vectors, int list) {
+    mixes_ = kMixes && vectors.both();
+    moving_ = mixes_ ? list : vectors.first_list();
+    held_quarters_ = 0;
+    if (!mixes_) return;
+    const int later_weight = matcher_.predictor.later_weight(vectors);
+    held_ = matcher_.predictor.luma(matcher_.x, matcher_.y, 1 - list, vectors.in(1 - list));
+    held_weight_ = list == 0 ? later_weight : 64 - later_weight;
+    held_quarters_ = kBiQuarters + quarters_of(1 - list, vectors.in(1 - list));
+  }
+
+  VPIPE_DEVICE int cost_of(MotionVector vector) const {
+    Block prediction = matcher_.predictor.luma(matcher_.x, matcher_.y, moving_, vector);
+    if (mixes_) matcher_.predictor.mix(prediction, held_, held_weight_);
+    matcher_.predictor.fade(prediction, true);
+    int error = simt::group_sum<4>(squared_error_cost(matcher_.source, prediction));
+    if (whole_) error = simt::group_sum<16, 4>(error);
+    return error + matcher_.model.price(held_quarters_ + quarters_of(moving_, vector));
+  }
+
+  static VPIPE_DEVICE Point<kLists> better_half(const Point<kLists>& own) {
     const Point<kLists> other{shuffle(own.vectors, lane() ^ 16), simt::shuffle_xor(own.cost, 16)};
     return select(other.cost < own.cost + half_warp(), other, own);  // The lower half wins a tie.
   }
 
   const Matcher<kLists>& matcher_;
-  Tried predicted_;
+  const Tried& predicted_;
   bool whole_;
-  int half_pel_steps_;
+  bool mixes_ = false;
+  int moving_ = 0;
+  Block held_{};
+  int held_weight_ = 0;
+  int held_quarters_ = 0;
 };
 
 /// Adds the best predictions near those that a macroblock has, unless they are good enough already.
@@ -80,10 +100,7 @@ class Explorer {
 
   VPIPE_DEVICE Explorer(const PictureJob& job, const Site& site, const Matcher<kLists>& matcher,
                         const Neighbourhood<kLists>& around)
-      : job_(job),
-        site_(site),
-        matcher_(matcher),
-        predicted_(Tried::of([&](int list) { return around.whole(list).median(0); })) {}
+      : job_(job), site_(site), matcher_(matcher), predicted_(around.predicted[0]) {}
 
   VPIPE_DEVICE void run(IntegerSearch& integer_search, Candidates<kLists>& candidates) const {
     const Candidate<kLists> own = candidates.own();
@@ -132,40 +149,46 @@ class Explorer {
     }
   }
 
+  static VPIPE_DEVICE Point<kLists> either_of(const Tried& lower, const Tried& upper) {
+    return {select(half_warp() == 0, lower, upper), INT32_MAX};
+  }
+
   /// In `list` alone, from either of its references.
-  VPIPE_DEVICE Point<kLists> improve_list(const Descent<kLists>& descent, const Tried& known,
-                                          const Tried& found, int list, int steps) const {
+  VPIPE_DEVICE Point<kLists> improve_list(const Tried& known, const Tried& found, bool whole, int list,
+                                          int steps) const {
     const Tried start = select(known.only(list).inter(), known, found).only(list);
-    Point<kLists> best = descent.run(start, found.only(list), list, steps);
-    if (job_.list_sizes[list] < 2) return best;
-    const Tried further = Tried::of([&](int i) {
-      const MotionVector v = found.list[i];
+    Point<kLists> from = either_of(start, found.only(list));
+    Point<kLists> best{start, INT32_MAX};
+#pragma unroll 1
+    for (int reference = 1;; ++reference) {
+      best.keep_better(Descent<kLists, false>(matcher_, predicted_, whole).run(from, list, steps));
+      if (reference == job_.list_sizes[list]) return best;
+      const MotionVector near = found.in(list);
       const int ratio = 16 * job_.distances[list][1] / job_.distances[list][0];
-      return i == list ? matcher_.legal(v.x() * ratio / 16, v.y() * ratio / 16, 1) : MotionVector::none();
-    });
-    const bool knows_one = (start.list[0].reference() | start.list[kLists - 1].reference()) != 0;
-    best.keep_better(descent.run(further, select(knows_one, start, further), list, steps));
-    return best;
+      const MotionVector far = matcher_.legal(near.x() * ratio / 16, near.y() * ratio / 16, 1);
+      const Tried further = Tried::of([&](int) { return far; }).only(list);
+      from = either_of(further, select(start.in(list).reference() != 0, start, further));
+    }
   }
 
   /// For the whole macroblock, different lanes return the best of different kinds.
   VPIPE_DEVICE Tried improve(const Tried& known, const Tried& found, bool whole) const {
-    const Descent<kLists> descent(matcher_, predicted_, whole, job_.effort.half_pel_steps);
-    const int steps = job_.effort.half_pel_steps + kMostQuarterPelSteps;
+    const int steps = job_.effort.half_pel_steps + job_.effort.quarter_pel_steps;
     const bool thorough = kLists == 1 || job_.effort.every_mode;
     Point<kLists> best{known, INT32_MAX};
     Tried pair = found;
 #pragma unroll 1
     for (int list = 0; list < kLists; ++list) {
-      const Point<kLists> single = improve_list(descent, known, found, list, thorough ? steps : 0);
-      pair = Tried::of([&](int i) { return i == list ? single.vectors.list[i] : pair.list[i]; });
+      const Point<kLists> single = improve_list(known, found, whole, list, thorough ? steps : 0);
+      pair = pair.with(list, single.vectors);
       best.keep_better(single);
     }
     if constexpr (kLists == 2) {
-      Point<2> mixed{select(thorough && !known.both(), pair, select(thorough, known, best.vectors)), 0};
+      Point<2> mixed =
+          either_of(select(thorough && !known.both(), pair, select(thorough, known, best.vectors)), pair);
 #pragma unroll 1
       for (int list = 0; list < 2 && (list == 0 || any(mixed.vectors.both())); ++list)
-        mixed = descent.run(mixed.vectors, select(list == 0, pair, mixed.vectors), list, steps);
+        mixed = Descent<2, true>(matcher_, predicted_, whole).run(mixed, list, steps);
       best.keep_better(mixed);
       if (whole && thorough && lane() % 4 != 0)
         return select(lane() % 4 == 3, mixed.vectors, pair.only(lane() % 2));
@@ -176,7 +199,7 @@ class Explorer {
   const PictureJob& job_;
   const Site& site_;
   const Matcher<kLists>& matcher_;
-  Tried predicted_;
+  const Tried& predicted_;
 };
 
 }  // namespace vpipe::gpu

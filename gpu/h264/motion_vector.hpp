@@ -54,10 +54,20 @@ struct alignas(4 * kLists) Vectors {
   [[nodiscard]] constexpr bool both() const {
     return kLists == 2 && list[0].used() && list[kLists - 1].used();
   }
-  /// List `index` alone.
-  [[nodiscard]] constexpr Vectors only(int index) const {
-    return of([&](int i) { return i == index ? list[i] : MotionVector::none(); });
+  [[nodiscard]] constexpr int first_list() const { return kLists == 1 || list[0].used() ? 0 : 1; }
+  /// `list[index]`, which would leave the registers.
+  [[nodiscard]] constexpr MotionVector in(int index) const {
+    return {list[0].halves ^ ((list[0].halves ^ list[kLists - 1].halves) & (0U - index))};
   }
+  /// With list `index` taken from `other`. Comparing it with the loop's index would put both in local memory.
+  [[nodiscard]] constexpr Vectors with(int index, const Vectors& other) const {
+    return of([&](int i) {
+      const std::uint32_t taken = 0U - ((i ^ index ^ 1) & 1);
+      return MotionVector{(other.list[i].halves & taken) | (list[i].halves & ~taken)};
+    });
+  }
+  /// List `index` alone.
+  [[nodiscard]] constexpr Vectors only(int index) const { return none().with(index, *this); }
 
   [[nodiscard]] constexpr bool depends_on_stillness() const {
     return kLists == 2 && ((list[0].halves | list[kLists - 1].halves) & MotionVector::kUnlessStill) != 0;

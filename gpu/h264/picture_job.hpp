@@ -52,15 +52,20 @@ struct alignas(8) IntraEstimate {
 
 /// The intra macroblocks, in an order in which each follows the ones that it predicts from.
 struct Wavefront {
+  /// Blocks 0 and 1 are the first rank of those that code them, and each later rank doubles their number.
+  static constexpr int kRanks = 8;
+
   int* memory = nullptr;
   int macroblocks = 0;
 
-  static constexpr int ints(const Geometry& size) { return 2 * size.macroblocks() + 2; }
+  static constexpr int ints(const Geometry& size) { return 3 * size.macroblocks() + kRanks + 1; }
 
   [[nodiscard]] constexpr int* reconstructed() const { return memory; }
   [[nodiscard]] constexpr int* order() const { return memory + macroblocks; }
-  [[nodiscard]] constexpr int* count() const { return order() + macroblocks; }
-  [[nodiscard]] constexpr int* next_ticket() const { return count() + 1; }
+  [[nodiscard]] constexpr int* depths() const { return order() + macroblocks; }
+  /// For each rank, the place in the order from which it would only wait. The first rank's is the count.
+  [[nodiscard]] constexpr int* ends() const { return depths() + macroblocks; }
+  [[nodiscard]] constexpr int* next_ticket() const { return ends() + kRanks; }
 };
 
 /// `macroblock_layer()`, most significant bit first, less any I_PCM samples.

@@ -30,21 +30,23 @@ struct Sweep : LeavesGpuIdle {
 
   static VPIPE_DEVICE void choose(const PictureJob& job, const Site& site, Shared& shared) {
     MotionChooser<kLists>& chooser = shared.choosers[warp()];
-    const LaneCell cell{};
+    const Cell cell{};
     const int column = site.x % kWidth + (cell.x >> 1);
     const MotionVector* first = cell.in(job.fields[0], job.size, site);
     if (first != nullptr && cell.precedes() && column >= 0 && column < kWidth)
       first = &shared.rows[(site.y + (cell.y >> 1)) % kWarps][column].lists[0][0] + cell.quadrant();
-    const Motion motion = chooser.sweep(job, site, first);
-    if (lane() == 0) job.fields[1][site.index].motion = shared.rows[warp()][site.x % kWidth] = motion;
+    const Decision<kLists> decision = chooser.sweep(job, site, first);
+    decision.store(job.fields[1][site.index].motion);
+    decision.store(shared.rows[warp()][site.x % kWidth]);
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const Geometry size = job.size;
+    const int own = uniform_warp();
     for (int step = 0; step < kWidth + 2 * (size.mb_height - 1); ++step) {
-      const int turn = step - 2 * warp();
+      const int turn = step - 2 * own;
       const int x = kWidth * block + turn % kWidth;
-      const int y = warp() + turn / kWidth * kWarps;
+      const int y = own + turn / kWidth * kWarps;
       if (turn >= 0 && x < size.mb_width && y < size.mb_height) choose(job, Site::at(x, y, job), shared);
       simt::sync_block();
     }

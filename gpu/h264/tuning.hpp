@@ -88,13 +88,8 @@ inline constexpr int kForbiddenCost = 1 << 24;
 inline constexpr int kStillStartQp = 46;
 
 // Effort, against bits.
-/// Intra is not tried where the block search's inter error is under this share of its intra error.
-inline constexpr int kIntraChanceShare = 8;
-/// Nor where the look-ahead's inter cost is under this share of its intra cost.
-inline constexpr int kLeadIntraChanceShare = 48;
 // No residual is tried unless some 8x8 block's squared error reaches this share of the step squared.
 inline constexpr int kLeastLumaError = 400;
 inline constexpr int kLeastChromaError = 128;
-inline constexpr int kMostQuarterPelSteps = 4;
 
 }  // namespace vpipe::gpu

@@ -26,40 +26,64 @@ struct Predictors {
     return {(result & ~MotionVector::kFlags) | reference};
   }
 
-  VPIPE_DEVICE MotionVector skip() const {  // 8.4.1.1
-    const bool still = a == MotionVector::outside() || b == MotionVector::outside() || a == MotionVector{} ||
-                       b == MotionVector{};
-    return still ? MotionVector{} : median(0);
+  /// 8.4.1.3
+  VPIPE_DEVICE MotionVector predict(int reference, Shape shape, int partition) const {
+    const MotionVector directional = shape == Shape::p16x8   ? (partition == 0 ? b : a)
+                                     : shape == Shape::p8x16 ? (partition == 0 ? a : c)
+                                                             : MotionVector::none();
+    return directional.uses(reference) ? directional : median(reference);
   }
 
-  VPIPE_DEVICE MotionVector direct() const {  // 8.4.1.2.2
-    if (!a.used() && !b.used() && !c.used()) return MotionVector::none();
-    return median(a.uses(0) || b.uses(0) || c.uses(0) ? 0 : 1);
+  /// 8.4.1.1: whether a P picture's skip has no motion, rather than the median.
+  VPIPE_DEVICE bool skips_still() const {
+    return a == MotionVector::outside() || b == MotionVector::outside() || a == MotionVector{} ||
+           b == MotionVector{};
+  }
+
+  VPIPE_DEVICE bool any_uses(int reference) const {
+    return a.uses(reference) || b.uses(reference) || c.uses(reference);
   }
 };
-
-/// What a skip infers from `predictors(list)`. `still` has a bit for each quadrant that is.
-template <int kLists, class Source>
-VPIPE_DEVICE Vectors<kLists> infer(Source predictors, int still) {
-  if constexpr (kLists == 1) {
-    return {{predictors(0).skip()}};
-  } else {
-    const auto direct = Vectors<2>::of([&](int list) { return predictors(list).direct(); });
-    if (!direct.inter()) return {};
-    return Vectors<2>::of([&](int list) {
-      const MotionVector vector = direct.list[list];
-      if (still == 0 || !vector.uses(0) || vector == MotionVector{}) return vector;
-      return still == 15 ? MotionVector{} : MotionVector{vector.halves | MotionVector::kUnlessStill};
-    });
-  }
-}
 
 constexpr MotionVector either(MotionVector c, MotionVector d) {
   return c == MotionVector::outside() ? d : c;
 }
 
-/// The quadrant of a `Neighbourhood` that a lane loads. The macroblock's own are (0, 0) to (1, 1).
-struct LaneCell {
+/// Of a partition. `at(x, y)` is a quadrant's vector; the macroblock's own are (0, 0) to (1, 1).
+template <class At>
+VPIPE_DEVICE Predictors predictors_of(Shape shape, int partition, At at) {
+  const int x = first_quadrant(shape, partition) % 2;
+  const int y = first_quadrant(shape, partition) / 2;
+  const int right = shape == Shape::p16x16 || shape == Shape::p16x8 ? 2 : x + 1;
+  const MotionVector d = at(x - 1, y - 1);
+  return {at(x - 1, y), at(x, y - 1), y == 1 && right == 2 ? d : either(at(right, y - 1), d)};
+}
+
+/// 8.4.1.2.2, from each list's median for the nearest reference that a neighbour uses, or none. `still` has a
+/// bit for each quadrant that is.
+VPIPE_DEVICE Vectors<2> direct_from(const Vectors<2>& medians, int still) {
+  if (!medians.inter()) return {};
+  return Vectors<2>::of([&](int list) {
+    const MotionVector vector = medians.list[list];
+    if (still == 0 || !vector.uses(0) || vector == MotionVector{}) return vector;
+    return still == 15 ? MotionVector{} : MotionVector{vector.halves | MotionVector::kUnlessStill};
+  });
+}
+
+/// What a skip infers from the whole macroblock's `predictors(list)`.
+template <int kLists, class Source>
+VPIPE_DEVICE Vectors<kLists> infer(Source predictors, int still) {
+  const auto medians = Vectors<kLists>::of([&](int list) {
+    const Predictors n = predictors(list);
+    if (kLists == 1) return n.skips_still() ? MotionVector{} : n.median(0);
+    return n.any_uses(0) || n.any_uses(1) ? n.median(n.any_uses(0) ? 0 : 1) : MotionVector::none();
+  });
+  if constexpr (kLists == 2) return direct_from(medians, still);
+  return medians;
+}
+
+/// A quadrant round a macroblock; by default, the one of a `Neighbourhood` that this lane loads.
+struct Cell {
   int x = lane() % 8 - 3;
   int y = lane() / 8 - 1;
 
@@ -76,7 +100,7 @@ struct LaneCell {
     const int row = site.y + (y >> 1);
     if (column < 0 || column >= size.mb_width || (y < 0 && !site.has_top) || row >= size.mb_height)
       return nullptr;
-    return &entries[row * size.mb_width + column].motion.lists[0][0] + quadrant();
+    return &simt::global(entries)[row * size.mb_width + column].motion.lists[0][0] + quadrant();
   }
 };
 
@@ -84,19 +108,23 @@ struct LaneCell {
 template <int kLists>
 struct Neighbourhood {
   Vectors<kLists> cells[32];
+  // From `anticipate`: the whole macroblock's predictions, by refIdx, and what a skip infers.
+  Vectors<kLists> predicted[2];
+  Vectors<kLists> inferred;
 
   VPIPE_DEVICE const Vectors<kLists>& at(int x, int y) const { return cells[8 * (y + 1) + x + 3]; }
   VPIPE_DEVICE MotionVector at(int list, int x, int y) const { return at(x, y).list[list]; }
   VPIPE_DEVICE const Vectors<kLists>& own(int quadrant) const { return at(quadrant % 2, quadrant / 2); }
+  VPIPE_DEVICE Vectors<kLists>& own(int quadrant) { return cells[8 * (quadrant / 2 + 1) + quadrant % 2 + 3]; }
   VPIPE_DEVICE const Vectors<kLists>& lane_cell() const { return cells[lane()]; }
 
   /// Warp-wide.
   template <class Entry>
   VPIPE_DEVICE void load(const Entry* entries, const Geometry& size, const Site& site) {
-    load(LaneCell{}.in(entries, size, site));
+    load(Cell{}.in(entries, size, site));
   }
 
-  /// Warp-wide, from what `LaneCell::in` gives.
+  /// Warp-wide, from what `Cell::in` gives.
   VPIPE_DEVICE void load(const MotionVector* first) {
     cells[lane()] = Vectors<kLists>::of(
         [&](int list) { return first != nullptr ? first[4 * list] : MotionVector::outside(); });
@@ -110,37 +138,39 @@ struct Neighbourhood {
     return motion;
   }
 
-  VPIPE_DEVICE Predictors whole(int list) const {
-    return {at(list, -1, 0), at(list, 0, -1), either(at(list, 2, -1), at(list, -1, -1))};
+  /// The lanes share out a partition's predictions: this one has one list and one refIdx.
+  static VPIPE_DEVICE int lane_reference() {
+    return lane() / kLists % 2;
+  }
+  static constexpr int lane_of(int list, int reference) {
+    return list + kLists * reference;
   }
 
-  VPIPE_DEVICE Vectors<kLists> inferred(int still) const {
-    return infer<kLists>([&](int list) { return whole(list); }, still);
+  VPIPE_DEVICE Predictors lane_predictors(Shape shape, int partition) const {
+    return predictors_of(shape, partition, [&](int x, int y) { return at(lane() % kLists, x, y); });
   }
 
-  /// Warp-wide. Bit i is set if the macroblock's own quadrant i moves as a skip would.
-  VPIPE_DEVICE int inferred_quadrants(int still) const {
-    const int quadrant = lane() % 4;
-    return simt::ballot(own(quadrant) == inferred(still).applied((still >> quadrant & 1) != 0)) & 15;
-  }
-
-  /// 8.4.1.3, given the macroblock's earlier partitions in `motion`.
-  VPIPE_DEVICE MotionVector predict(int list, int reference, Shape shape, int partition,
-                                    const Motion& motion) const {
-    const auto q = [&](int i) { return list == 0 ? motion.lists[0][i] : motion.lists[1][i]; };
-    Predictors n = whole(list);
-    if (shape == Shape::p16x8) {
-      if (partition == 1) n = {at(list, -1, 1), q(0), at(list, -1, 0)};
-    } else if (shape != Shape::p16x16) {
-      n = partition == 0   ? Predictors{n.a, n.b, at(list, 1, -1)}
-          : partition == 1 ? Predictors{q(0), at(list, 1, -1), either(at(list, 2, -1), n.b)}
-          : partition == 2 ? Predictors{at(list, -1, 1), q(0), q(1)}
-                           : Predictors{q(2), q(1), q(0)};
+  /// Warp-wide, after `load`.
+  VPIPE_DEVICE void anticipate(int still) {
+    const Predictors n = lane_predictors(Shape::p16x16, 0);
+    const MotionVector median = n.median(lane_reference());
+    if (lane() < 2 * kLists) predicted[lane_reference()].list[lane() % kLists] = median;
+    if constexpr (kLists == 1) {
+      if (lane() == 0) inferred = {{n.skips_still() ? MotionVector{} : median}};
+    } else {
+      const MotionVector own = n.any_uses(lane_reference()) ? median : MotionVector::none();
+      const MotionVector farther = shuffle(own, lane() | lane_of(0, 1));
+      const MotionVector nearest = own.used() ? own : farther;
+      const MotionVector later = shuffle(nearest, lane_of(1, 0));
+      if (lane() == 0) inferred = direct_from({{nearest, later}}, still);
     }
-    const MotionVector directional = shape == Shape::p16x8   ? (partition == 0 ? n.b : n.a)
-                                     : shape == Shape::p8x16 ? (partition == 0 ? n.a : n.c)
-                                                             : MotionVector::none();
-    return directional.uses(reference) ? directional : n.median(reference);
+    simt::sync_warp();
+  }
+
+  /// Warp-wide, after `anticipate`: whether the macroblock moves as a skip would.
+  VPIPE_DEVICE bool moves_as_inferred(int still) const {
+    const int quadrant = lane() % 4;
+    return !any(own(quadrant) != inferred.applied((still >> quadrant & 1) != 0));
   }
 };
 

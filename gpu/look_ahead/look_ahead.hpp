@@ -28,6 +28,7 @@ void survey(const Launch<SurveyJob>& frames);
 struct LookJob {
   FrameRing frames;
   int offsets[2];  ///< Of the nearest reference in each list; 0 if there is none.
+  int trusted_distance;
   int layer;
   int qp;
   bool spreads;

@@ -12,7 +12,7 @@ namespace {
 
 /// The block search has already matched the frame before.
 constexpr bool needs_search(const LookJob& job, int list) {
-  return job.offsets[list] != -1 && job.offsets[list] != 0;
+  return job.offsets[list] != -1 && absolute(job.offsets[list]) > job.trusted_distance;
 }
 
 struct MatchCoarse {
@@ -27,8 +27,9 @@ struct MatchCoarse {
 
   VPIPE_DEVICE void run(const LookJob& job, int block, Shared& windows) const {
     const FrameRing& frames = job.frames;
-    const int list = (block * kWarpsPerBlock + warp()) / frames.size.quarter_blocks();
-    const int index = (block * kWarpsPerBlock + warp()) % frames.size.quarter_blocks();
+    const int task = block * kWarpsPerBlock + uniform_warp();
+    const int list = task / frames.size.quarter_blocks();
+    const int index = task % frames.size.quarter_blocks();
     if (list >= 2 || !needs_search(job, list)) return;
     const int columns = divide_up(frames.size.mb_width, 2);
     const int x = kSearchBlock * (index % columns);
@@ -109,7 +110,7 @@ struct MatchMacroblocks {
 
   VPIPE_DEVICE void run(const LookJob& job, int block, Shared& shared) const {
     const FrameRing& frames = job.frames;
-    const int index = block * kWarpsPerBlock + warp();
+    const int index = block * kWarpsPerBlock + uniform_warp();
     if (index >= frames.size.macroblocks()) return;
     if (lane() == 0) frames.inflows(0)[index] = {};
     if (job.lists() == 0) return;

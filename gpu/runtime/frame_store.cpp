@@ -61,6 +61,7 @@ LookJob FrameStore::look_job(const Task& task) const {
   };
   return {.frames = round(task),
           .offsets = {offset(0), offset(1)},
+          .trusted_distance = tools_.trusted_distance,
           .layer = plan.layer,
           .qp = plan.whole_qp(),
           .spreads = tools_.look_ahead > 0,

@@ -143,7 +143,9 @@ PictureJob GpuStream::picture_job(const Task& task, int lane, int place) {
                  .type = plan.type,
                  .cabac = tools_.cabac,
                  .transform_8x8 = tools_.transform_8x8,
-                 .effort = plan.layer == 0 ? tools_.p_effort : tools_.b_effort,
+                 .effort = plan.layer == 0     ? tools_.p_effort
+                           : plan.is_reference ? tools_.b_effort
+                                               : tools_.leaf_effort,
                  .qp = plan.whole_qp(),
                  .qps = prepared.qps,
                  .chroma_qp_offset = tools_.tuning.chroma_qp_offset,

@@ -96,6 +96,7 @@ std::vector<MacroblockBins> LonePicture::binarise() {
   job_.bins = take<Bin>(job_.bin_room);
   const Pictures pictures = launch();
   code_inter(pictures);
+  order_intra(pictures);
   code_intra(pictures);
   derive_inter_syntax(pictures);
   gpu::binarise(pictures);
