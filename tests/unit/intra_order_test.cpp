@@ -1,0 +1,84 @@
+// The order of the intra wavefront, against depths worked out in raster order.
+
+#include <algorithm>
+#include <vector>
+
+#include "h264/encode.hpp"
+#include "runtime/pool.hpp"
+#include "support/catch.hpp"
+#include "support/videos.hpp"
+
+namespace vpipe::test {
+namespace {
+
+std::vector<int> intra_depths(const Geometry& size, const std::vector<bool>& intra) {
+  std::vector<int> depths(size.macroblocks());
+  const auto at = [&](int x, int y) {
+    return x < 0 || x >= size.mb_width || y < 0 ? 0 : depths[y * size.mb_width + x];
+  };
+  for (int i = 0; i < size.macroblocks(); ++i) {
+    const int x = i % size.mb_width;
+    const int y = i / size.mb_width;
+    if (intra[i]) depths[i] = 1 + std::max({at(x - 1, y), at(x - 1, y - 1), at(x, y - 1), at(x + 1, y - 1)});
+  }
+  return depths;
+}
+
+void check_intra_order(const Geometry& size, const std::vector<bool>& intra) {
+  using namespace gpu;
+  Pool pool(Pool::Kind::mapped);
+  const auto field = pool.take<FieldEntry>(size.macroblocks());
+  for (int i = 0; i < size.macroblocks(); ++i)
+    field[i].motion = intra[i] ? Motion::intra() : Motion::all(Vectors<2>{}.only(i % 2));
+  const auto memory = pool.take<int>(Wavefront::ints(size));
+  const Wavefront wavefront{memory.get(), size.macroblocks()};
+  const auto job = pool.take<PictureJob>(1);
+  job[0] = {};
+  job[0].size = size;
+  job[0].type = PictureType::b;
+  job[0].fields[0] = job[0].fields[1] = field.get();
+  job[0].wavefront = wavefront;
+  const auto spans = pool.take<Span>(1);
+  Timeline timeline{spans.get()};
+  const CudaStream stream = make_stream();
+  order_intra({job.get(), job.get(), 0, 1, stream.get(), &timeline});
+  check(cudaStreamSynchronize(stream.get()), "run the kernel");
+
+  const std::vector<int> depths = intra_depths(size, intra);
+  REQUIRE(wavefront.ends()[0] == std::ranges::count(intra, true));
+  std::vector<int> order(wavefront.order(), wavefront.order() + wavefront.ends()[0]);
+  CHECK(std::ranges::is_sorted(order, {}, [&](int index) { return depths.at(index); }));
+  std::ranges::sort(order);
+  CHECK(std::ranges::adjacent_find(order) == order.end());
+  CHECK(std::ranges::all_of(order, [&](int index) { return intra[index]; }));
+  CHECK(std::is_sorted(wavefront.ends(), wavefront.ends() + Wavefront::kRanks, std::greater()));
+}
+
+TEST_CASE("intra macroblocks are listed once each, by depth", "[intra order]") {
+  const int seed = GENERATE(range(0, 40));
+  CAPTURE(seed);
+  Random random(seed);
+  const Geometry size(16 * random.between(1, 40), 16 * random.between(1, seed % 8 == 0 ? 300 : 24));
+  const int tenths = seed % 11;
+  std::vector<bool> intra(size.macroblocks());
+  std::generate(intra.begin(), intra.end(), [&] { return random.between(0, 9) < tenths; });
+  check_intra_order(size, intra);
+}
+
+TEST_CASE("the tallest and the largest pictures fit the order's tables", "[intra order]") {
+  const Geometry size = GENERATE(Geometry(2112, 16880), Geometry(8192, 4352));
+  check_intra_order(size, std::vector<bool>(size.macroblocks(), true));
+}
+
+TEST_CASE("a macroblock's row is found with no division", "[geometry]") {
+  int wrong = 0;
+  for (int columns = 1; columns <= 1055; ++columns) {
+    const Geometry size(16 * columns, 16);
+    for (int row = 0; row < std::min(1055, 139264 / columns); ++row)
+      wrong += size.row_of(row * columns) != row || size.row_of(row * columns + columns - 1) != row ? 1 : 0;
+  }
+  CHECK(wrong == 0);
+}
+
+}  // namespace
+}  // namespace vpipe::test
