@@ -9,7 +9,7 @@ set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURC
   PYTHONDONTWRITEBYTECODE=1)
 foreach(topic live_servers live_sources timing containers live_outputs live_operation pictures batch inputs rates
     players profile gpu several_gpus samples process camera curves libavcodec outputs bench compare judge
-    nvdec)  # The slowest first.
+    kernel_limits nvdec)  # The slowest first.
   add_test(NAME programs.${topic} COMMAND Python3::Interpreter -m unittest --verbose test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # When unittest skips a whole module, it runs no test.
