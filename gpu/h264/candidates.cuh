@@ -141,6 +141,7 @@ class Candidates {
     std::uint32_t kept = simt::ballot(holds_one());
     for (; count_ + room > kMaxCandidates; --count_)
       kept ^= 1U << cheapest((kept >> lane() & 1) != 0 ? kMaxCost - 1 - regret : kMaxCost).lane;
+    simt::sync_warp();
     if ((kept >> lane() & 1) != 0) table_[simt::population(kept & ((1U << lane()) - 1))] = mine;
     saved_ = 0;
     simt::sync_warp();

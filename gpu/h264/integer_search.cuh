@@ -19,6 +19,7 @@ struct IntegerSearch {
   Word window[kSide][kSide / 4 + 1];  // The last column only staggers the banks.
 
   VPIPE_DEVICE void load(const Block& own, const Image& reference, int x, int y) {
+    simt::sync_warp();  // The other list's window has been read.
     const int block = lane() % 16;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
