@@ -50,7 +50,7 @@ void report() {
 
 }  // namespace
 
-extern "C" int InitializeInjection() {
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   std::atexit(report);
   return static_cast<int>(cuptiActivityRegisterCallbacks(give_buffer, take_buffer) == CUPTI_SUCCESS &&
                           cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS);
