@@ -25,9 +25,10 @@ TRAFFIC = ("dram__bytes_read.sum", "dram__bytes_write.sum")
 
 def kernel_name(signature: str) -> str:
     """`Sweep<2>`, from the signature of the function that runs it."""
-    plain = re.sub(r"(\w+|<unnamed>)::|\((int|bool)\)|^void ", "", signature)
-    wrapped = re.match(r"run<(.+), \w+Job>", plain)
-    return wrapped[1] if wrapped else plain.partition("(")[0]
+    # Nsight Compute shortens namespaces, and may leave only `unnamed>::` of one.
+    plain = re.sub(r"\((int|bool)\)|^void ", "", signature).partition("(")[0]
+    wrapped = re.search(r"\brun<(.+), [\w:]+Job>$", plain)
+    return (wrapped[1] if wrapped else plain).rpartition("::")[2]
 
 
 def read_kernels(lines: Iterable[str]) -> dict[str, Counter[str]]:

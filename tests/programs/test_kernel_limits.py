@@ -8,7 +8,8 @@ from kernel_limits import INSTRUCTIONS, SLOTS, TIME, TRAFFIC
 
 SCRIPT = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools" / "kernel_limits.py")
 SWEEP = "void vpipe::gpu::run<vpipe::gpu::<unnamed>::Sweep<(int)2>, vpipe::gpu::PictureJob>(T1, const T2 *)"
-PUBLISH = "vpipe::gpu::<unnamed>::publish_kernel(vpipe::gpu::Span *, int)"
+SHORTENED = "void run<unnamed>::Sweep<2>, PictureJob>(T1, const T2 *)"
+PUBLISH = "unnamed>::publish_kernel(Span *, int)"
 
 
 class KernelLimits(ProgramTest):
@@ -23,8 +24,8 @@ class KernelLimits(ProgramTest):
         return (*SCRIPT, "--ncu", "./ncu", "--frames", 2, "vpipe-bench", "encode", "--frames", 2)
 
     def test_launches_add_up_by_kernel(self) -> None:
-        sweep = (SWEEP, (40_000, 100, 400, 6_000_000, 3_000_000))
-        table = self.succeed(*self.fake_ncu([(PUBLISH, (20_000, 0, 200, 0, 0)), sweep, sweep])).stdout
+        sweeps = [(name, (40_000, 100, 400, 6_000_000, 3_000_000)) for name in (SWEEP, SHORTENED)]
+        table = self.succeed(*self.fake_ncu([(PUBLISH, (20_000, 0, 200, 0, 0)), *sweeps])).stdout
         self.assertEqual(
             table.decode().splitlines()[2:],
             [
