@@ -11,6 +11,8 @@ using Source = Circumstances::Source;
 
 /// Past this, curing every wait would gain less than a faster preset.
 constexpr double kBusyShare = 0.85;
+/// Of the longest wait: see `root_cause`.
+constexpr double kStarvedShare = 0.25;
 // Under these, filling and draining the pipeline is most of what was measured.
 constexpr double kShortestSeconds = 0.05;
 constexpr std::int64_t kFewestFrames = 30;
@@ -88,13 +90,23 @@ class Diagnosis {
     return found;
   }
 
+  [[nodiscard]] std::int64_t idle_ns(IdleCause cause) const { return use_.idle_ns[static_cast<int>(cause)]; }
+
+  /// Frames that trickle in leave a GPU idle through their uploads and launches too, and a backlog would hide
+  /// both. If those were what held it back, it would hardly wait for the input or the output at all.
+  [[nodiscard]] IdleCause root_cause() const {
+    const auto longest = static_cast<IdleCause>(std::ranges::max_element(use_.idle_ns) - use_.idle_ns.data());
+    const IdleCause end =
+        idle_ns(IdleCause::output) > idle_ns(IdleCause::input) ? IdleCause::output : IdleCause::input;
+    return on_gpu() && share(idle_ns(end)) >= kStarvedShare * share(idle_ns(longest)) ? end : longest;
+  }
+
   [[nodiscard]] Bottleneck of_full_speed() const {
     if (share(use_.busy_ns) >= kBusyShare) return on_gpu() ? of_busy_gpu() : of_busy_codec();
-    const auto* longest = std::ranges::max_element(use_.idle_ns);
-    const auto cause = static_cast<IdleCause>(longest - use_.idle_ns.data());
+    const IdleCause cause = root_cause();
     const auto [culprit, awaited, cure] = explain(cause);
     return {kIdleCauseNames[static_cast<int>(cause)], culprit + " is the bottleneck: " + worker() +
-                                                          " waited " + percent(share(*longest)) +
+                                                          " waited " + percent(share(idle_ns(cause))) +
                                                           " of the time for " + awaited + "; " + cure + "."};
   }
 

@@ -27,6 +27,15 @@ bool says(const Figures& figures, const std::string& words) {
   return find_bottleneck(figures, 10).sentence.find(words) != std::string::npos;
 }
 
+TEST_CASE("a GPU that is starved of frames is not held back by their uploads") {
+  Figures figures = waiting_for(IdleCause::upload, 50);
+  auto& idle = figures.time_use.front().idle_ns;
+  idle[static_cast<int>(IdleCause::input)] = idle[static_cast<int>(IdleCause::upload)] / 3;
+  CHECK(find_bottleneck(figures, 10).name == "input");
+  idle[static_cast<int>(IdleCause::input)] /= 2;
+  CHECK(find_bottleneck(figures, 10).name == "upload");
+}
+
 TEST_CASE("the longest wait is the bottleneck, unless the device is nearly always busy") {
   const int cause = GENERATE(range(0, 5));
   const std::string encoder = GENERATE("gpu", "libx264");

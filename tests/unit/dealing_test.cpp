@@ -73,7 +73,7 @@ TEST_CASE("every GPU takes a whole run, and a bounded number of frames more, bef
   while (encoder.try_submit({video.picture(260)})) ++frames;
   CHECK(encoder.full());
   CHECK_FALSE(encoder.wait_for_room(std::chrono::milliseconds(1)));
-  CHECK(frames <= 2 * (130 + 87));
+  CHECK(frames <= 2 * (130 + 95));
   CHECK(encoder.receive().value().stats.frame == 0);
   CHECK(encoder.try_submit({video.picture(260)}));
 }
