@@ -15,8 +15,8 @@ else()
 endif()
 
 pkg_check_modules(judges REQUIRED IMPORTED_TARGET libavcodec libavutil openh264)
-add_library(vpipe_test_support STATIC)
-vpipe_add_sources(vpipe_test_support support/decoders.cpp support/encoding.cpp support/videos.cpp)
+# Not one batch: the judge links no encoder.
+add_library(vpipe_test_support STATIC support/decoders.cpp support/encoding.cpp support/videos.cpp)
 target_include_directories(vpipe_test_support PUBLIC .)
 target_link_libraries(vpipe_test_support PUBLIC vpipe_headers PRIVATE PkgConfig::judges ${CMAKE_DL_LIBS})
 
