@@ -149,7 +149,7 @@ class CudaBackend final : public GpuBackend {
       return a->stream != b->stream ? std::less()(a->stream, b->stream) : a->stats.frame < b->stats.frame;
     });
     const std::span<Task* const> tasks(sorted.data(), sorted.size());
-    batch.begin(tasks, spans_.get(), next_span_, is_chained(tasks));
+    batch.begin(tasks, spans_.get(), next_span_, is_chained(mixed));
     const auto frames = batch.pack(analysis_.get(), [&](int i) {
       const GpuStream& stream = stream_of(tasks[i]);
       return stream.frames().analysis_job(*tasks[i], stream.intake().picture(tasks[i]->slot));

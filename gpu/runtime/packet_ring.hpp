@@ -36,8 +36,8 @@ class PacketRing {
   int room_;
   std::size_t most_;
   cudaStream_t stream_;
-  Slab<std::uint8_t>
-      slots_;  ///< Pinned at once: pinning holds up every stream, and so would stall the first frames.
+  /// Pinned at once: pinning holds up every stream, and so would stall the first frames.
+  Slab<std::uint8_t> slots_;
   Buffer<std::uint8_t> large_;         ///< From the first packet that does not fit.
   std::vector<std::uint8_t> spliced_;  ///< For a packet with a long SEI.
 };
