@@ -117,6 +117,13 @@ Cap least_cap(const VideoFormat& format, Settings settings) {
   return {};
 }
 
+TEST_CASE("the longest group fits a batch under a cap, with the most rounds and searches", "[rate]") {
+  Video video = make_video(Content::drift, 32, 32, 17, 1);
+  video.frames.assign(video.frames.size(), Bytes(video.frames[0]));
+  const Encoded encoded = encode(video, {.preset = Preset::slow, .bframes = 15, .maxrate = 200'000});
+  CHECK(encoded.types() == "I" + std::string(15, 'B') + "P");
+}
+
 TEST_CASE("a cap that is too low is refused, and the least that it names holds even noise",
           "[conformance][rate]") {
   const int seed = GENERATE(range(0, 18));
