@@ -131,8 +131,8 @@ Figures Transcode::run(const Observer& observer,
   figures.file_bytes = outputs_.close_video();
   figures.take_time(meter);
   seconds_ = seconds_since(start_);
-  report_.publish(figures, seconds_);
   outputs_.publish(with_bottleneck(figures.summary(seconds_), figures, seconds_));
+  report_.publish(figures, seconds_);  // Last, so that its failure costs no video.
   if (figures.decode_errors > 0) {
     log_warning("decode errors in " + input_name(job_.input) + ": " + std::to_string(figures.decode_errors));
   }

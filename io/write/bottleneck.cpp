@@ -14,7 +14,7 @@ constexpr double kBusyShare = 0.85;
 /// Of the longest wait: see `root_cause`.
 constexpr double kStarvedShare = 0.25;
 // Under these, filling and draining the pipeline is most of what was measured.
-constexpr double kShortestSeconds = 0.05;
+constexpr double kShortestSeconds = 0.25;
 constexpr std::int64_t kFewestFrames = 30;
 constexpr double kLongEnoughSeconds = 2;  ///< For however few frames.
 /// Under this share of the run, the encoding matters less than what comes before and after it.
@@ -151,15 +151,16 @@ class Diagnosis {
     }
     if (cause == IdleCause::submission) {
       return {"The control thread", on_gpu() ? "kernels to be launched" : "frames to be passed on",
-              on_gpu() ? "leave it a free core, or encode more streams at once, which share their launches"
-                       : "leave it a free core"};
+              on_gpu() && !run_.is_paced
+                  ? "leave it a free core, or encode more streams at once, which share their launches"
+                  : "leave it a free core"};
     }
     if (!on_gpu() && !figures_.totals.stage_us.front().value())  // No stage ran.
       return {"The CPU", "frames to pass between threads", "use more cores, or run less beside it"};
     if (!on_gpu()) return {"Analysis on the CPU", "it", "leave out --stats and --denoise, which need it"};
-    return {
-        "The chain of kernels", "one to follow another",
-        "encode more streams at once, which fill those gaps, and see that no other program is using the GPU"};
+    return {"The chain of kernels", "one to follow another",
+            (run_.is_paced ? "use " + less_work() : "encode more streams at once, which fill those gaps") +
+                ", and see that no other program is using the GPU"};
   }
 
   [[nodiscard]] bool could_use_nvdec() const {

@@ -80,6 +80,10 @@ TEST_CASE("a live source's pace is no fault until frames are dropped") {
   CHECK(says(figures, "The GPU is the bottleneck, and 20% of the frames were dropped"));
   figures.time_use = waiting_for(IdleCause::input, 90).time_use;
   CHECK(says(figures, "20% of the frames were dropped, though the GPU was busy only 10%"));
+  for (const IdleCause cause : {IdleCause::submission, IdleCause::dependency}) {
+    figures.time_use = waiting_for(cause, 40).time_use;
+    CHECK(!says(figures, "more streams"));
+  }
 }
 
 TEST_CASE("a short run blames nothing") {

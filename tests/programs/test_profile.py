@@ -162,10 +162,17 @@ class Names(ProfileTest):
         self.assert_whole_arrows(Trace(self, done.stdout.decode()), 3)
         self.assertEqual(done.stderr, b"")
 
-    def test_a_full_disk_costs_only_the_trace(self) -> None:
-        done = self.attempt(*self.command(), self.noise(3), "-o out.bin --trace /dev/full")
-        self.assertEqual((done.returncode, Path("out.bin").exists()), (1, True))
-        self.assertIn(b"error: cannot write /dev/full", done.stderr)
+    def test_a_full_disk_costs_only_the_trace_or_the_report(self) -> None:
+        for option in ("trace", "report"):
+            done = self.attempt(*self.command(), self.noise(3), f"-o {option}.bin --{option} /dev/full")
+            self.assertEqual((done.returncode, Path(f"{option}.bin").exists()), (1, True))
+            self.assertIn(b"error: cannot write /dev/full", done.stderr)
+
+    def test_a_forgotten_file_name_costs_no_video(self) -> None:
+        Path("first.MP4").write_text("precious")
+        for option in ("--trace", "--report", "--stats", "--summary"):
+            command = (*self.command(), option, "first.MP4", self.noise(3), "-o out.bin")
+            self.assert_fails("would replace the video first.MP4", *command, status=2)
 
     def test_a_report_holds_no_password(self) -> None:
         video = self.noise().read_bytes()

@@ -107,6 +107,19 @@ void require_templates(const VpipeOptions& options, const std::vector<std::strin
     throw UsageError(several + ", --trace is one timeline of them all, so it takes no {name} or {n}");
 }
 
+/// `--trace *.mp4`, with the trace's own name forgotten, must not write over the first video.
+void require_no_video_replaced(const VpipeOptions& options) {
+  for (const auto& [option, name] : {std::pair{"--trace", options.trace},
+                                     {"--report", options.report},
+                                     {"--stats", options.stats},
+                                     {"--summary", options.summary},
+                                     {"--metrics", options.metrics}}) {
+    if (std::error_code ignored; looks_like_video(name) && fs::exists(name, ignored))
+      throw UsageError(std::string(option) + " would replace the video " + name +
+                       "; give it a file name of its own");
+  }
+}
+
 void require_distinct(const Plan& plan, const std::vector<std::string>& inputs, const std::string& metrics) {
   std::map<std::string, const Job*> writers;
   std::vector<std::string> outputs{plan.shared.stats, plan.shared.summary, plan.shared.report, plan.trace,
@@ -154,6 +167,7 @@ Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inpu
   const auto is_of_times = [&](const std::string& output) {
     return is_live && !io::is_url(output) && io::extension_of(output) != ".m3u8";
   };
+  require_no_video_replaced(options);
   Destinations reports{{}, options.recon, options.stats, options.summary, {}, options.report};
   Plan plan;
   if (inputs.size() > 1) {
