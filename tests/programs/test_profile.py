@@ -119,7 +119,7 @@ class FilesOnTheGpu(Files):
         self.assertAlmostEqual(drawn / elapsed, 1, delta=0.5)  # The clock's first estimates are late.
         tracks = {piece["track"] for piece in trace.slices}
         host = {"reader", "feeder", "control", "writer"}
-        self.assertLessEqual(host | {"GPU", "upload", "analysis", "output"}, tracks)
+        self.assertLessEqual(host | {"GPU", "upload", "analysis", "lane"}, tracks)
         self.assertTrue(any(re.fullmatch(r"\w*Deblock.*", piece["name"]) for piece in trace.slices))
         for arrow in trace.arrows.values():
             self.assertEqual(

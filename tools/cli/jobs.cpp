@@ -167,7 +167,6 @@ Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inpu
   const auto is_of_times = [&](const std::string& output) {
     return is_live && !io::is_url(output) && io::extension_of(output) != ".m3u8";
   };
-  require_no_video_replaced(options);
   Destinations reports{{}, options.recon, options.stats, options.summary, {}, options.report};
   Plan plan;
   if (inputs.size() > 1) {
@@ -187,6 +186,7 @@ Plan plan_jobs(const VpipeOptions& options, const std::vector<std::string>& inpu
   }
   plan.trace = fill_in(options.trace, plan.jobs.front());
   require_distinct(plan, inputs, options.metrics);
+  require_no_video_replaced(options);
   for (const Job& job : plan.jobs) {
     for (const std::string& video : job.outputs.videos())
       is_live ? io::require_live_output(video, options.publishing)
