@@ -39,7 +39,8 @@ struct Window {
     }
   }
 
-  /// The errors at `kRows` positions down one column. Each row of the window is loaded once for them all.
+  /// Adds the errors at `kRows` positions down one column. Each row of the window is loaded once for them
+  /// all.
   template <int kRows>
   VPIPE_DEVICE void errors(const SearchBlock& block, int column, int first_row, int (&sums)[kRows]) const {
 #pragma unroll
@@ -49,9 +50,8 @@ struct Window {
       const Word right = simt::funnel_right(words[1], words[2], 8 * column);
 #pragma unroll
       for (int y = maximum(row - kSearchBlock + 1, 0); y <= minimum(row, kRows - 1); ++y) {
-        sums[y] = simt::add_squared_error(
-            block.rows[row - y][0], left,
-            simt::add_squared_error(block.rows[row - y][1], right, y == row ? 0 : sums[y]));
+        sums[y] = simt::add_squared_error(block.rows[row - y][0], left,
+                                          simt::add_squared_error(block.rows[row - y][1], right, sums[y]));
       }
     }
   }
@@ -76,7 +76,7 @@ struct BestPosition {
   template <int kRows>
   VPIPE_DEVICE void try_column(const SearchBlock& block, const Window<kRadius>* windows, int number,
                                Displacement centre, int column, int first_row) {
-    int errors[kRows];
+    int errors[kRows] = {};
     windows[number].errors(block, column, first_row, errors);
     int key = INT32_MAX;
 #pragma unroll

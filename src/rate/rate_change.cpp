@@ -51,7 +51,7 @@ Settings changed(const Settings& settings, const Bitrates& change) {
     if (!next.bufsize && !settings.one_frame_buffer)
       next.bufsize = scaled(cap->bufsize, cap->maxrate, *next.maxrate);
   }
-  const Settings result = with_bitrates(settings, next);
+  Settings result = with_bitrates(settings, next);
   validate(result);
   return result;
 }
