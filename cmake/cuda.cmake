@@ -16,6 +16,11 @@ set(vpipe_architectures 75-real 80-real 90)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   list(INSERT vpipe_architectures 2 87-real)
 endif()
+# CUDA 12.8 and later know Blackwell, which would otherwise compile the PTX for seconds at each cold start.
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE vpipe_known_gpus ERROR_QUIET)
+if(vpipe_known_gpus MATCHES sm_100 AND vpipe_known_gpus MATCHES sm_120)
+  list(APPEND vpipe_architectures 100-real 120-real)
+endif()
 
 if(CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
   enable_language(CUDA)

@@ -6,10 +6,15 @@ set(VPIPE_GPU_SOURCES ${sources} PARENT_SCOPE)
 if(VPIPE_HAVE_CUDA)
   string(REPLACE "-real" "" architectures "${CMAKE_CUDA_ARCHITECTURES}")
   list(JOIN architectures ", " architectures)
+  list(JOIN CMAKE_CUDA_ARCHITECTURES "," targets)
+  if(targets STREQUAL native AND CMAKE_CUDA_ARCHITECTURES_NATIVE)
+    list(JOIN CMAKE_CUDA_ARCHITECTURES_NATIVE "," targets)
+  endif()
+  string(REPLACE "," "$<COMMA>" targets "${targets}")
   add_library(vpipe_gpu OBJECT)
   vpipe_add_sources(vpipe_gpu ${sources})
   target_include_directories(vpipe_gpu PRIVATE . native)
-  target_compile_definitions(vpipe_gpu PRIVATE
+  target_compile_definitions(vpipe_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_TARGETS=\"${targets}\">"
     "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
   target_compile_options(vpipe_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;$<$<BOOL:${VPIPE_WERROR}>:-Werror=all-warnings>>")

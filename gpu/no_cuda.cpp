@@ -49,4 +49,7 @@ std::shared_ptr<std::uint8_t> DeviceStream::allocate(std::size_t /*bytes*/) cons
   return nullptr;
 }
 
+RelaxedCapture::RelaxedCapture() = default;
+RelaxedCapture::~RelaxedCapture() = default;
+
 }  // namespace vpipe

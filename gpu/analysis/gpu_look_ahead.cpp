@@ -88,7 +88,7 @@ class GpuLookAhead final : public LookAheadEngine {
 
  private:
   static void wait_for(cudaEvent_t mark) {
-    if (mark != nullptr) check(cudaEventSynchronize(mark), "analyse a frame");
+    if (mark != nullptr) check(synchronize(mark), "analyse a frame");
   }
 
   [[nodiscard]] int slot_of(std::int64_t frame) const { return static_cast<int>(frame % frames_.slots); }

@@ -41,7 +41,7 @@ void add(const ReduceJob& job, std::vector<TallyJob>& placed) {
 class GpuStages final : public StageEngine {
  public:
   explicit GpuStages(int gpu) : gpu_(gpu) {}
-  ~GpuStages() override { cudaEventSynchronize(memory_.idle.get()); }
+  ~GpuStages() override { synchronize(memory_.idle.get()); }
 
   void check_device_memory(const void* first, const void* last, const char* name) const override {
     const DeviceScope scope(gpu_);
@@ -85,7 +85,7 @@ class GpuStages final : public StageEngine {
     check(
         cudaMemcpyAsync(&clock, call.queue().clock, sizeof clock, cudaMemcpyDeviceToHost, own_stream_.get()),
         "read a clock");
-    check(cudaStreamSynchronize(own_stream_.get()), "read a clock");
+    check(synchronize(own_stream_.get()), "read a clock");
     return static_cast<double>(clock.nanoseconds) / 1e9;
   }
 

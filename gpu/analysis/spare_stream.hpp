@@ -23,7 +23,7 @@ class SpareStream {
 
   /// Waits for its work.
   ~SpareStream() {
-    if (cudaStreamSynchronize(get()) != cudaSuccess) return;
+    if (synchronize(get()) != cudaSuccess) return;
     const std::lock_guard lock(idle().mutex);
     idle().streams.emplace(gpu_, std::move(stream_));
   }

@@ -47,8 +47,7 @@ class StageCall {
 
   ~StageCall() {
     if (follows_idle_) cudaEventRecord(memory_.idle.get(), stream_);
-    if (must_wait_)
-      cudaStreamSynchronize(stream_);  // It failed, and a copy may still read the caller's memory.
+    if (must_wait_) synchronize(stream_);  // It failed, and a copy may still read the caller's memory.
   }
 
   /// For the kernels.
@@ -93,7 +92,7 @@ class StageCall {
   /// After the kernels.
   void finish() {
     for (const CallMemory::Copy& result : memory_.results) start(result);
-    if (std::exchange(must_wait_, false)) check(cudaStreamSynchronize(stream_), "run a stage");
+    if (std::exchange(must_wait_, false)) check(synchronize(stream_), "run a stage");
   }
 
  private:

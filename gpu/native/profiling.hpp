@@ -34,6 +34,7 @@ class CopyTimer {
 
   /// Once the stream has passed `stop`.
   [[nodiscard]] std::chrono::nanoseconds elapsed() const {
+    const RelaxedCapture relaxed;
     float ms = 0;
     if (cudaEventElapsedTime(&ms, start_.get(), stop_.get()) != cudaSuccess) cudaGetLastError();
     return std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::duration<float, std::milli>(ms));

@@ -91,6 +91,7 @@ class CudaBackend final : public GpuBackend {
 
   void enqueue(Phase phase, std::span<Task* const> tasks) override {
     guarded([&] {
+      const RelaxedCapture relaxed;  // A custom stage may allocate or wait.
       check(cudaSetDevice(device_), "start");
       if (idle()) {
         last_progress_ = Clock::now();
@@ -284,7 +285,7 @@ class CudaBackend final : public GpuBackend {
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
     for (const CudaStream* stream : {&analysis_, &lanes_[lane_]}) {  // The last batches end on them.
-      if (const cudaError_t status = cudaStreamQuery(stream->get()); status != cudaErrorNotReady)
+      if (const cudaError_t status = query(stream->get()); status != cudaErrorNotReady)
         check(status, "run a kernel");
     }
     if (now - last_progress_ < std::chrono::duration<double>(timeout_s_)) return;
@@ -330,6 +331,7 @@ class CudaBackend final : public GpuBackend {
 std::shared_ptr<GpuBackend> make_backend(int device) {
   // Loading the kernels and starting a memory pool each take over 10 ms.
   auto loading = std::async(std::launch::async, [&] {
+    const RelaxedCapture relaxed;
     if (cudaSetDevice(device) == cudaSuccess) load_kernels();
   });
   return with_device(device, [&] { return std::make_shared<CudaBackend>(device); });

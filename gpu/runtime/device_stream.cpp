@@ -37,9 +37,20 @@ std::shared_ptr<std::uint8_t> DeviceStream::allocate(std::size_t bytes) const {
   auto memory = pool.take<std::uint8_t>(bytes);
   const gpu::ReturnToPool give_back = memory.get_deleter();
   return {memory.release(), [give_back, state = state_](std::uint8_t* data) {
-            if (!give_back.pool->abandoned()) cudaStreamSynchronize(state->stream.get());
+            if (!give_back.pool->abandoned()) gpu::synchronize(state->stream.get());
             give_back(data);
           }};
+}
+
+RelaxedCapture::RelaxedCapture() {
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  if (cudaThreadExchangeStreamCaptureMode(&mode) != cudaSuccess) cudaGetLastError();
+  earlier_mode_ = mode;
+}
+
+RelaxedCapture::~RelaxedCapture() {
+  auto mode = static_cast<cudaStreamCaptureMode>(earlier_mode_);
+  if (cudaThreadExchangeStreamCaptureMode(&mode) != cudaSuccess) cudaGetLastError();
 }
 
 }  // namespace vpipe

@@ -83,6 +83,7 @@ void GpuStream::take(Task& task, const Directions& directions) {
   const bool on_device = !directions.qp_offsets.empty() && directions.qp_memory == Memory::device;
   std::optional<DeviceScope> scope;
   if (on_device) scope.emplace(settings_.gpu);
+  if (on_device) require_not_capturing(stream);
   task.qp_offsets = qp_maps_.take(task.stats.frame, directions, stream);
   if (on_device) intake_.await(task.slot, stream);
 }

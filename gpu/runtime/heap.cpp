@@ -38,7 +38,7 @@ cudaError_t Heap::allocate(Block& block) {
     return cudaHostAlloc(&block.memory, block.bytes, cudaHostAllocMapped | cudaHostAllocPortable);
   std::call_once(created_, [this] { create_pool(); });
   const cudaError_t status = cudaMallocFromPoolAsync(&block.memory, block.bytes, pool_.get(), stream_.get());
-  return status == cudaSuccess ? cudaStreamSynchronize(stream_.get()) : status;
+  return status == cudaSuccess ? synchronize(stream_.get()) : status;
 }
 
 void Heap::create_pool() {
@@ -79,7 +79,7 @@ std::size_t Heap::trim(std::size_t limit) noexcept {
         freed += block->bytes;
       }
       // The pool has no release threshold, so this hands the memory to the driver.
-      if (kind_ == Kind::device) cudaStreamSynchronize(stream_.get());
+      if (kind_ == Kind::device) synchronize(stream_.get());
     });
   } catch (const std::exception&) {
     give_back(*block);  // There was no thread to be had, or no GPU.

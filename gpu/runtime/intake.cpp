@@ -41,20 +41,19 @@ Intake::~Intake() {
   // A caller's stream may still be copying into a slot, which the next encoder would get.
   for (const Slot& slot : slots_) {
     if (pools_.device.abandoned()) return;
-    cudaEventSynchronize(slot.copied.get());
-    if (slot.sent) cudaEventSynchronize(slot.sent.get());
+    synchronize(slot.copied.get());
+    if (slot.sent) synchronize(slot.sent.get());
   }
 }
 
-bool Intake::Slot::is_pending() const {
-  const auto is_ahead = [](const CudaEvent& event) {
-    return event && cudaEventQuery(event.get()) == cudaErrorNotReady;
-  };
-  return is_ahead(copied) || is_ahead(sent);
+cudaError_t Intake::Slot::copy_status() const {
+  const cudaError_t status = query(copied.get());
+  return status == cudaSuccess && sent ? query(sent.get()) : status;
 }
 
+/// After an error nothing tells whether the copy will yet run, so that memory is never used again.
 bool Intake::settled() const {
-  return std::ranges::none_of(slots_, &Slot::is_pending);
+  return std::ranges::all_of(slots_, [](const Slot& slot) { return slot.copy_status() == cudaSuccess; });
 }
 
 MutablePicture Intake::host_picture(int slot) {
@@ -81,6 +80,7 @@ Frame Intake::take(int index, const Frame& frame) {
     return taken;
   }
   const DeviceScope scope(gpu_);
+  require_not_capturing(static_cast<cudaStream_t>(frame.cuda_stream));
   if (const int gpu = gpu_of_stream(slot, frame); gpu == gpu_) {
     take_from_device(index, frame);
   } else {
@@ -181,7 +181,10 @@ void Intake::copy(const Frame& frame, const MutablePicture& to, cudaStream_t str
 }
 
 bool Intake::arrived(int slot) {
-  return !slots_[slot].awaits_copy || !slots_[slot].is_pending();
+  const cudaError_t status = slots_[slot].awaits_copy ? slots_[slot].copy_status() : cudaSuccess;
+  if (status == cudaErrorNotReady) return false;
+  check(status, "copy a frame in");
+  return true;
 }
 
 std::optional<double> Intake::clipped(int slot) const {

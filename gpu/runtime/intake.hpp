@@ -67,7 +67,8 @@ class Intake {
     std::optional<std::int64_t> clipped{};  ///< Unless the GPU counts them.
 
     /// Whether a caller's stream has yet to write to it.
-    [[nodiscard]] bool is_pending() const;
+    /// `cudaErrorNotReady` while a caller's stream has yet to write to it.
+    [[nodiscard]] cudaError_t copy_status() const;
   };
 
   [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "runtime/check.hpp"
+#include "vpipe/device_stream.hpp"
 
 namespace vpipe::gpu {
 
@@ -45,6 +46,40 @@ inline void order(cudaStream_t first, cudaStream_t next, const CudaEvent& event)
   check(cudaStreamWaitEvent(next, event.get(), 0), "wait for an event");
 }
 
+// All queries and waits go through these, so that none ends the application's capture of a CUDA graph.
+
+inline cudaError_t query(cudaStream_t stream) {
+  const RelaxedCapture relaxed;
+  return cudaStreamQuery(stream);
+}
+
+inline cudaError_t query(cudaEvent_t event) {
+  const RelaxedCapture relaxed;
+  return cudaEventQuery(event);
+}
+
+inline cudaError_t synchronize(cudaStream_t stream) {
+  const RelaxedCapture relaxed;
+  return cudaStreamSynchronize(stream);
+}
+
+inline cudaError_t synchronize(cudaEvent_t event) {
+  const RelaxedCapture relaxed;
+  return cudaEventSynchronize(event);
+}
+
+/// Throws `UsageError` if work on the caller's `stream` would go into a graph, and so not run now.
+inline void require_not_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaError_t result = cudaStreamIsCapturing(stream, &status);
+  if (result == cudaErrorStreamCaptureImplicit || status != cudaStreamCaptureStatusNone) {
+    cudaGetLastError();
+    throw UsageError(
+        "the frame's stream is being captured into a CUDA graph; submit after the capture has ended");
+  }
+  check(result, "look up the frame's stream");
+}
+
 /// The device that `with_device` made this thread for.
 inline thread_local int own_device = -1;
 
@@ -56,6 +91,7 @@ auto with_device(int device, Work work) {
   const auto selected = [&] {
     check(cudaSetDevice(device), "start");
     own_device = device;
+    const RelaxedCapture relaxed;
     return work();
   };
   return std::async(std::launch::async, selected).get();
@@ -75,6 +111,7 @@ class DeviceScope {
   }
 
  private:
+  RelaxedCapture relaxed_;
   int device_;
   int previous_ = 0;
 };

@@ -51,8 +51,8 @@ void PacketRing::fetch(std::span<const std::uint8_t> on_device, std::uint8_t* to
     check(cudaMemcpyAsync(to, on_device.data(), on_device.size(), cudaMemcpyDeviceToHost, stream_),
           "copy a packet out");
     // Streams share hardware queues, so a synchronise could wait for ever behind a kernel that hangs.
-    cudaError_t status = cudaStreamQuery(stream_);
-    for (; status == cudaErrorNotReady && !pool_.abandoned(); status = cudaStreamQuery(stream_))
+    cudaError_t status = query(stream_);
+    for (; status == cudaErrorNotReady && !pool_.abandoned(); status = query(stream_))
       std::this_thread::yield();
     check(status, "copy a packet out");
   });

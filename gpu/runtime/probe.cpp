@@ -1,8 +1,10 @@
 #include <cuda_runtime_api.h>
 
 #include <driver.hpp>
+#include <optional>
 #include <string>
 
+#include "runtime/architectures.hpp"
 #include "vpipe/device.hpp"
 
 namespace vpipe {
@@ -44,6 +46,36 @@ GpuProbe explain(cudaError_t status) {
   return {GpuStatus::failed, std::string("CUDA failed to start: ") + cudaGetErrorString(status)};
 }
 
+bool has(cudaDeviceAttr attribute, int index) {
+  int value = 0;
+  if (cudaDeviceGetAttribute(&value, attribute, index) != cudaSuccess) cudaGetLastError();
+  return value != 0;
+}
+
+/// Why vpipe cannot run on a GPU that CUDA knows. Trying a kernel would tell too, but would start a context.
+std::optional<GpuProbe> obstacle_of(const cudaDeviceProp& device, int index) {
+  const auto unsupported = [&](const std::string& reason) {
+    return GpuProbe{GpuStatus::unsupported_gpu, std::string(device.name) + " is not supported: " + reason};
+  };
+  const int capability = 10 * device.major + device.minor;
+  const std::string its_capability = "its compute capability is " + dotted(device.major, device.minor);
+  if (capability < kOldestArchitecture) return unsupported(its_capability + ", and vpipe needs 7.5 or later");
+  if (!has(cudaDevAttrMemoryPoolsSupported, index))
+    return unsupported("it has no CUDA memory pools, as is usual for a fractional vGPU");
+  const gpu::KernelCode code =
+      gpu::code_for(VPIPE_GPU_TARGETS, capability, has(cudaDevAttrIntegrated, index));
+  const std::string remedy = "build with -DCMAKE_CUDA_ARCHITECTURES=" + std::to_string(capability);
+  if (code == gpu::KernelCode::none)
+    return unsupported(its_capability + ", and this build has no code for that; " + remedy);
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (code == gpu::KernelCode::ptx && driver < CUDART_VERSION) {
+    return GpuProbe{GpuStatus::old_driver, "the NVIDIA driver is too old to compile this build's PTX for " +
+                                               std::string(device.name) + "; update it, or " + remedy};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 GpuProbe probe_gpu(int index) {
@@ -57,11 +89,7 @@ GpuProbe probe_gpu(int index) {
   if (const cudaError_t status = cudaGetDeviceProperties(&device, index); status != cudaSuccess) {
     return explain(status);
   }
-  if (10 * device.major + device.minor < kOldestArchitecture) {
-    return {GpuStatus::unsupported_gpu,
-            std::string(device.name) + " is not supported: its compute capability is " +
-                dotted(device.major, device.minor) + ", and vpipe needs 7.5 or later"};
-  }
+  if (const auto obstacle = obstacle_of(device, index)) return *obstacle;
   return {GpuStatus::usable, device.name, device.totalGlobalMem, decoder_engines(device), gpu::kEmulated};
 }
 

@@ -57,7 +57,7 @@ class GpuStencil final : public StencilEngine {
   /// Each GPU has a default stream of its own.
   void wait_for(void* stream, const Rows& rows) const {
     const DeviceScope scope(rows.gpu != kHost ? rows.gpu : parts_.front()->gpu);
-    check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "finish the work before a stencil");
+    check(synchronize(static_cast<cudaStream_t>(stream)), "finish the work before a stencil");
   }
 
   void start(const StencilWork& work) {

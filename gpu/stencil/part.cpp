@@ -44,7 +44,7 @@ cudaError_t drain(Parts parts) {
   cudaError_t status = cudaSuccess;
   for (const auto& part : parts) {
     for (cudaStream_t stream : {part->kernels.get(), part->urgent.get(), part->downloads.get()}) {
-      if (const cudaError_t ended = cudaStreamSynchronize(stream); status == cudaSuccess) status = ended;
+      if (const cudaError_t ended = synchronize(stream); status == cudaSuccess) status = ended;
     }
   }
   return status;

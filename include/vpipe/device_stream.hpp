@@ -33,4 +33,18 @@ class VPIPE_API DeviceStream {
   std::shared_ptr<State> state_;
 };
 
+/// While any thread captures a CUDA graph, CUDA by default ends that capture with an error as soon as another
+/// thread queries, waits or allocates. This exempts the calling thread for as long as it exists. libvpipe
+/// does so for its own calls; use it round those of a library that works on a `DeviceStream`.
+class VPIPE_API RelaxedCapture {
+ public:
+  RelaxedCapture();
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture();
+
+ private:
+  [[maybe_unused]] int earlier_mode_ = 0;
+};
+
 }  // namespace vpipe

@@ -42,6 +42,7 @@ class Decoder {
   /// Leaves `open` to the derived class.
   explicit Decoder(const CodedVideo& video);
   void open();
+  void close() { context_.reset(); }
   void count_damage() { ++errors_; }
   [[nodiscard]] AVCodecContext& context() const { return *context_; }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "nal_units.hpp"
+#include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -64,7 +65,13 @@ NvdecDecoder::NvdecDecoder(const CodedVideo& video, int gpu, bool device_frames)
 #ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
   context().hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;  // We copy each frame out at once.
 #endif
+  const RelaxedCapture relaxed;
   open();
+}
+
+NvdecDecoder::~NvdecDecoder() {
+  const RelaxedCapture relaxed;
+  close();
 }
 
 /// If NVDEC fails to start, libavcodec asks again without it.
@@ -89,6 +96,7 @@ void NvdecDecoder::throw_if_refused() const {
 }
 
 void NvdecDecoder::send(const AVPacket& packet) {
+  const RelaxedCapture relaxed;
   drained_ = false;
   at_key_frame_ = (packet.flags & AV_PKT_FLAG_KEY) != 0;
   if (entries_.is_entry(packet)) last_entry_ = own(av_packet_clone(&packet));
@@ -100,6 +108,7 @@ void NvdecDecoder::send(const AVPacket& packet) {
 /// A drained H.264 decoder makes FFmpeg destroy NVDEC's and start another. So the frames that it holds are
 /// pushed out instead, by an IDR picture that is never shown.
 void NvdecDecoder::drain() {
+  const RelaxedCapture relaxed;
   draining_ = true;
   if (parameters_->codec_id != AV_CODEC_ID_H264 || !last_entry_ || !entries_.is_uniform()) {
     return Decoder::drain();
@@ -110,6 +119,7 @@ void NvdecDecoder::drain() {
 }
 
 bool NvdecDecoder::receive(AVFrame& frame) {
+  const RelaxedCapture relaxed;
   while (!Decoder::receive(frame)) {
     throw_if_refused();
     if (repeats_ == 0) {

@@ -17,6 +17,7 @@ namespace vpipe::io {
 class NvdecDecoder final : public Decoder {
  public:
   NvdecDecoder(const CodedVideo& video, int gpu, bool device_frames);
+  ~NvdecDecoder() override;
 
   void send(const AVPacket& packet) override;
   void drain() override;

@@ -1,4 +1,7 @@
-#include <cuda_runtime_api.h>
+#include "devices.hpp"
+
+#include <atomic>
+#include <utility>
 
 #include "emulator.hpp"
 
@@ -6,7 +9,17 @@ using vpipe::emulator::Fault;
 using vpipe::emulator::options;
 
 namespace {
+
 thread_local int current_device = 0;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+std::atomic<cudaStream_t> captured_stream = nullptr;
+std::atomic<bool> capture_is_invalid = false;
+
+}  // namespace
+
+bool vpipe::emulator::breaks_a_capture() {
+  if (captured_stream == nullptr || capture_mode == cudaStreamCaptureModeRelaxed) return false;
+  return capture_is_invalid = true;
 }
 
 const char* cudaGetErrorString(cudaError_t error) {
@@ -42,8 +55,14 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device < 0 || device >= options().gpus) return cudaErrorInvalidDevice;
-  *properties = {"emulated GPU", options().fault == Fault::unsupported_gpu ? 6 : 9, 0,
-                 options().memory_bytes};
+  const Fault fault = options().fault;
+  const int major = fault == Fault::unsupported_gpu ? 6 : fault == Fault::no_code ? 8 : 9;
+  *properties = {"emulated GPU", major, 0, options().memory_bytes};
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = attribute == cudaDevAttrMemoryPoolsSupported && options().fault != Fault::no_memory_pools ? 1 : 0;
   return cudaSuccess;
 }
 
@@ -55,5 +74,32 @@ cudaError_t cudaGetDevice(int* device) {
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= options().gpus) return cudaErrorInvalidDevice;
   current_device = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  capture_is_invalid = false;
+  captured_stream = stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
+  captured_stream = nullptr;
+  *graph = nullptr;
+  return capture_is_invalid ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  const bool is_captured = stream != nullptr && stream == captured_stream;
+  *status = is_captured ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t /*graph*/) {
   return cudaSuccess;
 }

@@ -10,4 +10,7 @@ inline int current_device() {
   return device;
 }
 
+/// For a call that CUDA forbids while a graph is captured. If one is, that capture is then invalid.
+bool breaks_a_capture();
+
 }  // namespace vpipe::emulator

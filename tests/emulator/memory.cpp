@@ -51,6 +51,7 @@ std::size_t free_bytes(int device) {
 }
 
 cudaError_t allocate(void** memory, std::size_t bytes, const cudaPointerAttributes& attributes) {
+  if (vpipe::emulator::breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   const auto options = vpipe::emulator::options();
   if (options.fault == vpipe::emulator::Fault::out_of_memory) return cudaErrorMemoryAllocation;
   if (attributes.type == cudaMemoryTypeDevice && bytes > free_bytes(attributes.device))
@@ -78,6 +79,7 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
 
 cudaError_t cudaFree(void* memory) {
   if (memory == nullptr) return cudaSuccess;
+  if (vpipe::emulator::breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   const std::lock_guard lock(mutex);
   const auto held = allocations().extract(static_cast<char*>(memory));
   if (!held) return cudaErrorInvalidValue;

@@ -14,6 +14,8 @@ Fault fault_named(const std::string& name) {
                                             {"no_device", Fault::no_device},
                                             {"old_driver", Fault::old_driver},
                                             {"unsupported_gpu", Fault::unsupported_gpu},
+                                            {"no_memory_pools", Fault::no_memory_pools},
+                                            {"no_code", Fault::no_code},
                                             {"out_of_memory", Fault::out_of_memory},
                                             {"failed_launch", Fault::failed_launch},
                                             {"endless_kernel", Fault::endless_kernel}};

@@ -15,6 +15,7 @@
 #include "emulator.hpp"
 #include "grid.hpp"
 
+using vpipe::emulator::breaks_a_capture;
 using vpipe::emulator::current_device;
 
 struct CUstream_st {
@@ -117,12 +118,14 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   CUstream_st& queue = resolve(stream);
   const std::lock_guard lock(queue.mutex);
   return queue.error != cudaSuccess || queue.tasks.empty() ? queue.error.load() : cudaErrorNotReady;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   CUstream_st& queue = resolve(stream);
   std::unique_lock lock(queue.mutex);
   queue.changed.wait(lock, [&] { return queue.tasks.empty(); });
@@ -156,12 +159,15 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
+  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (vpipe::emulator::options().fault == vpipe::emulator::Fault::failed_event) return cudaErrorLaunchFailure;
   const bool pending =
       event->reached.valid() && event->reached.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   return pending ? cudaErrorNotReady : cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  if (breaks_a_capture()) return cudaErrorStreamCaptureUnsupported;
   if (event->reached.valid()) event->reached.wait();
   return cudaSuccess;
 }

@@ -75,7 +75,7 @@ class Devices(ProgramTest):
     def test_each_reason_for_having_no_gpu_is_told_apart(self) -> None:
         command = (program("vpipe-emulated"), self.noise(), "-o out.bin")
         reasons = set()
-        for fault in ("no_device", "old_driver", "unsupported_gpu"):
+        for fault in ("no_device", "old_driver", "unsupported_gpu", "no_memory_pools", "no_code"):
             with self.subTest(fault):
                 env = emulator(FAULT=fault)
                 self.assert_fails("no usable GPU", *command, "--encoder gpu", env=env)
@@ -84,7 +84,7 @@ class Devices(ProgramTest):
                 self.assertIn(reason, self.succeed(*command, env=env).stderr)
                 self.assertIn(reason, self.succeed(*command, "--info", env=env).stdout)
                 reasons.add(reason)
-        self.assertEqual(len(reasons), 3)
+        self.assertEqual(len(reasons), 5)
 
     def test_a_fault_is_an_error_and_never_a_hang(self) -> None:
         Path("out.bin").write_text("earlier")

@@ -1,8 +1,11 @@
 """Tensors of PyTorch and CuPy, which need a GPU."""
 
+import concurrent.futures
 import dataclasses
 import importlib
+import os
 import signal
+import time
 import unittest
 from pathlib import Path
 
@@ -157,6 +160,42 @@ class Torch(WithLibrary, ModuleTest):
     def synchronize(self):
         self.xp.cuda.synchronize()
 
+    def test_a_cuda_graph_is_captured_while_others_encode(self):
+        torch, frames = self.xp, np.tile(FRAMES, (20, 1, 1, 1))
+        vpipe.write_video("in.mp4", frames)
+        work = {
+            "write_video": lambda: vpipe.write_video("out.mp4", frames),
+            "analyze": lambda: vpipe.analyze(frames),
+            "NVDEC": lambda: vpipe.transcode("in.mp4", "out.mp4", decoder="nvdec"),
+        }
+        for name, call in work.items():
+            with self.subTest(name), concurrent.futures.ThreadPoolExecutor(1) as pool:
+                count, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+                with torch.cuda.graph(graph, stream=self.new_stream()):
+                    count += 1
+                    pool.submit(call).result()
+                    count += 1
+                graph.replay()
+                self.assertEqual(count.item(), 2)
+
+    def test_a_cuda_graph_is_captured_beside_frames_in_flight(self):
+        torch, frames = self.xp, self.upload(FRAMES)
+        count, graph, side = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph(), self.new_stream()
+        with vpipe.Encoder(320, 240, 24, preset="fast") as encoder:
+            with self.on(self.new_stream()):
+                self.spin(0.3)
+                for frame in frames:
+                    encoder.submit(frame)
+            encoder.finish()
+            with self.on(side):
+                graph.capture_begin()
+                count += 1
+                time.sleep(0.6)
+                graph.capture_end()
+            self.assertEqual(joined(encoder), self.expected)
+        graph.replay()
+        self.assertEqual(count.item(), 1)
+
     def test_bfloat16_gradients_and_host_tensors(self):
         frames = self.upload(FRAMES).to(self.xp.bfloat16).requires_grad_()
         for tensor in (frames, frames.cpu(), frames.detach().cpu().pin_memory()):
@@ -196,3 +235,16 @@ class CuPy(WithLibrary, ModuleTest):
         self.assertEqual(
             stream(self.upload(FRAMES[::-1, ::-1, :, ::-1].copy())[::-1, ::-1, :, ::-1]), self.expected
         )
+
+
+class Jax(ModuleTest):
+    def test_libavcodec_gets_a_copy_by_dlpack_alone(self):
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        try:
+            frames = importlib.import_module("jax.numpy").asarray(FRAMES)
+        except ImportError:
+            self.skipTest("jax is not installed")
+        if frames.__dlpack_device__()[0] != 2:
+            self.skipTest("jax has no GPU")
+        options = {"device": "cpu", "encoder": "auto"}
+        self.assertEqual(stream(frames, **options), stream(FRAMES, **options))

@@ -109,6 +109,23 @@ class Pictures(ModuleTest):
             warnings.simplefilter("error")
             stream(frames, value_range=(-1, 1))
 
+    def test_another_librarys_gpu_tensor_is_asked_for_a_copy_on_the_host(self):
+        frames = clip()
+
+        class Foreign:
+            """It poses as a tensor on a GPU, of a library that knows DLPack 1.0."""
+
+            def __dlpack__(self, *, stream=None, dl_device=None, copy=None):
+                assert (dl_device, copy) == ((1, 0), True)
+                return frames.__dlpack__()
+
+        class OldTensor:
+            def __dlpack__(self, *, stream=None):
+                return frames.__dlpack__()
+
+        np.testing.assert_equal(np.from_dlpack(vpipe._tensors._HostCopy(Foreign())), frames)
+        self.refuses("move it there first", np.from_dlpack, vpipe._tensors._HostCopy(OldTensor()))
+
     def test_more_frames_than_an_encoder_holds(self):
         for device in ("cuda", "cpu"):
             write("out.mp4", clip(130, 16, 16), device=device)

@@ -6,8 +6,10 @@
 #include <set>
 #include <simt.cuh>
 
+#include "runtime/architectures.hpp"
 #include "support/catch.hpp"
 #include "support/encoding.hpp"
+#include "vpipe/device_stream.hpp"
 
 namespace vpipe::test {
 namespace {
@@ -60,9 +62,41 @@ TEST_CASE("the probe tells the reasons apart") {
       GENERATE(table<Fault, GpuStatus>({{Fault::none, GpuStatus::usable},
                                         {Fault::no_device, GpuStatus::no_device},
                                         {Fault::old_driver, GpuStatus::old_driver},
-                                        {Fault::unsupported_gpu, GpuStatus::unsupported_gpu}}));
+                                        {Fault::unsupported_gpu, GpuStatus::unsupported_gpu},
+                                        {Fault::no_memory_pools, GpuStatus::unsupported_gpu},
+                                        {Fault::no_code, GpuStatus::unsupported_gpu}}));
   const ScopedOptions options({.fault = fault});
   CHECK(probe_gpu().status == status);
+}
+
+TEST_CASE("a build has code for the GPUs that CUDA's rules of compatibility say") {
+  using enum gpu::KernelCode;
+  constexpr const char* kUsual = "75-real,80-real,90,100-real,120-real";
+  for (const int capability : {75, 80, 86, 89, 90, 100, 103, 120})
+    CHECK(gpu::code_for(kUsual, capability, false) == machine_code);
+  CHECK(gpu::code_for(kUsual, 110, true) == ptx);
+  CHECK(gpu::code_for(kUsual, 87, true) == none);
+  CHECK(gpu::code_for("86", 80, false) == none);
+  CHECK(gpu::code_for("80-real", 90, false) == none);
+  CHECK(gpu::code_for("90-virtual", 90, false) == ptx);
+  CHECK(gpu::code_for("90a", 100, false) == none);
+  CHECK(gpu::code_for("100f", 103, false) == machine_code);
+  CHECK(gpu::code_for("100f", 120, false) == none);
+  CHECK(gpu::code_for("all-major", 90, false) == machine_code);
+}
+
+TEST_CASE("a frame whose copy has failed is an error, and is not encoded") {
+  const Video video = make_video(Content::drift, 32, 32, 1, 1);
+  const DeviceStream stream(0);
+  const auto memory = stream.allocate(32 * 32);
+  const Plane plane{memory.get(), 32};
+  Encoder encoder(video.format, {.low_latency = true});
+  {
+    const ScopedOptions options({.fault = Fault::failed_event});
+    encoder.submit({{plane, plane, plane}, 0, Memory::device, stream.cuda_stream()});
+    CHECK(thrown([&] { std::ignore = encoder.receive(); }).starts_with("the GPU failed to copy a frame in"));
+  }
+  CHECK(failure(video, {}) == "none");
 }
 
 TEST_CASE("running out of memory is an error that leaves the GPU usable") {

@@ -144,6 +144,39 @@ TEST_CASE("waiting behind a caller's kernel is no fault, and others open, encode
   CHECK(waiting.receive_for(std::chrono::minutes(1)));
 }
 
+TEST_CASE("the application's capture of a CUDA graph outlives whole encodes, and takes no frame") {
+  const Video video = make_video(Content::patchwork, 82, 50, 12, 3);
+  const Bytes alone = encode(video, {}).stream;
+  Caller producer;
+  std::vector<const void*> frames;
+  for (const Bytes& frame : video.frames) frames.push_back(producer.upload(frame));
+  producer.release();
+  const gpu::CudaStream captured = gpu::make_stream();
+  const auto capture = [&](const auto& work) {
+    REQUIRE(cudaStreamBeginCapture(captured.get(), cudaStreamCaptureModeGlobal) == cudaSuccess);
+    const std::string failure = thrown(work);
+    cudaGraph_t graph = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(captured.get(), &graph);
+    if (graph != nullptr) cudaGraphDestroy(graph);
+    cudaGetLastError();
+    CHECK(failure == "none");
+    return status;
+  };
+  CHECK(capture([&] { cudaStreamQuery(producer.stream()); }) == cudaErrorStreamCaptureInvalidated);
+  CHECK(capture([&] {
+          Encoder encoder(video.format, {});
+          CHECK(thrown<UsageError>([&] {
+                  encoder.submit(frame_at(frames[0], video, false, captured.get()));
+                }).starts_with("the frame's stream is being captured"));
+          const auto on_device = [&](std::size_t i) {
+            return frame_at(frames[i], video, false, producer.stream());
+          };
+          CHECK((run(encoder, video, on_device).stream == alone));
+          // No earlier encoder has left memory of this size.
+          CHECK(encode(make_video(Content::fade, 210, 118, 4, 1), {.qp = 0}).packets.size() == 4);
+        }) == cudaSuccess);
+}
+
 // Too slow for every run, and the emulator has no GPU to fill.
 TEST_CASE("a caller's kernel that fills the GPU for over 30 seconds is no fault", "[.crowded]") {
   const Video video = make_video(Content::drift, 64, 64, 8, 1);

@@ -50,6 +50,23 @@ def current_gpu() -> int | None:
     return None
 
 
+class _HostCopy:
+    """Asks a tensor's library for a copy in host memory, which NumPy can ask for only from 2.1 on."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (_HOST[0], 0)
+
+    def __dlpack__(self, *, stream: Any = None) -> Any:
+        try:
+            return self._tensor.__dlpack__(dl_device=self.__dlpack_device__(), copy=True)
+        except (TypeError, BufferError) as error:
+            kind = type(self._tensor).__name__
+            raise UsageError(f"this {kind} cannot copy itself to the host; move it there first") from error
+
+
 class Import:
     """A tensor as the library takes it. Its reads go on the stream that is current now, with no wait."""
 
@@ -109,7 +126,7 @@ class Import:
             return self.source
         self.wait()
         if self.library is None:
-            return numpy.from_dlpack(self.source, device="cpu")
+            return numpy.from_dlpack(_HostCopy(self.source))
         return self.source.cpu() if self.is_torch else self.source.get()
 
     @property

@@ -10,7 +10,10 @@ enum class Fault {
   no_device,
   old_driver,
   unsupported_gpu,
+  no_memory_pools,
+  no_code,
   out_of_memory,
+  failed_event,
   failed_launch,
   endless_kernel
 };
