@@ -4,17 +4,15 @@
 BUILD_PACKAGES=(
   g++ make cmake pkg-config
   libavformat-dev libavcodec-dev libavdevice-dev libavfilter-dev libavutil-dev libswscale-dev
-  libboost-dev libboost-context-dev libspdlog-dev libcli11-dev nlohmann-json3-dev
+  libboost-dev libboost-context-dev libspdlog-dev libcli11-dev libtoml11-dev nlohmann-json3-dev
 )
 TEST_PACKAGES=(
-  catch2 libopenh264-dev python3 python3-dev python3-venv ffmpeg ccache git dpkg-dev file
-  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-{tools,plugins-base,plugins-good}
+  catch2 libopenh264-dev python3 python3-dev python3-venv python3-matplotlib ffmpeg ccache git dpkg-dev file
+  ca-certificates libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
+  gstreamer1.0-{tools,libav,plugins-base,plugins-good,plugins-ugly}
 )
-# Real players to judge the output, and x264enc.
-# Their tests are skipped without them; Ubuntu has no package for Chromium.
-PLAYER_PACKAGES=(chromium gstreamer1.0-{libav,plugins-ugly})
-# For tools/draw_curves.py, whose test is skipped without it.
-PLOT_PACKAGES=(python3-matplotlib)
+# Ubuntu has no package for Chromium, so the tests that need a browser are skipped there.
+if grep -qsx ID=debian /etc/os-release; then TEST_PACKAGES+=(chromium); fi
 
 is_installed() {
   dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
