@@ -27,7 +27,7 @@ endif()
 if(TARGET vpipe_gst)
   install(TARGETS vpipe_gst LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gstreamer-1.0)
 endif()
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 install(EXPORT vpipe-targets NAMESPACE vpipe:: DESTINATION ${package_dir})

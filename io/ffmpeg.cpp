@@ -91,6 +91,23 @@ const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType ty
 #endif
 }
 
+int index_entries(const AVStream& stream) {
+#if LIBAVFORMAT_VERSION_MAJOR >= 59
+  return avformat_index_get_entries_count(&stream);
+#else
+  return stream.nb_index_entries;
+#endif
+}
+
+const AVIndexEntry* last_index_entry(AVStream& stream) {
+  if (index_entries(stream) == 0) return nullptr;
+#if LIBAVFORMAT_VERSION_MAJOR >= 59
+  return avformat_index_get_entry(&stream, index_entries(stream) - 1);
+#else
+  return &stream.index_entries[stream.nb_index_entries - 1];
+#endif
+}
+
 #ifdef VPIPE_HAS_CHANNEL_LAYOUT_STRUCT
 
 namespace {

@@ -126,6 +126,10 @@ template <class Read, class Write, class Seek>
 /// Null if the container gives the stream none of that type.
 [[nodiscard]] const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type);
 
+[[nodiscard]] int index_entries(const AVStream& stream);
+/// Null if the stream has no index.
+[[nodiscard]] const AVIndexEntry* last_index_entry(AVStream& stream);
+
 [[nodiscard]] int channel_count(const AVCodecParameters& parameters);
 
 /// As filters' options take it. Channels with no stated layout get the usual one for their number.
@@ -141,16 +145,6 @@ void set_usual_layout(Audio& audio, int channels) {
 #else
   audio.channels = channels;
   audio.channel_layout = av_get_default_channel_layout(channels);
-#endif
-}
-
-/// Has a muxer call `kClose` for each file that it opened through `io_open`.
-template <void (*kClose)(AVFormatContext*, AVIOContext*)>
-void on_io_close(AVFormatContext& context) {
-#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(59, 10, 100)
-  context.io_close2 = [](AVFormatContext* muxer, AVIOContext* file) { return kClose(muxer, file), 0; };
-#else
-  context.io_close = kClose;
 #endif
 }
 

@@ -11,6 +11,7 @@
 #include "complaints.hpp"
 #include "ffmpeg.hpp"
 #include "vpipe/io/log.hpp"
+#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -20,14 +21,18 @@ thread_local std::string last_complaint;
 void on_ffmpeg_log(void* logger, int level, const char* format, std::va_list arguments) noexcept {
   // The chattier levels print whole requests, credentials included.
   if (level > AV_LOG_WARNING) return;
-  // A packet that is cut short gets only a warning, and a parser then loses its flag.
-  if (level <= AV_LOG_ERROR || std::string_view(format).starts_with("Packet corrupt"))
+  // A packet that is cut short gets only a warning, and a parser then loses its flag. So does a lost segment.
+  const std::string_view words = format;
+  if (level <= AV_LOG_ERROR || words.starts_with("Packet corrupt") ||
+      words.starts_with("Failed to open segment"))
     Complaints::report(logger);
   std::array<char, 4096> buffer{};
   const int length = std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
-  // A message that was cut short could end inside a password, where we would not recognise it.
-  if (length < 0 || length >= static_cast<int>(buffer.size())) return;
-  std::string message = without_passwords(buffer.data());
+  // A message that was cut short could end inside a password, which would then look like a host.
+  const bool is_whole = length >= 0 && length < static_cast<int>(buffer.size());
+  std::string message = is_whole && !words.starts_with("Format not on whitelist")
+                            ? without_passwords(buffer.data())
+                            : std::string(words.substr(0, words.find_first_of("%'")));
   message.erase(message.find_last_not_of(" .\n") + 1);
   spdlog::debug("FFmpeg: {}", message);
   if (level <= AV_LOG_ERROR) last_complaint = std::move(message);
@@ -48,7 +53,7 @@ void log_warning(const std::string& message) {
 }
 
 std::string input_name(const std::string& input) {
-  return input == "-" ? "standard input" : without_passwords(input);
+  return input == "-" ? "standard input" : shown_name(input);
 }
 
 std::string seconds_text(std::int64_t microseconds) {

@@ -1,73 +1,128 @@
+// Secrets lie in any part of a URL and under any name, so only what is known to be harmless is shown.
+
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
+#include <regex>
+#include <sstream>
 #include <string_view>
 
+#include "ffmpeg.hpp"
+#include "url.hpp"
 #include "vpipe/io/log.hpp"
+#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 namespace {
 
-constexpr std::string_view kStars = "***";
-constexpr auto kNone = std::string::npos;
+const std::string kStars = "***";
 
-// Passwords are often typed unescaped, so everything from the first colon to the last '@' counts as one.
-void hide_login(std::string& url) {
-  const auto colon = url.find(':');
-  const auto at = url.rfind('@');
-  if (at != kNone && colon < at) url.replace(colon + 1, at - colon - 1, kStars);
+/// A stored video's file name, or a few words and numbers such as front-door, stream1.sdp or 101.
+bool is_plain_name(const std::string& name) {
+  constexpr std::size_t kLongestFileName = 255;
+  constexpr std::size_t kLongestStreamName = 32;
+  if (name.size() > kLongestFileName || percent_decoded(name).find_first_of("=:;&@/?#") != std::string::npos)
+    return false;
+  if (av_match_ext(name.c_str(), kDownloadExtensions) != 0) return true;
+  static const std::regex words("(([A-Za-z][a-z]{0,11}[0-9]{0,3}|[0-9]{1,4}|m3u8)([-_.]|$))*");
+  return name.size() <= kLongestStreamName && std::regex_match(name, words);
 }
 
-bool names_a_secret(std::string key) {
-  std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
-  const auto words = {"pass", "pwd", "secret", "token", "key", "auth", "sig", "streamid"};
-  return std::ranges::any_of(words, [&](const char* word) { return key.find(word) != kNone; });
+/// Empty if it may be a secret. The last part of an RTMP address is its stream key.
+std::string plain_last_part(const Url& url) {
+  std::string path = url.path();
+  path.erase(path.find_last_not_of('/') + 1);
+  const std::string name = path.substr(path.rfind('/') + 1);
+  const bool follows_a_parameter = path.find('=') != std::string::npos;  // Its value may hold a slash.
+  return !url.scheme.starts_with("rtmp") && !follows_a_parameter && is_plain_name(name) ? name : "";
 }
 
-void hide_parameters(std::string& url) {
-  for (auto start = url.find_first_of("?&"); start != kNone; start = url.find_first_of("?&", start + 1)) {
-    const auto equals = url.find('=', start);
-    const auto end = std::min(url.find('&', start + 1), url.size());
-    if (equals < end && names_a_secret(url.substr(start, equals - start))) {
-      url.replace(equals + 1, end - equals - 1, kStars);
-    }
+std::string shown_path(const Url& url) {
+  const std::string path = url.path();
+  const std::string name = plain_last_part(url);
+  if (path.size() <= 1) return path;
+  if (name.empty()) return '/' + kStars;
+  return (path.find_last_not_of('/') == name.size() ? "/" : '/' + kStars + '/') + name;
+}
+
+/// The cameras behind one recorder differ only in these numbers.
+std::string shown_query(const Url& url) {
+  static const std::regex number("(camera|channel|stream|subtype)=[0-9]{1,3}");
+  std::istringstream parameters(url.rest.substr(std::min(url.path().size() + 1, url.rest.size())));
+  std::string shown;
+  bool hides = false;
+  for (std::string parameter; std::getline(parameters, parameter, '&');) {
+    const bool is_plain = parameter.size() < 16 && std::regex_match(parameter, number);
+    if (is_plain) shown += '&' + parameter;
+    hides |= !is_plain;
   }
+  if (hides) shown += '&' + kStars;
+  return shown.empty() ? shown : '?' + shown.substr(1);
 }
 
-/// Some cameras have it in the path, as in /user=me_password=secret_channel=1.
-void hide_in_path(std::string& url) {
-  constexpr std::string_view kKey = "password=";
-  if (const auto key = url.find(kKey); key != kNone)
-    url.replace(key + kKey.size(), std::min(url.find('&', key), url.size()) - key - kKey.size(), kStars);
+/// Services take a token in a user's place, so only a short word that has a password after it is shown.
+std::string shown_login(const Url& url) {
+  static const std::regex word("[a-z]{1,12}[0-9]{0,3}");
+  if (url.user.empty() && !url.password) return "";
+  const bool is_plain =
+      !url.password.value_or("").empty() && url.user.size() < 16 && std::regex_match(url.user, word);
+  return (is_plain ? url.user + ':' : "") + kStars + '@';
 }
 
-/// Whoever has the last part of an RTMP address can publish there. One that people chose is short.
-void hide_stream_key(std::string& url) {
-  constexpr std::size_t kShortestKey = 16;
-  const auto end = std::min(url.find('?'), url.size());
-  if (const auto slash = url.rfind('/', end); slash != kNone && end - slash > kShortestKey)
-    url.replace(slash + 1, end - slash - 1, kStars);
+std::string shown_url(const std::string& text) {
+  const auto url = Url::parse(text);
+  if (!url) return text.substr(0, text.find("://") + 3) + kStars;
+  return url->scheme + "://" + shown_login(*url) + url->host + shown_path(*url) + shown_query(*url);
+}
+
+/// Where the URL that starts at `start` ends. A password may hold spaces.
+std::size_t end_of_url(const std::string& text, std::size_t start) {
+  const auto end_from = [&](std::size_t from) {
+    const std::size_t end = std::min(text.find_first_of(" \n", from), text.size());
+    return text.find_last_not_of(":;,.')", end - 1) + 1;  // Those are the message's.
+  };
+  const std::size_t end = end_from(start);
+  const std::string word = text.substr(start, end - start);
+  const std::size_t at = text.rfind('@', text.find("://", end));
+  const bool is_whole = Url::parse(word) || word.ends_with(kStars);
+  return !is_whole && at != std::string::npos && at > end ? end_from(at) : end;
 }
 
 }  // namespace
 
 std::string without_passwords(const std::string& text) {
-  constexpr std::string_view kMark = "://";
-  std::string result = text;
-  for (auto start = result.find(kMark); start != kNone; start = result.find(kMark, start)) {
-    const std::string_view scheme = std::string_view(result).substr(0, start);
-    const bool is_rtmp = scheme.ends_with("rtmp") || scheme.ends_with("rtmps");
-    start += kMark.size();
-    const auto at = result.rfind('@', result.find(kMark, start));
-    auto end = result.find_first_of(" \n", at != kNone && at > start ? at : start);
-    if (end != kNone && end > start && result[end - 1] == ':') --end;  // That is the message's.
-    std::string url = result.substr(start, end - start);
-    hide_login(url);
-    hide_parameters(url);
-    hide_in_path(url);
-    if (is_rtmp) hide_stream_key(url);
-    result.replace(start, end - start, url);
+  std::string result;
+  std::size_t done = 0;
+  for (auto mark = text.find("://"); mark != std::string::npos;
+       mark = text.find("://", std::max(done, mark + 1))) {
+    std::size_t start = mark;
+    while (start > done && std::isalnum(static_cast<unsigned char>(text[start - 1])) != 0) --start;
+    const std::size_t end = end_of_url(text, start);
+    const std::string url = text.substr(start, end - start);
+    result += text.substr(done, start - done) + (is_remote(url) ? shown_url(url) : url);
+    done = end;
   }
-  return result;
+  return result + text.substr(done);
+}
+
+std::string shown_name(const std::string& name) {
+  if (is_remote(name)) return shown_url(name);
+  if (name.find("://") != std::string::npos) return without_passwords(name);
+  // A URL whose scheme was forgotten or mistyped is taken for a file, and named in the error.
+  const auto at = name.rfind('@');
+  if (std::error_code ignored; at != std::string::npos && name.find(':') < std::min(at, name.find('/')) &&
+                               !std::filesystem::exists(name, ignored))
+    return shown_url("x://X" + name.substr(at)).substr(4);
+  return name;
+}
+
+std::string plain_stem(const std::string& url) {
+  const Url parts = require_url(url);
+  if (const std::string name = plain_last_part(parts); !name.empty())
+    return std::filesystem::path(name).stem();
+  std::string host = parts.host;
+  std::ranges::replace(host, ':', '-');
+  return host;
 }
 
 }  // namespace vpipe::io

@@ -1,21 +1,24 @@
 set(sources
-  complaints.cpp ffmpeg.cpp filter_chain.cpp frame_queue.cpp log.cpp nal_units.cpp passwords.cpp
-  read/changes.cpp read/deinterlacer.cpp read/demuxer.cpp read/frame_adapter.cpp read/frame_rate.cpp read/losses.cpp
-  read/pipe_input.cpp read/reader.cpp read/source.cpp read/timed_frames.cpp read/timeline.cpp read/video_format.cpp
+  complaints.cpp ffmpeg.cpp filter_chain.cpp frame_queue.cpp log.cpp nal_units.cpp passwords.cpp url.cpp
+  read/changes.cpp read/deinterlacer.cpp read/demuxer.cpp read/frame_adapter.cpp read/frame_rate.cpp
+  read/input_files.cpp read/io_hooks.cpp read/late_audio.cpp read/losses.cpp read/pipe_input.cpp read/reader.cpp
+  read/source.cpp read/stated_length.cpp read/timed_frames.cpp read/timeline.cpp read/video_format.cpp
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
   decode/nvdec.cpp decode/nvdec_decoder.cpp
   extras/extras.cpp extras/packet_spool.cpp extras/track_clock.cpp
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp codec/stated_rate.cpp
-  mux/aac_track.cpp mux/container.cpp mux/muxer.cpp mux/muxer_files.cpp mux/playlist.cpp mux/sound_source.cpp
+  mux/aac_track.cpp mux/container.cpp mux/muxer.cpp mux/output_io.cpp mux/playlist.cpp mux/sound_source.cpp
   mux/soundtrack.cpp mux/tags.cpp mux/text_track.cpp mux/track_writer.cpp mux/video_track.cpp
-  write/bottleneck.cpp write/frame_series.cpp write/links.cpp write/output_file.cpp write/paths.cpp
-  write/report_file.cpp write/stats_writer.cpp write/totals.cpp write/trace_file.cpp write/writer.cpp write/y4m_writer.cpp
+  write/bottleneck.cpp write/file_names.cpp write/frame_series.cpp write/guards.cpp write/hls_files.cpp
+  write/ledger.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/report_file.cpp
+  write/segment_files.cpp write/stats_writer.cpp write/totals.cpp write/trace_file.cpp write/video_files.cpp
+  write/writer.cpp write/y4m_writer.cpp
   transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp)
 set(live_sources
   capture/camera.cpp capture/connection.cpp capture/dialer.cpp capture/live_clock.cpp capture/live_decoder.cpp
   capture/live_frames.cpp capture/live_sound.cpp capture/stored_frames.cpp capture/waiting_frames.cpp
-  publish/address.cpp publish/fan_out.cpp publish/file_names.cpp publish/hls_target.cpp publish/live_muxer.cpp
-  publish/live_output.cpp publish/muxed_file.cpp publish/pipe_target.cpp publish/recording.cpp publish/retention.cpp
-  publish/url_target.cpp
+  publish/address.cpp publish/fan_out.cpp publish/hls_target.cpp publish/live_muxer.cpp publish/live_output.cpp
+  publish/live_playlist.cpp publish/muxed_file.cpp publish/pipe_target.cpp publish/recording.cpp
+  publish/retention.cpp publish/url_target.cpp
   live/feed.cpp live/packet_queue.cpp live/prometheus.cpp live/recent_packets.cpp live/retries.cpp live/station.cpp
   live/watchdog.cpp)

@@ -1,17 +1,19 @@
 find_package(CLI11 2 REQUIRED)
+find_package(toml11 REQUIRED)
 
 # The programs' sources are compiled once, and linked against libvpipe and against its emulated twin.
-add_library(vpipe_tools STATIC common/command_line.cpp)
+add_library(vpipe_tools STATIC common/command_line.cpp common/config_file.cpp)
 vpipe_add_sources(vpipe_tools common/console.cpp common/engine.cpp common/interrupts.cpp)
 target_include_directories(vpipe_tools PUBLIC .)
-target_link_libraries(vpipe_tools PUBLIC vpipe_io_alone spdlog::spdlog Threads::Threads PRIVATE CLI11::CLI11)
-# It runs once, and optimising its templates would take longer than compiling the rest of a program.
-set_source_files_properties(common/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(vpipe_tools PUBLIC vpipe_io_alone spdlog::spdlog Threads::Threads
+  PRIVATE CLI11::CLI11 toml11::toml11)
+# They run once, and optimising their templates would take longer than compiling the rest of a program.
+set_source_files_properties(common/command_line.cpp common/config_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(vpipe_cli_objects OBJECT)
 vpipe_add_sources(vpipe_cli_objects
   cli/info.cpp cli/jobs.cpp cli/live_inputs.cpp cli/live_run.cpp cli/live_stats.cpp cli/main.cpp
-  cli/many_files.cpp cli/one_file.cpp cli/progress.cpp)
+  cli/many_files.cpp cli/metrics_file.cpp cli/one_file.cpp cli/progress.cpp cli/replacing.cpp)
 add_library(vpipe_bench_objects OBJECT)
 vpipe_add_sources(vpipe_bench_objects
   bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/report_files.cpp bench/run.cpp)

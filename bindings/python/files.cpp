@@ -176,7 +176,10 @@ class Transcoding {
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  nb::class_<io::WriterOptions>(module, "WriterOptions").def(nb::init<std::string, io::Audio>());
+  nb::class_<io::WriterOptions>(module, "WriterOptions")
+      .def(nb::init<std::string, io::Audio>())
+      .def_rw("metadata", &io::WriterOptions::metadata)
+      .def_rw("segment_s", &io::WriterOptions::segment_s);
   nb::class_<Recording>(module, "Recording")
       .def(nb::init<const nb::bytes&, const io::WriterOptions&>())
       .def(nb::init<const nb::callable&, bool, const io::WriterOptions&>())
@@ -189,11 +192,15 @@ void bind_files(nb::module_& module) {
       .def("summary", [](const Recording& self, double seconds) { return summary_of(self.figures, seconds); })
       .def_ro("most_clipped", &Recording::most_clipped);
   nb::class_<io::ReaderOptions>(module, "ReaderOptions")
-      .def("__init__", [](io::ReaderOptions* self, std::optional<std::int64_t> frames, int width, int height,
-                          bool deinterlace, std::optional<Rational> rate) {
-        new (self) io::ReaderOptions{
-            .max_frames = frames, .size = {width, height}, .deinterlace = deinterlace, .frame_rate = rate};
-      });
+      .def("__init__",
+           [](io::ReaderOptions* self, std::optional<std::int64_t> frames, int width, int height,
+              bool deinterlace, std::optional<Rational> rate) {
+             new (self) io::ReaderOptions{.max_frames = frames,
+                                          .size = {width, height},
+                                          .deinterlace = deinterlace,
+                                          .frame_rate = rate};
+           })
+      .def_rw("strict", &io::ReaderOptions::strict);
   nb::class_<io::TranscodeOptions>(module, "TranscodeOptions")
       .def(nb::init<io::EngineOptions, Settings, io::ReaderOptions, io::Decoding, io::WriterOptions>());
   nb::class_<Transcoding>(module, "Transcoding")

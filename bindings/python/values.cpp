@@ -16,7 +16,7 @@ void bind_enum(nb::module_& module, const char* name,
 }
 
 void bind_enums(nb::module_& module) {
-  using io::Audio, io::Decoding, io::Device;
+  using io::Audio, io::Decoding, io::Device, io::Metadata;
   bind_enum<Preset>(module, "Preset",
                     {{"fast", Preset::fast}, {"medium", Preset::medium}, {"slow", Preset::slow}});
   bind_enum<Profile>(module, "Profile",
@@ -27,6 +27,8 @@ void bind_enums(nb::module_& module) {
   bind_enum<Decoding>(module, "Decoding",
                       {{"auto", Decoding::automatic}, {"cpu", Decoding::cpu}, {"nvdec", Decoding::nvdec}});
   bind_enum<Audio>(module, "Audio", {{"copy", Audio::copy}, {"aac", Audio::aac}, {"none", Audio::none}});
+  bind_enum<Metadata>(module, "Metadata",
+                      {{"safe", Metadata::safe}, {"all", Metadata::all}, {"none", Metadata::none}});
   bind_enum<SampleType>(module, "SampleType",
                         {{"uint8", SampleType::integer},
                          {"float16", SampleType::float16},

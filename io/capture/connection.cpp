@@ -12,7 +12,9 @@ extern "C" {
 #include "live/packet_queue.hpp"
 #include "live/retries.hpp"
 #include "log.hpp"
+#include "read/input_files.hpp"
 #include "read/video_format.hpp"
+#include "url.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
@@ -35,9 +37,12 @@ AVStream* best_stream(AVFormatContext& context, AVMediaType type, int related) {
 }  // namespace
 
 Connection::Connection(const FeedInputOptions& options, Watchdog& watchdog)
-    : options_(options), watchdog_(watchdog), name_(input_name(options.reading.input)) {
+    : options_(options),
+      watchdog_(watchdog),
+      name_(options.name.empty() ? input_name(options.reading.input) : options.name) {
   const ReaderOptions& reading = options.reading;
-  const std::string& url = reading.input;
+  const std::string url =
+      is_remote(reading.input) ? url_for_ffmpeg(reading.input) : local_name(reading.input);
   Dictionary wishes;
   if (options.rtsp_transport == RtspTransport::udp) wishes.set("rtsp_transport", "udp");
   wishes.set("rtsp_flags", "prefer_tcp");
@@ -50,6 +55,7 @@ Connection::Connection(const FeedInputOptions& options, Watchdog& watchdog)
     wishes.set("pixel_format", reading.raw_format);
   }
   if (!is_url(url)) pipe_.emplace(url, watchdog.stopping());
+  if (pipe_) wishes.set("format_whitelist", formats_without_lists());
   open(pipe_ ? "" : url, is_raw ? "rawvideo" : nullptr, wishes);
   // A demuxer that must make timestamps up has an option for their rate.
   has_timestamps_ = (context_->iformat->flags & AVFMT_NOTIMESTAMPS) == 0 &&
@@ -146,9 +152,7 @@ std::optional<Track> Connection::audio() const {
   if (audio_ == nullptr) return std::nullopt;
   const std::string codec = avcodec_get_name(audio_->codecpar->codec_id);
   auto parameters = copy_of(*audio_->codecpar);
-  // Of a track that has only just begun, only its packets tell.
-  if (parameters->sample_rate <= 0) parameters->sample_rate = 48'000;
-  if (channel_count(*parameters) <= 0) set_usual_layout(*parameters, 2);
+  guess_audio_format(*parameters);
   return Track{kAudio, std::move(parameters), {}, 0, "the audio (" + codec + ")", {}};
 }
 

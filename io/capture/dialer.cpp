@@ -6,6 +6,7 @@
 #include "live/retries.hpp"
 #include "log.hpp"
 #include "timeout.hpp"
+#include "url.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
@@ -13,19 +14,19 @@ namespace {
 
 /// Of what is no camera. Empty if only the server can tell.
 std::optional<bool> is_live_by_name(const FeedInputOptions& options) {
-  const std::string& input = options.reading.input;
+  const std::string input = local_name(options.reading.input);
   if (std::error_code ignored; options.pace == Pace::live)
-    return is_url(input) || input == "-" || std::filesystem::is_fifo(input, ignored);
+    return is_remote(input) || input == "-" || std::filesystem::is_fifo(input, ignored);
   if (options.pace == Pace::unpaced) return false;
   if (!has_scheme(input, "http,https")) return has_scheme(input, "rtsp,rtsps,rtmp,rtmps,rtp,srt,udp,rist");
-  const std::string path = input.substr(0, input.find_first_of("?#"));
-  const char* files = "mp4,m4v,mov,mkv,webm,avi,wmv,mpg,mpeg,mts,m2ts,mxf,ogv,3gp,y4m,gif,png,jpg,jpeg";
-  return av_match_ext(path.c_str(), files) != 0 ? std::optional(false) : std::nullopt;
+  return av_match_ext(require_url(input).path().c_str(), kDownloadExtensions) != 0 ? std::optional(false)
+                                                                                   : std::nullopt;
 }
 
 FeedInputOptions checked(FeedInputOptions options) {
   validate(options.reading);
   require_timeout(options.timeout_s);
+  if (is_remote(options.reading.input)) std::ignore = url_for_ffmpeg(options.reading.input);
   return options;
 }
 
@@ -34,7 +35,10 @@ FeedInputOptions checked(FeedInputOptions options) {
 Dialer::Dialer(FeedInputOptions input_options)
     : options(checked(std::move(input_options))),
       camera(is_camera(options.reading.input) ? std::optional(camera_request(options)) : std::nullopt),
-      name(camera ? camera->path : input_name(options.reading.input)),
+      name(!options.name.empty() ? options.name
+           : camera              ? camera->path
+                                 : input_name(options.reading.input)),
+      guard_({options.reading.input}),
       is_live_(camera ? true : is_live_by_name(options)) {}
 
 bool Dialer::is_live() {

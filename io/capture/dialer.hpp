@@ -5,6 +5,7 @@
 #include <string>
 
 #include "capture/connection.hpp"
+#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 
@@ -28,6 +29,7 @@ class Dialer {
  private:
   std::unique_ptr<Connection> connect_to_camera();
 
+  InputGuard guard_;  ///< From before any output exists that could delete the input.
   std::optional<bool> is_live_;
   std::unique_ptr<Connection> asked_;
   std::string mode_;  ///< The camera's, as last announced.

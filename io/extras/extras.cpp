@@ -69,13 +69,16 @@ std::optional<double> timestamp_of(const AVPacket& packet, double tick) {
   return microseconds(packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts, tick);
 }
 
-std::vector<Track> tracks_of(AVFormatContext& input, const AVStream& video) {
+std::vector<Track> tracks_of(AVFormatContext& input, const AVStream& video, bool is_stored) {
   std::vector<Track> tracks;
   for (const AVStream* stream : std::span(input.streams, input.nb_streams)) {
     if (stream == &video || is_implied(*stream) || !goes_with(*stream, video, input)) continue;
     tracks.push_back({stream->index, copy_of(*stream->codecpar), tags_of(stream->metadata),
                       stream->disposition, describe(*stream),
                       microseconds(stream->start_time, tick_of(stream->time_base))});
+    Track& track = tracks.back();
+    track.is_guessed = !is_stored && is_undescribed_audio(*track.parameters);
+    if (track.is_guessed) guess_audio_format(*track.parameters);
   }
   return tracks;
 }
@@ -104,6 +107,16 @@ TrackClock::Stamp stamp_of_next(PacketSpool& packets, AVCodecParameters& paramet
 
 }  // namespace
 
+bool is_undescribed_audio(const AVCodecParameters& parameters) {
+  return parameters.codec_type == AVMEDIA_TYPE_AUDIO &&
+         (parameters.sample_rate <= 0 || channel_count(parameters) <= 0);
+}
+
+void guess_audio_format(AVCodecParameters& parameters) {
+  if (parameters.sample_rate <= 0) parameters.sample_rate = 48'000;
+  if (channel_count(parameters) <= 0) set_usual_layout(parameters, 2);
+}
+
 const Track* main_audio(const Extras& extras) {
   const Track* first = nullptr;
   for (const Track& track : extras.tracks) {
@@ -114,26 +127,26 @@ const Track* main_audio(const Extras& extras) {
   return first;
 }
 
-Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets,
-               std::shared_ptr<Extras> next_twin)
-    : name(std::move(input_name)),
-      tags(tags_of(input.metadata)),
-      video_tags(tags_of(video.metadata)),
-      video_time_base(video.time_base),
-      chapters(chapters_of(input)),
-      tracks(tracks_of(input, video)),
+Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next_twin)
+    : name(input.name),
+      tags(tags_of(input.demuxer.metadata)),
+      video_tags(tags_of(input.video.metadata)),
+      video_time_base(input.video.time_base),
+      chapters(chapters_of(input.demuxer)),
+      tracks(tracks_of(input.demuxer, input.video, input.is_stored)),
       twin(std::move(next_twin)),
       // Transport streams are spliced from pieces. Elsewhere a gap is a screen that did not change.
-      longest_gap_((input.iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10e6 : 3600e6) {
+      longest_gap_((input.demuxer.iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10e6 : 3600e6) {
+  const std::span streams(input.demuxer.streams, input.demuxer.nb_streams);
   for (const Track& track : tracks) {
     const AVMediaType type = track.parameters->codec_type;
     if (!keep_packets || (type != AVMEDIA_TYPE_AUDIO && type != AVMEDIA_TYPE_SUBTITLE)) continue;
-    const double tick = tick_of(input.streams[track.index]->time_base);
+    const double tick = tick_of(streams[track.index]->time_base);
     if (type == AVMEDIA_TYPE_AUDIO && !heard_track_) heard_track_ = {track.index, tick};
     queues_.emplace(track.index, Queue{tick, TrackClock({type == AVMEDIA_TYPE_AUDIO, tick, longest_gap_})});
   }
-  for (AVStream* stream : std::span(input.streams, input.nb_streams)) {
-    if (stream != &video && !queues_.contains(stream->index)) stream->discard = AVDISCARD_ALL;
+  for (AVStream* stream : streams) {
+    if (stream != &input.video && !queues_.contains(stream->index)) stream->discard = AVDISCARD_ALL;
   }
 }
 
@@ -141,6 +154,16 @@ Extras::Extras(AVFormatContext& input, const AVStream& video, std::string input_
 bool Extras::keeps_packets() const {
   const std::lock_guard lock(mutex_);
   return !queues_.empty() || (twin && twin->keeps_packets());
+}
+
+bool Extras::has_loss() const {
+  return has_loss_ || (twin && twin->has_loss());
+}
+
+void Extras::add_latecomer(const AVStream& stream) {
+  if (twin) twin->add_latecomer(stream);
+  const std::lock_guard lock(mutex_);
+  latecomers_.emplace(stream.codecpar->codec_type, describe(stream));
 }
 
 void Extras::push(const AVPacket& packet, std::int64_t position) {
@@ -188,6 +211,19 @@ bool Extras::finish(bool whole) {
   return *whole_;
 }
 // NOLINTEND(misc-no-recursion)
+
+void Extras::report_loss(const std::string& what) {
+  mark_loss();
+  log_warning(name + " is incomplete: " + what);
+}
+
+std::vector<std::string> Extras::latecomers(AVMediaType type) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> descriptions;
+  for (auto [one, end] = latecomers_.equal_range(type); one != end; ++one)
+    descriptions.push_back(one->second);
+  return descriptions;
+}
 
 std::optional<double> Extras::first_offset() const {
   const std::lock_guard lock(mutex_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -25,7 +26,13 @@ struct Track {
   int disposition;
   std::string description;      ///< As in "audio track 2 (ac3)".
   std::optional<double> start;  ///< In microseconds on the input's clock, as a chapter's times are.
+  bool is_guessed = false;      ///< It is audio that has yet to start, so only its codec is known.
 };
+
+[[nodiscard]] bool is_undescribed_audio(const AVCodecParameters& parameters);
+
+/// Gives such audio the usual format, to which its packets can be converted when they come.
+void guess_audio_format(AVCodecParameters& parameters);
 
 struct Chapter {
   double start;
@@ -36,9 +43,15 @@ struct Chapter {
 /// What the reader passes to the writer beside the video. Any thread may call it.
 class Extras {
  public:
+  struct Input {
+    AVFormatContext& demuxer;
+    const AVStream& video;
+    std::string name;
+    bool is_stored;  ///< It has been searched for late audio, so a track of unknown format is empty.
+  };
+
   /// It has the demuxer discard the streams that it does not keep.
-  Extras(AVFormatContext& input, const AVStream& video, std::string input_name, bool keep_packets,
-         std::shared_ptr<Extras> next_twin = nullptr);
+  Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next_twin = nullptr);
 
   const std::string name;
   const Tags tags;
@@ -52,7 +65,16 @@ class Extras {
   [[nodiscard]] double longest_gap() const { return longest_gap_; }
   [[nodiscard]] bool keeps_packets() const;
 
+  /// Warns that content of the input is missing from the output. `what` follows "NAME is incomplete: ".
+  void report_loss(const std::string& what);
+  /// For a loss that has had its warning.
+  void mark_loss() { has_loss_ = true; }
+  [[nodiscard]] bool has_loss() const;
+
   // The reader's side.
+
+  /// A stream has appeared that is not among `tracks`.
+  void add_latecomer(const AVStream& stream);
 
   /// `position` counts the video's packets so far.
   void push(const AVPacket& packet, std::int64_t position);
@@ -68,6 +90,8 @@ class Extras {
   [[nodiscard]] std::optional<double> first_offset() const;
   [[nodiscard]] bool has_packets_of(const Track& track) const;
   void ignore(const Track& track);
+  /// The descriptions of the streams of that type which appeared too late for the output's header.
+  [[nodiscard]] std::vector<std::string> latecomers(AVMediaType type) const;
 
   /// The track's next packet, if it is known to start before `until`; else null. Its times, and `until`, are
   /// microseconds on the video's timeline. It never waits.
@@ -97,6 +121,8 @@ class Extras {
   VideoProgress video_;
   std::optional<double> first_offset_;
   std::optional<bool> whole_;
+  std::multimap<AVMediaType, std::string> latecomers_;
+  std::atomic<bool> has_loss_ = false;
 };
 
 /// The one that a player starts with; null if there is no audio.

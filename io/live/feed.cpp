@@ -1,5 +1,6 @@
 #include "vpipe/io/feed.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <future>
 #include <thread>
@@ -84,6 +85,11 @@ class Feed::State {
     status.figures.decode_errors = health.decode_errors;
     status.figures.nvdec_frames = std::min(health.nvdec_frames, status.figures.frames_in);
     status.figures.file_bytes = outputs_.bytes();
+    status.figures.is_complete = !status.error && status.frames_dropped == 0 && status.reconnects == 0 &&
+                                 health.decode_errors == 0 &&
+                                 std::ranges::all_of(status.outputs, [](const OutputStatus& output) {
+                                   return output.frames_dropped == 0 && output.reconnects == 0;
+                                 });
     recent_.describe(status, now_us());
     return status;
   }
@@ -123,6 +129,7 @@ class Feed::State {
       encoder = open_encoder(*format);
       draining = std::async(std::launch::async, [&] { drain(*encoder); });
       feed(*encoder);
+      has_source_ended_ = !dialer_->watchdog.stopping();
     });
     const std::future<void> hanging_up = close_supply();
     if (draining.valid()) finish_encoding(*encoder, draining);
@@ -176,13 +183,14 @@ class Feed::State {
     outputs_.start(format, {.loses_nothing = !is_paced_,
                             .is_alone = false,
                             .request_key_frame = [this] { request_key_frame(); },
-                            .give_up = [this](const std::string& reason) { fail(reason); }});
+                            .give_up = [this](const std::string& reason) { fail(reason); },
+                            .has_source_ended = [this] { return has_source_ended_.load(); }});
     const std::lock_guard lock(mutex_);
     status_.format = format;
     status_.figures.encoder = encoder->name();
     status_.figures.device = encoder->device();
     status_.figures.circumstances = {.preset = settings.preset,
-                                     .nvdec_could_decode = !options_.nvdec && !is_camera(dialer_->name),
+                                     .nvdec_could_decode = !options_.nvdec && !dialer_->camera,
                                      .is_paced = is_paced_,
                                      .writes_recon = settings.reconstruction};
     return encoder;
@@ -265,6 +273,7 @@ class Feed::State {
   std::atomic<std::int64_t> stopped_at_ = kForever;
   std::atomic<bool> wants_key_frame_ = false;
   std::atomic<bool> is_cancelled_ = false;
+  std::atomic<bool> has_source_ended_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable ended_;

@@ -85,6 +85,7 @@ std::string prometheus_text(const std::vector<FeedStatus>& feeds) {
   std::map<std::string, double> gpus;
   for (std::size_t number = 0; number < feeds.size(); ++number) {
     const FeedStatus& feed = feeds[number];
+    if (feed.input.empty()) continue;
     const std::string stream = label("stream", std::to_string(number));
     add_feed(metrics, feed, stream + ',' + label("input", feed.input));
     for (int index = 0; const OutputStatus& output : feed.outputs) {

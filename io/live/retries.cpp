@@ -4,21 +4,18 @@
 #include <utility>
 
 #include "log.hpp"
-#include "vpipe/io/log.hpp"
-#include "vpipe/io/paths.hpp"
+#include "url.hpp"
 
 namespace vpipe::io {
 
-bool has_scheme(const std::string& url, const char* schemes) {
-  return is_url(url) && av_match_name(url.substr(0, url.find(':')).c_str(), schemes) != 0;
-}
-
 bool has_password(const std::string& url) {
-  // An SRT stream ID is always hidden, but holds one only as in publish:path:user:password.
-  const auto id = std::min(url.find("streamid="), url.size());
-  const std::string before = url.substr(0, id);
-  return without_passwords(before) != before || std::count(url.begin() + id, url.end(), ':') >= 3 ||
-         url.find("passphrase=") != std::string::npos;
+  const auto parts = Url::parse(url);
+  if (!parts) return false;
+  // An SRT stream ID holds one only as in publish:path:user:password.
+  const std::string& rest = parts->rest;
+  const auto id = std::min(rest.find("streamid="), rest.size());
+  return parts->password || std::count(rest.begin() + id, rest.end(), ':') >= 3 ||
+         rest.find("pass") != std::string::npos;
 }
 
 void throw_network_failure(int status, const std::string& failure, const std::string& url,

@@ -15,8 +15,7 @@ class Refusal : public Error {
   using Error::Error;
 };
 
-/// `schemes` are as in "http,https".
-[[nodiscard]] bool has_scheme(const std::string& url, const char* schemes);
+/// Only to choose the words of a message: a wrong answer hides and shows nothing.
 [[nodiscard]] bool has_password(const std::string& url);
 
 /// Throws, as "`failure`: the cause", for FFmpeg's `status` on a connection to `url`.

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "vpipe/error.hpp"
-#include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 #include "write/links.hpp"
 
@@ -25,7 +24,7 @@ constexpr Known kKnown[] = {
     {"mov", Kind::mov, "mov", "MOV"},
     {"mkv,matroska", Kind::matroska, "matroska", "Matroska"},
     {"ts,mts,m2ts,mpegts", Kind::ts, "mpegts", "MPEG-TS"},
-    {"m3u8,hls", Kind::hls, "hls", "HLS"},
+    {"m3u8,hls", Kind::hls, "mpegts", "HLS"},
     {"flv", Kind::flv, "flv", "FLV"},
 };
 
@@ -106,7 +105,7 @@ AVCodecID Container::text_codec() const {
 
 std::optional<Container> choose_container(const std::string& path, const std::string& format) {
   if (is_url(path))
-    throw Error("cannot write " + without_passwords(path) + ": this output is a file or a pipe, not a URL");
+    throw Error("cannot write " + shown_name(path) + ": this output is a file or a pipe, not a URL");
   require_no_terminal(path);
   return container_for(path, format, is_written_in_place(path));
 }

@@ -29,6 +29,19 @@ void give_subtitles_the_finest_ticks(AVFormatContext& muxer) {
   }
 }
 
+void copy_layout(const AVFormatContext& from, AVFormatContext& to) {
+  av_dict_copy(&to.metadata, from.metadata, 0);
+  for (const AVStream* original : std::span(from.streams, from.nb_streams)) {
+    AVStream& stream = new_stream(to);
+    if (avcodec_parameters_copy(stream.codecpar, original->codecpar) < 0) throw std::bad_alloc();
+    stream.time_base = original->time_base;
+    stream.avg_frame_rate = original->avg_frame_rate;
+    stream.sample_aspect_ratio = original->sample_aspect_ratio;
+    stream.disposition = original->disposition;
+    av_dict_copy(&stream.metadata, original->metadata, 0);
+  }
+}
+
 }  // namespace
 
 void log_left_out(const Extras& extras, const std::string& container,
@@ -37,37 +50,43 @@ void log_left_out(const Extras& extras, const std::string& container,
     log_note(extras.name + ": left out of the " + container + " output: " + joined(things));
 }
 
-Muxer::Muxer(const std::string& path, Container container)
-    : failure_("cannot write " + (path == "-" ? "standard output" : path)),
+Muxer::Muxer(const std::string& name, VideoFiles& files, Container container, const WriterOptions& options)
+    : failure_("cannot write " + name),
       container_(std::move(container)),
-      files_(path) {
-  allocate_context();
+      audio_(options.audio),
+      metadata_(options.metadata),
+      files_(files),
+      layout_(allocate_context()) {}
+
+/// The input's other outputs may go on, and its packets would pile up for this one.
+Muxer::~Muxer() {
+  for (const SideStream& side : tracks_) extras_->ignore(*side.track);
 }
 
-Muxer::Muxer(const Sink& sink, Container container)
-    : failure_("cannot write to the sink"), container_(std::move(container)), files_(sink) {
-  allocate_context();
-}
-
-void Muxer::allocate_context() {
+Owned<AVFormatContext> Muxer::allocate_context() const {
   AVFormatContext* context = nullptr;
   if (avformat_alloc_output_context2(&context, nullptr, container_.muxer, nullptr) < 0) {
     throw Error(failure_ + ": this FFmpeg has no muxer for " + container_.name);
   }
-  context_ = own(context);
+  return own(context);
 }
 
-void Muxer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras, Audio audio) {
+void Muxer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
+  format_ = format;
   extras_ = std::move(extras);
-  video_.stream = &new_stream(*context_);
-  video_track_.emplace(*video_.stream, format, container_, extras_ ? extras_->video_time_base.den : 1000);
+  video_.stream = &new_stream(*layout_);
+  start_video_track();
   for (SoundStream& side : sounds_) {
-    side.stream = &new_stream(*context_);
+    side.stream = &new_stream(*layout_);
     side.sound->describe(*side.stream->codecpar);
     complete_description(*side.stream);
     if (&side == &sounds_.front()) side.stream->disposition = AV_DISPOSITION_DEFAULT;
   }
-  if (extras_) add_extras(audio);
+  if (extras_) add_extras();
+}
+
+void Muxer::start_video_track() {
+  video_track_.emplace(*video_.stream, format_, container_, extras_ ? extras_->video_time_base.den : 1000);
 }
 
 void Muxer::complete_description(AVStream& stream) const {
@@ -77,40 +96,51 @@ void Muxer::complete_description(AVStream& stream) const {
   stream.time_base = {1, stream.codecpar->sample_rate > 0 ? stream.codecpar->sample_rate : 1000};
 }
 
-void Muxer::add_extras(Audio audio) {
-  const auto offset = extras_->first_offset();
-  std::vector<std::string> lost;
-  for (const Track& track : extras_->tracks) {
-    if (is_unwanted(track, audio) || !add_track(track, audio)) {
-      extras_->ignore(track);
-      if (!is_unwanted(track, audio)) lost.push_back(track.description);
-    } else if (track.parameters->codec_type == AVMEDIA_TYPE_AUDIO && track.start && offset) {
-      const double lead = -(*track.start + *offset);
-      if (lead >= kShortestLead && lead < extras_->longest_gap())
-        lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
-    }
-  }
-  if (!container_.holds_chapters() && !extras_->chapters.empty()) lost.emplace_back("the chapters");
-  copy_tags(extras_->tags, &context_->metadata);
-  copy_tags(extras_->video_tags, &video_.stream->metadata);
-  if (const auto keys = tags_without_place(extras_->tags, container_); !keys.empty()) {
-    lost.push_back((keys.size() == 1 ? "the tag " : "the tags ") + joined(keys));
-  }
-  log_left_out(*extras_, container_.name, lost);
+void Muxer::add_extras() {
+  std::vector<std::string> left_out;
+  add_tracks(left_out);
+  if (!container_.holds_chapters() && !extras_->chapters.empty()) left_out.emplace_back("the chapters");
+  add_tags(left_out);
+  log_left_out(*extras_, container_.name, left_out);
 }
 
-bool Muxer::add_track(const Track& track, Audio audio) {
+void Muxer::add_tracks(std::vector<std::string>& left_out) {
+  const auto offset = extras_->first_offset();
+  for (const Track& track : extras_->tracks) {
+    const bool is_audio = track.parameters->codec_type == AVMEDIA_TYPE_AUDIO;
+    const bool is_wanted =
+        !is_unwanted(track, audio_) && (metadata_ == Metadata::all || !is_flight_log(track));
+    if (is_wanted && add_track(track)) {
+      const double lead = is_audio && track.start && offset ? -(*track.start + *offset) : 0;
+      if (lead >= kShortestLead && lead < extras_->longest_gap())
+        lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
+      continue;
+    }
+    const bool has_sound =
+        is_audio && extras_->has_packets_of(track) && !is_undescribed_audio(*track.parameters);
+    extras_->ignore(track);
+    if (is_wanted && has_sound) {
+      extras_->mark_loss();
+      log_warning(extras_->name + ": left out of the " + container_.name + " output: " + track.description);
+    } else if (is_wanted) {
+      left_out.push_back(track.description);
+    }
+  }
+}
+
+bool Muxer::add_track(const Track& track) {
   const bool is_attachment = track.parameters->codec_type == AVMEDIA_TYPE_ATTACHMENT;
   if (!is_attachment && !extras_->has_packets_of(track)) return false;
   if (container_.kind == Kind::flv && (&track != main_audio(*extras_) || !sounds_.empty())) return false;
-  auto writer = open_track(track, extras_->name, container_, audio);
+  auto writer = open_track(track, extras_->name, container_, audio_);
   if (!writer) return false;
 
-  AVStream& stream = new_stream(*context_);
+  AVStream& stream = new_stream(*layout_);
   writer->describe(*stream.codecpar);
   complete_description(stream);
   stream.disposition = track.disposition;
-  copy_tags(track.tags, &stream.metadata);
+  // An attachment's tags are its name and type, without which it cannot be written.
+  copy_tags(tags_to_keep(track.tags, is_attachment ? Metadata::safe : metadata_), &stream.metadata);
   if (const auto* title = av_dict_get(stream.metadata, "title", nullptr, 0);
       title != nullptr && container_.is_iso()) {
     av_dict_set(&stream.metadata, "handler_name", title->value, 0);  // Where most players look for it.
@@ -119,40 +149,84 @@ bool Muxer::add_track(const Track& track, Audio audio) {
   return true;
 }
 
+void Muxer::add_tags(std::vector<std::string>& left_out) {
+  const Tags tags = tags_to_keep(extras_->tags, metadata_);
+  copy_tags(tags, &layout_->metadata);
+  copy_tags(tags_to_keep(extras_->video_tags, metadata_), &video_.stream->metadata);
+  const auto keys = tags_without_place(tags, container_);
+  writes_any_key_ = !keys.empty() && metadata_ == Metadata::all && container_.is_iso();
+  if (!keys.empty() && !writes_any_key_)
+    left_out.push_back((keys.size() == 1 ? "the tag " : "the tags ") + joined(keys));
+  if (metadata_ == Metadata::safe && has_location(*extras_))
+    log_note(extras_->name + ": its location is left out; --metadata all keeps it");
+}
+
 /// `until` is on the video's timeline.
 void Muxer::add_chapters(double until) {
   if (!extras_ || !container_.holds_chapters()) return;
-  const auto lead = static_cast<double>(lead_);
-  copy_chapters(extras_->chapters, extras_->first_offset().value_or(0) + lead, until + lead, *context_);
+  const auto shift = static_cast<double>(lead_ - origin_);
+  copy_chapters(extras_->chapters, extras_->first_offset().value_or(0) + shift, until + shift, metadata_,
+                *context_);
 }
 
 void Muxer::write_header(const Packet& first) {
   video_track_->take_header(first);
+  context_ = allocate_context();
+  copy_layout(*layout_, *context_);
   if (container_.is_piped) add_chapters(std::numeric_limits<double>::infinity());
+  io_.connect(*context_, files_.file());
   Dictionary options;
-  container_.kind == Kind::hls ? files_.serve_playlist(*context_, options) : files_.serve(*context_);
   if (container_.is_iso()) {
     give_subtitles_the_finest_ticks(*context_);
     // A pipe cannot take an index at the front, so there it comes in pieces.
-    options.set("movflags",
-                files_.is_seekable() ? "faststart" : "frag_keyframe+delay_moov+default_base_moof");
+    const std::string index =
+        container_.is_piped ? "frag_keyframe+delay_moov+default_base_moof" : "faststart";
+    options.set("movflags", index + (writes_any_key_ ? "+use_metadata_tags" : ""));
     options.set("movie_timescale", std::to_string(video_.stream->time_base.den));
     context_->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;  // FLAC in MP4, before FFmpeg 6.
   }
   if (container_.is_transport_stream()) context_->max_delay = 700'000;  // How early a packet is sent.
-  if (container_.kind == Kind::hls) {
-    options.set("hls_playlist_type", "vod");
-    options.set("hls_time", "4");
-    options.set("hls_flags", "independent_segments");
-  }
   take_ffmpeg_complaint();
   require(avformat_write_header(context_.get(), options.address()));
-  has_header_ = true;
 }
 
 void Muxer::write(const Packet& packet) {
-  if (!has_header_) write_header(packet);
+  if (files_.starts_segment(packet)) cut(packet);
+  if (!context_) write_header(packet);
   video_track_->write(packet, [this](AVPacket& video) { write_video(video); });
+}
+
+/// HLS is one transport stream in pieces. Other segments are files of their own, which start at time 0.
+void Muxer::cut(const Packet& key) {
+  if (container_.kind == Kind::hls) {
+    write_tracks(static_cast<double>(key.dts), false);
+    write_sounds(key.dts, false);
+    require(av_interleaved_write_frame(context_.get(), nullptr));
+    io_.flush_segment(*context_);
+    files_.cut(key);
+    return io_.connect(*context_, files_.file());
+  }
+  end_file(static_cast<double>(key.pts), false);
+  files_.cut(key);
+  context_.reset();
+  origin_ = key.pts + lead_;
+  start_video_track();
+  video_.last_dts = AV_NOPTS_VALUE;
+  for (Stream& side : tracks_) side.last_dts = AV_NOPTS_VALUE;
+  for (Stream& side : sounds_) side.last_dts = AV_NOPTS_VALUE;
+  for (AVDictionary** tags : {&layout_->metadata, &video_.stream->metadata})
+    av_dict_set(tags, "timecode", nullptr, 0);
+}
+
+/// `until` is on the video's timeline.
+void Muxer::end_file(double until, bool is_last) {
+  video_track_->finish([this](AVPacket& video) { write_video(video); });
+  write_tracks(until, is_last);
+  write_sounds(video_track_->end(), is_last);
+  if (!container_.is_piped) add_chapters(until);
+  require(av_write_trailer(context_.get()));
+  avio_flush(context_->pb);
+  require(0);
 }
 
 void Muxer::write_video(AVPacket& packet) {
@@ -177,7 +251,9 @@ void Muxer::write_tracks(double until, bool finish) {
       if (!side.writer->write(*packet, emit)) sound = false;
     }
     if (finish) side.writer->finish(emit);
-    if (!sound && !std::exchange(side.is_damaged, true)) log_damage(extras_->name, *side.track);
+    if (sound || std::exchange(side.is_damaged, true)) continue;
+    extras_->mark_loss();
+    log_damage(extras_->name, *side.track);
   }
 }
 
@@ -195,9 +271,11 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
   packet.stream_index = stream.stream->index;
   packet.pos = -1;
   end_ = std::max(end_, packet.pts + packet.duration);
+  packet.pts -= origin_;
+  packet.dts -= origin_;
   // av_packet_rescale_ts would also scale a field that FFmpeg 4.4's subtitles still hold in their own unit.
   for (std::int64_t* time : {&packet.pts, &packet.dts, &packet.duration}) {
-    *time = av_rescale_q(*time, kMicroseconds, stream.stream->time_base);
+    *time = av_rescale_q(*time, kMicroseconds, context_->streams[packet.stream_index]->time_base);
   }
   // Times that differ may round to one tick. Subtitles may share theirs, but not in MP4.
   const bool may_repeat =
@@ -209,21 +287,26 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
   return av_interleaved_write_frame(context_.get(), &packet);
 }
 
+void Muxer::report_latecomers() {
+  for (const AVMediaType type : {AVMEDIA_TYPE_VIDEO, AVMEDIA_TYPE_AUDIO, AVMEDIA_TYPE_SUBTITLE}) {
+    if (type == AVMEDIA_TYPE_AUDIO && audio_ == Audio::none) continue;
+    for (const std::string& track : extras_->latecomers(type)) {
+      extras_->mark_loss();
+      log_warning(extras_->name + ": " + track + " appears too late to be added, and is left out");
+    }
+  }
+}
+
 std::int64_t Muxer::close() {
-  if (!has_header_) throw Error(failure_ + ": there is no frame to write");
+  if (!context_) throw Error(failure_ + ": there is no frame to write");
   const bool whole = extras_ && extras_->finish(false);
-  const double until =
-      whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end());
-  video_track_->finish([this](AVPacket& video) { write_video(video); });
-  write_tracks(until, true);
-  write_sounds(video_track_->end(), true);
-  if (!container_.is_piped) add_chapters(until);
-  require(av_write_trailer(context_.get()));
-  return files_.close(static_cast<double>(end_ - lead_) / AV_TIME_BASE);
+  end_file(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end()), true);
+  if (extras_) report_latecomers();
+  return files_.close(end_ - lead_);
 }
 
 void Muxer::require(int status) const {
-  files_.throw_if_failed();
+  io_.throw_if_failed();
   if (status >= 0) return;
   const std::string complaint = take_ffmpeg_complaint();
   throw Error(failure_ + ": " + (complaint.empty() ? error_text(status) : complaint));

@@ -8,12 +8,13 @@
 
 #include "extras/extras.hpp"
 #include "mux/container.hpp"
-#include "mux/muxer_files.hpp"
+#include "mux/output_io.hpp"
 #include "mux/soundtrack.hpp"
 #include "mux/track_writer.hpp"
 #include "mux/video_track.hpp"
 #include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
+#include "write/video_files.hpp"
 
 namespace vpipe::io {
 
@@ -27,25 +28,27 @@ void log_left_out(const Extras& extras, const std::string& container, const std:
 /// A `Writer` for a container: it interleaves the video with an input's other tracks.
 class Muxer {
  public:
-  Muxer(const std::string& path, Container container);
-  Muxer(const Sink& sink, Container container);
+  /// `name` is the output's, for messages. `files` must outlive it.
+  Muxer(const std::string& name, VideoFiles& files, Container container, const WriterOptions& options);
+  Muxer(const Muxer&) = delete;
+  Muxer& operator=(const Muxer&) = delete;
+  ~Muxer();
 
   /// Before `begin`. `sound` is `Samples` or a file's name.
   template <class Sound>
-  void add_sound(Sound sound, Audio audio) {
+  void add_sound(Sound sound) {
     if (container_.kind == Container::Kind::flv && !sounds_.empty())
       throw UsageError("FLV holds one audio track");
-    sounds_.push_back({{}, std::make_unique<Soundtrack>(std::move(sound), container_, audio)});
+    sounds_.push_back({{}, std::make_unique<Soundtrack>(std::move(sound), container_, audio_)});
   }
 
-  void begin(const VideoFormat& format, std::shared_ptr<Extras> extras, Audio audio);
+  void begin(const VideoFormat& format, std::shared_ptr<Extras> extras);
   void write(const Packet& packet);
   std::int64_t close();
-  void publish() { files_.publish(); }
 
  private:
   struct Stream {
-    AVStream* stream = nullptr;
+    AVStream* stream = nullptr;  ///< In `layout_`.
     std::int64_t last_dts = AV_NOPTS_VALUE;
   };
 
@@ -59,12 +62,18 @@ class Muxer {
     std::unique_ptr<Soundtrack> sound{};
   };
 
-  void allocate_context();
+  [[nodiscard]] Owned<AVFormatContext> allocate_context() const;
+  void start_video_track();
   void complete_description(AVStream& stream) const;
-  void add_extras(Audio audio);
-  bool add_track(const Track& track, Audio audio);
+  void add_extras();
+  void add_tracks(std::vector<std::string>& left_out);
+  bool add_track(const Track& track);
+  void add_tags(std::vector<std::string>& left_out);
   void add_chapters(double until);
   void write_header(const Packet& first);
+  void end_file(double until, bool is_last);
+  void cut(const Packet& key);
+  void report_latecomers();
   void write_video(AVPacket& packet);
   void write_tracks(double until, bool finish);
   void write_sounds(std::int64_t until, bool finish);
@@ -73,18 +82,24 @@ class Muxer {
 
   std::string failure_;
   Container container_;
-  MuxerFiles files_;
+  Audio audio_;
+  Metadata metadata_;
+  VideoFiles& files_;
+  OutputIo io_;
+  VideoFormat format_;
   std::shared_ptr<Extras> extras_;
-  Owned<AVFormatContext> context_;
+  Owned<AVFormatContext> layout_;   ///< The tracks and tags. Each file gets a copy, since muxers change them.
+  Owned<AVFormatContext> context_;  ///< Of the file that is being written; null before its header.
   Stream video_;
   std::optional<VideoTrack> video_track_;
   std::vector<SideStream> tracks_;
   std::vector<SoundStream> sounds_;
-  bool has_header_ = false;
+  bool writes_any_key_ = false;  ///< An MP4 or MOV has its tags as QuickTime keys.
 
   // In microseconds.
-  std::int64_t lead_ = 0;  ///< How long the audio plays before the first frame.
-  std::int64_t end_ = 0;   ///< Of all that was written.
+  std::int64_t lead_ = 0;    ///< How long the audio plays before the first frame.
+  std::int64_t origin_ = 0;  ///< Where the present file starts, with the lead.
+  std::int64_t end_ = 0;     ///< Of all that was written.
 };
 
 }  // namespace vpipe::io

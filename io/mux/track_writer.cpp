@@ -51,9 +51,10 @@ std::unique_ptr<TrackWriter> open_audio(const Track& track, const std::string& i
                                         const Container& container, Audio audio) {
   const AVCodecParameters& parameters = *track.parameters;
   const AVCodecID codec = parameters.codec_id;
-  if (parameters.sample_rate <= 0 || channel_count(parameters) <= 0) return nullptr;
+  if (is_undescribed_audio(parameters)) return nullptr;
   const std::string subject = input + ": " + track.description;
-  if (container.holds(parameters) && (audio == Audio::copy || codec == AV_CODEC_ID_AAC)) {
+  if (!track.is_guessed && container.holds(parameters) &&
+      (audio == Audio::copy || codec == AV_CODEC_ID_AAC)) {
     if (container.kind == Container::Kind::mp4 &&
         (codec == AV_CODEC_ID_AC3 || codec == AV_CODEC_ID_EAC3 || codec == AV_CODEC_ID_ALAC)) {
       log_note(subject + " is copied, and most browsers will not play it; --aac converts it");

@@ -31,6 +31,13 @@ std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packe
   }
 }
 
+bool is_idr(std::span<const std::uint8_t> packet) {
+  for (NalUnits units(packet, 0);;) {
+    const auto unit = units.next();
+    if (const int type = unit.empty() ? 1 : unit[0] & 0x1f; type <= 5) return type == 5;
+  }
+}
+
 void describe_video(AVStream& stream, const VideoFormat& format, const Container& container,
                     int input_ticks) {
   AVCodecParameters& parameters = *stream.codecpar;

@@ -12,6 +12,9 @@ namespace vpipe::io {
 /// The SPS and PPS that a key frame starts with.
 [[nodiscard]] std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet);
 
+/// A key frame need not be one: with intra refresh it may only start a recovery.
+[[nodiscard]] bool is_idr(std::span<const std::uint8_t> packet);
+
 /// All but the parameter sets. `input_ticks` is how many a second the input's timestamps have.
 void describe_video(AVStream& stream, const VideoFormat& format, const Container& container, int input_ticks);
 

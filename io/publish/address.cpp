@@ -1,10 +1,9 @@
 #include <utility>
 
-#include "live/retries.hpp"
 #include "publish/target.hpp"
 #include "timeout.hpp"
+#include "url.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 #include "write/links.hpp"
 
@@ -12,7 +11,6 @@ namespace vpipe::io {
 namespace {
 
 constexpr double kHlsSegmentSeconds = 2;
-constexpr double kShortestSegmentSeconds = 0.1;
 
 Container container_for_url(const std::string& url, const std::string& format) {
   using Kind = Container::Kind;
@@ -20,16 +18,17 @@ Container container_for_url(const std::string& url, const std::string& format) {
   if (has_scheme(url, "rtmp,rtmps")) return {Kind::flv, "flv", "FLV"};
   if (has_scheme(url, "rtp")) return {Kind::other, "rtp_mpegts", "RTP"};
   if (!has_scheme(url, "srt,udp,tcp")) {
-    throw UsageError("cannot write " + without_passwords(url) +
+    throw UsageError("cannot write " + shown_name(url) +
                      ": a URL to publish to is of rtsp, rtmp, srt, udp, rtp or tcp; for HLS, name a file");
   }
   return choose_container(Sink{.streamed = true}, format.empty() ? "ts" : format).value_or(raw_h264());
 }
 
-void require_sound_options(const PublishOptions& options) {
+}  // namespace
+
+void validate(const PublishOptions& options) {
   require_timeout(options.timeout_s);
-  if (options.segment_s && !(*options.segment_s >= kShortestSegmentSeconds))
-    throw UsageError("--segment must be at least 0.1 seconds");
+  if (options.segment_s) std::ignore = segment_length_of(*options.segment_s);
   if (options.keep_bytes && !options.segment_s)
     throw UsageError("--keep deletes the oldest segments, so it needs --segment");
   if (options.keep_bytes && *options.keep_bytes < 1000) {
@@ -38,15 +37,14 @@ void require_sound_options(const PublishOptions& options) {
   }
 }
 
-}  // namespace
-
 Address::Address(std::string output, PublishOptions publishing)
     : path(std::move(output)),
-      name(path == "-" ? "standard output" : without_passwords(path)),
+      name(path == "-" ? "standard output" : shown_name(path)),
       options(std::move(publishing)) {
-  require_sound_options(options);
+  validate(options);
   if (is_url(path)) {
     container = container_for_url(path, options.format);
+    path = url_for_ffmpeg(path);
     return;
   }
   const auto chosen = choose_container(path, options.format);
@@ -61,8 +59,8 @@ Address::Address(std::string output, PublishOptions publishing)
 }
 
 std::optional<std::int64_t> Address::segment_length() const {
-  if (kind == Kind::hls) return to_microseconds(options.segment_s.value_or(kHlsSegmentSeconds));
-  if (kind == Kind::recording && options.segment_s) return to_microseconds(*options.segment_s);
+  if (kind == Kind::hls) return segment_length_of(options.segment_s.value_or(kHlsSegmentSeconds));
+  if (kind == Kind::recording && options.segment_s) return segment_length_of(*options.segment_s);
   return std::nullopt;
 }
 

@@ -32,6 +32,7 @@ bool FanOut::starts_segment(std::int64_t last_pts, std::int64_t pts) const {
 void FanOut::start(const VideoFormat& format, LiveOutput::Terms terms) {
   format_ = format;
   began_ = av_gettime();
+  is_paced_ = !terms.loses_nothing;
   terms.is_alone = outputs_.size() == 1;
   for (LiveOutput& output : outputs_) output.start(terms);
 }
@@ -40,8 +41,8 @@ void FanOut::write(const Packet& packet, std::int64_t origin) {
   // A source may come back with audio that it did not have.
   if (packet.keyframe && (!programme_ || programme_->sound != sound_.parameters())) {
     const auto header = parameter_sets(packet.data);
-    programme_ =
-        std::make_shared<Programme>(Programme{format_, {header.begin(), header.end()}, sound_.parameters()});
+    programme_ = std::make_shared<Programme>(
+        Programme{format_, {header.begin(), header.end()}, sound_.parameters(), is_paced_});
     for (LiveOutput& output : outputs_) output.set_programme(programme_);
   }
   origin_ = origin;

@@ -45,6 +45,7 @@ class FanOut {
   LiveSound& sound_;
   std::list<LiveOutput> outputs_;
   VideoFormat format_;
+  bool is_paced_ = true;
   std::int64_t began_ = 0;  ///< Since 1970. A file that is not paced counts as taken from then on.
   std::int64_t origin_ = 0;
   std::int64_t end_ = 0;  ///< Of the video so far.

@@ -1,104 +1,140 @@
-// A playlist of the latest segments, for a web server to hand out.
+// Segments and a playlist of the latest, for a web server to hand out.
 
+#include <array>
+#include <cmath>
+#include <ctime>
 #include <filesystem>
-#include <map>
 #include <utility>
+#include <vector>
 
-#include "mux/playlist.hpp"
-#include "publish/file_names.hpp"
+#include "mux/output_io.hpp"
+#include "mux/video_track.hpp"
+#include "publish/live_playlist.hpp"
 #include "publish/target.hpp"
-#include "vpipe/io/paths.hpp"
+#include "write/file_names.hpp"
+#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {
 
+/// In UTC. `taken` is in microseconds since 1970.
+std::string iso_date(std::int64_t taken) {
+  const std::time_t seconds = taken / kSecond;
+  std::tm utc{};
+  gmtime_r(&seconds, &utc);
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%T", &utc);
+  return text.data() + ('.' + std::to_string(1000 + taken % kSecond / kMillisecond).substr(1)) + 'Z';
+}
+
+/// A segment may run a frame past its length, and its duration is rounded before it is compared (4.3.3.1).
+int target_seconds_for(std::int64_t length, Rational rate) {
+  const double longest = static_cast<double>(length) / kSecond + 1.0 * rate.den / rate.num;
+  return static_cast<int>(std::max(std::lround(longest), 1L));
+}
+
 class HlsTarget final : public Target {
  public:
-  HlsTarget(const Address& address, const Programme& programme)
+  HlsTarget(const Address& address, const Programme& programme, LivePlaylist& playlist)
       : failure_("cannot write " + address.name),
-        playlist_(std::filesystem::absolute(address.path)),
         length_(*address.segment_length()),
-        muxer_(address.container, playlist_, programme) {
-    Dictionary options;
-    const std::filesystem::path prefix = playlist_.parent_path() / segment_prefix(playlist_);
-    options.set("hls_segment_filename", with_percents_doubled(prefix) + "%d.ts");
-    // Less than the distance of the key frames, so that one which is a little early still ends its segment.
-    options.set("hls_time", std::to_string(0.5 * static_cast<double>(length_) / kSecond));
-    options.set("hls_list_size", "10");
-    // After a restart, a player finds the numbers going on, and the earlier segments still get deleted.
-    options.set("hls_flags", "delete_segments+append_list+temp_file+independent_segments");
-    AVFormatContext& context = muxer_.context();
-    context.opaque = this;
-    context.io_open = open_part;
-    on_io_close<close_part>(context);
-    require(muxer_.write_header(options, false));
-  }
-
-  ~HlsTarget() override {
-    if (!finished_) muxer_.finish();
-  }
+        longest_(playlist.target_seconds() * kSecond + 499 * kMillisecond),
+        playlist_(playlist),
+        muxer_(address.container, "", programme) {}
 
   void write(const AVPacket& packet) override {
-    const auto copy = own(av_packet_clone(&packet));
-    // The muxer would cut at a scene's key frame too.
-    const std::int64_t segment = segment_of(packet.pts, length_);
-    if (is_key(packet) && std::exchange(segment_, segment) == segment) copy->flags = 0;
-    require(muxer_.write(*copy));
-    bytes_ += packet.size;
+    if (packet.stream_index == kAudio) return held_audio_.push_back(own(av_packet_clone(&packet)));
+    const bool cuts = is_key(packet) && is_idr(bytes_of(packet)) &&
+                      (!file_ || segment_of(packet.pts, length_) != segment_of(start_, length_));
+    if (!file_ && !cuts) return;
+    const bool follows_a_break = !file_ || (cuts && packet.pts - start_ > longest_);
+    if (file_) write_audio(follows_a_break ? end_ : packet.dts);
+    if (file_ && cuts) end_segment(follows_a_break ? end_ : packet.pts);
+    // What fills an outage with silence belongs to no segment.
+    if (follows_a_break)
+      std::erase_if(held_audio_, [&](const auto& audio) { return audio->dts < packet.dts; });
+    if (cuts) start_segment(packet, follows_a_break);
+    require(muxer_.write(packet));
+    end_ = std::max(end_, packet.pts + packet.duration);
   }
 
   void finish() override {
-    finished_ = true;
-    require(muxer_.finish());
+    if (!file_) return;
+    write_audio(end_);
+    end_segment(end_);
   }
 
-  bool tick() override { return std::exchange(has_listed_more_, false); }
-  [[nodiscard]] bool is_up() const override { return has_listed_; }
+  void end_for_good() override { playlist_.end(); }
+
+  bool tick() override {
+    playlist_.sweep();
+    return std::exchange(has_listed_more_, false);
+  }
+
+  [[nodiscard]] bool is_up() const override { return bytes_ > 0; }
   [[nodiscard]] std::int64_t bytes() const override { return bytes_; }
 
  private:
-  // The muxer takes no notice of a full disk, and would put an empty playlist in the place of the last.
-
-  static int open_part(AVFormatContext* muxer, AVIOContext** part, const char* name, int flags,
-                       AVDictionary** /*options*/) {
-    auto& self = *static_cast<HlsTarget*>(muxer->opaque);
-    if (self.error_ == 0) self.error_ = std::min(avio_open(part, name, flags), 0);
-    if (self.error_ == 0) self.parts_[*part] = name;
-    return self.error_;
+  void write_audio(std::int64_t until) {
+    for (; !held_audio_.empty() && held_audio_.front()->dts < until; held_audio_.pop_front())
+      require(muxer_.write(*held_audio_.front()));
   }
 
-  static void close_part(AVFormatContext* muxer, AVIOContext* part) {
-    auto& self = *static_cast<HlsTarget*>(muxer->opaque);
-    if (const auto written = self.parts_.extract(part)) {
-      avio_flush(part);
-      if (part->error < 0) self.error_ = part->error;
-      if (part->error < 0) unlink(written.mapped().c_str());
-      if (part->error == 0 && written.mapped().starts_with(self.playlist_.string()))
-        self.has_listed_ = self.has_listed_more_ = true;
-    }
-    avio_close(part);
+  void start_segment(const AVPacket& key, bool follows_a_break) {
+    const bool is_first = muxer_.context().pb == nullptr;
+    const std::filesystem::path path = playlist_.next_path();
+    std::error_code ignored;  // Someone may have deleted the folder. Opening the file reports a failure.
+    std::filesystem::create_directories(folder_of(path), ignored);
+    io_.connect(muxer_.context(), file_.emplace(path));
+    if (Dictionary options; is_first) require(muxer_.write_header(options, false));
+    segment_ = {.follows_a_break = follows_a_break, .date = iso_date(key.pos)};
+    start_ = key.pts;
   }
 
-  void require(int status) const { check(error_ < 0 ? error_ : status, failure_); }
+  void end_segment(std::int64_t end) {
+    io_.flush_segment(muxer_.context());
+    const std::filesystem::path path = playlist_.next_path();  // Another file may have taken the first.
+    file_->publish_as(path);
+    segment_.name = path.filename();
+    segment_.seconds = static_cast<double>(std::clamp(end - start_, kMillisecond, longest_)) / kSecond;
+    playlist_.add(segment_);
+    bytes_ += file_->size();
+    has_listed_more_ = true;
+  }
+
+  void require(int status) const {
+    io_.throw_if_failed();
+    check(status, failure_);
+  }
 
   std::string failure_;
-  std::filesystem::path playlist_;
   std::int64_t length_;
-  std::int64_t segment_ = -1;
-  std::map<AVIOContext*, std::string> parts_;  ///< The files that are open, and their names.
-  int error_ = 0;
-  bool has_listed_ = false;
-  bool has_listed_more_ = false;
-  bool finished_ = false;
-  std::int64_t bytes_ = 0;
+  std::int64_t longest_;  ///< That still rounds to the target.
+  LivePlaylist& playlist_;
+  std::optional<OutputFile> file_;
+  OutputIo io_;
   LiveMuxer muxer_;
+  Playlist::Segment segment_;
+  std::deque<Owned<AVPacket>> held_audio_;  ///< Until the next frame tells whether there was an outage.
+  std::int64_t start_ = 0;
+  std::int64_t end_ = 0;  ///< Of the video so far.
+  std::int64_t bytes_ = 0;
+  bool has_listed_more_ = false;
 };
 
 }  // namespace
 
 TargetOpener hls_opener(const Address& address) {
-  require_writable_folder(std::filesystem::path(address.path).parent_path(), address.name);
-  return [&](const Programme& programme) { return std::make_unique<HlsTarget>(address, programme); };
+  require_writable_folder(folder_of(address.path), address.name);
+  const auto playlist = std::make_shared<std::optional<LivePlaylist>>();
+  return [&address, playlist](const Programme& programme) {
+    if (!*playlist) {
+      playlist->emplace(address.path,
+                        target_seconds_for(*address.segment_length(), programme.format.frame_rate),
+                        !programme.is_paced);
+    }
+    return std::make_unique<HlsTarget>(address, programme, **playlist);
+  };
 }
 
 }  // namespace vpipe::io

@@ -41,8 +41,9 @@ int LiveMuxer::write_header(Dictionary& options, bool is_short) {
     // With its length stated, a receiver need not wait for the next frame to know that one has ended.
     options.set("omit_video_pes_length", "0");
     options.set("pes_payload_size", "0");
-    context_->max_delay = 50 * kMillisecond;  // How far the stream's clock runs behind its frames.
   }
+  // This is how far the stream's clock runs behind its frames.
+  if (container_.is_transport_stream()) context_->max_delay = 50 * kMillisecond;
   context_->avoid_negative_ts = 0;
   return avformat_write_header(context_.get(), options.address());
 }

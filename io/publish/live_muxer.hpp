@@ -16,6 +16,7 @@ struct Programme {
   VideoFormat format;
   std::vector<std::uint8_t> parameter_sets;
   const AVCodecParameters* sound;  ///< Null if there is none.
+  bool is_paced;                   ///< Otherwise it is a file, of which nothing may be let go.
 };
 
 [[nodiscard]] inline Container raw_h264() {

@@ -115,6 +115,7 @@ bool LiveOutput::serve() {
     if (target->tick()) unflushed_ = 0;
   }
   target->finish();
+  if (!pending_ && terms_.has_source_ended()) target->end_for_good();
   unflushed_ = 0;
   account();
   return pending_ != nullptr;

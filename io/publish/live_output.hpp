@@ -21,6 +21,7 @@ class LiveOutput {
     bool is_alone;       ///< A `Refusal` is final, unless it has worked before.
     std::function<void()> request_key_frame;
     std::function<void(const std::string&)> give_up;
+    std::function<bool()> has_source_ended;
   };
 
   /// Throws `Error` if it can never be written.

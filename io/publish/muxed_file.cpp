@@ -1,6 +1,7 @@
 #include "publish/muxed_file.hpp"
 
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -32,6 +33,8 @@ MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& contain
 
 int MuxedFile::put(const std::uint8_t* bytes, int count) {
   constexpr int kStopCheckMs = 50;
+  // Writing on would bring the file back to our size, and hide that another program has had it.
+  if (watchdog_ == nullptr && (is_spoilt_ = !is_intact())) return count;
   for (int left = count; left > 0;) {
     // A pipe that is writable takes this much at once, even if it is set to block.
     const int most = watchdog_ != nullptr ? std::min(left, PIPE_BUF) : left;
@@ -76,6 +79,18 @@ void MuxedFile::finish() {
   require(muxer_.finish());
   whole_size_ = size_;
   synced_size_ = 0;  // The header may have changed.
+}
+
+bool MuxedFile::is_intact() const {
+  struct stat status {};
+  return !is_spoilt_ && fstat(file_.get(), &status) == 0 && status.st_nlink > 0 && status.st_size == size_;
+}
+
+bool MuxedFile::is_at(const std::filesystem::path& path) const {
+  struct stat ours {};
+  struct stat named {};
+  return fstat(file_.get(), &ours) == 0 && lstat(path.c_str(), &named) == 0 && ours.st_dev == named.st_dev &&
+         ours.st_ino == named.st_ino;
 }
 
 bool MuxedFile::salvage() {

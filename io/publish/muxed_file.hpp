@@ -24,6 +24,10 @@ class MuxedFile {
   void sync();
   void finish();
 
+  /// False once someone has deleted the file, or changed its size.
+  [[nodiscard]] bool is_intact() const;
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
+
   /// After a failure: cuts off what is not whole. False if no frame is left.
   bool salvage();
 
@@ -44,6 +48,7 @@ class MuxedFile {
   std::int64_t header_size_ = 0;
   std::int64_t whole_size_ = 0;
   std::int64_t synced_size_ = 0;
+  bool is_spoilt_ = false;
   Owned<AVIOContext> bytes_;
   LiveMuxer muxer_;
 };

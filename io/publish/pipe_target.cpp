@@ -14,9 +14,8 @@ namespace {
 
 Descriptor open_pipe(const Address& address) {
   const std::string failure = "cannot write " + address.name;
-  Descriptor pipe(address.path == "-"
-                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                      : open(address.path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC));
+  Descriptor pipe(address.path == "-" ? copy_of_standard_output()
+                                      : open_output(address.path, O_APPEND | O_NONBLOCK));
   if (!pipe && errno == ENXIO) throw Error(failure + ": nothing reads it");
   if (!pipe) check(AVERROR(errno), failure);
   if (pollfd state{pipe.get(), 0, 0}; address.path == "-" && poll(&state, 1, 0) > 0)

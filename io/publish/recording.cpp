@@ -3,10 +3,11 @@
 #include <utility>
 
 #include "log.hpp"
-#include "publish/file_names.hpp"
 #include "publish/muxed_file.hpp"
 #include "publish/retention.hpp"
 #include "publish/target.hpp"
+#include "vpipe/error.hpp"
+#include "write/file_names.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -25,23 +26,34 @@ class Reel {
       : path(std::move(created.path)),
         file(std::move(created.file), address.name, address.container, programme, nullptr,
              address.options.segment_s.has_value()),
-        retention_(retention) {
-    if (retention_ != nullptr) retention_->opened(path);
-  }
+        ledger_(retention != nullptr ? &retention->ledger() : nullptr) {}
   Reel(const Reel&) = delete;
   Reel& operator=(const Reel&) = delete;
 
   ~Reel() {
-    const bool stays = file.salvage();
-    if (!stays) unlink(path.c_str());
-    if (retention_ != nullptr) retention_->closed(path, stays ? file.size() : 0);
+    const bool is_ours = file.is_intact() && file.is_at(path);
+    const bool stays = file.is_intact() && file.salvage();
+    if (is_ours && !stays) unlink(path.c_str());
+    if (ledger_ != nullptr) is_ours&& stays ? ledger_->record(path, false) : ledger_->forget(path);
+  }
+
+  /// Throws `Error` if the frames would go into nothing. A file that is only moved is written on.
+  void require_intact() const {
+    if (!file.is_intact()) throw Error("the recording " + path.string() + " was deleted or written over");
+  }
+
+  void flush() {
+    require_intact();
+    const bool played = file.plays();
+    file.flush();
+    if (ledger_ != nullptr && !played && file.plays() && file.is_at(path)) ledger_->record(path, true);
   }
 
   const fs::path path;
   MuxedFile file;
 
  private:
-  Retention* retention_;
+  Ledger* ledger_;
 };
 
 class Recording final : public Target {
@@ -60,8 +72,9 @@ class Recording final : public Target {
   /// Flushes each time, and syncs every other.
   bool tick() override {
     if (!reel_) return true;
-    if (earlier_) earlier_->file.flush();
-    reel_->file.flush();
+    if (earlier_ && !earlier_->file.is_intact()) earlier_.reset();
+    if (earlier_) earlier_->flush();
+    reel_->flush();
     is_up_ |= reel_->file.plays();
     if (is_up_ && wanted_) say_name();
     if ((syncs_ = !syncs_)) reel_->file.sync();
@@ -72,6 +85,7 @@ class Recording final : public Target {
   void finish() override {
     if (wanted_) say_name();
     finish(earlier_);
+    if (reel_) reel_->require_intact();
     finish(reel_);
   }
 
@@ -106,6 +120,7 @@ class Recording final : public Target {
   }
 
   void finish(std::unique_ptr<Reel>& reel) {
+    if (reel && !reel->file.is_intact()) reel.reset();
     if (!reel) return;
     reel->file.finish();
     reel->file.sync();

@@ -6,13 +6,9 @@
 
 #include "publish/live_muxer.hpp"
 #include "vpipe/io/feed.hpp"
+#include "write/segments.hpp"
 
 namespace vpipe::io {
-
-/// Recordings are cut, and key frames are made, where this changes.
-[[nodiscard]] inline std::int64_t segment_of(std::int64_t pts, std::int64_t length) {
-  return (pts + 2 * kMillisecond) / length;  // Timestamps may be rounded down.
-}
 
 /// A live output from one opening until it fails, which it does by throwing `Error`.
 class Target {
@@ -29,6 +25,10 @@ class Target {
   virtual bool tick() { return is_up(); }
 
   virtual void finish() = 0;
+
+  /// After `finish`, if the source itself has ended. A run that was stopped, or that failed, may be
+  /// restarted.
+  virtual void end_for_good() {}
 
   /// Whether anything has got through.
   [[nodiscard]] virtual bool is_up() const { return true; }

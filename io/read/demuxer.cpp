@@ -7,6 +7,7 @@
 
 #include "log.hpp"
 #include "read/frame_rate.hpp"
+#include "read/late_audio.hpp"
 #include "read/video_format.hpp"
 #include "vpipe/error.hpp"
 
@@ -30,7 +31,11 @@ bool is_video(const AVStream* stream) {
 }  // namespace
 
 Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
-    : stopping_(stopping), source_(options, stopping), context_(source_.open()), complaints_(context_.get()) {
+    : stopping_(stopping),
+      source_(options, stopping),
+      context_(source_.open()),
+      complaints_(context_.get()),
+      length_(*context_) {
   // Finding the streams' details decodes frames, so a size that is known already is checked first.
   for (const AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
     if (is_video(stream)) require_codable_size(name(), size_of(*stream), options.size);
@@ -39,9 +44,30 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
   avformat_find_stream_info(context_.get(), nullptr);
   choose_stream();
   require_codable_size(name(), size_of(*stream_), options.size);
-  for (int i = 0; i < options.writers; ++i)
-    extras_ = std::make_shared<Extras>(*context_, *stream_, name(), options.keep_extras, extras_);
+  list_extras(options);
+  length_.follow(*stream_);
+  if (source_.missing_member())
+    extras_->report_loss(*source_.missing_member() + ", which it lists, cannot be read");
   choose_timing(options.frame_rate);
+}
+
+/// A second demuxer goes ahead to find late audio. It reads the same bytes, so it numbers the streams alike.
+void Demuxer::list_extras(const ReaderOptions& options) {
+  std::optional<Source> source;
+  Owned<AVFormatContext> scout;
+  if (options.keep_extras && source_.is_stored() && may_have_late_audio(*context_)) {
+    scout = source.emplace(options, stopping_).open();
+    avformat_find_stream_info(scout.get(), nullptr);
+    find_late_audio(*scout);
+    if (scout->nb_streams < context_->nb_streams) scout.reset();
+  }
+  AVFormatContext& known = scout ? *scout : *context_;
+  const Extras::Input input{known, *known.streams[stream_->index], name(), source_.is_stored()};
+  for (int i = 0; i < options.writers; ++i)
+    extras_ = std::make_shared<Extras>(input, options.keep_extras, extras_);
+  for (unsigned i = 0; i < context_->nb_streams; ++i)
+    context_->streams[i]->discard = known.streams[i]->discard;
+  known_streams_ = known.nb_streams;
 }
 
 void Demuxer::choose_stream() {
@@ -122,13 +148,19 @@ Demuxer::Result Demuxer::read_next(AVPacket& packet) {
     if (status >= 0) {
       failures_in_a_row_ = 0;
       last_packet_end_ = packet.pos + packet.size;
+      length_.count(packet);
+      for (; known_streams_ < context_->nb_streams; ++known_streams_)
+        extras_->add_latecomer(*context_->streams[known_streams_]);
       if (packet.stream_index != stream_->index) extras_->push(packet, video_packets_);
       if (packet.stream_index != stream_->index || packet.size == 0) continue;
       ++video_packets_;
       return Result::packet;
     }
     ended_ = is_final(status);
-    if (complaints_.take() || status != AVERROR_EOF || ends_inside_a_frame()) return Result::damage;
+    const auto shortfall = ended_ ? length_.shortfall() : std::nullopt;
+    if (shortfall) extras_->report_loss(*shortfall);
+    if (complaints_.take() || shortfall || status != AVERROR_EOF || ends_inside_a_frame())
+      return Result::damage;
   }
   return Result::end;
 }
@@ -149,7 +181,14 @@ bool Demuxer::is_final(int failure) {
   AVIOContext* bytes = context_->pb;
   if (bytes != nullptr && bytes->error != AVERROR_EOF)
     check(bytes->error, "cannot read " + name() + (video_packets_ <= 1 ? advice() : ""));
-  return failure == AVERROR_EOF || (bytes != nullptr && avio_feof(bytes) != 0) ||
+  // After a member that it cannot open, this is all that a concat list ever gives.
+  if (failure == AVERROR(EIO) && av_match_name("concat", context_->iformat->name) != 0) {
+    const std::string complaint = take_ffmpeg_complaint();
+    throw Error("cannot read a file that " + name() + " lists" + (complaint.empty() ? "" : ": " + complaint));
+  }
+  const bool is_list =
+      av_match_name(context_->iformat->name, "concat,hls,dash") != 0;  // Its own bytes have ended.
+  return failure == AVERROR_EOF || (bytes != nullptr && !is_list && avio_feof(bytes) != 0) ||
          ++failures_in_a_row_ == kMostFailuresInARow;
 }
 

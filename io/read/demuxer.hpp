@@ -12,6 +12,7 @@
 #include "extras/extras.hpp"
 #include "ffmpeg.hpp"
 #include "read/source.hpp"
+#include "read/stated_length.hpp"
 
 namespace vpipe::io {
 
@@ -41,6 +42,7 @@ class Demuxer {
 
  private:
   void choose_stream();
+  void list_extras(const ReaderOptions& options);
   void choose_timing(std::optional<Rational> stated_rate);
   std::vector<std::int64_t> read_ahead();
   Result read_next(AVPacket& packet);
@@ -51,7 +53,9 @@ class Demuxer {
   Source source_;
   Owned<AVFormatContext> context_;
   Complaints complaints_;
+  StatedLength length_;
   AVStream* stream_ = nullptr;
+  unsigned known_streams_ = 0;
   std::shared_ptr<Extras> extras_;
   AVRational frame_rate_{};
   AVRational usual_rate_{};

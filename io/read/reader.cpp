@@ -53,7 +53,8 @@ Lineup paced_lineup(const Demuxer& demuxer, const CodedVideo& video) {
 }
 
 Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
-  if (!options.nvdec) return options.paced ? paced_lineup(demuxer, video) : cpu_lineup(options.peers);
+  if (!options.nvdec || options.strict)
+    return options.paced ? paced_lineup(demuxer, video) : cpu_lineup(options.peers);
   return options.nvdec->lineup({.video = video,
                                 .frames = frames_to_read(demuxer, options.max_frames),
                                 .can_read_ahead = demuxer.source().is_stored() && !options.paced,
@@ -71,6 +72,7 @@ Owned<AVFrame> first_frame(Deinterlacer& frames, const Demuxer& demuxer) {
 struct Reader::State {
   explicit State(const ReaderOptions& options)
       : max_frames(options.max_frames.value_or(std::numeric_limits<std::int64_t>::max())),
+        is_strict(options.strict),
         demuxer(options, stopping),
         video{demuxer.name(), copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base},
         team(demuxer, video, lineup_for(options, demuxer, video)),
@@ -121,11 +123,14 @@ struct Reader::State {
   }
 
   void stop() {
-    queue.close();
     stopping = true;
+    queue.close();
   }
 
+  [[nodiscard]] bool is_intact() const { return team.errors() == 0 && !demuxer.extras()->has_loss(); }
+
   void log_changes() {
+    if (is_strict && !is_intact()) throw Error(video.name + " is damaged or incomplete");
     if (team.errors() > 0 && !std::exchange(said_damage, true)) {
       log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
     }
@@ -133,7 +138,9 @@ struct Reader::State {
   }
 
   std::int64_t max_frames;
+  bool is_strict;
   std::atomic<bool> stopping = false;
+  std::atomic<bool> gave_all = false;  ///< `next` came to the end before any `stop`.
 
   // The decoding thread's.
   Demuxer demuxer;
@@ -218,6 +225,7 @@ std::optional<std::int64_t> Reader::expected_frames() const {
 std::optional<std::int64_t> Reader::next() {
   const TraceScope scope("feeder", "wait for the decoder");
   const bool more = state_->queue.pop(*state_->current);
+  if (!more && !state_->stopping) state_->gave_all = true;
   state_->log_changes();
   return more ? std::optional(state_->current->pts) : std::nullopt;
 }
@@ -240,6 +248,15 @@ void Reader::copy_to(const MutablePicture& picture) {
 
 void Reader::stop() {
   state_->stop();
+}
+
+/// The Ctrl-C that stops us also ends a pipe's writer, which may be the quicker.
+bool Reader::was_stopped() const {
+  return state_->stopping && !(state_->gave_all && state_->demuxer.source().is_stored());
+}
+
+bool Reader::is_intact() const {
+  return state_->is_intact();
 }
 
 std::int64_t Reader::decode_errors() const {

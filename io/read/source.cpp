@@ -4,55 +4,43 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <charconv>
-#include <climits>
 #include <cmath>
 #include <filesystem>
-#include <optional>
 #include <sstream>
 
 #include "log.hpp"
+#include "read/input_files.hpp"
+#include "read/io_hooks.hpp"
 #include "read/video_format.hpp"
+#include "url.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 int is_set(void* flag) {
   return *static_cast<std::atomic<bool>*>(flag) ? 1 : 0;
 }
 
-/// The name of image `number`; empty unless `pattern` has a place for one.
-std::optional<std::string> numbered(const std::string& pattern, int number) {
-  std::array<char, PATH_MAX> name{};
-  if (av_get_frame_filename(name.data(), name.size(), pattern.c_str(), number) < 0) return std::nullopt;
-  return name.data();
-}
-
-/// The number of the image that `name` is in `pattern`, if it is one.
-std::optional<int> number_in(const std::string& pattern, const std::string& name) {
-  const std::string zero = numbered(pattern, 0).value();
-  const auto start = std::ranges::mismatch(zero, numbered(pattern, 1'111'111'111).value()).in1 - zero.begin();
-  int number = 0;
-  if (start >= std::ssize(name)) return std::nullopt;
-  std::from_chars(name.data() + start, name.data() + name.size(), number);
-  return number >= 0 && numbered(pattern, number) == name ? std::optional(number) : std::nullopt;
+[[noreturn]] void refuse_disguised_list(const std::string& name) {
+  throw Error(
+      name +
+      " is a playlist or a concat list, which could name any local file; it is read only under a name "
+      "that ends in .m3u8, .mpd, .ffconcat or .txt");
 }
 
 }  // namespace
 
 Source::Source(const ReaderOptions& options, std::atomic<bool>& stopping)
-    : name_(input_name(options.input)), stopping_(stopping), url_(options.input) {
+    : name_(input_name(options.input)), stopping_(stopping), guard_({options.input}) {
   options_.set("pattern_type", "none");  // A '%' in the name of an image that exists is only a character.
-  std::error_code ignored;
-  if (!is_url(url_)) {
-    const bool is_pattern = !fs::exists(url_, ignored) && numbered(fs::path(url_).filename(), 0);
-    is_pattern ? locate_images(options.input) : locate_file(options.input);
+  const std::string path = local_name(options.input);
+  if (is_remote(path)) {
+    url_ = url_for_ffmpeg(path);
+    options_.set("protocol_blacklist", "file,pipe,fd");  // No guard would know of what concat:// wraps.
+  } else {
+    is_image_pattern(path) ? locate_images(path) : locate_file(path);
   }
   constexpr double kHttpTimeoutSeconds = 30;
   if (options.timeout_s || url_.starts_with("http")) {
@@ -65,7 +53,8 @@ Source::Source(const ReaderOptions& options, std::atomic<bool>& stopping)
     options_.set("pixel_format", options.raw_format);
     const int frame_bytes = av_image_get_buffer_size(av_get_pix_fmt(options.raw_format.c_str()),
                                                      options.raw_size.width, options.raw_size.height, 1);
-    if (stored_ && frame_bytes > 0 && fs::file_size(options.input, ignored) % frame_bytes != 0 && !ignored) {
+    std::error_code error;
+    if (stored_ && frame_bytes > 0 && std::filesystem::file_size(path, error) % frame_bytes != 0 && !error) {
       log_warning(name_ + " is no whole number of frames, so its stated size or pixel format may be wrong");
     }
   } else if (av_match_ext(url_.c_str(), "yuv,rgb,raw,nv12") != 0) {
@@ -87,31 +76,43 @@ void Source::locate_file(const std::string& input) {
   stored_ = S_ISREG(file.st_mode) && !pipe_;
   // Without the prefix, whatever precedes a colon would be taken for a protocol.
   url_ = "file:" + (is_stdin ? "/dev/stdin" : input);
+  const ListKind kind = stored_ ? list_kind_of(is_stdin ? "/dev/stdin" : input) : ListKind::none;
+  if (kind != ListKind::none && !is_named_as_list(input)) refuse_disguised_list(name_);
+  kind != ListKind::none ? check_list(input) : options_.set("format_whitelist", formats_without_lists());
+}
+
+/// FFmpeg ends a concat list at a missing member, and passes over a playlist's.
+void Source::check_list(const std::string& list) {
+  options_.set("protocol_whitelist", "file,crypto,data");
+  for (const std::string& file : files_of(list)) {
+    const ListKind kind = list_kind_of(file);
+    if (kind != ListKind::none && looks_like_video(file)) refuse_disguised_list(file);
+    if (kind != ListKind::concat && kind != ListKind::hls) continue;
+    for (const std::string& member : members_of(file)) {
+      const int status = access(member.c_str(), R_OK) == 0 ? 0 : AVERROR(errno);
+      if (status == 0 || (is_image_pattern(member) && !images_of(member).empty())) continue;
+      if (kind == ListKind::concat) check(status, "cannot read " + member + ", which " + file + " lists");
+      if (!missing_member_) missing_member_ = member;
+    }
+  }
 }
 
 /// FFmpeg looks for the first image only up to number 4, and takes a gap or an empty file for the end without
 /// a word.
 void Source::locate_images(const std::string& pattern) {
-  const fs::path folder = fs::path(pattern).parent_path();
-  const std::string file = fs::path(pattern).filename();
-  int first = INT_MAX;
-  int last = 0;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
-    const auto number = number_in(file, entry.path().filename());
-    if (!number) continue;
-    first = std::min(first, *number);
-    last = std::max(last, *number);
-  }
-  if (first > last) throw Error("cannot read " + name_ + ": No such file, nor images numbered so");
-  for (int number = first; number <= last; ++number) {
-    const fs::path image = folder / numbered(file, number).value();
-    if (const bool is_empty = fs::file_size(image, error) == 0; is_empty || error) {
-      throw Error("cannot read " + name_ + ": " + image.string() +
+  const auto images = images_of(pattern);
+  if (images.empty()) throw Error("cannot read " + name_ + ": No such file, nor images numbered so");
+  const int first = images.begin()->first;
+  for (int number = first; number <= images.rbegin()->first; ++number) {
+    const std::string image = image_name(pattern, number);
+    std::error_code error;
+    if (const bool is_empty = std::filesystem::file_size(image, error) == 0; is_empty || error) {
+      throw Error("cannot read " + name_ + ": " + image +
                   (is_empty ? " is empty" : " is missing, and later images follow"));
     }
   }
-  url_ = "file:" + with_percents_doubled(folder / "") + file;
+  const std::filesystem::path path = pattern;
+  url_ = "file:" + with_percents_doubled(path.parent_path() / "") + path.filename().string();
   format_ = "image2";
   options_.set("pattern_type", "sequence");
   options_.set("start_number", std::to_string(first));
@@ -121,6 +122,7 @@ Owned<AVFormatContext> Source::open() {
   AVFormatContext* context = own(avformat_alloc_context()).release();  // The call frees it when it fails.
   context->interrupt_callback = {is_set, &stopping_};
   if (pipe_) context->pb = pipe_->context();
+  hook_io(*context);
   take_ffmpeg_complaint();
   const int status =
       avformat_open_input(&context, url_.c_str(),
@@ -144,6 +146,7 @@ void Source::explain_failure(int status) const {
   if (status != AVERROR_INVALIDDATA && status != AVERROR_EOF && status != AVERROR(EINVAL)) {
     check(status, "cannot read " + name_);
   }
+  if (complaint.starts_with("Format not on whitelist")) refuse_disguised_list(name_);
   throw Error(name_ + " is not a video that FFmpeg can read" + (complaint.empty() ? "" : ": " + complaint));
 }
 

@@ -25,6 +25,7 @@ void Figures::add(const Figures& other) {
   decode_errors += other.decode_errors;
   file_bytes += other.file_bytes;
   video_seconds += other.video_seconds;
+  is_complete &= other.is_complete;
   encoder = other.encoder;
   add_device(other.device);
   circumstances = other.circumstances;
@@ -62,7 +63,8 @@ std::vector<JsonMember> Figures::summary(double seconds) const {
           {"device", device},
           {"gpu_utilization", gpu_utilization()},
           {"video_bytes", totals.bytes},
-          {"nvdec_frames", nvdec_frames}};
+          {"nvdec_frames", nvdec_frames},
+          {"complete", is_complete}};
 }
 
 }  // namespace vpipe::io

@@ -11,6 +11,7 @@
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/trace.hpp"
+#include "write/segments.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -22,16 +23,22 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 TranscodeOptions checked(TranscodeOptions options) {
   validate(options.settings);
   validate(options.reading);
+  if (options.reading.strict && options.decoding == Decoding::nvdec)
+    throw UsageError(
+        "--strict decodes on the CPU, since NVDEC hides damage, so it cannot go with --decoder nvdec");
+  if (options.reading.strict) options.decoding = Decoding::cpu;
   return options;
 }
 
-Job checked(Job job) {
+/// The job's `InputGuard` must exist.
+Outputs open_outputs(const Job& job, WriterOptions options) {
   std::vector outputs = job.outputs.videos();
   outputs.insert(outputs.end(),
                  {job.outputs.recon, job.outputs.stats, job.outputs.summary, job.outputs.report});
   std::erase(outputs, "");
   require_distinct_files(job.input, outputs);
-  return job;
+  options.input = job.input;
+  return {job.outputs, options};
 }
 
 ReaderOptions reading(const Job& job, const Workshop& workshop, bool keep_extras) {
@@ -72,9 +79,10 @@ double Workshop::seconds() const {
 }
 
 Transcode::Transcode(Job job, const Workshop& workshop)
-    : job_(checked(std::move(job))),
+    : job_(std::move(job)),
       workshop_(workshop),
-      outputs_(job_.outputs, workshop.options.writing),
+      guard_({job_.input}),
+      outputs_(open_outputs(job_, workshop.options.writing)),
       report_(job_.outputs.report, {job_.input}),
       reader_(reading(job_, workshop, outputs_.takes_extras())) {}
 
@@ -124,19 +132,26 @@ Figures Transcode::run(const Observer& observer,
   guarded([&] { drain(observer, figures); });
   feeder.join();
   if (error) std::rethrow_exception(error);
-  if (figures.totals.frames == 0) return figures;  // Interrupted at once; an empty stream does not play.
+  if (figures.totals.frames > 0) publish(figures, meter);  // An empty stream does not play.
+  return figures;
+}
 
+void Transcode::publish(Figures& figures, const TimeMeter& meter) {
   figures.decode_errors = reader_.decode_errors();
   figures.nvdec_frames = std::min(reader_.nvdec_frames(), figures.frames_in);
   figures.file_bytes = outputs_.close_video();
+  const std::string input = input_name(job_.input);
+  if (workshop_.options.reading.strict && !reader_.is_intact())
+    throw Error(input + " is damaged or incomplete");
+  const bool is_whole = !reader_.was_stopped();
+  figures.is_complete = is_whole && reader_.is_intact() && outputs_.has_every_video();
   figures.take_time(meter);
   seconds_ = seconds_since(start_);
-  outputs_.publish(with_bottleneck(figures.summary(seconds_), figures, seconds_));
+  outputs_.publish(with_bottleneck(figures.summary(seconds_), figures, seconds_), is_whole);
+  if (figures.decode_errors > 0)
+    log_warning("decode errors in " + input + ": " + std::to_string(figures.decode_errors));
   report_.publish(figures, seconds_);  // Last, so that its failure costs no video.
-  if (figures.decode_errors > 0) {
-    log_warning("decode errors in " + input_name(job_.input) + ": " + std::to_string(figures.decode_errors));
-  }
-  return figures;
+  outputs_.throw_if_failed();
 }
 
 Circumstances Transcode::circumstances() const {
@@ -146,14 +161,20 @@ Circumstances Transcode::circumstances() const {
                     : input.is_raw   ? Source::raw_file
                                      : Source::coded_file,
           .preset = workshop_.options.settings.preset,
-          .nvdec_could_decode = input.suits_nvdec && workshop_.options.decoding != Decoding::nvdec,
+          .nvdec_could_decode = input.suits_nvdec && workshop_.options.decoding != Decoding::nvdec &&
+                                !workshop_.options.reading.strict,
           .is_batch = workshop_.peers > 1,
           .writes_recon = !job_.outputs.recon.empty()};
 }
 
 std::int64_t Transcode::feed() {
   std::int64_t frames = 0;
-  for (; reader_.next(); ++frames) encoder_->submit(reader_.frame());
+  const auto length = outputs_.segment_length();
+  for (std::int64_t segment = 0; const auto pts = reader_.next(); ++frames) {
+    const bool cuts =
+        length && std::exchange(segment, segment_of(*pts, *length)) != segment_of(*pts, *length);
+    encoder_->submit(reader_.frame(), {.idr = cuts});
+  }
   encoder_->finish();
   return frames;
 }

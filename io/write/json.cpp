@@ -11,6 +11,7 @@ struct ToJson {
   Json operator()(std::int64_t count) const { return count; }
   Json operator()(const std::optional<double>& figure) const { return figure ? Json(*figure) : Json(); }
   Json operator()(const std::string& text) const { return text; }
+  Json operator()(bool truth) const { return truth; }
 };
 
 }  // namespace

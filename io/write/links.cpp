@@ -34,6 +34,15 @@ fs::path follow_links(const std::string& path) {
   return current;
 }
 
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
 bool is_written_in_place(const std::string& path) {
   std::error_code ignored;
   return path == "-" || fs::is_other(path, ignored) || is_descriptor(follow_links(path));

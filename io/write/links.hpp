@@ -8,6 +8,12 @@ namespace vpipe::io {
 /// The absolute name of the file that writing to `path` reaches, whether or not it exists yet.
 [[nodiscard]] std::filesystem::path follow_links(const std::string& path);
 
+/// The folder that `path` is in, which is "." if it names none.
+[[nodiscard]] std::filesystem::path folder_of(const std::filesystem::path& path);
+
+/// Whether anything has that name, even a link that dangles.
+[[nodiscard]] bool is_taken(const std::filesystem::path& path);
+
 /// Whether `path` is something that a renamed file cannot replace: a device, a FIFO or an open descriptor.
 [[nodiscard]] bool is_written_in_place(const std::string& path);
 

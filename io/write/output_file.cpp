@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <fstream>
@@ -16,7 +17,10 @@
 #include <utility>
 #include <vector>
 
+#include "descriptor.hpp"
 #include "vpipe/error.hpp"
+#include "vpipe/io/paths.hpp"
+#include "write/file_names.hpp"
 #include "write/links.hpp"
 
 namespace vpipe::io {
@@ -56,9 +60,9 @@ void wait_until_writable(int descriptor) {
 
 OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
   if (path == "-") {
-    descriptor_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    descriptor_ = copy_of_standard_output();
   } else if (is_written_in_place(path)) {
-    descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    descriptor_ = open_output(path, O_APPEND);
   } else {
     target_ = follow_links(path);
     open_temporary();
@@ -83,8 +87,14 @@ void OutputFile::open_temporary() {
   if (replaces && S_ISDIR(earlier.st_mode)) fail(EISDIR);
   // A rename would get round the earlier file's write protection.
   if (replaces && access(target_.c_str(), W_OK) != 0) fail(errno);
+  require_no_input();
   create_temporary(target_.parent_path(), 0666);
   if (replaces) fchmod(descriptor_, earlier.st_mode & 0777);
+}
+
+void OutputFile::require_no_input() const {
+  if (InputGuard::covers(target_))
+    throw Error("cannot write " + name_ + ": it is an input, or a part of one");
 }
 
 void OutputFile::create_temporary(const std::filesystem::path& folder, int mode) {
@@ -92,7 +102,7 @@ void OutputFile::create_temporary(const std::filesystem::path& folder, int mode)
   if (ending) fail(ECANCELED);
   while (descriptor_ < 0) {
     temporary_ = folder / (".vpipe-" + std::to_string(getpid()) + "-" + std::to_string(temporaries++));
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    descriptor_ = open_output(temporary_, O_CREAT | O_EXCL, mode);
     if (descriptor_ < 0 && errno != EEXIST) fail(errno);
   }
   unpublished.insert(temporary_);
@@ -105,6 +115,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::span<const std::uint8_t> bytes) {
+  size_ = std::max(size_, position_ += std::ssize(bytes));
   if (sink_.streamed) return sink_.write(bytes);
   while (!bytes.empty()) {
     if (const auto count = ::write(descriptor_, bytes.data(), bytes.size()); count >= 0) {
@@ -122,10 +133,17 @@ void OutputFile::write(std::string_view text) {
 }
 
 void OutputFile::seek(std::int64_t offset) {
-  if (lseek(descriptor_, offset, SEEK_SET) < 0) fail(errno);
+  if (lseek(descriptor_, position_ = offset, SEEK_SET) < 0) fail(errno);
+}
+
+/// Without it, a power cut soon after the rename could leave an empty file in place of the earlier one.
+void OutputFile::sync() {
+  if (descriptor_ >= 0 && !temporary_.empty() && !sink_.write && fsync(descriptor_) != 0 && errno != EINVAL)
+    fail(errno);
 }
 
 void OutputFile::close() {
+  sync();
   if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
 }
 
@@ -143,17 +161,33 @@ void OutputFile::publish() {
   give_name();
 }
 
+void OutputFile::publish_as(const std::filesystem::path& path) {
+  target_ = path;
+  publish();
+}
+
+void OutputFile::publish_part() {
+  if (temporary_.empty() || sink_.write || !is_taken(target_)) return publish();
+  const std::filesystem::path part = part_name(target_);
+  publish_as(part);
+  log_part(name_, part);
+}
+
 void OutputFile::publish_early() {
+  sync();
   if (!sink_.write) give_name();
 }
 
 void OutputFile::give_name() {
   if (temporary_.empty()) return;
   if (sink_.write) copy_to_sink();
-  const std::lock_guard lock(unpublished_mutex);
+  if (!sink_.write) require_no_input();
+  std::unique_lock lock(unpublished_mutex);
   if ((sink_.write ? unlink(temporary_.c_str()) : rename(temporary_.c_str(), target_.c_str())) != 0)
     fail(errno);
   unpublished.erase(std::exchange(temporary_, {}));
+  lock.unlock();
+  if (!sink_.write) sync_folder(folder_of(target_));
 }
 
 void OutputFile::fail(int error_number) const {

@@ -1,40 +1,27 @@
 #include "vpipe/io/paths.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
-#include <map>
-#include <optional>
-#include <tuple>
 
+#include "url.hpp"
 #include "vpipe/error.hpp"
 #include "write/links.hpp"
 
 namespace vpipe::io {
-namespace {
 
-/// Equal for two names of one file, which need not exist yet: its device and inode, or else its name.
-using Identity = std::tuple<dev_t, ino_t, std::filesystem::path>;
-
-/// `descriptor` is what "-" stands for. Empty for what may be shared: a device, or the socket whose two
-/// directions serve as standard input and output.
-std::optional<Identity> identify(const std::string& path, int descriptor) {
-  struct stat status {};
-  if ((path == "-" ? fstat(descriptor, &status) : stat(path.c_str(), &status)) != 0) {
-    return Identity(0, 0, follow_links(path));
-  }
-  if (S_ISCHR(status.st_mode) || (S_ISSOCK(status.st_mode) && descriptor == STDIN_FILENO))
-    return std::nullopt;
-  return Identity(status.st_dev, status.st_ino, "");
+bool is_remote(const std::string& name) {
+  return is_url(name) && !has_scheme(name, "file");
 }
 
-}  // namespace
-
-bool is_url(const std::string& name) {
-  const auto scheme_end = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-");
-  return scheme_end != 0 && scheme_end != std::string::npos && name.compare(scheme_end, 3, "://") == 0;
+/// FFmpeg takes the path as it stands, and file managers escape it, so both are tried.
+std::string local_name(const std::string& name) {
+  if (!has_scheme(name, "file")) return name;
+  std::string path = name.substr(std::string_view("file://").size());
+  if (path.starts_with("localhost/")) path.erase(0, path.find('/'));
+  std::error_code ignored;
+  const std::string decoded = percent_decoded(path);
+  return !std::filesystem::exists(path, ignored) && std::filesystem::exists(decoded, ignored) ? decoded
+                                                                                              : path;
 }
 
 std::string extension_of(const std::string& path) {
@@ -43,29 +30,18 @@ std::string extension_of(const std::string& path) {
   return extension;
 }
 
+bool looks_like_video(const std::string& path) {
+  constexpr std::string_view kExtensions =
+      ".264.265.3g2.3gp.asf.avi.divx.dv.f4v.flv.gif.h264.h265.hevc.ivf.m2t.m2ts.m2v.m4v.mjpeg.mkv.mod.mov.mp4"
+      ".mpeg.mpg.mts.mxf.nut.ogg.ogm.ogv.qt.rm.rmvb.tod.ts.vob.webm.wmv.wtv.y4m.";
+  const std::string extension = extension_of(path);
+  return extension.size() > 1 && kExtensions.find(extension + ".") != std::string_view::npos;
+}
+
 std::string with_percents_doubled(const std::string& text) {
   std::string doubled;
   for (const char c : text) doubled.append(c == '%' ? 2 : 1, c);
   return doubled;
-}
-
-void require_distinct_files(const std::string& input, const std::vector<std::string>& outputs) {
-  require_distinct_outputs({input}, outputs);
-}
-
-void require_distinct_outputs(const std::vector<std::string>& inputs,
-                              const std::vector<std::string>& outputs) {
-  std::map<Identity, const char*> roles;
-  for (const std::string& input : inputs) {
-    if (const auto file = identify(input, STDIN_FILENO))
-      roles[*file] = inputs.size() == 1 ? "the input" : "an input";
-  }
-  for (const std::string& output : outputs) {
-    const auto file = identify(output, STDOUT_FILENO);
-    if (!file) continue;
-    const auto [role, is_new] = roles.emplace(*file, "named as two outputs");
-    if (!is_new) throw Error("cannot write " + output + ": it is " + role->second);
-  }
 }
 
 void require_annex_b_output(const std::string& path) {

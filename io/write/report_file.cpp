@@ -9,6 +9,7 @@
 #include "vpipe/device.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/output_file.hpp"
+#include "vpipe/io/paths.hpp"
 #include "vpipe/io/reader.hpp"
 #include "write/frame_series.hpp"
 
@@ -68,6 +69,7 @@ class ReportFile::State {
   void rescue() {
     const std::lock_guard lock(mutex_);
     so_far_.frames_in = so_far_.totals.frames;
+    so_far_.is_complete = false;
     so_far_.take_time(meter_);
     write(so_far_, std::chrono::duration<double>(Clock::now() - start_).count(),
           "The run failed or was stopped. These are its frames up to then.");
@@ -101,8 +103,10 @@ class ReportFile::State {
   BeforeDiscarding rescue_{[this] { rescue(); }};
 };
 
-ReportFile::ReportFile(const std::string& path, const std::vector<std::string>& inputs)
-    : state_(path.empty() ? nullptr : std::make_unique<State>(path, inputs)) {}
+ReportFile::ReportFile(const std::string& path, const std::vector<std::string>& inputs) {
+  require_no_video_at(path);
+  if (!path.empty()) state_ = std::make_unique<State>(path, inputs);
+}
 
 ReportFile::~ReportFile() = default;
 

@@ -3,11 +3,13 @@
 #include <utility>
 
 #include "log.hpp"
+#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 
 TraceFile::TraceFile(const std::string& path) {
   if (path.empty()) return;
+  require_no_video_at(path);
   file_.emplace(path);
   trace_.emplace([this](std::string_view text) { file_->write(text); });
   rescue_.emplace([this] { close_or_warn(); });

@@ -10,7 +10,9 @@
 #include "log.hpp"
 #include "mux/muxer.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/output_file.hpp"
+#include "write/links.hpp"
+#include "write/segments.hpp"
+#include "write/video_files.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -55,8 +57,7 @@ class Times {
 /// Annex B, which holds neither timestamps nor anything beside the video.
 class RawStream {
  public:
-  explicit RawStream(const std::string& path) : file(path) {}
-  explicit RawStream(const Sink& sink) : file(sink) {}
+  explicit RawStream(VideoFiles& files) : files_(files) {}
 
   void begin(const VideoFormat& format, Extras* extras, Audio audio) {
     period_ = static_cast<double>(format.frame_rate.den) / format.frame_rate.num;
@@ -72,12 +73,12 @@ class RawStream {
   }
 
   void write(const Packet& packet) {
-    file.write(packet.data);
-    bytes_ += static_cast<std::int64_t>(packet.data.size());
+    if (files_.starts_segment(packet)) files_.cut(packet);
+    files_.file().write(packet.data);
   }
 
   std::int64_t close(const Times& times) {
-    file.close();
+    const std::int64_t bytes = files_.close(times.latest());
     const double before = static_cast<double>(times.latest()) / kPtsPerSecond + period_;
     const double after = static_cast<double>(times.frames()) * period_;
     if (std::abs(after - before) > std::max(0.02 * before, 2 * period_)) {
@@ -87,27 +88,46 @@ class RawStream {
            << 1 / period_ << " fps";
       log_warning(text.str());
     }
-    return bytes_;
+    return bytes;
   }
 
-  OutputFile file;
-
  private:
+  VideoFiles& files_;
   std::string name_;
   double period_ = 0;
-  std::int64_t bytes_ = 0;
 };
+
+bool is_segmented(const std::string& path, const std::optional<Container>& container,
+                  const WriterOptions& options) {
+  return options.segment_s && !is_written_in_place(path) &&
+         !(container && container->kind == Container::Kind::hls);
+}
+
+std::unique_ptr<VideoFiles> open_files(const std::string& path, const std::optional<Container>& container,
+                                       const WriterOptions& options) {
+  if (container && container->kind == Container::Kind::hls) return hls_files(path, options);
+  return is_segmented(path, container, options) ? segment_files(path, options)
+                                                : std::make_unique<VideoFiles>(path);
+}
+
+std::unique_ptr<VideoFiles> open_files(const Sink& sink, const std::optional<Container>& /*container*/,
+                                       const WriterOptions& /*options*/) {
+  return std::make_unique<VideoFiles>(sink);
+}
 
 }  // namespace
 
 struct Writer::State {
   /// `to` is a path or a sink.
   template <class Target>
-  State(const Target& to, const WriterOptions& options) : audio(options.audio), times(options.time_base) {
-    if (const auto container = choose_container(to, options.format)) {
-      muxer.emplace(to, *container);
+  State(const Target& to, const std::string& name, const WriterOptions& options)
+      : audio(options.audio), times(options.time_base) {
+    const auto container = choose_container(to, options.format);
+    files = open_files(to, container, options);
+    if (container) {
+      muxer.emplace(name, *files, *container, options);
     } else {
-      raw.emplace(to);
+      raw.emplace(*files);
     }
   }
 
@@ -115,12 +135,13 @@ struct Writer::State {
   void add_sound(Sound sound) {
     if (has_begun) throw UsageError("add_audio() belongs before begin()");
     if (raw) throw UsageError("raw H.264 has no place for audio; write a container, such as MP4");
-    if (audio != Audio::none) muxer->add_sound(std::move(sound), audio);
+    if (audio != Audio::none) muxer->add_sound(std::move(sound));
   }
 
   Audio audio;
   Times times;
   VideoFormat format;
+  std::unique_ptr<VideoFiles> files;
   std::optional<RawStream> raw;
   std::optional<Muxer> muxer;
   bool has_begun = false;
@@ -129,13 +150,22 @@ struct Writer::State {
 
 void require_container(const std::string& path, const WriterOptions& options) {
   choose_container(path, options.format);
+  if (options.segment_s) std::ignore = segment_length_of(*options.segment_s);
+}
+
+std::optional<std::string> file_replaced_by(const std::string& path, const WriterOptions& options) {
+  if (is_segmented(path, choose_container(path, options.format), options))
+    return earlier_segment(path, options);
+  std::error_code ignored;
+  return !is_written_in_place(path) && std::filesystem::is_regular_file(path, ignored) ? std::optional(path)
+                                                                                       : std::nullopt;
 }
 
 Writer::Writer(const std::string& path, const WriterOptions& options)
-    : state_(std::make_unique<State>(path, options)) {}
+    : state_(std::make_unique<State>(path, path == "-" ? "standard output" : path, options)) {}
 
 Writer::Writer(const Sink& sink, const WriterOptions& options)
-    : state_(std::make_unique<State>(sink, options)) {}
+    : state_(std::make_unique<State>(sink, "to the sink", options)) {}
 
 Writer::Writer(Writer&& other) noexcept = default;
 Writer& Writer::operator=(Writer&& other) noexcept = default;
@@ -143,6 +173,10 @@ Writer::~Writer() = default;
 
 bool Writer::takes_extras() const {
   return state_->muxer.has_value();
+}
+
+std::optional<std::int64_t> Writer::segment_length() const {
+  return state_->files->segment_length();
 }
 
 void Writer::add_audio(Samples samples) {
@@ -158,7 +192,7 @@ void Writer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
   validate(format);
   state_->format = format;
   state_->raw ? state_->raw->begin(format, extras.get(), state_->audio)
-              : state_->muxer->begin(format, std::move(extras), state_->audio);
+              : state_->muxer->begin(format, std::move(extras));
 }
 
 void Writer::write(const Packet& packet) {
@@ -176,7 +210,12 @@ std::int64_t Writer::close() {
 
 void Writer::publish() {
   close();
-  state_->raw ? state_->raw->file.publish() : state_->muxer->publish();
+  state_->files->publish(true);
+}
+
+void Writer::publish_part() {
+  close();
+  state_->files->publish(false);
 }
 
 }  // namespace vpipe::io

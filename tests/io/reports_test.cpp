@@ -1,4 +1,4 @@
-// What goes into logs and summaries.
+// What goes into summaries.
 
 #include <algorithm>
 #include <random>
@@ -6,29 +6,9 @@
 #include <vector>
 
 #include "support/catch.hpp"
-#include "vpipe/io/log.hpp"
 #include "vpipe/io/totals.hpp"
 
 namespace vpipe::io {
-
-TEST_CASE("only the secrets of a URL are hidden") {
-  CHECK(without_passwords("cannot read rtsp://me:p@ss/w:rd@camera:554/live: refused") ==
-        "cannot read rtsp://me:***@camera:554/live: refused");
-  CHECK(without_passwords("rtsp://me:two words@camera or ftp://you:x@host") ==
-        "rtsp://me:***@camera or ftp://you:***@host");
-  CHECK(without_passwords("srt://host:9000?mode=caller&PassPhrase=abc&latency=5 failed") ==
-        "srt://host:9000?mode=caller&PassPhrase=***&latency=5 failed");
-  CHECK(without_passwords("srt://host:1?streamid=publish:a:me:x&latency=5") ==
-        "srt://host:1?streamid=***&latency=5");
-  CHECK(without_passwords("rtsp://camera/user=me_password=x_channel=1") ==
-        "rtsp://camera/user=me_password=***");
-  CHECK(without_passwords("rtmp://host/live/abcd-efgh-ijkl-mnop rtmp://host/live/door") ==
-        "rtmp://host/live/*** rtmp://host/live/door");
-  CHECK(without_passwords("lost rtmp://host/a?pass=x: gone") == "lost rtmp://host/a?pass=***: gone");
-  for (const std::string harmless : {"", "://", "12:30@home.mp4", "http://me@host:80/a?b=c&d"}) {
-    CHECK(without_passwords(harmless) == harmless);
-  }
-}
 
 TEST_CASE("a run's utilization is its busy time over its elapsed time, in whatever order packets come") {
   const auto seed = GENERATE(range(0, 20));

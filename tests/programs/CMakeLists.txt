@@ -1,15 +1,19 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
+# The tests preload these into vpipe.
 add_library(vpipe-fake-camera MODULE fake_camera.cpp)
-target_compile_options(vpipe-fake-camera PRIVATE -O0)
-target_link_libraries(vpipe-fake-camera PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(vpipe-fake-camera PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_library(vpipe-sync-spy MODULE sync_spy.cpp)
+foreach(module vpipe-fake-camera vpipe-sync-spy)
+  target_compile_options(${module} PRIVATE -O0)
+  target_link_libraries(${module} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
 
 set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
   PYTHONDONTWRITEBYTECODE=1)
-foreach(topic live_servers live_sources timing containers live_outputs live_operation pictures batch inputs rates
-    players profile gpu several_gpus samples process camera curves libavcodec outputs bench compare judge
-    kernel_limits nvdec)  # The slowest first.
+foreach(topic live_servers live_sources live_hls timing containers losses live_outputs live_operation pictures
+    batch inputs rates segments replacing players profile gpu several_gpus samples process camera curves libavcodec
+    outputs privacy config bench compare judge kernel_limits nvdec)  # The slowest first.
   add_test(NAME programs.${topic} COMMAND Python3::Interpreter -m unittest --verbose test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # When unittest skips a whole module, it runs no test.

@@ -209,7 +209,7 @@ class Delivery(ProgramTest):
     def test_hls_has_whole_segments_and_replaces_all_of_an_earlier_playlist(self) -> None:
         Path("site").mkdir()
         source = self.clapper("in.mp4", seconds=10)
-        self.vpipe(source, "--gop 50 -o site/out.m3u8")
+        self.vpipe(source, "--segment 4 -o site/out.m3u8")
         playlist = Path("site/out.m3u8").read_text().split()
         segments = [line for line in playlist if not line.startswith("#")]
         self.assertEqual(playlist[-1], "#EXT-X-ENDLIST")

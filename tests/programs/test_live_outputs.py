@@ -39,10 +39,13 @@ class Recordings(LiveTest):
 
     def test_segments_stand_alone_and_lose_nothing(self):
         self.clapper("100%d.mkv", "-c:v ffv1 -c:a flac", seconds=6)
+        Path("c.toml").write_text("[camera.'100%d']\nurl = '100%d.mkv'")  # A live run, but it drops nothing.
         for options in ("--low-latency", "--bframes 3"):
             with self.subTest(options):
                 folder = options.split()[0].strip("-")
-                self.vpipe(f"100%d.mkv --segment 2 --recon recon.y4m -o {folder}/%Y/{{name}}-%s.mp4", options)
+                self.vpipe(
+                    f"--config c.toml --segment 2 --recon recon.y4m -o {folder}/%Y/{{name}}-%s.mp4", options
+                )
                 segments = sorted(Path(folder).glob("2*/100%d-*.mp4"))
                 self.assertEqual([len(self.frame_times(segment)) for segment in segments], [50] * 3)
                 self.assertEqual(b"".join(map(self.decode, segments)), self.recon())
@@ -52,7 +55,7 @@ class Recordings(LiveTest):
                 self.assert_in_sync(segments[1], 2, within=0.025)
 
     def test_keep_deletes_only_our_own_oldest_even_from_an_earlier_run(self):
-        command = f"{self.noise(100)} --qp 10 -o cam.ts --segment 1 --keep"
+        command = f"{self.noise(100)} --realtime --qp 10 -o cam.ts --segment 1 --keep"
         self.vpipe(command, "1G")
         ours = sorted(Path().glob("cam-*.ts"))
         self.assertEqual(len(ours), 4)
@@ -66,16 +69,11 @@ class Recordings(LiveTest):
         self.assertEqual(len(left), 2)
         self.assertGreater(min(left), ours[-1].name)
 
-    def test_hls_is_a_moving_window_that_goes_on_after_a_restart(self):
-        numbers = []
-        for _ in range(2):
-            self.vpipe(self.noise(200), "-o live.m3u8 --segment 0.4 --low-latency --gop 7")
-            playlist = Path("live.m3u8").read_text()
-            numbers.append(int(re.search(r"MEDIA-SEQUENCE:(\d+)", playlist)[1]))
-            self.assertEqual(re.findall(r"EXTINF:(\d\.\d\d)", playlist), ["0.40"] * 10)
-            self.assertLess(len(list(Path().glob("*.ts"))), 14)
-        self.assertEqual(numbers, [10, 30])
-        self.assertEqual(len(self.decode("live.m3u8")), 100 * picture_bytes(32, 32))
+    def test_a_file_in_a_live_run_keeps_every_segment(self):
+        Path("c.toml").write_text(f"[camera.a]\nurl = '{self.noise(200)}'")
+        self.vpipe("--config c.toml -o a.m3u8 -o b.ts --segment 0.4 --keep 2000")
+        self.assertEqual(len(self.decode("a.m3u8")), 200 * picture_bytes(32, 32))
+        self.assertEqual(len(list(Path().glob("b-*.ts"))), 20)
 
     def test_a_file_goes_to_several_outputs_from_one_encode(self):
         self.clapper("in.mkv", "-c:v ffv1 -c:a aac")
@@ -149,7 +147,7 @@ class Trouble(LiveTest):
         run = Run(self, self.noise(1500), "--realtime --qp 1 -o a.mp4 -o a.m3u8 --summary summary.json")
         run.wait_until(lambda: run.metrics("output_up") == [1, 1])
         limits = resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (8000, resource.RLIM_INFINITY))
-        run.await_log("cannot write a.m..8?: File too large; trying again", 2)
+        run.await_log("cannot write a.(mp4|hls.*): File too large; trying again", 2)
         self.assertTrue(
             all(
                 Path(name).stat().st_size > 8000

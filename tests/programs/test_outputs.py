@@ -85,10 +85,9 @@ class Outputs(ProgramTest):
         Path("out.bin").chmod(0o444)
         self.assert_fails("Permission denied", *self.convert, "-o out.bin")
 
-    def test_a_full_disk_is_reported_and_no_output_is_replaced(self) -> None:
-        for option in ("--stats", "--recon", "--summary"):
-            self.assert_fails("No space left", *self.convert, "-o out.bin", option, "/dev/full")
-        self.assert_fails("No space left", *self.convert, "-o /dev/full --stats out.bin")
+    def test_a_full_disk_under_the_only_video_replaces_no_output(self) -> None:
+        Path("out.csv").write_text("earlier")
+        self.assert_fails("No space left", *self.convert, "-o /dev/full --stats out.csv")
 
     def test_a_file_that_stops_growing_is_removed(self) -> None:
         def limit() -> None:

@@ -91,7 +91,7 @@ class Messages(ProgramTest):
         except OSError:
             self.skipTest("there are no pseudo-terminals here")
         self.addCleanup(os.close, screen)
-        self.attempt(program("vpipe"), "--device cpu", arguments, stdout=terminal, stderr=terminal)
+        self.attempt(program("vpipe"), "--device cpu", "-y", arguments, stdout=terminal, stderr=terminal)
         os.close(terminal)
         shown = b""
         with contextlib.suppress(OSError):  # That is how a terminal ends.
@@ -129,8 +129,13 @@ class Signals(ProgramTest):
                 process.send_signal(number)
                 self.assertEqual(process.wait(HANG_SECONDS), -number)
                 summary = self.summary()
+                self.assertEqual(Path("out.bin").read_text(), "earlier")
                 self.assertEqual((summary["frames_dropped"], summary["decode_errors"]), (0, 0))
-                self.assertEqual(len(self.decode("out.bin")), summary["frames_out"] * picture_bytes(32, 32))
+                self.assertEqual(
+                    len(self.decode("out.part.bin")), summary["frames_out"] * picture_bytes(32, 32)
+                )
+                for name in ("out.part.bin", "summary.json"):
+                    Path(name).unlink()
 
     def start_on_a_file(self, arguments: str) -> subprocess.Popen[bytes]:
         """It is held up part of the way, until its standard output is read."""
@@ -156,7 +161,7 @@ class Signals(ProgramTest):
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=HANG_SECONDS)
         self.assertEqual(process.returncode, -signal.SIGINT)
-        video, audio = (float(stream["duration"]) for stream in self.describe("out.mp4")["streams"])
+        video, audio = (float(stream["duration"]) for stream in self.describe("out.part.mp4")["streams"])
         self.assertLess(video, 40)
         self.assertAlmostEqual(audio, video, delta=0.2)
 

@@ -25,3 +25,15 @@ class Transcode(ModuleTest):
         self.refuses("even size", vpipe.transcode, source, "out.mp4", size=(15, 0))
         self.refuses("audio is one of", vpipe.transcode, source, "out.mp4", audio=False)
         self.refuses("file's name", vpipe.transcode, source, "")
+
+    def test_tags_segments_and_damage(self):
+        source = self.pattern(
+            "in.mp4", 10, "32x32", "-movflags faststart -metadata location=+48.8577+002.2950/"
+        )
+        for options, has_location in (({}, False), ({"metadata": "all"}, True)):
+            self.assertIs(vpipe.transcode(source, "out.mp4", segment=0.2, **options).complete, True)
+            self.assertEqual("location" in self.describe("out-0001.mp4")["format"]["tags"], has_location)
+        source.write_bytes(source.read_bytes()[:-20])
+        with self.assertLogs("vpipe", "WARNING"):
+            self.refuses("incomplete", vpipe.transcode, source, "out.mp4", strict=True, error=vpipe.Error)
+            self.assertIs(vpipe.transcode(source, "out.mp4").complete, False)

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "common/interrupts.hpp"
+#include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::tools {
@@ -16,14 +17,24 @@ io::Pace pace_of(const VpipeOptions& options) {
   return options.pace == io::Pace::automatic && publishes ? io::Pace::realtime : options.pace;
 }
 
-io::FeedInput feed_input(const VpipeOptions& options, const std::string& name) {
+io::FeedInput feed_input(const Input& named) {
+  const VpipeOptions& options = *named.options;
+  const std::string& name = named.source;
   io::FeedInputOptions input{.reading = reader_options(options, name),
                              .camera_format = io::is_camera(name) ? options.input_format : "",
                              .pace = pace_of(options),
                              .reconnect = options.reconnect,
-                             .rtsp_transport = options.publishing.rtsp_transport};
+                             .rtsp_transport = options.publishing.rtsp_transport,
+                             .name = options.name};
   input.timeout_s = options.reading.timeout_s.value_or(input.timeout_s);
   return io::FeedInput(input);
+}
+
+/// A camera's table counts too, whatever its URL.
+bool is_live_by_options(const Input& input) {
+  const io::Pace pace = pace_of(*input.options);
+  return pace == io::Pace::live || pace == io::Pace::realtime || !input.options->name.empty() ||
+         std::ranges::any_of(input.options->outputs, io::is_url);
 }
 
 bool any_server_is_live(std::vector<io::FeedInput>& inputs) {
@@ -43,17 +54,17 @@ bool any_server_is_live(std::vector<io::FeedInput>& inputs) {
 
 }  // namespace
 
-std::optional<std::vector<io::FeedInput>> live_inputs(const VpipeOptions& options,
-                                                      const std::vector<std::string>& inputs) {
+std::optional<std::vector<io::FeedInput>> live_inputs(const std::vector<Input>& inputs) {
   std::vector<io::FeedInput> feeds;
   feeds.reserve(inputs.size());
-  for (const std::string& name : inputs) feeds.push_back(feed_input(options, name));
+  for (const Input& input : inputs) feeds.push_back(feed_input(input));
   const auto is_plainly_live = [](io::FeedInput& input) { return !input.must_ask() && input.is_live(); };
-  const io::Pace pace = pace_of(options);
-  const bool is_live = pace == io::Pace::live || pace == io::Pace::realtime || options.publishing.segment_s ||
-                       !options.metrics.empty() || std::ranges::any_of(options.outputs, io::is_url) ||
+  const bool is_live = std::ranges::any_of(inputs, is_live_by_options) ||
                        std::ranges::any_of(feeds, is_plainly_live) ||
                        (std::ranges::any_of(feeds, &io::FeedInput::must_ask) && any_server_is_live(feeds));
+  if (is_live &&
+      std::ranges::any_of(inputs, [](const Input& input) { return input.options->reading.strict; }))
+    throw UsageError("--strict is for files; a live run goes on past damage, and counts it");
   return is_live ? std::optional(std::move(feeds)) : std::nullopt;
 }
 

@@ -5,13 +5,13 @@
 #include <cstdlib>
 #include <list>
 #include <mutex>
-#include <thread>
 
 #include "common/console.hpp"
 #include "common/engine.hpp"
 #include "common/interrupts.hpp"
 #include "live_inputs.hpp"
 #include "live_stats.hpp"
+#include "metrics_file.hpp"
 #include "progress.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/bottleneck.hpp"
@@ -43,6 +43,7 @@ io::Figures figures_of(const std::vector<io::FeedStatus>& feeds, const TimeMeter
   io::Figures all;
   for (const io::FeedStatus& feed : feeds) {
     if (feed.format) all.add(feed.figures);
+    if (!feed.format) all.is_complete = false;
   }
   all.take_time(meter);
   return all;
@@ -64,23 +65,25 @@ std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feed
 
 class LiveRun {
  public:
-  LiveRun(const VpipeOptions& options, const Plan& plan, io::Station& station)
-      : options_(options), station_(station), report_(plan.shared.report, plan.inputs()), trace_(plan.trace) {
+  LiveRun(const Plan& plan, io::Station& station)
+      : station_(station),
+        report_(plan.shared.report, plan.inputs()),
+        trace_(plan.trace),
+        metrics_(plan.metrics, [this] { return statuses(); }) {
     if (!plan.shared.stats.empty()) stats_.emplace(plan.shared.stats);
     if (!plan.shared.summary.empty()) summary_.emplace(plan.shared.summary);
-    if (!options.metrics.empty()) const io::OutputFile trial(options.metrics);
   }
 
-  void add(const Job& job, io::FeedInput input) {
+  void add(const Job& job, const VpipeOptions& options, io::FeedInput input) {
     Camera& camera = cameras_.emplace_back();
     const Destinations& names = job.outputs;
     if (!names.recon.empty()) camera.recon_file.emplace(names.recon);
     if (!names.stats.empty()) camera.own_stats.emplace(names.stats);
     if (!names.summary.empty()) camera.summary.emplace(names.summary);
     camera.report.emplace(names.report, std::vector{job.input});
-    const bool paced = is_paced(options_, input);
-    for (io::ReportFile* report : {&report_, &*camera.report}) report->begin(planned_figures(paced));
-    io::FeedOptions feed = feed_options(job, paced);
+    const bool paced = is_paced(options, input);
+    for (io::ReportFile* report : {&report_, &*camera.report}) report->begin(planned_figures(options, paced));
+    io::FeedOptions feed = feed_options(job, options, paced);
     feed.on_format = [&](const VideoFormat& format) {
       if (camera.recon_file) camera.recon.emplace(*camera.recon_file, format);
     };
@@ -104,7 +107,7 @@ class LiveRun {
 
   /// Returns the exit status.
   int run() {
-    if (!options_.metrics.empty()) std::thread([this] { keep_metrics(); }).detach();
+    metrics_.start();
     for (Progress progress; !stops_ && goes_on(); sleep()) {
       if (shows_status()) progress.show_feeds(statuses());
     }
@@ -122,20 +125,22 @@ class LiveRun {
   }
 
  private:
-  [[nodiscard]] io::FeedOptions feed_options(const Job& job, bool is_paced) const {
+  [[nodiscard]] static io::FeedOptions feed_options(const Job& job, const VpipeOptions& options,
+                                                    bool is_paced) {
     io::FeedOptions feed{.outputs = job.outputs.videos(),
-                         .publishing = options_.publishing,
-                         .settings = options_.settings,
-                         .audio = options_.writing.audio != io::Audio::none,
-                         .nvdec = options_.decoding == Decoding::nvdec};
-    feed.settings.low_latency |= is_paced && !options_.look_ahead && feed.settings.bframes.value_or(0) == 0;
-    if (options_.gop_was_given) feed.longest_gop_s.reset();
+                         .publishing = options.publishing,
+                         .settings = options.settings,
+                         .audio = options.writing.audio != io::Audio::none,
+                         .nvdec = options.decoding == Decoding::nvdec};
+    feed.settings.low_latency |= is_paced && !options.look_ahead && feed.settings.bframes.value_or(0) == 0;
+    if (!is_paced) feed.publishing.keep_bytes.reset();  // A file keeps every segment.
+    if (options.gop_was_given) feed.longest_gop_s.reset();
     return feed;
   }
 
   /// What is known of a feed before it starts.
-  [[nodiscard]] io::Figures planned_figures(bool is_paced) const {
-    io::Figures figures{.circumstances = {.preset = options_.settings.preset, .is_paced = is_paced}};
+  [[nodiscard]] io::Figures planned_figures(const VpipeOptions& options, bool is_paced) const {
+    io::Figures figures{.circumstances = {.preset = options.settings.preset, .is_paced = is_paced}};
     for (const io::Engine& engine : station_.engines()) {
       figures.encoder = engine.gpu ? "gpu" : engine.name;
       figures.add_device(engine.device());
@@ -171,23 +176,6 @@ class LiveRun {
     return any_runs && !gpu_failed_;
   }
 
-  [[noreturn]] void keep_metrics() {
-    for (;; std::this_thread::sleep_for(1s)) write_metrics();
-  }
-
-  void write_metrics() {
-    const std::unique_lock lock(metrics_mutex_, 50ms);
-    if (!lock) return;
-    try {
-      io::OutputFile file(options_.metrics);
-      file.write(io::prometheus_text(statuses()));
-      file.publish();
-      metrics_fail_ = false;
-    } catch (const Error& error) {
-      if (!std::exchange(metrics_fail_, true)) warn(std::string(error.what()) + "; trying again");
-    }
-  }
-
   /// Returns the figures that they are of.
   io::Figures publish(std::optional<io::OutputFile>& summary, io::ReportFile& report,
                       const std::vector<io::FeedStatus>& feeds, double seconds) {
@@ -221,10 +209,9 @@ class LiveRun {
       note((cameras_.size() > 1 ? status.input + ": " : "") + feed_summary(status, seconds) + "; " +
            engine->description());
     }
-    if (!options_.metrics.empty()) write_metrics();
+    metrics_.write();
   }
 
-  const VpipeOptions& options_;
   io::Station& station_;
   Stopwatch clock_;
   std::optional<LiveStats> stats_;
@@ -241,8 +228,7 @@ class LiveRun {
   bool is_woken_ = false;
   std::atomic<bool> stops_ = false;
 
-  std::timed_mutex metrics_mutex_;
-  bool metrics_fail_ = false;
+  MetricsFile metrics_;
 };
 
 io::Station open_station(const VpipeOptions& options) {
@@ -257,10 +243,11 @@ io::Station open_station(const VpipeOptions& options) {
 void run_live(const VpipeOptions& options, const Plan& plan, std::vector<io::FeedInput> inputs) {
   io::Station station = open_station(options);
   station.engines().front().announce_fallback();
-  LiveRun run(options, plan, station);
+  LiveRun run(plan, station);
   const LiveStop on_interrupt([&] { run.wake(true); });
   const int status = or_exit([&] {
-    for (const Job& job : plan.jobs) run.add(job, std::move(inputs[job.number]));
+    for (const Job& job : plan.jobs)
+      run.add(job, *plan.sources[job.number].options, std::move(inputs[job.number]));
     return run.run();
   });
   io::discard_unpublished_files();

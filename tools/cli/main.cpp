@@ -17,18 +17,20 @@ int main(int argc, char** argv) {
     if (!options) return;
     set_verbosity(options->verbosity);
     if (options->info) return print_info(*options);
-    const std::vector<std::string> inputs = list_inputs(*options);
-    if (inputs.size() == 1) prepare_for_one_file(inputs[0]);
+    const std::vector<Input> inputs = list_inputs(*options);
+    if (inputs.size() == 1) prepare_for_one_file(inputs[0].source);
     watch_interrupts();
-    auto live = live_inputs(*options, inputs);
+    const vpipe::io::InputGuard guard = guard_inputs(inputs);
+    auto live = live_inputs(inputs);
     const Plan plan = plan_jobs(*options, inputs, live.has_value());
     if (live) run_live(*options, plan, std::move(*live));
+    if (options->publishing.keep_bytes) warn("--keep is for live recordings; a file keeps every segment");
     vpipe::io::TraceFile trace(plan.trace);
     vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,
                                   reader_options(*options, {}), options->decoding, options->writing,
                                   !plan.shared.report.empty()});
     or_exit([&] {
-      plan.jobs.size() == 1 ? convert_one_file(plan.jobs[0], workshop, trace)
+      plan.jobs.size() == 1 ? convert_one_file(plan, workshop, trace)
                             : convert_many_files(plan, workshop, options->jobs, trace);
     });
   });

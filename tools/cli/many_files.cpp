@@ -8,11 +8,11 @@
 
 #include "common/console.hpp"
 #include "common/interrupts.hpp"
+#include "metrics_file.hpp"
 #include "progress.hpp"
 #include "seating.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/io/bottleneck.hpp"
-#include "vpipe/io/log.hpp"
 #include "workshops.hpp"
 
 namespace vpipe::tools {
@@ -37,7 +37,8 @@ class Batch {
         workshops_(workshops),
         seating_(workshops[0].peers, workshops.size()),
         reports_(plan.shared, {}),
-        page_(plan.shared.report, plan.inputs()) {}
+        page_(plan.shared.report, plan.inputs()),
+        metrics_(plan) {}
 
   /// Each of several threads calls it.
   void work() {
@@ -46,9 +47,10 @@ class Batch {
         convert(jobs_[index]);
       } catch (const std::exception& error) {
         std::string reason = reason_for(error);
-        const std::string input = io::without_passwords(jobs_[index].input);
+        const std::string input = io::shown_name(jobs_[index].input);
         if (reason.find(input) == std::string::npos) reason.insert(0, input + ": ");
         report_error(reason);
+        metrics_.fail(jobs_[index]);
         ++failed_;
       }
     }
@@ -59,17 +61,20 @@ class Batch {
     const double seconds = workshops_.whole().seconds();
     const auto files = static_cast<std::int64_t>(jobs_.size());
     done_.take_time(meter_);
+    done_.is_complete &= failed_ == 0;
+    metrics_.write();
     auto summary = done_.summary(seconds);
     summary.push_back({"files", files});
     summary.push_back({"files_failed", failed_.load()});
     if (failed_ < files) {
-      page_.publish(done_, seconds);
       reports_.publish(io::with_bottleneck(summary, done_, seconds));
+      page_.publish(done_, seconds);
       note(io::find_bottleneck(done_, seconds).sentence);
       note(closing_summary(done_, files - failed_, seconds) + "; " +
            workshops_.whole().engine.get().description());
     }
     if (failed_ > 0) report_error(std::to_string(failed_) + " of " + std::to_string(files) + " files failed");
+    reports_.throw_if_failed();
     return failed_ > 0 ? 1 : 0;
   }
 
@@ -85,10 +90,12 @@ class Batch {
     const io::Figures figures = transcode.run([&](const Packet& packet, const io::Figures& so_far) {
       if (so_far.totals.frames == 1) page_.begin(so_far);
       page_.add(packet);
+      metrics_.update(job, so_far, false);
       const std::lock_guard lock(mutex_);
-      or_exit([&] { reports_.write(job.number, packet); });
+      reports_.write(job.number, packet);
       progress_.show_files(finished_ + failed_, static_cast<std::int64_t>(jobs_.size()), ++frames_);
     });
+    metrics_.update(job, figures, true);
     note(job.outputs.video + ": " + file_summary(figures, format));
     const std::lock_guard lock(mutex_);
     done_.add(figures);
@@ -104,6 +111,7 @@ class Batch {
   std::mutex mutex_;
   io::Outputs reports_;
   io::ReportFile page_;
+  FileMetrics metrics_;
   TimeMeter meter_;
   Progress progress_;
   io::Figures done_;

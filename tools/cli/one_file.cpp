@@ -5,6 +5,7 @@
 
 #include "common/console.hpp"
 #include "common/interrupts.hpp"
+#include "metrics_file.hpp"
 #include "progress.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/paths.hpp"
@@ -15,10 +16,10 @@ namespace {
 /// What a pipe or the network gave cannot be had again.
 bool is_fleeting(const std::string& input) {
   std::error_code ignored;
-  return input == "-" || io::is_url(input) || std::filesystem::is_other(input, ignored);
+  return input == "-" || io::is_remote(input) || std::filesystem::is_other(input, ignored);
 }
 
-void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop) {
+void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop, FileMetrics& metrics) {
   io::Reader& reader = transcode.reader();
   transcode.open_encoder();
   const io::Engine& engine = workshop.engine.get();
@@ -32,9 +33,12 @@ void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop)
   const GracefulStop on_interrupt(stop, is_fleeting(job.input));
   const io::Figures figures = transcode.run(
       [&](const Packet& /*packet*/, const io::Figures& so_far) {
+        metrics.update(job, so_far, false);
         progress.show_file(so_far, is_interrupted() ? std::nullopt : reader.expected_frames());
       },
       exit_with);
+  metrics.update(job, figures, true);
+  metrics.write();
   if (figures.totals.frames == 0) return;
   note(io::find_bottleneck(figures, transcode.seconds()).sentence);
   note(closing_summary(figures, reader.format(), workshop.seconds()) + "; " + engine.description());
@@ -50,9 +54,10 @@ void prepare_for_one_file(const std::string& input) {
   }
 }
 
-void convert_one_file(const Job& job, const io::Workshop& workshop, io::TraceFile& trace) {
-  io::Transcode transcode(job, workshop);
-  or_exit([&] { run(transcode, job, workshop); });
+void convert_one_file(const Plan& plan, const io::Workshop& workshop, io::TraceFile& trace) {
+  io::Transcode transcode(plan.jobs.front(), workshop);
+  FileMetrics metrics(plan);
+  or_exit([&] { run(transcode, plan.jobs.front(), workshop, metrics); });
   trace.close();
   exit_now(0);
 }

@@ -8,6 +8,6 @@ namespace vpipe::tools {
 void prepare_for_one_file(const std::string& input);
 
 /// Runs a job that is alone, and ends the process.
-[[noreturn]] void convert_one_file(const Job& job, const io::Workshop& workshop, io::TraceFile& trace);
+[[noreturn]] void convert_one_file(const Plan& plan, const io::Workshop& workshop, io::TraceFile& trace);
 
 }  // namespace vpipe::tools

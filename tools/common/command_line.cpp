@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "common/arguments/bench.hpp"
+#include "common/arguments/config.hpp"
 #include "common/arguments/encoding.hpp"
 #include "common/arguments/experiments.hpp"
 #include "vpipe/device.hpp"
@@ -19,6 +20,19 @@ void add_writing(CLI::App& app, io::WriterOptions& writing) {
   app.add_flag_callback(
          "--no-audio", [&] { writing.audio = io::Audio::none; }, "Leave the audio out")
       ->excludes(aac);
+  add_choice(app, "--metadata", writing.metadata, {"safe", "all", "none"},
+             "The tags to keep; safe leaves out where a video was taken");
+  add_number<double>(app, "--segment", writing.segment_s,
+                     "Cut each output into files of this length [HLS: 6, or live 2]")
+      ->type_name("SECONDS");
+}
+
+void add_replacing(CLI::App& app, Replacing& replacing) {
+  auto* yes = app.add_flag_callback(
+      "-y,--yes", [&] { replacing = Replacing::always; }, "Replace outputs that exist, even at a terminal");
+  app.add_flag_callback(
+         "-n,--no-replace", [&] { replacing = Replacing::never; }, "Fail if an output exists")
+      ->excludes(yes);
 }
 
 void add_live(CLI::App& app, VpipeOptions& options) {
@@ -40,30 +54,25 @@ void add_live(CLI::App& app, VpipeOptions& options) {
       "--no-reconnect", [&] { options.reconnect = false; }, "End with status 1 when a source is lost");
   io::PublishOptions& publishing = options.publishing;
   add_choice(live, "--rtsp-transport", publishing.rtsp_transport, {"tcp", "udp"}, "For inputs and outputs");
-  add_number<double>(live, "--segment", publishing.segment_s, "Cut recordings, and HLS [2], into this length")
-      ->type_name("SECONDS");
   live.add_option_function<std::string>(
           "--keep", [&](const std::string& text) { publishing.keep_bytes = to_bytes("--keep", text); },
           "Delete each recording's oldest segments beyond this size, as in 20G")
       ->type_name("SIZE");
-  live.add_option("--metrics", options.metrics, "Keep a text file for Prometheus")->type_name("F.prom");
 }
 
 void check_live(VpipeOptions& options) {
   io::PublishOptions& publishing = options.publishing;
   publishing.format = options.writing.format;
+  publishing.segment_s = options.writing.segment_s;
   publishing.timeout_s = options.reading.timeout_s.value_or(publishing.timeout_s);
-  if (publishing.keep_bytes && !publishing.segment_s)
-    throw UsageError("--keep deletes the oldest segments, so it needs --segment");
+  io::validate(publishing);
   if (options.look_ahead && options.settings.low_latency)
     throw UsageError("--look-ahead cannot go with --low-latency or --intra-refresh");
   if (options.metrics == "-") throw UsageError("--metrics is written again each second, so it needs a file");
 }
 
-bool parse(CLI::App& app, int argc, char** argv) {
-  app.set_version_flag("--version", "vpipe " + version());
-  std::vector<std::string> words(std::make_reverse_iterator(argv + argc),
-                                 std::make_reverse_iterator(argv + 1));
+std::vector<std::string> words_of(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
   for (std::string& word : words) {
     // A shell's *.mp4 may bring a file whose name looks like an option.
     std::error_code ignored;
@@ -71,8 +80,14 @@ bool parse(CLI::App& app, int argc, char** argv) {
         std::filesystem::exists(word, ignored))
       word.insert(0, "./");
   }
+  return words;
+}
+
+bool parse(CLI::App& app, std::vector<std::string> words) {
+  app.set_version_flag("--version", "vpipe " + version());
+  std::ranges::reverse(words);  // CLI11 takes them last first.
   try {
-    app.parse(words);  // It takes them last first.
+    app.parse(words);
     return true;
   } catch (const CLI::Success& request) {
     app.exit(request);
@@ -82,11 +97,7 @@ bool parse(CLI::App& app, int argc, char** argv) {
   }
 }
 
-}  // namespace
-
-std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
-  VpipeOptions options;
-  CLI::App app("Encodes videos as H.264: on the GPU if there is one, otherwise through libavcodec.", "vpipe");
+void add_vpipe(CLI::App& app, VpipeOptions& options) {
   app.footer(
       "Examples:\n"
       "  vpipe in.mov -o out.mp4 --crf 20 --preset slow --stats frames.csv\n"
@@ -104,6 +115,10 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
          "{name} or {n} for each input. It may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  add_replacing(app, options.replacing);
+  app.add_option("--config", options.config, "Read options, and a table for each camera")
+      ->type_name("F.toml");
+  app.add_flag("--strict", options.reading.strict, "Fail an input that is damaged or incomplete");
   add_writing(app, options.writing);
   add_encode_options(app, options);
   add_choice(app, "--decoder", options.decoding, {"auto", "cpu", "nvdec"}, "Where to decode");
@@ -111,10 +126,12 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
   app.add_option("--recon", options.recon, "Write the pictures that a decoder will show")->type_name("F.y4m");
   app.add_option("--summary", options.summary, "Write the figures of the whole run")->type_name("F.json");
+  app.add_option("--metrics", options.metrics, "Keep a text file for Prometheus")->type_name("F.prom");
   app.add_flag("--info", options.info, "Show the build, the GPUs, and what would run or why not");
   add_live(app, options);
-  if (!parse(app, argc, argv)) return std::nullopt;
+}
 
+void complete(VpipeOptions& options, const CLI::App& app) {
   options.gop_was_given = app.count("--gop") > 0;
   take_input_format(options, options.inputs);
   check(options);
@@ -122,12 +139,66 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   if (options.jobs && (*options.jobs < 1 || *options.jobs > kMostStreams)) {
     throw UsageError("--jobs must be from 1 to " + std::to_string(kMostStreams));
   }
-  if (!options.info && options.inputs.empty())
-    throw UsageError("name an input, as in: vpipe in.mov -o out.mp4");
-  if (!options.info && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
+  const bool needs_output = !options.info && !options.inputs.empty();
+  if (needs_output && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
     throw UsageError("name an output, as in: -o out.mp4");
   options.settings.statistics = !options.stats.empty();
   options.settings.reconstruction = !options.recon.empty();
+}
+
+VpipeOptions options_from(std::vector<std::string> configured, const std::vector<std::string>& typed,
+                          const std::vector<std::string>& inputs) {
+  VpipeOptions options;
+  CLI::App app;
+  add_vpipe(app, options);
+  configured.insert(configured.end(), typed.begin(), typed.end());
+  parse(app, configured);
+  options.inputs = inputs;
+  complete(options, app);
+  return options;
+}
+
+/// The command line counts first, then a camera's table, then the top of the file.
+VpipeOptions with_config(const VpipeOptions& given, const CLI::App& app,
+                         const std::vector<std::string>& typed) {
+  ConfigFile config = read_config(given.config);
+  const std::vector<std::string> inputs = take_values(config.options, "input");
+  ConfigWords shared(app);
+  shared.add(config.options);
+  VpipeOptions options = options_from(shared.words, typed, given.inputs.empty() ? inputs : given.inputs);
+  for (const ConfigTable& table : config.cameras) {
+    const CameraTable camera = camera_of(table, given.config);
+    if (std::ranges::count(options.cameras, camera.name, &VpipeOptions::name) != 0)
+      throw UsageError("two cameras are named " + camera.name);
+    try {
+      ConfigWords own(app);
+      own.add(camera.options);
+      own.add(config.options);
+      VpipeOptions& added = options.cameras.emplace_back(options_from(own.words, typed, {camera.input}));
+      added.name = camera.name;
+      added.password_file = camera.password_file;
+    } catch (const UsageError& error) {
+      throw UsageError("the camera " + camera.name + ": " + error.what());
+    }
+  }
+  return options;
+}
+
+}  // namespace
+
+std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
+  VpipeOptions options;
+  CLI::App app("Encodes videos as H.264: on the GPU if there is one, otherwise through libavcodec.", "vpipe");
+  add_vpipe(app, options);
+  const std::vector<std::string> typed = words_of(argc, argv);
+  if (!parse(app, typed)) return std::nullopt;
+  if (app.count("--config") > 0) {
+    options = with_config(options, app, typed);
+  } else {
+    complete(options, app);
+  }
+  if (!options.info && options.inputs.empty() && options.cameras.empty())
+    throw UsageError("name an input, as in: vpipe in.mov -o out.mp4");
   return options;
 }
 
@@ -138,7 +209,7 @@ std::optional<BenchOptions> parse_bench(int argc, char** argv) {
   add_encode(app, options);
   add_analyze(app, options);
   add_experiments(app, options);
-  if (!parse(app, argc, argv)) return std::nullopt;
+  if (!parse(app, words_of(argc, argv))) return std::nullopt;
   if (!options.experiment) check_clip_options(options);
   return options;
 }

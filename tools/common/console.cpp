@@ -1,11 +1,13 @@
 #include "common/console.hpp"
 
+#include <fcntl.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -28,12 +30,17 @@ const char* label(spdlog::level::level_enum level) {
   return level == spdlog::level::warn ? "warning: " : "";
 }
 
+/// A file's name or tags must neither break the line nor drive the terminal.
+std::string printable(const std::string& message) {
+  std::string text = io::without_passwords(message);
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' '; }, ' ');
+  return text;
+}
+
 class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
   void sink_it_(const spdlog::details::log_msg& message) override {
-    std::string text = io::without_passwords({message.payload.data(), message.payload.size()});
-    // A file's name or tags must neither break the line nor drive the terminal.
-    std::ranges::replace_if(
-        text, [](unsigned char c) { return c < ' '; }, ' ');
+    const std::string text = printable({message.payload.data(), message.payload.size()});
     std::fprintf(stderr, "%svpipe: %s%s\n", status_is_shown.exchange(false) ? kClearLine : "",
                  label(message.level), text.c_str());
   }
@@ -41,9 +48,19 @@ class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
   void flush_() override {}
 };
 
+/// The next file to be opened would take a closed one's number, and get our messages or the video.
+void fill_closed_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) >= 0) continue;
+    // Writing a video to a closed standard output must still fail.
+    descriptor == STDOUT_FILENO ? open("/dev/full", O_RDONLY) : open("/dev/null", O_WRONLY);
+  }
+}
+
 }  // namespace
 
 void open_console() {
+  fill_closed_descriptors();
   spdlog::set_default_logger(std::make_shared<spdlog::logger>("vpipe", std::make_shared<ConsoleSink>()));
   io::capture_ffmpeg_log();
   std::signal(SIGPIPE, SIG_IGN);
@@ -69,6 +86,18 @@ void report_error(const std::string& message) {
 
 std::string reason_for(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+}
+
+bool can_ask() {
+  const pid_t foreground = tcgetpgrp(STDIN_FILENO);  // A job in the background would be stopped by reading.
+  return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0 &&
+         (foreground <= 0 || foreground == getpgrp());
+}
+
+bool ask(const std::string& question) {
+  std::fprintf(stderr, "vpipe: %s [y/N] ", printable(question).c_str());
+  std::array<char, 64> answer{};
+  return std::fgets(answer.data(), answer.size(), stdin) != nullptr && (answer[0] == 'y' || answer[0] == 'Y');
 }
 
 bool shows_status() {

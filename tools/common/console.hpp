@@ -20,6 +20,12 @@ void report_error(const std::string& message);
 /// In the user's words.
 [[nodiscard]] std::string reason_for(const std::exception& error);
 
+/// Whether someone sits at a terminal, and can see and answer a question.
+[[nodiscard]] bool can_ask();
+
+/// Blocks for the answer, which is no unless it starts with a y.
+[[nodiscard]] bool ask(const std::string& question);
+
 /// Whether someone is watching: stderr is a terminal, and we were not told to be quiet.
 [[nodiscard]] bool shows_status();
 

@@ -17,6 +17,7 @@ namespace vpipe::tools {
 using io::Decoding;
 using io::Device;
 enum class Verbosity { quiet, normal, verbose };
+enum class Replacing { ask, always, never };  ///< Only a terminal is asked. Anywhere else, the answer is yes.
 
 /// What `vpipe` and `vpipe-bench encode` share.
 struct EncodeOptions {
@@ -36,7 +37,7 @@ struct EncodeOptions {
 };
 
 /// An empty name is an output that was not asked for.
-struct VpipeOptions : EncodeOptions {
+struct VpipeOptions : EncodeOptions {  // NOLINT(misc-no-recursion): a camera has no cameras.
   std::vector<std::string> inputs{};
   std::vector<std::string> outputs{};
   Decoding decoding = Decoding::automatic;
@@ -44,14 +45,21 @@ struct VpipeOptions : EncodeOptions {
   std::optional<int> jobs{};
   std::string recon{};
   std::string summary{};
+  std::string metrics{};
   bool info = false;
+  Replacing replacing = Replacing::ask;
+
+  std::string config{};
+  std::vector<VpipeOptions>
+      cameras{};       ///< Its tables. Each has one input, and all options as they hold for it.
+  std::string name{};  ///< Only a camera has these two.
+  std::string password_file{};
 
   // For live work.
   io::Pace pace = io::Pace::automatic;
   bool look_ahead = false;
   bool reconnect = true;
   io::PublishOptions publishing{};
-  std::string metrics{};
 };
 
 enum class Experiment { reduce, stencil, transfer, completion };

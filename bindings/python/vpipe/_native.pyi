@@ -16,6 +16,11 @@ class Decoding(enum.Enum):
     cpu = 1
     nvdec = 2
 
+class Metadata(enum.Enum):
+    safe = 0
+    all = 1
+    none = 2
+
 class Audio(enum.Enum):
     copy = 0
     aac = 1
@@ -113,6 +118,8 @@ class Encoder:
     def device_memory(self) -> int: ...
 
 class WriterOptions:
+    metadata: Metadata
+    segment_s: float | None
     def __init__(self, format: str, audio: Audio, /) -> None: ...
 
 class Recording:
@@ -130,6 +137,7 @@ class Recording:
     def summary(self, seconds: float, /) -> dict[str, Any]: ...
 
 class ReaderOptions:
+    strict: bool
     def __init__(
         self, frames: int | None, width: int, height: int, deinterlace: bool, rate: Rational | None, /
     ) -> None: ...

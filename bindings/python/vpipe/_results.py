@@ -51,3 +51,4 @@ class Summary:
     gpu_utilization: float | None
     video_bytes: int
     nvdec_frames: int
+    complete: bool  # False if the input was damaged or incomplete.

@@ -27,6 +27,9 @@ def transcode(
     frames: int | None = None,
     audio: Literal["copy", "aac", "none"] = "copy",
     format: str | None = None,
+    metadata: Literal["safe", "all", "none"] = "safe",
+    segment: float | None = None,
+    strict: bool = False,
     deinterlace: bool = True,
     input_rate: Rate | None = None,
     stats: Path | None = None,
@@ -50,8 +53,11 @@ def transcode(
         bool(deinterlace),
         None if input_rate is None else rational("input_rate", input_rate),
     )
+    reading.strict = bool(strict)
     engine = engine_options(device, encoder, current_gpu())
     writing = _native.WriterOptions(str(format or ""), choice("audio", audio, _native.Audio))
+    writing.metadata = choice("metadata", metadata, _native.Metadata)
+    writing.segment_s = None if segment is None else float(segment)
     decoding = choice("decoder", decoder, _native.Decoding)
     options = _native.TranscodeOptions(engine, settings_from(settings), reading, decoding, writing)
     names = [file_name("input", input), file_name("output", output)]

@@ -26,6 +26,9 @@ struct PublishOptions {
   RtspTransport rtsp_transport = RtspTransport::tcp;
 };
 
+/// Throws `UsageError` for a value that is out of range.
+VPIPE_API void validate(const PublishOptions& options);
+
 struct FeedOptions {
   /// URLs, HLS playlists, pipes and recordings. A recording's name is a pattern for `strftime`.
   std::vector<std::string> outputs{};
@@ -103,7 +106,8 @@ class VPIPE_API Feed {
 /// It touches no file.
 VPIPE_API void require_live_output(const std::string& output, const PublishOptions& options = {});
 
-/// The text that Prometheus reads. A feed's place in `feeds` is its label `stream`.
+/// The text that Prometheus reads. A feed's place in `feeds` is its label `stream`. One with no `input` is
+/// left out.
 [[nodiscard]] VPIPE_API std::string prometheus_text(const std::vector<FeedStatus>& feeds);
 
 }  // namespace vpipe::io

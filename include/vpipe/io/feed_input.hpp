@@ -27,6 +27,7 @@ struct FeedInputOptions {
   double timeout_s = 5;   ///< A live source that gives no video for this long is lost.
   bool reconnect = true;  ///< A source that is lost, or absent at the start, is retried until it returns.
   RtspTransport rtsp_transport = RtspTransport::tcp;
+  std::string name{};  ///< What messages and metrics call it, in place of its address.
 };
 
 class Dialer;

@@ -41,6 +41,7 @@ struct VPIPE_API Figures {
   std::string device{};
   Circumstances circumstances{};
   std::vector<TimeUse> time_use{};  ///< By all encoders of the process, so `add` leaves it out.
+  bool is_complete = true;  ///< Nothing was found damaged, missing or dropped, and the run was not cut short.
 
   void add(const Figures& other);
 

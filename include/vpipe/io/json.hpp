@@ -12,7 +12,7 @@ namespace vpipe::io {
 
 struct JsonMember {
   std::string name;
-  std::variant<std::int64_t, std::optional<double>, std::string> value;  ///< An empty optional is null.
+  std::variant<std::int64_t, std::optional<double>, std::string, bool> value;  ///< An empty optional is null.
 };
 
 /// A JSON object with `members` in their order, and a newline.

@@ -6,7 +6,7 @@
 
 namespace vpipe::io {
 
-/// `text` with the secrets of its URLs, `user:password@` and `?password=...`, replaced by stars.
+/// `text` with each of its URLs as `shown_name` gives it.
 [[nodiscard]] VPIPE_API std::string without_passwords(const std::string& text);
 
 /// Takes FFmpeg's log, for the whole process, off stderr: its warnings go to spdlog at the debug level,

@@ -20,7 +20,8 @@ struct Sink {
   bool streamed = false;
 };
 
-/// An output that takes its name only once it is whole, so that a failure leaves an earlier file as it was.
+/// An output that takes its name only once it is whole and on the disk, so that a failure leaves an earlier
+/// file as it was. It never replaces a file that an `InputGuard` covers.
 ///
 /// A symbolic link is followed, not replaced. Devices, FIFOs and "-" (standard output) are written in place.
 /// Writes are not buffered, may block, and throw `Error` with the system's reason. One thread at a time.
@@ -40,6 +41,8 @@ class VPIPE_API OutputFile {
   /// Where the file is until it is published, to be read back; empty if it is written in place.
   [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
 
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
   /// Moves to `offset` bytes from the start of a file that has a `temporary_path`.
   void seek(std::int64_t offset);
 
@@ -53,8 +56,16 @@ class VPIPE_API OutputFile {
   /// Closes the file if need be, and gives it its name, or its bytes to the sink.
   void publish();
 
+  /// The same under another name in its folder.
+  void publish_as(const std::filesystem::path& path);
+
+  /// For a file that was cut short. If its name is taken, it becomes NAME.part.EXT, and a warning says so.
+  void publish_part();
+
  private:
   void open_temporary();
+  void require_no_input() const;
+  void sync();
   void create_temporary(const std::filesystem::path& folder, int mode);
   void copy_to_sink();
   void give_name();
@@ -65,6 +76,8 @@ class VPIPE_API OutputFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;  ///< Empty if we write in place, or have published.
   int descriptor_ = -1;
+  std::int64_t position_ = 0;
+  std::int64_t size_ = 0;
 };
 
 /// While it exists, `discard_unpublished_files` first calls `finish`, which may still publish a file. That

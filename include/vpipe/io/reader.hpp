@@ -44,6 +44,9 @@ struct ReaderOptions {
   std::optional<double> timeout_s{};
   /// Its frames are taken no faster than they play, so it decodes on few threads, and few frames ahead.
   bool paced = false;
+  /// `next` throws `Error` at the first sign that the input is damaged or incomplete. NVDEC hides damage, so
+  /// it is not used.
+  bool strict = false;
 };
 
 /// Throws `UsageError` for a value that is out of range.
@@ -93,6 +96,12 @@ class VPIPE_API Reader {
 
   /// Ends the video here, even if `next` is waiting for a pipe or the network.
   void stop();
+
+  /// Whether `stop` may have cut the video short.
+  [[nodiscard]] bool was_stopped() const;
+
+  /// Whether nothing was found damaged or missing so far, in the video or in what its writers take.
+  [[nodiscard]] bool is_intact() const;
 
   /// How often the input was found damaged so far. Damage does not end the video.
   [[nodiscard]] std::int64_t decode_errors() const;

@@ -13,6 +13,7 @@
 #include "vpipe/io/engine.hpp"
 #include "vpipe/io/figures.hpp"
 #include "vpipe/io/outputs.hpp"
+#include "vpipe/io/paths.hpp"
 #include "vpipe/io/reader.hpp"
 #include "vpipe/io/report_file.hpp"
 
@@ -60,14 +61,15 @@ class VPIPE_API Transcode {
   /// Opens the outputs, then the input, and blocks for its first frame. `workshop` must outlive it.
   Transcode(Job job, const Workshop& workshop);
 
-  /// Stopping it, from any thread, ends the outputs early but whole.
+  /// Stopping it, from any thread, ends the outputs early. They play, but replace no earlier file.
   [[nodiscard]] Reader& reader() { return reader_; }
 
   /// `run` does this if it was not done before.
   void open_encoder();
 
   /// Encodes it all, and publishes the outputs unless there was no frame. `on_failure` is called at once,
-  /// from any thread, with the first error; if it returns, that error is thrown. Call it once.
+  /// from any thread, with the first error; if it returns, that error is thrown. An output that fails
+  /// beside a video that does not is thrown only after the others are published. Call it once.
   Figures run(const Observer& observer = {},
               const std::function<void(const std::exception&)>& on_failure = {});
 
@@ -81,10 +83,12 @@ class VPIPE_API Transcode {
   [[nodiscard]] Circumstances circumstances() const;
   std::int64_t feed();
   void drain(const Observer& observer, Figures& figures);
+  void publish(Figures& figures, const TimeMeter& meter);
 
   Job job_;
   const Workshop& workshop_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  InputGuard guard_;
   Outputs outputs_;
   ReportFile report_;
   Reader reader_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,23 @@ enum class Audio {
   none,
 };
 
+enum class Metadata {
+  safe,  ///< The input's tags, but not where the video was taken.
+  all,   ///< That too, and in MP4 and MOV the keys that have no standard place.
+  none,
+};
+
 struct WriterOptions {
   /// An extension, such as "mp4" or "h264", to go by in place of the path's own.
   std::string format{};
   Audio audio = Audio::copy;
   /// The seconds in one unit of the packets' times; {1, 30} for frames that are numbered at 30 a second.
   Rational time_base{1, kPtsPerSecond};
+  Metadata metadata = Metadata::safe;
+  /// Cut the video into files of this length, which each start at time 0. HLS has 6 s without it.
+  std::optional<double> segment_s{};
+  /// What the video is read from. The segments of a stored file get the same names on each run.
+  std::string input{};
 };
 
 /// Sound in memory. Values outside -1 to 1 clamp, and NaN is silence.
@@ -55,6 +67,9 @@ class VPIPE_API Writer {
   /// Whether `ReaderOptions::keep_extras` is worth setting for it.
   [[nodiscard]] bool takes_extras() const;
 
+  /// In microseconds; empty if it makes no segments. One starts at the first key frame in each such span.
+  [[nodiscard]] std::optional<std::int64_t> segment_length() const;
+
   /// Before `begin`: adds an audio track that starts at time 0 and is cut where the video ends. A thread of
   /// its own encodes it as AAC, starting now. Throws `UsageError` if the output has no place for it.
   void add_audio(Samples samples);
@@ -73,6 +88,9 @@ class VPIPE_API Writer {
   /// Closes it if need be, and gives it its name, or its bytes to the sink.
   void publish();
 
+  /// The same for a video that was cut short, which replaces nothing: see `OutputFile::publish_part`.
+  void publish_part();
+
  private:
   struct State;
   std::unique_ptr<State> state_;
@@ -80,5 +98,9 @@ class VPIPE_API Writer {
 
 /// Throws the `Error` that a `Writer` would for a path that names no container for H.264. It touches no file.
 VPIPE_API void require_container(const std::string& path, const WriterOptions& options = {});
+
+/// A file that exists, and that such a `Writer` would replace.
+[[nodiscard]] VPIPE_API std::optional<std::string> file_replaced_by(const std::string& path,
+                                                                    const WriterOptions& options = {});
 
 }  // namespace vpipe::io

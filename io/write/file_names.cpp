@@ -1,4 +1,4 @@
-#include "publish/file_names.hpp"
+#include "write/file_names.hpp"
 
 #include <fcntl.h>
 
@@ -7,10 +7,11 @@
 #include <climits>
 #include <ctime>
 
-#include "live/watchdog.hpp"
+#include "ffmpeg.hpp"
+#include "log.hpp"
+#include "write/links.hpp"
 
 namespace vpipe::io {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -25,11 +26,16 @@ fs::path with_suffix(const fs::path& path, const std::string& suffix) {
   return path.parent_path() / (path.stem().string() + suffix + path.extension().string());
 }
 
-fs::path or_here(const fs::path& folder) {
-  return folder.empty() ? "." : folder;
+fs::path part_name(const fs::path& path) {
+  fs::path name = with_suffix(path, ".part");
+  for (int number = 1; is_taken(name); ++number) name = with_suffix(path, ".part-" + std::to_string(number));
+  return name;
 }
 
-}  // namespace
+void log_part(const std::string& output, const fs::path& part) {
+  log_warning("the run was interrupted, so " + output + " is left as it was; what was done is in " +
+              part.lexically_proximate(fs::current_path()).string());
+}
 
 fs::path time_pattern(const std::string& pattern, bool is_segmented) {
   return is_segmented && !holds_a_time(pattern) ? with_suffix(pattern, "-%Y%m%d-%H%M%S") : fs::path(pattern);
@@ -38,11 +44,11 @@ fs::path time_pattern(const std::string& pattern, bool is_segmented) {
 fs::path fixed_folder(const fs::path& pattern) {
   fs::path folder = pattern.parent_path();
   while (holds_a_time(folder)) folder = folder.parent_path();
-  return or_here(name_at(folder, 0));
+  return folder.empty() ? "." : name_at(folder, 0);
 }
 
 fs::path name_at(const fs::path& pattern, std::int64_t taken) {
-  const std::time_t seconds = taken / kSecond;
+  const std::time_t seconds = taken / AV_TIME_BASE;
   std::tm local{};
   localtime_r(&seconds, &local);
   std::array<char, PATH_MAX> name{};
@@ -54,18 +60,16 @@ NewFile create_new_file(const fs::path& path, int first_number) {
   fs::create_directories(path.parent_path(), ignored);
   for (int number = first_number;; ++number) {
     const fs::path name = number == 0 ? path : with_suffix(path, std::to_string(-number));
-    Descriptor file(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    Descriptor file(open_output(name, O_CREAT | O_EXCL));
     if (!file && errno == EEXIST) continue;
-    if (!file) check(AVERROR(errno), "cannot write in " + or_here(path.parent_path()).string());
-    // Or a power cut could leave the file with no name.
-    if (const Descriptor folder(open(or_here(name.parent_path()).c_str(), O_RDONLY | O_CLOEXEC)); folder)
-      fsync(folder.get());
+    if (!file) check(AVERROR(errno), "cannot write in " + folder_of(path).string());
+    sync_folder(folder_of(name));
     return {name, std::move(file), number};
   }
 }
 
 void require_writable_folder(const fs::path& folder, const std::string& output) {
-  if (access((or_here(folder) / ".").c_str(), W_OK) != 0) check(AVERROR(errno), "cannot write " + output);
+  if (access((folder / ".").c_str(), W_OK) != 0) check(AVERROR(errno), "cannot write " + output);
 }
 
 }  // namespace vpipe::io

@@ -1,4 +1,4 @@
-// How recordings get their names.
+// How recordings, segments and interrupted files get their names.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,15 @@
 #include "descriptor.hpp"
 
 namespace vpipe::io {
+
+[[nodiscard]] bool holds_a_time(const std::string& pattern);
+
+/// The suffix goes before the extension.
+[[nodiscard]] std::filesystem::path with_suffix(const std::filesystem::path& path, const std::string& suffix);
+
+/// A name beside `path` that is free: NAME.part.EXT, or else NAME.part-1.EXT and so on.
+[[nodiscard]] std::filesystem::path part_name(const std::filesystem::path& path);
+void log_part(const std::string& output, const std::filesystem::path& part);
 
 /// A pattern for `strftime`. Segments need a time in their names, so they get one if `pattern` has none.
 [[nodiscard]] std::filesystem::path time_pattern(const std::string& pattern, bool is_segmented);

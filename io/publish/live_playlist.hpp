@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+
+#include "mux/playlist.hpp"
+#include "write/ledger.hpp"
+
+namespace vpipe::io {
+
+/// A playlist of the latest segments that changes only as RFC 8216, 6.2, allows, through outages and
+/// restarts. Its calls throw `Error` if the playlist cannot be written.
+class LivePlaylist {
+ public:
+  /// It goes on with the playlist at `path` if that is an open one of ours, with the same target. Any other
+  /// is replaced along with the first segment, and its files stay unless they are in our ledger.
+  LivePlaylist(std::filesystem::path path, int target_seconds, bool keeps_all);
+
+  [[nodiscard]] int target_seconds() const { return playlist_.target_seconds; }
+
+  /// A name that no file has.
+  [[nodiscard]] std::filesystem::path next_path();
+
+  /// Lists a segment that is on the disk, and lets the oldest go.
+  void add(Playlist::Segment segment);
+
+  /// Tells players that nothing follows. No later run can then go on with it.
+  void end();
+
+  /// Deletes the segments that no player can still want.
+  void sweep();
+
+ private:
+  [[nodiscard]] std::filesystem::path path_of(const Playlist::Segment& segment) const;
+  void take_over(Playlist earlier);
+  void let_unlisted_go();
+  void save(const Playlist& playlist) const;
+
+  std::filesystem::path path_;
+  bool keeps_all_;
+  Ledger ledger_;
+  Playlist playlist_;
+  double longest_seconds_ = 0;                             ///< Of any version of the playlist.
+  std::map<std::filesystem::path, std::int64_t> leaving_;  ///< With the moment at which each may be deleted.
+  std::int64_t number_ = 0;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,117 @@
+// A finished playlist, and its segments.
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "mux/playlist.hpp"
+#include "mux/video_track.hpp"
+#include "vpipe/io/paths.hpp"
+#include "write/file_names.hpp"
+#include "write/links.hpp"
+#include "write/segments.hpp"
+#include "write/video_files.hpp"
+
+namespace vpipe::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kOnDemandSegmentSeconds = 6;
+
+/// Only a segment that the playlist lists, under a name that we gave it, goes when the playlist is replaced.
+std::set<fs::path> own_segments_of(const fs::path& playlist) {
+  std::set<fs::path> own;
+  for (const Playlist::Segment& segment : Playlist::read(playlist).segments) {
+    const fs::path path = playlist.parent_path() / segment.name;
+    if (std::error_code ignored; segment_number(playlist, segment.name) &&
+                                 fs::is_regular_file(fs::symlink_status(path, ignored)) &&
+                                 !InputGuard::covers(path))
+      own.insert(path);
+  }
+  return own;
+}
+
+class HlsFiles final : public VideoFiles {
+ public:
+  HlsFiles(const std::string& path, std::int64_t length)
+      : VideoFiles(length), path_(path), playlist_file_(path), earlier_(own_segments_of(path)) {
+    add_segment();
+  }
+
+  std::int64_t close(std::int64_t end) override {
+    end_segment(end);
+    playlist_file_.write(playlist_.text());
+    playlist_file_.close();
+    return VideoFiles::close(end) + playlist_file_.size();
+  }
+
+  void publish(bool is_whole) override {
+    if (!is_whole && is_taken(path_)) return publish_beside();
+    for (OutputFile& segment : files_) segment.publish();
+    playlist_file_.publish();
+    for (const Playlist::Segment& segment : playlist_.segments)
+      earlier_.erase(path_.parent_path() / segment.name);
+    std::error_code ignored;
+    for (const fs::path& stale : earlier_) fs::remove(stale, ignored);
+  }
+
+ private:
+  void open_segment(const Packet& key) override {
+    end_segment(key.pts);
+    playlist_.is_independent &= is_idr(key.data);
+    add_segment();
+  }
+
+  /// It passes over the numbers that other files have.
+  fs::path next_path() {
+    for (;;) {
+      fs::path path = path_.parent_path() / segment_name(path_, number_++);
+      if (earlier_.contains(path) || !is_taken(path)) return path;
+    }
+  }
+
+  void add_segment() {
+    const fs::path path = next_path();
+    files_.emplace_back(path);
+    playlist_.segments.push_back({path.filename()});
+  }
+
+  void end_segment(std::int64_t end) {
+    const double seconds =
+        std::max(static_cast<double>(end - std::exchange(start_, end)) / kPtsPerSecond, 0.001);
+    playlist_.segments.back().seconds = seconds;
+    playlist_.target_seconds = std::max(playlist_.target_seconds, static_cast<int>(std::lround(seconds)));
+  }
+
+  void publish_beside() {
+    const fs::path wanted = std::exchange(path_, part_name(path_));
+    earlier_.clear();
+    number_ = 0;
+    for (auto listed = playlist_.segments.begin(); OutputFile & segment : files_) {
+      const fs::path path = next_path();
+      segment.publish_as(path);
+      listed++->name = path.filename();
+    }
+    OutputFile part(path_);
+    part.write(playlist_.text());
+    part.publish();
+    log_part(wanted, path_);
+  }
+
+  fs::path path_;
+  OutputFile playlist_file_;
+  std::set<fs::path> earlier_;
+  Playlist playlist_{.is_on_demand = true, .has_ended = true};
+  std::int64_t number_ = 0;
+  std::int64_t start_ = 0;  ///< Of the segment that is being written.
+};
+
+}  // namespace
+
+std::unique_ptr<VideoFiles> hls_files(const std::string& path, const WriterOptions& options) {
+  return std::make_unique<HlsFiles>(path,
+                                    segment_length_of(options.segment_s.value_or(kOnDemandSegmentSeconds)));
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,134 @@
+// Segments that each stand alone. A stored input gives the same names on each run, and replaces its own.
+
+#include <sys/stat.h>
+
+#include <regex>
+#include <set>
+#include <vector>
+
+#include "ffmpeg.hpp"
+#include "read/input_files.hpp"
+#include "url.hpp"
+#include "vpipe/io/paths.hpp"
+#include "write/file_names.hpp"
+#include "write/ledger.hpp"
+#include "write/links.hpp"
+#include "write/segments.hpp"
+#include "write/video_files.hpp"
+
+extern "C" {
+#include <libavutil/time.h>
+}
+
+namespace vpipe::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The time of day of a stored input's first frame, in microseconds since 1970. Empty for a pipe or a stream.
+std::optional<std::int64_t> stored_since(const std::string& input) {
+  const std::string path = local_name(input);
+  if (has_scheme(input, "http,https") || is_image_pattern(path)) return 0;
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  return std::int64_t{file.st_mtime} * kPtsPerSecond;
+}
+
+class SegmentNames {
+ public:
+  SegmentNames(const std::string& pattern, const std::string& input)
+      : stored_since_(stored_since(input)), start_(stored_since_.value_or(av_gettime())), pattern_(pattern) {
+    static const std::regex number("(%%|[^%])*%0[0-9]d(%%|[^%])*");
+    is_numbered_ =
+        std::regex_match(pattern_.filename().string(), number) || (stored_since_ && !holds_a_time(pattern));
+    if (is_numbered_ && !holds_a_time(pattern)) pattern_ = with_suffix(pattern, "-%04d");
+    if (!is_numbered_) pattern_ = time_pattern(pattern, true);
+  }
+
+  [[nodiscard]] fs::path name(int number, std::int64_t pts) const {
+    if (!is_numbered_) return name_at(pattern_, start_ + pts);
+    return (pattern_.has_parent_path() ? name_at(pattern_.parent_path(), start_ + pts) : "") /
+           image_name(pattern_.filename(), number);
+  }
+
+  /// Runs that start with the same name share it. What a pipe gave cannot be made again, so it has none.
+  [[nodiscard]] std::optional<Ledger> ledger() const {
+    if (!stored_since_) return std::nullopt;
+    const fs::path folder = fixed_folder(pattern_);
+    return Ledger(folder / (".vpipe-segments-" + checksum_of(name(0, 0).lexically_normal().lexically_relative(
+                                                     folder.lexically_normal()))));
+  }
+
+ private:
+  std::optional<std::int64_t> stored_since_;
+  std::int64_t start_;
+  fs::path pattern_;
+  bool is_numbered_ = false;
+};
+
+class SegmentFiles final : public VideoFiles {
+ public:
+  SegmentFiles(const std::string& pattern, const WriterOptions& options)
+      : VideoFiles(segment_length_of(options.segment_s.value())),
+        makes_folders_(pattern.find('%') != std::string::npos),
+        names_(pattern, options.input),
+        ledger_(names_.ledger()) {
+    add_segment(0);
+  }
+
+  void publish(bool is_whole) override {
+    const bool replaces = ledger_ && !ledger_->entries().empty();
+    auto path = paths_.begin();
+    if (!is_whole && replaces) {
+      log_part(paths_.front(), part_name(paths_.front()).string() + " and the segments after it");
+      for (OutputFile& segment : files_) segment.publish_as(part_name(*path++));
+      return;
+    }
+    for (OutputFile& segment : files_) {
+      segment.publish();
+      if (ledger_) ledger_->record(*path++, false);
+    }
+    if (!replaces) return;
+    for (const Ledger::Entry& entry : std::deque(ledger_->entries())) {
+      if (!used_.contains(ledger_->path_of(entry).lexically_normal()))
+        ledger_->remove(ledger_->path_of(entry));
+    }
+  }
+
+ private:
+  void open_segment(const Packet& key) override { add_segment(key.pts); }
+
+  void add_segment(std::int64_t pts) {
+    const fs::path wanted = names_.name(static_cast<int>(paths_.size()), pts);
+    const auto is_free = [&](const fs::path& path) {
+      return !used_.contains(path.lexically_normal()) &&
+             (!is_taken(path) || (ledger_ && ledger_->owns(path)));
+    };
+    fs::path path = wanted;
+    for (int number = 1; !is_free(path); ++number) path = with_suffix(wanted, std::to_string(-number));
+    if (std::error_code ignored; makes_folders_) fs::create_directories(path.parent_path(), ignored);
+    files_.emplace_back(path);
+    paths_.push_back(path);
+    used_.insert(path.lexically_normal());
+  }
+
+  bool makes_folders_;
+  SegmentNames names_;
+  std::optional<Ledger> ledger_;
+  std::vector<fs::path> paths_;
+  std::set<fs::path> used_;
+};
+
+}  // namespace
+
+std::unique_ptr<VideoFiles> segment_files(const std::string& pattern, const WriterOptions& options) {
+  return std::make_unique<SegmentFiles>(pattern, options);
+}
+
+std::optional<std::string> earlier_segment(const std::string& pattern, const WriterOptions& options) {
+  const auto ledger = SegmentNames(pattern, options.input).ledger();
+  if (!ledger || ledger->entries().empty()) return std::nullopt;
+  return ledger->path_of(ledger->entries().front()).lexically_normal();
+}
+
+}  // namespace vpipe::io
