@@ -13,7 +13,8 @@ std::vector<Complaints*> listeners;
 
 }  // namespace
 
-Complaints::Complaints(const void* source) : source_(source) {
+Complaints::Complaints(const void* source, bool minds_corrupt_packets)
+    : source_(source), minds_corrupt_packets_(minds_corrupt_packets) {
   const std::lock_guard lock(listeners_mutex);
   listeners.push_back(this);
 }
@@ -23,13 +24,14 @@ Complaints::~Complaints() {
   std::erase(listeners, this);
 }
 
-void Complaints::report(const void* logger) {
+void Complaints::report(const void* logger, bool is_corrupt_packet) {
   if (logger == nullptr) return;
   const bool is_codec = *static_cast<const AVClass* const*>(logger) == avcodec_get_class();
   const void* source = is_codec ? static_cast<const AVCodecContext*>(logger)->opaque : logger;
   const std::lock_guard lock(listeners_mutex);
   for (Complaints* listener : listeners) {
-    if (listener->source_ == source) listener->heard_ = true;
+    if (listener->source_ == source && (listener->minds_corrupt_packets_ || !is_corrupt_packet))
+      listener->heard_ = true;
   }
 }
 

@@ -9,7 +9,7 @@ namespace vpipe::io {
 class Complaints {
  public:
   /// `source` is an `AVFormatContext`, or a codec context's `opaque`, which its threads' copies share.
-  explicit Complaints(const void* source);
+  explicit Complaints(const void* source, bool minds_corrupt_packets = true);
   Complaints(const Complaints&) = delete;
   Complaints& operator=(const Complaints&) = delete;
   ~Complaints();
@@ -18,10 +18,11 @@ class Complaints {
   bool take() { return heard_.exchange(false); }
 
   /// `logger` is what FFmpeg passed to its log callback.
-  static void report(const void* logger);
+  static void report(const void* logger, bool is_corrupt_packet);
 
  private:
   const void* source_;
+  bool minds_corrupt_packets_;
   std::atomic<bool> heard_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 #include <cstdio>
@@ -18,14 +19,19 @@ namespace {
 
 thread_local std::string last_complaint;
 
+/// The HLS, DASH and MXF demuxers skip content with no more than these.
+constexpr std::array<std::string_view, 3> kWarningsOfLoss{"Failed to open segment", "Failed to open fragment",
+                                                          "edit unit sync lost"};
+
 void on_ffmpeg_log(void* logger, int level, const char* format, std::va_list arguments) noexcept {
   // The chattier levels print whole requests, credentials included.
   if (level > AV_LOG_WARNING) return;
-  // A packet that is cut short gets only a warning, and a parser then loses its flag. So does a lost segment.
   const std::string_view words = format;
-  if (level <= AV_LOG_ERROR || words.starts_with("Packet corrupt") ||
-      words.starts_with("Failed to open segment"))
-    Complaints::report(logger);
+  const auto is_start = [&](std::string_view start) { return words.starts_with(start); };
+  if (level <= AV_LOG_ERROR || std::ranges::any_of(kWarningsOfLoss, is_start))
+    Complaints::report(logger, false);
+  // A packet that is cut short gets only a warning, and a parser then loses its flag.
+  if (is_start("Packet corrupt")) Complaints::report(logger, true);
   std::array<char, 4096> buffer{};
   const int length = std::vsnprintf(buffer.data(), buffer.size(), format, arguments);
   // A message that was cut short could end inside a password, which would then look like a host.

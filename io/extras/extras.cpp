@@ -240,13 +240,13 @@ void Extras::ignore(const Track& track) {
   queues_.erase(track.index);
 }
 
-Owned<AVPacket> Extras::take(const Track& track, double until) {
+Owned<AVPacket> Extras::take(const Track& track, double until, bool hurries) {
   const std::lock_guard lock(mutex_);
   auto& [tick, clock, packets, said_overlap] = queues_.at(track.index);
   while (packets.peek(0) != nullptr) {
     const TrackClock::Stamp stamp = stamp_of_next(packets, *track.parameters, tick);
     double time = 0;
-    const auto verdict = clock.place(stamp, video_, until, time);
+    const auto verdict = clock.place(stamp, video_, until, hurries, time);
     if (verdict == TrackClock::Verdict::wait) break;
     Owned<AVPacket> packet = packets.pop().packet;
     if (verdict == TrackClock::Verdict::drop) {

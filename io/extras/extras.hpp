@@ -94,8 +94,9 @@ class Extras {
   [[nodiscard]] std::vector<std::string> latecomers(AVMediaType type) const;
 
   /// The track's next packet, if it is known to start before `until`; else null. Its times, and `until`, are
-  /// microseconds on the video's timeline. It never waits.
-  Owned<AVPacket> take(const Track& track, double until);
+  /// microseconds on the video's timeline. It never waits. A packet that follows a gap is known only some
+  /// seconds later, unless the caller `hurries` because its file ends at `until`.
+  Owned<AVPacket> take(const Track& track, double until, bool hurries = false);
 
  private:
   struct Queue {

@@ -23,7 +23,8 @@ void TrackClock::follow_jump(const VideoProgress& video) {
   jumps_.push_back(video);
 }
 
-TrackClock::Verdict TrackClock::place(Stamp packet, const VideoProgress& video, double until, double& time) {
+TrackClock::Verdict TrackClock::place(Stamp packet, const VideoProgress& video, double until, bool hurries,
+                                      double& time) {
   if (video.position < packet.position) return Verdict::wait;
   State state = state_;
   take_passed_jumps(packet.position, state);
@@ -37,7 +38,7 @@ TrackClock::Verdict TrackClock::place(Stamp packet, const VideoProgress& video, 
     return packet.timestamp ? *packet.timestamp + *state.offset + state.shift : state.expected.value_or(0);
   };
   if (state.expected && (std::abs(own_time() - *state.expected) > kJitter || repeats(packet))) {
-    if (video.position < packet.position + kInterleave) return Verdict::wait;
+    if (!hurries && video.position < packet.position + kInterleave) return Verdict::wait;
     const double back_at = packet.by_later_ones.value_or(INFINITY) + *state.offset + state.shift;
     const bool is_wild = back_at < own_time() - kJitter && back_at > *state.expected - kJitter;
     const bool is_stuck = repeats(packet) && jump_near(packet, state) == nullptr && !state.overlaps;

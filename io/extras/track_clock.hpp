@@ -41,7 +41,8 @@ class TrackClock {
   void follow_jump(const VideoProgress& video);
 
   /// Says `wait`, and may be asked again, until the packet's `time` is certain and before `until`.
-  Verdict place(Stamp packet, const VideoProgress& video, double until, double& time);
+  /// If it `hurries`, a packet after a gap is placed by what is known of the video now.
+  Verdict place(Stamp packet, const VideoProgress& video, double until, bool hurries, double& time);
 
  private:
   /// Only a packet that is taken changes this.

@@ -9,6 +9,7 @@
 #include "log.hpp"
 #include "mux/tags.hpp"
 #include "vpipe/error.hpp"
+#include "write/segments.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -188,6 +189,7 @@ void Muxer::write_header(const Packet& first) {
   if (container_.is_transport_stream()) context_->max_delay = 700'000;  // How early a packet is sent.
   take_ffmpeg_complaint();
   require(avformat_write_header(context_.get(), options.address()));
+  write_carried_subtitles();
 }
 
 void Muxer::write(const Packet& packet) {
@@ -199,7 +201,7 @@ void Muxer::write(const Packet& packet) {
 /// HLS is one transport stream in pieces. Other segments are files of their own, which start at time 0.
 void Muxer::cut(const Packet& key) {
   if (container_.kind == Kind::hls) {
-    write_tracks(static_cast<double>(key.dts), false);
+    write_tracks(static_cast<double>(key.dts), Flush::file);
     write_sounds(key.dts, false);
     require(av_interleaved_write_frame(context_.get(), nullptr));
     io_.flush_segment(*context_);
@@ -221,7 +223,7 @@ void Muxer::cut(const Packet& key) {
 /// `until` is on the video's timeline.
 void Muxer::end_file(double until, bool is_last) {
   video_track_->finish([this](AVPacket& video) { write_video(video); });
-  write_tracks(until, is_last);
+  write_tracks(until, is_last ? Flush::all : Flush::file);
   write_sounds(video_track_->end(), is_last);
   if (!container_.is_piped) add_chapters(until);
   require(av_write_trailer(context_.get()));
@@ -230,27 +232,52 @@ void Muxer::end_file(double until, bool is_last) {
 }
 
 void Muxer::write_video(AVPacket& packet) {
-  write_tracks(static_cast<double>(packet.dts), false);
+  write_tracks(static_cast<double>(packet.dts), Flush::none);
   write_sounds(packet.dts, false);
   packet.pts += lead_;
   packet.dts += lead_;
   require(interleave(video_, packet));
 }
 
-void Muxer::write_tracks(double until, bool finish) {
+/// Cuts it to the segment, and keeps the rest for the next. False if none of it is left.
+bool Muxer::fit_subtitle(SideStream& side, AVPacket& cue) const {
+  const auto length = files_.segment_length();
+  if (!length || side.track->parameters->codec_type != AVMEDIA_TYPE_SUBTITLE || cue.duration <= 0)
+    return true;
+  const std::int64_t end = cue.pts + cue.duration;
+  const std::int64_t next =
+      (segment_of(std::max<std::int64_t>(origin_ - lead_, 0), *length) + 1) * *length + lead_;
+  cue.pts = cue.dts = std::max(cue.pts, origin_);
+  cue.duration = end - cue.pts;
+  if (cue.pts < next && end > next) {
+    side.carried.push_back(own(av_packet_clone(&cue)));
+    cue.duration = next - cue.pts;
+  }
+  return cue.duration > 0;
+}
+
+void Muxer::write_carried_subtitles() {
+  for (SideStream& side : tracks_) {
+    for (const auto& cue : std::exchange(side.carried, {})) {
+      if (fit_subtitle(side, *cue)) require(interleave(side, *cue));
+    }
+  }
+}
+
+void Muxer::write_tracks(double until, Flush flush) {
   for (SideStream& side : tracks_) {
     bool sound = true;
     const TrackWriter::Emit emit = [&](AVPacket& packet) {
-      const int status = interleave(side, packet);
+      const int status = fit_subtitle(side, packet) ? interleave(side, packet) : 0;
       const bool is_refused = status == AVERROR_INVALIDDATA || status == AVERROR_PATCHWELCOME;
       sound &= !is_refused;
       require(is_refused ? 0 : status);
     };
-    while (const auto packet = extras_->take(*side.track, until)) {
+    while (const auto packet = extras_->take(*side.track, until, flush != Flush::none)) {
       packet->pts = packet->dts += lead_;
       if (!side.writer->write(*packet, emit)) sound = false;
     }
-    if (finish) side.writer->finish(emit);
+    if (flush == Flush::all) side.writer->finish(emit);
     if (sound || std::exchange(side.is_damaged, true)) continue;
     extras_->mark_loss();
     log_damage(extras_->name, *side.track);

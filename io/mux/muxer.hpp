@@ -56,6 +56,7 @@ class Muxer {
     const Track* track = nullptr;
     std::unique_ptr<TrackWriter> writer{};
     bool is_damaged = false;
+    std::vector<Owned<AVPacket>> carried{};  ///< What is left of subtitles that last into the next segment.
   };
 
   struct SoundStream : Stream {
@@ -75,7 +76,10 @@ class Muxer {
   void cut(const Packet& key);
   void report_latecomers();
   void write_video(AVPacket& packet);
-  void write_tracks(double until, bool finish);
+  enum class Flush { none, file, all };
+  void write_tracks(double until, Flush flush);
+  bool fit_subtitle(SideStream& side, AVPacket& cue) const;
+  void write_carried_subtitles();
   void write_sounds(std::int64_t until, bool finish);
   int interleave(Stream& stream, AVPacket& packet);
   void require(int status) const;

@@ -23,6 +23,7 @@ constexpr std::string_view kOnDemandTag = "#EXT-X-PLAYLIST-TYPE:VOD";
 constexpr std::string_view kBreakTag = "#EXT-X-DISCONTINUITY";
 constexpr std::string_view kDateTag = "#EXT-X-PROGRAM-DATE-TIME:";
 constexpr std::string_view kDurationTag = "#EXTINF:";
+constexpr std::string_view kMarkComment = "#vpipe:";
 constexpr std::string_view kEndTag = "#EXT-X-ENDLIST";
 
 template <class Number>
@@ -57,6 +58,7 @@ Playlist Playlist::read(const std::filesystem::path& path) {
     playlist.has_ended |= line == kEndTag;
     next.follows_a_break |= line == kBreakTag;
     if (line.starts_with(kDateTag)) next.date = line.substr(kDateTag.size());
+    if (line.starts_with(kMarkComment)) next.mark = line.substr(kMarkComment.size());
     if (line.empty() || line.starts_with('#')) continue;
     next.name = line;
     playlist.segments.push_back(std::exchange(next, {}));
@@ -76,6 +78,7 @@ std::string Playlist::text() const {
   for (const Segment& segment : segments) {
     if (segment.follows_a_break) text << kBreakTag << '\n';
     if (!segment.date.empty()) text << kDateTag << segment.date << '\n';
+    if (!segment.mark.empty()) text << kMarkComment << segment.mark << '\n';
     text << kDurationTag << std::fixed << std::setprecision(6) << segment.seconds << ",\n"
          << segment.name << '\n';
   }

@@ -42,7 +42,8 @@ bool is_location(const std::pair<std::string, std::string>& tag) {
       std::regex::icase);
   static const std::regex value(R"(^[-+]\d{1,6}(\.\d+)?[-+]\d{1,7})");
   constexpr std::size_t kExamined = 128;
-  return std::regex_search(tag.first.substr(0, kExamined), key) ||
+  return tag.second.find("GPSLatitude") != std::string::npos ||  // XMP
+         std::regex_search(tag.first.substr(0, kExamined), key) ||
          std::regex_search(tag.second.substr(0, kExamined), value);
 }
 

@@ -1,5 +1,7 @@
 #include "mux/track_writer.hpp"
 
+#include <algorithm>
+
 #include "log.hpp"
 
 namespace vpipe::io {
@@ -19,7 +21,7 @@ class CopiedTrack final : public TrackWriter {
   }
 
   bool write(AVPacket& packet, const Emit& emit) override {
-    if (lacks_adts_header(packet)) return false;
+    if (lacks_adts_header(packet) || is_zeroed(packet)) return false;
     const std::int64_t end = packet.pts + packet.duration;
     if (parameters_.codec_type == AVMEDIA_TYPE_SUBTITLE && packet.pts < 0) {
       if (end <= 0) return true;
@@ -41,6 +43,14 @@ class CopiedTrack final : public TrackWriter {
   [[nodiscard]] bool lacks_adts_header(const AVPacket& packet) const {
     return parameters_.codec_id == AV_CODEC_ID_AAC && parameters_.extradata_size == 0 &&
            (packet.size < 7 || packet.data[0] != 0xff || packet.data[1] < 0xf0);
+  }
+
+  /// Only uncompressed sound can be all zeros.
+  [[nodiscard]] bool is_zeroed(const AVPacket& packet) const {
+    const auto coded = {AV_CODEC_ID_AAC, AV_CODEC_ID_MP2,  AV_CODEC_ID_MP3,
+                        AV_CODEC_ID_AC3, AV_CODEC_ID_EAC3, AV_CODEC_ID_FLAC};
+    return std::ranges::count(coded, parameters_.codec_id) != 0 &&
+           std::ranges::all_of(bytes_of(packet), [](std::uint8_t byte) { return byte == 0; });
   }
 
   const AVCodecParameters& parameters_;

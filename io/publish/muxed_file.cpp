@@ -29,6 +29,7 @@ MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& contain
   bytes_ = custom_io(kBytesBuffered, this, nullptr, write, is_short ? +seek : nullptr);
   muxer_.context().pb = bytes_.get();
   muxer_.context().flush_packets = 0;
+  learn_file_system();
 }
 
 int MuxedFile::put(const std::uint8_t* bytes, int count) {
@@ -49,6 +50,7 @@ int MuxedFile::put(const std::uint8_t* bytes, int count) {
     left -= static_cast<int>(written);
     size_ = std::max(size_, position_ += written);
   }
+  if (watchdog_ == nullptr) learn_file_system();
   return count;
 }
 
@@ -83,7 +85,16 @@ void MuxedFile::finish() {
 
 bool MuxedFile::is_intact() const {
   struct stat status {};
-  return !is_spoilt_ && fstat(file_.get(), &status) == 0 && status.st_nlink > 0 && status.st_size == size_;
+  if (is_spoilt_ || fstat(file_.get(), &status) != 0) return false;
+  return (!counts_links_ || status.st_nlink > 0) && (!tracks_size_ || status.st_size == size_);
+}
+
+/// Some network and FUSE file systems count no links, or tell a size late.
+void MuxedFile::learn_file_system() {
+  struct stat status {};
+  if (fstat(file_.get(), &status) != 0) return;
+  counts_links_ |= status.st_nlink > 0;
+  tracks_size_ &= status.st_size == size_;
 }
 
 bool MuxedFile::is_at(const std::filesystem::path& path) const {

@@ -37,6 +37,7 @@ class MuxedFile {
 
  private:
   int put(const std::uint8_t* bytes, int count);
+  void learn_file_system();
   void require(int status) const;
 
   Descriptor file_;
@@ -49,6 +50,8 @@ class MuxedFile {
   std::int64_t whole_size_ = 0;
   std::int64_t synced_size_ = 0;
   bool is_spoilt_ = false;
+  bool counts_links_ = false;
+  bool tracks_size_ = true;
   Owned<AVIOContext> bytes_;
   LiveMuxer muxer_;
 };

@@ -39,7 +39,8 @@ class Reel {
 
   /// Throws `Error` if the frames would go into nothing. A file that is only moved is written on.
   void require_intact() const {
-    if (!file.is_intact()) throw Error("the recording " + path.string() + " was deleted or written over");
+    if (!file.is_intact())
+      throw Error("the recording " + path.string() + " was deleted or written over, so a new file is needed");
   }
 
   void flush() {

@@ -34,7 +34,7 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
     : stopping_(stopping),
       source_(options, stopping),
       context_(source_.open()),
-      complaints_(context_.get()),
+      complaints_(context_.get(), !is("hls")),
       length_(*context_) {
   // Finding the streams' details decodes frames, so a size that is known already is checked first.
   for (const AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
@@ -46,8 +46,7 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
   require_codable_size(name(), size_of(*stream_), options.size);
   list_extras(options);
   length_.follow(*stream_);
-  if (source_.missing_member())
-    extras_->report_loss(*source_.missing_member() + ", which it lists, cannot be read");
+  if (source_.bad_member()) extras_->report_loss("it lists " + *source_.bad_member());
   choose_timing(options.frame_rate);
 }
 
@@ -138,12 +137,32 @@ Demuxer::Result Demuxer::read(AVPacket& packet) {
   return result;
 }
 
+bool Demuxer::is(const char* formats) const {
+  return av_match_name(context_->iformat->name, formats) != 0;
+}
+
+int Demuxer::read_packet(AVPacket& packet) {
+  if (!is("concat,hls,dash")) return av_read_frame(context_.get(), &packet);
+  // A list's members have demuxers of their own, whose complaints are known only by their thread. A
+  // connection also complains of what it then mends, so that holds only for local lists.
+  take_ffmpeg_complaint();
+  const int status = av_read_frame(context_.get(), &packet);
+  if (std::string complaint = take_ffmpeg_complaint(); source_.is_stored() && !complaint.empty()) {
+    Complaints::report(context_.get(), false);
+    member_complaint_ = std::move(complaint);
+  }
+  // Many segmenters start a transport stream's counters again in each segment, which looks like a lost
+  // packet.
+  if (is("hls")) packet.flags &= ~AV_PKT_FLAG_CORRUPT;
+  return status;
+}
+
 Demuxer::Result Demuxer::read_next(AVPacket& packet) {
   while (!stopping_) {
     if (complaints_.take()) return Result::damage;
     if (ended_) break;
     av_packet_unref(&packet);
-    const int status = av_read_frame(context_.get(), &packet);
+    const int status = read_packet(packet);
     if (stopping_ || status == AVERROR(EAGAIN)) continue;
     if (status >= 0) {
       failures_in_a_row_ = 0;
@@ -182,12 +201,10 @@ bool Demuxer::is_final(int failure) {
   if (bytes != nullptr && bytes->error != AVERROR_EOF)
     check(bytes->error, "cannot read " + name() + (video_packets_ <= 1 ? advice() : ""));
   // After a member that it cannot open, this is all that a concat list ever gives.
-  if (failure == AVERROR(EIO) && av_match_name("concat", context_->iformat->name) != 0) {
-    const std::string complaint = take_ffmpeg_complaint();
-    throw Error("cannot read a file that " + name() + " lists" + (complaint.empty() ? "" : ": " + complaint));
-  }
-  const bool is_list =
-      av_match_name(context_->iformat->name, "concat,hls,dash") != 0;  // Its own bytes have ended.
+  if (failure == AVERROR(EIO) && is("concat"))
+    throw Error("cannot read a file that " + name() + " lists" +
+                (member_complaint_.empty() ? "" : ": " + member_complaint_));
+  const bool is_list = is("concat,hls,dash");  // Its own bytes have long ended.
   return failure == AVERROR_EOF || (bytes != nullptr && !is_list && avio_feof(bytes) != 0) ||
          ++failures_in_a_row_ == kMostFailuresInARow;
 }

@@ -45,6 +45,8 @@ class Demuxer {
   void list_extras(const ReaderOptions& options);
   void choose_timing(std::optional<Rational> stated_rate);
   std::vector<std::int64_t> read_ahead();
+  [[nodiscard]] bool is(const char* formats) const;
+  int read_packet(AVPacket& packet);
   Result read_next(AVPacket& packet);
   [[nodiscard]] bool ends_inside_a_frame() const;
   bool is_final(int failure);
@@ -63,6 +65,7 @@ class Demuxer {
   std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
   std::int64_t video_packets_ = 0;
   std::int64_t last_packet_end_ = 0;
+  std::string member_complaint_;
   int failures_in_a_row_ = 0;
   bool ended_ = false;
 };

@@ -109,6 +109,11 @@ ListKind list_kind_of(const std::string& path) {
   return is_manifest ? ListKind::dash : ListKind::none;
 }
 
+bool is_open_playlist(const std::string& path) {
+  const std::string text = list_kind_of(path) == ListKind::hls ? text_of_file(path) : "";
+  return text.find("#EXTINF") != std::string::npos && text.find("#EXT-X-ENDLIST") == std::string::npos;
+}
+
 bool is_named_as_list(const std::string& path) {
   return av_match_ext(path.c_str(), "m3u8,m3u,mpd,ffconcat,ffcat,concat,txt,lst,list") != 0;
 }

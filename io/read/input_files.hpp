@@ -19,6 +19,9 @@ enum class ListKind { none, concat, hls, dash };
 /// By the file's content.
 [[nodiscard]] ListKind list_kind_of(const std::string& path);
 
+/// Whether it is an HLS playlist that has segments and no end tag.
+[[nodiscard]] bool is_open_playlist(const std::string& path);
+
 /// Only a file that is named so may be a list. Otherwise an upload called clip.mp4 could name any local file.
 [[nodiscard]] bool is_named_as_list(const std::string& path);
 

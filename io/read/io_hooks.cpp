@@ -11,6 +11,7 @@ extern "C" {
 #include "file_text.hpp"
 #include "log.hpp"
 #include "read/input_files.hpp"
+#include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -37,12 +38,9 @@ std::string data_url(const std::string& text) {
 std::string with_an_end(const std::string& url) {
   if (!url.starts_with("file:")) return url;
   const std::string path = url.substr(std::string_view("file:").size());
-  if (!is_named_as_list(path) || list_kind_of(path) != ListKind::hls) return url;
-  const std::string text = text_of_file(path);
-  if (text.find("#EXTINF") == std::string::npos || text.find("#EXT-X-ENDLIST") != std::string::npos)
-    return url;
+  if (looks_like_video(path) || !is_open_playlist(path)) return url;
   log_note(path + " has no end tag, so it is read once, as it is now");
-  return data_url(text + "\n#EXT-X-ENDLIST\n");
+  return data_url(text_of_file(path) + "\n#EXT-X-ENDLIST\n");
 }
 
 int open_hooked(AVFormatContext* demuxer, AVIOContext** bytes, const char* url, int flags,

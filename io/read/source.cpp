@@ -9,9 +9,11 @@
 #include <filesystem>
 #include <sstream>
 
+#include "file_text.hpp"
 #include "log.hpp"
 #include "read/input_files.hpp"
 #include "read/io_hooks.hpp"
+#include "read/list_checks.hpp"
 #include "read/video_format.hpp"
 #include "url.hpp"
 #include "vpipe/error.hpp"
@@ -21,13 +23,6 @@ namespace {
 
 int is_set(void* flag) {
   return *static_cast<std::atomic<bool>*>(flag) ? 1 : 0;
-}
-
-[[noreturn]] void refuse_disguised_list(const std::string& name) {
-  throw Error(
-      name +
-      " is a playlist or a concat list, which could name any local file; it is read only under a name "
-      "that ends in .m3u8, .mpd, .ffconcat or .txt");
 }
 
 }  // namespace
@@ -78,23 +73,9 @@ void Source::locate_file(const std::string& input) {
   url_ = "file:" + (is_stdin ? "/dev/stdin" : input);
   const ListKind kind = stored_ ? list_kind_of(is_stdin ? "/dev/stdin" : input) : ListKind::none;
   if (kind != ListKind::none && !is_named_as_list(input)) refuse_disguised_list(name_);
-  kind != ListKind::none ? check_list(input) : options_.set("format_whitelist", formats_without_lists());
-}
-
-/// FFmpeg ends a concat list at a missing member, and passes over a playlist's.
-void Source::check_list(const std::string& list) {
+  if (kind == ListKind::none) return options_.set("format_whitelist", formats_without_lists());
+  bad_member_ = check_list(input);
   options_.set("protocol_whitelist", "file,crypto,data");
-  for (const std::string& file : files_of(list)) {
-    const ListKind kind = list_kind_of(file);
-    if (kind != ListKind::none && looks_like_video(file)) refuse_disguised_list(file);
-    if (kind != ListKind::concat && kind != ListKind::hls) continue;
-    for (const std::string& member : members_of(file)) {
-      const int status = access(member.c_str(), R_OK) == 0 ? 0 : AVERROR(errno);
-      if (status == 0 || (is_image_pattern(member) && !images_of(member).empty())) continue;
-      if (kind == ListKind::concat) check(status, "cannot read " + member + ", which " + file + " lists");
-      if (!missing_member_) missing_member_ = member;
-    }
-  }
 }
 
 /// FFmpeg looks for the first image only up to number 4, and takes a gap or an empty file for the end without
@@ -147,6 +128,8 @@ void Source::explain_failure(int status) const {
     check(status, "cannot read " + name_);
   }
   if (complaint.starts_with("Format not on whitelist")) refuse_disguised_list(name_);
+  if (stored_ && is_named_as_list(name_) && text_of_file(name_, 5) == "file ")
+    throw Error(name_ + " is a concat list only if its first line is: ffconcat version 1.0");
   throw Error(name_ + " is not a video that FFmpeg can read" + (complaint.empty() ? "" : ": " + complaint));
 }
 

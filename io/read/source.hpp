@@ -22,15 +22,14 @@ class Source {
   [[nodiscard]] bool is_pipe() const { return pipe_.has_value(); }
   /// Whether all of it is there already, so that reading ahead never waits.
   [[nodiscard]] bool is_stored() const { return stored_; }
-  /// The first file that its playlist names and that cannot be read.
-  [[nodiscard]] const std::optional<std::string>& missing_member() const { return missing_member_; }
+  /// See `check_list`.
+  [[nodiscard]] const std::optional<std::string>& bad_member() const { return bad_member_; }
 
   /// Throws `Error` unless it is something that FFmpeg reads. The source must outlive the result.
   [[nodiscard]] Owned<AVFormatContext> open();
 
  private:
   void locate_file(const std::string& input);
-  void check_list(const std::string& list);
   void locate_images(const std::string& pattern);
   [[noreturn]] void explain_failure(int status) const;
 
@@ -42,7 +41,7 @@ class Source {
   Dictionary options_;
   std::optional<PipeInput> pipe_;
   bool stored_ = false;
-  std::optional<std::string> missing_member_;
+  std::optional<std::string> bad_member_;
 };
 
 }  // namespace vpipe::io

@@ -8,6 +8,8 @@
 
 namespace vpipe::io {
 
+[[nodiscard]] bool indexes_bytes_past_its_end(const AVFormatContext& input);
+
 /// Compares what a demuxer gives with what its container says that it holds. FFmpeg takes most files that
 /// are cut at a packet's edge, or that end in zeros, for files that have ended.
 class StatedLength {
@@ -25,7 +27,7 @@ class StatedLength {
  private:
   [[nodiscard]] bool is(const char* format) const;
   [[nodiscard]] bool states_only_its_duration() const;
-  [[nodiscard]] bool indexes_bytes_past_its_end() const;
+  [[nodiscard]] std::int64_t stated_duration() const;
 
   AVFormatContext& input_;
   bool has_index_;  ///< Of all packets, from the start.

@@ -120,15 +120,17 @@ void require_distinct_outputs(const std::vector<std::string>& inputs,
 void require_no_video_at(const std::string& path) {
   constexpr std::size_t kExaminedBytes = 256;
   if (path.empty() || is_written_in_place(path)) return;
+  const bool is_named_so = looks_like_video(path) && extension_of(path) != ".y4m";
+  if (is_named_so && !is_taken(path))  // A segment of this very run may get that name.
+    throw UsageError(path + " is a video's name; give statistics, a report or a reconstruction another");
   const std::string start = text_of_file(path, kExaminedBytes);
   if (start.empty() || is_our_reconstruction(start)) return;
   const auto is_text = [](unsigned char c) { return std::isprint(c) != 0 || std::isspace(c) != 0; };
   // A spreadsheet may have saved the statistics with a byte-order mark.
   const std::string_view head = std::string_view(start).substr(start.starts_with("\xef\xbb\xbf") ? 3 : 0, 16);
   const bool is_binary = start.find('\0') != std::string::npos || !std::ranges::all_of(head, is_text);
-  const bool is_video = start.starts_with("YUV4MPEG2") || start.starts_with("#EXTM3U") ||
-                        extension_of(path) == ".yuv" ||
-                        (looks_like_video(path) && extension_of(path) != ".y4m");
+  const bool is_video = is_named_so || start.starts_with("YUV4MPEG2") || start.starts_with("#EXTM3U") ||
+                        extension_of(path) == ".yuv";
   if (!is_video && !is_binary) return;
   throw UsageError("statistics, a report or a reconstruction would replace the " +
                    std::string(is_video ? "video " : "binary file ") + path +

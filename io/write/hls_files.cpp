@@ -8,6 +8,7 @@
 #include "mux/video_track.hpp"
 #include "vpipe/io/paths.hpp"
 #include "write/file_names.hpp"
+#include "write/ledger.hpp"
 #include "write/links.hpp"
 #include "write/segments.hpp"
 #include "write/video_files.hpp"
@@ -19,14 +20,13 @@ namespace fs = std::filesystem;
 
 constexpr double kOnDemandSegmentSeconds = 6;
 
-/// Only a segment that the playlist lists, under a name that we gave it, goes when the playlist is replaced.
+/// Only a segment that the playlist lists as we wrote it goes when the playlist is replaced.
 std::set<fs::path> own_segments_of(const fs::path& playlist) {
   std::set<fs::path> own;
   for (const Playlist::Segment& segment : Playlist::read(playlist).segments) {
     const fs::path path = playlist.parent_path() / segment.name;
-    if (std::error_code ignored; segment_number(playlist, segment.name) &&
-                                 fs::is_regular_file(fs::symlink_status(path, ignored)) &&
-                                 !InputGuard::covers(path))
+    if (segment_number(playlist, segment.name) && !segment.mark.empty() && mark_of(path) == segment.mark &&
+        !InputGuard::covers(path))
       own.insert(path);
   }
   return own;
@@ -81,6 +81,7 @@ class HlsFiles final : public VideoFiles {
     const double seconds =
         std::max(static_cast<double>(end - std::exchange(start_, end)) / kPtsPerSecond, 0.001);
     playlist_.segments.back().seconds = seconds;
+    playlist_.segments.back().mark = mark_of(file().temporary_path());
     playlist_.target_seconds = std::max(playlist_.target_seconds, static_cast<int>(std::lround(seconds)));
   }
 

@@ -59,6 +59,11 @@ std::int64_t size_at(const fs::path& path) {
 
 }  // namespace
 
+std::string mark_of(const fs::path& file) {
+  const std::int64_t size = size_at(file);
+  return size < 0 ? "" : std::to_string(size) + ',' + checksum_of(text_of_file(file, kMostCheckedBytes));
+}
+
 Ledger::Ledger(fs::path file) : file_(std::move(file)) {
   std::vector<Entry> listed = read_ledger(file_);
   std::set<std::string> seen;

@@ -7,6 +7,9 @@
 
 namespace vpipe::io {
 
+/// The size of a file and the checksum of its start, as one word. Empty unless it is a regular file.
+[[nodiscard]] std::string mark_of(const std::filesystem::path& file);
+
 /// The files that vpipe wrote under names of its own choosing. A name proves nothing, so only these may be
 /// deleted or replaced, and only while they are unchanged and are no input.
 ///

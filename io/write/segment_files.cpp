@@ -38,6 +38,10 @@ class SegmentNames {
  public:
   SegmentNames(const std::string& pattern, const std::string& input)
       : stored_since_(stored_since(input)), start_(stored_since_.value_or(av_gettime())), pattern_(pattern) {
+    static const std::regex fields("(%[-_^#0-9]*[A-Za-z]|%%|[^%])*");
+    if (!std::regex_match(pattern, fields))
+      throw UsageError("with --segment, a % in " + pattern +
+                       " starts a time or a number; write %% for the sign itself");
     static const std::regex number("(%%|[^%])*%0[0-9]d(%%|[^%])*");
     is_numbered_ =
         std::regex_match(pattern_.filename().string(), number) || (stored_since_ && !holds_a_time(pattern));

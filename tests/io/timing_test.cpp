@@ -115,7 +115,7 @@ TEST_CASE("audio stays with the video through splices, however the two are inter
   double end = 0;
   const auto take = [&](const VideoProgress& progress, double until) {
     for (double time = 0; taken < audio.size(); ++taken) {
-      const auto verdict = clock.place(audio[taken].stamp, progress, until, time);
+      const auto verdict = clock.place(audio[taken].stamp, progress, until, false, time);
       if (verdict == TrackClock::Verdict::wait) return;
       REQUIRE((verdict == TrackClock::Verdict::drop) == (audio[taken].true_time < end));
       if (verdict == TrackClock::Verdict::drop) continue;

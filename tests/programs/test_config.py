@@ -58,7 +58,7 @@ class Config(LiveTest):
             camera + "password = S3CR\n": "not valid TOML at line 5",
             camera + "pasword = 'S3CR'\n": "the camera a: .*no key pasword",
             camera + "crf = 99\n": "the camera a: .*0 to 51",
-            camera + "password-file = 'absent'\n": "cannot read absent",
+            camera + "password-file = 'absent'\n": "cannot read the password file absent",
             camera + "device = 'cpu'\n": "for the whole run",
             camera + camera: "two cameras are named a",
             camera.replace("output", "#"): "the camera a: name an output",

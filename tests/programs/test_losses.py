@@ -40,6 +40,9 @@ class Losses(LiveTest):
         data = self.clapper("a.mp4", "-movflags faststart", seconds=1, audio_seconds=3).read_bytes()
         Path("a.mp4").write_bytes(data[: int(self.packets("a.mp4", "a")[-20]["pos"])])
         self.assert_incomplete("a.mp4")
+        Path("a.mp4").write_bytes(Path("a.mp4").read_bytes().ljust(len(data), b"\0"))
+        self.assertIn(b"(aac) is damaged", self.vpipe("a.mp4 -q -o out.mp4 --summary summary.json").stderr)
+        self.assertIs(self.summary()["complete"], False)
 
     def test_whole_files_that_only_look_short(self):
         self.clapper("long-sound.mkv", "-c:v ffv1 -c:a aac", seconds=1, audio_seconds=4)
@@ -49,6 +52,8 @@ class Losses(LiveTest):
         self.ffmpeg("-i a.mp4 -c copy -movflags frag_keyframe+empty_moov fragments.mp4")
         self.ffmpeg("-i a.mp4 -vf select=lt(n\\,5)+gt(n\\,60) -vsync vfr -c:v mpeg4 gaps.avi")
         self.ffmpeg("-i a.mp4 -r 0.5 -an -c:v libx264 slow.flv")
+        self.ffmpeg("-i a.mp4 -itsoffset 2 -t 1 -i a.mp4 -map 0:v -map 1:a late.wmv")
+        Path("piped.ivf").write_bytes(self.ffmpeg("-i a.mp4 -c:v libvpx -f ivf -"))
         Path("piped.avi").write_bytes(self.ffmpeg("-i a.mp4 -c:v mpeg4 -f avi -"))
         for name in (
             "long-sound.mkv",
@@ -58,6 +63,8 @@ class Losses(LiveTest):
             "gaps.avi",
             "slow.flv",
             "piped.avi",
+            "piped.ivf",
+            "late.wmv",
         ):
             with self.subTest(name):
                 self.assert_whole(name)
@@ -106,8 +113,32 @@ class Losses(LiveTest):
         for name in ("v.m3u8", "master.m3u8"):
             self.assert_whole(name)
             self.assertEqual(len(self.decode("out.mp4")), 100 * picture_bytes(32, 32))
+        Path("list.txt").write_text("ffconcat version 1.0\nfile v.m3u8\n")
+        self.assert_fails("no end tag", *self.command(), "list.txt -o out.mp4")
+        last = Path("v.hls9.ts").read_bytes()
+        for rest in (b"", bytes(len(last)), last[:940] + bytes(len(last) - 940)):
+            Path("v.hls9.ts").write_bytes(rest)
+            self.assert_incomplete("v.m3u8")
         Path("v.hls9.ts").unlink()
         self.assert_incomplete("v.m3u8")
+
+    def test_other_programs_playlists_are_whole_until_a_segment_is_lost(self):
+        self.clapper("a.mp4", "-g 25")
+        self.ffmpeg("-i a.mp4 -c copy -f segment -segment_time 1 -segment_list a.m3u8 a%d.ts")
+        self.ffmpeg("-i a.mp4 -c copy -seg_duration 1 a.mpd")
+        for name, segment in (("a.m3u8", "a1.ts"), ("a.mpd", "chunk-stream0-00002.m4s")):
+            with self.subTest(name):
+                self.assert_whole(name)
+                Path(segment).unlink()
+                self.assert_incomplete(name)
+
+    def test_a_concat_lists_member_that_is_cut_off(self):
+        for name, options in (("a.mp4", "-movflags faststart"), ("a.mkv", "-c:v ffv1 -c:a aac -g 1")):
+            data = self.clapper(name, options).read_bytes()
+            Path(f"cut-{name}").write_bytes(data[: int(self.packets(name)[40]["pos"])])
+            Path("list.txt").write_text(f"ffconcat version 1.0\nfile cut-{name}\nfile {name}\n")
+            self.assert_incomplete("list.txt")
+            self.assertGreater(self.summary()["frames_out"], 100)
 
     def test_a_download_of_no_stated_length(self):
         self.clapper("a.mp4", "-movflags faststart")

@@ -87,6 +87,35 @@ class Names(LiveTest):
                 f'vpipe_frames_out_total{{stream="0",input="noise.y4m"}} {frames}', Path("m.prom").read_text()
             )
 
+    def test_a_segment_that_someone_has_changed_is_theirs(self):
+        self.vpipe(self.noise(30), "-o v.m3u8 --segment 0.4")
+        theirs = self.random.randbytes(Path("v.hls2.ts").stat().st_size)
+        Path("v.hls2.ts").write_bytes(theirs)
+        self.vpipe("noise.y4m -o v.m3u8")
+        self.assertEqual(self.files().keys(), {"noise.y4m", "v.m3u8", "v.hls0.ts", "v.hls2.ts"})
+        self.assertEqual(Path("v.hls2.ts").read_bytes(), theirs)
+        self.assert_fails(
+            "a video's name", *self.command(), "noise.y4m -o a.ts --segment 1 --stats a-0001.ts", status=2
+        )
+        self.assert_fails("write %%", *self.command(), "noise.y4m -o 100%.ts --segment 1", status=2)
+
+    def test_a_subtitle_is_shown_in_each_segment_that_it_lasts_into(self):
+        Path("a.srt").write_text(
+            "1\n00:00:00,200 --> 00:00:00,400\nOne\n\n2\n00:00:00,800 --> 00:00:02,400\nTwo\n"
+        )
+        self.ffmpeg("-i", self.noise(200), "-i a.srt -c:v ffv1 a.mkv")
+        self.vpipe("a.mkv --low-latency --segment 1 -o b.mkv -o b.mp4")
+        for kind in ("mkv", "mp4"):
+            cues = [
+                [
+                    (round(float(cue["pts_time"]), 2), round(float(cue["duration_time"]), 2))
+                    for cue in self.packets(f"b-000{n}.{kind}", "s")
+                    if int(cue["size"]) > 2
+                ]
+                for n in range(4)
+            ]
+            self.assertEqual(cues, [[(0.2, 0.2), (0.8, 0.2)], [(0, 1)], [(0, 0.4)], []], kind)
+
     def test_the_segments_of_a_pipe_replace_nothing(self):
         for _ in range(2):
             self.vpipe("- -o cam.ts --segment 1", input=self.noise(50).read_bytes())

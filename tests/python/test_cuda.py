@@ -2,8 +2,7 @@
 
 import concurrent.futures
 import dataclasses
-import importlib
-import os
+import importlib.util
 import signal
 import time
 import unittest
@@ -166,7 +165,7 @@ class Torch(WithLibrary, ModuleTest):
         work = {
             "write_video": lambda: vpipe.write_video("out.mp4", frames),
             "analyze": lambda: vpipe.analyze(frames),
-            "NVDEC": lambda: vpipe.transcode("in.mp4", "out.mp4", decoder="nvdec"),
+            "transcode": lambda: vpipe.transcode("in.mp4", "out.mp4", decoder="cpu"),
         }
         for name, call in work.items():
             with self.subTest(name), concurrent.futures.ThreadPoolExecutor(1) as pool:
@@ -239,12 +238,18 @@ class CuPy(WithLibrary, ModuleTest):
 
 class Jax(ModuleTest):
     def test_libavcodec_gets_a_copy_by_dlpack_alone(self):
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-        try:
-            frames = importlib.import_module("jax.numpy").asarray(FRAMES)
-        except ImportError:
+        """It has a process of its own, since a thread of JAX's ends the captures of CUDA graphs."""
+        if not importlib.util.find_spec("jax"):
             self.skipTest("jax is not installed")
-        if frames.__dlpack_device__()[0] != 2:
+        script = """
+            import os
+            os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+            import jax.numpy
+            from clips import clip, stream
+            frames, options = jax.numpy.asarray(clip()), {"device": "cpu", "encoder": "auto"}
+            print(int(frames.__dlpack_device__()[0]), stream(frames, **options) == stream(clip(), **options))
+        """
+        device, is_same = self.succeed(*self.script(script)).stdout.split()
+        if device != b"2":
             self.skipTest("jax has no GPU")
-        options = {"device": "cpu", "encoder": "auto"}
-        self.assertEqual(stream(frames, **options), stream(FRAMES, **options))
+        self.assertEqual(is_same, b"True")

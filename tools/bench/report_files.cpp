@@ -15,6 +15,7 @@ const BenchOptions& checked(const BenchOptions& options) {
   if (std::ranges::count(names, "-") > 0)
     throw UsageError("standard output carries the results, so --stats, --trace and --report need files");
   std::erase(names, "");
+  const io::InputGuard guard({options.input});
   io::require_distinct_files(options.input, names);
   io::require_no_video_at(options.stats);
   return options;

@@ -64,7 +64,9 @@ std::optional<std::vector<io::FeedInput>> live_inputs(const std::vector<Input>& 
                        (std::ranges::any_of(feeds, &io::FeedInput::must_ask) && any_server_is_live(feeds));
   if (is_live &&
       std::ranges::any_of(inputs, [](const Input& input) { return input.options->reading.strict; }))
-    throw UsageError("--strict is for files; a live run goes on past damage, and counts it");
+    throw UsageError(
+        "--strict is for files, and this run is live; --no-live takes a stream, or a URL of no stated "
+        "length, for a file");
   return is_live ? std::optional(std::move(feeds)) : std::nullopt;
 }
 

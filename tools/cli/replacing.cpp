@@ -8,7 +8,7 @@
 namespace vpipe::tools {
 namespace {
 
-std::vector<std::string> files_to_replace(const Plan& plan, bool is_live) {
+std::vector<std::string> files_to_replace(const Plan& plan, Replacing replacing, bool is_live) {
   std::vector<std::string> files;
   for (const Job& job : plan.jobs) {
     io::WriterOptions writing = plan.sources[job.number].options->writing;
@@ -22,9 +22,9 @@ std::vector<std::string> files_to_replace(const Plan& plan, bool is_live) {
     }
   }
   for (const std::string& report : plan.reports()) {
+    const bool is_expected = report == "-" || (report == plan.metrics && replacing == Replacing::ask);
     // A report is written as raw video is: whole, and under the name that was given.
-    if (report != plan.metrics && report != "-" && io::file_replaced_by(report, {.format = "h264"}))
-      files.push_back(report);
+    if (!is_expected && io::file_replaced_by(report, {.format = "h264"})) files.push_back(report);
   }
   return files;
 }
@@ -33,7 +33,7 @@ std::vector<std::string> files_to_replace(const Plan& plan, bool is_live) {
 
 void confirm_replacing(const Plan& plan, Replacing replacing, bool is_live) {
   if (replacing == Replacing::always || (replacing == Replacing::ask && !can_ask())) return;
-  const std::vector<std::string> files = files_to_replace(plan, is_live);
+  const std::vector<std::string> files = files_to_replace(plan, replacing, is_live);
   if (files.empty()) return;
   const std::size_t others = files.size() - 1;
   const std::string fact =

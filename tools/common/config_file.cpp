@@ -18,19 +18,19 @@
 namespace vpipe::tools {
 namespace {
 
-std::string text_of(const std::string& path) {
+std::string text_of(const std::string& path, const std::string& name) {
   constexpr std::size_t kMostBytes = 4 << 20;
   std::string text(kMostBytes + 1, '\0');
   std::ifstream file(path, std::ios::binary);
   text.resize(file.read(text.data(), std::ssize(text)).gcount());
-  if (text.size() > kMostBytes) throw UsageError(path + " is larger than 4 MiB");
-  if (!file.eof()) throw UsageError("cannot read " + path + ": " + std::generic_category().message(errno));
-  if (text.find('\0') != std::string::npos) throw UsageError(path + " is not text in UTF-8");
+  if (text.size() > kMostBytes) throw UsageError(name + " is larger than 4 MiB");
+  if (!file.eof()) throw UsageError("cannot read " + name + ": " + std::generic_category().message(errno));
+  if (text.find('\0') != std::string::npos) throw UsageError(name + " is not text in UTF-8");
   return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
 
 toml::value parse_toml(const std::string& path) {
-  std::istringstream text(text_of(path) + '\n');
+  std::istringstream text(text_of(path, path) + '\n');
   try {
     return toml::parse(text);
   } catch (const toml::exception& error) {
@@ -41,7 +41,7 @@ toml::value parse_toml(const std::string& path) {
     for (std::sregex_iterator line(message.begin(), message.end(), numbered), end; line != end; ++line)
       place = " at line " + line->str(1);
     throw UsageError(path + " is not valid TOML" + place +
-                     ": text needs quotes, and a key may stand only once");
+                     ": text needs quotes, a backslash needs single quotes, and a key may stand only once");
   }
 }
 
@@ -96,7 +96,7 @@ ConfigFile read_config(const std::string& path) {
 }
 
 std::string read_password(const std::string& path) {
-  const std::string text = text_of(path);
+  const std::string text = text_of(path, "the password file " + path);
   std::string password = text.substr(0, text.find_first_of("\r\n"));
   if (password.empty()) throw UsageError("the first line of " + path + " holds no password");
   return password;
