@@ -38,7 +38,7 @@ std::string plain_last_part(const Url& url) {
 }
 
 std::string shown_path(const Url& url) {
-  const std::string path = url.path();
+  std::string path = url.path();
   const std::string name = plain_last_part(url);
   if (path.size() <= 1) return path;
   if (name.empty()) return '/' + kStars;

@@ -20,6 +20,6 @@ set(live_sources
   capture/live_frames.cpp capture/live_sound.cpp capture/stored_frames.cpp capture/waiting_frames.cpp
   publish/address.cpp publish/fan_out.cpp publish/hls_target.cpp publish/live_muxer.cpp publish/live_output.cpp
   publish/live_playlist.cpp publish/muxed_file.cpp publish/pipe_target.cpp publish/recording.cpp
-  publish/retention.cpp publish/url_target.cpp
+  publish/retention.cpp publish/segment_audio.cpp publish/url_target.cpp
   live/feed.cpp live/packet_queue.cpp live/prometheus.cpp live/recent_packets.cpp live/retries.cpp live/station.cpp
   live/watchdog.cpp)

@@ -41,7 +41,7 @@ class VPIPE_API RelaxedCapture {
   RelaxedCapture();
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture();
+  ~RelaxedCapture();  // NOLINT(performance-trivially-destructible): it is trivial only without CUDA.
 
  private:
   [[maybe_unused]] int earlier_mode_ = 0;

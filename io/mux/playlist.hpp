@@ -15,7 +15,7 @@ struct Playlist {
     double seconds = 0;
     bool follows_a_break = false;
     std::string date{};  ///< When its first frame was taken, in ISO 8601. It may be empty.
-    std::string mark{};  ///< A comment by which we know the file again. It may be empty too.
+    std::string mark{};  ///< What our next run must know of it, as a comment. It may be empty too.
   };
 
   int target_seconds = 1;

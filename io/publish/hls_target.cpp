@@ -5,11 +5,11 @@
 #include <ctime>
 #include <filesystem>
 #include <utility>
-#include <vector>
 
 #include "mux/output_io.hpp"
 #include "mux/video_track.hpp"
 #include "publish/live_playlist.hpp"
+#include "publish/segment_audio.hpp"
 #include "publish/target.hpp"
 #include "write/file_names.hpp"
 #include "write/links.hpp"
@@ -40,31 +40,32 @@ class HlsTarget final : public Target {
         length_(*address.segment_length()),
         longest_(playlist.target_seconds() * kSecond + 499 * kMillisecond),
         playlist_(playlist),
-        muxer_(address.container, "", programme) {}
+        muxer_(address.container, "", programme),
+        audio_(programme.sound, [this](const AVPacket& packet) { mux(packet); }) {}
 
   void write(const AVPacket& packet) override {
-    if (packet.stream_index == kAudio) return held_audio_.push_back(own(av_packet_clone(&packet)));
+    if (packet.stream_index == kAudio) return audio_.push(packet);
     const bool cuts = is_key(packet) && is_idr(bytes_of(packet)) &&
                       (!file_ || segment_of(packet.pts, length_) != segment_of(start_, length_));
     if (!file_ && !cuts) return;
     const bool follows_a_break = !file_ || (cuts && packet.pts - start_ > longest_);
-    if (file_) write_audio(follows_a_break ? end_ : packet.dts);
-    if (file_ && cuts) end_segment(follows_a_break ? end_ : packet.pts);
-    // What fills an outage with silence belongs to no segment.
-    if (follows_a_break)
-      std::erase_if(held_audio_, [&](const auto& audio) { return audio->dts < packet.dts; });
+    if (file_ && follows_a_break) break_off();
+    if (!follows_a_break) audio_.write_until(packet.dts);
+    if (!follows_a_break && cuts) end_segment(packet.pts);
     if (cuts) start_segment(packet, follows_a_break);
-    require(muxer_.write(packet));
+    mux(packet);
     end_ = std::max(end_, packet.pts + packet.duration);
   }
 
   void finish() override {
-    if (!file_) return;
-    write_audio(end_);
-    end_segment(end_);
+    if (file_) break_off();
   }
 
-  void end_for_good() override { playlist_.end(); }
+  void end() override {
+    if (file_) audio_.end_at(end_);
+    if (file_) end_segment(end_);
+    playlist_.end();
+  }
 
   bool tick() override {
     playlist_.sweep();
@@ -75,9 +76,9 @@ class HlsTarget final : public Target {
   [[nodiscard]] std::int64_t bytes() const override { return bytes_; }
 
  private:
-  void write_audio(std::int64_t until) {
-    for (; !held_audio_.empty() && held_audio_.front()->dts < until; held_audio_.pop_front())
-      require(muxer_.write(*held_audio_.front()));
+  void mux(const AVPacket& packet) {
+    require(muxer_.write(packet));
+    clock_ = std::max(clock_, packet.pts + packet.duration + offset_);
   }
 
   void start_segment(const AVPacket& key, bool follows_a_break) {
@@ -89,6 +90,21 @@ class HlsTarget final : public Target {
     if (Dictionary options; is_first) require(muxer_.write_header(options, false));
     segment_ = {.follows_a_break = follows_a_break, .date = iso_date(key.pos)};
     start_ = key.pts;
+    if (!follows_a_break) return;
+    // RFC 8216 lets timestamps jump at a discontinuity, but Chromium then freezes for as long. So they run
+    // on.
+    audio_.resume_at(key.dts);
+    clock_ = playlist_.clock();
+    offset_ = clock_ - key.dts;
+    muxer_.set_clock(key.dts, clock_);
+  }
+
+  /// No segment may follow for a long time, so a short one shows its last frame for longer.
+  void break_off() {
+    const std::int64_t end = std::max(end_, start_ + playlist_.shortest_last_segment());
+    audio_.end_at(end);
+    clock_ = std::max(clock_, end + offset_);
+    end_segment(end);
   }
 
   void end_segment(std::int64_t end) {
@@ -97,7 +113,7 @@ class HlsTarget final : public Target {
     file_->publish_as(path);
     segment_.name = path.filename();
     segment_.seconds = static_cast<double>(std::clamp(end - start_, kMillisecond, longest_)) / kSecond;
-    playlist_.add(segment_);
+    playlist_.add(segment_, clock_);
     bytes_ += file_->size();
     has_listed_more_ = true;
   }
@@ -114,10 +130,12 @@ class HlsTarget final : public Target {
   std::optional<OutputFile> file_;
   OutputIo io_;
   LiveMuxer muxer_;
+  SegmentAudio audio_;
   Playlist::Segment segment_;
-  std::deque<Owned<AVPacket>> held_audio_;  ///< Until the next frame tells whether there was an outage.
   std::int64_t start_ = 0;
-  std::int64_t end_ = 0;  ///< Of the video so far.
+  std::int64_t end_ = 0;     ///< Of the video so far.
+  std::int64_t offset_ = 0;  ///< From the packets' times to the output's.
+  std::int64_t clock_ = 0;   ///< The end of all that was written, in the output's time.
   std::int64_t bytes_ = 0;
   bool has_listed_more_ = false;
 };

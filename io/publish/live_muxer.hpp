@@ -34,6 +34,8 @@ class LiveMuxer {
 
   /// An index grows with the file, so it is only for one that `is_short`.
   int write_header(Dictionary& options, bool is_short);
+  /// From here on, the moment `dts` of the packets is `time` in the output. Both are microseconds.
+  void set_clock(std::int64_t dts, std::int64_t time) { origin_ = dts - time; }
   /// The first is a key frame.
   int write(const AVPacket& packet);
   /// Makes what was written playable.

@@ -114,8 +114,7 @@ bool LiveOutput::serve() {
     next_tick = now_us() + kTick;
     if (target->tick()) unflushed_ = 0;
   }
-  target->finish();
-  if (!pending_ && terms_.has_source_ended()) target->end_for_good();
+  !pending_&& terms_.has_source_ended() ? target->end() : target->finish();
   unflushed_ = 0;
   account();
   return pending_ != nullptr;

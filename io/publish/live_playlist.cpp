@@ -1,6 +1,7 @@
 #include "publish/live_playlist.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "live/watchdog.hpp"
@@ -43,18 +44,31 @@ void LivePlaylist::take_over(Playlist earlier) {
   playlist_.segments = std::move(earlier.segments);
 }
 
+std::int64_t LivePlaylist::clock() const {
+  const std::string mark = playlist_.segments.empty() ? "" : playlist_.segments.back().mark;
+  std::int64_t time = 0;
+  std::from_chars(mark.data(), mark.data() + mark.size(), time);
+  return std::clamp<std::int64_t>(time, 0, kForever);
+}
+
 fs::path LivePlaylist::next_path() {
   while (is_taken(path_of({segment_name(path_, number_)}))) ++number_;
   return path_of({segment_name(path_, number_)});
 }
 
-void LivePlaylist::add(Playlist::Segment segment) {
+void LivePlaylist::add(Playlist::Segment segment, std::int64_t clock) {
+  segment.mark = std::to_string(clock);
   ++number_;
   const fs::path path = path_of(segment);
   if (!keeps_all_) ledger_.record(path, false);
   Playlist next = playlist_;
   segment.follows_a_break &= !next.segments.empty() || next.media_sequence > 0;
+  const bool waits = to_microseconds(segment.seconds) < shortest_last_segment() - kMillisecond;
   next.segments.push_back(std::move(segment));
+  if (waits) {
+    playlist_ = std::move(next);
+    return;
+  }
   while (!keeps_all_ && next.segments.size() > kListedSegments &&
          next.seconds() - next.segments.front().seconds >= kFewestTargetsListed * next.target_seconds)
     next.pop_front();

@@ -19,11 +19,18 @@ class LivePlaylist {
 
   [[nodiscard]] int target_seconds() const { return playlist_.target_seconds; }
 
+  /// In microseconds. Chromium plays the last segment twice, and fails, unless that lasts more than a second.
+  /// So a shorter one is listed only with the next, where the target leaves room for longer ones.
+  [[nodiscard]] std::int64_t shortest_last_segment() const { return target_seconds() > 1 ? 1'100'000 : 0; }
+
+  /// Where the last segment's timestamps end, in microseconds; 0 if there is none.
+  [[nodiscard]] std::int64_t clock() const;
+
   /// A name that no file has.
   [[nodiscard]] std::filesystem::path next_path();
 
-  /// Lists a segment that is on the disk, and lets the oldest go.
-  void add(Playlist::Segment segment);
+  /// Lists a segment that is on the disk, and lets the oldest go. `clock` is where its timestamps end.
+  void add(Playlist::Segment segment, std::int64_t clock);
 
   /// Tells players that nothing follows. No later run can then go on with it.
   void end();

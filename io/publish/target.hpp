@@ -26,9 +26,9 @@ class Target {
 
   virtual void finish() = 0;
 
-  /// After `finish`, if the source itself has ended. A run that was stopped, or that failed, may be
+  /// In place of `finish`, if the source itself has ended. A run that was stopped, or that failed, may be
   /// restarted.
-  virtual void end_for_good() {}
+  virtual void end() { finish(); }
 
   /// Whether anything has got through.
   [[nodiscard]] virtual bool is_up() const { return true; }

@@ -48,13 +48,16 @@ std::optional<std::string> fault_of(const std::string& member, ListKind kind) {
   return is_cut ? std::optional("is cut off") : std::nullopt;
 }
 
+std::string listed(const std::string& member, const std::string& list) {
+  return member + ", which " + list + " lists";
+}
+
 std::optional<std::string> check_members(const std::string& list, ListKind kind) {
   std::optional<std::string> first;
   for (const std::string& member : members_of(list)) {
     const int status = access(member.c_str(), R_OK) == 0 ? 0 : AVERROR(errno);
     const bool is_missing = status < 0 && !(is_image_pattern(member) && !images_of(member).empty());
-    if (is_missing && kind == ListKind::concat)
-      check(status, "cannot read " + member + ", which " + list + " lists");
+    if (is_missing && kind == ListKind::concat) check(status, "cannot read " + listed(member, list));
     const auto fault = first ? std::nullopt : is_missing ? "cannot be read" : fault_of(member, kind);
     if (fault) first = member + ", which " + *fault;
   }
@@ -78,7 +81,7 @@ std::optional<std::string> check_list(const std::string& list) {
     if (kind != ListKind::none && looks_like_video(file)) refuse_disguised_list(file);
     // FFmpeg opens a concat list's members without our hooks, and would wait for that playlist to grow.
     if (is_concat && is_open_playlist(file))
-      throw Error(list + " lists " + file + ", which has no end tag; add the line #EXT-X-ENDLIST");
+      throw Error(listed(file, list) + ", has no end tag; add the line #EXT-X-ENDLIST");
     if (kind != ListKind::concat && kind != ListKind::hls) continue;
     if (const auto fault = check_members(file, kind); !first) first = fault;
   }

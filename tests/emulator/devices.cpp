@@ -10,7 +10,7 @@ using vpipe::emulator::options;
 
 namespace {
 
-thread_local int current_device = 0;
+thread_local int selected_device = 0;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 std::atomic<cudaStream_t> captured_stream = nullptr;
 std::atomic<bool> capture_is_invalid = false;
@@ -67,13 +67,13 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_device;
+  *device = selected_device;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= options().gpus) return cudaErrorInvalidDevice;
-  current_device = device;
+  selected_device = device;
   return cudaSuccess;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ffmpeg.hpp"
+#include "joined.hpp"
 #include "support/catch.hpp"
 #include "support/videos.hpp"
 #include "vpipe/error.hpp"
@@ -74,8 +75,9 @@ TEST_CASE("whatever the password, FFmpeg gets all of it and the right host, or n
   for (int i = 0; i < kTrials; ++i) {
     const std::string password = random_text(random, "@#/?:. &QZ19");
     const std::string host = std::array{"10.0.0.5", "camera.example", "camera"}[i % 3];
-    const std::string typed = "rtsp://me:" + password + '@' + host + ":554/live";
-    const std::string right = "me:" + password + ' ' + host;
+    const std::string typed =
+        joined(std::array<std::string, 5>{"rtsp://me:", password, "@", host, ":554/live"}, "");
+    const std::string right = joined(std::array{"me:" + password, host}, " ");
     CAPTURE(typed);
     REQUIRE(ffmpegs_reading(url_for_ffmpeg(with_login("rtsp://" + host + "/live", "me", password))) == right);
     REQUIRE(shown_name(typed).find_first_of("QZ") == std::string::npos);

@@ -24,7 +24,7 @@ class Version:
             for tag in ("TARGETDURATION", "MEDIA-SEQUENCE", "DISCONTINUITY-SEQUENCE")
         )
         self.segments = {}
-        shape = r"(#EXT-X-DISCONTINUITY\n)?#EXT-X-PROGRAM-DATE-TIME:(.*Z)\n#EXTINF:(.*),\n(.*)\n"
+        shape = r"(#EXT-X-DISCONTINUITY\n)?#EXT-X-PROGRAM-DATE-TIME:(.*Z)\n#vpipe:\d+\n#EXTINF:(.*),\n(.*)\n"
         for number, (mark, date, seconds, name) in enumerate(re.findall(shape, text), self.sequence):
             breaks += bool(mark)
             self.segments[number] = (name, float(seconds), breaks, date)
@@ -47,6 +47,11 @@ class Hls(LiveTest):
         text = playlist.read_text() if playlist.exists() else ""
         if text and (not self.versions or text != self.versions[-1].text):
             self.versions.append(Version(text))
+            known = max(self.versions[-2].segments) if len(self.versions) > 1 else -1
+            with Path("all.ts").open("ab") as stream:
+                stream.writelines(
+                    Path(one[0]).read_bytes() for n, one in self.versions[-1].segments.items() if n > known
+                )
         for name in {segment[0] for version in self.versions for segment in version.segments.values()}:
             if not Path(name).exists():
                 self.gone.setdefault(name, time.monotonic())
@@ -128,8 +133,19 @@ class Hls(LiveTest):
         self.assert_keeps_the_rules()
         self.assertEqual(self.look().breaks, 3)
         self.assertTrue(self.gone)
+        for track, longest in (("v", 1.5), ("a", 0.5)):  # A kill loses the audio that lags.
+            times = [float(packet["dts_time"]) for packet in self.packets(Path("all.ts"), track)]
+            self.assertTrue(all(0.01 < b - a < longest for a, b in itertools.pairwise(times)), (track, times))
         seconds = sum(segment[1] for segment in {s for v in self.versions for s in v.segments.values()})
         self.assertGreater(Path("played").stat().st_size / picture_bytes(32, 32), 25 * seconds * 0.8)
+
+    def test_an_open_playlist_never_ends_in_a_segment_of_a_second_or_less(self):
+        run = Run(self, self.long_clip(), "--realtime -o live.m3u8 --summary summary.json")
+        self.await_segments(run, 1)
+        run.stop()
+        self.assertGreater(min(segment[1] for segment in self.look().segments.values()), 1)
+        Path("live.m3u8").write_text(self.look().text + "#EXT-X-ENDLIST\n")
+        self.assertEqual(len(self.decode("live.m3u8")), self.summary()["frames_out"] * picture_bytes(16, 16))
 
     def test_each_segment_stands_alone_even_with_intra_refresh(self):
         self.vpipe(
