@@ -50,6 +50,9 @@ std::shared_ptr<std::uint8_t> DeviceStream::allocate(std::size_t /*bytes*/) cons
 }
 
 RelaxedCapture::RelaxedCapture() = default;
-RelaxedCapture::~RelaxedCapture() = default;
+
+RelaxedCapture::~RelaxedCapture() {
+  static_cast<void>(earlier_mode_);  // Clang warns of a field that nothing reads.
+}
 
 }  // namespace vpipe

@@ -41,10 +41,10 @@ class VPIPE_API RelaxedCapture {
   RelaxedCapture();
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture();  // NOLINT(performance-trivially-destructible): it is trivial only without CUDA.
+  ~RelaxedCapture();
 
  private:
-  [[maybe_unused]] int earlier_mode_ = 0;
+  int earlier_mode_ = 0;
 };
 
 }  // namespace vpipe
