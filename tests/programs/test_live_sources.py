@@ -125,7 +125,7 @@ class Sources(LiveTest):
         for words in (
             "this recording is a-1.mkv",
             "(?s)changed its audio.*is back",
-            "(?s)can be decoded; trying.*is back",
+            "(?s)(can be decoded|changed its codec); trying.*is back",  # A later FFmpeg tells of the new codec.
         ):
             turn += 1
             run.await_log(words)
