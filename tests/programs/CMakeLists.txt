@@ -1,9 +1,10 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # The tests preload these into vpipe.
+add_library(vpipe-early-thread MODULE early_thread.cpp)
 add_library(vpipe-fake-camera MODULE fake_camera.cpp)
 add_library(vpipe-sync-spy MODULE sync_spy.cpp)
-foreach(module vpipe-fake-camera vpipe-sync-spy)
+foreach(module vpipe-early-thread vpipe-fake-camera vpipe-sync-spy)
   target_compile_options(${module} PRIVATE -O0)
   target_link_libraries(${module} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -112,10 +112,10 @@ class Messages(ProgramTest):
 
 
 class Signals(ProgramTest):
-    def start_on_a_stalled_pipe(self, data: bytes, arguments: str = "") -> subprocess.Popen[bytes]:
+    def start_on_a_stalled_pipe(self, data: bytes, arguments: str = "", **options) -> subprocess.Popen[bytes]:
         Path("out.bin").write_text("earlier")
         command = (program("vpipe"), "--device cpu --low-latency - -o out.bin", arguments)
-        process = self.start(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        process = self.start(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, **options)
         assert process.stdin
         process.stdin.write(data)
         process.stdin.flush()
@@ -136,6 +136,17 @@ class Signals(ProgramTest):
                 )
                 for name in ("out.part.bin", "summary.json"):
                     Path(name).unlink()
+
+    def test_a_thread_that_a_library_started_before_main_takes_no_signal_away(self) -> None:
+        loaded = {**os.environ, "LD_PRELOAD": str(program("libvpipe-early-thread.so"))}
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            with self.subTest(number), contextlib.ExitStack() as cleanup:
+                cleanup.callback(Path("out.part.bin").unlink, missing_ok=True)
+                process = self.start_on_a_stalled_pipe(self.noise(60).read_bytes(), env=loaded)
+                process.send_signal(number)
+                self.assertEqual(process.wait(HANG_SECONDS), -number)
+                self.assertEqual([path.name for path in Path().glob(".vpipe-*")], [])
+                self.assertTrue(self.decode("out.part.bin"))
 
     def start_on_a_file(self, arguments: str) -> subprocess.Popen[bytes]:
         """It is held up part of the way, until its standard output is read."""

@@ -38,8 +38,11 @@ class Survival(ModuleTest):
 
     def test_importing_starts_no_thread_and_no_driver(self):
         text = """
-            import os, vpipe
+            import os, sys
+            os.environ["OPENBLAS_NUM_THREADS"] = "1"  # FFmpeg's libraries may load it.
+            import vpipe
             assert len(os.listdir("/proc/self/task")) == 1
+            assert "numpy" not in sys.modules
             assert "/dev/nvidia" not in open("/proc/self/maps").read()
         """
         self.survives(text, start="")

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "common/stopwatch.hpp"
 #include "vpipe/io/output_file.hpp"
@@ -20,6 +21,7 @@ std::mutex stop_mutex;
 std::function<void()> graceful_stop;
 bool stops_on_any_signal = false;
 std::atomic<int> held_signal = 0;
+std::atomic<pthread_t> watcher;
 
 [[noreturn]] void die_of(int number) {
   io::discard_unpublished_files();
@@ -52,19 +54,28 @@ void watch(sigset_t signals) {
   }
 }
 
+// Threads that are older than main do not block the signals, and would die of them with the whole process.
+// OpenBLAS starts such threads, and Debian's libavfilter loads it wherever it is the system's BLAS.
+void pass_to_watcher(int number) {
+  pthread_kill(watcher, number);
+}
+
 }  // namespace
 
 void watch_interrupts() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGQUIT);
+  std::vector numbers{SIGINT, SIGTERM, SIGQUIT};
   struct sigaction hangup {};
   sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under `nohup`.
+  if (hangup.sa_handler != SIG_IGN) numbers.push_back(SIGHUP);  // Not under `nohup`.
+
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : numbers) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread(watch, signals).detach();
+  std::thread thread(watch, signals);
+  watcher = thread.native_handle();
+  thread.detach();
+  for (const int number : numbers) std::signal(number, pass_to_watcher);
 }
 
 GracefulStop::GracefulStop(std::function<void()> stop, bool on_any_signal) {

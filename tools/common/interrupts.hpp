@@ -7,7 +7,7 @@
 
 namespace vpipe::tools {
 
-/// Call it before any thread is started, since threads inherit the signal mask.
+/// Call it before starting any thread. They inherit the signal mask, so their calls are not interrupted.
 void watch_interrupts();
 
 class GracefulStop {

@@ -1,6 +1,6 @@
 """H.264 from tensors, encoded on the GPU that they are on.
 
-Importing it starts no thread and no CUDA context. That is why NumPy, which starts threads, is imported only
+Importing it starts no thread of its own and no CUDA context. So NumPy, which starts threads, is imported only
 where it is used.
 """
 
