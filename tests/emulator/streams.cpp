@@ -7,6 +7,7 @@
 #include <cstring>
 #include <deque>
 #include <future>
+#include <map>
 #include <mutex>
 #include <simt.cuh>
 #include <thread>
@@ -17,6 +18,18 @@
 
 using vpipe::emulator::breaks_a_capture;
 using vpipe::emulator::current_device;
+
+namespace {
+
+/// As in CUDA, a kernel's fault shows on every stream of its GPU, and stays.
+std::atomic<cudaError_t>& sticky_error(int device) {
+  static std::mutex guard;
+  static auto& errors = *new std::map<int, std::atomic<cudaError_t>>;
+  const std::lock_guard lock(guard);
+  return errors[device];
+}
+
+}  // namespace
 
 struct CUstream_st {
   CUstream_st() : worker([this] { work(); }) {}
@@ -52,7 +65,7 @@ struct CUstream_st {
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::function<void()>> tasks;
-  std::atomic<cudaError_t> error = cudaSuccess;
+  std::atomic<cudaError_t>& error = sticky_error(device);
   std::uint32_t launches = 0;
   std::thread worker;
 };

@@ -155,6 +155,7 @@ TEST_CASE("a kernel that faults or never ends fails its GPU's encoders, and no o
     const ScopedOptions options({.gpus = ++gpu + 1, .fault = fault, .launches_before_fault = launches});
     const Settings settings{.gpu = gpu, .gpu_timeout_s = hangs ? 0.3 : 30};
     const std::string first = failure(video, settings);
+    CAPTURE(first);
     CHECK(first.find(hangs ? "finished nothing for 0.3 s" : "launch failure") != std::string::npos);
     CHECK(failure(video, settings) == first);
   }
