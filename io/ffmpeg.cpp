@@ -73,6 +73,22 @@ bool is_interlaced(const AVFrame& frame) {
 #endif
 }
 
+void mark_progressive(AVFrame& frame) {
+#ifdef AV_FRAME_FLAG_INTERLACED
+  frame.flags &= ~AV_FRAME_FLAG_INTERLACED;
+#else
+  frame.interlaced_frame = 0;
+#endif
+}
+
+bool is_key_frame(const AVFrame& frame) {
+#ifdef AV_FRAME_FLAG_KEY
+  return (frame.flags & AV_FRAME_FLAG_KEY) != 0;
+#else
+  return frame.key_frame != 0;
+#endif
+}
+
 std::int64_t& duration_of(AVFrame& frame) {
 #if LIBAVUTIL_VERSION_MAJOR >= 58
   return frame.duration;

@@ -119,6 +119,8 @@ template <class Read, class Write, class Seek>
 #endif
 
 [[nodiscard]] bool is_interlaced(const AVFrame& frame);
+void mark_progressive(AVFrame& frame);
+[[nodiscard]] bool is_key_frame(const AVFrame& frame);
 
 /// In the time base of its packet; 0 is unknown.
 [[nodiscard]] std::int64_t& duration_of(AVFrame& frame);

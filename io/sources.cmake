@@ -4,6 +4,7 @@ set(sources
   read/input_files.cpp read/io_hooks.cpp read/late_audio.cpp read/list_checks.cpp read/losses.cpp
   read/pipe_input.cpp read/reader.cpp read/source.cpp read/stated_length.cpp read/timed_frames.cpp
   read/timeline.cpp read/video_format.cpp
+  read/carried_sei.cpp read/pulldown.cpp sei.cpp
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
   decode/nvdec.cpp decode/nvdec_decoder.cpp
   extras/extras.cpp extras/packet_spool.cpp extras/track_clock.cpp

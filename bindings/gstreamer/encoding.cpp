@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "carried_sei.hpp"
 #include "raw_video.hpp"
 #include "translation.hpp"
 #include "vpipe/error.hpp"
@@ -100,7 +101,11 @@ void Encoding::submit(Owned<GstVideoCodecFrame> frame, const Rate& rate) {
 
   const auto pixels = take_pixels(*frame);
   const MappedFrame mapped(input_->info, pixels.get());
-  const Directions directions{.idr = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame)};
+  sei_.clear();
+  add_captions(pixels.get(), sei_);
+  if (const auto packing = packing_of(input_->info, pixels.get(), options_.frame_packing))
+    sei_.set_packing(*packing);
+  const Directions directions{.idr = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame), .sei = sei_.messages()};
   const std::int64_t pts = sender_.expect(std::move(frame));
   has_frames_ = true;
   const Unlocked unlocked(element_);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "sei.hpp"
 #include "sender.hpp"
 #include "vpipe/io/engine.hpp"
 
@@ -41,6 +42,7 @@ class Encoding {
   Rate rate_;          ///< As last asked for.
   Settings settings_;  ///< The open encoder's.
   bool has_frames_ = false;
+  io::SeiMessages sei_;
   Sender sender_;
   std::optional<Encoder> encoder_;
 };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "sei.hpp"
 #include "vpipe/io/engine.hpp"
 
 namespace vpipe::gst {
@@ -50,6 +51,7 @@ struct Options {
   bool aud = true;
   bool byte_stream = false;
   std::string option_string{};
+  std::optional<io::FramePacking::Type> frame_packing{};  ///< Unset, the caps decide.
 
   io::Device device = io::Device::automatic;
   int gpu_id = -1;

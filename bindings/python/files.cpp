@@ -191,6 +191,9 @@ void bind_files(nb::module_& module) {
       .def("discard", &Recording::discard, WithoutGil())
       .def("summary", [](const Recording& self, double seconds) { return summary_of(self.figures, seconds); })
       .def_ro("most_clipped", &Recording::most_clipped);
+  nb::enum_<io::Deinterlacing>(module, "Deinterlacing")
+      .value("frames", io::Deinterlacing::frames)
+      .value("fields", io::Deinterlacing::fields);
   nb::class_<io::ReaderOptions>(module, "ReaderOptions")
       .def("__init__",
            [](io::ReaderOptions* self, std::optional<std::int64_t> frames, int width, int height,
@@ -200,6 +203,7 @@ void bind_files(nb::module_& module) {
                                           .deinterlace = deinterlace,
                                           .frame_rate = rate};
            })
+      .def_rw("deinterlacing", &io::ReaderOptions::deinterlacing)
       .def_rw("strict", &io::ReaderOptions::strict);
   nb::class_<io::TranscodeOptions>(module, "TranscodeOptions")
       .def(nb::init<io::EngineOptions, Settings, io::ReaderOptions, io::Decoding, io::WriterOptions>());

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "capture/dialer.hpp"
 #include "capture/live_sound.hpp"
@@ -35,6 +36,7 @@ class FrameSupply {
     std::optional<Frame> frame{};  ///< Valid until the next call.
     bool returns = false;          ///< The source was gone before it.
     bool ends = false;
+    std::span<const Sei> sei{};  ///< The frame's, with the captions of those that were dropped before it.
   };
 
   struct Health {

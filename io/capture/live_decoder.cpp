@@ -1,5 +1,6 @@
 #include "capture/live_decoder.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "decode/nvdec.hpp"
@@ -24,8 +25,7 @@ LiveDecoder::LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* n
       packets_(packets),
       counts_(counts),
       timeout_(to_microseconds(options.timeout_s)),
-      deinterlacer_([this](AVFrame& frame) { return decode(frame); }, video.name,
-                    options.reading.deinterlace) {
+      deinterlacer_([this](AVFrame& frame) { return decode(frame); }, video.name, options.reading) {
   if (nvdec != nullptr) {
     decoder_ = nvdec->lineup({.video = video, .frames = {}, .can_read_ahead = false, .peers = 1}).hardware;
   }
@@ -64,8 +64,16 @@ bool LiveDecoder::try_decode(AVFrame& frame) {
   const int errors = decoder_->take_errors();
   counts_.errors += std::exchange(has_started_, true) ? errors : 0;
   counts_.nvdec_frames += is_nvdec_ ? 1 : 0;
-  frame.pts = frame.best_effort_timestamp;
+  stamp(frame);
   return true;
+}
+
+void LiveDecoder::stamp(AVFrame& frame) {
+  frame.pts = frame.best_effort_timestamp;
+  if (frame.pts == AV_NOPTS_VALUE || !may_repeat_fields(video_.parameters->codec_id)) return;
+  const auto timing = pulldown_.place({frame.pts, frame.repeat_pict}, decoder_->coded_rate());
+  if (timing.is_film) mark_progressive(frame);
+  if (timing.duration) frame.pts = std::llround(timing.timestamp.value());
 }
 
 }  // namespace vpipe::io

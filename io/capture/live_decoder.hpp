@@ -6,6 +6,7 @@
 #include "decode/decoder.hpp"
 #include "live/packet_queue.hpp"
 #include "read/deinterlacer.hpp"
+#include "read/pulldown.hpp"
 #include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::io {
@@ -25,9 +26,13 @@ class LiveDecoder {
   /// Replaces `frame` with the next; false once the packets have ended. Throws `Error` if they stop decoding.
   bool pull(AVFrame& frame) { return deinterlacer_.pull(frame); }
 
+  /// See `Deinterlacer::rate_for`.
+  [[nodiscard]] AVRational rate_for(AVRational sent) const { return deinterlacer_.rate_for(sent); }
+
  private:
   bool decode(AVFrame& frame);
   bool try_decode(AVFrame& frame);
+  void stamp(AVFrame& frame);
   void use_the_cpu();
 
   const CodedVideo& video_;
@@ -35,6 +40,7 @@ class LiveDecoder {
   Counts& counts_;
   std::int64_t timeout_;
   std::shared_ptr<Decoder> decoder_;
+  Pulldown pulldown_;
   Deinterlacer deinterlacer_;
   bool is_nvdec_ = false;
   bool has_started_ = false;

@@ -10,6 +10,7 @@
 #include "capture/live_decoder.hpp"
 #include "capture/waiting_frames.hpp"
 #include "live/retries.hpp"
+#include "read/carried_sei.hpp"
 #include "read/changes.hpp"
 #include "read/frame_adapter.hpp"
 #include "read/video_format.hpp"
@@ -49,7 +50,9 @@ class LiveFrames final : public FrameSupply {
     frame.pts = current_->pts;
     frame.duration = duration_of(*current_);
     frame.capture_us = entry->capture;
-    return {frame, std::exchange(taken_spell_, entry->spell) != entry->spell};
+    return {.frame = frame,
+            .returns = std::exchange(taken_spell_, entry->spell) != entry->spell,
+            .sei = sei_.take(current_->pts)};
   }
 
   void stop() override { waiting_.close(); }
@@ -137,14 +140,16 @@ class LiveFrames final : public FrameSupply {
     if (has_changed && dialer_.can_reconnect()) throw Error(dialer_.name + " has changed its audio");
   }
 
-  void decode(const CodedVideo& video, AVRational rate, PacketQueue& packets) {
-    const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
+  void decode(const CodedVideo& video, AVRational sent_rate, PacketQueue& packets) {
     LiveDecoder decoder(video, packets, context_.nvdec.get(), dialer_.options, counts_);
     ++spell_;
     for (auto frame = own(av_frame_alloc()); decoder.pull(*frame); frame = own(av_frame_alloc())) {
+      const AVRational rate = decoder.rate_for(sent_rate);
+      const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
       if (!changes_) announce(*frame, rate);
       retries_.succeed();
       place(*frame, period);
+      sei_.add(*frame);
       changes_->check(*frame);
       if (counts_.errors > 0 && !std::exchange(said_damage_, true))
         log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
@@ -184,6 +189,7 @@ class LiveFrames final : public FrameSupply {
   LiveClock clock_;
   LiveDecoder::Counts counts_;
   WaitingFrames waiting_;
+  CarriedSei sei_;
 
   /// Of the present connection's audio.
   struct Heard {

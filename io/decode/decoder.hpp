@@ -38,6 +38,9 @@ class Decoder {
   /// How often it met damage since the last call.
   int take_errors() { return std::exchange(errors_, 0); }
 
+  /// The frame rate that the bitstream states, before any field is repeated; 0 if it has stated none.
+  [[nodiscard]] AVRational coded_rate() const { return context_->framerate; }
+
  protected:
   /// Leaves `open` to the derived class.
   explicit Decoder(const CodedVideo& video);

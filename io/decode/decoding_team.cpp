@@ -76,6 +76,7 @@ bool DecodingTeam::receive_from_main(AVFrame& frame) {
   bool received = main_->receive(frame);
   for (; received && repeated_frames_ > 0; --repeated_frames_) received = main_->receive(frame);
   errors_ += main_->take_errors();
+  if (received) coded_rate_ = main_->coded_rate();
   if (received && lineup_.hardware) ++frames_off_the_cpu_;
   return received;
 }

@@ -38,6 +38,9 @@ class DecodingTeam {
   /// How many of the video's packets lie behind the last frame, give or take the decoder's delay.
   [[nodiscard]] std::int64_t position() const { return position_; }
 
+  /// See `Decoder::coded_rate`.
+  [[nodiscard]] AVRational coded_rate() const { return coded_rate_; }
+
   // Any thread.
   [[nodiscard]] std::int64_t errors() const { return errors_; }
   [[nodiscard]] std::int64_t frames_off_the_cpu() const { return frames_off_the_cpu_; }
@@ -74,6 +77,7 @@ class DecodingTeam {
   std::deque<Run> runs_;
   std::int64_t bytes_ahead_ = 0;
   std::int64_t position_ = 0;
+  AVRational coded_rate_{0, 1};
   bool has_started_ = false;
   std::optional<Helpers> helpers_;
 

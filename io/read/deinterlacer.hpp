@@ -7,29 +7,50 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "ffmpeg.hpp"
 #include "filter_chain.hpp"
+#include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {
 
-/// Makes one progressive frame of each interlaced one, with libavfilter's bwdif. Other frames pass untouched.
+/// Makes a progressive frame of each interlaced one, or of each of its fields, with libavfilter's bwdif.
+/// Other frames pass untouched.
 class Deinterlacer {
  public:
   /// `next` replaces its argument with the next frame, and is false at the end.
-  Deinterlacer(std::function<bool(AVFrame&)> next, std::string name, bool enabled)
-      : next_(std::move(next)), name_(std::move(name)), enabled_(enabled) {}
+  Deinterlacer(std::function<bool(AVFrame&)> next, std::string name, const ReaderOptions& options)
+      : next_(std::move(next)),
+        name_(std::move(name)),
+        enabled_(options.deinterlace),
+        splits_(options.deinterlacing == Deinterlacing::fields) {}
 
   /// As `next`.
   bool pull(AVFrame& frame);
 
+  /// After the first frame: the rate of what it gives, for an input of that rate.
+  [[nodiscard]] AVRational rate_for(AVRational input) const { return av_mul_q(input, {rate_factor(), 1}); }
+  [[nodiscard]] int rate_factor() const { return splits_ && announced_ ? 2 : 1; }
+
  private:
+  /// What bwdif would change, or give twice, of a frame inside it.
+  struct Label {
+    std::int64_t pts;
+    std::int64_t duration;
+    std::vector<std::uint8_t> captions;
+    bool splits;
+  };
+
   bool wants(const AVFrame& frame);
   void start(const AVFrame& frame);
+  void send(AVFrame& frame);
+  void relabel(AVFrame& frame);
 
   std::function<bool(AVFrame&)> next_;
   std::string name_;
   bool enabled_;
+  bool splits_;
   bool announced_ = false;
 
   Owned<AVFrame> held_ =
@@ -37,7 +58,7 @@ class Deinterlacer {
   std::optional<FilterChain> chain_;
   std::tuple<int, int, int> chain_format_{};
   bool chain_is_ending_ = false;
-  std::deque<std::pair<std::int64_t, std::int64_t>> times_;  ///< The pts and duration of the frames inside.
+  std::deque<Label> labels_;
 };
 
 }  // namespace vpipe::io

@@ -86,7 +86,8 @@ void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
   if (stated_rate && has_timestamps_) {
     log_warning(name() + " has timestamps of its own, so the stated frame rate is ignored");
   }
-  if (stated_rate && !has_timestamps_) {
+  has_stated_rate_ = stated_rate && !has_timestamps_;
+  if (stated_rate && has_stated_rate_) {
     frame_rate_ = usual_rate_ = {stated_rate->num, stated_rate->den};
   } else {
     usual_rate_ = usual_frame_rate(*context_, *stream_, read_ahead());
@@ -122,10 +123,10 @@ AVRational Demuxer::sample_aspect(AVFrame& frame) const {
   return av_guess_sample_aspect_ratio(context_.get(), stream_, &frame);
 }
 
-std::optional<std::int64_t> Demuxer::expected_frames() const {
+std::optional<std::int64_t> Demuxer::expected_frames(AVRational rate) const {
   if (stream_->nb_frames > 0) return stream_->nb_frames;
   if (context_->duration <= 0) return std::nullopt;
-  return std::llround(static_cast<double>(context_->duration) / AV_TIME_BASE * av_q2d(frame_rate()));
+  return std::llround(static_cast<double>(context_->duration) / AV_TIME_BASE * av_q2d(rate));
 }
 
 Demuxer::Result Demuxer::read(AVPacket& packet) {

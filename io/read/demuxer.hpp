@@ -31,9 +31,11 @@ class Demuxer {
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
   [[nodiscard]] AVRational usual_rate() const { return usual_rate_; }
   [[nodiscard]] AVRational sample_aspect(AVFrame& frame) const;
-  [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
+  [[nodiscard]] std::optional<std::int64_t> expected_frames(AVRational rate) const;
   /// If not, frames follow each other at `frame_rate`.
   [[nodiscard]] bool has_timestamps() const { return has_timestamps_; }
+  /// Whether that rate is the caller's.
+  [[nodiscard]] bool has_stated_rate() const { return has_stated_rate_; }
   /// To add to a failure at its start, if it cannot seek and is in a format that may need to; else empty.
   [[nodiscard]] std::string advice() const;
 
@@ -62,6 +64,7 @@ class Demuxer {
   AVRational frame_rate_{};
   AVRational usual_rate_{};
   bool has_timestamps_ = true;
+  bool has_stated_rate_ = false;
   std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
   std::int64_t video_packets_ = 0;
   std::int64_t last_packet_end_ = 0;

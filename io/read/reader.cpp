@@ -11,6 +11,7 @@
 #include "decode/nvdec_decoder.hpp"
 #include "frame_queue.hpp"
 #include "log.hpp"
+#include "read/carried_sei.hpp"
 #include "read/changes.hpp"
 #include "read/deinterlacer.hpp"
 #include "read/demuxer.hpp"
@@ -40,8 +41,9 @@ std::size_t head_start(const AVFrame& frame) {
   return is_on_device(frame) ? 0 : std::min(kMostFrames, kMostPixels / frame.width / frame.height);
 }
 
-std::optional<std::int64_t> frames_to_read(const Demuxer& demuxer, std::optional<std::int64_t> limit) {
-  const auto expected = demuxer.expected_frames();
+std::optional<std::int64_t> frames_to_read(std::optional<std::int64_t> expected,
+                                           std::optional<std::int64_t> limit, int rate_factor = 1) {
+  if (expected) *expected = std::min(*expected, INT64_MAX / rate_factor) * rate_factor;
   return limit ? std::min(expected.value_or(*limit), *limit) : expected;
 }
 
@@ -55,10 +57,11 @@ Lineup paced_lineup(const Demuxer& demuxer, const CodedVideo& video) {
 Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
   if (!options.nvdec || options.strict)
     return options.paced ? paced_lineup(demuxer, video) : cpu_lineup(options.peers);
-  return options.nvdec->lineup({.video = video,
-                                .frames = frames_to_read(demuxer, options.max_frames),
-                                .can_read_ahead = demuxer.source().is_stored() && !options.paced,
-                                .peers = options.peers});
+  return options.nvdec->lineup(
+      {.video = video,
+       .frames = frames_to_read(demuxer.expected_frames(demuxer.frame_rate()), options.max_frames),
+       .can_read_ahead = demuxer.source().is_stored() && !options.paced,
+       .peers = options.peers});
 }
 
 Owned<AVFrame> first_frame(Deinterlacer& frames, const Demuxer& demuxer) {
@@ -77,15 +80,15 @@ struct Reader::State {
         video{demuxer.name(), copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base},
         team(demuxer, video, lineup_for(options, demuxer, video)),
         timed(team, demuxer),
-        frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options.deinterlace),
+        frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options),
         decoded(first_frame(frames, demuxer)),
         queue(options.paced ? kQueuedPacedFrames : kQueuedFrames,
               options.peers == 1 && !options.paced ? head_start(*decoded) : 0),
         orientation(orientation_of(demuxer, *decoded)),
-        format(video_format(
-            {video.name, demuxer.frame_rate(), demuxer.usual_rate(), demuxer.sample_aspect(*decoded)},
-            *decoded, orientation, options.size)),
-        expected_frames(frames_to_read(demuxer, options.max_frames)),
+        format(video_format({video.name, frames.rate_for(timed.frame_rate()),
+                             frames.rate_for(timed.usual_rate()), demuxer.sample_aspect(*decoded)},
+                            *decoded, orientation, options.size)),
+        expected_frames(frames_to_read(timed.expected_frames(), options.max_frames, frames.rate_factor())),
         first_size{decoded->width, decoded->height},
         changes(video.name, *decoded, format),
         converter(format) {
@@ -160,6 +163,7 @@ struct Reader::State {
   Size first_size;
   Changes changes;
   FrameAdapter adapter;
+  CarriedSei sei;
   Converter converter;
   Owned<AVFrame> current = own(av_frame_alloc());
   bool said_damage = false;
@@ -227,6 +231,7 @@ std::optional<std::int64_t> Reader::next() {
   const bool more = state_->queue.pop(*state_->current);
   if (!more && !state_->stopping) state_->gave_all = true;
   state_->log_changes();
+  if (more) state_->sei.add(*state_->current);
   return more ? std::optional(state_->current->pts) : std::nullopt;
 }
 
@@ -240,6 +245,11 @@ Frame Reader::frame() {
   frame.pts = current.pts;
   frame.duration = duration_of(current);
   return frame;
+}
+
+std::span<const Sei> Reader::sei() {
+  if (state_->current->data[0] == nullptr) throw UsageError("there is no frame until next() gives one");
+  return state_->sei.take(state_->current->pts);
 }
 
 void Reader::copy_to(const MutablePicture& picture) {

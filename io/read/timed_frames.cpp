@@ -1,7 +1,9 @@
 #include "read/timed_frames.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include "log.hpp"
 
@@ -9,13 +11,45 @@ namespace vpipe::io {
 
 TimedFrames::TimedFrames(DecodingTeam& team, const Demuxer& demuxer)
     : team_(team),
+      demuxer_(demuxer),
       extras_(*demuxer.extras()),
-      has_timestamps_(demuxer.has_timestamps()),
       is_stored_(demuxer.source().is_stored()),
-      shape_{.period = AV_TIME_BASE / av_q2d(demuxer.frame_rate()),
-             .tick = AV_TIME_BASE * av_q2d(demuxer.stream().time_base),
-             .longest_gap = extras_.longest_gap()},
+      tick_(AV_TIME_BASE * av_q2d(demuxer.stream().time_base)),
+      pulldown_rate_(study_pulldown()),
+      studied_(std::ssize(ahead_)),
+      shape_{
+          .period = AV_TIME_BASE / av_q2d(frame_rate()), .tick = tick_, .longest_gap = extras_.longest_gap()},
       timeline_(shape_) {}
+
+/// Null past the end.
+const AVFrame* TimedFrames::peek(std::size_t index) {
+  while (ahead_.size() <= index) {
+    auto next = own(av_frame_alloc());
+    if (!team_.decode(*next)) return nullptr;
+    ahead_.push_back(std::move(next));
+  }
+  return ahead_[index].get();
+}
+
+std::optional<AVRational> TimedFrames::study_pulldown() {
+  const AVCodecID codec = demuxer_.stream().codecpar->codec_id;
+  if (!may_repeat_fields(codec) || demuxer_.has_stated_rate()) return std::nullopt;
+  // A DVD often starts with a few frames of video. Other codecs' frames are too large to hold for nothing.
+  constexpr std::size_t kGlimpse = 3;
+  std::size_t wanted = codec == AV_CODEC_ID_MPEG2VIDEO && is_stored_ ? Pulldown::kFramesToStudy : kGlimpse;
+  std::vector<Pulldown::Stamp> first;
+  for (const AVFrame* frame = nullptr; first.size() < wanted && (frame = peek(first.size())) != nullptr;) {
+    first.push_back({timestamp_of(*frame), frame->repeat_pict});
+    if (frame->repeat_pict > 0) wanted = Pulldown::kFramesToStudy;
+  }
+  return pulldown_.study(first, coded_rate());
+}
+
+/// With 0, the frames' flags count for nothing.
+AVRational TimedFrames::coded_rate() const {
+  const bool counts = may_repeat_fields(demuxer_.stream().codecpar->codec_id) && !demuxer_.has_stated_rate();
+  return counts ? team_.coded_rate() : AVRational{0, 1};
+}
 
 bool TimedFrames::pull(AVFrame& frame) {
   av_frame_unref(&frame);
@@ -25,24 +59,28 @@ bool TimedFrames::pull(AVFrame& frame) {
   } else if (!team_.decode(frame)) {
     return false;
   }
-  const auto timestamp = timestamp_of(frame);
+  studied_ = std::max<std::int64_t>(studied_ - 1, 0);
+  const std::int64_t position = team_.position() - studied_;
+  const auto [timestamp, flagged_duration, is_film] =
+      pulldown_.place({timestamp_of(frame), frame.repeat_pict}, coded_rate());
+  if (is_film) mark_progressive(frame);
   const auto offset = timeline_.offset();
   frame.pts = timeline_.place(timestamp, timestamp ? evidence_on(*timestamp) : Timeline::Evidence());
 
   constexpr double kNoticeable = 2000;
   const bool moved =
       timestamp && offset && std::abs(*timestamp + *offset - static_cast<double>(frame.pts)) > kNoticeable;
-  if (moved && !std::exchange(last_repair_, team_.position())) {
+  if (moved && !std::exchange(last_repair_, position)) {
     log_note(extras_.name + ": its timestamps repeat or jump, first at " + seconds_text(frame.pts) +
              "; the frames are kept in order");
   }
-  extras_.follow({team_.position(), frame.pts, timeline_.offset(), last_repair_});
+  extras_.follow({position, frame.pts, timeline_.offset(), last_repair_});
 
   // A duration that rounding explains, or that cannot be true, is the period.
   const double duration = static_cast<double>(duration_of(frame)) * shape_.tick;
   const bool is_own = timestamp && duration > shape_.tick && duration < shape_.longest_gap &&
                       std::abs(duration - shape_.period) > shape_.tick;
-  duration_of(frame) = std::llround(is_own ? duration : shape_.period);
+  duration_of(frame) = std::llround(flagged_duration.value_or(is_own ? duration : shape_.period));
   return true;
 }
 
@@ -52,12 +90,7 @@ Timeline::Evidence TimedFrames::evidence_on(double timestamp) {
                              : is_stored_ && !timeline_.offset() ? 1
                                                                  : 0;
   Timeline::Evidence evidence;
-  for (std::size_t i = 0; i < wanted && !evidence.earlier_one_follows; ++i) {
-    if (i == ahead_.size()) {
-      auto next = own(av_frame_alloc());
-      if (!team_.decode(*next)) break;
-      ahead_.push_back(std::move(next));
-    }
+  for (std::size_t i = 0; i < wanted && !evidence.earlier_one_follows && peek(i) != nullptr; ++i) {
     if (const auto later = timestamp_of(*ahead_[i]); later && *later < timestamp)
       evidence.earlier_one_follows = later;
   }
@@ -68,8 +101,8 @@ Timeline::Evidence TimedFrames::evidence_on(double timestamp) {
 }
 
 std::optional<double> TimedFrames::timestamp_of(const AVFrame& frame) const {
-  if (!has_timestamps_ || frame.best_effort_timestamp == AV_NOPTS_VALUE) return std::nullopt;
-  return static_cast<double>(frame.best_effort_timestamp) * shape_.tick;
+  if (!demuxer_.has_timestamps() || frame.best_effort_timestamp == AV_NOPTS_VALUE) return std::nullopt;
+  return static_cast<double>(frame.best_effort_timestamp) * tick_;
 }
 
 }  // namespace vpipe::io

@@ -5,6 +5,7 @@
 
 #include "decode/decoding_team.hpp"
 #include "read/demuxer.hpp"
+#include "read/pulldown.hpp"
 #include "read/timeline.hpp"
 
 namespace vpipe::io {
@@ -13,22 +14,37 @@ namespace vpipe::io {
 /// that follows the stream's clock.
 class TimedFrames {
  public:
+  /// Decodes the first frames, to see whether they are film.
   TimedFrames(DecodingTeam& team, const Demuxer& demuxer);
+
+  /// The demuxer's, unless the frames repeat fields.
+  [[nodiscard]] AVRational frame_rate() const { return pulldown_rate_.value_or(demuxer_.frame_rate()); }
+  [[nodiscard]] AVRational usual_rate() const { return pulldown_rate_.value_or(demuxer_.usual_rate()); }
+  [[nodiscard]] std::optional<std::int64_t> expected_frames() const {
+    return demuxer_.expected_frames(frame_rate());
+  }
 
   /// Replaces `frame` with the next; false at the end.
   bool pull(AVFrame& frame);
 
  private:
+  const AVFrame* peek(std::size_t index);
+  std::optional<AVRational> study_pulldown();
+  [[nodiscard]] AVRational coded_rate() const;
   Timeline::Evidence evidence_on(double timestamp);
   [[nodiscard]] std::optional<double> timestamp_of(const AVFrame& frame) const;
 
   DecodingTeam& team_;
+  const Demuxer& demuxer_;
   Extras& extras_;
-  bool has_timestamps_;
   bool is_stored_;
+  double tick_;
+  std::deque<Owned<AVFrame>> ahead_;
+  Pulldown pulldown_;
+  std::optional<AVRational> pulldown_rate_;
+  std::int64_t studied_;  ///< Those of `ahead_` that were decoded for that alone.
   TimelineShape shape_;
   Timeline timeline_;
-  std::deque<Owned<AVFrame>> ahead_;
   double last_timestamp_ = 0;
   std::optional<std::int64_t> last_repair_;
 };

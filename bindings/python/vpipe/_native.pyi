@@ -136,7 +136,12 @@ class Recording:
     def discard(self) -> None: ...
     def summary(self, seconds: float, /) -> dict[str, Any]: ...
 
+class Deinterlacing(enum.Enum):
+    frames = 0
+    fields = 1
+
 class ReaderOptions:
+    deinterlacing: Deinterlacing
     strict: bool
     def __init__(
         self, frames: int | None, width: int, height: int, deinterlace: bool, rate: Rational | None, /

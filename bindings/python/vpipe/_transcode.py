@@ -30,7 +30,7 @@ def transcode(
     metadata: Literal["safe", "all", "none"] = "safe",
     segment: float | None = None,
     strict: bool = False,
-    deinterlace: bool = True,
+    deinterlace: bool | Literal["frames", "fields"] = True,
     input_rate: Rate | None = None,
     stats: Path | None = None,
     recon: Path | None = None,
@@ -53,6 +53,8 @@ def transcode(
         bool(deinterlace),
         None if input_rate is None else rational("input_rate", input_rate),
     )
+    if isinstance(deinterlace, str):
+        reading.deinterlacing = choice("deinterlace", deinterlace, _native.Deinterlacing)
     reading.strict = bool(strict)
     engine = engine_options(device, encoder, current_gpu())
     writing = _native.WriterOptions(str(format or ""), choice("audio", audio, _native.Audio))

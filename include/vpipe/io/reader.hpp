@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
+#include "vpipe/directions.hpp"
 #include "vpipe/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/nvdec.hpp"
@@ -18,6 +21,9 @@ struct Size {
   int width = 0;
   int height = 0;
 };
+
+/// What becomes a progressive frame: each interlaced frame, or each field, which doubles the rate.
+enum class Deinterlacing { frames, fields };
 
 struct ReaderOptions {
   /// A file's name, `scheme://...`, "-" for standard input, or numbered images as in `frames/%04d.png`.
@@ -47,6 +53,7 @@ struct ReaderOptions {
   /// `next` throws `Error` at the first sign that the input is damaged or incomplete. NVDEC hides damage, so
   /// it is not used.
   bool strict = false;
+  Deinterlacing deinterlacing = Deinterlacing::frames;  ///< Unless `deinterlace` is off.
 };
 
 /// Throws `UsageError` for a value that is out of range.
@@ -57,8 +64,8 @@ class Extras;
 
 /// The frames that a player shows of a video, for a stream of upright 8-bit 4:2:0 pictures of one even size.
 ///
-/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame` and
-/// `copy_to`; any thread may call the rest. What it changes or cannot honour in the input, it logs.
+/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame`, `sei`
+/// and `copy_to`; any thread may call the rest. What it changes or cannot honour in the input, it logs.
 class VPIPE_API Reader {
  public:
   /// Blocks until the first frame is decoded, and throws `Error` if there is none.
@@ -90,6 +97,10 @@ class VPIPE_API Reader {
 
   /// The frame that `next` gave, as it was decoded, for `Encoder::submit`. Valid until the next `next`.
   [[nodiscard]] Frame frame();
+
+  /// That frame's closed captions and stereo layout, for `Directions::sei`. Valid until the next `next`. The
+  /// captions of the last few frames for which it was not called come first, so frames may be dropped.
+  [[nodiscard]] std::span<const Sei> sei();
 
   /// Converts that frame, which must be in host memory, into `picture`, which has the size of `format`.
   void copy_to(const MutablePicture& picture);

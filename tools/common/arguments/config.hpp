@@ -15,6 +15,7 @@ namespace vpipe::tools {
 inline std::string topic_of(const std::string& key) {
   for (const std::vector<std::string>& rivals : {std::vector<std::string>{"crf", "qp", "bitrate"},
                                                  {"aac", "no-audio"},
+                                                 {"deinterlace", "no-deinterlace"},
                                                  {"quiet", "verbose"},
                                                  {"yes", "no-replace"},
                                                  {"realtime", "live", "no-live"},

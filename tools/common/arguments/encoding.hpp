@@ -56,8 +56,11 @@ inline void add_reading(CLI::App& app, EncodeOptions& options) {
     return app.add_option_function<std::string>(option, store, help)->type_name("WxH");
   };
   add_size("--size", reading.size, "Scale to this size; 1280x or x720 keeps the shape");
+  add_choice(app, "--deinterlace", reading.deinterlacing, {"frames", "fields"},
+             "What becomes a frame; fields gives 50p from 50i");
   app.add_flag_callback(
-      "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are");
+         "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are")
+      ->excludes("--deinterlace");
   add_size("--input-size", reading.raw_size, "The input is raw video of this size; or a camera's size");
   app.add_option("--input-format", options.input_format,
                  "Its pixel format, by FFmpeg's name [yuv420p]; or a camera's, such as mjpeg or yuyv")

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ffmpeg.hpp"
+#include "sei.hpp"
+
+namespace vpipe::io {
+
+/// The frame's triplets; empty if it has none.
+[[nodiscard]] std::span<const std::uint8_t> captions_of(const AVFrame& frame);
+void set_captions(AVFrame& frame, std::span<const std::uint8_t> triplets);
+
+/// Takes the captions and the stereo layout of decoded frames to the encoder. Captions are a stream of
+/// commands, so those of a frame that is dropped go with the next. One thread may `add` while another takes.
+class CarriedSei {
+ public:
+  /// Of every frame, with a `pts` that rises.
+  void add(const AVFrame& frame);
+
+  /// The messages for the frame at `pts`, valid until it is asked for another's.
+  [[nodiscard]] std::span<const Sei> take(std::int64_t pts);
+
+ private:
+  struct Entry {
+    std::int64_t pts;
+    std::vector<std::uint8_t> triplets;
+    std::optional<FramePacking> packing;
+  };
+
+  std::mutex mutex_;
+  std::deque<Entry> entries_;
+  std::optional<FramePacking> packing_;  ///< The input states it at key frames, and ours lie elsewhere.
+  std::optional<std::int64_t> taken_;
+  SeiMessages messages_;
+};
+
+}  // namespace vpipe::io
