@@ -28,3 +28,6 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${VPIPE_WERROR}>:-Werror>>"
   $<$<COMPILE_LANGUAGE:C>:-Wpedantic>)
+# Floats give the same bits on every machine only if no product and sum are fused. Loops that compare them are
+# vectorised only if they need not trap.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-trapping-math>")

@@ -18,6 +18,8 @@ if(VPIPE_HAVE_CUDA)
     "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
   target_compile_options(vpipe_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;$<$<BOOL:${VPIPE_WERROR}>:-Werror=all-warnings>>")
+  # Its floats must round as those of its CPU twin do.
+  set_source_files_properties(stages/map_colors.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
   target_link_libraries(vpipe_gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   add_library(vpipe_gpu OBJECT no_cuda.cpp no_cuda_analysis.cpp)

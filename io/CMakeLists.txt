@@ -1,5 +1,6 @@
 pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
   libavdevice>=58.13 libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
+pkg_check_modules(VPIPE_LCMS REQUIRED IMPORTED_TARGET lcms2)
 find_package(nlohmann_json 3 REQUIRED)
 
 include(sources.cmake)
@@ -8,7 +9,8 @@ vpipe_add_sources(vpipe_io_objects ${sources})
 vpipe_add_sources(vpipe_io_objects ${live_sources} OPTIONS -O1)  # These only pass packets on.
 target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
-  PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+  PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG PkgConfig::VPIPE_LCMS
+    nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
 
 # The report's page becomes a string literal.
 file(READ write/report.html page)

@@ -107,6 +107,27 @@ const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType ty
 #endif
 }
 
+Crop crop_of([[maybe_unused]] const AVCodecParameters& parameters) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 19, 100)
+  const AVPacketSideData* tag = av_packet_side_data_get(
+      parameters.coded_side_data, parameters.nb_coded_side_data, AV_PKT_DATA_FRAME_CROPPING);
+  if (tag != nullptr && tag->size >= 16) {
+    const auto edge = [&](int i) {
+      return static_cast<int>(std::min<std::uint32_t>(AV_RL32(tag->data + 4 * i), kMaxFrameSide));
+    };
+    return {.left = edge(2), .top = edge(0), .right = edge(3), .bottom = edge(1)};
+  }
+#endif
+  return {};
+}
+
+std::optional<bool> is_premultiplied([[maybe_unused]] const AVFrame& frame) {
+#if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(60, 11, 100)
+  if (frame.alpha_mode != AVALPHA_MODE_UNSPECIFIED) return frame.alpha_mode == AVALPHA_MODE_PREMULTIPLIED;
+#endif
+  return std::nullopt;
+}
+
 int index_entries(const AVStream& stream) {
 #if LIBAVFORMAT_VERSION_MAJOR >= 59
   return avformat_index_get_entries_count(&stream);

@@ -12,6 +12,7 @@ extern "C" {
 #include <libavutil/cpu.h>
 #include <libavutil/hwcontext.h>
 #include <libavutil/imgutils.h>
+#include <libavutil/intreadwrite.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libavutil/video_enc_params.h>
@@ -21,6 +22,7 @@ extern "C" {
 #include <functional>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -127,6 +129,12 @@ void mark_progressive(AVFrame& frame);
 
 /// Null if the container gives the stream none of that type.
 [[nodiscard]] const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type);
+
+/// What the container crops from each picture. FFmpeg tells from 7.1 on.
+[[nodiscard]] Crop crop_of(const AVCodecParameters& parameters);
+
+/// Empty if the decoder does not say, which none does before FFmpeg 8.1.
+[[nodiscard]] std::optional<bool> is_premultiplied(const AVFrame& frame);
 
 [[nodiscard]] int index_entries(const AVStream& stream);
 /// Null if the stream has no index.

@@ -1,9 +1,10 @@
 set(sources
   complaints.cpp ffmpeg.cpp filter_chain.cpp frame_queue.cpp log.cpp nal_units.cpp passwords.cpp url.cpp
   read/changes.cpp read/deinterlacer.cpp read/demuxer.cpp read/frame_adapter.cpp read/frame_rate.cpp
-  read/input_files.cpp read/io_hooks.cpp read/late_audio.cpp read/list_checks.cpp read/losses.cpp
+  read/input_files.cpp read/io_hooks.cpp read/late_audio.cpp read/list_checks.cpp
   read/pipe_input.cpp read/reader.cpp read/source.cpp read/stated_length.cpp read/timed_frames.cpp
   read/timeline.cpp read/video_format.cpp
+  read/color_names.cpp read/frame_color.cpp read/icc_profile.cpp
   read/carried_sei.cpp read/pulldown.cpp sei.cpp
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
   decode/nvdec.cpp decode/nvdec_decoder.cpp

@@ -1,8 +1,9 @@
 #include "conversion.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <utility>
 
+#include "colorimetry.hpp"
 #include "lanczos.hpp"
 #include "pixel_layout.hpp"
 
@@ -11,124 +12,126 @@ namespace {
 
 using Model = PixelLayout::Model;
 
-/// The codes of black, or of no colour, and from there to white, or across all colours (H.273, 8.3).
-struct Range {
-  double zero;
-  double span;
-
-  Range(bool chroma, bool full, int depth) {
-    const int unit = 1 << (depth - 8);
-    zero = unit * (chroma ? 128 : full ? 0 : 16);
-    span = full ? 256 * unit - 1 : unit * (chroma ? 224 : 219);
-  }
-};
-
-/// What R, G and B add to a plane, under an H.273 matrix. One that has no such weights is taken for BT.709.
-std::array<double, 3> rgb_shares(int matrix, int plane) {
-  const auto [red, blue] = matrix == 5 || matrix == 6    ? std::pair(0.299, 0.114)
-                           : matrix == 9 || matrix == 10 ? std::pair(0.2627, 0.0593)
-                                                         : std::pair(0.2126, 0.0722);
-  const double green = 1 - red - blue;
-  if (plane == 0) return {red, green, blue};
-  const double scale = -0.5 / (1 - (plane == 1 ? blue : red));
-  return {plane == 2 ? 0.5 : red * scale, green * scale, plane == 1 ? 0.5 : blue * scale};
-}
-
-PlaneConversion plan_levels(int plane, const FrameFormat& from, const Color& color) {
+PlaneConversion plan_levels(int plane, const FrameFormat& from, const VideoFormat& to) {
   constexpr double kOne = 1 << (kLevelBits + kWeightBits);
   const PixelLayout& layout = layout_of(from.pixels);
   const bool rgb = layout.model == Model::rgb;
-  const Range in(plane != 0 && !rgb, from.full_range || rgb, layout.depth);
-  const Range out(plane != 0, color.full_range, 8);
-  const auto shares = rgb ? rgb_shares(color.matrix, plane) : std::array{1.0, 0.0, 0.0};
+  const CodeRange in(plane != 0 && !rgb, from.full_range || rgb, depth_of(from));
+  const CodeRange out(plane != 0, to.color.full_range, 8);
+  const Vector3 shares =
+      rgb ? ycbcr_from_rgb(target_matrix(from, to), curve_of(to.color.transfer)).rows[plane]
+          : Vector3{1, 0, 0};
 
   PlaneConversion result{.first = rgb ? 0 : plane,
-                         .count = rgb                                ? 3
-                                  : plane < layout.component_count() ? 1
-                                                                     : 0};
+                         .count = rgb                                        ? 3
+                                  : plane == 0 || layout.model == Model::yuv ? 1
+                                                                             : 0,
+                         .black = static_cast<int>(out.zero)};
   result.bias = static_cast<int>(out.zero * kOne);
-  for (int i = 0; i < result.count; ++i) {
-    result.gains[i] = static_cast<int>(std::lround(kOne * shares[i] * out.span / in.span));
+  // The running sum is rounded, so that grey has no chroma at all.
+  double share = 0;
+  for (int i = 0, sum = 0; i < result.count; sum += result.gains[i++]) {
+    share += shares[i];
+    result.gains[i] = static_cast<int>(std::lround(kOne * share * out.span / in.span)) - sum;
     result.bias -= result.gains[i] * static_cast<int>(in.zero);
   }
   return result;
 }
 
-/// One direction of one plane. Sizes are in pixels of the upright picture.
-struct Axis {
-  int from;
-  int to;
-  int from_shift;
-  int to_shift;
-  /// How far a subsampled sample lies past the first of its two pixels (Figure E-1).
-  double site;
+/// Colours are mapped in pairs of rows. A packed row always has room for a last pair of columns.
+FrameFormat with_even_height(FrameFormat format) {
+  format.height += format.height % 2;
+  return format;
+}
 
-  [[nodiscard]] bool resizes() const { return from + from % 2 != to; }
-  [[nodiscard]] int inputs() const { return (from + from_shift) >> from_shift; }
-
-  /// Returns its taps; 0 if it needs no filter.
-  int append_filter(std::vector<std::int16_t>& records) const {
-    if (!resizes() && from_shift == to_shift) return 0;
-    const double ratio = resizes() ? static_cast<double>(from) / to : 1;
-    const double first_pixel = (to_shift * site + 0.5) * ratio - 0.5;
-    // A third lobe keeps a resized picture sharper. On chroma alone it would only ring round coloured text.
-    return append_lanczos_filter({.inputs = inputs(),
-                                  .outputs = to >> to_shift,
-                                  .start = (first_pixel - from_shift * site) / (1 << from_shift),
-                                  .step = ratio * (1 << to_shift) / (1 << from_shift)},
-                                 resizes() ? 3 : 2, records);
-  }
-};
+/// Returns its taps; 0 if the plane needs no filter along this axis.
+int append_filter(const Framing::Axis& axis, bool chroma, std::vector<std::int16_t>& records) {
+  if (!axis.resizes() && !(chroma && axis.moves_chroma())) return 0;
+  const int to_shift = chroma ? 1 : 0;
+  const int from_step = chroma ? 1 << axis.chroma_shift : 1;
+  const double ratio = axis.resizes() ? static_cast<double>(axis.size) / axis.to_size : 1;
+  const double first_pixel = (to_shift * axis.to_site + 0.5) * ratio - 0.5;
+  // A third lobe keeps a resized picture sharper. On chroma alone it would only ring round coloured text.
+  return append_lanczos_filter({.inputs = chroma ? axis.chroma_samples : axis.size,
+                                .outputs = axis.to_size >> to_shift,
+                                .start = (first_pixel - to_shift * axis.site) / from_step,
+                                .step = ratio * (1 << to_shift) / from_step},
+                               axis.resizes() ? 3 : 2, records);
+}
 
 }  // namespace
 
-Conversion::Conversion(const FrameFormat& from, const VideoFormat& to) : from_(from) {
+bool needs_no_conversion(const FrameFormat& from, const VideoFormat& to) {
+  FrameFormat samples = from;
+  samples.color = {};
+  samples.sample_aspect = {};
+  samples.background = {};
+  if (samples != plain_format(to) || needs_color_mapping(from, to)) return false;
+  const Framing framing(from, to);
+  return framing.keeps_pixels() && !framing.x.moves_chroma() && !framing.y.moves_chroma();
+}
+
+Conversion::Conversion(const FrameFormat& from, const VideoFormat& to)
+    : from_(from),
+      mapping_(needs_color_mapping(from, to) ? std::optional(ColorMapping(from, to)) : std::nullopt),
+      mapped_(mapping_ ? mapping_->result() : from),
+      framing_(mapped_, to) {
+  if (mapping_ && mapping_->is_last()) return;
   for (int i = 0; i < 3; ++i) {
-    planes_[i] = plan_levels(i, from, to.color);
+    planes_[i] = plan_levels(i, mapped_, to);
     plan_filters(i, to);
   }
 }
 
 void Conversion::plan_filters(int index, const VideoFormat& to) {
-  const PixelLayout& layout = layout_of(from_.pixels);
+  const Framing::Axis& x = framing_.x;
+  const Framing::Axis& y = framing_.y;
   const int shift = index == 0 ? 0 : 1;
-  Axis x{from_.width, to.width, shift * layout.chroma_shift_x, shift, to.color.centred_chroma ? 0.5 : 0};
-  Axis y{from_.height, to.height, shift * layout.chroma_shift_y, shift, 0.5};
-  if (from_.orientation.transpose) {
-    std::swap(x.from, y.from);
-    std::swap(x.from_shift, y.from_shift);
-  }
   PlaneConversion& plane = planes_[index];
-  plane.columns = x.inputs();
-  plane.rows = y.inputs();
-  plane.width = to.width >> shift;
-  plane.height = to.height >> shift;
-  if (plane.count == 0) return;
-  vertical_at_[index] = records_.size();
-  plane.vertical.taps = y.append_filter(records_);
-  horizontal_at_[index] = records_.size();
-  plane.horizontal.taps = x.append_filter(records_);
+  plane.width = x.to_size >> shift;
+  plane.height = y.to_size >> shift;
+  plane.left = x.to_start >> shift;
+  plane.top = y.to_start >> shift;
+  plane.whole_width = to.width >> shift;
+  plane.whole_height = to.height >> shift;
+  if (plane.count > 0) {
+    vertical_at_[index] = records_.size();
+    plane.vertical.taps = append_filter(y, index > 0, records_);
+    horizontal_at_[index] = records_.size();
+    plane.horizontal.taps = append_filter(x, index > 0, records_);
+  }
+  plane.columns = index == 0 ? x.size : x.chroma_samples;
+  plane.rows = index == 0 ? y.size : y.chroma_samples;
+  if (plane.horizontal.taps == 0) plane.columns = std::min(plane.columns, plane.width);
 }
 
-ConversionJob Conversion::job(const Picture& planes, const std::int16_t* records) const {
-  const PixelLayout& layout = layout_of(from_.pixels);
-  ConversionJob job{.wide = layout.depth > 8, .shift = layout.shift};
-  for (int i = 0; i < 3; ++i) {
-    PlaneConversion& plane = job.planes[i] = planes_[i];
-    if (plane.vertical.taps != 0) plane.vertical.records = records + vertical_at_[i];
-    if (plane.horizontal.taps != 0) plane.horizontal.records = records + horizontal_at_[i];
-    if (i >= layout.component_count()) continue;
+std::span<const float> Conversion::tables() const {
+  return mapping_ ? mapping_->tables() : std::span<const float>();
+}
 
-    ComponentView& view = job.components[i] = component_of(planes, from_, i);
-    const auto reverse = [&](std::ptrdiff_t& stride, int samples) {
-      view.origin += (samples - 1) * stride;
-      stride = -stride;
-    };
-    if (from_.orientation.transpose) std::swap(view.x_step, view.y_step);
-    if (from_.orientation.mirror) reverse(view.x_step, plane.columns);
-    if (from_.orientation.flip) reverse(view.y_step, plane.rows);
+std::size_t Conversion::scratch_bytes() const {
+  return mapping_ && !mapping_->is_last() ? packed_bytes(with_even_height(mapped_)) : 0;
+}
+
+Conversion::Jobs Conversion::jobs(const Planes& from, const Workspace& workspace,
+                                  const MutablePicture& to) const {
+  if (mapping_ && mapping_->is_last()) return {mapping_->job(from, workspace.tables, to), {}};
+  Jobs jobs{.colors = {}, .planes = {.coding = coding_of(mapped_), .dithers = depth_of(mapped_) > 8}};
+  Planes source = from;
+  if (mapping_) {
+    const MutablePlanes mapped = packed_planes(workspace.scratch, with_even_height(mapped_));
+    jobs.colors = mapping_->job(from, workspace.tables, {mapped[0], mapped[1], mapped[2]});
+    jobs.planes.dithers = mapping_->dithers();
+    source = as_planes(mapped);
   }
-  return job;
+  const auto views = framing_.views(source);
+  for (int i = 0; i < 3; ++i) {
+    jobs.planes.components[i] = views[i];
+    PlaneConversion& plane = jobs.planes.planes[i] = planes_[i];
+    if (plane.vertical.taps != 0) plane.vertical.records = workspace.records + vertical_at_[i];
+    if (plane.horizontal.taps != 0) plane.horizontal.records = workspace.records + horizontal_at_[i];
+  }
+  return jobs;
 }
 
 }  // namespace vpipe

@@ -1,9 +1,10 @@
 #pragma once
 
-// What defines the conversion stage, for its kernels and its CPU twin alike. Each plane is
+// What defines the conversion stage, for its kernels and its CPU twin alike. After any colour mapping
+// (color_job.hpp), each plane is
 //   1. read: turned, and mixed from the frame's components into levels of the stream's colour space;
 //   2. filtered down its columns, to levels again;
-//   3. filtered along its rows, and rounded to 8 bits.
+//   3. filtered along its rows, and rounded to 8 bits, with dither if it had more.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,16 @@ struct ComponentView {
   const std::uint8_t* origin = nullptr;
   std::ptrdiff_t x_step = 0;
   std::ptrdiff_t y_step = 0;
+};
+
+/// Where a sample is in its byte, or in its little-endian word of 16 bits.
+struct SampleCoding {
+  int shift = 0;
+  int mask = 0xff;
+
+  [[nodiscard]] constexpr bool is_wide() const { return mask > 0xff; }
+  [[nodiscard]] constexpr int sample_of(int word) const { return word >> shift & mask; }
+  constexpr int wide_sample(const std::uint8_t* bytes) const { return sample_of(bytes[0] | bytes[1] << 8); }
 };
 
 /// The filter along one axis. For each output it has a record: the first input, then `taps` weights.
@@ -39,8 +50,15 @@ struct PlaneConversion {
   int rows = 0;
   int width = 0;  ///< Of the output.
   int height = 0;
+  int left = 0;  ///< Where the output stands in the picture's plane, the rest of which is `black`.
+  int top = 0;
+  int whole_width = 0;
+  int whole_height = 0;
+  int black = 0;
   AxisFilter vertical{};
   AxisFilter horizontal{};
+
+  [[nodiscard]] constexpr bool has_bars() const { return width < whole_width || height < whole_height; }
 
   /// Whether each output is one 8-bit input, unchanged.
   [[nodiscard]] constexpr bool only_moves() const {
@@ -51,28 +69,32 @@ struct PlaneConversion {
 
 struct ConversionJob {
   ComponentView components[3] = {};
-  bool wide = false;  ///< A sample is 10 bits, `shift` up in 16.
-  int shift = 0;
+  SampleCoding coding{};
+  bool dithers = false;
   PlaneConversion planes[3] = {};
 };
-
-constexpr int wide_sample(const std::uint8_t* bytes, int shift) {
-  return (bytes[0] | bytes[1] << 8) >> shift & 0x3ff;
-}
 
 /// `sum` is of weights times levels.
 constexpr int level_of_sum(int sum) {
   return (sum + (1 << (kWeightBits - 1))) >> kWeightBits;
 }
 
-constexpr int sample_of_sum(int sum) {
-  constexpr int kBits = kWeightBits + kLevelBits;
-  const int sample = (sum + (1 << (kBits - 1))) >> kBits;
+/// What is added to a level before its fraction is dropped: a half, or an entry of Bayer's 8x8 matrix. That
+/// pattern stands still and repeats within a transform block, so it costs an encoder far less than noise.
+constexpr int threshold_at(bool dithers, int x, int y) {
+  const int z = x ^ y;
+  const int bayer = (z & 1) << 5 | (y & 1) << 4 | (z & 2) << 2 | (y & 2) << 1 | (z & 4) >> 1 | (y & 4) >> 2;
+  static_assert(kLevelBits == 6);
+  return dithers ? bayer : 32;
+}
+
+constexpr int sample_of_level(int level, int threshold) {
+  const int sample = (level + threshold) >> kLevelBits;
   return sample < 0 ? 0 : sample > 255 ? 255 : sample;
 }
 
-constexpr int sample_of_level(int level) {
-  return sample_of_sum(level * (1 << kWeightBits));
+constexpr int sample_of_sum(int sum, int threshold) {
+  return sample_of_level(sum >> kWeightBits, threshold);
 }
 
 }  // namespace vpipe

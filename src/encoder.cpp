@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "conversion.hpp"
 #include "delivery.hpp"
 #include "fork_guard.hpp"
 #include "frame_checks.hpp"
@@ -42,7 +43,9 @@ struct Encoder::State {
 
   void warn_of_untagged_rgb(const Frame& frame) {
     const bool is_rgb = frame.format && layout_of(frame.format->pixels).model == PixelLayout::Model::rgb;
-    if (!is_rgb || format.color.matrix != Color().matrix || std::exchange(warned_of_rgb, true)) return;
+    if (!is_rgb || frame.format->color.matrix != Color().matrix || format.color.matrix != Color().matrix ||
+        std::exchange(warned_of_rgb, true))
+      return;
     warn(
         "RGB is converted by BT.709, but the stream names no matrix, so players may shift its colours: set "
         "its color.matrix to 1");
@@ -59,7 +62,7 @@ struct Encoder::State {
     check_frame(frame, format);
     check(frame, directions);
     warn_of_untagged_rgb(frame);
-    if (frame.format == plain_format(format)) frame.format.reset();
+    if (frame.format && needs_no_conversion(*frame.format, format)) frame.format.reset();
     // The analysis frees input slots whatever the drainer does, so even `try_submit` waits for those.
     if (!(!wait && route->full() ? route->acquire(kAtOnce) : acquire(kNever))) return false;
     route->push(frame, directions, rates);

@@ -27,22 +27,47 @@ void check_memory(Memory memory) {
     throw UsageError("the kind of memory is unknown");
 }
 
+void check_looks(const FrameFormat& format) {
+  const FrameColor& color = format.color;
+  if (std::min({color.primaries, color.transfer, color.matrix}) < 0 ||
+      std::max({color.primaries, color.transfer, color.matrix}) > 255)
+    throw UsageError("a frame's primaries, transfer and matrix are code points from 0 to 255");
+  if (color.chroma_site < ChromaSite::unspecified || color.chroma_site > ChromaSite::bottom)
+    throw UsageError("the frame's chroma site is unknown");
+  if (!(color.peak_nits >= 0)) throw UsageError(fmt::format("a peak cannot be {} cd/m2", color.peak_nits));
+  const auto is_moderate = [](float value) { return std::abs(value) <= 16; };
+  if (const auto& profile = color.profile; profile && !(std::ranges::all_of(profile->to_bt709, is_moderate) &&
+                                                        profile->gamma >= 0 && is_moderate(profile->gamma)))
+    throw UsageError("a colour profile's matrix has entries from -16 to 16, and its gamma is from 0 to 16");
+  if (format.alpha < Alpha::ignored || format.alpha > Alpha::premultiplied)
+    throw UsageError("the frame's kind of alpha is unknown");
+  if (const auto [num, den] = format.sample_aspect; num < 0 || (num > 0 && den < 1))
+    throw UsageError(fmt::format("a sample aspect cannot be {}:{}", num, den));
+  if (const auto [left, top, right, bottom] = format.crop; std::min({left, top, right, bottom}) < 0 ||
+                                                           left >= format.width - right ||
+                                                           top >= format.height - bottom)
+    throw UsageError("a crop cannot be negative, and must leave some of the frame");
+}
+
 void check_format(const FrameFormat& format) {
   if (std::min(format.width, format.height) < 1 || std::max(format.width, format.height) > kMaxFrameSide) {
     throw UsageError(fmt::format("a frame has 1 to {} pixels a side, not {}x{}", kMaxFrameSide, format.width,
                                  format.height));
   }
+  check_looks(format);
   const PixelLayout& layout = layout_of(format.pixels);
   if (format.sample_step && (layout.components[0].step != 1 || layout.components[1].step > 1))
     throw UsageError("a sample step needs a planar 8-bit or floating-point pixel format, such as rgb_planar");
   if (sample_scale(format.samples) == 1) return;
-  if (layout.depth != 8) throw UsageError("floating-point samples cannot go with a 10-bit pixel format");
+  if (layout.depth != 8)
+    throw UsageError("16-bit and floating-point samples cannot go with a 10-bit pixel format");
+  if (!is_float(format.samples)) return;
   if (const auto [low, high] = format.range; !(high > low && std::isnormal(510 / (high - low))))
     throw UsageError(fmt::format("a value range must be finite and rise, not go from {} to {}", low, high));
 }
 
 void check_plane(const Frame& frame, const FrameFormat& format, int index, const PlaneShape& shape) {
-  const auto [data, pitch] = frame.planes[index];
+  const auto [data, pitch] = planes_of(frame)[index];
   const char* const name = kPlaneNames[index];
   const std::ptrdiff_t step = format.sample_step.value_or(0);
   if (data == nullptr) throw UsageError(fmt::format("{} is null", name));
@@ -81,11 +106,14 @@ void check_frame(const Frame& frame, const VideoFormat& video) {
   check_memory(frame.memory);
   check_format(format);
   const auto shapes = shapes_of(format);
-  for (int i = 0; i < 3 && shapes[i].rows > 0; ++i) check_plane(frame, format, i, shapes[i]);
+  for (int i = 0; i < std::ssize(shapes); ++i) {
+    if (shapes[i].rows > 0) check_plane(frame, format, i, shapes[i]);
+  }
+  if (frame.memory == Memory::device) return;
   const PixelLayout& layout = layout_of(format.pixels);
-  for (int i = 0; frame.memory != Memory::device && i < layout.component_count(); ++i) {
-    const auto [first, last] = extent_of(frame.planes, format, i);
-    require_readable(first, last, kPlaneNames[layout.components[i].plane]);
+  for (const int i : components_in(format)) {
+    const auto [first, last] = extent_of(planes_of(frame), format, i);
+    require_readable(first, last, kPlaneNames[layout.component(i).plane]);
   }
 }
 

@@ -8,7 +8,7 @@ namespace vpipe {
 
 /// For messages, by a plane's index.
 inline constexpr std::array kPlaneNames{"plane 0 of the frame", "plane 1 of the frame",
-                                        "plane 2 of the frame"};
+                                        "plane 2 of the frame", "the frame's plane of alpha"};
 
 /// Throws `UsageError` for a frame whose format is out of range, or whose planes cannot hold it. Pointers to
 /// the device are for the backend to check.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gather_job.hpp"
+#include "pixel_layout.hpp"
 
 namespace vpipe {
 
@@ -11,7 +12,7 @@ bool needs_gathering(const FrameFormat& format);
 FrameFormat gathered(const FrameFormat& format);
 
 /// `to` has the planes of `gathered(format)`.
-GatherJob gather_job(const Picture& from, const FrameFormat& format, const MutablePicture& to);
+GatherJob gather_job(const Planes& from, const FrameFormat& format, const MutablePlanes& to);
 
 /// `FrameStats::clipped`, if `count` samples of a frame of `format` were.
 std::optional<double> clipped_share(const FrameFormat& format, std::int64_t count);

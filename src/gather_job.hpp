@@ -2,7 +2,7 @@
 
 // What defines gathering, for its kernel and its CPU twin alike: samples of any type, at any steps, become
 // planes of 8 bits. The conversion goes on from those, so a float frame and its 8-bit rounding give the same
-// picture.
+// picture. Only HDR, linear light and 16-bit samples, for which 8 bits are too coarse, become planes of 16.
 
 #include <cstdint>
 
@@ -21,10 +21,12 @@ struct GatherJob {
     int black = 0;
   };
 
-  Component components[3] = {};
+  Component components[4] = {};
   SampleType samples = SampleType::integer;
   float low = 0;
-  float scale = 0;  ///< To halves of a code.
+  float scale = 0;  ///< To halves of an 8-bit code.
+  bool is_wide = false;
+  float widening = 0;  ///< The 16-bit codes in an 8-bit one.
 
   [[nodiscard]] constexpr float halves(float value) const { return (value - low) * scale; }
 };
@@ -40,6 +42,13 @@ constexpr std::uint32_t widened(std::uint32_t bits, SampleType samples) {
 /// It rounds in integers, since a float's sum could be fused with the product on one machine and not another.
 constexpr int code_of(float halves, int black) {
   return halves > 0 ? (static_cast<int>(halves < 510 ? halves : 510) + 1) >> 1 : halves <= 0 ? 0 : black;
+}
+
+constexpr int wide_code_of(float halves, int black, float widening) {
+  const float wide = halves * widening;
+  return halves > 0    ? (static_cast<int>(wide < 2 * 0xffff ? wide : 2 * 0xffff) + 1) >> 1
+         : halves <= 0 ? 0
+                       : black << 8;
 }
 
 /// Generated pictures overshoot a little as a rule, so a sixteenth of the range is let pass.

@@ -27,13 +27,21 @@ vpipe_video_format default_video_format() {
 }
 
 FrameFormat frame_format_of(const vpipe_frame_format& c) {
+  const auto code_point = [](int value) { return value != 0 ? value : FrameColor().matrix; };
   FrameFormat format{
       .pixels = enum_of<PixelFormat::bgr_planar, VPIPE_PIXELS_BGR_PLANAR>(c.pixels, "frame.format.pixels"),
       .width = c.width,
       .height = c.height,
       .full_range = c.full_range != 0,
       .orientation = {c.transpose != 0, c.mirror != 0, c.flip != 0},
-      .samples = sample_type_of(c.samples, "frame.format.samples")};
+      .samples = sample_type_of(c.samples, "frame.format.samples"),
+      .color = {code_point(c.primaries), code_point(c.transfer), code_point(c.matrix),
+                enum_of<ChromaSite::bottom, VPIPE_CHROMA_BOTTOM>(c.chroma_site, "frame.format.chroma_site"),
+                c.peak_nits},
+      .alpha = enum_of<Alpha::premultiplied, VPIPE_ALPHA_PREMULTIPLIED>(c.alpha, "frame.format.alpha"),
+      .crop = {c.crop_left, c.crop_top, c.crop_right, c.crop_bottom}};
+  if (c.background != nullptr) format.background = {c.background[0], c.background[1], c.background[2]};
+  if (c.sample_aspect.num != 0) format.sample_aspect = rational_of(c.sample_aspect);
   if (c.low != 0 || c.high != 0) format.range = {c.low, c.high};
   if (c.sample_step != nullptr) format.sample_step = *c.sample_step;
   return format;
@@ -46,7 +54,7 @@ Memory memory_of(std::int64_t memory, const char* name) {
 }
 
 SampleType sample_type_of(int samples, const char* name) {
-  return enum_of<SampleType::float32, VPIPE_SAMPLES_FLOAT32>(samples, name);
+  return enum_of<SampleType::uint16, VPIPE_SAMPLES_UINT16>(samples, name);
 }
 
 VideoFormat video_format_of(const vpipe_video_format* format) {
@@ -66,7 +74,8 @@ Frame frame_of(const vpipe_frame* frame) {
   Frame ours{.pts = c.pts,
              .memory = memory_of(c.memory, "frame.memory"),
              .cuda_stream = c.cuda_stream,
-             .duration = c.duration};
+             .duration = c.duration,
+             .alpha = {static_cast<const std::uint8_t*>(c.alpha.data), c.alpha.pitch}};
   for (std::size_t i = 0; i < ours.planes.size(); ++i) {
     ours.planes[i] = {static_cast<const std::uint8_t*>(c.planes[i].data), c.planes[i].pitch};
   }

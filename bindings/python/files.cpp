@@ -204,6 +204,8 @@ void bind_files(nb::module_& module) {
                                           .frame_rate = rate};
            })
       .def_rw("deinterlacing", &io::ReaderOptions::deinterlacing)
+      .def_rw("hdr", &io::ReaderOptions::hdr)
+      .def_rw("background", &io::ReaderOptions::background)
       .def_rw("strict", &io::ReaderOptions::strict);
   nb::class_<io::TranscodeOptions>(module, "TranscodeOptions")
       .def(nb::init<io::EngineOptions, Settings, io::ReaderOptions, io::Decoding, io::WriterOptions>());

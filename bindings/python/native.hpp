@@ -39,6 +39,7 @@ struct Clip {
   [[nodiscard]] Frame frame(std::int64_t index) const {
     Frame result = first;
     for (Plane& plane : result.planes) plane.data += plane.data != nullptr ? index * stride : 0;
+    result.alpha.data += result.alpha.data != nullptr ? index * stride : 0;
     return result;
   }
 };

@@ -2,6 +2,7 @@
 
 #include "native.hpp"
 #include "vpipe/io/engine.hpp"
+#include "vpipe/io/reader.hpp"
 #include "vpipe/io/writer.hpp"
 #include "vpipe/settings.hpp"
 
@@ -33,7 +34,9 @@ void bind_enums(nb::module_& module) {
                         {{"uint8", SampleType::integer},
                          {"float16", SampleType::float16},
                          {"bfloat16", SampleType::bfloat16},
-                         {"float32", SampleType::float32}});
+                         {"float32", SampleType::float32},
+                         {"uint16", SampleType::uint16}});
+  bind_enum<Hdr>(module, "Hdr", {{"auto", Hdr::automatic}, {"tonemap", Hdr::tonemap}, {"keep", Hdr::keep}});
   bind_enum<PixelFormat>(module, "PixelFormat",
                          {{"i420", PixelFormat::i420},
                           {"nv12", PixelFormat::nv12},
@@ -108,14 +111,14 @@ std::vector<std::int64_t> for_each_axis(const Tensor& tensor, Measure measure) {
   return values;
 }
 
-/// `planes` are offsets into the tensor, with their pitches.
+/// `planes` are offsets into the tensor, with their pitches. A fourth is alpha.
 void describe_clip(Clip* self, const Tensor& tensor, const FrameFormat& format,
                    const std::vector<std::pair<std::ptrdiff_t, std::ptrdiff_t>>& planes,
                    std::ptrdiff_t stride, std::int64_t count) {
   Frame first{.memory = tensor.memory, .cuda_stream = tensor.cuda_stream, .format = format};
   for (std::size_t i = 0; i < planes.size(); ++i)
-    first.planes.at(i) = {static_cast<const std::uint8_t*>(tensor.array.data()) + planes[i].first,
-                          planes[i].second};
+    (i < first.planes.size() ? first.planes.at(i) : first.alpha) = {
+        static_cast<const std::uint8_t*>(tensor.array.data()) + planes[i].first, planes[i].second};
   new (self) Clip{first, stride, count};
 }
 
@@ -136,12 +139,16 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("strides", [](const Tensor& self) {
         return for_each_axis(self, [&](std::size_t axis) { return self.byte_stride(axis); });
       });
+  nb::class_<Rgb>(module, "Rgb");
+  module.def("color_named", io::color_named);
   nb::class_<FrameFormat>(module, "FrameFormat")
       .def("__init__", [](FrameFormat* self, PixelFormat pixels, int width, int height, bool full_range,
                           SampleType samples, std::pair<float, float> range,
-                          std::optional<std::ptrdiff_t> step) {
+                          std::optional<std::ptrdiff_t> step, std::optional<Rgb> background) {
         new (self)
             FrameFormat{pixels, width, height, full_range, {}, samples, {range.first, range.second}, step};
+        if (background) self->alpha = Alpha::straight;
+        self->background = background.value_or(Rgb());
       });
   nb::class_<Clip>(module, "Clip").def("__init__", describe_clip, nb::keep_alive<1, 2>());
 }

@@ -17,14 +17,37 @@ void reserve(Pool& pool, Buffer<std::uint8_t>& buffer, std::size_t bytes) {
   if (!buffer || buffer.get_deleter().bytes < bytes) buffer = pool.take<std::uint8_t>(bytes);
 }
 
+MutablePlanes without_alpha(const MutablePicture& picture) {
+  return {picture[0], picture[1], picture[2]};
+}
+
+void set_planes(Frame& frame, const Planes& planes) {
+  frame.planes = {planes[0], planes[1], planes[2]};
+  frame.alpha = planes[kAlpha];
+}
+
 }  // namespace
 
-Intake::Plan::Plan(Pools& pools, const FrameFormat& from, const VideoFormat& to) : conversion(from, to) {
-  const auto source = conversion.records();
-  if (source.empty()) return;
-  host_records = pools.mapped.take<std::int16_t>(source.size());
-  records = pools.device.take<std::int16_t>(source.size());
-  std::ranges::copy(source, host_records.get());
+template <class T>
+Intake::Table<T>::Table(Pools& pools, std::span<const T> values) : bytes(values.size_bytes()) {
+  if (values.empty()) return;
+  host = pools.mapped.take<T>(values.size());
+  device = pools.device.take<T>(values.size());
+  std::ranges::copy(values, host.get());
+}
+
+template <class T>
+void Intake::Table<T>::upload(cudaStream_t stream) const {
+  if (device)
+    check(cudaMemcpyAsync(device.get(), host.get(), bytes, cudaMemcpyHostToDevice, stream),
+          "take a conversion's tables");
+}
+
+Intake::Plan::Plan(Pools& pools, const FrameFormat& from, const VideoFormat& to)
+    : conversion(from, to), records(pools, conversion.records()), tables(pools, conversion.tables()) {
+  if (const std::size_t bytes = conversion.scratch_bytes(); bytes > 0) {
+    for (auto& scratch : mapped) scratch = pools.device.take<std::uint8_t>(bytes);
+  }
   for (int i = 0; i < 3; ++i) {
     const PlaneConversion& plane = conversion.plane(i);
     if (plane.horizontal.taps == 0) continue;
@@ -76,7 +99,7 @@ Frame Intake::take(int index, const Frame& frame) {
   if (frame.format) prepare_conversion(slot, taken.format.emplace(gathered(slot.given)));
   if (frame.memory != Memory::device) {
     if (frame.memory == Memory::host || needs_gathering(slot.given))
-      taken.planes = take_from_host(index, frame);
+      set_planes(taken, take_from_host(index, frame));
     return taken;
   }
   const DeviceScope scope(gpu_);
@@ -84,7 +107,7 @@ Frame Intake::take(int index, const Frame& frame) {
   if (const int gpu = gpu_of_stream(slot, frame); gpu == gpu_) {
     take_from_device(index, frame);
   } else {
-    taken.planes = take_from_other_gpu(index, frame, gpu);
+    set_planes(taken, take_from_other_gpu(index, frame, gpu));
     taken.memory = Memory::pinned;
   }
   return taken;
@@ -102,18 +125,18 @@ int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
 }
 
 /// On the frame's stream, which is of `gpu`, the current device.
-void Intake::read_on_device(int index, const Frame& frame, int gpu, const MutablePicture& to) {
+void Intake::read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to) {
   const FrameFormat& given = slots_[index].given;
   const bool gathers = needs_gathering(given);
   if (gathers && !clip_counts_) clip_counts_ = pools_.mapped.take<ClipCounts>(slots_.size());
   const PixelLayout& layout = layout_of(given.pixels);
-  for (int i = 0; i < layout.component_count(); ++i) {
-    const auto [first, last] = extent_of(frame.planes, given, i);
-    require_on_device(first, last, gathers ? gpu : kAnyGpu, kPlaneNames[layout.components[i].plane]);
+  for (const int i : components_in(given)) {
+    const auto [first, last] = extent_of(planes_of(frame), given, i);
+    require_on_device(first, last, gathers ? gpu : kAnyGpu, kPlaneNames[layout.component(i).plane]);
   }
   auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
   if (gathers) {
-    gather(gather_job(frame.planes, given, to), &clip_counts_[index], stream);
+    gather(gather_job(planes_of(frame), given, to), &clip_counts_[index], stream);
   } else {
     copy(frame, to, stream);
   }
@@ -125,9 +148,9 @@ void Intake::take_from_device(int index, const Frame& frame) {
 }
 
 /// By way of pinned memory, which every GPU can write, with or without peer access.
-Picture Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
+Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
   Slot& slot = slots_[index];
-  const MutablePicture to = pinned_planes(index, frame);
+  const MutablePlanes to = pinned_planes(index, frame);
   const DeviceScope scope(gpu);
   if (slot.sender != gpu) slot.sent = make_event();
   slot.sender = gpu;
@@ -135,35 +158,37 @@ Picture Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
   check(cudaEventRecord(slot.sent.get(), static_cast<cudaStream_t>(frame.cuda_stream)),
         "record an event on the frame's stream");
   slot.awaits_copy = true;
-  return as_picture(to);
+  return as_planes(to);
 }
 
-MutablePicture Intake::pinned_planes(int index, const Frame& frame) {
-  if (!frame.format) return host_picture(index);
+MutablePlanes Intake::pinned_planes(int index, const Frame& frame) {
+  if (!frame.format) return without_alpha(host_picture(index));
   Slot& slot = slots_[index];
   const FrameFormat format = gathered(slot.given);
   reserve(pools_.mapped, slot.pinned, packed_bytes(format));
   return packed_planes(slot.pinned.get(), format);
 }
 
-MutablePicture Intake::device_planes(int index, const Frame& frame) const {
+MutablePlanes Intake::device_planes(int index, const Frame& frame) const {
   const Slot& slot = slots_[index];
-  return frame.format ? packed_planes(slot.unconverted.get(), gathered(slot.given)) : view_of(picture(index));
+  return frame.format ? packed_planes(slot.unconverted.get(), gathered(slot.given))
+                      : without_alpha(view_of(picture(index)));
 }
 
-Picture Intake::take_from_host(int index, const Frame& frame) {
+Planes Intake::take_from_host(int index, const Frame& frame) {
   Slot& slot = slots_[index];
   const FrameFormat format = gathered(slot.given);
-  const MutablePicture to = pinned_planes(index, frame);
+  const MutablePlanes to = pinned_planes(index, frame);
   if (needs_gathering(slot.given)) {
-    slot.clipped = cpu::gather(gather_job(frame.planes, slot.given, to));
-    return as_picture(to);
+    slot.clipped = cpu::gather(gather_job(planes_of(frame), slot.given, to));
+    return as_planes(to);
   }
+  const Planes from = planes_of(frame);
   for (int i = 0; const PlaneShape& shape : shapes_of(format)) {
-    for (int y = 0; y < shape.rows; ++y) std::memcpy(to[i].row(y), frame.planes[i].row(y), shape.row_bytes);
+    for (int y = 0; y < shape.rows; ++y) std::memcpy(to[i].row(y), from[i].row(y), shape.row_bytes);
     ++i;
   }
-  return as_picture(to);
+  return as_planes(to);
 }
 
 void Intake::await(int slot, cudaStream_t stream) {
@@ -171,11 +196,13 @@ void Intake::await(int slot, cudaStream_t stream) {
   slots_[slot].awaits_copy = true;
 }
 
-void Intake::copy(const Frame& frame, const MutablePicture& to, cudaStream_t stream) const {
+void Intake::copy(const Frame& frame, const MutablePlanes& to, cudaStream_t stream) const {
   const auto shapes = shapes_of(frame.format.value_or(plain_format(format_)));
-  for (int i = 0; i < 3 && shapes[i].rows > 0; ++i) {
-    check(cudaMemcpy2DAsync(to[i].data, to[i].pitch, frame.planes[i].data, frame.planes[i].pitch,
-                            shapes[i].row_bytes, shapes[i].rows, cudaMemcpyDefault, stream),
+  const Planes from = planes_of(frame);
+  for (int i = 0; i < std::ssize(shapes); ++i) {
+    if (shapes[i].rows == 0) continue;
+    check(cudaMemcpy2DAsync(to[i].data, to[i].pitch, from[i].data, from[i].pitch, shapes[i].row_bytes,
+                            shapes[i].rows, cudaMemcpyDefault, stream),
           "copy a frame in");
   }
 }
@@ -189,25 +216,30 @@ bool Intake::arrived(int slot) {
 
 std::optional<double> Intake::clipped(int slot) const {
   const Slot& own = slots_[slot];
-  if (own.given.samples == SampleType::integer) return std::nullopt;
+  if (!is_float(own.given.samples)) return std::nullopt;
   return clipped_share(own.given, own.clipped ? *own.clipped : clip_counts_[slot].total());
 }
 
 void Intake::upload(const Task& task, cudaStream_t stream) const {
   if (task.frame.memory != Memory::device) copy(task.frame, device_planes(task.slot, task.frame), stream);
   Plan* plan = slots_[task.slot].plan.get();
-  if (!task.frame.format || !plan->records || std::exchange(plan->uploaded, true)) return;
-  check(cudaMemcpyAsync(plan->records.get(), plan->host_records.get(),
-                        plan->conversion.records().size_bytes(), cudaMemcpyHostToDevice, stream),
-        "take a filter");
+  if (!task.frame.format || std::exchange(plan->uploaded, true)) return;
+  plan->records.upload(stream);
+  plan->tables.upload(stream);
 }
 
 ConvertJob Intake::convert_job(const Task& task) const {
   if (!task.frame.format) return {};
   const Slot& slot = slots_[task.slot];
-  const Picture planes = as_picture(packed_planes(slot.unconverted.get(), *task.frame.format));
-  const auto& filtered = slot.plan->filtered[task.stats.frame % kMaxBatchRounds];
-  return {.from = slot.plan->conversion.job(planes, slot.plan->records.get()),
+  const Plan& plan = *slot.plan;
+  const std::size_t round = task.stats.frame % kMaxBatchRounds;
+  const auto [colors, planes] =
+      plan.conversion.jobs(as_planes(packed_planes(slot.unconverted.get(), *task.frame.format)),
+                           {plan.records.device.get(), plan.tables.device.get(), plan.mapped[round].get()},
+                           view_of(picture(task.slot)));
+  const auto& filtered = plan.filtered[round];
+  return {.colors = colors,
+          .from = planes,
           .filtered = {filtered[0].get(), filtered[1].get(), filtered[2].get()},
           .to = picture(task.slot)};
 }

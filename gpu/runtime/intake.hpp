@@ -43,15 +43,27 @@ class Intake {
   [[nodiscard]] Yuv picture(int slot) const { return {slots_[slot].picture.get(), size_}; }
 
  private:
+  /// Values on the device, and the pinned copy that they are sent from.
+  template <class T>
+  struct Table {
+    Table(Pools& pools, std::span<const T> values);
+    void upload(cudaStream_t stream) const;
+
+    std::size_t bytes;
+    Buffer<T> host;
+    Buffer<T> device;
+  };
+
   /// A conversion, with its memory on the device. It lives as long as a slot's last frame had its format.
   struct Plan {
     Plan(Pools& pools, const FrameFormat& from, const VideoFormat& to);
 
     Conversion conversion;
-    Buffer<std::int16_t> host_records;
-    Buffer<std::int16_t> records;
+    Table<std::int16_t> records;
+    Table<float> tables;
     bool uploaded = false;
     std::array<std::array<Buffer<std::int16_t>, 3>, kMaxBatchRounds> filtered;
+    std::array<Buffer<std::uint8_t>, kMaxBatchRounds> mapped;
   };
 
   struct Slot {
@@ -72,14 +84,14 @@ class Intake {
   };
 
   [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;
-  void read_on_device(int index, const Frame& frame, int gpu, const MutablePicture& to);
+  void read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to);
   void take_from_device(int index, const Frame& frame);
-  Picture take_from_other_gpu(int index, const Frame& frame, int gpu);
-  Picture take_from_host(int index, const Frame& frame);
+  Planes take_from_other_gpu(int index, const Frame& frame, int gpu);
+  Planes take_from_host(int index, const Frame& frame);
   void prepare_conversion(Slot& slot, const FrameFormat& format);
-  MutablePicture pinned_planes(int index, const Frame& frame);
-  [[nodiscard]] MutablePicture device_planes(int index, const Frame& frame) const;
-  void copy(const Frame& frame, const MutablePicture& to, cudaStream_t stream) const;
+  MutablePlanes pinned_planes(int index, const Frame& frame);
+  [[nodiscard]] MutablePlanes device_planes(int index, const Frame& frame) const;
+  void copy(const Frame& frame, const MutablePlanes& to, cudaStream_t stream) const;
 
   Pools& pools_;
   VideoFormat format_;

@@ -19,7 +19,7 @@ class Levels {
       const ComponentView& from = job_.components[plane_.first + i];
       const std::uint8_t* bytes = from.origin + minimum(x, plane_.columns - 1) * from.x_step +
                                   minimum(y, plane_.rows - 1) * from.y_step;
-      sum += plane_.gains[i] * (job_.wide ? wide_sample(bytes, job_.shift) : *bytes);
+      sum += plane_.gains[i] * (job_.coding.is_wide() ? job_.coding.wide_sample(bytes) : *bytes);
     }
     return level_of_sum(sum);
   }
@@ -39,7 +39,7 @@ VPIPE_DEVICE int apply(const AxisFilter& filter, int output, Input input) {
   return sum;
 }
 
-/// A thread makes four adjacent values of one plane. `Pass` says how wide a plane is, and makes them.
+/// A thread makes four adjacent values of one plane. `Pass` says how large a plane is, and makes them.
 template <class Pass>
 struct OverPlanes {
   static constexpr int kThreads = 256;
@@ -48,7 +48,7 @@ struct OverPlanes {
 
   static constexpr int words_in_row(const PlaneConversion& plane) { return divide_up(Pass::width(plane), 4); }
   static constexpr int blocks(const PlaneConversion& plane) {
-    return divide_up(words_in_row(plane) * plane.height, kThreads);
+    return divide_up(words_in_row(plane) * Pass::height(plane), kThreads);
   }
   static constexpr int blocks(const ConvertJob& job) {
     return blocks(job.from.planes[0]) + 2 * blocks(job.from.planes[1]);
@@ -61,7 +61,7 @@ struct OverPlanes {
     const int word = block * kThreads + simt::thread();
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a plane with no words has no block.
     const int y = word / words_in_row(plane);
-    if (y < plane.height) Pass::make(job, index, 4 * (word - y * words_in_row(plane)), y);
+    if (y < Pass::height(plane)) Pass::make(job, index, 4 * (word - y * words_in_row(plane)), y);
   }
 };
 
@@ -70,6 +70,7 @@ struct Columns {
   static constexpr int width(const PlaneConversion& plane) {
     return plane.horizontal.taps != 0 ? plane.columns : 0;
   }
+  static constexpr int height(const PlaneConversion& plane) { return plane.height; }
 
   static VPIPE_DEVICE int level(const ConversionJob& job, const PlaneConversion& plane, int x, int y) {
     const Levels levels(job, plane);
@@ -85,22 +86,28 @@ struct Columns {
 };
 
 struct Rows {
-  static constexpr int width(const PlaneConversion& plane) { return plane.width; }
+  static constexpr int width(const PlaneConversion& plane) { return plane.whole_width; }
+  static constexpr int height(const PlaneConversion& plane) { return plane.whole_height; }
 
   static VPIPE_DEVICE void make(const ConvertJob& job, int index, int x, int y) {
     const PlaneConversion& plane = job.from.planes[index];
     Word& samples = word_at(job.to.plane(index).at(x, y));
-    if (plane.only_moves() && x + 4 <= plane.columns && y < plane.rows) {  // As for NVDEC's NV12.
+    if (plane.only_moves() && !plane.has_bars() && x + 4 <= plane.columns &&
+        y < plane.rows) {  // As for NVDEC's NV12.
       const ComponentView from = job.from.components[plane.first];
       const std::uint8_t* first = from.origin + x * from.x_step + y * from.y_step;
       samples = make_word([&](int i) { return first[i * from.x_step]; });
       return;
     }
+    const int line = y - plane.top;
     samples = make_word([&](int i) {
-      if (plane.horizontal.taps == 0) return sample_of_level(Columns::level(job.from, plane, x + i, y));
-      const std::int16_t* row = job.filtered[index] + y * plane.columns;
-      return sample_of_sum(
-          apply(plane.horizontal, minimum(x + i, plane.width - 1), [&](int column) { return row[column]; }));
+      const int column = x + i - plane.left;
+      if (column < 0 || column >= plane.width || line < 0 || line >= plane.height) return plane.black;
+      const int threshold = threshold_at(job.from.dithers, column, line);
+      if (plane.horizontal.taps == 0)
+        return sample_of_level(Columns::level(job.from, plane, column, line), threshold);
+      const std::int16_t* row = job.filtered[index] + line * plane.columns;
+      return sample_of_sum(apply(plane.horizontal, column, [&](int input) { return row[input]; }), threshold);
     });
   }
 };
@@ -108,6 +115,7 @@ struct Rows {
 }  // namespace
 
 void convert(const Launch<ConvertJob>& frames) {
+  map_colors(frames);
   launch(OverPlanes<Columns>{}, &StageTimes::filter_us, frames);
   launch(OverPlanes<Rows>{}, &StageTimes::filter_us, frames);
 }

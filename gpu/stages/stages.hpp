@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <numeric>
 
+#include "color_job.hpp"
 #include "conversion_job.hpp"
 #include "gather_job.hpp"
 #include "image.hpp"
@@ -26,12 +27,15 @@ struct ClipCounts {
 void gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream);
 
 struct ConvertJob {
+  ColorJob colors;
   ConversionJob from;
   std::int16_t* filtered[3];  ///< Between the two filters, for a plane that has a horizontal one.
   Yuv to;
 };
 
 void convert(const Launch<ConvertJob>& frames);
+/// The first step of `convert`.
+void map_colors(const Launch<ConvertJob>& frames);
 
 struct AnalysisJob {
   Geometry size;

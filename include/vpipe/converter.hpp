@@ -7,6 +7,20 @@
 
 namespace vpipe {
 
+/// What becomes of HLG and PQ. `automatic` keeps HDR only in an output of 10 bits, so today it tone-maps.
+enum class Hdr { automatic, tonemap, keep };
+
+/// The colours for a stream of frames like `first`: their own where players show those right, and else
+/// BT.709.
+[[nodiscard]] VPIPE_API Color color_for(const FrameFormat& first, Hdr hdr = Hdr::automatic);
+
+/// `FrameColor::peak_nits`, by a stream's MaxCLL and its mastering display's peak. Either is 0 if it is
+/// unknown.
+[[nodiscard]] VPIPE_API float hdr_peak_nits(double max_cll, double mastering_peak);
+
+/// What players take a picture's matrix for if it has no tag: BT.601 at standard definition, or else BT.709.
+[[nodiscard]] VPIPE_API int presumed_matrix(int width, int height);
+
 /// The conversion stage on the CPU. It gives the pictures that an `Encoder` makes of the same frames.
 /// One thread at a time.
 class VPIPE_API Converter {

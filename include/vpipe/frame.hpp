@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 
 #include "vpipe/export.h"
 
@@ -14,7 +15,7 @@ struct Rational {
   int den = 1;
 };
 
-/// Code points of ITU-T H.273, which FFmpeg uses too; 2 is "unspecified". A conversion ignores the first two.
+/// Code points of ITU-T H.273, which FFmpeg uses too; 2 is "unspecified".
 struct Color {
   int primaries = 2;
   int transfer = 2;
@@ -69,7 +70,7 @@ enum class Memory {
   device,  ///< Copied on `Frame::cuda_stream`: later work on that stream may overwrite it.
 };
 
-/// Samples are 8 bits, or else 10 in a little-endian word of 16. Alpha is ignored.
+/// Samples are 8 bits, or else 10 in a little-endian word of 16. See `FrameFormat::alpha` for alpha.
 enum class PixelFormat {
   i420,  ///< Planes of Y, Cb and Cr, as the next five.
   i422,
@@ -94,7 +95,8 @@ enum class PixelFormat {
 };
 
 /// `integer` is what the pixel format says. The others take the place of its 8-bit samples.
-enum class SampleType { integer, float16, bfloat16, float32 };
+/// `uint16` is only for frames.
+enum class SampleType { integer, float16, bfloat16, float32, uint16 };
 
 /// The floating-point values that stand for the 8-bit codes 0 and 255. Others clamp, and NaN is black.
 struct ValueRange {
@@ -113,10 +115,64 @@ struct Orientation {
   }
 };
 
+/// Where a subsampled chroma sample lies among its 2x2 pixels.
+enum class ChromaSite { unspecified, left, centre, top_left, top, bottom_left, bottom };
+
+/// An RGB space that H.273 has no code for, as an ICC profile describes it.
+struct ColorProfile {
+  std::array<float, 9> to_bt709{1, 0, 0, 0, 1, 0, 0, 0, 1};  ///< For linear light, row by row.
+  float gamma = 0;  ///< Light is the signal to this power; 0 is sRGB's curve.
+
+  friend bool operator==(const ColorProfile& a, const ColorProfile& b) {
+    return a.to_bt709 == b.to_bt709 && a.gamma == b.gamma;
+  }
+};
+
+/// A frame's own colours, by the code points of `Color`. They are converted to the stream's, and HDR is
+/// tone-mapped if the stream is not HDR. Whatever is unspecified is the stream's.
+struct FrameColor {
+  int primaries = 2;
+  int transfer = 2;
+  int matrix = 2;
+  ChromaSite chroma_site = ChromaSite::unspecified;
+  float peak_nits = 0;  ///< Of HDR: its MaxCLL, or its mastering display's peak. With 0, it is 1,000.
+  std::optional<ColorProfile> profile{};  ///< In place of `primaries` and `transfer`.
+
+  friend bool operator==(const FrameColor& a, const FrameColor& b) {
+    return std::tie(a.primaries, a.transfer, a.matrix, a.chroma_site, a.peak_nits, a.profile) ==
+           std::tie(b.primaries, b.transfer, b.matrix, b.chroma_site, b.peak_nits, b.profile);
+  }
+};
+
+enum class Alpha { ignored, straight, premultiplied };
+
+/// It is white by default.
+struct Rgb {
+  std::uint8_t red = 255;
+  std::uint8_t green = 255;
+  std::uint8_t blue = 255;
+
+  friend bool operator==(const Rgb& a, const Rgb& b) {
+    return a.red == b.red && a.green == b.green && a.blue == b.blue;
+  }
+};
+
+/// The pixels to leave out at each edge of a frame as it is stored.
+struct Crop {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+
+  friend bool operator==(const Crop& a, const Crop& b) {
+    return a.left == b.left && a.top == b.top && a.right == b.right && a.bottom == b.bottom;
+  }
+};
+
 inline constexpr int kMaxFrameSide = 32767;
 
-/// Describes a frame that is not yet one of its stream's pictures. It is set upright and scaled to the
-/// stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, by
+/// Describes a frame that is not yet one of its stream's pictures. It is cropped, set upright and scaled to
+/// the stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, by
 /// default BT.709.
 struct FrameFormat {
   PixelFormat pixels = PixelFormat::i420;
@@ -126,14 +182,26 @@ struct FrameFormat {
   Orientation orientation{};
   SampleType samples = SampleType::integer;
   ValueRange range{};
-  /// In a format with a plane for each 8-bit or floating-point component, as a tensor's channels are: the
+  /// In a format with a plane for each component, other than a 10-bit one, as a tensor's channels are: the
   /// bytes from a sample to the next in its row. Once set, it and the pitches may be anything, even negative.
   std::optional<std::ptrdiff_t> sample_step{};
+
+  FrameColor color{};
+  /// Unless it is ignored, the frame is laid over `background`. Alpha spans all codes of a sample's type. A
+  /// pixel format that has none takes it from `Frame::alpha`.
+  Alpha alpha = Alpha::ignored;
+  Rgb background{};
+  /// As stored. Once it is set, a frame of another shape than the stream's keeps it, between black bars.
+  Rational sample_aspect{};
+  Crop crop{};
 
   friend bool operator==(const FrameFormat& a, const FrameFormat& b) {
     return a.pixels == b.pixels && a.width == b.width && a.height == b.height &&
            a.full_range == b.full_range && a.orientation == b.orientation && a.samples == b.samples &&
-           a.range.low == b.range.low && a.range.high == b.range.high && a.sample_step == b.sample_step;
+           a.range.low == b.range.low && a.range.high == b.range.high && a.sample_step == b.sample_step &&
+           a.color == b.color && a.alpha == b.alpha && a.background == b.background &&
+           a.sample_aspect.num == b.sample_aspect.num && a.sample_aspect.den == b.sample_aspect.den &&
+           a.crop == b.crop;
   }
 };
 
@@ -147,6 +215,7 @@ struct Frame {
   std::int64_t duration = 0;  ///< In the unit of `pts`, and handed back with it; 0 is unknown.
   /// When it was taken, in microseconds of `std::chrono::steady_clock`; handed back in its `FrameStats`.
   std::optional<std::int64_t> capture_us{};
+  Plane alpha{};  ///< See `FrameFormat::alpha`.
 };
 
 }  // namespace vpipe

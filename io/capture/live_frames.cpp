@@ -46,7 +46,7 @@ class LiveFrames final : public FrameSupply {
     if (!entry || !entry->frame) return {.ends = !entry};
     current_ = std::move(entry->frame);
     if (const auto own = own_orientation(*current_)) orientation_ = *own;
-    Frame frame = adapter_.adapt(*current_, orientation_);
+    Frame frame = adapter_.value().adapt(*current_, orientation_);
     frame.pts = current_->pts;
     frame.duration = duration_of(*current_);
     frame.capture_us = entry->capture;
@@ -146,7 +146,7 @@ class LiveFrames final : public FrameSupply {
     for (auto frame = own(av_frame_alloc()); decoder.pull(*frame); frame = own(av_frame_alloc())) {
       const AVRational rate = decoder.rate_for(sent_rate);
       const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
-      if (!changes_) announce(*frame, rate);
+      if (!changes_) announce(*video.parameters, *frame, rate);
       retries_.succeed();
       place(*frame, period);
       sei_.add(*frame);
@@ -159,12 +159,15 @@ class LiveFrames final : public FrameSupply {
     }
   }
 
-  void announce(AVFrame& first, AVRational rate) {
+  void announce(const AVCodecParameters& video, const AVFrame& first, AVRational rate) {
     try {
-      const VideoFormat format =
-          video_format({dialer_.name, rate, rate, first.sample_aspect_ratio}, first,
-                       own_orientation(first).value_or(Orientation()), dialer_.options.reading.size);
-      changes_.emplace(dialer_.name, first, format);
+      const ReaderOptions& options = dialer_.options.reading;
+      const bool is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO;
+      const VideoTraits traits{dialer_.name,   rate,   rate,  first.sample_aspect_ratio,
+                               crop_of(video), is_raw, is_raw};
+      const VideoFormat& format =
+          adapter_.emplace(traits, first, own_orientation(first).value_or(Orientation()), options).format();
+      changes_.emplace(traits, first, format, options);
       waiting_.announce(format);
     } catch (const Error& error) {
       throw Refusal(error.what());
@@ -208,7 +211,7 @@ class LiveFrames final : public FrameSupply {
 
   // The caller's.
   Owned<AVFrame> current_;
-  FrameAdapter adapter_;
+  std::optional<FrameAdapter> adapter_;  ///< The decoding thread makes it, before it announces the format.
   Orientation orientation_;
   std::int64_t taken_spell_ = 1;
 

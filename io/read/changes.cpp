@@ -1,16 +1,28 @@
 #include "read/changes.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "log.hpp"
+#include "read/frame_color.hpp"
 #include "read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {
 
+constexpr std::string_view kDolbyVision = "Dolby Vision";
+
 bool differ(int a, int b) {
   return a != b && a != kUnspecified && b != kUnspecified;
+}
+
+/// By name, since each version of FFmpeg knows more kinds.
+bool has_side_data(const AVFrame& frame, std::string_view start_of_name) {
+  return std::ranges::any_of(std::span(frame.side_data, frame.nb_side_data),
+                             [&](const AVFrameSideData* data) {
+                               const char* name = av_frame_side_data_name(data->type);
+                               return name != nullptr && std::string_view(name).starts_with(start_of_name);
+                             });
 }
 
 }  // namespace
@@ -18,33 +30,84 @@ bool differ(int a, int b) {
 Changes::Looks::Looks(const AVFrame& frame)
     : width(frame.width),
       height(frame.height),
-      shape(frame.sample_aspect_ratio.num > 0 ? av_q2d(frame.sample_aspect_ratio) * width / height : 0),
+      shape((frame.sample_aspect_ratio.num > 0 ? av_q2d(frame.sample_aspect_ratio) : 1) * width / height),
       matrix(is_rgb(frame)                           ? kUnspecified
              : frame.colorspace == AVCOL_SPC_BT470BG ? AVCOL_SPC_SMPTE170M
                                                      : frame.colorspace),
       transfer(is_hdr(frame) ? frame.color_trc : AVCOL_TRC_BT709) {}
 
-Changes::Changes(std::string name, const AVFrame& first, const VideoFormat& format)
-    : name_(std::move(name)), first_(first), format_(format) {}
+template <class Text>
+void Changes::note(std::string_view topic, Text text) {
+  if (said_.insert(topic).second) log_note(name_ + ": " + text());
+}
+
+Changes::Changes(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
+                 const ReaderOptions& options)
+    : name_(video.name),
+      first_(first),
+      format_(format),
+      is_raw_(video.is_raw),
+      ignores_alpha_(video.has_junk_alpha && !options.background) {
+  if (video.dolby_compatibility == 0) {
+    said_.insert(kDolbyVision);
+    log_warning(name_ + ": its colours need its Dolby Vision metadata, so they will be wrong");
+  }
+  check(first);
+  if (video.dolby_compatibility) note(kDolbyVision, [] { return "the Dolby Vision metadata is left out"; });
+  if (video.peak_nits > 0 && format.color.transfer == first.color_trc && is_hdr(first))
+    note("mastering", [] { return "the HDR mastering metadata is left out"; });
+}
 
 void Changes::check(const AVFrame& frame) {
+  check_against_first(frame);
+  check_samples(frame);
+  check_metadata(frame);
+}
+
+void Changes::check_against_first(const AVFrame& frame) {
   const Looks looks(frame);
   const auto when = [&] { return " at " + seconds_text(frame.pts); };
-  if ((looks.width != first_.width || looks.height != first_.height) && !std::exchange(said_size_, true)) {
-    log_note(name_ + ": the size changes to " + size_text(looks.width, looks.height) + when() +
-             "; every frame is scaled to " + size_text(format_.width, format_.height));
+  if (looks.width != first_.width || looks.height != first_.height) {
+    note("size", [&] {
+      return "the size changes to " + size_text(looks.width, looks.height) + when() +
+             "; every frame is scaled to " + size_text(format_.width, format_.height);
+    });
   }
-  const bool reshaped =
-      looks.shape > 0 && first_.shape > 0 && std::abs(looks.shape / first_.shape - 1) > 0.03;
-  if (reshaped && !std::exchange(said_shape_, true)) {
-    log_warning(name_ + ": the display aspect changes" + when() +
-                "; the output keeps the first, and stretches");
+  if (std::abs(looks.shape / first_.shape - 1) > 0.03)
+    note("shape",
+         [&] { return "the display aspect changes" + when() + "; the picture keeps it, between bars"; });
+  if (differ(looks.matrix, first_.matrix) || differ(looks.transfer, first_.transfer))
+    note("colours",
+         [&] { return "the colour space changes" + when() + "; it is converted to the output's"; });
+}
+
+void Changes::check_samples(const AVFrame& frame) {
+  if (const int depth = layout_of(frame).comp[0].depth; depth > 8)
+    note("depth", [&] { return std::to_string(depth) + "-bit samples are dithered to 8-bit"; });
+  if (is_hdr(frame)) {
+    note("HDR", [&] {
+      return std::string(frame.color_trc == AVCOL_TRC_SMPTE2084 ? "PQ" : "HLG") +
+             (format_.color.transfer == frame.color_trc ? " HDR is kept, and needs a player that knows it"
+                                                        : " HDR is tone-mapped to SDR; --hdr keep keeps it");
+    });
   }
-  const bool recoloured = differ(looks.matrix, first_.matrix) || differ(looks.transfer, first_.transfer);
-  if (recoloured && !std::exchange(said_colours_, true)) {
-    log_warning(name_ + ": the colour space changes" + when() +
-                "; the output keeps the first, so colours shift");
+  if (is_linear(frame, is_raw_)) note("linear", [] { return "linear light is given sRGB's curve"; });
+  if (!said_.contains("alpha") && has_alpha(frame)) {
+    note("alpha", [&] {
+      return ignores_alpha_ ? "the alpha of raw frames is ignored, unless there is a --background"
+                            : "the alpha channel is left out, and what is transparent shows the background";
+    });
   }
+}
+
+void Changes::check_metadata(const AVFrame& frame) {
+  // Tone mapping uses it up.
+  if (is_hdr(frame) && format_.color.transfer == frame.color_trc && has_side_data(frame, "Mastering display"))
+    note("mastering", [] { return "the HDR mastering metadata is left out"; });
+  if (has_side_data(frame, "HDR Dynamic"))
+    note("dynamic", [] { return "the dynamic HDR metadata is left out"; });
+  if (has_side_data(frame, kDolbyVision))
+    note(kDolbyVision, [] { return "the Dolby Vision metadata is left out"; });
 }
 
 }  // namespace vpipe::io

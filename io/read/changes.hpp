@@ -1,16 +1,21 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "ffmpeg.hpp"
+#include "read/video_traits.hpp"
 #include "vpipe/frame.hpp"
+#include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {
 
-/// Says, once each, how later frames differ from the first, which set the stream's format.
+/// Says, once each, what is changed in a video's pictures or left out of them, whichever frame brings it.
 class Changes {
  public:
-  Changes(std::string name, const AVFrame& first, const VideoFormat& format);
+  /// `format` is the stream's, which `first` set.
+  Changes(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
+          const ReaderOptions& options);
 
   void check(const AVFrame& frame);
 
@@ -20,17 +25,25 @@ class Changes {
 
     int width;
     int height;
-    double shape;  ///< On a display; 0 is unknown.
+    double shape;  ///< On a display.
     int matrix;
     int transfer;
   };
 
+  void check_against_first(const AVFrame& frame);
+  void check_samples(const AVFrame& frame);
+  void check_metadata(const AVFrame& frame);
+
+  /// `text` makes the line, if no line has been said of `topic`.
+  template <class Text>
+  void note(std::string_view topic, Text text);
+
   std::string name_;
   Looks first_;
   VideoFormat format_;
-  bool said_size_ = false;
-  bool said_shape_ = false;
-  bool said_colours_ = false;
+  bool is_raw_;
+  bool ignores_alpha_;
+  std::set<std::string_view> said_;
 };
 
 }  // namespace vpipe::io

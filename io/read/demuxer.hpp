@@ -27,6 +27,8 @@ class Demuxer {
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
+  /// Whether its container is one of these, by FFmpeg's names with commas between.
+  [[nodiscard]] bool is(const char* formats) const;
   [[nodiscard]] const std::shared_ptr<Extras>& extras() const { return extras_; }
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
   [[nodiscard]] AVRational usual_rate() const { return usual_rate_; }
@@ -47,7 +49,6 @@ class Demuxer {
   void list_extras(const ReaderOptions& options);
   void choose_timing(std::optional<Rational> stated_rate);
   std::vector<std::int64_t> read_ahead();
-  [[nodiscard]] bool is(const char* formats) const;
   int read_packet(AVPacket& packet);
   Result read_next(AVPacket& packet);
   [[nodiscard]] bool ends_inside_a_frame() const;

@@ -1,7 +1,9 @@
 #include "read/frame_adapter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "decode/cuda_frames.hpp"
@@ -14,39 +16,104 @@ namespace {
 constexpr int kScalerFlags =
     static_cast<int>(SWS_BICUBIC) | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INP | SWS_FULL_CHR_H_INT;
 
-constexpr std::pair<AVPixelFormat, PixelFormat> kCommonFormats[] = {
-    {AV_PIX_FMT_YUV420P, PixelFormat::i420},        {AV_PIX_FMT_YUVJ420P, PixelFormat::i420},
-    {AV_PIX_FMT_YUVA420P, PixelFormat::i420},       {AV_PIX_FMT_YUV422P, PixelFormat::i422},
-    {AV_PIX_FMT_YUVJ422P, PixelFormat::i422},       {AV_PIX_FMT_YUV444P, PixelFormat::i444},
-    {AV_PIX_FMT_YUVJ444P, PixelFormat::i444},       {AV_PIX_FMT_YUV420P10LE, PixelFormat::i420_10},
-    {AV_PIX_FMT_YUV422P10LE, PixelFormat::i422_10}, {AV_PIX_FMT_YUV444P10LE, PixelFormat::i444_10},
-    {AV_PIX_FMT_NV12, PixelFormat::nv12},           {AV_PIX_FMT_NV21, PixelFormat::nv21},
-    {AV_PIX_FMT_P010LE, PixelFormat::p010},         {AV_PIX_FMT_YUYV422, PixelFormat::yuyv},
-    {AV_PIX_FMT_UYVY422, PixelFormat::uyvy},        {AV_PIX_FMT_GRAY8, PixelFormat::grey},
-    {AV_PIX_FMT_RGB24, PixelFormat::rgb},           {AV_PIX_FMT_BGR24, PixelFormat::bgr},
-    {AV_PIX_FMT_RGBA, PixelFormat::rgba},           {AV_PIX_FMT_RGB0, PixelFormat::rgba},
-    {AV_PIX_FMT_BGRA, PixelFormat::bgra},           {AV_PIX_FMT_BGR0, PixelFormat::bgra},
-    {AV_PIX_FMT_ARGB, PixelFormat::argb},           {AV_PIX_FMT_0RGB, PixelFormat::argb},
-    {AV_PIX_FMT_ABGR, PixelFormat::abgr},           {AV_PIX_FMT_0BGR, PixelFormat::abgr},
-    {AV_PIX_FMT_GBRP, PixelFormat::rgb_planar},     {AV_PIX_FMT_GBRAP, PixelFormat::rgb_planar},
+struct CommonFormat {
+  std::string_view name;  ///< FFmpeg's, since each version knows more.
+  PixelFormat pixels;
+  SampleType samples = SampleType::integer;
 };
 
-std::optional<PixelFormat> common_format(const AVFrame& frame) {
-  const auto* found =
-      std::ranges::find(kCommonFormats, sample_format(frame), &std::pair<AVPixelFormat, PixelFormat>::first);
-  return found != std::end(kCommonFormats) ? std::optional(found->second) : std::nullopt;
+constexpr auto kCommonFormats = [] {
+  using enum PixelFormat;
+  using enum SampleType;
+  // clang-format off
+  return std::to_array<CommonFormat>({
+    {"yuv420p", i420}, {"yuvj420p", i420}, {"yuva420p", i420},
+    {"yuv422p", i422}, {"yuvj422p", i422}, {"yuva422p", i422},
+    {"yuv444p", i444}, {"yuvj444p", i444}, {"yuva444p", i444},
+    {"yuv420p10le", i420_10}, {"yuv422p10le", i422_10}, {"yuv444p10le", i444_10}, {"yuva444p10le", i444_10},
+    {"yuv420p16le", i420, uint16}, {"yuva420p16le", i420, uint16},
+    {"yuv422p16le", i422, uint16}, {"yuva422p16le", i422, uint16},
+    {"yuv444p16le", i444, uint16}, {"yuva444p16le", i444, uint16},
+    {"nv12", nv12}, {"nv21", nv21}, {"p010le", p010}, {"yuyv422", yuyv}, {"uyvy422", uyvy},
+    {"gray", grey}, {"gray16le", grey, uint16}, {"grayf16le", grey, float16}, {"grayf32le", grey, float32},
+    {"rgb24", rgb}, {"bgr24", bgr}, {"rgba", rgba}, {"rgb0", rgba}, {"bgra", bgra}, {"bgr0", bgra},
+    {"argb", argb}, {"0rgb", argb}, {"abgr", abgr}, {"0bgr", abgr},
+    {"rgb48le", rgb, uint16}, {"rgba64le", rgba, uint16},
+    {"gbrp", rgb_planar}, {"gbrap", rgb_planar},
+    {"gbrpf16le", rgb_planar, float16}, {"gbrapf16le", rgb_planar, float16},
+    {"gbrpf32le", rgb_planar, float32}, {"gbrapf32le", rgb_planar, float32},
+  });
+  // clang-format on
+}();
+
+const CommonFormat* find_common(std::string_view name) {
+  const auto* found = std::ranges::find(kCommonFormats, name, &CommonFormat::name);
+  return found != std::end(kCommonFormats) ? found : nullptr;
+}
+
+/// The frame's own, or the nearest that loses none of its alpha, depth or chroma.
+const CommonFormat& common_format(const AVFrame& frame) {
+  const AVPixFmtDescriptor& layout = layout_of(frame);
+  if (const CommonFormat* own = find_common(layout.name)) return *own;
+  const bool is_deep = layout.comp[0].depth > 8;
+  const bool with_alpha = (layout.flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+  if (is_rgb(frame) || layout.nb_components == 2)
+    return *find_common(with_alpha ? (is_deep ? "rgba64le" : "rgba") : (is_deep ? "rgb48le" : "rgb24"));
+  if (layout.nb_components == 1) return *find_common(is_deep ? "gray16le" : "gray");
+  const char* chroma = layout.log2_chroma_w == 0 ? "444p" : layout.log2_chroma_h == 0 ? "422p" : "420p";
+  return *find_common(std::string(with_alpha ? "yuva" : "yuv") + chroma + (is_deep ? "16le" : ""));
 }
 
 }  // namespace
 
+FrameAdapter::FrameAdapter(const VideoTraits& video, const AVFrame& first, Orientation orientation,
+                           const ReaderOptions& options)
+    : video_(video),
+      background_(video.has_junk_alpha ? options.background : options.background.value_or(Rgb())),
+      first_size_{first.width, first.height},
+      first_aspect_(first.sample_aspect_ratio),
+      colors_(video),
+      format_(video_format(video, describe(first, orientation), options)) {}
+
+FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation) {
+  const CommonFormat& common = common_format(frame);
+  FrameFormat format{.pixels = common.pixels,
+                     .width = frame.width,
+                     .height = frame.height,
+                     .full_range = is_full_range(frame),
+                     .orientation = orientation,
+                     .samples = common.samples,
+                     .color = colors_.of(frame),
+                     .sample_aspect = sample_aspect_of(frame)};
+  if (background_ && has_alpha(frame)) {
+    // OpenEXR's always is.
+    format.alpha = is_premultiplied(frame).value_or(is_float(frame)) ? Alpha::premultiplied : Alpha::straight;
+    format.background = *background_;
+  }
+  const auto [left, top, right, bottom] = video_.crop;
+  if (has_first_size(frame) && left + right < frame.width && top + bottom < frame.height)
+    format.crop = video_.crop;
+  return format;
+}
+
+bool FrameAdapter::has_first_size(const AVFrame& frame) const {
+  return frame.width == first_size_.width && frame.height == first_size_.height;
+}
+
+/// The container may overrule the first frame, and so all that are like it.
+Rational FrameAdapter::sample_aspect_of(const AVFrame& frame) const {
+  const AVRational own = frame.sample_aspect_ratio;
+  const bool is_like_first =
+      own.num > 0 ? av_cmp_q(own, first_aspect_) == 0 : has_first_size(frame) || first_aspect_.num <= 0;
+  const auto [num, den] = is_like_first ? video_.sample_aspect : own;
+  return num > 0 && den > 0 ? Rational{num, den} : Rational{1, 1};
+}
+
 Frame FrameAdapter::adapt(const AVFrame& frame, Orientation orientation) {
-  const AVFrame& common = common_format(frame) ? frame : to_common_format(frame);
+  const AVFrame& common = find_common(layout_of(frame).name) != nullptr ? frame : to_common_format(frame);
   Frame result{.planes = picture_of(common),
-               .format = FrameFormat{.pixels = common_format(common).value(),
-                                     .width = frame.width,
-                                     .height = frame.height,
-                                     .full_range = is_full_range(frame),
-                                     .orientation = orientation}};
+               .format = describe(frame, orientation),
+               .alpha = {common.data[3], common.linesize[3]}};
   // FFmpeg's planes are G, B and R.
   if (result.format->pixels == PixelFormat::rgb_planar)
     result.planes = {result.planes[2], result.planes[0], result.planes[1]};
@@ -72,10 +139,7 @@ void FrameAdapter::open_scaler(const AVFrame& frame) {
   av_frame_unref(common_.get());
   common_->width = frame.width;
   common_->height = frame.height;
-  common_->format = is_rgb(frame)               ? AV_PIX_FMT_RGB24
-                    : layout.nb_components <= 2 ? AV_PIX_FMT_GRAY8
-                    : layout.log2_chroma_w == 0 ? AV_PIX_FMT_YUV444P
-                                                : AV_PIX_FMT_YUV420P;
+  common_->format = av_get_pix_fmt(common_format(frame).name.data());
   const std::string failure = std::string("cannot convert from ") + layout.name;
   check(av_frame_get_buffer(common_.get(), 0), failure);
 

@@ -3,20 +3,40 @@
 #include <tuple>
 
 #include "ffmpeg.hpp"
+#include "read/frame_color.hpp"
+#include "read/video_traits.hpp"
 #include "vpipe/frame.hpp"
+#include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {
 
-/// Describes decoded frames for the conversion stage. A pixel format that the stage lacks goes through
-/// swscale first, at its own size and range.
+/// Describes a video's decoded frames for the conversion stage. A pixel format that the stage lacks goes
+/// through swscale first, at its own size and range.
 class FrameAdapter {
  public:
+  /// Throws `Error` if no stream can be made of such frames.
+  FrameAdapter(const VideoTraits& video, const AVFrame& first, Orientation orientation,
+               const ReaderOptions& options);
+
+  /// Of the stream that they become.
+  [[nodiscard]] const VideoFormat& format() const { return format_; }
+
   /// Valid as long as `frame` is, and until the next call.
   Frame adapt(const AVFrame& frame, Orientation orientation);
 
  private:
+  FrameFormat describe(const AVFrame& frame, Orientation orientation);
+  [[nodiscard]] Rational sample_aspect_of(const AVFrame& frame) const;
+  [[nodiscard]] bool has_first_size(const AVFrame& frame) const;
   const AVFrame& to_common_format(const AVFrame& frame);
   void open_scaler(const AVFrame& frame);
+
+  VideoTraits video_;
+  std::optional<Rgb> background_;  ///< Empty if alpha is ignored.
+  Size first_size_;
+  AVRational first_aspect_;
+  FrameColors colors_;
+  VideoFormat format_;
 
   std::tuple<int, int, int, bool> scaler_source_{};
   Owned<SwsContext> scaler_;

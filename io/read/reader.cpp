@@ -16,7 +16,6 @@
 #include "read/deinterlacer.hpp"
 #include "read/demuxer.hpp"
 #include "read/frame_adapter.hpp"
-#include "read/losses.hpp"
 #include "read/timed_frames.hpp"
 #include "read/video_format.hpp"
 #include "timeout.hpp"
@@ -85,14 +84,13 @@ struct Reader::State {
         queue(options.paced ? kQueuedPacedFrames : kQueuedFrames,
               options.peers == 1 && !options.paced ? head_start(*decoded) : 0),
         orientation(orientation_of(demuxer, *decoded)),
-        format(video_format({video.name, frames.rate_for(timed.frame_rate()),
-                             frames.rate_for(timed.usual_rate()), demuxer.sample_aspect(*decoded)},
-                            *decoded, orientation, options.size)),
+        traits(traits_of(demuxer, *decoded, options, frames.rate_for(timed.frame_rate()),
+                         frames.rate_for(timed.usual_rate()))),
+        adapter(traits, *decoded, orientation, options),
         expected_frames(frames_to_read(timed.expected_frames(), options.max_frames, frames.rate_factor())),
         first_size{decoded->width, decoded->height},
-        changes(video.name, *decoded, format),
-        converter(format) {
-    log_losses(demuxer, *decoded);
+        changes(traits, *decoded, adapter.format(), options),
+        converter(adapter.format()) {
     thread = std::thread([this] { decode_ahead(); });
   }
 
@@ -158,11 +156,11 @@ struct Reader::State {
   // The caller's.
   bool is_photographs = !demuxer.has_timestamps() && video.parameters->codec_id == AV_CODEC_ID_MJPEG;
   Orientation orientation;
-  VideoFormat format;
+  VideoTraits traits;
+  FrameAdapter adapter;
   std::optional<std::int64_t> expected_frames;
   Size first_size;
   Changes changes;
-  FrameAdapter adapter;
   CarriedSei sei;
   Converter converter;
   Owned<AVFrame> current = own(av_frame_alloc());
@@ -208,7 +206,7 @@ Reader& Reader::operator=(Reader&& other) noexcept = default;
 Reader::~Reader() = default;
 
 const VideoFormat& Reader::format() const {
-  return state_->format;
+  return state_->adapter.format();
 }
 
 Size Reader::decoded_size() const {

@@ -1,48 +1,31 @@
 #include "read/video_format.hpp"
 
+extern "C" {
+#include <libavutil/dovi_meta.h>
+}
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <string_view>
 #include <utility>
 
-#include "decode/cuda_frames.hpp"
 #include "log.hpp"
+#include "read/frame_color.hpp"
+#include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 namespace {
 
-// 0 is reserved, or as a matrix means RGB, which 4:2:0 cannot be. Past 255 are FFmpeg's own extensions.
-int code_point(int value, int otherwise) {
-  return value > 0 && value != kUnspecified && value <= 255 ? value : otherwise;
-}
-
-/// Players take an untagged picture for BT.709 if it is larger than standard definition.
-int presumed_matrix(int width, int height) {
-  return width >= 1280 || height > 576 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
-}
-
-Color color_of(const AVFrame& frame, const VideoFormat& format) {
-  if (is_rgb(frame)) {
-    return {.primaries = code_point(frame.color_primaries, AVCOL_PRI_BT709),
-            .transfer = code_point(frame.color_trc, AVCOL_TRC_BT709),
-            .matrix = frame.color_primaries == AVCOL_PRI_BT2020 ? AVCOL_SPC_BT2020_NCL : AVCOL_SPC_BT709};
-  }
-  const int presumed = presumed_matrix(frame.width, frame.height);
-  const bool misleads = presumed != presumed_matrix(format.width, format.height);
-  return {.primaries = code_point(frame.color_primaries, kUnspecified),
-          .transfer = code_point(frame.color_trc, kUnspecified),
-          .matrix = code_point(frame.colorspace, misleads ? presumed : kUnspecified),
-          .full_range = is_full_range(frame)};
-}
-
-/// Where we subsample, we centre: players that ignore the tag mostly assume that.
-bool has_centred_chroma(const AVFrame& frame) {
-  const AVPixFmtDescriptor& layout = layout_of(frame);
-  return layout.log2_chroma_w == 0 || frame.chroma_location == AVCHROMA_LOC_CENTER;
+/// A matrix is tagged where scaling or turning would change what players guess from the size.
+Color stream_color(const FrameFormat& first, const VideoFormat& format, Hdr hdr) {
+  Color color = color_for(first, hdr);
+  const int presumed = presumed_matrix(first.width, first.height);
+  if (color.matrix == kUnspecified && presumed != presumed_matrix(format.width, format.height))
+    color.matrix = presumed;
+  return color;
 }
 
 /// ISO 14496-12: the point (x, y) is shown at (a x + c y, b x + d y).
@@ -96,25 +79,6 @@ void scale(VideoFormat& format, Size upright, Size scaled) {
 
 }  // namespace
 
-const AVPixFmtDescriptor& layout_of(const AVFrame& frame) {
-  return *av_pix_fmt_desc_get(sample_format(frame));
-}
-
-bool is_rgb(const AVFrame& frame) {
-  return (layout_of(frame).flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 ||
-         std::string_view(layout_of(frame).name).starts_with("xyz");
-}
-
-bool is_hdr(const AVFrame& frame) {
-  return frame.color_trc == AVCOL_TRC_SMPTE2084 || frame.color_trc == AVCOL_TRC_ARIB_STD_B67;
-}
-
-bool is_full_range(const AVFrame& frame) {
-  if (is_rgb(frame) || std::string_view(layout_of(frame).name).starts_with("yuvj")) return true;
-  const bool is_grey = layout_of(frame).nb_components <= 2;
-  return frame.color_range == AVCOL_RANGE_UNSPECIFIED ? is_grey : frame.color_range == AVCOL_RANGE_JPEG;
-}
-
 void require_codable_size(const std::string& name, Size size, Size scaled) {
   if (scaled.width != 0 || scaled.height != 0 || size.width <= 0 || size.height <= 0) return;
   try {
@@ -142,11 +106,32 @@ std::optional<Orientation> own_orientation(const AVFrame& frame) {
   return tag != nullptr ? std::optional(DisplayMatrix(tag->data).orientation()) : std::nullopt;
 }
 
-VideoFormat video_format(const VideoTraits& video, const AVFrame& first, Orientation orientation,
-                         Size scaled) {
+VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOptions& options,
+                      AVRational frame_rate, AVRational usual_rate) {
+  const AVStream& stream = demuxer.stream();
+  const bool is_raw = stream.codecpar->codec_id == AV_CODEC_ID_RAWVIDEO;
+  VideoTraits traits{.name = demuxer.name(),
+                     .frame_rate = frame_rate,
+                     .usual_rate = usual_rate,
+                     .sample_aspect = demuxer.sample_aspect(first),
+                     .crop = crop_of(*stream.codecpar),
+                     .is_raw = is_raw,
+                     // AVI's 32-bit pixels have none, whatever FFmpeg calls them.
+                     .has_junk_alpha = is_raw && (options.raw_size.width != 0 || demuxer.is("avi")),
+                     .peak_nits = peak_nits_of(stream)};
+  if (const std::uint8_t* dolby = side_data_of(stream, AV_PKT_DATA_DOVI_CONF))
+    traits.dolby_compatibility =
+        reinterpret_cast<const AVDOVIDecoderConfigurationRecord*>(dolby)->dv_bl_signal_compatibility_id;
+  return traits;
+}
+
+VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, const ReaderOptions& options) {
+  const Size scaled = options.size;
+  const Orientation orientation = first.orientation;
   const AVRational rate = video.frame_rate;
   AVRational aspect = video.sample_aspect;
-  Size upright{first.width, first.height};
+  Size upright{first.width - first.crop.left - first.crop.right,
+               first.height - first.crop.top - first.crop.bottom};
   if (orientation.transpose) std::swap(upright.width, upright.height);
   if (orientation.transpose && aspect.num != 0) aspect = av_inv_q(aspect);
   require_codable_size(video.name, upright, scaled);
@@ -166,8 +151,7 @@ VideoFormat video_format(const VideoTraits& video, const AVFrame& first, Orienta
              size_text(format.width, format.height) +
              " by repeating the edge, since 4:2:0 needs an even size");
   }
-  format.color = color_of(first, format);
-  format.color.centred_chroma = has_centred_chroma(first);
+  format.color = stream_color(first, format, options.hdr);
   return format;
 }
 

@@ -40,6 +40,8 @@ struct Checker {
   template <class Void>
   void plane(const char* name, const BasicSamplePlane<Void>& plane) const {
     constexpr std::ptrdiff_t kMostPitch = 0x7fffffff;  // That CUDA can copy.
+    if (plane.samples == SampleType::uint16)
+      refuse(name, "cannot have 16-bit integers, which only frames may");
     if (plane.samples < SampleType::integer || plane.samples > SampleType::float32)
       refuse(name, "has an unknown sample type");
     if (plane.samples != SampleType::integer && !takes_floats) refuse(name, "must have 8-bit samples");

@@ -20,7 +20,11 @@ namespace {
 
 class PlaneConverter {
  public:
-  VPIPE_VECTORISED void convert(const ConversionJob& job, const PlaneConversion& plane, MutablePlane to) {
+  VPIPE_VECTORISED void convert(const ConversionJob& job, const PlaneConversion& plane, MutablePlane whole) {
+    for (int y = 0; plane.has_bars() && y < plane.whole_height; ++y)
+      std::fill_n(whole.row(y), plane.whole_width, plane.black);
+    const MutablePlane to{whole.row(plane.top) + plane.left, whole.pitch};
+    dithers_ = job.dithers;
     const int kept_rows = std::max(plane.vertical.taps, 1);
     sums_.resize(plane.columns);
     window_.resize(static_cast<std::size_t>(kept_rows) * plane.columns);
@@ -42,15 +46,16 @@ class PlaneConverter {
         filter_columns(plane, record, line);
       }
       if (plane.horizontal.taps == 0) {
-        round_row(plane, line, to.row(y));
+        round_row(plane, line, y, to.row(y));
       } else if (y % kBand == kBand - 1 || y == plane.height - 1) {
-        filter_rows(plane, {to.row(y - y % kBand), to.pitch}, y % kBand + 1);
+        filter_rows(plane, to, y - y % kBand, y % kBand + 1);
       }
     }
   }
 
  private:
-  /// Rows are filtered this many at a time, one in each lane of a vector.
+  /// Rows are filtered this many at a time, one in each lane of a vector. It is a multiple of the dither's
+  /// period.
   static constexpr int kBand = 32;
 
   static void move_row(const ComponentView& from, const PlaneConversion& plane, int y,
@@ -72,10 +77,10 @@ class PlaneConverter {
       const ComponentView& from = job.components[plane.first + i];
       const std::uint8_t* row = from.origin + y * from.y_step;
       const int gain = plane.gains[i];
-      const int shift = job.shift;
-      if (job.wide) {
+      const SampleCoding coding = job.coding;
+      if (coding.is_wide()) {
         specialised<2, 4>(from.x_step, [&](auto step) {
-          accumulate([=](int x) { return gain * wide_sample(row + x * step, shift); });
+          accumulate([=](int x) { return gain * coding.wide_sample(row + x * step); });
         });
       } else {
         specialised<1, 2, 3, 4>(from.x_step,
@@ -104,15 +109,17 @@ class PlaneConverter {
     for (int x = 0, count = static_cast<int>(sums_.size()); x < count; ++x) sums[x] += term(x);
   }
 
-  static void round_row(const PlaneConversion& plane, const std::int16_t* line,
-                        std::uint8_t* __restrict row) {
-    // Only the constant chroma of a grey picture can be wider than its output.
-    const int columns = std::min(plane.columns, plane.width);
-    for (int x = 0; x < columns; ++x) row[x] = sample_of_level(line[x]);
-    std::fill(row + columns, row + plane.width, row[columns - 1]);
+  void round_row(const PlaneConversion& plane, const std::int16_t* line, int y,
+                 std::uint8_t* __restrict row) const {
+    const bool dithers = dithers_;
+    const int columns = plane.columns;
+    for (int x = 0; x < columns; ++x) row[x] = sample_of_level(line[x], threshold_at(dithers, x, y));
+    for (int x = columns; x < plane.width; ++x)
+      row[x] = sample_of_level(line[columns - 1], threshold_at(dithers, x, y));
   }
 
-  void filter_rows(const PlaneConversion& plane, MutablePlane to, int rows) {
+  void filter_rows(const PlaneConversion& plane, MutablePlane to, int top, int rows) {
+    const bool dithers = dithers_;
     const AxisFilter filter = plane.horizontal;
     const std::int16_t* lines = lines_.data();
     auto* columns = columns_.data();
@@ -126,11 +133,12 @@ class PlaneConverter {
         for (int y = 0; y < kBand; ++y) sums[y] += record[1 + tap] * columns[record[0] + tap][y];
       }
       std::array<std::uint8_t, kBand> samples{};
-      std::ranges::transform(sums, samples.begin(), sample_of_sum);
-      for (int y = 0; y < rows; ++y) to.row(y)[x] = samples[y];
+      for (int y = 0; y < kBand; ++y) samples[y] = sample_of_sum(sums[y], threshold_at(dithers, x, y));
+      for (int y = 0; y < rows; ++y) to.row(top + y)[x] = samples[y];
     }
   }
 
+  bool dithers_ = false;
   std::vector<int> sums_;
   std::vector<std::int16_t> window_;  ///< The levels of the last rows read, as many as the filter has taps.
   std::vector<std::int16_t> lines_;   ///< A band of rows, filtered down the columns.
@@ -144,6 +152,7 @@ struct Converter::State {
   std::optional<Conversion> conversion{};
   PlaneConverter planes{};
   std::vector<std::uint8_t> gathered{};
+  std::vector<std::uint8_t> mapped{};
   std::optional<double> clipped{};
 };
 
@@ -157,21 +166,24 @@ Converter::~Converter() = default;
 
 void Converter::convert(const Frame& frame, const MutablePicture& picture) {
   if (frame.memory == Memory::device) throw UsageError("frames in device memory need the GPU encoder");
-  auto& [format, conversion, planes, scratch, clipped] = *state_;
+  auto& [format, conversion, planes, scratch, mapped, clipped] = *state_;
   check_frame(frame, format);
   const FrameFormat given = frame.format.value_or(plain_format(format));
   const FrameFormat from = gathered(given);
-  Picture source = frame.planes;
+  Planes source = planes_of(frame);
   clipped.reset();
   if (needs_gathering(given)) {
     scratch.resize(packed_bytes(from));
-    const MutablePicture packed = packed_planes(scratch.data(), from);
+    const MutablePlanes packed = packed_planes(scratch.data(), from);
     clipped = clipped_share(given, cpu::gather(gather_job(source, given, packed)));
-    source = as_picture(packed);
+    source = as_planes(packed);
   }
   if (!conversion || conversion->from() != from) conversion.emplace(from, format);
-  const ConversionJob job = conversion->job(source, conversion->records().data());
-  for (int i = 0; i < 3; ++i) planes.convert(job, job.planes[i], picture[i]);
+  mapped.resize(conversion->scratch_bytes());
+  const auto jobs = conversion->jobs(
+      source, {conversion->records().data(), conversion->tables().data(), mapped.data()}, picture);
+  cpu::map_colors(jobs.colors);
+  for (int i = 0; i < 3; ++i) planes.convert(jobs.planes, jobs.planes.planes[i], picture[i]);
 }
 
 std::optional<double> Converter::clipped() const {

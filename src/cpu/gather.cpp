@@ -15,29 +15,39 @@ T load(const std::uint8_t* bytes) {
   return value;
 }
 
-template <SampleType kSamples>
+template <SampleType kSamples, class Code>
 int gather_row(const GatherJob& whole, const GatherJob::Component& component, int y) {
   const GatherJob job = whole;  // A copy cannot alias the row.
   const std::uint8_t* from = component.from.origin + y * component.from.y_step;
-  std::uint8_t* __restrict to = component.to + y * component.pitch;
+  auto* __restrict to = reinterpret_cast<Code*>(component.to + y * component.pitch);
   int clipped = 0;
   constexpr int kSize = kSamples == SampleType::integer ? 1 : kSamples == SampleType::float32 ? 4 : 2;
   specialised<kSize, 3 * kSize>(
       component.from.x_step, [&, columns = component.columns, black = component.black](auto step) {
         for (int x = 0; x < columns; ++x) {
           const std::uint8_t* bytes = from + x * step;
-          if constexpr (kSamples == SampleType::integer) {
-            to[x] = *bytes;
+          if constexpr (kSamples == SampleType::integer || kSamples == SampleType::uint16) {
+            to[x] = load<Code>(bytes);
           } else {
             const float halves =
                 job.halves(kSize == 4 ? load<float>(bytes)
                                       : std::bit_cast<float>(widened(load<std::uint16_t>(bytes), kSamples)));
-            to[x] = code_of(halves, black);
+            to[x] = sizeof(Code) == 1 ? code_of(halves, black) : wide_code_of(halves, black, job.widening);
             clipped += is_clipped(halves) ? 1 : 0;
           }
         }
       });
   return clipped;
+}
+
+template <class Code>
+int gather_row(const GatherJob& job, const GatherJob::Component& component, int y) {
+  using enum SampleType;
+  constexpr SampleType kWhole = sizeof(Code) == 1 ? integer : uint16;
+  return job.samples == kWhole    ? gather_row<kWhole, Code>(job, component, y)
+         : job.samples == float32 ? gather_row<float32, Code>(job, component, y)
+         : job.samples == float16 ? gather_row<float16, Code>(job, component, y)
+                                  : gather_row<bfloat16, Code>(job, component, y);
 }
 
 VPIPE_VECTORISED std::int64_t gather_rows(const GatherJob& job) {
@@ -46,10 +56,8 @@ VPIPE_VECTORISED std::int64_t gather_rows(const GatherJob& job) {
   for (int y = 0; y < job.components[0].rows; ++y) {
     for (const GatherJob::Component& component : job.components) {
       if (y >= component.rows) continue;
-      clipped += job.samples == SampleType::integer   ? gather_row<SampleType::integer>(job, component, y)
-                 : job.samples == SampleType::float32 ? gather_row<SampleType::float32>(job, component, y)
-                 : job.samples == SampleType::float16 ? gather_row<SampleType::float16>(job, component, y)
-                                                      : gather_row<SampleType::bfloat16>(job, component, y);
+      clipped += job.is_wide ? gather_row<std::uint16_t>(job, component, y)
+                             : gather_row<std::uint8_t>(job, component, y);
     }
   }
   return clipped;

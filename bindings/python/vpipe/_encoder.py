@@ -16,9 +16,9 @@ from ._delivery import Delivery
 from ._directions import Sei, qp_map, sei_messages
 from ._engines import choose_engine, engine_options
 from ._errors import Error, UsageError
-from ._frames import Channels, Frame, Frames, Layout, PixelFormat, as_tensor
+from ._frames import Channels, Frame, Frames, Layout, PixelFormat
 from ._log import forward_log, logger, warn_of_clipping
-from ._options import Matrix, Rate, Settings, settings_from, video_format, whole
+from ._options import Color, Matrix, Rate, Settings, settings_from, video_format, whole
 from ._results import FrameStats, Packet
 from ._tensors import Import, Keeper, Tensor, current_gpu, gpu_of, import_for
 
@@ -48,6 +48,7 @@ class Encoder:
         value_range: tuple[float, float] = (0, 1),
         matrix: Matrix = "bt709",
         full_range: bool = False,
+        background: Color | None = None,
         time_base: Rate | None = None,
         device: object = "auto",
         encoder: str = "auto",
@@ -57,7 +58,7 @@ class Encoder:
         if callback is not None and not callable(callback):
             raise UsageError(f"callback must be callable, not {type(callback).__name__}")
         self._size = (whole("width", width), whole("height", height))
-        self._layout = Layout(pixel_format, channels, value_range, full_range)
+        self._layout = Layout(pixel_format, channels, value_range, full_range, background)
         stream = video_format(self._size, fps, matrix, full_range, time_base), settings_from(settings)
         engine = choose_engine(engine_options(device, encoder, current_gpu()))
         self._native = _native.Encoder(engine, *stream)
@@ -124,9 +125,9 @@ class Encoder:
                 raise UsageError("with a time_base, every frame needs its pts")
             pts = None if pts is None else whole("pts", pts, _LARGEST_PTS)
             capture_us = None if capture_us is None else whole("capture_us", capture_us, _LARGEST_PTS)
-            frame = as_tensor(frame)
-            self._move_to(gpu_of(frame, "a frame"))
-            frames = self._layout.frames(import_for(self._gpu, frame, "a frame"), batched=False)
+            tensor, layout = self._layout.take(frame)
+            self._move_to(gpu_of(tensor, "a frame"))
+            frames = layout.frames(import_for(self._gpu, tensor, "a frame"), batched=False)
             frames.require_size(self._size)
             offsets = (
                 None if qp_offsets is None else qp_map(qp_offsets, frames.imported, self._size, self._gpu)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from . import _native
 from ._errors import UsageError
-from ._options import require_among
+from ._images import Image, Images, is_image
+from ._options import Color, color, require_among
 from ._tensors import Import, Tensor, import_for, is_tensor
 
 PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "grey", "nv12", "i420"]
@@ -21,19 +22,7 @@ _USUAL = {1: "grey", 3: "rgb", 4: "rgba"}
 _YUV = ("nv12", "i420")
 
 
-class Image(Protocol):
-    """One of Pillow's."""
-
-    def getbands(self) -> tuple[str, ...]: ...
-
-
 Frame = Tensor | Image
-
-
-def as_tensor(frame: Any) -> Any:
-    import numpy
-
-    return numpy.array(frame.convert("RGB")) if hasattr(frame, "getbands") else frame
 
 
 @dataclass(frozen=True)
@@ -42,6 +31,7 @@ class _Planes:
     size: tuple[int, int]
     rows: list[tuple[int, int]]  # The offset and the pitch of each plane, in bytes.
     step: int | None = None
+    has_alpha: bool = False  # And it is wanted.
 
 
 @dataclass(frozen=True)
@@ -72,6 +62,8 @@ class Layout:
     channels: Channels | None
     value_range: tuple[float, float]
     full_range: bool = False
+    background: Color | None = None
+    _images: Images = field(default_factory=Images)
 
     def __post_init__(self) -> None:
         if self.pixel_format is not None:
@@ -85,6 +77,16 @@ class Layout:
         if not -math.inf < low < high < math.inf:
             raise UsageError(f"value_range must be (low, high), such as (-1, 1), not {self.value_range!r}")
         object.__setattr__(self, "value_range", (low, high))
+        if self.background is not None:
+            color("background", self.background)
+
+    def take(self, frame: Any) -> tuple[Any, Layout]:
+        """A frame as a tensor, and the layout of that. An image's alpha is never junk."""
+        if not is_image(frame):
+            return frame, self
+        array = self._images.array(frame, self.value_range)
+        pixels: PixelFormat = "rgba" if array.shape[2] == 4 else "rgb"
+        return array, replace(self, pixel_format=pixels, channels="last", background=self.background or "white")
 
     def frames(self, imported: Import, *, batched: bool) -> Frames:
         if imported.native.dtype == "float64":
@@ -107,7 +109,8 @@ class Layout:
         planes = describe(shape[batched:], strides[batched:], imported.native.itemsize)
         full_range = bool(self.full_range) or self.pixel_format not in _YUV
         pixels = _native.PixelFormat[planes.pixels]
-        form = _native.FrameFormat(pixels, *planes.size, full_range, samples, self.value_range, planes.step)
+        background = color("background", self.background) if planes.has_alpha else None
+        form = _native.FrameFormat(pixels, *planes.size, full_range, samples, self.value_range, planes.step, background)
         stride, count = (strides[0], shape[0]) if batched else (0, 1)
         clip = _native.Clip(imported.native, form, planes.rows, stride, count)
         return Frames(imported, clip, planes.size, count)
@@ -141,13 +144,14 @@ class Layout:
         count, height, width = (shape[i] for i in order)
         channel, pitch, step = (strides[i] for i in order)
         name = self.pixel_format or _USUAL[count]
+        has_alpha = count == 4 and self.background is not None
         # Without a step, the library copies whole rows.
         has_rows = pitch >= width * step
         if has_rows and count > 1 and (channel, step) == (item, count * item):
-            return _Planes(name, (width, height), [(0, pitch)])
-        rows = [(i * channel, pitch) for i in range(min(count, 3))]
+            return _Planes(name, (width, height), [(0, pitch)], None, has_alpha)
+        rows = [(i * channel, pitch) for i in range(min(count, 3 + has_alpha))]
         name = name if count == 1 else f"{name[:3]}_planar"
-        return _Planes(name, (width, height), rows, None if has_rows and step == item else step)
+        return _Planes(name, (width, height), rows, None if has_rows and step == item else step, has_alpha)
 
     def _yuv_planes(self, shape: tuple[int, ...], strides: tuple[int, ...], item: int) -> _Planes:
         if len(shape) != 2 or shape[0] % 3 or shape[1] % 2:
@@ -166,22 +170,23 @@ class Video:
     """A clip in one tensor, or an iterable of frames that are of one size. It can be read once."""
 
     def __init__(self, frames: Tensor | Iterable[Frame], layout: Layout) -> None:
-        self._layout = layout
         self._is_clip = is_tensor(frames)
         if not self._is_clip and not isinstance(frames, Iterable):
             raise UsageError(f"frames must be a tensor or an iterable of them, not {type(frames).__name__}")
         given: Any = [frames] if self._is_clip else frames
-        tensors = map(as_tensor, given)
+        tensors = map(layout.take, given)
         first = list(itertools.islice(tensors, 1))
         if not first:
             raise UsageError("there are no frames")
-        described = layout.frames(Import(first[0], "a frame"), batched=self._is_clip)
+        tensor, layout = first[0]
+        described = layout.frames(Import(tensor, "a frame"), batched=self._is_clip)
         self.gpu, self.library, self.size = described.imported.gpu, described.imported.library, described.size
-        self._tensors = itertools.chain([described.imported.source], tensors)  # Doubles are converted once.
+        # Doubles are converted once.
+        self._tensors = itertools.chain([(described.imported.source, layout)], tensors)
 
     def read(self, gpu: int | None) -> Iterator[Frames]:
         """For work on CUDA device `gpu`, or with None on the CPU."""
-        for tensor in self._tensors:
-            frames = self._layout.frames(import_for(gpu, tensor, "a frame"), batched=self._is_clip)
+        for tensor, layout in self._tensors:
+            frames = layout.frames(import_for(gpu, tensor, "a frame"), batched=self._is_clip)
             frames.require_size(self.size)
             yield frames

@@ -31,6 +31,12 @@ class SampleType(enum.Enum):
     float16 = 1
     bfloat16 = 2
     float32 = 3
+    uint16 = 4
+
+class Hdr(enum.Enum):
+    auto = 0
+    tonemap = 1
+    keep = 2
 
 class PixelFormat(enum.Enum):
     i420 = 0
@@ -71,6 +77,10 @@ class Tensor:
     strides: list[int]
     def __init__(self, exported: object, on_device: bool, stream: int, /) -> None: ...
 
+class Rgb: ...
+
+def color_named(name: str, /) -> Rgb: ...
+
 class FrameFormat:
     def __init__(
         self,
@@ -81,6 +91,7 @@ class FrameFormat:
         samples: SampleType,
         value_range: tuple[float, float],
         step: int | None,
+        background: Rgb | None,
         /,
     ) -> None: ...
 
@@ -142,6 +153,8 @@ class Deinterlacing(enum.Enum):
 
 class ReaderOptions:
     deinterlacing: Deinterlacing
+    hdr: Hdr
+    background: Rgb | None
     strict: bool
     def __init__(
         self, frames: int | None, width: int, height: int, deinterlace: bool, rate: Rational | None, /

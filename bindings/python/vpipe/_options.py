@@ -14,6 +14,7 @@ from ._errors import UsageError
 
 Rate = float | Fraction | tuple[int, int]
 Matrix = Literal["bt709", "bt601"]
+Color = str | tuple[int, int, int]
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
@@ -93,6 +94,15 @@ def rational(option: str, value: Any) -> _native.Rational:
         is_ntsc = math.ceil(ratio) % 6 == 0 and abs(ratio - ntsc) < 0.005 and ratio > 23
         ratio = ntsc if is_ntsc else ratio.limit_denominator(10_000 if ratio > 0.01 else 10**9)
     return _native.Rational(whole(option, ratio.numerator), whole(option, ratio.denominator))
+
+
+def color(option: str, value: Any) -> _native.Rgb:
+    if isinstance(value, str):
+        return _native.color_named(value)
+    codes = value if isinstance(value, (tuple, list)) else ()
+    if len(codes) != 3 or not all(isinstance(code, numbers.Integral) and code in range(256) for code in codes):
+        raise UsageError(f"{option} is a colour's name, or three integers from 0 to 255, not {value!r}")
+    return _native.color_named("#" + bytes(map(int, codes)).hex())
 
 
 def video_format(

@@ -8,7 +8,7 @@ from . import _native
 from ._engines import choose_engine, engine_options
 from ._errors import UsageError
 from ._log import forward_log
-from ._options import Path, Rate, Settings, choice, file_name, rational, settings_from, whole
+from ._options import Color, Path, Rate, Settings, choice, color, file_name, rational, settings_from, whole
 from ._results import Summary
 from ._tensors import current_gpu
 
@@ -31,6 +31,8 @@ def transcode(
     segment: float | None = None,
     strict: bool = False,
     deinterlace: bool | Literal["frames", "fields"] = True,
+    hdr: Literal["auto", "tonemap", "keep"] = "auto",
+    background: Color | None = None,
     input_rate: Rate | None = None,
     stats: Path | None = None,
     recon: Path | None = None,
@@ -55,6 +57,9 @@ def transcode(
     )
     if isinstance(deinterlace, str):
         reading.deinterlacing = choice("deinterlace", deinterlace, _native.Deinterlacing)
+    reading.hdr = choice("hdr", hdr, _native.Hdr)
+    if background is not None:
+        reading.background = color("background", background)
     reading.strict = bool(strict)
     engine = engine_options(device, encoder, current_gpu())
     writing = _native.WriterOptions(str(format or ""), choice("audio", audio, _native.Audio))

@@ -12,7 +12,7 @@ from ._engines import choose_engine, engine_options
 from ._errors import UsageError
 from ._frames import Channels, Frame, Layout, PixelFormat, Video
 from ._log import forward_log, warn_of_clipping
-from ._options import Matrix, Path, Rate, Settings, file_name, settings_from, video_format, whole
+from ._options import Color, Matrix, Path, Rate, Settings, file_name, settings_from, video_format, whole
 from ._results import Summary
 from ._tensors import Import, Keeper, Tensor, current_gpu, import_for, is_tensor
 
@@ -37,6 +37,7 @@ def write_video(
     value_range: tuple[float, float] = (0, 1),
     matrix: Matrix = "bt709",
     full_range: bool = False,
+    background: Color | None = None,
     device: object = "auto",
     encoder: str = "auto",
     **settings: Unpack[Settings],
@@ -50,7 +51,7 @@ def write_video(
     (N, C). It is cut where the video ends.
     """
     start = time.perf_counter()
-    layout = Layout(pixel_format, channels, value_range, full_range)
+    layout = Layout(pixel_format, channels, value_range, full_range, background)
     chosen = settings_from(settings)
     recording = _open(output, _native.WriterOptions(str(format or ""), _native.Audio.copy))
     try:

@@ -48,7 +48,7 @@ enum {
   VPIPE_MEMORY_DEVICE,  ///< Copied on the frame's CUDA stream: later work on that stream may overwrite it.
 };
 
-/// Samples are 8 bits, or else 10 in a little-endian word of 16. Alpha is ignored.
+/// Samples are 8 bits, or else 10 in a little-endian word of 16. See `vpipe_frame_format` for alpha.
 enum {
   VPIPE_PIXELS_I420,
   VPIPE_PIXELS_I422,
@@ -72,10 +72,30 @@ enum {
   VPIPE_PIXELS_BGR_PLANAR,
 };
 
-/// The first is what the pixel format says. The others take the place of its 8-bit samples.
-enum { VPIPE_SAMPLES_INTEGER, VPIPE_SAMPLES_FLOAT16, VPIPE_SAMPLES_BFLOAT16, VPIPE_SAMPLES_FLOAT32 };
+/// The first is what the pixel format says. The others take the place of its 8-bit samples. The last is only
+/// for frames.
+enum {
+  VPIPE_SAMPLES_INTEGER,
+  VPIPE_SAMPLES_FLOAT16,
+  VPIPE_SAMPLES_BFLOAT16,
+  VPIPE_SAMPLES_FLOAT32,
+  VPIPE_SAMPLES_UINT16
+};
 
-/// Describes a frame that is to be converted, set upright and scaled to the stream's size.
+/// Where a subsampled chroma sample lies among its 2x2 pixels.
+enum {
+  VPIPE_CHROMA_UNSPECIFIED,
+  VPIPE_CHROMA_LEFT,
+  VPIPE_CHROMA_CENTRE,
+  VPIPE_CHROMA_TOP_LEFT,
+  VPIPE_CHROMA_TOP,
+  VPIPE_CHROMA_BOTTOM_LEFT,
+  VPIPE_CHROMA_BOTTOM
+};
+
+enum { VPIPE_ALPHA_IGNORED, VPIPE_ALPHA_STRAIGHT, VPIPE_ALPHA_PREMULTIPLIED };
+
+/// Describes a frame that is to be converted, cropped, set upright and scaled to the stream's size.
 typedef struct vpipe_frame_format {
   size_t size;
   int pixels;  ///< VPIPE_PIXELS_*
@@ -91,6 +111,21 @@ typedef struct vpipe_frame_format {
   float high;
   /// With a plane for each component: the bytes from a sample to the next in its row. Null if they touch.
   const ptrdiff_t* sample_step;
+  /// The frame's own code points of ITU-T H.273; 0 or 2 is the stream's. It is converted to the stream's
+  /// colours, and HDR is tone-mapped if the stream is not HDR.
+  int primaries;
+  int transfer;
+  int matrix;
+  int chroma_site;            ///< VPIPE_CHROMA_*
+  float peak_nits;            ///< Of HDR: its MaxCLL, or its mastering display's peak. With 0, it is 1,000.
+  int alpha;                  ///< VPIPE_ALPHA_*. Unless it is ignored, the frame is laid over the background.
+  const uint8_t* background;  ///< Red, green and blue. Null is white.
+  /// Unless it is 0, a frame of another shape than the stream's keeps it, between black bars.
+  vpipe_rational sample_aspect;
+  int crop_left;  ///< The pixels to leave out at each edge, as stored.
+  int crop_top;
+  int crop_right;
+  int crop_bottom;
 } vpipe_frame_format;
 
 typedef struct vpipe_frame {
@@ -102,6 +137,7 @@ typedef struct vpipe_frame {
   void* cuda_stream;                 ///< The `cudaStream_t` that produces a device frame.
   int64_t memory;                    ///< VPIPE_MEMORY_*
   int64_t capture_us;  ///< When it was taken, by CLOCK_MONOTONIC; handed back too. 0 is unknown.
+  vpipe_plane alpha;   ///< For a format that reads alpha, if its pixels have none.
 } vpipe_frame;
 
 #ifdef __cplusplus

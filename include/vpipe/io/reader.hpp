@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/converter.hpp"
 #include "vpipe/directions.hpp"
 #include "vpipe/export.h"
 #include "vpipe/frame.hpp"
@@ -54,7 +55,14 @@ struct ReaderOptions {
   /// it is not used.
   bool strict = false;
   Deinterlacing deinterlacing = Deinterlacing::frames;  ///< Unless `deinterlace` is off.
+
+  Hdr hdr = Hdr::automatic;
+  /// What shows through transparent pictures. Unset, it is white; but the alpha of raw video is ignored.
+  std::optional<Rgb> background{};
 };
+
+/// Of a name such as "black", or of "#336699". Throws `UsageError` for any other text.
+[[nodiscard]] VPIPE_API Rgb color_named(const std::string& name);
 
 /// Throws `UsageError` for a value that is out of range.
 VPIPE_API void validate(const ReaderOptions& options);

@@ -61,6 +61,12 @@ inline void add_reading(CLI::App& app, EncodeOptions& options) {
   app.add_flag_callback(
          "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are")
       ->excludes("--deinterlace");
+  add_choice(app, "--hdr", reading.hdr, {"auto", "tonemap", "keep"},
+             "HLG and PQ are tone-mapped to SDR, unless they are kept");
+  app.add_option_function<std::string>(
+         "--background", [&](const std::string& name) { reading.background = io::color_named(name); },
+         "Under transparent pictures, as in black or '#336699' [white]")
+      ->type_name("COLOUR");
   add_size("--input-size", reading.raw_size, "The input is raw video of this size; or a camera's size");
   app.add_option("--input-format", options.input_format,
                  "Its pixel format, by FFmpeg's name [yuv420p]; or a camera's, such as mjpeg or yuyv")
