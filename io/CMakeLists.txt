@@ -2,6 +2,10 @@ pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
   libavdevice>=58.13 libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
 pkg_check_modules(VPIPE_LCMS REQUIRED IMPORTED_TARGET lcms2)
 find_package(nlohmann_json 3 REQUIRED)
+# libwebp's decoder is linked in, so that the programs still run on a machine that has only FFmpeg and spdlog.
+pkg_check_modules(VPIPE_WEBP REQUIRED libwebpdemux)
+find_library(VPIPE_LIBWEBPDEMUX NAMES libwebpdemux.a webpdemux HINTS ${VPIPE_WEBP_LIBDIR} REQUIRED)
+find_library(VPIPE_LIBWEBP NAMES libwebp.a webp HINTS ${VPIPE_WEBP_LIBDIR} REQUIRED)
 
 include(sources.cmake)
 add_library(vpipe_io_objects OBJECT write/json.cpp ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
@@ -10,7 +14,9 @@ vpipe_add_sources(vpipe_io_objects ${live_sources} OPTIONS -O1)  # These only pa
 target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
   PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG PkgConfig::VPIPE_LCMS
-    nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+    nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads
+  ${VPIPE_LIBWEBPDEMUX} ${VPIPE_LIBWEBP})
+target_include_directories(vpipe_io_objects SYSTEM PRIVATE ${VPIPE_WEBP_INCLUDE_DIRS})
 
 # The report's page becomes a string literal.
 file(READ write/report.html page)

@@ -5,9 +5,10 @@ set(sources
   read/pipe_input.cpp read/reader.cpp read/source.cpp read/stated_length.cpp read/timed_frames.cpp
   read/timeline.cpp read/video_format.cpp
   read/color_names.cpp read/frame_color.cpp read/icc_profile.cpp
-  read/carried_sei.cpp read/pulldown.cpp sei.cpp
+  read/animated_webp.cpp read/carried_sei.cpp read/pulldown.cpp read/still_files.cpp read/still_names.cpp
+  sei.cpp values.cpp
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
-  decode/nvdec.cpp decode/nvdec_decoder.cpp
+  decode/nvdec.cpp decode/nvdec_decoder.cpp decode/stills_decoder.cpp
   extras/extras.cpp extras/packet_spool.cpp extras/track_clock.cpp
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp codec/stated_rate.cpp
   mux/aac_track.cpp mux/container.cpp mux/muxer.cpp mux/output_io.cpp mux/playlist.cpp mux/sound_source.cpp

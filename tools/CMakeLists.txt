@@ -13,7 +13,7 @@ set_source_files_properties(common/command_line.cpp common/config_file.cpp PROPE
 add_library(vpipe_cli_objects OBJECT)
 vpipe_add_sources(vpipe_cli_objects
   cli/info.cpp cli/jobs.cpp cli/live_inputs.cpp cli/live_run.cpp cli/live_stats.cpp cli/main.cpp
-  cli/many_files.cpp cli/metrics_file.cpp cli/one_file.cpp cli/progress.cpp cli/replacing.cpp)
+  cli/many_files.cpp cli/metrics_file.cpp cli/one_file.cpp cli/placeholders.cpp cli/progress.cpp cli/replacing.cpp)
 add_library(vpipe_bench_objects OBJECT)
 vpipe_add_sources(vpipe_bench_objects
   bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/report_files.cpp bench/run.cpp)

@@ -134,11 +134,14 @@ void add_sound_file(Recording& self, const nb::bytes& path) {
 class Transcoding {
  public:
   /// `names` are those of the input and of the `Destinations`.
-  Transcoding(const std::vector<nb::bytes>& names, io::TranscodeOptions options)
+  Transcoding(const std::vector<nb::bytes>& names, const std::vector<nb::bytes>& stills,
+              io::TranscodeOptions options)
       : job_{0,
              string_of(names.at(0)),
              {string_of(names.at(1)), string_of(names.at(2)), string_of(names.at(3))}},
-        options_(std::move(options)) {}
+        options_(std::move(options)) {
+    for (const nb::bytes& still : stills) job_.stills.push_back(string_of(still));
+  }
 
   nb::dict run() {
     const auto [figures, seconds] = without_gil([&] {
@@ -210,7 +213,7 @@ void bind_files(nb::module_& module) {
   nb::class_<io::TranscodeOptions>(module, "TranscodeOptions")
       .def(nb::init<io::EngineOptions, Settings, io::ReaderOptions, io::Decoding, io::WriterOptions>());
   nb::class_<Transcoding>(module, "Transcoding")
-      .def(nb::init<const std::vector<nb::bytes>&, io::TranscodeOptions>())
+      .def(nb::init<const std::vector<nb::bytes>&, const std::vector<nb::bytes>&, io::TranscodeOptions>())
       .def("run", &Transcoding::run)
       .def("cancel", &Transcoding::cancel, WithoutGil());
 }

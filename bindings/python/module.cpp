@@ -11,6 +11,7 @@
 #include "vpipe/io/libavcodec.hpp"
 #include "vpipe/io/log.hpp"
 #include "vpipe/io/output_file.hpp"
+#include "vpipe/io/values.hpp"
 #include "vpipe/log.hpp"
 
 namespace vpipe::python {
@@ -74,6 +75,17 @@ void leave_no_half_files() {
   });
 }
 
+void bind_parsers(nb::module_& module) {
+  using Text = const std::string&;
+  module.def("parse_bits", [](Text option, Text text) { return io::parse_bits(option, text); });
+  module.def("parse_seconds", [](Text option, Text text) { return io::parse_seconds(option, text); });
+  module.def("parse_rate", [](Text option, Text text) { return io::parse_rate(option, text); });
+  module.def("parse_size", [](Text option, Text text) {
+    const io::Size size = io::parse_size(option, text);
+    return std::pair(size.width, size.height);
+  });
+}
+
 void bind_devices(nb::module_& module) {
   nb::class_<io::Engine>(module, "Engine")
       .def_ro("gpu", &io::Engine::gpu)
@@ -103,6 +115,7 @@ NB_MODULE(_native, module) {
   leave_no_half_files();
   bind_log(module);
   bind_values(module);
+  bind_parsers(module);
   bind_devices(module);
   bind_encoder(module);
   bind_files(module);

@@ -12,6 +12,7 @@
 #include "log.hpp"
 #include "nal_units.hpp"
 #include "vpipe/error.hpp"
+#include "vpipe/io/values.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -29,7 +30,8 @@ std::string encoders_on_offer() {
   return names.empty() ? "none" : names;
 }
 
-const AVCodec& encoder_named(const std::string& name) {
+const AVCodec& encoder_named(const std::string& typed) {
+  const std::string name = plain_word(typed);
   const bool any = name == "auto";
   const AVCodec* codec = avcodec_find_encoder_by_name(any ? "libx264" : name.c_str());
   if (any && codec == nullptr) codec = avcodec_find_encoder_by_name("libopenh264");

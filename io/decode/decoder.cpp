@@ -1,5 +1,6 @@
 #include "decode/decoder.hpp"
 
+#include "log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -9,12 +10,34 @@ bool is_damaged(const AVFrame& frame) {
   return frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0;
 }
 
+/// FFmpeg's own decoders of these two pass over alpha, as NVDEC does. Null for any other codec.
+const char* libvpx_decoder(AVCodecID codec) {
+  return codec == AV_CODEC_ID_VP8 ? "libvpx" : codec == AV_CODEC_ID_VP9 ? "libvpx-vp9" : nullptr;
+}
+
+const AVCodec* decoder_for(const CodedVideo& video) {
+  const AVCodecParameters& parameters = *video.parameters;
+  if (const char* name = libvpx_decoder(parameters.codec_id);
+      name != nullptr && parameters.format == AV_PIX_FMT_YUVA420P) {
+    if (const AVCodec* codec = avcodec_find_decoder_by_name(name)) return codec;
+    log_warning(video.name + ": its transparency is left out, since this FFmpeg lacks the decoder " + name);
+  }
+  return avcodec_find_decoder(parameters.codec_id);
+}
+
 }  // namespace
+
+void note_alpha(AVStream& video) {
+  const AVDictionaryEntry* mode = av_dict_get(video.metadata, "alpha_mode", nullptr, 0);
+  if (mode != nullptr && std::string_view(mode->value) != "0" &&
+      libvpx_decoder(video.codecpar->codec_id) != nullptr)
+    video.codecpar->format = AV_PIX_FMT_YUVA420P;
+}
 
 Decoder::Decoder(const CodedVideo& video)
     : failure_("cannot decode the " + std::string(avcodec_get_name(video.parameters->codec_id)) + " in " +
                video.name) {
-  const AVCodec* codec = avcodec_find_decoder(video.parameters->codec_id);
+  const AVCodec* codec = decoder_for(video);
   if (codec == nullptr) throw Error(failure_ + ": this FFmpeg has no decoder for it");
   context_ = own(avcodec_alloc_context3(codec));
   check(avcodec_parameters_to_context(context_.get(), video.parameters.get()), failure_);

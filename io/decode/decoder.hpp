@@ -17,6 +17,10 @@ struct CodedVideo {
   bool is_live = false;  ///< No frame may wait for the next.
 };
 
+/// Matroska keeps the alpha of VP8 and VP9 beside their frames, and says so only in a tag. This puts it in
+/// the stream's pixel format, by which a decoder is chosen.
+void note_alpha(AVStream& video);
+
 /// One of libavcodec's video decoders. It carries on past damage.
 class Decoder {
  public:

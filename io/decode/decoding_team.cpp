@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "decode/stills_decoder.hpp"
 #include "log.hpp"
 #include "vpipe/error.hpp"
 
@@ -18,13 +19,18 @@ constexpr std::int64_t kLongestSharedRun = 1000;
 /// A decoder that has given no frame after this many packets is not going to.
 constexpr std::size_t kLongestTrial = 600;
 
+std::shared_ptr<Decoder> cpu_decoder(const Source& source, const CodedVideo& video, int threads) {
+  if (source.stills().empty()) return std::make_shared<Decoder>(video, threads);
+  return std::make_shared<StillsDecoder>(video, source.stills(), threads);
+}
+
 }  // namespace
 
 DecodingTeam::DecodingTeam(Demuxer& demuxer, const CodedVideo& video, Lineup lineup)
     : demuxer_(demuxer),
       video_(video),
       lineup_(std::move(lineup)),
-      main_(lineup_.hardware ? lineup_.hardware : std::make_shared<Decoder>(video, lineup_.cpu_threads)),
+      main_(lineup_.hardware ? lineup_.hardware : cpu_decoder(demuxer.source(), video, lineup_.cpu_threads)),
       entries_(*video.parameters),
       runs_(1) {
   if (lineup_.hardware) on_trial_.emplace();

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 
+#include "decode/decoder.hpp"
 #include "log.hpp"
 #include "read/frame_rate.hpp"
 #include "read/late_audio.hpp"
@@ -41,8 +42,9 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
     if (is_video(stream)) require_codable_size(name(), size_of(*stream), options.size);
   }
   // A failure here may concern another stream; decoding shows whether ours is readable.
-  avformat_find_stream_info(context_.get(), nullptr);
+  if (source_.pictures() == nullptr) avformat_find_stream_info(context_.get(), nullptr);
   choose_stream();
+  note_alpha(*stream_);
   require_codable_size(name(), size_of(*stream_), options.size);
   list_extras(options);
   length_.follow(*stream_);
@@ -83,6 +85,7 @@ void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
   const bool is_bare = context_->iformat->priv_class != nullptr &&
                        av_opt_find(context_->priv_data, "framerate", nullptr, 0, 0) != nullptr;
   has_timestamps_ = !is_bare || (!stated_rate && stream_->codecpar->codec_id == AV_CODEC_ID_MPEG2VIDEO);
+  if (source_.pictures() != nullptr) has_timestamps_ = source_.pictures()->has_timestamps();
   if (stated_rate && has_timestamps_) {
     log_warning(name() + " has timestamps of its own, so the stated frame rate is ignored");
   }
@@ -143,6 +146,7 @@ bool Demuxer::is(const char* formats) const {
 }
 
 int Demuxer::read_packet(AVPacket& packet) {
+  if (source_.pictures() != nullptr) return source_.pictures()->read(packet);
   if (!is("concat,hls,dash")) return av_read_frame(context_.get(), &packet);
   // A list's members have demuxers of their own, whose complaints are known only by their thread. A
   // connection also complains of what it then mends, so that holds only for local lists.
@@ -177,7 +181,9 @@ Demuxer::Result Demuxer::read_next(AVPacket& packet) {
       return Result::packet;
     }
     ended_ = is_final(status);
-    const auto shortfall = ended_ ? length_.shortfall() : std::nullopt;
+    const auto shortfall = !ended_                         ? std::nullopt
+                           : source_.pictures() != nullptr ? source_.pictures()->loss()
+                                                           : length_.shortfall();
     if (shortfall) extras_->report_loss(*shortfall);
     if (complaints_.take() || shortfall || status != AVERROR_EOF || ends_inside_a_frame())
       return Result::damage;

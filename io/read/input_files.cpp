@@ -3,9 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <climits>
 #include <filesystem>
 #include <optional>
 #include <regex>
@@ -14,6 +11,7 @@
 
 #include "ffmpeg.hpp"
 #include "file_text.hpp"
+#include "read/still_names.hpp"
 #include "vpipe/io/paths.hpp"
 #include "write/links.hpp"
 
@@ -21,23 +19,6 @@ namespace vpipe::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The name of image `number`; empty unless `pattern` has a place for one.
-std::optional<std::string> numbered(const std::string& pattern, int number) {
-  std::array<char, PATH_MAX> name{};
-  if (av_get_frame_filename(name.data(), name.size(), pattern.c_str(), number) < 0) return std::nullopt;
-  return name.data();
-}
-
-/// The number of the image that `name` is in `pattern`, if it is one.
-std::optional<int> number_in(const std::string& pattern, const std::string& name) {
-  const std::string zero = numbered(pattern, 0).value();
-  const auto start = std::ranges::mismatch(zero, numbered(pattern, 1'111'111'111).value()).in1 - zero.begin();
-  int number = 0;
-  if (start >= std::ssize(name)) return std::nullopt;
-  std::from_chars(name.data() + start, name.data() + name.size(), number);
-  return number >= 0 && numbered(pattern, number) == name ? std::optional(number) : std::nullopt;
-}
 
 std::string next_token(const char*& cursor) {
   const std::unique_ptr<char, decltype(&av_free)> token(av_get_token(&cursor, " \t\r\n"), av_free);
@@ -81,25 +62,6 @@ std::vector<std::string> dash_members(const fs::path& manifest) {
 }
 
 }  // namespace
-
-bool is_image_pattern(const std::string& name) {
-  std::error_code ignored;
-  return !fs::exists(name, ignored) && numbered(fs::path(name).filename(), 0);
-}
-
-std::map<int, std::string> images_of(const std::string& pattern) {
-  std::map<int, std::string> images;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder_of(pattern), ignored)) {
-    if (const auto number = number_in(fs::path(pattern).filename(), entry.path().filename()))
-      images.emplace(*number, image_name(pattern, *number));
-  }
-  return images;
-}
-
-std::string image_name(const std::string& pattern, int number) {
-  return fs::path(pattern).parent_path() / numbered(fs::path(pattern).filename(), number).value();
-}
 
 ListKind list_kind_of(const std::string& path) {
   const std::string start = text_of_file(path, 1024);
@@ -152,8 +114,8 @@ std::vector<std::string> files_of(const std::string& input) {
   std::set<fs::path> lists;  // A list may name itself.
   for (std::size_t i = 0; i < files.size(); ++i) {
     const std::string file = files[i];
-    if (is_image_pattern(file)) {
-      for (const auto& [number, image] : images_of(file)) files.push_back(image);
+    if (i == 0 ? is_image_pattern(file) : is_numbered_pattern(file)) {
+      std::ranges::move(images_of(file), std::back_inserter(files));
       if (i == 0) break;
     } else if (list_kind_of(file) != ListKind::none && lists.insert(follow_links(file)).second) {
       std::ranges::move(members_of(file), std::back_inserter(files));

@@ -1,17 +1,15 @@
-// The inputs that stand for other files: numbered images, playlists and concat lists.
+// The inputs that stand for other files: stills, playlists and concat lists.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 namespace vpipe::io {
 
-/// Whether it is as `frames/%04d.png`, and no file has that very name.
+/// Whether it stands for stills: it is a folder, a glob, or as `frames/%04d.png`.
 [[nodiscard]] bool is_image_pattern(const std::string& name);
 
-/// The images that exist, by their numbers.
-[[nodiscard]] std::map<int, std::string> images_of(const std::string& pattern);
+/// In such a numbered pattern.
 [[nodiscard]] std::string image_name(const std::string& pattern, int number);
 
 enum class ListKind { none, concat, hls, dash };

@@ -10,6 +10,7 @@
 #include "file_text.hpp"
 #include "read/input_files.hpp"
 #include "read/stated_length.hpp"
+#include "read/still_names.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 
@@ -56,7 +57,7 @@ std::optional<std::string> check_members(const std::string& list, ListKind kind)
   std::optional<std::string> first;
   for (const std::string& member : members_of(list)) {
     const int status = access(member.c_str(), R_OK) == 0 ? 0 : AVERROR(errno);
-    const bool is_missing = status < 0 && !(is_image_pattern(member) && !images_of(member).empty());
+    const bool is_missing = status < 0 && !(is_numbered_pattern(member) && !images_of(member).empty());
     if (is_missing && kind == ListKind::concat) check(status, "cannot read " + listed(member, list));
     const auto fault = first ? std::nullopt : is_missing ? "cannot be read" : fault_of(member, kind);
     if (fault) first = member + ", which " + *fault;

@@ -154,7 +154,8 @@ struct Reader::State {
   FrameQueue queue;
 
   // The caller's.
-  bool is_photographs = !demuxer.has_timestamps() && video.parameters->codec_id == AV_CODEC_ID_MJPEG;
+  bool is_photographs = !demuxer.source().stills().empty() ||
+                        (!demuxer.has_timestamps() && video.parameters->codec_id == AV_CODEC_ID_MJPEG);
   Orientation orientation;
   VideoTraits traits;
   FrameAdapter adapter;
@@ -216,7 +217,7 @@ Size Reader::decoded_size() const {
 Reader::Nature Reader::nature() const {
   const AVCodecParameters& video = *state_->video.parameters;
   return {.is_stored = state_->demuxer.source().is_stored(),
-          .is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO,
+          .is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO && state_->demuxer.source().pictures() == nullptr,
           .suits_nvdec = !nvdec_obstacle(video)};
 }
 

@@ -11,9 +11,12 @@
 
 #include "file_text.hpp"
 #include "log.hpp"
+#include "read/animated_webp.hpp"
 #include "read/input_files.hpp"
 #include "read/io_hooks.hpp"
 #include "read/list_checks.hpp"
+#include "read/still_files.hpp"
+#include "read/still_names.hpp"
 #include "read/video_format.hpp"
 #include "url.hpp"
 #include "vpipe/error.hpp"
@@ -28,14 +31,20 @@ int is_set(void* flag) {
 }  // namespace
 
 Source::Source(const ReaderOptions& options, std::atomic<bool>& stopping)
-    : name_(input_name(options.input)), stopping_(stopping), guard_({options.input}) {
+    : name_(input_name(options.input)),
+      stopping_(stopping),
+      guard_(options.stills.empty() ? std::vector{options.input} : options.stills) {
   options_.set("pattern_type", "none");  // A '%' in the name of an image that exists is only a character.
   const std::string path = local_name(options.input);
+  if (!options.stills.empty() || (!is_remote(path) && is_image_pattern(path))) {
+    locate_stills(options);
+    return;
+  }
   if (is_remote(path)) {
     url_ = url_for_ffmpeg(path);
     options_.set("protocol_blacklist", "file,pipe,fd");  // No guard would know of what concat:// wraps.
   } else {
-    is_image_pattern(path) ? locate_images(path) : locate_file(path);
+    locate_file(path);
   }
   constexpr double kHttpTimeoutSeconds = 30;
   if (options.timeout_s || url_.starts_with("http")) {
@@ -69,37 +78,38 @@ void Source::locate_file(const std::string& input) {
   const auto can_reopen = [&] { return S_ISREG(file.st_mode) && access("/dev/stdin", R_OK) == 0; };
   if (is_stdin ? !can_reopen() : S_ISFIFO(file.st_mode)) pipe_.emplace(input, stopping_);
   stored_ = S_ISREG(file.st_mode) && !pipe_;
+  const std::string path = is_stdin ? "/dev/stdin" : input;
+  if (stored_ && is_animated_webp(path)) pictures_ = open_animated_webp(path, name_);
   // Without the prefix, whatever precedes a colon would be taken for a protocol.
-  url_ = "file:" + (is_stdin ? "/dev/stdin" : input);
-  const ListKind kind = stored_ ? list_kind_of(is_stdin ? "/dev/stdin" : input) : ListKind::none;
+  url_ = "file:" + path;
+  const ListKind kind = stored_ ? list_kind_of(path) : ListKind::none;
   if (kind != ListKind::none && !is_named_as_list(input)) refuse_disguised_list(name_);
   if (kind == ListKind::none) return options_.set("format_whitelist", formats_without_lists());
   bad_member_ = check_list(input);
   options_.set("protocol_whitelist", "file,crypto,data");
 }
 
-/// FFmpeg looks for the first image only up to number 4, and takes a gap or an empty file for the end without
-/// a word.
-void Source::locate_images(const std::string& pattern) {
-  const auto images = images_of(pattern);
-  if (images.empty()) throw Error("cannot read " + name_ + ": No such file, nor images numbered so");
-  const int first = images.begin()->first;
-  for (int number = first; number <= images.rbegin()->first; ++number) {
-    const std::string image = image_name(pattern, number);
-    std::error_code error;
-    if (const bool is_empty = std::filesystem::file_size(image, error) == 0; is_empty || error) {
-      throw Error("cannot read " + name_ + ": " + image +
-                  (is_empty ? " is empty" : " is missing, and later images follow"));
-    }
-  }
-  const std::filesystem::path path = pattern;
-  url_ = "file:" + with_percents_doubled(path.parent_path() / "") + path.filename().string();
-  format_ = "image2";
-  options_.set("pattern_type", "sequence");
-  options_.set("start_number", std::to_string(first));
+void Source::locate_stills(const ReaderOptions& options) {
+  if (options.raw_size.width != 0)
+    throw UsageError("raw video is one file or pipe, which " + name_ + " is not");
+  stills_ = options.stills.empty() ? stills_of(local_name(options.input)) : options.stills;
+  pictures_ = open_stills(stills_, name_);
+  stored_ = true;
+}
+
+/// It is never read. It has the plainest format, so that nothing that depends on one applies.
+Owned<AVFormatContext> Source::describe_pictures() const {
+  auto context = own(avformat_alloc_context());
+  context->iformat = av_find_input_format("rawvideo");
+  if (context->iformat == nullptr) throw Error("cannot read " + name_ + ": this FFmpeg lacks rawvideo");
+  AVStream& video = new_stream(*context);
+  video.codecpar->codec_type = AVMEDIA_TYPE_VIDEO;
+  pictures_->describe(video);
+  return context;
 }
 
 Owned<AVFormatContext> Source::open() {
+  if (pictures_) return describe_pictures();
   AVFormatContext* context = own(avformat_alloc_context()).release();  // The call frees it when it fails.
   context->interrupt_callback = {is_set, &stopping_};
   if (pipe_) context->pb = pipe_->context();
@@ -109,7 +119,10 @@ Owned<AVFormatContext> Source::open() {
       avformat_open_input(&context, url_.c_str(),
                           format_ != nullptr ? av_find_input_format(format_) : nullptr, options_.address());
   if (status < 0) explain_failure(status);
-  return own(context);
+  auto opened = own(context);
+  if (std::string_view(opened->iformat->name) == "webp_pipe")
+    pictures_ = open_animated_webp(*opened->pb, name_);
+  return pictures_ ? describe_pictures() : std::move(opened);
 }
 
 void Source::explain_failure(int status) const {

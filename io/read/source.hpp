@@ -1,17 +1,20 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ffmpeg.hpp"
+#include "read/picture_source.hpp"
 #include "read/pipe_input.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {
 
-/// What an input's name stands for: a file, a pipe, a URL, a list, numbered images or raw video.
+/// What an input's name stands for: a file, a pipe, a URL, a list, stills or raw video.
 class Source {
  public:
   /// Throws `Error` if there is no such thing. Once `stopping` is set, reading it ends.
@@ -24,18 +27,25 @@ class Source {
   [[nodiscard]] bool is_stored() const { return stored_; }
   /// See `check_list`.
   [[nodiscard]] const std::optional<std::string>& bad_member() const { return bad_member_; }
+  /// Empty unless it is a video of stills.
+  [[nodiscard]] const std::vector<std::string>& stills() const { return stills_; }
+  /// Unless it is null, this gives the packets, and what `open` returned only describes their stream.
+  [[nodiscard]] PictureSource* pictures() const { return pictures_.get(); }
 
   /// Throws `Error` unless it is something that FFmpeg reads. The source must outlive the result.
   [[nodiscard]] Owned<AVFormatContext> open();
 
  private:
   void locate_file(const std::string& input);
-  void locate_images(const std::string& pattern);
+  void locate_stills(const ReaderOptions& options);
+  [[nodiscard]] Owned<AVFormatContext> describe_pictures() const;
   [[noreturn]] void explain_failure(int status) const;
 
   std::string name_;
   std::atomic<bool>& stopping_;
   InputGuard guard_;
+  std::vector<std::string> stills_;
+  std::unique_ptr<PictureSource> pictures_;
   std::string url_;
   const char* format_ = nullptr;  ///< Null leaves it to FFmpeg.
   Dictionary options_;

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "ffmpeg.hpp"
 #include "joined.hpp"
 #include "log.hpp"
 #include "vpipe/device.hpp"
@@ -11,6 +12,10 @@
 
 namespace vpipe::io {
 namespace {
+
+bool names(const EngineOptions& options, const char* encoder) {
+  return av_strcasecmp(options.encoder.c_str(), encoder) == 0;
+}
 
 /// The GPU that was named, or else the first that is usable, or else GPU 0 with its reason.
 std::pair<int, GpuProbe> find_gpu(std::optional<int> named) {
@@ -70,7 +75,7 @@ Encoder Engine::open(const VideoFormat& format, Settings settings) const {
 }
 
 bool may_use_gpu(const EngineOptions& options) {
-  return options.device != Device::cpu && (options.encoder == "auto" || options.encoder == "gpu");
+  return options.device != Device::cpu && (names(options, "auto") || names(options, "gpu"));
 }
 
 int gpu_for_nvdec(std::optional<int> named) {
@@ -80,7 +85,7 @@ int gpu_for_nvdec(std::optional<int> named) {
 }
 
 Engine choose_engine(const EngineOptions& options) {
-  const bool needs_gpu = options.device == Device::cuda || options.encoder == "gpu";
+  const bool needs_gpu = options.device == Device::cuda || names(options, "gpu");
   if (needs_gpu && !may_use_gpu(options)) {
     throw UsageError("the encoder " + options.encoder + " cannot run on the device " +
                      (options.device == Device::cpu ? "cpu" : "cuda"));

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "log.hpp"
+#include "read/input_files.hpp"
+#include "read/still_names.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/bottleneck.hpp"
@@ -44,6 +46,10 @@ Outputs open_outputs(const Job& job, WriterOptions options) {
 ReaderOptions reading(const Job& job, const Workshop& workshop, bool keep_extras) {
   ReaderOptions options = workshop.options.reading;
   options.input = job.input;
+  options.stills = job.stills;
+  if (const std::string path = local_name(job.input);
+      job.stills.empty() && !is_remote(path) && is_image_pattern(path))
+    options.stills = stills_of(path, job.outputs.videos());
   options.nvdec = workshop.nvdec;
   options.peers = workshop.peers;
   options.keep_extras = keep_extras;
@@ -81,7 +87,7 @@ double Workshop::seconds() const {
 Transcode::Transcode(Job job, const Workshop& workshop)
     : job_(std::move(job)),
       workshop_(workshop),
-      guard_({job_.input}),
+      guard_(job_.stills.empty() ? std::vector{job_.input} : job_.stills),
       outputs_(open_outputs(job_, workshop.options.writing)),
       report_(job_.outputs.report, {job_.input}),
       reader_(reading(job_, workshop, outputs_.takes_extras())) {}

@@ -16,5 +16,5 @@ function(vpipe_add_gstreamer_test name plugin)
     SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK \\(skipped;skipped: the element was not built")
 endfunction()
 
-vpipe_add_gstreamer_test(emulated vpipe_gst_emulated test_streams test_control test_launch)
-vpipe_add_gstreamer_test(gpu vpipe_gst test_streams test_control)
+vpipe_add_gstreamer_test(emulated vpipe_gst_emulated test_streams test_control test_captions test_launch)
+vpipe_add_gstreamer_test(gpu vpipe_gst test_streams test_control test_captions)

@@ -140,8 +140,8 @@ class Pipeline:
     def set(self, element, name, value):
         call("gst_util_set_object_arg", element, name, str(value))
 
-    def push(self, data, pts, duration=NONE, meta=None):
-        """`meta` is the format, size, offsets and strides of a GstVideoMeta."""
+    def push(self, data, pts, duration=NONE, meta=None, captions=()):
+        """`meta` is the format, size, offsets and strides of a GstVideoMeta. Captions are types and bytes."""
         buffer = get("gst_buffer_new_memdup", data, c_size_t(len(data)))
         fields = Buffer.from_address(buffer.value)
         fields.pts, fields.duration = pts, duration
@@ -150,6 +150,8 @@ class Pipeline:
             layout = len(offsets), (c_size_t * 4)(*offsets), (c_int * 4)(*strides)
             kind = call("gst_video_format_from_string", name)
             call("gst_buffer_add_video_meta_full", buffer, 0, kind, width, height, *layout)
+        for kind, payload in captions:
+            call("gst_buffer_add_video_caption_meta", buffer, kind, payload, c_size_t(len(payload)))
         call("gst_app_src_push_buffer", self.source, buffer)
 
     def pull(self):

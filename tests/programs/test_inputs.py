@@ -108,7 +108,8 @@ class Bare(ProgramTest):
         Path("50% done/shot 2_1003.png").write_bytes(b"")
         self.assert_fails("shot 2_1003.png is empty", *command)
         Path("50% done/shot 2_1003.png").unlink()
-        self.assert_fails("shot 2_1003.png is missing", *command)
+        self.assertIn(b"missing, first after shot 2_1002.png", self.succeed(*command).stderr)
+        self.assertEqual(self.probe("out.mp4")["nb_frames"], "11")
 
     def test_each_photograph_is_turned_by_its_own_tag(self) -> None:
         photo = self.pattern("2.jpg", 1).read_bytes()

@@ -1,6 +1,9 @@
 """vpipe.transcode."""
 
+from pathlib import Path
+
 import vpipe
+from broadcast import mpeg2_captions, triplets_in
 from clips import ModuleTest
 
 
@@ -17,6 +20,32 @@ class Transcode(ModuleTest):
 
         vpipe.transcode(source, "cpu.mkv", device="cpu", audio="none", frames=5)
         self.assertEqual((self.codecs("cpu.mkv"), len(self.frame_times("cpu.mkv"))), (["h264"], 5))
+
+    def test_captions_fields_and_values_as_people_type_them(self):
+        plain = self.pattern("plain.m2v", 3, "32x32", "-flags +ildct").read_bytes()
+        Path("in.m2v").write_bytes(mpeg2_captions(plain, [b"\xfcHI"] * 3))
+        typed = {"bitrate": "0.2 Mbps", "preset": "Fast", "size": "16p", "gpu_timeout_s": "10min"}
+        summary = vpipe.transcode("in.m2v", "a.h264", deinterlace="Fields", device="CUDA", **typed)
+        vpipe.transcode(
+            "in.m2v", "b.h264", deinterlace="fields", bitrate=200_000, preset="fast", size=(0, 16)
+        )
+        self.assertEqual(Path("a.h264").read_bytes(), Path("b.h264").read_bytes())
+        self.assertEqual((summary.frames_out, triplets_in(Path("a.h264").read_bytes())), (6, b"\xfcHI" * 3))
+        self.refuses("may mean bytes", vpipe.transcode, "in.m2v", "a.mp4", bitrate="4MB/s")
+        self.refuses("deinterlace is one of", vpipe.transcode, "in.m2v", "a.mp4", deinterlace="bob")
+
+    def test_stills_are_a_folder_a_glob_or_a_list(self):
+        Path("shots").mkdir()
+        self.pattern("shots/%d.png", 3, "32x32", "-start_number 9")
+        names = [Path(f"shots/{number}.png") for number in (9, 10, 11)]
+        videos = []
+        for source in (Path("shots"), "shots/*.png", names, reversed(names)):
+            vpipe.transcode(source, "out.mp4", input_rate="10fps", device="cpu")
+            videos.append(Path("out.mp4").read_bytes())
+        self.assertEqual([video == videos[0] for video in videos], [True, True, True, False])
+        self.assertEqual(self.probe("out.mp4")["duration"], "0.300000")
+        self.refuses("is an input", vpipe.transcode, names, names[1], format="mp4", error=vpipe.Error)
+        self.refuses("empty list", vpipe.transcode, [], "out.mp4")
 
     def test_mistakes_are_named(self):
         source = self.pattern("in.mp4", 2)

@@ -3,51 +3,81 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <map>
-#include <string_view>
+#include <utility>
 
 #include "common/console.hpp"
+#include "placeholders.hpp"
 #include "replacing.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
+#include "vpipe/io/stills.hpp"
 
 namespace vpipe::tools {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kName = "{name}";
-constexpr std::string_view kNumber = "{n}";
-constexpr const char* kImagesAdvice = "name the images of one video as in frames/%04d.png";
 constexpr std::array kReports{&Destinations::recon, &Destinations::stats, &Destinations::summary,
                               &Destinations::report};
 
-bool is_template(const std::string& name) {
-  return name.find(kName) != std::string::npos || name.find(kNumber) != std::string::npos;
+bool is_folder(const std::string& input) {
+  std::error_code ignored;
+  return input != "-" && fs::is_directory(input, ignored);
 }
 
+/// An animated WebP beside videos is likelier the preview of one.
 std::vector<std::string> videos_in(const std::string& folder) {
-  std::vector<std::string> videos;
   constexpr std::size_t kMostNamed = 8;
-  std::vector<std::string> others;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (entry.path().filename().string().starts_with('.')) continue;
-    std::error_code ignored;
-    const bool is_video = !entry.is_directory(ignored) && io::looks_like_video(entry.path());
-    if (is_video) videos.push_back(entry.path());
-    if (!is_video) others.push_back(entry.path().filename());
-  }
-  if (error) throw Error("cannot read " + folder + ": " + error.message());
-  if (videos.empty()) throw Error(folder + " is a directory with no videos in it; " + kImagesAdvice);
-  std::ranges::sort(others);
+  std::vector<std::string> files = io::files_in(folder);
+  std::ranges::sort(files);
+  const auto is_video =
+      std::ranges::any_of(files, io::looks_like_video) ? io::looks_like_video : io::looks_like_moving_picture;
+  std::vector<std::string> videos;
   std::string names;
-  for (std::size_t i = 0; i < std::min(others.size(), kMostNamed); ++i)
-    names += (i == 0 ? "" : ", ") + others[i];
-  if (others.size() > kMostNamed) names += " and " + std::to_string(others.size() - kMostNamed) + " more";
-  if (!others.empty()) note(folder + ": not named like videos, so passed over: " + names);
-  std::ranges::sort(videos);
+  std::size_t others = 0;
+  for (const std::string& file : files) {
+    if (is_video(file)) {
+      videos.push_back(file);
+    } else if (++others <= kMostNamed) {
+      names += (others == 1 ? "" : ", ") + fs::path(file).filename().string();
+    }
+  }
+  if (others > kMostNamed) names += " and " + std::to_string(others - kMostNamed) + " more";
+  if (others > 0 && !videos.empty()) note(folder + ": not named like videos, so passed over: " + names);
   return videos;
+}
+
+/// What a folder or a glob stands for, if that is not one video of stills. Any other name stands for itself.
+std::vector<std::string> sources_of(const std::string& input, bool has_templates) {
+  std::vector<std::string> videos;
+  if (is_folder(input) && has_templates) {
+    videos = videos_in(input);
+  } else if (io::is_glob(input) && !io::is_camera(input)) {
+    videos = io::files_in(input);
+    const bool has_stills = std::ranges::any_of(videos, io::looks_like_still);
+    if (has_stills) std::erase_if(videos, std::not_fn(io::looks_like_moving_picture));
+    if (has_stills && !has_templates) videos.clear();
+    std::ranges::sort(videos);
+  }
+  return videos.empty() ? std::vector{input} : videos;
+}
+
+/// As when the shell has expanded `frames/*`, which may bring their sidecar files too.
+bool are_stills(const std::vector<std::string>& inputs) {
+  const auto may_be_among_them = [](const std::string& input) {
+    std::error_code ignored;
+    return is_folder(input) || (fs::is_regular_file(input, ignored) && !io::looks_like_moving_picture(input));
+  };
+  return std::ranges::count_if(inputs, io::looks_like_still) > 1 &&
+         std::ranges::all_of(inputs, may_be_among_them);
+}
+
+Input joined_stills(const VpipeOptions& options) {
+  const fs::path first = *std::ranges::find_if(options.inputs, io::looks_like_still);
+  const std::string name = first.parent_path() / ("*" + first.extension().string());
+  return {name, &options, io::stills_among(name, options.inputs)};
 }
 
 std::string stem_of(const Input& named) {
@@ -56,35 +86,30 @@ std::string stem_of(const Input& named) {
   if (input == "-") return "stdin";
   if (io::is_camera(input)) return fs::path(input.substr(0, input.find('?'))).filename();
   if (io::is_url(input)) return io::plain_stem(input);
-  // Numbered images go by what precedes the number, or else by their folder.
-  std::string stem = fs::path(input).stem();
+  // Stills go by what precedes their number or wildcard, or else by their folder.
   std::error_code ignored;
-  if (fs::exists(input, ignored) || stem.find('%') == std::string::npos) return stem;
-  const std::string prefix = stem.substr(0, stem.substr(0, stem.find('%')).find_last_not_of("-_. ") + 1);
-  return !prefix.empty()
-             ? prefix
-             : fs::weakly_canonical(fs::absolute(input), ignored).parent_path().filename().string();
+  const auto name_of = [&](const fs::path& folder) {
+    return fs::weakly_canonical(fs::absolute(folder / "x"), ignored).parent_path().filename().string();
+  };
+  if (is_folder(input)) return name_of(input);
+  std::string stem = fs::path(input).stem();
+  const std::size_t variable = stem.find_first_of(io::is_glob(input) ? "*?[" : "%");
+  if (fs::exists(input, ignored) || variable == std::string::npos) return stem;
+  const std::string prefix = stem.substr(0, stem.substr(0, variable).find_last_not_of("-_. ") + 1);
+  return !prefix.empty() ? prefix : name_of(fs::path(input).parent_path());
 }
 
-/// In one pass, so that braces in an input's name stay text. So do its percent signs, if `pattern` is of
-/// times.
-std::string fill_in(std::string_view pattern, const Input& input, int number, bool is_of_times = false) {
-  const auto stem = [&] { return is_of_times ? io::with_percents_doubled(stem_of(input)) : stem_of(input); };
-  std::string name;
-  while (!pattern.empty()) {
-    const bool by_name = pattern.starts_with(kName);
-    const bool by_number = pattern.starts_with(kNumber);
-    name += by_name ? stem() : by_number ? std::to_string(number) : std::string(1, pattern[0]);
-    pattern.remove_prefix(by_name ? kName.size() : by_number ? kNumber.size() : 1);
-  }
-  return name;
+/// The percent signs of an input's name stay text, if `pattern` is of times.
+std::string fill_in(const std::string& pattern, const Input& input, int number, bool is_of_times = false) {
+  const std::string stem = is_template(pattern) ? stem_of(input) : "";
+  return filled_in(pattern, is_of_times ? io::with_percents_doubled(stem) : stem, number);
 }
 
 void require_templates(const VpipeOptions& options, const std::vector<Input>& inputs) {
   const std::string several = "with several inputs (" + inputs[0].shown() + ", " + inputs[1].shown() +
                               (inputs.size() > 2 ? ", ...)" : ")");
   if (options.cameras.empty() && !std::ranges::all_of(options.outputs, is_template)) {
-    throw UsageError(several + ", -o needs {name} or {n}, as in 'out/{name}.mp4'; " + kImagesAdvice);
+    throw UsageError(several + ", -o needs {name} or {n}, as in 'out/{name}.mp4'");
   }
   if (!options.recon.empty() && !is_template(options.recon))
     throw UsageError(several + ", --recon needs {name} or {n}");
@@ -115,7 +140,7 @@ bool is_of_times(const std::string& output, const VpipeOptions& options, bool is
 }
 
 Job job_for(const Input& input, int number, const Destinations& reports, bool is_live) {
-  Job job{number, input.source};
+  Job job{.number = number, .input = input.source, .stills = input.stills};
   for (const auto member : kReports) job.outputs.*member = fill_in(reports.*member, input, number);
   for (const std::string& output : input.options->outputs) {
     std::string& video =
@@ -161,14 +186,12 @@ std::vector<std::string> Plan::reports() const {
 
 std::vector<Input> list_inputs(const VpipeOptions& options) {
   std::vector<Input> inputs;
-  for (const std::string& input : options.inputs) {
-    if (std::error_code ignored; input == "-" || !fs::is_directory(input, ignored)) {
-      inputs.push_back({input, &options});
-    } else if (std::ranges::all_of(options.outputs, is_template)) {
-      for (const std::string& video : videos_in(input)) inputs.push_back({video, &options});
-    } else {
-      throw Error(input + " is a directory; to convert its videos, write as in -o 'out/{name}.mp4'; " +
-                  kImagesAdvice);
+  const bool has_templates = std::ranges::all_of(options.outputs, is_template);
+  if (!has_templates && are_stills(options.inputs)) {
+    inputs.push_back(joined_stills(options));
+  } else {
+    for (const std::string& input : options.inputs) {
+      for (const std::string& source : sources_of(input, has_templates)) inputs.push_back({source, &options});
     }
   }
   for (const VpipeOptions& camera : options.cameras) inputs.push_back({camera.inputs.front(), &camera});
@@ -179,19 +202,27 @@ std::vector<Input> list_inputs(const VpipeOptions& options) {
 
 io::InputGuard guard_inputs(const std::vector<Input>& inputs) {
   std::vector<std::string> files{inputs.front().options->config};
-  for (const Input& input : inputs) files.insert(files.end(), {input.source, input.options->password_file});
+  for (const Input& input : inputs) {
+    files.insert(files.end(), {input.source, input.options->password_file});
+    if (!input.stills.empty())
+      files.insert(files.end(), input.options->inputs.begin(), input.options->inputs.end());
+  }
   std::erase(files, "");
   return io::InputGuard(files);
 }
 
 Plan plan_jobs(const VpipeOptions& options, const std::vector<Input>& inputs, bool is_live) {
   Destinations reports{{}, options.recon, options.stats, options.summary, {}, options.report};
-  Plan plan{
-      .sources = inputs, .trace = fill_in(options.trace, inputs.front(), 0), .metrics = options.metrics};
+  Plan plan{.sources = inputs,
+            .trace = fill_in(options.trace, inputs.front(), 0),
+            .metrics = filled_in(options.metrics, "", 0)};
+  if (is_template(options.metrics))
+    throw UsageError("--metrics is one file for the run, so it takes no {name} or {n}");
   if (inputs.size() > 1) {
     require_templates(options, inputs);
     for (const auto member : kReports) {
-      if (!is_template(reports.*member)) std::swap(plan.shared.*member, reports.*member);
+      if (!is_template(reports.*member))
+        plan.shared.*member = filled_in(std::exchange(reports.*member, ""), "", 0);
     }
   }
   for (const Input& input : inputs)

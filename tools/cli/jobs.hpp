@@ -14,8 +14,9 @@ using io::Destinations;
 using io::Job;
 
 struct Input {
-  std::string source;           ///< It may hold a password.
-  const VpipeOptions* options;  ///< The run's, or its camera's.
+  std::string source;                 ///< It may hold a password.
+  const VpipeOptions* options;        ///< The run's, or its camera's.
+  std::vector<std::string> stills{};  ///< If they were named one by one. `source` then only describes them.
 
   [[nodiscard]] std::string shown() const;
 };
@@ -39,7 +40,7 @@ struct Plan {
   }
 };
 
-/// With the videos of each folder in its place, and then the cameras. `options` must outlive them.
+/// With the videos of each folder or glob in its place, and then the cameras. `options` must outlive them.
 [[nodiscard]] std::vector<Input> list_inputs(const VpipeOptions& options);
 
 /// Covers all that the run reads, so that no job writes over what a later one needs.

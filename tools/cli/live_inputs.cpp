@@ -26,6 +26,7 @@ io::FeedInput feed_input(const Input& named) {
                              .reconnect = options.reconnect,
                              .rtsp_transport = options.publishing.rtsp_transport,
                              .name = options.name};
+  input.reading.stills = named.stills;
   input.timeout_s = options.reading.timeout_s.value_or(input.timeout_s);
   return io::FeedInput(input);
 }

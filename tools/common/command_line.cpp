@@ -13,7 +13,10 @@ namespace vpipe::tools {
 namespace {
 
 void add_writing(CLI::App& app, io::WriterOptions& writing) {
-  app.add_option("--format", writing.format, "The container, whatever the output's name")
+  const auto set_format = [&](const std::string& text) {
+    writing.format = io::plain_word(text.substr(text.starts_with('.') ? 1 : 0));
+  };
+  app.add_option_function<std::string>("--format", set_format, "The container, whatever the output's name")
       ->type_name("mp4|mov|mkv|ts|flv|hls|h264");
   auto* aac = app.add_flag_callback(
       "--aac", [&] { writing.audio = io::Audio::aac; }, "Convert all audio to AAC");
@@ -22,9 +25,8 @@ void add_writing(CLI::App& app, io::WriterOptions& writing) {
       ->excludes(aac);
   add_choice(app, "--metadata", writing.metadata, {"safe", "all", "none"},
              "The tags to keep; safe leaves out where a video was taken");
-  add_number<double>(app, "--segment", writing.segment_s,
-                     "Cut each output into files of this length [HLS: 6, or live 2]")
-      ->type_name("SECONDS");
+  add_seconds(app, "--segment", writing.segment_s,
+              "Cut each output into files of this length [HLS: 6, or live 2]");
 }
 
 void add_replacing(CLI::App& app, Replacing& replacing) {
@@ -47,15 +49,13 @@ void add_live(CLI::App& app, VpipeOptions& options) {
   add_pace("--no-live", io::Pace::unpaced, "Take a stream for a file: read it once, and drop nothing")
       ->excludes(realtime, is_live);
   live.add_flag("--look-ahead", options.look_ahead, "Smaller output, a few seconds later: no --low-latency");
-  add_number<double>(live, "--timeout", options.reading.timeout_s,
-                     "A source or server this silent is lost [5]")
-      ->type_name("SECONDS");
+  add_seconds(live, "--timeout", options.reading.timeout_s, "A source or server this silent is lost [5]");
   live.add_flag_callback(
       "--no-reconnect", [&] { options.reconnect = false; }, "End with status 1 when a source is lost");
   io::PublishOptions& publishing = options.publishing;
   add_choice(live, "--rtsp-transport", publishing.rtsp_transport, {"tcp", "udp"}, "For inputs and outputs");
   live.add_option_function<std::string>(
-          "--keep", [&](const std::string& text) { publishing.keep_bytes = to_bytes("--keep", text); },
+          "--keep", [&](const std::string& text) { publishing.keep_bytes = io::parse_bytes("--keep", text); },
           "Delete each recording's oldest segments beyond this size, as in 20G")
       ->type_name("SIZE");
 }
@@ -107,7 +107,7 @@ void add_vpipe(CLI::App& app, VpipeOptions& options) {
       "  vpipe rtsp://10.0.0.5/live rtsp://10.0.0.6/live -o 'cam{n}/%F_%H-%M-%S.mp4' --segment 60 --keep "
       "20G");
   app.add_option("INPUT", options.inputs,
-                 "Files, folders, cameras, URLs, images as in %04d.png, or - for standard input")
+                 "Files, folders, cameras, URLs, stills as in '*.png' or %04d.png, or - for standard input")
       ->type_name("");
   app.add_option(
          "-o,--output", options.outputs,

@@ -11,7 +11,7 @@ _announced: set[str] = set()
 
 def engine_options(device: object, encoder: str, usual_gpu: int | None) -> _native.EngineOptions:
     """`device` may be a torch.device too. One that names no GPU by its number takes `usual_gpu`."""
-    match = re.fullmatch(r"(auto|cpu|cuda)|cuda:\d{1,4}(,(cuda:)?\d{1,4})*", str(device))
+    match = re.fullmatch(r"(auto|cpu|cuda)|cuda:\d{1,4}(,(cuda:)?\d{1,4})*", str(device).strip().lower())
     if not match:
         raise UsageError(f"device is auto, cpu, cuda or cuda:N[,N...], not {device!r}")
     if not isinstance(encoder, str):

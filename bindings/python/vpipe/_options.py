@@ -12,13 +12,14 @@ from typing import Any, Literal, TypedDict, TypeVar
 from . import _native
 from ._errors import UsageError
 
-Rate = float | Fraction | tuple[int, int]
+Rate = float | Fraction | tuple[int, int] | str
 Matrix = Literal["bt709", "bt601"]
 Color = str | tuple[int, int, int]
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _LARGEST_INT = 2**31 - 1
+_BITS = ("bitrate", "maxrate", "bufsize", "peak_bitrate")
 _MATRICES = {"bt709": 1, "bt601": 6}  # Code points of ITU-T H.273.
 
 
@@ -31,10 +32,10 @@ class Settings(TypedDict, total=False):
     low_latency: bool
     crf: float | None
     qp: int | None
-    bitrate: int | None
-    maxrate: int | None
-    bufsize: int | None
-    peak_bitrate: int | None
+    bitrate: int | str | None
+    maxrate: int | str | None
+    bufsize: int | str | None
+    peak_bitrate: int | str | None
     gop: int
     bframes: int | None
     slices: int
@@ -44,7 +45,7 @@ class Settings(TypedDict, total=False):
     recovery_frames: int
     frames_held: int | None
     statistics: bool
-    gpu_timeout_s: float | None
+    gpu_timeout_s: float | str | None
 
 
 def require_among(option: str, value: object, choices: Any) -> None:
@@ -52,9 +53,24 @@ def require_among(option: str, value: object, choices: Any) -> None:
         raise UsageError(f"{option} is one of {', '.join(choices)}, not {value!r}")
 
 
+def word_among(option: str, value: Any, choices: Any) -> str:
+    """It takes any case."""
+    word = value.strip().lower() if isinstance(value, str) else ""
+    if word not in choices:
+        require_among(option, value, choices)
+    return word
+
+
 def choice(option: str, value: Any, choices: type[_Choice]) -> _Choice:
-    require_among(option, value, choices.__members__)
-    return choices[value]
+    return choices[word_among(option, value, choices.__members__)]
+
+
+def seconds(option: str, value: Any) -> float:
+    """It takes "60s" and "2min" too."""
+    try:
+        return _native.parse_seconds(option, value) if isinstance(value, str) else float(value)
+    except TypeError:
+        raise UsageError(f"{option} cannot be {value!r}") from None
 
 
 def whole(option: str, value: Any, largest: int = _LARGEST_INT) -> int:
@@ -72,7 +88,11 @@ def settings_from(options: Mapping[str, Any]) -> _native.Settings:
             continue
         if isinstance(default := getattr(settings, name), enum.Enum):
             value = choice(name, value, type(default))
-        elif Settings.__annotations__[name] in (int, int | None):
+        elif name in _BITS and isinstance(value, str):
+            value = whole(name, _native.parse_bits(name, value))
+        elif name == "gpu_timeout_s":
+            value = seconds(name, value)
+        elif name in _BITS or Settings.__annotations__[name] in (int, int | None):
             value = whole(name, value)
         try:
             setattr(settings, name, value)
@@ -82,7 +102,10 @@ def settings_from(options: Mapping[str, Any]) -> _native.Settings:
 
 
 def rational(option: str, value: Any) -> _native.Rational:
-    """A decimal that is close to an NTSC rate, as 29.97 is, stands for that rate."""
+    """A decimal that is close to an NTSC rate, as 29.97 is, stands for that rate. It takes "30fps" too."""
+    if isinstance(value, str) and value.strip()[-1:].isalpha():
+        typed = _native.parse_rate(option, value)
+        value = (typed.num, typed.den)
     try:
         ratio = Fraction(*value) if isinstance(value, tuple) else Fraction(str(value))
     except (TypeError, ValueError, ZeroDivisionError):
@@ -100,7 +123,9 @@ def color(option: str, value: Any) -> _native.Rgb:
     if isinstance(value, str):
         return _native.color_named(value)
     codes = value if isinstance(value, (tuple, list)) else ()
-    if len(codes) != 3 or not all(isinstance(code, numbers.Integral) and code in range(256) for code in codes):
+    if len(codes) != 3 or not all(
+        isinstance(code, numbers.Integral) and code in range(256) for code in codes
+    ):
         raise UsageError(f"{option} is a colour's name, or three integers from 0 to 255, not {value!r}")
     return _native.color_named("#" + bytes(map(int, codes)).hex())
 
@@ -109,14 +134,14 @@ def video_format(
     size: tuple[int, int], fps: Rate, matrix: Matrix, full_range: bool = False, time_base: Rate | None = None
 ) -> _native.VideoFormat:
     """4:2:0 has even sides, so an odd one grows by repeating its edge."""
-    require_among("matrix", matrix, _MATRICES)
+    code_point = _MATRICES[word_among("matrix", matrix, _MATRICES)]
     width, height = (side + side % 2 for side in size)
     tick = _native.Rational(0, 1) if time_base is None else rational("time_base", time_base)
     if tick.num > tick.den:
         raise UsageError(
             f"time_base is the seconds in one unit of pts, such as (1, 90000), not {time_base!r}"
         )
-    return _native.VideoFormat(width, height, rational("fps", fps), tick, _MATRICES[matrix], bool(full_range))
+    return _native.VideoFormat(width, height, rational("fps", fps), tick, code_point, bool(full_range))
 
 
 def file_name(option: str, path: Any) -> bytes:

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import os
 import threading
+from collections.abc import Iterable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,7 +10,19 @@ from . import _native
 from ._engines import choose_engine, engine_options
 from ._errors import UsageError
 from ._log import forward_log
-from ._options import Color, Path, Rate, Settings, choice, color, file_name, rational, settings_from, whole
+from ._options import (
+    Color,
+    Path,
+    Rate,
+    Settings,
+    choice,
+    color,
+    file_name,
+    rational,
+    seconds,
+    settings_from,
+    whole,
+)
 from ._results import Summary
 from ._tensors import current_gpu
 
@@ -20,15 +34,15 @@ _SECONDS_TO_STOP = 2
 
 
 def transcode(
-    input: Path,
+    input: Path | Iterable[Path],
     output: Path,
     *,
-    size: tuple[int, int] | None = None,
+    size: tuple[int, int] | str | None = None,
     frames: int | None = None,
     audio: Literal["copy", "aac", "none"] = "copy",
     format: str | None = None,
     metadata: Literal["safe", "all", "none"] = "safe",
-    segment: float | None = None,
+    segment: float | str | None = None,
     strict: bool = False,
     deinterlace: bool | Literal["frames", "fields"] = True,
     hdr: Literal["auto", "tonemap", "keep"] = "auto",
@@ -43,8 +57,11 @@ def transcode(
 ) -> Summary:
     """Does what `vpipe INPUT -o OUTPUT` does, with the program's options. Ctrl-C leaves no output.
 
-    `size` is (width, height), where a side of 0 follows from the picture's shape.
+    `size` is (width, height), where a side of 0 follows from the picture's shape. `input` may be a folder or a
+    glob of stills, which are taken in natural order; or a list of stills, which keep the list's.
     """
+    if isinstance(size, str):
+        size = _native.parse_size("size", size)
     if size is not None and (not isinstance(size, (tuple, list)) or len(size) != 2):
         raise UsageError(f"size is (width, height), not {size!r}")
     width, height = (whole("a side of size", side) for side in size or (0, 0))
@@ -64,15 +81,26 @@ def transcode(
     engine = engine_options(device, encoder, current_gpu())
     writing = _native.WriterOptions(str(format or ""), choice("audio", audio, _native.Audio))
     writing.metadata = choice("metadata", metadata, _native.Metadata)
-    writing.segment_s = None if segment is None else float(segment)
+    writing.segment_s = None if segment is None else seconds("segment", segment)
     decoding = choice("decoder", decoder, _native.Decoding)
     options = _native.TranscodeOptions(engine, settings_from(settings), reading, decoding, writing)
-    names = [file_name("input", input), file_name("output", output)]
+    name, stills = _source(input)
+    names = [name, file_name("output", output)]
     names += [
         b"" if path is None else file_name(name, path) for name, path in (("recon", recon), ("stats", stats))
     ]
     choose_engine(engine)
-    return Summary(**_run(_native.Transcoding(names, options)))
+    return Summary(**_run(_native.Transcoding(names, stills, options)))
+
+
+def _source(input: Any) -> tuple[bytes, list[bytes]]:
+    """The name for messages, and the stills if they are listed."""
+    if isinstance(input, (str, bytes)) or not isinstance(input, Iterable) or hasattr(input, "read"):
+        return file_name("input", input), []
+    stills = [file_name("a still", still) for still in input]
+    if not stills:
+        raise UsageError("input is an empty list of stills")
+    return os.path.join(os.path.dirname(stills[0]), b"*" + os.path.splitext(stills[0])[1]), stills
 
 
 def _run(job: _native.Transcoding) -> dict[str, Any]:

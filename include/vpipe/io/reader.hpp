@@ -27,7 +27,8 @@ struct Size {
 enum class Deinterlacing { frames, fields };
 
 struct ReaderOptions {
-  /// A file's name, `scheme://...`, "-" for standard input, or numbered images as in `frames/%04d.png`.
+  /// A file's name, `scheme://...`, "-" for standard input, or stills: a folder, a glob, or numbered
+  /// images as in `frames/%04d.png`.
   std::string input{};
   std::optional<std::int64_t> max_frames{};
 
@@ -55,6 +56,8 @@ struct ReaderOptions {
   /// it is not used.
   bool strict = false;
   Deinterlacing deinterlacing = Deinterlacing::frames;  ///< Unless `deinterlace` is off.
+  /// Unless it is empty, these files are the frames, in this order, and `input` only names them in messages.
+  std::vector<std::string> stills{};
 
   Hdr hdr = Hdr::automatic;
   /// What shows through transparent pictures. Unset, it is white; but the alpha of raw video is ignored.

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "vpipe/export.h"
 #include "vpipe/io/engine.hpp"
@@ -23,12 +24,14 @@ struct Job {
   int number = 0;  ///< Its stream's, in statistics.
   std::string input{};
   Destinations outputs{};
+  std::vector<std::string> stills{};  ///< See `ReaderOptions::stills`.
 };
 
 struct TranscodeOptions {
   EngineOptions engine{};
   Settings settings{};
-  ReaderOptions reading{};  ///< Each job sets its `input`, `nvdec`, `peers`, `keep_extras` and `writers`.
+  /// Each job sets its `input`, `stills`, `nvdec`, `peers`, `keep_extras` and `writers`.
+  ReaderOptions reading{};
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};
   bool feeds_a_report = false;  ///< Of the caller's own, which wants each frame's QP.

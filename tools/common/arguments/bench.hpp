@@ -21,7 +21,11 @@ inline void add_encode(CLI::App& bench, BenchOptions& options) {
   add_encode_options(encode, options);
   add_number<std::int64_t>(encode, "--frames", options.frames, "Frames for each stream [the clip's]");
   add_number<int>(encode, "--streams", options.streams, "Encoders that run at once [1]");
-  add_number<double>(encode, "--pace", options.pace, "Submit at this rate [as fast as possible]")
+  const auto set_pace = [&](const std::string& text) {
+    const Rational rate = io::parse_rate("--pace", text);
+    options.pace = rate.den > 0 ? 1.0 * rate.num / rate.den : 0;
+  };
+  encode.add_option_function<std::string>("--pace", set_pace, "Submit at this rate [as fast as possible]")
       ->type_name("FPS");
   encode
       .add_flag("--stagger", options.stagger,

@@ -7,7 +7,8 @@ namespace vpipe::tools {
 
 inline constexpr int kMostStreams = 1024;
 
-inline void set_device(EncodeOptions& options, const std::string& name) {
+inline void set_device(EncodeOptions& options, const std::string& typed) {
+  const std::string name = io::plain_word(typed);
   options.gpus = to_gpus(name);
   if (!options.gpus.empty()) options.settings.gpu = options.gpus.front();
   if (name == "cuda" || !options.gpus.empty()) {
@@ -15,7 +16,7 @@ inline void set_device(EncodeOptions& options, const std::string& name) {
   } else if (name == "cpu") {
     options.device = Device::cpu;
   } else if (name != "auto") {
-    throw UsageError("--device takes auto|cpu|cuda[:N,...], not '" + name + "'");
+    throw UsageError("--device takes auto|cpu|cuda[:N,...], not '" + typed + "'");
   }
 }
 
@@ -27,11 +28,12 @@ inline void add_settings(CLI::App& app, Settings& settings) {
   add_number<double>(app, "--crf", settings.crf,
                      "Quality, 0 to 51; lower is better and larger" + or_else(static_cast<int>(kDefaultCrf)));
   add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
-  add_bits(app, "--bitrate", settings.bitrate, "Average bits a second, as in 4M or 800k, in place of --crf");
+  add_bits(app, "--bitrate", settings.bitrate,
+           "Average bits a second, as in 4Mbps or 800k, in place of --crf");
   add_bits(app, "--maxrate", settings.maxrate, "A cap on --bitrate or --crf; equal to --bitrate, it is CBR");
   const auto set_buffer = [&](const std::string& text) {
-    settings.one_frame_buffer = text == "frame";
-    if (!settings.one_frame_buffer) settings.bufsize = to_bits("--bufsize", text);
+    settings.one_frame_buffer = io::plain_word(text) == "frame";
+    if (!settings.one_frame_buffer) settings.bufsize = io::parse_bits("--bufsize", text);
   };
   app.add_option_function<std::string>("--bufsize", set_buffer,
                                        "The cap's buffer [1 s]; with no --maxrate, it is CBR")
@@ -44,18 +46,17 @@ inline void add_settings(CLI::App& app, Settings& settings) {
                   "Most frames from one key frame to the next" + or_else(settings.gop));
   add_number<int>(app, "--slices", settings.slices, "Slices in each picture" + or_else(settings.slices));
   add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
-  add_number<double>(app, "--gpu-timeout", settings.gpu_timeout_s,
-                     "Fail if the GPU finishes nothing for this long [30; live, 10; emulated, 600]")
-      ->type_name("SECONDS");
+  add_seconds(app, "--gpu-timeout", settings.gpu_timeout_s,
+              "Fail if the GPU finishes nothing for this long [30; live, 10; emulated, 600]");
 }
 
 inline void add_reading(CLI::App& app, EncodeOptions& options) {
   io::ReaderOptions& reading = options.reading;
-  const auto add_size = [&](const std::string& option, io::Size& size, const std::string& help) {
-    const auto store = [option, &size](const std::string& text) { size = to_size(option, text); };
+  const auto add_size = [&](const std::string& option, io::Size& size, auto parse, const std::string& help) {
+    const auto store = [option, &size, parse](const std::string& text) { size = parse(option, text); };
     return app.add_option_function<std::string>(option, store, help)->type_name("WxH");
   };
-  add_size("--size", reading.size, "Scale to this size; 1280x or x720 keeps the shape");
+  add_size("--size", reading.size, io::parse_size, "Scale to this size; 1280x or x720 keeps the shape");
   add_choice(app, "--deinterlace", reading.deinterlacing, {"frames", "fields"},
              "What becomes a frame; fields gives 50p from 50i");
   app.add_flag_callback(
@@ -67,12 +68,14 @@ inline void add_reading(CLI::App& app, EncodeOptions& options) {
          "--background", [&](const std::string& name) { reading.background = io::color_named(name); },
          "Under transparent pictures, as in black or '#336699' [white]")
       ->type_name("COLOUR");
-  add_size("--input-size", reading.raw_size, "The input is raw video of this size; or a camera's size");
-  app.add_option("--input-format", options.input_format,
-                 "Its pixel format, by FFmpeg's name [yuv420p]; or a camera's, such as mjpeg or yuyv")
+  add_size("--input-size", reading.raw_size, io::parse_source_size,
+           "The input is raw video of this size; or a camera's size");
+  add_word(app, "--input-format", options.input_format,
+           "Its pixel format, by FFmpeg's name [yuv420p]; or a camera's, such as mjpeg or yuyv")
       ->type_name("NAME");
   app.add_option_function<std::string>(
-         "--input-rate", [&](const std::string& text) { reading.frame_rate = to_rate("--input-rate", text); },
+         "--input-rate",
+         [&](const std::string& text) { reading.frame_rate = io::parse_rate("--input-rate", text); },
          "The frame rate of raw video, images, a bare stream or a camera [its own, or 25; 30]")
       ->type_name("FPS");
 }
@@ -87,7 +90,7 @@ inline void add_encode_options(CLI::App& app, EncodeOptions& options) {
   add_reading(app, options);
   add_settings(app, options.settings);
   add_device(app, options);
-  app.add_option("--encoder", options.encoder, "Ours, or one of libavcodec's such as libx264 [auto]")
+  add_word(app, "--encoder", options.encoder, "Ours, or one of libavcodec's such as libx264 [auto]")
       ->type_name("auto|gpu|NAME");
   app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
   app.add_option("--trace", options.trace, "Write a timeline for Perfetto")->type_name("F.json");

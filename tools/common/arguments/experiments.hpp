@@ -47,7 +47,7 @@ class ExperimentArguments {
         std::to_string(options_->size.width) + "x" + std::to_string(options_->size.height);
     add("--size", "WxH", help + " [" + usual + "]",
         [most](ExperimentOptions& options, const std::string& text) {
-          const auto [width, height] = options.size = to_size("--size", text);
+          const auto [width, height] = options.size = io::parse_size("--size", text);
           if (std::min(width, height) < 1 || std::max(width, height) > most)
             throw UsageError("--size must have sides from 1 to " + std::to_string(most));
         });
@@ -70,9 +70,10 @@ inline void add_experiments(CLI::App& bench, BenchOptions& options) {
   stencil.size(kMaxStencilSide, "Of the plane of floats");
   stencil.number("--iterations", &ExperimentOptions::iterations, 1, kMost, "In each run");
   stencil.number("--parts", &ExperimentOptions::parts, 1, kMaxStencilParts, "Of the split, over all GPUs");
-  stencil.add(
-      "--budget", "SIZE", "Device memory for the bands, as in 500M [a quarter of the plane]",
-      [](ExperimentOptions& own, const std::string& text) { own.budget = to_bytes("--budget", text); });
+  stencil.add("--budget", "SIZE", "Device memory for the bands, as in 500M [a quarter of the plane]",
+              [](ExperimentOptions& own, const std::string& text) {
+                own.budget = io::parse_bytes("--budget", text);
+              });
 
   ExperimentArguments transfer(bench, "transfer",
                                "Upload many small planes: singly, packed and double-buffered",

@@ -1,0 +1,32 @@
+// Which files make one video of stills, and in what order.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "vpipe/export.h"
+
+namespace vpipe::io {
+
+/// Whether its extension is a still's, and it is no animated WebP.
+[[nodiscard]] VPIPE_API bool looks_like_still(const std::string& path);
+
+/// Whether it is a video by its extension, or an animated WebP.
+[[nodiscard]] VPIPE_API bool looks_like_moving_picture(const std::string& path);
+
+/// Whether it is as `frames/*.png`, and no file has that very name.
+[[nodiscard]] VPIPE_API bool is_glob(const std::string& name);
+
+/// The files that a glob matches, or that are directly in a folder, in no order. Hidden files are left out.
+/// Throws `Error` if the folder cannot be read.
+[[nodiscard]] VPIPE_API std::vector<std::string> files_in(const std::string& folder_or_glob);
+
+/// Numbers count by their values, so that 9 comes before 10. Case and extensions only break ties.
+VPIPE_API void sort_naturally(std::vector<std::string>& paths);
+
+/// The stills among `files`, in natural order. It logs what it passes over. Throws `Error`, which calls them
+/// `name`, if there are none, or so few that they are likelier the thumbnails of the videos beside them.
+[[nodiscard]] VPIPE_API std::vector<std::string> stills_among(const std::string& name,
+                                                              const std::vector<std::string>& files);
+
+}  // namespace vpipe::io

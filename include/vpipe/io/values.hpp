@@ -1,0 +1,38 @@
+// Values as people type them: in any case, and with or without a space before the unit. Each call throws
+// `UsageError`, with `option` and some examples, for text that it cannot read or that has two meanings.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "vpipe/export.h"
+#include "vpipe/frame.hpp"
+#include "vpipe/io/reader.hpp"
+
+namespace vpipe::io {
+
+/// In lower case, and with no spaces round it, as a choice is compared.
+[[nodiscard]] VPIPE_API std::string plain_word(std::string_view text);
+
+/// 4000000, 4000k, 4M, 4Mbps or 4 Mbit/s. The multipliers are decimal, but for Ki, Mi and Gi. 4MB/s is
+/// refused.
+[[nodiscard]] VPIPE_API std::int64_t parse_bits(const std::string& option, std::string_view text);
+
+/// 500M, 20 GB or 1T, which are decimal; or 512MiB and its kin.
+[[nodiscard]] VPIPE_API std::int64_t parse_bytes(const std::string& option, std::string_view text);
+
+/// 60, 60s, 500ms, 2min, 1h30m or 1:30.
+[[nodiscard]] VPIPE_API double parse_seconds(const std::string& option, std::string_view text);
+
+/// 30, 30fps, 30p, 30 Hz, 30000/1001, ntsc, pal or film. 29.97 and its kin are the NTSC rates.
+[[nodiscard]] VPIPE_API Rational parse_rate(const std::string& option, std::string_view text);
+
+/// 1280x720, 1280:720, or 720p for a height alone. A side that is left out, or is -1 or -2 as in FFmpeg, is
+/// 0.
+[[nodiscard]] VPIPE_API Size parse_size(const std::string& option, std::string_view text);
+
+/// The same for a source's size, where 720p, 1080p, 1440p and 2160p are 16:9.
+[[nodiscard]] VPIPE_API Size parse_source_size(const std::string& option, std::string_view text);
+
+}  // namespace vpipe::io
