@@ -38,10 +38,20 @@ VPIPE_DEVICE int worth_of(const PrepareJob& job, const Site& site) {
   return worth;
 }
 
-/// log2 of the harmonic mean of the quadrants' variances, in 256ths: the smoothest shows the error.
-VPIPE_DEVICE int activity_of(const Image& luma, const Site& site) {
+/// Of a macroblock's four quadrants of luma.
+struct Moments {
   int sums[4] = {};
   int squares[4] = {};
+
+  /// In 64ths.
+  VPIPE_DEVICE int variance(int quadrant) const {
+    return squares[quadrant] - (sums[quadrant] * sums[quadrant] >> 6);
+  }
+};
+
+VPIPE_DEVICE Moments moments_of(const Image& luma, const Site& site) {
+  Moments moments;
+  auto& [sums, squares] = moments;
 #pragma unroll
   for (int y = 0; y < 16; ++y) {
     const auto row = word_at<Words4>(luma.at(16 * site.x, 16 * site.y + y));
@@ -52,11 +62,28 @@ VPIPE_DEVICE int activity_of(const Image& luma, const Site& site) {
       squares[quadrant] = simt::add_squared_error(row.word[i], 0, squares[quadrant]);
     }
   }
+  return moments;
+}
+
+/// log2 of the harmonic mean of the quadrants' variances, in 256ths: the smoothest shows the error.
+VPIPE_DEVICE int activity_of(const Moments& moments) {
   int inverses = 0;
 #pragma unroll
-  for (int i = 0; i < 4; ++i)
-    inverses += (1 << 28) / (squares[i] - (sums[i] * sums[i] >> 6) + 64 * kAqFloorVariance);
+  for (int i = 0; i < 4; ++i) inverses += (1 << 28) / (moments.variance(i) + 64 * kAqFloorVariance);
   return 256 * 24 - log2_in_256ths(inverses);
+}
+
+/// How much a step of one code would show as a band, in 256ths: it does where all is smooth and dark.
+VPIPE_DEVICE int banding_of(const Moments& moments) {
+  int roughest = 0;
+  int sum = 0;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    roughest = maximum(roughest, moments.variance(i));
+    sum += moments.sums[i];
+  }
+  const auto fading = [](int value, int end) { return clamp(512 * (end - value) / end, 0, 256); };
+  return fading(minimum(roughest, 1 << 16), kBandingVariance64ths) * fading(sum >> 8, kBandingLuma) >> 8;
 }
 
 struct MapQps {
@@ -75,10 +102,11 @@ struct MapQps {
     int qp = job.qp;
     if (job.worth_strength != 0)
       qp -= job.worth_strength * (log2_in_256ths(worth_of(job, site)) - 256 * 8) >> 8;
-    if (job.aq_strength != 0)
-      qp += job.aq_strength *
-                (activity_of(job.frames.source(0).luma, site) - log2_in_256ths(kAqNeutralVariance)) >>
-            8;
+    if (job.aq_strength != 0) {
+      const Moments moments = moments_of(job.frames.source(0).luma, site);
+      qp += job.aq_strength * (activity_of(moments) - log2_in_256ths(kAqNeutralVariance)) >> 8;
+      qp -= kBandingWholeQps * banding_of(moments);
+    }
     if (job.refresh.settles(site.y, job.frames.size.mb_height)) qp += job.refresh.qp_offset;
     if (job.offsets != nullptr) qp += qp_offset_of(job.offsets[index]);
     job.exact_qps[index] = static_cast<std::int16_t>(minimum(qp, INT16_MAX));

@@ -21,6 +21,12 @@ inline constexpr int kQpHysteresis = 192;
 inline constexpr int kAqNeutralVariance = 64;
 inline constexpr int kAqFloorVariance = 26;
 
+// A smooth, dark macroblock is this much finer, which costs few bits and keeps a gradient from banding. That
+// holds in full up to half of this variance and of this luma, and ends at them.
+inline constexpr int kBandingWholeQps = 4;
+inline constexpr int kBandingVariance64ths = 96;
+inline constexpr int kBandingLuma = 144;
+
 // The temporal filter gives no weight to a sample whose squared difference, plus a share of its block's mean
 // one, reaches a share of the quantiser step squared.
 inline constexpr int kFilterBlockShare = 1024;
