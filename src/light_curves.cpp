@@ -24,6 +24,9 @@ constexpr double kHlgA = 0.17883277;
 constexpr double kHlgB = 0.28466892;
 constexpr double kHlgC = 0.55991073;
 constexpr double kHlgGamma = 1.2;
+/// BT.2100 applies that gamma to luminance. It notes that some displays apply it to each component, and zimg
+/// makes HLG for those, which would then look pale. With half of it on each, both kinds look nearly right.
+constexpr double kHlgComponentGamma = 1.1;
 constexpr double kHlgPeak = kUsualPeakNits / kReferenceWhiteNits;
 
 double light_of_pq(double signal) {
@@ -63,18 +66,19 @@ bool LightCurves::is_for_a_monitor() const {
 double LightCurves::light_of(double signal) const {
   if (gamma) return *gamma > 0 ? std::pow(signal, *gamma) : light_of_srgb(signal);
   return from == Curve::pq    ? light_of_pq(signal)
-         : from == Curve::hlg ? kHlgPeak * scene_of_hlg(signal)
+         : from == Curve::hlg ? kHlgPeak * std::pow(scene_of_hlg(signal), kHlgComponentGamma)
                               : std::pow(signal, kDisplayGamma);
 }
 
-/// BT.2390's EETF, with black at 0 on both displays. Up to its knee, it changes nothing.
+/// BT.2390's EETF, with black at 0 on both displays. Up to its knee, it changes nothing. The report's knee,
+/// at 1.5 `white` - 0.5, leaves the bright skies of a phone's video flat, so the spline starts earlier.
 double LightCurves::tone_mapped(double light) const {
   const double stated = peak_nits > 0 ? peak_nits : kUsualPeakNits;
   const double peak = std::min(stated, from == Curve::hlg ? kUsualPeakNits : kPqNits) / kReferenceWhiteNits;
   if (!is_hdr(from) || peak <= 1) return std::min(light, 1.0);
   const double scale = pq_of_light(peak);
   const double white = pq_of_light(1) / scale;
-  const double knee = 1.5 * white - 0.5;
+  const double knee = 2 * white - 1;
   const double t = (std::min(pq_of_light(light) / scale, 1.0) - knee) / (1 - knee);
   if (t <= 0) return light;
   const double rise = t * t * (3 - 2 * t);
@@ -102,7 +106,8 @@ std::vector<float> LightCurves::tables() const {
   for (int i = 0; i <= kSignalSteps; ++i) tables[kLightOfSignal + i] = light_of(1.0 * i / kSignalSteps);
   for (int i = 0; i < kLightSteps; ++i) {
     const double light = light_at_step(i);
-    tables[kOotfGain + i] = from == Curve::hlg ? std::pow(light / kHlgPeak, kHlgGamma - 1) : 1;
+    tables[kOotfGain + i] =
+        from == Curve::hlg ? std::pow(light / kHlgPeak, kHlgGamma / kHlgComponentGamma - 1) : 1;
     tables[kToneGain + i] = tone_mapped(light) / light;
     tables[kSignalOfLight + i] = i == 0 ? 0 : signal_of(std::min(light, 1.0));
   }
