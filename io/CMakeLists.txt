@@ -1,5 +1,5 @@
 pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
-  libavdevice>=58.13 libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
+  libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswresample>=3.9 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
 pkg_check_modules(VPIPE_LCMS REQUIRED IMPORTED_TARGET lcms2)
 find_package(nlohmann_json 3 REQUIRED)
 # libwebp's decoder is linked in, so that the programs still run on a machine that has only FFmpeg and spdlog.

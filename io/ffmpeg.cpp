@@ -98,12 +98,40 @@ std::int64_t& duration_of(AVFrame& frame) {
 }
 
 const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type) {
+  return side_data_bytes(stream, type).data();
+}
+
+std::span<const std::uint8_t> side_data_bytes(const AVStream& stream, AVPacketSideDataType type) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
-  const AVPacketSideData* side_data =
-      av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, type);
-  return side_data != nullptr ? side_data->data : nullptr;
+  const std::span all(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data);
 #else
-  return av_stream_get_side_data(&stream, type, nullptr);
+  const std::span all(stream.side_data, stream.nb_side_data);
+#endif
+  const auto found = std::ranges::find(all, type, &AVPacketSideData::type);
+  if (found == all.end()) return {};
+  return {found->data, static_cast<std::size_t>(found->size)};
+}
+
+void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+  const AVPacketSideData* added = av_packet_side_data_new(
+      &stream.codecpar->coded_side_data, &stream.codecpar->nb_coded_side_data, type, bytes.size(), 0);
+  std::uint8_t* data = added != nullptr ? added->data : nullptr;
+#else
+  std::uint8_t* data = av_stream_new_side_data(&stream, type, bytes.size());
+#endif
+  if (data == nullptr) throw std::bad_alloc();
+  std::ranges::copy(bytes, data);
+}
+
+void copy_audio_format(const AVFrame& from, AVFrame& to) {
+  to.format = from.format;
+  to.sample_rate = from.sample_rate;
+#ifdef VPIPE_HAS_CHANNEL_LAYOUT_STRUCT
+  if (av_channel_layout_copy(&to.ch_layout, &from.ch_layout) < 0) throw std::bad_alloc();
+#else
+  to.channels = from.channels;
+  to.channel_layout = from.channel_layout;
 #endif
 }
 

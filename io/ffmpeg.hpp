@@ -16,6 +16,7 @@ extern "C" {
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libavutil/video_enc_params.h>
+#include <libswresample/swresample.h>
 #include <libswscale/swscale.h>
 }
 
@@ -42,6 +43,7 @@ struct FfmpegDeleter {
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
   void operator()(AVSubtitle* subtitle) const { avsubtitle_free(subtitle); }
+  void operator()(SwrContext* context) const { swr_free(&context); }
   void operator()(SwsContext* context) const { sws_freeContext(context); }
   void operator()(AVFormatContext* context) const {
     context->oformat != nullptr ? avformat_free_context(context) : avformat_close_input(&context);
@@ -135,12 +137,20 @@ void mark_progressive(AVFrame& frame);
 
 /// Empty if the decoder does not say, which none does before FFmpeg 8.1.
 [[nodiscard]] std::optional<bool> is_premultiplied(const AVFrame& frame);
+/// The same with its size; empty if there is none.
+[[nodiscard]] std::span<const std::uint8_t> side_data_bytes(const AVStream& stream,
+                                                            AVPacketSideDataType type);
+/// Gives a muxer's stream a copy.
+void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
 
 [[nodiscard]] int index_entries(const AVStream& stream);
 /// Null if the stream has no index.
 [[nodiscard]] const AVIndexEntry* last_index_entry(AVStream& stream);
 
 [[nodiscard]] int channel_count(const AVCodecParameters& parameters);
+
+/// Its sample format, rate and channels.
+void copy_audio_format(const AVFrame& from, AVFrame& to);
 
 /// As filters' options take it. Channels with no stated layout get the usual one for their number.
 [[nodiscard]] std::string channel_layout_text(AVFrame& frame);

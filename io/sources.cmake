@@ -9,9 +9,10 @@ set(sources
   sei.cpp values.cpp
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
   decode/nvdec.cpp decode/nvdec_decoder.cpp decode/stills_decoder.cpp
-  extras/extras.cpp extras/packet_spool.cpp extras/track_clock.cpp
+  extras/extras.cpp extras/header_extras.cpp extras/packet_spool.cpp extras/track_clock.cpp
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp codec/stated_rate.cpp
-  mux/aac_track.cpp mux/container.cpp mux/muxer.cpp mux/output_io.cpp mux/playlist.cpp mux/sound_source.cpp
+  mux/aac_track.cpp mux/container.cpp mux/cover_boxes.cpp mux/header_writer.cpp
+  mux/muxer.cpp mux/output_io.cpp mux/playlist.cpp mux/sound_source.cpp
   mux/soundtrack.cpp mux/tags.cpp mux/text_track.cpp mux/track_writer.cpp mux/video_track.cpp
   write/bottleneck.cpp write/file_names.cpp write/frame_series.cpp write/guards.cpp write/hls_files.cpp
   write/ledger.cpp write/links.cpp write/output_file.cpp write/paths.cpp write/report_file.cpp
@@ -19,8 +20,11 @@ set(sources
   write/writer.cpp write/y4m_writer.cpp
   transcode/engine.cpp transcode/figures.cpp transcode/outputs.cpp transcode/transcode.cpp)
 set(live_sources
-  capture/camera.cpp capture/connection.cpp capture/dialer.cpp capture/live_clock.cpp capture/live_decoder.cpp
-  capture/live_frames.cpp capture/live_sound.cpp capture/stored_frames.cpp capture/waiting_frames.cpp
+  capture/audio_pace.cpp capture/audio_stretcher.cpp capture/camera.cpp capture/camera_connection.cpp
+  capture/camera_format.cpp capture/clock_follower.cpp capture/dialer.cpp capture/line_fit.cpp capture/live_clock.cpp
+  capture/live_decoder.cpp capture/live_frames.cpp capture/live_packets.cpp capture/live_sound.cpp
+  capture/probed_connection.cpp capture/speed_probe.cpp capture/stored_frames.cpp capture/stream_connection.cpp
+  capture/waiting_frames.cpp
   publish/address.cpp publish/fan_out.cpp publish/hls_target.cpp publish/live_muxer.cpp publish/live_output.cpp
   publish/live_playlist.cpp publish/muxed_file.cpp publish/pipe_target.cpp publish/recording.cpp
   publish/retention.cpp publish/segment_audio.cpp publish/url_target.cpp

@@ -192,7 +192,8 @@ CameraMode choose_mode(const CameraRequest& request, bool spare_the_bus) {
       offers.append(" ").append(size_text(offered.width, offered.height));
       if (offered.width == size.width && offered.height == size.height &&
           (request.format.empty() || request.format == format.name))
-        modes.push_back({format.name, size, camera.rate(format, size, rate), format.is_compressed});
+        modes.push_back(
+            {format.name, size, camera.rate(format, size, rate), format.is_compressed, format.fourcc});
     }
   }
   if (offers.empty()) {
@@ -227,7 +228,9 @@ void throw_camera_failure(int status, const std::string& path) {
         return error_text(status);
     }
   };
-  throw Error("cannot read " + path + ": " + cause());
+  const std::string message = "cannot read " + path + ": " + cause();
+  if (status == AVERROR(ENOSPC)) throw BusIsFull(message);
+  throw Error(message);
 }
 
 }  // namespace vpipe::io

@@ -1,10 +1,11 @@
-// V4L2 cameras: what they offer, which of it to take, and why they fail. libavdevice does the capturing.
+// V4L2 cameras: what they offer, which of it to take, and why they fail.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 
 #include "ffmpeg.hpp"
+#include "vpipe/error.hpp"
 #include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::io {
@@ -22,6 +23,7 @@ struct CameraMode {
   Size size;
   AVRational rate;  ///< 0 if the camera does not say.
   bool is_compressed;
+  std::uint32_t fourcc;
 
   [[nodiscard]] std::string description() const;
 };
@@ -33,7 +35,13 @@ struct CameraMode {
 /// no camera or has nothing like it, and `Error` if it cannot be asked.
 [[nodiscard]] CameraMode choose_mode(const CameraRequest& request, bool spare_the_bus);
 
-/// Throws `Error`, in plain words, for FFmpeg's `status`.
+/// The camera's bus has no room for the mode that was asked for.
+class BusIsFull : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Throws `Error` or `BusIsFull`, in plain words, for FFmpeg's `status`.
 [[noreturn]] void throw_camera_failure(int status, const std::string& path);
 
 }  // namespace vpipe::io

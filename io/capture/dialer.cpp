@@ -44,7 +44,7 @@ Dialer::Dialer(FeedInputOptions input_options)
 bool Dialer::is_live() {
   if (is_live_) return *is_live_;
   try {
-    asked_ = std::make_unique<Connection>(options, watchdog);
+    asked_ = connect_to_stream(options, watchdog);
     if (asked_->has_end()) asked_.reset();
     is_live_ = asked_ != nullptr;
   } catch (const NoSuchStream&) {
@@ -57,13 +57,13 @@ bool Dialer::is_live() {
 
 std::unique_ptr<Connection> Dialer::connect() {
   if (asked_) return std::move(asked_);
-  return camera ? connect_to_camera() : std::make_unique<Connection>(options, watchdog);
+  return camera ? open_camera() : connect_to_stream(options, watchdog);
 }
 
-std::unique_ptr<Connection> Dialer::connect_to_camera() {
+std::unique_ptr<Connection> Dialer::open_camera() {
   const CameraMode mode = choose_mode(*camera, spare_the_bus_);
   try {
-    auto connection = std::make_unique<Connection>(options, watchdog, camera->path, mode);
+    auto connection = connect_to_camera(options, watchdog, camera->path, mode);
     if (std::exchange(mode_, mode.description()) == mode.description()) return connection;
     const bool is_other_rate = camera->rate.num != 0 && mode.rate.num != 0 &&
                                std::abs(av_q2d(av_div_q(mode.rate, camera->rate)) - 1) > 0.01;

@@ -27,7 +27,7 @@ class Dialer {
   Watchdog watchdog;
 
  private:
-  std::unique_ptr<Connection> connect_to_camera();
+  std::unique_ptr<Connection> open_camera();
 
   InputGuard guard_;  ///< From before any output exists that could delete the input.
   std::optional<bool> is_live_;

@@ -54,6 +54,9 @@ class FrameSupply {
   /// Blocks for the first frame. Empty if it was stopped before that.
   virtual std::optional<VideoFormat> begin() = 0;
 
+  /// Once `begin` has given a format.
+  [[nodiscard]] virtual HeaderExtras header_extras() const = 0;
+
   /// The oldest frame that is not too late; none if the source is quiet until `deadline`. Throws `Error` if
   /// the source is lost for good.
   virtual Next next(std::int64_t deadline) = 0;

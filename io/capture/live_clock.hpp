@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "capture/clock_follower.hpp"
+#include "capture/speed_probe.hpp"
 #include "live/watchdog.hpp"
 
 namespace vpipe::io {
@@ -13,31 +15,67 @@ namespace vpipe::io {
 ///
 /// The timeline follows the source's timestamps. Where those step, or a connection ends, it goes on by the
 /// time that has really passed; and a track takes the step that the other took, so that they stay in sync.
+/// Where they drift, the audio's clock is mapped onto the video's, and the video's onto ours.
 class LiveClock {
  public:
-  /// A new connection follows, whose frames are `period` apart.
-  void restart(std::int64_t period);
+  /// A new connection follows, whose frames are really `period` apart. Unless its packets come `as_taken`,
+  /// their arrivals say nothing of its clocks' speeds.
+  void restart(std::int64_t period, const ClockScales& scales = {1, 1}, bool as_taken = true);
 
-  /// What to add to a packet's times. `track` is `kVideo` or `kAudio`, and `arrival` a moment on our clock.
-  std::int64_t offset_for(int track, std::int64_t timestamp, std::int64_t arrival);
+  struct Place {
+    std::int64_t time;
+    double scale;       ///< How long a microsecond of the timestamps lasts on the timeline there.
+    bool follows_step;  ///< The track starts here, or its clock has stepped.
+  };
+
+  Place place(const PacketTimes& packet);
+
+  /// How many times as fast as it should a track's clock is known to run: the video's against ours, and the
+  /// audio's against the timeline. Empty as long as its timestamps are believed.
+  [[nodiscard]] std::optional<double> wrong_speed(int track) const;
 
   /// From any thread: the moment at which a frame of that `time` would have come with the least delay that
   /// any has had of late. That takes out the network's jitter, and follows the drift of the source's clock.
   [[nodiscard]] std::int64_t capture_of(std::int64_t time) const { return time + least_delay_; }
 
  private:
+  /// A packet's `source` time is its scaled timestamp plus the `offset`, which closes up the steps.
   struct Lane {
     std::optional<std::int64_t> offset{};
-    std::int64_t time = 0;  ///< Of its last packet.
+    std::optional<ClockFollower> follower{};
+    std::optional<ClockReading> promptest{};  ///< The packet with the least delay since the last reading.
+    std::int64_t source = 0;                  ///< Of its last packet, as are the next two.
+    std::int64_t time = 0;
     std::int64_t arrival = 0;
   };
 
-  [[nodiscard]] bool steps(const Lane& lane, std::int64_t timestamp, std::int64_t arrival) const;
+  [[nodiscard]] std::int64_t time_of(int track, std::int64_t source) const;
+  [[nodiscard]] double scale_of(int track) const;
+  [[nodiscard]] bool steps(int track, std::int64_t timestamp, std::int64_t arrival) const;
+  void take_step(int track, std::int64_t timestamp, std::int64_t arrival);
+  void measure(const PacketTimes& packet, std::int64_t source);
+  void read_clocks(std::int64_t arrival);
   void note_delay(std::int64_t delay, std::int64_t arrival);
 
   std::int64_t period_ = 0;
+  ClockScales scales_{1, 1};
+  bool as_taken_ = true;
   std::array<Lane, 2> lanes_{};
-  std::optional<Lane> latest_;  ///< The packet of either track that is furthest on.
+
+  /// What has come since the clocks were last read.
+  struct Interval {
+    std::int64_t start = 0;
+    int frames = 0;
+    std::int64_t longest_frame = 0;
+    bool counts_samples = true;
+  };
+  Interval interval_;
+
+  struct Latest {
+    std::int64_t time;
+    std::int64_t arrival;
+  };
+  std::optional<Latest> latest_;  ///< The packet of either track that is furthest on.
   std::array<std::int64_t, 2> delays_{kForever, kForever};  ///< The least in the last window, and in this.
   std::int64_t window_end_ = 0;
   std::atomic<std::int64_t> least_delay_ = 0;

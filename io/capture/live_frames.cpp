@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "capture/frame_supply.hpp"
-#include "capture/live_clock.hpp"
 #include "capture/live_decoder.hpp"
+#include "capture/live_packets.hpp"
 #include "capture/waiting_frames.hpp"
 #include "live/retries.hpp"
 #include "read/carried_sei.hpp"
@@ -39,6 +39,8 @@ class LiveFrames final : public FrameSupply {
   }
 
   std::optional<VideoFormat> begin() override { return waiting_.format(); }
+
+  [[nodiscard]] HeaderExtras header_extras() const override { return header_extras_.value(); }
 
   Next next(std::int64_t deadline) override {
     current_.reset();  // It may keep a lost camera open.
@@ -84,15 +86,15 @@ class LiveFrames final : public FrameSupply {
   void follow(Connection& connection) {
     connection.find_streams();
     const CodedVideo video = connection.video();
-    const AVRational rate = connection.frame_rate();
-    clock_.restart(av_rescale(kSecond, rate.den, rate.num));
-    heard_ = {};
-    if (context_.sound != nullptr && connection.audio()) begin_sound(connection);
-    PacketQueue packets(connection.has_only_key_frames() ? kLongestKeyFrameWait : kLongestPacketWait);
+    if (!header_extras_) header_extras_ = connection.header_extras();
+    LivePackets source(connection, dialer_, context_.sound, memory_);
+    const AVRational rate = source.frame_rate();
+    PacketQueue packets(has_only_key_frames(video.parameters->codec_id) ? kLongestKeyFrameWait
+                                                                        : kLongestPacketWait);
     auto decoding = std::async(std::launch::async, [&] { decode(video, rate, packets); });
     std::exception_ptr loss;
     try {
-      read(connection, packets, decoding);
+      read(source, packets, decoding);
     } catch (...) {
       loss = std::current_exception();
     }
@@ -101,43 +103,19 @@ class LiveFrames final : public FrameSupply {
     if (loss) std::rethrow_exception(loss);
   }
 
-  void read(Connection& connection, PacketQueue& packets, const std::future<void>& decoding) {
-    std::optional<std::int64_t> start;  // The moment of time 0, for a source that we must pace.
+  void read(LivePackets& source, PacketQueue& packets, const std::future<void>& decoding) {
     bool has_begun = false;
     for (int without_key = 0; decoding.wait_for(std::chrono::seconds(0)) != std::future_status::ready;) {
-      auto [packet, arrival, damage] = connection.read();
+      auto [packet, damage] = source.read();
       counts_.errors += damage;
       if (!packet) return;
-      const std::int64_t offset = clock_.offset_for(packet->stream_index, packet->dts, arrival);
-      packet->pts += offset;
-      packet->dts += offset;
-      if (packet->stream_index == kAudio) {
-        if (context_.sound != nullptr) hear(connection, *packet);
-        continue;
-      }
-      if (connection.comes_in_lumps()) {
-        start = std::max(start.value_or(-kForever), now_us() - packet->dts);
-        dialer_.watchdog.sleep_until(*start + packet->dts);
-      }
+      if (packet->stream_index != kVideo) continue;
       without_key = is_key(*packet) ? 0 : std::min(without_key + 1, kLongestGop);
       if (without_key == kLongestGop) packets.stop_awaiting_key();
       const int dropped = packets.push(std::move(packet));
       if (has_begun) context_.drops.add(dropped, "the decoder cannot keep up");
       has_begun |= !packets.awaits_key();
     }
-  }
-
-  void begin_sound(const Connection& connection) {
-    context_.sound->begin(connection.audio().value());
-    heard_.has_begun = true;
-  }
-
-  void hear(const Connection& connection, AVPacket& packet) {
-    if (!heard_.has_begun) begin_sound(connection);
-    if (context_.sound->write(packet)) heard_.last_whole = now_us();
-    // As with video, only a new connection finds another codec under the same number.
-    const bool has_changed = heard_.last_whole && now_us() - *heard_.last_whole > kSecond;
-    if (has_changed && dialer_.can_reconnect()) throw Error(dialer_.name + " has changed its audio");
   }
 
   void decode(const CodedVideo& video, AVRational sent_rate, PacketQueue& packets) {
@@ -153,7 +131,7 @@ class LiveFrames final : public FrameSupply {
       changes_->check(*frame);
       if (counts_.errors > 0 && !std::exchange(said_damage_, true))
         log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
-      last_capture_ = std::max(std::min(clock_.capture_of(frame->pts), now_us()), last_capture_ + 1);
+      last_capture_ = std::max(std::min(memory_.clock.capture_of(frame->pts), now_us()), last_capture_ + 1);
       if (!waiting_.push({std::move(frame), last_capture_, spell_}, period))
         context_.drops.add(1, kEncoderIsSlow);
     }
@@ -189,17 +167,11 @@ class LiveFrames final : public FrameSupply {
   Context context_;
   Dialer& dialer_;
   Retries retries_;
-  LiveClock clock_;
+  LivePackets::Memory memory_;
+  std::optional<HeaderExtras> header_extras_;  ///< The first connection's, set before its first frame.
   LiveDecoder::Counts counts_;
   WaitingFrames waiting_;
   CarriedSei sei_;
-
-  /// Of the present connection's audio.
-  struct Heard {
-    bool has_begun = false;
-    std::optional<std::int64_t> last_whole{};
-  };
-  Heard heard_;
 
   // The decoding thread's.
   std::optional<Changes> changes_;

@@ -10,7 +10,8 @@ namespace vpipe::io {
 
 void LiveSound::begin(const Track& track) {
   const bool is_described = track.parameters->sample_rate > 0 && channel_count(*track.parameters) > 0;
-  if (!writer_ && is_described) writer_ = open_aac_track(track, input_);
+  if (!writer_ && is_described)
+    writer_ = open_aac_track(track, input_, [this](AVFrame& frame) { stretch(frame); });
   if (std::exchange(is_decodable_, writer_ && writer_->switch_to(track)) && !is_decodable_)
     log_warning(input_ + ": " + track.description + " cannot be decoded, so it is left out");
   if (!writer_ || parameters() != nullptr) return;
@@ -20,8 +21,11 @@ void LiveSound::begin(const Track& track) {
   parameters_ = std::move(description);
 }
 
-bool LiveSound::write(AVPacket& packet) {
+bool LiveSound::write(AVPacket& packet, std::optional<AudioTiming> timing) {
   if (!writer_ || !is_decodable_) return false;
+  // A packet that gave no frame has left its step to this one.
+  if (timing && timing_) timing->follows_step |= timing_->follows_step;
+  timing_ = timing;
   bool is_whole = false;
   try {
     is_whole = writer_->write(packet, [this](AVPacket& coded) { keep(coded); });
@@ -31,6 +35,12 @@ bool LiveSound::write(AVPacket& packet) {
   if (!is_whole && !std::exchange(said_damage_, true))
     log_warning(input_ + ": the audio is damaged; carrying on with the rest of it");
   return is_whole;
+}
+
+void LiveSound::stretch(AVFrame& frame) {
+  if (!timing_) return;
+  stretcher_.stretch(frame, *timing_);
+  timing_->follows_step = false;
 }
 
 void LiveSound::finish() {

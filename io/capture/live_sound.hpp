@@ -3,8 +3,10 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
+#include "capture/audio_stretcher.hpp"
 #include "mux/track_writer.hpp"
 
 namespace vpipe::io {
@@ -19,8 +21,9 @@ class LiveSound {
 
   /// What `write` gets from now on.
   void begin(const Track& track);
-  /// Its times are on the feed's timeline. False if it does not decode.
-  bool write(AVPacket& packet);
+  /// Its times are on the feed's timeline. With a `timing`, it is stretched to keep to them. False if it does
+  /// not decode.
+  bool write(AVPacket& packet, std::optional<AudioTiming> timing = {});
   void finish();
 
   // Any thread.
@@ -31,9 +34,12 @@ class LiveSound {
   Owned<AVPacket> take(std::int64_t until);
 
  private:
+  void stretch(AVFrame& frame);
   void keep(const AVPacket& packet);
 
   std::string input_;
+  AudioStretcher stretcher_;
+  std::optional<AudioTiming> timing_;  ///< Of the packet that is being decoded.
   std::unique_ptr<AacWriter> writer_;
   bool is_decodable_ = true;
   bool said_damage_ = false;

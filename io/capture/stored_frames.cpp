@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "capture/frame_supply.hpp"
+#include "mux/tags.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -22,21 +23,19 @@ class StoredFrames final : public FrameSupply {
     const Rational rate = reader_.format().frame_rate;
     period_ = av_rescale(kSecond, rate.den, rate.num);
     if (context.sound != nullptr) audio_ = main_audio(*extras_);
-    for (const Track& track : extras_->tracks) {
-      if (&track == audio_) continue;
-      extras_->ignore(track);
-      if (context.sound != nullptr || track.parameters->codec_type != AVMEDIA_TYPE_AUDIO)
-        log_note(extras_->name + ": left out of the live output: " + track.description);
-    }
+    leave_out_the_rest();
     if (audio_ != nullptr) context.sound->begin(*audio_);
   }
 
   std::optional<VideoFormat> begin() override { return reader_.format(); }
 
+  [[nodiscard]] HeaderExtras header_extras() const override { return extras_->header; }
+
   Next next(std::int64_t /*deadline*/) override {
     for (;;) {
       const std::int64_t asked = now_us();
       const auto pts = reader_.next();
+      extras_->report_latecomers(context_.sound != nullptr);
       pass_sound_on(pts ? *pts + 3 * period_ : kForever);
       if (!pts && audio_ != nullptr) context_.sound->finish();
       if (!pts) return {.ends = true};
@@ -58,6 +57,19 @@ class StoredFrames final : public FrameSupply {
   }
 
  private:
+  void leave_out_the_rest() {
+    std::vector<std::string> left_out;
+    for (const Track& track : extras_->tracks) {
+      if (&track == audio_) continue;
+      extras_->ignore(track);
+      if (context_.sound != nullptr || track.parameters->codec_type != AVMEDIA_TYPE_AUDIO)
+        left_out.push_back(track.description);
+    }
+    if (!extras_->chapters.empty()) left_out.emplace_back("the chapters");
+    if (!tags_to_keep(extras_->tags, Metadata::all).empty()) left_out.emplace_back("the tags");
+    log_left_out(extras_->name, "live", left_out);
+  }
+
   bool is_too_late(std::int64_t pts, std::int64_t asked) {
     const std::int64_t now = now_us();
     if (!start_) start_ = now - pts;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
+#include "joined.hpp"
 #include "log.hpp"
 
 namespace vpipe::io {
@@ -42,20 +44,19 @@ std::vector<Chapter> chapters_of(const AVFormatContext& input) {
 
 std::string describe(const AVStream& stream) {
   const AVCodecParameters& parameters = *stream.codecpar;
-  if ((stream.disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) return "the cover picture";
+  if ((stream.disposition & AV_DISPOSITION_TIMED_THUMBNAILS) != 0) return "the chapters' pictures";
   const char* type = av_get_media_type_string(parameters.codec_type);
   std::string text =
       std::string(type != nullptr ? type : "unknown") + " track " + std::to_string(stream.index);
-  if (parameters.codec_id == AV_CODEC_ID_NONE) return text;
+  if (parameters.codec_id == AV_CODEC_ID_NONE)
+    return parameters.codec_type == AVMEDIA_TYPE_AUDIO ? text + " (in an unknown codec)" : text;
   return text + " (" + avcodec_get_name(parameters.codec_id) + ")";
 }
 
-/// A broadcast, or an HLS playlist of several qualities, has other programmes' streams too.
-bool goes_with(const AVStream& stream, const AVStream& video, AVFormatContext& input) {
-  const AVProgram* programme = av_find_program_from_stream(&input, nullptr, video.index);
-  return programme == nullptr ||
-         std::ranges::count(std::span(programme->stream_index, programme->nb_stream_indexes), stream.index) !=
-             0;
+/// Higher is better. A new iPhone's default track is in a codec that only Apple can decode.
+std::tuple<bool, bool, bool> merit_of_audio(const AVCodecParameters& parameters, int disposition) {
+  return {can_decode(parameters), !is_undescribed_audio(parameters),
+          (disposition & AV_DISPOSITION_DEFAULT) != 0};
 }
 
 /// MP4 keeps its chapters and its time code as tracks, which a muxer makes anew.
@@ -72,10 +73,9 @@ std::optional<double> timestamp_of(const AVPacket& packet, double tick) {
 std::vector<Track> tracks_of(AVFormatContext& input, const AVStream& video, bool is_stored) {
   std::vector<Track> tracks;
   for (const AVStream* stream : std::span(input.streams, input.nb_streams)) {
-    if (stream == &video || is_implied(*stream) || !goes_with(*stream, video, input)) continue;
-    tracks.push_back({stream->index, copy_of(*stream->codecpar), tags_of(stream->metadata),
-                      stream->disposition, describe(*stream),
-                      microseconds(stream->start_time, tick_of(stream->time_base))});
+    if (stream == &video || is_implied(*stream) || is_cover(*stream) || !goes_with(*stream, video, input))
+      continue;
+    tracks.push_back(track_of(*stream));
     Track& track = tracks.back();
     track.is_guessed = !is_stored && is_undescribed_audio(*track.parameters);
     if (track.is_guessed) guess_audio_format(*track.parameters);
@@ -107,6 +107,22 @@ TrackClock::Stamp stamp_of_next(PacketSpool& packets, AVCodecParameters& paramet
 
 }  // namespace
 
+Track track_of(const AVStream& stream) {
+  return {stream.index,
+          copy_of(*stream.codecpar),
+          tags_of(stream.metadata),
+          stream.disposition,
+          describe(stream),
+          microseconds(stream.start_time, tick_of(stream.time_base))};
+}
+
+bool goes_with(const AVStream& stream, const AVStream& video, AVFormatContext& input) {
+  const AVProgram* programme = av_find_program_from_stream(&input, nullptr, video.index);
+  return programme == nullptr ||
+         std::ranges::count(std::span(programme->stream_index, programme->nb_stream_indexes), stream.index) !=
+             0;
+}
+
 bool is_undescribed_audio(const AVCodecParameters& parameters) {
   return parameters.codec_type == AVMEDIA_TYPE_AUDIO &&
          (parameters.sample_rate <= 0 || channel_count(parameters) <= 0);
@@ -117,14 +133,36 @@ void guess_audio_format(AVCodecParameters& parameters) {
   if (channel_count(parameters) <= 0) set_usual_layout(parameters, 2);
 }
 
+bool can_decode(const AVCodecParameters& parameters) {
+  return avcodec_find_decoder(parameters.codec_id) != nullptr;
+}
+
 const Track* main_audio(const Extras& extras) {
-  const Track* first = nullptr;
+  const auto merit = [](const Track& track) { return merit_of_audio(*track.parameters, track.disposition); };
+  const Track* best = nullptr;
   for (const Track& track : extras.tracks) {
     if (track.parameters->codec_type != AVMEDIA_TYPE_AUDIO) continue;
-    if ((track.disposition & AV_DISPOSITION_DEFAULT) != 0) return &track;
-    if (first == nullptr) first = &track;
+    if (best == nullptr || merit(track) > merit(*best)) best = &track;
   }
-  return first;
+  return best;
+}
+
+AVStream* best_audio(AVFormatContext& input, const AVStream* video) {
+  const auto merit = [](const AVStream* stream) {
+    return merit_of_audio(*stream->codecpar, stream->disposition);
+  };
+  AVStream* best = nullptr;
+  for (AVStream* stream : std::span(input.streams, input.nb_streams)) {
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    if (video != nullptr && !goes_with(*stream, *video, input)) continue;
+    if (best == nullptr || merit(stream) > merit(best)) best = stream;
+  }
+  return best;
+}
+
+void log_left_out(const std::string& input, const std::string& output,
+                  const std::vector<std::string>& things) {
+  if (!things.empty()) log_note(input + ": left out of the " + output + " output: " + joined(things));
 }
 
 Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next_twin)
@@ -134,6 +172,7 @@ Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> ne
       video_time_base(input.video.time_base),
       chapters(chapters_of(input.demuxer)),
       tracks(tracks_of(input.demuxer, input.video, input.is_stored)),
+      header(header_extras_of(input.demuxer, input.video)),
       twin(std::move(next_twin)),
       // Transport streams are spliced from pieces. Elsewhere a gap is a screen that did not change.
       longest_gap_((input.demuxer.iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10e6 : 3600e6) {
@@ -163,7 +202,7 @@ bool Extras::has_loss() const {
 void Extras::add_latecomer(const AVStream& stream) {
   if (twin) twin->add_latecomer(stream);
   const std::lock_guard lock(mutex_);
-  latecomers_.emplace(stream.codecpar->codec_type, describe(stream));
+  latecomers_.push_back(track_of(stream));
 }
 
 void Extras::push(const AVPacket& packet, std::int64_t position) {
@@ -217,12 +256,19 @@ void Extras::report_loss(const std::string& what) {
   log_warning(name + " is incomplete: " + what);
 }
 
-std::vector<std::string> Extras::latecomers(AVMediaType type) const {
+void Extras::report_latecomers(bool wants_audio) {
   const std::lock_guard lock(mutex_);
-  std::vector<std::string> descriptions;
-  for (auto [one, end] = latecomers_.equal_range(type); one != end; ++one)
-    descriptions.push_back(one->second);
-  return descriptions;
+  for (const Track& track : std::exchange(latecomers_, {})) {
+    const AVMediaType type = track.parameters->codec_type;
+    if (type == AVMEDIA_TYPE_AUDIO && !wants_audio) continue;
+    const std::string line =
+        name + ": " + track.description + " appears too late to be added, and is left out";
+    // No output would have held the other kinds.
+    const bool is_loss =
+        type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_SUBTITLE;
+    if (is_loss) mark_loss();
+    is_loss ? log_warning(line) : log_note(line);
+  }
 }
 
 std::optional<double> Extras::first_offset() const {

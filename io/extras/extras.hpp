@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "extras/header_extras.hpp"
 #include "extras/packet_spool.hpp"
 #include "extras/track_clock.hpp"
 #include "ffmpeg.hpp"
@@ -29,7 +30,14 @@ struct Track {
   bool is_guessed = false;      ///< It is audio that has yet to start, so only its codec is known.
 };
 
+[[nodiscard]] Track track_of(const AVStream& stream);
+
+/// A broadcast, or an HLS playlist of several qualities, has other programmes' streams too.
+[[nodiscard]] bool goes_with(const AVStream& stream, const AVStream& video, AVFormatContext& input);
+
 [[nodiscard]] bool is_undescribed_audio(const AVCodecParameters& parameters);
+
+[[nodiscard]] bool can_decode(const AVCodecParameters& parameters);
 
 /// Gives such audio the usual format, to which its packets can be converted when they come.
 void guess_audio_format(AVCodecParameters& parameters);
@@ -59,6 +67,7 @@ class Extras {
   const AVRational video_time_base;
   const std::vector<Chapter> chapters;
   const std::vector<Track> tracks;
+  const HeaderExtras header;
   const std::shared_ptr<Extras> twin;  ///< For the next writer, if there is one. It is told all that this is.
 
   /// In microseconds. Where timestamps skip more than this, the input's clock has jumped.
@@ -90,8 +99,8 @@ class Extras {
   [[nodiscard]] std::optional<double> first_offset() const;
   [[nodiscard]] bool has_packets_of(const Track& track) const;
   void ignore(const Track& track);
-  /// The descriptions of the streams of that type which appeared too late for the output's header.
-  [[nodiscard]] std::vector<std::string> latecomers(AVMediaType type) const;
+  /// Says, once for each, which streams have appeared too late for the output's header.
+  void report_latecomers(bool wants_audio);
 
   /// The track's next packet, if it is known to start before `until`; else null. Its times, and `until`, are
   /// microseconds on the video's timeline. It never waits. A packet that follows a gap is known only some
@@ -122,11 +131,19 @@ class Extras {
   VideoProgress video_;
   std::optional<double> first_offset_;
   std::optional<bool> whole_;
-  std::multimap<AVMediaType, std::string> latecomers_;
+  std::vector<Track> latecomers_;
   std::atomic<bool> has_loss_ = false;
 };
 
-/// The one that a player starts with; null if there is no audio.
+/// The one that a player starts with, of those that can be decoded if there are any; null if there is no
+/// audio.
 [[nodiscard]] const Track* main_audio(const Extras& extras);
+
+/// The same among the streams of `input`, or those that go with `video` if that is not null.
+[[nodiscard]] AVStream* best_audio(AVFormatContext& input, const AVStream* video);
+
+/// Says in one line, if there are any, which `things` of the `input` are not in the output.
+void log_left_out(const std::string& input, const std::string& output,
+                  const std::vector<std::string>& things);
 
 }  // namespace vpipe::io

@@ -180,11 +180,12 @@ class Feed::State {
     auto encoder = station_.open(format, settings);
     if (is_paced_) early_key_frame_ = early_key_frame(station_.number_a_feed(), settings);
     if (options_.on_format) options_.on_format(format);
-    outputs_.start(format, {.loses_nothing = !is_paced_,
-                            .is_alone = false,
-                            .request_key_frame = [this] { request_key_frame(); },
-                            .give_up = [this](const std::string& reason) { fail(reason); },
-                            .has_source_ended = [this] { return has_source_ended_.load(); }});
+    outputs_.start(dialer_->name, format, supply_->header_extras(),
+                   {.loses_nothing = !is_paced_,
+                    .is_alone = false,
+                    .request_key_frame = [this] { request_key_frame(); },
+                    .give_up = [this](const std::string& reason) { fail(reason); },
+                    .has_source_ended = [this] { return has_source_ended_.load(); }});
     const std::lock_guard lock(mutex_);
     status_.format = format;
     status_.figures.encoder = encoder->name();

@@ -19,11 +19,13 @@ constexpr int kLongestSilenceSeconds = 10;
 
 class AacTrack final : public AacWriter {
  public:
-  AacTrack(Owned<AVCodecContext> decoder, Owned<AVCodecContext> encoder, int channels, std::string failure)
+  AacTrack(Owned<AVCodecContext> decoder, Owned<AVCodecContext> encoder, int channels, std::string failure,
+           Prepare prepare)
       : decoder_(std::move(decoder)),
         encoder_(std::move(encoder)),
         channels_(channels),
-        failure_(std::move(failure)) {}
+        failure_(std::move(failure)),
+        prepare_(std::move(prepare)) {}
 
   void describe(AVCodecParameters& parameters) const override {
     check(avcodec_parameters_from_context(&parameters, encoder_.get()), failure_);
@@ -53,6 +55,8 @@ class AacTrack final : public AacWriter {
     for (;;) {
       const int status = avcodec_receive_frame(decoder_.get(), frame_.get());
       if (status < 0) return status == AVERROR(EAGAIN) || status == AVERROR_EOF;
+      if (prepare_) prepare_(*frame_);
+      if (frame_->nb_samples == 0) continue;
       const AVRational sample{1, frame_->sample_rate};
       const std::int64_t next = av_rescale_q(next_pts_, encoder_->time_base, sample);
       if (frame_->pts != AV_NOPTS_VALUE) frame_->pts = av_rescale_q(frame_->pts, kMicroseconds, sample);
@@ -104,6 +108,7 @@ class AacTrack final : public AacWriter {
   Owned<AVCodecContext> encoder_;
   int channels_;
   std::string failure_;
+  Prepare prepare_;
   std::string source_;  ///< What `chain_` takes; broadcasts change it between programmes.
   std::optional<FilterChain> chain_;
   std::int64_t next_pts_ = 0;
@@ -113,7 +118,8 @@ class AacTrack final : public AacWriter {
 
 }  // namespace
 
-std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string& input) {
+std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string& input,
+                                          AacWriter::Prepare prepare) {
   const AVCodec* aac = avcodec_find_encoder_by_name("aac");
   auto decoder = open_track_decoder(track);
   if (aac == nullptr || !decoder) return nullptr;
@@ -133,7 +139,8 @@ std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string&
   av_opt_set(encoder->priv_data, "aac_coder", "fast", 0);
   const std::string failure = "cannot convert " + track.description + " of " + input + " to AAC";
   check(avcodec_open2(encoder.get(), aac, nullptr), failure);
-  return std::make_unique<AacTrack>(std::move(decoder), std::move(encoder), channels, failure);
+  return std::make_unique<AacTrack>(std::move(decoder), std::move(encoder), channels, failure,
+                                    std::move(prepare));
 }
 
 }  // namespace vpipe::io

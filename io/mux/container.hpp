@@ -29,6 +29,14 @@ struct Container {
   [[nodiscard]] AVCodecID text_codec() const;
 };
 
+[[nodiscard]] inline Container raw_h264() {
+  return {Container::Kind::other, "h264", "raw H.264"};
+}
+
+[[nodiscard]] inline bool is_raw_h264(const Container& container) {
+  return container.name == raw_h264().name;
+}
+
 /// By `format`, or else by the extension of `path`; empty for raw H.264. Throws `Error` if there is none.
 std::optional<Container> choose_container(const std::string& path, const std::string& format);
 

@@ -7,6 +7,7 @@
 
 #include "joined.hpp"
 #include "log.hpp"
+#include "mux/header_writer.hpp"
 #include "mux/tags.hpp"
 #include "vpipe/error.hpp"
 #include "write/segments.hpp"
@@ -30,6 +31,13 @@ void give_subtitles_the_finest_ticks(AVFormatContext& muxer) {
   }
 }
 
+bool has_undecodable_default(const Extras& extras) {
+  return std::ranges::any_of(extras.tracks, [](const Track& track) {
+    return track.parameters->codec_type == AVMEDIA_TYPE_AUDIO &&
+           (track.disposition & AV_DISPOSITION_DEFAULT) != 0 && !can_decode(*track.parameters);
+  });
+}
+
 void copy_layout(const AVFormatContext& from, AVFormatContext& to) {
   av_dict_copy(&to.metadata, from.metadata, 0);
   for (const AVStream* original : std::span(from.streams, from.nb_streams)) {
@@ -44,12 +52,6 @@ void copy_layout(const AVFormatContext& from, AVFormatContext& to) {
 }
 
 }  // namespace
-
-void log_left_out(const Extras& extras, const std::string& container,
-                  const std::vector<std::string>& things) {
-  if (!things.empty())
-    log_note(extras.name + ": left out of the " + container + " output: " + joined(things));
-}
 
 Muxer::Muxer(const std::string& name, VideoFiles& files, Container container, const WriterOptions& options)
     : failure_("cannot write " + name),
@@ -102,7 +104,8 @@ void Muxer::add_extras() {
   add_tracks(left_out);
   if (!container_.holds_chapters() && !extras_->chapters.empty()) left_out.emplace_back("the chapters");
   add_tags(left_out);
-  log_left_out(*extras_, container_.name, left_out);
+  header_extras_ = fit_header_extras(extras_->header, extras_->name, container_, metadata_, left_out);
+  log_left_out(extras_->name, container_.name, left_out);
 }
 
 void Muxer::add_tracks(std::vector<std::string>& left_out) {
@@ -117,16 +120,23 @@ void Muxer::add_tracks(std::vector<std::string>& left_out) {
         lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
       continue;
     }
-    const bool has_sound =
-        is_audio && extras_->has_packets_of(track) && !is_undescribed_audio(*track.parameters);
+    const bool is_lost = is_lost_sound(track);
     extras_->ignore(track);
-    if (is_wanted && has_sound) {
+    if (is_wanted && is_lost) {
       extras_->mark_loss();
       log_warning(extras_->name + ": left out of the " + container_.name + " output: " + track.description);
     } else if (is_wanted) {
       left_out.push_back(track.description);
     }
   }
+}
+
+/// A track that nothing can decode is no loss beside one that can be, since that is what a player would play.
+bool Muxer::is_lost_sound(const Track& track) const {
+  const AVCodecParameters& sound = *track.parameters;
+  return sound.codec_type == AVMEDIA_TYPE_AUDIO && extras_->has_packets_of(track) &&
+         !is_undescribed_audio(sound) &&
+         (can_decode(sound) || !can_decode(*main_audio(*extras_)->parameters));
 }
 
 bool Muxer::add_track(const Track& track) {
@@ -140,6 +150,11 @@ bool Muxer::add_track(const Track& track) {
   writer->describe(*stream.codecpar);
   complete_description(stream);
   stream.disposition = track.disposition;
+  // Players start with the default track, so that must be the one which can be decoded.
+  if (track.parameters->codec_type == AVMEDIA_TYPE_AUDIO && has_undecodable_default(*extras_)) {
+    stream.disposition &= ~AV_DISPOSITION_DEFAULT;
+    if (&track == main_audio(*extras_)) stream.disposition |= AV_DISPOSITION_DEFAULT;
+  }
   // An attachment's tags are its name and type, without which it cannot be written.
   copy_tags(tags_to_keep(track.tags, is_attachment ? Metadata::safe : metadata_), &stream.metadata);
   if (const auto* title = av_dict_get(stream.metadata, "title", nullptr, 0);
@@ -175,7 +190,8 @@ void Muxer::write_header(const Packet& first) {
   context_ = allocate_context();
   copy_layout(*layout_, *context_);
   if (container_.is_piped) add_chapters(std::numeric_limits<double>::infinity());
-  io_.connect(*context_, files_.file());
+  io_.connect(*context_, files_.file(),
+              add_header_extras(header_extras_, container_, writes_any_key_, *context_));
   Dictionary options;
   if (container_.is_iso()) {
     give_subtitles_the_finest_ticks(*context_);
@@ -226,6 +242,7 @@ void Muxer::end_file(double until, bool is_last) {
   write_tracks(until, is_last ? Flush::all : Flush::file);
   write_sounds(video_track_->end(), is_last);
   if (!container_.is_piped) add_chapters(until);
+  io_.expect_index();
   require(av_write_trailer(context_.get()));
   avio_flush(context_->pb);
   require(0);
@@ -314,21 +331,11 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
   return av_interleaved_write_frame(context_.get(), &packet);
 }
 
-void Muxer::report_latecomers() {
-  for (const AVMediaType type : {AVMEDIA_TYPE_VIDEO, AVMEDIA_TYPE_AUDIO, AVMEDIA_TYPE_SUBTITLE}) {
-    if (type == AVMEDIA_TYPE_AUDIO && audio_ == Audio::none) continue;
-    for (const std::string& track : extras_->latecomers(type)) {
-      extras_->mark_loss();
-      log_warning(extras_->name + ": " + track + " appears too late to be added, and is left out");
-    }
-  }
-}
-
 std::int64_t Muxer::close() {
   if (!context_) throw Error(failure_ + ": there is no frame to write");
   const bool whole = extras_ && extras_->finish(false);
   end_file(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end()), true);
-  if (extras_) report_latecomers();
+  if (extras_) extras_->report_latecomers(audio_ != Audio::none);
   return files_.close(end_ - lead_);
 }
 

@@ -22,9 +22,6 @@ namespace vpipe::io {
   return audio == Audio::none && track.parameters->codec_type == AVMEDIA_TYPE_AUDIO;
 }
 
-/// Says in one line, if there are any, which `things` of the input are not in the output.
-void log_left_out(const Extras& extras, const std::string& container, const std::vector<std::string>& things);
-
 /// A `Writer` for a container: it interleaves the video with an input's other tracks.
 class Muxer {
  public:
@@ -69,12 +66,12 @@ class Muxer {
   void add_extras();
   void add_tracks(std::vector<std::string>& left_out);
   bool add_track(const Track& track);
+  [[nodiscard]] bool is_lost_sound(const Track& track) const;
   void add_tags(std::vector<std::string>& left_out);
   void add_chapters(double until);
   void write_header(const Packet& first);
   void end_file(double until, bool is_last);
   void cut(const Packet& key);
-  void report_latecomers();
   void write_video(AVPacket& packet);
   enum class Flush { none, file, all };
   void write_tracks(double until, Flush flush);
@@ -98,6 +95,7 @@ class Muxer {
   std::optional<VideoTrack> video_track_;
   std::vector<SideStream> tracks_;
   std::vector<SoundStream> sounds_;
+  HeaderExtras header_extras_;
   bool writes_any_key_ = false;  ///< An MP4 or MOV has its tags as QuickTime keys.
 
   // In microseconds.

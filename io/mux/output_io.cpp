@@ -1,6 +1,7 @@
 #include "mux/output_io.hpp"
 
 #include <cerrno>
+#include <utility>
 
 namespace vpipe::io {
 
@@ -14,11 +15,13 @@ int OutputIo::guarded(Work work) noexcept {
   return error_ ? AVERROR(EIO) : 0;
 }
 
-void OutputIo::connect(AVFormatContext& muxer, OutputFile& file) {
+void OutputIo::connect(AVFormatContext& muxer, OutputFile& file, CoverBoxes covers) {
   constexpr int kBufferBytes = 1 << 18;
   const auto write = [](void* opaque, auto* bytes, int count) {
     OutputIo& self = *static_cast<OutputIo*>(opaque);
-    const int status = self.guarded([&] { self.file_->write({bytes, static_cast<std::size_t>(count)}); });
+    const int status = self.guarded([&] {
+      self.file_->write(self.covers_.pass({bytes, static_cast<std::size_t>(count)}));
+    });
     return status < 0 ? status : count;
   };
   const auto seek = [](void* opaque, std::int64_t offset, int whence) -> std::int64_t {
@@ -29,13 +32,19 @@ void OutputIo::connect(AVFormatContext& muxer, OutputFile& file) {
   };
   const bool can_seek = !file.temporary_path().empty();
   file_ = &file;
-  context_ = custom_io(kBufferBytes, this, nullptr, write, can_seek ? +seek : nullptr);
+  covers_ = std::move(covers);
+  context_ = custom_io(kBufferBytes + covers_.size(), this, nullptr, write, can_seek ? +seek : nullptr);
   muxer.pb = context_.get();
   muxer.flush_packets = can_seek ? 0 : 1;
   // To move an MP4's index to the front, the muxer reads the file back by this name.
   av_free(muxer.url);
   muxer.url = av_strdup(("file:" + file.temporary_path().string()).c_str());
   if (muxer.url == nullptr) throw std::bad_alloc();
+}
+
+/// An index can be far longer than the buffer. Unbuffered, its tags still leave in one piece.
+void OutputIo::expect_index() {
+  if (covers_.size() > 0 && context_->seekable != 0) context_->direct = 1;
 }
 
 void OutputIo::flush_segment(AVFormatContext& muxer) {

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "ffmpeg.hpp"
+#include "mux/cover_boxes.hpp"
 #include "vpipe/io/output_file.hpp"
 
 namespace vpipe::io {
@@ -15,7 +16,10 @@ class OutputIo {
   OutputIo& operator=(const OutputIo&) = delete;
 
   /// The muxer writes to `file` from now on. Both must last while it does.
-  void connect(AVFormatContext& muxer, OutputFile& file);
+  void connect(AVFormatContext& muxer, OutputFile& file, CoverBoxes covers = {});
+
+  /// Call it before the muxer writes its trailer.
+  void expect_index();
 
   /// Ends a segment of a transport stream, after which the muxer starts the next with its tables.
   void flush_segment(AVFormatContext& muxer);
@@ -29,6 +33,7 @@ class OutputIo {
 
   OutputFile* file_ = nullptr;
   Owned<AVIOContext> context_;
+  CoverBoxes covers_;
   std::exception_ptr error_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "joined.hpp"
 #include "log.hpp"
 #include "read/source.hpp"
 #include "vpipe/error.hpp"
@@ -37,11 +38,15 @@ class SoundFile {
   SoundFile(const std::string& input, std::atomic<bool>& stopping)
       : source_({.input = input}, stopping), context_(source_.open()) {
     avformat_find_stream_info(context_.get(), nullptr);
-    const int best = av_find_best_stream(context_.get(), AVMEDIA_TYPE_AUDIO, -1, -1, nullptr, 0);
-    if (best < 0) throw Error(name() + " has no audio");
-    for (AVStream* stream : std::span(context_->streams, context_->nb_streams))
+    stream_ = best_audio(*context_, nullptr);
+    if (stream_ == nullptr) throw Error(name() + " has no audio");
+    std::vector<std::string> others;
+    for (AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
       stream->discard = AVDISCARD_ALL;
-    stream_ = context_->streams[best];
+      if (stream != stream_ && stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
+        others.push_back(track_of(*stream).description);
+    }
+    if (!others.empty()) log_note(name() + ": only one track is added, which leaves out " + joined(others));
     stream_->discard = AVDISCARD_DEFAULT;
     // The file's own start, so that sound which begins after that file's picture does so here too.
     if (context_->start_time != AV_NOPTS_VALUE) start_ = context_->start_time;

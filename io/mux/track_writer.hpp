@@ -31,6 +31,9 @@ class TrackWriter {
 
 class AacWriter : public TrackWriter {
  public:
+  /// May replace a decoded frame, whose time is in microseconds, even by one with no samples.
+  using Prepare = std::function<void(AVFrame&)>;
+
   /// Goes on with another track's packets, of any format. False if this FFmpeg cannot decode them.
   virtual bool switch_to(const Track& track) = 0;
 };
@@ -40,7 +43,8 @@ class AacWriter : public TrackWriter {
                                                       const Container& container, Audio audio);
 
 // Each is null if this FFmpeg cannot decode the track or lacks the encoder.
-[[nodiscard]] std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string& input);
+[[nodiscard]] std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string& input,
+                                                        AacWriter::Prepare prepare = {});
 [[nodiscard]] std::unique_ptr<TrackWriter> open_text_track(const Track& track, AVCodecID codec);
 
 void log_damage(const std::string& input, const Track& track);

@@ -5,7 +5,9 @@ extern "C" {
 }
 
 #include <algorithm>
+#include <utility>
 
+#include "mux/header_writer.hpp"
 #include "mux/video_track.hpp"
 
 namespace vpipe::io {
@@ -29,22 +31,41 @@ bool FanOut::starts_segment(std::int64_t last_pts, std::int64_t pts) const {
   });
 }
 
-void FanOut::start(const VideoFormat& format, LiveOutput::Terms terms) {
+void FanOut::start(const std::string& input, const VideoFormat& format, const HeaderExtras& header,
+                   LiveOutput::Terms terms) {
+  input_ = input;
   format_ = format;
   began_ = av_gettime();
   is_paced_ = !terms.loses_nothing;
   terms.is_alone = outputs_.size() == 1;
-  for (LiveOutput& output : outputs_) output.start(terms);
+  for (LiveOutput& output : outputs_) {
+    const Address& address = output.address;
+    // Only what we write ourselves can be given a cover, and a receiver has no use for one.
+    HeaderExtras offered = header;
+    std::vector<std::string> left_out;
+    if (address.kind == Address::Kind::url && !std::exchange(offered.covers, {}).empty())
+      left_out.emplace_back("the cover picture");
+    headers_.push_back(fit_header_extras(offered, input, address.container, Metadata::safe, left_out));
+    log_left_out(input, address.container.name, left_out);
+    output.start(terms);
+  }
+}
+
+void FanOut::announce(const Packet& key) {
+  const AVCodecParameters* sound = sound_.parameters();
+  announced_sound_ = sound;
+  const auto sets = parameter_sets(key.data);
+  for (auto header = headers_.begin(); LiveOutput & output : outputs_) {
+    if (sound != nullptr && is_raw_h264(output.address.container))
+      log_left_out(input_, output.address.container.name, {"the audio"});
+    output.set_programme(std::make_shared<Programme>(
+        Programme{format_, {sets.begin(), sets.end()}, sound, is_paced_, *header++}));
+  }
 }
 
 void FanOut::write(const Packet& packet, std::int64_t origin) {
   // A source may come back with audio that it did not have.
-  if (packet.keyframe && (!programme_ || programme_->sound != sound_.parameters())) {
-    const auto header = parameter_sets(packet.data);
-    programme_ = std::make_shared<Programme>(
-        Programme{format_, {header.begin(), header.end()}, sound_.parameters(), is_paced_});
-    for (LiveOutput& output : outputs_) output.set_programme(programme_);
-  }
+  if (packet.keyframe && announced_sound_ != sound_.parameters()) announce(packet);
   origin_ = origin;
   end_ = std::max(end_, packet.pts + packet.duration);
   push_sound(packet.dts);
@@ -62,7 +83,7 @@ void FanOut::write(const Packet& packet, std::int64_t origin) {
 }
 
 void FanOut::finish() {
-  if (programme_) push_sound(end_);
+  if (announced_sound_) push_sound(end_);
 }
 
 void FanOut::push_sound(std::int64_t until) {

@@ -20,8 +20,9 @@ class FanOut {
   /// Whether a frame starts a segment of any output, if the one before it was at `last_pts`.
   [[nodiscard]] bool starts_segment(std::int64_t last_pts, std::int64_t pts) const;
 
-  /// Once, before `write`.
-  void start(const VideoFormat& format, LiveOutput::Terms terms);
+  /// Once, before `write`. `input` is the source's name.
+  void start(const std::string& input, const VideoFormat& format, const HeaderExtras& header,
+             LiveOutput::Terms terms);
   /// The packet's times lie `origin` behind those of the sound.
   void write(const Packet& packet, std::int64_t origin);
   /// Writes the sound of the last frames.
@@ -39,17 +40,20 @@ class FanOut {
   [[nodiscard]] bool all_failed() const;
 
  private:
+  void announce(const Packet& key);
   void push_sound(std::int64_t until);
   void push(const AVPacket& packet);
 
   LiveSound& sound_;
   std::list<LiveOutput> outputs_;
+  std::string input_;
   VideoFormat format_;
+  std::vector<HeaderExtras> headers_;  ///< For each output.
   bool is_paced_ = true;
   std::int64_t began_ = 0;  ///< Since 1970. A file that is not paced counts as taken from then on.
   std::int64_t origin_ = 0;
   std::int64_t end_ = 0;  ///< Of the video so far.
-  std::shared_ptr<const Programme> programme_;
+  std::optional<const AVCodecParameters*> announced_sound_;
 };
 
 }  // namespace vpipe::io

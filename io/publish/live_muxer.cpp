@@ -1,10 +1,10 @@
 #include "publish/live_muxer.hpp"
 
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 #include "live/retries.hpp"
+#include "mux/header_writer.hpp"
 #include "mux/video_track.hpp"
 
 namespace vpipe::io {
@@ -16,7 +16,7 @@ constexpr std::int64_t kLongestHold = 200 * kMillisecond;
 }  // namespace
 
 LiveMuxer::LiveMuxer(Container container, const std::string& url, const Programme& programme)
-    : container_(std::move(container)) {
+    : container_(std::move(container)), has_audio_(programme.sound != nullptr && !is_raw_h264(container_)) {
   AVFormatContext* context = nullptr;
   if (avformat_alloc_output_context2(&context, nullptr, container_.muxer, url.c_str()) < 0)
     throw Refusal("this FFmpeg has no muxer for " + container_.name);
@@ -24,10 +24,12 @@ LiveMuxer::LiveMuxer(Container container, const std::string& url, const Programm
   AVStream& video = new_stream(*context);
   describe_video(video, programme.format, container_, kVideoTicks);
   set_extradata(*video.codecpar, programme.parameter_sets);
-  if (programme.sound == nullptr || container_.muxer == std::string_view(raw_h264().muxer)) return;
-  AVStream& audio = new_stream(*context);
-  if (avcodec_parameters_copy(audio.codecpar, programme.sound) < 0) throw std::bad_alloc();
-  audio.time_base = {1, programme.sound->sample_rate};
+  if (has_audio_) {
+    AVStream& audio = new_stream(*context);
+    if (avcodec_parameters_copy(audio.codecpar, programme.sound) < 0) throw std::bad_alloc();
+    audio.time_base = {1, programme.sound->sample_rate};
+  }
+  covers_ = add_header_extras(programme.header, container_, false, *context);
 }
 
 int LiveMuxer::write_header(Dictionary& options, bool is_short) {
@@ -50,7 +52,7 @@ int LiveMuxer::write_header(Dictionary& options, bool is_short) {
 
 int LiveMuxer::write(const AVPacket& packet) {
   if (!origin_) origin_ = packet.dts;
-  if (packet.stream_index >= static_cast<int>(context_->nb_streams) || packet.dts < *origin_) return 0;
+  if ((packet.stream_index == kAudio && !has_audio_) || packet.dts < *origin_) return 0;
   auto copy = own(av_packet_clone(&packet));
   copy->pts -= *origin_;
   copy->dts -= *origin_;

@@ -8,6 +8,7 @@
 
 #include "live/packet_queue.hpp"
 #include "mux/container.hpp"
+#include "mux/cover_boxes.hpp"
 
 namespace vpipe::io {
 
@@ -17,11 +18,8 @@ struct Programme {
   std::vector<std::uint8_t> parameter_sets;
   const AVCodecParameters* sound;  ///< Null if there is none.
   bool is_paced;                   ///< Otherwise it is a file, of which nothing may be let go.
+  HeaderExtras header;             ///< As much as this output can hold.
 };
-
-[[nodiscard]] inline Container raw_h264() {
-  return {Container::Kind::other, "h264", "raw H.264"};
-}
 
 /// libavformat's muxer, made to pass each packet on as it comes. Its times start at its first frame. The
 /// calls return FFmpeg's status, since only the owner can say what a failure means.
@@ -31,6 +29,8 @@ class LiveMuxer {
   LiveMuxer(Container container, const std::string& url, const Programme& programme);
 
   [[nodiscard]] AVFormatContext& context() { return *context_; }
+  /// What is written to a file must pass through them.
+  [[nodiscard]] CoverBoxes& covers() { return covers_; }
 
   /// An index grows with the file, so it is only for one that `is_short`.
   int write_header(Dictionary& options, bool is_short);
@@ -48,6 +48,8 @@ class LiveMuxer {
 
   Container container_;
   Owned<AVFormatContext> context_;
+  CoverBoxes covers_;
+  bool has_audio_;
   std::optional<std::int64_t> origin_;
   std::array<std::int64_t, 2> next_dts_{};  ///< The earliest that each track allows, in its own unit.
   Owned<AVPacket> held_;                    ///< MP4 needs a frame's duration, which the next one tells.

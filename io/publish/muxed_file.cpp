@@ -18,15 +18,17 @@ MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& contain
       is_short_(is_short),
       muxer_(container, "", programme) {
   constexpr int kBytesBuffered = 1 << 16;
-  const auto write = [](void* self, auto* bytes, int count) {
-    return static_cast<MuxedFile*>(self)->put(bytes, count);
+  const auto write = [](void* opaque, auto* bytes, int count) {
+    MuxedFile& self = *static_cast<MuxedFile*>(opaque);
+    return self.put(self.muxer_.covers().pass({bytes, static_cast<std::size_t>(count)}).data(), count);
   };
   const auto seek = [](void* opaque, std::int64_t offset, int whence) -> std::int64_t {
     MuxedFile& self = *static_cast<MuxedFile*>(opaque);
     if (whence != SEEK_SET) return whence == AVSEEK_SIZE ? self.size_ : AVERROR(EINVAL);
     return lseek(self.file_.get(), offset, SEEK_SET) < 0 ? AVERROR(errno) : self.position_ = offset;
   };
-  bytes_ = custom_io(kBytesBuffered, this, nullptr, write, is_short ? +seek : nullptr);
+  bytes_ =
+      custom_io(kBytesBuffered + muxer_.covers().size(), this, nullptr, write, is_short ? +seek : nullptr);
   muxer_.context().pb = bytes_.get();
   muxer_.context().flush_packets = 0;
   learn_file_system();

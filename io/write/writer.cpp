@@ -8,6 +8,7 @@
 
 #include "ffmpeg.hpp"
 #include "log.hpp"
+#include "mux/header_writer.hpp"
 #include "mux/muxer.hpp"
 #include "vpipe/error.hpp"
 #include "write/links.hpp"
@@ -59,9 +60,9 @@ class RawStream {
  public:
   explicit RawStream(VideoFiles& files) : files_(files) {}
 
-  void begin(const VideoFormat& format, Extras* extras, Audio audio) {
+  void begin(const VideoFormat& format, std::shared_ptr<Extras> extras, Audio audio) {
     period_ = static_cast<double>(format.frame_rate.den) / format.frame_rate.num;
-    if (extras == nullptr) return;
+    if (!extras) return;
     name_ = extras->name + ": ";
     std::vector<std::string> lost;
     for (const Track& track : extras->tracks) {
@@ -69,7 +70,10 @@ class RawStream {
       if (!is_unwanted(track, audio)) lost.push_back(track.description);
     }
     if (!extras->chapters.empty()) lost.emplace_back("the chapters");
-    log_left_out(*extras, "raw H.264", lost);
+    std::ignore = fit_header_extras(extras->header, extras->name, raw_h264(), Metadata::none, lost);
+    log_left_out(extras->name, raw_h264().name, lost);
+    extras_ = std::move(extras);
+    audio_ = audio;
   }
 
   void write(const Packet& packet) {
@@ -79,6 +83,7 @@ class RawStream {
 
   std::int64_t close(const Times& times) {
     const std::int64_t bytes = files_.close(times.latest());
+    if (extras_) extras_->report_latecomers(audio_ != Audio::none);
     const double before = static_cast<double>(times.latest()) / kPtsPerSecond + period_;
     const double after = static_cast<double>(times.frames()) * period_;
     if (std::abs(after - before) > std::max(0.02 * before, 2 * period_)) {
@@ -93,6 +98,8 @@ class RawStream {
 
  private:
   VideoFiles& files_;
+  std::shared_ptr<Extras> extras_;
+  Audio audio_ = Audio::none;
   std::string name_;
   double period_ = 0;
 };
@@ -191,7 +198,7 @@ void Writer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
   if (std::exchange(state_->has_begun, true)) throw UsageError("begin() was called twice");
   validate(format);
   state_->format = format;
-  state_->raw ? state_->raw->begin(format, extras.get(), state_->audio)
+  state_->raw ? state_->raw->begin(format, std::move(extras), state_->audio)
               : state_->muxer->begin(format, std::move(extras));
 }
 

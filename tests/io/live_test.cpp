@@ -38,9 +38,8 @@ TEST_CASE("whatever a source's clock does, times rise with ours and the tracks s
     const int leader = random.between(kVideo, kAudio);
     for (int i = 0; i < 50; ++i, now += kInterval) {
       const std::int64_t arrival = now + random.between(0, 30) * kMillisecond;
-      const std::int64_t offset = clock.offset_for(leader, now + skew, arrival);
-      REQUIRE(clock.offset_for(1 - leader, now + skew, arrival) == offset);
-      const std::int64_t time = now + skew + offset;
+      const std::int64_t time = clock.place({leader, now + skew, arrival}).time;
+      REQUIRE(clock.place({1 - leader, now + skew, arrival}).time == time);
       REQUIRE(time > std::exchange(last_time, time));
       REQUIRE(clock.capture_of(time) <= arrival);
       REQUIRE(clock.capture_of(time) > now - 100 * kMillisecond);
@@ -54,7 +53,7 @@ TEST_CASE("a burst after a stall keeps its timestamps and its capture times") {
   clock.restart(kInterval);
   for (std::int64_t time = 0; time < 6 * kSecond; time += kInterval) {
     const bool is_stalled = time > kSecond && time < 4 * kSecond;
-    REQUIRE(clock.offset_for(kVideo, time, 7 + (is_stalled ? 4 * kSecond : time)) == 0);
+    REQUIRE(clock.place({kVideo, time, 7 + (is_stalled ? 4 * kSecond : time)}).time == time);
     REQUIRE(clock.capture_of(time) == time + 7);
   }
 }

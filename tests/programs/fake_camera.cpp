@@ -1,5 +1,6 @@
 // A stand-in for a USB camera's V4L2 ioctls, to be preloaded. /dev/videoN is there while ./videoN is, and
-// that file's first word says what ails it. Its JPEG is ./camera.jpg.
+// that file's first word says what ails it. Words such as bytesperline=160 may follow. Its JPEG is
+// ./camera.jpg, and its raw picture is ./camera.raw, as the driver's buffer holds it, or else red YUYV.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -26,10 +27,13 @@ constexpr v4l2_frmsize_discrete kSizes[] = {{64, 48}, {128, 96}};
 struct Device {
   std::string file;
   std::string ailment;
+  std::map<std::string, unsigned> traits{};
+  std::string fourcc{};  ///< Its only format, if it has not the usual two.
   v4l2_pix_format format{};
   v4l2_fract interval{1, 30};
   std::deque<unsigned> queued{};
   std::int64_t next_frame_us = 0;
+  int frames = 0;
 };
 
 std::mutex devices_mutex;
@@ -64,10 +68,10 @@ int take_frame(int descriptor, Device& device, v4l2_buffer& buffer) {
   std::string bytes;
   for (unsigned i = 0; i < device.format.width * device.format.height / 2; ++i)
     bytes += "\x51\x5a\x51\xf0";  // Red.
-  if (device.format.pixelformat == V4L2_PIX_FMT_MJPEG) {
-    std::ifstream jpeg("camera.jpg", std::ios::binary);
-    bytes.assign(std::istreambuf_iterator<char>(jpeg), {});
-  }
+  const char* name = device.format.pixelformat == V4L2_PIX_FMT_MJPEG ? "camera.jpg" : "camera.raw";
+  if (std::ifstream picture(name, std::ios::binary); picture)
+    bytes.assign(std::istreambuf_iterator<char>(picture), {});
+  if (device.ailment == "flaky" && ++device.frames % 2 == 0) bytes.resize(bytes.size() / 2);
   buffer.index = device.queued.front();
   device.queued.pop_front();
   buffer.bytesused = pwrite(descriptor, bytes.data(), bytes.size(), buffer.index * kBufferBytes);
@@ -85,8 +89,9 @@ int describe(Device& device, unsigned request, void* argument) {
         V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_META_CAPTURE | V4L2_CAP_STREAMING | V4L2_CAP_DEVICE_CAPS;
     about->device_caps = device.ailment == "metadata" ? V4L2_CAP_META_CAPTURE : V4L2_CAP_VIDEO_CAPTURE;
   } else if (auto* format = static_cast<v4l2_fmtdesc*>(argument); request == VIDIOC_ENUM_FMT) {
-    if (format->index >= std::size(kFourccs)) return EINVAL;
+    if (format->index >= (device.fourcc.empty() ? std::size(kFourccs) : 1)) return EINVAL;
     format->pixelformat = kFourccs[format->index];
+    device.fourcc.copy(reinterpret_cast<char*>(&format->pixelformat), sizeof format->pixelformat);
   } else if (auto* size = static_cast<v4l2_frmsizeenum*>(argument); request == VIDIOC_ENUM_FRAMESIZES) {
     if (size->index >= std::size(kSizes)) return EINVAL;
     size->type = V4L2_FRMSIZE_TYPE_DISCRETE;
@@ -104,11 +109,21 @@ int describe(Device& device, unsigned request, void* argument) {
   return 0;
 }
 
+void set_format(Device& device, v4l2_pix_format& format) {
+  format.bytesperline = device.traits["bytesperline"];
+  format.sizeimage = kBufferBytes;
+  format.colorspace = device.traits["colorspace"];
+  format.ycbcr_enc = device.traits["ycbcr_enc"];
+  format.quantization = device.traits["quantization"];
+  format.xfer_func = device.traits["xfer_func"];
+  device.format = format;
+}
+
 int operate(int descriptor, Device& device, unsigned request, void* argument) {
   auto* buffer = static_cast<v4l2_buffer*>(argument);
   switch (request) {
     case VIDIOC_S_FMT:
-      device.format = static_cast<v4l2_format*>(argument)->fmt.pix;
+      set_format(device, static_cast<v4l2_format*>(argument)->fmt.pix);
       return device.ailment == "busy" ? EBUSY : 0;
     case VIDIOC_S_PARM:
       device.interval = static_cast<v4l2_streamparm*>(argument)->parm.capture.timeperframe;
@@ -140,7 +155,12 @@ int open_any(const char* path, int flags, mode_t mode) {
   Device device{.file = std::string(path).substr(sizeof "/dev"), .ailment = {}};
   device.format.width = kSizes[0].width;
   device.format.height = kSizes[0].height;
-  const bool is_there = static_cast<bool>(std::ifstream(device.file) >> device.ailment);
+  std::ifstream words(device.file);
+  const bool is_there = static_cast<bool>(words >> device.ailment);
+  for (std::string key, value; std::getline(words >> std::ws, key, '=') >> value;) {
+    if (key == "fourcc") device.fourcc = value;
+    if (key != "fourcc") device.traits[key] = std::stoi(value);
+  }
   errno = is_there ? EACCES : ENOENT;
   if (!is_there || device.ailment == "forbidden") return -1;
   const int descriptor = memfd_create("camera", MFD_CLOEXEC);

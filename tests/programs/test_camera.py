@@ -1,4 +1,4 @@
-"""V4L2, through libavdevice, against the stand-in for a camera's ioctls in fake_camera.cpp."""
+"""V4L2, against the stand-in for a camera's ioctls in fake_camera.cpp."""
 
 import itertools
 import os
@@ -44,6 +44,78 @@ class Camera(LiveTest):
             self.assertTrue(before < taken[0] / 1e6 < time.monotonic())
             # They are the driver's own timestamps.
             self.assertEqual({(b - a) % period for a, b in itertools.pairwise(taken)}, {0})
+
+    def record(self, traits, picture, options=""):
+        Path("camera.raw").write_bytes(picture)
+        self.plug_in(traits)
+        Path("a.mp4").unlink(missing_ok=True)
+        self.vpipe("/dev/video70 -o a.mp4 --frames 2 --no-reconnect", options, env=self.env)
+
+    def test_padding_changes_nothing(self):
+        layouts = {  # The bytes in a row of each plane, and its rows.
+            "YUYV": [(128, 48)],
+            "NV12": [(64, 48), (64, 24)],
+            "YU12": [(64, 48), (32, 24), (32, 24)],
+            "RGB3": [(192, 48)],
+            "GREY": [(64, 48)],
+        }
+        for fourcc, planes in layouts.items():
+            rows = [self.random.randbytes(width) for width, count in planes for _ in range(count)]
+            self.record(f"none fourcc={fourcc}", b"".join(rows))
+            expected = self.decode("a.mp4")
+            stride = planes[0][0] + 2 * self.random.randint(1, 40)
+            padded = b"".join(row.ljust(stride * len(row) // planes[0][0], b"x") for row in rows)
+            for picture in (padded + bytes(4096), padded.rstrip(b"x").ljust(len(padded) - 1, b"x")):
+                with self.subTest(fourcc, stride=stride, bytesused=len(picture)):
+                    self.record(f"none fourcc={fourcc} bytesperline={stride}", picture)
+                    self.assertEqual(self.decode("a.mp4"), expected)
+
+    def test_a_frame_that_is_cut_short_is_counted_as_damage(self):
+        self.plug_in("flaky")
+        self.vpipe("/dev/video70 -o a.mp4 --frames 4 --summary summary.json", env=self.env)
+        self.assertGreaterEqual(self.summary()["decode_errors"], 3)
+        self.assertEqual(self.colour("a.mp4"), (1, 0, 0))
+
+    def shown_colour(self):
+        """As a player shows it that takes an untagged picture for BT.709."""
+        video = self.probe("a.mp4")
+        matrix = {"smpte170m": "bt601", "bt470bg": "bt601"}.get(video.get("color_space"), "bt709")
+        scale = f"scale=in_color_matrix={matrix}:flags=accurate_rnd+full_chroma_int"
+        return self.ffmpeg("-i a.mp4 -vf", scale, "-frames:v 1 -pix_fmt rgb24 -f rawvideo -")[:3]
+
+    def test_the_colours_are_the_drivers(self):
+        red, green, blue = wanted = (40, 180, 70)
+        bt601, bt709 = (0.299, 0.114), (0.2126, 0.0722)
+        for traits, (kr, kb), is_full in (
+            ("", bt601, False),
+            ("colorspace=8", bt601, False),  # sRGB, as webcams say.
+            ("colorspace=3", bt709, False),  # Rec. 709.
+            ("colorspace=7", bt601, True),  # JPEG.
+            ("colorspace=8 ycbcr_enc=2 quantization=1", bt709, True),
+            ("colorspace=3 ycbcr_enc=1", bt601, False),
+        ):
+            luma = kr * red + (1 - kr - kb) * green + kb * blue
+            y = round(luma if is_full else 16 + luma * 219 / 255)
+            u, v = (
+                round(128 + (value - luma) / (2 - 2 * k) * (1 if is_full else 224 / 255))
+                for value, k in ((blue, kb), (red, kr))
+            )
+            with self.subTest(traits):
+                self.record(f"none {traits}", bytes([y, u, y, v]) * (32 * 48))
+                for shown, value in zip(self.shown_colour(), wanted, strict=True):
+                    self.assertAlmostEqual(shown, value, delta=4)
+        limited = bytes(round(16 + value * 219 / 255) for value in wanted)
+        self.record("none fourcc=RGB3 quantization=2", limited * (64 * 48))
+        for shown, value in zip(self.shown_colour(), wanted, strict=True):
+            self.assertAlmostEqual(shown, value, delta=4)
+
+    def test_a_webcam_is_bt601_at_any_size(self):
+        self.make_jpeg("64x48")
+        for options, expected_range in (("", "tv"), ("--input-format mjpeg", "pc")):
+            self.record("none colorspace=8", b"\x51\x5a\x51\xf0" * (32 * 48), f"--size 1280x720 {options}")
+            video = self.probe("a.mp4")
+            self.assertIn(video["color_space"], ("smpte170m", "bt470bg"))
+            self.assertEqual((video["color_range"], video["color_primaries"]), (expected_range, "bt709"))
 
     def test_a_format_can_be_demanded(self):
         self.plug_in()

@@ -1,18 +1,14 @@
-#include "capture/connection.hpp"
-
-extern "C" {
-#include <libavdevice/avdevice.h>
-}
+// A URL or a pipe, as libavformat reads it.
 
 #include <algorithm>
-#include <cstdlib>
-#include <mutex>
 #include <utility>
 
+#include "capture/connection.hpp"
 #include "live/packet_queue.hpp"
 #include "live/retries.hpp"
 #include "log.hpp"
 #include "read/input_files.hpp"
+#include "read/pipe_input.hpp"
 #include "read/video_format.hpp"
 #include "url.hpp"
 #include "vpipe/io/paths.hpp"
@@ -20,7 +16,6 @@ extern "C" {
 namespace vpipe::io {
 namespace {
 
-constexpr AVRational kAssumedLiveRate{25, 1};
 constexpr int kMostDamageInARow = 100;
 constexpr double kLongestSegmentSeconds = 30;
 
@@ -29,14 +24,49 @@ bool is_plausible(AVRational rate) {
   return rate.num > 0 && rate.den > 0 && av_q2d(rate) <= 500;
 }
 
-AVStream* best_stream(AVFormatContext& context, AVMediaType type, int related) {
-  const int index = av_find_best_stream(&context, type, -1, related, nullptr, 0);
-  return index >= 0 ? context.streams[index] : nullptr;
-}
+class StreamConnection final : public Connection {
+ public:
+  StreamConnection(const FeedInputOptions& options, Watchdog& watchdog);
+  StreamConnection(const StreamConnection&) = delete;
+  StreamConnection& operator=(const StreamConnection&) = delete;
+  ~StreamConnection() override { watchdog_.allow_goodbye(); }
 
-}  // namespace
+  [[nodiscard]] bool has_end() const override;
+  void find_streams() override;
+  [[nodiscard]] CodedVideo video() const override;
+  [[nodiscard]] std::optional<Track> audio() const override;
+  [[nodiscard]] HeaderExtras header_extras() const override { return header_extras_of(*context_, *video_); }
+  [[nodiscard]] AVRational frame_rate() const override { return frame_rate_; }
+  [[nodiscard]] bool comes_in_lumps() const override;
+  [[nodiscard]] bool has_own_clock() const override { return has_timestamps_; }
+  Arrival read() override;
 
-Connection::Connection(const FeedInputOptions& options, Watchdog& watchdog)
+ private:
+  void open(const std::string& url, const char* format, Dictionary& options);
+  void arm();
+  [[noreturn]] void fail(int status) const;
+  void sort_new_streams();
+  void stamp(AVPacket& packet, std::int64_t& moment);
+
+  const FeedInputOptions& options_;
+  Watchdog& watchdog_;
+  std::string name_;
+  std::optional<PipeInput> pipe_;
+  Owned<AVFormatContext> context_;
+  AVStream* video_ = nullptr;
+  AVStream* audio_ = nullptr;
+  bool has_audio_come_ = false;
+  unsigned sorted_streams_ = 0;
+  std::vector<Track> unused_;
+  AVCodecID codec_ = AV_CODEC_ID_NONE;
+  AVRational frame_rate_{};
+  bool has_timestamps_ = true;
+  std::optional<std::int64_t> opened_;  ///< Until the first packet, which has waited since about then.
+  std::int64_t last_frame_came_ = 0;
+  std::optional<std::int64_t> last_timestamp_;
+};
+
+StreamConnection::StreamConnection(const FeedInputOptions& options, Watchdog& watchdog)
     : options_(options),
       watchdog_(watchdog),
       name_(options.name.empty() ? input_name(options.reading.input) : options.name) {
@@ -63,27 +93,12 @@ Connection::Connection(const FeedInputOptions& options, Watchdog& watchdog)
                      av_opt_find(context_->priv_data, "framerate", nullptr, 0, 0) == nullptr);
 }
 
-Connection::Connection(const FeedInputOptions& options, Watchdog& watchdog, const std::string& path,
-                       const CameraMode& mode)
-    : options_(options), watchdog_(watchdog), name_(path), camera_(path) {
-  static std::once_flag registered;
-  std::call_once(registered, avdevice_register_all);
-  if (av_find_input_format("v4l2") == nullptr)
-    throw Refusal("cannot read " + path + ": this FFmpeg lacks V4L2");
-  Dictionary wishes;
-  wishes.set("input_format", mode.format);
-  wishes.set("video_size", size_text(mode.size.width, mode.size.height));
-  if (mode.rate.num != 0) wishes.set("framerate", ratio_text(mode.rate));
-  open(path, "v4l2", wishes);
-}
-
-void Connection::open(const std::string& url, const char* format, Dictionary& options) {
+void StreamConnection::open(const std::string& url, const char* format, Dictionary& options) {
   AVFormatContext* context = own(avformat_alloc_context()).release();  // The call frees it when it fails.
   context->interrupt_callback = watchdog_.callback();
   context->max_analyze_duration = kSecond;
   context->fps_probe_size = 5;
   context->max_index_size = 1 << 12;
-  if (camera_) context->flags |= AVFMT_FLAG_NONBLOCK;  // Else nothing could end a wait for a frame.
   if (pipe_) context->pb = pipe_->context();
   arm();
   const int status = avformat_open_input(
@@ -93,19 +108,17 @@ void Connection::open(const std::string& url, const char* format, Dictionary& op
   opened_ = now_us();
 }
 
-void Connection::arm() {
+void StreamConnection::arm() {
   const double timeout_s = options_.timeout_s;
   watchdog_.arm(pipe_ ? kForever
                       : to_microseconds(comes_in_lumps() ? timeout_s + kLongestSegmentSeconds : timeout_s));
 }
 
-void Connection::fail(int status) const {
+void StreamConnection::fail(int status) const {
   try {
-    if (camera_ && !watchdog_.expired()) throw_camera_failure(status, *camera_);
     throw_network_failure(status, (video_ != nullptr ? "lost " : "cannot read ") + name_,
                           options_.reading.input, watchdog_, options_.timeout_s);
   } catch (const Error& error) {
-    if (status == AVERROR(ENOSPC)) throw BusIsFull(error.what());
     const bool is_no_video = status == AVERROR_HTTP_NOT_FOUND || status == AVERROR_HTTP_FORBIDDEN ||
                              (status == AVERROR_INVALIDDATA && !watchdog_.expired());
     if (is_no_video) throw NoSuchStream(error.what());
@@ -113,29 +126,28 @@ void Connection::fail(int status) const {
   }
 }
 
-bool Connection::has_end() const {
+bool StreamConnection::has_end() const {
   const bool has_size = context_->pb != nullptr && avio_size(context_->pb) > 0 && !comes_in_lumps();
   return has_size || context_->duration > 0;
 }
 
-bool Connection::comes_in_lumps() const {
+bool StreamConnection::comes_in_lumps() const {
   return context_ && av_match_name(context_->iformat->name, "hls,dash") != 0;
 }
 
-void Connection::find_streams() {
+void StreamConnection::find_streams() {
   AVFormatContext& context = *context_;
   arm();
   // Where arrival is the only clock, no packet may wait.
-  if (!camera_ && has_timestamps_) avformat_find_stream_info(&context, nullptr);
+  if (has_timestamps_) avformat_find_stream_info(&context, nullptr);
   if (watchdog_.expired()) fail(AVERROR_EXIT);
-  AVStream* video = best_stream(context, AVMEDIA_TYPE_VIDEO, -1);
-  if (video == nullptr) throw Error(name_ + " has no video");
-  video_ = video;
-  audio_ = best_stream(context, AVMEDIA_TYPE_AUDIO, video_->index);
+  const int video = av_find_best_stream(&context, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
+  if (video < 0) throw Error(name_ + " has no video");
+  video_ = context.streams[video];
+  audio_ = best_audio(context, video_);
+  if (audio_ != nullptr && !can_decode(*audio_->codecpar)) audio_ = nullptr;
   codec_ = video_->codecpar->codec_id;
-  for (AVStream* stream : std::span(context.streams, context.nb_streams)) {
-    if (stream != video_ && stream != audio_) stream->discard = AVDISCARD_ALL;
-  }
+  sort_new_streams();
   const auto stated = options_.reading.frame_rate;
   frame_rate_ = stated ? AVRational{stated->num, stated->den} : kAssumedLiveRate;
   for (const AVRational own : {video_->avg_frame_rate, av_guess_frame_rate(&context, video_, nullptr)}) {
@@ -144,80 +156,79 @@ void Connection::find_streams() {
   arm();
 }
 
-CodedVideo Connection::video() const {
+/// A source that has no audio yet may add it. The rest of what it has or adds is passed over.
+void StreamConnection::sort_new_streams() {
+  for (; sorted_streams_ < context_->nb_streams; ++sorted_streams_) {
+    AVStream* stream = context_->streams[sorted_streams_];
+    const bool is_ours = goes_with(*stream, *video_, *context_);
+    const bool is_audio = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+    if (audio_ == nullptr && is_ours && is_audio && can_decode(*stream->codecpar)) audio_ = stream;
+    if (stream == video_ || stream == audio_) continue;
+    stream->discard = AVDISCARD_ALL;
+    if (is_ours && !is_cover(*stream)) unused_.push_back(track_of(*stream));
+  }
+}
+
+CodedVideo StreamConnection::video() const {
   return {name_, copy_of(*video_->codecpar), kMicroseconds, true};
 }
 
-std::optional<Track> Connection::audio() const {
-  if (audio_ == nullptr) return std::nullopt;
-  const std::string codec = avcodec_get_name(audio_->codecpar->codec_id);
-  auto parameters = copy_of(*audio_->codecpar);
-  guess_audio_format(*parameters);
-  return Track{kAudio, std::move(parameters), {}, 0, "the audio (" + codec + ")", {}};
+std::optional<Track> StreamConnection::audio() const {
+  // A source may declare audio that it never sends.
+  if (audio_ == nullptr || (!has_audio_come_ && is_undescribed_audio(*audio_->codecpar))) return std::nullopt;
+  Track track = track_of(*audio_);
+  guess_audio_format(*track.parameters);
+  track.description = std::string("the audio (") + avcodec_get_name(track.parameters->codec_id) + ")";
+  return track;
 }
 
-bool Connection::has_only_key_frames() const {
-  const AVCodecDescriptor* codec = avcodec_descriptor_get(codec_);
-  return codec != nullptr && (codec->props & AV_CODEC_PROP_INTRA_ONLY) != 0;
-}
-
-Connection::Arrival Connection::read() {
+Connection::Arrival StreamConnection::read() {
   auto packet = own(av_packet_alloc());
   for (int damage = 0;; av_packet_unref(packet.get())) {
     const int status = av_read_frame(context_.get(), packet.get());
     std::int64_t moment = now_us();
     if (watchdog_.expired()) fail(AVERROR_EXIT);
     if (status == AVERROR_EOF && options_.reading.input == "-") return {nullptr, moment, damage};
-    if (status == AVERROR(EAGAIN)) {  // libavdevice hides the descriptor that we could wait on.
-      const std::int64_t soonest = last_frame_came_ + av_rescale_q(3, av_inv_q(frame_rate_), {4, kSecond});
-      watchdog_.sleep_until(std::max(moment + kMillisecond, soonest));
+    if (status == AVERROR(EAGAIN)) {
+      watchdog_.sleep_until(moment + kMillisecond);
       continue;
     }
     if (status < 0 && (status != AVERROR_INVALIDDATA || ++damage == kMostDamageInARow)) fail(status);
     if (status < 0) continue;
     if (video_->codecpar->codec_id != codec_) throw Error(name_ + " has changed its codec");
-    AVStream* const stream = context_->streams[packet->stream_index];
-    if (audio_ == nullptr && stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO) audio_ = stream;
+    sort_new_streams();
+    const AVStream* const stream = context_->streams[packet->stream_index];
     const bool is_video = stream == video_;
     damage += is_video && packet->size == 0 ? 1 : 0;
     if (packet->size == 0 || !(is_video || stream == audio_)) continue;
     if (is_video) arm();
+    const bool starts_audio = !is_video && !std::exchange(has_audio_come_, true);
     stamp(*packet, moment);
-    if (camera_) keep_open_for(*packet);
-    return {std::move(packet), moment, damage};
+    return {std::move(packet), moment, damage, starts_audio ? audio() : std::nullopt,
+            std::exchange(unused_, {})};
   }
 }
 
-void Connection::stamp(AVPacket& packet, std::int64_t& moment) {
+void StreamConnection::stamp(AVPacket& packet, std::int64_t& moment) {
   av_packet_rescale_ts(&packet, context_->streams[packet.stream_index]->time_base, kMicroseconds);
   packet.stream_index = packet.stream_index == video_->index ? kVideo : kAudio;
-  if (const auto opened = std::exchange(opened_, {}); opened && has_timestamps_ && !camera_) moment = *opened;
+  if (const auto opened = std::exchange(opened_, {}); opened && has_timestamps_) moment = *opened;
   if (!has_timestamps_) packet.pts = packet.dts = moment;
   if (packet.dts == AV_NOPTS_VALUE) packet.dts = packet.pts;
   if (packet.dts == AV_NOPTS_VALUE && last_timestamp_)
     packet.dts = *last_timestamp_ + moment - last_frame_came_;
   if (packet.dts == AV_NOPTS_VALUE) packet.dts = 0;
   if (packet.pts == AV_NOPTS_VALUE) packet.pts = packet.dts;
-  // A driver stamps a frame on our own clock, as it is taken.
-  if (camera_ && std::abs(moment - packet.dts) < kSecond) moment = packet.dts;
   if (packet.stream_index != kVideo) return;
-  if (has_only_key_frames()) packet.flags |= AV_PKT_FLAG_KEY;
+  if (has_only_key_frames(codec_)) packet.flags |= AV_PKT_FLAG_KEY;
   last_timestamp_ = packet.dts;
   last_frame_came_ = moment;
 }
 
-/// A camera's packet, and so a raw frame, is the driver's own buffer, which closing the device would unmap.
-void Connection::keep_open_for(AVPacket& packet) const {
-  struct Loan {
-    std::shared_ptr<AVFormatContext> context;
-    Owned<AVBufferRef> buffer;
-  };
-  auto loan = std::make_unique<Loan>(Loan{context_, own(std::exchange(packet.buf, nullptr))});
-  const auto repay = [](void* held, std::uint8_t* /*data*/) { delete static_cast<Loan*>(held); };
-  packet.buf = own(av_buffer_create(loan->buffer->data, loan->buffer->size, repay, loan.get(),
-                                    AV_BUFFER_FLAG_READONLY))
-                   .release();
-  std::ignore = loan.release();
+}  // namespace
+
+std::unique_ptr<Connection> connect_to_stream(const FeedInputOptions& options, Watchdog& watchdog) {
+  return std::make_unique<StreamConnection>(options, watchdog);
 }
 
 }  // namespace vpipe::io
