@@ -54,7 +54,8 @@ Encoding::Encoding(GstVideoEncoder* element, Options options)
 void Encoding::set_format(Owned<GstVideoCodecState> input, const Rate& rate) {
   drain();
   input_ = std::move(input);
-  format_ = stream_format_for(input_->info);
+  frames_ = frame_format_for(*input_, options_);
+  format_ = stream_format_for(input_->info, frames_, options_.hdr);
   // To hold a rate by the timestamps, libx264 would keep each frame until it has the next one's.
   if (!engine_.gpu && wants_low_latency(options_)) format_.time_base = {};
   open(rate);
@@ -109,7 +110,7 @@ void Encoding::submit(Owned<GstVideoCodecFrame> frame, const Rate& rate) {
   const std::int64_t pts = sender_.expect(std::move(frame));
   has_frames_ = true;
   const Unlocked unlocked(element_);
-  encoder_.value().submit(mapped.frame(pts), directions);
+  encoder_.value().submit(mapped.frame(frames_, pts), directions);
 }
 
 void Encoding::change_rate(const Rate& rate) {

@@ -38,6 +38,7 @@ class Encoding {
   Options options_;
   io::Engine engine_;
   Owned<GstVideoCodecState> input_;
+  FrameFormat frames_;
   VideoFormat format_;
   Rate rate_;          ///< As last asked for.
   Settings settings_;  ///< The open encoder's.

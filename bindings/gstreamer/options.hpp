@@ -6,6 +6,7 @@
 #include <string>
 
 #include "sei.hpp"
+#include "vpipe/converter.hpp"
 #include "vpipe/io/engine.hpp"
 
 namespace vpipe::gst {
@@ -56,6 +57,8 @@ struct Options {
   io::Device device = io::Device::automatic;
   int gpu_id = -1;
   unsigned peak_kbits_per_second = 0;
+  Hdr hdr = Hdr::automatic;
+  std::optional<Rgb> background{};
 };
 
 }  // namespace vpipe::gst

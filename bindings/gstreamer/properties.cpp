@@ -1,8 +1,9 @@
-// x264enc's names, types, ranges and defaults, so that its pipelines parse; and three properties of our own.
+// x264enc's names, types, ranges and defaults, so that its pipelines parse; and a few properties of our own.
 
 #include "properties.hpp"
 
 #include "element.hpp"
+#include "vpipe/io/reader.hpp"
 
 namespace vpipe::gst {
 namespace {
@@ -48,6 +49,11 @@ constexpr GEnumValue kDevices[] = {{0, "A GPU if one is usable, or else libavcod
                                    {1, "libavcodec", "cpu"},
                                    {2, "A GPU, or else an error", "cuda"},
                                    {}};
+// In the order of `Hdr`.
+constexpr GEnumValue kHdrModes[] = {{0, "Tone-map it, since the stream has 8 bits", "auto"},
+                                    {1, "Tone-map it to BT.709", "tonemap"},
+                                    {2, "Keep its curve and its tags", "keep"},
+                                    {}};
 constexpr GEnumValue kSearches[] = {{0, "dia", "dia"}, {1, "hex", "hex"},   {2, "umh", "umh"},
                                     {3, "esa", "esa"}, {4, "tesa", "tesa"}, {}};
 constexpr GFlagsValue kPartitions[] = {{1, "i4x4", "i4x4"},     {2, "i8x8", "i8x8"},
@@ -109,6 +115,10 @@ void install_properties(GObjectClass* type) {
       signed_number("gpu-id", -1, G_MAXINT, -1, "The CUDA device; -1 is the first that is usable"),
       number("peak-bitrate", 0, kMostKbits, 0,
              "The highest bitrate to come, for the level to allow; 0 is unknown"),
+      choice("hdr", "GstVpipeHdr", kHdrModes, 0, "What becomes of HLG and PQ"),
+      g_param_spec_string("background", nullptr,
+                          "The colour under transparent pictures; unset, the alpha of RGB is ignored",
+                          nullptr, kBeforeStart),
 
       flags("analyse", "GstVpipePartitions", kPartitions),
       toggle("b-adapt", true),
@@ -173,9 +183,12 @@ Options Properties::options() const {
                   .option_string = option_string != nullptr ? option_string : "",
                   .device = static_cast<io::Device>(g_value_get_enum(value_of("device"))),
                   .gpu_id = g_value_get_int(value_of("gpu-id")),
-                  .peak_kbits_per_second = g_value_get_uint(value_of("peak-bitrate"))};
+                  .peak_kbits_per_second = g_value_get_uint(value_of("peak-bitrate")),
+                  .hdr = static_cast<Hdr>(g_value_get_enum(value_of("hdr")))};
   if (gst_structure_has_field(given_.get(), "bframes") != FALSE)
     options.bframes = static_cast<int>(g_value_get_uint(value_of("bframes")));
+  if (const char* background = g_value_get_string(value_of("background")))
+    options.background = io::color_named(background);
   return options;
 }
 

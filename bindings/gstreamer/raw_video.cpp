@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::gst {
@@ -21,7 +22,8 @@ constexpr std::pair<GstVideoFormat, PixelFormat> kRawFormats[] = {
     {GST_VIDEO_FORMAT_xBGR, PixelFormat::abgr},         {GST_VIDEO_FORMAT_ABGR, PixelFormat::abgr},
     {GST_VIDEO_FORMAT_RGB, PixelFormat::rgb},           {GST_VIDEO_FORMAT_BGR, PixelFormat::bgr},
     {GST_VIDEO_FORMAT_RGBP, PixelFormat::rgb_planar},   {GST_VIDEO_FORMAT_BGRP, PixelFormat::rgb_planar},
-    {GST_VIDEO_FORMAT_GBR, PixelFormat::rgb_planar},    {GST_VIDEO_FORMAT_GRAY8, PixelFormat::grey}};
+    {GST_VIDEO_FORMAT_GBR, PixelFormat::rgb_planar},    {GST_VIDEO_FORMAT_GRAY8, PixelFormat::grey},
+    {GST_VIDEO_FORMAT_A420, PixelFormat::i420}};
 
 constexpr int kBt709Matrix = 1;
 constexpr Rational kUnknownRate{30, 1};
@@ -37,16 +39,21 @@ bool has_full_range(const GstVideoInfo& info) {
   return info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
 }
 
-/// YUV keeps its matrix and range. RGB and grey become what every player shows right.
-Color color_for(const GstVideoInfo& info) {
-  Color color{.primaries = static_cast<int>(gst_video_color_primaries_to_iso(info.colorimetry.primaries)),
-              .transfer = static_cast<int>(gst_video_transfer_function_to_iso(info.colorimetry.transfer)),
-              .matrix = kBt709Matrix};
-  if (!GST_VIDEO_INFO_IS_YUV(&info)) return color;
-  color.matrix = static_cast<int>(gst_video_color_matrix_to_iso(info.colorimetry.matrix));
-  color.full_range = has_full_range(info);
-  color.centred_chroma = info.chroma_site == GST_VIDEO_CHROMA_SITE_JPEG;
-  return color;
+ChromaSite site_of(const GstVideoInfo& info) {
+  const bool is_left = (info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
+  const bool is_top = (info.chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0;
+  if (is_top) return is_left ? ChromaSite::top_left : ChromaSite::top;
+  return info.chroma_site == GST_VIDEO_CHROMA_SITE_JPEG ? ChromaSite::centre : ChromaSite::left;
+}
+
+float peak_nits_of(const GstCaps* caps) {
+  constexpr double kNitsInUnit = 0.0001;
+  GstVideoContentLightLevel content{};
+  GstVideoMasteringDisplayInfo display{};
+  gst_video_content_light_level_from_caps(&content, caps);
+  gst_video_mastering_display_info_from_caps(&display, caps);
+  return hdr_peak_nits(content.max_content_light_level,
+                       kNitsInUnit * display.max_display_mastering_luminance);
 }
 
 }  // namespace
@@ -61,12 +68,37 @@ Owned<GstCaps> raw_caps() {
   return own(gst_caps_from_string(text.c_str()));
 }
 
-VideoFormat stream_format_for(const GstVideoInfo& info) {
+FrameFormat frame_format_for(const GstVideoCodecState& input, const Options& options) {
+  const GstVideoInfo& info = input.info;
+  const GstVideoColorimetry& colors = info.colorimetry;
+  FrameFormat format{
+      .pixels = pixel_format_of(info),
+      .width = info.width,
+      .height = info.height,
+      .full_range = has_full_range(info) && !GST_VIDEO_INFO_IS_RGB(&info),
+      .color = {.primaries = static_cast<int>(gst_video_color_primaries_to_iso(colors.primaries)),
+                .transfer = static_cast<int>(gst_video_transfer_function_to_iso(colors.transfer)),
+                .matrix = static_cast<int>(gst_video_color_matrix_to_iso(colors.matrix)),
+                .chroma_site = site_of(info),
+                .peak_nits = peak_nits_of(input.caps)}};
+  // A plane of its own is there on purpose, but the fourth byte of a pixel is often junk.
+  if (GST_VIDEO_INFO_HAS_ALPHA(&info) && (options.background || GST_VIDEO_INFO_N_PLANES(&info) == 4)) {
+    const bool is_premultiplied = GST_VIDEO_INFO_FLAG_IS_SET(&info, GST_VIDEO_FLAG_PREMULTIPLIED_ALPHA);
+    format.alpha = is_premultiplied ? Alpha::premultiplied : Alpha::straight;
+    format.background = options.background.value_or(Rgb());
+  }
+  return format;
+}
+
+VideoFormat stream_format_for(const GstVideoInfo& info, const FrameFormat& frames, Hdr hdr) {
+  Color color = color_for(frames, hdr);
+  // Grey becomes what every player shows right, as RGB does.
+  if (GST_VIDEO_INFO_IS_GRAY(&info)) color = {color.primaries, color.transfer, kBt709Matrix};
   return {.width = GST_ROUND_UP_2(info.width),
           .height = GST_ROUND_UP_2(info.height),
           .frame_rate = info.fps_n > 0 ? Rational{info.fps_n, info.fps_d} : kUnknownRate,
           .sample_aspect = {info.par_n, info.par_d},
-          .color = color_for(info),
+          .color = color,
           .time_base = {1, GST_SECOND}};
 }
 
@@ -74,10 +106,12 @@ void describe_stream(const VideoFormat& format, GstVideoInfo& info) {
   info.width = format.width;
   info.height = format.height;
   info.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+  info.colorimetry.primaries = gst_video_color_primaries_from_iso(format.color.primaries);
+  info.colorimetry.transfer = gst_video_transfer_function_from_iso(format.color.transfer);
   info.colorimetry.matrix = gst_video_color_matrix_from_iso(format.color.matrix);
   info.colorimetry.range =
       format.color.full_range ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_16_235;
-  if (info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) info.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
+  info.chroma_site = format.color.centred_chroma ? GST_VIDEO_CHROMA_SITE_JPEG : GST_VIDEO_CHROMA_SITE_MPEG2;
 }
 
 MappedFrame::MappedFrame(const GstVideoInfo& info, GstBuffer* buffer) {
@@ -90,21 +124,17 @@ MappedFrame::MappedFrame(const GstVideoInfo& info, GstBuffer* buffer) {
   }
   if (gst_video_frame_map(&mapped_, &info, buffer, GST_MAP_READ) == FALSE)
     throw Error("a buffer cannot be read, or is too small for its caps");
-  // The meta may count padding in.
-  mapped_.info.width = info.width;
-  mapped_.info.height = info.height;
 }
 
-Frame MappedFrame::frame(std::int64_t pts) const {
+Frame MappedFrame::frame(const FrameFormat& format, std::int64_t pts) const {
   const GstVideoInfo& info = mapped_.info;
-  Frame frame{.pts = pts,
-              .format = FrameFormat{pixel_format_of(info), info.width, info.height,
-                                    has_full_range(info) && !GST_VIDEO_INFO_IS_RGB(&info)}};
+  Frame frame{.pts = pts, .format = format};
   const unsigned planes = GST_VIDEO_INFO_N_PLANES(&info);
   for (unsigned i = 0; i < planes; ++i) {
-    // Three planes are taken in the order of their components, however they are stored.
-    const unsigned plane = planes == 3 ? GST_VIDEO_INFO_COMP_PLANE(&info, i) : i;
-    frame.planes.at(i) = {static_cast<const std::uint8_t*>(mapped_.data[plane]), info.stride[plane]};
+    // Three planes or more are taken in the order of their components, however they are stored.
+    const unsigned plane = planes >= 3 ? GST_VIDEO_INFO_COMP_PLANE(&info, i) : i;
+    (i < frame.planes.size() ? frame.planes.at(i) : frame.alpha) = {
+        static_cast<const std::uint8_t*>(mapped_.data[plane]), info.stride[plane]};
   }
   return frame;
 }

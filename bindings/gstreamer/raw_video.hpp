@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gstreamer.hpp"
+#include "options.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::gst {
@@ -10,8 +11,11 @@ namespace vpipe::gst {
 /// All that the sink pad takes.
 [[nodiscard]] Owned<GstCaps> raw_caps();
 
+/// Of the buffers under these caps.
+[[nodiscard]] FrameFormat frame_format_for(const GstVideoCodecState& input, const Options& options);
+
 /// Of the stream that such frames become. Its times are in nanoseconds.
-[[nodiscard]] VideoFormat stream_format_for(const GstVideoInfo& info);
+[[nodiscard]] VideoFormat stream_format_for(const GstVideoInfo& info, const FrameFormat& frames, Hdr hdr);
 
 /// Gives `info` the size and colours of that stream.
 void describe_stream(const VideoFormat& format, GstVideoInfo& info);
@@ -24,7 +28,7 @@ class MappedFrame {
   MappedFrame& operator=(const MappedFrame&) = delete;
   ~MappedFrame() { gst_video_frame_unmap(&mapped_); }
 
-  [[nodiscard]] Frame frame(std::int64_t pts) const;
+  [[nodiscard]] Frame frame(const FrameFormat& format, std::int64_t pts) const;
 
  private:
   GstVideoFrame mapped_{};

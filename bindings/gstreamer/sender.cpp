@@ -55,9 +55,14 @@ void Sender::announce(ParameterSets sets) {
   sets_ = std::move(sets);
   const Stream& stream = stream_.value();
   auto caps = stream.caps.caps_for(sets_);
+  GstVideoCodecState reference = *stream.input;
+  describe_stream(stream.format, reference.info);
+  if (reference.info.colorimetry.transfer != stream.input->info.colorimetry.transfer) {  // It is HDR no more.
+    reference.mastering_display_info = nullptr;
+    reference.content_light_level = nullptr;
+  }
   GST_VIDEO_ENCODER_STREAM_LOCK(element_);
-  const auto output = own(gst_video_encoder_set_output_state(element_, caps.release(), stream.input.get()));
-  if (output) describe_stream(stream.format, output->info);
+  const auto output = own(gst_video_encoder_set_output_state(element_, caps.release(), &reference));
   GST_VIDEO_ENCODER_STREAM_UNLOCK(element_);
 }
 
