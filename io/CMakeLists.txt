@@ -14,8 +14,7 @@ vpipe_add_sources(vpipe_io_objects ${live_sources} OPTIONS -O1)  # These only pa
 target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
   PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG PkgConfig::VPIPE_LCMS
-    nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads
-  ${VPIPE_LIBWEBPDEMUX} ${VPIPE_LIBWEBP})
+    nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ${VPIPE_LIBWEBPDEMUX} ${VPIPE_LIBWEBP})
 target_include_directories(vpipe_io_objects SYSTEM PRIVATE ${VPIPE_WEBP_INCLUDE_DIRS})
 
 # The report's page becomes a string literal.

@@ -28,6 +28,11 @@ constexpr const char* kDigits = "0123456789";
 /// A media library keeps up to so many pictures beside a video: its poster, its backdrop and so on.
 constexpr std::size_t kMostThumbnails = 4;
 
+bool names_a_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 /// Its bytes sort as `text` does naturally: each number is preceded by the count of its digits.
 std::string natural_key(std::string_view text) {
   std::string key;
@@ -103,7 +108,7 @@ void note_gaps(const std::string& pattern, const std::vector<std::string>& image
 
 /// A folder that exists is taken as it is named, though the name holds brackets.
 std::string with_folder_escaped(const fs::path& pattern) {
-  if (std::error_code ignored; !fs::is_directory(pattern.parent_path(), ignored)) return pattern;
+  if (!names_a_folder(pattern.parent_path())) return pattern;
   std::string folder;
   for (const char c : pattern.parent_path().string()) {
     if (std::string_view("*?[]{},~\\").find(c) != std::string_view::npos) folder += '\\';
@@ -115,11 +120,8 @@ std::string with_folder_escaped(const fs::path& pattern) {
 std::vector<std::string> matches_of(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  if (glob(with_folder_escaped(pattern).c_str(), GLOB_BRACE | GLOB_MARK | GLOB_NOSORT, nullptr, &found) != 0)
-    return {};
-  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::erase_if(files, [](const std::string& file) { return file.ends_with('/'); });
-  return files;
+  if (glob(with_folder_escaped(pattern).c_str(), GLOB_BRACE | GLOB_NOSORT, nullptr, &found) != 0) return {};
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
 std::string a_few_names(std::vector<std::string> paths) {
@@ -138,11 +140,12 @@ bool looks_like_still(const std::string& path) {
       ".bmp.dpx.exr.j2k.jfif.jp2.jpe.jpeg.jpg.jxl.pam.pbm.pcx.pfm.pgm.png.pnm.ppm.qoi.sgi.tga.tif.tiff.webp.";
   const std::string extension = extension_of(path);
   return extension.size() > 1 && kExtensions.find(extension + ".") != std::string_view::npos &&
-         !looks_like_moving_picture(path);
+         !names_a_folder(path) && !looks_like_moving_picture(path);
 }
 
 bool looks_like_moving_picture(const std::string& path) {
-  return looks_like_video(path) || (extension_of(path) == ".webp" && is_animated_webp(path));
+  return (looks_like_video(path) && !names_a_folder(path)) ||
+         (extension_of(path) == ".webp" && is_animated_webp(path));
 }
 
 bool is_numbered_pattern(const std::string& name) {
@@ -157,8 +160,7 @@ bool is_glob(const std::string& name) {
 }
 
 bool is_image_pattern(const std::string& name) {
-  std::error_code ignored;
-  return name != "-" && (fs::is_directory(name, ignored) || is_glob(name) || is_numbered_pattern(name));
+  return name != "-" && (names_a_folder(name) || is_glob(name) || is_numbered_pattern(name));
 }
 
 std::string image_name(const std::string& pattern, int number) {
@@ -170,9 +172,7 @@ std::vector<std::string> files_in(const std::string& folder_or_glob) {
   std::vector<std::string> files;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder_or_glob, error)) {
-    if (std::error_code ignored;
-        !entry.path().filename().string().starts_with('.') && !entry.is_directory(ignored))
-      files.push_back(entry.path());
+    if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
   }
   if (error) throw Error("cannot read " + folder_or_glob + ": " + error.message());
   return files;
@@ -195,8 +195,7 @@ std::vector<std::string> stills_among(const std::string& name, const std::vector
   for (const std::string& file : files) (looks_like_still(file) ? stills : others).push_back(file);
   sort_naturally(stills);
   const std::size_t videos = std::ranges::count_if(others, looks_like_moving_picture);
-  std::error_code ignored;
-  const bool is_folder = fs::is_directory(name, ignored);
+  const bool is_folder = names_a_folder(name);
   if (videos > 0 && stills.size() <= kMostThumbnails * videos) {
     const fs::path first = stills.empty() ? "" : stills[0];
     const std::string glob = first.parent_path() / ("*" + first.extension().string());

@@ -111,12 +111,11 @@ class Stills(GreyTest):
         self.shoot("clips/a.png", "clips/a-poster.png")
         self.noise(2).rename("clips/a.y4m")
         Path("clips/a.webp").write_bytes(animated_webp([(0, 40), (9, 40)]))
-        for name in ("clips", "clips/*", "clips/*.y4m"):
-            if name != "clips/*":
-                self.vpipe(name, "-o out/{name}.mp4")
-                self.assertEqual((os.listdir("out"), self.probe("out/a.mp4")["width"]), (["a.mp4"], 32))
-            if name != "clips/*.y4m":
-                self.assert_fails(r"\{name\}.*'clips/\*.png'", *self.command(), name, "-o out.mp4")
+        for name in ("clips", "clips/*.y4m"):
+            self.vpipe(name, "-o out/{name}.mp4")
+            self.assertEqual((os.listdir("out"), self.probe("out/a.mp4")["width"]), (["a.mp4"], 32))
+        for name in ("clips", "clips/*"):
+            self.assert_fails(r"\{name\}.*'clips/\*.png'", *self.command(), name, "-o out.mp4")
         self.assert_fails("several inputs", *self.command(), *Path("clips").iterdir(), "-o a.mp4", status=2)
 
     def test_the_video_may_be_among_them_but_replaces_none(self) -> None:
@@ -134,8 +133,8 @@ class Stills(GreyTest):
         levels = self.shoot("a/8.png", "a/9.png", "a/10.png", "a/11.png")
         self.vpipe("a --input-rate 10 --segment 200ms -o out.mp4")
         self.assert_levels("out-0001.mp4", levels[2:])
-        self.vpipe("a/10.png a/9.png --input-rate 10 --realtime -o live.ts")
-        self.assert_levels("live.ts", levels[1:3])
+        self.vpipe("a/10.png a/9.png --input-rate 10 --realtime -o live.mkv")
+        self.assert_levels("live.mkv", levels[1:3])
 
     def test_what_holds_no_stills_says_so(self) -> None:
         Path("a").mkdir()

@@ -36,7 +36,7 @@ class Transcode(ModuleTest):
 
     def test_stills_are_a_folder_a_glob_or_a_list(self):
         Path("shots").mkdir()
-        self.pattern("shots/%d.png", 3, "32x32", "-start_number 9")
+        self.ffmpeg("-i", self.noise(3), "-start_number 9 shots/%d.png")
         names = [Path(f"shots/{number}.png") for number in (9, 10, 11)]
         videos = []
         for source in (Path("shots"), "shots/*.png", names, reversed(names)):

@@ -32,13 +32,12 @@ std::vector<std::string> videos_in(const std::string& folder) {
   constexpr std::size_t kMostNamed = 8;
   std::vector<std::string> files = io::files_in(folder);
   std::ranges::sort(files);
-  const auto is_video =
-      std::ranges::any_of(files, io::looks_like_video) ? io::looks_like_video : io::looks_like_moving_picture;
+  const bool takes_webp = std::ranges::none_of(files, io::looks_like_video);
   std::vector<std::string> videos;
   std::string names;
   std::size_t others = 0;
   for (const std::string& file : files) {
-    if (is_video(file)) {
+    if (io::looks_like_moving_picture(file) && (takes_webp || io::looks_like_video(file))) {
       videos.push_back(file);
     } else if (++others <= kMostNamed) {
       names += (others == 1 ? "" : ", ") + fs::path(file).filename().string();

@@ -17,7 +17,7 @@ namespace vpipe::io {
 /// Whether it is as `frames/*.png`, and no file has that very name.
 [[nodiscard]] VPIPE_API bool is_glob(const std::string& name);
 
-/// The files that a glob matches, or that are directly in a folder, in no order. Hidden files are left out.
+/// What a glob matches, or what is directly in a folder, in no order. Hidden files are left out.
 /// Throws `Error` if the folder cannot be read.
 [[nodiscard]] VPIPE_API std::vector<std::string> files_in(const std::string& folder_or_glob);
 
