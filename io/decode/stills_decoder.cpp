@@ -47,39 +47,33 @@ StillsDecoder::StillsDecoder(const CodedVideo& video, const std::vector<std::str
       threads_(std::clamp(threads > 0 ? threads : av_cpu_count(), 2, kMostStillThreads)) {}
 
 void StillsDecoder::send(const AVPacket& packet) {
-  if (idle_.empty()) idle_.emplace_back();
-  Worker worker = std::move(idle_.back());
-  idle_.pop_back();
-  worker.path = paths_.at(packet.pts);
-  busy_.push_back(std::async(std::launch::async, decode, std::move(worker), own(av_packet_clone(&packet))));
+  busy_.push_back(
+      std::async(std::launch::async, decode, paths_.at(packet.pts), own(av_packet_clone(&packet))));
 }
 
-StillsDecoder::Worker StillsDecoder::decode(Worker worker, Owned<AVPacket> packet) {
-  const AVCodecID codec =
-      codec_of_still(worker.path, {reinterpret_cast<const char*>(packet->data), bytes_of(*packet).size()});
-  if (std::exchange(worker.codec, codec) != codec) {
-    const CodedVideo still{worker.path, own(avcodec_parameters_alloc()), kMicroseconds};
-    still.parameters->codec_type = AVMEDIA_TYPE_VIDEO;
-    still.parameters->codec_id = codec;
-    worker.decoder = std::make_unique<Decoder>(still, 1);
-  }
-  worker.decoder->send(*packet);
-  worker.decoder->receive(*worker.frame);
-  // What follows the first picture, as the rest of a GIF does, is no part of a still.
-  for (const auto rest = own(av_frame_alloc()); worker.decoder->receive(*rest);) {
-  }
-  return worker;
+/// Each has a new decoder, since a used one would give it the colour tags and pixel aspect of an earlier
+/// still.
+StillsDecoder::Still StillsDecoder::decode(const std::string& path, Owned<AVPacket> packet) {
+  const CodedVideo video{path, own(avcodec_parameters_alloc()), kMicroseconds};
+  video.parameters->codec_type = AVMEDIA_TYPE_VIDEO;
+  video.parameters->codec_id =
+      codec_of_still(path, {reinterpret_cast<const char*>(packet->data), bytes_of(*packet).size()});
+  Decoder decoder(video, 1);
+  auto frame = own(av_frame_alloc());
+  decoder.send(*packet);
+  const bool is_decoded = decoder.receive(*frame);
+  return {path, std::move(frame), !is_decoded || decoder.take_errors() > 0};
 }
 
 bool StillsDecoder::receive(AVFrame& frame) {
   while (!busy_.empty() && (is_draining_ || busy_.size() >= at_once_)) {
-    Worker& worker = idle_.emplace_back(busy_.front().get());
+    auto oldest = std::move(busy_.front());
     busy_.pop_front();
-    const bool is_decoded = worker.frame->buf[0] != nullptr;
-    if (worker.decoder->take_errors() > 0 || !is_decoded) report_damage(worker);
-    if (!is_decoded) continue;
+    const Still still = oldest.get();
+    if (still.is_damaged) report_damage(still);
+    if (still.frame->buf[0] == nullptr) continue;
     av_frame_unref(&frame);
-    av_frame_move_ref(&frame, worker.frame.get());
+    av_frame_move_ref(&frame, still.frame.get());
     at_once_ = std::clamp<std::size_t>(kMostPixelsAtOnce / frame.width / frame.height, 1, threads_);
     return true;
   }
@@ -87,11 +81,11 @@ bool StillsDecoder::receive(AVFrame& frame) {
   return false;
 }
 
-void StillsDecoder::report_damage(const Worker& worker) {
+void StillsDecoder::report_damage(const Still& still) {
   count_damage();
   if (++damaged_ > kMostDamagedStillsNamed) return;
-  log_warning(worker.path +
-              (worker.frame->buf[0] != nullptr ? " is damaged" : " cannot be decoded, so it is left out"));
+  log_warning(still.path +
+              (still.frame->buf[0] != nullptr ? " is damaged" : " cannot be decoded, so it is left out"));
 }
 
 }  // namespace vpipe::io

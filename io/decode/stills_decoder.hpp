@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <future>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,22 +28,19 @@ class StillsDecoder final : public Decoder {
   bool receive(AVFrame& frame) override;
 
  private:
-  /// It keeps its decoder, and so its pool of frames, as long as the codec stays.
-  struct Worker {
-    AVCodecID codec = AV_CODEC_ID_NONE;
-    std::unique_ptr<Decoder> decoder{};
-    std::string path{};
-    Owned<AVFrame> frame = own(av_frame_alloc());  ///< Empty if the still cannot be decoded.
+  struct Still {
+    std::string path;
+    Owned<AVFrame> frame;  ///< Empty if it cannot be decoded.
+    bool is_damaged;
   };
 
-  static Worker decode(Worker worker, Owned<AVPacket> packet);
-  void report_damage(const Worker& worker);
+  static Still decode(const std::string& path, Owned<AVPacket> packet);
+  void report_damage(const Still& still);
 
   const std::vector<std::string>& paths_;
   std::size_t threads_;
   std::size_t at_once_ = 1;  ///< Until a still has shown how large they are.
-  std::vector<Worker> idle_;
-  std::deque<std::future<Worker>> busy_;
+  std::deque<std::future<Still>> busy_;
   int damaged_ = 0;
   bool is_draining_ = false;
 };
