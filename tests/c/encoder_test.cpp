@@ -135,6 +135,32 @@ TEST_CASE("every pixel format, turned any way, and a tensor of floats give the s
   compare({PixelFormat::rgb_planar, 20, 12, false, {}, SampleType::float32, {-1, 1}, step},
           {sizeof(vpipe_frame_format), VPIPE_PIXELS_RGB_PLANAR, 20, 12, 0, 0, 0, 0, VPIPE_SAMPLES_FLOAT32, -1,
            1, &step});
+  const std::uint8_t background[] = {10, 120, 250};
+  compare({.pixels = PixelFormat::bgra,
+           .width = 20,
+           .height = 12,
+           .samples = SampleType::uint16,
+           .color = {12, 18, 2, ChromaSite::top, 600},
+           .alpha = Alpha::premultiplied,
+           .background = {10, 120, 250},
+           .sample_aspect = {3, 1},
+           .crop = {1, 2, 3, 4}},
+          {.size = sizeof(vpipe_frame_format),
+           .pixels = VPIPE_PIXELS_BGRA,
+           .width = 20,
+           .height = 12,
+           .samples = VPIPE_SAMPLES_UINT16,
+           .primaries = 12,
+           .transfer = 18,
+           .chroma_site = VPIPE_CHROMA_TOP,
+           .peak_nits = 600,
+           .alpha = VPIPE_ALPHA_PREMULTIPLIED,
+           .background = background,
+           .sample_aspect = {3, 1},
+           .crop_left = 1,
+           .crop_top = 2,
+           .crop_right = 3,
+           .crop_bottom = 4});
 }
 
 TEST_CASE("borrowed pictures with directions, new rates and a flush reach a callback") {

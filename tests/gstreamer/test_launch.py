@@ -56,6 +56,8 @@ class Launch(ElementTest):
         theirs = properties_in(listing)
         ours = properties_in(self.succeed("gst-inspect-1.0 vpipeh264enc").stdout)
         self.assertIn("zerolatency", theirs["tune"])
-        self.assertEqual(ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate", "hdr", "background"})
+        self.assertEqual(
+            ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate", "hdr", "background"}
+        )
         for name, values in theirs.items():
             self.assertEqual(ours.get(name), values, name)

@@ -104,6 +104,35 @@ class Streams(ElementTest):
             self.assertEqual([int(field(packet, side)) for side in ("width", "height")], stream[:2])
             self.assertEqual(field(packet, "colorimetry"), colorimetry)
 
+    def test_hdr_is_tone_mapped_from_its_stated_peak_unless_it_is_kept(self):
+        def shown(properties, peak):
+            caps = raw_caps(
+                16, 16, "P010_10LE", f",colorimetry=bt2100-pq,content-light-level=(string){peak}:200"
+            )
+            pipeline = self.play(f"{LIVE} {properties}", caps)
+            pipeline.push(bytes(words_of(6, 723) * 256 + words_of(6, 512) * 128), 0, FRAME)  # 1,000 cd/m2.
+            (packet,) = pipeline.finish()
+            name = self.save([packet])
+            tags = self.probe(name)["color_transfer"], field(packet, "colorimetry")
+            return self.decode(name)[0], *tags, "content-light-level" in packet.caps
+
+        self.assertEqual(shown("", 1000), (235, "bt709", "bt709", False))
+        self.assertIn(shown("", 10000)[0], range(205, 230))
+        self.assertEqual(shown("hdr=keep", 1000), (181, "smpte2084", "bt2100-pq", True))
+
+    def test_alpha_shows_the_background_if_there_is_one_or_it_has_a_plane(self):
+        clear_black = bytes([16] * 256 + [128] * 128 + [0] * 256)
+        for pixels, data, properties, luma in (
+            ("RGBA", bytes(1024), "", 16),
+            ("RGBx", bytes(1024), "background=white", 16),
+            ("ARGB", bytes(1024), "background=white", 235),
+            ("A420", clear_black, "", 235),
+            ("A420", clear_black, "background=#808080", 126),
+        ):
+            pipeline = self.play(f"{LIVE} {properties}", raw_caps(16, 16, pixels))
+            pipeline.push(data, 0, FRAME)
+            self.assertEqual(self.decode(self.save(pipeline.finish()))[0], luma, (pixels, properties))
+
     def test_downstream_chooses_the_profile_and_may_raise_the_level(self):
         for properties, wanted, profile, profile_idc in (
             ("", "", "high", 100),

@@ -1,7 +1,6 @@
 """What becomes of each kind of picture, with libavcodec's encoder and with ours."""
 
 import math
-import re
 from pathlib import Path
 
 from harness import EMULATED, SEED, ProgramTest, picture_bytes, y4m
@@ -65,7 +64,7 @@ class Pictures(ProgramTest):
     def check_tags(self, transfer: str, name: str) -> None:
         tags = f"setsar=4/3,setparams=color_primaries=bt2020:color_trc={transfer}:colorspace=bt2020nc"
         self.pattern("in.mkv", options=f"-vf {tags} -r 30000/1001 -pix_fmt yuv420p10le -c:v ffv1")
-        self.assertIn(b"10-bit", self.vpipe("in.mkv -o", name).stderr)
+        self.assertIn(b"10-bit", self.vpipe("in.mkv --hdr keep -o", name).stderr)
         expected = {
             "sample_aspect_ratio": "4:3",
             "color_primaries": "bt2020",
@@ -141,17 +140,6 @@ class Pictures(ProgramTest):
         parts = [self.pattern("part.h264", 4, size, options).read_bytes() for size, options in kinds]
         self.vpipe("- -o out.mp4", input=b"".join(parts))
         self.assertEqual(self.frame_times("out.mp4"), [n / 25 for n in range(16)])
-
-    def test_a_change_of_shape_or_colours_is_warned_of(self) -> None:
-        first = self.pattern("part.h264", 3, options="-colorspace bt709").read_bytes()
-        for options, change in (
-            ("-vf setsar=2", b"display aspect"),
-            ("-colorspace smpte170m", b"colour space"),
-        ):
-            done = self.vpipe(
-                "- -o out.mp4", input=first + self.pattern("part.h264", 3, options=options).read_bytes()
-            )
-            self.assertEqual(re.findall(rb"warning: .*the (.*) changes at 0.1 s", done.stderr), [change])
 
     def test_a_rotation_tag_turns_the_picture_and_is_not_carried(self) -> None:
         def matrix(*corner: int) -> bytes:

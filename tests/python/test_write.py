@@ -87,6 +87,40 @@ class Pictures(ModuleTest):
         palette = images[0].quantize()
         self.assertEqual(stream([palette]), stream([np.array(palette.convert("RGB"))]))
 
+    def test_alpha_is_ignored_unless_there_is_a_background_or_it_is_an_images(self):
+        colours = clip(2)
+        alpha = np.broadcast_to(np.linspace(0, 255, 48).astype(np.uint8)[:, None], (2, 32, 48, 1))
+        rgba = np.concatenate([colours, alpha], axis=3)
+        self.assertEqual(stream(rgba), stream(colours))
+        images = [Image.fromarray(frame) for frame in rgba]
+        first = np.ascontiguousarray(rgba.transpose(0, 3, 1, 2))
+        for frames, options, ground in (
+            (images, {}, (255, 255, 255)),
+            (images, {"background": "Black"}, (0, 0, 0)),
+            (rgba, {"background": (0, 90, 200)}, (0, 90, 200)),
+            (first / np.float32(255), {"background": "#f00"}, (255, 0, 0)),
+            (first.astype(np.uint16)[..., ::-1].copy()[..., ::-1] * 257, {"background": "lime"}, (0, 255, 0)),
+        ):
+            write("out.mp4", frames, qp=1, **options)
+            wanted = colours * (alpha / 255) + np.array(ground) * (1 - alpha / 255)
+            self.assertLess(abs(self.rgb("out.mp4") - wanted).mean(), 2, options)
+        for wrong in ("random", "plaid", (1, 2), (0, 0, 256), (0.5, 0.5, 0.5)):
+            self.refuses("background", write, "new.mp4", rgba, background=wrong)
+
+    def test_deep_images_keep_their_picture(self):
+        grey = clip(2)[..., 0]
+        grey[0] //= 64  # It fades in.
+        for name, values in (
+            ("I;16", grey.astype("<u2") * 257),
+            ("I;16B", (grey.astype("<u2") * 257).astype(">u2")),
+            ("I", grey.astype(np.int32) * 257),
+            ("I", grey.astype(np.int32)),
+            ("F", grey / np.float32(255)),
+            ("F", grey.astype(np.float32)),
+        ):
+            write("out.mp4", [Image.frombytes(name, (48, 32), frame.tobytes()) for frame in values], qp=1)
+            self.assertLess(abs(self.rgb("out.mp4") - grey[..., None]).max(), 4, name)
+
     def test_grey_and_yuv(self):
         grey = clip(2)[..., 0]
         write("grey.mp4", grey, qp=4)

@@ -7,103 +7,10 @@
 #include "runtime/owners.hpp"
 #include "runtime/pool.hpp"
 #include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "support/painted.hpp"
 
 namespace vpipe::test {
 namespace {
-
-/// A pixel format as its documentation spells it: each plane's bytes, or words, for two pixels.
-struct Spelling {
-  PixelFormat format;
-  std::vector<std::string> planes;
-  int chroma_rows = 1;  ///< The rows that share one of chroma.
-  int shift = -1;       ///< Of 10 bits in a word; -1 for bytes.
-
-  [[nodiscard]] bool is_rgb() const { return planes[0].find('R') != std::string::npos; }
-};
-
-const std::vector<Spelling> kSpellings{
-    {PixelFormat::i420, {"YY", "U", "V"}, 2},
-    {PixelFormat::i422, {"YY", "U", "V"}},
-    {PixelFormat::i444, {"YY", "UU", "VV"}},
-    {PixelFormat::i420_10, {"YY", "U", "V"}, 2, 0},
-    {PixelFormat::i422_10, {"YY", "U", "V"}, 1, 0},
-    {PixelFormat::i444_10, {"YY", "UU", "VV"}, 1, 0},
-    {PixelFormat::nv12, {"YY", "UV"}, 2},
-    {PixelFormat::nv21, {"YY", "VU"}, 2},
-    {PixelFormat::p010, {"YY", "UV"}, 2, 6},
-    {PixelFormat::yuyv, {"YUYV"}},
-    {PixelFormat::uyvy, {"UYVY"}},
-    {PixelFormat::grey, {"YY"}},
-    {PixelFormat::rgb, {"RGBRGB"}},
-    {PixelFormat::bgr, {"BGRBGR"}},
-    {PixelFormat::rgba, {"RGBARGBA"}},
-    {PixelFormat::bgra, {"BGRABGRA"}},
-    {PixelFormat::argb, {"ARGBARGB"}},
-    {PixelFormat::abgr, {"ABGRABGR"}},
-    {PixelFormat::rgb_planar, {"RR", "GG", "BB"}},
-};
-
-/// `sample(letter, x, y)` is in 8-bit codes, at the place in pixels where the sample lies.
-using Scene = std::function<double(char, double, double)>;
-
-struct Painted {
-  FrameFormat format;
-  std::array<Bytes, 3> planes{};
-  std::array<std::ptrdiff_t, 3> pitches{};
-
-  Painted(const Spelling& spelling, FrameFormat frame, const Scene& sample, bool centred = false)
-      : format(frame) {
-    format.pixels = spelling.format;
-    for (std::size_t i = 0; i < spelling.planes.size(); ++i) {
-      const std::string& letters = spelling.planes[i];
-      const int rows_each = i == 0 ? 1 : spelling.chroma_rows;
-      for (int y = 0; y < format.height; y += rows_each) {
-        for (int x = 0; x < format.width; x += 2) {
-          for (std::size_t at = 0; at < letters.size(); ++at) {
-            const int second = letters.find(letters[at]) == at ? 0 : 1;
-            const bool is_shared = std::ranges::count(letters, letters[at]) == 1;
-            append(
-                planes[i],
-                sample(letters[at], x + second + (is_shared && centred ? 0.5 : 0), y + (rows_each - 1) / 2.0),
-                spelling.shift);
-          }
-        }
-        if (y == 0) pitches[i] = std::ssize(planes[i]);
-      }
-    }
-  }
-
-  static void append(Bytes& plane, double value, int shift) {
-    const auto code = shift < 0 ? std::lround(value) : std::lround(4 * value) << shift;
-    plane.push_back(code);
-    if (shift >= 0) plane.push_back(code >> 8);
-  }
-
-  [[nodiscard]] Frame frame() const {
-    Frame result{.format = format};
-    for (int i = 0; i < 3; ++i) result.planes[i] = {planes[i].data(), pitches[i]};
-    return result;
-  }
-};
-
-Bytes converted(const Painted& painted, const VideoFormat& to) {
-  constexpr std::uint8_t kGuard = 0x5c;
-  const std::ptrdiff_t pitch = to.width + 1;
-  std::array<Bytes, 3> planes;
-  planes.fill(Bytes(pitch * (to.height + 1), kGuard));
-  const MutablePicture picture{
-      {{planes[0].data(), pitch}, {planes[1].data(), pitch}, {planes[2].data(), pitch}}};
-  Converter(to).convert(painted.frame(), picture);
-  Bytes result = packed(as_picture(picture), to.width, to.height);
-  const auto touched = [&](const Bytes& bytes) { return bytes.size() - std::ranges::count(bytes, kGuard); };
-  REQUIRE(touched(planes[0]) + touched(planes[1]) + touched(planes[2]) == touched(result));
-  return result;
-}
-
-Orientation any_orientation(Random& random) {
-  return {random.between(0, 1) == 1, random.between(0, 1) == 1, random.between(0, 1) == 1};
-}
 
 /// Slopes, which any sound filter carries over, and in which a shift by a fraction of a pixel shows.
 double slopes(char letter, double across, double down) {
@@ -173,10 +80,8 @@ TEST_CASE("every format, turned and scaled, shows the same scene in the stream's
         sum += result.picture(0)[plane].row(y)[x] - wanted;
       }
     }
-    // Subsampled chroma that is turned keeps its samples, and so moves by up to a pixel.
-    const bool moves = plane != 0 && !spelling.is_rgb() && !(from.orientation == Orientation());
-    CHECK(worst < (moves ? 4 : 1.6));
-    CHECK(std::abs(sum / count) < (moves ? 3 : 0.3));
+    CHECK(worst < 1.6);
+    CHECK(std::abs(sum / count) < 0.3);
   }
 }
 
@@ -212,36 +117,56 @@ Frame moved_to(gpu::Pool& pool, Memory memory, const Painted& painted,
                std::vector<gpu::Buffer<std::uint8_t>>& keep) {
   Frame frame = painted.frame();
   frame.memory = memory;
-  for (int i = 0; i < 3 && !painted.planes[i].empty(); ++i) {
+  for (int i = 0; i < 4; ++i) {
     const Bytes& plane = painted.planes[i];
+    if (plane.empty()) continue;
     std::uint8_t* copy = keep.emplace_back(pool.take<std::uint8_t>(plane.size())).get();
     gpu::check(cudaMemcpy(copy, plane.data(), plane.size(), cudaMemcpyDefault), "run a test");
-    frame.planes[i].data = copy;
+    (i < 3 ? frame.planes[i] : frame.alpha).data = copy;
   }
   return frame;
 }
 
+/// Any colours, alpha, shape and crop.
+void vary_looks(Random& random, FrameFormat& format) {
+  const auto any_of = [&](std::vector<int> codes) { return codes[random.between(0, std::ssize(codes) - 1)]; };
+  const auto any_code = [&] { return static_cast<std::uint8_t>(random.between(0, 255)); };
+  format.color = {any_of({2, 1, 9, 10, 12}), any_of({2, 2, 1, 8, 16, 18}), any_of({2, 1, 6, 8, 9, 14}),
+                  static_cast<ChromaSite>(random.between(0, 6)),
+                  static_cast<float>(any_of({0, 150, 600, 10000}))};
+  if (random.between(0, 9) == 0) format.color.profile = {{1.2, -0.2, 0, 0, 1, 0, 0, -0.1, 1.1}, 1.8};
+  format.alpha = static_cast<Alpha>(any_of({0, 0, 1, 2}));
+  format.background = {any_code(), any_code(), any_code()};
+  format.sample_aspect = {any_of({0, 0, 0, 1, 3}), 2};
+  if (random.between(0, 2) > 0) return;
+  const auto edge = [&](int side) { return random.between(0, (side - 1) / 2); };
+  format.crop = {edge(format.width), edge(format.height), edge(format.width), edge(format.height)};
+}
+
 TEST_CASE("the GPU converts as the CPU does, whatever each frame's format and memory") {
-  const int seed = GENERATE(range(0, 12));
+  const int seed = GENERATE(range(0, 30));
   CAPTURE(seed);
   Random random(seed);
   Video video{{.width = 2 * random.between(1, 24),
                .height = 2 * random.between(1, 24),
-               .color = {.matrix = seed % 10, .full_range = seed % 3 == 0}},
+               .color = {.matrix = seed % 10, .full_range = seed % 3 == 0, .centred_chroma = seed % 4 > 0}},
               {}};
+  if (seed % 5 == 4) video.format.color.transfer = seed % 2 == 0 ? 16 : 18;
   std::vector<Painted> frames;
   for (int i = 0; i < 19; ++i) {
     const auto side = [&](int same) {
       return random.between(0, 1) == 0 ? same - i % 2 : random.between(1, i % 5 == 0 ? 300 : 60);
     };
-    const FrameFormat from{.width = side(video.format.width),
-                           .height = side(video.format.height),
-                           .full_range = random.between(0, 1) == 1,
-                           .orientation = i % 3 == 0 ? any_orientation(random) : Orientation()};
+    FrameFormat from{.width = side(video.format.width),
+                     .height = side(video.format.height),
+                     .full_range = random.between(0, 1) == 1,
+                     .orientation = i % 3 == 0 ? any_orientation(random) : Orientation()};
     // Some formats come several times in a row, and so share a batch and a plan.
     const bool repeats = i > 0 && random.between(0, 2) == 0;
     const Spelling& spelling =
         kSpellings[repeats ? static_cast<int>(frames.back().format.pixels) : (i + seed) % 19];
+    if (seed >= 10) vary_looks(random, from);
+    if (spelling.shift < 0 && random.between(0, 4) == 0) from.samples = SampleType::uint16;
     frames.emplace_back(spelling, repeats ? frames.back().format : from, [&](char, double, double) {
       return seed % 2 == 0 ? 255 * random.between(0, 1) : random.between(0, 1020) / 4.0;
     });
@@ -281,6 +206,20 @@ TEST_CASE("a frame that its format cannot describe is refused") {
                   UsageError);
   CHECK_THROWS_AS(encoder.submit(changed([](Frame& f) { f.format->pixels = static_cast<PixelFormat>(99); })),
                   UsageError);
+  for (const auto& change : std::vector<std::function<void(FrameFormat&)>>{
+           [](FrameFormat& f) {
+             f.crop = {8, 0, 8, 0};
+           },
+           [](FrameFormat& f) { f.crop.top = -1; }, [](FrameFormat& f) { f.alpha = Alpha::straight; },
+           [](FrameFormat& f) {
+             f.sample_aspect = {1, 0};
+           },
+           [](FrameFormat& f) { f.color.peak_nits = NAN; }, [](FrameFormat& f) { f.color.transfer = 256; },
+           [](FrameFormat& f) {
+             f.color.profile = {{NAN}, 0};
+           }}) {
+    CHECK_THROWS_AS(encoder.submit(changed([&](Frame& f) { change(*f.format); })), UsageError);
+  }
   encoder.submit(changed([](Frame& f) { f.duration = 7; }));
   CHECK(encoder.receive().value().duration == 7);
 }

@@ -86,7 +86,9 @@ class Layout:
             return frame, self
         array = self._images.array(frame, self.value_range)
         pixels: PixelFormat = "rgba" if array.shape[2] == 4 else "rgb"
-        return array, replace(self, pixel_format=pixels, channels="last", background=self.background or "white")
+        return array, replace(
+            self, pixel_format=pixels, channels="last", background=self.background or "white"
+        )
 
     def frames(self, imported: Import, *, batched: bool) -> Frames:
         if imported.native.dtype == "float64":
@@ -110,7 +112,9 @@ class Layout:
         full_range = bool(self.full_range) or self.pixel_format not in _YUV
         pixels = _native.PixelFormat[planes.pixels]
         background = color("background", self.background) if planes.has_alpha else None
-        form = _native.FrameFormat(pixels, *planes.size, full_range, samples, self.value_range, planes.step, background)
+        form = _native.FrameFormat(
+            pixels, *planes.size, full_range, samples, self.value_range, planes.step, background
+        )
         stride, count = (strides[0], shape[0]) if batched else (0, 1)
         clip = _native.Clip(imported.native, form, planes.rows, stride, count)
         return Frames(imported, clip, planes.size, count)

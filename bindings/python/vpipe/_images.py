@@ -47,4 +47,6 @@ class Images:
         whites = (1, 255) if is_float else (255,)
         least = next((white for white in whites if highest <= white * (_OVERSHOOT if is_float else 1)), 65535)
         self._white = max(self._white, least)
-        return (numpy.nan_to_num(values).clip(0, self._white) * (65535 / self._white) + 0.5).astype(numpy.uint16)
+        return (numpy.nan_to_num(values).clip(0, self._white) * (65535 / self._white) + 0.5).astype(
+            numpy.uint16
+        )

@@ -1,0 +1,212 @@
+"""Light, colour, transparency and shape, from real kinds of file."""
+
+import re
+import struct
+import zlib
+from pathlib import Path
+
+from harness import EMULATED, ProgramTest, picture_bytes
+
+TAGS = ("color_primaries", "color_transfer", "color_space")
+ORANGE = (200, 120, 40)
+
+
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def png(colour_type, pixel, *chunks):
+    """16x16 of one pixel."""
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 16, 16, 8, colour_type, 0, 0, 0))
+    rows = zlib.compress((b"\0" + bytes(pixel) * 16) * 16)
+    return b"\x89PNG\r\n\x1a\n" + header + b"".join(chunks) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+
+
+def icc(colorants, gamma):
+    """A display's profile, with its primaries in XYZ under D50."""
+    xyz = [b"XYZ \0\0\0\0" + struct.pack(">3i", *(round(65536 * v) for v in c)) for c in colorants]
+    curve = b"curv\0\0\0\0" + struct.pack(">IHH", 1, round(256 * gamma), 0)
+    tags = dict(zip((b"rXYZ", b"gXYZ", b"bXYZ", b"rTRC", b"gTRC", b"bTRC"), xyz + [curve] * 3, strict=True))
+    table, body = struct.pack(">I", 6), b""
+    for name, data in tags.items():
+        table += name + struct.pack(">II", 204 + len(body), len(data))
+        body += data
+    header = struct.pack(">I4xI", 204 + len(body), 0x02100000) + b"mntrRGB XYZ " + bytes(12) + b"acsp"
+    return header.ljust(128, b"\0") + table + body
+
+
+class Colours(ProgramTest):
+    def colour_of(self, name, frame=0, x=8, y=8):
+        """As a player shows it."""
+        convert = "scale=flags=accurate_rnd+full_chroma_int,format=rgb24"
+        return tuple(
+            self.ffmpeg("-i", name, f"-vf select=eq(n\\,{frame}),{convert},crop=1:1:{x}:{y} -f rawvideo -")[
+                :3
+            ]
+        )
+
+    def assert_shows(self, arguments, colour, within=3, **place):
+        done = self.vpipe(arguments, "--qp 1 -o out.mp4")
+        shown = self.colour_of("out.mp4", **place)
+        self.assertLessEqual(
+            max(abs(a - b) for a, b in zip(shown, colour, strict=True)), within, (arguments, shown)
+        )
+        return done.stderr
+
+    def flat(self, name, options, colour="0xC87828", filters="null"):
+        return self.generate(
+            name, f"-f lavfi -i color={colour}:s=32x32,format=rgba,{filters} -frames:v 2", options
+        )
+
+    def hdr(self, name, transfer, colour, options="-c:v ffv1", nits=203):
+        if b"zscale" not in self.ffmpeg("-filters"):
+            self.skipTest("this FFmpeg has no zscale")
+        to_hdr = f"zscale=tin=bt709:pin=bt709:min=gbr:rin=full:t={transfer}:p=bt2020:m=bt2020nc:r=limited:npl={nits}:agamma=0"
+        tags = f"-color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc"
+        return self.flat(name, f"{tags} {options}", colour, f"format=gbrp,{to_hdr},format=yuv420p10le")
+
+    def test_hdr_is_tone_mapped_unless_it_is_kept(self):
+        for transfer, within in (("smpte2084", 3), ("arib-std-b67", 5)):
+            self.hdr("in.mkv", transfer, "0x6E5032")
+            self.assertIn(b"tone-mapped", self.assert_shows("in.mkv", (110, 80, 50), within))
+            self.assertEqual([self.probe("out.mp4")[tag] for tag in TAGS], ["bt709"] * 3)
+            self.assertIn(b"is kept", self.assert_shows("in.mkv --hdr keep", self.colour_of("in.mkv")))
+            self.assertEqual([self.probe("out.mp4")[tag] for tag in TAGS], ["bt2020", transfer, "bt2020nc"])
+
+    def test_the_stated_peak_becomes_white_in_every_frame(self):
+        if b"libx265" not in self.ffmpeg("-encoders"):
+            self.skipTest("this FFmpeg has no libx265")
+        display = "master-display=G(8500,39850)B(6550,2300)R(35400,14600)WP(15635,16450)L(40000000,1)"
+        greys = []
+        for tags in ("max-cll=300,100", f"max-cll=300,100:{display}", display):
+            self.hdr("in.mp4", "smpte2084", "white", f"-c:v libx265 -x265-params log-level=none:{tags}", 300)
+            self.vpipe("in.mp4 --qp 1 -o out.h264")
+            greys.append(self.decode("out.h264")[picture_bytes(32, 32)])
+        self.assertEqual(greys[:2], [235, 235])
+        self.assertIn(greys[2], range(180, 215))
+
+    def test_linear_light_gets_a_curve_but_raw_floats_have_one(self):
+        Path("in.raw").write_bytes(struct.pack("<f", 0.18) * 768)
+        self.assert_shows("in.raw --input-size 16x16 --input-format gbrpf32le", (46, 46, 46))
+        self.ffmpeg("-f rawvideo -pix_fmt gbrpf32le -s 16x16 -i in.raw in.exr")
+        self.assert_shows("in.exr", (118, 118, 118))
+        self.assertEqual(self.probe("out.mp4")["color_transfer"], "bt709")
+        # OpenEXR's alpha is premultiplied: 0.18 and half of white are 0.68 of white.
+        Path("in.raw").write_bytes(struct.pack("<f", 0.18) * 768 + struct.pack("<f", 0.5) * 256)
+        self.ffmpeg("-f rawvideo -pix_fmt gbrapf32le -s 16x16 -i in.raw in.exr")
+        self.assert_shows("in.exr", (215, 215, 215))
+
+    def test_a_photographs_profile_is_applied_unless_it_is_srgb(self):
+        srgb = ((0.4361, 0.2225, 0.0139), (0.3851, 0.7169, 0.0971), (0.1431, 0.0606, 0.7141))
+        adobe = ((0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446))
+        # Adobe's red is sRGB's times 1.398, less 0.398 of its green; its blue loses 0.043 of green likewise.
+        for profile, colour in (
+            (icc(srgb, 2.2), ORANGE),
+            (icc(adobe, 2.2), (224, 121, 22)),
+            (b"junk", ORANGE),
+        ):
+            Path("in.png").write_bytes(png(2, ORANGE, chunk(b"iCCP", b"p\0\0" + zlib.compress(profile))))
+            self.assert_shows("in.png", colour)
+
+    def test_alpha_is_laid_over_the_background(self):
+        for name, options in (
+            ("in.png", "-pix_fmt rgba64be -frames:v 1"),
+            ("in.mov", "-c:v qtrle"),
+            ("in.mov", "-c:v prores_ks -profile:v 4444 -pix_fmt yuva444p10le"),
+            ("in.mkv", "-c:v ffv1 -pix_fmt yuva420p"),
+            ("in.mkv", "-c:v ffv1 -pix_fmt gbrap12le"),
+            ("in.webm", "-c:v libvpx-vp9 -pix_fmt yuva420p -lossless 1"),
+        ):
+            self.flat(name, options, filters="lutrgb=a=102")
+            self.assert_shows(name, (233, 201, 169))
+        self.assert_shows("in.webm --background #0000ff", (80, 48, 169))
+
+    def test_a_palette_and_grey_may_be_transparent(self):
+        for image in (png(4, (0, 0)), png(3, (0,), chunk(b"PLTE", b"\xff\0\0"), chunk(b"tRNS", b"\0"))):
+            Path("in.png").write_bytes(image)
+            self.assert_shows("in.png", (255, 255, 255))
+        self.assert_fails("opaque colour", *self.command(), "in.png -o new.mp4 --background plaid", status=2)
+
+    def test_raw_alpha_counts_only_with_a_background(self):
+        Path("in.raw").write_bytes(bytes((*ORANGE, 0)) * 256)
+        raw = "in.raw --input-size 16x16 --input-format rgba"
+        self.assertIn(b"is ignored", self.assert_shows(raw, ORANGE))
+        self.assert_shows(f"{raw} --background Black", (0, 0, 0))
+        self.ffmpeg("-f rawvideo -pix_fmt rgba -s 16x16 -i in.raw -c:v rawvideo -pix_fmt bgra in.avi")
+        self.assert_shows("in.avi", ORANGE)
+
+    def test_a_change_of_colours_is_followed(self):
+        sd = self.flat("a.h264", "-qp 0 -colorspace smpte170m", filters="format=yuv420p")
+        hd = self.flat(
+            "b.h264", "-qp 0 -colorspace bt709", "0x20C040", "scale=out_color_matrix=bt709,format=yuv420p"
+        )
+        hdr = self.hdr("c.h264", "smpte2084", "0x6E5032", "-qp 0")
+        Path("in.h264").write_bytes(b"".join(part.read_bytes() for part in (sd, hd, hdr)))
+        for pace in ("", "--realtime"):
+            self.assert_shows(f"in.h264 {pace}", (32, 192, 64), frame=2)
+            said = self.assert_shows(f"in.h264 {pace}", (110, 80, 50), frame=4)
+            self.assertEqual(
+                [said.count(word) for word in (b"colour space", b"tone-mapped", b"10-bit")], [1] * 3
+            )
+
+    def test_a_change_of_shape_is_shown_between_bars(self):
+        def part(size, aspect=1):
+            white = f"-f lavfi -i color=white:s={size},setsar={aspect} -frames:v 2 -qp 0"
+            return self.generate("part.h264", white).read_bytes()
+
+        parts = part("64x32") + part("32x64") + part("32x16") + part("64x32", 2)
+        for pace in ("", "--live"):
+            done = self.vpipe("- --qp 1 -o out.h264", pace, input=parts)
+            self.assertEqual(done.stderr.count(b"between bars"), 1)
+            pictures, step = self.decode("out.h264"), picture_bytes(64, 32)
+            lumas = [pictures[at : at + 2048] for at in range(0, len(pictures), step)]
+            shapes = {
+                (sum(v > 128 for v in luma[1024:1088]), sum(v > 128 for v in luma[32::64])) for luma in lumas
+            }
+            # A live run may drop what comes all at once.
+            self.assertLessEqual(shapes, {(64, 32), (16, 32), (64, 16)})
+            self.assertTrue(pace or len(shapes) == 3)
+
+    def test_top_left_chroma_is_moved(self):
+        slope = "-f lavfi -i color=s=32x32,geq=128:16+14*Y:128 -frames:v 1 -c:v ffv1 -chroma_sample_location"
+        for site, code in (("left", 16 + 14 * 8), ("topleft", 16 + 14 * 8.25)):
+            self.generate("in.mkv", slope, site)
+            self.vpipe("in.mkv --qp 1 -o out.mp4")
+            self.assertAlmostEqual(self.decode("out.mp4")[1024 + 16 * 8], code, delta=1)
+
+    def test_a_containers_crop_is_applied(self):
+        version = re.search(rb"libavcodec +(\d+)\. *(\d+)", self.succeed("ffmpeg -version").stdout)
+        if tuple(map(int, version.groups())) < (61, 19):
+            self.skipTest("FFmpeg exports a crop from 7.1 on")
+        movie = self.generate(
+            "in.mov", "-f lavfi -i color=white:s=48x16,pad=64:48:8:16 -frames:v 1 -qp 0"
+        ).read_bytes()
+        # The box of the pixel aspect becomes one of the clean aperture, which is 24 bytes longer.
+        movie, at = bytearray(movie), movie.rindex(b"moov")
+        for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+            at = movie.index(name, at)
+            struct.pack_into(">I", movie, at - 4, struct.unpack_from(">I", movie, at - 4)[0] + 24)
+        at = movie.index(b"pasp", at) - 4
+        movie[at : at + 16] = struct.pack(">I4s8I", 40, b"clap", 48, 1, 16, 1, 0, 1, 0, 1)
+        Path("in.mov").write_bytes(movie)
+        self.vpipe("in.mov --qp 1 -o out.mp4")
+        self.assertEqual(self.decode("out.mp4"), bytes([235] * 768 + [128] * 384))
+
+
+class ColoursOnTheGpu(ProgramTest):
+    """The kernels are held to the CPU's conversion elsewhere, so this is only what the encoder adds."""
+
+    engine = EMULATED
+
+    def test_a_dark_gradient_is_as_smooth_as_with_x264(self):
+        def smoothness(name):
+            means = "[0]format=yuv420p10le,scale=40:24:flags=area[a];[1]scale=40:24:flags=area[b];[a][b]psnr"
+            log = self.succeed("ffmpeg -nostdin -i", name, "-i in.y4m -lavfi", means, "-f null -").stderr
+            return float(re.search(rb"PSNR y:([\d.]+)", log)[1])
+
+        scene = "color=s=160x96:r=30,format=yuv420p10le,geq=90+(X+Y/2+N)/3:520:512"
+        self.generate("in.y4m", "-f lavfi -i", scene, "-frames:v 16 -strict -1")
+        for crf in (14, 23):
+            self.ffmpeg(f"-i in.y4m -pix_fmt yuv420p -c:v libx264 -crf {crf} x264.mp4")
+            self.vpipe(f"in.y4m --crf {crf} -o out.mp4")
+            self.assertGreater(smoothness("out.mp4"), smoothness("x264.mp4") - 1)
