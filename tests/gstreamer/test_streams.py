@@ -110,7 +110,7 @@ class Streams(ElementTest):
                 16, 16, "P010_10LE", f",colorimetry=bt2100-pq,content-light-level=(string){peak}:200"
             )
             pipeline = self.play(f"{LIVE} {properties}", caps)
-            pipeline.push(bytes(words_of(6, 723) * 256 + words_of(6, 512) * 128), 0, FRAME)  # 1,000 cd/m2.
+            pipeline.push(bytes(words_of(6, 724) * 256 + words_of(6, 512) * 128), 0, FRAME)  # 1,010 cd/m2.
             (packet,) = pipeline.finish()
             name = self.save([packet])
             tags = self.probe(name)["color_transfer"], field(packet, "colorimetry")

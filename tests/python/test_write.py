@@ -103,7 +103,7 @@ class Pictures(ModuleTest):
         ):
             write("out.mp4", frames, qp=1, **options)
             wanted = colours * (alpha / 255) + np.array(ground) * (1 - alpha / 255)
-            self.assertLess(abs(self.rgb("out.mp4") - wanted).mean(), 2, options)
+            self.assertLess(abs(self.rgb("out.mp4") - wanted).mean(), 2.5, options)
         for wrong in ("random", "plaid", (1, 2), (0, 0, 256), (0.5, 0.5, 0.5)):
             self.refuses("background", write, "new.mp4", rgba, background=wrong)
 

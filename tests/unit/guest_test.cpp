@@ -298,6 +298,22 @@ TEST_CASE("a tensor of any type and strides gives the picture of its 8-bit round
   CHECK((given.packets[0].stats.clipped == share));
 }
 
+TEST_CASE("a tensor of HDR keeps 16 bits, on the device as on the host") {
+  Random random(GENERATE(range(0, 6)));
+  const auto samples = static_cast<SampleType>(random.between(1, 3));
+  const Tensor tensor(random, random.between(1, 70), random.between(1, 40), samples);
+  const VideoFormat video{(tensor.format.width + 1) / 2 * 2, (tensor.format.height + 1) / 2 * 2};
+  FrameFormat format = tensor.format;
+  format.color = {.transfer = 16, .matrix = 0};
+  const auto encoded = [&](const Frame& frame) {
+    Encoder encoder(video, {.low_latency = true, .qp = 0});
+    return run(encoder, {video, {{}}}, [&](std::size_t) { return frame; }).stream;
+  };
+  Caller caller;
+  CHECK((encoded({tensor.planes(caller.upload(tensor.bytes)), 0, Memory::device, caller.stream(), format}) ==
+         encoded({.planes = tensor.planes(tensor.bytes.data()), .format = format})));
+}
+
 TEST_CASE(
     "floats stand in for the bytes of packed formats too, NaN is black, and heavy clipping warns once") {
   const auto [pixels, bytes] = GENERATE(
