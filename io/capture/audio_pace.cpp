@@ -26,7 +26,7 @@ AudioPace::Plan AudioPace::plan(const Piece& piece, double position) {
   bool leaps = !last_ || piece.timing.follows_step;
   if (!leaps) {
     const double jump = time - last_->end;
-    const bool was_lost = is_loss(jump, piece.timing.arrival);
+    const bool was_lost = is_loss(jump - creep_ * since_jump_, piece.timing.arrival);
     leaps = learn_ratio(jump) || was_lost;
     if (!leaps) learn_creep(jump);
   }
@@ -45,9 +45,10 @@ AudioPace::Plan AudioPace::plan(const Piece& piece, double position) {
 bool AudioPace::is_loss(double jump, std::int64_t arrival) const {
   const double packets = std::round(jump / last_->length);
   return packets >= 1 &&
-         std::abs(jump - packets * last_->length)<kRounding + 0.01 * jump&& static_cast<double>(
-                                                                         arrival - last_->arrival)> 0.75 *
-             (jump + last_->length);
+         std::abs(jump -
+                  packets *
+                      last_->length)<kRounding + 0.01 * jump&& static_cast<double>(arrival - last_->arrival)>
+                 jump + last_->length / 2;
 }
 
 /// True if the ratio has changed.
@@ -67,9 +68,10 @@ bool AudioPace::learn_ratio(double jump) {
 
 /// One jump may be a hiccup, so the creep is the lesser of what two intervals in a row agree on.
 void AudioPace::learn_creep(double jump) {
-  constexpr double kSmallestJump = 5;
   constexpr double kFastestCreep = 0.5;
-  const bool has_jumped = std::abs(jump) > kSmallestJump;
+  const bool has_jumped = std::abs(jump) > kRounding;
+  // Many small jumps are a ratio that is too near 1 for `learn_ratio` to see.
+  if (!has_jumped) ratio_ *= 1 + std::exchange(jump, 0) / kShortestInterval;
   since_jump_ = has_jumped ? 0 : since_jump_ + last_->length;
   jumps_ += jump;
   interval_ += last_->length;

@@ -7,7 +7,7 @@ namespace vpipe::io {
 
 /// What `LiveClock` knows of a packet of audio beside its time.
 struct AudioTiming {
-  double scale;  ///< How much longer than they say its samples should last, if they keep to their timestamps.
+  double scale;  ///< How many times their stated length its samples are expected to last.
   std::int64_t arrival;
   bool follows_step;
 };

@@ -22,9 +22,12 @@ class ClockFollower {
     bool follows_shifts;    ///< A lasting change of delay is the source's fault, and not the network's.
   };
 
-  struct Doubts {
-    double slack;      ///< How far the delay may have moved for reasons that are no clock's.
-    bool is_attested;  ///< A second clock agrees with the source's, so a large difference is the network's.
+  struct Conditions {
+    double slack;  ///< How far the delay may have moved for reasons that are no clock's.
+    /// The slope by a third clock, whose readings come the same way. Where it differs much from the
+    /// reference's, the network is at fault.
+    std::optional<double> witness{};
+    double reference_scale = 1;  ///< How long a microsecond of the reference really lasts.
   };
 
   /// At the source's time `start`, the mapping is right by definition.
@@ -42,29 +45,33 @@ class ClockFollower {
 
   /// Call it about twice a second, with the reading that has had the least delay since the last call. The
   /// mapping changes only after the source's time `now`.
-  void observe(ClockReading reading, double now, const Doubts& doubts);
+  void observe(ClockReading reading, double now, const Conditions& conditions);
 
  private:
   void remember(ClockReading reading);
+  void fit_history();
   void forget_the_past();
+  [[nodiscard]] double first_delay() const;
   [[nodiscard]] bool departs(const LineFit& line, double slope) const;
-  [[nodiscard]] bool has_changed_speed(double now, const Doubts& doubts) const;
-  [[nodiscard]] std::optional<double> find_drift(const Doubts& doubts) const;
-  void steer(double now, double error, const Doubts& doubts);
+  [[nodiscard]] bool is_attested(const Conditions& conditions) const;
+  [[nodiscard]] bool has_changed_speed(double now, const Conditions& conditions) const;
+  [[nodiscard]] std::optional<double> find_drift(const Conditions& conditions) const;
+  void steer(double now, double error, const Conditions& conditions);
 
   Rules rules_;
   double start_;
   ClockReading knot_;  ///< Where `scale_` last changed.
   double scale_ = 1;
   double trend_ = 1;
-  double delay_ = 0;  ///< By which the reference was read late at the start.
-  bool is_delay_settled_ = false;
+  double delay_ = 0;            ///< By which the reference was read late at the start.
   bool is_distrusted_ = false;  ///< The source's clock has been too far off to be taken at its word again.
 
+  std::vector<ClockReading> first_;
   std::vector<ClockReading> recent_;
   LineFit recent_fit_;
   std::vector<ClockReading> history_;  ///< One reading in each `stride_`, which doubles whenever it is full.
   LineFit history_fit_;
+  bool is_history_straight_ = false;
   int stride_ = 1;
   int skipped_ = 0;
 };

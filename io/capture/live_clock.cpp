@@ -50,12 +50,13 @@ LiveClock::Place LiveClock::place(const PacketTimes& packet) {
   if (follows_step) take_step(track, timestamp, packet.arrival);
   const std::int64_t source = timestamp + *lane.offset;
   if (!follows_step && as_taken_) measure(packet, source);
+  if (!follows_step) lane.step = source - lane.source;
   lane.source = source;
-  lane.time = time_of(track, source);
+  const std::int64_t time = time_of(track, source);
   lane.arrival = packet.arrival;
-  if (!latest_ || lane.time > latest_->time) latest_ = {lane.time, lane.arrival};
-  if (track == kVideo || !lanes_[kVideo].offset) note_delay(lane.arrival - lane.time, lane.arrival);
-  return {lane.time, scales_.at(track) * scale_of(track), follows_step};
+  if (!latest_ || time > latest_->time) latest_ = {time, lane.arrival};
+  if (track == kVideo || !lanes_[kVideo].offset) note_delay(lane.arrival - time, lane.arrival);
+  return {time, scales_.at(track) * scale_of(track), follows_step};
 }
 
 std::optional<double> LiveClock::wrong_speed(int track) const {
@@ -82,19 +83,26 @@ bool LiveClock::steps(int track, std::int64_t timestamp, std::int64_t arrival) c
   const std::int64_t limit =
       scales_.at(track) != 1 ? 3 * period_ : std::max(kSmallestStep, kMostReordered * period_);
   const std::int64_t time = time_of(track, timestamp + *lane.offset);
+  const std::int64_t last = time_of(track, lane.source);
   // After frames that were lost the time leaps too, but not into the future.
-  return time < lane.time - limit || (time > lane.time + limit && capture_of(time) > arrival + limit);
+  return time < last - limit || (time > last + limit && capture_of(time) > arrival + limit);
 }
 
 void LiveClock::take_step(int track, std::int64_t timestamp, std::int64_t arrival) {
   Lane& lane = lanes_.at(track);
-  const auto before = lane.offset ? Latest{lane.time, lane.arrival} : latest_;
-  const std::int64_t least = lane.offset && track == kAudio ? 0 : period_;
+  // Sender reports make a wrong clock step so often that the jitter in the arrivals would add up.
+  if (lane.offset && scales_.at(track) != 1 && lane.step > 0 && arrival - lane.arrival < kWindow) {
+    lane.offset = lane.source + lane.step - timestamp;
+    return;
+  }
+  const auto before = lane.offset ? Latest{time_of(track, lane.source), lane.arrival} : latest_;
+  const auto other = lanes_.at(1 - track).offset;
+  const bool follows_a_frame = lane.offset ? track == kVideo : !other;
+  const std::int64_t least = follows_a_frame ? period_ : 0;
   const std::int64_t expected = before ? before->time + std::max(least, arrival - before->arrival) : 0;
   const bool are_alike = scales_[kVideo] == scales_[kAudio];
   const std::int64_t widest =
       lane.offset ? (are_alike ? kWidestStep : 0) : (are_alike ? kWidestStart : kWidestUnlikeStart);
-  const auto other = lanes_.at(1 - track).offset;
   if (other && other != lane.offset && std::abs(time_of(track, timestamp + *other) - expected) < widest) {
     lane.offset = other;
   } else {
@@ -117,7 +125,7 @@ void LiveClock::measure(const PacketTimes& packet, std::int64_t source) {
     interval_.longest_frame = std::max(interval_.longest_frame, source - lane.source);
   } else {
     const auto step = static_cast<double>(source - lane.source);
-    interval_.counts_samples = counts_its_samples(step, packet.duration);
+    counts_samples_ = counts_its_samples(step, packet.duration);
   }
 }
 
@@ -132,13 +140,16 @@ void LiveClock::read_clocks(std::int64_t arrival) {
   // A demuxer may hold each frame until the next one begins.
   const auto slack = static_cast<double>(interval.longest_frame) * scale_of(kVideo);
   if (heard) {
-    const double video_then = seen->source + (heard->reference - seen->reference) / video.follower->trend();
-    audio.follower->observe({heard->source, video_then}, static_cast<double>(audio.source), {slack, false});
+    // The trend is the more exact, but it takes some seconds to learn of a large change.
+    const double trend = video.follower->trend();
+    const double recent = video.follower->recent_trend();
+    const double scale = std::abs(std::log2(recent / trend)) > 0.5 ? recent : trend;
+    audio.follower->observe({heard->source, seen->source + (heard->reference - seen->reference) / scale},
+                            static_cast<double>(audio.source), {slack, {}, trend});
   }
-  constexpr double kAgreement = 0.1;
-  const bool is_attested =
-      heard && interval.counts_samples && std::abs(audio.follower->recent_trend() - 1) < kAgreement;
-  video.follower->observe(*seen, static_cast<double>(video.source), {slack, is_attested});
+  const bool is_heard = audio.follower && audio.arrival > video.arrival - kWidestStart && counts_samples_;
+  const auto witness = is_heard ? std::optional(1 / audio.follower->recent_trend()) : std::nullopt;
+  video.follower->observe(*seen, static_cast<double>(video.source), {slack, witness});
 }
 
 void LiveClock::note_delay(std::int64_t delay, std::int64_t arrival) {

@@ -44,9 +44,9 @@ class LiveClock {
     std::optional<std::int64_t> offset{};
     std::optional<ClockFollower> follower{};
     std::optional<ClockReading> promptest{};  ///< The packet with the least delay since the last reading.
-    std::int64_t source = 0;                  ///< Of its last packet, as are the next two.
-    std::int64_t time = 0;
+    std::int64_t source = 0;                  ///< Of its last packet, as is the next.
     std::int64_t arrival = 0;
+    std::int64_t step = 0;  ///< From the packet before that.
   };
 
   [[nodiscard]] std::int64_t time_of(int track, std::int64_t source) const;
@@ -67,9 +67,9 @@ class LiveClock {
     std::int64_t start = 0;
     int frames = 0;
     std::int64_t longest_frame = 0;
-    bool counts_samples = true;
   };
   Interval interval_;
+  bool counts_samples_ = true;  ///< The audio's timestamps do.
 
   struct Latest {
     std::int64_t time;

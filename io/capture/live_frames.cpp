@@ -78,6 +78,7 @@ class LiveFrames final : public FrameSupply {
         goes_on = !is_final && retries_.fail(failure.what());
       }
     }
+    if (context_.sound != nullptr) context_.sound->finish();
     retries_.end();
     waiting_.close(error);
   }

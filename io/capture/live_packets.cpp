@@ -42,6 +42,7 @@ LivePackets::LivePackets(Connection& connection, Dialer& dialer, LiveSound* soun
     found = probed.value_or(found);
     memory.keeps_time = probed && found.scales == ClockScales{1, 1};
   }
+  audio_stamp_speed_ = found.audio_stamp_speed;
   if (found.frame_rate) frame_rate_ = av_d2q(*found.frame_rate, 1001);
   memory.clock.restart(av_rescale(kSecond, frame_rate_.den, frame_rate_.num), found.scales, as_taken);
 }
@@ -56,7 +57,8 @@ LivePackets::Next LivePackets::read() {
   packet.dts = place.time;
   if (packet.stream_index == kVideo || sound_ != nullptr) say_wrong_speed(packet.stream_index);
   if (arrival.audio && !has_sound_begun_) begin_sound(*arrival.audio);
-  if (packet.stream_index == kAudio) hear(packet, {place.scale, arrival.moment, place.follows_step});
+  if (packet.stream_index == kAudio)
+    hear(packet, {place.scale * audio_stamp_speed_, arrival.moment, place.follows_step});
   if (packet.stream_index == kVideo && comes_in_lumps_) pace(packet);
   return {std::move(arrival.packet), arrival.damage};
 }
@@ -94,7 +96,8 @@ void LivePackets::say_wrong_speed(int track) {
   if (!speed || std::exchange(memory_.said_wrong_speed.at(track), true)) return;
   log_note(dialer_.name + ": its " + (track == kVideo ? "video" : "audio") + " clock runs " +
            speed_text(*speed) +
-           (track == kVideo ? ", so its frames are timed by ours" : ", so its sound is kept to the picture"));
+           (track == kVideo ? ", so its frames are timed by ours"
+                            : " against the picture, so its sound is fitted to that"));
 }
 
 }  // namespace vpipe::io

@@ -49,6 +49,7 @@ class LivePackets {
   LiveSound* sound_;
   Memory& memory_;
   AVRational frame_rate_;
+  double audio_stamp_speed_ = 1;
   bool comes_in_lumps_;
   std::optional<std::int64_t> start_;  ///< The moment of time 0, for a source that we must pace.
   bool has_sound_begun_ = false;

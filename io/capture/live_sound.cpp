@@ -44,7 +44,11 @@ void LiveSound::stretch(AVFrame& frame) {
 }
 
 void LiveSound::finish() {
-  if (writer_ && is_decodable_) writer_->finish([this](AVPacket& coded) { keep(coded); });
+  try {
+    if (writer_ && is_decodable_) writer_->finish([this](AVPacket& coded) { keep(coded); });
+  } catch (const Error& error) {
+    log_warning(error.what());
+  }
 }
 
 void LiveSound::keep(const AVPacket& packet) {

@@ -24,6 +24,7 @@ class LiveSound {
   /// Its times are on the feed's timeline. With a `timing`, it is stretched to keep to them. False if it does
   /// not decode.
   bool write(AVPacket& packet, std::optional<AudioTiming> timing = {});
+  /// Gives up the last frames, which the codecs hold.
   void finish();
 
   // Any thread.

@@ -7,7 +7,7 @@ namespace vpipe::io {
 
 /// A read cannot be given up without losing the connection, so each has a thread that may outlast the probe.
 std::optional<SpeedProbe::Result> ProbedConnection::probe() {
-  constexpr std::chrono::milliseconds kQuiet{600};
+  constexpr std::chrono::milliseconds kQuiet{1200};
   constexpr std::size_t kFewestPackets = 10;
   constexpr std::size_t kMostPackets = 4096;
   constexpr std::int64_t kMostBytes = 24 << 20;

@@ -10,6 +10,9 @@ namespace vpipe::io {
 namespace {
 
 constexpr std::int64_t kProbeTime = 2 * kSecond;
+/// A camera with a very low frame rate has longer, to show this many frames.
+constexpr std::int64_t kLongestProbeTime = 6 * kSecond;
+constexpr std::size_t kFewestArrivals = 4;
 /// Packets that come within one such slot have come together.
 constexpr std::int64_t kArrivalSlot = 20 * kMillisecond;
 /// A track keeps time if it does so over any one stretch of this length. Sender reports make even a wrong
@@ -22,12 +25,18 @@ constexpr double kGrossError = 0.2;
 constexpr double kMostLinkSpeed = 4;
 /// How far arrivals may scatter round a line: if no link could explain its slope, and if one could.
 constexpr double kLooseScatter = 150e3;
-constexpr double kTightScatter = 15e3;
+constexpr double kTightScatter = 25e3;
 /// Frames that come faster are a file's, from a sender that does not pace them.
 constexpr double kFastestCamera = 250;
 
 double snap_to_whole(double value) {
   return std::abs(value / std::round(value) - 1) < 0.02 ? std::round(value) : value;
+}
+
+/// A wrong unit is mostly a whole multiple of the right one, or else microseconds in place of 90 kHz.
+double snap_to_unit(double times) {
+  constexpr double kMicrosecondsInTick = 1e6 / 90e3;
+  return std::abs(times / kMicrosecondsInTick - 1) < 0.02 ? kMicrosecondsInTick : snap_to_whole(times);
 }
 
 bool is_near(double a, double b) {
@@ -51,7 +60,9 @@ bool SpeedProbe::add(const PacketTimes& packet) {
   }
   lane.packets.push_back(packet);
   order_.push_back(packet.track);
-  is_complete_ = began_ && packet.arrival - *began_ >= kProbeTime;
+  is_complete_ =
+      began_ && packet.arrival - *began_ >=
+                    (lanes_[kVideo].freshest.size() < kFewestArrivals ? kLongestProbeTime : kProbeTime);
   const Lane& audio = lanes_[kAudio];
   return !is_complete_ && !(lanes_[kVideo].keeps_time && (audio.keeps_time || audio.packets.empty()));
 }
@@ -61,7 +72,8 @@ void SpeedProbe::look_for_real_time(Lane& lane) {
   for (const std::size_t index : lane.freshest) {
     const std::int64_t passed = last.arrival - lane.packets[index].arrival;
     const std::int64_t stated = last.timestamp - lane.packets[index].timestamp;
-    lane.keeps_time |= passed >= kShortestStretch && passed <= kLongestStretch &&
+    lane.keeps_time |= passed >= kShortestStretch &&
+                       (passed <= kLongestStretch || index + 2 == lane.packets.size()) &&
                        is_near(static_cast<double>(stated), static_cast<double>(passed));
   }
 }
@@ -83,8 +95,7 @@ std::vector<double> SpeedProbe::steps_of(const Lane& lane) {
 }
 
 LineFit SpeedProbe::fit(const Lane& lane) {
-  constexpr std::size_t kFewest = 4;
-  if (lane.keeps_time || lane.freshest.size() < kFewest) return {};
+  if (lane.freshest.size() < kFewestArrivals) return {};
   std::vector<double> progress = steps_of(lane);
   std::partial_sum(progress.begin(), progress.end(), progress.begin());
   std::vector<ClockReading> readings;
@@ -99,15 +110,18 @@ SpeedProbe::Result SpeedProbe::result() const {
   const Lane& audio = lanes_[kAudio];
   const bool has_audio = audio.packets.size() > 1;
   const bool are_alike = has_audio && is_near(fits[kVideo].slope, fits[kAudio].slope);
-  const bool is_attested =
-      are_alike && counts_its_samples(quantile(steps_of(audio), 0.5), audio.packets.back().duration);
+  const double audio_step = has_audio ? quantile(steps_of(audio), 0.5) : 0;
+  const std::int64_t audio_duration = has_audio ? audio.packets.back().duration : 0;
+  const bool is_attested = are_alike && counts_its_samples(audio_step, audio_duration);
   Result result;
+  if (audio_step > 0 && !counts_its_samples(audio_step, audio_duration))
+    result.audio_stamp_speed = audio_step / static_cast<double>(audio_duration);
   for (const int track : {kVideo, kAudio}) {
     const double slope = fits.at(track).slope;
     const bool is_extreme = std::max(slope, 1 / slope) > kMostLinkSpeed;
-    if (is_near(slope, 1) || (is_attested && !is_extreme)) continue;
+    if (lanes_.at(track).keeps_time || is_near(slope, 1) || (is_attested && !is_extreme)) continue;
     if (fits.at(track).scatter > (is_extreme || has_audio ? kLooseScatter : kTightScatter)) continue;
-    result.scales.at(track) = slope > 1 ? snap_to_whole(slope) : 1 / snap_to_whole(1 / slope);
+    result.scales.at(track) = slope > 1 ? snap_to_unit(slope) : 1 / snap_to_unit(1 / slope);
   }
   if (result.scales[kVideo] == 1) return result;
   if (are_alike) result.scales[kAudio] = result.scales[kVideo];
@@ -122,6 +136,11 @@ SpeedProbe::Result SpeedProbe::result() const {
 std::vector<std::int64_t> SpeedProbe::prompt_arrivals(const ClockScales& scales) const {
   std::array steps{steps_of(lanes_[kVideo]), steps_of(lanes_[kAudio])};
   std::array left{lanes_[kVideo].packets.size(), lanes_[kAudio].packets.size()};
+  std::array slopes = scales;
+  for (const int track : {kVideo, kAudio}) {  // A slighter drift must stay to be seen.
+    if (const double slope = fit(lanes_.at(track)).slope; is_near(slope, scales.at(track)))
+      slopes.at(track) = slope;
+  }
   std::array latest{kForever, kForever};
   std::vector<std::int64_t> arrivals(order_.size());
   for (std::size_t i = order_.size(); i-- > 0;) {
@@ -129,7 +148,7 @@ std::vector<std::int64_t> SpeedProbe::prompt_arrivals(const ClockScales& scales)
     const std::size_t index = --left.at(track);
     arrivals[i] = std::min(lanes_.at(track).packets[index].arrival, latest.at(track));
     if (index > 0)
-      latest.at(track) = arrivals[i] - std::llround(steps.at(track)[index - 1] * scales.at(track));
+      latest.at(track) = arrivals[i] - std::llround(steps.at(track)[index - 1] * slopes.at(track));
   }
   return arrivals;
 }

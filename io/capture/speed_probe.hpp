@@ -27,12 +27,13 @@ using ClockScales = std::array<double, 2>;
 /// unit. That must be known before the first frame, since the encoder needs the frame rate.
 class SpeedProbe {
  public:
-  /// False once it has seen enough: after 0.2 s of a source that keeps time, and 2 s at most.
+  /// False once it has seen enough: after 0.2 s of a source that keeps time, and else usually 2 s.
   bool add(const PacketTimes& packet);
 
   struct Result {
     ClockScales scales{1, 1};
     std::optional<double> frame_rate{};  ///< The true one, if the video's scale is not 1.
+    double audio_stamp_speed = 1;        ///< Against its own samples.
   };
 
   /// Both scales are 1 unless what it has seen proves otherwise.

@@ -42,6 +42,7 @@ struct Outcome {
   double worst_pitch = 0;   ///< As a fraction.
   int leaps = 0;            ///< Of the audio, other than over lost packets.
   int uneven_steps = 0;     ///< From the start, of frames that do not follow by their timestamps' step.
+  double last_uneven_step = 0;
   bool rises = true;
   std::optional<double> frame_rate;
 };
@@ -74,7 +75,7 @@ class Camera {
     ++frames_;
     if (random_.between(1, static_cast<int>(kHour / scene_.frame)) <= scene_.stalls_an_hour &&
         video_at > 5 * kS)
-      free_at_ = std::max(free_at_, video_at + random_.between(200, 3000) * kMs);
+      stalled_until_ = std::max(stalled_until_, video_at + random_.between(200, 3000) * kMs);
     const double stamp = stamp_of(video_at, scene_.video_speed) + scene_.extra_video_time(video_at);
     return {{kVideo, std::llround(stamp), arrival_of(kVideo, video_at)}, video_at, false};
   }
@@ -85,12 +86,11 @@ class Camera {
     return reported + (taken - reported) * speed;
   }
 
-  /// As over TCP, no packet overtakes another.
+  /// No packet overtakes another of its track.
   std::int64_t arrival_of(int track, double taken) {
     const double delay = scene_.jitter * random_.between(0, 1000) / 1000 + scene_.extra_delay(track, taken);
-    double& free_at =
-        scene_.extra_delay(kVideo, taken) == scene_.extra_delay(kAudio, taken) ? free_at_ : own_[track];
-    free_at = std::max({free_at, taken + delay, scene_.cached}) + 20;
+    double& free_at = free_at_.at(track);
+    free_at = std::max({free_at, taken + delay, scene_.cached, stalled_until_}) + 20;
     return std::llround(5000 * kS + free_at);
   }
 
@@ -99,8 +99,8 @@ class Camera {
   int frames_ = 0;
   int sounds_ = 0;
   bool is_after_loss_ = false;
-  double free_at_ = 0;
-  std::array<double, 2> own_{};
+  double stalled_until_ = 0;
+  std::array<double, 2> free_at_{};
 };
 
 /// Gives the camera's packets in the order of their arrivals, after a probe as `ProbedConnection` makes it.
@@ -155,13 +155,17 @@ Outcome record(const Scene& scene, int seed) {
     if (sent.times.track == kVideo) {
       if (counts) raise(outcome.worst_length, static_cast<double>(time) - sent.taken);
       outcome.rises &= !frame || time > frame_time;
-      if (frame && time - frame_time != sent.times.timestamp - frame->times.timestamp) ++outcome.uneven_steps;
+      if (frame && time - frame_time != sent.times.timestamp - frame->times.timestamp) {
+        ++outcome.uneven_steps;
+        outcome.last_uneven_step = sent.taken;
+      }
       frame = sent;
       frame_time = time;
       continue;
     }
-    const auto plan =
-        pace.plan({time, scene.audio_packet, {scale, sent.times.arrival, follows_step}}, position);
+    const auto plan = pace.plan(
+        {time, scene.audio_packet, {scale * link.found.audio_stamp_speed, sent.times.arrival, follows_step}},
+        position);
     position = plan.leap_to.value_or(position);
     if (counts) {
       raise(outcome.worst_sync, position - static_cast<double>(frame_time) - (sent.taken - frame->taken));
@@ -173,7 +177,8 @@ Outcome record(const Scene& scene, int seed) {
   return outcome;
 }
 
-#define CAPTURE_OUTCOME(o) CAPTURE(o.worst_sync, o.worst_length, o.worst_pitch, o.leaps, o.uneven_steps)
+#define CAPTURE_OUTCOME(o) \
+  CAPTURE(o.worst_sync, o.worst_length, o.worst_pitch, o.leaps, o.uneven_steps, o.last_uneven_step)
 
 TEST_CASE("sound stays with its picture for hours, with no gap, at any drift") {
   const auto [video, samples] = GENERATE(std::pair{1.0, 1 + 30e-6}, std::pair{1 + 80e-6, 1 - 200e-6},
@@ -215,18 +220,25 @@ TEST_CASE("timestamps in the wrong unit are right from the first frame") {
   Scene scene{.length = 60 * kS, .frame = 40 * kMs, .audio_packet = 20 * kMs, .settles = 0};
   if (fault <= 3) scene.video_speed = wrong;
   if (fault == 1) scene.audio_packet = 0;
-  if (fault == 2) scene.reports = 5 * kS;
+  if (fault == 2) scene.reports = kS;
   if (fault == 3 || fault == 4) scene.audio_stamp_speed = wrong;
   if (fault == 5) scene.sample_speed = std::max(wrong, 0.1);
   CAPTURE(wrong, fault);
   const Outcome outcome = record(scene, fault);
   CAPTURE_OUTCOME(outcome);
   CHECK(outcome.rises);
-  CHECK(outcome.worst_length < 400 * kMs);
-  CHECK(outcome.worst_sync < 200 * kMs);
+  CHECK(outcome.worst_length < 100 * kMs);
+  CHECK(outcome.worst_sync < 50 * kMs);
+  CHECK(outcome.leaps <= 1);  // To its start.
   if (fault <= 3) CHECK(outcome.frame_rate == 25);
-  scene.settles = kS;
-  CHECK(record(scene, fault).leaps <= (fault == 2 ? 1 : 0));
+}
+
+TEST_CASE("a drift is found beside a wrong unit") {
+  const double samples = GENERATE(0.96, 1.04);
+  const Outcome outcome = record({.video_speed = 10, .sample_speed = samples}, 1);
+  CAPTURE_OUTCOME(outcome);
+  CHECK(outcome.worst_sync < 40 * kMs);
+  CHECK(outcome.leaps == 0);
 }
 
 TEST_CASE("a camera that slows down at night still records the whole night") {
@@ -277,6 +289,30 @@ TEST_CASE("no network makes a good camera's steps uneven, or moves its sound") {
   CHECK(outcome.uneven_steps == 0);
   CHECK(outcome.worst_sync < kMs);
   CHECK(outcome.worst_pitch < 1e-6);
+}
+
+TEST_CASE("with no audio to tell, a slow link passes for a slow clock, but only while it lasts") {
+  const double slowness = GENERATE(0.05, 0.3);
+  const auto backlog = [=](int, double taken) {
+    return slowness * std::max(0.0, 20 * kS - std::abs(taken - 80 * kS));
+  };
+  const Outcome outcome =
+      record({.length = 600 * kS, .audio_packet = 0, .extra_delay = backlog, .settles = 300 * kS}, 1);
+  CAPTURE(slowness);
+  CAPTURE_OUTCOME(outcome);
+  CHECK(outcome.rises);
+  CHECK(outcome.worst_length < 100 * kMs);
+  CHECK(outcome.last_uneven_step < 300 * kS);
+}
+
+TEST_CASE("clocks that were far off only at first are followed back") {
+  const auto early = [](double taken) { return 9 * std::min(taken, 5 * kS); };
+  const Outcome outcome = record({.extra_video_time = early, .settles = 40 * kS}, 1);
+  CAPTURE_OUTCOME(outcome);
+  CHECK(outcome.rises);
+  CHECK(outcome.worst_length < 300 * kMs);
+  CHECK(outcome.worst_sync < 100 * kMs);
+  CHECK(outcome.leaps == 0);
 }
 
 TEST_CASE("lost audio leaves silence, and the rest keeps its pitch") {

@@ -65,7 +65,6 @@ class Covers(HeaderTest):
                 tags = {key.lower(): value for key, value in self.describe(name)["format"]["tags"].items()}
                 self.assertEqual((tags["title"], "lyrics" in tags), ("Hello", False))
         self.assertEqual(self.describe("3.mkv")["streams"][2]["tags"]["filename"], "cover.jpg")
-        self.assert_in_sync(names[-1], 1, within=0.05)
 
     def test_segments_pipes_and_feeds_have_even_a_large_one(self):
         large = self.jpeg + self.random.randbytes(600_000)

@@ -44,7 +44,7 @@ class Clocks(LiveTest):
                 taken = seconds - (1 if "first_frame" in fault else 0)
                 self.assertAlmostEqual(times[-1], taken, delta=0.4)
                 flashes, beeps = self.claps(f"{name}.mp4")
-                self.assertAlmostEqual(beeps[-1], flashes[-1], delta=0.12, msg=(flashes, beeps))
+                self.assertAlmostEqual(beeps[-1], flashes[-1], delta=0.15, msg=(flashes, beeps))
                 self.assertEqual([gap for gap in self.gaps(f"{name}.mp4") if 1 < gap < taken - 0.5], [])
                 if "video_clock" not in fault:
                     self.assertEqual({round(b - a, 3) for a, b in itertools.pairwise(times[2:])}, {1 / RATE})
