@@ -5,6 +5,7 @@
 
 #include "log.hpp"
 #include "read/carried_sei.hpp"
+#include "read/frame_color.hpp"
 #include "read/video_format.hpp"
 
 namespace vpipe::io {
