@@ -8,7 +8,7 @@
 //   4. given the stream's curve and matrix.
 //
 // Light spans too many octaves for 32-bit integers. Floats give the same bits everywhere, because only
-// IEEE's four operations are used, and the build fuses none of them.
+// sums and products are used, and the build fuses none of them.
 
 #include <cstdint>
 
@@ -42,10 +42,13 @@ inline constexpr int kFirstLightStep = (127 - 22) << (23 - kLightStepShift);
 inline constexpr int kLightSteps = 29 << (23 - kLightStepShift);
 inline constexpr int kSignalSteps = 4096;
 
-constexpr int step_of_light(float light) {
-  const int step = (__builtin_bit_cast(int, light) + (1 << (kLightStepShift - 1))) >> kLightStepShift;
-  constexpr int kLast = kFirstLightStep + kLightSteps - 1;
-  return (step < kFirstLightStep ? kFirstLightStep : step < kLast ? step : kLast) - kFirstLightStep;
+/// `light` must not have its sign set.
+constexpr unsigned step_of_light(float light) {
+  constexpr int kBias = (1 << (kLightStepShift - 1)) - (kFirstLightStep << kLightStepShift);
+  constexpr int kLast = (kLightSteps - 1) << kLightStepShift;
+  const int biased = __builtin_bit_cast(int, light) + kBias;
+  const int capped = biased < kLast ? biased : kLast;
+  return static_cast<unsigned>(capped > 0 ? capped : 0) >> kLightStepShift;
 }
 
 constexpr float light_at_step(int step) {
@@ -55,11 +58,16 @@ constexpr float light_at_step(int step) {
 /// Where each table starts in `ColorJob::tables`.
 enum LightTable : int {
   kLightOfSignal = 0,
-  kOotfGain = kSignalSteps + 1,         ///< By luminance: HLG's, from scene light to display light.
-  kToneGain = kOotfGain + kLightSteps,  ///< By the largest component, which keeps hue and saturation.
+  kShownLuminance = kSignalSteps + 1,  ///< It is the luminance itself, but for HLG's OOTF.
+  kReciprocal = kShownLuminance + kLightSteps,
+  kToneGain = kReciprocal + kLightSteps,  ///< By the largest component, which keeps hue and saturation.
   kSignalOfLight = kToneGain + kLightSteps,
   kLightTablesEnd = kSignalOfLight + kLightSteps,
 };
+
+constexpr float look_up(const float* tables, LightTable table, float light) {
+  return (tables + table)[step_of_light(light)];
+}
 
 /// How chroma is interpolated along one axis. The pixels 2i and 2i + 1 each weigh three samples, in quarters.
 struct ChromaTaps {
@@ -67,16 +75,13 @@ struct ChromaTaps {
   int samples = 0;
   int weights[2][3] = {};
 
-  /// The sample that `tap` weighs for the pair `i`.
-  [[nodiscard]] constexpr int sample(int i, int tap) const {
-    const int index = (2 * i >> shift) - shift + tap;
-    return index < 0 ? 0 : index < samples ? index : samples - 1;
-  }
+  /// The first of the three samples that the pair `i` weighs. Outside the frame, its edge is repeated.
+  [[nodiscard]] constexpr int first(int i) const { return (2 * i >> shift) - shift; }
 };
 
 /// The arithmetic of one pixel.
 struct PixelMap {
-  Triple zero{};  ///< The codes of black. Those of subsampled chroma are in sixteenths.
+  Triple zero{};  ///< The codes of black. The last two are in sixteenths, as they are interpolated.
   TripleMap to_signal{};
   bool is_linear = false;
   TripleMap to_gamut{};
@@ -97,7 +102,9 @@ struct PixelMap {
       color = color * (is_premultiplied ? 1 : opacity) + background * (1 - opacity);
     }
     if (!kMapsLight) return color;
-    const auto encoded = [=](float light) { return tables[kSignalOfLight + step_of_light(light)]; };
+    const auto encoded = [=](float light) {
+      return look_up(tables, kSignalOfLight, kHasAlpha ? larger(light, 0) : light);
+    };
     return {encoded(color.x), encoded(color.y), encoded(color.z)};
   }
 
@@ -118,12 +125,10 @@ struct PixelMap {
     const Triple light = to_gamut({decoded(signal.x), decoded(signal.y), decoded(signal.z)});
     // A colour outside the gamut loses its negative components (BT.2407, section 2), but keeps its luminance.
     const Triple inside{larger(light.x, 0), larger(light.y, 0), larger(light.z, 0)};
-    constexpr float kDark = 0x1p-30F;
-    const float wanted = larger(luminance.dot(light), kDark);
-    const float gain =
-        tables[kOotfGain + step_of_light(wanted)] * wanted / larger(luminance.dot(inside), kDark);
+    const float gain = look_up(tables, kShownLuminance, larger(luminance.dot(light), 0)) *
+                       look_up(tables, kReciprocal, luminance.dot(inside));
     const float largest = larger(larger(inside.x, inside.y), inside.z) * gain;
-    return inside * (gain * tables[kToneGain + step_of_light(largest)]);
+    return inside * (gain * look_up(tables, kToneGain, largest));
   }
 };
 
@@ -145,11 +150,10 @@ struct ColorJob {
 
   /// Y, Cb and Cr, of an even size. Past the frame's last column and row, its luma is repeated.
   Target to[3] = {};
-  bool subsamples = false;  ///< Chroma is the mean of each 2x2 pixels.
+  bool subsamples = false;  ///< Chroma is the mean of each 2x2 pixels, as always if light is mapped.
   bool is_last = false;     ///< The planes are the stream's picture. Otherwise they have 16 bits.
   bool dithers = false;
 
-  [[nodiscard]] constexpr bool interpolates() const { return across.shift + down.shift > 0; }
   [[nodiscard]] constexpr bool has_alpha() const { return components[3].origin != nullptr; }
 };
 

@@ -133,7 +133,7 @@ ColorMapping::ColorMapping(const FrameFormat& from, const VideoFormat& to) : fra
           .down = chroma_taps(framing_.y),
           .dithers = maps_light || depth_of(from) > 8};
   // Graphics over a background keep their chroma for the sharper filter of the next step.
-  job_.subsamples = maps_light || job_.interpolates();
+  job_.subsamples = maps_light || job_.across.shift + job_.down.shift > 0;
   job_.is_last = job_.subsamples && to.color.centred_chroma && framing_.keeps_pixels();
   result_ = {.pixels = job_.subsamples ? PixelFormat::i420 : PixelFormat::i444,
              .width = job_.columns,
@@ -160,7 +160,8 @@ void ColorMapping::plan_light(const FrameFormat& from, const VideoFormat& to) {
   PixelMap& map = job_.map;
   map.is_linear = frame.curve == Curve::linear;
   map.to_gamut = narrowed(xyz.inverse() * xyz_from_frame(from, frame));
-  map.luminance = narrowed(xyz.rows[1]);
+  // XYZ's own weights are 0 but for rounding, and none may be negative.
+  map.luminance = narrowed(Vector3{std::abs(xyz.rows[1][0]), xyz.rows[1][1], std::abs(xyz.rows[1][2])});
   map.alpha_unit = 1.0F / static_cast<float>(job_.coding.mask);
   map.is_premultiplied = from.alpha == Alpha::premultiplied;
   map.background = narrowed(Vector3{background(red), background(green), background(blue)});
@@ -173,7 +174,7 @@ void ColorMapping::plan_codes(const FrameFormat& from, const VideoFormat& to) {
   const bool is_full = from.full_range || model == PixelLayout::Model::rgb;
   const CodeRange first(false, is_full, depth_of(from));
   const CodeRange others(is_yuv(from), is_full, depth_of(from));
-  const double unit = job_.interpolates() ? 16 : 1;
+  const double unit = 16;
   // Each component of a grey frame is its luma.
   const Matrix3 from_rgb =
       is_yuv(from) ? ycbcr_from_rgb(frame.matrix, frame.curve) : Matrix3::diagonal({1, 1, 1});

@@ -85,7 +85,7 @@ constexpr int threshold_at(bool dithers, int x, int y) {
   const int z = x ^ y;
   const int bayer = (z & 1) << 5 | (y & 1) << 4 | (z & 2) << 2 | (y & 2) << 1 | (z & 4) >> 1 | (y & 4) >> 2;
   static_assert(kLevelBits == 6);
-  return dithers ? bayer : 32;
+  return 32 + ((bayer - 32) & -static_cast<int>(dithers));
 }
 
 constexpr int sample_of_level(int level, int threshold) {

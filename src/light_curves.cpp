@@ -106,8 +106,9 @@ std::vector<float> LightCurves::tables() const {
   for (int i = 0; i <= kSignalSteps; ++i) tables[kLightOfSignal + i] = light_of(1.0 * i / kSignalSteps);
   for (int i = 0; i < kLightSteps; ++i) {
     const double light = light_at_step(i);
-    tables[kOotfGain + i] =
-        from == Curve::hlg ? std::pow(light / kHlgPeak, kHlgGamma / kHlgComponentGamma - 1) : 1;
+    tables[kShownLuminance + i] =
+        from == Curve::hlg ? kHlgPeak * std::pow(light / kHlgPeak, kHlgGamma / kHlgComponentGamma) : light;
+    tables[kReciprocal + i] = 1 / light;
     tables[kToneGain + i] = tone_mapped(light) / light;
     tables[kSignalOfLight + i] = i == 0 ? 0 : signal_of(std::min(light, 1.0));
   }

@@ -1,4 +1,5 @@
-// Gives a frame the stream's colours, as color_job.hpp defines.
+// Gives a frame the stream's colours, as color_job.hpp defines. A block stages a tile of the frame in shared
+// memory, and each thread then maps quads of 2x2 pixels.
 
 #include "common/samples.cuh"
 #include "runtime/kernel.cuh"
@@ -7,122 +8,199 @@
 namespace vpipe::gpu {
 namespace {
 
-/// The codes of 2x2 pixels, by component, row and column.
-struct Quad {
-  int codes[4][2][2];
+constexpr int kTileThreads = 256;
+constexpr int kTileWidth = 64;
+constexpr int kTileHeight = 32;
+
+/// One component's samples, upright, with room for those beside it that chroma is interpolated from.
+using Tile = std::uint16_t[kTileHeight + 2][kTileWidth + 2];
+
+/// The part of a component that goes into a tile. Outside its `columns` and `rows`, the edge is repeated.
+struct Window {
+  ComponentView from;
+  int left;
+  int top;
+  int columns;
+  int rows;
 };
 
-template <bool kWide>
-class QuadReader {
- public:
-  VPIPE_DEVICE explicit QuadReader(const ColorJob& job) : job_(job) {}
+struct WindowAxis {
+  int first;
+  int last;
+  int step;
 
-  VPIPE_DEVICE void read(int component, int i, int j, Quad& quad) const {
-#pragma unroll
-    for (int pixel = 0; pixel < 4; ++pixel) {
-      quad.codes[component][pixel / 2][pixel % 2] = sample(
-          component, minimum(2 * i + pixel % 2, job_.columns - 1), minimum(2 * j + pixel / 2, job_.rows - 1));
-    }
+  VPIPE_DEVICE std::ptrdiff_t offset(int index) const {
+    return std::ptrdiff_t{maximum(minimum(first + index, last), 0)} * step;
   }
-
-  VPIPE_DEVICE void interpolate(int component, int i, int j, Quad& quad) const {
-    int rows[3][2] = {};
-#pragma unroll
-    for (int tap = 0; tap < 9; ++tap) {
-      const int code = sample(component, job_.across.sample(i, tap % 3), job_.down.sample(j, tap / 3));
-      for (int x = 0; x < 2; ++x) rows[tap / 3][x] += job_.across.weights[x][tap % 3] * code;
-    }
-#pragma unroll
-    for (int pixel = 0; pixel < 4; ++pixel) {
-      int& sum = quad.codes[component][pixel / 2][pixel % 2] = 0;
-      for (int tap = 0; tap < 3; ++tap) sum += job_.down.weights[pixel / 2][tap] * rows[tap][pixel % 2];
-    }
-  }
-
- private:
-  /// The frame is our own copy, so its words are aligned.
-  VPIPE_DEVICE int sample(int component, int x, int y) const {
-    const ComponentView& from = job_.components[component];
-    const std::uint8_t* bytes = simt::global(from.origin) +
-                                std::ptrdiff_t{x} * static_cast<int>(from.x_step) +
-                                std::ptrdiff_t{y} * static_cast<int>(from.y_step);
-    return kWide ? job_.coding.sample_of(word_at<std::uint16_t>(bytes)) : *bytes;
-  }
-
-  const ColorJob& job_;
 };
 
-VPIPE_DEVICE void store_code(const ColorJob& job, int plane, int x, int y, Triple rgb) {
-  const int code = job.map.code(plane, rgb);
-  std::uint8_t* row = simt::global(job.to[plane].data) + y * job.to[plane].pitch;
-  if (job.is_last) {
-    row[x] = sample_of_level(code, threshold_at(job.dithers, x, y));
-  } else {
-    word_at<std::uint16_t>(row + 2 * x) = code;
+/// A thread keeps its place along the frame's rows as they are stored, so a warp reads adjacent samples. The
+/// frame is our own copy, so they are aligned.
+template <int kAlong, int kAside, class Sample, class Store>
+VPIPE_DEVICE void read_window(const std::uint8_t* origin, WindowAxis along, WindowAxis aside, Store store) {
+  constexpr int kRowsInRound = kTileThreads / kAlong;
+  constexpr int kRounds = divide_up(kAside, kRowsInRound);
+  const int place = static_cast<unsigned>(simt::thread()) % kAlong;
+  const int first_row = static_cast<unsigned>(simt::thread()) / kAlong;
+  if (first_row >= kRowsInRound) return;
+  const std::uint8_t* column = simt::global(origin) + along.offset(place);
+  int words[kRounds];  // All the loads are in flight together.
+#pragma unroll
+  for (int i = 0; i < kRounds; ++i)
+    words[i] = word_at<Sample>(column + aside.offset(first_row + i * kRowsInRound));
+#pragma unroll
+  for (int i = 0; i < kRounds; ++i) {
+    if (const int row = first_row + i * kRowsInRound; row < kAside) store(place, row, words[i]);
   }
 }
 
-template <bool kWide, bool kMapsLight, bool kHasAlpha>
-VPIPE_DEVICE void map_quad(const ColorJob& job, int i, int j) {
-  const QuadReader<kWide> reader(job);
-  Quad quad{};
-  reader.read(0, i, j, quad);
-  if (kHasAlpha) reader.read(3, i, j, quad);
-#pragma unroll
-  for (int component = 1; component < 3; ++component)
-    job.interpolates() ? reader.interpolate(component, i, j, quad) : reader.read(component, i, j, quad);
+template <int kWidth, int kHeight, class Sample>
+VPIPE_DEVICE void stage(const Window& window, SampleCoding coding, bool transposes, Tile& tile) {
+  const WindowAxis across{window.left, window.columns - 1, static_cast<int>(window.from.x_step)};
+  const WindowAxis down{window.top, window.rows - 1, static_cast<int>(window.from.y_step)};
+  if (transposes) {
+    read_window<kHeight, kWidth, Sample>(window.from.origin, down, across, [&](int y, int x, int word) {
+      tile[y][x] = coding.sample_of(word);
+    });
+  } else {
+    read_window<kWidth, kHeight, Sample>(window.from.origin, across, down, [&](int x, int y, int word) {
+      tile[y][x] = coding.sample_of(word);
+    });
+  }
+}
 
+template <class Sample>
+VPIPE_DEVICE void stage_components(const ColorJob& job, int left, int top, Tile (&tiles)[4]) {
+#pragma unroll 1
+  for (int i = 0; i < (job.has_alpha() ? 4 : 1); i += 3) {
+    const Window window{job.components[i], left, top, job.columns, job.rows};
+    stage<kTileWidth, kTileHeight, Sample>(window, job.coding, job.transposes, tiles[i]);
+  }
+  const ChromaTaps& across = job.across;
+  const ChromaTaps& down = job.down;
+  const auto window = [&](int i) {
+    return Window{job.components[i], across.first(left / 2), down.first(top / 2), across.samples,
+                  down.samples};
+  };
+  if (across.shift + down.shift == 2) {
+#pragma unroll
+    for (int i = 1; i < 3; ++i)
+      stage<kTileWidth / 2 + 2, kTileHeight / 2 + 2, Sample>(window(i), job.coding, job.transposes, tiles[i]);
+    return;
+  }
+#pragma unroll 1
+  for (int i = 1; i < 3; ++i)
+    stage<kTileWidth + 2, kTileHeight + 2, Sample>(window(i), job.coding, job.transposes, tiles[i]);
+}
+
+/// The chroma of the quad (i, j) of a tile, in sixteenths, row by row.
+VPIPE_DEVICE void interpolate(const ColorJob& job, const Tile& tile, int i, int j, int (&codes)[4]) {
+  const int x = 2 * i >> job.across.shift;
+  const int y = 2 * j >> job.down.shift;
+#pragma unroll
+  for (int row = 0; row < 3; ++row) {
+#pragma unroll
+    for (int side = 0; side < 2; ++side) {
+      int sum = 0;
+      for (int tap = 0; tap < 3; ++tap) sum += job.across.weights[side][tap] * tile[y + row][x + tap];
+      for (int half = 0; half < 2; ++half) codes[2 * half + side] += job.down.weights[half][row] * sum;
+    }
+  }
+}
+
+/// The code of one pixel, or of two in a row from an even `x` on. `threshold(i)` is that of the dither.
+template <int kCount, class Threshold>
+VPIPE_DEVICE void store(const ColorJob& job, int plane, int x, int y, const Triple* rgb,
+                        Threshold threshold) {
+  using Bytes = std::conditional_t<kCount == 1, std::uint8_t, std::uint16_t>;
+  using Words = std::conditional_t<kCount == 1, std::uint16_t, Word>;
+  std::uint8_t* row =
+      simt::global(job.to[plane].data) + std::ptrdiff_t{y} * static_cast<int>(job.to[plane].pitch);
+  Word bytes = 0;
+  Word words = 0;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    const int code = job.map.code(plane, rgb[i]);
+    bytes |= sample_of_level(code, threshold(i)) << 8 * i;
+    words |= static_cast<Word>(code) << 16 * i;
+  }
+  if (job.is_last) {
+    word_at<Bytes>(row + x) = bytes;
+  } else {
+    word_at<Words>(row + 2 * x) = words;
+  }
+}
+
+/// The quad (i, j) of the tile at `left` and `top`.
+template <bool kMapsLight, bool kHasAlpha>
+VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile (&tiles)[4], int left, int top, int i, int j) {
+  int chroma[2][4] = {};
+  interpolate(job, tiles[1], i, j, chroma[0]);
+  interpolate(job, tiles[2], i, j, chroma[1]);
   Triple rgb[4];
 #pragma unroll
   for (int pixel = 0; pixel < 4; ++pixel) {
-    const auto code = [&](int component) {
-      return static_cast<float>(quad.codes[component][pixel / 2][pixel % 2]);
+    const auto own = [&](int component) {
+      return static_cast<float>(tiles[component][2 * j + pixel / 2][2 * i + pixel % 2]);
     };
+    const Triple codes{own(0), static_cast<float>(chroma[0][pixel]), static_cast<float>(chroma[1][pixel])};
     rgb[pixel] =
-        job.map.signal<kMapsLight, kHasAlpha>({code(0), code(1), code(2)}, code(3), simt::global(job.tables));
+        job.map.signal<kMapsLight, kHasAlpha>(codes, kHasAlpha ? own(3) : 0, simt::global(job.tables));
   }
+  const int x = left + 2 * i;
+  const int y = top + 2 * j;
+  // The dither's pattern in a quad is that of the first quad, raised by a constant.
+  const int raised = threshold_at(job.dithers, x, y);
+  const int swing = job.dithers ? 1 : 0;
+  const int of_chroma = threshold_at(job.dithers, x >> 1, y >> 1);
 #pragma unroll
   for (int plane = 0; plane < 3; ++plane) {
-    if (plane > 0 && job.subsamples) {
-      store_code(job, plane, i, j, ((rgb[0] + rgb[1]) + (rgb[2] + rgb[3])) * 0.25F);
-      continue;
-    }
+    if (plane > 0 && (kMapsLight || job.subsamples)) {
+      const Triple mean = ((rgb[0] + rgb[1]) + (rgb[2] + rgb[3])) * 0.25F;
+      store<1>(job, plane, x >> 1, y >> 1, &mean, [&](int /*side*/) { return of_chroma; });
+    } else {
 #pragma unroll
-    for (int pixel = 0; pixel < 4; ++pixel)
-      store_code(job, plane, 2 * i + pixel % 2, 2 * j + pixel / 2, rgb[pixel]);
+      for (int row = 0; row < 2; ++row)
+        store<2>(job, plane, x, y + row, &rgb[2 * row],
+                 [&](int side) { return raised + swing * threshold_at(true, side, row); });
+    }
   }
 }
 
-/// A block maps a square of 2x2 pixels for each thread. Its warps follow the rows of the frame as it is
-/// stored.
 struct MapColors {
-  static constexpr int kSide = 16;
-  static constexpr int kThreads = kSide * kSide;
-  static constexpr int kMinBlocks = 4;
-  using Shared = NoSharedMemory;
+  static constexpr int kThreads = kTileThreads;
+  static constexpr int kMinBlocks = 3;
+  using Shared = Tile[4];
 
-  static constexpr int blocks_across(const ColorJob& job) { return divide_up(job.columns, 2 * kSide); }
+  static constexpr int tiles_across(const ColorJob& job) { return divide_up(job.columns, kTileWidth); }
   static constexpr int blocks(const ConvertJob& job) {
-    return blocks_across(job.colors) * divide_up(job.colors.rows, 2 * kSide);
+    return tiles_across(job.colors) * divide_up(job.colors.rows, kTileHeight);
   }
 
-  VPIPE_DEVICE void run(const ConvertJob& whole, int block, Shared& /*shared*/) const {
+  VPIPE_DEVICE void run(const ConvertJob& whole, int block, Shared& tiles) const {
     const ColorJob& job = whole.colors;
-    const int along = simt::thread() % kSide;
-    const int aside = simt::thread() / kSide;
-    const int i = block % blocks_across(job) * kSide + (job.transposes ? aside : along);
-    const int j = block / blocks_across(job) * kSide + (job.transposes ? along : aside);
-    if (2 * i >= job.columns || 2 * j >= job.rows) return;
-    job.coding.is_wide() ? map<true>(job, i, j) : map<false>(job, i, j);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a job with no columns has no block.
+    const int top = block / tiles_across(job) * kTileHeight;
+    const int left = block % tiles_across(job) * kTileWidth;
+    job.coding.is_wide() ? stage_components<std::uint16_t>(job, left, top, tiles)
+                         : stage_components<std::uint8_t>(job, left, top, tiles);
+    simt::sync_block();
+    if (job.tables == nullptr) {
+      job.has_alpha() ? map<false, true>(job, tiles, left, top) : map<false, false>(job, tiles, left, top);
+    } else {
+      job.has_alpha() ? map<true, true>(job, tiles, left, top) : map<true, false>(job, tiles, left, top);
+    }
   }
 
-  template <bool kWide>
-  static VPIPE_DEVICE void map(const ColorJob& job, int i, int j) {
-    if (job.tables == nullptr) {
-      job.has_alpha() ? map_quad<kWide, false, true>(job, i, j) : map_quad<kWide, false, false>(job, i, j);
-    } else {
-      job.has_alpha() ? map_quad<kWide, true, true>(job, i, j) : map_quad<kWide, true, false>(job, i, j);
-    }
+  template <bool kMapsLight, bool kHasAlpha>
+  static VPIPE_DEVICE void map(const ColorJob& job, const Shared& tiles, int left, int top) {
+    constexpr unsigned kQuadsAcross = kTileWidth / 2;
+    const int i = simt::thread() % kQuadsAcross;
+    if (left + 2 * i >= job.columns) return;
+#pragma unroll 1
+    for (int j = simt::thread() / kQuadsAcross; 2 * j < minimum(kTileHeight, job.rows - top);
+         j += kThreads / kQuadsAcross)
+      map_quad<kMapsLight, kHasAlpha>(job, tiles, left, top, i, j);
   }
 };
 

@@ -20,11 +20,11 @@ class ColorStrip {
 
   /// The rows 2 `pair` and 2 `pair` + 1.
   void map(int pair) {
-    for (int i = 1; i < 3 && job_.interpolates(); ++i) read_chroma(i, pair);
+    for (int i = 1; i < 3; ++i) read_chroma(i, pair);
     for (int row = 0; row < 2; ++row) {
       const int y = 2 * pair + row;
       for (int i = 0; i < (job_.has_alpha() ? 4 : 3); ++i)
-        (i == 1 || i == 2) && job_.interpolates() ? interpolate(i, row) : read(i, std::min(y, job_.rows - 1));
+        i == 1 || i == 2 ? interpolate(i, row) : read(i, std::min(y, job_.rows - 1));
       if (job_.tables == nullptr) {
         job_.has_alpha() ? map_row<false, true>(row) : map_row<false, false>(row);
       } else {
@@ -73,7 +73,8 @@ class ColorStrip {
   void read_chroma(int component, int pair) {
     const int shift = job_.across.shift;
     for (int tap = 0; tap < 3; ++tap) {
-      load(component, (left_ >> shift) - shift, job_.down.sample(pair, tap), job_.across.samples,
+      load(component, job_.across.first(left_ / 2),
+           std::clamp(job_.down.first(pair) + tap, 0, job_.down.samples - 1), job_.across.samples,
            (2 * pairs_ >> shift) + 2, chroma_[component - 1][tap].data());
     }
   }
