@@ -142,8 +142,8 @@ class LiveFrames final : public FrameSupply {
     try {
       const ReaderOptions& options = dialer_.options.reading;
       const bool is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO;
-      const VideoTraits traits{dialer_.name,   rate,   rate,  first.sample_aspect_ratio,
-                               crop_of(video), is_raw, is_raw};
+      const VideoTraits traits{dialer_.name,   rate,           rate,  first.sample_aspect_ratio,
+                               crop_of(video), video.codec_id, is_raw};
       const VideoFormat& format =
           adapter_.emplace(traits, first, own_orientation(first).value_or(Orientation()), options).format();
       changes_.emplace(traits, first, format, options);

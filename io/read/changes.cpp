@@ -46,7 +46,7 @@ Changes::Changes(const VideoTraits& video, const AVFrame& first, const VideoForm
     : name_(video.name),
       first_(first),
       format_(format),
-      is_raw_(video.is_raw),
+      codec_(video.codec),
       ignores_alpha_(video.has_junk_alpha && !options.background) {
   if (video.dolby_compatibility == 0) {
     said_.insert(kDolbyVision);
@@ -91,7 +91,7 @@ void Changes::check_samples(const AVFrame& frame) {
                                                         : " HDR is tone-mapped to SDR; --hdr keep keeps it");
     });
   }
-  if (is_linear(frame, is_raw_)) note("linear", [] { return "linear light is given sRGB's curve"; });
+  if (is_linear(frame, codec_)) note("linear", [] { return "linear light is given sRGB's curve"; });
   if (!said_.contains("alpha") && has_alpha(frame)) {
     note("alpha", [&] {
       return ignores_alpha_ ? "the alpha of raw frames is ignored, unless there is a --background"

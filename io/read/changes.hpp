@@ -41,7 +41,7 @@ class Changes {
   std::string name_;
   Looks first_;
   VideoFormat format_;
-  bool is_raw_;
+  AVCodecID codec_;
   bool ignores_alpha_;
   std::set<std::string_view> said_;
 };

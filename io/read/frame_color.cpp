@@ -62,9 +62,9 @@ bool is_float(const AVFrame& frame) {
   return (layout_of(frame).flags & AV_PIX_FMT_FLAG_FLOAT) != 0;
 }
 
-bool is_linear(const AVFrame& frame, bool is_raw) {
-  return frame.color_trc == AVCOL_TRC_LINEAR ||
-         (is_float(frame) && !is_raw && code_point(frame.color_trc) == kUnspecified);
+bool is_linear(const AVFrame& frame, AVCodecID codec) {
+  if (frame.color_trc == AVCOL_TRC_LINEAR) return codec != AV_CODEC_ID_DPX;
+  return is_float(frame) && codec != AV_CODEC_ID_RAWVIDEO && code_point(frame.color_trc) == kUnspecified;
 }
 
 bool is_full_range(const AVFrame& frame) {
@@ -105,7 +105,8 @@ FrameColor FrameColors::of(const AVFrame& frame) {
     return color;
   }
   if (color.primaries == kUnspecified) color.profile = profile_of(frame);
-  if (is_linear(frame, is_raw_)) color.transfer = AVCOL_TRC_LINEAR;
+  if (color.transfer == AVCOL_TRC_LINEAR) color.transfer = kUnspecified;
+  if (is_linear(frame, codec_)) color.transfer = AVCOL_TRC_LINEAR;
   return color;
 }
 

@@ -16,8 +16,8 @@ inline constexpr int kUnspecified = 2;  // H.273
 [[nodiscard]] bool is_float(const AVFrame& frame);
 
 /// The formats that store floats, such as OpenEXR, hold light, though older decoders do not say so. Raw
-/// floats are a tensor's, and have a curve.
-[[nodiscard]] bool is_linear(const AVFrame& frame, bool is_raw);
+/// floats are a tensor's, and have a curve; so has DPX, which FFmpeg always writes with the tag "linear".
+[[nodiscard]] bool is_linear(const AVFrame& frame, AVCodecID codec);
 
 /// Whether a frame's samples span 0 to 255, by its tag or by the custom of its pixel format.
 [[nodiscard]] bool is_full_range(const AVFrame& frame);
@@ -31,14 +31,14 @@ inline constexpr int kUnspecified = 2;  // H.273
 /// Reads the colours of one video's frames.
 class FrameColors {
  public:
-  explicit FrameColors(const VideoTraits& video) : is_raw_(video.is_raw), peak_nits_(video.peak_nits) {}
+  explicit FrameColors(const VideoTraits& video) : codec_(video.codec), peak_nits_(video.peak_nits) {}
 
   FrameColor of(const AVFrame& frame);
 
  private:
   std::optional<ColorProfile> profile_of(const AVFrame& frame);
 
-  bool is_raw_;
+  AVCodecID codec_;
   float peak_nits_;  ///< Only key frames may state it.
   std::vector<std::uint8_t> icc_;
   std::optional<ColorProfile> profile_;

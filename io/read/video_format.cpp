@@ -115,7 +115,7 @@ VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOption
                      .usual_rate = usual_rate,
                      .sample_aspect = demuxer.sample_aspect(first),
                      .crop = crop_of(*stream.codecpar),
-                     .is_raw = is_raw,
+                     .codec = stream.codecpar->codec_id,
                      // AVI's 32-bit pixels have none, whatever FFmpeg calls them.
                      .has_junk_alpha = is_raw && (options.raw_size.width != 0 || demuxer.is("avi")),
                      .peak_nits = peak_nits_of(stream)};

@@ -15,7 +15,7 @@ struct VideoTraits {
   AVRational usual_rate;
   AVRational sample_aspect;  ///< Of the first frame.
   Crop crop{};
-  bool is_raw = false;          ///< Its pixels are as a program left them in memory.
+  AVCodecID codec = AV_CODEC_ID_NONE;
   bool has_junk_alpha = false;  ///< What stands in the place of alpha may be anything.
   float peak_nits = 0;
   std::optional<int> dolby_compatibility{};  ///< Of Dolby Vision's base layer; 0 is with nothing.

@@ -91,6 +91,7 @@ class Colours(ProgramTest):
         self.ffmpeg("-f rawvideo -pix_fmt gbrpf32le -s 16x16 -i in.raw in.exr")
         self.assert_shows("in.exr", (118, 118, 118))
         self.assertEqual(self.probe("out.mp4")["color_transfer"], "bt709")
+        self.assert_shows(self.flat("in.dpx", "-pix_fmt gbrp10le -update 1"), ORANGE)
         # OpenEXR's alpha is premultiplied: 0.18 and half of white are 0.68 of white.
         Path("in.raw").write_bytes(struct.pack("<f", 0.18) * 768 + struct.pack("<f", 0.5) * 256)
         self.ffmpeg("-f rawvideo -pix_fmt gbrapf32le -s 16x16 -i in.raw in.exr")
