@@ -124,7 +124,8 @@ void install_properties(GObjectClass* type) {
       toggle("b-adapt", true),
       toggle("b-pyramid", false),
       toggle("dct8x8", false),
-      choice("frame-packing", "GstVpipePacking", kPackings, -1),
+      choice("frame-packing", "GstVpipePacking", kPackings, -1,
+             "How two views share the frames; auto follows the caps"),
       toggle("insert-vui", true),
       toggle("interlaced", false),
       g_param_spec_float("ip-factor", nullptr, kNoEffect, 0, 2, 1.4F, kBeforeStart),
@@ -189,6 +190,8 @@ Options Properties::options() const {
     options.bframes = static_cast<int>(g_value_get_uint(value_of("bframes")));
   if (const char* background = g_value_get_string(value_of("background")))
     options.background = io::color_named(background);
+  if (const int packing = g_value_get_enum(value_of("frame-packing")); packing >= 0)
+    options.frame_packing = static_cast<io::FramePacking::Type>(packing);
   return options;
 }
 

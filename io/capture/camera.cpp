@@ -18,6 +18,8 @@ extern "C" {
 #include "descriptor.hpp"
 #include "live/retries.hpp"
 #include "read/video_format.hpp"
+#include "url.hpp"
+#include "vpipe/io/values.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -52,6 +54,22 @@ std::string camera_format_named(const std::string& name) {
   throw UsageError(
       "a camera's format is mjpeg, yuyv, uyvy, nv12, yuv420p, rgb24, bgr24, gray or h264, not '" + name +
       "'");
+}
+
+/// FFmpeg's names, such as vga, count too.
+Size camera_size_named(const std::string& text) {
+  Size size;
+  if (av_parse_video_size(&size.width, &size.height, plain_word(text).c_str()) < 0)
+    size = parse_source_size("a camera's size", text);
+  if (size.width < 1 || size.height < 1)
+    throw UsageError("a camera's size needs both sides, as in 1280x720, not '" + text + "'");
+  return size;
+}
+
+AVRational camera_rate_named(const std::string& text) {
+  const auto [num, den] = parse_rate("a camera's rate", text);
+  if (num < 1 || den < 1) throw UsageError("a camera's rate must be more than 0");
+  return {num, den};
 }
 
 /// 29.97 serves for 30.
@@ -165,13 +183,15 @@ CameraRequest camera_request(const FeedInputOptions& options) {
   if (!options.camera_format.empty()) request.format = camera_format_named(options.camera_format);
   std::getline(name, request.path, '?');
   for (std::string option; std::getline(name, option, '&');) {
-    const std::string value = option.substr(option.find('=') + 1);
-    Size& size = request.size;
-    if (option.starts_with("format=")) {
+    const std::string key = plain_word(option.substr(0, option.find('=')));
+    const std::string value = percent_decoded(option.substr(option.find('=') + 1));
+    if (key == "format") {
       request.format = camera_format_named(value);
-    } else if (!(option.starts_with("size=") &&
-                 av_parse_video_size(&size.width, &size.height, value.c_str()) >= 0) &&
-               !(option.starts_with("rate=") && av_parse_video_rate(&request.rate, value.c_str()) >= 0)) {
+    } else if (key == "size") {
+      request.size = camera_size_named(value);
+    } else if (key == "rate") {
+      request.rate = camera_rate_named(value);
+    } else {
       throw UsageError("a camera's options are as in '" + request.path +
                        "?size=1280x720&rate=30&format=mjpeg', not '" + option + "'");
     }

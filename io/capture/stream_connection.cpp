@@ -144,6 +144,7 @@ void StreamConnection::find_streams() {
   const int video = av_find_best_stream(&context, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   if (video < 0) throw Error(name_ + " has no video");
   video_ = context.streams[video];
+  note_alpha(*video_);
   audio_ = best_audio(context, video_);
   if (audio_ != nullptr && !can_decode(*audio_->codecpar)) audio_ = nullptr;
   codec_ = video_->codecpar->codec_id;

@@ -29,4 +29,5 @@ class Carried(ElementTest):
             packets = self.encode(LIVE, caps=raw_caps(more=f",multiview-mode={mode}"))
             said = self.succeed("ffmpeg -nostdin -i", self.save(packets), "-vf showinfo -f null -").stderr
             self.assertIn(layout, said)
+        self.assertIn(45, dict(sei_messages(self.encode(LIVE + " frame-packing=top-bottom")[0].data)))
         self.assertNotIn(45, dict(sei_messages(self.encode(LIVE)[0].data)))

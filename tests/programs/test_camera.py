@@ -32,7 +32,9 @@ class Camera(LiveTest):
         self.plug_in(number=71)
         self.make_jpeg("128x96")
         before = time.monotonic()
-        arguments = "/dev/video70?rate=15 /dev/video71?size=128x96 -o {name}.mp4 --frames 8 --stats stats.csv"
+        arguments = (
+            "/dev/video70?rate=15fps /dev/video71?Size=128X96 -o {name}.mp4 --frames 8 --stats stats.csv"
+        )
         said = self.vpipe(arguments, env=self.env).stderr.decode()
         self.assertIn("/dev/video70 gives 64x48 yuyv422 at 15 fps", said)
         self.assertIn("/dev/video71 gives 128x96 mjpeg at 30 fps", said)  # Raw has only 5.

@@ -206,3 +206,5 @@ class Alpha(GreyTest):
         for name, codec in (("in.webm", "libvpx"), ("in.mkv", "libvpx-vp9")):
             self.vpipe(self.generate(name, clear, codec), "--qp 5 -o out.mp4")
             self.assert_levels("out.mp4", [128, 128])
+        self.vpipe("- --live --qp 5 -o live.mkv", input=Path("in.webm").read_bytes())
+        self.assert_levels("live.mkv", [128, 128])
