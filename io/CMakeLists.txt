@@ -1,6 +1,5 @@
 pkg_check_modules(VPIPE_FFMPEG REQUIRED IMPORTED_TARGET
   libavformat>=58.76 libavcodec>=58.134 libavfilter>=7.110 libswresample>=3.9 libswscale>=5.9 libavutil>=56.70)  # FFmpeg 4.4
-pkg_check_modules(VPIPE_LCMS REQUIRED IMPORTED_TARGET lcms2)
 find_package(nlohmann_json 3 REQUIRED)
 # libwebp's decoder is linked in, so that the programs still run on a machine that has only FFmpeg and spdlog.
 pkg_check_modules(VPIPE_WEBP REQUIRED libwebpdemux)
@@ -13,7 +12,7 @@ vpipe_add_sources(vpipe_io_objects ${sources})
 vpipe_add_sources(vpipe_io_objects ${live_sources} OPTIONS -O1)  # These only pass packets on.
 target_include_directories(vpipe_io_objects PRIVATE .)
 target_link_libraries(vpipe_io_objects
-  PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG PkgConfig::VPIPE_LCMS
+  PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG
     nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ${VPIPE_LIBWEBPDEMUX} ${VPIPE_LIBWEBP})
 target_include_directories(vpipe_io_objects SYSTEM PRIVATE ${VPIPE_WEBP_INCLUDE_DIRS})
 

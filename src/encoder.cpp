@@ -57,9 +57,19 @@ struct Encoder::State {
     return route->acquire(deadline);
   }
 
-  bool submit(Frame frame, const Directions& directions, bool wait) {
+  /// Moves the frame's own messages to its directions.
+  void gather_sei(Frame& frame, Directions& directions) {
+    if (frame.sei_count == 0) return;
+    if (frame.sei == nullptr) throw UsageError("the frame's SEI messages are null");
+    sei.assign(frame.sei, frame.sei + std::exchange(frame.sei_count, 0));
+    sei.insert(sei.end(), directions.sei.begin(), directions.sei.end());
+    directions.sei = sei;
+  }
+
+  bool submit(Frame frame, Directions directions, bool wait) {
     if (borrowed) throw UsageError("a frame was submitted between borrow() and commit()");
     check_frame(frame, format);
+    gather_sei(frame, directions);
     check(frame, directions);
     warn_of_untagged_rgb(frame);
     if (frame.format && needs_no_conversion(*frame.format, format)) frame.format.reset();
@@ -92,6 +102,7 @@ struct Encoder::State {
   std::optional<Delivery> delivery;
   std::optional<MutablePicture> borrowed;
   bool warned_of_rgb = false;
+  std::vector<Sei> sei{};
   std::atomic<std::int64_t> flushed = 0;  ///< The frames that `wait` waits for.
 };
 

@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(
   g++ make cmake pkg-config
-  libavformat-dev libavcodec-dev libavfilter-dev libavutil-dev libswresample-dev libswscale-dev liblcms2-dev libwebp-dev
+  libavformat-dev libavcodec-dev libavfilter-dev libavutil-dev libswresample-dev libswscale-dev libwebp-dev
   libboost-dev libboost-context-dev libspdlog-dev libcli11-dev libtoml11-dev nlohmann-json3-dev
 )
 TEST_PACKAGES=(

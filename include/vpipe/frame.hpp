@@ -205,6 +205,8 @@ struct FrameFormat {
   }
 };
 
+struct Sei;
+
 struct Frame {
   Picture planes{};
   std::int64_t pts = 0;  ///< In any unit; handed back with the frame's packet.
@@ -216,6 +218,9 @@ struct Frame {
   /// When it was taken, in microseconds of `std::chrono::steady_clock`; handed back in its `FrameStats`.
   std::optional<std::int64_t> capture_us{};
   Plane alpha{};  ///< See `FrameFormat::alpha`.
+  /// Messages that came with it, such as closed captions. They go in its packet, before `Directions::sei`.
+  const Sei* sei = nullptr;
+  std::size_t sei_count = 0;
 };
 
 }  // namespace vpipe

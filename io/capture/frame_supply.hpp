@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 
 #include "capture/dialer.hpp"
 #include "capture/live_sound.hpp"
@@ -36,7 +35,6 @@ class FrameSupply {
     std::optional<Frame> frame{};  ///< Valid until the next call.
     bool returns = false;          ///< The source was gone before it.
     bool ends = false;
-    std::span<const Sei> sei{};  ///< The frame's, with the captions of those that were dropped before it.
   };
 
   struct Health {

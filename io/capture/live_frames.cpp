@@ -52,9 +52,8 @@ class LiveFrames final : public FrameSupply {
     frame.pts = current_->pts;
     frame.duration = duration_of(*current_);
     frame.capture_us = entry->capture;
-    return {.frame = frame,
-            .returns = std::exchange(taken_spell_, entry->spell) != entry->spell,
-            .sei = sei_.take(current_->pts)};
+    sei_.attach(frame);
+    return {frame, std::exchange(taken_spell_, entry->spell) != entry->spell};
   }
 
   void stop() override { waiting_.close(); }

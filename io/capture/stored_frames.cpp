@@ -46,7 +46,7 @@ class StoredFrames final : public FrameSupply {
       if (paced_ && !context_.dialer.watchdog.sleep_until(*start_ + *pts)) return {.ends = true};
       Frame frame = reader_.frame();
       if (paced_) frame.capture_us = *start_ + *pts;
-      return {.frame = frame, .sei = reader_.sei()};
+      return {frame};
     }
   }
 

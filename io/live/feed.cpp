@@ -203,7 +203,7 @@ class Feed::State {
     std::int64_t last_pts = 0;
     for (std::int64_t frames = 0; frames != most && !dialer_->watchdog.stopping();) {
       if (!encoder.wait_for_room(std::chrono::microseconds(kGlance))) continue;
-      auto [frame, returns, ends, sei] = supply_->next(now_us() + kQuiet);
+      auto [frame, returns, ends] = supply_->next(now_us() + kQuiet);
       if (ends) return;
       if (!frame) encoder.flush();
       if (!frame) continue;
@@ -215,7 +215,7 @@ class Feed::State {
         const std::lock_guard lock(mutex_);
         status_.figures.frames_in = frames;
       }
-      encoder.submit(*frame, {.idr = wants_key_frame_.exchange(false) || returns || cuts, .sei = sei});
+      encoder.submit(*frame, {.idr = wants_key_frame_.exchange(false) || returns || cuts});
     }
   }
 

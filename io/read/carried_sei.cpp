@@ -68,7 +68,8 @@ void CarriedSei::add(const AVFrame& frame) {
   entries_.push_back({frame.pts, {triplets.begin(), triplets.end()}, packing_});
 }
 
-std::span<const Sei> CarriedSei::take(std::int64_t pts) {
+void CarriedSei::attach(Frame& frame) {
+  const std::int64_t pts = frame.pts;
   if (std::exchange(taken_, pts) != pts) messages_.clear();
   const std::lock_guard lock(mutex_);
   for (; !entries_.empty() && entries_.front().pts <= pts; entries_.pop_front()) {
@@ -79,7 +80,9 @@ std::span<const Sei> CarriedSei::take(std::int64_t pts) {
     }
     if (entry.pts == pts && entry.packing) messages_.set_packing(*entry.packing);
   }
-  return messages_.messages();
+  const std::span messages = messages_.messages();
+  frame.sei = messages.data();
+  frame.sei_count = messages.size();
 }
 
 }  // namespace vpipe::io

@@ -23,8 +23,8 @@ class CarriedSei {
   /// Of every frame, with a `pts` that rises.
   void add(const AVFrame& frame);
 
-  /// The messages for the frame at `pts`, valid until it is asked for another's.
-  [[nodiscard]] std::span<const Sei> take(std::int64_t pts);
+  /// Gives a frame the messages for its `pts`, which are valid until another is given its own.
+  void attach(Frame& frame);
 
  private:
   struct Entry {

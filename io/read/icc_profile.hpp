@@ -9,7 +9,7 @@
 namespace vpipe::io {
 
 /// The RGB space that an ICC profile describes. Empty if it is as good as sRGB, which video shows as it is,
-/// or if the profile is of no RGB space.
+/// or if the profile has no RGB primaries.
 [[nodiscard]] std::optional<ColorProfile> read_icc_profile(std::span<const std::uint8_t> icc);
 
 }  // namespace vpipe::io

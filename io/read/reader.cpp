@@ -243,12 +243,8 @@ Frame Reader::frame() {
   Frame frame = state_->adapter.adapt(current, state_->orientation);
   frame.pts = current.pts;
   frame.duration = duration_of(current);
+  state_->sei.attach(frame);
   return frame;
-}
-
-std::span<const Sei> Reader::sei() {
-  if (state_->current->data[0] == nullptr) throw UsageError("there is no frame until next() gives one");
-  return state_->sei.take(state_->current->pts);
 }
 
 void Reader::copy_to(const MutablePicture& picture) {

@@ -179,7 +179,7 @@ std::int64_t Transcode::feed() {
   for (std::int64_t segment = 0; const auto pts = reader_.next(); ++frames) {
     const bool cuts =
         length && std::exchange(segment, segment_of(*pts, *length)) != segment_of(*pts, *length);
-    encoder_->submit(reader_.frame(), {.idr = cuts, .sei = reader_.sei()});
+    encoder_->submit(reader_.frame(), {.idr = cuts});
   }
   encoder_->finish();
   return frames;

@@ -22,10 +22,9 @@ def png(colour_type, pixel, *chunks):
     return b"\x89PNG\r\n\x1a\n" + header + b"".join(chunks) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
 
 
-def icc(colorants, gamma):
+def icc(colorants, curve):
     """A display's profile, with its primaries in XYZ under D50."""
     xyz = [b"XYZ \0\0\0\0" + struct.pack(">3i", *(round(65536 * v) for v in c)) for c in colorants]
-    curve = b"curv\0\0\0\0" + struct.pack(">IHH", 1, round(256 * gamma), 0)
     tags = dict(zip((b"rXYZ", b"gXYZ", b"bXYZ", b"rTRC", b"gTRC", b"bTRC"), xyz + [curve] * 3, strict=True))
     table, body = struct.pack(">I", 6), b""
     for name, data in tags.items():
@@ -100,11 +99,18 @@ class Colours(ProgramTest):
     def test_a_photographs_profile_is_applied_unless_it_is_srgb(self):
         srgb = ((0.4361, 0.2225, 0.0139), (0.3851, 0.7169, 0.0971), (0.1431, 0.0606, 0.7141))
         adobe = ((0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446))
-        # Adobe's red is sRGB's times 1.398, less 0.398 of its green; its blue loses 0.043 of green likewise.
+        p3 = ((0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841))
+        power = b"curv" + struct.pack(">4xIHH", 1, 563, 0)
+        table = b"curv" + struct.pack(">4xI256H", 256, *(round(65535 * (i / 255) ** 2.2) for i in range(256)))
+        parts = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+        srgb_curve = b"para" + struct.pack(">4xH2x5i", 3, *(round(65536 * part) for part in parts))
+        # These are the colours that Little CMS gives.
         for profile, colour in (
-            (icc(srgb, 2.2), ORANGE),
-            (icc(adobe, 2.2), (224, 121, 22)),
-            (b"junk", ORANGE),
+            (icc(srgb, power), ORANGE),
+            (icc(adobe, power), (224, 121, 25)),
+            (icc(adobe, table), (224, 121, 25)),
+            (icc(p3, srgb_curve), (213, 115, 0)),
+            (icc(p3, srgb_curve)[: self.random.randrange(1, 290)], ORANGE),
         ):
             Path("in.png").write_bytes(png(2, ORANGE, chunk(b"iCCP", b"p\0\0" + zlib.compress(profile))))
             self.assert_shows("in.png", colour)

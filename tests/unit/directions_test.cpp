@@ -57,6 +57,21 @@ struct Plot {
   }
 };
 
+TEST_CASE("a frame's own messages go in its packet before those of its directions") {
+  const Video video = make_video(Content::flat, 16, 16, 1, 1);
+  const Bytes payload(20, 'x');
+  const Sei both[] = {{std::span(payload).first(3), 4}, {payload, 5}};
+  const auto packet_of = [&](std::size_t own) {
+    Encoder encoder(video.format, {.low_latency = true});
+    encoder.submit({.planes = video.picture(0), .sei = both, .sei_count = own},
+                   {.sei = std::span(both).subspan(own)});
+    const auto data = encoder.receive().value().data;
+    return Bytes(data.begin(), data.end());
+  };
+  CHECK(packet_of(1) == packet_of(0));
+  CHECK(packet_of(2) == packet_of(0));
+}
+
 TEST_CASE("forced key frames, QP maps, SEI and flushes give a stream that conforms and has them") {
   const int seed = GENERATE(range(0, 12));
   CAPTURE(seed);

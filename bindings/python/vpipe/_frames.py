@@ -11,7 +11,7 @@ from typing import Any, Literal
 from . import _native
 from ._errors import UsageError
 from ._images import Image, Images, is_image
-from ._options import Color, color, require_among
+from ._options import Color, color, require_among, word_among
 from ._tensors import Import, Tensor, import_for, is_tensor
 
 PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "grey", "nv12", "i420"]
@@ -67,9 +67,11 @@ class Layout:
 
     def __post_init__(self) -> None:
         if self.pixel_format is not None:
-            require_among("pixel_format", self.pixel_format, [*_CHANNELS, *_YUV])
+            object.__setattr__(
+                self, "pixel_format", word_among("pixel_format", self.pixel_format, [*_CHANNELS, *_YUV])
+            )
         if self.channels is not None:
-            require_among("channels", self.channels, ["first", "last"])
+            object.__setattr__(self, "channels", word_among("channels", self.channels, ["first", "last"]))
         try:
             low, high = map(float, self.value_range)
         except (TypeError, ValueError):

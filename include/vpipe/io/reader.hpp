@@ -3,12 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "vpipe/converter.hpp"
-#include "vpipe/directions.hpp"
 #include "vpipe/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/nvdec.hpp"
@@ -75,8 +73,8 @@ class Extras;
 
 /// The frames that a player shows of a video, for a stream of upright 8-bit 4:2:0 pictures of one even size.
 ///
-/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame`, `sei`
-/// and `copy_to`; any thread may call the rest. What it changes or cannot honour in the input, it logs.
+/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame` and
+/// `copy_to`; any thread may call the rest. What it changes or cannot honour in the input, it logs.
 class VPIPE_API Reader {
  public:
   /// Blocks until the first frame is decoded, and throws `Error` if there is none.
@@ -107,11 +105,8 @@ class VPIPE_API Reader {
   [[nodiscard]] std::optional<std::int64_t> next();
 
   /// The frame that `next` gave, as it was decoded, for `Encoder::submit`. Valid until the next `next`.
+  /// Its `sei` has its closed captions and stereo layout, after the captions of frames that were passed over.
   [[nodiscard]] Frame frame();
-
-  /// That frame's closed captions and stereo layout, for `Directions::sei`. Valid until the next `next`. The
-  /// captions of the last few frames for which it was not called come first, so frames may be dropped.
-  [[nodiscard]] std::span<const Sei> sei();
 
   /// Converts that frame, which must be in host memory, into `picture`, which has the size of `format`.
   void copy_to(const MutablePicture& picture);
