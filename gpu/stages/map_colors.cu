@@ -69,10 +69,10 @@ VPIPE_DEVICE void stage(const Window& window, SampleCoding coding, bool transpos
   }
 }
 
-template <class Sample>
-VPIPE_DEVICE void stage_components(const ColorJob& job, int left, int top, Tile (&tiles)[4]) {
-#pragma unroll 1
-  for (int i = 0; i < (job.has_alpha() ? 4 : 1); i += 3) {
+template <class Sample, bool kHasAlpha>
+VPIPE_DEVICE void stage_components(const ColorJob& job, int left, int top, Tile* tiles) {
+#pragma unroll
+  for (int i = 0; i < (kHasAlpha ? 4 : 1); i += 3) {
     const Window window{job.components[i], left, top, job.columns, job.rows};
     stage<kTileWidth, kTileHeight, Sample>(window, job.coding, job.transposes, tiles[i]);
   }
@@ -88,7 +88,7 @@ VPIPE_DEVICE void stage_components(const ColorJob& job, int left, int top, Tile 
       stage<kTileWidth / 2 + 2, kTileHeight / 2 + 2, Sample>(window(i), job.coding, job.transposes, tiles[i]);
     return;
   }
-#pragma unroll 1
+#pragma unroll
   for (int i = 1; i < 3; ++i)
     stage<kTileWidth + 2, kTileHeight + 2, Sample>(window(i), job.coding, job.transposes, tiles[i]);
 }
@@ -133,7 +133,7 @@ VPIPE_DEVICE void store(const ColorJob& job, int plane, int x, int y, const Trip
 
 /// The quad (i, j) of the tile at `left` and `top`.
 template <bool kMapsLight, bool kHasAlpha>
-VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile (&tiles)[4], int left, int top, int i, int j) {
+VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile* tiles, int left, int top, int i, int j) {
   int chroma[2][4] = {};
   interpolate(job, tiles[1], i, j, chroma[0]);
   interpolate(job, tiles[2], i, j, chroma[1]);
@@ -167,33 +167,26 @@ VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile (&tiles)[4], int left
   }
 }
 
+/// The job is the launch's parameter, so its fifty constants are operands and take no registers. That doubles
+/// the warps that hide the latency of the tables, and is worth a launch for each frame.
+template <class Sample, bool kMapsLight, bool kHasAlpha>
 struct MapColors {
   static constexpr int kThreads = kTileThreads;
-  static constexpr int kMinBlocks = 3;
-  using Shared = Tile[4];
+  static constexpr int kMinBlocks = 4;
+  using Shared = Tile[kHasAlpha ? 4 : 3];
 
-  static constexpr int tiles_across(const ColorJob& job) { return divide_up(job.columns, kTileWidth); }
-  static constexpr int blocks(const ConvertJob& job) {
-    return tiles_across(job.colors) * divide_up(job.colors.rows, kTileHeight);
+  ColorJob job;
+  int tiles_across = divide_up(job.columns, kTileWidth);
+
+  constexpr int blocks(const ConvertJob& /*same*/) const {
+    return tiles_across * divide_up(job.rows, kTileHeight);
   }
 
-  VPIPE_DEVICE void run(const ConvertJob& whole, int block, Shared& tiles) const {
-    const ColorJob& job = whole.colors;
-    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a job with no columns has no block.
-    const int top = block / tiles_across(job) * kTileHeight;
-    const int left = block % tiles_across(job) * kTileWidth;
-    job.coding.is_wide() ? stage_components<std::uint16_t>(job, left, top, tiles)
-                         : stage_components<std::uint8_t>(job, left, top, tiles);
+  VPIPE_DEVICE void run(const ConvertJob& /*same*/, int block, Shared& tiles) const {
+    const int top = block / tiles_across * kTileHeight;
+    const int left = block % tiles_across * kTileWidth;
+    stage_components<Sample, kHasAlpha>(job, left, top, tiles);
     simt::sync_block();
-    if (job.tables == nullptr) {
-      job.has_alpha() ? map<false, true>(job, tiles, left, top) : map<false, false>(job, tiles, left, top);
-    } else {
-      job.has_alpha() ? map<true, true>(job, tiles, left, top) : map<true, false>(job, tiles, left, top);
-    }
-  }
-
-  template <bool kMapsLight, bool kHasAlpha>
-  static VPIPE_DEVICE void map(const ColorJob& job, const Shared& tiles, int left, int top) {
     constexpr unsigned kQuadsAcross = kTileWidth / 2;
     const int i = simt::thread() % kQuadsAcross;
     if (left + 2 * i >= job.columns) return;
@@ -204,10 +197,24 @@ struct MapColors {
   }
 };
 
+template <class Sample>
+void map_frame(const ColorJob& job, const Launch<ConvertJob>& frame) {
+  const auto run = [&](const auto& kernel) { launch(kernel, &StageTimes::filter_us, frame); };
+  if (job.tables == nullptr) {
+    job.has_alpha() ? run(MapColors<Sample, false, true>{job}) : run(MapColors<Sample, false, false>{job});
+  } else {
+    job.has_alpha() ? run(MapColors<Sample, true, true>{job}) : run(MapColors<Sample, true, false>{job});
+  }
+}
+
 }  // namespace
 
 void map_colors(const Launch<ConvertJob>& frames) {
-  launch(MapColors{}, &StageTimes::filter_us, frames);
+  for (int i = frames.first; i < frames.first + frames.count; ++i) {
+    const ColorJob& job = frames.host_jobs[i].colors;
+    job.coding.is_wide() ? map_frame<std::uint16_t>(job, frames.part(i, 1))
+                         : map_frame<std::uint8_t>(job, frames.part(i, 1));
+  }
 }
 
 }  // namespace vpipe::gpu

@@ -96,9 +96,12 @@ TEST_CASE("whichever frames are dropped, the captions come once and in order") {
     set_captions(*frame, triplets);
     carried.add(*frame);
     if (frame->pts < 100 && random.between(0, 1) == 0) continue;
-    const std::size_t count = carried.take(frame->pts).size();
-    REQUIRE(carried.take(frame->pts).size() == count);
-    for (const auto& [payload, type] : carried.take(frame->pts)) {
+    Frame first{.pts = frame->pts};
+    Frame again = first;
+    carried.attach(first);
+    carried.attach(again);
+    REQUIRE(again.sei_count == first.sei_count);
+    for (const auto& [payload, type] : std::span(again.sei, again.sei_count)) {
       REQUIRE(payload.size() == 11 + kTripletBytes * (payload[8] & 31));
       coded.insert(coded.end(), payload.begin() + 10, payload.end() - 1);
     }
