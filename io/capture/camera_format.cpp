@@ -88,7 +88,8 @@ void describe_colours(const v4l2_pix_format& format, AVCodecParameters& video) {
   } else {
     const std::uint32_t encoding = stated_or(format.ycbcr_enc, V4L2_MAP_YCBCR_ENC_DEFAULT(space));
     video.color_space = camera_matrix(encoding);
-    if (stated_or(format.quantization, V4L2_MAP_QUANTIZATION_DEFAULT(false, space, encoding)) !=
+    const bool is_grey = video.format == AV_PIX_FMT_GRAY8;  // The kernel's drivers treat it as they do RGB.
+    if (stated_or(format.quantization, V4L2_MAP_QUANTIZATION_DEFAULT(is_grey, space, encoding)) !=
         V4L2_QUANTIZATION_FULL_RANGE)
       video.color_range = AVCOL_RANGE_MPEG;
   }

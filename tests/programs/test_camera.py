@@ -106,6 +106,9 @@ class Camera(LiveTest):
                 self.record(f"none {traits}", bytes([y, u, y, v]) * (32 * 48))
                 for shown, value in zip(self.shown_colour(), wanted, strict=True):
                     self.assertAlmostEqual(shown, value, delta=4)
+        for traits, level in (("", 200), ("quantization=2", 188)):
+            self.record(f"none fourcc=GREY {traits}", bytes([level]) * (64 * 48))
+            self.assertAlmostEqual(self.shown_colour()[1], 200, delta=3)
         limited = bytes(round(16 + value * 219 / 255) for value in wanted)
         self.record("none fourcc=RGB3 quantization=2", limited * (64 * 48))
         for shown, value in zip(self.shown_colour(), wanted, strict=True):
