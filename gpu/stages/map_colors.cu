@@ -172,7 +172,7 @@ VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile* tiles, int left, int
 template <class Sample, bool kMapsLight, bool kHasAlpha>
 struct MapColors {
   static constexpr int kThreads = kTileThreads;
-  static constexpr int kMinBlocks = 4;
+  static constexpr int kMinBlocks = 6;
   using Shared = Tile[kHasAlpha ? 4 : 3];
 
   ColorJob job;

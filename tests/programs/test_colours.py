@@ -52,6 +52,10 @@ class Colours(ProgramTest):
         )
         return done.stderr
 
+    def libavcodec(self):
+        version = re.search(rb"libavcodec +(\d+)\. *(\d+)", self.succeed("ffmpeg -version").stdout)
+        return tuple(map(int, version.groups()))
+
     def flat(self, name, options, colour="0xC87828", filters="null"):
         return self.generate(
             name, f"-f lavfi -i color={colour}:s=32x32,format=rgba,{filters} -frames:v 2", options
@@ -91,8 +95,9 @@ class Colours(ProgramTest):
         self.assert_shows("in.exr", (118, 118, 118))
         self.assertEqual(self.probe("out.mp4")["color_transfer"], "bt709")
         self.assert_shows(self.flat("in.dpx", "-pix_fmt gbrp10le -update 1"), ORANGE)
-        # OpenEXR's alpha is premultiplied: 0.18 and half of white are 0.68 of white.
-        Path("in.raw").write_bytes(struct.pack("<f", 0.18) * 768 + struct.pack("<f", 0.5) * 256)
+        # OpenEXR's alpha is premultiplied: 0.18 and half of white are 0.68 of white. FFmpeg 8.1 multiplies it.
+        grey = 0.36 if self.libavcodec() >= (62, 28) else 0.18
+        Path("in.raw").write_bytes(struct.pack("<f", grey) * 768 + struct.pack("<f", 0.5) * 256)
         self.ffmpeg("-f rawvideo -pix_fmt gbrapf32le -s 16x16 -i in.raw in.exr")
         self.assert_shows("in.exr", (215, 215, 215))
 
@@ -182,8 +187,7 @@ class Colours(ProgramTest):
             self.assertAlmostEqual(self.decode("out.mp4")[1024 + 16 * 8], code, delta=1)
 
     def test_a_containers_crop_is_applied(self):
-        version = re.search(rb"libavcodec +(\d+)\. *(\d+)", self.succeed("ffmpeg -version").stdout)
-        if tuple(map(int, version.groups())) < (61, 19):
+        if self.libavcodec() < (61, 19):
             self.skipTest("FFmpeg exports a crop from 7.1 on")
         movie = self.generate(
             "in.mov", "-f lavfi -i color=white:s=48x16,pad=64:48:8:16 -frames:v 1 -qp 0"
