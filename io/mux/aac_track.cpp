@@ -17,13 +17,19 @@ constexpr int kBitsPerChannel = 80'000;
 /// Shorter gaps are filled with silence, which takes memory.
 constexpr int kLongestSilenceSeconds = 10;
 
+int aac_channels(const AVCodecParameters& source) {
+  return channel_count(source) > 2 ? kSurround : channel_count(source);
+}
+
 class AacTrack final : public AacWriter {
  public:
-  AacTrack(Owned<AVCodecContext> decoder, Owned<AVCodecContext> encoder, int channels, std::string failure,
-           Prepare prepare)
+  /// `first` describes the track's start, and `subject` names it in messages.
+  AacTrack(Owned<AVCodecContext> decoder, Owned<AVCodecContext> encoder, const AVCodecParameters& first,
+           std::string subject, std::string failure, Prepare prepare)
       : decoder_(std::move(decoder)),
         encoder_(std::move(encoder)),
-        channels_(channels),
+        first_(copy_of(first)),
+        subject_(std::move(subject)),
         failure_(std::move(failure)),
         prepare_(std::move(prepare)) {}
 
@@ -73,16 +79,27 @@ class AacTrack final : public AacWriter {
   /// The resampler follows the timestamps from `first_sample` on: it fills gaps, and cuts what comes early.
   void start_chain(const std::string& source, std::int64_t first_sample) {
     source_ = source;
+    say_if_reduced();
     next_pts_ = av_rescale_q(first_sample, {1, frame_->sample_rate}, encoder_->time_base);
     chain_.emplace(
         std::vector<FilterChain::Filter>{
             {"abuffer", source},
             {"aresample", "async=1:min_hard_comp=0.02:first_pts=" + std::to_string(first_sample)},
             {"aformat", "sample_fmts=fltp:sample_rates=" + std::to_string(encoder_->sample_rate) +
-                            ":channel_layouts=" + usual_layout_text(channels_)},
+                            ":channel_layouts=" + usual_layout_text(aac_channels(*first_))},
             {"abuffersink"}},
         failure_);
     chain_->set_frame_size(encoder_->frame_size);
+  }
+
+  void say_if_reduced() {
+    const auto now = own(avcodec_parameters_alloc());
+    check(avcodec_parameters_from_context(now.get(), decoder_.get()), failure_);
+    const bool is_reduced = channel_count(*now) > std::max(channel_count(*first_), aac_channels(*first_)) ||
+                            now->sample_rate > std::max(first_->sample_rate, encoder_->sample_rate);
+    if (!is_reduced || std::exchange(said_reduced_, true)) return;
+    log_note(subject_ + " changes to " + channel_layout_text(*frame_) + " at " +
+             std::to_string(now->sample_rate) + " Hz, and is reduced to the format that it began with");
   }
 
   void resample(AVFrame* frame, const Emit& emit) {
@@ -106,7 +123,9 @@ class AacTrack final : public AacWriter {
 
   Owned<AVCodecContext> decoder_;
   Owned<AVCodecContext> encoder_;
-  int channels_;
+  Owned<AVCodecParameters> first_;
+  std::string subject_;
+  bool said_reduced_ = false;
   std::string failure_;
   Prepare prepare_;
   std::string source_;  ///< What `chain_` takes; broadcasts change it between programmes.
@@ -124,9 +143,9 @@ std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string&
   auto decoder = open_track_decoder(track);
   if (aac == nullptr || !decoder) return nullptr;
   const int rate = track.parameters->sample_rate;
-  const int channels_in = channel_count(*track.parameters);
-  const int channels = channels_in > 2 ? kSurround : channels_in;
-  if (channels_in > channels) log_note(input + ": " + track.description + " is mixed down to 5.1");
+  const int channels = aac_channels(*track.parameters);
+  const std::string subject = input + ": " + track.description;
+  if (channel_count(*track.parameters) > channels) log_note(subject + " is mixed down to 5.1");
 
   auto encoder = own(avcodec_alloc_context3(aac));
   encoder->sample_fmt = AV_SAMPLE_FMT_FLTP;
@@ -139,8 +158,8 @@ std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string&
   av_opt_set(encoder->priv_data, "aac_coder", "fast", 0);
   const std::string failure = "cannot convert " + track.description + " of " + input + " to AAC";
   check(avcodec_open2(encoder.get(), aac, nullptr), failure);
-  return std::make_unique<AacTrack>(std::move(decoder), std::move(encoder), channels, failure,
-                                    std::move(prepare));
+  return std::make_unique<AacTrack>(std::move(decoder), std::move(encoder), *track.parameters, subject,
+                                    failure, std::move(prepare));
 }
 
 }  // namespace vpipe::io

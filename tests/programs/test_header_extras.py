@@ -179,6 +179,12 @@ class Tracks(HeaderTest):
                 self.assert_in_sync(name, 1, within=0.05)
         self.assertEqual(self.describe("a.mkv")["streams"][1]["disposition"]["default"], 1)
 
+    def test_audio_that_gains_channels_midway_is_said_to_be_reduced(self):
+        mono, stereo = (self.clapper("part.ts", f"-c:a mp2 -ac {n}", 1).read_bytes() for n in (1, 2))
+        for parts, count in ((mono * 8 + stereo + mono + stereo, 1), (stereo * 8 + mono, 0)):
+            said = self.vpipe("- -o a.mp4", input=parts).stderr
+            self.assertEqual(said.count(b"is reduced to the format that it began with"), count, said)
+
     def programmes(self):
         """A transport stream's first second, and a later one that has a second audio track."""
         source = "-f lavfi -i testsrc2=size=32x32 -f lavfi -i sine -t 1 -g 5 -map 0 -map 1"
