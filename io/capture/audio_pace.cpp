@@ -15,7 +15,7 @@ constexpr double kLargestSlewedError = 500e3;
 constexpr double kCatchUpTime = 2e6;
 constexpr double kSmoothingTime = kCatchUpTime / 4;
 constexpr double kFastestCatchUp = 0.05;
-/// Sender reports come about every 5 s (RFC 3550, 6.2).
+/// Sender reports come about every 5 s.
 constexpr double kShortestInterval = 2e6;
 constexpr double kLongestInterval = 10e6;
 

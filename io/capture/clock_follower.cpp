@@ -12,7 +12,7 @@ constexpr std::size_t kFewestReadings = 6;
 constexpr std::size_t kRecentReadings = 16;
 constexpr std::size_t kHistoryReadings = 64;
 
-/// A multiplexer's buffers move one track against another by less (ISO 13818-1, 2.4.2.6).
+/// A multiplexer's buffers move one track against another by less.
 constexpr double kFarApart = 1e6;
 /// A server's cache of the last GOP holds less.
 constexpr double kLongestBurst = 10e6;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <functional>
+#include <ostream>
 
 #include "capture/audio_pace.hpp"
 #include "capture/live_clock.hpp"
@@ -46,6 +47,12 @@ struct Outcome {
   bool rises = true;
   std::optional<double> frame_rate;
 };
+
+std::ostream& operator<<(std::ostream& text, const Outcome& outcome) {
+  return text << "sync " << outcome.worst_sync << ", length " << outcome.worst_length << ", pitch "
+              << outcome.worst_pitch << ", " << outcome.leaps << " leaps, " << outcome.uneven_steps
+              << " uneven steps";
+}
 
 struct Sent {
   PacketTimes times;
@@ -177,16 +184,13 @@ Outcome record(const Scene& scene, int seed) {
   return outcome;
 }
 
-#define CAPTURE_OUTCOME(o) \
-  CAPTURE(o.worst_sync, o.worst_length, o.worst_pitch, o.leaps, o.uneven_steps, o.last_uneven_step)
-
 TEST_CASE("sound stays with its picture for hours, with no gap, at any drift") {
   const auto [video, samples] = GENERATE(std::pair{1.0, 1 + 30e-6}, std::pair{1 + 80e-6, 1 - 200e-6},
                                          std::pair{1.001, 1.0}, std::pair{0.97, 1.05});
   CAPTURE(video, samples);
   const Outcome outcome =
       record({.length = 3 * kHour, .video_speed = video, .sample_speed = samples, .settles = 40 * kS}, 1);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.worst_sync < 80 * kMs);
   CHECK(outcome.leaps == 0);
   CHECK(outcome.worst_pitch < 0.02);
@@ -207,7 +211,7 @@ TEST_CASE("a drift of several percent is caught within seconds") {
                     .cached = random.between(0, 1) * kS};
   CAPTURE(seed, scene.sample_speed, scene.reports);
   const Outcome outcome = record(scene, seed);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.worst_sync < 80 * kMs);
   CHECK(outcome.leaps == 0);
   CHECK(outcome.worst_pitch < 0.03);
@@ -225,7 +229,7 @@ TEST_CASE("timestamps in the wrong unit are right from the first frame") {
   if (fault == 5) scene.sample_speed = std::max(wrong, 0.1);
   CAPTURE(wrong, fault);
   const Outcome outcome = record(scene, fault);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.rises);
   CHECK(outcome.worst_length < 100 * kMs);
   CHECK(outcome.worst_sync < 50 * kMs);
@@ -236,7 +240,7 @@ TEST_CASE("timestamps in the wrong unit are right from the first frame") {
 TEST_CASE("a drift is found beside a wrong unit") {
   const double samples = GENERATE(0.96, 1.04);
   const Outcome outcome = record({.video_speed = 10, .sample_speed = samples}, 1);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.worst_sync < 40 * kMs);
   CHECK(outcome.leaps == 0);
 }
@@ -249,7 +253,7 @@ TEST_CASE("a camera that slows down at night still records the whole night") {
     const Outcome outcome = record(
         {.length = to * kS, .audio_packet = audio_packet, .extra_video_time = night, .settles = from * kS},
         1);
-    CAPTURE_OUTCOME(outcome);
+    INFO(outcome);
     CHECK(outcome.rises);
     CHECK(outcome.worst_length < 300 * kMs);
     CHECK(outcome.worst_sync < 100 * kMs);
@@ -285,7 +289,7 @@ TEST_CASE("no network makes a good camera's steps uneven, or moves its sound") {
   if (seed % std::size(troubles) >= 2) scene.cached = 0;
   CAPTURE(seed, scene.frame, scene.jitter, scene.cached, from, amount);
   const Outcome outcome = record(scene, seed);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.uneven_steps == 0);
   CHECK(outcome.worst_sync < kMs);
   CHECK(outcome.worst_pitch < 1e-6);
@@ -299,7 +303,7 @@ TEST_CASE("with no audio to tell, a slow link passes for a slow clock, but only 
   const Outcome outcome =
       record({.length = 600 * kS, .audio_packet = 0, .extra_delay = backlog, .settles = 300 * kS}, 1);
   CAPTURE(slowness);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.rises);
   CHECK(outcome.worst_length < 100 * kMs);
   CHECK(outcome.last_uneven_step < 300 * kS);
@@ -308,7 +312,7 @@ TEST_CASE("with no audio to tell, a slow link passes for a slow clock, but only 
 TEST_CASE("clocks that were far off only at first are followed back") {
   const auto early = [](double taken) { return 9 * std::min(taken, 5 * kS); };
   const Outcome outcome = record({.extra_video_time = early, .settles = 40 * kS}, 1);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.rises);
   CHECK(outcome.worst_length < 300 * kMs);
   CHECK(outcome.worst_sync < 100 * kMs);
@@ -319,7 +323,7 @@ TEST_CASE("lost audio leaves silence, and the rest keeps its pitch") {
   const double speed = GENERATE(1.0, 0.97);
   const Outcome outcome =
       record({.audio_packet = 20 * kMs, .sample_speed = speed, .jitter = 5 * kMs, .lost_in_1000 = 50}, 1);
-  CAPTURE_OUTCOME(outcome);
+  INFO(outcome);
   CHECK(outcome.worst_sync < 60 * kMs);
   CHECK(outcome.worst_pitch < 0.03);
 }
