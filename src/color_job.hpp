@@ -66,7 +66,7 @@ enum LightTable : int {
 };
 
 constexpr float look_up(const float* tables, LightTable table, float light) {
-  return (tables + table)[step_of_light(light)];
+  return tables[static_cast<int>(table + step_of_light(light))];
 }
 
 /// How chroma is interpolated along one axis. The pixels 2i and 2i + 1 each weigh three samples, in quarters.
@@ -79,7 +79,7 @@ struct ChromaTaps {
   [[nodiscard]] constexpr int first(int i) const { return (2 * i >> shift) - shift; }
 };
 
-/// The arithmetic of one pixel.
+/// The arithmetic of one pixel, in the order of its steps.
 struct PixelMap {
   Triple zero{};  ///< The codes of black. The last two are in sixteenths, as they are interpolated.
   TripleMap to_signal{};
@@ -92,20 +92,37 @@ struct PixelMap {
   TripleMap to_codes{};
   Triple code_zero{};
 
-  /// The stream's R'G'B'. `tables` is read only with `kMapsLight`, and `alpha` only with `kHasAlpha`.
-  template <bool kMapsLight, bool kHasAlpha>
-  [[nodiscard]] constexpr Triple signal(Triple codes, float alpha, const float* tables) const {
-    Triple color = to_signal(codes + zero * -1);
-    if (kMapsLight) color = mapped_light(color, tables);
-    if (kHasAlpha) {
-      const float opacity = alpha * alpha_unit;
-      color = color * (is_premultiplied ? 1 : opacity) + background * (1 - opacity);
-    }
-    if (!kMapsLight) return color;
-    const auto encoded = [=](float light) {
-      return look_up(tables, kSignalOfLight, kHasAlpha ? larger(light, 0) : light);
+  [[nodiscard]] constexpr Triple signal(Triple codes) const { return to_signal(codes + zero * -1); }
+
+  /// In the stream's primaries.
+  [[nodiscard]] constexpr Triple light(Triple signal, const float* tables) const {
+    const auto decoded = [&](float value) {
+      const int step = static_cast<int>(value * kSignalSteps + 0.5F);
+      const int capped = step < kSignalSteps ? step : kSignalSteps;
+      return tables[kLightOfSignal + (capped > 0 ? capped : 0)];
     };
-    return {encoded(color.x), encoded(color.y), encoded(color.z)};
+    return to_gamut(is_linear ? signal : Triple{decoded(signal.x), decoded(signal.y), decoded(signal.z)});
+  }
+
+  /// A colour outside the gamut loses its negative components (BT.2407, section 2), but keeps its luminance.
+  [[nodiscard]] constexpr Triple in_gamut(Triple light, const float* tables) const {
+    const Triple inside{larger(light.x, 0), larger(light.y, 0), larger(light.z, 0)};
+    return inside * (look_up(tables, kShownLuminance, larger(luminance.dot(light), 0)) *
+                     look_up(tables, kReciprocal, luminance.dot(inside)));
+  }
+
+  static constexpr Triple tone_mapped(Triple light, const float* tables) {
+    return light * look_up(tables, kToneGain, larger(larger(light.x, light.y), light.z));
+  }
+
+  [[nodiscard]] constexpr Triple over_background(Triple color, float alpha) const {
+    const float opacity = alpha * alpha_unit;
+    return color * (is_premultiplied ? 1 : opacity) + background * larger(1 - opacity, 0);
+  }
+
+  static constexpr Triple encoded(Triple light, const float* tables) {
+    return {look_up(tables, kSignalOfLight, light.x), look_up(tables, kSignalOfLight, light.y),
+            look_up(tables, kSignalOfLight, light.z)};
   }
 
   /// What a plane holds for a signal: a level if the mapping is the last step, and otherwise 16 bits.
@@ -113,22 +130,6 @@ struct PixelMap {
     const float base = plane == 0 ? code_zero.x : plane == 1 ? code_zero.y : code_zero.z;
     const int code = static_cast<int>(to_codes.rows[plane].dot(rgb) + (base + 0.5F));
     return code < 0 ? 0 : code < 0xffff ? code : 0xffff;
-  }
-
- private:
-  [[nodiscard]] constexpr Triple mapped_light(Triple signal, const float* tables) const {
-    const auto decoded = [&](float value) {
-      const int step = static_cast<int>(value * kSignalSteps + 0.5F);
-      const float light = tables[kLightOfSignal + (step < 0 ? 0 : step < kSignalSteps ? step : kSignalSteps)];
-      return is_linear ? value : light;
-    };
-    const Triple light = to_gamut({decoded(signal.x), decoded(signal.y), decoded(signal.z)});
-    // A colour outside the gamut loses its negative components (BT.2407, section 2), but keeps its luminance.
-    const Triple inside{larger(light.x, 0), larger(light.y, 0), larger(light.z, 0)};
-    const float gain = look_up(tables, kShownLuminance, larger(luminance.dot(light), 0)) *
-                       look_up(tables, kReciprocal, luminance.dot(inside));
-    const float largest = larger(larger(inside.x, inside.y), inside.z) * gain;
-    return inside * (gain * look_up(tables, kToneGain, largest));
   }
 };
 

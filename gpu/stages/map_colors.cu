@@ -143,9 +143,13 @@ VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile* tiles, int left, int
     const auto own = [&](int component) {
       return static_cast<float>(tiles[component][2 * j + pixel / 2][2 * i + pixel % 2]);
     };
-    const Triple codes{own(0), static_cast<float>(chroma[0][pixel]), static_cast<float>(chroma[1][pixel])};
-    rgb[pixel] =
-        job.map.signal<kMapsLight, kHasAlpha>(codes, kHasAlpha ? own(3) : 0, simt::global(job.tables));
+    const PixelMap& map = job.map;
+    const float* tables = simt::global(job.tables);
+    Triple color =
+        map.signal({own(0), static_cast<float>(chroma[0][pixel]), static_cast<float>(chroma[1][pixel])});
+    if (kMapsLight) color = PixelMap::tone_mapped(map.in_gamut(map.light(color, tables), tables), tables);
+    if (kHasAlpha) color = map.over_background(color, own(3));
+    rgb[pixel] = kMapsLight ? PixelMap::encoded(color, tables) : color;
   }
   const int x = left + 2 * i;
   const int y = top + 2 * j;

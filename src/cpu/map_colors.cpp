@@ -25,11 +25,7 @@ class ColorStrip {
       const int y = 2 * pair + row;
       for (int i = 0; i < (job_.has_alpha() ? 4 : 3); ++i)
         i == 1 || i == 2 ? interpolate(i, row) : read(i, std::min(y, job_.rows - 1));
-      if (job_.tables == nullptr) {
-        job_.has_alpha() ? map_row<false, true>(row) : map_row<false, false>(row);
-      } else {
-        job_.has_alpha() ? map_row<true, true>(row) : map_row<true, false>(row);
-      }
+      map_row(row);
       for (int plane = 0; plane < (job_.subsamples ? 1 : 3); ++plane)
         write(plane, left_, y, 2 * pairs_, [&](int x) { return signal(row, x); });
     }
@@ -96,18 +92,29 @@ class ColorStrip {
     });
   }
 
-  template <bool kMapsLight, bool kHasAlpha>
+  /// A loop for each step, so that no look-up waits for the one before.
   void map_row(int row) {
     const PixelMap map = job_.map;
     const float* tables = job_.tables;
     std::array<Row, 3> rgb;  // A local cannot alias the tables.
-    for (int x = 0, count = 2 * pairs_; x < count; ++x) {
-      const Triple color =
-          map.signal<kMapsLight, kHasAlpha>({codes_[0][x], codes_[1][x], codes_[2][x]}, codes_[3][x], tables);
-      rgb[0][x] = color.x;
-      rgb[1][x] = color.y;
-      rgb[2][x] = color.z;
+    const auto apply = [&, count = 2 * pairs_](const auto& from, auto step) {
+      for (int x = 0; x < count; ++x) {
+        const Triple color = step(Triple{from[0][x], from[1][x], from[2][x]}, x);
+        rgb[0][x] = color.x;
+        rgb[1][x] = color.y;
+        rgb[2][x] = color.z;
+      }
+    };
+    apply(codes_, [&](Triple codes, int /*x*/) { return map.signal(codes); });
+    if (tables != nullptr) {
+      apply(rgb, [&](Triple signal, int /*x*/) { return map.light(signal, tables); });
+      apply(rgb, [&](Triple light, int /*x*/) { return map.in_gamut(light, tables); });
+      apply(rgb, [&](Triple light, int /*x*/) { return PixelMap::tone_mapped(light, tables); });
     }
+    if (job_.has_alpha())
+      apply(rgb, [&](Triple color, int x) { return map.over_background(color, codes_[3][x]); });
+    if (tables != nullptr)
+      apply(rgb, [&](Triple light, int /*x*/) { return PixelMap::encoded(light, tables); });
     for (int i = 0; i < 3; ++i) std::copy_n(rgb[i].begin(), 2 * pairs_, signals_[row][i].begin());
   }
 
