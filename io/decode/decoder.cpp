@@ -1,6 +1,7 @@
 #include "decode/decoder.hpp"
 
 #include "log.hpp"
+#include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -74,6 +75,7 @@ bool Decoder::receive(AVFrame& frame) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
     if (status >= 0) {
       if (complaints_.take() || is_damaged(frame)) ++errors_;
+      drop_stale_tags(frame);
       return true;
     }
     if (status == AVERROR_EOF || status == AVERROR(EAGAIN)) break;
@@ -81,6 +83,22 @@ bool Decoder::receive(AVFrame& frame) {
   }
   if (std::exchange(draining_, false)) avcodec_flush_buffers(context_.get());
   return false;
+}
+
+/// Where a new SPS states no colours, FFmpeg's H.264 decoder keeps the last one's. So an 8-bit clip that
+/// follows a deeper one of HDR would be tone-mapped.
+void Decoder::drop_stale_tags(AVFrame& frame) {
+  const AVPixFmtDescriptor* layout = av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
+  if (context_->codec_id != AV_CODEC_ID_H264 || layout == nullptr) return;
+  if (frame.color_trc != AVCOL_TRC_SMPTE2084 && frame.color_trc != AVCOL_TRC_ARIB_STD_B67) {
+    had_deep_hdr_ = false;
+  } else if (layout->comp[0].depth > 8) {
+    had_deep_hdr_ = true;
+  } else if (had_deep_hdr_) {
+    frame.color_primaries = AVCOL_PRI_BT709;
+    frame.color_trc = AVCOL_TRC_BT709;
+    frame.colorspace = static_cast<AVColorSpace>(presumed_matrix(frame.width, frame.height));
+  }
 }
 
 void Decoder::count_error(int status) {

@@ -54,12 +54,14 @@ class Decoder {
   [[nodiscard]] AVCodecContext& context() const { return *context_; }
 
  private:
+  void drop_stale_tags(AVFrame& frame);
   void count_error(int status);
 
   std::string failure_;
   Complaints complaints_{this};
   Owned<AVCodecContext> context_;
   bool draining_ = false;
+  bool had_deep_hdr_ = false;
   int errors_ = 0;
 };
 

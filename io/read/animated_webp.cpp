@@ -112,6 +112,11 @@ class AnimatedWebp final : public PictureSource {
       return AVERROR_INVALIDDATA;
     }
     set_bytes(packet, {canvas, static_cast<std::size_t>(size)});
+    if (!icc_.empty()) {
+      std::uint8_t* tag = av_packet_new_side_data(&packet, AV_PKT_DATA_ICC_PROFILE, icc_.size());
+      if (tag == nullptr) throw std::bad_alloc();
+      std::ranges::copy(icc_, tag);
+    }
     file_.release_pages();
     packet.flags |= AV_PKT_FLAG_KEY;
     packet.duration = durations_[next_++];
@@ -130,6 +135,10 @@ class AnimatedWebp final : public PictureSource {
     width_ = static_cast<int>(WebPDemuxGetI(demuxer.get(), WEBP_FF_CANVAS_WIDTH));
     height_ = static_cast<int>(WebPDemuxGetI(demuxer.get(), WEBP_FF_CANVAS_HEIGHT));
     is_opaque_ = (WebPDemuxGetI(demuxer.get(), WEBP_FF_FORMAT_FLAGS) & ALPHA_FLAG) == 0;
+    if (WebPChunkIterator chunk{}; WebPDemuxGetChunk(demuxer.get(), "ICCP", 1, &chunk) != 0) {
+      icc_ = {chunk.chunk.bytes, chunk.chunk.size};
+      WebPDemuxReleaseChunkIterator(&chunk);
+    }
     std::size_t end = 0;
     WebPIterator frame{};
     for (int more = WebPDemuxGetFrame(demuxer.get(), 1, &frame); more != 0 && frame.complete != 0;
@@ -157,6 +166,7 @@ class AnimatedWebp final : public PictureSource {
   int width_ = 0;
   int height_ = 0;
   bool is_opaque_ = false;
+  std::span<const std::uint8_t> icc_;
   std::vector<int> durations_;
   std::optional<std::string> loss_;
 

@@ -63,14 +63,15 @@ bool is_float(const AVFrame& frame) {
 }
 
 bool is_linear(const AVFrame& frame, AVCodecID codec) {
-  if (frame.color_trc == AVCOL_TRC_LINEAR) return codec != AV_CODEC_ID_DPX;
+  if (frame.color_trc == AVCOL_TRC_LINEAR) return av_match_name(avcodec_get_name(codec), "dpx,qoi") == 0;
   return is_float(frame) && codec != AV_CODEC_ID_RAWVIDEO && code_point(frame.color_trc) == kUnspecified;
 }
 
 bool is_full_range(const AVFrame& frame) {
-  if (is_rgb(frame) || std::string_view(layout_of(frame).name).starts_with("yuvj")) return true;
-  const bool is_grey = layout_of(frame).nb_components <= 2;
-  return frame.color_range == AVCOL_RANGE_UNSPECIFIED ? is_grey : frame.color_range == AVCOL_RANGE_JPEG;
+  if (is_rgb(frame)) return true;
+  // The tag comes first: H.264's decoder keeps its pixel format when the range changes.
+  if (frame.color_range != AVCOL_RANGE_UNSPECIFIED) return frame.color_range == AVCOL_RANGE_JPEG;
+  return layout_of(frame).nb_components <= 2 || std::string_view(layout_of(frame).name).starts_with("yuvj");
 }
 
 bool has_alpha(const AVFrame& frame) {

@@ -16,7 +16,8 @@ inline constexpr int kUnspecified = 2;  // H.273
 [[nodiscard]] bool is_float(const AVFrame& frame);
 
 /// The formats that store floats, such as OpenEXR, hold light, though older decoders do not say so. Raw
-/// floats are a tensor's, and have a curve; so has DPX, which FFmpeg always writes with the tag "linear".
+/// floats are a tensor's, and have a curve. So have DPX and QOI, which FFmpeg and Pillow always tag as
+/// linear.
 [[nodiscard]] bool is_linear(const AVFrame& frame, AVCodecID codec);
 
 /// Whether a frame's samples span 0 to 255, by its tag or by the custom of its pixel format.

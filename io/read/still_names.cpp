@@ -199,9 +199,9 @@ std::vector<std::string> stills_among(const std::string& name, const std::vector
   if (videos > 0 && stills.size() <= kMostThumbnails * videos) {
     const fs::path first = stills.empty() ? "" : stills[0];
     const std::string glob = first.parent_path() / ("*" + first.extension().string());
-    throw Error(name +
-                (is_folder ? " is a directory; to convert its videos" : " matches videos; to convert them") +
-                ", write as in -o 'out/{name}.mp4'" +
+    const std::string video = fs::path(*std::ranges::find_if(others, looks_like_moving_picture)).filename();
+    throw Error(name + (is_folder ? " is a directory that has " : " matches ") + "videos, such as " + video +
+                "; to convert them" + ", write as in -o 'out/{name}.mp4'" +
                 (stills.empty() ? "" : "; for one video of its stills, name them as in '" + glob + "'"));
   }
   if (stills.empty()) {

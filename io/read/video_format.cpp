@@ -7,6 +7,7 @@ extern "C" {
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -103,7 +104,14 @@ Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first) {
 
 std::optional<Orientation> own_orientation(const AVFrame& frame) {
   const AVFrameSideData* tag = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX);
-  return tag != nullptr ? std::optional(DisplayMatrix(tag->data).orientation()) : std::nullopt;
+  if (tag != nullptr) return DisplayMatrix(tag->data).orientation();
+  // Some decoders give only EXIF's number, from 1 to 8.
+  const AVDictionaryEntry* exif = av_dict_get(frame.metadata, "Orientation", nullptr, AV_DICT_MATCH_CASE);
+  const long code = exif != nullptr ? std::strtol(exif->value, nullptr, 10) : 0;
+  if (code < 1 || code > 8) return std::nullopt;
+  return Orientation{.transpose = code >= 5,
+                     .mirror = code == 2 || code == 3 || code == 6 || code == 7,
+                     .flip = code == 3 || code == 4 || code == 7 || code == 8};
 }
 
 VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOptions& options,

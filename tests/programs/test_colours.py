@@ -9,6 +9,8 @@ from harness import EMULATED, ProgramTest, picture_bytes
 
 TAGS = ("color_primaries", "color_transfer", "color_space")
 ORANGE = (200, 120, 40)
+ADOBE = ((0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446))
+POWER = b"curv" + struct.pack(">4xIHH", 1, 563, 0)
 
 
 def chunk(kind, body):
@@ -103,17 +105,15 @@ class Colours(ProgramTest):
 
     def test_a_photographs_profile_is_applied_unless_it_is_srgb(self):
         srgb = ((0.4361, 0.2225, 0.0139), (0.3851, 0.7169, 0.0971), (0.1431, 0.0606, 0.7141))
-        adobe = ((0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446))
         p3 = ((0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841))
-        power = b"curv" + struct.pack(">4xIHH", 1, 563, 0)
         table = b"curv" + struct.pack(">4xI256H", 256, *(round(65535 * (i / 255) ** 2.2) for i in range(256)))
         parts = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
         srgb_curve = b"para" + struct.pack(">4xH2x5i", 3, *(round(65536 * part) for part in parts))
         # These are the colours that Little CMS gives.
         for profile, colour in (
-            (icc(srgb, power), ORANGE),
-            (icc(adobe, power), (224, 121, 25)),
-            (icc(adobe, table), (224, 121, 25)),
+            (icc(srgb, POWER), ORANGE),
+            (icc(ADOBE, POWER), (224, 121, 25)),
+            (icc(ADOBE, table), (224, 121, 25)),
             (icc(p3, srgb_curve), (213, 115, 0)),
             (icc(p3, srgb_curve)[: self.random.randrange(1, 290)], ORANGE),
         ):
@@ -160,6 +160,37 @@ class Colours(ProgramTest):
             self.assertEqual(
                 [said.count(word) for word in (b"colour space", b"tone-mapped", b"10-bit")], [1] * 3
             )
+
+    def test_tags_do_not_outlast_their_part_of_a_stream(self):
+        plain = self.flat(
+            "a.h264", "-qp 0 -color_range tv -colorspace smpte170m", filters="format=yuv420p"
+        ).read_bytes()
+        full = self.flat("b.h264", "-qp 0", filters="format=yuvj420p").read_bytes()
+        untagged = self.flat("c.h264", "-qp 0", filters="format=yuv420p").read_bytes()
+        hdr = self.hdr("d.h264", "smpte2084", "white", "-qp 0").read_bytes()
+        for parts in (full + plain, hdr + untagged):
+            Path("in.h264").write_bytes(parts)
+            self.assert_shows("in.h264", ORANGE, frame=2)
+
+    def test_a_webp_has_its_profile_and_its_orientation(self):
+        def riff(kind, body):
+            return kind + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
+
+        def webp(flags, *chunks):
+            header = riff(b"VP8X", struct.pack("<I3s3s", flags, b"\x1f", b"\x1f"))
+            Path("in.webp").write_bytes(riff(b"RIFF", b"WEBP" + header + b"".join(chunks)))
+
+        left_half = self.flat(
+            "a.webp", "-frames:v 1 -lossless 1", filters="crop=16:32:0:0,pad=32:32,format=bgra"
+        )
+        picture = left_half.read_bytes()[12:]
+        frame = riff(b"ANMF", bytes(6) + b"\x1f\0\0" * 2 + b"\x28\0\0\0" + picture)
+        webp(0x22, riff(b"ICCP", icc(ADOBE, POWER)), riff(b"ANIM", bytes(6)), frame)
+        self.assert_shows("in.webp", (224, 121, 25))
+        for code, x, y in ((2, 24, 8), (6, 24, 8), (8, 24, 24)):
+            webp(0x08, picture, riff(b"EXIF", b"II*\0" + struct.pack("<IHHHIII", 8, 1, 0x112, 3, 1, code, 0)))
+            self.assert_shows("in.webp", ORANGE, x=x, y=y)
+            self.assertLess(max(self.colour_of("out.mp4", x=8, y=32 - y)), 4)
 
     def test_a_change_of_shape_is_shown_between_bars(self):
         def part(size, aspect=1):
