@@ -126,7 +126,7 @@ class Hls(LiveTest):
             self.await_segments(run, 4)
             run.process.send_signal(number)
             run.process.wait()
-            run = Run(self, command, "--frames 175" if number == signal.SIGKILL else "")
+            run = Run(self, command, "--frames 225" if number == signal.SIGKILL else "")
         self.wait_until(lambda: "ENDLIST" in self.look().text)
         run.end()
         self.assertEqual(player.wait(), 0)
