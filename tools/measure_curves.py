@@ -66,13 +66,15 @@ def decode(clip: Path, frames: int, path: Path) -> Source:
     return read_source(clip.stem, path)
 
 
-def psnr(stream: Path, original: Path) -> float:
-    """From the whole clip's error in Y, U and V, weighted 6:1:1."""
-    graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"  # Pairs the frames by number.
+def psnrs(stream: Path, original: Path) -> tuple[float, list[float]]:
+    """From the whole clip's error in Y, U and V, weighted 6:1:1; and of each frame's luma."""
+    graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr=f=-"  # Pairs the frames by number.
     inputs = ("-threads", 1, "-f", "h264", "-i", stream, "-i", original)
-    log = run(*FFMPEG, "-xerror", *inputs, "-lavfi", graph, "-f", "null", "-").stderr
-    y, u, v = (min(float(db), HIGHEST_PSNR) for db in re.findall(r"PSNR y:(\S+) u:(\S+) v:(\S+)", log)[-1])
-    return round((6 * y + u + v) / 8, 4)
+    done = run(*FFMPEG, "-xerror", *inputs, "-lavfi", graph, "-f", "null", "-")
+    whole = re.findall(r"PSNR y:(\S+) u:(\S+) v:(\S+)", done.stderr)[-1]
+    y, u, v = (min(float(db), HIGHEST_PSNR) for db in whole)
+    frames = [min(float(db), HIGHEST_PSNR) for db in re.findall(r"psnr_y:(\S+)", done.stdout)]
+    return round((6 * y + u + v) / 8, 4), frames
 
 
 def size_without_sei(stream: bytes) -> int:
@@ -83,7 +85,7 @@ def size_without_sei(stream: bytes) -> int:
 def score(stream: Path, source: Source) -> Point:
     """kbit/s and PSNR."""
     size = size_without_sei(stream.read_bytes())
-    return round(size * 8 / 1000 * FRAME_RATE / source.frames, 3), psnr(stream, source.path)
+    return round(size * 8 / 1000 * FRAME_RATE / source.frames, 3), psnrs(stream, source.path)[0]
 
 
 def x264_options(preset: str, crf: int) -> tuple[object, ...]:
