@@ -19,12 +19,13 @@ void PictureOrder::change_rates(const VideoFormat& format, const Settings& setti
   if (tools_.cap) key_distance_ = CapLimits(format, CodingTools(settings), settings.gop).key_distance();
 }
 
-void PictureOrder::add(bool scene_cut, bool forces_idr, const SpanCosts& costs) {
+void PictureOrder::add(bool scene_cut, bool forces_idr, int still_frames, const SpanCosts& costs) {
   const bool cut =
       ((scene_cut && !refresh_) || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
   frames_since_key_ = cut || frames_since_key_ == tools_.idr_period ? 1 : frames_since_key_ + 1;
   owes_idr_ = (forces_idr || owes_idr_) && frames_since_key_ != 1;
   cuts_.push_back(cut);
+  still_frames_.push_back(still_frames);
   costs_.push_back(costs);
 }
 
@@ -46,6 +47,7 @@ PictureOrder::Group PictureOrder::take() {
   group.front().group_size = size;
   add_b_pictures(-1, size - 1, 1, group);
   cuts_.erase(cuts_.begin(), cuts_.begin() + size);
+  still_frames_.erase(still_frames_.begin(), still_frames_.begin() + size);
   costs_.erase(costs_.begin(), costs_.begin() + size);
   first_waiting_ += size;
   frames_in_gop_ += size;
@@ -76,6 +78,7 @@ void PictureOrder::plan(int index, PictureType type, int layer, bool is_referenc
                    .is_reference = is_reference,
                    .layer = layer,
                    .frames_since_idr = frames_in_gop_ + index,
+                   .still_frames = still_frames_[index],
                    .idr_pic_id = idr_pic_id_};
   store_.code(plan);
   if (refresh_ && !plan.idr()) refresh_->set(plan);

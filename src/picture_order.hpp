@@ -20,7 +20,7 @@ class PictureOrder {
 
   PictureOrder(const VideoFormat& format, const Settings& settings);
 
-  void add(bool scene_cut, bool forces_idr, const SpanCosts& costs);
+  void add(bool scene_cut, bool forces_idr, int still_frames, const SpanCosts& costs);
 
   /// The last `frames` that were added are lost. They must all have been taken.
   void lose(int frames);
@@ -49,6 +49,7 @@ class PictureOrder {
   std::optional<RefreshCycle> refresh_;
   // Of the frames that wait for a group.
   boost::container::static_vector<bool, 2 * kMaxGroupSize> cuts_;
+  boost::container::static_vector<int, 2 * kMaxGroupSize> still_frames_;
   boost::container::static_vector<SpanCosts, 2 * kMaxGroupSize> costs_;
   std::int64_t first_waiting_ = 0;
   int frames_in_gop_ = 0;

@@ -28,7 +28,8 @@ struct PicturePlan {
   int group_size = 1;  ///< An anchor's: with the B pictures that follow it in coding order.
 
   int frames_since_idr = 0;
-  int frame_num = 0;  ///< Not yet wrapped.
+  int still_frames = 0;  ///< See `StillnessCounter`.
+  int frame_num = 0;     ///< Not yet wrapped.
   int idr_pic_id = 0;
   /// Nearest first. List 0 has only earlier frames, and list 1 only later ones.
   std::array<boost::container::static_vector<Reference, kMaxListSize>, 2> lists{};
@@ -39,6 +40,8 @@ struct PicturePlan {
   bool starts_refresh = false;  ///< It is a recovery point (D.2.8).
 
   int qp = 0;                                    ///< In 256ths, before each macroblock's offset.
+  int still_offset = 0;                          ///< The part of that which refines a still picture.
+  bool renews_still = false;                     ///< See `PrepareJob`.
   RateControl rate_control = RateControl::none;  ///< If there is any, the GPU shifts that.
   int lambda_share = 256;
   int filter_strength = 0;

@@ -44,9 +44,11 @@ int equivalent_qp(const VideoFormat& format, const Settings& settings) {
 PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settings)
     : tools_(settings), qp_(planned_qp(format, settings)) {}
 
-void PictureQuality::set(PicturePlan& plan) const {
-  plan.qp = qp_ + qp_offset(plan);
+void PictureQuality::set(PicturePlan& plan) {
+  plan.still_offset = still_offset_ = still_offset(plan);
+  plan.qp = qp_ + still_offset_ + qp_offset(plan);
   if (plan.refresh.end != 0) plan.refresh.qp_offset = kRefreshOffset - qp_offset(plan);
+  plan.renews_still = (plan.idr() || plan.refresh.end != 0) && still_offset_ != 0 && plan.still_frames > 0;
   plan.rate_control = tools_.rate_control();
   const bool b = plan.type == PictureType::b;
   plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)
@@ -59,9 +61,18 @@ void PictureQuality::set(PicturePlan& plan) const {
   if (plan.filter_strength == 0) plan.filter_frames = {};
 }
 
+/// An average needs none: it refines a still picture with the bits that it saves.
+int PictureQuality::still_offset(const PicturePlan& plan) const {
+  if (!tools_.cascades || tools_.bitrate != 0) return 0;
+  if (plan.still_frames == 0) return std::min(still_offset_ + kRefinementDecay, 0);
+  const int gop = tools_.refresh_period > 0 ? tools_.refresh_period : tools_.idr_period;
+  if (plan.still_frames < kLastingFrames || gop < kShortestRefinedGop) return still_offset_;
+  return -kRefinementDepth - kTextDoublings * tools_.tuning.aq_strength;
+}
+
 int PictureQuality::qp_offset(const PicturePlan& plan) const {
   if (plan.type == PictureType::p)
-    return tools_.cascades
+    return tools_.cascades && plan.still_offset == 0
                ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8
                : 0;
   if (tools_.look_ahead == 0)

@@ -17,13 +17,17 @@ class PictureQuality {
  public:
   PictureQuality(const VideoFormat& format, const Settings& settings);
 
-  void set(PicturePlan& plan) const;
+  /// In coding order.
+  void set(PicturePlan& plan);
 
  private:
   [[nodiscard]] int qp_offset(const PicturePlan& plan) const;
+  [[nodiscard]] int still_offset(const PicturePlan& plan) const;
 
   CodingTools tools_;
-  int qp_;  ///< In 256ths.
+  // In 256ths.
+  int qp_;
+  int still_offset_ = 0;
 };
 
 }  // namespace vpipe

@@ -23,6 +23,20 @@ inline constexpr int kFixedLayerStep = 256;
 /// With no look-ahead, P pictures take these in turn: every fourth is finer, and the others inherit from it.
 inline constexpr std::array kCascade{0, 768, 512, 768};
 
+/// A frame is still if predicting it from the last one is this many times better than intra prediction.
+inline constexpr int kStillRatio = 48;
+
+// With no look-ahead, a picture that has been still for this many frames is expected to last as long again,
+// and a CRF lowers its QPs by the depth. Sooner, or in several steps, cost a screen's video 18% more bits.
+inline constexpr int kLastingFrames = 24;
+inline constexpr int kRefinementDepth = 2816;
+/// In a shorter GOP, nothing lasts long enough to be worth that.
+inline constexpr int kShortestRefinedGop = 12;
+/// Adaptive quantisation raises the QP of text by about this many doublings of variance, so the depth grows.
+inline constexpr int kTextDoublings = 4;
+/// What each frame that is not still takes from the depth. The next slide is likely to last too.
+inline constexpr int kRefinementDecay = 384;
+
 /// What intra refresh has coded lasts for a period, as an I picture does. It takes this in place of the
 /// cascade.
 inline constexpr int kRefreshOffset = -768;

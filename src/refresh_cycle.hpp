@@ -13,14 +13,14 @@ class RefreshCycle {
   /// `tools` must have a `refresh_period`.
   RefreshCycle(const Geometry& size, const CodingTools& tools);
 
-  /// The pictures in which the band crosses. It takes at least a row in each, and then rests.
-  [[nodiscard]] int crossing() const { return std::min({period_, rows_, kLongestCrossing}); }
-
   /// The most rows that a picture with no motion has to code as intra.
   [[nodiscard]] int most_intra_rows() const;
 
   /// For a P picture that has its list. Takes from that a reference that would undo a finished crossing.
   void set(PicturePlan& plan) const;
+
+  /// The pictures in which the band crosses. It takes at least a row in each, and then rests.
+  [[nodiscard]] int crossing() const { return std::min({period_, rows_, kLongestCrossing}); }
 
  private:
   /// The rows that all bands have covered, up to and with that picture's.

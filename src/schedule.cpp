@@ -31,7 +31,8 @@ void Schedule::add(Task& task) {
   times_.add(task.frame.pts);
   if (task.lost_frames > 0) pictures_.lose(task.lost_frames);
   const bool forces_idr = task.forces_idr || (hand_ && hand_->starts_run(frame));
-  pictures_.add(task.stats.scene_cut.value_or(false), forces_idr, *task.spans);
+  pictures_.add(task.stats.scene_cut.value_or(false), forces_idr, stillness_.next(task.costs.value()),
+                *task.spans);
   while (pictures_.ready()) plan_group();
   if (!hand_ || !hand_->ends_run(frame)) return;
   hurry(frame + 1);  // No look-ahead passes the IDR picture that comes next, so this costs nothing.

@@ -9,6 +9,7 @@
 #include "picture_order.hpp"
 #include "rate/forecaster.hpp"
 #include "rings.hpp"
+#include "stillness.hpp"
 
 namespace vpipe {
 
@@ -53,6 +54,7 @@ class Schedule {
   CodingTools tools_;
   Rings rings_;
   std::span<Task> tasks_;
+  StillnessCounter stillness_;
   PictureOrder pictures_;
   DecodeTimes times_;
   std::optional<Forecaster> forecaster_;

@@ -9,4 +9,4 @@ set(sources
   cpu/reduce.cpp
   h264/headers.cpp h264/level.cpp h264/parameter_sets.cpp h264/reference_store.cpp
   profile/time_meter.cpp profile/trace.cpp profile/trace_text.cpp
-  rate/cap_limits.cpp rate/forecaster.cpp rate/rate_change.cpp)
+  rate/cap_limits.cpp rate/forecaster.cpp rate/key_cycle.cpp rate/rate_change.cpp)

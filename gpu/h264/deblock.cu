@@ -75,6 +75,7 @@ struct Window {
     Edges& edges = all[m];
     edges.strengths[direction][across] = 0;
     if (!has(m)) return;
+    const bool deblocks = job.deblocks();
     const Macroblock* own = &simt::global(job.macroblocks)[y(m) * job.size.mb_width + x(m)];
     const bool first = (direction == along_row ? x(m) : y(m)) == 0;
     const Macroblock* before = first ? own : own - (direction == along_row ? 1 : job.size.mb_width);
@@ -82,7 +83,7 @@ struct Window {
       return direction == along_row ? block_at(i, across) : block_at(across, i);
     };
     edges.strengths[direction][across] = make_word([&](int i) {
-      return (i == 0 && first) || (i % 2 != 0 && own->header.transform_8x8)
+      return !deblocks || (i == 0 && first) || (i % 2 != 0 && own->header.transform_8x8)
                  ? 0
                  : strength(i == 0 ? *before : *own, block((i + 3) % 4), *own, block(i), i == 0);
     });

@@ -12,7 +12,7 @@
 #include "h264/slicing.hpp"
 #include "image.hpp"
 #include "look_ahead/lead.hpp"
-#include "rate/ledger.hpp"
+#include "rate/attempt.hpp"
 #include "refresh.hpp"
 #include "stage_definitions.hpp"
 #include "vpipe/stats.hpp"
@@ -140,7 +140,7 @@ struct PictureJob {
   std::uint8_t* qps;  ///< For each macroblock, and then the slice's.
   int chroma_qp_offset;
   int lambda_share;
-  const LedgerEntry* rate;  ///< Null unless its rate is controlled.
+  const AttemptPlan* rate;  ///< Null unless its rate is controlled.
   int max_vertical_mv;
   Yuv source;
   const BlockCost* costs;
@@ -194,6 +194,12 @@ struct PictureJob {
         rate->band.contains(index, size.macroblocks()) ? rate->band_lambda_scale : rate->lambda_scale;
     // Chroma's step stops growing long before luma's, so past QP 51 its price has further to go.
     return lambda_share * scale * (chroma ? 12 + scale / 4 : 16) >> 8;
+  }
+  /// Deblocking draws ghosts of sharp text on the paper beside intra macroblocks (8.7.2.4), and at a fine QP
+  /// they are most of the error. P pictures mend them, so in a still picture they would come back as a pulse.
+  [[nodiscard]] constexpr bool deblocks() const {
+    constexpr int kLeastCoarseQp = 29;
+    return rate == nullptr || rate->deblocking != Deblocking::coarse_only || slice_qp() >= kLeastCoarseQp;
   }
   /// Whether a cap leaves the macroblock no bits.
   [[nodiscard]] constexpr bool holds(int index) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-// All that comes before a slice's data: the start code, the host's part, and the two elements that it cannot
+// All that comes before a slice's data: the start code, the host's part, and the elements that it cannot
 // know.
 
 #include "h264/bits.cuh"
@@ -11,12 +11,9 @@ namespace vpipe::gpu {
 class SliceStart {
  public:
   VPIPE_DEVICE SliceStart(const PictureJob& job, int slice)
-      : job_(job),
-        slice_(slice),
-        first_mb_(ue(job.slicing.first(slice))),
-        qp_delta_(se(job.slice_qp() - 26)) {}
+      : job_(job), slice_(slice), first_mb_(ue(job.slicing.first(slice))), last_(last_elements(job)) {}
 
-  VPIPE_DEVICE int bits() const { return kNalBits + first_mb_.length + job_.header.bits + qp_delta_.length; }
+  VPIPE_DEVICE int bits() const { return kNalBits + first_mb_.length + job_.header.bits + last_.length; }
 
   /// Has some of a block's threads call `put(position, code)`. `start` is a whole byte.
   template <class Put>
@@ -28,16 +25,23 @@ class SliceStart {
     job_.slice_starts[slice_] = start / 8;
     put(start, Code{0x100U | job_.header.nal_unit_header, kNalBits});
     put(start + kNalBits, first_mb_);
-    put(rest + job_.header.bits, qp_delta_);
+    put(rest + job_.header.bits, last_);
   }
 
  private:
   static constexpr int kNalBits = 40;
 
+  /// slice_qp_delta; and perhaps disable_deblocking_filter_idc, with offsets of 0 if that is 0.
+  static VPIPE_DEVICE Code last_elements(const PictureJob& job) {
+    const Code qp_delta = se(job.slice_qp() - 26);
+    if (job.rate == nullptr || job.rate->deblocking == Deblocking::implied) return qp_delta;
+    return {qp_delta.value << 3 | (job.deblocks() ? 0b111U : 0b010U), qp_delta.length + 3};
+  }
+
   const PictureJob& job_;
   int slice_;
   Code first_mb_;
-  Code qp_delta_;
+  Code last_;
 };
 
 }  // namespace vpipe::gpu

@@ -6,7 +6,7 @@
 
 #include "fade.hpp"
 #include "look_ahead/frame_ring.hpp"
-#include "rate/ledger.hpp"
+#include "rate/attempt.hpp"
 #include "refresh.hpp"
 #include "runtime/launch.hpp"
 #include "span_costs.hpp"
@@ -57,10 +57,11 @@ struct PrepareJob {
   std::uint64_t later_anchors;
   int aq_strength;
   Refresh refresh;
+  bool renews_still;        ///< Its intra macroblocks, all or a band, code a still picture anew.
   const float* offsets;     ///< The caller's, or null.
   std::int16_t* exact_qps;  ///< In 256ths, and not yet within 0 to 51.
   std::uint8_t* qps;        ///< See `PictureJob`. Null if all are the same.
-  LedgerEntry* rate;        ///< Null unless its rate is controlled.
+  AttemptPlan* rate;        ///< Null unless its rate is controlled.
   int filter_strength;
   int filter_frames[2];
   Yuv filtered;

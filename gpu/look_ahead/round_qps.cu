@@ -27,7 +27,7 @@ struct RoundQps : LeavesGpuIdle {
     return static_cast<int>(times_power_of_2(16, maximum(excess, 0) / 3));
   }
 
-  static VPIPE_DEVICE void report(LedgerEntry& rate, int planned_qp) {
+  static VPIPE_DEVICE void report(AttemptPlan& rate, int planned_qp) {
     rate.qp = planned_qp + rate.shift;
     rate.lambda_scale = lambda_scale(planned_qp, rate.shift);
     rate.band_lambda_scale = lambda_scale(planned_qp, rate.band.shift);
@@ -42,6 +42,11 @@ struct RoundQps : LeavesGpuIdle {
     const int rounding = shift == 0 ? 0 : dither(y);
     const int end = (y + 1) * size.mb_width;
     std::uint8_t* const qps = job.qps;
+    // A CRF's slices cannot turn deblocking off (see `PictureJob::deblocks`), so its QPs keep under it,
+    // unless a cap has raised them.
+    const bool shuns_ghosts =
+        job.renews_still && shift == 0 && (job.refresh.end == 0 || !job.refresh.allows(y, 3, 0, 0));
+    const int last_shunned = shuns_ghosts ? kLastGhostQp : 0;
     int qp = -kQpHysteresis;
     for (int first = y * size.mb_width; first < end; first += kAtOnce) {
       int planned[kAtOnce];
@@ -54,8 +59,9 @@ struct RoundQps : LeavesGpuIdle {
         const int exact = clamp(planned[k] + (in_band ? band.shift : shift) + rounding, 0, 256 * kMaxQp);
         if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
         if (i >= end) continue;
-        qps[i] = qp;
-        sum += qp;
+        const int whole = qp <= last_shunned ? minimum(qp, kFirstDeblockedQp - 1) : qp;
+        qps[i] = whole;
+        sum += whole;
         planned_sum += planned[k] >> 4;
       }
     }

@@ -17,6 +17,10 @@ inline constexpr int kMostInherited = 248;
 /// A macroblock keeps the QP of the one before unless its own is this far off: a change takes bits.
 inline constexpr int kQpHysteresis = 192;
 
+// Deblocking starts at the first of these whole QPs. Up to the second, it is worth keeping under that.
+inline constexpr int kFirstDeblockedQp = 16;
+inline constexpr int kLastGhostQp = 20;
+
 // Adaptive quantisation leaves the QP alone at this variance of an 8x8 block, and sees none under the floor.
 inline constexpr int kAqNeutralVariance = 64;
 inline constexpr int kAqFloorVariance = 26;

@@ -7,6 +7,14 @@
 
 namespace vpipe::gpu {
 
+/// Block-wide. One thread that worked on device memory would wait for each part in turn, so it gets copies.
+template <int kThreads, class Record>
+VPIPE_DEVICE void copy_together(const Record& from, Record& to) {
+  static_assert(sizeof(Record) % sizeof(Word) == 0);
+  for (unsigned i = simt::thread(); i < sizeof(Record) / sizeof(Word); i += kThreads)
+    reinterpret_cast<Word*>(&to)[i] = reinterpret_cast<const Word*>(&from)[i];
+}
+
 /// The decoder's buffer.
 struct Bucket {
   Bits size;
@@ -37,6 +45,9 @@ class Bookkeeper {
       charge(entry.bits - entry.estimate, entry.last.shift);
     }
     accounts_.fullness = bucket.fullness;
+    // The same QP is another shift, if the plans have moved.
+    if (job_.forecast.former_qp != target_.qp)
+      accounts_.shift = maximum(accounts_.shift + job_.forecast.former_qp - target_.qp, 0);
     if (job_.forecast.former_bitrate != target_.bitrate) carry_over(job_.forecast.former_bitrate);
   }
 
@@ -55,29 +66,39 @@ class Bookkeeper {
     return bucket;
   }
 
-  /// The part of the stream's first picture that is paid for later.
+  /// The part of the group's anchor that is paid for later.
   VPIPE_DEVICE Bits loan_for(Bits bits) const {
-    return job_.forecast.first == 0
-               ? smaller(larger(bits - job_.forecast.own.income.budget, 0), target_.bitrate)
-               : 0;
+    if (!job_.key()) return 0;
+    const Bits limit = job_.forecast.first == 0 ? target_.bitrate : bits_in(kLoanMs);
+    return larger(smaller(bits - job_.forecast.own.income.budget,
+                          smaller(limit, share_of(job_.forecast.gop_budget, kGopLoanShare)) - accounts_.loan),
+                  0);
   }
 
-  /// What is due of a loan that was `first` at first, while `budget` comes in.
-  VPIPE_DEVICE Bits repayment(Bits first, Bits rest, Bits budget) const {
-    const Bits term = Bits{target_.bitrate} * kLoanSeconds;
-    return rest == 0 ? 0 : smaller(rest, first * smaller(budget, term) / term);
+  /// What is due while `budget` comes in, if the group takes a new `loan`.
+  VPIPE_DEVICE Bits repayment(Bits loan, Bits budget) const {
+    const Bits term = job_.forecast.gop_budget;
+    const Bits rest = accounts_.loan + loan;
+    return rest == 0 ? 0 : smaller(rest, first_loan(loan) * smaller(budget, term) / term);
   }
+
+  /// Once the anchor has taken `bits`, but for any loan.
+  VPIPE_DEVICE Bits debt_after(Bits bits) const {
+    return accounts_.debt + bits - job_.forecast.own.income.budget;
+  }
+
+  /// What the average brings in that time.
+  VPIPE_DEVICE Bits bits_in(int milliseconds) const { return Bits{target_.bitrate} * milliseconds / 1000; }
 
   /// Once the anchor is accepted. `b_bits` is the estimate for its B pictures.
   VPIPE_DEVICE void book_group(const LedgerEntry& anchor, Bits b_bits) const {
     constexpr int kHistorySeconds = 60;
-    constexpr int kCreditSeconds = 3;  // Bits that were saved longer ago are not made up for.
     if (target_.bitrate == 0) return;
     const Bits budget = job_.forecast.own.income.budget;
-    const Bits repaid = repayment(accounts_.first_loan, accounts_.loan, budget);
+    const Bits repaid = repayment(0, budget);
     const Bits loan = loan_for(anchor.bits);
+    accounts_.first_loan = first_loan(loan);
     accounts_.loan += loan - repaid;
-    accounts_.first_loan += loan;
     charge(anchor.bits - loan, anchor.last.shift);
     charge(b_bits + repaid, accounts_.shift);
     accounts_.debt = larger(accounts_.debt - budget - Bits{kDelimiterBits} * job_.forecast.own.pictures,
@@ -89,6 +110,10 @@ class Bookkeeper {
   }
 
  private:
+  VPIPE_DEVICE Bits first_loan(Bits loan) const {
+    return loan > 0 ? accounts_.loan + loan : accounts_.first_loan;
+  }
+
   /// The further the average moves, the less of the past is kept. A caller that nudges it at every frame
   /// still has its debts made up for, and a leap starts almost afresh.
   VPIPE_DEVICE void carry_over(Bits former) const {

@@ -28,6 +28,11 @@ struct RateJob {
 
   [[nodiscard]] constexpr bool cabac() const { return bin_ranges != nullptr; }
   [[nodiscard]] constexpr bool key() const { return anchor && forecast.own.anchors == 0; }
+  /// Under a cap, `kLastAttempt` may follow it.
+  [[nodiscard]] constexpr Attempt last_free_attempt() const {
+    if (target.bufsize != 0) return key() ? kSixthAttempt : kFourthAttempt;
+    return key() ? kThirdAttempt : kFirstAttempt;
+  }
 };
 
 constexpr bool wants(const RateJob& job, int attempt) {
@@ -52,14 +57,14 @@ struct RatedPictures {
 /// From QPs to a verdict on the size.
 inline void try_pictures(const RatedPictures& round, Attempt attempt) {
   const auto [sources, pictures, rates] = round.at(attempt);
-  if (attempt != kStandIn) round_qps(sources);
+  round_qps(sources);
   if (attempt == kFirstAttempt) filter_in_time(sources);
   if (attempt == kFirstAttempt || attempt == kThirdAttempt) {
     const Pictures searching = attempt == kFirstAttempt ? pictures : pictures.at(kNewSearch);
     prepare_pictures(searching);
     choose_modes(searching);
   }
-  if (attempt != kFirstAttempt) hold_still(pictures);
+  if (attempt >= kThirdAttempt) hold_still(pictures);
   code_macroblocks(pictures);
   write_slices(pictures);
   judge_size(rates);
@@ -70,12 +75,12 @@ inline void try_pictures(const RatedPictures& round, Attempt attempt) {
 inline void code_pictures_to_rate(const RatedPictures& round) {
   const RateJob* const first = round.rates.host_jobs + round.rates.first;
   const bool capped = first->target.bufsize != 0;
-  const bool has_key =
-      std::any_of(first, first + round.rates.count, [](const RateJob& job) { return job.key(); });
+  Attempt last = kFirstAttempt;
+  for (int i = 0; i < round.rates.count; ++i) last = std::max(last, first[i].last_free_attempt());
   plan_rate(round.rates);
-  const Attempt last = capped ? kStandIn : has_key ? kSecondAttempt : kFirstAttempt;
   for (int attempt = kFirstAttempt; attempt <= last; ++attempt)
     try_pictures(round, static_cast<Attempt>(attempt));
+  if (capped) try_pictures(round, kLastAttempt);
   make_references(round.pictures);
 }
 

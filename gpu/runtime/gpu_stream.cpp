@@ -125,6 +125,7 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .later_anchors = plan.later_anchors,
           .aq_strength = tools_.tuning.aq_strength,
           .refresh = plan.refresh,
+          .renews_still = plan.renews_still,
           .offsets = task.qp_offsets,
           .exact_qps = coded_.exact_qps[plan.coded],
           .qps = tools_.varies_qp || task.qp_offsets != nullptr ? coded_.qps[plan.coded] : nullptr,

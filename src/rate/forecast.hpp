@@ -40,6 +40,15 @@ inline constexpr int kMaxStretches = 16;
 /// The most pictures by which a B picture's size may be known late. With fewer, groups cannot overlap enough.
 inline constexpr int kMaxRateLag = 16;
 
+/// The pictures past the look-ahead, as far as the average or the cap looks.
+struct Tail {
+  int pictures;
+  // See `KeyCycle`.
+  int before_key;
+  int first_keys;  ///< Those that then come in a row.
+  int keys;        ///< In all.
+};
+
 /// A group, and what follows it.
 struct Forecast {
   struct Picture {
@@ -52,7 +61,8 @@ struct Forecast {
   Picture pictures[kMaxGroupSize];
   Stretch own;
   int intra_complexity;
-  int reserve;  ///< What each picture must leave in the buffer, for the stand-ins that may follow.
+  int band_complexity;  ///< Of what intra refresh codes anew in the anchor.
+  int reserve;          ///< What each picture must leave in the buffer, for the stand-ins that may follow.
   // The most bits that the level allows.
   int largest_anchor;
   int largest_b;
@@ -60,15 +70,36 @@ struct Forecast {
   Stretch ahead[kMaxStretches];
   int stretches;
   int watched;    ///< How many of them the cap heeds.
-  Stretch usual;  ///< One picture, as those past the look-ahead are taken to be;
-  // and how many of them follow.
-  int more_for_average;
-  int more_for_cap;
-  bool ends;  ///< The stream ends within the look-ahead.
+  Stretch usual;  ///< One picture, as those in the tail are taken to be.
+  Tail average_tail;
+  Tail cap_tail;
+  int tail_key_complexity;
+  int key_run;  ///< See `KeyCycle::run`.
+  bool ends;    ///< The stream ends within the look-ahead.
+
+  // See `KeyCycle::phase`: before the group, after it, and after the average's tail.
+  int phase_before;
+  int phase_after;
+  int last_phase;
+  int gop_budget;  ///< What the average allows a whole GOP, or `kLongestLoan` seconds if that is less.
+
+  // The next key picture, foreseen or periodic.
+  int frames_to_key;  ///< From the group's end.
+  int next_key_complexity;
+
+  bool
+      still;  ///< The group has next to nothing new (see `StillnessCounter`), or is a key picture among such.
+  bool sudden;  ///< It is no key picture, but brings about as much that is new.
+  // QPs, in 256ths: how much coarser than a still picture a key picture after it may be, at a scene cut and
+  // when it is due; and how far a still one is refined at most.
+  int cut_pulse;
+  int key_pulse;
+  int finest_qp;
 
   // Of the pictures before it.
   int former_bitrate;
   int former_bufsize;
+  int former_qp;
 };
 
 }  // namespace vpipe

@@ -1,6 +1,7 @@
 #include "rate/forecaster.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "geometry.hpp"
@@ -32,10 +33,12 @@ Forecaster::Forecaster(const VideoFormat& format, const Settings& settings)
     : format_(format),
       tools_(settings),
       level_(h264::choose_level(format, tools_)),
+      keys_(Geometry(format.width, format.height), tools_),
       macroblocks_(Geometry(format.width, format.height).macroblocks()),
       frames_a_second_(
-          static_cast<int>(std::clamp(1 / period_of(h264::busiest_rate(format)) + 0.5, 1.0, 1000.0))) {
-  target_.qp = planned_qp(format, settings);
+          static_cast<int>(std::clamp(1 / period_of(h264::busiest_rate(format)) + 0.5, 1.0, 1000.0))),
+      planned_qp_(planned_qp(format, settings)) {
+  target_.qp = planned_qp_;
   target_.macroblocks = macroblocks_;
   aim(settings);
 }
@@ -91,9 +94,13 @@ void Forecaster::add(const PicturePlan& plan, std::int64_t dts, const CostSums& 
   waiting_.push_back({.type = plan.type,
                       .is_reference = plan.is_reference,
                       .group_size = plan.group_size,
+                      .frames_since_idr = plan.frames_since_idr,
+                      .still_frames = plan.still_frames,
+                      .still_offset = plan.still_offset,
                       .seconds = seconds,
-                      .complexity = mean(costs.best_roots) + refreshed,
+                      .complexity = mean(costs.best_roots),
                       .intra_complexity = mean(costs.intra_roots),
+                      .band_complexity = refreshed,
                       .largest = level_.largest_picture(macroblocks_, plan.coded == 0 ? 0 : seconds)});
 }
 
@@ -154,6 +161,47 @@ Stretch Forecaster::stretch_at(int first, int end) const {
   return stretch;
 }
 
+/// How many frames of its GOP, or of the one before if it is a key picture, precede the group at `index`.
+int Forecaster::gop_frames_before(int index) const {
+  int frames = gop_frames_;
+  for (int i = 0; i < index; i += waiting_[i].group_size) frames = waiting_[i].frames_since_idr + 1;
+  return frames;
+}
+
+void Forecaster::find_next_key(Forecast& forecast, int end) const {
+  const int pictures = forecast.own.pictures;
+  forecast.frames_to_key = keys_.frames_to_key(gop_frames_before(pictures));
+  forecast.next_key_complexity = forecast.tail_key_complexity;
+  for (int i = pictures; i < end; i += waiting_[i].group_size) {
+    if (waiting_[i].type != PictureType::i) continue;
+    forecast.frames_to_key = i - pictures;
+    forecast.next_key_complexity = waiting_[i].intra_complexity;
+    return;
+  }
+  if (forecast.ends) forecast.frames_to_key = tools_.idr_period + end;
+}
+
+void Forecaster::limit_refinement(Forecast& forecast, int end) const {
+  const Known& anchor = waiting_[0];
+  const bool key = forecast.own.anchors == 0;
+  // A frame that is merely repeated is no still picture.
+  const auto is_still = [&](const Known& last) {
+    return last.still_frames >= std::clamp(last.frames_since_idr, 1, last.group_size + 1);
+  };
+  forecast.still = key && end > 1 ? is_still(waiting_[1]) : is_still(anchor);
+  // What grows by `a_second` has reached this after some frames.
+  const auto over = [&](int frames, int a_second) {
+    return static_cast<int>(
+        std::min<std::int64_t>(std::int64_t{a_second} * frames / frames_a_second_, 256 * kMaxQp));
+  };
+  forecast.cut_pulse =
+      kLeastPulse + over(std::min(anchor.still_frames, anchor.frames_since_idr), kPulseASecond);
+  // What is refined just before a key picture is hardly seen.
+  const bool nears_key = forecast.frames_to_key < frames_a_second_ * kNearKeySixteenths / 16;
+  forecast.key_pulse = kKeyPulse + (nears_key ? 0 : over(keys_.period(), kGopPulseASecond));
+  forecast.finest_qp = (key ? kFinestKeyQp : kFinestQp) - over(anchor.still_frames, kFinerASecond);
+}
+
 void Forecaster::look_ahead(Forecast& forecast, int end, bool ends) const {
   int next = forecast.own.pictures;
   int watched_end = next;
@@ -164,9 +212,15 @@ void Forecaster::look_ahead(Forecast& forecast, int end, bool ends) const {
     watched_end = next;
   }
   forecast.ends = ends && next == std::ssize(waiting_);
-  forecast.more_for_average =
-      forecast.ends ? 0 : std::max(frames_a_second_ * kAverageHorizonSixteenths / 16 - next, 0);
-  forecast.more_for_cap = std::max(cap_horizon_ - watched_end, 0);
+  const int position = gop_frames_before(next);
+  forecast.tail_key_complexity = keys_.key_complexity(waiting_[next - 1].intra_complexity);
+  forecast.key_run = keys_.run();
+  forecast.average_tail = keys_.tail(position, frames_a_second_ * kAverageHorizonSixteenths / 16 - next);
+  forecast.cap_tail = keys_.tail(position, cap_horizon_ - watched_end);
+  if (forecast.ends) forecast.cap_tail = {forecast.cap_tail.pictures, forecast.cap_tail.pictures, 0, 0};
+  forecast.phase_before = keys_.phase(gop_frames_);
+  forecast.phase_after = keys_.phase(waiting_[0].frames_since_idr + 1);
+  forecast.last_phase = keys_.phase(position + forecast.average_tail.pictures);
 }
 
 Forecast Forecaster::take(bool ends) {
@@ -174,6 +228,7 @@ Forecast Forecaster::take(bool ends) {
   forecast.first = first_waiting_;
   const Stretch own = forecast.own = group_at(0);
   forecast.intra_complexity = waiting_[0].intra_complexity;
+  forecast.band_complexity = waiting_[0].band_complexity;
   forecast.largest_anchor = waiting_[0].largest;
   forecast.largest_b = INT32_MAX;
   for (int i = 0; i < own.pictures; ++i) {
@@ -182,12 +237,22 @@ Forecast Forecaster::take(bool ends) {
     if (first_waiting_ + i > 0) least_inflow_ = std::min(least_inflow_, income_of(i).inflow);
   }
   forecast.reserve = limits_ ? limits_->reserve(least_inflow_) : 0;
+  forecast.gop_budget = std::max(
+      bits_in(std::min<double>(1.0 * keys_.period() / frames_a_second_, kLongestLoan), tools_.bitrate), 1);
+  forecast.former_qp = std::exchange(target_.qp, planned_qp_ + waiting_[0].still_offset);
+  const int most_new =
+      std::ranges::max(std::span(waiting_.data(), own.pictures), {}, &Known::complexity).complexity;
+  forecast.sudden =
+      own.anchors > 0 && most_new / 2 > usual_.complexity >> 8 && most_new > forecast.intra_complexity / 2;
   const int window = std::min(static_cast<int>(waiting_.size()), own.pictures + tools_.look_ahead);
   look_ahead(forecast, window, ends);
+  find_next_key(forecast, window);
+  limit_refinement(forecast, window);
   forecast.former_bitrate = former_.value_or(target_).bitrate;
   forecast.former_bufsize = former_.value_or(target_).bufsize;
-  // At either end of a stream, or of a target, a wrong guess could not be made up for.
-  const bool settles = std::exchange(former_, std::nullopt) || forecast.ends;
+  // At either end of a stream, or of a target, a wrong guess could not be made up for. And a key picture may
+  // need all of the buffer, so none of that must be locked up.
+  const bool settles = std::exchange(former_, std::nullopt) || forecast.ends || (limits_ && own.anchors == 0);
   forecast.settled = first_waiting_ - (settles ? 0 : std::min<std::int64_t>(lag_, first_waiting_ / 4));
 
   while (remembered_ < first_waiting_ + window) {
@@ -201,6 +266,7 @@ Forecast Forecaster::take(bool ends) {
                     whole(usual_.complexity),
                     whole(usual_.b_complexity),
                     {whole(usual_.inflow), whole(usual_.budget)}};
+  gop_frames_ = gop_frames_before(own.pictures);
   waiting_.erase(waiting_.begin(), waiting_.begin() + own.pictures);
   first_waiting_ += own.pictures;
   return forecast;

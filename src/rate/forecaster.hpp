@@ -7,6 +7,7 @@
 #include "picture_plan.hpp"
 #include "rate/cap_limits.hpp"
 #include "rate/forecast.hpp"
+#include "rate/key_cycle.hpp"
 #include "stage_definitions.hpp"
 
 namespace vpipe {
@@ -33,9 +34,13 @@ class Forecaster {
     PictureType type;
     bool is_reference;
     int group_size;
+    int frames_since_idr;
+    int still_frames;
+    int still_offset;
     double seconds;  ///< Since the packet before.
     int complexity;
     int intra_complexity;
+    int band_complexity;
     int largest;
   };
 
@@ -55,14 +60,19 @@ class Forecaster {
   [[nodiscard]] Stretch group_at(int first) const;
   [[nodiscard]] Stretch stretch_at(int first, int end) const;
   void remember(const Stretch& group);
+  [[nodiscard]] int gop_frames_before(int index) const;
+  void find_next_key(Forecast& forecast, int end) const;
+  void limit_refinement(Forecast& forecast, int end) const;
   void look_ahead(Forecast& forecast, int end, bool ends) const;
 
   VideoFormat format_;
   CodingTools tools_;
   std::optional<CapLimits> limits_;
   h264::Level level_;
+  KeyCycle keys_;
   int macroblocks_;
   int frames_a_second_;
+  int planned_qp_;
   RateTarget target_{};
   std::optional<RateTarget> former_;  ///< Until the first forecast for new rates.
   int lag_ = 0;
@@ -73,6 +83,7 @@ class Forecaster {
   std::int64_t remembered_ = 0;
   std::optional<std::int64_t> last_dts_;
   int least_inflow_ = 0;
+  int gop_frames_ = 0;  ///< From the last key picture to the first that waits.
   Usual usual_;
 };
 

@@ -16,6 +16,24 @@ inline constexpr int kFirstInterShare = 80;
 inline constexpr int kUsualSixteenths = 8;
 inline constexpr int kAverageHorizonSixteenths = 8;
 
+/// A key picture is paid for over its GOP, or over this many seconds if that is less.
+inline constexpr int kLongestLoan = 4;
+
+// In 256ths of a QP: how far a still picture may be refined past what a key picture could give it. A fall in
+// quality matters less the more seldom it comes, so this grows with each second that the picture has lasted,
+inline constexpr int kLeastPulse = 1024;
+inline constexpr int kPulseASecond = 1536;
+// but no further than each second of the GOP allows. Near a key picture, only the first part is left.
+inline constexpr int kKeyPulse = 512;
+inline constexpr int kGopPulseASecond = 896;
+inline constexpr int kNearKeySixteenths = 10;
+
+// Past these QPs, in 256ths, a still picture looks no better, and the next would look worse beside it. So an
+// average goes there only as the picture lasts.
+inline constexpr int kFinestQp = 256 * 14;
+inline constexpr int kFinestKeyQp = 256 * 10;
+inline constexpr int kFinerASecond = 1024;
+
 /// A cap looks as far ahead as its buffer lasts, or twice that through frames that are known; but the first
 /// is no more than this many seconds.
 inline constexpr int kLongestCapHorizon = 4;

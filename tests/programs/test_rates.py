@@ -5,11 +5,14 @@ import re
 import sys
 import unittest
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 from buffer_model import Packet, underflows
-from compare_rates import MODES, frame_sizes
-from harness import EMULATED, ProgramTest, picture_bytes, program
+from compare_rates import MARGIN, MODES, Case, Row, frame_sizes, target_of, vpipe_result, x264_result
+from harness import EMULATED, SEED, ProgramTest, picture_bytes, program
+from measure_curves import read_source
+from rate_scenes import SCENES, write_scene
 
 COMPARE = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools" / "compare_rates.py")
 GRAIN = "noise=alls=20:allf=t"
@@ -184,6 +187,83 @@ class HoldingOnTheGpu(RateTest):
         self.assertEqual(done.stderr.count(b"fits the cap at no QP"), 1)
 
 
+class NoFrameIsRuined(ProgramTest):
+    engine = EMULATED
+
+    # Every mode once, as a scene and a GOP.
+    CASES = (
+        ("average", "cuts", 1),
+        ("cbr-1s", "text", 24),
+        ("cbr-0.25s", "noise", 2),
+        ("cbr-frame", "camera", 1),
+        ("vbr-2s", "slides", 250),
+        ("capped-crf", "scrolling", 12),
+        ("average-ll", "text", 24),
+        ("cbr-1s-ll", "slides", 20),
+        ("cbr-0.25s-ll", "text", 30),
+        ("cbr-frame-ll", "cuts", 2),
+        ("vbr-2s-ll", "scrolling", 25),
+        ("capped-crf-ll", "still", 16),
+        ("average-ir", "still", 12),
+        ("cbr-1s-ir", "text", 16),
+        ("cbr-0.25s-ir", "camera", 8),
+        ("cbr-frame-ir", "noise", 20),
+        ("vbr-2s-ir", "cuts", 30),
+        ("capped-crf-ir", "scrolling", 20),
+    )
+
+    def scene(self, name: str, frames: int, width: int = 112, height: int = 64) -> Path:
+        write_scene(name, Path(f"{name}.y4m"), width, height, frames, SEED)
+        return Path(f"{name}.y4m")
+
+    def frames(self, source: Path, arguments: str, column: str) -> list[float]:
+        self.vpipe(source, "-y -o out.h264 --preset fast --stats stats.csv", arguments)
+        return [float(row[column]) for row in self.stats()]
+
+    def test_the_worst_frame_and_the_largest_fall_are_near_those_of_x264(self) -> None:
+        self.assertEqual([mode for mode, _, _ in self.CASES], list(MODES))
+        sources = {name: read_source(name, self.scene(name, 52)) for name in SCENES}
+        for mode, name, gop in self.CASES:
+            with self.subTest(mode, scene=name, gop=gop, seed=SEED):
+                source = sources[name]
+                case = Case(source, mode, gop, target_of(source, 28, gop, 0.3, {}))
+                ours = vpipe_result(case, program(self.engine[0]), "--encoder=gpu", "--preset=fast")
+                row = Row(case, ours, x264_result(source, case.rates(), case.order(), gop, {}))
+                self.assertEqual(ours["underflows"], 0)
+                self.assertGreaterEqual(row.worst_gain(), -MARGIN, row)
+                self.assertGreaterEqual(row.fall_gain(), -MARGIN, row)
+
+    def test_a_key_frame_of_text_gets_most_of_the_buffer(self) -> None:
+        for arguments in ("--bitrate 20k --low-latency", "--bitrate 20k", "--crf 20 --low-latency"):
+            with self.subTest(arguments, seed=SEED):
+                options = f"--maxrate 20k --bufsize 12k --gop 30 {arguments}"
+                self.assertGreater(8 * self.frames(self.scene("text", 33), options, "bytes")[30], 8000)
+
+    def test_an_average_keeps_a_still_picture_as_it_was_at_a_key_frame(self) -> None:
+        psnrs = self.frames(self.scene("text", 85), "--bitrate 20k --low-latency --gop 40", "psnr_y")
+        self.assertLess(max(before - after for before, after in pairwise(psnrs)), MARGIN)
+
+    def test_an_average_with_a_short_gop_ends_as_it_went_on(self) -> None:
+        for gop, bitrate in ((1, 60_000), (2, 40_000)):
+            with self.subTest(gop=gop, seed=SEED):
+                psnrs = self.frames(
+                    self.scene("camera", 120, 64, 32), f"--bitrate {bitrate} --gop {gop}", "psnr_y"
+                )
+                self.assertGreater(min(psnrs[-30:]), min(psnrs[50:80]) - 1.5)
+                self.assertAlmostEqual(2 * Path("out.h264").stat().st_size / bitrate, 1, delta=0.05)
+
+    def test_low_latency_refines_a_still_picture(self) -> None:
+        for arguments in (
+            "--crf 23",
+            "--crf 23 --maxrate 100k",
+            "--bitrate 60k",
+            "--bitrate 60k --bufsize 60k",
+        ):
+            with self.subTest(arguments, seed=SEED):
+                psnrs = self.frames(self.scene("text", 45), f"--low-latency {arguments}", "psnr_y")
+                self.assertGreater(psnrs[-1], psnrs[0] + 7)
+
+
 class Comparing(ProgramTest):
     def test_x264_is_measured_once_and_set_beside_vpipe(self) -> None:
         source = self.pattern("in.y4m", 3, "96x64", f"-vf {GRAIN}")
@@ -199,5 +279,7 @@ class Comparing(ProgramTest):
             result["psnr"] = 99
         Path("f.json").write_text(json.dumps(results))
         table = self.succeed(*common, "--encoder libx264 --vpipe", program("vpipe")).stdout.decode()
-        self.assertRegex(table, r"\nin +average +\d+( +[\d.]+){2} +0 +0 +[2-4]\d\.\d\d +99\.00 +-\d")
-        self.assertRegex(table, r"\ncapped-crf-ll( +-[\d.]+){2}( +\+[\d.]+){2} +0 +0\n")
+        self.assertRegex(
+            table, r"\nin +average +250 +\d+( +[\d.]+){2} +0 +0 +[2-4]\d\.\d\d +99\.00( +[\d.]+){4}"
+        )
+        self.assertRegex(table, r"\ncapped-crf-ir( +-[\d.]+){2}( +\+[\d.]+){2} +0 +0( +[-+][\d.]+){2}\n")

@@ -1,9 +1,14 @@
-// The host's decisions: the sizes of groups, the weights of fades, and the reach of clean vectors.
+// The host's decisions: the sizes of groups, the weights of fades, the reach of clean vectors, and the key
+// pictures to come.
 
+#include <algorithm>
+#include <string>
 #include <vector>
 
 #include "fade.hpp"
 #include "group_size.hpp"
+#include "plan_tuning.hpp"
+#include "rate/key_cycle.hpp"
 #include "refresh.hpp"
 #include "support/catch.hpp"
 #include "support/videos.hpp"
@@ -74,6 +79,31 @@ TEST_CASE("intra refresh allows just the vectors that read no dirty line") {
     CAPTURE(row, quadrant, reference);
     CHECK(wrong == 0);
   }
+}
+
+TEST_CASE("a forecast's tail has the key pictures, or the bands of intra refresh, that will come") {
+  const int seed = GENERATE(range(0, 200));
+  CAPTURE(seed);
+  test::Random random(seed);
+  const Geometry size(16, 16 * random.between(1, 40));
+  const int gop = random.between(1, 50);
+  const bool refreshes = seed % 2 == 0;
+  const KeyCycle cycle(size, CodingTools({.low_latency = true, .gop = gop, .intra_refresh = refreshes}));
+  const int run = refreshes ? std::min({gop, size.mb_height, kLongestCrossing}) : 1;
+  const int position = random.between(1, refreshes ? 3 * gop : gop);
+  std::string frames;
+  for (int i = position, end = position + random.between(1, 120); i < end; ++i)
+    frames += i >= gop && i % gop < run ? 'K' : '.';
+
+  const Tail tail = cycle.tail(position, static_cast<int>(frames.size()));
+  CHECK(tail.keys == std::ranges::count(frames, 'K'));
+  CHECK(tail.before_key == static_cast<int>(std::min(frames.find('K'), frames.size())));
+  CHECK(frames.substr(tail.before_key, tail.first_keys) == std::string(tail.first_keys, 'K'));
+  CHECK((tail.first_keys > 0) == (tail.keys > 0));
+  // The most is put by just before a run, and nothing is left after it.
+  CHECK(cycle.phase(position) >= 0);
+  CHECK(cycle.phase(position) <= cycle.phase(gop));
+  CHECK(cycle.phase(gop + run) == 0);
 }
 
 }  // namespace

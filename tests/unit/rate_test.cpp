@@ -144,6 +144,7 @@ TEST_CASE("a cap that is too low is refused, and the least that it names holds e
     Settings capped = settings;
     capped.maxrate = maxrate;
     capped.bufsize = bufsize;
+    if (seed % 4 == 1) capped.bitrate = maxrate;  // Its slice headers are longer.
     return capped;
   };
   CHECK_THROWS_AS(Encoder(video.format, with(least.maxrate - 1000, least.bufsize)), UsageError);
@@ -192,7 +193,7 @@ TEST_CASE("a cap that binds is used, and not just kept", "[rate]") {
 
 TEST_CASE("a still picture that no one frame can carry gets better and better", "[rate]") {
   const Video video = repeated(make_video(Content::noise, 96, 64, 1, 1), 30);
-  const int bufsize = GENERATE(1500, 6000);
+  const int bufsize = GENERATE(1500, 3000);
   const Encoded encoded = encode(video, {.preset = Preset::fast,
                                          .low_latency = GENERATE(false, true),
                                          .bitrate = 25 * bufsize,
