@@ -97,6 +97,7 @@ struct PixelMap {
   /// In the stream's primaries.
   [[nodiscard]] constexpr Triple light(Triple signal, const float* tables) const {
     const auto decoded = [&](float value) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): what is negative is clamped.
       const int step = static_cast<int>(value * kSignalSteps + 0.5F);
       const int capped = step < kSignalSteps ? step : kSignalSteps;
       return tables[kLightOfSignal + (capped > 0 ? capped : 0)];

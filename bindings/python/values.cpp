@@ -139,7 +139,7 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("strides", [](const Tensor& self) {
         return for_each_axis(self, [&](std::size_t axis) { return self.byte_stride(axis); });
       });
-  nb::class_<Rgb>(module, "Rgb");
+  const nb::class_<Rgb> opaque(module, "Rgb");
   module.def("color_named", io::color_named);
   nb::class_<FrameFormat>(module, "FrameFormat")
       .def("__init__", [](FrameFormat* self, PixelFormat pixels, int width, int height, bool full_range,

@@ -140,8 +140,9 @@ VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile* tiles, int left, int
   Triple rgb[4];
 #pragma unroll
   for (int pixel = 0; pixel < 4; ++pixel) {
+    const int row = 2 * j + pixel / 2;
     const auto own = [&](int component) {
-      return static_cast<float>(tiles[component][2 * j + pixel / 2][2 * i + pixel % 2]);
+      return static_cast<float>(tiles[component][row][2 * i + pixel % 2]);
     };
     const PixelMap& map = job.map;
     const float* tables = simt::global(job.tables);
