@@ -49,9 +49,16 @@ struct PlanRate {
     copy_together<kThreads>(job, copy);
     copy_together<kThreads>(job.ledger->accounts, shared.outlook.accounts);
     int sum = 0;
-#pragma unroll 8
-    for (int i = simt::thread(); i < job.target.macroblocks; i += kThreads) sum += job.exact_qps[i] >> 4;
-    const int mean = shared.scan(sum, Add{}).total / job.target.macroblocks * 16;
+    constexpr int kAtOnce = 32;  // Loads that are in flight together: at 1080p, all.
+    const int count = job.target.macroblocks;
+    for (int first = simt::thread(); first < count; first += kAtOnce * kThreads) {
+      int planned[kAtOnce];
+#pragma unroll
+      for (int k = 0; k < kAtOnce; ++k) planned[k] = job.exact_qps[minimum(first + k * kThreads, count - 1)];
+#pragma unroll
+      for (int k = 0; k < kAtOnce; ++k) sum += first + k * kThreads < count ? planned[k] >> 4 : 0;
+    }
+    const int mean = shared.scan(sum, Add{}).total / count * 16;
     if (warp() == 0) open_group(copy, mean, shared.outlook);
   }
 };

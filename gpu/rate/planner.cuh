@@ -140,10 +140,6 @@ class Planner {
       // Another scene's QPs are planned otherwise, for a reason.
       const int planned_qp = accounts_.was_still ? qp_ : target_.qp + accounts_.last_key_offset;
       step = minimum(step, refined_qp + key_step() - planned_qp);
-    } else if (forecast_.sudden && !looks_ahead()) {
-      // It will last as a key picture does, though it was planned as a P picture.
-      step = accounts_.shift - kKeyStep;
-      if (accounts_.was_still) step = minimum(step, refined_qp + kStep - qp_);
     } else if (accounts_.was_still && !forecast_.still) {
       step = minimum(step, refined_qp + kStep - qp_);
     } else if (accounts_.was_key && !looks_ahead()) {

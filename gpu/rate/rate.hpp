@@ -30,8 +30,13 @@ struct RateJob {
   [[nodiscard]] constexpr bool key() const { return anchor && forecast.own.anchors == 0; }
   /// Under a cap, `kLastAttempt` may follow it.
   [[nodiscard]] constexpr Attempt last_free_attempt() const {
-    if (target.bufsize != 0) return key() ? kSixthAttempt : kFourthAttempt;
-    return key() ? kThirdAttempt : kFirstAttempt;
+    if (target.bufsize == 0) return key() ? kThirdAttempt : kFirstAttempt;
+    if (key()) return kSixthAttempt;
+    // Each attempt's launches take time, and an ordinary P picture seldom misses in a large buffer.
+    constexpr int kLargeBufferFrames = 20;
+    const bool ordinary = anchor && !forecast.still && !forecast.sudden && forecast.band_complexity == 0;
+    return ordinary && target.bufsize / kLargeBufferFrames >= forecast.usual.income.inflow ? kThirdAttempt
+                                                                                           : kFourthAttempt;
   }
 };
 

@@ -130,8 +130,7 @@ class RetryPlanner {
     const int slope = maximum(SizeModel::qp_per_doubling(entry_.larger, entry_.last, 0), kQpPerDoubling);
     int rise = model_.rise_between(entry_.bits, aim()) * (slope >> 4) / (kQpPerDoubling >> 4) + 64;
     // After each miss, it trusts less that bits fall by halves.
-    if (entry_.attempt == kSecondAttempt) rise += rise / 2 + 256;
-    if (entry_.attempt == kThirdAttempt) rise += rise + 768;
+    if (entry_.attempt != kFirstAttempt) rise += attempts_left() == 1 ? rise + 768 : rise / 2 + 256;
     // Most of the bits may have gone into refining the references, which ends at their QP.
     if (entry_.attempt == kFirstAttempt && entry_.qp < refined_qp_)
       rise = minimum(rise, maximum(refined_qp_ - entry_.qp + 256, 3 * 256));
