@@ -97,10 +97,11 @@ class Budget {
     return target_.bufsize != 0 ? smaller(bits, target_.bufsize) : bits;
   }
 
-  /// What the average has put by at `phase` for a key picture of `bits`. The rest of them will be a loan.
+  /// What the average has put by at `phase` for a key picture of `bits`. The rest of them will be a debt.
   VPIPE_DEVICE Bits savings(Bits bits, int phase) const {
-    const Bits most = bounded(forecast_.gop_budget);
-    return target_.constant ? 0 : share_of(larger(smaller(bits, most) - books_.bits_in(kLoanMs), 0), phase);
+    if (target_.constant) return 0;
+    const Bits wanted = larger(smaller(bits, bounded(forecast_.gop_budget)) - books_.bits_in(kLoanMs), 0);
+    return share_of(in_advance(wanted), phase);
   }
 
   /// The shift that meets the budget ahead, drawn towards the one that would have met it so far too, and
@@ -122,7 +123,7 @@ class Budget {
     const Bits key = later_keys(outlook_.weights[Outlook::kTailKey].key, shift);
     const Bits budget = known_budget + Bits{tail.pictures} * forecast_.usual.income.budget;
     const Bits bits = known_bits + (tail.pictures - replaced(tail.keys)) * usual_bits(shift) +
-                      tail.keys * bounded(key) + books_.repayment(loan, budget);
+                      tail.keys * in_advance(bounded(key)) + books_.repayment(loan, budget);
     // A key picture may be a step coarser than the pictures round it.
     const Bits spared = model_.key_raised(key, kKeyStep) * forecast_.key_run;
     const Bits saved = forecast_.ends ? 0 : savings(spared, forecast_.last_phase);
@@ -190,6 +191,14 @@ class Budget {
       excused = bits;
     }
   };
+
+  /// What of a later key picture's bits may be saved before it. The stream may end first, so that is little,
+  /// unless the picture is still and can spare them.
+  VPIPE_DEVICE Bits in_advance(Bits bits) const {
+    if (forecast_.still && !forecast_.ends) return bits;
+    const Bits usual = forecast_.usual.income.budget;
+    return smaller(bits, larger(larger(books_.bits_in(kSavingsMs), 4 * usual), accounts_.past_budget / 40));
+  }
 
   VPIPE_DEVICE Bits largest() const { return share_of(target_.bufsize - forecast_.reserve, kAimedShare); }
 

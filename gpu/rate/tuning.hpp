@@ -52,6 +52,8 @@ inline constexpr int kCreditSeconds = 3;
 // share of its GOP's bits. The pictures before it save up the rest.
 inline constexpr int kLoanMs = 250;
 inline constexpr int kGopLoanShare = 128;
+/// Pictures that move save up no more than this, or later a fortieth of the time so far.
+inline constexpr int kSavingsMs = 250;
 
 // From one group to the next, the shift rises by at most a step, and a key picture's QP over its references'
 // by a smaller one, as long as that leaves no more debt than these: after a P picture, after a key picture,
