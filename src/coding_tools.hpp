@@ -54,6 +54,8 @@ struct Tuning {
   int low_latency_crf_offset;
   int worth_strength;  ///< How far the QP falls for each doubling of a macroblock's worth,
   int aq_strength;     ///< and rises for each of its variance.
+  int banding_qps;     ///< Whole QPs by which a smooth, dark macroblock is finer, so that a gradient shows no
+                       ///< bands.
   int b_lambda_share;  ///< Lower, a B picture mends more of what it predicts badly.
   int cascade_share;
   int chroma_qp_offset;  ///< In whole QPs. Chroma errors are few but last, as later pictures seldom correct

@@ -56,6 +56,7 @@ struct PrepareJob {
   bool anchor;
   std::uint64_t later_anchors;
   int aq_strength;
+  int banding_qps;
   Refresh refresh;
   bool renews_still;        ///< Its intra macroblocks, all or a band, code a still picture anew.
   const float* offsets;     ///< The caller's, or null.

@@ -82,8 +82,12 @@ VPIPE_DEVICE int banding_of(const Moments& moments) {
     roughest = maximum(roughest, moments.variance(i));
     sum += moments.sums[i];
   }
-  const auto fading = [](int value, int end) { return clamp(512 * (end - value) / end, 0, 256); };
-  return fading(minimum(roughest, 1 << 16), kBandingVariance64ths) * fading(sum >> 8, kBandingLuma) >> 8;
+  const auto fading = [](int value, int start, int end) {
+    return clamp(256 * (end - value) / (end - start), 0, 256);
+  };
+  return fading(minimum(roughest, kRoughVariance64ths), kSmoothVariance64ths, kRoughVariance64ths) *
+             fading(sum >> 8, kDarkLuma, kBrightLuma) >>
+         8;
 }
 
 struct MapQps {
@@ -105,7 +109,7 @@ struct MapQps {
     if (job.aq_strength != 0) {
       const Moments moments = moments_of(job.frames.source(0).luma, site);
       qp += job.aq_strength * (activity_of(moments) - log2_in_256ths(kAqNeutralVariance)) >> 8;
-      qp -= kBandingWholeQps * banding_of(moments);
+      qp -= job.banding_qps * banding_of(moments);
     }
     if (job.refresh.settles(site.y, job.frames.size.mb_height)) qp += job.refresh.qp_offset;
     if (job.offsets != nullptr) qp += qp_offset_of(job.offsets[index]);

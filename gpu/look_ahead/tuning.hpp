@@ -25,11 +25,12 @@ inline constexpr int kLastGhostQp = 20;
 inline constexpr int kAqNeutralVariance = 64;
 inline constexpr int kAqFloorVariance = 26;
 
-// A smooth, dark macroblock is this much finer, which costs few bits and keeps a gradient from banding. That
-// holds in full up to half of this variance and of this luma, and ends at them.
-inline constexpr int kBandingWholeQps = 4;
-inline constexpr int kBandingVariance64ths = 96;
-inline constexpr int kBandingLuma = 144;
+// A macroblock may band in full up to the first of each pair, and not at all from the second on. Wider limits
+// would spend bits on the shadows of ordinary video.
+inline constexpr int kSmoothVariance64ths = 24;
+inline constexpr int kRoughVariance64ths = 48;
+inline constexpr int kDarkLuma = 56;
+inline constexpr int kBrightLuma = 96;
 
 // The temporal filter gives no weight to a sample whose squared difference, plus a share of its block's mean
 // one, reaches a share of the quantiser step squared.

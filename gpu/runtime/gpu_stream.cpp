@@ -124,6 +124,7 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .anchor = plan.layer == 0,
           .later_anchors = plan.later_anchors,
           .aq_strength = tools_.tuning.aq_strength,
+          .banding_qps = tools_.tuning.banding_qps,
           .refresh = plan.refresh,
           .renews_still = plan.renews_still,
           .offsets = task.qp_offsets,

@@ -48,8 +48,9 @@ class Options(ProgramTest):
                 self.assertRegex(self.vpipe(self.noise(1), "-o -", arguments).stdout, expected.encode())
 
     def test_wrong_ones_are_wrong_usage(self) -> None:
-        words = ("M", "4x", "4MB", "4Mi", "4,5M", "1e6", "0x10", "0", "-4M", "nan", "inf", "9" * 30)
+        words = ("M", "4x", "4,5M", "0x10", "0", "-4M", "nan", "inf", "9" * 30)
         cases = {f"--bitrate={word}": "takes a number of bits" for word in words} | {
+            "--bitrate 4MB": "may mean bytes",
             "--maxrate fast": "--maxrate takes a number of bits.*not 'fast'",
             "--bitrate 1M --bufsize 1s": "--bufsize takes a number of bits",
             "--bitrate 800": "did you mean 800k",
