@@ -198,7 +198,7 @@ ColorJob ColorMapping::job(const Planes& from, const float* tables, const Mutabl
   job.tables = tables_.empty() ? nullptr : tables;
   const auto views = framing_.views(from);
   for (int i = 0; i < 4; ++i)
-    job.components[i] = i == kAlpha || views[i].origin != nullptr ? views[i] : views[0];
+    job.components[i] = i == kAlphaIndex || views[i].origin != nullptr ? views[i] : views[0];
   for (int i = 0; i < 3; ++i) job.to[i] = {to[i].data, to[i].pitch};
   return job;
 }

@@ -39,7 +39,7 @@ GatherJob gather_job(const Planes& from, const FrameFormat& format, const Mutabl
                          .pitch = to[i].pitch,
                          .columns = layout.columns(i, format.width),
                          .rows = layout.rows(i, format.height)};
-    if (layout.model != PixelLayout::Model::rgb && i != kAlpha)
+    if (layout.model != PixelLayout::Model::rgb && i != kAlphaIndex)
       job.components[i].black = i > 0 ? 128 : format.full_range ? 0 : 16;
   }
   return job;

@@ -67,8 +67,8 @@ Planes as_planes(const MutablePlanes& planes) {
 }
 
 std::span<const int> components_in(const FrameFormat& format) {
-  static constexpr std::array kGrey{0, kAlpha};
-  static constexpr std::array kColour{0, 1, 2, kAlpha};
+  static constexpr std::array kGrey{0, kAlphaIndex};
+  static constexpr std::array kColour{0, 1, 2, kAlphaIndex};
   const std::span all = layout_of(format.pixels).model == Model::grey ? std::span<const int>(kGrey) : kColour;
   return format.alpha == Alpha::ignored ? all.first(all.size() - 1) : all;
 }

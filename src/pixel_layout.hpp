@@ -11,7 +11,7 @@
 
 namespace vpipe {
 
-inline constexpr int kAlpha = 3;  ///< As a component, and as a plane.
+inline constexpr int kAlphaIndex = 3;  ///< As a component, and as a plane.
 
 constexpr bool is_chroma(int component) {
   return component == 1 || component == 2;
@@ -47,8 +47,8 @@ struct PixelLayout {
 
   [[nodiscard]] int bytes() const { return (depth + 7) / 8; }
   [[nodiscard]] Component component(int index) const {
-    if (index != kAlpha) return components[index];
-    return alpha_offset < 0 ? Component{kAlpha, 0, bytes()} : Component{0, alpha_offset, 4};
+    if (index != kAlphaIndex) return components[index];
+    return alpha_offset < 0 ? Component{kAlphaIndex, 0, bytes()} : Component{0, alpha_offset, 4};
   }
   [[nodiscard]] int columns(int component, int width) const {
     return !is_chroma(component) ? width : (width + chroma_shift_x) >> chroma_shift_x;

@@ -23,7 +23,7 @@ MutablePlanes without_alpha(const MutablePicture& picture) {
 
 void set_planes(Frame& frame, const Planes& planes) {
   frame.planes = {planes[0], planes[1], planes[2]};
-  frame.alpha = planes[kAlpha];
+  frame.alpha = planes[kAlphaIndex];
 }
 
 }  // namespace
