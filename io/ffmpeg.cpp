@@ -112,6 +112,18 @@ std::span<const std::uint8_t> side_data_bytes(const AVStream& stream, AVPacketSi
   return {found->data, static_cast<std::size_t>(found->size)};
 }
 
+std::span<const std::uint8_t> side_data_bytes(const AVPacket& packet, AVPacketSideDataType type) {
+  decltype(AVPacketSideData::size) size = 0;
+  const std::uint8_t* data = av_packet_get_side_data(&packet, type, &size);
+  return {data, static_cast<std::size_t>(size)};
+}
+
+void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::span<const std::uint8_t> bytes) {
+  std::uint8_t* copy = av_packet_new_side_data(&packet, type, static_cast<int>(bytes.size()));
+  if (copy == nullptr) throw std::bad_alloc();
+  std::ranges::copy(bytes, copy);
+}
+
 void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
   const AVPacketSideData* added = av_packet_side_data_new(

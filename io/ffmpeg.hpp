@@ -131,17 +131,20 @@ void mark_progressive(AVFrame& frame);
 
 /// Null if the container gives the stream none of that type.
 [[nodiscard]] const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type);
+/// The same with its size; empty if there is none.
+[[nodiscard]] std::span<const std::uint8_t> side_data_bytes(const AVStream& stream,
+                                                            AVPacketSideDataType type);
+[[nodiscard]] std::span<const std::uint8_t> side_data_bytes(const AVPacket& packet,
+                                                            AVPacketSideDataType type);
+/// Gives a muxer's stream, or a packet, a copy.
+void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
+void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
 
 /// What the container crops from each picture. FFmpeg tells from 7.1 on.
 [[nodiscard]] Crop crop_of(const AVCodecParameters& parameters);
 
 /// Empty if the decoder does not say, which none does before FFmpeg 8.1.
 [[nodiscard]] std::optional<bool> is_premultiplied(const AVFrame& frame);
-/// The same with its size; empty if there is none.
-[[nodiscard]] std::span<const std::uint8_t> side_data_bytes(const AVStream& stream,
-                                                            AVPacketSideDataType type);
-/// Gives a muxer's stream a copy.
-void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
 
 [[nodiscard]] int index_entries(const AVStream& stream);
 /// Null if the stream has no index.

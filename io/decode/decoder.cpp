@@ -1,5 +1,6 @@
 #include "decode/decoder.hpp"
 
+#include "decode/tiff_mark.hpp"
 #include "log.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
@@ -45,6 +46,7 @@ Decoder::Decoder(const CodedVideo& video)
   context_->opaque = this;
   context_->pkt_timebase = video.time_base;
   context_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Else a crop on the left is rounded down.
+  if (codec->id == AV_CODEC_ID_TIFF) context_->get_buffer2 = get_marked_buffer;
 }
 
 Decoder::Decoder(const CodedVideo& video, int threads) : Decoder(video) {
@@ -73,7 +75,9 @@ void Decoder::drain() {
 bool Decoder::receive(AVFrame& frame) {
   for (;;) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
-    if (status >= 0) {
+    if (status >= 0 && is_unfinished_tiff(frame)) {
+      av_frame_unref(&frame);
+    } else if (status >= 0) {
       if (complaints_.take() || is_damaged(frame)) ++errors_;
       drop_stale_tags(frame);
       return true;
@@ -83,6 +87,13 @@ bool Decoder::receive(AVFrame& frame) {
   }
   if (std::exchange(draining_, false)) avcodec_flush_buffers(context_.get());
   return false;
+}
+
+bool Decoder::is_unfinished_tiff(const AVFrame& frame) {
+  if (context_->codec_id != AV_CODEC_ID_TIFF || !is_still_marked(frame)) return false;
+  if (!std::exchange(said_unfinished_, true))
+    log_warning(failure_ + ": it is damaged, or compressed in a way that FFmpeg lacks, such as JPEG");
+  return true;
 }
 
 /// Where a new SPS states no colours, FFmpeg's H.264 decoder keeps the last one's. So an 8-bit clip that

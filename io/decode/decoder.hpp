@@ -14,7 +14,8 @@ struct CodedVideo {
   std::string name;  ///< The input's, for messages.
   Owned<AVCodecParameters> parameters;
   AVRational time_base;
-  bool is_live = false;  ///< No frame may wait for the next.
+  bool is_live = false;              ///< No frame may wait for the next.
+  Owned<AVCodecParameters> alpha{};  ///< Those of its `AlphaTrack`, if it has one.
 };
 
 /// Matroska keeps the alpha of VP8 and VP9 beside their frames, and says so only in a tag. This puts it in
@@ -54,6 +55,7 @@ class Decoder {
   [[nodiscard]] AVCodecContext& context() const { return *context_; }
 
  private:
+  bool is_unfinished_tiff(const AVFrame& frame);
   void drop_stale_tags(AVFrame& frame);
   void count_error(int status);
 
@@ -62,6 +64,7 @@ class Decoder {
   Owned<AVCodecContext> context_;
   bool draining_ = false;
   bool had_deep_hdr_ = false;
+  bool said_unfinished_ = false;
   int errors_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "decode/alpha_track_decoder.hpp"
 #include "decode/stills_decoder.hpp"
 #include "log.hpp"
 #include "vpipe/error.hpp"
@@ -20,6 +21,7 @@ constexpr std::int64_t kLongestSharedRun = 1000;
 constexpr std::size_t kLongestTrial = 600;
 
 std::shared_ptr<Decoder> cpu_decoder(const Source& source, const CodedVideo& video, int threads) {
+  if (video.alpha) return std::make_shared<AlphaTrackDecoder>(video, threads);
   if (source.stills().empty()) return std::make_shared<Decoder>(video, threads);
   return std::make_shared<StillsDecoder>(video, source.stills(), threads);
 }

@@ -70,14 +70,15 @@ std::optional<double> timestamp_of(const AVPacket& packet, double tick) {
   return microseconds(packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts, tick);
 }
 
-std::vector<Track> tracks_of(AVFormatContext& input, const AVStream& video, bool is_stored) {
+std::vector<Track> tracks_of(const Extras::Input& input) {
   std::vector<Track> tracks;
-  for (const AVStream* stream : std::span(input.streams, input.nb_streams)) {
-    if (stream == &video || is_implied(*stream) || is_cover(*stream) || !goes_with(*stream, video, input))
+  for (const AVStream* stream : std::span(input.demuxer.streams, input.demuxer.nb_streams)) {
+    if (stream == &input.video || stream == input.alpha || is_implied(*stream) || is_cover(*stream) ||
+        !goes_with(*stream, input.video, input.demuxer))
       continue;
     tracks.push_back(track_of(*stream));
     Track& track = tracks.back();
-    track.is_guessed = !is_stored && is_undescribed_audio(*track.parameters);
+    track.is_guessed = !input.is_stored && is_undescribed_audio(*track.parameters);
     if (track.is_guessed) guess_audio_format(*track.parameters);
   }
   return tracks;
@@ -171,7 +172,7 @@ Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> ne
       video_tags(tags_of(input.video.metadata)),
       video_time_base(input.video.time_base),
       chapters(chapters_of(input.demuxer)),
-      tracks(tracks_of(input.demuxer, input.video, input.is_stored)),
+      tracks(tracks_of(input)),
       header(header_extras_of(input.demuxer, input.video)),
       twin(std::move(next_twin)),
       // Transport streams are spliced from pieces. Elsewhere a gap is a screen that did not change.
@@ -185,7 +186,8 @@ Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> ne
     queues_.emplace(track.index, Queue{tick, TrackClock({type == AVMEDIA_TYPE_AUDIO, tick, longest_gap_})});
   }
   for (AVStream* stream : streams) {
-    if (stream != &input.video && !queues_.contains(stream->index)) stream->discard = AVDISCARD_ALL;
+    if (stream != &input.video && stream != input.alpha && !queues_.contains(stream->index))
+      stream->discard = AVDISCARD_ALL;
   }
 }
 

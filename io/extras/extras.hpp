@@ -56,6 +56,7 @@ class Extras {
     const AVStream& video;
     std::string name;
     bool is_stored;  ///< It has been searched for late audio, so a track of unknown format is empty.
+    const AVStream* alpha = nullptr;  ///< A track that is part of the video.
   };
 
   /// It has the demuxer discard the streams that it does not keep.

@@ -112,11 +112,7 @@ class AnimatedWebp final : public PictureSource {
       return AVERROR_INVALIDDATA;
     }
     set_bytes(packet, {canvas, static_cast<std::size_t>(size)});
-    if (!icc_.empty()) {
-      std::uint8_t* tag = av_packet_new_side_data(&packet, AV_PKT_DATA_ICC_PROFILE, icc_.size());
-      if (tag == nullptr) throw std::bad_alloc();
-      std::ranges::copy(icc_, tag);
-    }
+    if (!icc_.empty()) add_side_data(packet, AV_PKT_DATA_ICC_PROFILE, icc_);
     file_.release_pages();
     packet.flags |= AV_PKT_FLAG_KEY;
     packet.duration = durations_[next_++];

@@ -63,7 +63,8 @@ void Demuxer::list_extras(const ReaderOptions& options) {
     if (scout->nb_streams < context_->nb_streams) scout.reset();
   }
   AVFormatContext& known = scout ? *scout : *context_;
-  const Extras::Input input{known, *known.streams[stream_->index], name(), source_.is_stored()};
+  const Extras::Input input{known, *known.streams[stream_->index], name(), source_.is_stored(),
+                            alpha_stream()};
   for (int i = 0; i < options.writers; ++i)
     extras_ = std::make_shared<Extras>(input, options.keep_extras, extras_);
   for (unsigned i = 0; i < context_->nb_streams; ++i)
@@ -77,6 +78,8 @@ void Demuxer::choose_stream() {
   if (first == streams.end()) throw Error(name() + " has no video");
   const int best = av_find_best_stream(context_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   stream_ = best >= 0 && is_video(streams[best]) ? streams[best] : *first;
+  alpha_ = AlphaTrack::find(*context_, *stream_, name());
+  if (alpha_) stream_ = &alpha_->colour();
 }
 
 void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
@@ -147,6 +150,7 @@ bool Demuxer::is(const char* formats) const {
 
 int Demuxer::read_packet(AVPacket& packet) {
   if (source_.pictures() != nullptr) return source_.pictures()->read(packet);
+  if (alpha_) return alpha_->read(packet);
   if (!is("concat,hls,dash")) return av_read_frame(context_.get(), &packet);
   // A list's members have demuxers of their own, whose complaints are known only by their thread. A
   // connection also complains of what it then mends, so that holds only for local lists.
@@ -156,6 +160,8 @@ int Demuxer::read_packet(AVPacket& packet) {
     Complaints::report(context_.get(), false);
     member_complaint_ = std::move(complaint);
   }
+  if (status >= 0 && source_.rotations() != nullptr)
+    source_.rotations()->follow(packet, packet.stream_index == stream_->index);
   // Many segmenters start a transport stream's counters again in each segment, which looks like a lost
   // packet.
   if (is("hls")) packet.flags &= ~AV_PKT_FLAG_CORRUPT;

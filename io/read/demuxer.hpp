@@ -11,6 +11,7 @@
 #include "complaints.hpp"
 #include "extras/extras.hpp"
 #include "ffmpeg.hpp"
+#include "read/alpha_track.hpp"
 #include "read/source.hpp"
 #include "read/stated_length.hpp"
 
@@ -27,6 +28,8 @@ class Demuxer {
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
+  /// Null unless the packets are those of an `AlphaTrack`.
+  [[nodiscard]] const AVStream* alpha_stream() const { return alpha_ ? &alpha_->alpha() : nullptr; }
   /// Whether its container is one of these, by FFmpeg's names with commas between.
   [[nodiscard]] bool is(const char* formats) const;
   [[nodiscard]] const std::shared_ptr<Extras>& extras() const { return extras_; }
@@ -60,6 +63,7 @@ class Demuxer {
   Complaints complaints_;
   StatedLength length_;
   AVStream* stream_ = nullptr;
+  std::unique_ptr<AlphaTrack> alpha_;
   unsigned known_streams_ = 0;
   std::shared_ptr<Extras> extras_;
   AVRational frame_rate_{};

@@ -46,6 +46,12 @@ std::optional<std::int64_t> frames_to_read(std::optional<std::int64_t> expected,
   return limit ? std::min(expected.value_or(*limit), *limit) : expected;
 }
 
+CodedVideo coded_video_of(const Demuxer& demuxer) {
+  CodedVideo video{demuxer.name(), copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base};
+  if (const AVStream* alpha = demuxer.alpha_stream()) video.alpha = copy_of(*alpha->codecpar);
+  return video;
+}
+
 /// Each thread holds frames of its own. One decodes about this many pixels a second on a small board.
 Lineup paced_lineup(const Demuxer& demuxer, const CodedVideo& video) {
   constexpr double kPixelsPerThread = 40e6;
@@ -54,7 +60,7 @@ Lineup paced_lineup(const Demuxer& demuxer, const CodedVideo& video) {
 }
 
 Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
-  if (!options.nvdec || options.strict)
+  if (!options.nvdec || options.strict || video.alpha)
     return options.paced ? paced_lineup(demuxer, video) : cpu_lineup(options.peers);
   return options.nvdec->lineup(
       {.video = video,
@@ -76,7 +82,7 @@ struct Reader::State {
       : max_frames(options.max_frames.value_or(std::numeric_limits<std::int64_t>::max())),
         is_strict(options.strict),
         demuxer(options, stopping),
-        video{demuxer.name(), copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base},
+        video(coded_video_of(demuxer)),
         team(demuxer, video, lineup_for(options, demuxer, video)),
         timed(team, demuxer),
         frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options),
@@ -154,8 +160,9 @@ struct Reader::State {
   FrameQueue queue;
 
   // The caller's.
-  bool is_photographs = !demuxer.source().stills().empty() ||
-                        (!demuxer.has_timestamps() && video.parameters->codec_id == AV_CODEC_ID_MJPEG);
+  bool is_photographs =
+      !demuxer.source().stills().empty() || ((!demuxer.has_timestamps() || demuxer.is("concat")) &&
+                                             video.parameters->codec_id == AV_CODEC_ID_MJPEG);
   Orientation orientation;
   VideoTraits traits;
   FrameAdapter adapter;

@@ -87,6 +87,9 @@ void Source::locate_file(const std::string& input) {
   if (kind == ListKind::none) return options_.set("format_whitelist", formats_without_lists());
   bad_member_ = check_list(input);
   options_.set("protocol_whitelist", "file,crypto,data");
+  if (kind != ListKind::concat) return;
+  rotations_ = std::make_unique<MemberRotations>(members_of(input));
+  options_.set(MemberRotations::kOption, "1");
 }
 
 void Source::locate_stills(const ReaderOptions& options) {

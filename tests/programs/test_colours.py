@@ -139,6 +139,60 @@ class Colours(ProgramTest):
             self.assert_shows("in.png", (255, 255, 255))
         self.assert_fails("opaque colour", *self.command(), "in.png -o new.mp4 --background plaid", status=2)
 
+    def avif(self, colours, alpha, frames):
+        """It is clear on the left, and in every other frame on the right too. Its alpha is the larger track."""
+        if self.libavcodec() < (59, 37) or b"libaom-av1" not in self.succeed("ffmpeg -encoders").stdout:
+            self.skipTest("this FFmpeg writes no AVIF")
+        mask = "geq=if(gt(Y\\,24)\\,255*random(0)\\,255*gte(X\\,16)*mod(N+1\\,2))"
+        graph = (
+            f"color=0xC87828:s=32x32,format=rgb24,format={colours}[out0];"
+            f"color=s=32x32,format=gray,{mask},format={alpha}[out1]"
+        )
+        self.ffmpeg(
+            "-f lavfi -i",
+            graph,
+            "-map 0 -cpu-used 8 -crf 0",
+            "-color_range pc" * (colours == "gray"),
+            "-frames:v",
+            frames,
+            "in.avif",
+        )
+
+    def test_an_avif_has_its_alpha_in_a_second_track(self):
+        for colours, alpha, shown in (
+            ("yuv420p", "gray", ORANGE),
+            ("yuv444p10le", "gray10le", ORANGE),
+            ("gbrp", "gray", ORANGE),
+            ("gray", "gray", (135, 135, 135)),
+        ):
+            with self.subTest(colours):
+                self.avif(colours, alpha, 5)
+                said = self.assert_shows("in.avif --strict", (255, 255, 255))
+                self.assertNotIn(b"video track 1", said)
+                self.assert_shows("in.avif", shown, frame=4, x=24)
+                self.assert_shows("in.avif --background black", (0, 0, 0), frame=3, x=24)
+
+    def test_alpha_that_cannot_be_had_is_named(self):
+        self.avif("yuv420p", "gray", 1)
+        if self.libavcodec() >= (61, 19):
+            self.assert_shows("in.avif", (255, 255, 255))
+        elif self.libavcodec() < (61, 0):
+            self.assertIn(b"transparency is left out", self.assert_shows("in.avif", ORANGE))
+        self.avif("yuv420p12le", "gray12le", 2)
+        self.assertIn(b"transparency is left out", self.assert_shows("in.avif", ORANGE))
+
+    def test_a_tiff_that_ffmpeg_cannot_decode_is_not_taken_for_black(self):
+        tiff = self.flat("in.tif", "-frames:v 1 -pix_fmt rgb24 -compression_algo raw").read_bytes()
+        self.assert_shows("in.tif", ORANGE)
+        uncompressed, as_jpeg = (struct.pack("<HHIH", 259, 3, 1, code) for code in (1, 7))
+        Path("in.tif").write_bytes(tiff.replace(uncompressed, as_jpeg))
+        done = self.attempt(*self.command(), "in.tif -o new.mp4")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"such as JPEG", done.stderr)
+        for pixels in ("rgb24", "gray", "monow", "pal8", "yuv420p"):
+            self.flat("in.tif", f"-frames:v 1 -pix_fmt {pixels}", "black")
+            self.assert_shows("in.tif", (0, 0, 0))
+
     def test_raw_alpha_counts_only_with_a_background(self):
         Path("in.raw").write_bytes(bytes((*ORANGE, 0)) * 256)
         raw = "in.raw --input-size 16x16 --input-format rgba"
@@ -209,6 +263,24 @@ class Colours(ProgramTest):
             # A live run may drop what comes all at once.
             self.assertLessEqual(shapes, {(64, 32), (16, 32), (64, 16)})
             self.assertTrue(pace or len(shapes) == 3)
+
+    def test_each_member_of_a_concat_list_has_its_own_rotation(self):
+        left_half = "-f lavfi -i color=white:s=32x32,pad=64:32 -f lavfi -i sine -t 0.2 -crf 1"
+        movie = self.generate("flat.mp4", left_half).read_bytes()
+        at = movie.index(b"tkhd") + 44
+        for name, (a, b, c, d) in (("right.mp4", (0, 1, -1, 0)), ("over.mp4", (-1, 0, 0, -1))):
+            matrix = struct.pack(">5i", a << 16, b << 16, 0, c << 16, d << 16)
+            Path(name).write_bytes(movie[:at] + matrix + movie[at + 20 :])
+        # Whether these places are white: the left, the right, and the top and the bottom of the middle.
+        places = (16 * 64 + 8, 16 * 64 + 56, 4 * 64 + 28, 28 * 64 + 28)
+        looks = {"flat": (1, 0, 1, 1), "right": (0, 0, 1, 0), "over": (0, 1, 0, 0)}
+        for names in (("flat", "right", "over", "flat", "flat", "right"), ("over", "flat")):
+            Path("in.txt").write_text("ffconcat version 1.0\n" + "".join(f"file {n}.mp4\n" for n in names))
+            self.vpipe("in.txt --strict --qp 1 -o out.h264")
+            pictures = self.decode("out.h264")
+            starts = range(0, len(pictures), picture_bytes(64, 32))
+            seen = [tuple(pictures[start + place] > 128 for place in places) for start in starts]
+            self.assertEqual(seen, [looks[name] for name in names for _ in range(5)])
 
     def test_top_left_chroma_is_moved(self):
         slope = "-f lavfi -i color=s=32x32,geq=128:16+14*Y:128 -frames:v 1 -c:v ffv1 -chroma_sample_location"

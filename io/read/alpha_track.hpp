@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+
+/// AVIF and HEIF keep alpha as a second video, which FFmpeg does not pair with the colours. This gives each
+/// packet of colour its alpha as side data, where Matroska has that of VP9.
+class AlphaTrack {
+ public:
+  /// Null if `video` is not one of such a pair. It warns if the file has alpha all the same.
+  [[nodiscard]] static std::unique_ptr<AlphaTrack> find(AVFormatContext& input, AVStream& video,
+                                                        const std::string& name);
+
+  AlphaTrack(AVFormatContext& input, AVStream& colour, AVStream& alpha)
+      : input_(input), colour_(colour), alpha_(alpha) {}
+
+  [[nodiscard]] AVStream& colour() const { return colour_; }
+  [[nodiscard]] AVStream& alpha() const { return alpha_; }
+
+  /// In place of `av_read_frame`.
+  int read(AVPacket& packet);
+
+ private:
+  AVFormatContext& input_;
+  AVStream& colour_;
+  AVStream& alpha_;
+  std::deque<Owned<AVPacket>> colours_;
+  std::deque<Owned<AVPacket>> alphas_;
+};
+
+}  // namespace vpipe::io

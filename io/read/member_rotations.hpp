@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ffmpeg.hpp"
+
+namespace vpipe::io {
+
+/// FFmpeg gives a whole concat list the rotation of its first member. This puts each member's own on its
+/// packets, and decoders pass it on to their frames.
+class MemberRotations {
+ public:
+  /// The demuxer's option that makes it say when each packet's member starts.
+  static constexpr const char* kOption = "segment_time_metadata";
+
+  explicit MemberRotations(std::vector<std::string> members) : members_(std::move(members)) {}
+
+  /// It must see the packets of every stream, to count the members.
+  void follow(AVPacket& packet, bool is_video);
+
+ private:
+  std::vector<std::string> members_;
+  std::size_t next_ = 0;
+  std::string start_;
+  std::vector<std::uint8_t> matrix_;  ///< Empty until a member has one.
+};
+
+}  // namespace vpipe::io
