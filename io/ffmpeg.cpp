@@ -124,6 +124,13 @@ void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::span<const 
   std::ranges::copy(bytes, copy);
 }
 
+void remove_side_data([[maybe_unused]] AVCodecParameters& parameters,
+                      [[maybe_unused]] AVPacketSideDataType type) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
+  av_packet_side_data_remove(parameters.coded_side_data, &parameters.nb_coded_side_data, type);
+#endif
+}
+
 void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
   const AVPacketSideData* added = av_packet_side_data_new(

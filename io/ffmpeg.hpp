@@ -139,6 +139,8 @@ void mark_progressive(AVFrame& frame);
 /// Gives a muxer's stream, or a packet, a copy.
 void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
 void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
+/// From FFmpeg 6.1 on, a decoder would put it on each frame, in place of the packet's own.
+void remove_side_data(AVCodecParameters& parameters, AVPacketSideDataType type);
 
 /// What the container crops from each picture. FFmpeg tells from 7.1 on.
 [[nodiscard]] Crop crop_of(const AVCodecParameters& parameters);

@@ -75,7 +75,7 @@ void Decoder::drain() {
 bool Decoder::receive(AVFrame& frame) {
   for (;;) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
-    if (status >= 0 && is_unfinished_tiff(frame)) {
+    if (status >= 0 && refuses(frame)) {
       av_frame_unref(&frame);
     } else if (status >= 0) {
       if (complaints_.take() || is_damaged(frame)) ++errors_;
@@ -89,8 +89,8 @@ bool Decoder::receive(AVFrame& frame) {
   return false;
 }
 
-bool Decoder::is_unfinished_tiff(const AVFrame& frame) {
-  if (context_->codec_id != AV_CODEC_ID_TIFF || !is_still_marked(frame)) return false;
+bool Decoder::refuses(const AVFrame& frame) {
+  if (context_->codec_id != AV_CODEC_ID_TIFF || !is_unfinished_tiff(frame)) return false;
   if (!std::exchange(said_unfinished_, true))
     log_warning(failure_ + ": it is damaged, or compressed in a way that FFmpeg lacks, such as JPEG");
   return true;

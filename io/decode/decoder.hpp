@@ -55,7 +55,7 @@ class Decoder {
   [[nodiscard]] AVCodecContext& context() const { return *context_; }
 
  private:
-  bool is_unfinished_tiff(const AVFrame& frame);
+  bool refuses(const AVFrame& frame);
   void drop_stale_tags(AVFrame& frame);
   void count_error(int status);
 

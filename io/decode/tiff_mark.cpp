@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 namespace vpipe::io {
 namespace {
@@ -23,7 +24,10 @@ int get_marked_buffer(AVCodecContext* context, AVFrame* frame, int flags) {
   return status;
 }
 
-bool is_still_marked(const AVFrame& frame) {
+bool is_unfinished_tiff(const AVFrame& frame) {
+  // Y'CbCr that was not read is written over with zeros, which are no colour.
+  const std::string_view format = av_get_pix_fmt_name(static_cast<AVPixelFormat>(frame.format));
+  if (format.starts_with("yuv") && (frame.data[0][0] | frame.data[1][0] | frame.data[2][0]) == 0) return true;
   // Where 0 is white, the decoder inverts the frame in the end.
   const auto inverted = [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); };
   const std::span place = place_of_mark(frame);

@@ -10,6 +10,6 @@ namespace vpipe::io {
 /// A codec context's `get_buffer2`.
 int get_marked_buffer(AVCodecContext* context, AVFrame* frame, int flags);
 
-[[nodiscard]] bool is_still_marked(const AVFrame& frame);
+[[nodiscard]] bool is_unfinished_tiff(const AVFrame& frame);
 
 }  // namespace vpipe::io

@@ -44,14 +44,19 @@ Owned<AVPacket> pop(std::deque<Owned<AVPacket>>& packets) {
 
 std::unique_ptr<AlphaTrack> AlphaTrack::find(AVFormatContext& input, AVStream& video,
                                              const std::string& name) {
-  if (!is_heif(input) || !names_alpha(*input.pb)) return nullptr;
+  if (!is_heif(input)) return nullptr;
+  const bool has_alpha = names_alpha(*input.pb);
+  // A pipe cannot be searched, but only stills have gain maps.
+  const bool may_have_alpha = has_alpha || (input.pb->seekable == 0 && video.nb_frames > 1);
   for (AVStream* twin : std::span(input.streams, input.nb_streams)) {
-    if (!are_twins(video, *twin)) continue;
+    if (!may_have_alpha || !are_twins(video, *twin)) continue;
     // FFmpeg takes the larger for the best, but the colours come first.
     return video.index < twin->index ? std::make_unique<AlphaTrack>(input, video, *twin)
                                      : std::make_unique<AlphaTrack>(input, *twin, video);
   }
-  log_warning(name + ": its transparency is left out, since this FFmpeg does not give it; save it as a PNG");
+  if (has_alpha)
+    log_warning(name +
+                ": its transparency is left out, since this FFmpeg does not give it; save it as a PNG");
   return nullptr;
 }
 

@@ -48,6 +48,7 @@ std::optional<std::int64_t> frames_to_read(std::optional<std::int64_t> expected,
 
 CodedVideo coded_video_of(const Demuxer& demuxer) {
   CodedVideo video{demuxer.name(), copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base};
+  remove_side_data(*video.parameters, AV_PKT_DATA_DISPLAYMATRIX);
   if (const AVStream* alpha = demuxer.alpha_stream()) video.alpha = copy_of(*alpha->codecpar);
   return video;
 }

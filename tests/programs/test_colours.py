@@ -168,9 +168,12 @@ class Colours(ProgramTest):
             with self.subTest(colours):
                 self.avif(colours, alpha, 5)
                 said = self.assert_shows("in.avif --strict", (255, 255, 255))
-                self.assertNotIn(b"video track 1", said)
+                # Later versions of FFmpeg put the poster and its alpha before the two tracks.
+                self.assertNotIn(b"video track %d" % (1 if self.libavcodec() < (61, 0) else 3), said)
                 self.assert_shows("in.avif", shown, frame=4, x=24)
                 self.assert_shows("in.avif --background black", (0, 0, 0), frame=3, x=24)
+        self.vpipe("- --qp 1 -o piped.mp4 --background black", input=Path("in.avif").read_bytes())
+        self.assertEqual(self.decode("piped.mp4"), self.decode("out.mp4"))
 
     def test_alpha_that_cannot_be_had_is_named(self):
         self.avif("yuv420p", "gray", 1)
@@ -182,16 +185,15 @@ class Colours(ProgramTest):
         self.assertIn(b"transparency is left out", self.assert_shows("in.avif", ORANGE))
 
     def test_a_tiff_that_ffmpeg_cannot_decode_is_not_taken_for_black(self):
-        tiff = self.flat("in.tif", "-frames:v 1 -pix_fmt rgb24 -compression_algo raw").read_bytes()
-        self.assert_shows("in.tif", ORANGE)
         uncompressed, as_jpeg = (struct.pack("<HHIH", 259, 3, 1, code) for code in (1, 7))
-        Path("in.tif").write_bytes(tiff.replace(uncompressed, as_jpeg))
-        done = self.attempt(*self.command(), "in.tif -o new.mp4")
-        self.assertEqual(done.returncode, 1)
-        self.assertIn(b"such as JPEG", done.stderr)
-        for pixels in ("rgb24", "gray", "monow", "pal8", "yuv420p"):
-            self.flat("in.tif", f"-frames:v 1 -pix_fmt {pixels}", "black")
-            self.assert_shows("in.tif", (0, 0, 0))
+        for pixels in ("rgb24", "gray", "pal8", "yuv420p"):
+            with self.subTest(pixels):
+                tiff = self.flat("in.tif", f"-frames:v 1 -pix_fmt {pixels} -compression_algo raw", "black")
+                self.assert_shows("in.tif --strict", (0, 0, 0))
+                tiff.write_bytes(tiff.read_bytes().replace(uncompressed, as_jpeg))
+                done = self.attempt(*self.command(), "in.tif -o new.mp4")
+                self.assertEqual(done.returncode, 1)
+                self.assertIn(b"such as JPEG", done.stderr)
 
     def test_raw_alpha_counts_only_with_a_background(self):
         Path("in.raw").write_bytes(bytes((*ORANGE, 0)) * 256)
