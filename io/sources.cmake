@@ -5,12 +5,12 @@ set(sources
   read/pipe_input.cpp read/reader.cpp read/source.cpp read/stated_length.cpp read/timed_frames.cpp
   read/timeline.cpp read/video_format.cpp
   read/color_names.cpp read/frame_color.cpp read/icc_profile.cpp
-  read/alpha_track.cpp read/member_rotations.cpp
+  read/alpha_track.cpp read/concat_members.cpp read/heif_marks.cpp
   read/animated_webp.cpp read/carried_sei.cpp read/pulldown.cpp read/still_files.cpp read/still_names.cpp
   sei.cpp values.cpp
   decode/cuda_frames.cpp decode/decoder.cpp decode/decoding_team.cpp decode/entry_points.cpp decode/helpers.cpp
   decode/alpha_track_decoder.cpp decode/nvdec.cpp decode/nvdec_decoder.cpp decode/stills_decoder.cpp
-  decode/tiff_mark.cpp
+  decode/jpeg_tiff.cpp
   extras/extras.cpp extras/header_extras.cpp extras/packet_spool.cpp extras/track_clock.cpp
   codec/libavcodec.cpp codec/options.cpp codec/reconstructor.cpp codec/stated_rate.cpp
   mux/aac_track.cpp mux/container.cpp mux/cover_boxes.cpp mux/header_writer.cpp

@@ -1,6 +1,6 @@
 #include "decode/decoder.hpp"
 
-#include "decode/tiff_mark.hpp"
+#include "decode/jpeg_tiff.hpp"
 #include "log.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
@@ -46,7 +46,6 @@ Decoder::Decoder(const CodedVideo& video)
   context_->opaque = this;
   context_->pkt_timebase = video.time_base;
   context_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Else a crop on the left is rounded down.
-  if (codec->id == AV_CODEC_ID_TIFF) context_->get_buffer2 = get_marked_buffer;
 }
 
 Decoder::Decoder(const CodedVideo& video, int threads) : Decoder(video) {
@@ -60,7 +59,11 @@ void Decoder::open() {
 }
 
 void Decoder::send(const AVPacket& packet) {
-  if (const int status = avcodec_send_packet(context_.get(), &packet); status < 0) {
+  if (context_->codec_id == AV_CODEC_ID_TIFF && is_jpeg_tiff(bytes_of(packet))) {
+    if (!std::exchange(said_jpeg_tiff_, true))
+      log_warning(failure_ + ": FFmpeg reads none that is compressed as JPEG");
+    ++errors_;
+  } else if (const int status = avcodec_send_packet(context_.get(), &packet); status < 0) {
     count_error(status);
   } else if ((packet.flags & AV_PKT_FLAG_CORRUPT) != 0) {
     ++errors_;
@@ -75,9 +78,7 @@ void Decoder::drain() {
 bool Decoder::receive(AVFrame& frame) {
   for (;;) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
-    if (status >= 0 && refuses(frame)) {
-      av_frame_unref(&frame);
-    } else if (status >= 0) {
+    if (status >= 0) {
       if (complaints_.take() || is_damaged(frame)) ++errors_;
       drop_stale_tags(frame);
       return true;
@@ -87,13 +88,6 @@ bool Decoder::receive(AVFrame& frame) {
   }
   if (std::exchange(draining_, false)) avcodec_flush_buffers(context_.get());
   return false;
-}
-
-bool Decoder::refuses(const AVFrame& frame) {
-  if (context_->codec_id != AV_CODEC_ID_TIFF || !is_unfinished_tiff(frame)) return false;
-  if (!std::exchange(said_unfinished_, true))
-    log_warning(failure_ + ": it is damaged, or compressed in a way that FFmpeg lacks, such as JPEG");
-  return true;
 }
 
 /// Where a new SPS states no colours, FFmpeg's H.264 decoder keeps the last one's. So an 8-bit clip that

@@ -55,7 +55,6 @@ class Decoder {
   [[nodiscard]] AVCodecContext& context() const { return *context_; }
 
  private:
-  bool refuses(const AVFrame& frame);
   void drop_stale_tags(AVFrame& frame);
   void count_error(int status);
 
@@ -64,7 +63,7 @@ class Decoder {
   Owned<AVCodecContext> context_;
   bool draining_ = false;
   bool had_deep_hdr_ = false;
-  bool said_unfinished_ = false;
+  bool said_jpeg_tiff_ = false;
   int errors_ = 0;
 };
 

@@ -12,7 +12,7 @@ namespace vpipe::io {
 /// packet of colour its alpha as side data, where Matroska has that of VP9.
 class AlphaTrack {
  public:
-  /// Null if `video` is not one of such a pair. It warns if the file has alpha all the same.
+  /// For a file that has alpha. Null, with a warning, if `video` is not one of such a pair.
   [[nodiscard]] static std::unique_ptr<AlphaTrack> find(AVFormatContext& input, AVStream& video,
                                                         const std::string& name);
 

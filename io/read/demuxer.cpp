@@ -35,6 +35,7 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
     : stopping_(stopping),
       source_(options, stopping),
       context_(source_.open()),
+      heif_(*context_),
       complaints_(context_.get(), !is("hls")),
       length_(*context_) {
   // Finding the streams' details decodes frames, so a size that is known already is checked first.
@@ -78,8 +79,10 @@ void Demuxer::choose_stream() {
   if (first == streams.end()) throw Error(name() + " has no video");
   const int best = av_find_best_stream(context_.get(), AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   stream_ = best >= 0 && is_video(streams[best]) ? streams[best] : *first;
-  alpha_ = AlphaTrack::find(*context_, *stream_, name());
+  if (heif_.has_alpha) alpha_ = AlphaTrack::find(*context_, *stream_, name());
   if (alpha_) stream_ = &alpha_->colour();
+  if (heif_.is_turned && side_data_of(*stream_, AV_PKT_DATA_DISPLAYMATRIX) == nullptr)
+    log_warning(name() + " is not turned upright, since this FFmpeg does not give its orientation");
 }
 
 void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
@@ -119,6 +122,8 @@ std::vector<std::int64_t> Demuxer::read_ahead() {
 }
 
 std::string Demuxer::advice() const {
+  if (stream_->codecpar->codec_id == AV_CODEC_ID_TIFF)
+    return ": it is damaged, or a kind of TIFF that FFmpeg lacks, such as zstd, Lab, floats or BigTIFF";
   if (av_match_name("mp4", context_->iformat->name) == 0 || context_->pb->seekable != 0) return {};
   return std::string(": an MP4 with its index at the end ") +
          (source_.is_pipe() ? "cannot be piped, so name the file"
@@ -160,8 +165,7 @@ int Demuxer::read_packet(AVPacket& packet) {
     Complaints::report(context_.get(), false);
     member_complaint_ = std::move(complaint);
   }
-  if (status >= 0 && source_.rotations() != nullptr)
-    source_.rotations()->follow(packet, packet.stream_index == stream_->index);
+  if (status >= 0 && source_.concat() != nullptr) source_.concat()->follow(packet, *stream_);
   // Many segmenters start a transport stream's counters again in each segment, which looks like a lost
   // packet.
   if (is("hls")) packet.flags &= ~AV_PKT_FLAG_CORRUPT;

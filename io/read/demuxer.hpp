@@ -12,6 +12,7 @@
 #include "extras/extras.hpp"
 #include "ffmpeg.hpp"
 #include "read/alpha_track.hpp"
+#include "read/heif_marks.hpp"
 #include "read/source.hpp"
 #include "read/stated_length.hpp"
 
@@ -30,6 +31,7 @@ class Demuxer {
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
   /// Null unless the packets are those of an `AlphaTrack`.
   [[nodiscard]] const AVStream* alpha_stream() const { return alpha_ ? &alpha_->alpha() : nullptr; }
+  [[nodiscard]] bool has_premultiplied_alpha() const { return heif_.is_premultiplied; }
   /// Whether its container is one of these, by FFmpeg's names with commas between.
   [[nodiscard]] bool is(const char* formats) const;
   [[nodiscard]] const std::shared_ptr<Extras>& extras() const { return extras_; }
@@ -41,7 +43,7 @@ class Demuxer {
   [[nodiscard]] bool has_timestamps() const { return has_timestamps_; }
   /// Whether that rate is the caller's.
   [[nodiscard]] bool has_stated_rate() const { return has_stated_rate_; }
-  /// To add to a failure at its start, if it cannot seek and is in a format that may need to; else empty.
+  /// The likely cause of a failure at its start, to add to the message; empty if none is known.
   [[nodiscard]] std::string advice() const;
 
   /// Replaces `packet` with the next. Throws `Error` if the disk or the network fails.
@@ -60,6 +62,7 @@ class Demuxer {
   std::atomic<bool>& stopping_;
   Source source_;
   Owned<AVFormatContext> context_;
+  HeifMarks heif_;
   Complaints complaints_;
   StatedLength length_;
   AVStream* stream_ = nullptr;

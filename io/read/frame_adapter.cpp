@@ -87,7 +87,9 @@ FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation
                      .sample_aspect = sample_aspect_of(frame)};
   if (background_ && has_alpha(frame)) {
     // OpenEXR's always is.
-    format.alpha = is_premultiplied(frame).value_or(is_float(frame)) ? Alpha::premultiplied : Alpha::straight;
+    const bool is_multiplied =
+        video_.has_premultiplied_alpha || is_premultiplied(frame).value_or(is_float(frame));
+    format.alpha = is_multiplied ? Alpha::premultiplied : Alpha::straight;
     format.background = *background_;
   }
   const auto [left, top, right, bottom] = video_.crop;

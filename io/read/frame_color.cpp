@@ -95,9 +95,10 @@ FrameColor FrameColors::of(const AVFrame& frame) {
   // swscale makes sRGB of XYZ.
   if (is_xyz(frame))
     return {.primaries = AVCOL_PRI_BT709, .transfer = AVCOL_TRC_BT709, .matrix = AVCOL_SPC_RGB};
+  const bool is_given_as_rgb = is_rgb(frame) || layout_of(frame).nb_components == 2;  // Grey with alpha is.
   FrameColor color{.primaries = code_point(frame.color_primaries),
                    .transfer = code_point(frame.color_trc),
-                   .matrix = is_rgb(frame) ? AVCOL_SPC_RGB : code_point(frame.colorspace),
+                   .matrix = is_given_as_rgb ? AVCOL_SPC_RGB : code_point(frame.colorspace),
                    .chroma_site = site_of(frame)};
   if (is_hdr(frame)) {
     const float own = stated_peak(side_data_of(frame, AV_FRAME_DATA_CONTENT_LIGHT_LEVEL),

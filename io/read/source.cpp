@@ -88,8 +88,8 @@ void Source::locate_file(const std::string& input) {
   bad_member_ = check_list(input);
   options_.set("protocol_whitelist", "file,crypto,data");
   if (kind != ListKind::concat) return;
-  rotations_ = std::make_unique<MemberRotations>(members_of(input));
-  options_.set(MemberRotations::kOption, "1");
+  concat_ = std::make_unique<ConcatMembers>(members_of(input));
+  options_.set(ConcatMembers::kOption, "1");
 }
 
 void Source::locate_stills(const ReaderOptions& options) {

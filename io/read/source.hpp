@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ffmpeg.hpp"
-#include "read/member_rotations.hpp"
+#include "read/concat_members.hpp"
 #include "read/picture_source.hpp"
 #include "read/pipe_input.hpp"
 #include "vpipe/io/paths.hpp"
@@ -33,7 +33,7 @@ class Source {
   /// Unless it is null, this gives the packets, and what `open` returned only describes their stream.
   [[nodiscard]] PictureSource* pictures() const { return pictures_.get(); }
   /// Null unless it is a concat list.
-  [[nodiscard]] MemberRotations* rotations() const { return rotations_.get(); }
+  [[nodiscard]] ConcatMembers* concat() const { return concat_.get(); }
 
   /// Throws `Error` unless it is something that FFmpeg reads. The source must outlive the result.
   [[nodiscard]] Owned<AVFormatContext> open();
@@ -49,7 +49,7 @@ class Source {
   InputGuard guard_;
   std::vector<std::string> stills_;
   std::unique_ptr<PictureSource> pictures_;
-  std::unique_ptr<MemberRotations> rotations_;
+  std::unique_ptr<ConcatMembers> concat_;
   std::string url_;
   const char* format_ = nullptr;  ///< Null leaves it to FFmpeg.
   Dictionary options_;

@@ -126,6 +126,7 @@ VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOption
                      .codec = stream.codecpar->codec_id,
                      // AVI's 32-bit pixels have none, whatever FFmpeg calls them.
                      .has_junk_alpha = is_raw && (options.raw_size.width != 0 || demuxer.is("avi")),
+                     .has_premultiplied_alpha = demuxer.has_premultiplied_alpha(),
                      .peak_nits = peak_nits_of(stream)};
   if (const std::uint8_t* dolby = side_data_of(stream, AV_PKT_DATA_DOVI_CONF))
     traits.dolby_compatibility =

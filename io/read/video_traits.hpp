@@ -17,6 +17,7 @@ struct VideoTraits {
   Crop crop{};
   AVCodecID codec = AV_CODEC_ID_NONE;
   bool has_junk_alpha = false;  ///< What stands in the place of alpha may be anything.
+  bool has_premultiplied_alpha = false;
   float peak_nits = 0;
   std::optional<int> dolby_compatibility{};  ///< Of Dolby Vision's base layer; 0 is with nothing.
 };

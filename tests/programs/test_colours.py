@@ -137,12 +137,18 @@ class Colours(ProgramTest):
         for image in (png(4, (0, 0)), png(3, (0,), chunk(b"PLTE", b"\xff\0\0"), chunk(b"tRNS", b"\0"))):
             Path("in.png").write_bytes(image)
             self.assert_shows("in.png", (255, 255, 255))
+        self.flat("1.png", "-frames:v 1 -pix_fmt gray")
+        Path("2.png").write_bytes(png(4, (0, 0)))
+        self.assertNotIn(b"warning", self.assert_shows("%d.png", (255, 255, 255), frame=1))
         self.assert_fails("opaque colour", *self.command(), "in.png -o new.mp4 --background plaid", status=2)
+
+    def require_avif(self):
+        if self.libavcodec() < (59, 37) or b"libaom-av1" not in self.succeed("ffmpeg -encoders").stdout:
+            self.skipTest("this FFmpeg writes no AVIF")
 
     def avif(self, colours, alpha, frames):
         """It is clear on the left, and in every other frame on the right too. Its alpha is the larger track."""
-        if self.libavcodec() < (59, 37) or b"libaom-av1" not in self.succeed("ffmpeg -encoders").stdout:
-            self.skipTest("this FFmpeg writes no AVIF")
+        self.require_avif()
         mask = "geq=if(gt(Y\\,24)\\,255*random(0)\\,255*gte(X\\,16)*mod(N+1\\,2))"
         graph = (
             f"color=0xC87828:s=32x32,format=rgb24,format={colours}[out0];"
@@ -175,12 +181,29 @@ class Colours(ProgramTest):
         self.vpipe("- --qp 1 -o piped.mp4 --background black", input=Path("in.avif").read_bytes())
         self.assertEqual(self.decode("piped.mp4"), self.decode("out.mp4"))
 
+    def test_an_avif_may_be_premultiplied(self):
+        self.avif("yuv420p", "gray", 2)
+        Path("in.avif").write_bytes(Path("in.avif").read_bytes().replace(b"\x0eauxl", b"\x0eprem"))
+        self.assert_shows("in.avif --background black", ORANGE)
+
+    def test_an_avif_is_turned_or_a_warning_says_that_it_is_not(self):
+        self.require_avif()
+        still = self.generate("in.avif", "-f lavfi -i color=s=64x32 -frames:v 1 -cpu-used 8").read_bytes()
+        self.assertNotIn(b"warning", self.vpipe("in.avif -o out.mp4").stderr)
+        at = still.index(b"\0\0\0\x13colr")
+        turn = b"\0\0\0\x09irot\x01" + b"\0\0\0\x0afree\0\0"
+        Path("in.avif").write_bytes(still[:at] + turn + still[at + len(turn) :])
+        warned = b"not turned upright" in self.vpipe("in.avif -o out.mp4").stderr
+        self.assertEqual(int(self.probe("out.mp4")["width"]), 64 if warned else 32)
+
     def test_alpha_that_cannot_be_had_is_named(self):
         self.avif("yuv420p", "gray", 1)
         if self.libavcodec() >= (61, 19):
             self.assert_shows("in.avif", (255, 255, 255))
         elif self.libavcodec() < (61, 0):
             self.assertIn(b"transparency is left out", self.assert_shows("in.avif", ORANGE))
+            piped = self.vpipe("- -o piped.mp4", input=Path("in.avif").read_bytes())
+            self.assertIn(b"transparency is left out", piped.stderr)
         self.avif("yuv420p12le", "gray12le", 2)
         self.assertIn(b"transparency is left out", self.assert_shows("in.avif", ORANGE))
 
@@ -193,7 +216,7 @@ class Colours(ProgramTest):
                 tiff.write_bytes(tiff.read_bytes().replace(uncompressed, as_jpeg))
                 done = self.attempt(*self.command(), "in.tif -o new.mp4")
                 self.assertEqual(done.returncode, 1)
-                self.assertIn(b"such as JPEG", done.stderr)
+                self.assertIn(b"compressed as JPEG", done.stderr)
 
     def test_raw_alpha_counts_only_with_a_background(self):
         Path("in.raw").write_bytes(bytes((*ORANGE, 0)) * 256)
@@ -283,6 +306,13 @@ class Colours(ProgramTest):
             starts = range(0, len(pictures), picture_bytes(64, 32))
             seen = [tuple(pictures[start + place] > 128 for place in places) for start in starts]
             self.assertEqual(seen, [looks[name] for name in names for _ in range(5)])
+
+    def test_the_last_slide_of_a_concat_list_keeps_its_duration(self):
+        self.flat("a.png", "-frames:v 1")
+        slides = "".join(f"file a.png\nduration {seconds}\n" for seconds in (1, 1, 5))
+        Path("in.txt").write_text("ffconcat version 1.0\n" + slides)
+        self.vpipe("in.txt -o out.mp4")
+        self.assertAlmostEqual(float(self.probe("out.mp4")["duration"]), 7, delta=0.01)
 
     def test_top_left_chroma_is_moved(self):
         slope = "-f lavfi -i color=s=32x32,geq=128:16+14*Y:128 -frames:v 1 -c:v ffv1 -chroma_sample_location"

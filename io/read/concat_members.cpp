@@ -1,20 +1,23 @@
-#include "read/member_rotations.hpp"
+#include "read/concat_members.hpp"
 
 extern "C" {
 #include <libavutil/display.h>
 }
 
+#include <cstdlib>
 #include <filesystem>
+
+#include "read/still_names.hpp"
 
 namespace vpipe::io {
 namespace {
 
-std::string start_of_member(const AVPacket& packet) {
+std::string tag_of(const AVPacket& packet, const char* key) {
   const auto bytes = side_data_bytes(packet, AV_PKT_DATA_STRINGS_METADATA);
   Dictionary tags;
   av_packet_unpack_dictionary(bytes.data(), static_cast<int>(bytes.size()), tags.address());
-  const AVDictionaryEntry* start = av_dict_get(*tags.address(), "lavf.concatdec.start_time", nullptr, 0);
-  return start != nullptr ? start->value : "";
+  const AVDictionaryEntry* tag = av_dict_get(*tags.address(), key, nullptr, 0);
+  return tag != nullptr ? tag->value : "";
 }
 
 /// Empty if it has none.
@@ -34,16 +37,24 @@ std::vector<std::uint8_t> display_matrix_of(const std::string& member) {
 
 }  // namespace
 
-void MemberRotations::follow(AVPacket& packet, bool is_video) {
-  if (std::string start = start_of_member(packet); start != start_ && next_ < members_.size()) {
+void ConcatMembers::follow(AVPacket& packet, const AVStream& video) {
+  if (std::string start = tag_of(packet, "lavf.concatdec.start_time");
+      start != start_ && next_ < members_.size()) {
     start_ = std::move(start);
+    is_still_ = looks_like_still(members_[next_]);
     if (auto matrix = display_matrix_of(members_[next_++]); !matrix.empty()) {
       matrix_ = std::move(matrix);
     } else if (!matrix_.empty()) {
       av_display_rotation_set(reinterpret_cast<std::int32_t*>(matrix_.data()), 0);
     }
   }
-  if (is_video && !matrix_.empty()) add_side_data(packet, AV_PKT_DATA_DISPLAYMATRIX, matrix_);
+  if (packet.stream_index != video.index) return;
+  if (!matrix_.empty()) add_side_data(packet, AV_PKT_DATA_DISPLAYMATRIX, matrix_);
+  if (is_still_) {
+    const std::int64_t duration =
+        std::strtoll(tag_of(packet, "lavf.concatdec.duration").c_str(), nullptr, 10);
+    if (duration > 0) packet.duration = av_rescale_q(duration, kMicroseconds, video.time_base);
+  }
 }
 
 }  // namespace vpipe::io

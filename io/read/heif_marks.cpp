@@ -1,0 +1,47 @@
+#include "read/heif_marks.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace vpipe::io {
+namespace {
+
+bool has_brand(const AVFormatContext& input, std::string_view brand) {
+  const AVDictionaryEntry* brands = av_dict_get(input.metadata, "compatible_brands", nullptr, 0);
+  return av_match_name("mov", input.iformat->name) != 0 && brands != nullptr &&
+         std::string_view(brands->value).find(brand) != std::string_view::npos;
+}
+
+std::ptrdiff_t moving_tracks(const AVFormatContext& input) {
+  return std::ranges::count_if(std::span(input.streams, input.nb_streams), [](const AVStream* stream) {
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO && stream->nb_frames > 1;
+  });
+}
+
+/// Empty if a pipe has moved on too far.
+std::string head_of(AVIOContext& bytes) {
+  const std::int64_t position = avio_tell(&bytes);
+  if (avio_seek(&bytes, 0, SEEK_SET) != 0) return {};
+  std::string head(std::min<std::int64_t>(bytes.seekable != 0 ? INT64_MAX : position, 1 << 16), '\0');
+  avio_read(&bytes, reinterpret_cast<unsigned char*>(head.data()), static_cast<int>(head.size()));
+  avio_seek(&bytes, position, SEEK_SET);
+  return head;
+}
+
+}  // namespace
+
+HeifMarks::HeifMarks(AVFormatContext& input) {
+  using namespace std::string_view_literals;
+  const bool is_sequence = has_brand(input, "msf1");
+  if (!is_sequence && !has_brand(input, "mif1")) return;
+  const std::string head = head_of(*input.pb);
+  const auto has = [&](std::string_view signature) { return head.find(signature) != std::string::npos; };
+  // A sequence's header may be too long for a pipe to go back over, but only stills have gain maps.
+  has_alpha = has("urn:mpeg:mpegB:cicp:systems:auxiliary:alpha") || has("urn:mpeg:hevc:2015:auxid:1") ||
+              (is_sequence && head.empty() && moving_tracks(input) > 1);
+  is_premultiplied = has("\0\0\0\x0eprem"sv);
+  is_turned = has("\0\0\0\x09imir"sv) || (has("\0\0\0\x09irot"sv) && !has("\0\0\0\x09irot\0"sv));
+}
+
+}  // namespace vpipe::io
