@@ -11,6 +11,11 @@ extern "C" {
 
 namespace vpipe::io {
 
+std::string tag_of(const AVDictionary* tags, const char* key) {
+  const AVDictionaryEntry* tag = av_dict_get(tags, key, nullptr, 0);
+  return tag != nullptr ? tag->value : "";
+}
+
 std::string error_text(int status) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(status, text.data(), text.size());

@@ -78,6 +78,9 @@ class Dictionary {
   AVDictionary* entries_ = nullptr;
 };
 
+/// Empty if there is no such tag.
+[[nodiscard]] std::string tag_of(const AVDictionary* tags, const char* key);
+
 [[nodiscard]] std::string error_text(int status);
 
 /// Throws `Error`, as "`failure`: FFmpeg's reason", if `status` is negative.

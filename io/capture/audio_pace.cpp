@@ -44,11 +44,9 @@ AudioPace::Plan AudioPace::plan(const Piece& piece, double position) {
 /// Lost packets leave a hole of their own length, both in the timestamps and in the arrivals.
 bool AudioPace::is_loss(double jump, std::int64_t arrival) const {
   const double packets = std::round(jump / last_->length);
-  return packets >= 1 &&
-         std::abs(jump -
-                  packets *
-                      last_->length)<kRounding + 0.01 * jump&& static_cast<double>(arrival - last_->arrival)>
-                 jump + last_->length / 2;
+  const bool is_whole = std::abs(jump - packets * last_->length) < kRounding + 0.01 * jump;
+  const bool came_late = static_cast<double>(arrival - last_->arrival) > jump + last_->length / 2;
+  return packets >= 1 && is_whole && came_late;
 }
 
 /// True if the ratio has changed.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "log.hpp"
+#include "read/frame_color.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -11,29 +12,25 @@ namespace {
 /// No decoder lags so far, so the alpha of the oldest is lost.
 constexpr std::size_t kMostWaitingFrames = 40;
 
-const AVPixFmtDescriptor& descriptor_of(const AVFrame& frame) {
-  return *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
-}
-
 /// Grey becomes 4:4:4. FFmpeg has no such format for 4:2:0 of 12 bits.
 AVPixelFormat format_with_alpha(const AVFrame& frame) {
-  const AVPixFmtDescriptor& layout = descriptor_of(frame);
+  const AVPixFmtDescriptor& layout = layout_of(frame);
   const int depth = layout.comp[0].depth;
-  const std::string planes = (layout.flags & AV_PIX_FMT_FLAG_RGB) != 0 ? "gbrap"
-                             : layout.log2_chroma_w == 0               ? "yuva444p"
-                             : layout.log2_chroma_h == 0               ? "yuva422p"
-                                                                       : "yuva420p";
+  const std::string planes = is_rgb(frame)               ? "gbrap"
+                             : layout.log2_chroma_w == 0 ? "yuva444p"
+                             : layout.log2_chroma_h == 0 ? "yuva422p"
+                                                         : "yuva420p";
   return av_get_pix_fmt((depth > 8 ? planes + std::to_string(depth) : planes).c_str());
 }
 
 /// False if they do not fit each other.
 bool merge(const AVFrame& colour, const AVFrame& alpha, AVFrame& merged) {
-  const AVPixFmtDescriptor& layout = descriptor_of(colour);
+  const AVPixFmtDescriptor& layout = layout_of(colour);
   const int depth = layout.comp[0].depth;
   merged.format = format_with_alpha(colour);
   merged.width = colour.width;
   merged.height = colour.height;
-  if (merged.format == AV_PIX_FMT_NONE || descriptor_of(alpha).comp[0].depth != depth ||
+  if (merged.format == AV_PIX_FMT_NONE || layout_of(alpha).comp[0].depth != depth ||
       alpha.width != colour.width || alpha.height != colour.height)
     return false;
   if (av_frame_get_buffer(&merged, 0) < 0 || av_frame_copy_props(&merged, &colour) < 0)

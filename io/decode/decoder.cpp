@@ -2,6 +2,7 @@
 
 #include "decode/jpeg_tiff.hpp"
 #include "log.hpp"
+#include "read/frame_color.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 
@@ -95,7 +96,7 @@ bool Decoder::receive(AVFrame& frame) {
 void Decoder::drop_stale_tags(AVFrame& frame) {
   const AVPixFmtDescriptor* layout = av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
   if (context_->codec_id != AV_CODEC_ID_H264 || layout == nullptr) return;
-  if (frame.color_trc != AVCOL_TRC_SMPTE2084 && frame.color_trc != AVCOL_TRC_ARIB_STD_B67) {
+  if (!is_hdr(frame)) {
     had_deep_hdr_ = false;
   } else if (layout->comp[0].depth > 8) {
     had_deep_hdr_ = true;

@@ -9,11 +9,6 @@ extern "C" {
 namespace vpipe::io {
 namespace {
 
-std::string tag_of(const AVStream& stream, const char* key) {
-  const AVDictionaryEntry* tag = av_dict_get(stream.metadata, key, nullptr, 0);
-  return tag != nullptr ? tag->value : "";
-}
-
 /// From 7.1 on, FFmpeg also reports the flat picture of a phone's spatial video as a projection.
 bool is_flat(std::span<const std::uint8_t> spherical) {
   const auto projection = reinterpret_cast<const AVSphericalMapping*>(spherical.data())->projection;
@@ -36,8 +31,8 @@ HeaderExtras header_extras_of(const AVFormatContext& input, const AVStream& vide
     const auto bytes = bytes_of(stream->attached_pic);
     extras.covers.push_back({stream->codecpar->codec_id,
                              {bytes.begin(), bytes.end()},
-                             tag_of(*stream, "filename"),
-                             tag_of(*stream, "title")});
+                             tag_of(stream->metadata, "filename"),
+                             tag_of(stream->metadata, "title")});
   }
   const auto spherical = side_data_bytes(video, AV_PKT_DATA_SPHERICAL);
   if (!spherical.empty() && !is_flat(spherical)) extras.spherical.assign(spherical.begin(), spherical.end());

@@ -12,12 +12,11 @@ extern "C" {
 namespace vpipe::io {
 namespace {
 
-std::string tag_of(const AVPacket& packet, const char* key) {
+std::string member_tag(const AVPacket& packet, const char* key) {
   const auto bytes = side_data_bytes(packet, AV_PKT_DATA_STRINGS_METADATA);
   Dictionary tags;
   av_packet_unpack_dictionary(bytes.data(), static_cast<int>(bytes.size()), tags.address());
-  const AVDictionaryEntry* tag = av_dict_get(*tags.address(), key, nullptr, 0);
-  return tag != nullptr ? tag->value : "";
+  return tag_of(*tags.address(), key);
 }
 
 /// Empty if it has none.
@@ -38,7 +37,7 @@ std::vector<std::uint8_t> display_matrix_of(const std::string& member) {
 }  // namespace
 
 void ConcatMembers::follow(AVPacket& packet, const AVStream& video) {
-  if (std::string start = tag_of(packet, "lavf.concatdec.start_time");
+  if (std::string start = member_tag(packet, "lavf.concatdec.start_time");
       start != start_ && next_ < members_.size()) {
     start_ = std::move(start);
     is_still_ = looks_like_still(members_[next_]);
@@ -52,7 +51,7 @@ void ConcatMembers::follow(AVPacket& packet, const AVStream& video) {
   if (!matrix_.empty()) add_side_data(packet, AV_PKT_DATA_DISPLAYMATRIX, matrix_);
   if (is_still_) {
     const std::int64_t duration =
-        std::strtoll(tag_of(packet, "lavf.concatdec.duration").c_str(), nullptr, 10);
+        std::strtoll(member_tag(packet, "lavf.concatdec.duration").c_str(), nullptr, 10);
     if (duration > 0) packet.duration = av_rescale_q(duration, kMicroseconds, video.time_base);
   }
 }

@@ -8,9 +8,8 @@ namespace vpipe::io {
 namespace {
 
 bool has_brand(const AVFormatContext& input, std::string_view brand) {
-  const AVDictionaryEntry* brands = av_dict_get(input.metadata, "compatible_brands", nullptr, 0);
-  return av_match_name("mov", input.iformat->name) != 0 && brands != nullptr &&
-         std::string_view(brands->value).find(brand) != std::string_view::npos;
+  return av_match_name("mov", input.iformat->name) != 0 &&
+         tag_of(input.metadata, "compatible_brands").find(brand) != std::string::npos;
 }
 
 std::ptrdiff_t moving_tracks(const AVFormatContext& input) {

@@ -26,8 +26,7 @@ bool may_have_late_audio(const AVFormatContext& input) {
     return stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
   };
   const auto is_unknown = [](const AVStream* stream) {
-    return is_undescribed_audio(*stream->codecpar) &&
-           avcodec_find_decoder(stream->codecpar->codec_id) != nullptr;
+    return is_undescribed_audio(*stream->codecpar) && can_decode(*stream->codecpar);
   };
   return std::ranges::any_of(streams, is_unknown) ||
          (av_match_name(input.iformat->name, "flv,mpeg") != 0 && std::ranges::none_of(streams, is_audio));
