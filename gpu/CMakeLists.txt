@@ -1,6 +1,4 @@
-include(sources.cmake)
-include(analysis/sources.cmake)
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+vpipe_list_sources(sources gpu/runtime gpu/stages gpu/look_ahead gpu/h264 gpu/rate gpu/analysis gpu/stencil)
 set(VPIPE_GPU_SOURCES ${sources} PARENT_SCOPE)
 
 if(VPIPE_HAVE_CUDA)
@@ -13,7 +11,7 @@ if(VPIPE_HAVE_CUDA)
   string(REPLACE "," "$<COMMA>" targets "${targets}")
   add_library(vpipe_gpu OBJECT)
   vpipe_add_sources(vpipe_gpu ${sources})
-  target_include_directories(vpipe_gpu PRIVATE . native)
+  target_include_directories(vpipe_gpu PRIVATE native)
   target_compile_definitions(vpipe_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_TARGETS=\"${targets}\">"
     "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
   target_compile_options(vpipe_gpu PRIVATE
@@ -22,7 +20,8 @@ if(VPIPE_HAVE_CUDA)
   set_source_files_properties(stages/map_colors.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
   target_link_libraries(vpipe_gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
-  add_library(vpipe_gpu OBJECT no_cuda.cpp no_cuda_analysis.cpp)
+  add_library(vpipe_gpu OBJECT)
+  vpipe_add_sources(vpipe_gpu no_cuda.cpp no_cuda_analysis.cpp)
 endif()
 target_link_libraries(vpipe_gpu PRIVATE vpipe_core)
 

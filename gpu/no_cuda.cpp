@@ -1,6 +1,6 @@
 // Stands for this whole folder in a build without nvcc.
 
-#include "backend.hpp"
+#include "src/backend.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"

@@ -1,6 +1,6 @@
 // Stands for analysis/ and stencil/ in a build without nvcc.
 
-#include "analysis/engines.hpp"
+#include "src/analysis/engines.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 

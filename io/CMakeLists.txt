@@ -6,11 +6,10 @@ pkg_check_modules(VPIPE_WEBP REQUIRED libwebpdemux)
 find_library(VPIPE_LIBWEBPDEMUX NAMES libwebpdemux.a webpdemux HINTS ${VPIPE_WEBP_LIBDIR} REQUIRED)
 find_library(VPIPE_LIBWEBP NAMES libwebp.a webp HINTS ${VPIPE_WEBP_LIBDIR} REQUIRED)
 
-include(sources.cmake)
-add_library(vpipe_io_objects OBJECT write/json.cpp ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
-vpipe_add_sources(vpipe_io_objects ${sources})
-vpipe_add_sources(vpipe_io_objects ${live_sources} OPTIONS -O1)  # These only pass packets on.
-target_include_directories(vpipe_io_objects PRIVATE .)
+vpipe_list_sources(sources io io/capture io/codec io/decode io/extras io/live io/mux io/publish io/read io/transcode
+  io/write)
+add_library(vpipe_io_objects OBJECT)
+vpipe_add_sources(vpipe_io_objects ${sources} ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
 target_link_libraries(vpipe_io_objects
   PRIVATE vpipe_headers PkgConfig::VPIPE_FFMPEG
     nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads ${VPIPE_LIBWEBPDEMUX} ${VPIPE_LIBWEBP})
@@ -21,9 +20,6 @@ file(READ write/report.html page)
 file(CONFIGURE OUTPUT embedded/report_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS write/report.html)
 target_include_directories(vpipe_io_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
-
-# It runs once, and optimising its templates would take longer than compiling the rest of a program.
-set_source_files_properties(write/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # vpipe-io brings libvpipe, unless vpipe_emulated is named after it. vpipe_io_alone must be followed by one of
 # the two, and spares an emulated program the wait for nvcc.

@@ -1,9 +1,9 @@
-#include "complaints.hpp"
+#include "io/complaints.hpp"
 
 #include <mutex>
 #include <vector>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 extern "C" {
 #include <libavutil/crc.h>

@@ -1,4 +1,4 @@
-#include "filter_chain.hpp"
+#include "io/filter_chain.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "frame_queue.hpp"
+#include "io/frame_queue.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "log.hpp"
+#include "io/log.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -9,8 +9,8 @@
 #include <string_view>
 #include <utility>
 
-#include "complaints.hpp"
-#include "ffmpeg.hpp"
+#include "io/complaints.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 

@@ -1,4 +1,4 @@
-#include "nal_units.hpp"
+#include "io/nal_units.hpp"
 
 #include <algorithm>
 #include <cstring>

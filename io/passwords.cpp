@@ -7,8 +7,8 @@
 #include <sstream>
 #include <string_view>
 
-#include "ffmpeg.hpp"
-#include "url.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/url.hpp"
 #include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"
 

@@ -1,4 +1,4 @@
-#include "sei.hpp"
+#include "io/sei.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "url.hpp"
+#include "io/url.hpp"
 
 #include <arpa/inet.h>
 
@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 

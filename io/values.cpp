@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -1,10 +1,7 @@
-include(sources.cmake)
-include(analysis/sources.cmake)
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+vpipe_list_sources(sources src src/analysis src/cpu src/h264 src/profile src/rate)
 set(VPIPE_CORE_SOURCES ${sources} PARENT_SCOPE)
 
 add_library(vpipe_core OBJECT)
 vpipe_add_sources(vpipe_core ${sources})
-target_include_directories(vpipe_core PUBLIC .)
 target_compile_definitions(vpipe_core PRIVATE VPIPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vpipe_core PUBLIC vpipe_headers Boost::headers spdlog::spdlog Threads::Threads)

@@ -10,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "clock.hpp"
-#include "doorbell.hpp"
-#include "picture_plan.hpp"
-#include "profile/idle.hpp"
-#include "rate/forecast.hpp"
-#include "rings.hpp"
-#include "span_costs.hpp"
-#include "stage_definitions.hpp"
+#include "src/clock.hpp"
+#include "src/doorbell.hpp"
+#include "src/picture_plan.hpp"
+#include "src/profile/idle.hpp"
+#include "src/rate/forecast.hpp"
+#include "src/rings.hpp"
+#include "src/span_costs.hpp"
+#include "src/stage_definitions.hpp"
 #include "vpipe/directions.hpp"
 #include "vpipe/settings.hpp"
 #include "vpipe/stats.hpp"

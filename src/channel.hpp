@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "control.hpp"
-#include "deal.hpp"
-#include "outlet.hpp"
+#include "src/control.hpp"
+#include "src/deal.hpp"
+#include "src/outlet.hpp"
 
 namespace vpipe {
 

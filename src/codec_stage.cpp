@@ -1,17 +1,17 @@
-#include "codec_stage.hpp"
+#include "src/codec_stage.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "cpu/stages.hpp"
-#include "h264/headers.hpp"
-#include "profile/tracing.hpp"
-#include "psnr.hpp"
-#include "rate/rate_change.hpp"
+#include "src/cpu/stages.hpp"
+#include "src/h264/headers.hpp"
+#include "src/profile/tracing.hpp"
+#include "src/psnr.hpp"
+#include "src/rate/rate_change.hpp"
+#include "src/warn.hpp"
 #include "vpipe/error.hpp"
-#include "warn.hpp"
 
 namespace vpipe {
 

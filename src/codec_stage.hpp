@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "decode_times.hpp"
-#include "geometry.hpp"
-#include "profile/codec_time.hpp"
-#include "stream.hpp"
+#include "src/decode_times.hpp"
+#include "src/geometry.hpp"
+#include "src/profile/codec_time.hpp"
+#include "src/stream.hpp"
 #include "vpipe/codec.hpp"
 #include "vpipe/encoder.hpp"
 

@@ -1,4 +1,4 @@
-#include "coding_tools.hpp"
+#include "src/coding_tools.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "collector.hpp"
+#include "src/collector.hpp"
 
 #include <algorithm>
 #include <utility>

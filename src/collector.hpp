@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "channel.hpp"
+#include "src/channel.hpp"
 
 namespace vpipe {
 

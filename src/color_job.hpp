@@ -12,7 +12,7 @@
 
 #include <cstdint>
 
-#include "conversion_job.hpp"
+#include "src/conversion_job.hpp"
 
 namespace vpipe {
 

@@ -1,9 +1,9 @@
-#include "color_mapping.hpp"
+#include "src/color_mapping.hpp"
 
 #include <cmath>
 
-#include "colorimetry.hpp"
-#include "light_curves.hpp"
+#include "src/colorimetry.hpp"
+#include "src/light_curves.hpp"
 #include "vpipe/converter.hpp"
 
 namespace vpipe {

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "color_job.hpp"
-#include "framing.hpp"
+#include "src/color_job.hpp"
+#include "src/framing.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

@@ -1,4 +1,4 @@
-#include "colorimetry.hpp"
+#include "src/colorimetry.hpp"
 
 namespace vpipe {
 namespace {

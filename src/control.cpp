@@ -1,4 +1,4 @@
-#include "control.hpp"
+#include "src/control.hpp"
 
 #include <algorithm>
 

@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include "doorbell.hpp"
-#include "fork_guard.hpp"
-#include "stream.hpp"
+#include "src/doorbell.hpp"
+#include "src/fork_guard.hpp"
+#include "src/stream.hpp"
 
 namespace vpipe {
 

@@ -1,11 +1,11 @@
-#include "conversion.hpp"
+#include "src/conversion.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "colorimetry.hpp"
-#include "lanczos.hpp"
-#include "pixel_layout.hpp"
+#include "src/colorimetry.hpp"
+#include "src/lanczos.hpp"
+#include "src/pixel_layout.hpp"
 
 namespace vpipe {
 namespace {

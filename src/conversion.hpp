@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "color_mapping.hpp"
-#include "conversion_job.hpp"
-#include "framing.hpp"
+#include "src/color_mapping.hpp"
+#include "src/conversion_job.hpp"
+#include "src/framing.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

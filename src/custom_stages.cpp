@@ -1,4 +1,4 @@
-#include "custom_stages.hpp"
+#include "src/custom_stages.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,9 +1,9 @@
-#include "deal.hpp"
+#include "src/deal.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 
 namespace vpipe {
 namespace {

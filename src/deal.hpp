@@ -9,7 +9,7 @@
 #include <memory>
 #include <utility>
 
-#include "picture_plan.hpp"
+#include "src/picture_plan.hpp"
 
 namespace vpipe {
 

@@ -1,10 +1,10 @@
-#include "dealer.hpp"
+#include "src/dealer.hpp"
 
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "patience.hpp"
+#include "src/patience.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <thread>
 
-#include "collector.hpp"
-#include "decode_times.hpp"
-#include "route.hpp"
+#include "src/collector.hpp"
+#include "src/decode_times.hpp"
+#include "src/route.hpp"
 
 namespace vpipe {
 

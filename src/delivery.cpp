@@ -1,4 +1,4 @@
-#include "delivery.hpp"
+#include "src/delivery.hpp"
 
 #include <utility>
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "route.hpp"
+#include "src/route.hpp"
 
 namespace vpipe {
 

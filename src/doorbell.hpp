@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "clock.hpp"
+#include "src/clock.hpp"
 
 namespace vpipe {
 

@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "conversion.hpp"
-#include "delivery.hpp"
-#include "fork_guard.hpp"
-#include "frame_checks.hpp"
-#include "pixel_layout.hpp"
-#include "rate/cap_limits.hpp"
-#include "rate/rate_change.hpp"
-#include "route.hpp"
-#include "warn.hpp"
+#include "src/conversion.hpp"
+#include "src/delivery.hpp"
+#include "src/fork_guard.hpp"
+#include "src/frame_checks.hpp"
+#include "src/pixel_layout.hpp"
+#include "src/rate/cap_limits.hpp"
+#include "src/rate/rate_change.hpp"
+#include "src/route.hpp"
+#include "src/warn.hpp"
 
 namespace vpipe {
 

@@ -1,4 +1,4 @@
-#include "fade.hpp"
+#include "src/fade.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // What a caller hands an encoder is checked before anything reads it.
 
-#include "frame_checks.hpp"
+#include "src/frame_checks.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
@@ -8,9 +8,9 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "geometry.hpp"
-#include "pixel_layout.hpp"
-#include "readable.hpp"
+#include "src/geometry.hpp"
+#include "src/pixel_layout.hpp"
+#include "src/readable.hpp"
 
 namespace vpipe {
 namespace {

@@ -1,4 +1,4 @@
-#include "framing.hpp"
+#include "src/framing.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "pixel_layout.hpp"
+#include "src/pixel_layout.hpp"
 
 namespace vpipe {
 

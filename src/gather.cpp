@@ -1,6 +1,6 @@
-#include "gather.hpp"
+#include "src/gather.hpp"
 
-#include "colorimetry.hpp"
+#include "src/colorimetry.hpp"
 
 namespace vpipe {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gather_job.hpp"
-#include "pixel_layout.hpp"
+#include "src/gather_job.hpp"
+#include "src/pixel_layout.hpp"
 
 namespace vpipe {
 

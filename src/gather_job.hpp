@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "conversion_job.hpp"
+#include "src/conversion_job.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

@@ -1,10 +1,10 @@
-#include "group_size.hpp"
+#include "src/group_size.hpp"
 
 #include <array>
 #include <cstdint>
 
-#include "fixed_point.hpp"
-#include "plan_tuning.hpp"
+#include "src/fixed_point.hpp"
+#include "src/plan_tuning.hpp"
 
 namespace vpipe {
 namespace {

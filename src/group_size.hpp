@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "span_costs.hpp"
+#include "src/span_costs.hpp"
 
 namespace vpipe {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 
 namespace vpipe {
 

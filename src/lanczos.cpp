@@ -1,11 +1,11 @@
-#include "lanczos.hpp"
+#include "src/lanczos.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
-#include "conversion_job.hpp"
+#include "src/conversion_job.hpp"
 
 namespace vpipe {
 namespace {

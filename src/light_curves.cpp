@@ -1,9 +1,9 @@
-#include "light_curves.hpp"
+#include "src/light_curves.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "color_job.hpp"
+#include "src/color_job.hpp"
 
 namespace vpipe {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "colorimetry.hpp"
+#include "src/colorimetry.hpp"
 
 namespace vpipe {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "warn.hpp"
+#include "src/warn.hpp"
 
 namespace vpipe {
 namespace {

@@ -1,8 +1,8 @@
-#include "outlet.hpp"
+#include "src/outlet.hpp"
 
 #include <utility>
 
-#include "profile/tracing.hpp"
+#include "src/profile/tracing.hpp"
 
 namespace vpipe {
 namespace {

@@ -3,8 +3,8 @@
 #include <exception>
 #include <optional>
 
-#include "codec_stage.hpp"
-#include "stream.hpp"
+#include "src/codec_stage.hpp"
+#include "src/stream.hpp"
 
 namespace vpipe {
 

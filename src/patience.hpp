@@ -1,7 +1,7 @@
 #pragma once
 
-#include "doorbell.hpp"
-#include "warn.hpp"
+#include "src/doorbell.hpp"
+#include "src/warn.hpp"
 
 namespace vpipe {
 

@@ -1,10 +1,10 @@
-#include "picture_order.hpp"
+#include "src/picture_order.hpp"
 
 #include <algorithm>
 
-#include "group_size.hpp"
-#include "h264/level.hpp"
-#include "rate/cap_limits.hpp"
+#include "src/group_size.hpp"
+#include "src/h264/level.hpp"
+#include "src/rate/cap_limits.hpp"
 
 namespace vpipe {
 

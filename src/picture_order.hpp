@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "h264/reference_store.hpp"
-#include "picture_plan.hpp"
-#include "picture_quality.hpp"
-#include "refresh_cycle.hpp"
-#include "span_costs.hpp"
+#include "src/h264/reference_store.hpp"
+#include "src/picture_plan.hpp"
+#include "src/picture_quality.hpp"
+#include "src/refresh_cycle.hpp"
+#include "src/span_costs.hpp"
 
 namespace vpipe {
 

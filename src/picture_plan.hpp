@@ -5,9 +5,9 @@
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
 
-#include "coding_tools.hpp"
-#include "fade.hpp"
-#include "refresh.hpp"
+#include "src/coding_tools.hpp"
+#include "src/fade.hpp"
+#include "src/refresh.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe {

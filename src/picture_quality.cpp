@@ -1,11 +1,11 @@
-#include "picture_quality.hpp"
+#include "src/picture_quality.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "fixed_point.hpp"
-#include "geometry.hpp"
-#include "plan_tuning.hpp"
+#include "src/fixed_point.hpp"
+#include "src/geometry.hpp"
+#include "src/plan_tuning.hpp"
 
 namespace vpipe {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "picture_plan.hpp"
+#include "src/picture_plan.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image.hpp"
+#include "src/image.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

@@ -1,9 +1,9 @@
-#include "pixel_layout.hpp"
+#include "src/pixel_layout.hpp"
 
 #include <algorithm>
 #include <cstdint>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "conversion_job.hpp"
+#include "src/conversion_job.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

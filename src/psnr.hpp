@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 
 namespace vpipe {
 

@@ -4,7 +4,7 @@
 // prediction, which looks left and up, only ever sees what is clean: exact in a decoder that joined when the
 // band set out.
 
-#include "coding_tools.hpp"
+#include "src/coding_tools.hpp"
 
 namespace vpipe {
 

@@ -1,4 +1,4 @@
-#include "refresh_cycle.hpp"
+#include "src/refresh_cycle.hpp"
 
 namespace vpipe {
 

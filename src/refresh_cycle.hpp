@@ -1,8 +1,8 @@
 #pragma once
 
-#include "geometry.hpp"
-#include "picture_plan.hpp"
-#include "plan_tuning.hpp"
+#include "src/geometry.hpp"
+#include "src/picture_plan.hpp"
+#include "src/plan_tuning.hpp"
 
 namespace vpipe {
 

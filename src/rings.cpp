@@ -1,4 +1,4 @@
-#include "rings.hpp"
+#include "src/rings.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "coding_tools.hpp"
-#include "geometry.hpp"
+#include "src/coding_tools.hpp"
+#include "src/geometry.hpp"
 
 namespace vpipe {
 

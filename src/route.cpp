@@ -1,11 +1,11 @@
-#include "route.hpp"
+#include "src/route.hpp"
 
 #include <cmath>
 #include <set>
 #include <utility>
 
-#include "dealer.hpp"
-#include "warn.hpp"
+#include "src/dealer.hpp"
+#include "src/warn.hpp"
 
 namespace vpipe {
 namespace {

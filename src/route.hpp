@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "channel.hpp"
+#include "src/channel.hpp"
 
 namespace vpipe {
 

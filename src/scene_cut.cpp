@@ -1,4 +1,4 @@
-#include "scene_cut.hpp"
+#include "src/scene_cut.hpp"
 
 namespace vpipe {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "stage_definitions.hpp"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe {
 

@@ -1,10 +1,10 @@
-#include "schedule.hpp"
+#include "src/schedule.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "rate/rate_change.hpp"
+#include "src/rate/rate_change.hpp"
 
 namespace vpipe {
 

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend.hpp"
-#include "deal.hpp"
-#include "decode_times.hpp"
-#include "picture_order.hpp"
-#include "rate/forecaster.hpp"
-#include "rings.hpp"
-#include "stillness.hpp"
+#include "src/backend.hpp"
+#include "src/deal.hpp"
+#include "src/decode_times.hpp"
+#include "src/picture_order.hpp"
+#include "src/rate/forecaster.hpp"
+#include "src/rings.hpp"
+#include "src/stillness.hpp"
 
 namespace vpipe {
 

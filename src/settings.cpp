@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "h264/level.hpp"
+#include "src/h264/level.hpp"
 #include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coding_tools.hpp"
+#include "src/coding_tools.hpp"
 
 namespace vpipe {
 

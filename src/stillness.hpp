@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "plan_tuning.hpp"
-#include "stage_definitions.hpp"
+#include "src/plan_tuning.hpp"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe {
 

@@ -1,12 +1,12 @@
-#include "stream.hpp"
+#include "src/stream.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "geometry.hpp"
-#include "h264/headers.hpp"
-#include "patience.hpp"
-#include "profile/tracing.hpp"
+#include "src/geometry.hpp"
+#include "src/h264/headers.hpp"
+#include "src/patience.hpp"
+#include "src/profile/tracing.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {

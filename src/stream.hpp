@@ -8,12 +8,12 @@
 #include <thread>
 #include <vector>
 
-#include "backend.hpp"
-#include "custom_stages.hpp"
-#include "doorbell.hpp"
-#include "losses.hpp"
-#include "scene_cut.hpp"
-#include "schedule.hpp"
+#include "src/backend.hpp"
+#include "src/custom_stages.hpp"
+#include "src/doorbell.hpp"
+#include "src/losses.hpp"
+#include "src/scene_cut.hpp"
+#include "src/schedule.hpp"
 
 namespace vpipe {
 

@@ -1,8 +1,8 @@
 find_package(Catch2 REQUIRED)
+include_directories(${PROJECT_SOURCE_DIR})
 
-# Catch2's main() and "support/catch.hpp", for version 2 and version 3.
+# Catch2's main() and "tests/support/catch.hpp", for version 2 and version 3.
 add_library(vpipe_catch INTERFACE)
-target_include_directories(vpipe_catch INTERFACE .)
 target_compile_definitions(vpipe_catch INTERFACE VPIPE_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 if(Catch2_VERSION_MAJOR LESS 3)
   file(CONFIGURE OUTPUT catch2_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
@@ -15,18 +15,13 @@ else()
 endif()
 
 pkg_check_modules(judges REQUIRED IMPORTED_TARGET libavcodec libavutil openh264)
-# Not one batch: the judge links no encoder.
+# These stay apart, because the judge links no encoder.
 add_library(vpipe_test_support STATIC support/decoders.cpp support/encoding.cpp support/videos.cpp)
-target_include_directories(vpipe_test_support PUBLIC .)
+set_target_properties(vpipe_test_support PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(vpipe_test_support PUBLIC vpipe_headers PRIVATE PkgConfig::judges ${CMAKE_DL_LIBS})
 
 add_executable(vpipe-judge judge.cpp)
 target_link_libraries(vpipe-judge PRIVATE vpipe_test_support)
-
-# Most of a test's time in the compiler goes to the headers, so a target's sources share them.
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD ON)
-endif()
 
 # In a new folder ctest starts them in this order. With the slowest first, no core is left idle at the end.
 add_subdirectory(unit)

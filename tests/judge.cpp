@@ -6,7 +6,7 @@
 #include <iterator>
 #include <string>
 
-#include "support/decoders.hpp"
+#include "tests/support/decoders.hpp"
 
 namespace {
 

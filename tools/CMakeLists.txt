@@ -2,13 +2,11 @@ find_package(CLI11 2 REQUIRED)
 find_package(toml11 REQUIRED)
 
 # The programs' sources are compiled once, and linked against libvpipe and against its emulated twin.
-add_library(vpipe_tools STATIC common/command_line.cpp common/config_file.cpp)
-vpipe_add_sources(vpipe_tools common/console.cpp common/engine.cpp common/interrupts.cpp)
-target_include_directories(vpipe_tools PUBLIC .)
+add_library(vpipe_tools STATIC)
+vpipe_list_sources(sources tools/common)
+vpipe_add_sources(vpipe_tools ${sources})
 target_link_libraries(vpipe_tools PUBLIC vpipe_io_alone spdlog::spdlog Threads::Threads
   PRIVATE CLI11::CLI11 toml11::toml11)
-# They run once, and optimising their templates would take longer than compiling the rest of a program.
-set_source_files_properties(common/command_line.cpp common/config_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(vpipe_cli_objects OBJECT)
 vpipe_add_sources(vpipe_cli_objects
@@ -35,7 +33,7 @@ set(bench_kernel bench/experiments/job_kernel.cu)
 vpipe_add_program(vpipe_cli vpipe vpipe_cli_objects vpipe)
 if(VPIPE_HAVE_CUDA)
   vpipe_add_program(vpipe_bench vpipe-bench vpipe_bench_objects vpipe ${cuda_bench} ${bench_kernel})
-  target_include_directories(vpipe_bench PRIVATE ../gpu ../gpu/native)
+  target_include_directories(vpipe_bench PRIVATE ../gpu/native)
   target_compile_options(vpipe_bench PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
   target_link_libraries(vpipe_bench PRIVATE CUDA::cudart_static)
 else()
@@ -46,7 +44,6 @@ if(TARGET vpipe_emulated)
   vpipe_add_program(vpipe_cli_emulated vpipe-emulated vpipe_cli_objects vpipe_emulated)
   vpipe_add_program(vpipe_bench_emulated vpipe-bench-emulated vpipe_bench_objects vpipe_emulated ${cuda_bench})
   vpipe_add_emulated_kernels(vpipe_bench_emulated ${bench_kernel})
-  target_include_directories(vpipe_bench_emulated PRIVATE ../gpu)
 endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/samples ${PROJECT_BINARY_DIR}/samples)

@@ -1,4 +1,4 @@
-#include "boundary.hpp"
+#include "bindings/c/boundary.hpp"
 
 #include <algorithm>
 #include <cstdio>

@@ -3,8 +3,8 @@
 #include <deque>
 #include <utility>
 
-#include "boundary.hpp"
-#include "conversions.hpp"
+#include "bindings/c/boundary.hpp"
+#include "bindings/c/conversions.hpp"
 #include "vpipe/error.hpp"
 
 using namespace vpipe;

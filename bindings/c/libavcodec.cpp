@@ -1,6 +1,6 @@
 #include "vpipe/io/libavcodec.h"
 
-#include "conversions.hpp"
+#include "bindings/c/conversions.hpp"
 #include "vpipe/io/libavcodec.hpp"
 #include "vpipe/io/log.hpp"
 

@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <string>
 
-#include "boundary.hpp"
+#include "bindings/c/boundary.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/log.hpp"
 

@@ -1,7 +1,7 @@
 #include "vpipe/look_ahead.hpp"
 
-#include "boundary.hpp"
-#include "conversions.hpp"
+#include "bindings/c/boundary.hpp"
+#include "bindings/c/conversions.hpp"
 
 using namespace vpipe;
 using namespace vpipe::c;

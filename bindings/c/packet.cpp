@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "conversions.hpp"
+#include "bindings/c/conversions.hpp"
 
 namespace vpipe::c {
 namespace {

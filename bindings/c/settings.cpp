@@ -1,5 +1,5 @@
-#include "boundary.hpp"
-#include "conversions.hpp"
+#include "bindings/c/boundary.hpp"
+#include "bindings/c/conversions.hpp"
 
 namespace vpipe::c {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "boundary.hpp"
-#include "conversions.hpp"
+#include "bindings/c/boundary.hpp"
+#include "bindings/c/conversions.hpp"
 #include "vpipe/stencil.hpp"
 
 using namespace vpipe;

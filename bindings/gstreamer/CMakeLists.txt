@@ -9,7 +9,6 @@ add_library(vpipe_gst_objects OBJECT)
 vpipe_add_sources(vpipe_gst_objects
   access_unit.cpp carried_sei.cpp element.cpp encoding.cpp output_caps.cpp plugin.cpp properties.cpp raw_video.cpp
   sender.cpp translation.cpp)
-target_include_directories(vpipe_gst_objects PRIVATE ${PROJECT_SOURCE_DIR}/io)
 target_link_libraries(vpipe_gst_objects PUBLIC vpipe_headers PkgConfig::VPIPE_GST)
 target_compile_definitions(vpipe_gst_objects PRIVATE VPIPE_VERSION="${PROJECT_VERSION}" PACKAGE="vpipe")
 

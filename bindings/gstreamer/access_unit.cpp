@@ -1,6 +1,6 @@
-#include "access_unit.hpp"
+#include "bindings/gstreamer/access_unit.hpp"
 
-#include "nal_units.hpp"
+#include "io/nal_units.hpp"
 
 namespace vpipe::gst {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "gstreamer.hpp"
+#include "bindings/gstreamer/gstreamer.hpp"
 
 namespace vpipe::gst {
 

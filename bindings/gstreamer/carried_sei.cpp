@@ -1,4 +1,4 @@
-#include "carried_sei.hpp"
+#include "bindings/gstreamer/carried_sei.hpp"
 
 #include <gst/video/video.h>
 

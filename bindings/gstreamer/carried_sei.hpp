@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "gstreamer.hpp"
-#include "sei.hpp"
+#include "bindings/gstreamer/gstreamer.hpp"
+#include "io/sei.hpp"
 
 namespace vpipe::gst {
 

@@ -1,13 +1,13 @@
 // The GObject class. GStreamer calls it from C, so no exception gets past these functions.
 
-#include "element.hpp"
+#include "bindings/gstreamer/element.hpp"
 
 #include <new>
 
-#include "encoding.hpp"
-#include "output_caps.hpp"
-#include "properties.hpp"
-#include "raw_video.hpp"
+#include "bindings/gstreamer/encoding.hpp"
+#include "bindings/gstreamer/output_caps.hpp"
+#include "bindings/gstreamer/properties.hpp"
+#include "bindings/gstreamer/raw_video.hpp"
 
 namespace vpipe::gst {
 namespace {

@@ -1,10 +1,10 @@
-#include "encoding.hpp"
+#include "bindings/gstreamer/encoding.hpp"
 
 #include <utility>
 
-#include "carried_sei.hpp"
-#include "raw_video.hpp"
-#include "translation.hpp"
+#include "bindings/gstreamer/carried_sei.hpp"
+#include "bindings/gstreamer/raw_video.hpp"
+#include "bindings/gstreamer/translation.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "sei.hpp"
-#include "sender.hpp"
+#include "bindings/gstreamer/sender.hpp"
+#include "io/sei.hpp"
 #include "vpipe/io/engine.hpp"
 
 namespace vpipe::gst {

@@ -1,6 +1,6 @@
-#include "output_caps.hpp"
+#include "bindings/gstreamer/output_caps.hpp"
 
-#include "translation.hpp"
+#include "bindings/gstreamer/translation.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::gst {

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "access_unit.hpp"
-#include "options.hpp"
+#include "bindings/gstreamer/access_unit.hpp"
+#include "bindings/gstreamer/options.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::gst {

@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "element.hpp"
-#include "gstreamer.hpp"
+#include "bindings/gstreamer/element.hpp"
+#include "bindings/gstreamer/gstreamer.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/log.hpp"
 

@@ -1,8 +1,8 @@
 // x264enc's names, types, ranges and defaults, so that its pipelines parse; and a few properties of our own.
 
-#include "properties.hpp"
+#include "bindings/gstreamer/properties.hpp"
 
-#include "element.hpp"
+#include "bindings/gstreamer/element.hpp"
 #include "vpipe/io/reader.hpp"
 
 namespace vpipe::gst {

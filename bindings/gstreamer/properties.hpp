@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "gstreamer.hpp"
-#include "options.hpp"
+#include "bindings/gstreamer/gstreamer.hpp"
+#include "bindings/gstreamer/options.hpp"
 
 namespace vpipe::gst {
 

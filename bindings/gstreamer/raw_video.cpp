@@ -1,4 +1,4 @@
-#include "raw_video.hpp"
+#include "bindings/gstreamer/raw_video.hpp"
 
 #include <utility>
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "gstreamer.hpp"
-#include "options.hpp"
+#include "bindings/gstreamer/gstreamer.hpp"
+#include "bindings/gstreamer/options.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::gst {

@@ -1,9 +1,9 @@
-#include "sender.hpp"
+#include "bindings/gstreamer/sender.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "raw_video.hpp"
+#include "bindings/gstreamer/raw_video.hpp"
 
 namespace vpipe::gst {
 

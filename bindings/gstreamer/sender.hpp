@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "output_caps.hpp"
+#include "bindings/gstreamer/output_caps.hpp"
 #include "vpipe/encoder.hpp"
 
 namespace vpipe::gst {

@@ -1,4 +1,4 @@
-#include "translation.hpp"
+#include "bindings/gstreamer/translation.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "options.hpp"
+#include "bindings/gstreamer/options.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::gst {

@@ -17,15 +17,13 @@ if(NOT nanobind_FOUND)
   return()
 endif()
 
-nanobind_add_module(vpipe_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN vpipe NOMINSIZE)
+nanobind_add_module(vpipe_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN vpipe)
 vpipe_add_sources(vpipe_python analysis.cpp encoder.cpp files.cpp module.cpp values.cpp)
 get_target_property(nanobind_library vpipe_python LINK_LIBRARIES)
-target_compile_options(${nanobind_library} PRIVATE -w $<$<NOT:$<BOOL:${VPIPE_PYTHON}>>:-O0>)
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(vpipe_python PRIVATE vpipe_io_alone ${library})
 # Our copy of the CUDA runtime must not stand in for PyTorch's, nor theirs for ours.
 target_link_options(vpipe_python PRIVATE LINKER:--exclude-libs,ALL)
-# This is glue, which takes longer to optimise than it will ever run.
-target_compile_options(vpipe_python PRIVATE $<IF:$<BOOL:${VPIPE_PYTHON}>,-Os,-O0>)
 set_target_properties(vpipe_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY vpipe)
 
 if(VPIPE_PYTHON)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "native.hpp"
+#include "bindings/python/native.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stages.hpp"
 #include "vpipe/stencil.hpp"

@@ -1,6 +1,6 @@
 // What vpipe.Encoder is made of.
 
-#include "shared_encoder.hpp"
+#include "bindings/python/shared_encoder.hpp"
 #include "vpipe/io/totals.hpp"
 
 namespace vpipe::python {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "shared_encoder.hpp"
+#include "bindings/python/shared_encoder.hpp"
 #include "vpipe/io/transcode.hpp"
 
 namespace vpipe::python {

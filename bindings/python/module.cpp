@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "native.hpp"
+#include "bindings/python/native.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/engine.hpp"

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <string>
 
-#include "gil.hpp"
+#include "bindings/python/gil.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::python {

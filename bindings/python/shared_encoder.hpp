@@ -5,7 +5,7 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "native.hpp"
+#include "bindings/python/native.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/engine.hpp"
 

@@ -1,6 +1,6 @@
 // Settings, formats and tensors, as Python fills them in.
 
-#include "native.hpp"
+#include "bindings/python/native.hpp"
 #include "vpipe/io/engine.hpp"
 #include "vpipe/io/reader.hpp"
 #include "vpipe/io/writer.hpp"

@@ -2,9 +2,9 @@
 
 // A thread makes four samples.
 
-#include "analysis/launch_jobs.cuh"
-#include "analysis/plane_words.cuh"
-#include "stages/denoise.cuh"
+#include "gpu/analysis/launch_jobs.cuh"
+#include "gpu/analysis/plane_words.cuh"
+#include "gpu/stages/denoise.cuh"
 
 namespace vpipe::gpu {
 

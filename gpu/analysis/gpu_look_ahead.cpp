@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/engines.hpp"
-#include "analysis/kernels.hpp"
-#include "analysis/spare_stream.hpp"
-#include "frame_checks.hpp"
-#include "picture_view.hpp"
-#include "runtime/intake.hpp"
-#include "runtime/slab.hpp"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/analysis/spare_stream.hpp"
+#include "gpu/runtime/intake.hpp"
+#include "gpu/runtime/slab.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/frame_checks.hpp"
+#include "src/picture_view.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,12 +1,12 @@
 #include <tuple>
 #include <vector>
 
-#include "analysis/engines.hpp"
-#include "analysis/kernels.hpp"
-#include "analysis/spare_stream.hpp"
-#include "analysis/stage_call.hpp"
-#include "backend.hpp"
-#include "runtime/pointers.hpp"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/analysis/spare_stream.hpp"
+#include "gpu/analysis/stage_call.hpp"
+#include "gpu/runtime/pointers.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe::gpu {
 namespace {

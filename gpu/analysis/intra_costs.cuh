@@ -2,8 +2,8 @@
 
 // Eight lanes take a block, and each of them every eighth row.
 
-#include "analysis/launch_jobs.cuh"
-#include "analysis/plane_words.cuh"
+#include "gpu/analysis/launch_jobs.cuh"
+#include "gpu/analysis/plane_words.cuh"
 
 namespace vpipe::gpu {
 

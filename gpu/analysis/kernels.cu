@@ -1,10 +1,10 @@
-#include "analysis/denoise_planes.cuh"
-#include "analysis/intra_costs.cuh"
-#include "analysis/kernels.hpp"
-#include "analysis/measure_frames.cuh"
-#include "analysis/reduce_planes.cuh"
-#include "analysis/search_motion.cuh"
-#include "analysis/weigh_frames.cuh"
+#include "gpu/analysis/denoise_planes.cuh"
+#include "gpu/analysis/intra_costs.cuh"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/analysis/measure_frames.cuh"
+#include "gpu/analysis/reduce_planes.cuh"
+#include "gpu/analysis/search_motion.cuh"
+#include "gpu/analysis/weigh_frames.cuh"
 
 namespace vpipe::gpu {
 

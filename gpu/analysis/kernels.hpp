@@ -7,10 +7,10 @@
 
 #include <vector>
 
-#include "analysis/tally.hpp"
-#include "analysis/worth.hpp"
-#include "image.hpp"
-#include "stage_definitions.hpp"
+#include "src/analysis/tally.hpp"
+#include "src/analysis/worth.hpp"
+#include "src/image.hpp"
+#include "src/stage_definitions.hpp"
 #include "vpipe/stage_jobs.hpp"
 
 namespace vpipe::gpu {

@@ -7,8 +7,8 @@
 #include <arithmetic.cuh>
 #include <vector>
 
-#include "analysis/kernels.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 

@@ -3,11 +3,11 @@
 // Refines the block search's vectors at full size, prices the predictions, and tells the frame before how
 // much of its error they take over.
 
-#include "analysis/hadamard.hpp"
-#include "analysis/kernels.hpp"
-#include "analysis/launch_jobs.cuh"
-#include "common/block_scan.cuh"
-#include "look_ahead/aligner.cuh"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/analysis/launch_jobs.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/look_ahead/aligner.cuh"
+#include "src/analysis/hadamard.hpp"
 
 namespace vpipe::gpu {
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "analysis/planes.hpp"
-#include "common/samples.cuh"
+#include "gpu/common/samples.cuh"
+#include "src/analysis/planes.hpp"
 
 namespace vpipe::gpu {
 

@@ -2,10 +2,10 @@
 
 // A warp tallies each row, and then one warp the rows, in the order that analysis/tally.hpp fixes.
 
-#include "analysis/kernels.hpp"
-#include "analysis/launch_jobs.cuh"
-#include "analysis/plane_words.cuh"
-#include "common/warp.cuh"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/analysis/launch_jobs.cuh"
+#include "gpu/analysis/plane_words.cuh"
+#include "gpu/common/warp.cuh"
 
 namespace vpipe::gpu {
 

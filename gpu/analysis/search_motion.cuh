@@ -3,9 +3,9 @@
 // The exhaustive search. A team of threads takes a block, whose samples and window it keeps in shared memory.
 // A thread tries a strip of vectors, one below another, so that each word it loads serves many of them.
 
-#include "analysis/launch_jobs.cuh"
-#include "analysis/plane_words.cuh"
-#include "common/warp.cuh"
+#include "gpu/analysis/launch_jobs.cuh"
+#include "gpu/analysis/plane_words.cuh"
+#include "gpu/common/warp.cuh"
 
 namespace vpipe::gpu {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/owners.hpp"
+#include "gpu/runtime/owners.hpp"
 
 namespace vpipe::gpu {
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/kernels.hpp"
-#include "analysis/planes.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "src/analysis/planes.hpp"
 
 namespace vpipe::gpu {
 

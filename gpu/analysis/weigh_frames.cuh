@@ -2,8 +2,8 @@
 
 // Hands out a frame's results. A thread follows one macroblock through the later frames.
 
-#include "analysis/kernels.hpp"
-#include "analysis/launch_jobs.cuh"
+#include "gpu/analysis/kernels.hpp"
+#include "gpu/analysis/launch_jobs.cuh"
 
 namespace vpipe::gpu {
 

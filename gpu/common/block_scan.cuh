@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/warp.cuh"
+#include "gpu/common/warp.cuh"
 
 namespace vpipe::gpu {
 

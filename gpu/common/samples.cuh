@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <simt.cuh>
 
-#include "image.hpp"
+#include "src/image.hpp"
 
 namespace vpipe::gpu {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "h264/cabac_tiles.hpp"
+#include "gpu/h264/cabac_tiles.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,9 +1,9 @@
 // The bins of every macroblock at once, into the picture's pool in whatever order they finish.
 
-#include "h264/binarise.cuh"
+#include "gpu/h264/binarise.cuh"
 
-#include "h264/encode.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "h264/header_bins.cuh"
-#include "h264/residual_bins.cuh"
+#include "gpu/h264/header_bins.cuh"
+#include "gpu/h264/residual_bins.cuh"
 
 namespace vpipe::gpu {
 

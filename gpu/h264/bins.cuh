@@ -2,9 +2,9 @@
 
 // Where a syntax element's bins go: to be counted, and then to be written.
 
-#include "h264/bits.cuh"
-#include "h264/cabac_tables.cuh"
-#include "h264/picture_job.hpp"
+#include "gpu/h264/bits.cuh"
+#include "gpu/h264/cabac_tables.cuh"
+#include "gpu/h264/picture_job.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/samples.cuh"
-#include "common/warp.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/common/warp.cuh"
 
 namespace vpipe::gpu {
 

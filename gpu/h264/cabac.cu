@@ -1,12 +1,12 @@
 // Codes all of a picture's tiles at once, a block of threads to each. The bits are those of the standard's
 // serial coder. Blocks take tiles by ticket and wait only for earlier ones, so it cannot deadlock.
 
-#include "h264/binarise.cuh"
-#include "h264/cabac_states.cuh"
-#include "h264/encode.hpp"
-#include "h264/pcm.cuh"
-#include "h264/slice_header.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/binarise.cuh"
+#include "gpu/h264/cabac_states.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/pcm.cuh"
+#include "gpu/h264/slice_header.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

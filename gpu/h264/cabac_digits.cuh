@@ -2,7 +2,7 @@
 
 // The coded picture as one long sum, to which any thread may add at any time.
 
-#include "h264/bits.cuh"
+#include "gpu/h264/bits.cuh"
 
 namespace vpipe::gpu {
 

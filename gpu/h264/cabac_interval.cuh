@@ -5,8 +5,8 @@
 // from all four cases; what comes before the first, the head, is run from every range. A scan then tells each
 // chunk which case holds. `low` is a sum, to which each adds its own terms.
 
-#include "h264/bins.cuh"
-#include "h264/cabac_digits.cuh"
+#include "gpu/h264/bins.cuh"
+#include "gpu/h264/cabac_digits.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "h264/cabac_interval.cuh"
+#include "gpu/h264/cabac_interval.cuh"
 
 namespace vpipe::gpu {
 

@@ -5,8 +5,8 @@
 // in their order, from surest of 0 to surest of 1. So if those two end alike, all do, and the next tile can
 // be told before this one knows its own start.
 
-#include "common/block_scan.cuh"
-#include "h264/cabac_relay.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/h264/cabac_relay.cuh"
 
 namespace vpipe::gpu {
 

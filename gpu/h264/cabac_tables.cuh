@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <simt.cuh>
 
-#include "h264/cabac_tiles.hpp"
+#include "gpu/h264/cabac_tiles.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,10 +1,10 @@
 // Cuts a picture's macroblocks into tiles, and clears what their coders will add to.
 
-#include "common/block_scan.cuh"
-#include "h264/bins.cuh"
-#include "h264/encode.hpp"
-#include "h264/pcm.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/h264/bins.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/pcm.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 
 namespace vpipe::gpu {
 

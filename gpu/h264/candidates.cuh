@@ -2,8 +2,8 @@
 
 // Pricing predictions. Each half of the warp tries one, a 4x4 block to a lane.
 
-#include "h264/cost_model.cuh"
-#include "h264/motion_compensation.cuh"
+#include "gpu/h264/cost_model.cuh"
+#include "gpu/h264/motion_compensation.cuh"
 
 namespace vpipe::gpu {
 

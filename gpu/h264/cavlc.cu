@@ -1,10 +1,10 @@
 // macroblock_layer (7.3.5) for every macroblock at once. A lane takes one syntax element of the header and
 // one block of the residual; it counts their bits, a scan places them, and it writes.
 
-#include "h264/cavlc_block.cuh"
-#include "h264/encode.hpp"
-#include "h264/macroblock_layer.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/cavlc_block.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/macroblock_layer.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

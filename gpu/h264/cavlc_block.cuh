@@ -2,9 +2,9 @@
 
 // residual_block_cavlc (7.3.5.3.2, 9.2), a block to a lane.
 
-#include "h264/bits.cuh"
-#include "h264/cavlc_tables.cuh"
-#include "h264/macroblock.hpp"
+#include "gpu/h264/bits.cuh"
+#include "gpu/h264/cavlc_tables.cuh"
+#include "gpu/h264/macroblock.hpp"
 
 namespace vpipe::gpu {
 

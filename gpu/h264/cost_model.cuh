@@ -3,9 +3,9 @@
 // Rate-distortion costs without quantising, cheap enough for every candidate. A cost is 16 times a squared
 // error.
 
-#include "h264/tables.cuh"
-#include "h264/transform.cuh"
-#include "h264/tuning.hpp"
+#include "gpu/h264/tables.cuh"
+#include "gpu/h264/transform.cuh"
+#include "gpu/h264/tuning.hpp"
 
 namespace vpipe::gpu {
 

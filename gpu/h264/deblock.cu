@@ -12,10 +12,10 @@
 // A window's first column and first two rows are a halo. Each other macroblock yields a square of samples
 // that starts a tail's width above and to the left of it.
 
-#include "h264/edge_filter.cuh"
-#include "h264/encode.hpp"
-#include "h264/site.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/edge_filter.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/site.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

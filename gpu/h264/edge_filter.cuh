@@ -2,8 +2,8 @@
 
 // The deblocking filter (8.7.2) along one line of samples.
 
-#include "common/samples.cuh"
-#include "h264/tables.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/h264/tables.cuh"
 
 namespace vpipe::gpu {
 

@@ -2,8 +2,8 @@
 
 // The stages of a picture, in order. Each is in the file of its name.
 
-#include "h264/picture_job.hpp"
-#include "runtime/launch.hpp"
+#include "gpu/h264/picture_job.hpp"
+#include "gpu/runtime/launch.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,9 +1,9 @@
 // Inserts the emulation-prevention bytes (7.4.1) and sends the slices to the host. One block for the picture.
 
-#include "common/block_scan.cuh"
-#include "common/samples.cuh"
-#include "h264/encode.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -2,8 +2,8 @@
 
 // The bins of the syntax elements before the residual (9.3.2), and their contexts (9.3.3.1.1).
 
-#include "h264/bins.cuh"
-#include "h264/macroblock_layer.cuh"
+#include "gpu/h264/bins.cuh"
+#include "gpu/h264/macroblock_layer.cuh"
 
 namespace vpipe::gpu {
 

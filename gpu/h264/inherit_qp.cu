@@ -1,9 +1,9 @@
 // 7.4.5: a macroblock that sends no mb_qp_delta has the QP of the one before, and deblocking uses that.
 
-#include "common/block_scan.cuh"
-#include "common/samples.cuh"
-#include "h264/encode.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "h264/candidates.cuh"
+#include "gpu/h264/candidates.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,12 +1,12 @@
 // Codes the inter macroblocks, all at once.
 
-#include "h264/cost_model.cuh"
-#include "h264/encode.hpp"
-#include "h264/launch.cuh"
-#include "h264/motion_compensation.cuh"
-#include "h264/residual.cuh"
-#include "h264/transform8x8.cuh"
-#include "h264/vector_prediction.cuh"
+#include "gpu/h264/cost_model.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/launch.cuh"
+#include "gpu/h264/motion_compensation.cuh"
+#include "gpu/h264/residual.cuh"
+#include "gpu/h264/transform8x8.cuh"
+#include "gpu/h264/vector_prediction.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,8 +1,8 @@
 // From each macroblock's final motion, and its neighbours', to the shortest way of sending it.
 
-#include "h264/encode.hpp"
-#include "h264/vector_prediction.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/vector_prediction.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

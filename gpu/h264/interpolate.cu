@@ -1,9 +1,9 @@
 // Makes a finished picture a `ReferencePicture`. For the half-sample planes (8.4.2.2.1), a thread slides down
 // a column four samples wide.
 
-#include "h264/encode.hpp"
-#include "h264/transform.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/transform.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

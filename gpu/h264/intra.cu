@@ -2,11 +2,11 @@
 // which running blocks hold; so it cannot deadlock, however few fit on the GPU. The time of one macroblock
 // sets the wavefront's, so each of the three sizes of prediction has a warp.
 
-#include "h264/encode.hpp"
-#include "h264/intra4x4.cuh"
-#include "h264/intra8x8.cuh"
-#include "h264/residual.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/intra4x4.cuh"
+#include "gpu/h264/intra8x8.cuh"
+#include "gpu/h264/residual.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "h264/intra4x4_prediction.cuh"
-#include "h264/intra_modes.cuh"
-#include "h264/quantise.cuh"
+#include "gpu/h264/intra4x4_prediction.cuh"
+#include "gpu/h264/intra_modes.cuh"
+#include "gpu/h264/quantise.cuh"
 
 namespace vpipe::gpu {
 

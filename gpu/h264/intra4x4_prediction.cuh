@@ -2,7 +2,7 @@
 
 // Intra 4x4 prediction (8.3.1.2).
 
-#include "h264/intra_edge.cuh"
+#include "gpu/h264/intra_edge.cuh"
 
 namespace vpipe::gpu {
 

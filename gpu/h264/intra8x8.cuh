@@ -2,9 +2,9 @@
 
 // Intra 8x8 (8.3.2). A block's four likeliest modes are coded side by side, and the cheapest stays.
 
-#include "h264/intra4x4_prediction.cuh"
-#include "h264/intra_modes.cuh"
-#include "h264/transform8x8.cuh"
+#include "gpu/h264/intra4x4_prediction.cuh"
+#include "gpu/h264/intra_modes.cuh"
+#include "gpu/h264/transform8x8.cuh"
 
 namespace vpipe::gpu {
 

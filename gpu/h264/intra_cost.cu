@@ -1,9 +1,9 @@
 // What each macroblock of a P or B picture would cost as intra, estimated from source samples so that none
 // waits.
 
-#include "h264/encode.hpp"
-#include "h264/intra4x4_prediction.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/intra4x4_prediction.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -3,7 +3,7 @@
 // In Intra 4x4 and 8x8, every predicted sample is one of the block's neighbours, or the mean of two or three
 // that are adjacent. So those are worked out once, and a mode is a table of indices into them.
 
-#include "h264/intra_prediction.cuh"
+#include "gpu/h264/intra_prediction.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "h264/site.cuh"
-#include "h264/tuning.hpp"
+#include "gpu/h264/site.cuh"
+#include "gpu/h264/tuning.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,10 +1,10 @@
 // Orders the intra macroblocks by depth: the length of the longest chain of intra neighbours that ends in
 // each. All of one depth are independent, so the wavefront needs few blocks, and they seldom wait.
 
-#include "common/block_scan.cuh"
-#include "h264/encode.hpp"
-#include "h264/site.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/site.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -2,7 +2,7 @@
 
 // Intra prediction (8.3), from a macroblock's surroundings in shared memory.
 
-#include "h264/cost_model.cuh"
+#include "gpu/h264/cost_model.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "h264/encode.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 

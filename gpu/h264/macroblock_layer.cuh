@@ -2,7 +2,7 @@
 
 // macroblock_layer (7.3.5) up to the residual, for both entropy coders. A lane takes one syntax element.
 
-#include "h264/site.cuh"
+#include "gpu/h264/site.cuh"
 
 namespace vpipe::gpu {
 

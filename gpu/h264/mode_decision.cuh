@@ -2,8 +2,8 @@
 
 // Choosing a macroblock's partitions and vectors from its candidates, one to a lane.
 
-#include "h264/candidates.cuh"
-#include "h264/vector_prediction.cuh"
+#include "gpu/h264/candidates.cuh"
+#include "gpu/h264/vector_prediction.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,9 +1,9 @@
 // The motion field settles in passes over a chessboard. In each, the macroblocks of one colour take a turn;
 // the others are copied through. The first two also search; only P pictures have more.
 
-#include "h264/encode.hpp"
-#include "h264/launch.cuh"
-#include "h264/motion_choice.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/launch.cuh"
+#include "gpu/h264/motion_choice.cuh"
 
 namespace vpipe::gpu {
 namespace {

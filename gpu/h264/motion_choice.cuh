@@ -2,8 +2,8 @@
 
 // One macroblock's turn: it tries what its neighbours now hold and predict, and chooses again.
 
-#include "h264/mode_decision.cuh"
-#include "h264/motion_search.cuh"
+#include "gpu/h264/mode_decision.cuh"
+#include "gpu/h264/motion_search.cuh"
 
 namespace vpipe::gpu {
 

@@ -3,8 +3,8 @@
 // Finding predictions that no neighbour has: from the best known and the look-ahead's, downhill to quarter
 // samples.
 
-#include "h264/integer_search.cuh"
-#include "h264/vector_prediction.cuh"
+#include "gpu/h264/integer_search.cuh"
+#include "gpu/h264/vector_prediction.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,11 +1,11 @@
 // slice_data (7.3.4) with CAVLC: scans give each macroblock its skip run and its position, and then all are
 // copied there.
 
-#include "common/block_scan.cuh"
-#include "h264/encode.hpp"
-#include "h264/pcm.cuh"
-#include "h264/slice_header.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/pcm.cuh"
+#include "gpu/h264/slice_header.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "h264/site.cuh"
+#include "gpu/h264/site.cuh"
 
 namespace vpipe::gpu {
 

@@ -3,18 +3,18 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "coding_tools.hpp"
-#include "fade.hpp"
-#include "h264/bin.hpp"
-#include "h264/cabac_tiles.hpp"
-#include "h264/macroblock.hpp"
-#include "h264/reference_picture.hpp"
-#include "h264/slicing.hpp"
-#include "image.hpp"
-#include "look_ahead/lead.hpp"
-#include "rate/attempt.hpp"
-#include "refresh.hpp"
-#include "stage_definitions.hpp"
+#include "gpu/h264/bin.hpp"
+#include "gpu/h264/cabac_tiles.hpp"
+#include "gpu/h264/macroblock.hpp"
+#include "gpu/h264/reference_picture.hpp"
+#include "gpu/look_ahead/lead.hpp"
+#include "gpu/rate/attempt.hpp"
+#include "src/coding_tools.hpp"
+#include "src/fade.hpp"
+#include "src/h264/slicing.hpp"
+#include "src/image.hpp"
+#include "src/refresh.hpp"
+#include "src/stage_definitions.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {

@@ -2,9 +2,9 @@
 
 // Rate-distortion quantisation of 4x4 blocks, a block to a lane.
 
-#include "h264/rounding.cuh"
-#include "h264/tables.cuh"
-#include "h264/transform.cuh"
+#include "gpu/h264/rounding.cuh"
+#include "gpu/h264/tables.cuh"
+#include "gpu/h264/transform.cuh"
 
 namespace vpipe::gpu {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "image.hpp"
+#include "src/image.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,9 +1,9 @@
 // Keeps the promise of intra refresh: a macroblock that predicts from what it may not becomes intra. The
 // motion passes seldom choose one, but a cap's frozen macroblocks know nothing of the band.
 
-#include "h264/encode.hpp"
-#include "h264/site.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/site.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

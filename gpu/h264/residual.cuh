@@ -2,8 +2,8 @@
 
 // A macroblock's residual, from prediction to stored record, for inter and intra alike.
 
-#include "h264/cavlc_block.cuh"
-#include "h264/quantise.cuh"
+#include "gpu/h264/cavlc_block.cuh"
+#include "gpu/h264/quantise.cuh"
 
 namespace vpipe::gpu {
 

@@ -3,9 +3,9 @@
 // The bins of residual_block_cabac (7.3.5.3.3). A lane takes up to 16 levels: a block, or a quarter of an 8x8
 // one. It makes two runs of bins, as all of a block's significance map comes before any of its levels.
 
-#include "h264/bins.cuh"
-#include "h264/cavlc_block.cuh"
-#include "h264/macroblock_layer.cuh"
+#include "gpu/h264/bins.cuh"
+#include "gpu/h264/cavlc_block.cuh"
+#include "gpu/h264/macroblock_layer.cuh"
 
 namespace vpipe::gpu {
 

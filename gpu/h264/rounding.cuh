@@ -3,9 +3,9 @@
 // Rate-distortion rounding of one coefficient. Magnitudes are in 64ths of a step here, and costs in their
 // squares, so that neither depends on QP.
 
-#include "common/samples.cuh"
-#include "common/warp.cuh"
-#include "h264/tuning.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/common/warp.cuh"
+#include "gpu/h264/tuning.hpp"
 
 namespace vpipe::gpu {
 

@@ -2,9 +2,9 @@
 
 // A warp takes a macroblock, and its lanes take the 4x4 blocks.
 
-#include "common/samples.cuh"
-#include "common/warp.cuh"
-#include "h264/picture_job.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/common/warp.cuh"
+#include "gpu/h264/picture_job.hpp"
 
 namespace vpipe::gpu {
 

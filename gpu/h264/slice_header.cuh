@@ -3,8 +3,8 @@
 // All that comes before a slice's data: the start code, the host's part, and the elements that it cannot
 // know.
 
-#include "h264/bits.cuh"
-#include "h264/picture_job.hpp"
+#include "gpu/h264/bits.cuh"
+#include "gpu/h264/picture_job.hpp"
 
 namespace vpipe::gpu {
 

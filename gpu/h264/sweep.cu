@@ -3,9 +3,9 @@
 // Across a strip's edge it sees only the earlier choice, but that is one of the three predictors, and their
 // median mostly outvotes it.
 
-#include "h264/encode.hpp"
-#include "h264/launch.cuh"
-#include "h264/motion_choice.cuh"
+#include "gpu/h264/encode.hpp"
+#include "gpu/h264/launch.cuh"
+#include "gpu/h264/motion_choice.cuh"
 
 namespace vpipe::gpu {
 namespace {

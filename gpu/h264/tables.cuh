@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <simt.cuh>
 
-#include "common/samples.cuh"
+#include "gpu/common/samples.cuh"
 
 namespace vpipe::gpu {
 

@@ -2,7 +2,7 @@
 
 // The 4x4 transform, a block to a lane. Coefficients are in raster order.
 
-#include "h264/site.cuh"
+#include "gpu/h264/site.cuh"
 
 namespace vpipe::gpu {
 

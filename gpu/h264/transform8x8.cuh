@@ -2,10 +2,10 @@
 
 // The 8x8 transform and its quantisation. Eight lanes take a block, a row each, so a warp takes four.
 
-#include "h264/cavlc_block.cuh"
-#include "h264/rounding.cuh"
-#include "h264/tables.cuh"
-#include "h264/transform.cuh"
+#include "gpu/h264/cavlc_block.cuh"
+#include "gpu/h264/rounding.cuh"
+#include "gpu/h264/tables.cuh"
+#include "gpu/h264/transform.cuh"
 
 namespace vpipe::gpu {
 

@@ -2,7 +2,7 @@
 
 // 8.4.1, for partitions of 8x8 and up, and spatial direct prediction.
 
-#include "h264/site.cuh"
+#include "gpu/h264/site.cuh"
 
 namespace vpipe::gpu {
 

@@ -3,8 +3,8 @@
 // Lines a macroblock up with another source picture, to quarter samples. Each half of the warp takes one
 // picture, and each of its lanes a 4x4 block.
 
-#include "h264/transform.cuh"
-#include "look_ahead/frame_ring.hpp"
+#include "gpu/h264/transform.cuh"
+#include "gpu/look_ahead/frame_ring.hpp"
 
 namespace vpipe::gpu {
 

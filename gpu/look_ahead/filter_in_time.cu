@@ -1,12 +1,12 @@
 // The motion-compensated temporal filter. It takes from a picture the noise that those which predict from it
 // do not share. Half of the warp follows a macroblock back through the frames, and half follows it on.
 
-#include "h264/cost_model.cuh"
-#include "h264/motion_compensation.cuh"
-#include "look_ahead/aligner.cuh"
-#include "look_ahead/look_ahead.hpp"
-#include "look_ahead/tuning.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/cost_model.cuh"
+#include "gpu/h264/motion_compensation.cuh"
+#include "gpu/look_ahead/aligner.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/look_ahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

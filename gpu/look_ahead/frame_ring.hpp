@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "image.hpp"
-#include "look_ahead/lead.hpp"
-#include "stage_definitions.hpp"
+#include "gpu/look_ahead/lead.hpp"
+#include "src/image.hpp"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe::gpu {
 

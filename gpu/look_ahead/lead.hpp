@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "h264/motion_vector.hpp"
+#include "gpu/h264/motion_vector.hpp"
 
 namespace vpipe::gpu {
 

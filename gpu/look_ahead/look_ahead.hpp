@@ -4,12 +4,12 @@
 
 #include <cstdint>
 
-#include "fade.hpp"
-#include "look_ahead/frame_ring.hpp"
-#include "rate/attempt.hpp"
-#include "refresh.hpp"
-#include "runtime/launch.hpp"
-#include "span_costs.hpp"
+#include "gpu/look_ahead/frame_ring.hpp"
+#include "gpu/rate/attempt.hpp"
+#include "gpu/runtime/launch.hpp"
+#include "src/fade.hpp"
+#include "src/refresh.hpp"
+#include "src/span_costs.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,11 +1,11 @@
 // Each macroblock's QP: lower where other pictures inherit its error, and where a smooth area would show it.
 
-#include "fixed_point.hpp"
-#include "look_ahead/aligner.cuh"
-#include "look_ahead/look_ahead.hpp"
-#include "look_ahead/tuning.hpp"
-#include "qp_offset.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/look_ahead/aligner.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/look_ahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "src/fixed_point.hpp"
+#include "src/qp_offset.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -2,9 +2,9 @@
 
 // What a macroblock would cost, predicted from source pictures. Every call is warp-wide.
 
-#include "h264/cost_model.cuh"
-#include "h264/motion_compensation.cuh"
-#include "look_ahead/aligner.cuh"
+#include "gpu/h264/cost_model.cuh"
+#include "gpu/h264/motion_compensation.cuh"
+#include "gpu/look_ahead/aligner.cuh"
 
 namespace vpipe::gpu {
 

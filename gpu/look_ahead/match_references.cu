@@ -1,11 +1,11 @@
 // Matches each macroblock with its nearest references, which may be many frames away. The block search's
 // vectors, chained from frame to frame, say where to look.
 
-#include "look_ahead/look_ahead.hpp"
-#include "look_ahead/match_costs.cuh"
-#include "look_ahead/tuning.hpp"
-#include "runtime/kernel.cuh"
-#include "stages/block_match.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/look_ahead/match_costs.cuh"
+#include "gpu/look_ahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/block_match.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,11 +1,11 @@
 // From exact QPs to whole ones that seldom change along a row. The slice's QP is their mean.
 
-#include "common/block_scan.cuh"
-#include "common/samples.cuh"
-#include "fixed_point.hpp"
-#include "look_ahead/look_ahead.hpp"
-#include "look_ahead/tuning.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/look_ahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "src/fixed_point.hpp"
 
 namespace vpipe::gpu {
 namespace {

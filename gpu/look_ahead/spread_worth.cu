@@ -2,9 +2,9 @@
 // goes first, so that a B picture passes on what it was told itself. The sums are integers, and so have no
 // order.
 
-#include "common/samples.cuh"
-#include "look_ahead/look_ahead.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,8 +1,8 @@
 // The sums from which the host finds a fade.
 
-#include "common/block_scan.cuh"
-#include "look_ahead/look_ahead.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

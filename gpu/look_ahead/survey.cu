@@ -1,11 +1,11 @@
 // The costs that place the B pictures: over a sample of the macroblocks, for each span of frames that ends
 // with this one. A warp takes two P pictures' spans, or one B picture's.
 
-#include "look_ahead/look_ahead.hpp"
-#include "look_ahead/match_costs.cuh"
-#include "look_ahead/tuning.hpp"
-#include "runtime/kernel.cuh"
-#include "stages/block_match.cuh"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/look_ahead/match_costs.cuh"
+#include "gpu/look_ahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/block_match.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <chrono>
 
-#include "runtime/owners.hpp"
+#include "gpu/runtime/owners.hpp"
 
 // NVTX is a package of its own, which an install of nvcc alone lacks.
 #if __has_include(<nvtx3/nvToolsExt.h>)

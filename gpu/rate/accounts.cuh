@@ -2,8 +2,8 @@
 
 // What has been spent: of the decoder's buffer, and of the average's budget.
 
-#include "rate/cap_limits.hpp"
-#include "rate/size_model.cuh"
+#include "gpu/rate/size_model.cuh"
+#include "src/rate/cap_limits.hpp"
 
 namespace vpipe::gpu {
 

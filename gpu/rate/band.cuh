@@ -4,9 +4,9 @@
 // it is linear in how many macroblocks get the finer one. So once one attempt was too large and another too
 // small, the next gives a band of macroblocks the first one's QP, as many as their own sizes say will fit.
 
-#include "common/block_scan.cuh"
-#include "h264/pcm.cuh"
-#include "rate/size_model.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/h264/pcm.cuh"
+#include "gpu/rate/size_model.cuh"
 
 namespace vpipe::gpu {
 

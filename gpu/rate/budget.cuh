@@ -3,8 +3,8 @@
 // What a group and the pictures after it would take at some shift, and whether the average and the cap allow
 // that.
 
-#include "common/warp.cuh"
-#include "rate/accounts.cuh"
+#include "gpu/common/warp.cuh"
+#include "gpu/rate/accounts.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,9 +1,9 @@
 // The macroblocks that a picture has no bits for get no motion, and `code_macroblocks` then gives them no
 // residual: in a P or B picture they are skipped, and in a key picture flat.
 
-#include "h264/site.cuh"
-#include "rate/rate.hpp"
-#include "runtime/kernel.cuh"
+#include "gpu/h264/site.cuh"
+#include "gpu/rate/rate.hpp"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,11 +1,11 @@
 // Accepts a picture's packet, or says how the next attempt is to differ. An accepted anchor then shares out
 // what is left among its B pictures, which can so be coded side by side.
 
-#include "rate/band.cuh"
-#include "rate/cap_limits.hpp"
-#include "rate/planner.cuh"
-#include "rate/retry.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/rate/band.cuh"
+#include "gpu/rate/planner.cuh"
+#include "gpu/rate/retry.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "src/rate/cap_limits.hpp"
 
 namespace vpipe::gpu {
 namespace {

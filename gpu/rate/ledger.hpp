@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "rate/attempt.hpp"
-#include "rate/forecast.hpp"
+#include "gpu/rate/attempt.hpp"
+#include "src/rate/forecast.hpp"
 
 namespace vpipe::gpu {
 

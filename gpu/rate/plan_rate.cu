@@ -1,8 +1,8 @@
 // Opens a group: settles the accounts, and writes the terms of its anchor's first attempt.
 
-#include "common/block_scan.cuh"
-#include "rate/planner.cuh"
-#include "runtime/kernel.cuh"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/rate/planner.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 namespace {

@@ -4,7 +4,7 @@
 // gives the best quality, so it is the lowest that keeps the average and the cap over the whole forecast. But
 // the eye notices a fall more than a level, so the shift rises by steps as long as there are bits to borrow.
 
-#include "rate/refinement.cuh"
+#include "gpu/rate/refinement.cuh"
 
 namespace vpipe::gpu {
 

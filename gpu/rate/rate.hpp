@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "h264/encode.hpp"
-#include "look_ahead/look_ahead.hpp"
-#include "rate/ledger.hpp"
+#include "gpu/h264/encode.hpp"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/rate/ledger.hpp"
 
 namespace vpipe::gpu {
 

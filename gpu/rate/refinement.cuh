@@ -3,7 +3,7 @@
 // A still picture takes no bits to keep, so all that come in could refine it. But the next key picture must
 // code it in one go, and the further it was refined, the further the quality then falls.
 
-#include "rate/budget.cuh"
+#include "gpu/rate/budget.cuh"
 
 namespace vpipe::gpu {
 

@@ -2,7 +2,7 @@
 
 // Whether an attempt stands, and if not, how the next is to differ.
 
-#include "rate/size_model.cuh"
+#include "gpu/rate/size_model.cuh"
 
 namespace vpipe::gpu {
 

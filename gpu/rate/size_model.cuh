@@ -3,10 +3,10 @@
 // A picture's bits are its complexity times a factor that is learnt, and halve as its QP rises by a fixed
 // step.
 
-#include "common/samples.cuh"
-#include "fixed_point.hpp"
-#include "rate/rate.hpp"
-#include "rate/tuning.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/rate/rate.hpp"
+#include "gpu/rate/tuning.hpp"
+#include "src/fixed_point.hpp"
 
 namespace vpipe::gpu {
 

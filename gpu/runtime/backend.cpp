@@ -1,4 +1,4 @@
-#include "backend.hpp"
+#include "src/backend.hpp"
 
 #include <algorithm>
 #include <driver.hpp>
@@ -6,14 +6,14 @@
 #include <mutex>
 #include <sstream>
 
-#include "profile/tracing.hpp"
-#include "rate/rate.hpp"
-#include "runtime/backends.hpp"
-#include "runtime/batch_ring.hpp"
-#include "runtime/gpu_stream.hpp"
-#include "runtime/profiler.hpp"
-#include "runtime/rounds.hpp"
-#include "stream.hpp"
+#include "gpu/rate/rate.hpp"
+#include "gpu/runtime/backends.hpp"
+#include "gpu/runtime/batch_ring.hpp"
+#include "gpu/runtime/gpu_stream.hpp"
+#include "gpu/runtime/profiler.hpp"
+#include "gpu/runtime/rounds.hpp"
+#include "src/profile/tracing.hpp"
+#include "src/stream.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,11 +1,11 @@
 // The process has one backend for each GPU that it has used.
 
-#include "runtime/backends.hpp"
+#include "gpu/runtime/backends.hpp"
 
 #include <map>
 #include <mutex>
 
-#include "fork_guard.hpp"
+#include "src/fork_guard.hpp"
 #include "vpipe/device.hpp"
 
 namespace vpipe {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,10 +1,10 @@
-#include "runtime/batch.hpp"
+#include "gpu/runtime/batch.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <utility>
 
-#include "profile/tracing.hpp"
+#include "src/profile/tracing.hpp"
 
 namespace vpipe::gpu {
 

@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
-#include "backend.hpp"
-#include "runtime/launch.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
-#include "runtime/publish.hpp"
+#include "gpu/runtime/launch.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "gpu/runtime/publish.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe::gpu {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/batch.hpp"
+#include "gpu/runtime/batch.hpp"
 
 namespace vpipe::gpu {
 

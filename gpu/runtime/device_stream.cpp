@@ -2,9 +2,9 @@
 
 #include <driver.hpp>
 
-#include "backend.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe {
 

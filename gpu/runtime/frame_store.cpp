@@ -1,8 +1,8 @@
-#include "runtime/frame_store.hpp"
+#include "gpu/runtime/frame_store.hpp"
 
 #include <algorithm>
 
-#include "picture_quality.hpp"
+#include "src/picture_quality.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "backend.hpp"
-#include "look_ahead/look_ahead.hpp"
-#include "runtime/slab.hpp"
-#include "stages/stages.hpp"
+#include "gpu/look_ahead/look_ahead.hpp"
+#include "gpu/runtime/slab.hpp"
+#include "gpu/stages/stages.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe::gpu {
 

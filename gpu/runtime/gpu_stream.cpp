@@ -1,15 +1,15 @@
-#include "runtime/gpu_stream.hpp"
+#include "gpu/runtime/gpu_stream.hpp"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "h264/level.hpp"
-#include "picture_view.hpp"
-#include "psnr.hpp"
-#include "runtime/publish.hpp"
-#include "stream.hpp"
+#include "gpu/runtime/publish.hpp"
+#include "src/h264/level.hpp"
+#include "src/picture_view.hpp"
+#include "src/psnr.hpp"
+#include "src/stream.hpp"
 
 namespace vpipe::gpu {
 namespace {

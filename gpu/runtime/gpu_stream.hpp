@@ -1,14 +1,14 @@
 #pragma once
 
-#include "backend.hpp"
-#include "h264/headers.hpp"
-#include "h264/picture_job.hpp"
-#include "rate/rate.hpp"
-#include "runtime/frame_store.hpp"
-#include "runtime/intake.hpp"
-#include "runtime/packet_ring.hpp"
-#include "runtime/qp_maps.hpp"
-#include "runtime/reference_pool.hpp"
+#include "gpu/h264/picture_job.hpp"
+#include "gpu/rate/rate.hpp"
+#include "gpu/runtime/frame_store.hpp"
+#include "gpu/runtime/intake.hpp"
+#include "gpu/runtime/packet_ring.hpp"
+#include "gpu/runtime/qp_maps.hpp"
+#include "gpu/runtime/reference_pool.hpp"
+#include "src/backend.hpp"
+#include "src/h264/headers.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,10 +1,10 @@
-#include "runtime/gpu_tracks.hpp"
+#include "gpu/runtime/gpu_tracks.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "profile/tracing.hpp"
-#include "stream.hpp"
+#include "src/profile/tracing.hpp"
+#include "src/stream.hpp"
 
 namespace vpipe::gpu {
 namespace {

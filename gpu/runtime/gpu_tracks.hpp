@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "profile/device_clock.hpp"
-#include "profile/idle.hpp"
-#include "profile/trace_event.hpp"
-#include "runtime/batch.hpp"
+#include "gpu/runtime/batch.hpp"
+#include "src/profile/device_clock.hpp"
+#include "src/profile/idle.hpp"
+#include "src/profile/trace_event.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,4 +1,4 @@
-#include "runtime/heap.hpp"
+#include "gpu/runtime/heap.hpp"
 
 #include <cstdint>
 

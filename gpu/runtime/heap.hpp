@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-#include "runtime/owners.hpp"
+#include "gpu/runtime/owners.hpp"
 
 namespace vpipe::gpu {
 

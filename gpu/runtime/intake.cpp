@@ -1,13 +1,13 @@
-#include "runtime/intake.hpp"
+#include "gpu/runtime/intake.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "frame_checks.hpp"
-#include "gather.hpp"
-#include "picture_view.hpp"
-#include "pixel_layout.hpp"
+#include "src/frame_checks.hpp"
+#include "src/gather.hpp"
+#include "src/picture_view.hpp"
+#include "src/pixel_layout.hpp"
 
 namespace vpipe::gpu {
 

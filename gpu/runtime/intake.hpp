@@ -4,12 +4,12 @@
 #include <memory>
 #include <vector>
 
-#include "backend.hpp"
-#include "conversion.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/pointers.hpp"
-#include "runtime/pool.hpp"
-#include "stages/stages.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pointers.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "gpu/stages/stages.hpp"
+#include "src/backend.hpp"
+#include "src/conversion.hpp"
 
 namespace vpipe::gpu {
 

@@ -13,8 +13,8 @@
 #include <type_traits>
 #include <typeinfo>
 
-#include "runtime/check.hpp"
-#include "runtime/launch.hpp"
+#include "gpu/runtime/check.hpp"
+#include "gpu/runtime/launch.hpp"
 
 namespace vpipe::gpu {
 

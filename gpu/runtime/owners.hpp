@@ -6,7 +6,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "runtime/check.hpp"
+#include "gpu/runtime/check.hpp"
 #include "vpipe/device_stream.hpp"
 
 namespace vpipe::gpu {

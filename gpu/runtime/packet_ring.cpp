@@ -1,4 +1,4 @@
-#include "runtime/packet_ring.hpp"
+#include "gpu/runtime/packet_ring.hpp"
 
 #include <algorithm>
 #include <thread>

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "h264/picture_job.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/slab.hpp"
+#include "gpu/h264/picture_job.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/slab.hpp"
 
 namespace vpipe::gpu {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/owners.hpp"
+#include "gpu/runtime/owners.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,4 +1,4 @@
-#include "runtime/pool.hpp"
+#include "gpu/runtime/pool.hpp"
 
 #include <map>
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "runtime/heap.hpp"
+#include "gpu/runtime/heap.hpp"
 
 namespace vpipe::gpu {
 

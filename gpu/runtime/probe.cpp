@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/architectures.hpp"
+#include "gpu/runtime/architectures.hpp"
 #include "vpipe/device.hpp"
 
 namespace vpipe {

@@ -1,9 +1,9 @@
-#include "runtime/profiler.hpp"
+#include "gpu/runtime/profiler.hpp"
 
 #include <algorithm>
 #include <profiling.hpp>
 
-#include "profile/tracing.hpp"
+#include "src/profile/tracing.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "profile/device_clock.hpp"
-#include "profile/idle.hpp"
-#include "runtime/batch.hpp"
-#include "runtime/gpu_tracks.hpp"
+#include "gpu/runtime/batch.hpp"
+#include "gpu/runtime/gpu_tracks.hpp"
+#include "src/profile/device_clock.hpp"
+#include "src/profile/idle.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,5 +1,5 @@
-#include "runtime/kernel.cuh"
-#include "runtime/publish.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/runtime/publish.hpp"
 
 namespace vpipe::gpu {
 namespace {

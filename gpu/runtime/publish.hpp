@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "runtime/timeline.hpp"
+#include "gpu/runtime/timeline.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {

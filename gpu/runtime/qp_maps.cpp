@@ -1,8 +1,8 @@
-#include "runtime/qp_maps.hpp"
+#include "gpu/runtime/qp_maps.hpp"
 
 #include <algorithm>
 
-#include "runtime/pointers.hpp"
+#include "gpu/runtime/pointers.hpp"
 
 namespace vpipe::gpu {
 

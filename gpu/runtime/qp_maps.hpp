@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "geometry.hpp"
-#include "runtime/slab.hpp"
+#include "gpu/runtime/slab.hpp"
+#include "src/geometry.hpp"
 #include "vpipe/directions.hpp"
 
 namespace vpipe::gpu {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "h264/reference_picture.hpp"
-#include "runtime/slab.hpp"
+#include "gpu/h264/reference_picture.hpp"
+#include "gpu/runtime/slab.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::gpu {

@@ -4,7 +4,7 @@
 #include <boost/container/static_vector.hpp>
 #include <span>
 
-#include "backend.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe::gpu {
 

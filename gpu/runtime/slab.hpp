@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/pool.hpp"
+#include "gpu/runtime/pool.hpp"
 
 namespace vpipe::gpu {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "clock.hpp"
+#include "src/clock.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {

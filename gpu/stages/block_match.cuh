@@ -2,9 +2,9 @@
 
 // The sum-of-squares match. A warp takes an 8x8 block, and its lanes share out the vectors.
 
-#include "common/samples.cuh"
-#include "common/warp.cuh"
-#include "stage_definitions.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/common/warp.cuh"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe::gpu {
 

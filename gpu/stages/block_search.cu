@@ -1,8 +1,8 @@
 // Each frame against the one before: exhaustively at quarter size, and then at half size.
 
-#include "runtime/kernel.cuh"
-#include "stages/block_match.cuh"
-#include "stages/stages.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/block_match.cuh"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,8 +1,8 @@
 // Brings a frame of any format, size and orientation to the stream's, as conversion_job.hpp defines.
 
-#include "common/samples.cuh"
-#include "runtime/kernel.cuh"
-#include "stages/stages.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/samples.cuh"
-#include "stage_definitions.hpp"
+#include "gpu/common/samples.cuh"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe::gpu {
 

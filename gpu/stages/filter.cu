@@ -1,9 +1,9 @@
 // Pads a picture to whole macroblocks, and denoises it. A thread makes runs of eight samples.
 
-#include "common/samples.cuh"
-#include "runtime/kernel.cuh"
-#include "stages/denoise.cuh"
-#include "stages/stages.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/denoise.cuh"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,9 +1,9 @@
 // A caller's samples to planes of 8 or 16 bits, as gather_job.hpp defines.
 
-#include "common/block_scan.cuh"
-#include "common/samples.cuh"
-#include "runtime/check.hpp"
-#include "stages/stages.hpp"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/runtime/check.hpp"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -1,9 +1,9 @@
 // Gives a frame the stream's colours, as color_job.hpp defines. A block stages a tile of the frame in shared
 // memory, and each thread then maps quads of 2x2 pixels.
 
-#include "common/samples.cuh"
-#include "runtime/kernel.cuh"
-#include "stages/stages.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

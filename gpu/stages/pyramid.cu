@@ -1,8 +1,8 @@
 // Halves the luma twice. A thread takes 16x4 samples.
 
-#include "common/samples.cuh"
-#include "runtime/kernel.cuh"
-#include "stages/stages.hpp"
+#include "gpu/common/samples.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

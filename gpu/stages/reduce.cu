@@ -1,7 +1,7 @@
-#include "common/block_scan.cuh"
-#include "common/samples.cuh"
-#include "runtime/kernel.cuh"
-#include "stages/stages.hpp"
+#include "gpu/common/block_scan.cuh"
+#include "gpu/common/samples.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/stages/stages.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <numeric>
 
-#include "color_job.hpp"
-#include "conversion_job.hpp"
-#include "gather_job.hpp"
-#include "image.hpp"
-#include "runtime/launch.hpp"
-#include "stage_definitions.hpp"
+#include "gpu/runtime/launch.hpp"
+#include "src/color_job.hpp"
+#include "src/conversion_job.hpp"
+#include "src/gather_job.hpp"
+#include "src/image.hpp"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe::gpu {
 

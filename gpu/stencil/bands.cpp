@@ -1,4 +1,4 @@
-#include "stencil/bands.hpp"
+#include "gpu/stencil/bands.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,10 +1,10 @@
 #include <vector>
 
-#include "analysis/engines.hpp"
-#include "backend.hpp"
-#include "runtime/pointers.hpp"
-#include "stencil/bands.hpp"
-#include "stencil/split.hpp"
+#include "gpu/runtime/pointers.hpp"
+#include "gpu/stencil/bands.hpp"
+#include "gpu/stencil/split.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/backend.hpp"
 
 namespace vpipe::gpu {
 namespace {

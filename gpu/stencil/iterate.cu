@@ -6,10 +6,10 @@
 #include <arithmetic.cuh>
 #include <array>
 
-#include "common/warp.cuh"
-#include "geometry.hpp"
-#include "runtime/check.hpp"
-#include "stencil/iterate.hpp"
+#include "gpu/common/warp.cuh"
+#include "gpu/runtime/check.hpp"
+#include "gpu/stencil/iterate.hpp"
+#include "src/geometry.hpp"
 #include "vpipe/stencil.hpp"
 
 namespace vpipe::gpu {

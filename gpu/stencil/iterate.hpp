@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "stencil/rows.hpp"
+#include "gpu/stencil/rows.hpp"
 
 namespace vpipe::gpu {
 

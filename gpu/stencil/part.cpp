@@ -1,4 +1,4 @@
-#include "stencil/part.hpp"
+#include "gpu/stencil/part.hpp"
 
 namespace vpipe::gpu {
 

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
-#include "stencil/work.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "gpu/stencil/work.hpp"
 
 namespace vpipe::gpu {
 

@@ -1,4 +1,4 @@
-#include "stencil/split.hpp"
+#include "gpu/stencil/split.hpp"
 
 namespace vpipe::gpu {
 

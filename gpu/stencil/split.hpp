@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stencil/part.hpp"
+#include "gpu/stencil/part.hpp"
 
 namespace vpipe::gpu {
 

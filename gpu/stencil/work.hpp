@@ -2,8 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "stencil/iterate.hpp"
-#include "stencil/rows.hpp"
+#include "gpu/stencil/iterate.hpp"
+#include "gpu/stencil/rows.hpp"
 
 namespace vpipe::gpu {
 

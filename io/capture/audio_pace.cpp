@@ -1,4 +1,4 @@
-#include "capture/audio_pace.hpp"
+#include "io/capture/audio_pace.hpp"
 
 #include <algorithm>
 #include <cmath>

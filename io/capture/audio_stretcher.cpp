@@ -1,4 +1,4 @@
-#include "capture/audio_stretcher.hpp"
+#include "io/capture/audio_stretcher.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "capture/audio_pace.hpp"
-#include "ffmpeg.hpp"
+#include "io/capture/audio_pace.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "capture/camera.hpp"
+#include "io/capture/camera.hpp"
 
 extern "C" {
 #include <libavutil/parseutils.h>
@@ -15,10 +15,10 @@ extern "C" {
 #include <sstream>
 #include <vector>
 
-#include "descriptor.hpp"
-#include "live/retries.hpp"
-#include "read/video_format.hpp"
-#include "url.hpp"
+#include "io/descriptor.hpp"
+#include "io/live/retries.hpp"
+#include "io/read/video_format.hpp"
+#include "io/url.hpp"
 #include "vpipe/io/values.hpp"
 
 namespace vpipe::io {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/feed_input.hpp"
 

@@ -10,12 +10,12 @@
 #include <climits>
 #include <cstdlib>
 
-#include "capture/camera_format.hpp"
-#include "capture/connection.hpp"
-#include "descriptor.hpp"
-#include "live/packet_queue.hpp"
-#include "live/retries.hpp"
-#include "mux/video_track.hpp"
+#include "io/capture/camera_format.hpp"
+#include "io/capture/connection.hpp"
+#include "io/descriptor.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/live/retries.hpp"
+#include "io/mux/video_track.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "capture/camera_format.hpp"
+#include "io/capture/camera_format.hpp"
 
 #include <algorithm>
 #include <array>

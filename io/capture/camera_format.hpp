@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "capture/clock_follower.hpp"
+#include "io/capture/clock_follower.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "capture/line_fit.hpp"
+#include "io/capture/line_fit.hpp"
 
 namespace vpipe::io {
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "capture/camera.hpp"
-#include "decode/decoder.hpp"
-#include "extras/extras.hpp"
-#include "live/watchdog.hpp"
+#include "io/capture/camera.hpp"
+#include "io/decode/decoder.hpp"
+#include "io/extras/extras.hpp"
+#include "io/live/watchdog.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

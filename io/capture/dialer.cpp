@@ -1,12 +1,12 @@
-#include "capture/dialer.hpp"
+#include "io/capture/dialer.hpp"
 
 #include <filesystem>
 #include <utility>
 
-#include "live/retries.hpp"
-#include "log.hpp"
-#include "timeout.hpp"
-#include "url.hpp"
+#include "io/live/retries.hpp"
+#include "io/log.hpp"
+#include "io/timeout.hpp"
+#include "io/url.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "capture/connection.hpp"
+#include "io/capture/connection.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {

@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 
-#include "capture/dialer.hpp"
-#include "capture/live_sound.hpp"
-#include "live/drop_log.hpp"
+#include "io/capture/dialer.hpp"
+#include "io/capture/live_sound.hpp"
+#include "io/live/drop_log.hpp"
 #include "vpipe/io/nvdec.hpp"
 
 namespace vpipe::io {

@@ -1,4 +1,4 @@
-#include "capture/line_fit.hpp"
+#include "io/capture/line_fit.hpp"
 
 #include <algorithm>
 #include <cmath>

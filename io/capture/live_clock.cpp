@@ -1,10 +1,10 @@
-#include "capture/live_clock.hpp"
+#include "io/capture/live_clock.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "live/packet_queue.hpp"
+#include "io/live/packet_queue.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "capture/clock_follower.hpp"
-#include "capture/speed_probe.hpp"
-#include "live/watchdog.hpp"
+#include "io/capture/clock_follower.hpp"
+#include "io/capture/speed_probe.hpp"
+#include "io/live/watchdog.hpp"
 
 namespace vpipe::io {
 

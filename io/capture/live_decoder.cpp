@@ -1,10 +1,10 @@
-#include "capture/live_decoder.hpp"
+#include "io/capture/live_decoder.hpp"
 
 #include <cmath>
 #include <utility>
 
-#include "decode/nvdec.hpp"
-#include "log.hpp"
+#include "io/decode/nvdec.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <memory>
 
-#include "decode/decoder.hpp"
-#include "live/packet_queue.hpp"
-#include "read/deinterlacer.hpp"
-#include "read/pulldown.hpp"
+#include "io/decode/decoder.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/read/deinterlacer.hpp"
+#include "io/read/pulldown.hpp"
 #include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::io {

@@ -5,15 +5,15 @@
 #include <thread>
 #include <utility>
 
-#include "capture/frame_supply.hpp"
-#include "capture/live_decoder.hpp"
-#include "capture/live_packets.hpp"
-#include "capture/waiting_frames.hpp"
-#include "live/retries.hpp"
-#include "read/carried_sei.hpp"
-#include "read/changes.hpp"
-#include "read/frame_adapter.hpp"
-#include "read/video_format.hpp"
+#include "io/capture/frame_supply.hpp"
+#include "io/capture/live_decoder.hpp"
+#include "io/capture/live_packets.hpp"
+#include "io/capture/waiting_frames.hpp"
+#include "io/live/retries.hpp"
+#include "io/read/carried_sei.hpp"
+#include "io/read/changes.hpp"
+#include "io/read/frame_adapter.hpp"
+#include "io/read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,12 +1,12 @@
-#include "capture/live_packets.hpp"
+#include "io/capture/live_packets.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <sstream>
 #include <utility>
 
-#include "live/packet_queue.hpp"
-#include "log.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

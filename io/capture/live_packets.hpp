@@ -5,10 +5,10 @@
 #include <set>
 #include <string>
 
-#include "capture/dialer.hpp"
-#include "capture/live_clock.hpp"
-#include "capture/live_sound.hpp"
-#include "capture/probed_connection.hpp"
+#include "io/capture/dialer.hpp"
+#include "io/capture/live_clock.hpp"
+#include "io/capture/live_sound.hpp"
+#include "io/capture/probed_connection.hpp"
 
 namespace vpipe::io {
 

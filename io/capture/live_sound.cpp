@@ -1,9 +1,9 @@
-#include "capture/live_sound.hpp"
+#include "io/capture/live_sound.hpp"
 
 #include <utility>
 
-#include "live/packet_queue.hpp"
-#include "log.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "capture/audio_stretcher.hpp"
-#include "mux/track_writer.hpp"
+#include "io/capture/audio_stretcher.hpp"
+#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 

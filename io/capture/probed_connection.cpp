@@ -1,4 +1,4 @@
-#include "capture/probed_connection.hpp"
+#include "io/capture/probed_connection.hpp"
 
 #include <chrono>
 #include <utility>

@@ -3,8 +3,8 @@
 #include <deque>
 #include <future>
 
-#include "capture/connection.hpp"
-#include "capture/speed_probe.hpp"
+#include "io/capture/connection.hpp"
+#include "io/capture/speed_probe.hpp"
 
 namespace vpipe::io {
 

@@ -1,10 +1,10 @@
-#include "capture/speed_probe.hpp"
+#include "io/capture/speed_probe.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "live/packet_queue.hpp"
+#include "io/live/packet_queue.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "capture/frame_supply.hpp"
-#include "mux/tags.hpp"
+#include "io/capture/frame_supply.hpp"
+#include "io/mux/tags.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "capture/connection.hpp"
-#include "live/packet_queue.hpp"
-#include "live/retries.hpp"
-#include "log.hpp"
-#include "read/input_files.hpp"
-#include "read/pipe_input.hpp"
-#include "read/video_format.hpp"
-#include "url.hpp"
+#include "io/capture/connection.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/live/retries.hpp"
+#include "io/log.hpp"
+#include "io/read/input_files.hpp"
+#include "io/read/pipe_input.hpp"
+#include "io/read/video_format.hpp"
+#include "io/url.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {

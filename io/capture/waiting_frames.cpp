@@ -1,8 +1,8 @@
-#include "capture/waiting_frames.hpp"
+#include "io/capture/waiting_frames.hpp"
 
 #include <utility>
 
-#include "capture/frame_supply.hpp"
+#include "io/capture/frame_supply.hpp"
 
 namespace vpipe::io {
 

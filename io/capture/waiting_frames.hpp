@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::io {

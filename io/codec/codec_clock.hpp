@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

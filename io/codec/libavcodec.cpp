@@ -3,14 +3,14 @@
 #include <deque>
 #include <utility>
 
-#include "codec/codec_clock.hpp"
-#include "codec/options.hpp"
-#include "codec/reconstructor.hpp"
-#include "codec/regions.hpp"
-#include "codec/stated_rate.hpp"
-#include "ffmpeg.hpp"
-#include "log.hpp"
-#include "nal_units.hpp"
+#include "io/codec/codec_clock.hpp"
+#include "io/codec/options.hpp"
+#include "io/codec/reconstructor.hpp"
+#include "io/codec/regions.hpp"
+#include "io/codec/stated_rate.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/log.hpp"
+#include "io/nal_units.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/values.hpp"
 

@@ -1,12 +1,12 @@
-#include "codec/options.hpp"
+#include "io/codec/options.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <string_view>
 
-#include "codec/codec_clock.hpp"
-#include "log.hpp"
+#include "io/codec/codec_clock.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

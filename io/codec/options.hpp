@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/codec.hpp"
 
 namespace vpipe::io {

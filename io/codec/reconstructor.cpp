@@ -1,4 +1,4 @@
-#include "codec/reconstructor.hpp"
+#include "io/codec/reconstructor.hpp"
 
 #include <algorithm>
 #include <cmath>

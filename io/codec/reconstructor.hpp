@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

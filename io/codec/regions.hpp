@@ -5,7 +5,7 @@
 #include <new>
 #include <span>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::io {

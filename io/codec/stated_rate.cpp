@@ -1,4 +1,4 @@
-#include "codec/stated_rate.hpp"
+#include "io/codec/stated_rate.hpp"
 
 #include <algorithm>
 #include <bitset>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "nal_units.hpp"
+#include "io/nal_units.hpp"
 
 namespace vpipe::io {
 namespace {

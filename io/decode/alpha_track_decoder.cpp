@@ -1,10 +1,10 @@
-#include "decode/alpha_track_decoder.hpp"
+#include "io/decode/alpha_track_decoder.hpp"
 
 #include <algorithm>
 #include <string>
 
-#include "log.hpp"
-#include "read/frame_color.hpp"
+#include "io/log.hpp"
+#include "io/read/frame_color.hpp"
 
 namespace vpipe::io {
 namespace {

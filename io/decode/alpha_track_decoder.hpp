@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "decode/decoder.hpp"
+#include "io/decode/decoder.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "decode/cuda_frames.hpp"
+#include "io/decode/cuda_frames.hpp"
 
 #include <utility>
 

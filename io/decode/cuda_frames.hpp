@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

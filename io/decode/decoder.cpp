@@ -1,8 +1,8 @@
-#include "decode/decoder.hpp"
+#include "io/decode/decoder.hpp"
 
-#include "decode/jpeg_tiff.hpp"
-#include "log.hpp"
-#include "read/frame_color.hpp"
+#include "io/decode/jpeg_tiff.hpp"
+#include "io/log.hpp"
+#include "io/read/frame_color.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 

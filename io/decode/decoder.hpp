@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "complaints.hpp"
-#include "ffmpeg.hpp"
+#include "io/complaints.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,11 +1,11 @@
-#include "decode/decoding_team.hpp"
+#include "io/decode/decoding_team.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "decode/alpha_track_decoder.hpp"
-#include "decode/stills_decoder.hpp"
-#include "log.hpp"
+#include "io/decode/alpha_track_decoder.hpp"
+#include "io/decode/stills_decoder.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -7,10 +7,10 @@
 #include <memory>
 #include <optional>
 
-#include "decode/decoder.hpp"
-#include "decode/entry_points.hpp"
-#include "decode/helpers.hpp"
-#include "read/demuxer.hpp"
+#include "io/decode/decoder.hpp"
+#include "io/decode/entry_points.hpp"
+#include "io/decode/helpers.hpp"
+#include "io/read/demuxer.hpp"
 
 namespace vpipe::io {
 

@@ -1,8 +1,8 @@
-#include "decode/entry_points.hpp"
+#include "io/decode/entry_points.hpp"
 
 #include <cstring>
 
-#include "nal_units.hpp"
+#include "io/nal_units.hpp"
 
 namespace vpipe::io {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

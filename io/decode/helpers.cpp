@@ -1,4 +1,4 @@
-#include "decode/helpers.hpp"
+#include "io/decode/helpers.hpp"
 
 #include <algorithm>
 #include <chrono>

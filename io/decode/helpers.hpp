@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "decode/decoder.hpp"
-#include "frame_queue.hpp"
+#include "io/decode/decoder.hpp"
+#include "io/frame_queue.hpp"
 
 namespace vpipe::io {
 

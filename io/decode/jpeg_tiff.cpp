@@ -1,4 +1,4 @@
-#include "decode/jpeg_tiff.hpp"
+#include "io/decode/jpeg_tiff.hpp"
 
 namespace vpipe::io {
 

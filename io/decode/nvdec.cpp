@@ -1,9 +1,9 @@
-#include "decode/nvdec.hpp"
+#include "io/decode/nvdec.hpp"
 
 #include <algorithm>
 #include <chrono>
 
-#include "log.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

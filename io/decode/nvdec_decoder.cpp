@@ -1,10 +1,10 @@
-#include "decode/nvdec_decoder.hpp"
+#include "io/decode/nvdec_decoder.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <tuple>
 
-#include "nal_units.hpp"
+#include "io/nal_units.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 

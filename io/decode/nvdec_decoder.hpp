@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "decode/cuda_frames.hpp"
-#include "decode/decoder.hpp"
-#include "decode/entry_points.hpp"
+#include "io/decode/cuda_frames.hpp"
+#include "io/decode/decoder.hpp"
+#include "io/decode/entry_points.hpp"
 
 namespace vpipe::io {
 

@@ -1,9 +1,9 @@
-#include "decode/stills_decoder.hpp"
+#include "io/decode/stills_decoder.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "log.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

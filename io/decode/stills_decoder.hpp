@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "decode/decoder.hpp"
+#include "io/decode/decoder.hpp"
 
 namespace vpipe::io {
 

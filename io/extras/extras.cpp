@@ -1,12 +1,12 @@
-#include "extras/extras.hpp"
+#include "io/extras/extras.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <tuple>
 
-#include "joined.hpp"
-#include "log.hpp"
+#include "io/joined.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

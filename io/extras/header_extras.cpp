@@ -1,4 +1,4 @@
-#include "extras/header_extras.hpp"
+#include "io/extras/header_extras.hpp"
 
 extern "C" {
 #include <libavutil/spherical.h>

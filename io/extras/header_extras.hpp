@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

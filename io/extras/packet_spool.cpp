@@ -1,4 +1,4 @@
-#include "extras/packet_spool.hpp"
+#include "io/extras/packet_spool.hpp"
 
 #include <cerrno>
 #include <utility>

@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "extras/track_clock.hpp"
+#include "io/extras/track_clock.hpp"
 
 #include <algorithm>
 #include <cmath>

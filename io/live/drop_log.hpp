@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "live/watchdog.hpp"
-#include "log.hpp"
+#include "io/live/watchdog.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 

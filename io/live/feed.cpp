@@ -6,9 +6,9 @@
 #include <thread>
 #include <utility>
 
-#include "capture/frame_supply.hpp"
-#include "live/recent_packets.hpp"
-#include "publish/fan_out.hpp"
+#include "io/capture/frame_supply.hpp"
+#include "io/live/recent_packets.hpp"
+#include "io/publish/fan_out.hpp"
 #include "vpipe/trace.hpp"
 
 namespace vpipe::io {

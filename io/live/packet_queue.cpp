@@ -1,4 +1,4 @@
-#include "live/packet_queue.hpp"
+#include "io/live/packet_queue.hpp"
 
 #include <utility>
 

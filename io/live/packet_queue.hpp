@@ -5,8 +5,8 @@
 #include <deque>
 #include <mutex>
 
-#include "ffmpeg.hpp"
-#include "live/watchdog.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/live/watchdog.hpp"
 
 namespace vpipe::io {
 

@@ -1,10 +1,10 @@
-#include "live/recent_packets.hpp"
+#include "io/live/recent_packets.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "live/watchdog.hpp"
+#include "io/live/watchdog.hpp"
 
 namespace vpipe::io {
 namespace {

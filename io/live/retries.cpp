@@ -1,10 +1,10 @@
-#include "live/retries.hpp"
+#include "io/live/retries.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "log.hpp"
-#include "url.hpp"
+#include "io/log.hpp"
+#include "io/url.hpp"
 
 namespace vpipe::io {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "live/watchdog.hpp"
+#include "io/live/watchdog.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -1,4 +1,4 @@
-#include "live/watchdog.hpp"
+#include "io/live/watchdog.hpp"
 
 #include <algorithm>
 #include <cmath>

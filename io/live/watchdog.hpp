@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "filter_chain.hpp"
-#include "log.hpp"
-#include "mux/track_writer.hpp"
+#include "io/filter_chain.hpp"
+#include "io/log.hpp"
+#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,11 +1,11 @@
-#include "mux/container.hpp"
+#include "io/mux/container.hpp"
 
 #include <algorithm>
 #include <string_view>
 
+#include "io/write/links.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,10 +1,10 @@
-#include "mux/cover_boxes.hpp"
+#include "io/mux/cover_boxes.hpp"
 
 #include <algorithm>
 #include <string_view>
 #include <utility>
 
-#include "log.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "extras/header_extras.hpp"
-#include "mux/container.hpp"
+#include "io/extras/header_extras.hpp"
+#include "io/mux/container.hpp"
 
 namespace vpipe::io {
 

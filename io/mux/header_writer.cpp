@@ -1,4 +1,4 @@
-#include "mux/header_writer.hpp"
+#include "io/mux/header_writer.hpp"
 
 extern "C" {
 #include <libavutil/spherical.h>
@@ -9,7 +9,7 @@ extern "C" {
 #include <optional>
 #include <string_view>
 
-#include "log.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "extras/header_extras.hpp"
-#include "mux/container.hpp"
-#include "mux/cover_boxes.hpp"
+#include "io/extras/header_extras.hpp"
+#include "io/mux/container.hpp"
+#include "io/mux/cover_boxes.hpp"
 #include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {

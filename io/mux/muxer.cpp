@@ -1,16 +1,16 @@
-#include "mux/muxer.hpp"
+#include "io/mux/muxer.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "joined.hpp"
-#include "log.hpp"
-#include "mux/header_writer.hpp"
-#include "mux/tags.hpp"
+#include "io/joined.hpp"
+#include "io/log.hpp"
+#include "io/mux/header_writer.hpp"
+#include "io/mux/tags.hpp"
+#include "io/write/segments.hpp"
 #include "vpipe/error.hpp"
-#include "write/segments.hpp"
 
 namespace vpipe::io {
 namespace {

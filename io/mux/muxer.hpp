@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "extras/extras.hpp"
-#include "mux/container.hpp"
-#include "mux/output_io.hpp"
-#include "mux/soundtrack.hpp"
-#include "mux/track_writer.hpp"
-#include "mux/video_track.hpp"
+#include "io/extras/extras.hpp"
+#include "io/mux/container.hpp"
+#include "io/mux/output_io.hpp"
+#include "io/mux/soundtrack.hpp"
+#include "io/mux/track_writer.hpp"
+#include "io/mux/video_track.hpp"
+#include "io/write/video_files.hpp"
 #include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
-#include "write/video_files.hpp"
 
 namespace vpipe::io {
 

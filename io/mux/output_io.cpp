@@ -1,4 +1,4 @@
-#include "mux/output_io.hpp"
+#include "io/mux/output_io.hpp"
 
 #include <cerrno>
 #include <utility>

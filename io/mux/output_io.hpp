@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "ffmpeg.hpp"
-#include "mux/cover_boxes.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/mux/cover_boxes.hpp"
 #include "vpipe/io/output_file.hpp"
 
 namespace vpipe::io {

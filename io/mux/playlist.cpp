@@ -1,4 +1,4 @@
-#include "mux/playlist.hpp"
+#include "io/mux/playlist.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -9,8 +9,8 @@
 #include <string_view>
 #include <utility>
 
-#include "ffmpeg.hpp"
-#include "file_text.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/file_text.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,12 +1,12 @@
-#include "mux/sound_source.hpp"
+#include "io/mux/sound_source.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
-#include "joined.hpp"
-#include "log.hpp"
-#include "read/source.hpp"
+#include "io/joined.hpp"
+#include "io/log.hpp"
+#include "io/read/source.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "extras/extras.hpp"
+#include "io/extras/extras.hpp"
 #include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {

@@ -1,4 +1,4 @@
-#include "mux/soundtrack.hpp"
+#include "io/mux/soundtrack.hpp"
 
 #include <utility>
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <thread>
 
-#include "mux/sound_source.hpp"
-#include "mux/track_writer.hpp"
+#include "io/mux/sound_source.hpp"
+#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 

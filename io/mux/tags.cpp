@@ -1,4 +1,4 @@
-#include "mux/tags.hpp"
+#include "io/mux/tags.hpp"
 
 #include <algorithm>
 #include <cmath>

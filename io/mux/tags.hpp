@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "extras/extras.hpp"
-#include "mux/container.hpp"
+#include "io/extras/extras.hpp"
+#include "io/mux/container.hpp"
 #include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "mux/track_writer.hpp"
+#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,8 +1,8 @@
-#include "mux/track_writer.hpp"
+#include "io/mux/track_writer.hpp"
 
 #include <algorithm>
 
-#include "log.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

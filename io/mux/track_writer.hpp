@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "extras/extras.hpp"
-#include "mux/container.hpp"
+#include "io/extras/extras.hpp"
+#include "io/mux/container.hpp"
 #include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {

@@ -1,10 +1,10 @@
-#include "mux/video_track.hpp"
+#include "io/mux/video_track.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <string_view>
 
-#include "nal_units.hpp"
+#include "io/nal_units.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "mux/container.hpp"
-#include "mux/track_writer.hpp"
+#include "io/mux/container.hpp"
+#include "io/mux/track_writer.hpp"
 #include "vpipe/encoder.hpp"
 
 namespace vpipe::io {

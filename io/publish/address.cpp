@@ -1,11 +1,11 @@
 #include <utility>
 
-#include "publish/target.hpp"
-#include "timeout.hpp"
-#include "url.hpp"
+#include "io/publish/target.hpp"
+#include "io/timeout.hpp"
+#include "io/url.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "publish/fan_out.hpp"
+#include "io/publish/fan_out.hpp"
 
 extern "C" {
 #include <libavutil/time.h>
@@ -7,8 +7,8 @@ extern "C" {
 #include <algorithm>
 #include <utility>
 
-#include "mux/header_writer.hpp"
-#include "mux/video_track.hpp"
+#include "io/mux/header_writer.hpp"
+#include "io/mux/video_track.hpp"
 
 namespace vpipe::io {
 

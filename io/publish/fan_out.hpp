@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "capture/live_sound.hpp"
-#include "publish/live_output.hpp"
+#include "io/capture/live_sound.hpp"
+#include "io/publish/live_output.hpp"
 
 namespace vpipe::io {
 

@@ -1,11 +1,11 @@
-#include "publish/live_muxer.hpp"
+#include "io/publish/live_muxer.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "live/retries.hpp"
-#include "mux/header_writer.hpp"
-#include "mux/video_track.hpp"
+#include "io/live/retries.hpp"
+#include "io/mux/header_writer.hpp"
+#include "io/mux/video_track.hpp"
 
 namespace vpipe::io {
 namespace {

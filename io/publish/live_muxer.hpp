@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "live/packet_queue.hpp"
-#include "mux/container.hpp"
-#include "mux/cover_boxes.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/mux/container.hpp"
+#include "io/mux/cover_boxes.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "publish/live_output.hpp"
+#include "io/publish/live_output.hpp"
 
 #include <utility>
 

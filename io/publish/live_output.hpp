@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 
-#include "live/drop_log.hpp"
-#include "live/retries.hpp"
-#include "publish/target.hpp"
+#include "io/live/drop_log.hpp"
+#include "io/live/retries.hpp"
+#include "io/publish/target.hpp"
 
 namespace vpipe::io {
 

@@ -1,12 +1,12 @@
-#include "publish/live_playlist.hpp"
+#include "io/publish/live_playlist.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
-#include "live/watchdog.hpp"
+#include "io/live/watchdog.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/io/output_file.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <map>
 
-#include "mux/playlist.hpp"
-#include "write/ledger.hpp"
+#include "io/mux/playlist.hpp"
+#include "io/write/ledger.hpp"
 
 namespace vpipe::io {
 

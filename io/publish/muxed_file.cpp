@@ -1,4 +1,4 @@
-#include "publish/muxed_file.hpp"
+#include "io/publish/muxed_file.hpp"
 
 #include <poll.h>
 #include <sys/stat.h>

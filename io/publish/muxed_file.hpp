@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "descriptor.hpp"
-#include "publish/live_muxer.hpp"
+#include "io/descriptor.hpp"
+#include "io/publish/live_muxer.hpp"
 
 namespace vpipe::io {
 

@@ -5,9 +5,9 @@
 
 #include <cerrno>
 
-#include "live/retries.hpp"
-#include "publish/muxed_file.hpp"
-#include "publish/target.hpp"
+#include "io/live/retries.hpp"
+#include "io/publish/muxed_file.hpp"
+#include "io/publish/target.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <utility>
 
-#include "log.hpp"
-#include "publish/muxed_file.hpp"
-#include "publish/retention.hpp"
-#include "publish/target.hpp"
+#include "io/log.hpp"
+#include "io/publish/muxed_file.hpp"
+#include "io/publish/retention.hpp"
+#include "io/publish/target.hpp"
+#include "io/write/file_names.hpp"
 #include "vpipe/error.hpp"
-#include "write/file_names.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,8 +1,8 @@
-#include "publish/retention.hpp"
+#include "io/publish/retention.hpp"
 
-#include "ffmpeg.hpp"
-#include "log.hpp"
-#include "write/file_names.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/log.hpp"
+#include "io/write/file_names.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "write/ledger.hpp"
+#include "io/write/ledger.hpp"
 
 namespace vpipe::io {
 

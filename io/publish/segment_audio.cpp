@@ -1,10 +1,10 @@
-#include "publish/segment_audio.hpp"
+#include "io/publish/segment_audio.hpp"
 
 #include <utility>
 
-#include "live/packet_queue.hpp"
-#include "mux/sound_source.hpp"
-#include "mux/track_writer.hpp"
+#include "io/live/packet_queue.hpp"
+#include "io/mux/sound_source.hpp"
+#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 namespace {

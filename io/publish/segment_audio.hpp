@@ -4,7 +4,7 @@
 #include <deque>
 #include <functional>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

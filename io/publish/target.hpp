@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "publish/live_muxer.hpp"
+#include "io/publish/live_muxer.hpp"
+#include "io/write/segments.hpp"
 #include "vpipe/io/feed.hpp"
-#include "write/segments.hpp"
 
 namespace vpipe::io {
 

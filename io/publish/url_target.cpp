@@ -3,8 +3,8 @@
 #include <thread>
 #include <utility>
 
-#include "live/retries.hpp"
-#include "publish/target.hpp"
+#include "io/live/retries.hpp"
+#include "io/publish/target.hpp"
 
 namespace vpipe::io {
 namespace {

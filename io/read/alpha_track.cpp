@@ -1,6 +1,6 @@
-#include "read/alpha_track.hpp"
+#include "io/read/alpha_track.hpp"
 
-#include "log.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

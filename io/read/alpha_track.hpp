@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "read/animated_webp.hpp"
+#include "io/read/animated_webp.hpp"
 
 extern "C" {
 #include <libavutil/intreadwrite.h>
@@ -20,8 +20,8 @@ extern "C" {
 #include <utility>
 #include <vector>
 
-#include "descriptor.hpp"
-#include "file_text.hpp"
+#include "io/descriptor.hpp"
+#include "io/file_text.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

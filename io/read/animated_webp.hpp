@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "read/picture_source.hpp"
+#include "io/read/picture_source.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "read/carried_sei.hpp"
+#include "io/read/carried_sei.hpp"
 
 extern "C" {
 #include <libavutil/stereo3d.h>

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "ffmpeg.hpp"
-#include "sei.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/sei.hpp"
 
 namespace vpipe::io {
 

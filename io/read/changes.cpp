@@ -1,11 +1,11 @@
-#include "read/changes.hpp"
+#include "io/read/changes.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "log.hpp"
-#include "read/frame_color.hpp"
-#include "read/video_format.hpp"
+#include "io/log.hpp"
+#include "io/read/frame_color.hpp"
+#include "io/read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 #include <string>
 
-#include "ffmpeg.hpp"
-#include "read/video_traits.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/video_traits.hpp"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/reader.hpp"
 

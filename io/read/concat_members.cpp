@@ -1,4 +1,4 @@
-#include "read/concat_members.hpp"
+#include "io/read/concat_members.hpp"
 
 extern "C" {
 #include <libavutil/display.h>
@@ -7,7 +7,7 @@ extern "C" {
 #include <cstdlib>
 #include <filesystem>
 
-#include "read/still_names.hpp"
+#include "io/read/still_names.hpp"
 
 namespace vpipe::io {
 namespace {

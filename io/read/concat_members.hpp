@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,12 +1,12 @@
-#include "read/deinterlacer.hpp"
+#include "io/read/deinterlacer.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "log.hpp"
-#include "read/carried_sei.hpp"
-#include "read/frame_color.hpp"
-#include "read/video_format.hpp"
+#include "io/log.hpp"
+#include "io/read/carried_sei.hpp"
+#include "io/read/frame_color.hpp"
+#include "io/read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "ffmpeg.hpp"
-#include "filter_chain.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/filter_chain.hpp"
 #include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {

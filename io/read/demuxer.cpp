@@ -1,15 +1,15 @@
-#include "read/demuxer.hpp"
+#include "io/read/demuxer.hpp"
 
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <span>
 
-#include "decode/decoder.hpp"
-#include "log.hpp"
-#include "read/frame_rate.hpp"
-#include "read/late_audio.hpp"
-#include "read/video_format.hpp"
+#include "io/decode/decoder.hpp"
+#include "io/log.hpp"
+#include "io/read/frame_rate.hpp"
+#include "io/read/late_audio.hpp"
+#include "io/read/video_format.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -8,13 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "complaints.hpp"
-#include "extras/extras.hpp"
-#include "ffmpeg.hpp"
-#include "read/alpha_track.hpp"
-#include "read/heif_marks.hpp"
-#include "read/source.hpp"
-#include "read/stated_length.hpp"
+#include "io/complaints.hpp"
+#include "io/extras/extras.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/alpha_track.hpp"
+#include "io/read/heif_marks.hpp"
+#include "io/read/source.hpp"
+#include "io/read/stated_length.hpp"
 
 namespace vpipe::io {
 

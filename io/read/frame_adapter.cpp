@@ -1,4 +1,4 @@
-#include "read/frame_adapter.hpp"
+#include "io/read/frame_adapter.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "decode/cuda_frames.hpp"
-#include "read/video_format.hpp"
+#include "io/decode/cuda_frames.hpp"
+#include "io/read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {

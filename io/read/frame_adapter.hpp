@@ -2,9 +2,9 @@
 
 #include <tuple>
 
-#include "ffmpeg.hpp"
-#include "read/frame_color.hpp"
-#include "read/video_traits.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/frame_color.hpp"
+#include "io/read/video_traits.hpp"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/reader.hpp"
 

@@ -1,4 +1,4 @@
-#include "read/frame_color.hpp"
+#include "io/read/frame_color.hpp"
 
 extern "C" {
 #include <libavutil/mastering_display_metadata.h>
@@ -7,8 +7,8 @@ extern "C" {
 #include <algorithm>
 #include <string_view>
 
-#include "decode/cuda_frames.hpp"
-#include "read/icc_profile.hpp"
+#include "io/decode/cuda_frames.hpp"
+#include "io/read/icc_profile.hpp"
 #include "vpipe/converter.hpp"
 
 namespace vpipe::io {

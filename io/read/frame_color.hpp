@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "ffmpeg.hpp"
-#include "read/video_traits.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/video_traits.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::io {

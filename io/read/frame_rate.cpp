@@ -1,4 +1,4 @@
-#include "read/frame_rate.hpp"
+#include "io/read/frame_rate.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "read/heif_marks.hpp"
+#include "io/read/heif_marks.hpp"
 
 #include <algorithm>
 #include <string>

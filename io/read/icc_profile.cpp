@@ -1,6 +1,6 @@
 // Only the primaries and the curve of a profile matter here (ICC.1, F.3), and they are four of its tags.
 
-#include "read/icc_profile.hpp"
+#include "io/read/icc_profile.hpp"
 
 #include <algorithm>
 #include <array>

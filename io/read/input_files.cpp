@@ -1,4 +1,4 @@
-#include "read/input_files.hpp"
+#include "io/read/input_files.hpp"
 
 #include <fnmatch.h>
 
@@ -9,11 +9,11 @@
 #include <set>
 #include <sstream>
 
-#include "ffmpeg.hpp"
-#include "file_text.hpp"
-#include "read/still_names.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/file_text.hpp"
+#include "io/read/still_names.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

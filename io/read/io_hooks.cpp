@@ -1,4 +1,4 @@
-#include "read/io_hooks.hpp"
+#include "io/read/io_hooks.hpp"
 
 extern "C" {
 #include <libavutil/base64.h>
@@ -8,9 +8,9 @@ extern "C" {
 #include <cerrno>
 #include <string_view>
 
-#include "file_text.hpp"
-#include "log.hpp"
-#include "read/input_files.hpp"
+#include "io/file_text.hpp"
+#include "io/log.hpp"
+#include "io/read/input_files.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,10 +1,10 @@
-#include "read/late_audio.hpp"
+#include "io/read/late_audio.hpp"
 
 #include <algorithm>
 #include <map>
 #include <span>
 
-#include "extras/extras.hpp"
+#include "io/extras/extras.hpp"
 
 namespace vpipe::io {
 namespace {

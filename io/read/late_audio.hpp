@@ -1,7 +1,7 @@
 // FFmpeg learns a stream's tracks from its first seconds, and so misses audio that starts later.
 #pragma once
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

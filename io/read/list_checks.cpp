@@ -1,4 +1,4 @@
-#include "read/list_checks.hpp"
+#include "io/read/list_checks.hpp"
 
 #include <unistd.h>
 
@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include "ffmpeg.hpp"
-#include "file_text.hpp"
-#include "read/input_files.hpp"
-#include "read/stated_length.hpp"
-#include "read/still_names.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/file_text.hpp"
+#include "io/read/input_files.hpp"
+#include "io/read/stated_length.hpp"
+#include "io/read/still_names.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "read/pipe_input.hpp"
+#include "io/read/pipe_input.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

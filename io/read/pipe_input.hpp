@@ -3,8 +3,8 @@
 #include <atomic>
 #include <string>
 
-#include "descriptor.hpp"
-#include "ffmpeg.hpp"
+#include "io/descriptor.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

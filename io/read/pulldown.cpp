@@ -1,4 +1,4 @@
-#include "read/pulldown.hpp"
+#include "io/read/pulldown.hpp"
 
 #include <algorithm>
 #include <cmath>

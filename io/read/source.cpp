@@ -1,4 +1,4 @@
-#include "read/source.hpp"
+#include "io/read/source.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,16 +9,16 @@
 #include <filesystem>
 #include <sstream>
 
-#include "file_text.hpp"
-#include "log.hpp"
-#include "read/animated_webp.hpp"
-#include "read/input_files.hpp"
-#include "read/io_hooks.hpp"
-#include "read/list_checks.hpp"
-#include "read/still_files.hpp"
-#include "read/still_names.hpp"
-#include "read/video_format.hpp"
-#include "url.hpp"
+#include "io/file_text.hpp"
+#include "io/log.hpp"
+#include "io/read/animated_webp.hpp"
+#include "io/read/input_files.hpp"
+#include "io/read/io_hooks.hpp"
+#include "io/read/list_checks.hpp"
+#include "io/read/still_files.hpp"
+#include "io/read/still_names.hpp"
+#include "io/read/video_format.hpp"
+#include "io/url.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

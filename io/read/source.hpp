@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "ffmpeg.hpp"
-#include "read/concat_members.hpp"
-#include "read/picture_source.hpp"
-#include "read/pipe_input.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/concat_members.hpp"
+#include "io/read/picture_source.hpp"
+#include "io/read/pipe_input.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/io/reader.hpp"
 

@@ -1,9 +1,9 @@
-#include "read/stated_length.hpp"
+#include "io/read/stated_length.hpp"
 
 #include <algorithm>
 #include <span>
 
-#include "log.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "ffmpeg.hpp"
+#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

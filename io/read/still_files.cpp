@@ -1,11 +1,11 @@
-#include "read/still_files.hpp"
+#include "io/read/still_files.hpp"
 
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
 
-#include "decode/stills_decoder.hpp"
-#include "file_text.hpp"
+#include "io/decode/stills_decoder.hpp"
+#include "io/file_text.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -1,4 +1,4 @@
-#include "read/still_names.hpp"
+#include "io/read/still_names.hpp"
 
 #include <glob.h>
 
@@ -10,14 +10,14 @@
 #include <string_view>
 #include <tuple>
 
-#include "ffmpeg.hpp"
-#include "joined.hpp"
-#include "log.hpp"
-#include "read/animated_webp.hpp"
-#include "read/input_files.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/joined.hpp"
+#include "io/log.hpp"
+#include "io/read/animated_webp.hpp"
+#include "io/read/input_files.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

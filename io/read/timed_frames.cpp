@@ -1,11 +1,11 @@
-#include "read/timed_frames.hpp"
+#include "io/read/timed_frames.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
-#include "log.hpp"
+#include "io/log.hpp"
 
 namespace vpipe::io {
 

@@ -3,10 +3,10 @@
 #include <deque>
 #include <optional>
 
-#include "decode/decoding_team.hpp"
-#include "read/demuxer.hpp"
-#include "read/pulldown.hpp"
-#include "read/timeline.hpp"
+#include "io/decode/decoding_team.hpp"
+#include "io/read/demuxer.hpp"
+#include "io/read/pulldown.hpp"
+#include "io/read/timeline.hpp"
 
 namespace vpipe::io {
 

@@ -1,4 +1,4 @@
-#include "read/timeline.hpp"
+#include "io/read/timeline.hpp"
 
 #include <algorithm>
 #include <cmath>

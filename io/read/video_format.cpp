@@ -1,4 +1,4 @@
-#include "read/video_format.hpp"
+#include "io/read/video_format.hpp"
 
 extern "C" {
 #include <libavutil/dovi_meta.h>
@@ -11,8 +11,8 @@ extern "C" {
 #include <cstring>
 #include <utility>
 
-#include "log.hpp"
-#include "read/frame_color.hpp"
+#include "io/log.hpp"
+#include "io/read/frame_color.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"

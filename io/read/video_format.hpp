@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ffmpeg.hpp"
-#include "read/demuxer.hpp"
-#include "read/video_traits.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/demuxer.hpp"
+#include "io/read/video_traits.hpp"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/reader.hpp"
 

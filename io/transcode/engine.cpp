@@ -3,9 +3,9 @@
 #include <set>
 #include <utility>
 
-#include "ffmpeg.hpp"
-#include "joined.hpp"
-#include "log.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/joined.hpp"
+#include "io/log.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/libavcodec.hpp"

@@ -3,7 +3,7 @@
 #include <set>
 #include <sstream>
 
-#include "joined.hpp"
+#include "io/joined.hpp"
 
 namespace vpipe::io {
 namespace {

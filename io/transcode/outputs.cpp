@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "log.hpp"
+#include "io/log.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 

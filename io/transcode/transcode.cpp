@@ -5,15 +5,15 @@
 #include <thread>
 #include <utility>
 
-#include "log.hpp"
-#include "read/input_files.hpp"
-#include "read/still_names.hpp"
+#include "io/log.hpp"
+#include "io/read/input_files.hpp"
+#include "io/read/still_names.hpp"
+#include "io/write/segments.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/trace.hpp"
-#include "write/segments.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "write/file_names.hpp"
+#include "io/write/file_names.hpp"
 
 #include <fcntl.h>
 
@@ -7,9 +7,9 @@
 #include <climits>
 #include <ctime>
 
-#include "ffmpeg.hpp"
-#include "log.hpp"
-#include "write/links.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/log.hpp"
+#include "io/write/links.hpp"
 
 namespace vpipe::io {
 

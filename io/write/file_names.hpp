@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "descriptor.hpp"
+#include "io/descriptor.hpp"
 
 namespace vpipe::io {
 

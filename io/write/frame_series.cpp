@@ -1,4 +1,4 @@
-#include "write/frame_series.hpp"
+#include "io/write/frame_series.hpp"
 
 #include <algorithm>
 #include <array>

@@ -11,11 +11,11 @@
 #include <regex>
 #include <tuple>
 
-#include "file_text.hpp"
-#include "read/input_files.hpp"
+#include "io/file_text.hpp"
+#include "io/read/input_files.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <set>
 
-#include "mux/playlist.hpp"
-#include "mux/video_track.hpp"
+#include "io/mux/playlist.hpp"
+#include "io/mux/video_track.hpp"
+#include "io/write/file_names.hpp"
+#include "io/write/ledger.hpp"
+#include "io/write/links.hpp"
+#include "io/write/segments.hpp"
+#include "io/write/video_files.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/file_names.hpp"
-#include "write/ledger.hpp"
-#include "write/links.hpp"
-#include "write/segments.hpp"
-#include "write/video_files.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "write/ledger.hpp"
+#include "io/write/ledger.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -7,12 +7,12 @@
 #include <sstream>
 #include <vector>
 
-#include "descriptor.hpp"
-#include "ffmpeg.hpp"
-#include "file_text.hpp"
-#include "log.hpp"
+#include "io/descriptor.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/file_text.hpp"
+#include "io/log.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

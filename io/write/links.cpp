@@ -1,4 +1,4 @@
-#include "write/links.hpp"
+#include "io/write/links.hpp"
 
 #include <unistd.h>
 

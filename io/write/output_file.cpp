@@ -17,11 +17,11 @@
 #include <utility>
 #include <vector>
 
-#include "descriptor.hpp"
+#include "io/descriptor.hpp"
+#include "io/write/file_names.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/file_names.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "url.hpp"
+#include "io/url.hpp"
+#include "io/write/links.hpp"
 #include "vpipe/error.hpp"
-#include "write/links.hpp"
 
 namespace vpipe::io {
 

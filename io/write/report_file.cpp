@@ -5,13 +5,13 @@
 #include <mutex>
 #include <utility>
 
-#include "log.hpp"
+#include "io/log.hpp"
+#include "io/write/frame_series.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/io/reader.hpp"
-#include "write/frame_series.hpp"
 
 namespace vpipe::io {
 namespace {

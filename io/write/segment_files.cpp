@@ -6,15 +6,15 @@
 #include <set>
 #include <vector>
 
-#include "ffmpeg.hpp"
-#include "read/input_files.hpp"
-#include "url.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/read/input_files.hpp"
+#include "io/url.hpp"
+#include "io/write/file_names.hpp"
+#include "io/write/ledger.hpp"
+#include "io/write/links.hpp"
+#include "io/write/segments.hpp"
+#include "io/write/video_files.hpp"
 #include "vpipe/io/paths.hpp"
-#include "write/file_names.hpp"
-#include "write/ledger.hpp"
-#include "write/links.hpp"
-#include "write/segments.hpp"
-#include "write/video_files.hpp"
 
 extern "C" {
 #include <libavutil/time.h>

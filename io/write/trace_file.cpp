@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "log.hpp"
+#include "io/log.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::io {

@@ -1,7 +1,7 @@
-#include "write/video_files.hpp"
+#include "io/write/video_files.hpp"
 
-#include "mux/video_track.hpp"
-#include "write/segments.hpp"
+#include "io/mux/video_track.hpp"
+#include "io/write/segments.hpp"
 
 namespace vpipe::io {
 

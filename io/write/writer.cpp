@@ -6,14 +6,14 @@
 #include <optional>
 #include <sstream>
 
-#include "ffmpeg.hpp"
-#include "log.hpp"
-#include "mux/header_writer.hpp"
-#include "mux/muxer.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/log.hpp"
+#include "io/mux/header_writer.hpp"
+#include "io/mux/muxer.hpp"
+#include "io/write/links.hpp"
+#include "io/write/segments.hpp"
+#include "io/write/video_files.hpp"
 #include "vpipe/error.hpp"
-#include "write/links.hpp"
-#include "write/segments.hpp"
-#include "write/video_files.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -7,7 +7,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "analysis/patch.hpp"
+#include "src/analysis/patch.hpp"
 
 namespace vpipe::cpu {
 

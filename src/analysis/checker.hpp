@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <string>
 
-#include "analysis/engines.hpp"
-#include "analysis/planes.hpp"
-#include "readable.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/analysis/planes.hpp"
+#include "src/readable.hpp"
 
 namespace vpipe {
 

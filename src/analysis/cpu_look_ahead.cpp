@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "analysis/aligner.hpp"
-#include "analysis/engines.hpp"
-#include "analysis/hadamard.hpp"
-#include "analysis/worth.hpp"
-#include "cpu/vectorised.hpp"
-#include "picture_view.hpp"
+#include "src/analysis/aligner.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/analysis/hadamard.hpp"
+#include "src/analysis/worth.hpp"
+#include "src/cpu/vectorised.hpp"
+#include "src/picture_view.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 

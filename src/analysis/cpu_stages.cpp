@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "analysis/engines.hpp"
-#include "analysis/patch.hpp"
-#include "analysis/tally.hpp"
-#include "cpu/vectorised.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/analysis/patch.hpp"
+#include "src/analysis/tally.hpp"
+#include "src/cpu/vectorised.hpp"
 
 namespace vpipe::cpu {
 namespace {

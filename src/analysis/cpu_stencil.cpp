@@ -7,8 +7,8 @@
 #include <cstring>
 #include <vector>
 
-#include "analysis/engines.hpp"
-#include "analysis/planes.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/analysis/planes.hpp"
 
 namespace vpipe::cpu {
 namespace {

@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "stage_definitions.hpp"
+#include "src/stage_definitions.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stage_jobs.hpp"

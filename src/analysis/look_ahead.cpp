@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "analysis/checks.hpp"
-#include "analysis/engines.hpp"
-#include "analysis/unforked.hpp"
-#include "geometry.hpp"
-#include "scene_cut.hpp"
+#include "src/analysis/checks.hpp"
+#include "src/analysis/engines.hpp"
+#include "src/analysis/unforked.hpp"
+#include "src/geometry.hpp"
+#include "src/scene_cut.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe {

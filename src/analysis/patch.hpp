@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "cpu/stages.hpp"
+#include "src/cpu/stages.hpp"
 
 namespace vpipe::cpu {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 #include "vpipe/stage_jobs.hpp"
 
 namespace vpipe {

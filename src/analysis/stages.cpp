@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "analysis/checker.hpp"
-#include "analysis/checks.hpp"
-#include "analysis/unforked.hpp"
+#include "src/analysis/checker.hpp"
+#include "src/analysis/checks.hpp"
+#include "src/analysis/unforked.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe {

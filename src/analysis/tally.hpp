@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "analysis/planes.hpp"
-#include "gather_job.hpp"
+#include "src/analysis/planes.hpp"
+#include "src/gather_job.hpp"
 
 namespace vpipe {
 

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
-#include "fixed_point.hpp"
-#include "geometry.hpp"
+#include "src/fixed_point.hpp"
+#include "src/geometry.hpp"
 #include "vpipe/stage_jobs.hpp"
 
 namespace vpipe {

@@ -1,14 +1,14 @@
-#include "backend.hpp"
+#include "src/backend.hpp"
 
 #include <array>
 #include <atomic>
 #include <boost/lockfree/spsc_queue.hpp>
 #include <thread>
 
-#include "cpu/stages.hpp"
-#include "picture_view.hpp"
-#include "profile/tracing.hpp"
-#include "stream.hpp"
+#include "src/cpu/stages.hpp"
+#include "src/picture_view.hpp"
+#include "src/profile/tracing.hpp"
+#include "src/stream.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 

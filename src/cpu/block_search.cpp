@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "cpu/stages.hpp"
+#include "src/cpu/stages.hpp"
 
 namespace vpipe::cpu {
 namespace {

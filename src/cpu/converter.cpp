@@ -7,11 +7,11 @@
 #include <optional>
 #include <vector>
 
-#include "conversion.hpp"
-#include "cpu/vectorised.hpp"
-#include "frame_checks.hpp"
-#include "gather.hpp"
-#include "pixel_layout.hpp"
+#include "src/conversion.hpp"
+#include "src/cpu/vectorised.hpp"
+#include "src/frame_checks.hpp"
+#include "src/gather.hpp"
+#include "src/pixel_layout.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
 

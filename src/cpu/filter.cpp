@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cpu/stages.hpp"
+#include "src/cpu/stages.hpp"
 
 namespace vpipe::cpu {
 namespace {

@@ -1,9 +1,9 @@
-#include "gather.hpp"
+#include "src/gather.hpp"
 
 #include <bit>
 #include <cstring>
 
-#include "cpu/vectorised.hpp"
+#include "src/cpu/vectorised.hpp"
 
 namespace vpipe::cpu {
 namespace {

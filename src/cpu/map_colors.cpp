@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "color_job.hpp"
-#include "cpu/vectorised.hpp"
+#include "src/color_job.hpp"
+#include "src/cpu/vectorised.hpp"
 
 namespace vpipe::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/stages.hpp"
+#include "src/cpu/stages.hpp"
 
 namespace vpipe::cpu {
 

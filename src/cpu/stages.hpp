@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "image.hpp"
-#include "stage_definitions.hpp"
+#include "src/image.hpp"
+#include "src/stage_definitions.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::cpu {

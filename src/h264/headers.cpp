@@ -1,9 +1,9 @@
-#include "h264/headers.hpp"
+#include "src/h264/headers.hpp"
 
 #include <algorithm>
 
-#include "h264/parameter_sets.hpp"
-#include "refresh_cycle.hpp"
+#include "src/h264/parameter_sets.hpp"
+#include "src/refresh_cycle.hpp"
 
 namespace vpipe::h264 {
 namespace {

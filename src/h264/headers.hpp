@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "h264/bit_writer.hpp"
-#include "picture_plan.hpp"
+#include "src/h264/bit_writer.hpp"
+#include "src/picture_plan.hpp"
 #include "vpipe/directions.hpp"
 
 namespace vpipe::h264 {

@@ -1,4 +1,4 @@
-#include "h264/level.hpp"
+#include "src/h264/level.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "h264/slicing.hpp"
+#include "src/h264/slicing.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::h264 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coding_tools.hpp"
+#include "src/coding_tools.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::h264 {

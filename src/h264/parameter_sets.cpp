@@ -1,9 +1,9 @@
-#include "h264/parameter_sets.hpp"
+#include "src/h264/parameter_sets.hpp"
 
 #include <numeric>
 
-#include "geometry.hpp"
-#include "h264/level.hpp"
+#include "src/geometry.hpp"
+#include "src/h264/level.hpp"
 
 namespace vpipe::h264 {
 namespace {

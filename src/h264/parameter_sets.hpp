@@ -1,7 +1,7 @@
 #pragma once
 
-#include "coding_tools.hpp"
-#include "h264/bit_writer.hpp"
+#include "src/coding_tools.hpp"
+#include "src/h264/bit_writer.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::h264 {

@@ -1,4 +1,4 @@
-#include "h264/reference_store.hpp"
+#include "src/h264/reference_store.hpp"
 
 #include <algorithm>
 

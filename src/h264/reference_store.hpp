@@ -2,7 +2,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "picture_plan.hpp"
+#include "src/picture_plan.hpp"
 
 namespace vpipe::h264 {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "geometry.hpp"
+#include "src/geometry.hpp"
 
 namespace vpipe::h264 {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "profile/idle.hpp"
+#include "src/profile/idle.hpp"
 
 namespace vpipe {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "clock.hpp"
+#include "src/clock.hpp"
 
 namespace vpipe {
 

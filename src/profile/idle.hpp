@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "clock.hpp"
+#include "src/clock.hpp"
 #include "vpipe/time_use.hpp"
 
 namespace vpipe {

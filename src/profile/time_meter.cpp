@@ -1,7 +1,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "profile/idle.hpp"
+#include "src/profile/idle.hpp"
 
 namespace vpipe {
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "profile/trace_text.hpp"
-#include "profile/tracing.hpp"
+#include "src/profile/trace_text.hpp"
+#include "src/profile/tracing.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {

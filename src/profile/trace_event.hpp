@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "clock.hpp"
+#include "src/clock.hpp"
 
 namespace vpipe {
 

@@ -1,4 +1,4 @@
-#include "profile/trace_text.hpp"
+#include "src/profile/trace_text.hpp"
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "profile/trace_event.hpp"
+#include "src/profile/trace_event.hpp"
 
 namespace vpipe {
 

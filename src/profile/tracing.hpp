@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "profile/trace_event.hpp"
+#include "src/profile/trace_event.hpp"
 #include "vpipe/trace.hpp"
 
 namespace vpipe {

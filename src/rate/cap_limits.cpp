@@ -1,16 +1,16 @@
-#include "rate/cap_limits.hpp"
+#include "src/rate/cap_limits.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "h264/headers.hpp"
-#include "h264/level.hpp"
-#include "h264/slicing.hpp"
-#include "refresh_cycle.hpp"
+#include "src/h264/headers.hpp"
+#include "src/h264/level.hpp"
+#include "src/h264/slicing.hpp"
+#include "src/refresh_cycle.hpp"
+#include "src/warn.hpp"
 #include "vpipe/error.hpp"
-#include "warn.hpp"
 
 namespace vpipe {
 namespace {

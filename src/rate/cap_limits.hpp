@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "coding_tools.hpp"
+#include "src/coding_tools.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

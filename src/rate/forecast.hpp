@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "coding_tools.hpp"
+#include "src/coding_tools.hpp"
 
 namespace vpipe {
 

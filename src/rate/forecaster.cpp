@@ -1,12 +1,12 @@
-#include "rate/forecaster.hpp"
+#include "src/rate/forecaster.hpp"
 
 #include <algorithm>
 #include <span>
 #include <utility>
 
-#include "geometry.hpp"
-#include "picture_quality.hpp"
-#include "rate/tuning.hpp"
+#include "src/geometry.hpp"
+#include "src/picture_quality.hpp"
+#include "src/rate/tuning.hpp"
 
 namespace vpipe {
 namespace {

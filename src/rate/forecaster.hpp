@@ -3,12 +3,12 @@
 #include <boost/container/static_vector.hpp>
 #include <optional>
 
-#include "h264/level.hpp"
-#include "picture_plan.hpp"
-#include "rate/cap_limits.hpp"
-#include "rate/forecast.hpp"
-#include "rate/key_cycle.hpp"
-#include "stage_definitions.hpp"
+#include "src/h264/level.hpp"
+#include "src/picture_plan.hpp"
+#include "src/rate/cap_limits.hpp"
+#include "src/rate/forecast.hpp"
+#include "src/rate/key_cycle.hpp"
+#include "src/stage_definitions.hpp"
 
 namespace vpipe {
 

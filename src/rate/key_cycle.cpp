@@ -1,9 +1,9 @@
-#include "rate/key_cycle.hpp"
+#include "src/rate/key_cycle.hpp"
 
 #include <algorithm>
 #include <cstdint>
 
-#include "refresh_cycle.hpp"
+#include "src/refresh_cycle.hpp"
 
 namespace vpipe {
 

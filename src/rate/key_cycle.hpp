@@ -1,8 +1,8 @@
 #pragma once
 
-#include "coding_tools.hpp"
-#include "geometry.hpp"
-#include "rate/forecast.hpp"
+#include "src/coding_tools.hpp"
+#include "src/geometry.hpp"
+#include "src/rate/forecast.hpp"
 
 namespace vpipe {
 

@@ -1,11 +1,11 @@
-#include "rate/rate_change.hpp"
+#include "src/rate/rate_change.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 
-#include "h264/level.hpp"
-#include "rate/cap_limits.hpp"
+#include "src/h264/level.hpp"
+#include "src/rate/cap_limits.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {

@@ -1,7 +1,6 @@
 # The same tests run in the emulator and, if there is one, on a GPU. They compile faster unoptimised.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 set(sources look_ahead_test.cpp stages_test.cpp stencil_test.cpp)
-include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
 
 add_executable(vpipe-analysis-tests-emulated ${sources})
 vpipe_add_emulated_kernels(vpipe-analysis-tests-emulated ../support/caller_kernels.cu)

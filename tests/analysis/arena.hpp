@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
-#include "support/caller_kernels.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "tests/support/caller_kernels.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::test {

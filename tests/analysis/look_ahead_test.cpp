@@ -6,7 +6,7 @@
 #include <cmath>
 #include <thread>
 
-#include "arena.hpp"
+#include "tests/analysis/arena.hpp"
 #include "vpipe/stages.hpp"
 
 namespace vpipe::test {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <limits>
 
-#include "arena.hpp"
+#include "tests/analysis/arena.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -8,11 +8,11 @@
 #include <cmath>
 #include <limits>
 
-#include "arena.hpp"
+#include "tests/analysis/arena.hpp"
 #include "vpipe/device.hpp"
 
 #if __has_include("emulator.hpp")
-#include "emulator.hpp"
+#include "tests/emulator/include/emulator.hpp"
 #endif
 
 namespace vpipe::test {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <thread>
 
-#include "from_c.hpp"
+#include "tests/c/from_c.hpp"
 #include "vpipe/io/libavcodec.h"
 
 namespace vpipe::test {

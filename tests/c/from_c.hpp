@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 #include "vpipe/vpipe.h"
 
 namespace vpipe::test {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "from_c.hpp"
+#include "tests/c/from_c.hpp"
 #include "vpipe/stencil.hpp"
 
 namespace vpipe::test {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "from_c.hpp"
+#include "tests/c/from_c.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -5,7 +5,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 vpipe_add_library(vpipe_emulated block.cpp devices.cpp grid.cpp memory.cpp options.cpp streams.cpp)
 vpipe_add_sources(vpipe_emulated ${VPIPE_GPU_SOURCES})
 set_source_files_properties(${VPIPE_GPU_SOURCES} PROPERTIES LANGUAGE CXX)
-target_include_directories(vpipe_emulated PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR}/gpu)
+target_include_directories(vpipe_emulated PUBLIC include)
 target_compile_definitions(vpipe_emulated PRIVATE VPIPE_GPU_BUILD="with the CUDA code emulated on the CPU"
   VPIPE_GPU_TARGETS="90")
 # Kernels read bytes as words, and carry nvcc's pragmas.

@@ -1,4 +1,4 @@
-#include "block.hpp"
+#include "tests/emulator/include/block.hpp"
 
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>

@@ -1,9 +1,9 @@
-#include "devices.hpp"
+#include "tests/emulator/devices.hpp"
 
 #include <atomic>
 #include <utility>
 
-#include "emulator.hpp"
+#include "tests/emulator/include/emulator.hpp"
 
 using vpipe::emulator::Fault;
 using vpipe::emulator::options;

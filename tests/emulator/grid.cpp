@@ -1,4 +1,4 @@
-#include "grid.hpp"
+#include "tests/emulator/grid.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "block.hpp"
+#include "tests/emulator/include/block.hpp"
 
 namespace vpipe::emulator {
 namespace {

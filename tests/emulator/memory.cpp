@@ -10,8 +10,8 @@
 #include <mutex>
 #include <span>
 
-#include "devices.hpp"
-#include "emulator.hpp"
+#include "tests/emulator/devices.hpp"
+#include "tests/emulator/include/emulator.hpp"
 
 using vpipe::emulator::current_device;
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "emulator.hpp"
+#include "tests/emulator/include/emulator.hpp"
 
 namespace vpipe::emulator {
 namespace {

@@ -12,9 +12,9 @@
 #include <simt.cuh>
 #include <thread>
 
-#include "devices.hpp"
-#include "emulator.hpp"
-#include "grid.hpp"
+#include "tests/emulator/devices.hpp"
+#include "tests/emulator/grid.hpp"
+#include "tests/emulator/include/emulator.hpp"
 
 using vpipe::emulator::breaks_a_capture;
 using vpipe::emulator::current_device;

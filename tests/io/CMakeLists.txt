@@ -2,6 +2,5 @@
 add_executable(io_tests bottleneck_test.cpp decoding_test.cpp inputs_test.cpp drift_test.cpp live_test.cpp
   reports_test.cpp steering_test.cpp timing_test.cpp url_test.cpp writing_test.cpp)
 target_compile_options(io_tests PRIVATE -O0)
-target_include_directories(io_tests PRIVATE ${PROJECT_SOURCE_DIR}/io)
 target_link_libraries(io_tests PRIVATE vpipe::io vpipe_test_support vpipe::vpipe vpipe_catch PkgConfig::judges)
 add_test(NAME io COMMAND io_tests)

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "support/catch.hpp"
-#include "write/frame_series.hpp"
+#include "io/write/frame_series.hpp"
+#include "tests/support/catch.hpp"
 
 namespace vpipe::io::bottleneck_test {
 namespace {

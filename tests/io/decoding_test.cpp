@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "decode/decoding_team.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "io/decode/decoding_team.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/libavcodec.hpp"
 #include "vpipe/io/log.hpp"

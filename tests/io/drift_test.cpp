@@ -6,11 +6,11 @@
 #include <functional>
 #include <ostream>
 
-#include "capture/audio_pace.hpp"
-#include "capture/live_clock.hpp"
-#include "live/packet_queue.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "io/capture/audio_pace.hpp"
+#include "io/capture/live_clock.hpp"
+#include "io/live/packet_queue.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "read/carried_sei.hpp"
-#include "read/pulldown.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "io/read/carried_sei.hpp"
+#include "io/read/pulldown.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/stills.hpp"
 #include "vpipe/io/values.hpp"

@@ -8,10 +8,10 @@
 #include <fstream>
 #include <thread>
 
-#include "capture/live_clock.hpp"
-#include "live/packet_queue.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "io/capture/live_clock.hpp"
+#include "io/live/packet_queue.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/feed.hpp"
 

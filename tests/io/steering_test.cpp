@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 #include "vpipe/io/libavcodec.hpp"
 
 namespace vpipe::test {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <vector>
 
-#include "extras/packet_spool.hpp"
-#include "extras/track_clock.hpp"
-#include "read/timeline.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "io/extras/packet_spool.hpp"
+#include "io/extras/track_clock.hpp"
+#include "io/read/timeline.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 
 namespace vpipe::io {
 namespace {

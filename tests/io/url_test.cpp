@@ -1,14 +1,14 @@
 // URLs are tested on the parser alone, since a wrong reading would look a piece of a password up.
 
-#include "url.hpp"
+#include "io/url.hpp"
 
 #include <array>
 #include <string>
 
-#include "ffmpeg.hpp"
-#include "joined.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "io/ffmpeg.hpp"
+#include "io/joined.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
 #include "vpipe/io/paths.hpp"

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "support/catch.hpp"
-#include "support/warnings.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/warnings.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/engine.hpp"
 #include "vpipe/io/stats_writer.hpp"

@@ -1,7 +1,7 @@
 #include <simt.cuh>
 
-#include "runtime/owners.hpp"
-#include "support/caller_kernels.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "tests/support/caller_kernels.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "support/conformance.hpp"
+#include "tests/support/conformance.hpp"
 
 #include <cstdlib>
 #include <fstream>
 
-#include "support/catch.hpp"
-#include "support/decoders.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/decoders.hpp"
 
 namespace vpipe::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/encoding.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::test {
 

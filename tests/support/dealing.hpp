@@ -1,7 +1,7 @@
 #pragma once
 
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::test {
 

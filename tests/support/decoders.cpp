@@ -1,4 +1,4 @@
-#include "support/decoders.hpp"
+#include "tests/support/decoders.hpp"
 
 #include <dlfcn.h>
 #include <wels/codec_api.h>

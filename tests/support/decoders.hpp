@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "support/videos.hpp"
+#include "tests/support/videos.hpp"
 
 namespace vpipe::test {
 

@@ -1,4 +1,4 @@
-#include "support/encoding.hpp"
+#include "tests/support/encoding.hpp"
 
 #include <utility>
 

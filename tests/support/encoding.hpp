@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "support/videos.hpp"
+#include "tests/support/videos.hpp"
 #include "vpipe/vpipe.hpp"
 
 namespace vpipe::test {

@@ -1,6 +1,6 @@
-#include "support/lone_picture.hpp"
+#include "tests/support/lone_picture.hpp"
 
-#include "h264/bin.hpp"
+#include "gpu/h264/bin.hpp"
 
 namespace vpipe::test {
 

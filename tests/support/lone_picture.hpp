@@ -4,10 +4,10 @@
 
 #include <vector>
 
-#include "h264/encode.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
-#include "support/videos.hpp"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "tests/support/videos.hpp"
 
 namespace vpipe::test {
 

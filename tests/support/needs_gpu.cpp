@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "support/catch.hpp"
+#include "tests/support/catch.hpp"
 #include "vpipe/device.hpp"
 
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::test {
 

@@ -1,9 +1,9 @@
-#include "support/serial_cabac.hpp"
+#include "tests/support/serial_cabac.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "h264/cabac_tables.cuh"
+#include "gpu/h264/cabac_tables.cuh"
 
 namespace vpipe::test {
 

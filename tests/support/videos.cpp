@@ -1,4 +1,4 @@
-#include "support/videos.hpp"
+#include "tests/support/videos.hpp"
 
 #include <algorithm>
 

@@ -6,8 +6,8 @@
 #include <future>
 #include <string>
 
-#include "runtime/pool.hpp"
-#include "support/encoding.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::test {
 namespace {

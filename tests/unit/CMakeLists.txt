@@ -1,6 +1,5 @@
 # The same tests run in the emulator and, if there is one, on a GPU. They compile faster unoptimised.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-set(internals ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/gpu)
 
 add_library(vpipe_api_tests OBJECT callback_test.cpp compression_test.cpp conformance_test.cpp directions_test.cpp
   dealing_test.cpp encoder_test.cpp lossy_link_test.cpp rate_test.cpp ../support/conformance.cpp)
@@ -8,13 +7,12 @@ target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
 
 # The serial coder reads the kernels' tables as plain C++.
 add_library(vpipe_serial_cabac OBJECT ../support/serial_cabac.cpp)
-target_include_directories(vpipe_serial_cabac PRIVATE ${internals} .. ../emulator/include)
+target_include_directories(vpipe_serial_cabac PRIVATE ../emulator/include)
 
 add_executable(vpipe-tests-emulated
   cabac_test.cpp color_test.cpp conversion_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp intra_order_test.cpp
   plan_test.cpp profile_test.cpp runtime_test.cpp several_gpus_test.cpp ../support/lone_picture.cpp)
 vpipe_add_emulated_kernels(vpipe-tests-emulated ../support/caller_kernels.cu)
-target_include_directories(vpipe-tests-emulated PRIVATE ${internals})
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_serial_cabac vpipe_test_support vpipe_emulated)
 add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])
 add_test(NAME emulated.units COMMAND vpipe-tests-emulated ~[conformance]~[crowded])
@@ -25,7 +23,7 @@ target_link_libraries(vpipe_needs_gpu PUBLIC vpipe_catch vpipe_headers)
 if(VPIPE_HAVE_CUDA)
   add_executable(vpipe-tests-gpu cabac_test.cpp color_test.cpp conversion_test.cpp guest_test.cpp intra_order_test.cpp runtime_test.cpp
     ../support/caller_kernels.cu ../support/lone_picture.cpp)
-  target_include_directories(vpipe-tests-gpu PRIVATE ${internals} ${PROJECT_SOURCE_DIR}/gpu/native)
+  target_include_directories(vpipe-tests-gpu PRIVATE ${PROJECT_SOURCE_DIR}/gpu/native)
   target_link_libraries(vpipe-tests-gpu PRIVATE
     vpipe_api_tests vpipe_serial_cabac vpipe_needs_gpu vpipe_test_support vpipe CUDA::cudart_static)
   add_test(NAME gpu.units COMMAND vpipe-tests-gpu ~[conformance]~[crowded])

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "h264/bin.hpp"
-#include "h264/headers.hpp"
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
-#include "support/lone_picture.hpp"
-#include "support/serial_cabac.hpp"
+#include "gpu/h264/bin.hpp"
+#include "src/h264/headers.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
+#include "tests/support/lone_picture.hpp"
+#include "tests/support/serial_cabac.hpp"
 
 namespace vpipe::test {
 namespace {

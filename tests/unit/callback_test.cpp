@@ -6,9 +6,9 @@
 #include <future>
 #include <thread>
 
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
-#include "support/warnings.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
+#include "tests/support/warnings.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "support/painted.hpp"
+#include "tests/support/painted.hpp"
 
 namespace vpipe::test {
 namespace {

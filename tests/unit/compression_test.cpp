@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -1,11 +1,11 @@
 // A decoder's output must equal the encoder's reconstruction.
 
-#include "support/conformance.hpp"
+#include "tests/support/conformance.hpp"
 
 #include <algorithm>
 
-#include "support/catch.hpp"
-#include "support/decoders.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/decoders.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
-#include "support/catch.hpp"
-#include "support/painted.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/painted.hpp"
 
 namespace vpipe::test {
 namespace {

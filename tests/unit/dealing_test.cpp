@@ -3,10 +3,10 @@
 #include <future>
 #include <thread>
 
-#include "support/catch.hpp"
-#include "support/conformance.hpp"
-#include "support/dealing.hpp"
-#include "support/warnings.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/conformance.hpp"
+#include "tests/support/dealing.hpp"
+#include "tests/support/warnings.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "support/catch.hpp"
-#include "support/conformance.hpp"
-#include "support/decoders.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/conformance.hpp"
+#include "tests/support/decoders.hpp"
 
 namespace vpipe::test {
 namespace {

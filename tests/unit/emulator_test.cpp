@@ -1,14 +1,14 @@
 // What only the emulator can arrange: other thread orders, several GPUs, and faults.
 
-#include "emulator.hpp"
+#include "tests/emulator/include/emulator.hpp"
 
 #include <future>
 #include <set>
 #include <simt.cuh>
 
-#include "runtime/architectures.hpp"
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "gpu/runtime/architectures.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 #include "vpipe/device_stream.hpp"
 
 namespace vpipe::test {

@@ -4,9 +4,9 @@
 #include <future>
 #include <utility>
 
-#include "support/catch.hpp"
-#include "support/decoders.hpp"
-#include "support/encoding.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/decoders.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -8,11 +8,11 @@
 #include <cstring>
 #include <future>
 
-#include "runtime/pool.hpp"
-#include "support/caller_kernels.hpp"
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
-#include "support/warnings.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "tests/support/caller_kernels.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
+#include "tests/support/warnings.hpp"
 
 namespace vpipe::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "h264/headers.hpp"
+#include "src/h264/headers.hpp"
 
 #include <map>
 
-#include "h264/level.hpp"
-#include "support/catch.hpp"
-#include "support/decoders.hpp"
+#include "src/h264/level.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/decoders.hpp"
 
 namespace vpipe::h264 {
 namespace {

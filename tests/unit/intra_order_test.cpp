@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "h264/encode.hpp"
-#include "runtime/pool.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 
 namespace vpipe::test {
 namespace {

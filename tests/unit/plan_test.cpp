@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "fade.hpp"
-#include "group_size.hpp"
-#include "plan_tuning.hpp"
-#include "rate/key_cycle.hpp"
-#include "refresh.hpp"
-#include "support/catch.hpp"
-#include "support/videos.hpp"
+#include "src/fade.hpp"
+#include "src/group_size.hpp"
+#include "src/plan_tuning.hpp"
+#include "src/rate/key_cycle.hpp"
+#include "src/refresh.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/videos.hpp"
 
 namespace vpipe {
 namespace {

@@ -4,13 +4,13 @@
 #include <simt.cuh>
 #include <thread>
 
-#include "emulator.hpp"
-#include "profile/device_clock.hpp"
-#include "profile/idle.hpp"
-#include "runtime/owners.hpp"
-#include "runtime/pool.hpp"
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "src/profile/device_clock.hpp"
+#include "src/profile/idle.hpp"
+#include "tests/emulator/include/emulator.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::profile_test {
 namespace {

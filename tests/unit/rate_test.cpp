@@ -5,8 +5,8 @@
 #include <future>
 #include <regex>
 
-#include "support/catch.hpp"
-#include "support/conformance.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/conformance.hpp"
 
 namespace vpipe::test {
 namespace {

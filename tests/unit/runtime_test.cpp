@@ -2,14 +2,14 @@
 
 #include <cstring>
 
-#include "cpu/stages.hpp"
-#include "h264/encode.hpp"
-#include "h264/headers.hpp"
-#include "picture_view.hpp"
-#include "runtime/batch.hpp"
-#include "stages/stages.hpp"
-#include "support/catch.hpp"
-#include "support/encoding.hpp"
+#include "gpu/h264/encode.hpp"
+#include "gpu/runtime/batch.hpp"
+#include "gpu/stages/stages.hpp"
+#include "src/cpu/stages.hpp"
+#include "src/h264/headers.hpp"
+#include "src/picture_view.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/encoding.hpp"
 
 namespace vpipe::gpu {
 namespace {

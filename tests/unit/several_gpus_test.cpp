@@ -2,11 +2,11 @@
 
 #include <cuda_runtime_api.h>
 
-#include "collector.hpp"
-#include "emulator.hpp"
-#include "runtime/owners.hpp"
-#include "support/dealing.hpp"
-#include "support/warnings.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "src/collector.hpp"
+#include "tests/emulator/include/emulator.hpp"
+#include "tests/support/dealing.hpp"
+#include "tests/support/warnings.hpp"
 
 namespace vpipe::test {
 namespace {

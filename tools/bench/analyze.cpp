@@ -1,12 +1,12 @@
-#include "analyze.hpp"
+#include "tools/bench/analyze.hpp"
 
 #include <algorithm>
 #include <string>
 
-#include "clip.hpp"
-#include "common/console.hpp"
-#include "common/engine.hpp"
-#include "common/stopwatch.hpp"
+#include "tools/bench/clip.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/engine.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stages.hpp"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/io/json.hpp"
 
 namespace vpipe::tools {

@@ -1,9 +1,9 @@
-#include "clip.hpp"
+#include "tools/bench/clip.hpp"
 
 #include <string>
 #include <utility>
 
-#include "common/console.hpp"
+#include "tools/common/console.hpp"
 #include "vpipe/io/packed_picture.hpp"
 #include "vpipe/io/reader.hpp"
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/options.hpp"
-#include "memory.hpp"
+#include "tools/bench/memory.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::tools {

@@ -1,7 +1,7 @@
 #include <cuda_runtime_api.h>
 
-#include "memory.hpp"
-#include "runtime/check.hpp"
+#include "gpu/runtime/check.hpp"
+#include "tools/bench/memory.hpp"
 
 namespace vpipe::tools {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/json.hpp"

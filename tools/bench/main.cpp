@@ -1,13 +1,13 @@
 #include <optional>
 
-#include "analyze.hpp"
-#include "clip.hpp"
-#include "common/console.hpp"
-#include "common/engine.hpp"
-#include "common/interrupts.hpp"
-#include "common/options.hpp"
-#include "experiments.hpp"
-#include "run.hpp"
+#include "tools/bench/analyze.hpp"
+#include "tools/bench/clip.hpp"
+#include "tools/bench/experiments.hpp"
+#include "tools/bench/run.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/engine.hpp"
+#include "tools/common/interrupts.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::tools {

@@ -1,4 +1,4 @@
-#include "measurements.hpp"
+#include "tools/bench/measurements.hpp"
 
 #include <algorithm>
 #include <utility>

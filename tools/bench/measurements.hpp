@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "common/stopwatch.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "vpipe/io/figures.hpp"
 
 namespace vpipe::tools {

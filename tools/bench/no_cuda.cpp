@@ -1,7 +1,7 @@
 // Stands for cuda_memory.cpp and experiments/ in a build without nvcc, where no GPU is ever chosen.
 
-#include "experiments.hpp"
-#include "memory.hpp"
+#include "tools/bench/experiments.hpp"
+#include "tools/bench/memory.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 

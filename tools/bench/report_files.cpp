@@ -1,4 +1,4 @@
-#include "report_files.hpp"
+#include "tools/bench/report_files.hpp"
 
 #include <algorithm>
 #include <cmath>

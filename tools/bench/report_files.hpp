@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/io/report_file.hpp"
 #include "vpipe/io/stats_writer.hpp"
 #include "vpipe/io/trace_file.hpp"

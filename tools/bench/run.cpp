@@ -1,11 +1,11 @@
-#include "run.hpp"
+#include "tools/bench/run.hpp"
 
 #include <chrono>
 #include <latch>
 #include <thread>
 
-#include "common/console.hpp"
-#include "measurements.hpp"
+#include "tools/bench/measurements.hpp"
+#include "tools/common/console.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/station.hpp"
 

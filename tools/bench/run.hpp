@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "clip.hpp"
-#include "common/engine.hpp"
-#include "common/options.hpp"
-#include "report_files.hpp"
+#include "tools/bench/clip.hpp"
+#include "tools/bench/report_files.hpp"
+#include "tools/common/engine.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/io/json.hpp"
 #include "vpipe/io/output_file.hpp"
 

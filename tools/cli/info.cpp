@@ -1,9 +1,9 @@
-#include "info.hpp"
+#include "tools/cli/info.hpp"
 
 #include <cstdio>
 #include <string>
 
-#include "common/engine.hpp"
+#include "tools/common/engine.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/libavcodec.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 
 namespace vpipe::tools {
 

@@ -1,4 +1,4 @@
-#include "jobs.hpp"
+#include "tools/cli/jobs.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "common/console.hpp"
-#include "placeholders.hpp"
-#include "replacing.hpp"
+#include "tools/cli/placeholders.hpp"
+#include "tools/cli/replacing.hpp"
+#include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/io/stills.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/io/trace_file.hpp"
 #include "vpipe/io/transcode.hpp"

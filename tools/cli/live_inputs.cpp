@@ -1,10 +1,10 @@
-#include "live_inputs.hpp"
+#include "tools/cli/live_inputs.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <future>
 
-#include "common/interrupts.hpp"
+#include "tools/common/interrupts.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 

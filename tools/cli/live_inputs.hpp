@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs.hpp"
+#include "tools/cli/jobs.hpp"
 #include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::tools {

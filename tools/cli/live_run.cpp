@@ -1,4 +1,4 @@
-#include "live_run.hpp"
+#include "tools/cli/live_run.hpp"
 
 #include <algorithm>
 #include <condition_variable>
@@ -6,13 +6,13 @@
 #include <list>
 #include <mutex>
 
-#include "common/console.hpp"
-#include "common/engine.hpp"
-#include "common/interrupts.hpp"
-#include "live_inputs.hpp"
-#include "live_stats.hpp"
-#include "metrics_file.hpp"
-#include "progress.hpp"
+#include "tools/cli/live_inputs.hpp"
+#include "tools/cli/live_stats.hpp"
+#include "tools/cli/metrics_file.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/engine.hpp"
+#include "tools/common/interrupts.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/feed.hpp"

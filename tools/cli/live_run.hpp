@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "jobs.hpp"
+#include "tools/cli/jobs.hpp"
 #include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::tools {

@@ -1,8 +1,8 @@
-#include "live_stats.hpp"
+#include "tools/cli/live_stats.hpp"
 
 #include <utility>
 
-#include "common/console.hpp"
+#include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::tools {

@@ -1,13 +1,13 @@
-#include "common/console.hpp"
-#include "common/engine.hpp"
-#include "common/interrupts.hpp"
-#include "common/options.hpp"
-#include "info.hpp"
-#include "jobs.hpp"
-#include "live_inputs.hpp"
-#include "live_run.hpp"
-#include "many_files.hpp"
-#include "one_file.hpp"
+#include "tools/cli/info.hpp"
+#include "tools/cli/jobs.hpp"
+#include "tools/cli/live_inputs.hpp"
+#include "tools/cli/live_run.hpp"
+#include "tools/cli/many_files.hpp"
+#include "tools/cli/one_file.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/engine.hpp"
+#include "tools/common/interrupts.hpp"
+#include "tools/common/options.hpp"
 
 int main(int argc, char** argv) {
   using namespace vpipe::tools;

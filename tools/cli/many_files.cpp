@@ -1,4 +1,4 @@
-#include "many_files.hpp"
+#include "tools/cli/many_files.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -6,14 +6,14 @@
 #include <thread>
 #include <vector>
 
-#include "common/console.hpp"
-#include "common/interrupts.hpp"
-#include "metrics_file.hpp"
-#include "progress.hpp"
-#include "seating.hpp"
+#include "tools/cli/metrics_file.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/seating.hpp"
+#include "tools/cli/workshops.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/interrupts.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/io/bottleneck.hpp"
-#include "workshops.hpp"
 
 namespace vpipe::tools {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs.hpp"
+#include "tools/cli/jobs.hpp"
 
 namespace vpipe::tools {
 

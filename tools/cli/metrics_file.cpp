@@ -1,9 +1,9 @@
-#include "metrics_file.hpp"
+#include "tools/cli/metrics_file.hpp"
 
 #include <condition_variable>
 #include <utility>
 
-#include "common/console.hpp"
+#include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::tools {

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "jobs.hpp"
+#include "tools/cli/jobs.hpp"
 #include "vpipe/io/feed.hpp"
 
 namespace vpipe::tools {

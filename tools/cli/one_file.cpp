@@ -1,12 +1,12 @@
-#include "one_file.hpp"
+#include "tools/cli/one_file.hpp"
 
 #include <cstdlib>
 #include <filesystem>
 
-#include "common/console.hpp"
-#include "common/interrupts.hpp"
-#include "metrics_file.hpp"
-#include "progress.hpp"
+#include "tools/cli/metrics_file.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/interrupts.hpp"
 #include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/paths.hpp"
 

@@ -1,4 +1,4 @@
-#include "placeholders.hpp"
+#include "tools/cli/placeholders.hpp"
 
 #include <filesystem>
 #include <string_view>

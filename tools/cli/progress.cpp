@@ -1,4 +1,4 @@
-#include "progress.hpp"
+#include "tools/cli/progress.hpp"
 
 #include <spdlog/fmt/fmt.h>
 

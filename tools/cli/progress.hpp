@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "common/console.hpp"
-#include "common/stopwatch.hpp"
+#include "tools/common/console.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "vpipe/io/feed.hpp"
 
 namespace vpipe::tools {

@@ -1,8 +1,8 @@
-#include "replacing.hpp"
+#include "tools/cli/replacing.hpp"
 
 #include <filesystem>
 
-#include "common/console.hpp"
+#include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::tools {

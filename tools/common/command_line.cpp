@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "common/arguments/bench.hpp"
-#include "common/arguments/config.hpp"
-#include "common/arguments/encoding.hpp"
-#include "common/arguments/experiments.hpp"
+#include "tools/common/arguments/bench.hpp"
+#include "tools/common/arguments/config.hpp"
+#include "tools/common/arguments/encoding.hpp"
+#include "tools/common/arguments/experiments.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 

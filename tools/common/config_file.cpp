@@ -1,6 +1,6 @@
 // CLI11's own reader of TOML ends a string at a '#' and ignores its escapes, which would spoil passwords.
 
-#include "common/config_file.hpp"
+#include "tools/common/config_file.hpp"
 
 #include <spdlog/fmt/fmt.h>
 

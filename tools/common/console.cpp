@@ -1,4 +1,4 @@
-#include "common/console.hpp"
+#include "tools/common/console.hpp"
 
 #include <fcntl.h>
 #include <spdlog/sinks/base_sink.h>

@@ -4,7 +4,7 @@
 #include <exception>
 #include <string>
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 
 namespace vpipe::tools {
 

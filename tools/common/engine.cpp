@@ -1,6 +1,6 @@
-#include "common/engine.hpp"
+#include "tools/common/engine.hpp"
 
-#include "common/console.hpp"
+#include "tools/common/console.hpp"
 
 namespace vpipe::tools {
 

@@ -1,4 +1,4 @@
-#include "common/interrupts.hpp"
+#include "tools/common/interrupts.hpp"
 
 #include <atomic>
 #include <csignal>
@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/stopwatch.hpp"
+#include "tools/common/stopwatch.hpp"
 #include "vpipe/io/output_file.hpp"
 
 namespace vpipe::tools {

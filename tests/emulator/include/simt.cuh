@@ -12,7 +12,7 @@
 #include <functional>
 #include <numeric>
 
-#include "block.hpp"
+#include "tests/emulator/include/block.hpp"
 
 // CUDA's own keywords.
 #define __global__

@@ -10,8 +10,8 @@
 #include <thread>
 #include <utility>
 
-#include "job_kernel.hpp"
-#include "rig.hpp"
+#include "tools/bench/experiments/job_kernel.hpp"
+#include "tools/bench/experiments/rig.hpp"
 
 namespace vpipe::tools {
 namespace {

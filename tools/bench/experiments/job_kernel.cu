@@ -1,7 +1,7 @@
 #include <simt.cuh>
 
-#include "job_kernel.hpp"
-#include "runtime/check.hpp"
+#include "gpu/runtime/check.hpp"
+#include "tools/bench/experiments/job_kernel.hpp"
 
 namespace vpipe::tools {
 namespace {

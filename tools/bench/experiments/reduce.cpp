@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "rig.hpp"
+#include "tools/bench/experiments/rig.hpp"
 #include "vpipe/stages.hpp"
 
 namespace vpipe::tools {

@@ -1,4 +1,4 @@
-#include "rig.hpp"
+#include "tools/bench/experiments/rig.hpp"
 
 #include <array>
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "../experiments.hpp"
-#include "../memory.hpp"
-#include "common/stopwatch.hpp"
-#include "runtime/owners.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "tools/bench/experiments.hpp"
+#include "tools/bench/memory.hpp"
+#include "tools/common/stopwatch.hpp"
 
 namespace vpipe::tools {
 

@@ -2,7 +2,7 @@
 
 #include "vpipe/stencil.hpp"
 
-#include "rig.hpp"
+#include "tools/bench/experiments/rig.hpp"
 
 namespace vpipe::tools {
 namespace {

@@ -1,7 +1,7 @@
 // The subcommands of `vpipe-bench` that take a clip.
 #pragma once
 
-#include "common/arguments/encoding.hpp"
+#include "tools/common/arguments/encoding.hpp"
 
 namespace vpipe::tools {
 

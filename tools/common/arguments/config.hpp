@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <set>
 
-#include "common/arguments/values.hpp"
-#include "common/config_file.hpp"
+#include "tools/common/arguments/values.hpp"
+#include "tools/common/config_file.hpp"
 #include "vpipe/io/paths.hpp"
 
 namespace vpipe::tools {

@@ -1,7 +1,7 @@
 // The options that `vpipe` and `vpipe-bench encode` share.
 #pragma once
 
-#include "common/arguments/values.hpp"
+#include "tools/common/arguments/values.hpp"
 
 namespace vpipe::tools {
 

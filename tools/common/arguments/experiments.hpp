@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "common/arguments/values.hpp"
+#include "tools/common/arguments/values.hpp"
 #include "vpipe/stencil.hpp"
 
 namespace vpipe::tools {

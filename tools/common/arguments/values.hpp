@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/options.hpp"
+#include "tools/common/options.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/values.hpp"
 
