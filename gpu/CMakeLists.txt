@@ -1,4 +1,5 @@
-vpipe_list_sources(sources gpu/runtime gpu/stages gpu/look_ahead gpu/h264 gpu/rate gpu/analysis gpu/stencil)
+vpipe_list_sources(sources gpu/runtime gpu/preprocess gpu/lookahead gpu/ratecontrol gpu/backend
+  gpu/h264/entropy gpu/h264/motion gpu/h264/residual gpu/h264/intra gpu/h264/filter gpu/h264 gpu/analysis gpu/stencil)
 set(VPIPE_GPU_SOURCES ${sources} PARENT_SCOPE)
 
 if(VPIPE_HAVE_CUDA)
@@ -11,17 +12,17 @@ if(VPIPE_HAVE_CUDA)
   string(REPLACE "," "$<COMMA>" targets "${targets}")
   add_library(vpipe_gpu OBJECT)
   vpipe_add_sources(vpipe_gpu ${sources})
-  target_include_directories(vpipe_gpu PRIVATE native)
   target_compile_definitions(vpipe_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_TARGETS=\"${targets}\">"
     "$<$<COMPILE_LANGUAGE:CXX>:VPIPE_GPU_BUILD=\"with CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR} for architectures ${architectures}\">")
   target_compile_options(vpipe_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;$<$<BOOL:${VPIPE_WERROR}>:-Werror=all-warnings>>")
   # Its floats must round as those of its CPU twin do.
-  set_source_files_properties(stages/map_colors.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+  set_source_files_properties(preprocess/map_colors.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
   target_link_libraries(vpipe_gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   add_library(vpipe_gpu OBJECT)
-  vpipe_add_sources(vpipe_gpu no_cuda.cpp no_cuda_analysis.cpp)
+  vpipe_list_sources(sources gpu/platform/none gpu/h264/none)
+  vpipe_add_sources(vpipe_gpu ${sources})
 endif()
 target_link_libraries(vpipe_gpu PRIVATE vpipe_core)
 

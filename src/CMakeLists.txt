@@ -1,4 +1,5 @@
-vpipe_list_sources(sources src src/analysis src/cpu src/h264 src/profile src/rate)
+vpipe_list_sources(sources src/base src/profile src/image src/plan src/rate src/pipeline src/cpu src/analysis src/h264
+  src/api)
 set(VPIPE_CORE_SOURCES ${sources} PARENT_SCOPE)
 
 add_library(vpipe_core OBJECT)

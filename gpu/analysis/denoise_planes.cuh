@@ -4,7 +4,7 @@
 
 #include "gpu/analysis/launch_jobs.cuh"
 #include "gpu/analysis/plane_words.cuh"
-#include "gpu/stages/denoise.cuh"
+#include "gpu/preprocess/denoise.cuh"
 
 namespace vpipe::gpu {
 

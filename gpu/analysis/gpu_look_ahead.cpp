@@ -8,11 +8,13 @@
 
 #include "gpu/analysis/kernels.hpp"
 #include "gpu/analysis/spare_stream.hpp"
-#include "gpu/runtime/intake.hpp"
+#include "gpu/backend/intake.hpp"
+#include "gpu/lookahead/stages.hpp"
 #include "gpu/runtime/slab.hpp"
 #include "src/analysis/engines.hpp"
-#include "src/frame_checks.hpp"
-#include "src/picture_view.hpp"
+#include "src/image/frame_checks.hpp"
+#include "src/image/picture_view.hpp"
+#include "src/pipeline/backend.hpp"
 
 namespace vpipe::gpu {
 namespace {
@@ -49,10 +51,10 @@ class GpuLookAhead final : public LookAheadEngine {
     const DeviceScope scope(gpu_);
     const auto slot = static_cast<int>(index % kSpareFrames);
     wait_for(measured_at_[slot]);
-    Task& task = tasks_[slot];
+    Input& task = tasks_[slot];
     task.frame = intake_.take(slot, frame);
     task.slot = slot;
-    task.stats.frame = index;
+    task.number = index;
     if (frame.memory == Memory::device)
       order(static_cast<cudaStream_t>(frame.cuda_stream), stream_.get(), handover_);
     taken_ = index + 1;
@@ -99,8 +101,8 @@ class GpuLookAhead final : public LookAheadEngine {
     bool converts = false;
     measure_jobs_.clear();
     for (int slot = first; slot < first + count; ++slot) {
-      const Task& task = tasks_[slot];
-      const std::int64_t frame = task.stats.frame;
+      const Input& task = tasks_[slot];
+      const std::int64_t frame = task.number;
       const Yuv source(sources_[frame], size_);
       intake_.upload(task, stream_.get());
       converts |= task.frame.format.has_value();
@@ -155,7 +157,7 @@ class GpuLookAhead final : public LookAheadEngine {
 
   // For a frame until it is measured.
   Intake intake_{pools_, format_, gpu_, kSpareFrames};
-  std::array<Task, kSpareFrames> tasks_{};
+  std::array<Input, kSpareFrames> tasks_{};
   JobTable<ConvertJob> convert_jobs_{pools_};
   JobTable<AnalysisJob> analysis_jobs_{pools_};
   Slab<std::uint8_t> sources_{pools_.device, settings_.pictures ? slots_ : kAnalysisBatch + 1,

@@ -6,7 +6,7 @@
 #include "gpu/analysis/stage_call.hpp"
 #include "gpu/runtime/pointers.hpp"
 #include "src/analysis/engines.hpp"
-#include "src/backend.hpp"
+#include "src/pipeline/backend.hpp"
 
 namespace vpipe::gpu {
 namespace {

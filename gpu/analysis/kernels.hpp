@@ -9,8 +9,8 @@
 
 #include "src/analysis/tally.hpp"
 #include "src/analysis/worth.hpp"
-#include "src/image.hpp"
-#include "src/stage_definitions.hpp"
+#include "src/image/block_costs.hpp"
+#include "src/image/image.hpp"
 #include "vpipe/stage_jobs.hpp"
 
 namespace vpipe::gpu {

@@ -4,8 +4,8 @@
 // No table then has to outlive the call, so the host may run ahead of the stream by any number of calls.
 
 #include <algorithm>
-#include <arithmetic.cuh>
 #include <vector>
+#include "gpu/platform/arithmetic.cuh"
 
 #include "gpu/analysis/kernels.hpp"
 #include "gpu/runtime/kernel.cuh"

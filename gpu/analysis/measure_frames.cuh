@@ -5,8 +5,8 @@
 
 #include "gpu/analysis/kernels.hpp"
 #include "gpu/analysis/launch_jobs.cuh"
-#include "gpu/common/block_scan.cuh"
-#include "gpu/look_ahead/aligner.cuh"
+#include "gpu/lookahead/aligner.cuh"
+#include "gpu/warp/block_scan.cuh"
 #include "src/analysis/hadamard.hpp"
 
 namespace vpipe::gpu {
@@ -27,40 +27,41 @@ struct MeasureMacroblocks {
         [&](int x, int y) { return sample_of(source.rows[y], x) - sample_of(prediction.rows[y], x); }));
   }
 
-  static VPIPE_DEVICE int least_intra(const Block& source, const Image& luma, const Site& site) {
+  static VPIPE_DEVICE int least_intra(const Block& source, const Image& luma, const MbPosition& pos) {
     const BlockPlace place(lane() % 16);
     int sum = 0;
     Block left;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       sum = add_samples(source.rows[i], sum);
-      left.rows[i] = repeat(*luma.at(maximum(16 * site.x - 1, 0), 16 * site.y + place.y + i));
+      left.rows[i] = repeat(*luma.at(maximum(16 * pos.x - 1, 0), 16 * pos.y + place.y + i));
     }
     const Word mean = repeat((simt::group_sum<16>(sum) + 128) >> 8);
-    const Word above = site.y == 0 ? mean : word_at(luma.at(16 * site.x + place.x, 16 * site.y - 1));
+    const Word above = pos.y == 0 ? mean : word_at(luma.at(16 * pos.x + place.x, 16 * pos.y - 1));
     const int least =
         minimum(cost(source, {{mean, mean, mean, mean}}), cost(source, {{above, above, above, above}}));
     const int from_left = cost(source, left);
-    return site.x == 0 ? least : minimum(least, from_left);
+    return pos.x == 0 ? least : minimum(least, from_left);
   }
 
   VPIPE_DEVICE void run(const MeasureJob& job, int block, Shared& aligners) const {
     const int own_index = block * 2 * kWarpsPerBlock + simt::thread() / 16;
-    const Site site = Site::at(minimum(own_index, job.frames.size.macroblocks() - 1), job.frames.size);
-    const Block source = BlockPlace(lane() % 16).load(job.source, site);
-    const std::uint32_t intra = least_intra(source, job.source.luma, site);
+    const MbPosition pos =
+        MbPosition::at(minimum(own_index, job.frames.size.macroblocks() - 1), job.frames.size);
+    const Block source = BlockPlace(lane() % 16).load(job.source, pos);
+    const std::uint32_t intra = least_intra(source, job.source.luma, pos);
     MacroblockAnalysis result{0, 0, intra, intra};
     if (job.previous.data != nullptr) {
-      const Displacement found = job.found[site.index].vector;
+      const Displacement found = job.found[pos.index].vector;
       const Alignment aligned =
-          aligners[warp()].run(source, job.previous, site, Displacement::of(2 * found.x, 2 * found.y));
+          aligners[warp()].run(source, job.previous, pos, Displacement::of(2 * found.x, 2 * found.y));
       result.quarters_x = aligned.whole.x();
       result.quarters_y = aligned.whole.y();
       result.inter_cost = cost(source, aligned.prediction);
     }
-    if (own_index != site.index || lane() % 16 != 0) return;
-    job.frames.macroblocks(job.slot)[site.index] = result;
-    job.frames.inflows(job.slot)[site.index] = 0;
+    if (own_index != pos.index || lane() % 16 != 0) return;
+    job.frames.macroblocks(job.slot)[pos.index] = result;
+    job.frames.inflows(job.slot)[pos.index] = 0;
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "gpu/common/samples.cuh"
+#include "gpu/warp/samples.cuh"
 #include "src/analysis/planes.hpp"
 
 namespace vpipe::gpu {

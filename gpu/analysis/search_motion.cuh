@@ -5,7 +5,7 @@
 
 #include "gpu/analysis/launch_jobs.cuh"
 #include "gpu/analysis/plane_words.cuh"
-#include "gpu/common/warp.cuh"
+#include "gpu/warp/warp.cuh"
 
 namespace vpipe::gpu {
 

@@ -9,9 +9,9 @@
 // Its members are the launch's parameters.
 
 #include <algorithm>
-#include <simt.cuh>
 #include <type_traits>
 #include <typeinfo>
+#include "gpu/platform/simt.cuh"
 
 #include "gpu/runtime/check.hpp"
 #include "gpu/runtime/launch.hpp"
@@ -49,7 +49,7 @@ VPIPE_DEVICE void close_span(Span* span) {
 struct Grid {
   Span* span;
   int blocks;
-  int attempt;
+  int gate;
   bool ragged;   ///< Whether some job needs fewer blocks than the others.
   bool chained;  ///< See `Timeline::chained`.
 };
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(Kernel::kThreads,
   simt::wait_for_last_kernel();
   if (!kLeavesGpuIdle<Kernel> && grid.chained) simt::admit_next_kernel();
   open_span(grid.span, grid.blocks);
-  if (needed && (grid.attempt == 0 || wants(job, grid.attempt))) kernel.run(job, simt::block_x(), shared);
+  if (needed && (grid.gate == 0 || passes(job, grid.gate))) kernel.run(job, simt::block_x(), shared);
   // No barrier: a warp that ends gives its registers to the next block, while a slower one goes on.
   simt::sync_warp();
   if (simt::thread() % 32 == 0 && simt::atomic_add(&warps_left, -1) == 1) leave_span(grid.span);
@@ -86,7 +86,7 @@ void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
   if (blocks == 0) return;
   Span* span =
       frames.timeline->add({stage, frames.first, frames.count, 0, typeid(Kernel).name(), frames.stream});
-  const Grid grid{span, blocks * frames.count, frames.attempt, needed < blocks * frames.count,
+  const Grid grid{span, blocks * frames.count, frames.gate, needed < blocks * frames.count,
                   frames.timeline->chained};
   check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
                                        frames.device_jobs + frames.first, grid),

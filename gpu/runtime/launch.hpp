@@ -6,9 +6,9 @@
 
 namespace vpipe::gpu {
 
-/// For the kinds of job that are only ever run once.
+/// A kind of job that can be gated has an overload of this.
 template <class Job>
-constexpr bool wants(const Job& /*job*/, int /*attempt*/) {
+constexpr bool passes(const Job& /*job*/, int /*gate*/) {
   return false;
 }
 
@@ -21,15 +21,21 @@ struct Launch {
   int count;
   cudaStream_t stream;
   Timeline* timeline;
-  int attempt = 0;  ///< Past 0, only the jobs for which `wants(job, attempt)` holds by then are run.
+  /// Unless this is 0, the kernel skips each job for which `passes(job, gate)` is false by the time that it
+  /// starts. So an earlier kernel can call off work with no trip to the host.
+  int gate = 0;
+
+  // These two go over the host's copies of the jobs.
+  [[nodiscard]] const Job* begin() const { return host_jobs + first; }
+  [[nodiscard]] const Job* end() const { return begin() + count; }
 
   [[nodiscard]] Launch part(int from, int size) const {
-    return {host_jobs, device_jobs, from, size, stream, timeline, attempt};
+    return {host_jobs, device_jobs, from, size, stream, timeline, gate};
   }
   [[nodiscard]] Launch on(cudaStream_t other) const {
-    return {host_jobs, device_jobs, first, count, other, timeline, attempt};
+    return {host_jobs, device_jobs, first, count, other, timeline, gate};
   }
-  [[nodiscard]] Launch at(int other) const {
+  [[nodiscard]] Launch gated(int other) const {
     return {host_jobs, device_jobs, first, count, stream, timeline, other};
   }
 };

@@ -1,8 +1,8 @@
 #include <cuda_runtime_api.h>
 
-#include <driver.hpp>
 #include <optional>
 #include <string>
+#include "gpu/platform/driver.hpp"
 
 #include "gpu/runtime/architectures.hpp"
 #include "vpipe/device.hpp"

@@ -7,7 +7,8 @@
 
 namespace vpipe::gpu {
 
-/// Under a cap a round has about 100, and 15 B pictures with two references in a list make nine rounds.
+/// Under a VBV a round has about 100 launches, and 15 B pictures with two references in a list make nine
+/// rounds.
 inline constexpr int kMaxBatchLaunches = 1024;
 
 /// When a launch ran, on the GPU's clock.

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "src/clock.hpp"
+#include "src/base/clock.hpp"
 #include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {

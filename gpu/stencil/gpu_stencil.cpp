@@ -4,7 +4,7 @@
 #include "gpu/stencil/bands.hpp"
 #include "gpu/stencil/split.hpp"
 #include "src/analysis/engines.hpp"
-#include "src/backend.hpp"
+#include "src/pipeline/backend.hpp"
 
 namespace vpipe::gpu {
 namespace {

@@ -3,13 +3,13 @@
 // read and written once for all of them, and warps share nothing: each repeats a margin of its neighbours'
 // work.
 
-#include <arithmetic.cuh>
 #include <array>
+#include "gpu/platform/arithmetic.cuh"
 
-#include "gpu/common/warp.cuh"
 #include "gpu/runtime/check.hpp"
 #include "gpu/stencil/iterate.hpp"
-#include "src/geometry.hpp"
+#include "gpu/warp/warp.cuh"
+#include "src/image/geometry.hpp"
 #include "vpipe/stencil.hpp"
 
 namespace vpipe::gpu {

@@ -16,7 +16,7 @@ namespace vpipe {
 /// One picture from a `Codec`. What it points to stays valid until the next call on that codec.
 struct CodedPicture {
   std::span<const std::uint8_t> data{};
-  std::int64_t frame = 0;  ///< The number that `send` gave it.
+  std::int64_t frame = 0;  ///< The number that `send_timed` gave it.
   bool keyframe = false;
   PictureType type = PictureType::i;
   std::optional<int> qp{};
@@ -26,8 +26,8 @@ struct CodedPicture {
   std::optional<std::int64_t> decode_frame{};
 };
 
-/// An encoder on the host that takes the GPU encoder's place. `send`, `finish` and `receive` are called from
-/// the thread that is in `Encoder::receive`, and may block.
+/// An encoder on the host that takes the GPU encoder's place. `send_timed`, `finish` and `receive` are called
+/// from the thread that is in `Encoder::receive`, and may block.
 class VPIPE_API Codec {
  public:
   Codec() = default;
@@ -37,15 +37,12 @@ class VPIPE_API Codec {
 
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// Takes frame number `frame`; `picture` is valid only during the call. Called once `receive` has run dry.
-  virtual void send(const Picture& picture, std::int64_t frame) = 0;
+  /// Takes frame number `frame`, whose `pts` is in units of `VideoFormat::time_base`. `picture` is valid only
+  /// during the call. It is called only after `receive` has returned nothing.
+  virtual void send_timed(const Picture& picture, std::int64_t frame, std::int64_t pts) = 0;
 
-  /// What `Encoder` calls. Override it to hold a bitrate by `pts`, in units of `VideoFormat::time_base`.
-  virtual void send_timed(const Picture& picture, std::int64_t frame, [[maybe_unused]] std::int64_t pts) {
-    send(picture, frame);
-  }
-
-  /// What it follows of the next two calls. `Encoder` asks once, and refuses its caller the rest.
+  /// Says which of `direct` and `set_bitrate` the codec follows. `Encoder` asks once, and refuses its own
+  /// caller whatever the codec cannot do.
   struct Abilities {
     bool idr = false;
     bool qp_offsets = false;

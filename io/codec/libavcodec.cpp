@@ -90,10 +90,6 @@ class Libavcodec final : public Codec {
 
   [[nodiscard]] std::string name() const override { return context_->codec->name; }
 
-  void send(const Picture& picture, std::int64_t frame) override {
-    encode(picture, clock_ ? clock_->stamp(frame, frame, av_inv_q(context_->framerate)) : frame);
-  }
-
   void send_timed(const Picture& picture, std::int64_t frame, std::int64_t pts) override {
     encode(picture, clock_ ? clock_->stamp(frame, pts, time_base_) : frame);
   }

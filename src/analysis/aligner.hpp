@@ -1,6 +1,6 @@
 #pragma once
 
-// The twin of gpu/look_ahead/aligner.cuh: it lines a macroblock up with another picture, to quarter samples.
+// The twin of gpu/lookahead/aligner.cuh: it lines a macroblock up with another picture, to quarter samples.
 
 #include <algorithm>
 #include <array>

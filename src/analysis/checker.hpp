@@ -6,7 +6,7 @@
 
 #include "src/analysis/engines.hpp"
 #include "src/analysis/planes.hpp"
-#include "src/readable.hpp"
+#include "src/base/readable.hpp"
 
 namespace vpipe {
 

@@ -8,7 +8,7 @@
 #include "src/analysis/hadamard.hpp"
 #include "src/analysis/worth.hpp"
 #include "src/cpu/vectorised.hpp"
-#include "src/picture_view.hpp"
+#include "src/image/picture_view.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 

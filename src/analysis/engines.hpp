@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "src/stage_definitions.hpp"
+#include "src/image/block_costs.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stage_jobs.hpp"

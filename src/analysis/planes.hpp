@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "src/geometry.hpp"
+#include "src/image/geometry.hpp"
 #include "vpipe/stage_jobs.hpp"
 
 namespace vpipe {

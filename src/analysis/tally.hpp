@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "src/analysis/planes.hpp"
-#include "src/gather_job.hpp"
+#include "src/image/gather_job.hpp"
 
 namespace vpipe {
 

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "src/fork_guard.hpp"
+#include "src/base/fork_guard.hpp"
 
 namespace vpipe {
 

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
-#include "src/fixed_point.hpp"
-#include "src/geometry.hpp"
+#include "src/base/fixed_point.hpp"
+#include "src/image/geometry.hpp"
 #include "vpipe/stage_jobs.hpp"
 
 namespace vpipe {

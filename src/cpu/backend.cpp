@@ -1,4 +1,4 @@
-#include "src/backend.hpp"
+#include "src/cpu/backend.hpp"
 
 #include <array>
 #include <atomic>
@@ -6,13 +6,13 @@
 #include <thread>
 
 #include "src/cpu/stages.hpp"
-#include "src/picture_view.hpp"
+#include "src/image/picture_view.hpp"
+#include "src/pipeline/control.hpp"
 #include "src/profile/tracing.hpp"
-#include "src/stream.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 
-namespace vpipe {
+namespace vpipe::cpu {
 namespace {
 
 template <class Stage>
@@ -24,13 +24,15 @@ double timed(Stage stage) {
 
 class CpuStream final : public BackendStream {
  public:
-  CpuStream(const VideoFormat& format, const Settings& settings, int slots)
-      : size_(format.width, format.height),
-        converter_(format),
-        denoise_(settings.denoise),
-        searches_(settings.statistics),
-        qp_offsets_(slots) {
-    inputs_.resize(slots, Bytes(size_.picture_bytes()));
+  explicit CpuStream(const StreamConfig& config)
+      : BackendStream(config),
+        size_(config.format.width, config.format.height),
+        converter_(config.format),
+        denoise_(config.settings.denoise),
+        searches_(config.settings.statistics),
+        qp_offsets_(config.rings.inputs),
+        clipped_(config.rings.inputs) {
+    inputs_.resize(config.rings.inputs, Bytes(size_.picture_bytes()));
     if (filters()) filtered_ = inputs_;
     if (!searches_) return;
     pyramids_.fill(Bytes(Pyramid::bytes(size_)));
@@ -40,44 +42,46 @@ class CpuStream final : public BackendStream {
 
   MutablePicture host_picture(int slot) override { return view_of(Yuv(inputs_[slot].data(), size_)); }
 
-  void take(Task& task, const Directions& directions) override {
+  Copies take(std::int64_t /*number*/, int slot, const Frame& frame, const Directions& directions) override {
+    Copies copies{frame, nullptr};
     if (const std::span offsets = directions.qp_offsets; !offsets.empty()) {
       if (directions.qp_memory == Memory::device)
         throw UsageError("a QP map in device memory needs the GPU encoder");
-      qp_offsets_[task.slot].assign(offsets.begin(), offsets.end());
-      task.qp_offsets = qp_offsets_[task.slot].data();
+      qp_offsets_[slot].assign(offsets.begin(), offsets.end());
+      copies.qp_offsets = qp_offsets_[slot].data();
     }
-    Frame& frame = task.frame;
-    const MutablePicture own = host_picture(task.slot);
+    clipped_[slot].reset();
+    const MutablePicture own = host_picture(slot);
     // A custom stage may write to the picture, which must then be ours.
-    const bool stays = task.stream->stages().size() == 0 || frame.planes[0].data == own[0].data;
-    if (frame.memory == Memory::pinned && !frame.format && stays) return;
+    const bool stays = config().stages->size() == 0 || frame.planes[0].data == own[0].data;
+    if (frame.memory == Memory::pinned && !frame.format && stays) return copies;
     converter_.convert(frame, own);
-    frame.planes = as_picture(own);
-    task.stats.clipped = converter_.clipped();
+    copies.frame.planes = as_picture(own);
+    clipped_[slot] = converter_.clipped();
+    return copies;
   }
 
   [[nodiscard]] std::size_t device_memory() const override { return 0; }
   bool arrived(int /*slot*/) override { return true; }
-  std::span<const std::uint8_t> packet(const Task& /*task*/) override { return {}; }
+  std::span<const std::uint8_t> packet(const Input& /*input*/, const Plan& /*plan*/) override { return {}; }
 
-  void analyse(Task& task) {
-    const FrameScope scope("stages", "analyse", TraceEvent::Kind::arrow_step, task.stream->number(),
-                           task.stats.frame);
-    StageTimes& times = task.stats.stages;
-    const StageFrame frame{host_picture(task.slot), task.stats.frame, task.frame.pts};
-    for (int i = 0; i < task.stream->stages().size(); ++i)
-      times.custom_us[i] = timed([&] {
-        task.stream->run_stage(i, {{&frame, 1}, size_.width, size_.height});
-      });
-    task.picture = task.frame.planes;
-    if (!filters()) return;
-    const Yuv source(filtered_[task.slot].data(), size_);
-    times.filter_us = timed([&] { cpu::filter(task.frame.planes, source, size_, denoise_); });
-    task.picture = read_only(source);
-    if (!searches_) return;
-    times.cost_us = timed([&] { search(source, task.stats.frame); });
-    times.reduce_us = timed([&] { task.costs = cpu::sum_costs(costs_); });
+  Completion analyse(const Task& task) {
+    const Input& input = *task.input;
+    const FrameScope scope("stages", "analyse", TraceEvent::Kind::arrow_step, config().number, input.number);
+    Completion done{.task = task, .clipped = clipped_[input.slot], .picture = input.frame.planes};
+    const StageFrame frame{host_picture(input.slot), input.number, input.frame.pts};
+    const CustomStages& stages = *config().stages;
+    for (int i = 0; i < stages.size(); ++i)
+      done.times.custom_us[i] = timed([&] { stages.run(i, {{&frame, 1}, size_.width, size_.height}); });
+    if (!filters()) return done;
+
+    const Yuv source(filtered_[input.slot].data(), size_);
+    done.times.filter_us = timed([&] { cpu::filter(input.frame.planes, source, size_, denoise_); });
+    done.picture = read_only(source);
+    if (!searches_) return done;
+    done.times.cost_us = timed([&] { search(source, input.number); });
+    done.times.reduce_us = timed([&] { done.costs = cpu::sum_costs(costs_); });
+    return done;
   }
 
  private:
@@ -97,6 +101,7 @@ class CpuStream final : public BackendStream {
   int denoise_;
   bool searches_;
   std::vector<std::vector<float>> qp_offsets_;
+  std::vector<std::optional<double>> clipped_;
   std::vector<Bytes> inputs_;
   std::vector<Bytes> filtered_;
   std::array<Bytes, 2> pyramids_;
@@ -106,11 +111,11 @@ class CpuStream final : public BackendStream {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(Doorbell& finished) : finished_(finished), worker_([this] { work(); }) {}
+  CpuBackend() : worker_([this] { work(); }) {}
 
   ~CpuBackend() override {
     stopping_ = true;
-    queued_.ring();
+    queued_.set();
     worker_.join();
   }
 
@@ -118,22 +123,17 @@ class CpuBackend final : public Backend {
   [[nodiscard]] bool encodes() const override { return false; }
   [[nodiscard]] bool needs_polling() const override { return false; }
 
-  std::unique_ptr<BackendStream> open(const VideoFormat& format, const Settings& settings,
-                                      const Rings& rings) override {
-    return std::make_unique<CpuStream>(format, settings, rings.inputs);
-  }
-
   void close(std::unique_ptr<BackendStream> /*stream*/) noexcept override {}
 
   [[nodiscard]] bool has_room(Phase /*phase*/) const override { return held_ <= kCapacity - kMaxBatchFrames; }
 
-  void enqueue(Phase /*phase*/, std::span<Task* const> batch) override {
+  void enqueue(Phase /*phase*/, std::span<const Task> batch) override {
     held_ += todo_.push(batch.data(), batch.size());
-    queued_.ring();
+    queued_.set();
   }
 
-  void poll(std::vector<Task*>& finished) override {
-    held_ -= done_.consume_all([&](Task* task) { finished.push_back(task); });
+  void poll(std::vector<Completion>& finished) override {
+    held_ -= done_.consume_all([&](const Completion& done) { finished.push_back(done); });
   }
 
  private:
@@ -142,27 +142,30 @@ class CpuBackend final : public Backend {
   void work() {
     while (!stopping_) {
       queued_.wait();
-      for (Task* task = nullptr; todo_.pop(task);) {
-        static_cast<CpuStream*>(task->memory)->analyse(*task);
-        done_.push(task);
-        finished_.ring();
+      for (Task task; todo_.pop(task);) {
+        done_.push(static_cast<CpuStream*>(task.stream)->analyse(task));
+        control_->wake();
       }
     }
   }
 
-  boost::lockfree::spsc_queue<Task*> todo_{kCapacity};
-  boost::lockfree::spsc_queue<Task*> done_{kCapacity};
+  boost::lockfree::spsc_queue<Task> todo_{kCapacity};
+  boost::lockfree::spsc_queue<Completion> done_{kCapacity};
   std::size_t held_ = 0;
-  Doorbell queued_;
-  Doorbell& finished_;
+  AutoResetEvent queued_;
+  std::shared_ptr<Control> control_ = Control::instance();
   std::atomic<bool> stopping_ = false;
   std::thread worker_;
 };
 
 }  // namespace
 
-std::shared_ptr<Backend> cpu_backend(Doorbell& finished) {
-  return std::make_shared<CpuBackend>(finished);
+std::shared_ptr<Backend> make_backend() {
+  return std::make_shared<CpuBackend>();
 }
 
-}  // namespace vpipe
+std::unique_ptr<BackendStream> open_stream(const StreamConfig& config) {
+  return std::make_unique<CpuStream>(config);
+}
+
+}  // namespace vpipe::cpu

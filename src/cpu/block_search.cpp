@@ -15,7 +15,7 @@ struct Patch {
 
   Patch(const Image& image, int x0, int y0) {
     for (int y = 0; y < kSide; ++y) {
-      const std::uint8_t* row = image.at(0, std::clamp(y0 + y, 0, image.height - 1));
+      const Sample* row = image.at(0, std::clamp(y0 + y, 0, image.height - 1));
       for (int x = 0; x < kSide; ++x) rows[y][x] = row[std::clamp(x0 + x, 0, image.width - 1)];
     }
   }

@@ -7,11 +7,11 @@
 #include <optional>
 #include <vector>
 
-#include "src/conversion.hpp"
 #include "src/cpu/vectorised.hpp"
-#include "src/frame_checks.hpp"
-#include "src/gather.hpp"
-#include "src/pixel_layout.hpp"
+#include "src/image/conversion.hpp"
+#include "src/image/frame_checks.hpp"
+#include "src/image/gather.hpp"
+#include "src/image/pixel_layout.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
 

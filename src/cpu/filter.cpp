@@ -12,11 +12,11 @@ constexpr int kRun = 64;
 
 /// Denoises the run of samples that starts at (x0, y). A run at a time, so that the compiler can vectorise
 /// it.
-void denoise_run(const Visible& from, int x0, int y, int threshold, std::span<std::uint8_t> to) {
+void denoise_run(const Visible& from, int x0, int y, int threshold, std::span<Sample> to) {
   constexpr int kSide = 2 * kDenoiseRadius + 1;
   std::array<std::array<std::int16_t, kRun + kSide - 1>, kSide> window{};
   for (int j = 0; j < kSide; ++j) {
-    const std::uint8_t* row = from.row(y + j - kDenoiseRadius);
+    const Sample* row = from.row(y + j - kDenoiseRadius);
     for (int i = 0; i < kRun + kSide - 1; ++i)
       window[j][i] = row[std::clamp(x0 + i - kDenoiseRadius, 0, from.width - 1)];
   }
@@ -33,15 +33,15 @@ void denoise_run(const Visible& from, int x0, int y, int threshold, std::span<st
     }
   }
   const int count = std::min<int>(kRun, static_cast<int>(to.size()));
-  for (int x = 0; x < count; ++x) to[x] = static_cast<std::uint8_t>((sum[x] + weights[x] / 2) / weights[x]);
+  for (int x = 0; x < count; ++x) to[x] = static_cast<Sample>((sum[x] + weights[x] / 2) / weights[x]);
 }
 
 void halve(const Image& from, const Image& to) {
   for (int y = 0; y < to.height; ++y) {
-    const std::uint8_t* upper = from.at(0, 2 * y);
-    const std::uint8_t* lower = from.at(0, 2 * y + 1);
-    for (std::uint8_t& sample : std::span(to.at(0, y), to.width)) {
-      sample = static_cast<std::uint8_t>((upper[0] + upper[1] + lower[0] + lower[1] + 2) / 4);
+    const Sample* upper = from.at(0, 2 * y);
+    const Sample* lower = from.at(0, 2 * y + 1);
+    for (Sample& sample : std::span(to.at(0, y), to.width)) {
+      sample = static_cast<Sample>((upper[0] + upper[1] + lower[0] + lower[1] + 2) / 4);
       upper += 2;
       lower += 2;
     }
@@ -50,7 +50,7 @@ void halve(const Image& from, const Image& to) {
 
 }  // namespace
 
-void filter_row(const Visible& from, int y, int strength, std::span<std::uint8_t> row) {
+void filter_row(const Visible& from, int y, int strength, std::span<Sample> row) {
   if (strength == 0) {
     std::memcpy(row.data(), from.row(y), from.width);
     std::fill(row.begin() + from.width, row.end(), row[from.width - 1]);

@@ -1,4 +1,4 @@
-#include "src/gather.hpp"
+#include "src/image/gather.hpp"
 
 #include <bit>
 #include <cstring>

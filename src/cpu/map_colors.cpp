@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "src/color_job.hpp"
 #include "src/cpu/vectorised.hpp"
+#include "src/image/color_job.hpp"
 
 namespace vpipe::cpu {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "src/image.hpp"
-#include "src/stage_definitions.hpp"
+#include "src/image/block_costs.hpp"
+#include "src/image/image.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::cpu {
@@ -17,11 +17,11 @@ struct Visible {
   int width;
   int height;
 
-  [[nodiscard]] const std::uint8_t* row(int y) const { return plane.row(std::clamp(y, 0, height - 1)); }
+  [[nodiscard]] const Sample* row(int y) const { return plane.row(std::clamp(y, 0, height - 1)); }
 };
 
 /// Row `y` of `filter`, for one plane. `row` is at least as wide as that.
-void filter_row(const Visible& from, int y, int strength, std::span<std::uint8_t> row);
+void filter_row(const Visible& from, int y, int strength, std::span<Sample> row);
 
 /// Fills `to` from the visible part of `from`, repeating the edges and denoising if `strength` is not 0.
 void filter(const Picture& from, const Yuv& to, const Geometry& size, int strength);

@@ -1,9 +1,10 @@
 #include "src/h264/headers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/h264/parameter_sets.hpp"
-#include "src/refresh_cycle.hpp"
+#include "src/plan/refresh_cycle.hpp"
 
 namespace vpipe::h264 {
 namespace {
@@ -20,17 +21,17 @@ void append_nal(NalType type, std::span<const std::uint8_t> rbsp, std::vector<st
   append_escaped(rbsp, out);
 }
 
-void write_lists(const PicturePlan& plan, int default_size, BitWriter& out) {  // with 7.3.3.1
+void write_lists(const PicturePlan& plan, const Numbering& numbering, int default_size,
+                 BitWriter& out) {  // with 7.3.3.1
   const bool b = plan.type == PictureType::b;
   const bool overrides = std::ssize(plan.lists[0]) != default_size || plan.lists[1].size() > 1;
   out.flag(overrides);
   for (int list = 0; overrides && list < (b ? 2 : 1); ++list) out.ue(plan.lists[list].size() - 1);
-  out.flag(plan.reorders_list);
-  if (plan.reorders_list) {
-    for (int age = 0; const Reference& reference : plan.lists[0]) {
+  out.flag(numbering.reorders_list);
+  if (numbering.reorders_list) {
+    for (int last_age = 0; const int age : std::span(numbering.list_ages.data(), plan.lists[0].size())) {
       out.ue(0);  // modification_of_pic_nums_idc: older than the last
-      out.ue(reference.age - age - 1);
-      age = reference.age;
+      out.ue(age - std::exchange(last_age, age) - 1);
     }
     out.ue(3);  // the end
   }
@@ -50,14 +51,15 @@ void write_weights(const PicturePlan& plan, BitWriter& out) {  // 7.3.3.2
   }
 }
 
-void write_marking(const PicturePlan& plan, bool sliding_window, BitWriter& out) {  // 7.3.3.3
+void write_marking(const PicturePlan& plan, const Numbering& numbering, bool sliding_window,
+                   BitWriter& out) {   // 7.3.3.3
   if (plan.idr()) return out.u(2, 0);  // no_output_of_prior_pics_flag, long_term_reference_flag
   const bool adaptive = !sliding_window && !plan.dropped.empty();
   out.flag(adaptive);
   if (!adaptive) return;
-  for (const Reference& reference : plan.dropped) {
+  for (const int age : numbering.dropped_ages) {
     out.ue(1);  // memory_management_control_operation: no longer a reference
-    out.ue(reference.age - 1);
+    out.ue(age - 1);
   }
   out.ue(0);  // the end
 }
@@ -110,7 +112,7 @@ std::size_t first_slice_at(std::span<const std::uint8_t> packet) {
   return packet.size();
 }
 
-Headers::Headers(const VideoFormat& format, const CodingTools& tools) : tools_(tools) {
+Headers::Headers(const VideoFormat& format, const Tools& tools) : tools_(tools) {
   append_nal(NalType::sps, sps(format, tools).bytes(), parameter_sets_);
   append_nal(NalType::pps, pps(tools).bytes(), parameter_sets_);
   if (tools.refresh_period == 0) return;
@@ -128,18 +130,18 @@ std::uint8_t nal_unit_header(const PicturePlan& plan) {
                     : nal_unit_header(NalType::slice, plan.is_reference ? 2 : 0);
 }
 
-BitWriter Headers::slice_header(const PicturePlan& plan) const {  // 7.3.3
+BitWriter Headers::slice_header(const PicturePlan& plan, const Numbering& numbering) const {  // 7.3.3
   const bool b = plan.type == PictureType::b;
   BitWriter out;
   out.ue(plan.idr() ? 2 : b ? 1 : 0);  // slice_type
   out.ue(0);                           // pic_parameter_set_id
-  out.u(frame_num_bits(tools_), plan.frame_num);
-  if (plan.idr()) out.ue(plan.idr_pic_id);
-  if (tools_.bframes > 0) out.u(kOrderCountBits, 2U * plan.frames_since_idr);
+  out.u(frame_num_bits(tools_), numbering.frame_num);
+  if (plan.idr()) out.ue(plan.idr_index % 2);  // idr_pic_id, in which successive IDR pictures must differ
+  if (tools_.bframes > 0) out.u(kPocBits, 2U * plan.frames_since_idr);
   if (b) out.flag(true);  // direct_spatial_mv_pred_flag
-  if (!plan.idr()) write_lists(plan, default_list_size(tools_), out);
+  if (!plan.idr()) write_lists(plan, numbering, default_list_size(tools_), out);
   if (plan.type == PictureType::p && tools_.weighted_prediction) write_weights(plan, out);
-  if (plan.is_reference) write_marking(plan, tools_.bframes == 0, out);
+  if (plan.is_reference) write_marking(plan, numbering, tools_.bframes == 0, out);
   if (tools_.cabac && !plan.idr()) out.ue(0);  // cabac_init_idc
   return out;
 }

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "src/h264/bit_writer.hpp"
-#include "src/picture_plan.hpp"
+#include "src/h264/dpb.hpp"
+#include "src/plan/picture_plan.hpp"
 #include "vpipe/directions.hpp"
 
 namespace vpipe::h264 {
@@ -13,17 +14,17 @@ namespace vpipe::h264 {
 /// Everything in a stream but the slice data.
 class Headers {
  public:
-  Headers(const VideoFormat& format, const CodingTools& tools);
+  Headers(const VideoFormat& format, const Tools& tools);
 
   /// The Annex B bytes ahead of a picture's slices: for a key frame the SPS and PPS, and unless it is an IDR
   /// picture a recovery point.
   [[nodiscard]] std::span<const std::uint8_t> prefix(const PicturePlan& plan) const;
 
   /// What lies between first_mb_in_slice and slice_qp_delta, which the GPU adds.
-  [[nodiscard]] BitWriter slice_header(const PicturePlan& plan) const;
+  [[nodiscard]] BitWriter slice_header(const PicturePlan& plan, const Numbering& numbering) const;
 
  private:
-  CodingTools tools_;
+  Tools tools_;
   std::vector<std::uint8_t> parameter_sets_;
   std::vector<std::uint8_t> recovery_point_;  ///< After the parameter sets.
 };

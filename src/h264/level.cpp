@@ -47,21 +47,21 @@ bool holds_size(const Level& level, int width, int height) {  // A.3.1
          rows * rows <= side_squared;
 }
 
-bool holds_rate(const Level& level, const VideoFormat& format, const CodingTools& tools) {  // A.3.1, A.3.3
+bool holds_rate(const Level& level, const VideoFormat& format, const Tools& tools) {  // A.3.1, A.3.3
   const Geometry size(format.width, format.height);
   const Rational rate = busiest_rate(format);
   const int load = std::max(size.macroblocks(), Slicing(size, tools.slices).count * level.slice_rate);
   return std::int64_t{load} * rate.num <= std::int64_t{level.max_mbs_per_second} * rate.den;
 }
 
-bool holds_bits(const Level& level, const CodingTools& tools) {  // Table A-2
+bool holds_bits(const Level& level, const Tools& tools) {  // Table A-2
   const std::int64_t unit = tools.profile == Profile::high ? 1250 : 1000;
-  const Cap cap = tools.cap.value_or(Cap{tools.bitrate, 0});
+  const Cap vbv = tools.vbv.value_or(Cap{tools.bitrate, 0});
   // On the way to the peak, the cap keeps its proportion.
-  const std::int64_t now = std::max<std::int64_t>(tools.bitrate != 0 ? tools.bitrate : cap.maxrate, 1);
+  const std::int64_t now = std::max<std::int64_t>(tools.bitrate != 0 ? tools.bitrate : vbv.maxrate, 1);
   const std::int64_t peak = std::max(tools.peak_bitrate, now);
-  return cap.maxrate * peak <= unit * level.max_bitrate * now &&
-         cap.bufsize * peak <= unit * level.max_cpb * now;
+  return vbv.maxrate * peak <= unit * level.max_bitrate * now &&
+         vbv.bufsize * peak <= unit * level.max_cpb * now;
 }
 
 }  // namespace
@@ -69,30 +69,25 @@ bool holds_bits(const Level& level, const CodingTools& tools) {  // Table A-2
 int Level::largest_picture(int macroblocks, double seconds) const {
   const double shortest = 1.0 / (idc < 60 ? 172 : 300);
   const double raw = std::max<double>(macroblocks, max_mbs_per_second * std::max(seconds, shortest));
-  return static_cast<int>(std::min(8 * 384 * raw / min_compression, 1e9));
-}
-
-Rational busiest_rate(const VideoFormat& format) {
-  const auto [usual, mean] = std::pair(format.usual_rate, format.frame_rate);
-  return std::int64_t{usual.num} * mean.den > std::int64_t{mean.num} * usual.den ? usual : mean;
+  return static_cast<int>(std::min(kBitDepth * kSamplesPerMacroblock * raw / min_compression, 1e9));
 }
 
 bool fits_a_level(int width, int height) {
   return holds_size(kLevels.back(), width, height);
 }
 
-void require_room_to_recover(const VideoFormat& format, const CodingTools& tools) {
+void require_room_to_recover(const VideoFormat& format, const Tools& tools) {
   const int most = kLevels.back().max_dpb_mbs / Geometry(format.width, format.height).macroblocks() - 1;
   if (tools.recovery_frames <= most) return;
   throw UsageError(fmt::format("at {}x{}, the highest level allows at most {} recovery_frames, not {}",
                                format.width, format.height, most, tools.recovery_frames));
 }
 
-Level choose_level(const VideoFormat& format, const CodingTools& tools) {
+Level choose_level(const VideoFormat& format, const Tools& tools) {
   const std::int64_t macroblocks = in_macroblocks(format.width) * in_macroblocks(format.height);
   for (const Level& level : kLevels) {
     if (holds_size(level, format.width, format.height) &&
-        macroblocks * tools.stored_frames() <= level.max_dpb_mbs && holds_rate(level, format, tools) &&
+        macroblocks * tools.dpb_frames() <= level.max_dpb_mbs && holds_rate(level, format, tools) &&
         holds_bits(level, tools)) {
       return level;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/coding_tools.hpp"
+#include "src/h264/tools.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::h264 {
@@ -27,12 +27,9 @@ bool fits_a_level(int width, int height);
 
 /// The lowest level that allows the format's size and rate, and the stored frames, slices and cap of `tools`;
 /// the highest if none does. With no cap, an average bitrate counts in its place.
-Level choose_level(const VideoFormat& format, const CodingTools& tools);
+Level choose_level(const VideoFormat& format, const Tools& tools);
 
 /// Throws `UsageError` if no level stores as many pictures of this size as `recovery_frames` need.
-void require_room_to_recover(const VideoFormat& format, const CodingTools& tools);
-
-/// The higher of the format's two frame rates.
-Rational busiest_rate(const VideoFormat& format);
+void require_room_to_recover(const VideoFormat& format, const Tools& tools);
 
 }  // namespace vpipe::h264

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "src/geometry.hpp"
 #include "src/h264/level.hpp"
+#include "src/image/geometry.hpp"
 
 namespace vpipe::h264 {
 namespace {
@@ -35,7 +35,7 @@ void write_signal_type(const Color& color, BitWriter& out) {
   for (const int code : {color.primaries, color.transfer, color.matrix}) out.u(8, code);
 }
 
-void write_vui(const VideoFormat& format, const CodingTools& tools, BitWriter& out) {  // E.1.1
+void write_vui(const VideoFormat& format, const Tools& tools, BitWriter& out) {  // E.1.1
   write_aspect_ratio(format.sample_aspect, out);
   out.flag(false);  // overscan_info_present_flag
   write_signal_type(format.color, out);
@@ -53,7 +53,7 @@ void write_vui(const VideoFormat& format, const CodingTools& tools, BitWriter& o
   out.ue(13);                             // log2_max_mv_length_horizontal
   out.ue(11);                             // log2_max_mv_length_vertical
   out.ue(tools.layers());                 // max_num_reorder_frames
-  out.ue(tools.stored_frames());          // max_dec_frame_buffering
+  out.ue(tools.dpb_frames());             // max_dec_frame_buffering
 }
 
 void write_cropping(const Geometry& size, BitWriter& out) {
@@ -72,22 +72,22 @@ void write_profile(Profile profile, BitWriter& out) {  // A.2
 
 }  // namespace
 
-BitWriter sps(const VideoFormat& format, const CodingTools& tools) {  // 7.3.2.1.1
+BitWriter sps(const VideoFormat& format, const Tools& tools) {  // 7.3.2.1.1
   const Geometry size(format.width, format.height);
   BitWriter out;
   write_profile(tools.profile, out);
   out.u(8, choose_level(format, tools).idc);
   out.ue(0);  // seq_parameter_set_id
   if (tools.profile == Profile::high) {
-    out.ue(1);    // chroma_format_idc: 4:2:0
-    out.ue(0);    // bit_depth_luma_minus8
-    out.ue(0);    // bit_depth_chroma_minus8
-    out.u(2, 0);  // no transform bypass, no scaling matrices
+    out.ue(1);              // chroma_format_idc: 4:2:0
+    out.ue(kBitDepth - 8);  // bit_depth_luma_minus8
+    out.ue(kBitDepth - 8);  // bit_depth_chroma_minus8
+    out.u(2, 0);            // no transform bypass, no scaling matrices
   }
   out.ue(frame_num_bits(tools) - 4);
   out.ue(tools.bframes > 0 ? 0 : 2);  // pic_order_cnt_type: in each slice, or as decoded
-  if (tools.bframes > 0) out.ue(kOrderCountBits - 4);
-  out.ue(tools.stored_frames());
+  if (tools.bframes > 0) out.ue(kPocBits - 4);
+  out.ue(tools.dpb_frames());
   // Without it, FFmpeg shows nothing after a lost IDR picture until frame_num has caught up.
   out.flag(tools.survives_loss());  // gaps_in_frame_num_value_allowed_flag
   out.ue(size.mb_width - 1);
@@ -101,7 +101,7 @@ BitWriter sps(const VideoFormat& format, const CodingTools& tools) {  // 7.3.2.1
   return out;
 }
 
-BitWriter pps(const CodingTools& tools) {  // 7.3.2.2
+BitWriter pps(const Tools& tools) {  // 7.3.2.2
   BitWriter out;
   out.ue(0);  // pic_parameter_set_id
   out.ue(0);  // seq_parameter_set_id
@@ -114,14 +114,14 @@ BitWriter pps(const CodingTools& tools) {  // 7.3.2.2
   out.u(2, tools.bframes > 0 ? 2 : 0);  // weighted_bipred_idc: by distance
   out.se(0);                            // pic_init_qp_minus26
   out.se(0);                            // pic_init_qs_minus26
-  out.se(tools.tuning.chroma_qp_offset);
+  out.se(tools.chroma_qp_offset);
   out.flag(tools.bitrate != 0);  // deblocking_filter_control_present_flag
   out.flag(false);               // constrained_intra_pred_flag
   out.flag(false);               // redundant_pic_cnt_present_flag
   if (tools.transform_8x8) {
     out.flag(true);
     out.flag(false);  // pic_scaling_matrix_present_flag
-    out.se(tools.tuning.chroma_qp_offset);
+    out.se(tools.chroma_qp_offset);
   }
   out.trailing_bits();
   return out;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "src/coding_tools.hpp"
 #include "src/h264/bit_writer.hpp"
+#include "src/h264/tools.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::h264 {
 
 // Each holds twice the farthest distance between a picture and one that it is stored with.
-inline constexpr int kOrderCountBits = 8;
-constexpr int frame_num_bits(const CodingTools& tools) {
+inline constexpr int kPocBits = 8;
+constexpr int frame_num_bits(const Tools& tools) {
   // A decoder takes a loss of as many pictures as frame_num can count for none, and FFmpeg loses its order,
   // and then drops pictures, when a short frame_num wraps in a gap.
   if (tools.survives_loss()) return 16;
@@ -16,11 +16,11 @@ constexpr int frame_num_bits(const CodingTools& tools) {
 }
 
 /// Of list 0; that of list 1 is 1.
-constexpr int default_list_size(const CodingTools& tools) {
+constexpr int default_list_size(const Tools& tools) {
   return tools.bframes > 0 ? tools.b_references : tools.p_references;
 }
 
-BitWriter sps(const VideoFormat& format, const CodingTools& tools);
-BitWriter pps(const CodingTools& tools);
+BitWriter sps(const VideoFormat& format, const Tools& tools);
+BitWriter pps(const Tools& tools);
 
 }  // namespace vpipe::h264

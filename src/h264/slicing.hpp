@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "src/geometry.hpp"
+#include "src/image/geometry.hpp"
 
 namespace vpipe::h264 {
 
@@ -39,7 +39,7 @@ struct Slicing {
 /// 7.4.2.10: how many words of three bytes must follow the last slice for the picture's `bins` to be few
 /// enough for its size. `bytes` counts the slices' start codes too.
 constexpr int cabac_zero_words(std::int64_t bins, std::int64_t bytes, const Slicing& slicing) {
-  constexpr std::int64_t kBinsForEachMacroblock = 8 * 384 / 32;
+  constexpr std::int64_t kBinsForEachMacroblock = kBitDepth * kSamplesPerMacroblock / 32;
   const std::int64_t least = (3 * (bins - kBinsForEachMacroblock * slicing.rows * slicing.columns) + 31) / 32;
   const std::int64_t missing = least - (bytes - 4 * slicing.count);
   return missing > 0 ? static_cast<int>((missing + 2) / 3) : 0;

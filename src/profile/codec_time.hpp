@@ -7,7 +7,7 @@
 
 namespace vpipe {
 
-/// Accounts for the time of the thread that runs a `Codec`, from its first frame on. Each call closes the
+/// StreamRate for the time of the thread that runs a `Codec`, from its first frame on. Each call closes the
 /// time since the last.
 class CodecTime {
  public:

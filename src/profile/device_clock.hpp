@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "src/clock.hpp"
+#include "src/base/clock.hpp"
 
 namespace vpipe {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "src/clock.hpp"
+#include "src/base/clock.hpp"
 #include "vpipe/time_use.hpp"
 
 namespace vpipe {

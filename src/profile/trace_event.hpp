@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "src/clock.hpp"
+#include "src/base/clock.hpp"
 
 namespace vpipe {
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "src/coding_tools.hpp"
+#include "src/plan/coding_tools.hpp"
 
 namespace vpipe {
 
@@ -16,13 +16,14 @@ struct RateTarget {
   bool constant;
   int qp;  ///< In 256ths: of a P picture, as it was planned.
   int macroblocks;
-  // See `CapLimits`.
+  // See `FallbackBits` for these.
   int skipped_bits;
   int flat_bits;
+  int delimiter_bits;
 };
 
 /// The bits that the time since the packet before brings: at the cap's rate, and at the average's.
-struct Income {
+struct BufferFill {
   int inflow;
   int budget;
 };
@@ -33,7 +34,7 @@ struct Stretch {
   int anchors;       ///< 0 for a key picture.
   int complexity;    ///< Summed over the frames; a key picture's is of intra prediction.
   int b_complexity;  ///< Summed over the B pictures.
-  Income income;
+  BufferFill fill;
 };
 
 inline constexpr int kMaxStretches = 16;
@@ -52,13 +53,13 @@ struct Tail {
 /// A group, and what follows it.
 struct Forecast {
   struct Picture {
-    Income income;
+    BufferFill fill;
     int complexity;  ///< The anchor's is the whole group's.
   };
 
   std::int64_t first;    ///< The anchor's place in coding order.
   std::int64_t settled;  ///< All pictures before this one have been coded.
-  Picture pictures[kMaxGroupSize];
+  Picture pictures[kMaxMiniGopSize];
   Stretch own;
   int intra_complexity;
   int band_complexity;  ///< Of what intra refresh codes anew in the anchor.
@@ -72,7 +73,7 @@ struct Forecast {
   int watched;    ///< How many of them the cap heeds.
   Stretch usual;  ///< One picture, as those in the tail are taken to be.
   Tail average_tail;
-  Tail cap_tail;
+  Tail vbv_tail;
   int tail_key_complexity;
   int key_run;  ///< See `KeyCycle::run`.
   bool ends;    ///< The stream ends within the look-ahead.
@@ -81,7 +82,7 @@ struct Forecast {
   int phase_before;
   int phase_after;
   int last_phase;
-  int gop_budget;  ///< What the average allows a whole GOP, or `kLongestLoan` seconds if that is less.
+  int gop_budget;  ///< What the average allows a whole GOP, or `kLongestDeferral` seconds if that is less.
 
   // The next key picture, foreseen or periodic.
   int frames_to_key;  ///< From the group's end.

@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "src/geometry.hpp"
-#include "src/picture_quality.hpp"
+#include "src/image/geometry.hpp"
+#include "src/plan/picture_quality.hpp"
 #include "src/rate/tuning.hpp"
 
 namespace vpipe {
@@ -18,7 +18,7 @@ int bits_in(double seconds, std::int64_t rate) {
   return static_cast<int>(std::min(seconds * static_cast<double>(rate), kMostBits));
 }
 
-Income operator+(const Income& a, const Income& b) {
+BufferFill operator+(const BufferFill& a, const BufferFill& b) {
   const auto sum = [](int x, int y) { return std::min(x + y, static_cast<int>(kMostBits)); };
   return {sum(a.inflow, b.inflow), sum(a.budget, b.budget)};
 }
@@ -29,17 +29,17 @@ double period_of(Rational rate) {
 
 }  // namespace
 
-Forecaster::Forecaster(const VideoFormat& format, const Settings& settings)
+Forecaster::Forecaster(const VideoFormat& format, const Settings& settings, const Syntax& syntax)
     : format_(format),
       tools_(settings),
-      level_(h264::choose_level(format, tools_)),
+      syntax_(syntax),
       keys_(Geometry(format.width, format.height), tools_),
       macroblocks_(Geometry(format.width, format.height).macroblocks()),
-      frames_a_second_(
-          static_cast<int>(std::clamp(1 / period_of(h264::busiest_rate(format)) + 0.5, 1.0, 1000.0))),
+      frames_a_second_(static_cast<int>(std::clamp(1 / period_of(busiest_rate(format)) + 0.5, 1.0, 1000.0))),
       planned_qp_(planned_qp(format, settings)) {
   target_.qp = planned_qp_;
   target_.macroblocks = macroblocks_;
+  target_.delimiter_bits = syntax.fallback_bits().delimiter;
   aim(settings);
 }
 
@@ -50,24 +50,24 @@ void Forecaster::change_rates(const Settings& settings) {
     mean = static_cast<std::int64_t>(static_cast<double>(mean) * to / from);
   };
   if (before.bitrate != 0) rescale(usual_.budget, before.bitrate, tools_.bitrate);
-  if (before.cap) rescale(usual_.inflow, before.cap->maxrate, tools_.cap.value().maxrate);
+  if (before.vbv) rescale(usual_.inflow, before.vbv->maxrate, tools_.vbv.value().maxrate);
   aim(settings);
 }
 
 void Forecaster::aim(const Settings& settings) {
   target_.bitrate = static_cast<int>(tools_.bitrate);
   lag_ = tools_.bframes > 0 ? kMaxRateLag : 0;
-  if (!tools_.cap) return;
-  limits_.emplace(format_, tools_, settings.gop);
-  target_.bufsize = static_cast<int>(tools_.cap->bufsize);
-  target_.constant = tools_.cap->maxrate == tools_.bitrate;
+  if (!tools_.vbv) return;
+  limits_.emplace(format_, settings, syntax_.fallback_bits());
+  target_.bufsize = static_cast<int>(tools_.vbv->bufsize);
+  target_.constant = tools_.vbv->maxrate == tools_.bitrate;
   target_.skipped_bits = limits_->skipped_bits();
   target_.flat_bits = limits_->flat_bits();
-  least_inflow_ = bits_in(period_of(h264::busiest_rate(format_)), tools_.cap->maxrate);
-  const int buffered = frames_in_buffer(format_, *tools_.cap);
+  least_inflow_ = bits_in(period_of(busiest_rate(format_)), tools_.vbv->maxrate);
+  const int buffered = frames_in_buffer(format_, *tools_.vbv);
   // A B picture whose size is not known yet is taken to use all that it may, which locks that up.
   lag_ = std::clamp((buffered - kUnlockedFrames) / 2, 0, lag_);
-  cap_horizon_ = std::clamp(buffered, 2, kLongestCapHorizon * frames_a_second_);
+  vbv_horizon_ = std::clamp(buffered, 2, kLongestVbvHorizon * frames_a_second_);
 }
 
 double Forecaster::seconds_until(std::int64_t dts) {
@@ -93,7 +93,7 @@ void Forecaster::add(const PicturePlan& plan, std::int64_t dts, const CostSums& 
   const int refreshed = (mean(costs.intra_roots) - mean(costs.best_roots)) * std::min(band, rows) / rows;
   waiting_.push_back({.type = plan.type,
                       .is_reference = plan.is_reference,
-                      .group_size = plan.group_size,
+                      .mini_gop_size = plan.mini_gop_size,
                       .frames_since_idr = plan.frames_since_idr,
                       .still_frames = plan.still_frames,
                       .still_offset = plan.still_offset,
@@ -101,62 +101,65 @@ void Forecaster::add(const PicturePlan& plan, std::int64_t dts, const CostSums& 
                       .complexity = mean(costs.best_roots),
                       .intra_complexity = mean(costs.intra_roots),
                       .band_complexity = refreshed,
-                      .largest = level_.largest_picture(macroblocks_, plan.coded == 0 ? 0 : seconds)});
+                      .largest = syntax_.largest_picture(plan.coded == 0 ? 0 : seconds)});
 }
 
-Income Forecaster::income_of(int index) const {
+BufferFill Forecaster::fill_of(int index) const {
   const double seconds = waiting_[index].seconds;
   const double longest = std::max(kLongestPause, 2 * period_of(format_.frame_rate));
-  return {bits_in(seconds, tools_.cap ? tools_.cap->maxrate : 0),
+  return {bits_in(seconds, tools_.vbv ? tools_.vbv->maxrate : 0),
           bits_in(std::min(seconds, longest), tools_.bitrate)};
 }
 
 /// B pictures are not matched with the frame before them, so each gets a share of its group's.
-int Forecaster::b_complexity(int index, const Stretch& group) const {
-  return group.complexity / group.pictures * (waiting_[index].is_reference ? kReferenceBWeight : 1);
+int Forecaster::b_complexity(int index, const Stretch& mini_gop) const {
+  return mini_gop.complexity / mini_gop.pictures * (waiting_[index].is_reference ? kReferenceBWeight : 1);
 }
 
-Stretch Forecaster::group_at(int first) const {
+Stretch Forecaster::mini_gop_at(int first) const {
   const Known& anchor = waiting_[first];
-  if (anchor.type == PictureType::i) return {1, 0, anchor.intra_complexity, 0, income_of(first)};
-  Stretch group{anchor.group_size, 1, 0, 0, {}};
-  for (int i = first; i < first + group.pictures; ++i) {
-    group.complexity += waiting_[i].complexity;
-    group.income = group.income + income_of(i);
+  if (anchor.type == PictureType::i) return {1, 0, anchor.intra_complexity, 0, fill_of(first)};
+  Stretch mini_gop{anchor.mini_gop_size, 1, 0, 0, {}};
+  for (int i = first; i < first + mini_gop.pictures; ++i) {
+    mini_gop.complexity += waiting_[i].complexity;
+    mini_gop.fill = mini_gop.fill + fill_of(i);
   }
-  for (int i = first + 1; i < first + group.pictures; ++i) group.b_complexity += b_complexity(i, group);
-  return group;
+  for (int i = first + 1; i < first + mini_gop.pictures; ++i)
+    mini_gop.b_complexity += b_complexity(i, mini_gop);
+  return mini_gop;
 }
 
-void Forecaster::remember(const Stretch& group) {
-  if (group.anchors == 0 && usual_.frames > 0) {
+void Forecaster::remember(const Stretch& mini_gop) {
+  if (mini_gop.anchors == 0 && usual_.frames > 0) {
     usual_.frames = std::min(usual_.frames, 1);  // It may start another scene.
     return;
   }
-  const int complexity = group.anchors == 0 ? group.complexity * kFirstInterShare >> 8 : group.complexity;
-  usual_.frames = std::min(usual_.frames + group.pictures,
-                           std::max(frames_a_second_ * kUsualSixteenths / 16, kMaxGroupSize));
+  const int complexity =
+      mini_gop.anchors == 0 ? mini_gop.complexity * kFirstInterShare >> 8 : mini_gop.complexity;
+  usual_.frames = std::min(usual_.frames + mini_gop.pictures,
+                           std::max(frames_a_second_ * kUsualSixteenths / 16, kMaxMiniGopSize));
   const auto blend = [&](std::int64_t& mean, std::int64_t sum) {
-    mean += (256 * sum - mean * group.pictures) / usual_.frames;
+    mean += (256 * sum - mean * mini_gop.pictures) / usual_.frames;
   };
   blend(usual_.complexity, complexity);
-  blend(usual_.b_complexity, group.b_complexity);
+  blend(usual_.b_complexity, mini_gop.b_complexity);
   // A pause says nothing of the frames to come.
-  const double longest = 2 * group.pictures * period_of(format_.frame_rate);
-  blend(usual_.inflow, std::min(group.income.inflow, bits_in(longest, tools_.cap ? tools_.cap->maxrate : 0)));
-  blend(usual_.budget, std::min(group.income.budget, bits_in(longest, tools_.bitrate)));
+  const double longest = 2 * mini_gop.pictures * period_of(format_.frame_rate);
+  blend(usual_.inflow,
+        std::min(mini_gop.fill.inflow, bits_in(longest, tools_.vbv ? tools_.vbv->maxrate : 0)));
+  blend(usual_.budget, std::min(mini_gop.fill.budget, bits_in(longest, tools_.bitrate)));
 }
 
 /// Short groups are joined, though not into more than half of what the buffer lasts.
 Stretch Forecaster::stretch_at(int first, int end) const {
   constexpr int kShortest = 4;
-  const int shortest = limits_ ? std::min(kShortest, cap_horizon_ / 2) : kShortest;
-  Stretch stretch = group_at(first);
+  const int shortest = limits_ ? std::min(kShortest, vbv_horizon_ / 2) : kShortest;
+  Stretch stretch = mini_gop_at(first);
   while (stretch.anchors > 0 && stretch.pictures < shortest && first + stretch.pictures < end) {
-    const Stretch more = group_at(first + stretch.pictures);
+    const Stretch more = mini_gop_at(first + stretch.pictures);
     if (more.anchors == 0) break;
     stretch = {stretch.pictures + more.pictures, stretch.anchors + 1, stretch.complexity + more.complexity,
-               stretch.b_complexity + more.b_complexity, stretch.income + more.income};
+               stretch.b_complexity + more.b_complexity, stretch.fill + more.fill};
   }
   return stretch;
 }
@@ -164,7 +167,7 @@ Stretch Forecaster::stretch_at(int first, int end) const {
 /// How many frames of its GOP, or of the one before if it is a key picture, precede the group at `index`.
 int Forecaster::gop_frames_before(int index) const {
   int frames = gop_frames_;
-  for (int i = 0; i < index; i += waiting_[i].group_size) frames = waiting_[i].frames_since_idr + 1;
+  for (int i = 0; i < index; i += waiting_[i].mini_gop_size) frames = waiting_[i].frames_since_idr + 1;
   return frames;
 }
 
@@ -172,7 +175,7 @@ void Forecaster::find_next_key(Forecast& forecast, int end) const {
   const int pictures = forecast.own.pictures;
   forecast.frames_to_key = keys_.frames_to_key(gop_frames_before(pictures));
   forecast.next_key_complexity = forecast.tail_key_complexity;
-  for (int i = pictures; i < end; i += waiting_[i].group_size) {
+  for (int i = pictures; i < end; i += waiting_[i].mini_gop_size) {
     if (waiting_[i].type != PictureType::i) continue;
     forecast.frames_to_key = i - pictures;
     forecast.next_key_complexity = waiting_[i].intra_complexity;
@@ -186,7 +189,7 @@ void Forecaster::limit_refinement(Forecast& forecast, int end) const {
   const bool key = forecast.own.anchors == 0;
   // A frame that is merely repeated is no still picture.
   const auto is_still = [&](const Known& last) {
-    return last.still_frames >= std::clamp(last.frames_since_idr, 1, last.group_size + 1);
+    return last.still_frames >= std::clamp(last.frames_since_idr, 1, last.mini_gop_size + 1);
   };
   forecast.still = key && end > 1 ? is_still(waiting_[1]) : is_still(anchor);
   // What grows by `a_second` has reached this after some frames.
@@ -207,7 +210,7 @@ void Forecaster::look_ahead(Forecast& forecast, int end, bool ends) const {
   int watched_end = next;
   while (next < end && forecast.stretches < kMaxStretches) {
     next += (forecast.ahead[forecast.stretches++] = stretch_at(next, end)).pictures;
-    if (watched_end >= 2 * cap_horizon_) continue;
+    if (watched_end >= 2 * vbv_horizon_) continue;
     forecast.watched = forecast.stretches;
     watched_end = next;
   }
@@ -216,8 +219,8 @@ void Forecaster::look_ahead(Forecast& forecast, int end, bool ends) const {
   forecast.tail_key_complexity = keys_.key_complexity(waiting_[next - 1].intra_complexity);
   forecast.key_run = keys_.run();
   forecast.average_tail = keys_.tail(position, frames_a_second_ * kAverageHorizonSixteenths / 16 - next);
-  forecast.cap_tail = keys_.tail(position, cap_horizon_ - watched_end);
-  if (forecast.ends) forecast.cap_tail = {forecast.cap_tail.pictures, forecast.cap_tail.pictures, 0, 0};
+  forecast.vbv_tail = keys_.tail(position, vbv_horizon_ - watched_end);
+  if (forecast.ends) forecast.vbv_tail = {forecast.vbv_tail.pictures, forecast.vbv_tail.pictures, 0, 0};
   forecast.phase_before = keys_.phase(gop_frames_);
   forecast.phase_after = keys_.phase(waiting_[0].frames_since_idr + 1);
   forecast.last_phase = keys_.phase(position + forecast.average_tail.pictures);
@@ -226,25 +229,26 @@ void Forecaster::look_ahead(Forecast& forecast, int end, bool ends) const {
 Forecast Forecaster::take(bool ends) {
   Forecast forecast{};
   forecast.first = first_waiting_;
-  const Stretch own = forecast.own = group_at(0);
+  const Stretch own = forecast.own = mini_gop_at(0);
   forecast.intra_complexity = waiting_[0].intra_complexity;
   forecast.band_complexity = waiting_[0].band_complexity;
   forecast.largest_anchor = waiting_[0].largest;
   forecast.largest_b = INT32_MAX;
   for (int i = 0; i < own.pictures; ++i) {
-    forecast.pictures[i] = {income_of(i), i == 0 ? own.complexity : b_complexity(i, own)};
+    forecast.pictures[i] = {fill_of(i), i == 0 ? own.complexity : b_complexity(i, own)};
     if (i > 0) forecast.largest_b = std::min(forecast.largest_b, waiting_[i].largest);
-    if (first_waiting_ + i > 0) least_inflow_ = std::min(least_inflow_, income_of(i).inflow);
+    if (first_waiting_ + i > 0) least_inflow_ = std::min(least_inflow_, fill_of(i).inflow);
   }
   forecast.reserve = limits_ ? limits_->reserve(least_inflow_) : 0;
   forecast.gop_budget = std::max(
-      bits_in(std::min<double>(1.0 * keys_.period() / frames_a_second_, kLongestLoan), tools_.bitrate), 1);
+      bits_in(std::min<double>(1.0 * keys_.period() / frames_a_second_, kLongestDeferral), tools_.bitrate),
+      1);
   forecast.former_qp = std::exchange(target_.qp, planned_qp_ + waiting_[0].still_offset);
   const int most_new =
       std::ranges::max(std::span(waiting_.data(), own.pictures), {}, &Known::complexity).complexity;
   forecast.sudden =
       own.anchors > 0 && most_new / 2 > usual_.complexity >> 8 && most_new > forecast.intra_complexity / 2;
-  const int window = std::min(static_cast<int>(waiting_.size()), own.pictures + tools_.look_ahead);
+  const int window = std::min(static_cast<int>(waiting_.size()), own.pictures + tools_.look_ahead_frames);
   look_ahead(forecast, window, ends);
   find_next_key(forecast, window);
   limit_refinement(forecast, window);
@@ -257,8 +261,8 @@ Forecast Forecaster::take(bool ends) {
 
   while (remembered_ < first_waiting_ + window) {
     const auto index = static_cast<int>(remembered_ - first_waiting_);
-    remember(group_at(index));
-    remembered_ += waiting_[index].group_size;
+    remember(mini_gop_at(index));
+    remembered_ += waiting_[index].mini_gop_size;
   }
   const auto whole = [](std::int64_t mean) { return static_cast<int>(mean >> 8); };
   forecast.usual = {1,

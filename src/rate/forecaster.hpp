@@ -3,19 +3,18 @@
 #include <boost/container/static_vector.hpp>
 #include <optional>
 
-#include "src/h264/level.hpp"
-#include "src/picture_plan.hpp"
-#include "src/rate/cap_limits.hpp"
+#include "src/image/block_costs.hpp"
+#include "src/plan/picture_plan.hpp"
 #include "src/rate/forecast.hpp"
 #include "src/rate/key_cycle.hpp"
-#include "src/stage_definitions.hpp"
+#include "src/rate/vbv_limits.hpp"
 
 namespace vpipe {
 
 /// Turns a stream's timestamps and analysis into a `Forecast` for each group.
 class Forecaster {
  public:
-  Forecaster(const VideoFormat& format, const Settings& settings);
+  Forecaster(const VideoFormat& format, const Settings& settings, const Syntax& syntax);
 
   [[nodiscard]] const RateTarget& target() const { return target_; }
 
@@ -33,7 +32,7 @@ class Forecaster {
   struct Known {
     PictureType type;
     bool is_reference;
-    int group_size;
+    int mini_gop_size;
     int frames_since_idr;
     int still_frames;
     int still_offset;
@@ -55,11 +54,11 @@ class Forecaster {
 
   void aim(const Settings& settings);
   [[nodiscard]] double seconds_until(std::int64_t dts);
-  [[nodiscard]] Income income_of(int index) const;
-  [[nodiscard]] int b_complexity(int index, const Stretch& group) const;
-  [[nodiscard]] Stretch group_at(int first) const;
+  [[nodiscard]] BufferFill fill_of(int index) const;
+  [[nodiscard]] int b_complexity(int index, const Stretch& mini_gop) const;
+  [[nodiscard]] Stretch mini_gop_at(int first) const;
   [[nodiscard]] Stretch stretch_at(int first, int end) const;
-  void remember(const Stretch& group);
+  void remember(const Stretch& mini_gop);
   [[nodiscard]] int gop_frames_before(int index) const;
   void find_next_key(Forecast& forecast, int end) const;
   void limit_refinement(Forecast& forecast, int end) const;
@@ -67,8 +66,8 @@ class Forecaster {
 
   VideoFormat format_;
   CodingTools tools_;
-  std::optional<CapLimits> limits_;
-  h264::Level level_;
+  std::optional<VbvLimits> limits_;
+  const Syntax& syntax_;
   KeyCycle keys_;
   int macroblocks_;
   int frames_a_second_;
@@ -76,9 +75,9 @@ class Forecaster {
   RateTarget target_{};
   std::optional<RateTarget> former_;  ///< Until the first forecast for new rates.
   int lag_ = 0;
-  int cap_horizon_ = 0;  ///< In frames.
+  int vbv_horizon_ = 0;  ///< In frames.
 
-  boost::container::static_vector<Known, 64 + 4 * kMaxGroupSize> waiting_;
+  boost::container::static_vector<Known, 64 + 4 * kMaxMiniGopSize> waiting_;
   std::int64_t first_waiting_ = 0;
   std::int64_t remembered_ = 0;
   std::optional<std::int64_t> last_dts_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "src/refresh_cycle.hpp"
+#include "src/plan/refresh_cycle.hpp"
 
 namespace vpipe {
 

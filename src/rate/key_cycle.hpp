@@ -1,7 +1,7 @@
 #pragma once
 
-#include "src/coding_tools.hpp"
-#include "src/geometry.hpp"
+#include "src/image/geometry.hpp"
+#include "src/plan/coding_tools.hpp"
 #include "src/rate/forecast.hpp"
 
 namespace vpipe {

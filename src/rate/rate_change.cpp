@@ -1,11 +1,7 @@
 #include "src/rate/rate_change.hpp"
 
-#include <spdlog/fmt/fmt.h>
-
 #include <algorithm>
 
-#include "src/h264/level.hpp"
-#include "src/rate/cap_limits.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {
@@ -26,8 +22,8 @@ Settings with_buffer(const VideoFormat& format, Settings settings) {
 }
 
 Bitrates bitrates_of(const Settings& settings) {
-  const auto cap = cap_of(settings);
-  return cap ? Bitrates{settings.bitrate, cap->maxrate, cap->bufsize} : Bitrates{settings.bitrate};
+  const auto vbv = cap_of(settings);
+  return vbv ? Bitrates{settings.bitrate, vbv->maxrate, vbv->bufsize} : Bitrates{settings.bitrate};
 }
 
 Settings with_bitrates(Settings settings, const Bitrates& rates) {
@@ -42,31 +38,18 @@ Settings changed(const Settings& settings, const Bitrates& change) {
   if (change.bitrate && !now.bitrate)
     throw UsageError("the encoder was opened with no bitrate, so it cannot be given one");
   if ((change.maxrate || change.bufsize) && !now.maxrate)
-    throw UsageError("the encoder was opened with no maxrate or bufsize, so it cannot be given a cap");
+    throw UsageError("the encoder was opened with no maxrate or bufsize, so it cannot be given either");
   Bitrates next{change.bitrate ? change.bitrate : now.bitrate};
-  if (const auto cap = cap_of(settings)) {
+  if (const auto vbv = cap_of(settings)) {
     next.maxrate = change.maxrate.value_or(
-        change.bitrate ? scaled(cap->maxrate, *now.bitrate, *change.bitrate) : cap->maxrate);
+        change.bitrate ? scaled(vbv->maxrate, *now.bitrate, *change.bitrate) : vbv->maxrate);
     next.bufsize = change.bufsize;
     if (!next.bufsize && !settings.one_frame_buffer)
-      next.bufsize = scaled(cap->bufsize, cap->maxrate, *next.maxrate);
+      next.bufsize = scaled(vbv->bufsize, vbv->maxrate, *next.maxrate);
   }
   Settings result = with_bitrates(settings, next);
   validate(result);
   return result;
-}
-
-void require_reachable(const VideoFormat& format, const Settings& opened, Settings next) {
-  next.peak_bitrate.reset();
-  const CodingTools tools(next);
-  if (tools.cap) CapLimits(format, tools, next.gop);
-  // Only an IDR picture could bring another level.
-  if (const int level = h264::choose_level(format, CodingTools(opened)).idc;
-      h264::choose_level(format, tools).idc > level) {
-    throw UsageError(fmt::format(
-        "that rate or buffer is past the stream's level, {}.{}: open the encoder with a higher peak_bitrate",
-        level / 10, level % 10));
-  }
 }
 
 }  // namespace vpipe

@@ -16,7 +16,4 @@ Settings with_bitrates(Settings settings, const Bitrates& rates);
 /// `settings` as `Encoder::set_bitrate(change)` leaves them. Throws `UsageError` if they would not be valid.
 Settings changed(const Settings& settings, const Bitrates& change);
 
-/// Throws `UsageError` unless the GPU encoder can go from the settings that it was `opened` with to `next`.
-void require_reachable(const VideoFormat& format, const Settings& opened, Settings next);
-
 }  // namespace vpipe

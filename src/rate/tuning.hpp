@@ -17,7 +17,7 @@ inline constexpr int kUsualSixteenths = 8;
 inline constexpr int kAverageHorizonSixteenths = 8;
 
 /// A key picture is paid for over its GOP, or over this many seconds if that is less.
-inline constexpr int kLongestLoan = 4;
+inline constexpr int kLongestDeferral = 4;
 
 // In 256ths of a QP: how far a still picture may be refined past what a key picture could give it. A fall in
 // quality matters less the more seldom it comes, so this grows with each second that the picture has lasted,
@@ -36,7 +36,7 @@ inline constexpr int kFinerASecond = 1024;
 
 /// A cap looks as far ahead as its buffer lasts, or twice that through frames that are known; but the first
 /// is no more than this many seconds.
-inline constexpr int kLongestCapHorizon = 4;
+inline constexpr int kLongestVbvHorizon = 4;
 /// A pause earns an average no more than this many seconds' bits.
 inline constexpr double kLongestPause = 3;
 

@@ -10,7 +10,6 @@ set_tests_properties(emulated.analysis PROPERTIES ENVIRONMENT VPIPE_EMULATOR_GPU
 
 if(VPIPE_HAVE_CUDA)
   add_executable(vpipe-analysis-tests-gpu ${sources} ../support/caller_kernels.cu)
-  target_include_directories(vpipe-analysis-tests-gpu PRIVATE ${PROJECT_SOURCE_DIR}/gpu/native)
   target_link_libraries(vpipe-analysis-tests-gpu PRIVATE vpipe_needs_gpu vpipe_test_support vpipe CUDA::cudart_static)
   add_test(NAME gpu.analysis COMMAND vpipe-analysis-tests-gpu)
   set_tests_properties(gpu.analysis PROPERTIES SKIP_RETURN_CODE 77)

@@ -12,7 +12,7 @@
 #include "vpipe/device.hpp"
 
 #if __has_include("emulator.hpp")
-#include "tests/emulator/include/emulator.hpp"
+#include "gpu/platform/emulator/emulator.hpp"
 #endif
 
 namespace vpipe::test {

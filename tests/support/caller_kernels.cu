@@ -1,4 +1,4 @@
-#include <simt.cuh>
+#include "gpu/platform/simt.cuh"
 
 #include "gpu/runtime/owners.hpp"
 #include "tests/support/caller_kernels.hpp"

@@ -11,7 +11,7 @@ class Echo final : public Codec {
   [[nodiscard]] std::string name() const override { return "echo"; }
   void finish() override {}
 
-  void send(const Picture& picture, std::int64_t frame) override {
+  void send_timed(const Picture& picture, std::int64_t frame, std::int64_t /*pts*/) override {
     held_.frames[0] = packed(picture, held_.format.width, held_.format.height);
     next_ = CodedPicture{.frame = frame, .reconstruction = held_.picture(0)};
   }

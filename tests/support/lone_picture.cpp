@@ -1,10 +1,11 @@
 #include "tests/support/lone_picture.hpp"
 
-#include "gpu/h264/bin.hpp"
+#include "gpu/h264/encode_picture.hpp"
 
 namespace vpipe::test {
 
 using namespace gpu;
+using namespace gpu::h264;
 
 template <class T>
 T* LonePicture::take(std::size_t count) {
@@ -44,15 +45,15 @@ LonePicture::LonePicture(const Video& video, PictureType type, int qp, int slice
   job_.lambda_share = 256;
   job_.source = Yuv(upload(video.frames[0]), size);
   job_.header = {0x65, {0xb4, 0x80}, 9 + qp % 8};
-  job_.totals = take<SliceTotals>(1);
-  job_.bin_ranges = take<BinRange>(size.macroblocks());
-  job_.tiles = take<int>(size.macroblocks() + 1);
-  job_.handovers = take<Handover>(handover_slots(size));
-  job_.digits = take<std::uint32_t>(max_rbsp_bytes(size) / 2);
-  job_.rbsp = take<std::uint32_t>(max_rbsp_bytes(size) / 4);
-  job_.slice_starts = take<int>(job_.slicing.count);
-  job_.escaped = take<std::uint8_t>(max_escaped_bytes(size));
-  job_.host_totals = take<SliceTotals>(1);
+  job_.out.totals = take<SliceTotals>(1);
+  job_.out.bin_ranges = take<BinRange>(size.macroblocks());
+  job_.out.tiles = take<int>(size.macroblocks() + 1);
+  job_.out.handovers = take<Handover>(handover_slots(size));
+  job_.out.digits = take<std::uint32_t>(max_rbsp_bytes(size) / 2);
+  job_.out.rbsp = take<std::uint32_t>(max_rbsp_bytes(size) / 4);
+  job_.out.slice_starts = take<int>(job_.slicing.count);
+  job_.out.escaped = take<std::uint8_t>(max_escaped_bytes(size));
+  job_.out.host_totals = take<SliceTotals>(1);
 }
 
 Pictures LonePicture::launch() {
@@ -60,7 +61,7 @@ Pictures LonePicture::launch() {
 }
 
 Bytes LonePicture::packet() {
-  return download(job_.escaped, download(job_.host_totals, 1)[0].bytes);
+  return download(job_.out.escaped, download(job_.out.host_totals, 1)[0].bytes);
 }
 
 Bytes LonePicture::code(const std::vector<MacroblockBins>& macroblocks) {
@@ -71,16 +72,16 @@ Bytes LonePicture::code(const std::vector<MacroblockBins>& macroblocks) {
     ranges.push_back({static_cast<int>(bins.size()), static_cast<std::int16_t>(own.size()), pcm});
     bins.insert(bins.end(), own.begin(), own.end());
     totals.pooled_bins += static_cast<int>(own.size());
-    totals.pcm_macroblocks += pcm ? 1 : 0;
+    totals.pcm_units += pcm ? 1 : 0;
   }
-  job_.bins = upload(bins);
-  job_.bin_room = static_cast<int>(bins.size());
-  job_.bin_ranges = upload(ranges);
-  job_.totals = upload(std::vector{totals});
+  job_.out.bins = upload(bins);
+  job_.out.bin_room = static_cast<int>(bins.size());
+  job_.out.bin_ranges = upload(ranges);
+  job_.out.totals = upload(std::vector{totals});
   const Pictures pictures = launch();
-  cut_tiles(pictures);
+
   write_cabac(pictures);
-  escape(pictures);
+  escape_slices(pictures);
   return packet();
 }
 
@@ -92,26 +93,26 @@ std::vector<MacroblockBins> LonePicture::binarise() {
   job_.levels = take<Levels>(count);
   job_.unfiltered = Yuv(take<std::uint8_t>(job_.size.picture_bytes()), job_.size);
   job_.syntax = take<InterSyntax>(count);
-  job_.bin_room = kMaxMacroblockBins * count;
-  job_.bins = take<Bin>(job_.bin_room);
+  job_.out.bin_room = kMaxMacroblockBins * count;
+  job_.out.bins = take<Bin>(job_.out.bin_room);
   const Pictures pictures = launch();
   code_inter(pictures);
   order_intra(pictures);
   code_intra(pictures);
   derive_inter_syntax(pictures);
-  gpu::binarise(pictures);
+  gpu::h264::binarise(pictures);
 
-  const auto bins = download(job_.bins, kSkipBins * count + download(job_.totals, 1)[0].pooled_bins);
+  const auto bins = download(job_.out.bins, kSkipBins * count + download(job_.out.totals, 1)[0].pooled_bins);
   std::vector<MacroblockBins> macroblocks;
-  for (const auto& [first, length, pcm] : download(job_.bin_ranges, count))
+  for (const auto& [first, length, pcm] : download(job_.out.bin_ranges, count))
     macroblocks.push_back({{bins.begin() + first, bins.begin() + first + length}, pcm != 0});
   return macroblocks;
 }
 
 Bytes LonePicture::write_slices() {
-  job_.bin_room = max_pooled_bins(job_.size);
-  job_.bins = take<Bin>(job_.bin_room);
-  gpu::write_slices(launch());
+  job_.out.bin_room = max_pooled_bins(job_.size);
+  job_.out.bins = take<Bin>(job_.out.bin_room);
+  gpu::h264::write_slices(launch());
   return packet();
 }
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "gpu/h264/encode.hpp"
+#include "gpu/h264/common/stages.hpp"
 #include "gpu/runtime/owners.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "tests/support/videos.hpp"
@@ -21,7 +21,7 @@ class LonePicture {
   /// Of the first frame of `video`, which must be whole macroblocks and outlive this.
   LonePicture(const Video& video, PictureType type, int qp, int slices);
 
-  [[nodiscard]] const gpu::PictureJob& job() const { return job_; }
+  [[nodiscard]] const gpu::h264::PictureJob& job() const { return job_; }
   [[nodiscard]] const Picture& source() const { return source_; }
 
   /// The packet of these bins.
@@ -41,11 +41,11 @@ class LonePicture {
   template <class T>
   std::vector<T> download(const T* values, std::size_t count);
 
-  gpu::Pictures launch();
+  gpu::h264::Pictures launch();
   Bytes packet();
 
   Picture source_;
-  gpu::PictureJob job_{};
+  gpu::h264::PictureJob job_{};
   gpu::Pool pool_{gpu::Pool::Kind::device};
   std::vector<gpu::Buffer<std::byte>> memory_;
   gpu::CudaStream stream_ = gpu::make_stream();

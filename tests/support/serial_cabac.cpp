@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "gpu/h264/cabac_tables.cuh"
+#include "gpu/cabac/tables.cuh"
+#include "gpu/h264/entropy/cabac_tables.cuh"
 
 namespace vpipe::test {
 
 SerialCabac::SerialCabac(bool intra_slice, int qp) {  // 9.3.1.1
-  for (const auto& [m, n] : gpu::kContextInit[intra_slice ? 0 : 1]) {
+  for (const auto& [m, n] : gpu::h264::kContextInit[intra_slice ? 0 : 1]) {
     const int state = std::clamp((m * qp >> 4) + n, 1, 126);
     contexts_.push_back(state <= 63 ? Context{63 - state, false} : Context{state - 64, true});
   }

@@ -9,9 +9,9 @@ endif()
 # All the host's code is compiled again, with the emulator's queues and the kernel that sets a batch's flag, since
 # they order its accesses. The other kernels come from vpipe_emulated as they are: they run on fibers.
 set(runtime ${VPIPE_GPU_SOURCES})
-list(FILTER runtime INCLUDE REGEX "/runtime/")
-set(host ${VPIPE_CORE_SOURCES} ${runtime} ../emulator/grid.cpp ../emulator/memory.cpp ../emulator/streams.cpp)
-list(FILTER host EXCLUDE REGEX "/analysis/")
+list(FILTER runtime INCLUDE REGEX "/runtime/|/backend/.*cpp$|/h264/[^/]*cpp$")
+set(emulator ${PROJECT_SOURCE_DIR}/gpu/platform/emulator)
+set(host ${VPIPE_CORE_SOURCES} ${runtime} ${emulator}/grid.cpp ${emulator}/memory.cpp ${emulator}/streams.cpp)
 set_source_files_properties(${runtime} PROPERTIES LANGUAGE CXX)
 
 foreach(sanitizer thread address)

@@ -2,12 +2,13 @@
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 add_library(vpipe_api_tests OBJECT callback_test.cpp compression_test.cpp conformance_test.cpp directions_test.cpp
-  dealing_test.cpp encoder_test.cpp lossy_link_test.cpp rate_test.cpp ../support/conformance.cpp)
+  gop_parallel_test.cpp encoder_test.cpp lossy_link_test.cpp rate_test.cpp ../support/conformance.cpp)
 target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
 
 # The serial coder reads the kernels' tables as plain C++.
 add_library(vpipe_serial_cabac OBJECT ../support/serial_cabac.cpp)
-target_include_directories(vpipe_serial_cabac PRIVATE ../emulator/include)
+target_include_directories(vpipe_serial_cabac PRIVATE ${PROJECT_SOURCE_DIR}/gpu/platform/emulator/include)
+target_compile_definitions(vpipe_serial_cabac PRIVATE VPIPE_EMULATED)
 
 add_executable(vpipe-tests-emulated
   cabac_test.cpp color_test.cpp conversion_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp intra_order_test.cpp
@@ -23,7 +24,6 @@ target_link_libraries(vpipe_needs_gpu PUBLIC vpipe_catch vpipe_headers)
 if(VPIPE_HAVE_CUDA)
   add_executable(vpipe-tests-gpu cabac_test.cpp color_test.cpp conversion_test.cpp guest_test.cpp intra_order_test.cpp runtime_test.cpp
     ../support/caller_kernels.cu ../support/lone_picture.cpp)
-  target_include_directories(vpipe-tests-gpu PRIVATE ${PROJECT_SOURCE_DIR}/gpu/native)
   target_link_libraries(vpipe-tests-gpu PRIVATE
     vpipe_api_tests vpipe_serial_cabac vpipe_needs_gpu vpipe_test_support vpipe CUDA::cudart_static)
   add_test(NAME gpu.units COMMAND vpipe-tests-gpu ~[conformance]~[crowded])

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gpu/h264/bin.hpp"
+#include "gpu/cabac/bin.hpp"
 #include "src/h264/headers.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/encoding.hpp"
@@ -40,7 +40,7 @@ void write_pcm(const LonePicture& picture, int index, SerialCabac& coder) {
 }
 
 Bytes serial_bytes(const LonePicture& picture, const std::vector<MacroblockBins>& macroblocks) {
-  const gpu::PictureJob& job = picture.job();
+  const gpu::h264::PictureJob& job = picture.job();
   Bytes stream;
   for (int slice = 0; slice < job.slicing.count; ++slice) {
     SerialCabac coder(job.intra(), job.qp);
@@ -109,7 +109,7 @@ TEST_CASE("parallel CABAC equals serial on random bins", "[cabac]") {
     return context_bin(context, (context % 3 == 0) != (random.between(1, surprise) == 1));
   };
   check_bins(shape, [&](int) {
-    const int most = random.between(0, 99) == 0 ? gpu::kMaxMacroblockBins / 4 : longest;
+    const int most = random.between(0, 99) == 0 ? gpu::h264::kMaxMacroblockBins / 4 : longest;
     MacroblockBins macroblock = bins_from(random.between(0, most), next);
     macroblock.pcm = seed % 4 == 0 && random.between(0, 60) == 0;
     return macroblock;
@@ -188,7 +188,7 @@ TEST_CASE("parallel CABAC equals serial on empty slices", "[cabac]") {
 TEST_CASE("parallel CABAC equals serial on the largest macroblocks", "[cabac]") {
   Random random(1);
   check_bins({.columns = 8}, [&](int index) {
-    return bins_from(std::array{gpu::kMaxMacroblockBins, 1023, 1024, 1025, 1, 7167, 1024}.at(index % 7),
+    return bins_from(std::array{gpu::h264::kMaxMacroblockBins, 1023, 1024, 1025, 1, 7167, 1024}.at(index % 7),
                      [&] { return context_bin(random.between(227, 236), random.between(0, 40) != 0); });
   });
 }
@@ -209,7 +209,7 @@ TEST_CASE("parallel CABAC equals serial on a key frame at QP 0, of 4K on a GPU",
   CHECK(std::ranges::any_of(macroblocks, &MacroblockBins::pcm));
   std::size_t bins = 0;
   for (const MacroblockBins& macroblock : macroblocks) bins += macroblock.bins.size();
-  CHECK(bins > static_cast<std::size_t>(gpu::max_pooled_bins(picture.job().size)));
+  CHECK(bins > static_cast<std::size_t>(gpu::h264::max_pooled_bins(picture.job().size)));
   require_equal(picture.code(macroblocks), serial);
   require_equal(picture.write_slices(), serial);
 }

@@ -1,10 +1,10 @@
 // What only the emulator can arrange: other thread orders, several GPUs, and faults.
 
-#include "tests/emulator/include/emulator.hpp"
+#include "gpu/platform/emulator/emulator.hpp"
 
 #include <future>
 #include <set>
-#include <simt.cuh>
+#include "gpu/platform/simt.cuh"
 
 #include "gpu/runtime/architectures.hpp"
 #include "tests/support/catch.hpp"

@@ -13,7 +13,7 @@ namespace {
 class Sps {
  public:
   explicit Sps(const VideoFormat& format, const Settings& settings = {.profile = Profile::baseline}) {
-    const Headers headers(format, CodingTools(settings));
+    const Headers headers(format, Tools(settings));
     for (int zeros = 0; const std::uint8_t byte : test::nal_units(headers.prefix({}))[0].subspan(5)) {
       if (zeros != 2 || byte != 3) bytes_.push_back(byte);
       zeros = byte == 0 ? zeros + 1 : 0;

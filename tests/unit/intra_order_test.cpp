@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "gpu/h264/encode.hpp"
+#include "gpu/h264/common/stages.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
@@ -26,6 +26,7 @@ std::vector<int> intra_depths(const Geometry& size, const std::vector<bool>& int
 
 void check_intra_order(const Geometry& size, const std::vector<bool>& intra) {
   using namespace gpu;
+  using namespace gpu::h264;
   Pool pool(Pool::Kind::mapped);
   const auto field = pool.take<FieldEntry>(size.macroblocks());
   for (int i = 0; i < size.macroblocks(); ++i)

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "src/fade.hpp"
-#include "src/group_size.hpp"
-#include "src/plan_tuning.hpp"
+#include "src/plan/b_adapt.hpp"
+#include "src/plan/fade.hpp"
+#include "src/plan/refresh.hpp"
+#include "src/plan/tuning.hpp"
 #include "src/rate/key_cycle.hpp"
-#include "src/refresh.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
 
@@ -21,10 +21,10 @@ constexpr int kDear = 100'000;
 
 /// Frames that any span predicts well, unless `breaks(first, last)`; the anchor before them is frame -1.
 template <class Breaks>
-std::vector<SpanCosts> frames_with(int count, Breaks breaks) {
-  std::vector<SpanCosts> frames(count);
+std::vector<BAdaptCosts> frames_with(int count, Breaks breaks) {
+  std::vector<BAdaptCosts> frames(count);
   for (int last = 0; last < count; ++last) {
-    for (int i = 0; i < kMaxGroupSize; ++i)
+    for (int i = 0; i < kMaxMiniGopSize; ++i)
       frames[last].last[i] = frames[last].middle[i] = breaks(last - i - 1, last) ? kDear : kCheap;
   }
   return frames;
@@ -35,14 +35,14 @@ TEST_CASE("groups are as long as the frames predict each other, and are allowed"
   const int reach = GENERATE(1, 2, 4, 8, 16);
   CAPTURE(most, reach);
   const auto frames = frames_with(16, [&](int first, int last) { return last - first > reach; });
-  CHECK(first_group_size(frames, most) == std::min(most, reach));
-  CHECK(first_group_size(std::span(frames).first(1), most) == 1);
+  CHECK(first_mini_gop_size(frames, most) == std::min(most, reach));
+  CHECK(first_mini_gop_size(std::span(frames).first(1), most) == 1);
 }
 
 TEST_CASE("a group ends on a frame that nothing predicts across") {
   const int frame = GENERATE(range(0, 4));
   const auto frames = frames_with(16, [&](int first, int last) { return first < frame && frame < last; });
-  CHECK(first_group_size(frames, 8) == frame + 1);
+  CHECK(first_mini_gop_size(frames, 8) == frame + 1);
 }
 
 TEST_CASE("a fade's weights are found, and noise is no fade") {

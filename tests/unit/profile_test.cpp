@@ -1,14 +1,14 @@
 // Idle time and its causes, the clock that puts it on the host, and the trace's queue.
 
 #include <future>
-#include <simt.cuh>
 #include <thread>
+#include "gpu/platform/simt.cuh"
 
+#include "gpu/platform/emulator/emulator.hpp"
 #include "gpu/runtime/owners.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "src/profile/device_clock.hpp"
 #include "src/profile/idle.hpp"
-#include "tests/emulator/include/emulator.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/encoding.hpp"
 

@@ -2,12 +2,13 @@
 
 #include <cstring>
 
-#include "gpu/h264/encode.hpp"
-#include "gpu/runtime/batch.hpp"
-#include "gpu/stages/stages.hpp"
+#include "gpu/backend/batch.hpp"
+#include "gpu/backend/sum_squared_errors.hpp"
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/lookahead/stages.hpp"
 #include "src/cpu/stages.hpp"
 #include "src/h264/headers.hpp"
-#include "src/picture_view.hpp"
+#include "src/image/picture_view.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/encoding.hpp"
 
@@ -114,28 +115,29 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   test::Random random(length);
   Bench bench;
   const std::size_t room = length + length / 2 + 32;
-  PictureJob job{};
-  job.totals = std::construct_at(bench.array<SliceTotals>(1));
-  job.totals->bits = 8 * length;
-  job.host_totals = bench.array<SliceTotals>(1);
-  job.rbsp = bench.array<std::uint32_t>(room / 4);
-  job.escaped = bench.array(room);
-  job.packet = bench.array(room);
-  job.slice_starts = bench.array<int>(1);
-  job.slice_starts[0] = -8;  // No start code is among these bytes.
-  job.packet_room = 16 * GENERATE(1, 2000);
-  std::fill_n(job.packet, room, 7);
+  h264::PictureJob job{};
+  job.out.totals = std::construct_at(bench.array<SliceTotals>(1));
+  job.out.totals->bits = 8 * length;
+  job.out.host_totals = bench.array<SliceTotals>(1);
+  job.out.rbsp = bench.array<std::uint32_t>(room / 4);
+  job.out.escaped = bench.array(room);
+  job.out.packet = bench.array(room);
+  job.out.slice_starts = bench.array<int>(1);
+  job.out.slice_starts[0] = -8;  // No start code is among these bytes.
+  job.out.packet_room = 16 * GENERATE(1, 2000);
+  std::fill_n(job.out.packet, room, 7);
   Bytes rbsp(length);
   for (int i = 0; i < length; ++i) {
     rbsp[i] = std::max(random.between(-12, 5), 0);
-    job.rbsp[i / 4] = (i % 4 == 0 ? 0 : job.rbsp[i / 4]) | rbsp[i] << (24 - i % 4 * 8);
+    job.out.rbsp[i / 4] = (i % 4 == 0 ? 0 : job.out.rbsp[i / 4]) | rbsp[i] << (24 - i % 4 * 8);
   }
-  bench.run(escape, job);
+  bench.run(h264::escape_slices, job);
   Bytes expected;
-  h264::append_escaped(rbsp, expected);
-  REQUIRE(job.host_totals->bytes == std::ssize(expected));
-  if (job.host_totals->bytes > job.packet_room) expected.assign(room, 7);  // It must stay on the device.
-  CHECK(std::ranges::equal(expected, std::span(job.packet, expected.size())));
+  vpipe::h264::append_escaped(rbsp, expected);
+  REQUIRE(job.out.host_totals->bytes == std::ssize(expected));
+  if (job.out.host_totals->bytes > job.out.packet_room)
+    expected.assign(room, 7);  // It must stay on the device.
+  CHECK(std::ranges::equal(expected, std::span(job.out.packet, expected.size())));
 }
 
 TEST_CASE("the busy clock advances by the union of the spans since its last reading") {

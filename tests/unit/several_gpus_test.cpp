@@ -2,10 +2,11 @@
 
 #include <cuda_runtime_api.h>
 
+#include "gpu/platform/emulator/emulator.hpp"
 #include "gpu/runtime/owners.hpp"
-#include "src/collector.hpp"
-#include "tests/emulator/include/emulator.hpp"
-#include "tests/support/dealing.hpp"
+#include "src/api/open_session.hpp"
+#include "src/pipeline/collector.hpp"
+#include "tests/support/gop_parallel.hpp"
 #include "tests/support/warnings.hpp"
 
 namespace vpipe::test {
@@ -56,17 +57,18 @@ TEST_CASE("runs go to the GPUs in turn") {
     REQUIRE(packet.gpu == settings.gpus[packet.stats.frame / 32 % 3]);
 }
 
-TEST_CASE("a channel goes on coding, past all that its rings hold, while its packets wait for their turn") {
+TEST_CASE("a shard goes on coding, past all that its rings hold, while its packets wait for their turn") {
   const Video video = make_video(Content::flat, 16, 16, 1, 1);
-  Channel channel(video.format, {.preset = Preset::fast, .qp = 30, .bframes = 0}, nullptr);
-  Doorbell news;
-  Collector collector(channel, video.format, news, [](const std::exception_ptr& /*error*/) {});
-  const int frames = 2 * channel.stream.frames_held();
+  const Settings settings{.preset = Preset::fast, .qp = 30, .bframes = 0};
+  const auto stream = open_gpu_stream(video.format, settings);
+  Collector collector(
+      *stream, video.format, [] {}, [](const std::exception_ptr& /*error*/) {});
+  const int frames = 2 * Rings(Geometry(16, 16), CodingTools(settings)).frames;
   for (int i = 0; i < frames; ++i) {
-    REQUIRE(channel.stream.acquire(deadline_after(std::chrono::minutes(1))));
-    channel.stream.push({video.picture(0), i}, {}, {});
+    REQUIRE(stream->wait_for_room(deadline_after(std::chrono::minutes(1))));
+    stream->push({video.picture(0), i}, {}, {});
   }
-  channel.stream.finish();
+  stream->finish();
   for (int i = 0; i < frames; ++i) REQUIRE(collector.salvage().value().packet.pts == i);
   CHECK_FALSE(collector.salvage());
 }

@@ -1,4 +1,4 @@
-#include <simt.cuh>
+#include "gpu/platform/simt.cuh"
 
 #include "gpu/runtime/check.hpp"
 #include "tools/bench/experiments/job_kernel.hpp"

@@ -1,0 +1,74 @@
+#include "gpu/backend/frame_store.hpp"
+
+#include <algorithm>
+
+#include "src/plan/picture_quality.hpp"
+
+namespace vpipe::gpu {
+
+/// The oldest frame that is held may still need those before it, to be matched with or filtered by.
+FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
+    : size_(format.width, format.height),
+      denoise_(settings.denoise),
+      tools_(settings),
+      qp_(equivalent_qp(format, settings)),
+      samples_(std::min(tools_.b_adapt_samples, divide_up(size_.macroblocks(), 4))),
+      slots_(rings.frames + std::max(tools_.filter_reach, tools_.bframes + 1)),
+      memory_(pools.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size_))),
+      sampled_costs_(pools.device, kMaxBatchRounds, samples_),
+      results_(pools.mapped, slots_, 1) {}
+
+FrameRing FrameStore::from(std::int64_t frame) const {
+  return {memory_.get(), size_, slots_, static_cast<int>(frame % slots_)};
+}
+
+AnalysisJob FrameStore::analysis_job(std::int64_t frame, const Yuv& input) const {
+  const FrameRing frames = from(frame);
+  return {.size = size_,
+          .denoise = denoise_,
+          .input = input,
+          .source = frames.source(0),
+          .pyramid = frames.pyramid(0),
+          .previous = frame == 0 ? Pyramid() : frames.pyramid(-1),
+          .coarse = frames.coarse(0),
+          .costs = frames.costs(0),
+          .sums = &results_[frame]->costs};
+}
+
+BAdaptJob FrameStore::b_adapt_job(std::int64_t frame) const {
+  return {.frames = from(frame),
+          .spans = samples_ == 0 ? 0 : static_cast<int>(std::min<std::int64_t>(tools_.bframes + 1, frame)),
+          .samples = samples_,
+          .qp = qp_,
+          .each = sampled_costs_[frame],
+          .mean = &results_[frame]->spans};
+}
+
+void FrameStore::collect_analysis(Completion& done) const {
+  const Results& results = *results_[done.task.input->number];
+  done.costs = results.costs;
+  done.b_adapt_costs = &results.spans;
+}
+
+bool FrameStore::seeks_fade(const PicturePlan& plan) const {
+  return tools_.weighted_prediction && plan.type == PictureType::p;
+}
+
+LookAheadJob FrameStore::look_ahead_job(const PicturePlan& plan) const {
+  const auto offset = [&](int list) {
+    return plan.lists[list].empty() ? 0 : static_cast<int>(plan.lists[list].front() - plan.frame);
+  };
+  return {.frames = from(plan.frame),
+          .offsets = {offset(0), offset(1)},
+          .trusted_distance = tools_.trusted_distance,
+          .layer = plan.layer,
+          .qp = plan.whole_qp(),
+          .propagates = tools_.look_ahead_frames > 0,
+          .brightness = seeks_fade(plan) ? &results_[plan.frame]->brightness : nullptr};
+}
+
+Weights FrameStore::fade(const PicturePlan& plan) const {
+  return seeks_fade(plan) ? find_fade(results_[plan.frame]->brightness) : Weights{};
+}
+
+}  // namespace vpipe::gpu

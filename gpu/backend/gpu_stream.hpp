@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "gpu/backend/frame_store.hpp"
+#include "gpu/backend/intake.hpp"
+#include "gpu/backend/packet_ring.hpp"
+#include "gpu/backend/picture_coder.hpp"
+#include "gpu/backend/qp_maps.hpp"
+#include "gpu/backend/sum_squared_errors.hpp"
+#include "gpu/ratecontrol/stages.hpp"
+#include "src/pipeline/backend.hpp"
+
+namespace vpipe::gpu {
+
+/// Makes a stream's coder, whose memory must come from the pools that it is given.
+using MakeCoder = std::function<std::unique_ptr<PictureCoder>(Pools&)>;
+
+/// What one video stream has on a GPU whatever its codec is: the memory, and the jobs that point into it.
+class GpuStream final : public BackendStream {
+ public:
+  /// See `PacketRing` for `fetching`.
+  GpuStream(const StreamConfig& config, const Pools& pools, const MakeCoder& make_coder,
+            cudaStream_t fetching);
+
+  MutablePicture host_picture(int slot) override { return intake_.host_picture(slot); }
+  Copies take(std::int64_t number, int slot, const Frame& frame, const Directions& directions) override;
+  [[nodiscard]] std::size_t device_memory() const override { return pools_.device.held(); }
+  bool arrived(int slot) override { return intake_.arrived(slot); }
+  std::span<const std::uint8_t> packet(const Input& input, const Plan& plan) override;
+
+  [[nodiscard]] const Intake& intake() const { return intake_; }
+  [[nodiscard]] const FrameStore& frames() const { return frames_; }
+  [[nodiscard]] const CodingTools& tools() const { return tools_; }
+  [[nodiscard]] PictureCoder& coder() const { return *coder_; }
+
+  /// `tasks` are this stream's frames that have been converted on `stream`. They start at `first` in the
+  /// batch.
+  void run_custom_stages(std::span<const Task> tasks, int first, Timeline& timeline,
+                         cudaStream_t stream) const;
+
+  // These describe a picture that is to be encoded.
+  [[nodiscard]] PrepareJob prepare_job(const Task& task) const;
+  [[nodiscard]] QpJob qp_job(const Task& task) const;
+  [[nodiscard]] RateJob rate_job(const Task& task) const;
+  [[nodiscard]] PictureToCode picture_to_code(const Task& task, int side_stream, int place) const;
+  [[nodiscard]] ErrorJob error_job(const Task& task) const;
+  /// Copies the reconstruction to the host, if the settings ask for it.
+  void download(const Task& task, cudaStream_t stream) const;
+
+  /// Fills in the results of a task whose batch is done.
+  void collect(Completion& done);
+
+ private:
+  /// What kernels hand the host besides the packet.
+  struct Results {
+    ErrorSums errors;
+    RateReport rate;
+  };
+
+  /// What a picture needs from the start of its encoding until its packet is released.
+  struct Coded {
+    Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots, bool downloads);
+
+    Slab<std::int16_t> qps_q8;
+    Slab<std::uint8_t> qps;
+    Slab<Sample> filtered;
+    Slab<Sample> reconstruction;
+    Slab<Sample> host_reconstruction;
+    Slab<int> bits;
+    Slab<std::uint16_t> sizes;  ///< The macroblocks' sizes in the latest attempt, and then in the two trials.
+    Slab<Results> results;
+  };
+
+  [[nodiscard]] bool varies_qp(const Task& task) const {
+    return tools_.varies_qp || task.input->qp_offsets != nullptr;
+  }
+  [[nodiscard]] PictureRate* rate_of(const PicturePlan& plan) const;
+  [[nodiscard]] CodedSizes sizes_of(const PicturePlan& plan) const;
+  void collect_encoding(Completion& done);
+  void warn_of(const RateReport& report, const PicturePlan& plan);
+
+  Pools pools_;
+  Geometry size_;
+  CodingTools tools_;
+  FrameStore frames_;
+  std::unique_ptr<PictureCoder> coder_;
+  Coded coded_;
+  PacketRing packets_;
+  Slab<RateState> rate_state_;
+  RateReport warned_{};
+  QpMaps qp_maps_;
+  Intake intake_;
+};
+
+inline GpuStream& stream_of(const Task& task) {
+  return *static_cast<GpuStream*>(task.stream);
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,248 @@
+#include "gpu/backend/intake.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "src/image/frame_checks.hpp"
+#include "src/image/gather.hpp"
+#include "src/image/picture_view.hpp"
+#include "src/image/pixel_layout.hpp"
+
+namespace vpipe::gpu {
+
+namespace {
+
+void reserve(Pool& pool, Buffer<std::uint8_t>& buffer, std::size_t bytes) {
+  if (!buffer || buffer.get_deleter().bytes < bytes) buffer = pool.take<std::uint8_t>(bytes);
+}
+
+MutablePlanes without_alpha(const MutablePicture& picture) {
+  return {picture[0], picture[1], picture[2]};
+}
+
+void set_planes(Frame& frame, const Planes& planes) {
+  frame.planes = {planes[0], planes[1], planes[2]};
+  frame.alpha = planes[kAlphaIndex];
+}
+
+}  // namespace
+
+template <class T>
+Intake::Table<T>::Table(Pools& pools, std::span<const T> values) : bytes(values.size_bytes()) {
+  if (values.empty()) return;
+  host = pools.mapped.take<T>(values.size());
+  device = pools.device.take<T>(values.size());
+  std::ranges::copy(values, host.get());
+}
+
+template <class T>
+void Intake::Table<T>::upload(cudaStream_t stream) const {
+  if (device)
+    check(cudaMemcpyAsync(device.get(), host.get(), bytes, cudaMemcpyHostToDevice, stream),
+          "take a conversion's tables");
+}
+
+Intake::ConversionPlan::ConversionPlan(Pools& pools, const FrameFormat& from, const VideoFormat& to)
+    : conversion(from, to), records(pools, conversion.records()), tables(pools, conversion.tables()) {
+  if (const std::size_t bytes = conversion.scratch_bytes(); bytes > 0) {
+    for (auto& scratch : mapped) scratch = pools.device.take<std::uint8_t>(bytes);
+  }
+  for (int i = 0; i < 3; ++i) {
+    const PlaneConversion& plane = conversion.plane(i);
+    if (plane.horizontal.taps == 0) continue;
+    for (auto& planes : filtered) planes[i] = pools.device.take<std::int16_t>(plane.columns * plane.height);
+  }
+}
+
+Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots)
+    : pools_(pools), format_(format), size_(format.width, format.height), gpu_(gpu) {
+  for (int i = 0; i < slots; ++i) slots_.push_back({pools.device.take<std::uint8_t>(size_.picture_bytes())});
+}
+
+Intake::~Intake() {
+  // A caller's stream may still be copying into a slot, which the next encoder would get.
+  for (const Slot& slot : slots_) {
+    if (pools_.device.abandoned()) return;
+    synchronize(slot.copied.get());
+    if (slot.sent) synchronize(slot.sent.get());
+  }
+}
+
+cudaError_t Intake::Slot::copy_status() const {
+  const cudaError_t status = query(copied.get());
+  return status == cudaSuccess && sent ? query(sent.get()) : status;
+}
+
+/// After an error nothing tells whether the copy will yet run, so that memory is never used again.
+bool Intake::settled() const {
+  return std::ranges::all_of(slots_, [](const Slot& slot) { return slot.copy_status() == cudaSuccess; });
+}
+
+MutablePicture Intake::host_picture(int slot) {
+  reserve(pools_.mapped, slots_[slot].pinned, size_.picture_bytes());
+  return view_of(Yuv(slots_[slot].pinned.get(), size_));
+}
+
+void Intake::prepare_conversion(Slot& slot, const FrameFormat& format) {
+  if (!plan_ || plan_->conversion.from() != format)
+    plan_ = std::make_shared<ConversionPlan>(pools_, format, format_);
+  slot.plan = plan_;
+  reserve(pools_.device, slot.unconverted, packed_bytes(format));
+}
+
+Frame Intake::take(int index, const Frame& frame) {
+  Slot& slot = slots_[index];
+  slot.given = frame.format.value_or(plain_format(format_));
+  slot.awaits_copy = false;
+  slot.clipped.reset();
+  Frame taken = frame;
+  if (frame.format) prepare_conversion(slot, taken.format.emplace(gathered(slot.given)));
+  if (frame.memory != Memory::device) {
+    if (frame.memory == Memory::host || needs_gathering(slot.given))
+      set_planes(taken, take_from_host(index, frame));
+    return taken;
+  }
+  const DeviceScope scope(gpu_);
+  require_not_capturing(static_cast<cudaStream_t>(frame.cuda_stream));
+  if (const int gpu = gpu_of_stream(slot, frame); gpu == gpu_) {
+    take_from_device(index, frame);
+  } else {
+    set_planes(taken, take_from_other_gpu(index, frame, gpu));
+    taken.memory = Memory::pinned;
+  }
+  return taken;
+}
+
+/// It is ours or the frame's. Before 12.8 the runtime cannot name a stream's device, but no other device's
+/// stream can record our event.
+int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
+  const cudaPointerAttributes place = attributes_of(frame.planes[0].data);
+  if (place.type != cudaMemoryTypeDevice || place.device == gpu_) return gpu_;
+  if (cudaEventRecord(slot.copied.get(), static_cast<cudaStream_t>(frame.cuda_stream)) == cudaSuccess)
+    return gpu_;
+  cudaGetLastError();
+  return place.device;
+}
+
+/// On the frame's stream, which is of `gpu`, the current device.
+void Intake::read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to) {
+  const FrameFormat& given = slots_[index].given;
+  const bool gathers = needs_gathering(given);
+  if (gathers && !clip_counts_) clip_counts_ = pools_.mapped.take<ClipCounts>(slots_.size());
+  const PixelLayout& layout = layout_of(given.pixels);
+  for (const int i : components_in(given)) {
+    const auto [first, last] = extent_of(planes_of(frame), given, i);
+    require_on_device(first, last, gathers ? gpu : kAnyGpu, kPlaneNames[layout.component(i).plane]);
+  }
+  auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
+  if (gathers) {
+    gather(gather_job(planes_of(frame), given, to), &clip_counts_[index], stream);
+  } else {
+    copy(frame, to, stream);
+  }
+}
+
+void Intake::take_from_device(int index, const Frame& frame) {
+  read_on_device(index, frame, gpu_, device_planes(index, frame));
+  await(index, static_cast<cudaStream_t>(frame.cuda_stream));
+}
+
+/// By way of pinned memory, which every GPU can write, with or without peer access.
+Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
+  Slot& slot = slots_[index];
+  const MutablePlanes to = pinned_planes(index, frame);
+  const DeviceScope scope(gpu);
+  if (slot.sender != gpu) slot.sent = make_event();
+  slot.sender = gpu;
+  read_on_device(index, frame, gpu, to);
+  check(cudaEventRecord(slot.sent.get(), static_cast<cudaStream_t>(frame.cuda_stream)),
+        "record an event on the frame's stream");
+  slot.awaits_copy = true;
+  return as_planes(to);
+}
+
+MutablePlanes Intake::pinned_planes(int index, const Frame& frame) {
+  if (!frame.format) return without_alpha(host_picture(index));
+  Slot& slot = slots_[index];
+  const FrameFormat format = gathered(slot.given);
+  reserve(pools_.mapped, slot.pinned, packed_bytes(format));
+  return packed_planes(slot.pinned.get(), format);
+}
+
+MutablePlanes Intake::device_planes(int index, const Frame& frame) const {
+  const Slot& slot = slots_[index];
+  return frame.format ? packed_planes(slot.unconverted.get(), gathered(slot.given))
+                      : without_alpha(view_of(picture(index)));
+}
+
+Planes Intake::take_from_host(int index, const Frame& frame) {
+  Slot& slot = slots_[index];
+  const FrameFormat format = gathered(slot.given);
+  const MutablePlanes to = pinned_planes(index, frame);
+  if (needs_gathering(slot.given)) {
+    slot.clipped = cpu::gather(gather_job(planes_of(frame), slot.given, to));
+    return as_planes(to);
+  }
+  const Planes from = planes_of(frame);
+  for (int i = 0; const PlaneShape& shape : shapes_of(format)) {
+    for (int y = 0; y < shape.rows; ++y) std::memcpy(to[i].row(y), from[i].row(y), shape.row_bytes);
+    ++i;
+  }
+  return as_planes(to);
+}
+
+void Intake::await(int slot, cudaStream_t stream) {
+  check(cudaEventRecord(slots_[slot].copied.get(), stream), "record an event on the frame's stream");
+  slots_[slot].awaits_copy = true;
+}
+
+void Intake::copy(const Frame& frame, const MutablePlanes& to, cudaStream_t stream) const {
+  const auto shapes = shapes_of(frame.format.value_or(plain_format(format_)));
+  const Planes from = planes_of(frame);
+  for (int i = 0; i < std::ssize(shapes); ++i) {
+    if (shapes[i].rows == 0) continue;
+    check(cudaMemcpy2DAsync(to[i].data, to[i].pitch, from[i].data, from[i].pitch, shapes[i].row_bytes,
+                            shapes[i].rows, cudaMemcpyDefault, stream),
+          "copy a frame in");
+  }
+}
+
+bool Intake::arrived(int slot) {
+  const cudaError_t status = slots_[slot].awaits_copy ? slots_[slot].copy_status() : cudaSuccess;
+  if (status == cudaErrorNotReady) return false;
+  check(status, "copy a frame in");
+  return true;
+}
+
+std::optional<double> Intake::clipped(int slot) const {
+  const Slot& own = slots_[slot];
+  if (!is_float(own.given.samples)) return std::nullopt;
+  return clipped_share(own.given, own.clipped ? *own.clipped : clip_counts_[slot].total());
+}
+
+void Intake::upload(const Input& input, cudaStream_t stream) const {
+  if (input.frame.memory != Memory::device) copy(input.frame, device_planes(input.slot, input.frame), stream);
+  ConversionPlan* plan = slots_[input.slot].plan.get();
+  if (!input.frame.format || std::exchange(plan->uploaded, true)) return;
+  plan->records.upload(stream);
+  plan->tables.upload(stream);
+}
+
+ConvertJob Intake::convert_job(const Input& input) const {
+  if (!input.frame.format) return {};
+  const Slot& slot = slots_[input.slot];
+  const ConversionPlan& plan = *slot.plan;
+  const std::size_t turn = input.number % kMaxBatchRounds;
+  const auto [colors, planes] =
+      plan.conversion.jobs(as_planes(packed_planes(slot.unconverted.get(), *input.frame.format)),
+                           {plan.records.device.get(), plan.tables.device.get(), plan.mapped[turn].get()},
+                           view_of(picture(input.slot)));
+  const auto& filtered = plan.filtered[turn];
+  return {.colors = colors,
+          .from = planes,
+          .filtered = {filtered[0].get(), filtered[1].get(), filtered[2].get()},
+          .to = picture(input.slot)};
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "gpu/preprocess/stages.hpp"
+#include "gpu/runtime/owners.hpp"
+#include "gpu/runtime/pointers.hpp"
+#include "gpu/runtime/pool.hpp"
+#include "src/image/conversion.hpp"
+#include "src/pipeline/rings.hpp"
+#include "src/pipeline/task.hpp"
+
+namespace vpipe::gpu {
+
+/// Takes a stream's frames, from any memory and in any format, as far as 4:2:0 pictures on the device.
+///
+/// What only some frames need, pinned memory and room for another format, is allocated for the first of them.
+class Intake {
+ public:
+  Intake(Pools& pools, const VideoFormat& format, int gpu, int slots);
+  Intake(const Intake&) = delete;
+  Intake& operator=(const Intake&) = delete;
+  ~Intake();
+
+  // The feeder's side; see `BackendStream`.
+
+  MutablePicture host_picture(int slot);
+  Frame take(int index, const Frame& frame);
+  /// After that: the slot has not arrived until what is now on the caller's `stream` has run.
+  void await(int slot, cudaStream_t stream);
+  /// Whether no caller's stream has yet to write to it. Otherwise its destructor waits.
+  [[nodiscard]] bool settled() const;
+
+  // The control thread's side.
+
+  bool arrived(int slot);
+  /// `FrameStats::clipped`, once the slot's frame has arrived.
+  [[nodiscard]] std::optional<double> clipped(int slot) const;
+  void upload(const Input& input, cudaStream_t stream) const;
+  /// It has no work unless the frame has a `format`.
+  [[nodiscard]] ConvertJob convert_job(const Input& input) const;
+  [[nodiscard]] Yuv picture(int slot) const { return {slots_[slot].picture.get(), size_}; }
+
+ private:
+  /// Values on the device, and the pinned copy that they are sent from.
+  template <class T>
+  struct Table {
+    Table(Pools& pools, std::span<const T> values);
+    void upload(cudaStream_t stream) const;
+
+    std::size_t bytes;
+    Buffer<T> host;
+    Buffer<T> device;
+  };
+
+  /// A conversion, with its memory on the device. It lives as long as a slot's last frame had its format.
+  struct ConversionPlan {
+    ConversionPlan(Pools& pools, const FrameFormat& from, const VideoFormat& to);
+
+    Conversion conversion;
+    Table<std::int16_t> records;
+    Table<float> tables;
+    bool uploaded = false;
+    std::array<std::array<Buffer<std::int16_t>, 3>, kMaxBatchRounds> filtered;
+    std::array<Buffer<std::uint8_t>, kMaxBatchRounds> mapped;
+  };
+
+  struct Slot {
+    Buffer<std::uint8_t> picture;
+    Buffer<std::uint8_t> pinned{};
+    Buffer<std::uint8_t> unconverted{};
+    std::shared_ptr<ConversionPlan> plan{};
+    CudaEvent copied = make_event();
+    CudaEvent sent{};  ///< For a stream of another GPU, which cannot record `copied`.
+    int sender = kAnyGpu;
+    bool awaits_copy = false;
+    FrameFormat given{};
+    std::optional<std::int64_t> clipped{};  ///< Unless the GPU counts them.
+
+    /// `cudaErrorNotReady` while a caller's stream has yet to write to it.
+    [[nodiscard]] cudaError_t copy_status() const;
+  };
+
+  [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;
+  void read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to);
+  void take_from_device(int index, const Frame& frame);
+  Planes take_from_other_gpu(int index, const Frame& frame, int gpu);
+  Planes take_from_host(int index, const Frame& frame);
+  void prepare_conversion(Slot& slot, const FrameFormat& format);
+  MutablePlanes pinned_planes(int index, const Frame& frame);
+  [[nodiscard]] MutablePlanes device_planes(int index, const Frame& frame) const;
+  void copy(const Frame& frame, const MutablePlanes& to, cudaStream_t stream) const;
+
+  Pools& pools_;
+  VideoFormat format_;
+  Geometry size_;
+  int gpu_;
+  std::vector<Slot> slots_;
+  Buffer<ClipCounts> clip_counts_;  ///< For each slot.
+  std::shared_ptr<ConversionPlan> plan_;
+};
+
+}  // namespace vpipe::gpu

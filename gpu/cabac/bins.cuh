@@ -1,0 +1,46 @@
+#pragma once
+
+// Where a syntax element's bins go: to be counted, and then to be written.
+
+#include "gpu/cabac/bin.hpp"
+#include "gpu/cabac/tables.cuh"
+#include "gpu/warp/bits.cuh"
+
+namespace vpipe::gpu {
+
+struct BinCounter {
+  int count = 0;
+  int merged = 0;  ///< How many more bins than `Bin`s there are.
+
+  VPIPE_DEVICE void put(int /*context*/, bool /*value*/) { ++count; }
+
+  VPIPE_DEVICE void bypass(Code code) {
+    count += divide_up(code.length, kMaxBypassRun);
+    merged += code.length - divide_up(code.length, kMaxBypassRun);
+  }
+};
+
+struct BinWriter {
+  Bin* next;
+
+  VPIPE_DEVICE void put(int context, bool value) { *next++ = context_bin(context, value); }
+
+  VPIPE_DEVICE void bypass(Code code) {
+    for (int rest = code.length; rest > 0;) {
+      const int run = minimum(rest, kMaxBypassRun);
+      rest -= run;
+      *next++ = bypass_bins(run, code.value >> rest & ((1 << run) - 1));
+    }
+  }
+};
+
+/// 9.3.2.3: if `excess` is not negative, its Exp-Golomb code of order `k`; and then a sign.
+VPIPE_DEVICE Code suffix_and_sign(int excess, int k, bool negative) {
+  const std::uint32_t sign = negative ? 1 : 0;
+  if (excess < 0) return {sign, 1};
+  const int bits = highest_bit(excess + (1 << k));
+  const std::uint32_t ones = (1U << (bits - k)) - 1;
+  return {(ones << (bits + 1) | (excess + (1 << k) - (1 << bits))) << 1 | sign, 2 * bits - k + 2};
+}
+
+}  // namespace vpipe::gpu

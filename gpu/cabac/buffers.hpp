@@ -1,0 +1,58 @@
+#pragma once
+
+// The arithmetic coder and the NAL escaping that H.264 and HEVC share. The coder's kernels are templates on a
+// struct `Codec`, which has these members:
+//   Job                       a picture's job, with a `size`, a `type`, a `slicing`, and `SliceBuffers out`;
+//   uses_cabac(job)           whether that picture is for this coder;
+//   units(job)                how many coding units it has, each with a `BinRange`;
+//   max_rbsp_bytes(job)       the room in `rbsp`;
+//   kReservedBins             the places that each unit has at the start of the pool;
+//   kMaxUnitBins, kPcmBits, kMaxSliceOverheadBytes   the bounds on a unit, on its raw samples and on a
+//   header; SliceStart                writes what precedes a slice's data; Binariser, binarise_again shared
+//   memory, and a warp-wide call, for a unit whose bins the pool had no room for; initial_state(job) the
+//   state in which this thread's context starts a slice; pcm_word(job, unit, i)    word `i` of a unit's raw
+//   samples.
+
+#include <cstdint>
+
+#include "gpu/cabac/bin.hpp"
+
+namespace vpipe::gpu {
+
+/// Where a coding unit's `Bin`s are in the picture's pool.
+struct alignas(8) BinRange {
+  int first;  ///< -1 if the pool had no room.
+  std::int16_t count;
+  std::int16_t pcm;
+};
+
+/// What the kernels of one picture add up. The host gets a copy.
+struct SliceTotals {
+  int qp;     ///< SliceQPY.
+  int bits;   ///< Of the slices with their start codes, before they are escaped; whole bytes.
+  int bytes;  ///< Once escaped; 0 if they did not fit.
+  int bins;   ///< As the standard counts them, for its limit on bins.
+  int pooled_bins;
+  int pcm_units;
+  int tiles;
+  int next_tile;
+};
+
+/// The memory in which a picture's bins become NAL units, in the order of its use.
+struct SliceBuffers {
+  SliceTotals* totals{};
+  Bin* bins{};  ///< The pool.
+  int bin_room{};
+  BinRange* bin_ranges{};
+  int* tiles{};  ///< Each tile's first unit, and then the end of the last.
+  Handover* handovers{};
+  std::uint32_t* digits{};  ///< See `Digits`.
+  std::uint32_t* rbsp{};    ///< The slices before they are escaped, most significant bit first.
+  int* slice_starts{};      ///< The byte of `rbsp` at which each starts.
+  std::uint8_t* escaped{};
+  std::uint8_t* packet{};  ///< In mapped memory, as is `host_totals`.
+  SliceTotals* host_totals{};
+  int packet_room{};  ///< A multiple of 16. A longer packet stays in `escaped`.
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,205 @@
+#pragma once
+
+// Codes all of a picture's tiles at once, a block of threads to each. The bits are those of the standard's
+// serial coder. Blocks take tiles by ticket and wait only for earlier ones, so it cannot deadlock.
+
+#include "gpu/cabac/buffers.hpp"
+#include "gpu/cabac/states.cuh"
+#include "gpu/runtime/kernel.cuh"
+
+namespace vpipe::gpu {
+
+struct CabacTile {
+  int number;
+  int first;  ///< Of its units.
+  int end;
+  bool starts_slice;
+  bool ends_slice;
+  bool ends_in_pcm;
+
+  template <class Job>
+  VPIPE_DEVICE CabacTile(const Job& job, int tile)
+      : number(tile),
+        first(job.out.tiles[tile]),
+        end(job.out.tiles[tile + 1]),
+        starts_slice(job.slicing.breaks_at(first)),
+        ends_slice(job.slicing.breaks_at(end)),
+        ends_in_pcm(job.out.bin_ranges[end - 1].pcm != 0) {}
+};
+
+/// Brings a tile's bins together. This struct is its shared memory.
+template <class Codec>
+struct BinGatherer {
+  using Job = typename Codec::Job;
+
+  static constexpr int kWarps = kCoderThreads / 32;
+
+  int sources[kCoderThreads];  ///< By unit: where its bins are in the pool,
+  int starts[kCoderThreads];   ///< and where they go.
+  BlockScan<int, kCoderThreads> scan;
+  typename Codec::Binariser binarisers[kWarps];
+
+  /// Block-wide. Returns how many there are.
+  VPIPE_DEVICE int run(const Job& job, const CabacTile& tile, Bin* bins) {
+    const int units = tile.end - tile.first;
+    const BinRange own =
+        simt::thread() < units ? job.out.bin_ranges[tile.first + simt::thread()] : BinRange{};
+    const auto [start, count] = scan(own.count, Add{});
+    sources[simt::thread()] = own.first;
+    starts[simt::thread()] = start;
+    simt::sync_block();
+    const Bin* __restrict__ pool = job.out.bins;
+#pragma unroll 4
+    for (int i = simt::thread(); i < count; i += kCoderThreads) {
+      int owner = 0;
+#pragma unroll
+      for (int step = kCoderThreads / 2; step > 0; step /= 2) owner += starts[owner + step] <= i ? step : 0;
+      if (sources[owner] >= 0) bins[i] = pool[sources[owner] + i - starts[owner]];
+    }
+    const bool pool_overflowed =
+        job.out.totals->pooled_bins + Codec::kReservedBins * Codec::units(job) > job.out.bin_room;
+    for (int i = warp(); pool_overflowed && i < units; i += kWarps) {
+      if (sources[i] < 0) Codec::binarise_again(job, tile.first + i, binarisers[warp()], bins + starts[i]);
+    }
+    simt::sync_block();
+    return count;
+  }
+};
+
+/// After a terminate bin of 1, the flush (9.3.4.5) and zeros to the end of the byte.
+constexpr Interval restarted(const Interval& interval) {
+  return {kInitialRange, byte_aligned(interval.position + kLowBits + 1)};
+}
+
+VPIPE_DEVICE void write_flush(const Interval& interval, Digits digits) {
+  digits.add(interval.position, {static_cast<std::uint32_t>(interval.range - 2), kLowBits + 1});
+  digits.set_stop_bit(interval.position + kLowBits);
+}
+
+/// Where a tile's parts lie. One that it lacks is where the next is.
+struct TileLayout {
+  int header;
+  Interval bins;
+  Interval pcm;
+  Interval end_of_slice;
+  Interval next;
+
+  static VPIPE_DEVICE TileLayout of(const CabacTile& tile, int header_bits, int pcm_bits,
+                                    const IntervalCoder& coder, Interval at) {
+    TileLayout layout;
+    layout.header = at.position;
+    if (tile.starts_slice) at.position = byte_aligned(at.position + header_bits);
+    layout.bins = at;
+    layout.pcm = at = coder.advance(at);
+    if (tile.ends_in_pcm) at = {kInitialRange, restarted(at).position + pcm_bits};
+    layout.end_of_slice = at;
+    layout.next = tile.ends_slice ? restarted(at) : at;
+    return layout;
+  }
+};
+
+template <class Codec>
+struct CodeTiles : LeavesGpuIdle {
+  using Job = typename Codec::Job;
+  using SliceStart = typename Codec::SliceStart;
+
+  static constexpr int kThreads = kCoderThreads;
+  static constexpr int kMinBlocks = 2;
+
+  struct Shared {
+    Bin bins[kTileBins];
+    union {
+      BinGatherer<Codec> gatherer;
+      StateResolver states;
+      IntervalCoder coder;
+    };
+    TileLayout layout;
+    int ticket;
+  };
+
+  /// About as many as such a picture usually has tiles. A block that waits keeps other kernels out.
+  static constexpr int blocks(const Job& job) {
+    return !Codec::uses_cabac(job) ? 0
+                                   : divide_up(most_coders(job.size), job.type == PictureType::i   ? 1
+                                                                      : job.type == PictureType::p ? 2
+                                                                                                   : 6);
+  }
+
+  /// Block-wide. All that is not arithmetic coding.
+  static VPIPE_DEVICE void write_ends(const Job& job, const CabacTile& tile, const SliceStart& header,
+                                      const TileLayout& layout) {
+    const Digits digits{job.out.digits};
+    if (tile.starts_slice) header.write(layout.header, [&](int at, Code code) { digits.add(at, code); });
+    if (const int i = simt::thread(); tile.ends_in_pcm && 32 * i < Codec::kPcmBits) {
+      digits.add(restarted(layout.pcm).position + 32 * i, {Codec::pcm_word(job, tile.end - 1, i), 32});
+    }
+    if (simt::thread() != kThreads - 1) return;
+    if (const int ones = layout.bins.position - layout.header - header.bits(); tile.starts_slice)
+      digits.add(layout.header + header.bits(), {(1U << ones) - 1, ones});  // cabac_alignment_one_bit
+    if (tile.ends_in_pcm) write_flush(layout.pcm, digits);
+    if (tile.ends_slice) write_flush(layout.end_of_slice, digits);
+    if (tile.end == Codec::units(job)) job.out.totals->bits = layout.next.position;
+  }
+
+  static VPIPE_DEVICE void code(const Job& job, const CabacTile& tile, Shared& shared) {
+    const Relay relay(job.out.handovers, handover_slots(job.size), tile.number);
+    const SliceStart header(job, job.slicing.slice_of(tile.first));
+    const int count = shared.gatherer.run(job, tile, shared.bins);
+    shared.states.run(shared.bins, count, tile.starts_slice ? Codec::initial_state(job) : -1, relay,
+                      !tile.ends_slice);
+    shared.coder.map(shared.bins, count);
+    if (simt::thread() == 0) {
+      const int header_bits = header.bits();
+      const TileLayout layout =
+          TileLayout::of(tile, header_bits, Codec::kPcmBits, shared.coder,
+                         tile.number == 0 ? Interval{kInitialRange, 0} : relay.await_interval());
+      relay.pass_interval(layout.next);
+      shared.layout = layout;
+      simt::atomic_add(&job.out.totals->bins, count + int{tile.ends_in_pcm} + int{tile.ends_slice});
+    }
+    simt::sync_block();
+    constexpr std::size_t kCarryReach = 16;
+    if (shared.layout.next.position / 8 + kCarryReach > Codec::max_rbsp_bytes(job))
+      return;  // The length stays 0.
+    shared.coder.add_terms(shared.bins, shared.layout.bins, {job.out.digits});
+    write_ends(job, tile, header, shared.layout);
+  }
+
+  VPIPE_DEVICE void run(const Job& job, int block, Shared& shared) const {
+    const int tiles = job.out.totals->tiles;
+    if (block >= tiles) return;
+    for (;;) {
+      if (simt::thread() == 0) shared.ticket = simt::atomic_add(&job.out.totals->next_tile, 1);
+      simt::sync_block();
+      if (shared.ticket >= tiles) return;
+      code(job, CabacTile(job, shared.ticket), shared);
+      simt::sync_block();
+    }
+  }
+};
+
+/// From digits to bytes. A thread takes two digits.
+template <class Codec>
+struct PropagateCarries {
+  using Job = typename Codec::Job;
+
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = NoSharedMemory;
+
+  static constexpr int blocks(const Job& job) {
+    return Codec::uses_cabac(job) ? divide_up(Codec::units(job), job.type == PictureType::i ? 128 : 512) : 0;
+  }
+
+  VPIPE_DEVICE void run(const Job& job, int block, Shared& /*shared*/) const {
+    const int count = divide_up(job.out.totals->bits, 16);
+    const auto digit = [&](int i) { return i < count ? Digits{job.out.digits}.gathered(i) : 0; };
+    for (int i = 2 * (block * kThreads + simt::thread()); i < count; i += 2 * kThreads * blocks(job)) {
+      int next = i + 2;
+      while (digit(next) == 0xffff) ++next;
+      job.out.rbsp[i / 2] = (digit(i) << 16) + digit(i + 1) + (digit(next) >> 16);
+    }
+  }
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,223 @@
+#pragma once
+
+// The arithmetic coder's interval (9.3.4.2), for bins whose states are known. After a less probable bin, only
+// two bits of the range before it matter. So a tile is cut into chunks that start on one, and each is run
+// from all four cases; what comes before the first, the head, is run from every range. A scan then tells each
+// chunk which case holds. `low` is a sum, to which each adds its own terms.
+
+#include "gpu/cabac/bins.cuh"
+#include "gpu/cabac/digits.cuh"
+
+namespace vpipe::gpu {
+
+/// codIRange, and how many bits have been shifted out of codILow.
+struct Interval {
+  int range;
+  int position;
+
+  /// An outcome is the bits that some bins shift, over the range that they leave.
+  [[nodiscard]] constexpr Interval after(int outcome) const {
+    return {outcome & 511, position + (outcome >> 9)};
+  }
+};
+
+inline constexpr int kInitialRange = 510;
+/// How far the lowest bit of codILow lies after the position.
+inline constexpr int kLowBits = 8;
+
+/// This struct is its shared memory.
+struct IntervalCoder {
+  static constexpr int kChunks = kCoderThreads / 4;
+
+  /// The outcomes of a chunk, by qCodIRangeIdx at its start. All 0 if it is empty.
+  struct alignas(16) Map {
+    int outcomes[4];
+
+    VPIPE_DEVICE int from(int range) const {
+      const int index = range >> 6 & 3;
+      return index < 2 ? (index == 0 ? outcomes[0] : outcomes[1]) : (index == 2 ? outcomes[2] : outcomes[3]);
+    }
+
+    VPIPE_DEVICE Map operator+(const Map& next) const {
+      Map both;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) both.outcomes[i] = (outcomes[i] & ~511) + next.from(outcomes[i]);
+      return select(outcomes[0] == 0, next, select(next.outcomes[0] == 0, *this, both));
+    }
+  };
+
+  Word lps_ranges[64];
+  // A bit for each bin: whether it is an LPS, and whether it adds anything to `low`.
+  std::uint32_t lps_bits[kTileBins / 32];
+  std::uint32_t term_bits[kTileBins / 32];
+  int heads[256];  ///< The head's outcomes, by range.
+  /// Each chunk's; once they are scanned, that of all up to and with it.
+  Map maps[kChunks];
+  // The head is number `kChunks`.
+  std::int16_t firsts[kChunks + 1];
+  std::int16_t ends[kChunks + 1];
+
+  /// Block-wide. It needs nothing from earlier tiles.
+  VPIPE_DEVICE void map(const Bin* bins, int count) {
+    if (simt::thread() < 64) lps_ranges[simt::thread()] = kLpsRanges[simt::thread()];
+    mark(bins, count);
+    simt::sync_block();
+    map_chunk(bins, count);
+    simt::sync_block();
+    if (warp() == 0) scan_maps();
+    if (simt::thread() >= kCoderThreads - 256) map_head(bins, count, kCoderThreads - 1 - simt::thread());
+    simt::sync_block();
+  }
+
+  /// Where the head and the first `chunks` chunks leave an interval that starts the tile.
+  VPIPE_DEVICE Interval advance(const Interval& start, int chunks = kChunks) const {
+    const Interval headed = start.after(heads[start.range - 256]);
+    const int outcome = chunks == 0 ? 0 : maps[chunks - 1].outcomes[headed.range >> 6 & 3];
+    return outcome == 0 ? headed : headed.after(outcome);
+  }
+
+  /// A thread takes a chunk.
+  VPIPE_DEVICE void add_terms(const Bin* bins, const Interval& tile_start, Digits digits) const {
+    const int chunk = simt::thread();
+    if (chunk > kChunks) return;
+    const Interval start = chunk == kChunks ? tile_start : advance(tile_start, chunk);
+    const int end = end_of_terms(firsts[chunk], ends[chunk]);
+    int range = start.range;
+    int digit = start.position / 16;
+    int filled = start.position % 16 + kLowBits + 1;  // From that digit's start through the lowest bit.
+    std::uint64_t low = 0;
+    for (int i = firsts[chunk]; i < end; i += 4) {
+      for_four(bins, i, end, [&](int bin, Word ranges) {
+        const Step step = take(bin, ranges, range);
+        low = ((low + step.skipped) << step.shift) + (is_bypass(bin) ? (bin & 0xff) * range : 0);
+        filled += step.shift;
+      });
+      while (filled > 16 + kLowBits) {
+        filled -= 16;
+        digits.add_to(digit++, static_cast<std::uint32_t>(low >> filled));
+        low &= (std::uint64_t{1} << filled) - 1;
+      }
+    }
+    low <<= 32 - filled;
+    digits.add_to(digit, static_cast<std::uint32_t>(low >> 16));
+    digits.add_to(digit + 1, low & 0xffff);
+  }
+
+ private:
+  struct Step {
+    int skipped;  ///< The part of the range that lies below the bin's.
+    int shift;
+  };
+
+  static constexpr bool is_lps(int bin) {
+    return !is_bypass(bin) && bin % 2 != 0;
+  }
+
+  /// Calls `visit(bin, its row of rangeTabLPS)`, once all is loaded. A bypass bin's row is 0, and from `end`
+  /// on both are, which does nothing.
+  template <class Visit>
+  VPIPE_DEVICE void for_four(const Bin* bins, int first, int end, Visit visit) const {
+    int own[4];
+    Word ranges[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      own[i] = first + i < end ? bins[first + i] : 0;
+      ranges[i] = first + i < end && !is_bypass(own[i]) ? lps_ranges[own[i] / 2] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) visit(own[i], ranges[i]);
+  }
+
+  static VPIPE_DEVICE int lps_range(Word ranges, int range) {
+    return static_cast<int>(simt::permute(0, ranges, range >> 6));
+  }
+
+  /// Without branches, as a warp's lanes meet all kinds of bin at once.
+  static VPIPE_DEVICE Step take(int bin, Word ranges, int& range) {
+    const int lps = lps_range(ranges, range);
+    const int mps = range - lps;
+    const int narrowed = is_lps(bin) ? lps : mps;
+    const int shift = simt::leading_zeros(narrowed) - 23;
+    range = narrowed << shift;
+    return {is_lps(bin) ? mps : 0, shift + (bin >> kBypassCountShift)};
+  }
+
+  VPIPE_DEVICE void mark(const Bin* bins, int count) {
+    for (int i = simt::thread(); i - lane() < count; i += kCoderThreads) {
+      const int bin = i < count ? bins[i] : 0;
+      const std::uint32_t lps = simt::ballot(is_lps(bin));
+      const std::uint32_t bypass = simt::ballot(is_bypass(bin));
+      if (lane() != 0) continue;
+      lps_bits[i / 32] = lps;
+      term_bits[i / 32] = lps | bypass;
+    }
+  }
+
+  /// The first from `first` on, or `end` if none comes before that.
+  VPIPE_DEVICE int next_lps(int first, int end) const {
+    for (int i = first; i < end; i = (i | 31) + 1) {
+      if (const std::uint32_t rest = lps_bits[i / 32] >> i % 32) return minimum(i + lowest_bit(rest), end);
+    }
+    return end;
+  }
+
+  VPIPE_DEVICE int end_of_terms(int first, int end) const {
+    for (int i = end - 1; i >= first; i = (i & ~31) - 1) {
+      if (const std::uint32_t rest = term_bits[i / 32] << (31 - i % 32))
+        return i + 1 - simt::leading_zeros(rest);
+    }
+    return first;
+  }
+
+  /// Four threads take a chunk. It starts at the first LPS in its share of the bins, and if there is none the
+  /// chunk before runs on.
+  VPIPE_DEVICE void map_chunk(const Bin* bins, int count) {
+    const int index = simt::thread() / 4;
+    const int share = divide_up(count, kChunks) | 1;  // Odd, which spreads the chunks over the banks.
+    const int limit = minimum(share * (index + 1), count);
+    const int first = next_lps(share * index, limit);
+    const int end = first < limit ? next_lps(limit, count) : first;
+    int range = 256 + 64 * (simt::thread() % 4);
+    int shifted = 0;
+    for (int i = first; i < end; i += 4)
+      for_four(bins, i, end, [&](int bin, Word ranges) { shifted += take(bin, ranges, range).shift; });
+    maps[index].outcomes[simt::thread() % 4] = first < end ? shifted << 9 | range : 0;
+    if (simt::thread() % 4 != 0) return;
+    firsts[index] = first;
+    ends[index] = end;
+  }
+
+  VPIPE_DEVICE void map_head(const Bin* bins, int count, int index) {
+    const int end = next_lps(0, count);
+    int range = 256 + index;
+    int shifted = 0;
+    for (int i = 0; i < end; i += 4) {
+      for_four(bins, i, end, [&](int bin, Word ranges) {
+        range -= lps_range(ranges, range);
+        shifted += (bin >> kBypassCountShift) + (range < 256 ? 1 : 0);
+        range = range < 256 ? 2 * range : range;
+      });
+    }
+    heads[index] = shifted << 9 | range;
+    if (index != 0) return;
+    firsts[kChunks] = 0;
+    ends[kChunks] = end;
+  }
+
+  /// Warp-wide.
+  VPIPE_DEVICE void scan_maps() {
+    constexpr int kShare = kChunks / 32;
+    Map* const own = maps + kShare * lane();
+    Map through = own[0];
+#pragma unroll
+    for (int i = 1; i < kShare; ++i) own[i] = through = through + own[i];
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2)
+      through = select(lane() >= distance, shuffle(through, lane() - distance), Map{}) + through;
+    const Map before = select(lane() > 0, shuffle(through, lane() - 1), Map{});
+#pragma unroll
+    for (int i = 0; i < kShare; ++i) own[i] = before + own[i];
+  }
+};
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/runtime/kernel.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// Pictures that are coded together are all B pictures, or none.
+template <template <int kLists> class Kernel, class... Members>
+void launch_for_lists(Stage stage, const Pictures& pictures, Members... members) {
+  if (pictures.host_jobs[pictures.first].type == PictureType::b) {
+    launch(Kernel<2>{members...}, stage, pictures);
+  } else {
+    launch(Kernel<1>{members...}, stage, pictures);
+  }
+}
+
+}  // namespace vpipe::gpu::h264

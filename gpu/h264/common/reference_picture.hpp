@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "src/image/image.hpp"
+
+namespace vpipe::gpu::h264 {
+
+/// All that later pictures read of a reference, in one allocation of `bytes`: its luma at full, horizontal,
+/// vertical and diagonal half-sample positions and its chroma, each with a margin; and where it is still.
+struct ReferencePicture {
+  static constexpr int kMargin = 16;
+
+  Sample* data = nullptr;
+  int pitch = 0;
+  int rows = 0;
+
+  constexpr ReferencePicture(Sample* memory, const Geometry& size)
+      : data(memory), pitch(size.coded_width() + 2 * kMargin), rows(size.coded_height() + 2 * kMargin) {}
+
+  [[nodiscard]] constexpr int width() const { return pitch - 2 * kMargin; }
+  [[nodiscard]] constexpr int height() const { return rows - 2 * kMargin; }
+
+  [[nodiscard]] constexpr int offset(int plane, int x, int y) const {
+    return (plane * rows + y + kMargin) * pitch + x + kMargin;
+  }
+  [[nodiscard]] constexpr Image luma_with_margin() const { return {data, pitch, rows}; }
+
+  /// Of plane 1 or 2, whose pitch and margin are half the luma's.
+  [[nodiscard]] constexpr int chroma_offset(int plane, int x, int y) const {
+    return ((15 + plane) * (rows >> 1) + y + kMargin / 2) * (pitch >> 1) + x + kMargin / 2;
+  }
+
+  /// A byte for each macroblock. Bit i is quadrant i's colZeroFlag (8.4.1.2.2).
+  [[nodiscard]] constexpr std::uint8_t* still() const { return data + 9 * (pitch * rows >> 1); }
+
+  static constexpr std::size_t bytes(const Geometry& size) {
+    const ReferencePicture picture(nullptr, size);
+    return std::size_t{9} * (picture.pitch * picture.rows >> 1) + size.macroblocks();
+  }
+};
+
+}  // namespace vpipe::gpu::h264

@@ -1,0 +1,55 @@
+#pragma once
+
+// The inverse 4x4 transform, a block to a lane. The forward one is shared with the look-ahead. Coefficients
+// are in raster order.
+
+#include "gpu/h264/common/macroblock_warp.cuh"
+#include "gpu/warp/transform.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// One row or column of 8.5.12.2. Returns a value of 2^16 or more if a result does not fit 16 bits.
+VPIPE_DEVICE Word inverse_pass(int& a, int& b, int& c, int& d) {
+  const int e[4] = {a + c, a - c, (b >> 1) - d, b + (d >> 1)};
+  a = e[0] + e[3];
+  b = e[1] + e[2];
+  c = e[1] - e[2];
+  d = e[0] - e[3];
+  return (a + 0x8000) | (b + 0x8000) | (c + 0x8000) | (d + 0x8000);
+}
+
+/// Adds the residual of scaled coefficients `d` to `prediction`. Sets `overflow` if a decoder, which may keep
+/// to 16 bits, could not.
+VPIPE_DEVICE Block inverse_transform(Coefficients& d, const Block& prediction, bool& overflow) {
+  d[0] += 32;  // Rounds all 16 results.
+  Word range = 0;
+#pragma unroll
+  for (int y = 0; y < 16; y += 4) range |= inverse_pass(d[y], d[y + 1], d[y + 2], d[y + 3]);
+#pragma unroll
+  for (int x = 0; x < 4; ++x) range |= inverse_pass(d[x], d[x + 4], d[x + 8], d[x + 12]);
+  overflow |= range > 0xffff;
+  Block out;
+#pragma unroll
+  for (int y = 0; y < 4; ++y) {
+    out.rows[y] =
+        make_word([&](int x) { return clip_sample(sample_of(prediction.rows[y], x) + (d[4 * y + x] >> 6)); });
+  }
+  return out;
+}
+
+/// The Hadamard transform of one DC value a lane: 2x2 in the chroma lanes, and 4x4 in the luma lanes if
+/// `luma` is set. It is its own inverse, but for scale.
+VPIPE_DEVICE int hadamard(int value, bool luma) {
+  for (int mask = 1; mask < (luma ? 16 : 4); mask *= 2) {
+    const int other = simt::shuffle_xor(value, mask);
+    if (mask < 4 || lane() < kLumaBlocks) value = (lane() & mask) == 0 ? other + value : other - value;
+  }
+  return value;
+}
+
+/// The frequency that `hadamard` leaves in the lanes of a luma column or row.
+constexpr int hadamard_frequency(int position) {
+  return 0x2130 >> 4 * position & 3;
+}
+
+}  // namespace vpipe::gpu::h264

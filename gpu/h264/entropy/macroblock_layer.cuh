@@ -1,0 +1,123 @@
+#pragma once
+
+// macroblock_layer (7.3.5) up to the residual, for both entropy coders. A lane takes one syntax element.
+
+#include "gpu/h264/common/macroblock_warp.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// A block beside another: in which macroblock, which is -1 outside the slice, and where in it.
+struct Adjacent {
+  int index;
+  int block;
+};
+
+/// A macroblock among its neighbours, as the syntax sees it.
+struct MacroblockLayer {
+  const PictureJob& job;
+  MbPosition pos;
+  Macroblock::Header header;
+  InterSyntax::Header inter;
+
+  VPIPE_DEVICE MacroblockLayer(const PictureJob& picture, int index)
+      : job(picture),
+        pos(MbPosition::at(index, job)),
+        header(job.macroblocks[index].header),
+        inter(job.syntax[index].header) {}
+
+  VPIPE_DEVICE bool starts_slice() const { return pos.x == 0 && !pos.has_top; }
+
+  /// To the left of `block` (side 0) or above it (1), in a macroblock of 4x4 blocks, or with `last` 1 of 2x2.
+  VPIPE_DEVICE Adjacent adjacent(int side, int block, int last) const {
+    const int column = block_column(block) - (1 - side);
+    const int row = block_row(block) - side;
+    int index = pos.index;
+    if (column < 0) index = pos.x > 0 ? index - 1 : -1;
+    if (row < 0) index = pos.has_top ? index - job.size.mb_width : -1;
+    return {index, block_at(column & last, row & last)};
+  }
+
+  /// For any of the blocks that `total_coeff` numbers.
+  VPIPE_DEVICE Adjacent adjacent_block(int side, int block) const {
+    const int base = block < kLumaBlocks ? 0 : block & ~3;
+    const Adjacent found = adjacent(side, block - base, block < kLumaBlocks ? 3 : 1);
+    return {found.index, base + found.block};
+  }
+
+  /// -1 if the block's mode is the predicted one (8.3.1.1), else rem_intra4x4_pred_mode.
+  VPIPE_DEVICE int remaining_mode(int block) const {
+    const auto mode_of = [&](Adjacent at) -> int {
+      return at.index < 0 ? -1 : job.macroblocks[at.index].intra_modes[at.block];
+    };
+    const int predicted =
+        predicted_intra4x4_mode(mode_of(adjacent(0, block, 3)), mode_of(adjacent(1, block, 3)));
+    const int mode = mode_of({pos.index, block});
+    return mode == predicted ? -1 : mode < predicted ? mode : mode - 1;
+  }
+
+  /// Of macroblock `index`; 0 if it sends none.
+  VPIPE_DEVICE int mb_qp_delta(int index) const {
+    const int delta = job.macroblocks[index].header.qp -
+                      (job.slicing.breaks_at(index) ? job.slice_qp() : job.macroblocks[index - 1].header.qp);
+    return delta < -26 ? delta + 52 : delta > 25 ? delta - 52 : delta;
+  }
+
+  /// 1 for list 0, 2 for list 1, 3 for both and 0 for direct, of the partition that starts at `quadrant`.
+  /// That is a B picture's sub_mb_type.
+  VPIPE_DEVICE int lists_at(int quadrant) const {
+    return (inter.sent >> quadrant & 1) | (inter.sent >> (3 + quadrant) & 2);
+  }
+
+  VPIPE_DEVICE int b_type() const {  // Table 7-14
+    if (inter.direct == 15) return 0;
+    if (inter.shape == Shape::p16x16) return lists_at(0);
+    if (inter.shape == Shape::p8x8) return 22;
+    const int pair = 3 * (lists_at(0) - 1) + lists_at(first_quadrant(inter.shape, 1)) - 1;
+    return 2 * static_cast<int>(0xa98735642 >> 4 * pair & 15) + (inter.shape == Shape::p8x16 ? 1 : 0);
+  }
+
+  /// Has `coder` write element `i`, if the macroblock has it. The 32 are in the order of the syntax.
+  template <class Coder>
+  VPIPE_DEVICE void write_element(int i, Coder& coder) const {
+    const bool is_inter = header.kind == MbKind::inter;
+    if (i == 0) {
+      coder.mb_type();
+      if (header.kind == MbKind::intra_blocks && job.transform_8x8) coder.transform_size_8x8_flag();
+    } else if (header.kind == MbKind::pcm) {
+      return;
+    } else if (i < 29) {
+      is_inter ? write_inter_element(i - 1, coder) : write_intra_element(i - 1, coder);
+    } else if (i == 29) {
+      if (header.kind != MbKind::intra16x16) coder.coded_block_pattern();
+    } else if (i == 30) {
+      if (is_inter && (header.cbp & 15) != 0 && job.transform_8x8) coder.transform_size_8x8_flag();
+    } else if (header.sends_qp()) {
+      coder.mb_qp_delta(mb_qp_delta(pos.index));
+    }
+  }
+
+ private:
+  template <class Coder>
+  VPIPE_DEVICE void write_inter_element(int i, Coder& coder) const {
+    if (i < 4) {
+      if (inter.shape == Shape::p8x8 && inter.direct != 15) coder.sub_mb_type(lists_at(i));
+      return;
+    }
+    const int place = i < 12 ? i - 4 : (i - 12) / 2;
+    if ((inter.sent >> place & 1) == 0) return;
+    if (i >= 12) {
+      coder.mvd(place / 4, place % 4, i % 2, job.syntax[pos.index].mvd[place / 4][place % 4][i % 2]);
+    } else if (job.list_sizes[place / 4] > 1) {
+      coder.ref_idx(place / 4, place % 4, inter.far >> place & 1);
+    }
+  }
+
+  template <class Coder>
+  VPIPE_DEVICE void write_intra_element(int i, Coder& coder) const {
+    if (i == kLumaBlocks) coder.intra_chroma_pred_mode();
+    if (i < kLumaBlocks && header.kind == MbKind::intra_blocks && (i % 4 == 0 || !header.transform_8x8))
+      coder.intra_mode(remaining_mode(i));
+  }
+};
+
+}  // namespace vpipe::gpu::h264

@@ -1,0 +1,49 @@
+// Runs the parallel arithmetic coder on H.264's bins. gpu/cabac/buffers.hpp says what it asks of a codec.
+
+#include "gpu/cabac/code_tiles.cuh"
+#include "gpu/cabac/cut_tiles.cuh"
+#include "gpu/h264/common/pcm.cuh"
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/entropy/binarise.cuh"
+#include "gpu/h264/entropy/slice_header.cuh"
+
+namespace vpipe::gpu::h264 {
+namespace {
+
+struct Cabac {
+  using Job = PictureJob;
+  using SliceStart = h264::SliceStart;
+  using Binariser = h264::Binariser;
+
+  static constexpr int kReservedBins = kSkipBins;
+  static constexpr int kMaxUnitBins = kMaxMacroblockBins;
+  static constexpr int kPcmBits = h264::kPcmBits;
+  static constexpr int kMaxSliceOverheadBytes = h264::kMaxSliceOverheadBytes;
+
+  static constexpr bool uses_cabac(const Job& job) { return job.cabac; }
+  static constexpr int units(const Job& job) { return job.size.macroblocks(); }
+  static constexpr std::size_t max_rbsp_bytes(const Job& job) { return h264::max_rbsp_bytes(job.size); }
+
+  static VPIPE_DEVICE void binarise_again(const Job& job, int index, Binariser& binariser, Bin* bins) {
+    binariser.run(MacroblockLayer(job, index), [&](int, int) { return bins; });
+  }
+
+  static VPIPE_DEVICE int initial_state(const Job& job) {  // 9.3.1.1
+    const std::int8_t* pair = kContextInit[job.intra() ? 0 : 1][minimum(simt::thread(), kContexts - 1)];
+    return gpu::initial_state(pair[0], pair[1], job.slice_qp());
+  }
+
+  static VPIPE_DEVICE Word pcm_word(const Job& job, int index, int i) {
+    return h264::pcm_word(job.source, MbPosition::at(index, job.size), i);
+  }
+};
+
+}  // namespace
+
+void write_cabac(const Pictures& pictures) {
+  launch(CutTiles<Cabac>{}, &StageTimes::entropy_us, pictures);
+  launch(CodeTiles<Cabac>{}, &StageTimes::entropy_us, pictures);
+  launch(PropagateCarries<Cabac>{}, &StageTimes::entropy_us, pictures);
+}
+
+}  // namespace vpipe::gpu::h264

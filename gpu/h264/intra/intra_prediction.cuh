@@ -1,0 +1,162 @@
+#pragma once
+
+// Intra prediction (8.3), from a macroblock's surroundings in shared memory.
+
+#include "gpu/h264/common/tables.cuh"
+#include "gpu/h264/common/transform.cuh"
+#include "gpu/h264/common/tuning.hpp"
+#include "gpu/warp/rd_cost.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// A macroblock's three planes, with the row above and the column to the left.
+struct IntraTile {
+  static constexpr int kRows = 17;
+  static constexpr int kPitch = 28;
+
+  alignas(4) Sample samples[3 * kRows * kPitch];
+
+  VPIPE_DEVICE Sample& at(int plane, int x, int y) {
+    return samples[(plane * kRows + y + 1) * kPitch + x + 4];
+  }
+  VPIPE_DEVICE const Sample& at(int plane, int x, int y) const {
+    return samples[(plane * kRows + y + 1) * kPitch + x + 4];
+  }
+
+  /// Warp-wide. Past the picture's right edge, the row above repeats its last sample, as 8.3.1.2 wants.
+  VPIPE_DEVICE void load_border(const Yuv& picture, const MbPosition& pos) {
+    const int i = lane();
+    int above[3];
+    int left[3];
+#pragma unroll
+    for (int plane = 0; plane < 3; ++plane) {
+      const Image image = picture.plane(plane);
+      const int side = plane == 0 ? 16 : 8;
+      const int x = side * pos.x;
+      const int y = side * pos.y;
+      // What lies outside the picture is never used. All six loads are in flight before the first store.
+      above[plane] = *image.at(clamp(x + minimum(i, side + 8) - 1, 0, image.width - 1), maximum(y - 1, 0));
+      left[plane] = *image.at(maximum(x - 1, 0), y + i % side);
+    }
+    for (int plane = 0; plane < 3 && i <= 24; ++plane) at(plane, i - 1, -1) = above[plane];
+    for (int plane = 0; plane < 3 && i < 16; ++plane) at(plane, -1, i) = left[plane];
+    simt::sync_warp();
+  }
+
+  VPIPE_DEVICE void put_luma(int block, const Block& value) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      word_at(&at(0, 4 * block_column(block), 4 * block_row(block) + i)) = value.rows[i];
+  }
+
+  VPIPE_DEVICE Block luma(int block) const {
+    Block value;
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      value.rows[i] = word_at(&at(0, 4 * block_column(block), 4 * block_row(block) + i));
+    return value;
+  }
+};
+
+/// The mean of the `count` samples on each side that is used; `sum` is of those.
+VPIPE_DEVICE int dc_prediction(int sum, int log2_count, bool top, bool left) {
+  const int shift = log2_count + (top && left ? 1 : 0);
+  return top || left ? (sum + (1 << shift >> 1)) >> shift : 128;
+}
+
+/// Intra 16x16 in the luma lanes and chroma prediction in the others (8.3.3, 8.3.4). Every call is warp-wide.
+class WholePrediction {
+ public:
+  /// Numbered as for luma.
+  enum Mode { vertical, horizontal, dc, plane };
+
+  struct Choice {
+    Block prediction;
+    int mode;  ///< As the syntax numbers it, for this lane's plane.
+    int cost;
+  };
+
+  VPIPE_DEVICE WholePrediction(const IntraTile& tile, const MbPosition& pos)
+      : place_(lane()),
+        has_top_(pos.has_top),
+        has_left_(pos.x > 0),
+        top_(word_at(&tile.at(place_.plane, place_.x, -1))),
+        left_(make_word([&](int i) { return tile.at(place_.plane, -1, place_.y + i); })) {
+    const int last = place_.macroblock_side() - 1;
+    const int corner = tile.at(place_.plane, -1, -1);
+    slope_x_ = slope(top_, place_.x, corner);
+    slope_y_ = slope(left_, place_.y, corner);
+    origin_ = 16 * (tile.at(place_.plane, last, -1) + tile.at(place_.plane, -1, last) + 1) +
+              slope_x_ * (place_.x - last / 2) + slope_y_ * (place_.y - last / 2);
+    // The chroma blocks off the diagonal use only the side that they touch, if it is there.
+    const bool top = has_top_ && (luma() || place_.x >= place_.y || !has_left_);
+    const bool left = has_left_ && (luma() || place_.y >= place_.x || !has_top_);
+    const int own = add_samples(top ? top_ : 0, add_samples(left ? left_ : 0, 0));
+    const int all = edge_sum(own);
+    dc_ = luma() ? dc_prediction(all, 4, top, left) : dc_prediction(own, 2, top, left);
+  }
+
+  VPIPE_DEVICE Choice flat() const { return {predict(dc), luma() ? dc : 0, 0}; }
+
+  /// The luma lanes agree on one mode, and the chroma lanes on one.
+  VPIPE_DEVICE Choice choose(const Block& source, const CostModel& model) const {
+    Choice best{{}, 0, INT32_MAX};
+#pragma unroll
+    for (int mode = vertical; mode <= plane; ++mode) {
+      if ((!has_top_ && (mode == vertical || mode == plane)) ||
+          (!has_left_ && (mode == horizontal || mode == plane)))
+        continue;
+      const Block prediction = predict(mode);
+      const int number = luma() || mode % 2 != 0 ? mode : dc - mode;
+      const int cost = simt::group_sum<16>(lane() < kBlocks ? model.coded_cost(source, prediction) : 0) +
+                       model.price(8 * highest_bit(number + 1));
+      if (cost < best.cost) best = {prediction, number, cost};
+    }
+    return best;
+  }
+
+ private:
+  static VPIPE_DEVICE bool luma() {
+    return lane() < kLumaBlocks;
+  }
+
+  /// The sum along one side of the plane, from a value that each block has for its column or its row.
+  static VPIPE_DEVICE int edge_sum(int value) {
+    const int of_four = simt::group_sum<4>(value);
+    const int of_sixteen = simt::group_sum<16, 4>(of_four);
+    return luma() ? of_sixteen >> 2 : of_four >> 1;
+  }
+
+  VPIPE_DEVICE int slope(Word samples, int position, int corner) const {
+    const int half = place_.macroblock_side() / 2;
+    const int weighted =
+        simt::add_products(samples, 0x03020100, (position + 1 - half) * add_samples(samples, 0));
+    return ((luma() ? 5 : 34) * (edge_sum(weighted) - half * corner) + 32) >> 6;
+  }
+
+  VPIPE_DEVICE Block predict(int mode) const {
+    Block block;
+#pragma unroll
+    for (int y = 0; y < 4; ++y) {
+      block.rows[y] =
+          mode == vertical     ? top_
+          : mode == horizontal ? repeat(sample_of(left_, y))
+          : mode == dc
+              ? repeat(dc_)
+              : make_word([&](int x) { return clip_sample((origin_ + slope_x_ * x + slope_y_ * y) >> 5); });
+    }
+    return block;
+  }
+
+  BlockPlace place_;
+  bool has_top_;
+  bool has_left_;
+  Word top_;
+  Word left_;
+  int dc_;
+  int slope_x_;
+  int slope_y_;
+  int origin_;
+};
+
+}  // namespace vpipe::gpu::h264

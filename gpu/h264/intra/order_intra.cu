@@ -1,0 +1,128 @@
+// Orders the intra macroblocks by depth: the length of the longest chain of intra neighbours that ends in
+// each. All of one depth are independent, so the wavefront needs few blocks, and they seldom wait.
+
+#include "gpu/h264/common/macroblock_warp.cuh"
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/warp/block_scan.cuh"
+
+namespace vpipe::gpu::h264 {
+namespace {
+
+// Level 6.2 (A.3.1).
+constexpr int kMostMacroblocks = 139264;
+constexpr int kLongestSide = 1055;
+constexpr int kMostDiagonals = 2 * kLongestSide + kMostMacroblocks / kLongestSide;
+
+constexpr int kOrderThreads = 32 * Wavefront::kRanks;
+
+/// Every call is block-wide. This struct is its shared memory.
+struct Depths {
+  Word intra[kMostMacroblocks / 32];
+  /// By row, after an empty one: the depths on the last four diagonals, each under its diagonal's number.
+  int recent[1 + kLongestSide][4];
+  bool occupied[kMostDiagonals];
+  int counts[kMostDiagonals + 1];  ///< By depth. `place` makes each its end in the order.
+  BlockScan<int, kOrderThreads> scan;
+
+  static constexpr int diagonals(const Geometry& size) { return size.mb_width + 2 * (size.mb_height - 1); }
+
+  VPIPE_DEVICE bool is_intra(int index) const { return (intra[index / 32] >> index % 32 & 1) != 0; }
+
+  VPIPE_DEVICE void find_intra(const PictureJob& job) {
+    constexpr int kAtOnce = 8;  // Loads in flight.
+    for (int i = simt::thread(); i < 4 * (1 + job.size.mb_height); i += kOrderThreads)
+      recent[i / 4][i % 4] = 0;
+    for (int i = simt::thread(); i <= diagonals(job.size); i += kOrderThreads) counts[i] = 0;
+    for (int i = simt::thread(); i < diagonals(job.size); i += kOrderThreads) occupied[i] = false;
+    simt::sync_block();
+    const int count = job.size.macroblocks();
+    const FieldEntry* field = simt::global(job.final_field());
+    for (int first = 32 * kAtOnce * warp(); first < count; first += kAtOnce * kOrderThreads) {
+      Vectors<2> vectors[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i)
+        vectors[i] = field[minimum(first + 32 * i + lane(), count - 1)].motion.at<2>(0);
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        const int index = first + 32 * i + lane();
+        const bool found = index < count && (job.intra() || !vectors[i].inter());
+        const Word bits = simt::ballot(found);
+        if (lane() == 0) intra[first / 32 + i] = bits;
+        if (found) occupied[index - job.size.row_of(index) * (job.size.mb_width - 2)] = true;
+      }
+    }
+    simt::sync_block();
+  }
+
+  /// Along the diagonals of x + 2y: a macroblock's four predecessors lie on the last three.
+  VPIPE_DEVICE void measure(const Geometry size, int* depths) {
+    for (int diagonal = 0; diagonal < diagonals(size); ++diagonal) {
+      if (!occupied[diagonal]) continue;
+      const auto before = [&](int y, int steps) {
+        return maximum(recent[1 + y][(diagonal - steps) & 3] - (maximum(diagonal - steps, 0) << 16), 0);
+      };
+#pragma unroll 1
+      for (int y = simt::thread(); y < size.mb_height; y += kOrderThreads) {
+        const int x = diagonal - 2 * y;
+        if (x < 0 || x >= size.mb_width || !is_intra(y * size.mb_width + x)) continue;
+        const int depth =
+            1 + maximum(maximum(before(y, 1), before(y - 1, 1)), maximum(before(y - 1, 2), before(y - 1, 3)));
+        recent[1 + y][diagonal & 3] = diagonal << 16 | depth;
+        depths[y * size.mb_width + x] = depth;
+        simt::atomic_add(&counts[depth], 1);
+      }
+      simt::sync_block();
+    }
+  }
+
+  VPIPE_DEVICE void place(const Geometry size, const Wavefront wavefront) {
+    int placed = 0;
+    for (int first = 0; first <= diagonals(size); first += kOrderThreads) {
+      const int depth = first + simt::thread();
+      const auto [before, total] = scan(depth <= diagonals(size) ? counts[depth] : 0, Add{});
+      if (depth <= diagonals(size)) counts[depth] = placed + before;
+      placed += total;
+    }
+    simt::sync_block();
+    for (int index = simt::thread(); index < size.macroblocks(); index += kOrderThreads) {
+      if (is_intra(index)) wavefront.order()[simt::atomic_add(&counts[wavefront.depths()[index]], 1)] = index;
+    }
+    simt::sync_block();
+  }
+
+  /// A warp takes a rank of blocks. Two blocks for each macroblock of a depth let the next depth's load
+  /// early.
+  VPIPE_DEVICE void dismiss(const Geometry size, const Wavefront wavefront) const {
+    int end = 0;
+    for (int depth = 1 + lane(); depth <= diagonals(size); depth += 32) {
+      if (2 * (counts[depth] - counts[depth - 1]) > 1 << warp()) end = counts[depth];
+    }
+    end = simt::group_max<32>(end);
+    if (lane() == 0) wavefront.ends()[warp()] = end;
+  }
+};
+
+struct OrderIntra : LeavesGpuIdle {
+  static constexpr int kThreads = kOrderThreads;
+  static constexpr int kMinBlocks = 4;
+  using Shared = Depths;
+
+  static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
+
+  static VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Depths& depths) {
+    depths.find_intra(job);
+    depths.measure(job.size, simt::global(job.wavefront.depths()));
+    depths.place(job.size, job.wavefront);
+    depths.dismiss(job.size, job.wavefront);
+    if (simt::thread() == 0) *job.wavefront.next_ticket() = 0;
+  }
+};
+
+}  // namespace
+
+void order_intra(const Pictures& pictures) {
+  launch(OrderIntra{}, &StageTimes::reconstruct_us, pictures);
+}
+
+}  // namespace vpipe::gpu::h264

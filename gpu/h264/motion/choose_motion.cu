@@ -1,0 +1,133 @@
+// The motion field settles in passes over a chessboard. In each, the macroblocks of one colour take a turn;
+// the others are copied through. The first two also search; only P pictures have more.
+
+#include "gpu/h264/common/launch.cuh"
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/motion/motion_choice.cuh"
+
+namespace vpipe::gpu::h264 {
+namespace {
+
+/// Starts the field from the look-ahead's vectors, or from the last sweep's. With neither, the last picture's
+/// stay.
+struct SeedField {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = NoSharedMemory;
+
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return !job.intra() && (job.look_ahead_blocks != nullptr || job.list_shrank) &&
+                   search < job.effort.searches
+               ? divide_up(job.size.macroblocks(), kThreads)
+               : 0;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index >= job.size.macroblocks()) return;
+    if (search > 0) {
+      job.fields[0][index].motion = job.fields[1][index].motion;
+      return;
+    }
+    if (job.list_shrank) {
+      for (MotionVector& vector : job.fields[0][index].motion.lists[0])
+        vector.halves &= ~MotionVector::kReference;
+      return;
+    }
+    if (starts_still(job, index)) {
+      job.fields[0][index] = {Motion::all(Vectors<1>{}), 0, 0};
+      return;
+    }
+    const LookAheadBlock& ahead = job.look_ahead_blocks[index];
+    const auto vectors = Vectors<2>::of([&](int list) {
+      const MotionVector vector = ahead.whole[list];
+      return (ahead.lists >> list & 1) != 0 ? legal_vector(vector.x(), vector.y(), 0, job.max_vertical_mv)
+                                            : MotionVector::none();
+    });
+    job.fields[0][index] = {Motion::all(vectors), 0, 0};
+  }
+
+  int search;
+};
+
+template <int kLists, bool kSearches>
+struct MotionPass {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = !kSearches ? 8 : kLists == 1 ? 6 : 5;  // With more, registers spill.
+
+  struct Workspace {
+    MotionChooser<kLists> chooser;
+    std::conditional_t<kSearches, IntegerSearch, NoSharedMemory> integer_search;
+  };
+  using Shared = Workspace[kWarpsPerBlock];
+
+  static constexpr int pairs_in_row(const PictureJob& job) { return divide_up(job.size.mb_width, 2); }
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return job.intra() || (kSearches ? round >= job.effort.searches : round > job.effort.relax_rounds)
+               ? 0
+               : divide_up(pairs_in_row(job) * job.size.mb_height, kWarpsPerBlock);
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
+    const int pair = block * kWarpsPerBlock + uniform_warp();
+    if (pair >= pairs_in_row(job) * job.size.mb_height) return;
+    const int y = pair / pairs_in_row(job);
+    const int x = 2 * (pair - y * pairs_in_row(job)) + ((y + colour) & 1);
+    const int row = y * job.size.mb_width;
+    // Both are copied through, a word to a lane.
+    constexpr int kWords = sizeof(FieldEntry) / 4;
+    const int word = kWords * (row + (x & ~1)) + lane();
+    const bool copies = lane() < 2 * kWords && word < kWords * (row + job.size.mb_width);
+    const Word copied = copies ? reinterpret_cast<const Word*>(job.fields[colour])[word] : 0;
+    const MbPosition pos = MbPosition::at(minimum(x, job.size.mb_width - 1), y, job);
+    const bool chooses = x < job.size.mb_width && look_around(job, pos, shared[warp()].chooser);
+    if (copies) reinterpret_cast<Word*>(job.fields[1 - colour])[word] = copied;
+    if (chooses) choose(job, pos, shared[warp()]);
+  }
+
+  /// False if nothing that the macroblock chose by has changed since.
+  VPIPE_DEVICE bool look_around(const PictureJob& job, const MbPosition& pos,
+                                MotionChooser<kLists>& chooser) const {
+    const Vectors<kLists> seen = kSearches ? Vectors<kLists>{} : chooser.state_of(job, pos).seen[lane()];
+    chooser.around.load(job.fields[colour], job.size, pos);
+    return kSearches || chooser.differs_from(seen);
+  }
+
+  VPIPE_DEVICE void choose(const PictureJob& job, const MbPosition& pos, Workspace& work) const {
+    // In the very first pass, the neighbours have not chosen yet.
+    const bool first = kSearches && colour == 0;
+    const bool relaxes = kLists == 1 && !job.effort.sweeps();
+    const auto pending = Vectors<kLists>::of([](int) { return MotionVector::pending(); });
+    if (relaxes)
+      work.chooser.state_of(job, pos).seen[lane()] = select(first, pending, work.chooser.around.lane_cell());
+    FieldEntry& out = job.fields[1 - colour][pos.index];
+    if constexpr (kSearches) {
+      work.chooser.search(job, pos, relaxes && !first ? job.fields[colour] : nullptr, work.integer_search,
+                          out);
+    } else {
+      work.chooser.relax(job, pos, job.fields[colour], out);
+    }
+  }
+
+  int colour;
+  int round;
+};
+
+template <int kLists>
+using SearchPass = MotionPass<kLists, true>;
+
+}  // namespace
+
+void choose_motion(const Pictures& pictures, int search) {
+  launch(SeedField{search}, &StageTimes::decide_us, pictures);
+  for (const int colour : {0, 1})
+    launch_for_lists<SearchPass>(&StageTimes::decide_us, pictures, colour, search);
+  if (search > 0) return;
+  int rounds = 0;
+  for (int i = 0; i < pictures.count; ++i)
+    rounds = std::max(rounds, pictures.host_jobs[pictures.first + i].effort.relax_rounds);
+  for (int pass = 2; pass < 2 + 2 * rounds; ++pass)
+    launch(MotionPass<1, false>{pass % 2, pass / 2}, &StageTimes::decide_us, pictures);
+}
+
+}  // namespace vpipe::gpu::h264

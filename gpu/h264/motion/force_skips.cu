@@ -1,0 +1,34 @@
+// The macroblocks that a picture has no bits for get no motion, and `code_macroblocks` then gives them no
+// residual: in a P or B picture they are skipped, and in a key picture flat.
+
+#include "gpu/h264/common/macroblock_warp.cuh"
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/runtime/kernel.cuh"
+
+namespace vpipe::gpu::h264 {
+namespace {
+
+struct ForceSkips {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = NoSharedMemory;
+
+  static constexpr int blocks(const PictureJob& job) { return divide_up(job.size.macroblocks(), kThreads); }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index >= job.size.macroblocks() || !job.is_forced_skip(index)) return;
+    job.qps[index] = kMaxQp;
+    if (index == 0) job.qps[job.size.macroblocks()] = kMaxQp;
+    const Motion still = job.type == PictureType::b ? Motion::all(Vectors<2>{}) : Motion::all(Vectors<1>{});
+    job.fields[0][index] = job.fields[1][index] = {still, 0, 0};
+  }
+};
+
+}  // namespace
+
+void force_skips(const Pictures& pictures) {
+  launch(ForceSkips{}, &StageTimes::decide_us, pictures);
+}
+
+}  // namespace vpipe::gpu::h264

@@ -1,0 +1,172 @@
+#pragma once
+
+// Choosing a macroblock's partitions and vectors from its candidates, one to a lane.
+
+#include "gpu/h264/motion/candidates.cuh"
+#include "gpu/h264/motion/vector_prediction.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// The `FieldEntry::skip_gain`s of the three macroblocks that predict from this one.
+struct Successors {
+  int right;
+  int below;
+  int below_left;
+};
+
+/// A lane has the vectors of quadrant `lane() % 4`.
+template <int kLists>
+struct Decision {
+  Vectors<kLists> vectors;
+  int cost;
+
+  VPIPE_DEVICE void keep_better(const Decision& other) { *this = select(other.cost < cost, other, *this); }
+
+  /// Warp-wide.
+  VPIPE_DEVICE bool is_whole() const { return !any(vectors != shuffle(vectors, 0)); }
+
+  VPIPE_DEVICE void store(Motion& motion) const {
+    if (lane() < 4) motion.set(lane(), vectors);
+  }
+};
+
+template <int kLists>
+class ModeDecision {
+ public:
+  using Choice = Decision<kLists>;
+  static constexpr int kIntraLane = kMaxCandidates;
+
+  /// It overwrites the macroblock's own quadrants in `around`.
+  VPIPE_DEVICE ModeDecision(const Candidates<kLists>& candidates, Neighbourhood<kLists>& around,
+                            const Matcher<kLists>& matcher)
+      : candidates_(candidates),
+        around_(around),
+        model_(matcher.model),
+        still_(matcher.still),
+        own_(candidates.own()) {}
+
+  /// In a P picture: charges each candidate a share of what it would cost those that have already chosen.
+  VPIPE_DEVICE void charge(const Successors& next) {
+    const MotionVector own = lane() == kIntraLane ? MotionVector::none() : own_.vectors.list[0];
+    const auto at = [&](int x, int y) { return around_.at(0, x, y); };
+    const int right = burden(at(2, 0), next.right, {own, at(2, -1), either(at(4, -1), at(1, -1))});
+    const int below = burden(at(0, 2), next.below, {at(-1, 2), own, either(at(2, 1), at(-1, 1))}) +
+                      burden(at(-2, 2), next.below_left, {at(-3, 2), at(-2, 1), own});
+    burden_ = right + below;
+    own_.quadrants[1] += right;
+    own_.quadrants[2] += below;
+  }
+
+  /// The best of those with one partition.
+  VPIPE_DEVICE Choice whole() const {
+    Choice best = pick(own_.vectors == around_.inferred ? inferred_cost() + burden_ : kMaxCost);
+    Choice sent = pick(sum_of(own_.quadrants) + vector_price([&](int list, int reference) {
+                         return around_.predicted[reference].list[list];
+                       }));
+    sent.cost += header_price(Shape::p16x16);
+    best.keep_better(sent);
+    return best;
+  }
+
+  VPIPE_DEVICE void try_splits(Choice& best) {
+    int least = 0;
+#pragma unroll
+    for (const int quadrant : own_.quadrants) least += cheapest(quadrant).cost;
+    const int zero_vector = model_.price(kZeroVectorBitsQ2);
+    if (best.cost <= least + header_price(Shape::p16x8) + model_.price(2 * kZeroVectorBitsQ2)) return;
+#pragma unroll 1
+    for (int i = 0; i < 2; ++i) best.keep_better(split<2>(i == 0 ? Shape::p16x8 : Shape::p8x16));
+    // A B picture's quadrants may be direct, and send nothing.
+    if (best.cost > least + header_price(Shape::p8x8) + (kLists == 1 ? 4 * zero_vector : 0))
+      best.keep_better(split<4>(Shape::p8x8));
+  }
+
+  VPIPE_DEVICE void try_intra(int cost, Choice& best) const {
+    if (cost < kMaxCost)
+      best.keep_better({Vectors<kLists>::none(), cost + simt::shuffle(burden_, kIntraLane)});
+  }
+
+  /// In a P picture.
+  VPIPE_DEVICE int skip_gain(const Choice& best) const {
+    const bool chosen = best.is_whole() && candidates_.holds_one() && own_.vectors == best.vectors;
+    const int sent =
+        sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) + model_.price(kZeroVectorBitsQ2);
+    return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - own_.uncoded, 0) : 0)).cost;
+  }
+
+ private:
+  VPIPE_DEVICE Vectors<kLists> in_quadrant(const Vectors<kLists>& vectors, int quadrant) const {
+    return vectors.applied((still_ >> quadrant & 1) != 0);
+  }
+
+  /// Of all but the vectors and the residual.
+  VPIPE_DEVICE int header_price(Shape shape) const {
+    const int whole = kLists == 1 ? kP16x16BitsQ2 : kB16x16BitsQ2;
+    const int halves = kLists == 1 ? kP16x8BitsQ2 : kB16x8BitsQ2;
+    const int quadrants = kLists == 1 ? kP8x8BitsQ2 : kB8x8BitsQ2;
+    return model_.price(shape == Shape::p16x16 ? whole : shape == Shape::p8x8 ? quadrants : halves);
+  }
+
+  /// Of this lane's candidate, if a skip infers it.
+  VPIPE_DEVICE int inferred_cost() const {
+    if (kLists == 1) return own_.uncoded;
+    return minimum(own_.uncoded, sum_of(own_.quadrants) + model_.price(kDirectBitsQ2));
+  }
+
+  /// What a later macroblock pays for its `vector` with these `predictors`, over the least that it could.
+  VPIPE_DEVICE int burden(MotionVector vector, int skip_gain, const Predictors& predictors) const {
+    if (!vector.used()) return 0;
+    const MotionVector median = predictors.median(vector.reference());
+    if (vector.reference() == 0 && vector == (predictors.skips_still() ? MotionVector{} : median)) return 0;
+    const int bits_q2 = vector_bits_q2(vector, median) - kZeroVectorBitsQ2;
+    return static_cast<int>(std::int64_t{skip_gain + model_.price(bits_q2)} * kSuccessorShare >> 8);
+  }
+
+  /// The candidate of the lane whose `cost` is least.
+  VPIPE_DEVICE Choice pick(int cost) const {
+    const Cheapest best = cheapest(candidates_.holds_one() ? cost : kMaxCost);
+    return {in_quadrant(candidates_[best.lane].vectors, lane() % 4), best.cost};
+  }
+
+  /// Of this lane's candidate, given `predicted(list, refIdx)`.
+  template <class Predicted>
+  VPIPE_DEVICE int vector_price(Predicted predicted) const {
+    const int price = model_.price(motion_bits_q2(own_.vectors, predicted));
+    return own_.vectors.depends_on_stillness() ? kMaxCost : price;
+  }
+
+  /// A B picture's loop stays one, as its kernel would otherwise wait for instructions.
+  template <int kPartitions>
+  VPIPE_DEVICE Choice split(Shape shape) {
+    Choice choice{{}, header_price(shape)};
+#pragma unroll(kLists == 1 ? kPartitions : 1)
+    for (int i = 0; i < kPartitions; ++i) {
+      const MotionVector predicted =
+          around_.lane_predictors(shape, i).predict(around_.lane_reference(), shape, i);
+      int price = vector_price(
+          [&](int list, int reference) { return shuffle(predicted, around_.lane_of(list, reference)); });
+      if (kLists == 2 && kPartitions == 4)
+        price = in_quadrant(own_.vectors, i) == in_quadrant(around_.inferred, i)
+                    ? 0
+                    : price + model_.price(kSubTypeBitsQ2);
+      const Choice part = pick(sum_of(own_.quadrants, quadrants_of(shape, i)) + price);
+      choice.cost += part.cost;
+      const bool inside = (quadrants_of(shape, i) >> lane() % 4 & 1) != 0;
+      if (inside) choice.vectors = part.vectors;
+      if (i + 1 == kPartitions) break;
+      simt::sync_warp();
+      if (inside && lane() < 4) around_.own(lane()) = part.vectors;
+      simt::sync_warp();
+    }
+    return choice;
+  }
+
+  const Candidates<kLists>& candidates_;
+  Neighbourhood<kLists>& around_;
+  const CostModel& model_;
+  int still_;
+  Candidate<kLists> own_;  ///< Its quadrants include the successors' burden.
+  int burden_ = 0;
+};
+
+}  // namespace vpipe::gpu::h264

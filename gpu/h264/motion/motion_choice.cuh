@@ -1,0 +1,158 @@
+#pragma once
+
+// One macroblock's turn: it tries what its neighbours now hold and predict, and chooses again.
+
+#include "gpu/h264/motion/mode_decision.cuh"
+#include "gpu/h264/motion/motion_search.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// At a high QP, relaxing cannot smooth the look-ahead's field enough, and its vectors are most of the bits.
+/// So such a macroblock starts with no motion, and has the look-ahead's as a candidate.
+VPIPE_DEVICE bool starts_still(const PictureJob& job, int index) {
+  return !job.effort.sweeps() && job.qp_at(index) >= kStillStartQp;
+}
+
+/// Every call is warp-wide. This struct is its shared memory.
+template <int kLists>
+struct MotionChooser {
+  using Tried = Vectors<kLists>;
+
+  Neighbourhood<kLists> around;
+  typename Candidates<kLists>::Table table;
+
+  static VPIPE_DEVICE SearchState<kLists>& state_of(const PictureJob& job, const MbPosition& pos) {
+    return simt::global(static_cast<SearchState<kLists>*>(job.searches))[pos.index];
+  }
+
+  /// Whether a quadrant on the rim, or the first of the macroblock below and to the left, is not as `seen`.
+  VPIPE_DEVICE bool differs_from(const Tried& seen) const {
+    constexpr std::uint32_t kLanes = 0b00011010'00100100'00100100'00111100;
+    return any((kLanes >> lane() & 1) != 0 && seen != around.lane_cell());
+  }
+
+  /// The macroblock's first turn, in which it also searches. `field` is null unless its successors count.
+  VPIPE_DEVICE void search(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
+                           IntegerSearch& integer_search, FieldEntry& out) {
+    const Matcher<kLists> matcher(job, pos);
+    const Tried guess = first_guess(job, pos, matcher);
+    around.anticipate(matcher.still);
+    Candidates<kLists> candidates(table);
+    candidates.add(select(guess.inter(), guess, from_neighbours()), matcher);
+    Explorer<kLists>(job, pos, matcher, around).run(integer_search, candidates);
+    decide(job, pos, field, matcher, candidates, out);
+  }
+
+  VPIPE_DEVICE void relax(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
+                          FieldEntry& out) {
+    const Matcher<kLists> matcher(job, pos);
+    Candidates<kLists> candidates(table);
+    candidates.fetch(state_of(job, pos));
+    around.anticipate(matcher.still);
+    if (stays(job, field[pos.index].cost, matcher)) return;
+    candidates.make_room(6);
+    candidates.add(from_neighbours(), matcher, job.effort.later_tries);
+    decide(job, pos, field, matcher, candidates, out);
+  }
+
+  /// Its last turn, once its predecessors have had theirs. `cell` is this lane's of `around`.
+  VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const MbPosition& pos,
+                                      const MotionVector* cell) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a null `cell` is outside the picture, no more.
+    const FieldEntry& earlier = simt::global(job.fields[0])[pos.index];
+    const Decision<kLists> kept{earlier.motion.at<kLists>(lane() % 4), earlier.cost};
+    const IntraEstimate intra = simt::global(job.intra_estimates)[pos.index];
+    const Matcher<kLists> matcher(job, pos);
+    Candidates<kLists> candidates(table);
+    candidates.fetch(state_of(job, pos));
+    around.load(cell);
+    around.anticipate(matcher.still);
+    if (stays(job, kept.cost, matcher)) return kept;
+    candidates.make_room(job.effort.later_tries);
+    candidates.add(from_neighbours(), matcher, job.effort.later_tries);
+    ModeDecision<kLists> decision(candidates, around, matcher);
+    Decision<kLists> best = decision.whole();
+    if (job.effort.sweep_splits) {
+      decision.try_splits(best);
+    } else if (kept.cost < best.cost && !kept.is_whole()) {
+      best = kept;
+    }
+    decision.try_intra(intra_cost(job, intra, matcher.model), best);
+    return best;
+  }
+
+ private:
+  /// Whether its last choice, of this `cost`, is what a skip now infers, and too cheap to choose again.
+  VPIPE_DEVICE bool stays(const PictureJob& job, int cost, const Matcher<kLists>& matcher) const {
+    return cost < matcher.model.price(job.effort.stay_floor) && around.moves_as_inferred(matcher.still);
+  }
+
+  /// For some of the lanes: what is inferred or predicted, and what the quadrants that touch the macroblock
+  /// hold.
+  VPIPE_DEVICE Tried from_neighbours() const {
+    constexpr std::uint32_t kTouching = 0b00011000'00111100'00111100'00111000;
+    const Tried predicted = around.predicted[0];
+    const Tried cell = lane() == 0 ? around.inferred : around.lane_cell();
+    if (lane() == 0 || (kTouching >> lane() & 1) != 0) return cell;
+    if (lane() == 1) return predicted;
+    return select(kLists == 2 && lane() / 2 == 3, predicted.only(lane() % 2), Tried::none());
+  }
+
+  /// For lanes that `from_neighbours` leaves free: no motion, and what the analysis or the look-ahead found.
+  static VPIPE_DEVICE Tried first_guess(const PictureJob& job, const MbPosition& pos,
+                                        const Matcher<kLists>& matcher) {
+    if (lane() == 31) return {};
+    if (job.look_ahead_blocks == nullptr) {
+      const Displacement coarse = job.costs[pos.index].vector;  // in samples of half size
+      const int y = job.refresh.limited(pos.y, 8 * coarse.y);
+      return Tried::of(
+          [&](int) { return lane() == 30 ? matcher.legal(8 * coarse.x, y) : MotionVector::none(); });
+    }
+    if (lane() == 23 && starts_still(job, pos.index)) {
+      const MotionVector whole = job.look_ahead_blocks[pos.index].whole[0];
+      return Tried::of([&](int) { return matcher.legal(whole.x(), whole.y()); });
+    }
+    // The macroblock's own cells hold the whole's. The integer search takes the place of the quadrants'.
+    const int quadrant = lane() - (lane() < 26 ? 24 : 27);
+    if (!job.effort.integer_search || lane() < 24 || (lane() >= 26 && lane() < 29)) return Tried::none();
+    return Tried::of([&](int list) {
+      const MotionVector vector = job.look_ahead_blocks[pos.index].quadrants[list][quadrant];
+      return matcher.legal(vector.x(), vector.y());
+    });
+  }
+
+  /// With a charge for each of the eight macroblocks round this one that is intra.
+  VPIPE_DEVICE int intra_cost(const PictureJob& job, const IntraEstimate& estimate,
+                              const CostModel& model) const {
+    constexpr std::uint32_t kOneQuadrantOfEach = 0b00101100'00000000'00100100'00101100;
+    const int neighbours =
+        simt::population(simt::ballot(around.lane_cell() == Tried::none()) & kOneQuadrantOfEach);
+    const int each = job.effort.chain_bits_q2 + (estimate.tries_4x4 != 0 ? kChainSplitBitsQ2 : 0);
+    return estimate.cost + model.price(neighbours * each);
+  }
+
+  VPIPE_DEVICE void decide(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
+                           const Matcher<kLists>& matcher, const Candidates<kLists>& candidates,
+                           FieldEntry& out) {
+    const auto gain = [&](bool exists, int offset) {
+      return exists && field != nullptr ? simt::global(field)[pos.index + offset].skip_gain : 0;
+    };
+    const bool below = pos.y + 1 < job.size.mb_height && job.slicing.continues(pos.y + 1);
+    const Successors next{gain(pos.x + 1 < job.size.mb_width, 1), gain(below, job.size.mb_width),
+                          gain(below && pos.x > 0, job.size.mb_width - 1)};
+    const IntraEstimate intra = simt::global(job.intra_estimates)[pos.index];
+    candidates.save(state_of(job, pos));
+    ModeDecision<kLists> decision(candidates, around, matcher);
+    if (kLists == 1 && field != nullptr) decision.charge(next);
+    Decision<kLists> best = decision.whole();
+    if (best.cost >= matcher.model.price(job.effort.partition_floor)) decision.try_splits(best);
+    decision.try_intra(intra_cost(job, intra, matcher.model), best);
+    const int skip_gain = kLists == 1 ? decision.skip_gain(best) : 0;
+    best.store(out.motion);
+    if (lane() != 0) return;
+    out.cost = best.cost;
+    out.skip_gain = skip_gain;
+  }
+};
+
+}  // namespace vpipe::gpu::h264

@@ -1,0 +1,130 @@
+#pragma once
+
+#include "gpu/h264/common/macroblock_warp.cuh"
+#include "gpu/warp/prediction.cuh"
+
+namespace vpipe::gpu::h264 {
+
+/// The 4x4 block at (x, y), in half samples.
+VPIPE_DEVICE Block load_half_pel(const ReferencePicture& planes, int x, int y) {
+  const int offset = planes.offset((x & 1) + 2 * (y & 1), x >> 1, y >> 1);
+  const Word* words = &word_at(simt::global(planes.data + (offset & ~3)));
+  Block block;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const Word* row = words + std::ptrdiff_t{i} * (planes.pitch >> 2);
+    block.rows[i] = simt::funnel_right(row[0], row[1], 8 * offset);
+  }
+  return block;
+}
+
+/// 8.4.2.2.1 for the 4x4 block at (x, y): the mean of the two nearest half-sample positions.
+VPIPE_DEVICE Block predict_luma(const ReferencePicture& planes, int x, int y, MotionVector vector) {
+  // Eight samples outside the picture, moving further changes nothing.
+  constexpr int kReach = 8;
+  const int qx = clamp(4 * x + vector.x(), -4 * kReach, 4 * (planes.width() + kReach - 4));
+  const int qy = clamp(4 * y + vector.y(), -4 * kReach, 4 * (planes.height() + kReach - 4));
+  // On a diagonal, the two are the horizontal and the vertical half sample.
+  const int rising = ~(qx >> 1 ^ qy >> 1) & 1;
+  Block block = load_half_pel(planes, qx >> 1, (qy + rising) >> 1);
+  const Block other = load_half_pel(planes, (qx + 1) >> 1, (qy + 1 - rising) >> 1);
+#pragma unroll
+  for (int i = 0; i < 4; ++i) block.rows[i] = average(block.rows[i], other.rows[i]);
+  return block;
+}
+
+/// 8.4.2.2.2 for the four samples from (x, y).
+VPIPE_DEVICE Word predict_chroma(const ReferencePicture& planes, int plane, int x, int y,
+                                 MotionVector vector) {
+  const int offset = planes.chroma_offset(plane, clamp(x + (vector.x() >> 3), -4, planes.width() >> 1),
+                                          clamp(y + (vector.y() >> 3), -1, planes.height() >> 1));
+  return interpolate_chroma(vector, [&](int column, int row) {
+    const Word* words = &word_at(simt::global(planes.data) + (offset & ~3) + row * (planes.pitch >> 1));
+    return simt::permute(words[0], words[1], 0x3210 + 0x1111 * ((offset & 3) + column));
+  });
+}
+
+/// Explicit weighted prediction (8.4.2.3) from one reference.
+VPIPE_DEVICE Word weigh(Word samples, int scale, int offset) {
+  return make_word(
+      [&](int i) { return clip_sample(((sample_of(samples, i) * scale + 32) >> Weights::kShift) + offset); });
+}
+
+/// A picture's predictions from its references (8.4.2).
+template <int kLists>
+class InterPredictor {
+ public:
+  explicit VPIPE_DEVICE InterPredictor(const PictureJob& job)
+      : job_(job), size_(job.size), weighted_(kLists == 1 && job.weights.used()) {}
+
+  VPIPE_DEVICE const Refresh& refresh() const { return job_.refresh; }
+
+  VPIPE_DEVICE Block luma(int x, int y, const Vectors<kLists>& vectors) const {
+    return combine<Block>(vectors, true,
+                          [&](int list, MotionVector vector) { return luma(x, y, list, vector); });
+  }
+
+  /// From one list, before `mix` or `fade`.
+  VPIPE_DEVICE Block luma(int x, int y, int list, MotionVector vector) const {
+    return predict_luma(reference(list, vector), x, y, vector);
+  }
+
+  VPIPE_DEVICE Word chroma(int plane, int x, int y, const Vectors<kLists>& vectors) const {
+    struct Row {
+      Word rows[1];
+    };
+    return combine<Row>(vectors, false,
+                        [&](int list, MotionVector vector) {
+                          return Row{{predict_chroma(reference(list, vector), plane, x, y, vector)}};
+                        })
+        .rows[0];
+  }
+
+  /// Of list 1 in a prediction from both, in 64ths.
+  VPIPE_DEVICE int later_weight(const Vectors<kLists>& vectors) const {
+    return job_.bi_weights[vectors.list[0].reference()][vectors.list[kLists - 1].reference()];
+  }
+
+  /// `weight` is `other`'s.
+  template <class Samples>
+  static VPIPE_DEVICE void mix(Samples& samples, const Samples& other, int weight) {
+    constexpr int kRows = sizeof(Samples) / sizeof(Word);
+    if (weight == 32) {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) samples.rows[i] = average(samples.rows[i], other.rows[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < kRows; ++i) samples.rows[i] = blend(samples.rows[i], other.rows[i], weight);
+    }
+  }
+
+  /// Applies a fade's weights, if there are any.
+  template <class Samples>
+  VPIPE_DEVICE void fade(Samples& samples, bool is_luma) const {
+    if (!weighted_) return;
+    const Weights weights = job_.weights;
+#pragma unroll
+    for (Word& row : samples.rows)
+      row = weigh(row, weights.scale, is_luma ? weights.luma_offset : weights.chroma_offset());
+  }
+
+ private:
+  VPIPE_DEVICE ReferencePicture reference(int list, MotionVector vector) const {
+    return {job_.references[list][vector.reference()], size_};
+  }
+
+  template <class Samples, class Predict>
+  VPIPE_DEVICE Samples combine(const Vectors<kLists>& vectors, bool is_luma, Predict predict) const {
+    const int first = vectors.first_list();
+    Samples samples = predict(first, vectors.in(first));
+    if (vectors.both()) mix(samples, predict(1, vectors.list[kLists - 1]), later_weight(vectors));
+    fade(samples, is_luma);
+    return samples;
+  }
+
+  const PictureJob& job_;
+  Geometry size_;
+  bool weighted_;
+};
+
+}  // namespace vpipe::gpu::h264

@@ -1,0 +1,189 @@
+#pragma once
+
+// Lines a macroblock up with another source picture, to quarter samples. Each half of the warp takes one
+// picture, and each of its lanes a 4x4 block.
+
+#include "gpu/lookahead/frame_ring.hpp"
+#include "gpu/warp/transform.cuh"
+
+namespace vpipe::gpu {
+
+/// The macroblock that holds luma sample (x, y), or the nearest.
+constexpr int macroblock_at(const Geometry& size, int x, int y) {
+  return clamp(y >> 4, 0, size.mb_height - 1) * size.mb_width + clamp(x >> 4, 0, size.mb_width - 1);
+}
+
+/// By the block search: how far, in samples, what is at (x, y) of frame `offset` moves to the one before or
+/// after.
+VPIPE_DEVICE Displacement step_in_time(const FrameRing& frames, int offset, int direction, int x, int y) {
+  const Displacement back =
+      frames.costs(direction < 0 ? offset : offset + 1)[macroblock_at(frames.size, x, y)].vector;
+  return Displacement::of(-2 * direction * back.x, -2 * direction * back.y);
+}
+
+/// In samples: where what is at (x, y) lies in frame `offset`.
+VPIPE_DEVICE Displacement chain(const FrameRing& frames, int offset, int x, int y) {
+  const int direction = offset < 0 ? -1 : 1;
+  Displacement sum{};
+  for (int at = 0; at != offset; at += direction) {
+    const Displacement step = step_in_time(frames, at, direction, x + sum.x, y + sum.y);
+    sum = Displacement::of(sum.x + step.x, sum.y + step.y);
+  }
+  return sum;
+}
+
+struct Alignment {
+  MotionVector whole;
+  MotionVector quadrant;  ///< This lane's.
+  Block prediction;       ///< By that.
+};
+
+/// This struct is its shared memory.
+struct Aligner {
+  static constexpr int kReach = 3;
+  static constexpr int kPositions = 2 * kReach + 1;
+  static constexpr int kTaps = 6;
+  static constexpr int kMargin =
+      kReach + 2;  ///< Of the window. On the left it is more, up to a word's start.
+  static constexpr int kRows = 16 + 2 * kMargin;
+
+  Word windows[2][kRows][9];                     // Eight words are filled.
+  int errors[2][5][kPositions][kPositions + 1];  ///< Of each quadrant, and then of the whole.
+
+  /// Warp-wide. It looks within two and a half samples of `centre`.
+  VPIPE_DEVICE Alignment run(const Block& source, const Image& picture, const MbPosition& pos,
+                             Displacement centre) {
+    const int left = kMargin + ((centre.x - kMargin) & 3);
+    load(picture, 16 * pos.x + centre.x - left, 16 * pos.y + centre.y - kMargin);
+    measure(source, left);
+    const Offset whole = fit(errors[half_warp()][4]);
+    const Offset part = fit(errors[half_warp()][lane_quadrant()]);
+    const auto vector = [&](Offset offset) {
+      return MotionVector::of(4 * centre.x + offset.x, 4 * centre.y + offset.y);
+    };
+    return {vector(whole), vector(part), predict(part, left)};
+  }
+
+ private:
+  struct Offset {
+    int x;
+    int y;
+  };
+
+  VPIPE_DEVICE void load(const Image& picture, int x, int y) {
+    simt::sync_warp();
+    const AlignedColumns columns(picture, x + 4 * (lane() % 8));
+#pragma unroll
+    for (int i = 0; i < kRows; i += 2) {
+      const int row = i + lane() / 8 % 2;
+      windows[half_warp()][row][lane() % 8] = columns.row(y + row);
+    }
+    simt::sync_warp();
+  }
+
+  /// A quadrant's four lanes share out the columns of vectors. The macroblock is `left` samples into the
+  /// window.
+  VPIPE_DEVICE void measure(const Block& source, int left) {
+    Word samples[8][2];
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+      samples[i / 2][i % 2] = shuffle(source.rows[i / 2 % 4], (lane() & ~3) + i / 8 * 2 + i % 2);
+    const int quadrant = lane_quadrant();
+#pragma unroll 1
+    for (int column = lane() % 4; column <= kPositions; column += 4) {
+      const int x = left - kReach + 8 * (quadrant % 2) + column;
+      int sums[kPositions] = {};
+#pragma unroll
+      for (int row = 0; row < 7 + kPositions; ++row) {
+        const Word* words = &windows[half_warp()][kMargin - kReach + 8 * (quadrant / 2) + row][x >> 2];
+        const Word first = simt::funnel_right(words[0], words[1], 8 * x);
+        const Word second = simt::funnel_right(words[1], words[2], 8 * x);
+#pragma unroll
+        for (int y = maximum(row - 7, 0); y <= minimum(row, kPositions - 1); ++y)
+          sums[y] = simt::add_squared_error(samples[row - y][0], first,
+                                            simt::add_squared_error(samples[row - y][1], second, sums[y]));
+      }
+#pragma unroll
+      for (int y = 0; y < kPositions; ++y) {
+        const int whole = simt::group_sum<16, 4>(sums[y]);
+        // A quadrant with no texture of its own follows the rest.
+        errors[half_warp()][quadrant][y][column] = sums[y] + (whole >> 4);
+        if (quadrant == 0) errors[half_warp()][4][y][column] = whole;
+      }
+    }
+    simt::sync_warp();
+  }
+
+  /// Four lanes find the least `cost(x, y)` for both from -2 to 2; of near equals, the shorter. Each takes a
+  /// column, and they share the last.
+  template <class Cost>
+  static VPIPE_DEVICE Offset least(Cost cost) {
+    const auto key = [&](int x, int y) {
+      return 64 * cost(x, y) + (64 * (absolute(x) + absolute(y)) + 8 * (y + 2) + x + 2);
+    };
+    const int own = lane() % 4 - 2;
+    int best = minimum(key(2, own), key(2, 2));
+#pragma unroll
+    for (int y = -2; y <= 2; ++y) best = minimum(best, key(own, y));
+    best = -simt::group_max<4>(-best);
+    return {(best & 7) - 2, (best >> 3 & 7) - 2};
+  }
+
+  /// In quarter samples: the best whole one, and then the lowest point of a paraboloid through those round
+  /// it.
+  static VPIPE_DEVICE Offset fit(const int (&error)[kPositions][kPositions + 1]) {
+    const Offset at = least([&](int x, int y) { return error[kReach + y][kReach + x]; });
+    const auto e = [&](int x, int y) {
+      return minimum(error[kReach + at.y + y][kReach + at.x + x], 1 << 22);
+    };
+    const int middle = e(0, 0);
+    const Offset slope{8 * (e(1, 0) - e(-1, 0)), 8 * (e(0, 1) - e(0, -1))};
+    const Offset bend{2 * (e(1, 0) + e(-1, 0) - 2 * middle), 2 * (e(0, 1) + e(0, -1) - 2 * middle)};
+    const int twist = e(1, 1) + e(-1, -1) - e(1, -1) - e(-1, 1);
+    const Offset fraction = least([&](int x, int y) {
+      return maximum(middle + ((x * (slope.x + bend.x * x) + y * (slope.y + twist * x + bend.y * y)) >> 6),
+                     0);
+    });
+    return {4 * at.x + fraction.x, 4 * at.y + fraction.y};
+  }
+
+  /// Lanczos, in 64ths: the first four of the six taps, or the last two.
+  static VPIPE_DEVICE Word taps(int phase, bool first) {
+    if (phase == 0) return first ? signed_bytes(0, 0, 64, 0) : 0;
+    if (phase == 1) return first ? signed_bytes(2, -9, 57, 17) : signed_bytes(-4, 1, 0, 0);
+    return first ? (phase == 2 ? signed_bytes(2, -9, 39, 39) : signed_bytes(1, -4, 17, 57))
+                 : signed_bytes(-9, 2, 0, 0);
+  }
+
+  VPIPE_DEVICE Block predict(Offset offset, int left) const {
+    const int x = left + 4 * block_column(lane() % 16) + (offset.x >> 2) - 2;
+    const int y = kMargin + 4 * block_row(lane() % 16) + (offset.y >> 2) - 2;
+    const Word across[2] = {taps(offset.x & 3, true), taps(offset.x & 3, false)};
+    const Word down[2] = {taps(offset.y & 3, true), taps(offset.y & 3, false)};
+    int sums[4][4] = {};
+#pragma unroll
+    for (int row = 0; row < 3 + kTaps; ++row) {
+      const Word* words = &windows[half_warp()][y + row][x >> 2];
+      const Word line[3] = {simt::funnel_right(words[0], words[1], 8 * x),
+                            simt::funnel_right(words[1], words[2], 8 * x), words[2] >> 8 * (x & 3)};
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        // The taps are shifted rather than the samples: once for all rows.
+        int filtered = simt::add_products(line[0], across[0] << 8 * i, 0);
+        filtered = simt::add_products(
+            line[1], i == 0 ? across[1] : simt::funnel_right(across[0], across[1], 32 - 8 * i), filtered);
+        if (i == 3) filtered = simt::add_products(line[2], across[1] >> 8, filtered);
+#pragma unroll
+        for (int tap = maximum(row - 3, 0); tap <= minimum(row, kTaps - 1); ++tap)
+          sums[row - tap][i] += static_cast<std::int8_t>(sample_of(down[tap / 4], tap % 4)) * filtered;
+      }
+    }
+    Block block;
+#pragma unroll
+    for (int row = 0; row < 4; ++row)
+      block.rows[row] = make_word([&](int i) { return clip_sample((sums[row][i] + 2048) >> 12); });
+    return block;
+  }
+};
+
+}  // namespace vpipe::gpu

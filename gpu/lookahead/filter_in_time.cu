@@ -1,0 +1,130 @@
+// The motion-compensated temporal filter. It takes from a picture the noise that those which predict from it
+// do not share. Half of the warp follows a macroblock back through the frames, and half follows it on.
+
+#include "gpu/lookahead/aligner.cuh"
+#include "gpu/lookahead/stages.hpp"
+#include "gpu/lookahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/warp/prediction.cuh"
+#include "gpu/warp/rd_cost.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+/// A neighbour's say in one block. Its weights fall with the square of each difference, so that only what the
+/// quantiser would blur anyway is averaged.
+struct Trust {
+  int strength;
+  int limit;  ///< The squared difference that has no weight, in sixteenths.
+  int inverse = (1 << 24) / limit;
+
+  /// For a block whose mean squared difference is `error` sixteenths.
+  VPIPE_DEVICE int room(int error) const {
+    return limit - (minimum(error, 1 << 18) * kFilterBlockShare >> 8);
+  }
+
+  VPIPE_DEVICE int weight(int room, int difference) const {
+    const int share = maximum(room - 16 * difference * difference, 0) * inverse >> 16;
+    return strength * share * share >> 16;
+  }
+};
+
+/// Four samples' weighted means.
+struct Means {
+  int sums[4];  ///< Each of the differences times their weights, over 12 bits of the weights' sum.
+
+  VPIPE_DEVICE void add(Word own, Word other, const Trust& trust, int room) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int difference = sample_of(other, i) - sample_of(own, i);
+      sums[i] += trust.weight(room, difference) * (4096 * difference + 1);
+    }
+  }
+
+  /// Warp-wide: adds up the two halves' neighbours. The lower half gets the means of `lower`, and the upper
+  /// those of `upper`; `own` are their samples.
+  static VPIPE_DEVICE Word finish(const Means& lower, const Means& upper, Word own) {
+    const Means kept = select(half_warp() == 0, lower, upper);
+    const Means others = shuffle(select(half_warp() == 0, upper, lower), lane() ^ 16);
+    return make_word([&](int i) {
+      const int both = kept.sums[i] + others.sums[i];
+      const unsigned weight = 256 + (both & 4095);
+      return static_cast<int>((sample_of(own, i) * weight + (both >> 12) + weight / 2) / weight);
+    });
+  }
+};
+
+VPIPE_DEVICE Word moved_chroma(const Image& plane, int x, int y, MotionVector vector) {
+  return interpolate_chroma(vector, [&](int column, int row) {
+    return ClampedColumns(plane, x + (vector.x() >> 3) + column).row(y + (vector.y() >> 3) + row);
+  });
+}
+
+struct FilterInTime {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 5;
+  using Shared = Aligner[kWarpsPerBlock];
+
+  static constexpr int blocks(const PrepareJob& job) {
+    return job.filters() ? divide_up(job.frames.size.macroblocks(), kWarpsPerBlock) : 0;
+  }
+
+  /// A lane has a luma block, and a row of its quadrant in each chroma plane.
+  VPIPE_DEVICE void run(const PrepareJob& job, int block, Shared& aligners) const {
+    const FrameRing& frames = job.frames;
+    const int index = block * kWarpsPerBlock + uniform_warp();
+    if (index >= frames.size.macroblocks()) return;
+    const MbPosition pos = MbPosition::at(index, frames.size);
+    const BlockPlace place(lane() % 16);
+    const int chroma_x = 8 * pos.x + 4 * (lane_quadrant() % 2);
+    const int chroma_y = 8 * pos.y + 4 * (lane_quadrant() / 2) + lane() % 4;
+    const auto chroma_of = [&](const Yuv& picture, int plane) {
+      return picture.plane(1 + plane).at(chroma_x, chroma_y);
+    };
+    const Block source = place.load(frames.source(0), pos);
+    const Word chroma[2] = {word_at(chroma_of(frames.source(0), 0)), word_at(chroma_of(frames.source(0), 1))};
+    const int step = step_in_sixteenths(clamp((job.qp + job.shift() + 128) >> 8, 0, kMaxQp));
+    Trust trust{job.filter_strength, clamp((step * step >> 4) * kFilterLimitShare >> 8, 1, 1 << 20)};
+    Means luma_means[4] = {};
+    Means chroma_means[2] = {};
+    const int direction = 2 * half_warp() - 1;
+    const int reach = job.filter_frames[half_warp()];
+    Displacement centre{};
+#pragma unroll 1
+    for (int distance = 1; distance <= maximum(job.filter_frames[0], job.filter_frames[1]); ++distance) {
+      if (distance > reach) trust.strength = 0;
+      const Yuv other = frames.source(distance > reach ? 0 : direction * distance);
+      if (distance <= reach) {
+        const Displacement moved = step_in_time(frames, direction * (distance - 1), direction,
+                                                16 * pos.x + 8 + centre.x, 16 * pos.y + 8 + centre.y);
+        centre = Displacement::of(centre.x + moved.x, centre.y + moved.y);
+      }
+      const Alignment aligned = aligners[warp()].run(source, other.luma, pos, centre);
+      centre = Displacement::of((aligned.whole.x() + 2) >> 2, (aligned.whole.y() + 2) >> 2);
+      const int room = trust.room(simt::group_sum<4>(squared_error_cost(source, aligned.prediction)) >> 6);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) luma_means[i].add(source.rows[i], aligned.prediction.rows[i], trust, room);
+#pragma unroll
+      for (int i = 0; i < 2; ++i)
+        chroma_means[i].add(chroma[i], moved_chroma(other.plane(1 + i), chroma_x, chroma_y, aligned.quadrant),
+                            trust, room);
+      trust.strength = trust.strength * kFilterDecay >> 8;
+    }
+    const auto halves = [](Word lower, Word upper) { return half_warp() == 0 ? lower : upper; };
+#pragma unroll
+    for (int i = 0; i < 4; i += 2) {
+      word_at(place.row(job.filtered, pos, i + half_warp())) =
+          Means::finish(luma_means[i], luma_means[i + 1], halves(source.rows[i], source.rows[i + 1]));
+    }
+    word_at(chroma_of(job.filtered, half_warp())) =
+        Means::finish(chroma_means[0], chroma_means[1], halves(chroma[0], chroma[1]));
+  }
+};
+
+}  // namespace
+
+void filter_in_time(const Launch<PrepareJob>& pictures) {
+  launch(FilterInTime{}, &StageTimes::filter_us, pictures);
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,70 @@
+#pragma once
+
+// What a macroblock would cost, predicted from source pictures. Every call is warp-wide.
+
+#include "gpu/lookahead/aligner.cuh"
+#include "gpu/warp/prediction.cuh"
+#include "gpu/warp/rd_cost.cuh"
+
+namespace vpipe::gpu {
+
+VPIPE_DEVICE int sum_of_samples(const Block& block) {
+  int sum = 0;
+#pragma unroll
+  for (const Word row : block.rows) sum = add_samples(row, sum);
+  return sum;
+}
+
+/// This lane's block from the row above its quadrant in the lower half of the warp, and from the column to
+/// its left in the upper.
+VPIPE_DEVICE Block edge_prediction(Word mean, const Image& luma, const MbPosition& pos) {
+  const BlockPlace place(lane() % 16);
+  const int x = 16 * pos.x + place.x;
+  const int y = 16 * pos.y + place.y;
+  const bool above = half_warp() == 0;
+  if ((above ? y : x) < 8) return {{mean, mean, mean, mean}};
+  const Sample* first = simt::global(above ? luma.at(x, (y & ~7) - 1) : luma.at((x & ~7) - 4, y));
+  Block edge;
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    edge.rows[i] = simt::permute(word_at(first + (above ? 0 : i * luma.width)), 0, above ? 0x3210 : 0x3333);
+  return edge;
+}
+
+/// In 64ths, for references at these offsets.
+constexpr int later_weight_of(int earlier, int later) {
+  return 64 * earlier / (earlier - later);
+}
+
+struct MatchCosts {
+  int intra;
+  int single[2];
+  int both;
+
+  [[nodiscard]] constexpr int least_inter() const { return minimum(minimum(single[0], single[1]), both); }
+};
+
+/// Each half of the warp has one `prediction`. With a `later_weight` of 0 they are not mixed.
+VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction, int later_weight,
+                                    const Image& luma, const MbPosition& pos, const CostModel& model) {
+  const auto quadrant_cost = [&](const Block& block) {
+    return simt::group_sum<4>(model.coded_cost(source, block));
+  };
+  const int own = simt::group_sum<16, 4>(quadrant_cost(prediction));
+  const Word mean = repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
+  const int directed = quadrant_cost(edge_prediction(mean, luma, pos));
+  // The lower half prices the mix of both predictions, and the upper each quadrant's mean.
+  Block third = shuffle(prediction, lane() ^ 16);
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    third.rows[i] = half_warp() == 0 ? blend(prediction.rows[i], third.rows[i], later_weight) : mean;
+  const int mixed_or_flat = quadrant_cost(third);
+  const int intra = minimum(mixed_or_flat, minimum(directed, simt::shuffle_xor(directed, 16)));
+  const int total = simt::group_sum<16, 4>(half_warp() == 0 ? mixed_or_flat : intra);
+  const int both = simt::shuffle(total, 0);
+  return {simt::shuffle(total, 16),
+          {simt::shuffle(own, 0), simt::shuffle(own, 16)},
+          later_weight == 0 ? INT32_MAX : both};
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,147 @@
+// Matches each macroblock with its nearest references, which may be many frames away. The block search's
+// vectors, chained from frame to frame, say where to look.
+
+#include "gpu/lookahead/match_costs.cuh"
+#include "gpu/lookahead/stages.hpp"
+#include "gpu/lookahead/tuning.hpp"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/warp/block_match.cuh"
+
+namespace vpipe::gpu {
+namespace {
+
+/// The block search has already matched the frame before.
+constexpr bool needs_search(const LookAheadJob& job, int list) {
+  return job.offsets[list] != -1 && absolute(job.offsets[list]) > job.trusted_distance;
+}
+
+struct MatchCoarse {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 8;
+  static constexpr int kRadius = 6;
+  using Shared = Window<kRadius>[kWarpsPerBlock][2];
+
+  static constexpr int blocks(const LookAheadJob& job) {
+    return divide_up(job.lists() * job.frames.size.quarter_blocks(), kWarpsPerBlock);
+  }
+
+  VPIPE_DEVICE void run(const LookAheadJob& job, int block, Shared& windows) const {
+    const FrameRing& frames = job.frames;
+    const int task = block * kWarpsPerBlock + uniform_warp();
+    const int list = task / frames.size.quarter_blocks();
+    const int index = task % frames.size.quarter_blocks();
+    if (list >= 2 || !needs_search(job, list)) return;
+    const int columns = divide_up(frames.size.mb_width, 2);
+    const int x = kSearchBlock * (index % columns);
+    const int y = kSearchBlock * (index / columns);
+    const Displacement chained = chain(frames, job.offsets[list], 4 * x + 8, 4 * y + 8);
+    const Match match = search(SearchBlock(frames.pyramid(0).quarter, x, y),
+                               frames.pyramid(job.offsets[list]).quarter, x, y, windows[warp()],
+                               [&](int i) { return Displacement::of(i * chained.x / 4, i * chained.y / 4); });
+    if (lane() == 0) frames.coarse(list)[index] = match.vector;
+  }
+};
+
+struct Workspace {
+  Window<kFineRadius> windows[kFineCentres];
+  Displacement centres[kFineCentres];
+  Aligner aligner;
+};
+
+/// In samples, from a search at half size.
+VPIPE_DEVICE Displacement find_centre(const LookAheadJob& job, int list, const MbPosition& pos,
+                                      Workspace& work) {
+  const FrameRing& frames = job.frames;
+  const int x = kSearchBlock * pos.x;
+  const int y = kSearchBlock * pos.y;
+  const Displacement chained = chain(frames, job.offsets[list], 2 * x + 8, 2 * y + 8);
+  if (!needs_search(job, list)) return chained;
+  if (lane() < kFineCentres) {
+    work.centres[lane()] = lane() == 4
+                               ? Displacement::of(chained.x / 2, chained.y / 2)
+                               : parent_vector(frames.coarse(list), frames.size, pos.x, pos.y, lane());
+  }
+  simt::sync_warp();
+  const Match match =
+      search(SearchBlock(frames.pyramid(0).half, x, y), frames.pyramid(job.offsets[list]).half, x, y,
+             work.windows, [&](int i) { return work.centres[i]; });
+  simt::sync_warp();
+  return Displacement::of(2 * match.vector.x, 2 * match.vector.y);
+}
+
+/// Fills in the lists and the shares.
+VPIPE_DEVICE void price(const LookAheadJob& job, const MbPosition& pos, const Block& source,
+                        const Block& prediction, LookAheadBlock& ahead) {
+  const CostModel model(clamp(job.qp + kMatchQpOffset, 0, kMaxQp), 256);
+  const int weight = job.lists() == 2 ? later_weight_of(job.offsets[0], job.offsets[1]) : 0;
+  const MatchCosts costs = price_match(source, prediction, weight, job.frames.source(0).luma, pos, model);
+  const int intra = costs.intra + model.price(kIntraFloorBitsQ2) + 1;
+  const int best = costs.least_inter();
+  const int later_weight = best == costs.both ? weight : best == costs.single[0] ? 0 : 64;
+  const int scale = maximum(highest_bit(intra) - 22, 0);
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): `intra` is positive, and `scale` keeps its top bit.
+  const int unpredicted = minimum(256 * (minimum(best, intra) >> scale) / (intra >> scale), 255);
+  const int inherited = (255 - unpredicted) * kMostInherited / 255;
+  ahead.lists = (later_weight < 64 ? 1 : 0) | (later_weight > 0 ? 2 : 0);
+  ahead.unpredicted = unpredicted;
+  ahead.inherited[1] = inherited * later_weight >> 6;
+  ahead.inherited[0] = inherited - ahead.inherited[1];
+}
+
+/// Fills in the means.
+VPIPE_DEVICE void compare_brightness(const Block& source, const Block& prediction, LookAheadBlock& ahead) {
+  const int own = simt::group_sum<16>(sum_of_samples(source)) >> 4;
+  const int other = simt::group_sum<16>(sum_of_samples(prediction)) >> 4;
+  const Word mean = repeat(own >> 4);
+  const int texture = simt::group_sum<16>(squared_error_cost(source, {{mean, mean, mean, mean}}) >> 4);
+  const int difference =
+      simt::group_sum<16>(squared_error_cost(source, prediction) >> 4) - (own - other) * (own - other);
+  ahead.mean = own;
+  ahead.reference_mean = 2 * difference <= texture ? other : LookAheadBlock::kNoMatch;
+}
+
+struct MatchMacroblocks {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 6;
+  using Shared = Workspace[kWarpsPerBlock];
+
+  static constexpr int blocks(const LookAheadJob& job) {
+    return divide_up(job.frames.size.macroblocks(), kWarpsPerBlock);
+  }
+
+  VPIPE_DEVICE void run(const LookAheadJob& job, int block, Shared& shared) const {
+    const FrameRing& frames = job.frames;
+    const int index = block * kWarpsPerBlock + uniform_warp();
+    if (index >= frames.size.macroblocks()) return;
+    if (lane() == 0) frames.propagate_costs(0)[index] = {};
+    if (job.lists() == 0) return;
+    const MbPosition pos = MbPosition::at(index, frames.size);
+    const int own_list = minimum(half_warp(), job.lists() - 1);
+    Displacement centre{};
+#pragma unroll 1
+    for (int list = 0; list < job.lists(); ++list) {
+      const Displacement found = find_centre(job, list, pos, shared[warp()]);
+      if (list == own_list) centre = found;
+    }
+    const Block source = BlockPlace(lane() % 16).load(frames.source(0), pos);
+    const Alignment aligned =
+        shared[warp()].aligner.run(source, frames.source(job.offsets[own_list]).luma, pos, centre);
+    LookAheadBlock ahead{};
+#pragma unroll
+    for (int i = 0; i < 8; ++i) ahead.quadrants[i / 4][i % 4] = shuffle(aligned.quadrant, 4 * i);
+    ahead.whole[0] = aligned.whole;
+    ahead.whole[1] = shuffle(aligned.whole, 16);
+    price(job, pos, source, aligned.prediction, ahead);
+    if (job.brightness != nullptr) compare_brightness(source, aligned.prediction, ahead);
+    if (lane() == 0) frames.look_ahead_blocks(0)[index] = ahead;
+  }
+};
+
+}  // namespace
+
+void match_references(const Launch<LookAheadJob>& frames) {
+  launch(MatchCoarse{}, &StageTimes::cost_us, frames);
+  launch(MatchMacroblocks{}, &StageTimes::cost_us, frames);
+}
+
+}  // namespace vpipe::gpu

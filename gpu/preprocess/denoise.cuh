@@ -1,0 +1,33 @@
+#pragma once
+
+#include "gpu/warp/samples.cuh"
+#include "src/image/block_costs.hpp"
+
+namespace vpipe::gpu {
+
+/// The four samples from (x, y) on. `from.columns(x).row(y)` must be those, unfiltered.
+template <class Source>
+VPIPE_DEVICE Word denoise(const Source& from, int x, int y, int threshold) {
+  static_assert(kDenoiseRadius == 2, "two words hold the windows of four samples");
+  const Word centres = from.columns(x).row(y);
+  int sums[4] = {};
+  int weights[4] = {};
+  for (int row = y - kDenoiseRadius; row <= y + kDenoiseRadius; ++row) {
+    const Word words[2] = {from.columns(x - kDenoiseRadius).row(row),
+                           from.columns(x + kDenoiseRadius).row(row)};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int column = i; column <= i + 2 * kDenoiseRadius; ++column) {
+        const int sample = sample_of(words[column / 4], column % 4);
+        const int weight = maximum(threshold - absolute(sample - sample_of(centres, i)), 0);
+        sums[i] += weight * sample;
+        weights[i] += weight;
+      }
+    }
+  }
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the centre's own weight is the threshold.
+  return make_word([&](int i) { return (sums[i] + weights[i] / 2) / weights[i]; });
+}
+
+}  // namespace vpipe::gpu

@@ -1,0 +1,54 @@
+#pragma once
+
+// The stages that make a source picture from a frame. Each has a twin in src/cpu/ that gives the same result.
+
+#include <cstdint>
+#include <numeric>
+
+#include "gpu/runtime/launch.hpp"
+#include "src/image/block_costs.hpp"
+#include "src/image/color_job.hpp"
+#include "src/image/conversion_job.hpp"
+#include "src/image/gather_job.hpp"
+#include "src/image/image.hpp"
+
+namespace vpipe::gpu {
+
+/// In parts, one for each thread block.
+struct ClipCounts {
+  static constexpr int kMaxParts = 1024;
+  int used;
+  int parts[kMaxParts];
+
+  [[nodiscard]] std::int64_t total() const { return std::accumulate(parts, parts + used, std::int64_t{0}); }
+};
+
+/// Alone among the stages it runs on the caller's stream, a frame at a time. `counts` is in mapped memory.
+void gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream);
+
+struct ConvertJob {
+  ColorJob colors;
+  ConversionJob from;
+  std::int16_t* filtered[3];  ///< Between the two filters, for a plane that has a horizontal one.
+  Yuv to;
+};
+
+void convert(const Launch<ConvertJob>& frames);
+/// The first step of `convert`.
+void map_colors(const Launch<ConvertJob>& frames);
+
+struct AnalysisJob {
+  Geometry size;
+  int denoise;
+  Yuv input;  ///< Only its visible part is set.
+  Yuv source;
+  Pyramid pyramid;
+  Pyramid previous;  ///< Null for a stream's first frame.
+  Displacement* coarse;
+  BlockCost* costs;
+  CostSums* sums;
+};
+
+void filter(const Launch<AnalysisJob>& frames);
+void build_pyramids(const Launch<AnalysisJob>& frames);
+}  // namespace vpipe::gpu

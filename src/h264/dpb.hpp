@@ -1,0 +1,52 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+#include <vector>
+
+#include "src/h264/tools.hpp"
+#include "src/plan/picture_plan.hpp"
+
+namespace vpipe::h264 {
+
+/// How a slice header numbers a picture and names its references. An age is a distance in frame_num.
+struct Numbering {
+  int frame_num = 0;  ///< Not yet wrapped.
+  bool reorders_list = false;
+  boost::container::static_vector<int, kMaxListSize> list_ages{};  ///< Of `PicturePlan::lists[0]`.
+  boost::container::static_vector<int, kMaxDpbFrames> dropped_ages{};
+};
+
+/// Follows the reference pictures in a decoder's decoded picture buffer (8.2.4, 8.2.5). P pictures predict
+/// from anchors alone, so that no B picture holds up the next mini-GOP.
+class Dpb {
+ public:
+  /// It remembers the numbering of the latest `frames_held` frames.
+  Dpb(const CodingTools& tools, int frames_held) : tools_(tools), numberings_(frames_held) {}
+
+  // See `Syntax` for these two.
+  void choose_references(PicturePlan& plan);
+  [[nodiscard]] bool lose_from(std::int64_t frame);
+
+  [[nodiscard]] const Numbering& numbering(const PicturePlan& plan) const {
+    return numberings_[plan.frame % numberings_.size()];
+  }
+
+ private:
+  struct Stored {
+    std::int64_t frame;
+    int frame_num;
+    bool anchor;
+    bool lost = false;  ///< A lost picture keeps its place, because a decoder fills the gap (8.2.5.2).
+  };
+
+  void make_lists(PicturePlan& plan, Numbering& numbering) const;
+  void make_room(PicturePlan& plan, Numbering& numbering);
+
+  CodingTools tools_;
+  boost::container::static_vector<Stored, kMaxDpbFrames> stored_;  ///< In display order.
+  std::vector<Numbering> numberings_;
+  int frame_num_ = 0;
+  std::int64_t last_anchor_ = 0;  ///< The anchor before the current mini-GOP.
+};
+
+}  // namespace vpipe::h264

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "src/pipeline/session.hpp"
+
+namespace vpipe {
+
+/// Drains a stream into a callback, on a thread of its own, so that a slow one holds up no other stream.
+class Delivery {
+ public:
+  using Callback = std::function<void(const Packet&)>;
+
+  /// The thread holds `owner`, which holds all the rest, until it ends.
+  Delivery(Session& session, Callback callback, std::shared_ptr<void> owner);
+
+  [[nodiscard]] bool is_this_thread() const { return thread_.get_id() == std::this_thread::get_id(); }
+
+  /// Waits until the callback has had all that the first `frames` give, or the stream has ended or failed.
+  bool wait(std::int64_t frames, Clock::time_point deadline);
+
+  /// Once, after the stream was stopped and before it is destroyed. No call starts after it. It waits for one
+  /// that is running, unless that is the caller.
+  void stop();
+
+ private:
+  void run();
+  void reach(std::int64_t frames);
+
+  Session& session_;
+  Callback callback_;
+  std::mutex mutex_;
+  std::condition_variable progress_;
+  std::int64_t reached_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace vpipe

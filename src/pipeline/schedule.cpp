@@ -1,0 +1,175 @@
+#include "src/pipeline/schedule.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "src/rate/rate_change.hpp"
+
+namespace vpipe {
+
+Schedule::Schedule(const VideoFormat& format, const Settings& settings, const Rings& rings, Syntax& syntax,
+                   Shard* shard)
+    : format_(format),
+      settings_(settings),
+      added_rates_(bitrates_of(settings)),
+      closed_rates_(added_rates_),
+      tools_(settings),
+      rings_(rings),
+      syntax_(syntax),
+      shard_(shard),
+      planner_(format, settings, syntax),
+      entries_(rings.frames),
+      order_(rings.frames) {
+  limit_key_distance(settings);
+  if (tools_.rate_control() != RateControl::none) forecaster_.emplace(format, settings, syntax);
+}
+
+void Schedule::limit_key_distance(const Settings& settings) {
+  if (tools_.vbv)
+    planner_.set_key_distance(VbvLimits(format_, settings, syntax_.fallback_bits()).key_distance());
+}
+
+void Schedule::add(const Completion& analysis, bool scene_cut) {
+  const Input& input = *analysis.task.input;
+  const CostSums& costs = analysis.costs.value();
+  entry_of(input.number) = {&input, costs};
+  flush(input.flushed_packets);
+  if (std::exchange(added_rates_, input.rates) != input.rates)
+    limit_key_distance(with_bitrates(settings_, input.rates));
+  times_.add(input.frame.pts);
+  if (input.lost_frames > 0) planner_.lose(input.lost_frames);
+  const bool forces_idr = input.forces_idr || (shard_ != nullptr && shard_->starts_chunk(input.number));
+  planner_.add(scene_cut, forces_idr, stillness_.next(costs), *analysis.b_adapt_costs);
+  while (planner_.ready()) plan_mini_gop();
+  if (shard_ == nullptr || !shard_->ends_chunk(input.number)) return;
+  flush(input.number + 1);  // An IDR picture comes next, which no look-ahead passes, so this costs nothing.
+  shard_->close_chunk(input.number);
+}
+
+void Schedule::flush(std::int64_t packets) {
+  // The frames that are not asked for keep waiting, because they may still get a longer mini-GOP.
+  while (planned_ < packets && !planner_.empty()) plan_mini_gop();
+  while (closed_ < std::min(packets, planned_)) close_window(true, packets == kAllPackets);
+}
+
+void Schedule::plan_mini_gop() {
+  for (const PicturePlan& picture : planner_.take()) {
+    Entry& entry = entry_of(picture.frame);
+    entry.plan.picture = picture;
+    entry.plan.dts = times_.take(picture.coded - tools_.layers());
+    entry.plan.standard = syntax_.name();
+    entry.plan.rate_control = tools_.rate_control();
+    if (forecaster_) forecaster_->add(picture, entry.plan.dts, entry.costs);
+    if (shard_ != nullptr) shard_->count(picture);
+    order_[planned_++ % order_.size()] = &entry;
+  }
+  if (!tools_.has_look_ahead) look_ahead_issued_ = look_ahead_done_ = planned_;
+  while (closed_ < planned_ && close_window(false, false)) {
+  }
+}
+
+void Schedule::forecast_mini_gop(bool ends) {
+  Entry& anchor = coded(closed_);
+  if (std::exchange(closed_rates_, anchor.input->rates) != anchor.input->rates)
+    forecaster_->change_rates(with_bitrates(settings_, anchor.input->rates));
+  anchor.plan.forecast = forecaster_->take(ends);
+  for (int i = 0; i < anchor.plan.picture.mini_gop_size; ++i)
+    coded(closed_ + i).plan.target = forecaster_->target();
+}
+
+/// Settles which later frames the first open mini-GOP takes into account. Unless it is to close `early`, it
+/// returns false while later mini-GOPs could still lengthen that window. `ends` says that no frame follows.
+bool Schedule::close_window(bool early, bool ends) {
+  PicturePlan& anchor = coded(closed_).plan.picture;
+  // MB-tree stops at the next IDR picture. Rate control looks past it, because those frames draw on the same
+  // bits.
+  if (forecaster_ && !early && planned_ < closed_ + anchor.mini_gop_size + tools_.look_ahead_frames)
+    return false;
+  std::uint64_t later = 0;
+  for (std::int64_t next = closed_ + anchor.mini_gop_size;
+       static_cast<int>(std::bit_width(later)) < tools_.look_ahead_frames;) {
+    if (next == planned_ && !early) return false;
+    if (next == planned_ || coded(next).plan.picture.idr()) break;
+    later |= std::uint64_t{1} << (coded(next).plan.picture.frame - anchor.frame - 1);
+    next += coded(next).plan.picture.mini_gop_size;
+  }
+  anchor.later_anchors = later;
+  if (forecaster_) forecast_mini_gop(ends);
+  closed_ += anchor.mini_gop_size;
+  return true;
+}
+
+/// Whether the next mini-GOP has all that it depends on, and memory to be encoded in. Its references need not
+/// be finished, because the backend orders the work on the device.
+bool Schedule::can_encode(std::int64_t released) const {
+  if (encode_issued_ == closed_) return false;
+  const Plan& anchor = coded(encode_issued_).plan;
+  const std::int64_t end = encode_issued_ + anchor.picture.mini_gop_size;
+
+  // MB-tree reads what the look-ahead has propagated from every frame of the window, up to its last anchor.
+  if (look_ahead_done_ < end + static_cast<int>(std::bit_width(anchor.picture.later_anchors))) return false;
+  // Rate control reads the sizes of the pictures before `settled`. Anchors follow each other on the device,
+  // but B pictures run beside later anchors, so the host has to see them finish.
+  if (tools_.bframes > 0 && delivered_ < anchor.forecast.settled) return false;
+  // An IDR picture's header depends on how many came before it, in the chunks that other GPUs plan.
+  if (shard_ != nullptr && !shard_->can_number(anchor.picture)) return false;
+
+  // Each picture takes a slot of the ring of coded pictures, and each reference a slot of the reference pool.
+  int references = references_in_flight_;
+  for (std::int64_t i = encode_issued_; i < end; ++i)
+    references += coded(i).plan.picture.is_reference ? 1 : 0;
+  return end - released <= rings_.coded && references <= rings_.references;
+}
+
+/// Whether the next mini-GOP may be encoded together with what is in `batch`.
+bool Schedule::fits(const std::vector<Task>& batch, const BackendStream& stream) const {
+  const Plan& anchor = coded(encode_issued_).plan;
+  // All pictures of a batch go through one list of kernels.
+  if (!batch.empty() && (batch.front().plan->standard != anchor.standard ||
+                         batch.front().plan->rate_control != anchor.rate_control))
+    return false;
+  int frames = anchor.picture.mini_gop_size;
+  int anchors = 1;
+  for (const Task& task : batch) {
+    frames += task.stream == &stream ? 1 : 0;
+    anchors += task.stream == &stream && task.plan->picture.is_anchor() ? 1 : 0;
+  }
+  // Each anchor is a round of launches. Under a VBV a round has those of every attempt, and two would be too
+  // many.
+  return frames <= rings_.batch && anchors <= (tools_.vbv ? 1 : kMaxBatchRounds);
+}
+
+void Schedule::issue(Phase phase, std::int64_t released, BackendStream& stream, std::vector<Task>& batch) {
+  const bool encodes = phase == Phase::encode;
+  if (encodes ? !can_encode(released) || !fits(batch, stream) : look_ahead_issued_ == planned_) return;
+  std::int64_t& next = encodes ? encode_issued_ : look_ahead_issued_;
+  const int size = coded(next).plan.picture.mini_gop_size;
+  if (std::ssize(batch) + size > kMaxBatchFrames) return;
+  if (encodes && shard_ != nullptr) shard_->number(coded(next).plan.picture);
+  for (int i = 0; i < size; ++i) {
+    const Entry& entry = coded(next++);
+    batch.push_back({&stream, phase, entry.input, &entry.plan});
+    references_in_flight_ += encodes && entry.plan.picture.is_reference ? 1 : 0;
+  }
+}
+
+void Schedule::complete(const Completion& done) {
+  Entry& entry = entry_of(done.task.input->number);
+  PicturePlan& picture = entry.plan.picture;
+  if (done.task.phase == Phase::look_ahead) {
+    ++look_ahead_done_;
+    picture.weights = done.fade;
+    if (picture.weights.used())
+      picture.lists[0].resize(1);  // A fade's weights fit only the nearest reference.
+    return;
+  }
+  entry.encoded = true;
+  references_in_flight_ -= picture.is_reference ? 1 : 0;
+}
+
+std::optional<std::int64_t> Schedule::deliver() {
+  if (delivered_ == encode_issued_ || !coded(delivered_).encoded) return std::nullopt;
+  return coded(delivered_++).plan.picture.frame;
+}
+
+}  // namespace vpipe

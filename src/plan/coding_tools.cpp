@@ -1,0 +1,116 @@
+#include "src/plan/coding_tools.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace vpipe {
+namespace {
+
+struct PresetRow {
+  int p_references;
+  int b_references;
+  int look_ahead_frames;
+  int filter_reach;
+  int b_adapt_samples;
+  int trusted_distance;
+};
+
+// clang-format off
+constexpr std::array kPresets{
+    PresetRow{1, 1, 24, 2, 128, 1},  // fast
+    PresetRow{2, 1, 40, 3, 256, 0},  // medium
+    PresetRow{2, 2, 48, 4, 512, 0},  // slow
+};
+// clang-format on
+
+constexpr Tuning kPsnrTuning{.crf_offset = 2050,
+                             .low_latency_crf_offset = 128,
+                             .mb_tree_strength = 688,
+                             .aq_strength = 0,
+                             .banding_qps = 0,
+                             .b_lambda_share = 256,
+                             .cascade_share = 256};
+
+constexpr Tuning kSsimTuning{.crf_offset = 2050,
+                             .low_latency_crf_offset = 128,
+                             .mb_tree_strength = 688,
+                             .aq_strength = 272,
+                             .banding_qps = 0,
+                             .b_lambda_share = 256,
+                             .cascade_share = 256};
+
+/// PSNR and SSIM forgive errors that pass quickly, but the eye sees blocks on a moving edge and quality that
+/// pulses. This tuning therefore has a weaker MB-tree and spends more on B pictures.
+constexpr Tuning kVisualTuning{.crf_offset = 1690,
+                               .low_latency_crf_offset = 256,
+                               .mb_tree_strength = 576,
+                               .aq_strength = 300,
+                               .banding_qps = 4,
+                               .b_lambda_share = 144,
+                               .cascade_share = 170};
+
+/// Seven B pictures make three layers, whose references fit the four frames that level 4's DPB holds at
+/// 1080p.
+constexpr int kDefaultBFrames = 7;
+
+/// The picture order count (POC) rises by up to 2 a frame until the next IDR picture, and must fit 32 signed
+/// bits.
+constexpr int kLongestIdrPeriod = 1'000'000'000;
+
+}  // namespace
+
+CodingTools::CodingTools(const Settings& settings)
+    : slices(settings.slices),
+      bitrate(settings.bitrate.value_or(0)),
+      vbv(cap_of(settings)),
+      peak_bitrate(settings.peak_bitrate.value_or(0)),
+      frames_held(settings.frames_held.value_or(kMaxFramesHeld)),
+      idr_period(settings.intra_refresh ? kLongestIdrPeriod : std::min(settings.gop, kLongestIdrPeriod)),
+      refresh_period(settings.intra_refresh ? settings.gop : 0),
+      recovery_frames(settings.recovery_frames) {
+  const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
+  const bool baseline = settings.profile == Profile::baseline;
+  has_look_ahead = !settings.low_latency;
+  cascades = !has_look_ahead && !settings.qp;
+  weighted_prediction = !baseline && has_look_ahead;
+  bframes = baseline || !has_look_ahead
+                ? 0
+                : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxMiniGopSize - 1);
+  if (settings.gop == 1) bframes = 0;
+  b_adapt_samples = bframes > 0 ? preset.b_adapt_samples : 0;
+  p_references = preset.p_references;
+  b_references = preset.b_references;
+  look_ahead_frames = has_look_ahead && !settings.qp ? preset.look_ahead_frames : 0;
+  filter_reach = has_look_ahead ? preset.filter_reach : 0;
+  tuning = settings.tune == Tune::psnr   ? kPsnrTuning
+           : settings.tune == Tune::ssim ? kSsimTuning
+                                         : kVisualTuning;
+  if (settings.qp) tuning.aq_strength = 0;
+  varies_qp = look_ahead_frames > 0 || tuning.aq_strength > 0 || refresh_period > 0 ||
+              rate_control() != RateControl::none;
+  trusted_distance = preset.trusted_distance;
+}
+
+Rational busiest_rate(const VideoFormat& format) {
+  const auto [usual, mean] = std::pair(format.usual_rate, format.frame_rate);
+  return std::int64_t{usual.num} * mean.den > std::int64_t{mean.num} * usual.den ? usual : mean;
+}
+
+int CodingTools::layers() const {
+  return static_cast<int>(std::bit_width(static_cast<unsigned>(bframes)));
+}
+
+int CodingTools::dpb_frames() const {
+  return std::max({layers() + 1, p_references, recovery_frames + 1});
+}
+
+int CodingTools::horizon() const {
+  return bframes + 1 + std::max(filter_reach, bframes);
+}
+
+int CodingTools::delay() const {
+  return look_ahead_frames + bframes + horizon() - 1;
+}
+
+}  // namespace vpipe

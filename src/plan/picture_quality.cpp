@@ -1,0 +1,82 @@
+#include "src/plan/picture_quality.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/base/fixed_point.hpp"
+#include "src/image/geometry.hpp"
+#include "src/plan/tuning.hpp"
+
+namespace vpipe {
+namespace {
+
+int crf_offset(const VideoFormat& format, const Settings& settings) {
+  const Rational rate = format.usual_rate.num != 0 ? format.usual_rate : format.frame_rate;
+  const int doublings =
+      std::clamp(log2_in_256ths(rate.num) - log2_in_256ths(rate.den), 0, log2_in_256ths(100)) -
+      log2_in_256ths(25);
+  const Tuning tuning = CodingTools(settings).tuning;
+  return doublings * kFrameRateSlope / 256 +
+         (settings.low_latency ? tuning.low_latency_crf_offset : tuning.crf_offset);
+}
+
+/// In 256ths. For an average bitrate it is a guess.
+int crf_of(const VideoFormat& format, const Settings& settings) {
+  if (!settings.bitrate) return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf)));
+  const std::int64_t usual =
+      std::int64_t{kUsualMacroblockBits} * Geometry(format.width, format.height).macroblocks();
+  const int doublings = wide_log2_in_256ths(*settings.bitrate * format.frame_rate.den) -
+                        wide_log2_in_256ths(usual * format.frame_rate.num);
+  return static_cast<int>(256 * kDefaultCrf) -
+         std::clamp(doublings * kGuessedQpPerDoubling, -256 * 12, 256 * 12);
+}
+
+}  // namespace
+
+int planned_qp(const VideoFormat& format, const Settings& settings) {
+  return settings.qp ? 256 * *settings.qp : crf_of(format, settings) + crf_offset(format, settings);
+}
+
+int equivalent_qp(const VideoFormat& format, const Settings& settings) {
+  return settings.qp.value_or(crf_of(format, settings) / 256 + kDefaultQp - static_cast<int>(kDefaultCrf));
+}
+
+PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settings)
+    : tools_(settings), qp_(planned_qp(format, settings)) {}
+
+void PictureQuality::set(PicturePlan& plan) {
+  plan.still_offset = still_offset_ = still_offset(plan);
+  plan.qp = qp_ + still_offset_ + qp_offset(plan);
+  if (plan.refresh.end != 0) plan.refresh.qp_offset = kRefreshOffset - qp_offset(plan);
+  plan.renews_still = (plan.idr() || plan.refresh.end != 0) && still_offset_ != 0 && plan.still_frames > 0;
+  const bool b = plan.type == PictureType::b;
+  plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)
+                      : plan.is_reference ? kReferenceBLambdaShare
+                                          : kLastLayerLambdaShare;
+  if (b) plan.lambda_share = plan.lambda_share * tools_.tuning.b_lambda_share / 256;
+  // Only a picture that many predict from gains by looking like them.
+  const std::int64_t distance = plan.idr() ? 0 : plan.frame - plan.lists[0].front();
+  plan.filter_strength = plan.idr() || (!b && distance >= 4) ? kFilterStrength : 0;
+  if (plan.filter_strength == 0) plan.filter_frames = {};
+}
+
+/// An average needs none: it refines a still picture with the bits that it saves.
+int PictureQuality::still_offset(const PicturePlan& plan) const {
+  if (!tools_.cascades || tools_.bitrate != 0) return 0;
+  if (plan.still_frames == 0) return std::min(still_offset_ + kRefinementDecay, 0);
+  const int gop = tools_.refresh_period > 0 ? tools_.refresh_period : tools_.idr_period;
+  if (plan.still_frames < kLastingFrames || gop < kShortestRefinedGop) return still_offset_;
+  return -kRefinementDepth - kTextDoublings * tools_.tuning.aq_strength;
+}
+
+int PictureQuality::qp_offset(const PicturePlan& plan) const {
+  if (plan.type == PictureType::p)
+    return tools_.cascades && plan.still_offset == 0
+               ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8
+               : 0;
+  if (tools_.look_ahead_frames == 0)
+    return plan.idr() ? kFixedIntraOffset : kFixedFirstLayerOffset + kFixedLayerStep * (plan.layer - 1);
+  return plan.idr() ? kCrfIntraOffset : plan.is_reference ? kCrfReferenceBOffset : kCrfLastLayerOffset;
+}
+
+}  // namespace vpipe
