@@ -11,7 +11,7 @@
 namespace vpipe::c {
 namespace {
 
-// Fixed, so that running out of memory can be reported.
+// The buffer has a fixed size, so that running out of memory can be reported.
 thread_local char last_error[1024];
 
 vpipe_status report(vpipe_status status, const char* message) {
@@ -20,7 +20,7 @@ vpipe_status report(vpipe_status status, const char* message) {
 }
 
 void check_size(std::size_t size, const char* name) {
-  constexpr std::size_t kLargest = 4096;  // More is an uninitialised member.
+  constexpr std::size_t kLargest = 4096;  // A larger size must be uninitialised.
   if (size > sizeof size && size <= kLargest && size % sizeof size == 0) return;
   throw UsageError("the size member of `" + std::string(name) + "` must be the struct's sizeof, not " +
                    std::to_string(size));

@@ -22,7 +22,7 @@ constexpr int kEncodeBatches = 2 + kSideStreams;
 /// How often a poll that finds no flag asks the driver whether a kernel has faulted.
 constexpr std::chrono::milliseconds kQueryPeriod{5};
 
-/// Long, since a caller's kernel that fills the GPU looks just like one of ours that hangs.
+/// The timeout is long, because a caller's kernel that fills the GPU looks just like one of ours that hangs.
 constexpr double kDefaultTimeoutSeconds = 600;
 
 /// Whether each of a batch's kernels waits for the one before. Rate control makes a picture wait for the last
@@ -52,7 +52,7 @@ class CudaBackend final : public GpuBackend {
       return with_device(
           device_, [&] { return std::make_unique<GpuStream>(config, pools_, make_coder, fetch_.get()); });
     } catch (...) {
-      pools_.device.heap().trim(0);  // What it got would stay idle, on a GPU that is short of memory.
+      pools_.device.heap().trim(0);  // Otherwise what the stream got would stay idle on a full GPU.
       throw;
     }
   }
@@ -229,7 +229,7 @@ class CudaBackend final : public GpuBackend {
     }
   }
 
-  /// A kernel that faults or never ends sets no flag.
+  /// Looks for a kernel that has faulted or hangs, since neither sets a flag.
   void watch() {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
@@ -256,7 +256,8 @@ class CudaBackend final : public GpuBackend {
   CudaStream anchors_ = profiler_.named("anchors", make_stream(Priority::high));
   std::array<CudaStream, kSideStreams> side_streams_{make_side_stream(), make_side_stream(),
                                                      make_side_stream(), make_side_stream()};
-  CudaStream fetch_ = make_stream();  ///< Shared: creating a stream can wait for every running kernel.
+  /// All video streams share this, because creating a CUDA stream can wait for every running kernel.
+  CudaStream fetch_ = make_stream();
   CudaEvent event_ = make_event();
   CudaEvent published_ = make_event();
   Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);

@@ -16,7 +16,7 @@ class GpuBackend : public Backend {
 /// The process's backend for a CUDA device. Throws `Error` if that is not usable.
 std::shared_ptr<GpuBackend> backend_of(int device);
 
-/// A new one, for `backend_of`.
+/// Makes a new backend. Only `backend_of` calls it.
 std::shared_ptr<GpuBackend> make_backend(int device);
 
 }  // namespace vpipe::gpu

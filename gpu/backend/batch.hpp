@@ -49,7 +49,7 @@ class Batch {
                        &timeline_};
   }
 
-  /// Call it before the frames are copied on `stream`; `upload` follows them.
+  /// Starts to time the copies of its frames on `stream`. `upload` ends that.
   void time_upload(cudaStream_t stream);
   /// Sends the whole table in one transfer.
   void upload(cudaStream_t stream);
@@ -72,7 +72,7 @@ class Batch {
   [[nodiscard]] std::span<const Gap> gaps() const {
     return std::span(report_[0].gaps).first(report_[0].gap_count);
   }
-  /// For each entry of its timeline.
+  /// When each entry of its timeline ran.
   [[nodiscard]] std::span<const LaunchTime> launches() const {
     return std::span(report_[0].launches).first(timeline_.entries.size());
   }

@@ -20,7 +20,7 @@ class FrameStore {
   void collect_analysis(Completion& done) const;
 
   [[nodiscard]] LookAheadJob look_ahead_job(const PicturePlan& plan) const;
-  /// Once that job is done.
+  /// The weights of a fade, which are known once the picture's look-ahead is done.
   [[nodiscard]] Weights fade(const PicturePlan& plan) const;
 
  private:

@@ -76,8 +76,8 @@ void GpuTracks::draw_batch(const Batch& batch, Phase phase, const DeviceClock& c
   record(events_);
 }
 
-/// Only its length is measured. Its stream waits for no other, so it starts when it is issued, or after the
-/// last.
+/// Only an upload's length is measured. Its CUDA stream waits for no other, so it starts when it is issued,
+/// or when the last upload ends.
 void GpuTracks::draw_upload(const Batch& batch, Clock::time_point first_kernel) {
   const Batch::TimedUpload& upload = *batch.timed_upload();
   const auto begin = std::min(std::max(upload.issued, last_upload_), first_kernel);

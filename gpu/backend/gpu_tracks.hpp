@@ -32,7 +32,7 @@ class GpuTracks {
   int device_;
   std::vector<NamedStream> streams_;
   std::vector<TraceEvent> events_;
-  Clock::time_point last_upload_;  ///< Its end.
+  Clock::time_point last_upload_;  ///< When the last upload ended.
 };
 
 }  // namespace vpipe::gpu

@@ -114,8 +114,8 @@ Frame Intake::take(int index, const Frame& frame) {
   return taken;
 }
 
-/// It is ours or the frame's. Before 12.8 the runtime cannot name a stream's device, but no other device's
-/// stream can record our event.
+/// Returns the GPU of the frame's CUDA stream, which is ours or the one where the frame lies. Before CUDA
+/// 12.8 the runtime cannot name a stream's device, but no other device's stream can record our event.
 int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
   const cudaPointerAttributes place = attributes_of(frame.planes[0].data);
   if (place.type != cudaMemoryTypeDevice || place.device == gpu_) return gpu_;
@@ -125,7 +125,7 @@ int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
   return place.device;
 }
 
-/// On the frame's stream, which is of `gpu`, the current device.
+/// Copies or gathers a frame on its own CUDA stream, which belongs to `gpu`, the current device.
 void Intake::read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to) {
   const FrameFormat& given = slots_[index].given;
   const bool gathers = needs_gathering(given);
@@ -148,7 +148,7 @@ void Intake::take_from_device(int index, const Frame& frame) {
   await(index, static_cast<cudaStream_t>(frame.cuda_stream));
 }
 
-/// By way of pinned memory, which every GPU can write, with or without peer access.
+/// The frame goes by way of pinned memory, which every GPU can write, with or without peer access.
 Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
   Slot& slot = slots_[index];
   const MutablePlanes to = pinned_planes(index, frame);

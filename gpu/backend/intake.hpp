@@ -28,9 +28,10 @@ class Intake {
 
   MutablePicture host_picture(int slot);
   Frame take(int index, const Frame& frame);
-  /// After that: the slot has not arrived until what is now on the caller's `stream` has run.
+  /// Call it after `take`. The slot then does not count as arrived until what is now on the caller's `stream`
+  /// has run.
   void await(int slot, cudaStream_t stream);
-  /// Whether no caller's stream has yet to write to it. Otherwise its destructor waits.
+  /// Whether every copy on a caller's CUDA stream has ended. If not, the destructor waits for them.
   [[nodiscard]] bool settled() const;
 
   // The control thread's side.
@@ -39,7 +40,7 @@ class Intake {
   /// `FrameStats::clipped`, once the slot's frame has arrived.
   [[nodiscard]] std::optional<double> clipped(int slot) const;
   void upload(const Input& input, cudaStream_t stream) const;
-  /// It has no work unless the frame has a `format`.
+  /// The job has no work unless the frame has a `format`.
   [[nodiscard]] ConvertJob convert_job(const Input& input) const;
   [[nodiscard]] Yuv picture(int slot) const { return {slots_[slot].picture.get(), size_}; }
 
@@ -77,7 +78,7 @@ class Intake {
     int sender = kAnyGpu;
     bool awaits_copy = false;
     FrameFormat given{};
-    std::optional<std::int64_t> clipped{};  ///< Unless the GPU counts them.
+    std::optional<std::int64_t> clipped{};  ///< How many samples were clipped, unless the GPU counts them.
 
     /// `cudaErrorNotReady` while a caller's stream has yet to write to it.
     [[nodiscard]] cudaError_t copy_status() const;

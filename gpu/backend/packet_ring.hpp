@@ -21,8 +21,7 @@ class PacketRing {
   [[nodiscard]] std::span<std::uint8_t> slot(std::int64_t coded) const;
 
   /// Joins `prefix`, `sei` and the slices into a packet, which is valid until the next call. It blocks if it
-  /// has to
-  /// fetch the slices.
+  /// has to fetch the slices.
   [[nodiscard]] std::span<const std::uint8_t> assemble(std::int64_t coded,
                                                        std::span<const std::uint8_t> prefix,
                                                        std::span<const std::uint8_t> sei,
@@ -36,9 +35,9 @@ class PacketRing {
   int room_;
   std::size_t most_;
   cudaStream_t stream_;
-  /// Pinned at once: pinning holds up every stream, and so would stall the first frames.
+  /// These are pinned when the stream opens, because pinning holds up every CUDA stream.
   Slab<std::uint8_t> slots_;
-  Buffer<std::uint8_t> large_;         ///< From the first packet that does not fit.
+  Buffer<std::uint8_t> large_;         ///< Allocated for the first packet that does not fit.
   std::vector<std::uint8_t> spliced_;  ///< For a packet with a long SEI.
 };
 

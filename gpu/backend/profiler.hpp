@@ -22,9 +22,9 @@ class Profiler {
     return stream;
   }
 
-  /// Straight after its last launch.
+  /// Call it straight after the batch's last launch.
   void issued(const Batch& batch, Phase phase);
-  /// Before its tasks move on.
+  /// Call it before the batch's tasks are handed back.
   void retired(const Batch& batch, Phase phase);
 
  private:

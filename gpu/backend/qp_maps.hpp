@@ -18,7 +18,8 @@ class QpMaps {
   /// Checks and allocates, before any work is on the caller's stream.
   void prepare(const Directions& directions);
 
-  /// Copies them, or with the device current starts to on `stream`, to where kernels can read them.
+  /// Copies the offsets to where kernels can read them. Offsets on the device are copied on `stream`, and
+  /// that device must be current.
   const float* take(std::int64_t frame, const Directions& directions, cudaStream_t stream);
 
  private:

@@ -17,7 +17,8 @@ struct StageFrame {
 
 /// Some frames of one encoder, in order. How many come at once depends on timing.
 struct StageBatch {
-  std::span<const StageFrame> frames{};  ///< Valid during the call; their pictures, in the work it queues.
+  /// The span is valid during the call, and the pictures also in the work that the call queues.
+  std::span<const StageFrame> frames{};
   int width = 0;
   int height = 0;
   Memory memory = Memory::host;  ///< `device` with the GPU encoder, whose device is then current.

@@ -10,17 +10,18 @@ namespace vpipe {
 
 /// A message for the decoder (Annex D of H.264).
 struct Sei {
-  /// Not yet escaped. That of type 5 starts with a UUID of 16 bytes, which says whose it is.
+  /// The payload is not yet escaped. One of type 5 starts with a UUID of 16 bytes, which says whose it is.
   std::span<const std::uint8_t> payload{};
   int type = 5;  ///< 5 is unregistered user data, and 4 registered, such as captions.
 };
 
-/// Of all the messages of one frame.
+/// The most bytes that all the messages of one frame may have together.
 inline constexpr std::size_t kMaxSeiBytes = 65536;
 
 /// How one frame is to be coded. What it points to is copied by the call that takes it.
 struct Directions {
-  /// Make it an IDR picture. Under a cap too tight for one so soon after the last, a later frame is.
+  /// Makes the frame an IDR picture. If the VBV buffer has no room for one so soon after the last, a later
+  /// frame becomes the IDR picture.
   bool idr = false;
   /// Added to the QP of each 16x16 macroblock, row by row: (width + 15) / 16 times (height + 15) / 16 values.
   /// Lower is better quality. They clamp to 51 either way, and NaN is 0.

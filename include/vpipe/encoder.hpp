@@ -35,10 +35,10 @@ struct Packet {
   std::optional<int> gpu{};   ///< The CUDA device that coded it, whose clocks `stats.gpu_interval` reads.
 };
 
-/// Of `Settings::gpus`.
+/// The most entries in `Settings::gpus`.
 inline constexpr int kMaxGpus = 64;
 
-/// Why a stream with these settings cannot be dealt to several GPUs, or nothing if it can.
+/// Why a stream with these settings cannot be shared among several GPUs, or nothing if it can.
 [[nodiscard]] VPIPE_API std::optional<std::string> obstacle_to_dealing(const Settings& settings);
 
 /// One video stream through the pipeline: every frame submitted gives one packet, in coding order.
@@ -49,9 +49,9 @@ inline constexpr int kMaxGpus = 64;
 /// throws `UsageError` changes nothing. After a failure, calls on both sides throw it, as they do in a forked
 /// child.
 ///
-/// With several `Settings::gpus` it deals runs of closed GOPs to them in turn, and holds a run more on each.
-/// It then takes no custom stage. If they are different GPUs, a QP map must be in host memory, and a device
-/// frame's `cuda_stream` must have been created on the GPU where the frame lies.
+/// With several `Settings::gpus` it encodes chunks of closed GOPs on them in turn, and holds one more chunk
+/// on each. It then takes no custom stage. If they are different GPUs, a QP map must be in host memory, and a
+/// device frame's `cuda_stream` must have been created on the GPU where the frame lies.
 class VPIPE_API Encoder {
  public:
   /// The GPU encoder. Throws `Error`, with `probe_gpu`'s reason, if one of its GPUs is not usable.
@@ -96,15 +96,15 @@ class VPIPE_API Encoder {
   void commit(std::int64_t pts);
   void commit(std::int64_t pts, const Directions& directions);
 
-  /// Changes the rate from the next frame's group on, with no key frame. Only what the encoder was opened
-  /// with can change: an average, a cap or both. An unset `maxrate` keeps its proportion to `bitrate`, and an
+  /// Changes the rate from the next frame's mini-GOP on, with no key frame. Only what the encoder was opened
+  /// with can change: an average, a VBV or both. An unset `maxrate` keeps its proportion to `bitrate`, and an
   /// unset `bufsize` to `maxrate`; a `one_frame_buffer` stays one.
   void set_bitrate(const Bitrates& rates);
 
   /// With `low_latency`: the frame with this `pts`, and so all after it, did not reach the decoder. The next
-  /// frame predicts only from older ones. It is an IDR picture, as by `Directions::idr`, if over
-  /// `Settings::recovery_frames` are lost, if an IDR picture is, if no recent frame has that `pts`, or with a
-  /// `Codec`. Does not block.
+  /// frame predicts only from older ones. It becomes an IDR picture instead, as by `Directions::idr`, in four
+  /// cases: more than `Settings::recovery_frames` are lost, an IDR picture is lost, no recent frame has that
+  /// `pts`, or a `Codec` encodes. The call does not block.
   void invalidate(std::int64_t pts);
 
   /// The packets of all frames so far will come with no further frame; more may follow. It cuts the
@@ -116,7 +116,7 @@ class VPIPE_API Encoder {
 
   /// With a callback: blocks until it has had every packet up to the last `flush` or `finish`.
   void wait();
-  /// The same for at most `limit`; false if that was too short.
+  /// As `wait`, but for at most `limit`. Returns false if that was too short.
   [[nodiscard]] bool wait_for(std::chrono::microseconds limit);
 
   /// Blocks for the next packet. Empty once `finish` was called and every packet has been received. On
@@ -145,7 +145,7 @@ class VPIPE_API Encoder {
   /// The bytes that it holds on its GPUs. The first frames of a format add to them. Any thread.
   [[nodiscard]] std::size_t device_memory() const;
 
-  /// Of the custom stages, in order.
+  /// The names of the custom stages, in order.
   [[nodiscard]] std::vector<std::string> stage_names() const;
 
  private:

@@ -72,14 +72,14 @@ enum class Memory {
 
 /// Samples are 8 bits, or else 10 in a little-endian word of 16. See `FrameFormat::alpha` for alpha.
 enum class PixelFormat {
-  i420,  ///< Planes of Y, Cb and Cr, as the next five.
+  i420,  ///< Every format whose name starts with "i" has planes of Y, Cb and Cr.
   i422,
   i444,
-  i420_10,  ///< In the low bits, as the next two.
+  i420_10,  ///< The "_10" formats keep a sample in the low bits of its word.
   i422_10,
   i444_10,
   nv12,  ///< A plane of Y, and one of Cb and Cr in turn.
-  nv21,  ///< The same with Cr first.
+  nv21,  ///< NV12 with Cr first.
   p010,  ///< NV12 in the high bits of 16.
   yuyv,  ///< From here to `abgr`: one plane, with bytes in the order of the name.
   uyvy,
@@ -146,7 +146,7 @@ struct FrameColor {
 
 enum class Alpha { ignored, straight, premultiplied };
 
-/// It is white by default.
+/// A colour to lay transparent pictures over. It is white by default.
 struct Rgb {
   std::uint8_t red = 255;
   std::uint8_t green = 255;
@@ -178,12 +178,13 @@ struct FrameFormat {
   PixelFormat pixels = PixelFormat::i420;
   int width = 0;  ///< As stored, from 1 to `kMaxFrameSide`.
   int height = 0;
-  bool full_range = false;  ///< RGB always is.
+  bool full_range = false;  ///< RGB always has the full range.
   Orientation orientation{};
   SampleType samples = SampleType::integer;
   ValueRange range{};
-  /// In a format with a plane for each component, other than a 10-bit one, as a tensor's channels are: the
-  /// bytes from a sample to the next in its row. Once set, it and the pitches may be anything, even negative.
+  /// The bytes from a sample to the next in its row, as a tensor's channels need. It is for formats with a
+  /// plane for each component, other than the 10-bit ones. Once it is set, it and the pitches may be
+  /// anything, even negative.
   std::optional<std::ptrdiff_t> sample_step{};
 
   FrameColor color{};
@@ -191,7 +192,8 @@ struct FrameFormat {
   /// pixel format that has none takes it from `Frame::alpha`.
   Alpha alpha = Alpha::ignored;
   Rgb background{};
-  /// As stored. Once it is set, a frame of another shape than the stream's keeps it, between black bars.
+  /// The shape of a pixel as it is stored. Once it is set, a frame of another shape than the stream's keeps
+  /// it, between black bars.
   Rational sample_aspect{};
   Crop crop{};
 
@@ -212,7 +214,8 @@ struct Frame {
   std::int64_t pts = 0;  ///< In any unit; handed back with the frame's packet.
   Memory memory = Memory::host;
   void* cuda_stream = nullptr;  ///< The `cudaStream_t` that produces a device frame.
-  /// Of `planes`, which are then converted where the stages run. Unset, they are a picture of the stream.
+  /// Describes `planes`, which are then converted where the stages run. Unset, they are I420 of the stream's
+  /// size.
   std::optional<FrameFormat> format{};
   std::int64_t duration = 0;  ///< In the unit of `pts`, and handed back with it; 0 is unknown.
   /// When it was taken, in microseconds of `std::chrono::steady_clock`; handed back in its `FrameStats`.

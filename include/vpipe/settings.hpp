@@ -26,7 +26,7 @@ inline constexpr int kMaxRecoveryFrames = 15;
 inline constexpr int kMaxFramesHeld = 12;
 /// Enough for frames that come at a camera's pace. For so few the host does not spin while the GPU works.
 inline constexpr int kLiveFramesHeld = 2;
-/// Of `bitrate`, `maxrate` and `bufsize`: what level 6.2 allows in every profile.
+/// The most that `bitrate`, `maxrate` and `bufsize` may be, which level 6.2 allows in every profile.
 inline constexpr std::int64_t kMaxBitrate = 800'000'000;
 
 struct Settings {
@@ -34,8 +34,8 @@ struct Settings {
   Profile profile = Profile::high;
   Tune tune = Tune::visual;
   bool low_latency = false;  ///< No reordering and no look-ahead.
-  std::optional<int>
-      qp{};         ///< In place of `crf`: of P-frames, 0 to 51. I-frames are 3 lower, B-frames higher.
+  /// A fixed QP for P-frames, 0 to 51, in place of `crf`. I-frames are 3 lower, and B-frames higher.
+  std::optional<int> qp{};
   int gop = 250;    ///< The most frames from one IDR picture to the next.
   int denoise = 0;  ///< Strength of the spatial filter, 0 (off) to 10.
 
@@ -51,15 +51,16 @@ struct Settings {
 
   /// Constant quality on x264's scale, 0 to 51. With neither this nor `qp`, it is `kDefaultCrf`.
   std::optional<double> crf{};
-  /// The most B-frames in a row, 0 to `kMaxBFrames`. Unset, it is the preset's, or 0 where none are allowed.
+  /// The most B-frames in a row, 0 to `kMaxBFrames`, of which the GPU encoder uses up to 15. Unset, it is the
+  /// preset's, or 0 where none are allowed.
   std::optional<int> bframes{};
 
   /// In place of `crf`: the average, in bits a second.
   std::optional<std::int64_t> bitrate{};
-  /// A cap on `bitrate` or `crf`: a decoder's buffer that fills at this many bits a second never runs dry.
-  /// Equal to `bitrate`, it makes the rate constant; so does a `bufsize` with no `maxrate`.
+  /// The VBV's rate, which caps `bitrate` or `crf`: a decoder's buffer that fills at this many bits a second
+  /// never runs dry. Equal to `bitrate`, it makes the rate constant; so does a `bufsize` with no `maxrate`.
   std::optional<std::int64_t> maxrate{};
-  /// That buffer, in bits. It starts nine tenths full. Unset, it holds one second of `maxrate`.
+  /// The VBV buffer's size, in bits. It starts nine tenths full. Unset, it holds one second of `maxrate`.
   std::optional<std::int64_t> bufsize{};
   /// In each picture, 1 to `kMaxSlices`. They are whole rows of macroblocks, so a small picture has fewer.
   int slices = 1;
@@ -94,7 +95,7 @@ struct Bitrates {
   }
 };
 
-/// A decoder's buffer, in bits, and the bits a second that fill it.
+/// A VBV (video buffering verifier): a decoder's buffer, in bits, and the bits a second that fill it.
 struct Cap {
   std::int64_t maxrate = 0;
   std::int64_t bufsize = 0;
@@ -103,7 +104,7 @@ struct Cap {
 /// What `settings` ask for, with the defaults filled in. A `one_frame_buffer` has a size of 0 here.
 [[nodiscard]] VPIPE_API std::optional<Cap> cap_of(const Settings& settings);
 
-/// The same, with a `one_frame_buffer` sized for the higher of the format's two frame rates. Throws
+/// Here a `one_frame_buffer` is sized for the higher of the format's two frame rates. Throws
 /// `UsageError` if that is under 1,000 bits.
 [[nodiscard]] VPIPE_API std::optional<Cap> cap_of(const Settings& settings, const VideoFormat& format);
 

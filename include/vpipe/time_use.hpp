@@ -15,8 +15,7 @@ enum class IdleCause {
   input,       ///< No frame had been submitted.
   upload,      ///< A frame was being copied in.
   submission,  ///< Work was ready, and the control thread had not launched it.
-  dependency,  ///< Work was launched, and waited its turn: between two kernels, or for another stream's
-               ///< event.
+  dependency,  ///< Work was launched, and waited for the last kernel or for another CUDA stream.
   output,      ///< The rings were full of packets that had not been taken.
 };
 

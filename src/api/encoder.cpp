@@ -144,7 +144,7 @@ Encoder::~Encoder() {
 void Encoder::close() noexcept {
   if (!state_) return;
   if (state_->process.forked()) {
-    // Its threads are gone and its locks may be held, so it is left as it is.
+    // In a forked child the encoder's threads are gone and its locks may be held, so its state is leaked.
     new (std::nothrow) std::shared_ptr<State>(std::move(state_));
     return;  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
   }

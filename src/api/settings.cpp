@@ -12,7 +12,7 @@
 namespace vpipe {
 namespace {
 
-constexpr std::int64_t kLeast = 1000;  // Bits, of a rate or a buffer.
+constexpr std::int64_t kLeast = 1000;  // The fewest bits in a rate or a buffer.
 
 // Written so that NaN fails.
 template <class Number>

@@ -12,7 +12,7 @@ namespace {
 
 class HandlerSink final : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  /// Returns the last one, to be destroyed outside the lock.
+  /// Returns the previous handler, so that it is destroyed outside the lock.
   LogHandler exchange(LogHandler handler) {
     const std::lock_guard lock(mutex_);
     return std::exchange(handler_, std::move(handler));

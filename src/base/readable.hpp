@@ -12,7 +12,7 @@
 
 namespace vpipe {
 
-/// Throws `UsageError` if reading the byte at `first` or at `last` would crash. The kernel reads them for us;
+/// Throws `UsageError` if reading the byte at `first` or at `last` would crash. Linux reads them for us, and
 /// a sandbox that forbids that leaves them unchecked.
 inline void require_readable(const void* first, const void* last, std::string_view what) {
   std::array<char, 2> bytes{};

@@ -57,14 +57,14 @@ class CodecStream final : public Stream {
   std::vector<std::uint8_t> spliced_;
   DecodeTimes times_;
   CodecTime time_;
-  bool gave_packet_ = false;  ///< In the last call.
+  bool gave_packet_ = false;  ///< Whether the last call gave a packet.
   bool is_dry_ = true;        ///< The codec had no packet, and has had no frame since.
 
   Bitrates codec_rates_;
   bool watches_vbv_;  ///< Cleared once the codec has broken the VBV, which is reported only once.
   bool is_timed_;
   double tick_;      ///< The seconds in a unit of `dts` if `is_timed_`, and otherwise in a frame.
-  double buffered_;  ///< Bits.
+  double buffered_;  ///< The bits in the VBV buffer.
   std::optional<std::int64_t> last_dts_;
 };
 

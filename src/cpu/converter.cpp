@@ -28,7 +28,7 @@ class PlaneConverter {
     const int kept_rows = std::max(plane.vertical.taps, 1);
     sums_.resize(plane.columns);
     window_.resize(static_cast<std::size_t>(kept_rows) * plane.columns);
-    lines_.resize(static_cast<std::size_t>(kBand) * plane.columns);
+    lines_.resize(static_cast<std::size_t>(kRowsAtOnce) * plane.columns);
     columns_.resize(plane.columns);
     for (int y = 0, unread = 0; y < plane.height; ++y) {
       const int last_row = std::min(y, plane.rows - 1);
@@ -36,7 +36,7 @@ class PlaneConverter {
         move_row(job.components[plane.first], plane, last_row, to.row(y));
         continue;
       }
-      std::int16_t* line = &lines_[static_cast<std::size_t>(y % kBand) * plane.columns];
+      std::int16_t* line = &lines_[static_cast<std::size_t>(y % kRowsAtOnce) * plane.columns];
       if (plane.vertical.taps == 0) {
         read_row(job, plane, last_row, line);
       } else {
@@ -47,16 +47,16 @@ class PlaneConverter {
       }
       if (plane.horizontal.taps == 0) {
         round_row(plane, line, y, to.row(y));
-      } else if (y % kBand == kBand - 1 || y == plane.height - 1) {
-        filter_rows(plane, to, y - y % kBand, y % kBand + 1);
+      } else if (y % kRowsAtOnce == kRowsAtOnce - 1 || y == plane.height - 1) {
+        filter_rows(plane, to, y - y % kRowsAtOnce, y % kRowsAtOnce + 1);
       }
     }
   }
 
  private:
-  /// Rows are filtered this many at a time, one in each lane of a vector. It is a multiple of the dither's
-  /// period.
-  static constexpr int kBand = 32;
+  /// Rows are filtered this many at a time, one in each element of a SIMD vector. It is a multiple of the
+  /// dither's period.
+  static constexpr int kRowsAtOnce = 32;
 
   static void move_row(const ComponentView& from, const PlaneConversion& plane, int y,
                        std::uint8_t* __restrict row) {
@@ -124,16 +124,16 @@ class PlaneConverter {
     const std::int16_t* lines = lines_.data();
     auto* columns = columns_.data();
     for (int x = 0, count = plane.columns; x < count; ++x) {
-      for (int y = 0; y < kBand; ++y) columns[x][y] = lines[y * count + x];
+      for (int y = 0; y < kRowsAtOnce; ++y) columns[x][y] = lines[y * count + x];
     }
     for (int x = 0, width = plane.width; x < width; ++x) {
       const std::int16_t* record = filter.record(x);
-      std::array<int, kBand> sums{};
+      std::array<int, kRowsAtOnce> sums{};
       for (int tap = 0; tap < filter.taps; ++tap) {
-        for (int y = 0; y < kBand; ++y) sums[y] += record[1 + tap] * columns[record[0] + tap][y];
+        for (int y = 0; y < kRowsAtOnce; ++y) sums[y] += record[1 + tap] * columns[record[0] + tap][y];
       }
-      std::array<std::uint8_t, kBand> samples{};
-      for (int y = 0; y < kBand; ++y) samples[y] = sample_of_sum(sums[y], threshold_at(dithers, x, y));
+      std::array<std::uint8_t, kRowsAtOnce> samples{};
+      for (int y = 0; y < kRowsAtOnce; ++y) samples[y] = sample_of_sum(sums[y], threshold_at(dithers, x, y));
       for (int y = 0; y < rows; ++y) to.row(top + y)[x] = samples[y];
     }
   }
@@ -141,8 +141,8 @@ class PlaneConverter {
   bool dithers_ = false;
   std::vector<int> sums_;
   std::vector<std::int16_t> window_;  ///< The levels of the last rows read, as many as the filter has taps.
-  std::vector<std::int16_t> lines_;   ///< A band of rows, filtered down the columns.
-  std::vector<std::array<std::int16_t, kBand>> columns_;  ///< The same, transposed.
+  std::vector<std::int16_t> lines_;   ///< Some rows, filtered down the columns.
+  std::vector<std::array<std::int16_t, kRowsAtOnce>> columns_;  ///< `lines_`, transposed.
 };
 
 }  // namespace

@@ -43,8 +43,8 @@ struct alignas(4) Displacement {
 struct BlockCost {
   Displacement vector;
   std::uint32_t inter;  ///< Squared error against the previous frame, displaced by `vector`.
-  std::uint32_t
-      intra;  ///< The least squared error against the block's mean, the row above or the column to the left.
+  /// The least squared error against the block's mean, the row above or the column to the left.
+  std::uint32_t intra;
 };
 static_assert(sizeof(BlockCost) == 12);
 

@@ -70,7 +70,7 @@ Matrix3 xyz_from_frame(const FrameFormat& from, const ColorSpace& frame) {
 ChromaTaps chroma_taps(const Framing::Axis& axis) {
   ChromaTaps taps{axis.chroma_shift, axis.chroma_samples};
   for (int pixel = 0; pixel < 2; ++pixel) {
-    const int quarters = axis.chroma_shift == 0 ? 4 * pixel : static_cast<int>(4 + 2 * (pixel - axis.pos));
+    const int quarters = axis.chroma_shift == 0 ? 4 * pixel : static_cast<int>(4 + 2 * (pixel - axis.site));
     for (int tap = 0; tap < 3; ++tap)
       taps.weights[pixel][tap] = std::max(4 - std::abs(quarters - 4 * tap), 0);
   }
@@ -83,7 +83,7 @@ int presumed_matrix(int width, int height) {
   return width >= 1280 || height > 576 ? kBt709 : kBt601;
 }
 
-/// Tools that do not measure them write values such as 1 and 65535.
+/// Tools that do not measure the peak write values such as 1 and 65535.
 float hdr_peak_nits(double max_cll, double mastering_peak) {
   const auto is_plausible = [](double nits) { return nits >= 100 && nits <= 10000; };
   return static_cast<float>(is_plausible(max_cll)          ? max_cll
@@ -92,10 +92,10 @@ float hdr_peak_nits(double max_cll, double mastering_peak) {
 }
 
 Color color_for(const FrameFormat& first, Hdr hdr) {
-  const auto [primaries, transfer, matrix, pos, peak_nits, profile] = first.color;
+  const auto [primaries, transfer, matrix, site, peak_nits, profile] = first.color;
   const PixelLayout& layout = layout_of(first.pixels);
   const Curve curve = curve_of(transfer);
-  // Where we subsample, we centre: players that ignore the tag mostly assume that.
+  // Chroma that we subsample is centred, which is what most players that ignore the tag assume.
   if (profile || curve == Curve::linear || (is_hdr(curve) && hdr != Hdr::keep))
     return {kBt709, kBt709, kBt709, false, true};
   if (layout.model == PixelLayout::Model::rgb) {
@@ -103,7 +103,7 @@ Color color_for(const FrameFormat& first, Hdr hdr) {
             transfer == kUnspecified ? kBt709 : transfer,
             gamut_of(primaries, curve) == kBt2020 ? kBt2020 : kBt709, false, true};
   }
-  const bool is_centred = layout.chroma_shift_x == 0 || pos == ChromaSite::centre ||
+  const bool is_centred = layout.chroma_shift_x == 0 || site == ChromaSite::centre ||
                           first.orientation.transpose || first.alpha != Alpha::ignored;
   return {primaries, transfer, matrix == 0 ? kUnspecified : matrix, first.full_range, is_centred};
 }

@@ -52,7 +52,8 @@ Matrix3 ycbcr_from_rgb(int matrix, Curve curve);
 /// BT.2100, table 7; from BT.2020's primaries.
 Matrix3 lms_from_rgb();
 
-/// Whether they are far from BT.709's. Players and broadcasters take those of standard definition for them.
+/// Whether the primaries are far from BT.709's. Players and broadcasters treat those of standard definition
+/// as BT.709's.
 bool is_wide_gamut(int primaries);
 
 /// Table 2, with the white adapted to D65. Any that are not wide are BT.709's.

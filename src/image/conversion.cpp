@@ -44,7 +44,7 @@ FrameFormat with_even_height(FrameFormat format) {
   return format;
 }
 
-/// Returns its taps; 0 if the plane needs no filter along this axis.
+/// Returns the filter's taps, or 0 if the plane needs no filter along this axis.
 int append_filter(const Framing::Axis& axis, bool chroma, std::vector<std::int16_t>& records) {
   if (!axis.resizes() && !(chroma && axis.moves_chroma())) return 0;
   const int to_shift = chroma ? 1 : 0;
@@ -54,7 +54,7 @@ int append_filter(const Framing::Axis& axis, bool chroma, std::vector<std::int16
   // A third lobe keeps a resized picture sharper. On chroma alone it would only ring round coloured text.
   return append_lanczos_filter({.inputs = chroma ? axis.chroma_samples : axis.size,
                                 .outputs = axis.to_size >> to_shift,
-                                .start = (first_pixel - to_shift * axis.pos) / from_step,
+                                .start = (first_pixel - to_shift * axis.site) / from_step,
                                 .step = ratio * (1 << to_shift) / from_step},
                                axis.resizes() ? 3 : 2, records);
 }

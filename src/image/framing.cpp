@@ -10,25 +10,25 @@ namespace {
 /// A shape this near the stream's is stretched: 704 and 720 columns of one broadcast differ by 2.3%.
 constexpr double kUnseenStretch = 0.03;
 
-std::pair<double, double> sites_of(ChromaSite pos) {
+std::pair<double, double> sites_of(ChromaSite site) {
   using enum ChromaSite;
-  return {pos == centre || pos == top || pos == bottom ? 0.5 : 0, pos == top || pos == top_left ? 0
-                                                                  : pos == bottom || pos == bottom_left
-                                                                      ? 1
-                                                                      : 0.5};
+  return {site == centre || site == top || site == bottom ? 0.5 : 0, site == top || site == top_left ? 0
+                                                                     : site == bottom || site == bottom_left
+                                                                         ? 1
+                                                                         : 0.5};
 }
 
-Framing::Axis stored_axis(int whole, int before, int after, int shift, double pos) {
+Framing::Axis stored_axis(int whole, int before, int after, int shift, double site) {
   Framing::Axis axis{};
   axis.size = whole - before - after;
   axis.chroma_shift = shift;
   axis.chroma_samples = ((whole - after - 1) >> shift) - (before >> shift) + 1;
-  axis.pos = shift * (pos - before % 2);
+  axis.site = shift * (site - before % 2);
   return axis;
 }
 
 void reverse(Framing::Axis& axis) {
-  axis.pos = axis.size - 1 - (axis.pos + ((axis.chroma_samples - 1) << axis.chroma_shift));
+  axis.site = axis.size - 1 - (axis.site + ((axis.chroma_samples - 1) << axis.chroma_shift));
 }
 
 }  // namespace
@@ -37,9 +37,10 @@ Framing::Framing(const FrameFormat& from, const VideoFormat& to)
     : sample_aspect(from.sample_aspect), from_(from) {
   const PixelLayout& layout = layout_of(from.pixels);
   const ChromaSite to_site = to.color.centred_chroma ? ChromaSite::centre : ChromaSite::left;
-  const ChromaSite pos = from.color.chroma_site == ChromaSite::unspecified ? to_site : from.color.chroma_site;
-  x = stored_axis(from.width, from.crop.left, from.crop.right, layout.chroma_shift_x, sites_of(pos).first);
-  y = stored_axis(from.height, from.crop.top, from.crop.bottom, layout.chroma_shift_y, sites_of(pos).second);
+  const ChromaSite site =
+      from.color.chroma_site == ChromaSite::unspecified ? to_site : from.color.chroma_site;
+  x = stored_axis(from.width, from.crop.left, from.crop.right, layout.chroma_shift_x, sites_of(site).first);
+  y = stored_axis(from.height, from.crop.top, from.crop.bottom, layout.chroma_shift_y, sites_of(site).second);
   if (from.orientation.transpose) {
     std::swap(x, y);
     if (sample_aspect.num > 0) std::swap(sample_aspect.num, sample_aspect.den);

@@ -14,14 +14,14 @@ class Framing {
     int size;  ///< Of the cropped frame.
     int chroma_shift;
     int chroma_samples;
-    double pos;      ///< Of the first chroma sample, past the first pixel (Figure E-1); from -1 to 1.
-    double to_site;  ///< The same in the stream.
-    int to_size;     ///< What it is scaled to. It is even, as is the next.
+    double site;  ///< How far the first chroma sample lies past the first pixel (Figure E-1), from -1 to 1.
+    double to_site;  ///< The `site` of the stream's pictures.
+    int to_size;     ///< The size that it is scaled to. This and `to_start` are even.
     int to_start;    ///< The width of the bar before it.
 
     /// A side that is one short has its edge repeated instead.
     [[nodiscard]] bool resizes() const { return size + size % 2 != to_size; }
-    [[nodiscard]] bool moves_chroma() const { return chroma_shift == 0 || pos != to_site; }
+    [[nodiscard]] bool moves_chroma() const { return chroma_shift == 0 || site != to_site; }
   };
 
   Framing(const FrameFormat& from, const VideoFormat& to);

@@ -8,13 +8,13 @@ namespace vpipe {
 /// Whether frames of `format` must be gathered before they are converted.
 bool needs_gathering(const FrameFormat& format);
 
-/// What they are then.
+/// The format that such frames have once they are gathered.
 FrameFormat gathered(const FrameFormat& format);
 
 /// `to` has the planes of `gathered(format)`.
 GatherJob gather_job(const Planes& from, const FrameFormat& format, const MutablePlanes& to);
 
-/// `FrameStats::clipped`, if `count` samples of a frame of `format` were.
+/// `FrameStats::clipped`, if `count` samples of a frame of `format` were clipped.
 std::optional<double> clipped_share(const FrameFormat& format, std::int64_t count);
 
 namespace cpu {

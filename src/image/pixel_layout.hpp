@@ -60,10 +60,10 @@ struct PixelLayout {
 
 const PixelLayout& layout_of(PixelFormat format);
 
-/// Those that a conversion reads.
+/// The components that a conversion reads.
 std::span<const int> components_in(const FrameFormat& format);
 
-/// Of a format with integer samples.
+/// The format must have integer samples.
 int depth_of(const FrameFormat& format);
 SampleCoding coding_of(const FrameFormat& format);
 

@@ -8,7 +8,7 @@
 
 namespace vpipe {
 
-/// Capped, so that identical pictures give a number that can be averaged and plotted.
+/// The PSNR has an upper limit, so that identical pictures give a number that can be averaged and plotted.
 inline double luma_psnr(std::uint64_t squared_error, const Geometry& size) {
   constexpr double kCap = 100;
   if (squared_error == 0) return kCap;

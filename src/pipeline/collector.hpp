@@ -37,7 +37,7 @@ class Collector {
 
   /// The oldest packet, if there is one.
   std::optional<KeptPacket> pop();
-  /// For a stream that was stopped or finished: the oldest, even if it is still on its way.
+  /// Gives the oldest packet, even if it is still on its way. The stream must have been stopped or finished.
   std::optional<KeptPacket> salvage();
 
  private:

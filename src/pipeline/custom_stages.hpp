@@ -17,7 +17,7 @@ class CustomStages {
   explicit CustomStages(std::function<void(const std::exception_ptr&)> on_failure)
       : on_failure_(std::move(on_failure)) {}
 
-  /// Throws `UsageError` for one that is not sound, or one too many.
+  /// Throws `UsageError` for a stage that is not valid, or for one too many.
   void add(CustomStage stage);
 
   [[nodiscard]] int size() const { return static_cast<int>(stages_.size()); }

@@ -24,8 +24,8 @@ class Delivery {
   /// Waits until the callback has had all that the first `frames` give, or the stream has ended or failed.
   bool wait(std::int64_t frames, Clock::time_point deadline);
 
-  /// Once, after the stream was stopped and before it is destroyed. No call starts after it. It waits for one
-  /// that is running, unless that is the caller.
+  /// Call it once, after the session was stopped and before that is destroyed. No callback starts afterwards.
+  /// It waits for a callback that is running, unless that is the caller.
   void stop();
 
  private:

@@ -7,11 +7,11 @@
 
 namespace vpipe {
 
-/// StreamRate for the time of the thread that runs a `Codec`, from its first frame on. Each call closes the
+/// Accounts for the time of the thread that runs a `Codec`, from its first frame on. Each call closes the
 /// time since the last.
 class CodecTime {
  public:
-  /// It has been waiting for this frame.
+  /// The thread has been waiting for this frame.
   void waited(const Waits& frame) {
     const auto now = Clock::now();
     if (!begin_) begin_ = mark_ = now;
@@ -36,7 +36,7 @@ class CodecTime {
   }
 
  private:
-  std::optional<Clock::time_point> begin_;  ///< Of what has not been accounted for.
+  std::optional<Clock::time_point> begin_;  ///< The start of the time that has not been accounted for.
   Clock::time_point mark_;
   std::vector<IdleStretch> idle_;
 };

@@ -17,7 +17,7 @@
 namespace vpipe {
 namespace {
 
-/// 8 MiB, and over half a second of the fastest encoding.
+/// These events take 8 MiB, and last for over half a second of the fastest encoding.
 constexpr std::size_t kQueuedEvents = 1 << 17;
 constexpr std::chrono::milliseconds kWritingPeriod{20};
 

@@ -11,7 +11,8 @@ namespace vpipe {
 
 [[nodiscard]] bool is_tracing();
 
-/// All of them, or none if the queue is full. Any thread; it never waits for the writing.
+/// Records all of the events, or none if the queue is full. Any thread may call it, and it never waits for
+/// the writing.
 void record(std::span<const TraceEvent> events);
 
 /// A profiler's own ranges, which scopes open too.

@@ -102,7 +102,7 @@ TEST_CASE("wrong settings are named, and leave no encoder") {
   refuse("qp must be from 0 to 51", [](vpipe_settings& s) { s.qp = -2; });
   refuse("`settings.gpus` is null", [](vpipe_settings& s) { s.gpu_count = 2; });
   refuse("`settings.gpu_count` cannot be 65", [](vpipe_settings& s) { s.gpu_count = 65; });
-  refuse("cannot be dealt", [](vpipe_settings& s) {
+  refuse("cannot be shared", [](vpipe_settings& s) {
     static constexpr std::array kTwice{0, 0};
     s.gpus = kTwice.data();
     s.gpu_count = kTwice.size();

@@ -119,11 +119,11 @@ class FilesOnTheGpu(Files):
         self.assertAlmostEqual(drawn / elapsed, 1, delta=0.5)  # The clock's first estimates are late.
         tracks = {piece["track"] for piece in trace.slices}
         host = {"reader", "feeder", "control", "writer"}
-        self.assertLessEqual(host | {"GPU", "upload", "analysis", "lane"}, tracks)
+        self.assertLessEqual(host | {"GPU", "upload", "analysis", "side"}, tracks)
         self.assertTrue(any(re.fullmatch(r"\w*Deblock.*", piece["name"]) for piece in trace.slices))
         for arrow in trace.arrows.values():
             self.assertEqual(
-                list(dict.fromkeys(p["cat"] for p in arrow[1:-1])), ["analyse", "look", "encode"]
+                list(dict.fromkeys(p["cat"] for p in arrow[1:-1])), ["analyse", "look-ahead", "encode"]
             )
 
     def test_a_failed_gpu_leaves_its_trace(self) -> None:

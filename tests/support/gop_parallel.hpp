@@ -5,28 +5,28 @@
 
 namespace vpipe::test {
 
-/// The frames in a run, as the manual gives them.
-inline int run_of(int gop) {
+/// The frames in a chunk, as the manual gives them.
+inline int chunk_of(int gop) {
   return std::min((32 + gop - 1) / gop * gop, 600);
 }
 
-/// All that does not depend on timing, and that a stream dealt in runs of `run` frames measures.
-inline void require_same_packets(const Encoded& dealt, const Encoded& expected, int run) {
-  REQUIRE(dealt.types() == expected.types());
+/// All that does not depend on timing, and that a stream split into chunks of `chunk` frames measures.
+inline void require_same_packets(const Encoded& parallel, const Encoded& expected, int chunk) {
+  REQUIRE(parallel.types() == expected.types());
   const auto facts = [](const Packet& p) {
     return std::tuple(p.stats.frame, p.pts, p.dts, p.duration, p.keyframe, p.data.size(), p.stats.qp,
                       p.stats.psnr_y);
   };
   for (std::size_t i = 0; i < expected.packets.size(); ++i) {
     CAPTURE(i);
-    REQUIRE((facts(dealt.packets[i]) == facts(expected.packets[i])));
-    const FrameStats& stats = dealt.packets[i].stats;
-    const std::int64_t place = stats.frame < run ? run : stats.frame % run;
+    REQUIRE((facts(parallel.packets[i]) == facts(expected.packets[i])));
+    const FrameStats& stats = parallel.packets[i].stats;
+    const std::int64_t place = stats.frame < chunk ? chunk : stats.frame % chunk;
     REQUIRE((stats.cost == (place < 1 ? std::nullopt : expected.packets[i].stats.cost)));
     REQUIRE((stats.scene_cut == (place < 2 ? std::nullopt : expected.packets[i].stats.scene_cut)));
   }
-  REQUIRE((dealt.stream == expected.stream));
-  REQUIRE((dealt.reconstructions == expected.reconstructions));
+  REQUIRE((parallel.stream == expected.stream));
+  REQUIRE((parallel.reconstructions == expected.reconstructions));
 }
 
 }  // namespace vpipe::test

@@ -192,16 +192,16 @@ TEST_CASE("chroma of any site, cropped and turned, is moved to the stream's site
   const int seed = GENERATE(range(0, 48));
   CAPTURE(seed);
   Random random(seed);
-  const int pos = 1 + seed % 6;
-  const double across = pos % 2 == 0 ? 0.5 : 0;
-  const double down = std::array{0.5, 0.0, 1.0}[(pos - 1) / 2];
+  const int site = 1 + seed % 6;
+  const double across = site % 2 == 0 ? 0.5 : 0;
+  const double down = std::array{0.5, 0.0, 1.0}[(site - 1) / 2];
   const int left = random.between(0, 4);
   const int top = random.between(0, 4);
   // With alpha, the chroma takes the way through colour mapping.
   const FrameFormat from{.width = 24,
                          .height = 24,
                          .orientation = any_orientation(random),
-                         .color = {.chroma_site = static_cast<ChromaSite>(pos)},
+                         .color = {.chroma_site = static_cast<ChromaSite>(site)},
                          .alpha = seed < 24 ? Alpha::ignored : Alpha::straight,
                          .crop = {left, top, 4 - left, 4 - top}};
   const auto scene = [](char letter, double x, double y) {

@@ -60,7 +60,7 @@ TEST_CASE("any settings keep their limits, and decode times rise and never pass 
   for (std::size_t i = 0; i < types.size(); ++i) CHECK(std::cmp_less(i - types.rfind('I', i), settings.gop));
 }
 
-TEST_CASE("groups end on the frames that predict the others best") {
+TEST_CASE("mini-GOPs end on the frames that predict the others best") {
   const int period = GENERATE(5, 6, 7);
   const Video noise = make_video(Content::noise, 96, 64, 1 + 2 * period, 2);
   Video video = held_to(make_video(Content::drift, 96, 64, 1, 2), 1 + 2 * period);

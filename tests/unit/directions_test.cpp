@@ -125,7 +125,7 @@ Video long_video(int frames) {
   return video;
 }
 
-TEST_CASE("a new bitrate is followed with no key frame, and within the cap") {
+TEST_CASE("a new bitrate is followed with no key frame, and within the VBV") {
   const int kind = GENERATE(0, 1, 2);
   const bool capped = kind > 0;
   const bool low_latency = kind > 1;
@@ -188,7 +188,7 @@ TEST_CASE("wrong directions and rates are refused by name, and change nothing") 
   CHECK(refusal({.sei = std::array{Sei{payload}}}).ends_with("at most 65536 bytes of SEI"));
   CHECK(thrown<UsageError>([&] {
           encoder.set_bitrate({.maxrate = 60'000});
-        }).ends_with("cannot be given a cap"));
+        }).ends_with("cannot be given either"));
   CHECK(thrown<UsageError>([&] { encoder.set_bitrate({-1}); }).starts_with("bitrate must be from"));
   CHECK(thrown<UsageError>([&] { encoder.set_bitrate({9'000'000}); }).ends_with("a higher peak_bitrate"));
   CHECK((run_directed(encoder, video, [](std::size_t) { return Directions{}; }).stream ==

@@ -12,7 +12,7 @@ namespace vpipe::test {
 namespace {
 
 /// Runs of 32 frames, and little work for each.
-Settings dealt_to(int hands) {
+Settings with_shards(int hands) {
   return {.preset = Preset::fast, .gop = 16, .reconstruction = true, .gpus = std::vector(hands, 0)};
 }
 
@@ -27,14 +27,14 @@ Video with_random_cuts(int frames, Random& random) {
   return video;
 }
 
-TEST_CASE("a dealt stream is one GPU's stream with a key frame at the start of each run") {
+TEST_CASE("a GOP-parallel stream is one GPU's stream with a key frame at the start of each chunk") {
   const int seed = GENERATE(range(0, 8));
   Random random(seed);
   Settings settings = random_settings(random);
   while (obstacle_to_dealing(settings)) settings = random_settings(random);
   settings.gop = std::array{1, 2, 5, 11, 17, 32, 33, 40}.at(seed);
   settings.reconstruction = true;
-  const int run = run_of(settings.gop);
+  const int run = chunk_of(settings.gop);
   const Video video = with_random_cuts(run * random.between(2, 3) + random.between(-1, 9), random);
   std::vector<bool> forced(video.frames.size());
   for (int i = 0; i < 3; ++i) forced[random.between(0, static_cast<int>(forced.size()) - 1)] = true;
@@ -45,26 +45,26 @@ TEST_CASE("a dealt stream is one GPU's stream with a key frame at the start of e
   const Encoded expected =
       run_directed(alone, video, [&](std::size_t i) { return Directions{.idr = forced[i] || i % run == 0}; });
   settings.gpus.resize(random.between(2, 4));
-  Encoder dealt(video.format, settings);
+  Encoder parallel(video.format, settings);
   const Encoded encoded =
-      run_directed(dealt, video, [&](std::size_t i) { return Directions{.idr = forced[i]}; });
+      run_directed(parallel, video, [&](std::size_t i) { return Directions{.idr = forced[i]}; });
   require_same_packets(encoded, expected, run);
   require_conformance(encoded, video);
 }
 
-TEST_CASE("a cut in a run's second frame is passed over, whatever that GPU coded before") {
+TEST_CASE("a cut in a chunk's second frame is passed over, whatever that GPU coded before") {
   const Video still = make_video(Content::drift, 32, 32, 1, 1);
   Video video = still;
   video.frames.resize(65, still.frames[0]);
   video = joined(video, make_video(Content::noise, 32, 32, 2, 2));
-  CHECK(encode(video, dealt_to(1)).types().substr(64, 2) == "II");
-  const Encoded by_two = encode(video, dealt_to(2));
+  CHECK(encode(video, with_shards(1)).types().substr(64, 2) == "II");
+  const Encoded by_two = encode(video, with_shards(2));
   CHECK(by_two.types()[65] != 'I');
-  CHECK((by_two.stream == encode(video, dealt_to(3)).stream));
+  CHECK((by_two.stream == encode(video, with_shards(3)).stream));
 }
 
 TEST_CASE("every GPU takes a whole run, and a bounded number of frames more, before any packet is received") {
-  Settings settings = dealt_to(2);
+  Settings settings = with_shards(2);
   settings.gop = 130;  // More than one stream holds.
   const Video video = make_video(Content::flat, 16, 16, 261, 1);
   Encoder encoder(video.format, settings);
@@ -78,8 +78,8 @@ TEST_CASE("every GPU takes a whole run, and a bounded number of frames more, bef
   CHECK(encoder.try_submit({video.picture(260)}));
 }
 
-TEST_CASE("a dealt stream's bytes do not depend on how it is fed and drained") {
-  Settings settings = dealt_to(2);
+TEST_CASE("a GOP-parallel stream's bytes do not depend on how it is fed and drained") {
+  Settings settings = with_shards(2);
   settings.qp = 30;
   settings.bframes = 0;  // The fewest frames held, so that it fills.
   settings.profile = Profile::baseline;
@@ -112,10 +112,11 @@ TEST_CASE("a dealt stream's bytes do not depend on how it is fed and drained") {
 }
 
 TEST_CASE(
-    "flush and a receive on the feeding thread cut a dealt stream's look-ahead short as they do one's") {
+    "flush and a receive on the feeding thread cut a GOP-parallel stream's look-ahead short as they do "
+    "one's") {
   const Video video = make_video(Content::drift, 32, 16, 72, 5);
   const auto run_with = [&](int hands, std::size_t last_wait) {
-    Encoder encoder(video.format, dealt_to(hands));
+    Encoder encoder(video.format, with_shards(hands));
     Encoded encoded;
     for (std::size_t i = 0; i < video.frames.size(); ++i) {
       encoder.submit({video.picture(i), static_cast<std::int64_t>(i * i)});
@@ -134,9 +135,9 @@ TEST_CASE(
   require_same_packets(run_with(2, 66), run_with(3, 66), 32);  // A run that has ended keeps its look-ahead.
 }
 
-TEST_CASE("a dealt stream's callback has had all that was flushed when wait returns") {
+TEST_CASE("a GOP-parallel stream's callback has had all that was flushed when wait returns") {
   const Video video = make_video(Content::flat, 16, 16, 35, 1);
-  Encoder encoder(video.format, dealt_to(2));
+  Encoder encoder(video.format, with_shards(2));
   std::atomic<int> packets = 0;
   encoder.set_callback([&](const Packet& /*packet*/) { ++packets; });
   for (std::size_t i = 0; i < 35; ++i) encoder.submit({video.picture(i)});
@@ -145,13 +146,13 @@ TEST_CASE("a dealt stream's callback has had all that was flushed when wait retu
   CHECK(packets == 35);
 }
 
-TEST_CASE("a dealt stream keeps each frame's QP map, SEI and times") {
+TEST_CASE("a GOP-parallel stream keeps each frame's QP map, SEI and times") {
   const Video video = make_video(Content::drift, 32, 16, 40, 7);
   const std::array<float, 2> offsets{-9, 6};
   const Bytes payload(20, 7);
   const std::array messages{Sei{payload}};
   const auto run_with = [&](int hands) {
-    Encoder encoder(video.format, dealt_to(hands));
+    Encoder encoder(video.format, with_shards(hands));
     return run_directed(encoder, video, [&](std::size_t i) {
       return i % 3 == 0 ? Directions{.qp_offsets = offsets, .sei = messages} : Directions{};
     });
@@ -159,9 +160,9 @@ TEST_CASE("a dealt stream keeps each frame's QP map, SEI and times") {
   require_same_packets(run_with(2), run_with(1), 32);
 }
 
-TEST_CASE("cancelling a dealt stream wakes both sides, and it closes with frames in flight") {
+TEST_CASE("cancelling a GOP-parallel stream wakes both sides, and it closes with frames in flight") {
   const Video video = make_video(Content::flat, 16, 16, 1, 1);
-  Encoder encoder(video.format, dealt_to(2));
+  Encoder encoder(video.format, with_shards(2));
   const bool feeds = GENERATE(false, true);
   auto blocked = std::async(std::launch::async, [&] {
     return thrown([&] {
@@ -179,32 +180,32 @@ TEST_CASE("cancelling a dealt stream wakes both sides, and it closes with frames
   CHECK(thrown(take_what_was_finished) == "the encoder was cancelled");
 }
 
-TEST_CASE("what cannot be dealt is refused, with the reason") {
+TEST_CASE("what cannot be shared among GPUs is refused, with the reason") {
   const auto refusal = [](Settings settings) {
     settings.gpus = {0, 0};
     return thrown<UsageError>([&] { return Encoder({16, 16}, settings); });
   };
-  CHECK(refusal({.low_latency = true}).find("--low-latency") != std::string::npos);
-  CHECK(refusal({.low_latency = true, .intra_refresh = true}).find("--intra-refresh") != std::string::npos);
-  CHECK(refusal({.bitrate = 100'000}).find("--bitrate") != std::string::npos);
-  CHECK(refusal({.maxrate = 100'000}).find("--maxrate") != std::string::npos);
+  CHECK(refusal({.low_latency = true}).find("low_latency") != std::string::npos);
+  CHECK(refusal({.low_latency = true, .intra_refresh = true}).find("intra_refresh") != std::string::npos);
+  CHECK(refusal({.bitrate = 100'000}).find("bitrate") != std::string::npos);
+  CHECK(refusal({.maxrate = 100'000}).find("maxrate") != std::string::npos);
   CHECK(thrown<UsageError>([] { validate(Settings{.gpus = {0, -1}}); }).ends_with("not -1"));
-  CHECK(thrown<UsageError>([] { validate(dealt_to(kMaxGpus + 1)); }).ends_with("not 65"));
+  CHECK(thrown<UsageError>([] { validate(with_shards(kMaxGpus + 1)); }).ends_with("not 65"));
   CHECK(thrown([] { return Encoder({16, 16}, {.gpus = {0, 999}}); }) == probe_gpu(999).description);
 
-  Encoder encoder({16, 16}, dealt_to(2));
+  Encoder encoder({16, 16}, with_shards(2));
   CHECK(encoder.device() == "cuda:0");
   CHECK(thrown<UsageError>([&] { encoder.add_stage({"logo", [](const StageBatch&) {}}); }).ends_with("gpus"));
   CHECK(thrown<UsageError>([&] { encoder.set_bitrate({.bitrate = 100'000}); }) != "none");
   CHECK(thrown<UsageError>([&] { encoder.invalidate(0); }) != "none");
 }
 
-TEST_CASE("a dealt stream warns once of clipping, and names the frame by its number in the video") {
+TEST_CASE("a GOP-parallel stream warns once of clipping, and names the frame by its number in the video") {
   std::vector<float> samples(256, 0.5F);
   const FrameFormat format{
       .pixels = PixelFormat::grey, .width = 16, .height = 16, .samples = SampleType::float32};
   Warnings warnings;
-  Encoder encoder({16, 16}, dealt_to(2));
+  Encoder encoder({16, 16}, with_shards(2));
   for (int i = 0; i < 66; ++i) {
     if (i == 35) samples.assign(256, 200.0F);
     encoder.submit(

@@ -163,7 +163,7 @@ TEST_CASE("a decoder that misses an IDR picture is exact after the next period",
   CHECK(exact_from(play_with_ffmpeg(without(encoded.units(), 20, 21)), encoded) == 25);
 }
 
-TEST_CASE("the least cap holds with intra refresh and losses, and the bands still clean the picture",
+TEST_CASE("the least VBV holds with intra refresh and losses, and the bands still clean the picture",
           "[lossy]") {
   const int seed = GENERATE(range(0, 4));
   CAPTURE(seed);
@@ -177,7 +177,7 @@ TEST_CASE("the least cap holds with intra refresh and losses, and the bands stil
                     .recovery_frames = seed / 2};
   const std::string refusal = thrown<UsageError>([&] { return Encoder(video.format, settings); });
   std::smatch least;
-  REQUIRE(std::regex_search(refusal, least, std::regex("--maxrate (\\d+)k --bufsize (\\d+)k")));
+  REQUIRE(std::regex_search(refusal, least, std::regex("maxrate (\\d+)k with bufsize (\\d+)k")));
   settings.maxrate = 1000 * std::stoi(least[1]);
   settings.bufsize = 1000 * std::stoi(least[2]);
   const Encoded encoded = encode_lossy(video, settings, seed < 2 ? Reports{} : Reports{{6, 5}});

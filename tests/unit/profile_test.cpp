@@ -169,7 +169,7 @@ TEST_CASE("a slow drainer is charged to the output") {
   }));
 }
 
-TEST_CASE("a slow drainer that holds up groups of B pictures is charged to the output") {
+TEST_CASE("a slow drainer that holds up mini-GOPs of B pictures is charged to the output") {
   const auto video = test::make_video(test::Content::patchwork, 16, 16, 44, 1);
   CHECK(provokes(IdleCause::output, [&](Pause pause) {
     Encoder encoder(video.format, {});

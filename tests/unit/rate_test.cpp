@@ -77,7 +77,7 @@ Video troubled(Trouble trouble, int width, int height, int seed) {
   return video;
 }
 
-TEST_CASE("a cap holds through cuts, sudden noise, repeated frames and uneven times", "[conformance][rate]") {
+TEST_CASE("a VBV holds through cuts, sudden noise, repeated frames and uneven times", "[conformance][rate]") {
   const int seed = GENERATE(range(0, 64));
   CAPTURE(seed);
   Random random(seed);
@@ -110,21 +110,21 @@ Cap least_cap(const VideoFormat& format, Settings settings) {
   } catch (const UsageError& error) {
     std::cmatch found;
     REQUIRE(std::regex_search(error.what(), found,
-                              std::regex("the least is --maxrate (\\d+)k --bufsize (\\d+)k")));
+                              std::regex("the least is maxrate (\\d+)k with bufsize (\\d+)k")));
     return {1000 * std::stoll(found[1]), 1000 * std::stoll(found[2])};
   }
   FAIL("the cap was not refused");
   return {};
 }
 
-TEST_CASE("the longest group fits a batch under a cap, with the most rounds and searches", "[rate]") {
+TEST_CASE("the longest mini-GOP fits a batch under a VBV, with the most rounds and searches", "[rate]") {
   Video video = make_video(Content::drift, 32, 32, 17, 1);
   video.frames.assign(video.frames.size(), Bytes(video.frames[0]));
   const Encoded encoded = encode(video, {.preset = Preset::slow, .bframes = 15, .maxrate = 200'000});
   CHECK(encoded.types() == "I" + std::string(15, 'B') + "P");
 }
 
-TEST_CASE("a cap that is too low is refused, and the least that it names holds even noise",
+TEST_CASE("a VBV that is too low is refused, and the least that it names holds even noise",
           "[conformance][rate]") {
   const int seed = GENERATE(range(0, 18));
   CAPTURE(seed);
@@ -173,7 +173,7 @@ TEST_CASE("an average lands within 5% in ten seconds", "[conformance][rate]") {
   CHECK(std::abs(0.8 * encoded.stream.size() / *settings.bitrate - 1) < 0.05);
 }
 
-TEST_CASE("a cap that is never reached leaves a CRF's pictures as they are", "[rate]") {
+TEST_CASE("a VBV that is never reached leaves a CRF's pictures as they are", "[rate]") {
   const Video video = make_video(Content::patchwork, 64, 48, 20, 1);
   Settings settings{.preset = Preset::fast,
                     .tune = GENERATE(Tune::visual, Tune::psnr),
@@ -183,7 +183,7 @@ TEST_CASE("a cap that is never reached leaves a CRF's pictures as they are", "[r
   CHECK((encode(video, settings).reconstructions == free.reconstructions));
 }
 
-TEST_CASE("a cap that binds is used, and not just kept", "[rate]") {
+TEST_CASE("a VBV that binds is used, and not just kept", "[rate]") {
   const Video video = make_video(Content::patchwork, 96, 64, 50, 1);
   Settings settings{
       .preset = Preset::fast, .low_latency = GENERATE(false, true), .crf = 5, .maxrate = 200'000};

@@ -122,7 +122,7 @@ TEST_CASE("several GPUs refuse a default stream and a QP map on the device") {
   CHECK_FALSE(encoder.receive());
 }
 
-TEST_CASE("a GPU that fails fails the dealt stream, after the packets that came before its run") {
+TEST_CASE("a GPU that fails fails the GOP-parallel stream, after the packets that came before its chunk") {
   const Video video = make_video(Content::drift, 16, 16, 32, 1);
   const Machine machine({.gpus = 41});
   Encoder encoder(video.format, on_gpus({0, 40}));  // A GPU that failed stays so.

@@ -20,8 +20,8 @@ inline std::vector<const void*>& all_kernels() {
 template <auto kKernel>
 inline const bool kEnrolled = (all_kernels().push_back(reinterpret_cast<const void*>(kKernel)), true);
 
-/// Onto the current device. CUDA would load each at its first launch, which waits for every running kernel,
-/// the caller's too, and so would stall all streams at any later time.
+/// Loads every kernel onto the current device. CUDA would otherwise load each at its first launch, which
+/// waits for every running kernel, the caller's too, and so would stall all streams at any later time.
 inline void load_kernels() {
   for (const void* kernel : all_kernels()) {
     if (cudaFuncAttributes attributes{}; cudaFuncGetAttributes(&attributes, kernel) != cudaSuccess)

@@ -182,7 +182,7 @@ VPIPE_DEVICE void store_release_to_host(int* address, int value) {
 VPIPE_DEVICE void pause() {
   __nanosleep(40);
 }
-/// The same for a wait that is short, and that others wait behind.
+/// The body of a spin wait that is short, and that others wait behind.
 VPIPE_DEVICE void spin() {}
 
 /// The GPU's clock, the same on all its multiprocessors.

@@ -19,7 +19,7 @@ typedef struct vpipe_codecs vpipe_codecs;
 VPIPE_API vpipe_status vpipe_encoder_open(const vpipe_video_format* format, const vpipe_settings* settings,
                                           vpipe_encoder** encoder);
 
-/// The same on the CPU, with the one of `codecs` that has that `name`; null is "auto".
+/// Opens an encoder on the CPU, with the one of `codecs` that has that `name`. A null name is "auto".
 VPIPE_API vpipe_status vpipe_encoder_open_codec(const vpipe_codecs* codecs, const char* name,
                                                 const vpipe_video_format* format,
                                                 const vpipe_settings* settings, vpipe_encoder** encoder);
@@ -34,7 +34,8 @@ typedef struct vpipe_stage_frame {
   int64_t pts;
 } vpipe_stage_frame;
 
-/// Some frames of one encoder, in order. It is valid during the call, and their planes in the work it queues.
+/// Some frames of one encoder, in order. The struct is valid during the call, and the planes also in the work
+/// that the call queues.
 typedef struct vpipe_stage_batch {
   size_t size;
   const vpipe_stage_frame* const* frames;
@@ -60,7 +61,8 @@ VPIPE_API vpipe_status vpipe_encoder_set_callback(vpipe_encoder* encoder, vpipe_
 
 typedef struct vpipe_sei {
   size_t size;
-  const void* payload;  ///< Not yet escaped. That of type 5, user data, starts with a UUID of 16 bytes.
+  /// It is not yet escaped. A payload of type 5, user data, starts with a UUID of 16 bytes.
+  const void* payload;
   size_t bytes;
   int64_t type;
 } vpipe_sei;
@@ -80,7 +82,7 @@ typedef struct vpipe_directions {
 VPIPE_API vpipe_status vpipe_encoder_submit(vpipe_encoder* encoder, const vpipe_frame* frame,
                                             const vpipe_directions* directions);
 
-/// VPIPE_AGAIN if a packet must be received first.
+/// Submits a frame, or returns VPIPE_AGAIN if a packet must be received first.
 VPIPE_API vpipe_status vpipe_encoder_try_submit(vpipe_encoder* encoder, const vpipe_frame* frame,
                                                 const vpipe_directions* directions);
 
@@ -110,8 +112,8 @@ VPIPE_API vpipe_status vpipe_encoder_finish(vpipe_encoder* encoder);
 VPIPE_API vpipe_status vpipe_encoder_wait(vpipe_encoder* encoder);
 VPIPE_API vpipe_status vpipe_encoder_wait_for(vpipe_encoder* encoder, int64_t limit);
 
-/// The next packet: at any cost in time, at once, or within `limit`. VPIPE_AGAIN if none was ready, and
-/// VPIPE_END after the last.
+/// These give the next packet. The first blocks, the second does not, and the third waits up to `limit`. They
+/// return VPIPE_AGAIN if no packet was ready, and VPIPE_END after the last.
 VPIPE_API vpipe_status vpipe_encoder_receive(vpipe_encoder* encoder, vpipe_packet* packet);
 VPIPE_API vpipe_status vpipe_encoder_try_receive(vpipe_encoder* encoder, vpipe_packet* packet);
 VPIPE_API vpipe_status vpipe_encoder_receive_for(vpipe_encoder* encoder, vpipe_packet* packet, int64_t limit);
@@ -128,7 +130,7 @@ typedef struct vpipe_encoder_info {
   const char* stage_names[VPIPE_MAX_CUSTOM_STAGES];  ///< Null past the last.
 } vpipe_encoder_info;
 
-/// Any thread, once the stages are added.
+/// Any thread may call it, once the stages have been added.
 VPIPE_API vpipe_status vpipe_encoder_get_info(const vpipe_encoder* encoder, vpipe_encoder_info* info);
 
 #ifdef __cplusplus

@@ -21,7 +21,7 @@ typedef struct vpipe_video_format {
   vpipe_rational time_base;      ///< The seconds in one unit of `pts`; with 0, frames count as evenly spaced.
   vpipe_rational usual_rate;     ///< Between pauses, where `frame_rate` is an average over them; or 0.
   vpipe_rational sample_aspect;  ///< 0 is unknown.
-  int primaries;                 ///< A code point of ITU-T H.273, as the next two; 2 is "unspecified".
+  int primaries;  ///< This, `transfer` and `matrix` are code points of ITU-T H.273, where 2 is "unspecified".
   int transfer;
   int matrix;
   int full_range;
@@ -72,8 +72,8 @@ enum {
   VPIPE_PIXELS_BGR_PLANAR,
 };
 
-/// The first is what the pixel format says. The others take the place of its 8-bit samples. The last is only
-/// for frames.
+/// Integer samples are what the pixel format says. The other types take the place of its 8-bit samples, and
+/// 16-bit integers are only for frames.
 enum {
   VPIPE_SAMPLES_INTEGER,
   VPIPE_SAMPLES_FLOAT16,
@@ -101,7 +101,7 @@ typedef struct vpipe_frame_format {
   int pixels;  ///< VPIPE_PIXELS_*
   int width;   ///< As stored.
   int height;
-  int full_range;  ///< RGB always is.
+  int full_range;  ///< RGB always has the full range.
   int transpose;   ///< These three set it upright, in this order.
   int mirror;
   int flip;
@@ -132,7 +132,7 @@ typedef struct vpipe_frame {
   size_t size;
   vpipe_plane planes[3];
   int64_t pts;                       ///< In any unit; handed back with the frame's packet.
-  int64_t duration;                  ///< Likewise; 0 is unknown.
+  int64_t duration;                  ///< In the unit of `pts`, and handed back too. 0 is unknown.
   const vpipe_frame_format* format;  ///< Null for I420 of the stream's size.
   void* cuda_stream;                 ///< The `cudaStream_t` that produces a device frame.
   int64_t memory;                    ///< VPIPE_MEMORY_*

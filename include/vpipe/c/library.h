@@ -23,7 +23,7 @@ typedef enum vpipe_status {
 /// Stands for a number that was not given or not measured. A `double` that was not measured is NaN.
 enum { VPIPE_UNSET = -1 };
 
-/// Whether a struct that the library hands to a callback has `member`. That of an older library may not.
+/// Whether a struct that the library hands to a callback has `member`. An older library's struct may lack it.
 #define VPIPE_HAS(pointer, member) \
   ((size_t)((const char*)&(pointer)->member - (const char*)(pointer)) < (pointer)->size)
 

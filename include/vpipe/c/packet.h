@@ -32,7 +32,8 @@ typedef struct vpipe_packet {
 
   double gpu_us;
   double gpu_utilization;
-  int64_t gpu_elapsed_ns[2];  ///< The two clocks behind it, at the beginning and the end of its interval.
+  /// This and the busy clock are read at the beginning and the end of the interval.
+  int64_t gpu_elapsed_ns[2];
   int64_t gpu_busy_ns[2];
 
   double filter_us;
