@@ -137,7 +137,7 @@ TEST_CASE("a GPU that fails fails the GOP-parallel stream, after the packets tha
   CHECK(encode(video, {}).packets.size() == 32);
 }
 
-TEST_CASE("a GPU that is small, or nearly full, holds less of a run, and gives the same bytes") {
+TEST_CASE("a GPU that is small, or nearly full, holds less of a chunk, and gives the same bytes") {
   const Video video = make_video(Content::drift, 48, 48, 4, 1);
   const Machine machine({.gpus = 6});
   Settings settings = on_gpus({4, 5});
@@ -155,7 +155,7 @@ TEST_CASE("a GPU that is small, or nearly full, holds less of a run, and gives t
   Warnings warnings;
   const Machine small({.gpus = 6, .memory_bytes = total - free + roomy - 1});
   CHECK((encode(video, settings).stream == expected));
-  CHECK(warnings.count("not for a run of 600") == 1);
+  CHECK(warnings.count("not for a chunk of 600") == 1);
   CHECK(warnings.count("memory for 0 frames") == (is_full ? 1 : 0));
 }
 
