@@ -1,125 +1,123 @@
 #!/usr/bin/env python3
-"""Prints vpipe beside x264 on one clip: speed, bit rate and luma PSNR at four QPs, and the BD-rate.
+"""Compares a preset of vpipe with x264 on your clips, by the method of the README's table.
 
-x264 runs through ffmpeg as veryfast, Baseline and zerolatency. Both are tuned for PSNR and read the same
-raw copy of the clip. Speeds are of whole processes, so on a short clip CUDA's start-up weighs heavily.
+Both encoders are tuned for PSNR, and code each clip at four CRFs. The BD-rate says how many more bits vpipe
+needs for the same quality. Both are then timed on the first clip, from frames that are already decoded.
 """
 
 import argparse
-import json
+import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
-from fractions import Fraction
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bd_rate import bd_rate
+sys.path.insert(0, str(Path(__file__).resolve().parent / "measure"))
 
-QPS = (22, 27, 32, 37)
-FFMPEG = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-y")
-X264 = "-c:v libx264 -preset veryfast -tune psnr,zerolatency -profile:v baseline -g 250 -f h264"
-VPIPE = "--preset fast --low-latency --profile baseline --tune psnr --gop 250"
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    size: str
-    frames: int
-    seconds: float
-
-
-@dataclass(frozen=True)
-class Result:
-    fps: float
-    kbps: float
-    psnr: float
-
-    def __str__(self) -> str:
-        return f"{self.fps:9.1f}{self.kbps:10.1f}{self.psnr:8.2f}"
+from bd_rate import Point, bd_rate, mean_of
+from measuring import (
+    BUILD,
+    CRFS,
+    CURVE_FRAMES,
+    LOOPED_FRAMES,
+    SPEED_FRAMES,
+    VPIPE_PRESETS,
+    X264_ANCHOR,
+    X264_PRESETS,
+    Source,
+    decode,
+    run,
+    score,
+    vpipe_fps,
+    vpipe_options,
+    x264_fps,
+    x264_point,
+)
 
 
-def run(*command: object) -> subprocess.CompletedProcess[str]:
-    words = [str(word) for word in command]
-    try:
-        done = subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
-    except OSError as error:
-        sys.exit(f"cannot run {words[0]}: {error.strerror}")
-    if done.returncode != 0:
-        reason = done.stderr.strip().splitlines()[-1:] or [f"status {done.returncode}"]
-        sys.exit(f"{words[0]} failed: {reason[0]}")
-    return done
+def engine_of(vpipe: Path) -> str:
+    """What `vpipe --info` says would encode, such as "libx264 on the CPU"."""
+    found = re.search(r"would run: *(.+)", run(vpipe, "--info").stdout)
+    return found[1] if found else "an unknown encoder"
 
 
-def decode(clip: Path, frames: int, width: int | None, path: Path) -> Source:
-    if not run("ffprobe", "-show_streams", "-select_streams", "V", f"file:{clip}").stdout:
-        sys.exit(f"{clip} has no video")
-    size = f"{width}:-2" if width else "trunc(iw/2)*2:trunc(ih/2)*2"
-    convert = ("-vf", f"scale={size}", "-pix_fmt", "yuv420p", "-vsync", "passthrough")
-    run(*FFMPEG, "-i", f"file:{clip}", "-map", "0:V:0", "-frames:v", frames, *convert, path)
-    probe = run("ffprobe", "-count_packets", "-show_streams", "-of", "json", path)
-    video = json.loads(probe.stdout)["streams"][0]
-    count = int(video["nb_read_packets"])
-    seconds = float(count / Fraction(video["r_frame_rate"]))
-    return Source(path, f"{video['width']}x{video['height']}", count, seconds)
+def vpipe_point(source: Source, crf: int, args: argparse.Namespace) -> Point:
+    stream = source.path.with_suffix(f".vpipe-{crf}.h264")
+    run(args.vpipe, source.path, *vpipe_options(args.preset, crf, args.low_latency), "-o", stream)
+    return score(stream, source)
 
 
-def luma_psnr(stream: Path, source: Source) -> float:
-    # A raw stream has no timestamps, so frames are paired by number.
-    graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"
-    log = run(*FFMPEG, "-f", "h264", "-i", stream, "-i", source.path, "-lavfi", graph, "-f", "null", "-")
-    return float(re.findall(r"PSNR y:(\S+)", log.stderr)[-1])
-
-
-def measure(source: Source, stream: Path, *command: object) -> Result:
-    """Runs `command`, which takes the output's name last."""
-    start = time.perf_counter()
-    run(*command, stream)
-    fps = source.frames / (time.perf_counter() - start)
-    return Result(fps, stream.stat().st_size * 8 / 1000 / source.seconds, luma_psnr(stream, source))
-
-
-def compare(source: Source, vpipe: Path, folder: Path) -> None:
-    stream, summary = folder / "stream.h264", folder / "summary.json"
-    columns = f"{'fps':>9}{'kbit/s':>10}{'PSNR':>8}"
-    print(f"{'':2}{'vpipe':>27}{'x264':>31}\nQP{columns}    {columns}")
+def compare_curves(source: Source, args: argparse.Namespace) -> float:
+    """Prints both encoders' points, and returns the BD-rate."""
+    print(f"\n{source.name}: {source.frames} frames of {source.size}")
+    print(f"{'':3}{'vpipe':>18}{'x264':>22}\nCRF{'kbit/s':>10}{'PSNR':>8}{'kbit/s':>14}{'PSNR':>8}")
     ours, theirs = [], []
-    for qp in QPS:
-        options = (*VPIPE.split(), "--qp", qp, "--summary", summary)
-        ours.append(measure(source, stream, vpipe, source.path, *options, "-o"))
-        theirs.append(measure(source, stream, *FFMPEG, "-i", source.path, *X264.split(), "-qp", qp))
-        print(f"{qp}{ours[-1]}    {theirs[-1]}", flush=True)
-
-    ran = json.loads(summary.read_text())
-    speed = sum(1 / result.fps for result in theirs) / sum(1 / result.fps for result in ours)
-    print(f"vpipe (encoder {ran['encoder']}, device {ran['device']}) ran at {speed:.2f} times x264's speed")
+    with ThreadPoolExecutor(
+        os.cpu_count()
+    ) as pool:  # x264 runs on one thread, so its points share the cores.
+        jobs = [pool.submit(x264_point, source, args.x264_preset, crf, args.low_latency) for crf in CRFS]
+        for crf, job in zip(CRFS, jobs, strict=True):
+            ours.append(vpipe_point(source, crf, args))
+            theirs.append(job.result())
+            print("{:3}{:10.2f}{:8.2f}{:14.2f}{:8.2f}".format(crf, *ours[-1], *theirs[-1]), flush=True)
     try:
-        delta = bd_rate([(r.kbps, r.psnr) for r in theirs], [(r.kbps, r.psnr) for r in ours])
+        percent = bd_rate(theirs, ours)
     except ValueError as error:
-        sys.exit(f"no BD-rate: {error}")
-    print(f"BD-rate {delta:+.1f}% (less is better)")
+        sys.exit(f"{source.name} has no BD-rate: {error}")
+    print(f"BD-rate {percent:+.1f}% (less is better)")
+    return percent
+
+
+def compare_speeds(engine: str, args: argparse.Namespace, folder: Path) -> None:
+    bench = args.bench or args.vpipe.with_name("vpipe-bench")
+    if not args.bench and ("GPU encoder" not in engine or "emulated" in engine):
+        print("\nSpeed is not measured, because vpipe ran on no real GPU.")
+    elif not args.bench and not bench.exists():
+        print(f"\nSpeed is not measured. It needs {bench}: cmake --build build --target vpipe_bench")
+    else:
+        source = decode(args.clips[0], LOOPED_FRAMES, folder / "speed.y4m", args.scale)
+        clip = source.path if args.scale else args.clips[0]
+        ours = vpipe_fps(bench.absolute(), clip, args.preset, args.speed_frames, args.low_latency)
+        theirs = x264_fps(source, args.x264_preset, args.speed_frames, args.low_latency)
+        print(f"\nSpeed on {source.name}, {source.size}: vpipe {ours:,.1f} fps, x264 {theirs:,.1f} fps")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clips", type=Path, nargs="+", metavar="CLIP")
+    parser.add_argument("--preset", choices=VPIPE_PRESETS, default="medium", help="vpipe's [medium]")
+    parser.add_argument("--x264-preset", choices=X264_PRESETS, default=X264_ANCHOR, help="x264's [medium]")
+    parser.add_argument("--low-latency", action="store_true", help="against x264's zerolatency")
+    parser.add_argument("--frames", type=int, default=CURVE_FRAMES, help="of each clip, at most [120]")
+    parser.add_argument("--scale", type=int, metavar="WIDTH", help="resize the clips to this width first")
+    parser.add_argument("--speed-frames", type=int, default=SPEED_FRAMES, help="to time vpipe on [3000]")
+    parser.add_argument("--vpipe", type=Path, default=BUILD / "vpipe", help="the program [build/vpipe]")
+    parser.add_argument("--bench", type=Path, help="the benchmark [vpipe-bench, beside the program]")
+    args = parser.parse_intermixed_args()
+    if min(args.frames, args.speed_frames) < 1:
+        parser.error("--frames and --speed-frames must be at least 1")
+    if args.scale is not None and (args.scale < 2 or args.scale % 2):
+        parser.error("--scale must be an even width")
+    args.vpipe = args.vpipe.absolute()
+    return args
 
 
 def main() -> None:
-    built = Path(__file__).resolve().parent.parent / "build" / "vpipe"
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clip", type=Path)
-    parser.add_argument("--vpipe", type=Path, default=built, help="the program to run [build/vpipe]")
-    parser.add_argument("--frames", type=int, default=300, help="use at most this many [300]")
-    parser.add_argument("--scale", type=int, metavar="WIDTH", help="resize the clip to this width first")
-    args = parser.parse_args()
-    if args.frames < 1:
-        parser.error("--frames must be at least 1")
-    if args.scale is not None and (args.scale < 2 or args.scale % 2):
-        parser.error("--scale must be an even width")
+    args = parse_arguments()
+    engine = engine_of(args.vpipe)
+    mode = ", both with low latency" * args.low_latency
+    print(f"vpipe {args.preset} against x264 {args.x264_preset}{mode}. vpipe runs {engine}.")
+    if "GPU encoder" not in engine:
+        print("To judge vpipe's own encoder with no GPU, add: --vpipe build/vpipe-emulated --scale 352")
 
     with tempfile.TemporaryDirectory() as name:
-        source = decode(args.clip, args.frames, args.scale, Path(name) / "source.y4m")
-        print(f"{args.clip.name}: {source.frames} frames of {source.size}")
-        compare(source, args.vpipe.absolute(), Path(name))
+        folder = Path(name)
+        sources = (decode(clip, args.frames, folder / "source.y4m", args.scale) for clip in args.clips)
+        bd_rates = [compare_curves(source, args) for source in sources]
+        if len(bd_rates) > 1:
+            print(f"\nBD-rate, the geometric mean of {len(bd_rates)} clips: {mean_of(bd_rates):+.1f}%")
+        compare_speeds(engine, args, folder)
 
 
 if __name__ == "__main__":

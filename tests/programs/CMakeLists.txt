@@ -10,7 +10,7 @@ foreach(module vpipe-early-thread vpipe-fake-camera vpipe-sync-spy)
   set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 
-set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
+set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/measure
   PYTHONDONTWRITEBYTECODE=1)
 foreach(topic live_servers live_sources live_clocks header_extras live_hls timing containers losses live_outputs
     live_operation pictures colours broadcast stills values batch inputs rates segments replacing players profile gpu

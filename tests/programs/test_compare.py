@@ -1,5 +1,6 @@
 """The BD-rate, on curves with a known answer, and the script that prints it."""
 
+import json
 import math
 import os
 import random
@@ -8,10 +9,11 @@ import sys
 import unittest
 from pathlib import Path
 
-from bd_rate import bd_rate
+from bd_rate import bd_rate, mean_of
 from harness import SEED, ProgramTest, program
 
-COMPARE = Path(__file__).resolve().parents[2] / "tools" / "compare.py"
+TOOLS = Path(__file__).resolve().parents[2] / "tools"
+COMPARE = (Path(sys.executable), TOOLS / "compare.py")
 
 
 class BdRate(unittest.TestCase):
@@ -48,13 +50,58 @@ class BdRate(unittest.TestCase):
 
 
 class Script(ProgramTest):
-    def test_x264_is_level_with_itself(self) -> None:
-        clip = self.pattern("in.y4m", 20, "128x96")
-        options = ("--frames 8 --scale 96 --vpipe", program("vpipe"))
-        hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-        table = self.succeed(Path(sys.executable), COMPARE, clip, *options, env=hidden).stdout.decode()
-        self.assertIn("8 frames of 96x72", table)
-        rows = [line.split() for line in table.splitlines() if line[:2].isdigit()]
-        self.assertEqual([row[0] for row in rows], ["22", "27", "32", "37"])
-        self.assertEqual([row[3] for row in rows], [row[6] for row in rows])
-        self.assertAlmostEqual(float(re.findall(r"BD-rate (\S+)%", table)[0]), 0, delta=0.5)
+    def compare(self, *arguments: object, vpipe: str = "vpipe-emulated") -> str:
+        # The script must find its modules by itself, and `vpipe` must find no GPU.
+        alone = {**os.environ, "PYTHONPATH": "", "CUDA_VISIBLE_DEVICES": ""}
+        return self.succeed(*COMPARE, *arguments, "--vpipe", program(vpipe), env=alone).stdout.decode()
+
+    def rows(self, output: str) -> list[list[str]]:
+        """The CRF, vpipe's rate and PSNR, and x264's."""
+        return [line.split() for line in output.splitlines() if re.match(r" *\d+ ", line)]
+
+    def bd_rates(self, output: str) -> list[float]:
+        return [float(found) for found in re.findall(r"BD-rate.* (\S+)%", output)]
+
+    def test_it_gives_the_figures_of_the_published_curves(self) -> None:
+        clip = self.pattern("in.y4m", 4, "32x32")
+        measure = (Path(sys.executable), TOOLS / "measure/measure_curves.py")
+        self.succeed(*measure, "f.json", clip, "--vpipe", program("vpipe-emulated"))
+        curves = json.loads(Path("f.json").read_text())["clips"]["in"]["curves"]
+        for options, ours, theirs in (
+            ("", curves["vpipe medium"], curves["x264 medium"]),
+            ("--preset fast --x264-preset veryfast", curves["vpipe fast"], curves["x264 veryfast"]),
+        ):
+            output = self.compare(clip, options)
+            points = zip((22, 27, 32, 37), ours, theirs, strict=True)
+            rows = [[str(crf), *(f"{figure:.2f}" for figure in (*a, *b))] for crf, a, b in points]
+            self.assertEqual(self.rows(output), rows)
+            self.assertEqual(self.bd_rates(output), [round(bd_rate(theirs, ours), 1)])
+            self.assertIn("Speed is not measured", output)
+
+    def test_several_clips_get_a_mean_and_the_first_is_timed(self) -> None:
+        clips = self.pattern("first.y4m", 3, "64x64"), self.noise(3)
+        timing = ("--speed-frames 4 --bench", program("vpipe-bench-emulated"))
+        output = self.compare(*clips, "--preset fast --low-latency --scale 32", *timing)
+        *each, mean = self.bd_rates(output)
+        self.assertEqual(len(each), 2)
+        self.assertAlmostEqual(mean, mean_of(each), delta=0.15)
+        self.assertRegex(output, r"Speed on first, 32x32: vpipe [\d,.]+ fps, x264 [\d,.]+ fps")
+
+    def test_with_no_gpu_x264_is_level_with_itself(self) -> None:
+        output = self.compare(self.pattern("in.y4m", 20, "128x96"), "--frames 8 --scale 96", vpipe="vpipe")
+        self.assertIn("libx264 on the CPU", output)
+        self.assertIn("8 frames of 96x72", output)
+        self.assertAlmostEqual(self.bd_rates(output)[0], 0, delta=2)
+
+    def test_it_names_what_is_wrong(self) -> None:
+        self.ffmpeg("-f lavfi -i sine=duration=0.1 sound.wav")
+        for arguments, status, reason in (
+            ("sound.wav", 1, b"sound.wav has no video"),
+            ("absent.mp4", 1, b"No such file"),
+            ("sound.wav --vpipe absent", 1, b"cannot run"),
+            ("sound.wav --preset quick", 2, b"invalid choice"),
+            ("sound.wav --scale 33", 2, b"even width"),
+        ):
+            done = self.attempt(*COMPARE, "--vpipe", program("vpipe"), arguments)
+            self.assertEqual(done.returncode, status, arguments)
+            self.assertIn(reason, done.stderr)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from harness import ProgramTest, picture_bytes, program
 
-TOOLS = Path(__file__).resolve().parents[2] / "tools"
+TOOLS = Path(__file__).resolve().parents[2] / "tools/measure"
 MEASURE = (Path(sys.executable), TOOLS / "measure_curves.py")
 X264 = ["x264 veryfast", "x264 medium", "x264 veryslow"]
 VPIPE = ["vpipe fast", "vpipe medium", "vpipe slow"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import ProgramTest
 from kernel_limits import INSTRUCTIONS, SLOTS, TIME, TRAFFIC
 
-SCRIPT = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools" / "kernel_limits.py")
+SCRIPT = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools/measure/kernel_limits.py")
 SWEEP = "void vpipe::gpu::run<vpipe::gpu::<unnamed>::Sweep<(int)2>, vpipe::gpu::PictureJob>(T1, const T2 *)"
 SHORTENED = "void run<unnamed>::Sweep<2>, PictureJob>(T1, const T2 *)"
 PUBLISH = "unnamed>::publish_kernel(Span *, int)"

@@ -11,10 +11,10 @@ from pathlib import Path
 from buffer_model import Packet, underflows
 from compare_rates import MARGIN, MODES, Case, Row, frame_sizes, target_of, vpipe_result, x264_result
 from harness import EMULATED, SEED, ProgramTest, picture_bytes, program
-from measure_curves import read_source
+from measuring import read_source
 from rate_scenes import SCENES, write_scene
 
-COMPARE = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools" / "compare_rates.py")
+COMPARE = (Path(sys.executable), Path(__file__).resolve().parents[2] / "tools/measure/compare_rates.py")
 GRAIN = "noise=alls=20:allf=t"
 ORDERS = ("", "--low-latency")
 

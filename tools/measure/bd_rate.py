@@ -1,6 +1,7 @@
 """The Bjontegaard delta rate: how many more bits one encoder needs than another for equal quality."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -65,3 +66,8 @@ def bd_rate(anchor: Sequence[Point], test: Sequence[Point]) -> float:
     if low >= high:
         raise ValueError("the curves have no range of quality in common")
     return 100 * math.expm1(curves[1].mean(low, high) - curves[0].mean(low, high))
+
+
+def mean_of(bd_rates: Sequence[float]) -> float:
+    """The geometric mean of several clips' BD-rates, in percent."""
+    return 100 * (statistics.geometric_mean(1 + percent / 100 for percent in bd_rates) - 1)

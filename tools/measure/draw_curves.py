@@ -5,13 +5,12 @@
 
 import argparse
 import math
-import statistics
 import sys
 from pathlib import Path
 from typing import Any
 
-from bd_rate import bd_rate
-from measure_curves import VPIPE_PRESETS, X264_PRESETS, Record, load
+from bd_rate import bd_rate, mean_of
+from measuring import VPIPE_PRESETS, X264_ANCHOR, X264_PRESETS, Record, load
 
 try:
     from matplotlib import rcParams, ticker
@@ -19,7 +18,7 @@ try:
 except ImportError:
     sys.exit(f"{sys.executable} has no matplotlib; Debian's python3-matplotlib is for /usr/bin/python3")
 
-ANCHOR = "x264 medium"
+ANCHOR = f"x264 {X264_ANCHOR}"
 COLUMNS = 4
 # Blue against orange, and solid against dashed, stay apart for colour-blind readers and in print.
 FAMILIES = {
@@ -40,9 +39,7 @@ STYLE = {
 
 
 def mean_bd_rate(clips: Record, encoder: str) -> float:
-    """The geometric mean over the clips, in percent."""
-    ratios = [1 + bd_rate(clip["curves"][ANCHOR], clip["curves"][encoder]) / 100 for clip in clips.values()]
-    return 100 * (statistics.geometric_mean(ratios) - 1)
+    return mean_of([bd_rate(clip["curves"][ANCHOR], clip["curves"][encoder]) for clip in clips.values()])
 
 
 def use_log_x(axes: Any) -> None:

@@ -20,9 +20,9 @@ from pathlib import Path
 from statistics import mean
 
 from buffer_model import underflows
-from compare import FFMPEG, run
-from measure_curves import (
-    TO_EVEN_420,
+from measuring import (
+    BUILD,
+    FFMPEG,
     VPIPE_PRESETS,
     X264_REPEATABLE,
     Record,
@@ -31,8 +31,10 @@ from measure_curves import (
     load,
     psnrs,
     read_source,
+    run,
     save,
     size_without_sei,
+    to_even_420,
 )
 from rate_scenes import FRAME_RATE, SCENES, write_scene
 
@@ -96,7 +98,7 @@ class Row:
 def write_source(clip: Path, seconds: float, path: Path) -> None:
     """A short clip plays forwards and backwards in turn, since a loop would add cuts."""
     draft = path.with_suffix(".part")
-    run(*FFMPEG, "-i", f"file:{clip}", *TO_EVEN_420, "-t", seconds + 1, "-f", "yuv4mpegpipe", draft)
+    run(*FFMPEG, "-i", f"file:{clip}", *to_even_420(), "-t", seconds + 1, "-f", "yuv4mpegpipe", draft)
     header, _, rate, step = layout_of(draft)
     have, wanted = (draft.stat().st_size - len(header)) // step, max(round(seconds * rate), 1)
     if have == 0:
@@ -278,7 +280,6 @@ def size_of(text: str) -> tuple[int, int]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    built = Path(__file__).resolve().parent.parent / "build" / "vpipe"
     modes = f"of {', '.join(KINDS)}; with -ll after it for --low-latency, or -ir for --intra-refresh [all]"
     scenes = f"made-up clips, of {', '.join(SCENES)}"
     parser = argparse.ArgumentParser(description=__doc__)
@@ -289,7 +290,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--seed", type=int, default=1, help="theirs [1]")
     parser.add_argument("--gops", type=int, nargs="+", default=[250], metavar="N", help="[250]")
-    parser.add_argument("--vpipe", type=Path, default=built, metavar="PROGRAM", help="[build/vpipe]")
+    parser.add_argument(
+        "--vpipe", type=Path, default=BUILD / "vpipe", metavar="PROGRAM", help="[build/vpipe]"
+    )
     parser.add_argument("--encoder", default="gpu", help="vpipe's [gpu]")
     parser.add_argument("--preset", choices=VPIPE_PRESETS, default="fast", help="vpipe's [fast]")
     parser.add_argument("--seconds", type=float, default=10, help="of each clip [10]")

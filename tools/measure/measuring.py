@@ -1,0 +1,153 @@
+"""What the measuring scripts share: the settings of both encoders, the score of a stream, and the timing.
+
+These are the method behind the README's table, so a change here changes what its figures mean.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from bd_rate import Point
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+FFMPEG = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-y")
+
+VPIPE_PRESETS = ("fast", "medium", "slow")
+X264_PRESETS = {"veryfast": 5, "medium": 10, "veryslow": 25}  # Timed on this many times fewer frames.
+X264_ANCHOR = "medium"  # BD-rates are against this preset.
+# Without it, x264's AVX-512 code for mbtree reads memory that it never wrote, at some widths.
+X264_REPEATABLE = ("-threads", 1, "-x264-params", "cpu-independent=1")
+
+CRFS = (22, 27, 32, 37)
+CURVE_FRAMES = 120
+FRAME_RATE = 30  # What CRF means depends on the rate, so every clip is given the same.
+SPEED_CRF = 23
+SPEED_FRAMES = 3000
+LOOPED_FRAMES = 172  # As many as vpipe-bench loops at 1080p.
+HIGHEST_PSNR = 70.0  # A plane with no error would otherwise make the mean infinite.
+SEI = 6
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    path: Path
+    size: str
+    frames: int
+    rate: Fraction
+
+
+def run(*command: object) -> subprocess.CompletedProcess[str]:
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
+    except OSError as error:
+        sys.exit(f"cannot run {words[0]}: {error.strerror}")
+    if done.returncode != 0:
+        reason = done.stderr.strip().splitlines()[-1:] or [f"status {done.returncode}"]
+        sys.exit(f"{words[0]} failed: {reason[0]}")
+    return done
+
+
+def to_even_420(width: int | None = None) -> tuple[str, ...]:
+    """FFmpeg's options for a clip's video at an even size: its own, or scaled to `width`."""
+    size = f"{width}:-2" if width else "trunc(iw/2)*2:trunc(ih/2)*2"
+    return "-map", "0:V:0", "-vf", f"scale={size}:flags=lanczos+bitexact+accurate_rnd", "-pix_fmt", "yuv420p"
+
+
+def layout_of(y4m: Path) -> tuple[bytes, str, Fraction, int]:
+    """Its header, its pictures' size, its frame rate, and the bytes of each frame."""
+    with y4m.open("rb") as file:
+        header = file.readline()
+    tags = {word[0]: word[1:] for word in header.decode().split()}
+    step = len(b"FRAME\n") + int(tags["W"]) * int(tags["H"]) * 3 // 2
+    return header, f"{tags['W']}x{tags['H']}", Fraction(tags["F"].replace(":", "/")), step
+
+
+def read_source(name: str, y4m: Path) -> Source:
+    header, size, rate, step = layout_of(y4m)
+    return Source(name, y4m, size, (y4m.stat().st_size - len(header)) // step, rate)
+
+
+def decode(clip: Path, frames: int, path: Path, width: int | None = None) -> Source:
+    if not run("ffprobe", "-show_streams", "-select_streams", "V", f"file:{clip}").stdout:
+        sys.exit(f"{clip} has no video")
+    run(*FFMPEG, "-r", FRAME_RATE, "-i", f"file:{clip}", *to_even_420(width), "-frames:v", frames, path)
+    return read_source(clip.stem, path)
+
+
+def psnrs(stream: Path, original: Path) -> tuple[float, list[float]]:
+    """From the whole clip's error in Y, U and V, weighted 6:1:1; and of each frame's luma."""
+    graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr=f=-"  # Pairs the frames by number.
+    inputs = ("-threads", 1, "-f", "h264", "-i", stream, "-i", original)
+    done = run(*FFMPEG, "-xerror", *inputs, "-lavfi", graph, "-f", "null", "-")
+    whole = re.findall(r"PSNR y:(\S+) u:(\S+) v:(\S+)", done.stderr)[-1]
+    y, u, v = (min(float(db), HIGHEST_PSNR) for db in whole)
+    frames = [min(float(db), HIGHEST_PSNR) for db in re.findall(r"psnr_y:(\S+)", done.stdout)]
+    return round((6 * y + u + v) / 8, 4), frames
+
+
+def size_without_sei(stream: bytes) -> int:
+    """x264 writes its options there."""
+    return sum(3 + len(unit) for unit in stream.split(b"\0\0\1")[1:] if unit[0] & 31 != SEI)
+
+
+def score(stream: Path, source: Source) -> Point:
+    """kbit/s and PSNR."""
+    size = size_without_sei(stream.read_bytes())
+    return round(size * 8 / 1000 * FRAME_RATE / source.frames, 3), psnrs(stream, source.path)[0]
+
+
+def vpipe_options(preset: str, crf: int, low_latency: bool = False) -> tuple[object, ...]:
+    return "--preset", preset, "--tune", "psnr", "--crf", crf, *["--low-latency"] * low_latency
+
+
+def x264_options(preset: str, crf: int, low_latency: bool = False) -> tuple[object, ...]:
+    tune = "psnr,zerolatency" if low_latency else "psnr"
+    return "-c:v", "libx264", "-preset", preset, "-tune", tune, "-crf", crf, "-g", 250
+
+
+def x264_point(source: Source, preset: str, crf: int, low_latency: bool = False) -> Point:
+    stream = source.path.with_suffix(f".x264-{preset}-{crf}.h264")
+    options = x264_options(preset, crf, low_latency)
+    run(*FFMPEG, "-i", source.path, *options, *X264_REPEATABLE, "-f", "h264", stream)
+    return score(stream, source)
+
+
+def vpipe_fps(bench: Path, clip: Path, preset: str, frames: int, low_latency: bool = False) -> float:
+    """The speed of one stream whose frames are already in the GPU's memory."""
+    options = ("--from", "device", "--frames", frames, *vpipe_options(preset, SPEED_CRF, low_latency))
+    return round(float(json.loads(run(bench, "encode", clip.absolute(), *options).stdout)["fps"]), 2)
+
+
+def x264_fps(source: Source, preset: str, frames: int, low_latency: bool = False) -> float:
+    """The speed on all cores, over raw frames. `frames` is vpipe's count, of which x264 gets a share."""
+    count = max(frames // X264_PRESETS[preset], 1)
+    looped = ("-stream_loop", -1, "-i", source.path, "-frames:v", count)
+    start = time.perf_counter()
+    run(*FFMPEG, *looped, *x264_options(preset, SPEED_CRF, low_latency), "-f", "null", "-")
+    return round(count / (time.perf_counter() - start), 2)
+
+
+def load(path: Path) -> Record:
+    try:
+        results: Record = json.loads(path.read_text()) if path.exists() else {"clips": {}}
+        results["clips"].keys()
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        sys.exit(f"{path} is not a file of measurements")
+    return results
+
+
+def save(path: Path, results: Record) -> None:
+    try:
+        path.write_text(json.dumps(results) + "\n")
+    except OSError as error:
+        sys.exit(f"cannot write {path}: {error.strerror}")
