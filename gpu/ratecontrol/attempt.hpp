@@ -1,35 +1,38 @@
 #pragma once
 
-// What rate control tells the encoder's kernels about a picture's next attempt. QPs are in 256ths.
+// What rate control tells a codec's kernels about a picture's next attempt, and what it reads of the result.
 
 #include <cstdint>
 
+#include "src/base/fixed_point.hpp"
+
 namespace vpipe::gpu {
 
-/// A picture is coded again until it fits. All attempts are launched, and the kernels of one that is not
-/// wanted return at once. Later attempts keep the motion of the first.
+/// A picture is coded again until it fits. The host cannot know how often, so it launches every attempt, and
+/// the kernels of one that is not wanted return at once. A retry keeps the motion that was last chosen.
 enum Attempt : int {
   kFirstAttempt,
   kSecondAttempt,
   kThirdAttempt,
   kFourthAttempt,
-  // Only key pictures have these two: they are rare, and their errors last.
+  // Only key pictures get a fifth and a sixth attempt, because they are rare and their errors last.
   kFifthAttempt,
   kSixthAttempt,
-  /// This one cannot miss. It repeats an attempt that fitted, or else is the stand-in of `VbvLimits`.
+  /// The last attempt cannot miss. It repeats one that fitted, or else is the all-skip fallback.
   kLastAttempt,
   kAccepted,
-  kNewSearch,  ///< This may go before the third attempt, and chooses the motion anew.
+  kNewSearch,  ///< This is no attempt, but the gate of the motion search that may precede the third.
 };
 
-/// Past 51, bits get dearer in place of a larger step, up to eight times at this.
-inline constexpr int kTopQp = 256 * 60;
+/// The highest QP that rate control asks for. Past `kMaxQp` the quantiser step cannot grow, so lambda grows
+/// in its place, and is eight times as high here.
+inline constexpr QpQ8 kTopQp = 256 * 60;
 
-/// Macroblocks in raster order, and round the picture's end, that have a shift of their own.
+/// A run of macroblocks in raster order that has a QP shift of its own. It wraps round the picture's end.
 struct QpSplit {
   int first;
   int length;
-  int shift;
+  QpQ8 shift;
 
   [[nodiscard]] constexpr bool contains(int index, int macroblocks) const {
     return index - first + (index < first ? macroblocks : 0) < length;
@@ -37,31 +40,34 @@ struct QpSplit {
 };
 
 enum class Deblocking : char {
-  implied,  ///< The slice header does not mention it, as with every CRF.
+  implied,  ///< The slice header leaves it on by default, as it does with every CRF.
   on,
-  coarse_only,  ///< See `PictureJob::deblocks`.
+  coarse_only,  ///< It is on only at coarse QPs. See `PictureJob::deblocks`.
 };
 
 /// All that rate control reads of a coded picture. The codec's kernels write it in each attempt.
 struct CodedSizes {
-  int* bits;  ///< Of the picture's slices, as they stand in its packet. Null unless the rate is controlled.
+  /// The size of the slices as they stand in the packet. Null unless the rate is controlled.
+  int* bits;
   /// Each macroblock's size, in any unit that goes roughly with its bits. Null unless there is a VBV.
   std::uint16_t* macroblocks;
 };
 
+/// How a picture is to be coded in its next attempt.
 struct AttemptPlan {
   Attempt attempt;
-  bool searches;
+  bool searches;  ///< Whether the motion is chosen anew.
   Deblocking deblocking;
-  int shift;         ///< Added to every QP that was planned.
-  int qp;            ///< Their mean with it, as if they had no limits.
-  int lambda_scale;  ///< In sixteenths.
+  QpQ8 shift;           ///< It is added to every QP that was planned.
+  QpQ8 qp;              ///< The mean of the shifted QPs, before they are clamped.
+  int lambda_scale_q4;  ///< It is above 1 only for a QP past `kMaxQp`.
   QpSplit split;
-  int split_lambda_scale;
-  bool skips_rest;  ///< Only the band is coded.
+  int split_lambda_scale_q4;
+  bool skips_rest;  ///< Whether the macroblocks outside the split are forced skips.
 
-  [[nodiscard]] constexpr bool wants(int step) const {
-    return step == kNewSearch ? attempt == kThirdAttempt && searches : attempt == step;
+  /// `gate` is the `Attempt` that a kernel was launched for.
+  [[nodiscard]] constexpr bool wants(int gate) const {
+    return gate == kNewSearch ? attempt == kThirdAttempt && searches : attempt == gate;
   }
 };
 

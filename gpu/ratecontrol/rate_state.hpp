@@ -1,92 +1,95 @@
 #pragma once
 
-// A stream's rate control, as it stands in device memory. QPs are in 256ths.
+// A stream's rate-control state, which lives in device memory.
 
 #include <cstdint>
 
 #include "gpu/ratecontrol/attempt.hpp"
+#include "src/base/fixed_point.hpp"
 #include "src/rate/forecast.hpp"
 
 namespace vpipe::gpu {
 
-/// What an attempt was given, and what it took.
+/// The shift of one attempt, and the size that it gave.
 struct Trial {
-  int shift;
-  int bits;  ///< 0 if there was none.
+  QpQ8 shift;
+  int bits;  ///< 0 if there was no such attempt.
 };
 
-/// What changes from one attempt to the next.
-struct Progress : AttemptPlan {
-  int first_shift;
-  Trial too_large;
-  Trial larger;  ///< The one that was too large before that.
-  Trial fitting;
-  Trial last;  ///< With the mean shift, if it had a band; never one that held macroblocks.
-  int bits;    ///< Of the latest attempt.
+/// The part of a picture's state that changes from one attempt to the next.
+struct AttemptHistory : AttemptPlan {
+  QpQ8 first_shift;
+  Trial too_large;          ///< The latest attempt that took over `max_bits`.
+  Trial earlier_too_large;  ///< The attempt that was too large before that one.
+  Trial fitting;            ///< The latest attempt that did not.
+  Trial last;               ///< The latest attempt with no forced skips. A split counts by its mean shift.
+  int bits;                 ///< The size of the latest attempt of any kind.
 };
 
-/// Its own members are the picture's terms, which are fixed before its first attempt.
-struct PictureRate : Progress {
+/// Adds the picture's limits, which are fixed before its first attempt.
+struct PictureRate : AttemptHistory {
   BufferFill fill;
-  int complexity;
+  ComplexityQ4 complexity;
   bool is_b;
-  int estimate;
-  int room;       ///< What the buffer surely holds at its time.
-  int allowance;  ///< It may take no more.
-  // Its first attempt stands only if it takes from `least` to `most`, which later ones aim at.
-  int least;
-  int most;
-  int leeway;        ///< By how much an anchor, or its B pictures, may exceed what was planned.
-  int finest_shift;  ///< No attempt goes lower.
-  int planned_qp;    ///< An anchor's mean, with no shift.
+  int estimate;   ///< The bits that the model expects of the first attempt.
+  int room;       ///< What the VBV buffer holds at worst when the picture is decoded.
+  int allowance;  ///< The hard limit on its bits, which keeps the VBV.
+  // The first attempt is accepted only if its size is in this range, and retries aim just under the top.
+  int min_bits;
+  int max_bits;
+  int leeway;         ///< By how much an anchor, or its B pictures, may exceed what was planned.
+  QpQ8 finest_shift;  ///< No attempt goes lower.
+  QpQ8 planned_qp;    ///< An anchor's mean QP with no shift.
 };
 
-/// What some pictures took, and their complexity as their QPs scale it. Both are sums that fade.
+/// Learns bits per unit of complexity. Both members are sums over past pictures, in which older ones fade.
 struct Predictor {
   std::int64_t bits;
-  std::int64_t load;
+  std::int64_t load;  ///< Their complexity, scaled by their QPs. See `SizeModel::load_of`.
 };
 
 /// The last attempt at a key picture. How steeply bits follow the QP depends much on what is shown: they
 /// halve every 7 QPs on a soft picture, and every 20 on sharp text.
 struct KeySample {
   int bits;
-  int qp;
-  int complexity;  ///< 0 if there has been none.
-  int flattening;  ///< What is added to `kKeyQpPerDoubling`.
+  QpQ8 qp;
+  ComplexityQ4 complexity;  ///< 0 if there has been none.
+  QpQ8 flattening;          ///< It is added to `kKeyQpPerDoubling`.
 };
 
-/// All 0 is a new stream's.
+/// A new stream's state is all 0.
 struct StreamRate {
   std::int64_t settled;   ///< The pictures before this one are in `fullness` at their true sizes.
-  std::int64_t fullness;  ///< Of the buffer, after the last of those.
+  std::int64_t fullness;  ///< The bits in the VBV buffer after the last of those pictures.
 
-  std::int64_t debt;  ///< Bits spent over the average's budget; an unsettled B picture's are its estimate.
-  std::int64_t deferred;  ///< What of the last key picture is not yet in the debt, to spread it over its GOP.
-  std::int64_t first_deferred;
-  // Over the last minute: the bits as they would have been with no shift, and their budget.
+  /// The bits spent over the ABR budget. An unsettled B picture counts as its estimate.
+  std::int64_t debt;
+  /// The last key picture's bits that are not yet in the debt. They join it over the GOP.
+  std::int64_t deferred;
+  std::int64_t initial_deferred;  ///< What `deferred` was just after that key picture.
+  // The last minute's bits, as they would have been with no shift, and its budget.
   std::int64_t past_bits;
   std::int64_t past_budget;
 
   KeySample key;
-  // By a picture's mean QP;
-  Predictor anchor;
+  // These predict the anchor at hand by its mean QP: what has changed in it, and what refines its reference.
+  Predictor change;
   Predictor refinement;
-  // and by the stream's, for pictures whose own is not known yet.
+  // These predict by the stream's QP, for pictures whose own mean QP is not known yet.
   Predictor anchors;
   Predictor b_pictures;
 
-  int shift;            ///< Of the last group.
-  int next_shift;       ///< Of the group whose anchor is being coded.
-  int next_split;       ///< Bands take turns round the picture.
-  int refined_qp;       ///< About the QP at which what stands still was last coded.
-  int key_offset;       ///< What a key picture's mean QP is expected to differ from the stream's by,
-  int last_key_offset;  ///< and what was expected before this group.
+  QpQ8 shift;            ///< The last mini-GOP's shift.
+  QpQ8 next_shift;       ///< The shift of the mini-GOP whose anchor is being coded.
+  int next_split;        ///< The next `QpSplit` starts at this macroblock, so that all get their turn.
+  QpQ8 refined_qp;       ///< About the QP at which the picture's still parts were last coded.
+  QpQ8 key_offset;       ///< How far a key picture's mean QP is expected to lie from the stream's.
+  QpQ8 last_key_offset;  ///< What `key_offset` was before this mini-GOP.
 
-  // Of the last group.
+  // These describe the last mini-GOP.
   bool was_still;
   bool was_key;
-  bool was_cheap;  ///< Its anchor took no more than a picture's budget.
+  bool was_cheap;  ///< Its anchor took no more than one picture's budget.
 };
 
 struct RateState {
@@ -100,8 +103,8 @@ struct RateState {
 
 /// What the host is told of a picture.
 struct RateReport {
-  bool skipped;  ///< Some of its macroblocks, or all.
-  bool underflowed;
+  bool skipped;      ///< Whether any of its macroblocks were forced skips.
+  bool underflowed;  ///< Whether it broke the VBV.
 };
 
 }  // namespace vpipe::gpu

@@ -1,4 +1,5 @@
-// From exact QPs to whole ones that seldom change along a row. The slice's QP is their mean.
+// Rounds the macroblocks' fractional QPs to whole ones that seldom change along a row. The slice's QP is
+// their mean.
 
 #include "gpu/ratecontrol/stages.hpp"
 #include "gpu/ratecontrol/tuning.hpp"
@@ -19,50 +20,50 @@ struct RoundQps : LeavesGpuIdle {
   static constexpr int blocks(const QpJob& job) { return job.qps == nullptr ? 0 : 1; }
 
   /// Rows round at points that are spread evenly, so that a fraction of a QP changes the size.
-  static constexpr int dither(int y) { return (158 * y + 128) % 256 - 128; }
+  static constexpr QpQ8 dither(int y) { return (158 * y + 128) % 256 - 128; }
 
-  /// What the shift cannot add to the step, past 51, it adds to the price of a bit.
-  static VPIPE_DEVICE int lambda_scale(int planned_qp, int shift) {
-    const int excess = minimum(minimum(planned_qp + shift, kTopQp) - 256 * kMaxQp, shift);
+  /// Past `kMaxQp` the shift cannot raise the quantiser step, so it raises lambda as that step would.
+  static VPIPE_DEVICE int lambda_scale_q4(QpQ8 planned_qp, QpQ8 shift) {
+    const QpQ8 excess = minimum(minimum(planned_qp + shift, kTopQp) - 256 * kMaxQp, shift);
     return static_cast<int>(times_power_of_2(16, maximum(excess, 0) / 3));
   }
 
-  static VPIPE_DEVICE void report(AttemptPlan& rate, int planned_qp) {
+  static VPIPE_DEVICE void report(AttemptPlan& rate, QpQ8 planned_qp) {
     rate.qp = planned_qp + rate.shift;
-    rate.lambda_scale = lambda_scale(planned_qp, rate.shift);
-    rate.split_lambda_scale = lambda_scale(planned_qp, rate.split.shift);
+    rate.lambda_scale_q4 = lambda_scale_q4(planned_qp, rate.shift);
+    rate.split_lambda_scale_q4 = lambda_scale_q4(planned_qp, rate.split.shift);
   }
 
-  /// Adds to `sum` its QPs, and to `planned_sum` those that were planned, in sixteenths.
-  static VPIPE_DEVICE void round_row(const QpJob& job, int y, int& sum, int& planned_sum) {
-    constexpr int kAtOnce = 24;  // Loads that are in flight together.
+  /// Adds the row's whole QPs to `sum`, and its planned ones to `planned_sum_q4`.
+  static VPIPE_DEVICE void round_row(const QpJob& job, int y, int& sum, int& planned_sum_q4) {
+    constexpr int kAtOnce = 24;  // This many loads are in flight together.
     const Geometry size = job.size;
-    const int shift = job.rate != nullptr ? job.rate->shift : 0;
+    const QpQ8 shift = job.rate != nullptr ? job.rate->shift : 0;
     const QpSplit split = job.rate != nullptr ? job.rate->split : QpSplit{};
-    const int rounding = shift == 0 ? 0 : dither(y);
+    const QpQ8 rounding = shift == 0 ? 0 : dither(y);
     const int end = (y + 1) * size.mb_width;
     std::uint8_t* const qps = job.qps;
-    // A CRF's slices cannot turn deblocking off (see `PictureJob::deblocks`), so its QPs keep under it,
-    // unless a cap has raised them.
-    const bool shuns_ghosts =
+    // With a CRF, the slice header cannot turn deblocking off (see `PictureJob::deblocks`). So the QPs stay
+    // under the first that is deblocked, unless the VBV has raised them.
+    const bool avoids_deblocking =
         job.renews_still && shift == 0 && (job.refresh.end == 0 || !job.refresh.allows(y, 3, 0, 0));
-    const int last_shunned = shuns_ghosts ? kLastGhostQp : 0;
+    const int last_avoided = avoids_deblocking ? kLastAvoidedQp : 0;
     int qp = -kQpHysteresis;
     for (int first = y * size.mb_width; first < end; first += kAtOnce) {
-      int planned[kAtOnce];
+      QpQ8 planned[kAtOnce];
 #pragma unroll
       for (int k = 0; k < kAtOnce; ++k) planned[k] = job.qps_q8[minimum(first + k, end - 1)];
 #pragma unroll
       for (int k = 0; k < kAtOnce; ++k) {
         const int i = first + k;
         const bool in_split = split.contains(i, size.macroblocks());
-        const int exact = clamp(planned[k] + (in_split ? split.shift : shift) + rounding, 0, 256 * kMaxQp);
+        const QpQ8 exact = clamp(planned[k] + (in_split ? split.shift : shift) + rounding, 0, 256 * kMaxQp);
         if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
         if (i >= end) continue;
-        const int whole = qp <= last_shunned ? minimum(qp, kFirstDeblockedQp - 1) : qp;
+        const int whole = qp <= last_avoided ? minimum(qp, kFirstDeblockedQp - 1) : qp;
         qps[i] = whole;
         sum += whole;
-        planned_sum += planned[k] >> 4;
+        planned_sum_q4 += planned[k] >> 4;
       }
     }
   }
@@ -70,14 +71,14 @@ struct RoundQps : LeavesGpuIdle {
   VPIPE_DEVICE void run(const QpJob& job, int /*block*/, Shared& scan) const {
     const Geometry size = job.size;
     int sum = 0;
-    int planned_sum = 0;
-    for (int y = simt::thread(); y < size.mb_height; y += kThreads) round_row(job, y, sum, planned_sum);
+    int planned_sum_q4 = 0;
+    for (int y = simt::thread(); y < size.mb_height; y += kThreads) round_row(job, y, sum, planned_sum_q4);
     const int total = scan(sum, Add{}).total;
     if (simt::thread() == 0)
       job.qps[size.macroblocks()] = (total + size.macroblocks() / 2) / size.macroblocks();
     if (job.rate == nullptr) return;
-    const int planned_total = scan(planned_sum, Add{}).total;
-    if (simt::thread() == 0) report(*job.rate, planned_total / size.macroblocks() * 16);
+    const int planned_total_q4 = scan(planned_sum_q4, Add{}).total;
+    if (simt::thread() == 0) report(*job.rate, planned_total_q4 / size.macroblocks() * 16);
   }
 };
 

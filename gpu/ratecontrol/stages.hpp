@@ -32,18 +32,18 @@ struct RateJob {
   RateState* state;
   PictureRate* picture;
   bool anchor;
-  Forecast forecast;  ///< Only an anchor has one.
+  Forecast forecast;  ///< Only an anchor has a forecast.
   const std::int16_t* qps_q8;
   CodedSizes sizes;
   /// Room for the macroblocks' sizes in the latest attempt that fitted, and then in the latest that was too
   /// large.
   std::uint16_t* trial_sizes;
-  int prefix_bytes;     ///< What the host puts before the slices.
-  int first_refreshed;  ///< The first macroblock that intra refresh would leave flat if it had no bits, or
-                        ///< -1.
-  RateReport* report;   ///< In mapped memory.
+  int prefix_bytes;  ///< What the host puts before the slices.
+  /// The first macroblock that intra refresh would leave flat if it had no bits, or -1.
+  int first_refreshed;
+  RateReport* report;  ///< It is in mapped memory, for the host.
 
-  [[nodiscard]] constexpr bool key() const { return anchor && forecast.own.anchors == 0; }
+  [[nodiscard]] constexpr bool key() const { return anchor && forecast.mini_gop.anchors == 0; }
 
   /// The last attempt that may try a new QP. Under a VBV, `kLastAttempt` may follow it.
   [[nodiscard]] constexpr Attempt last_free_attempt() const {
@@ -52,8 +52,8 @@ struct RateJob {
     // Each attempt's launches take time, and an ordinary P picture seldom misses in a large buffer.
     constexpr int kLargeBufferFrames = 20;
     const bool ordinary = anchor && !forecast.still && !forecast.sudden && forecast.band_complexity == 0;
-    return ordinary && target.bufsize / kLargeBufferFrames >= forecast.usual.fill.inflow ? kThirdAttempt
-                                                                                         : kFourthAttempt;
+    return ordinary && target.bufsize / kLargeBufferFrames >= forecast.typical.fill.inflow ? kThirdAttempt
+                                                                                           : kFourthAttempt;
   }
 };
 

@@ -1,106 +1,109 @@
 #pragma once
 
 // What the host tells the GPU's rate control. All of it is known before any picture is coded, so no size ever
-// has to come back. A complexity is the block search's mean root error of a macroblock, in sixteenths.
+// has to come back.
 
 #include <cstdint>
 
+#include "src/base/fixed_point.hpp"
 #include "src/plan/coding_tools.hpp"
 
 namespace vpipe {
 
-/// What a stream asks for.
+/// How hard a picture is to code: the mean over its macroblocks of the root of the block search's error.
+using ComplexityQ4 = int;
+
+/// The rates that a stream asks for.
 struct RateTarget {
-  int bitrate;  ///< 0 for a CRF.
-  int bufsize;  ///< 0 with no cap.
-  bool constant;
-  int qp;  ///< In 256ths: of a P picture, as it was planned.
+  int bitrate;  ///< The average bitrate (ABR), or 0 for a CRF.
+  int bufsize;  ///< The size of the VBV buffer in bits, or 0 if there is none.
+  bool cbr;     ///< Whether the VBV's maxrate is the average bitrate.
+  QpQ8 qp;      ///< The planned QP of a P picture.
   int macroblocks;
-  // See `FallbackBits` for these.
+  // `FallbackBits` explains the last three.
   int skipped_bits;
   int flat_bits;
   int delimiter_bits;
 };
 
-/// The bits that the time since the packet before brings: at the cap's rate, and at the average's.
+/// The bits that arrive between one packet and the next.
 struct BufferFill {
-  int inflow;
-  int budget;
+  int inflow;  ///< At the VBV's maxrate.
+  int budget;  ///< At the average bitrate.
 };
 
-/// Some pictures that follow each other in coding order: a key picture, or whole groups.
-struct Stretch {
+/// Some pictures that follow each other in coding order: a key picture, or whole mini-GOPs.
+struct PictureSpan {
   int pictures;
-  int anchors;       ///< 0 for a key picture.
-  int complexity;    ///< Summed over the frames; a key picture's is of intra prediction.
-  int b_complexity;  ///< Summed over the B pictures.
+  int anchors;                ///< 0 for a key picture.
+  ComplexityQ4 complexity;    ///< The sum over the frames. A key picture's is that of intra prediction.
+  ComplexityQ4 b_complexity;  ///< The sum over the B pictures.
   BufferFill fill;
 };
 
-inline constexpr int kMaxStretches = 16;
-/// The most pictures by which a B picture's size may be known late. With fewer, groups cannot overlap enough.
+inline constexpr int kMaxSpans = 16;
+/// The most pictures by which a B picture's size may be known late. With fewer, mini-GOPs cannot overlap
+/// enough on the GPU.
 inline constexpr int kMaxRateLag = 16;
 
-/// The pictures past the look-ahead, as far as the average or the cap looks.
+/// The pictures past the look-ahead, as far as ABR or the VBV plans. `KeyCycle` says which are key pictures.
 struct Tail {
   int pictures;
-  // See `KeyCycle`.
-  int before_key;
-  int first_keys;  ///< Those that then come in a row.
-  int keys;        ///< In all.
+  int before_key;  ///< How many of them precede the first key picture.
+  int first_keys;  ///< How many key pictures then come in a row.
+  int keys;        ///< How many key pictures there are in all.
 };
 
-/// A group, and what follows it.
+/// Describes a mini-GOP and what follows it.
 struct Forecast {
   struct Picture {
     BufferFill fill;
-    int complexity;  ///< The anchor's is the whole group's.
+    ComplexityQ4 complexity;  ///< The anchor has that of the whole mini-GOP.
   };
 
   std::int64_t first;    ///< The anchor's place in coding order.
   std::int64_t settled;  ///< All pictures before this one have been coded.
   Picture pictures[kMaxMiniGopSize];
-  Stretch own;
-  int intra_complexity;
-  int band_complexity;  ///< Of what intra refresh codes anew in the anchor.
-  int reserve;          ///< What each picture must leave in the buffer, for the stand-ins that may follow.
+  PictureSpan mini_gop;
+  ComplexityQ4 intra_complexity;
+  ComplexityQ4 band_complexity;  ///< The complexity of what intra refresh codes anew in the anchor.
+  /// The bits that each picture must leave in the VBV buffer, for all-skip fallbacks that may follow.
+  int reserve;
   // The most bits that the level allows.
   int largest_anchor;
   int largest_b;
 
-  Stretch ahead[kMaxStretches];
-  int stretches;
-  int watched;    ///< How many of them the cap heeds.
-  Stretch usual;  ///< One picture, as those in the tail are taken to be.
+  PictureSpan upcoming[kMaxSpans];  ///< What the look-ahead has seen after the mini-GOP.
+  int spans;
+  int vbv_spans;        ///< How many of the spans the VBV takes into account.
+  PictureSpan typical;  ///< One picture, as those in a tail are taken to be.
   Tail average_tail;
   Tail vbv_tail;
-  int tail_key_complexity;
+  ComplexityQ4 tail_key_complexity;
   int key_run;  ///< See `KeyCycle::run`.
   bool ends;    ///< The stream ends within the look-ahead.
 
-  // See `KeyCycle::phase`: before the group, after it, and after the average's tail.
-  int phase_before;
-  int phase_after;
-  int last_phase;
-  int gop_budget;  ///< What the average allows a whole GOP, or `kLongestDeferral` seconds if that is less.
+  // `KeyCycle::phase` before the mini-GOP, after it, and after `average_tail`.
+  ShareQ8 phase_before;
+  ShareQ8 phase_after;
+  ShareQ8 last_phase;
+  int gop_budget;  ///< The ABR budget of a whole GOP, or of `kLongestDeferral` seconds if that is less.
 
-  // The next key picture, foreseen or periodic.
-  int frames_to_key;  ///< From the group's end.
-  int next_key_complexity;
+  // These describe the next key picture, whether the look-ahead has seen it or the GOP's length brings it.
+  int frames_to_key;  ///< Counted from the mini-GOP's end.
+  ComplexityQ4 next_key_complexity;
 
-  bool
-      still;  ///< The group has next to nothing new (see `StillnessCounter`), or is a key picture among such.
-  bool sudden;  ///< It is no key picture, but brings about as much that is new.
-  // QPs, in 256ths: how much coarser than a still picture a key picture after it may be, at a scene cut and
-  // when it is due; and how far a still one is refined at most.
-  int cut_pulse;
-  int key_pulse;
-  int finest_qp;
+  /// The mini-GOP has next to nothing new (see `StillnessCounter`), or is a key picture among such frames.
+  bool still;
+  bool sudden;      ///< The anchor is no key picture, but about as much is new in it.
+  QpQ8 cut_qp_gap;  ///< How much coarser than a still picture a key picture at a scene cut may be.
+  QpQ8 key_qp_gap;  ///< How much coarser than a still picture a periodic key picture may be.
+  QpQ8 finest_qp;   ///< ABR refines a still picture no further than this.
 
-  // Of the pictures before it.
+  // The target that the pictures before this mini-GOP had.
   int former_bitrate;
   int former_bufsize;
-  int former_qp;
+  QpQ8 former_qp;
 };
 
 }  // namespace vpipe

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "src/base/fixed_point.hpp"
 #include "src/plan/refresh_cycle.hpp"
 
 namespace vpipe {
@@ -16,7 +17,7 @@ KeyCycle::KeyCycle(const Geometry& size, const CodingTools& tools)
   share_ = 256 * (size.mb_height + run_ - 1) / (size.mb_height * run_);
 }
 
-int KeyCycle::key_complexity(int intra_complexity) const {
+ComplexityQ4 KeyCycle::key_complexity(ComplexityQ4 intra_complexity) const {
   return std::max(intra_complexity * share_ >> 8, 1);
 }
 
@@ -36,8 +37,8 @@ Tail KeyCycle::tail(int position, int pictures) const {
   return {pictures, before, std::min(run_ - (position + before) % period_ % run_, keys), keys};
 }
 
-int KeyCycle::phase(int position) const {
-  // It falls to 0 over a run, and rises evenly until the next.
+ShareQ8 KeyCycle::phase(int position) const {
+  // The phase falls to 0 over a run, and rises evenly until the next.
   const int since_run = position < period_ ? position - run_ : (position - 1) % period_ + 1 - run_;
   const std::int64_t frames = since_run >= 0       ? since_run
                               : position < period_ ? 0

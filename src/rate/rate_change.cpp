@@ -7,7 +7,7 @@
 namespace vpipe {
 namespace {
 
-/// `value`, in the proportion to `after` that it had to `before`. An `after` out of range is refused later.
+/// Scales `value` by `after` over `before`. An `after` that is out of range is refused later.
 std::int64_t scaled(std::int64_t value, std::int64_t before, std::int64_t after) {
   return std::clamp<std::int64_t>(value * std::clamp<std::int64_t>(after, 0, kMaxBitrate) / before, 1000,
                                   kMaxBitrate);

@@ -40,7 +40,8 @@ VbvLimits::VbvLimits(const VideoFormat& format, const Settings& settings, const 
 }
 
 int VbvLimits::reserve(int inflow) const {
-  // For a container that rounds times to a millisecond, and for frames that suddenly come closer.
+  // The cushion is for a container that rounds times to a millisecond, and for frames that suddenly come
+  // closer together.
   const std::int64_t cushion = std::min(
       std::max<std::int64_t>(vbv_.maxrate / 1000, flat_bits_ + 2 * skipped_bits_), vbv_.bufsize / 16);
   return static_cast<int>(std::max<std::int64_t>(flat_bits_ - (inflow - inflow / 16), cushion));

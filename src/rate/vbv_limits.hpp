@@ -31,11 +31,11 @@ class VbvLimits {
   int key_distance_;
 };
 
-/// How many frames' bits the buffer holds.
+/// How many frames' bits the VBV buffer holds.
 int frames_in_buffer(const VideoFormat& format, const Cap& vbv);
 
-/// `settings`, with no more B pictures than the buffer has room to pay their anchors for, unless they say.
-/// Warns if it is too small for their average.
+/// Unless `settings` name a number of B pictures, limits it so that the VBV buffer can pay for their anchors.
+/// Warns if the buffer is too small for the average bitrate.
 Settings fitted_to_buffer(const VideoFormat& format, Settings settings);
 
 }  // namespace vpipe

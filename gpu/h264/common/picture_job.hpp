@@ -169,7 +169,7 @@ struct PictureJob {
   [[nodiscard]] constexpr int bit_price(int index, bool chroma = false) const {
     if (rate == nullptr) return lambda_share;
     const int scale =
-        rate->split.contains(index, size.macroblocks()) ? rate->split_lambda_scale : rate->lambda_scale;
+        rate->split.contains(index, size.macroblocks()) ? rate->split_lambda_scale_q4 : rate->lambda_scale_q4;
     // Chroma's step stops growing long before luma's, so past QP 51 its price has further to go.
     return lambda_share * scale * (chroma ? 12 + scale / 4 : 16) >> 8;
   }
