@@ -10,9 +10,10 @@ namespace vpipe::h264 {
 
 /// How a slice header numbers a picture and names its references. An age is a distance in frame_num.
 struct Numbering {
-  int frame_num = 0;  ///< Not yet wrapped.
+  int frame_num = 0;  ///< It is not yet wrapped to `frame_num_bits`.
   bool reorders_list = false;
-  boost::container::static_vector<int, kMaxListSize> list_ages{};  ///< Of `PicturePlan::lists[0]`.
+  /// The ages of `PicturePlan::lists[0]`.
+  boost::container::static_vector<int, kMaxListSize> list_ages{};
   boost::container::static_vector<int, kMaxDpbFrames> dropped_ages{};
 };
 
@@ -23,7 +24,7 @@ class Dpb {
   /// It remembers the numbering of the latest `frames_held` frames.
   Dpb(const CodingTools& tools, int frames_held) : tools_(tools), numberings_(frames_held) {}
 
-  // See `Syntax` for these two.
+  // `Syntax` describes the calls of these names.
   void choose_references(PicturePlan& plan);
   [[nodiscard]] bool lose_from(std::int64_t frame);
 
@@ -32,7 +33,7 @@ class Dpb {
   }
 
  private:
-  struct Stored {
+  struct Entry {
     std::int64_t frame;
     int frame_num;
     bool anchor;
@@ -43,7 +44,7 @@ class Dpb {
   void make_room(PicturePlan& plan, Numbering& numbering);
 
   CodingTools tools_;
-  boost::container::static_vector<Stored, kMaxDpbFrames> stored_;  ///< In display order.
+  boost::container::static_vector<Entry, kMaxDpbFrames> entries_;  ///< In display order.
   std::vector<Numbering> numberings_;
   int frame_num_ = 0;
   std::int64_t last_anchor_ = 0;  ///< The anchor before the current mini-GOP.

@@ -11,16 +11,16 @@
 
 namespace vpipe::h264 {
 
-/// Everything in a stream but the slice data.
+/// Writes everything in a stream but the slice data.
 class Headers {
  public:
   Headers(const VideoFormat& format, const Tools& tools);
 
-  /// The Annex B bytes ahead of a picture's slices: for a key frame the SPS and PPS, and unless it is an IDR
-  /// picture a recovery point.
+  /// The Annex B bytes ahead of a picture's slices. A key frame has the SPS and PPS, and also a recovery
+  /// point unless it is an IDR picture.
   [[nodiscard]] std::span<const std::uint8_t> prefix(const PicturePlan& plan) const;
 
-  /// What lies between first_mb_in_slice and slice_qp_delta, which the GPU adds.
+  /// The elements between first_mb_in_slice and slice_qp_delta. The GPU adds the rest.
   [[nodiscard]] BitWriter slice_header(const PicturePlan& plan, const Numbering& numbering) const;
 
  private:
@@ -29,13 +29,13 @@ class Headers {
   std::vector<std::uint8_t> recovery_point_;  ///< After the parameter sets.
 };
 
-/// Of the picture's slices.
+/// The header byte of the picture's slices.
 std::uint8_t nal_unit_header(const PicturePlan& plan);
 
 /// Appends one NAL unit with all of `messages`, if there are any. It belongs just before a picture's slices.
 void append_sei(std::span<const Sei> messages, std::vector<std::uint8_t>& out);
 
-/// Where that is in an Annex B packet.
+/// The offset of the first slice's start code in an Annex B packet.
 std::size_t first_slice_at(std::span<const std::uint8_t> packet);
 
 /// Appends `rbsp` with emulation-prevention bytes (7.4.1).

@@ -12,24 +12,24 @@ struct Level {
   int max_frame_mbs;
   int max_dpb_mbs;
   int max_vertical_mv;  ///< In pixels: vectors lie in [-max, max).
-  // In thousands of bits, or in High profile of 1,250.
+  // MaxBR and MaxCPB count units of 1,000 bits, or of 1,250 in High profile.
   int max_bitrate;
   int max_cpb;
   int min_compression;
   int slice_rate;  ///< From Table A-4; 0 if slices are not limited.
 
-  /// A.3.1: the most bits of a picture that is decoded `seconds` after the one before, or with 0 of the
-  /// first.
+  /// A.3.1: the most bits of a picture that is decoded `seconds` after the one before. For the first picture,
+  /// `seconds` is 0.
   [[nodiscard]] int largest_picture(int macroblocks, double seconds) const;
 };
 
 bool fits_a_level(int width, int height);
 
-/// The lowest level that allows the format's size and rate, and the stored frames, slices and cap of `tools`;
-/// the highest if none does. With no cap, an average bitrate counts in its place.
+/// The lowest level that allows the format's size and rate, and the DPB, slices and VBV of `tools`; or the
+/// highest if none does. With no VBV, an average bitrate counts in its place.
 Level choose_level(const VideoFormat& format, const Tools& tools);
 
-/// Throws `UsageError` if no level stores as many pictures of this size as `recovery_frames` need.
+/// Throws `UsageError` if no level's DPB holds as many pictures of this size as `recovery_frames` need.
 void require_room_to_recover(const VideoFormat& format, const Tools& tools);
 
 }  // namespace vpipe::h264

@@ -88,7 +88,7 @@ BitWriter sps(const VideoFormat& format, const Tools& tools) {  // 7.3.2.1.1
   out.ue(tools.bframes > 0 ? 0 : 2);  // pic_order_cnt_type: in each slice, or as decoded
   if (tools.bframes > 0) out.ue(kPocBits - 4);
   out.ue(tools.dpb_frames());
-  // Without it, FFmpeg shows nothing after a lost IDR picture until frame_num has caught up.
+  // Without this flag, FFmpeg shows nothing after a lost IDR picture until frame_num has caught up.
   out.flag(tools.survives_loss());  // gaps_in_frame_num_value_allowed_flag
   out.ue(size.mb_width - 1);
   out.ue(size.mb_height - 1);

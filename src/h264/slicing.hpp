@@ -18,11 +18,11 @@ struct Slicing {
         rows(size.mb_height),
         columns(size.mb_width) {}
 
-  /// That macroblock `index` is in.
+  /// The slice that holds macroblock `index`.
   [[nodiscard]] constexpr int slice_of(int index) const {
     return count == 1 ? 0 : index / columns * count / rows;
   }
-  /// A slice's first macroblock; for `count`, the end of the last.
+  /// A slice's first macroblock. For slice `count`, it is the end of the picture.
   [[nodiscard]] constexpr int first(int slice) const { return divide_up(slice * rows, count) * columns; }
 
   /// Whether row `y` may predict from the one above.
@@ -36,8 +36,8 @@ struct Slicing {
   }
 };
 
-/// 7.4.2.10: how many words of three bytes must follow the last slice for the picture's `bins` to be few
-/// enough for its size. `bytes` counts the slices' start codes too.
+/// 7.4.2.10 limits a picture's `bins` by its size. Returns how many words of three bytes must follow the last
+/// slice to meet that. `bytes` counts the slices' start codes too.
 constexpr int cabac_zero_words(std::int64_t bins, std::int64_t bytes, const Slicing& slicing) {
   constexpr std::int64_t kBinsForEachMacroblock = kBitDepth * kSamplesPerMacroblock / 32;
   const std::int64_t least = (3 * (bins - kBinsForEachMacroblock * slicing.rows * slicing.columns) + 31) / 32;

@@ -39,8 +39,8 @@ int StreamSyntax::refresh_bits(int slices) const {
 }
 
 /// With CABAC, a bin takes at most 0.035 bits once its context has adapted, and zero bytes grow by half when
-/// they are escaped. A skipped macroblock is one such bin and a cheaper one. A flat one is seven such and two
-/// cheaper.
+/// they are escaped. A skipped macroblock has one such bin and a cheaper one. A flat macroblock has seven
+/// such bins and two cheaper ones.
 FallbackBits StreamSyntax::fallback_bits() const {
   const int slices = Slicing(size_, tools_.slices).count;
   const int header_bytes = tools_.survives_loss() ? kLossyHeaderBytes : kShortHeaderBytes;

@@ -25,7 +25,7 @@ class StreamSyntax final : public Syntax {
   [[nodiscard]] const Tools& tools() const { return tools_; }
   [[nodiscard]] const Level& level() const { return level_; }
   [[nodiscard]] const Headers& headers() const { return headers_; }
-  /// For the control thread.
+  /// Only the control thread may call this.
   [[nodiscard]] BitWriter slice_header(const PicturePlan& plan) const {
     return headers_.slice_header(plan, dpb_.numbering(plan));
   }

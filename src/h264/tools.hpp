@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/base/fixed_point.hpp"
 #include "src/plan/coding_tools.hpp"
 
 namespace vpipe::h264 {
@@ -8,34 +9,34 @@ inline constexpr int kMaxSearches = 2;
 
 /// How hard the kernels look for a macroblock's mode.
 struct Effort {
-  bool integer_search = true;  ///< Try all whole samples near the best vector, beside the look-ahead's.
-  bool every_mode =
-      true;            ///< In B pictures, refine each list alone and both together, not just the likeliest.
-  bool chroma = true;  ///< Price a prediction's chroma too.
+  bool integer_search = true;  ///< Whether to try all whole samples near the best vector.
+  /// Whether a B picture refines each list alone and both together, or only the likeliest of the three.
+  bool every_mode = true;
+  bool chroma = true;  ///< Whether a prediction's RD cost includes its chroma.
   int half_pel_steps = 2;
   int quarter_pel_steps = 4;
-  int searches = 1;  ///< Each starts from the last one's sweep.
-  /// Each is a pass over the red macroblocks and one over the black. With none, as in all B pictures, a sweep
-  /// chooses once more in raster order.
+  int searches = 1;  ///< Each search after the first starts from the last one's sweep.
+  /// A round of relaxation is one pass over each colour of the chessboard. With no rounds, as in all B
+  /// pictures, a sweep chooses once more in raster order.
   int relax_rounds = 0;
-  int later_tries = 31;          ///< How many new predictions a macroblock prices in each of those turns.
-  bool sweep_splits = true;      ///< Whether it chooses its partitions again in a sweep.
-  bool every_intra_size = true;  ///< Try Intra 8x8 even where the estimate favours 16x16.
-  /// Charged for each intra neighbour of an intra macroblock. It keeps the wavefront's chains short.
-  int chain_bits_q2 = 0;
-  /// With this many before it and as many after it, one does not try Intra 4x4, which is slowest. 0 is no
-  /// limit.
+  int later_tries = 31;          ///< The most new predictions that a macroblock prices in a round or a sweep.
+  bool sweep_splits = true;      ///< Whether a sweep chooses the partitions again.
+  bool every_intra_size = true;  ///< Whether to try Intra 8x8 where the estimate favours 16x16.
+  /// An intra macroblock is charged this for each intra neighbour, which keeps the wavefront's chains short.
+  BitsQ2 chain_bits_q2 = 0;
+  /// An intra macroblock with this many intra neighbours before it, and as many after it, does not try Intra
+  /// 4x4, which is slowest. 0 is no limit.
   int chain_links = 0;
-  // Intra is not tried where the inter cost is under this share of the intra cost, in 256ths: by the block
-  // search, or by the look-ahead if there is one.
-  int intra_chance = 8;
-  int look_ahead_intra_chance = 48;
-  // Costs in quarters of a bit, under which something is left out.
-  int search_floor = 0;      ///< Of the best known prediction: the search.
-  int split_floor = 0;       ///< Of the same: the search for each quadrant.
-  int partition_floor = 0;   ///< Of the best whole macroblock: its partitions.
-  int stay_floor = 0;        ///< Of a choice that a skip still infers: its later turns.
-  int transform_floor = 60;  ///< Of each 4x4 block's error: the price of a residual.
+  // Intra is not tried where the inter cost is under this share of the intra cost. The costs are the block
+  // search's, or the look-ahead's if there is one.
+  ShareQ8 intra_chance = 8;
+  ShareQ8 look_ahead_intra_chance = 48;
+  // Work is left out where an RD cost is under the price of this many bits. Higher floors are faster.
+  BitsQ2 search_floor = 0;      ///< Under this, the best known prediction gets no search.
+  BitsQ2 split_floor = 0;       ///< Under this, it gets no search for each quadrant.
+  BitsQ2 partition_floor = 0;   ///< Under this, the best 16x16 prediction is not partitioned.
+  BitsQ2 stay_floor = 0;        ///< Under this, a choice that a skip still infers is not made again.
+  BitsQ2 transform_floor = 60;  ///< If every 4x4 block's error is under this, no residual is priced.
 
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };

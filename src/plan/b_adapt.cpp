@@ -11,24 +11,24 @@ namespace {
 
 /// A picture that more frames predict from is coded more finely, and so takes more bits for the same
 /// residual.
-std::int64_t weighed(int cost, int weight, int slope, int span) {
+std::int64_t weighted_cost(int cost, ShareQ8 weight, ShareQ8 slope, int span) {
   return std::int64_t{cost} * (weight + (slope * log2_in_256ths(span) >> 8));
 }
 
-/// Of the B pictures in the `span` that ends at `frames[last]`.
+/// The cost of the B pictures in the `span` that ends at `frames[last]`.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are layers.
 std::int64_t cost_between(std::span<const BAdaptCosts> frames, int last, int span) {
   if (span < 2) return 0;
   const int later = span - middle_of(span);
-  return weighed(frames[last].middle[span - 1] + kBPictureCost, kBWeight - kBWeightSlope, kBWeightSlope,
-                 span) +
+  return weighted_cost(frames[last].middle[span - 1] + kBPictureCost, kBWeight - kBWeightSlope, kBWeightSlope,
+                       span) +
          cost_between(frames, last - later, middle_of(span)) + cost_between(frames, last, later);
 }
 
 }  // namespace
 
 int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most) {
-  // By its first frame: the cheapest way to the end.
+  // `least[i]` is the cost of the cheapest path from frame i to the end.
   std::array<std::int64_t, 2 * kMaxMiniGopSize + 1> least{};
   const auto count = static_cast<int>(frames.size());
   int best = 1;
@@ -37,7 +37,7 @@ int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most) {
     for (int size = 1; size <= most && first + size <= count; ++size) {
       const int last = first + size - 1;
       const std::int64_t cost =
-          weighed(frames[last].last[size - 1] + kPPictureCost, 256, kPWeightSlope, size) +
+          weighted_cost(frames[last].last[size - 1] + kPPictureCost, 256, kPWeightSlope, size) +
           cost_between(frames, last, size) + least.at(last + 1);
       if (cost > least.at(first)) continue;
       least.at(first) = cost;

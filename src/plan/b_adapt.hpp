@@ -6,8 +6,8 @@
 
 namespace vpipe {
 
-/// Of all the ways to cut `frames`, which follow an anchor, into groups of up to `most`: the size of the
-/// first group in the one that costs least.
+/// B-adapt. Finds the cheapest way to cut `frames`, which follow an anchor, into mini-GOPs of up to `most`
+/// frames, and returns the size of the first.
 int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most);
 
 }  // namespace vpipe

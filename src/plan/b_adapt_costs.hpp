@@ -10,11 +10,11 @@ constexpr int middle_of(int span) {
   return span / 2;
 }
 
-/// For each span of frames that ends with one frame, by its length less 1: a macroblock's cost. It is in
-/// quarters of a bit, and a mean over macroblocks in 64ths.
+/// A macroblock's mean cost, in 256ths of a bit, for each span of frames that ends with one frame. The index
+/// is the span's length less 1.
 struct BAdaptCosts {
-  int last[kMaxMiniGopSize];    ///< In that frame, predicted from the span's first.
-  int middle[kMaxMiniGopSize];  ///< In the span's middle frame, predicted from both ends.
+  int last[kMaxMiniGopSize];    ///< The cost of that frame, predicted from the span's first.
+  int middle[kMaxMiniGopSize];  ///< The cost of the span's middle frame, predicted from both ends.
 };
 static_assert(sizeof(BAdaptCosts) == 128);
 

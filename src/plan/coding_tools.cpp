@@ -24,28 +24,28 @@ constexpr std::array kPresets{
 };
 // clang-format on
 
-constexpr Tuning kPsnrTuning{.crf_offset = 2050,
-                             .low_latency_crf_offset = 128,
-                             .mb_tree_strength = 688,
+constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
+                             .low_latency_crf_offset = 256 / 2,
+                             .mb_tree_strength = 256 * 43 / 16,
                              .aq_strength = 0,
                              .banding_qps = 0,
                              .b_lambda_share = 256,
                              .cascade_share = 256};
 
-constexpr Tuning kSsimTuning{.crf_offset = 2050,
-                             .low_latency_crf_offset = 128,
-                             .mb_tree_strength = 688,
-                             .aq_strength = 272,
+constexpr Tuning kSsimTuning{.crf_offset = 256 * 8 + 2,
+                             .low_latency_crf_offset = 256 / 2,
+                             .mb_tree_strength = 256 * 43 / 16,
+                             .aq_strength = 256 * 17 / 16,
                              .banding_qps = 0,
                              .b_lambda_share = 256,
                              .cascade_share = 256};
 
 /// PSNR and SSIM forgive errors that pass quickly, but the eye sees blocks on a moving edge and quality that
 /// pulses. This tuning therefore has a weaker MB-tree and spends more on B pictures.
-constexpr Tuning kVisualTuning{.crf_offset = 1690,
+constexpr Tuning kVisualTuning{.crf_offset = 256 * 6 + 154,
                                .low_latency_crf_offset = 256,
-                               .mb_tree_strength = 576,
-                               .aq_strength = 300,
+                               .mb_tree_strength = 256 * 9 / 4,
+                               .aq_strength = 256 + 44,
                                .banding_qps = 4,
                                .b_lambda_share = 144,
                                .cascade_share = 170};

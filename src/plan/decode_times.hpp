@@ -6,10 +6,10 @@
 
 namespace vpipe {
 
-/// Packets are decoded at the times at which earlier frames are shown, so any frame rate keeps its order.
+/// Gives each packet as its dts the pts of an earlier frame, which keeps the order at any frame rate.
 class DecodeTimes {
  public:
-  /// In display order.
+  /// Takes frames in display order.
   void add(std::int64_t pts) {
     if (times_.full()) times_.set_capacity(2 * times_.capacity() + 1);
     times_.push_back(pts);

@@ -7,9 +7,9 @@ namespace vpipe {
 namespace {
 
 constexpr int kOne = 1 << Weights::kShift;
-constexpr int kLevel = 16;
+constexpr int kLevel = 16;  ///< One level of luma, in the units of `BrightnessSums`.
 
-/// 4096 times the mean squared error that `weights` leave.
+/// Returns 4096 times the mean squared error that `weights` leave.
 std::int64_t error_of(const BrightnessSums& s, const Weights& weights) {
   const std::int64_t w = weights.scale;
   const std::int64_t o = std::int64_t{kOne} * kLevel * weights.luma_offset;
@@ -25,7 +25,8 @@ Weights find_fade(const BrightnessSums& sums) {
   Weights best;
   // Weights have to halve the error, and by more than rounding would.
   std::int64_t least = error_of(sums, best) / 2 - kOne * kOne * kLevel * kLevel / 8;
-  for (int step = 0; step < 2 * kOne - 1; ++step) {  // Outwards, so that a flat picture keeps its scale.
+  // The search goes outwards from 1, so that a flat picture keeps its scale.
+  for (int step = 0; step < 2 * kOne - 1; ++step) {
     const int scale = kOne + (step % 2 == 0 ? step / 2 : -(step + 1) / 2);
     const std::int64_t excess = kOne * sums.y - scale * sums.x;
     const std::int64_t unit = sums.count * kOne * kLevel;

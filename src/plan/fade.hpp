@@ -16,8 +16,8 @@ struct Weights {
   [[nodiscard]] constexpr bool used() const { return scale != 1 << kShift || luma_offset != 0; }
 };
 
-/// Over the macroblocks that match their reference: sums of their mean luma there (x) and here (y), each in
-/// sixteenths of a level.
+/// Sums over the macroblocks that match their reference. x is a macroblock's mean luma in the reference and y
+/// in this picture, both in sixteenths of a level.
 struct BrightnessSums {
   std::int64_t count, x, y, xx, yy, xy;
 
@@ -26,7 +26,7 @@ struct BrightnessSums {
   }
 };
 
-/// The weights that map x to y, if they explain most of the difference.
+/// Returns the weights that map x to y if they explain most of the difference, and otherwise the defaults.
 Weights find_fade(const BrightnessSums& sums);
 
 }  // namespace vpipe

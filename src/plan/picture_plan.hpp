@@ -5,6 +5,7 @@
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
 
+#include "src/base/fixed_point.hpp"
 #include "src/plan/coding_tools.hpp"
 #include "src/plan/fade.hpp"
 #include "src/plan/refresh.hpp"

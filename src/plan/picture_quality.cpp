@@ -10,30 +10,30 @@
 namespace vpipe {
 namespace {
 
-int crf_offset(const VideoFormat& format, const Settings& settings) {
+QpQ8 crf_offset(const VideoFormat& format, const Settings& settings) {
   const Rational rate = format.usual_rate.num != 0 ? format.usual_rate : format.frame_rate;
-  const int doublings =
+  const int doublings_q8 =
       std::clamp(log2_in_256ths(rate.num) - log2_in_256ths(rate.den), 0, log2_in_256ths(100)) -
       log2_in_256ths(25);
   const Tuning tuning = CodingTools(settings).tuning;
-  return doublings * kFrameRateSlope / 256 +
+  return doublings_q8 * kFrameRateSlope / 256 +
          (settings.low_latency ? tuning.low_latency_crf_offset : tuning.crf_offset);
 }
 
-/// In 256ths. For an average bitrate it is a guess.
-int crf_of(const VideoFormat& format, const Settings& settings) {
+/// For an average bitrate, the CRF is a guess.
+QpQ8 crf_of(const VideoFormat& format, const Settings& settings) {
   if (!settings.bitrate) return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf)));
   const std::int64_t usual =
       std::int64_t{kUsualMacroblockBits} * Geometry(format.width, format.height).macroblocks();
-  const int doublings = wide_log2_in_256ths(*settings.bitrate * format.frame_rate.den) -
-                        wide_log2_in_256ths(usual * format.frame_rate.num);
+  const int doublings_q8 = wide_log2_in_256ths(*settings.bitrate * format.frame_rate.den) -
+                           wide_log2_in_256ths(usual * format.frame_rate.num);
   return static_cast<int>(256 * kDefaultCrf) -
-         std::clamp(doublings * kGuessedQpPerDoubling, -256 * 12, 256 * 12);
+         std::clamp(doublings_q8 * kGuessedQpPerDoubling, -256 * 12, 256 * 12);
 }
 
 }  // namespace
 
-int planned_qp(const VideoFormat& format, const Settings& settings) {
+QpQ8 planned_qp(const VideoFormat& format, const Settings& settings) {
   return settings.qp ? 256 * *settings.qp : crf_of(format, settings) + crf_offset(format, settings);
 }
 
@@ -60,8 +60,9 @@ void PictureQuality::set(PicturePlan& plan) {
   if (plan.filter_strength == 0) plan.filter_frames = {};
 }
 
-/// An average needs none: it refines a still picture with the bits that it saves.
-int PictureQuality::still_offset(const PicturePlan& plan) const {
+/// With an average bitrate there is no offset, because rate control refines a still picture with the bits
+/// that it saves.
+QpQ8 PictureQuality::still_offset(const PicturePlan& plan) const {
   if (!tools_.cascades || tools_.bitrate != 0) return 0;
   if (plan.still_frames == 0) return std::min(still_offset_ + kRefinementDecay, 0);
   const int gop = tools_.refresh_period > 0 ? tools_.refresh_period : tools_.idr_period;
@@ -69,7 +70,7 @@ int PictureQuality::still_offset(const PicturePlan& plan) const {
   return -kRefinementDepth - kTextDoublings * tools_.tuning.aq_strength;
 }
 
-int PictureQuality::qp_offset(const PicturePlan& plan) const {
+QpQ8 PictureQuality::qp_offset(const PicturePlan& plan) const {
   if (plan.type == PictureType::p)
     return tools_.cascades && plan.still_offset == 0
                ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8

@@ -1,33 +1,32 @@
 #pragma once
 
+#include "src/base/fixed_point.hpp"
 #include "src/plan/picture_plan.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {
 
-/// Of a P picture, in 256ths. For an average bitrate it is a guess, which the look-ahead prices its matches
-/// at.
-int planned_qp(const VideoFormat& format, const Settings& settings);
+/// The QP of a P picture. For an average bitrate it is a guess, at which the look-ahead prices its matches.
+QpQ8 planned_qp(const VideoFormat& format, const Settings& settings);
 
-/// The whole QP of about the same quality, were it fixed.
+/// The fixed, whole QP that would give about the same quality.
 int equivalent_qp(const VideoFormat& format, const Settings& settings);
 
-/// Gives a picture its QP, its price of a bit and its temporal filter, from its place in the hierarchy.
+/// Gives a picture its QP, its lambda and its temporal filter, from its place in the hierarchy.
 class PictureQuality {
  public:
   PictureQuality(const VideoFormat& format, const Settings& settings);
 
-  /// In coding order.
+  /// Takes pictures in coding order.
   void set(PicturePlan& plan);
 
  private:
-  [[nodiscard]] int qp_offset(const PicturePlan& plan) const;
-  [[nodiscard]] int still_offset(const PicturePlan& plan) const;
+  [[nodiscard]] QpQ8 qp_offset(const PicturePlan& plan) const;
+  [[nodiscard]] QpQ8 still_offset(const PicturePlan& plan) const;
 
   CodingTools tools_;
-  // In 256ths.
-  int qp_;
-  int still_offset_ = 0;
+  QpQ8 qp_;
+  QpQ8 still_offset_ = 0;
 };
 
 }  // namespace vpipe

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "src/base/fixed_point.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe {
 
-/// One of `Directions::qp_offsets`, in 256ths.
-constexpr int qp_offset_of(float given) {
-  constexpr int kMost = 256 * kMaxQp;
+/// Converts one of `Directions::qp_offsets`. A NaN becomes 0.
+constexpr QpQ8 qp_offset_of(float given) {
+  constexpr QpQ8 kMost = 256 * kMaxQp;
   const float scaled = 256 * given;
   return scaled >= kMost ? kMost : scaled > -kMost ? static_cast<int>(scaled) : scaled <= -kMost ? -kMost : 0;
 }

@@ -3,13 +3,14 @@
 namespace vpipe {
 namespace {
 
-// Both in percent of the frame's intra cost. The rise keeps noise and fast motion, which predict badly all
-// the time, from making every frame a key frame. Cuts score over 90. Text that scrolls by an odd number of
-// pixels scores up to 80, since half size cannot follow it; and a false cut costs far more than a missed one.
-constexpr int kCutShare = 85;
-constexpr int kCutRise = 25;
+// A frame is a scene cut if its inter cost reaches a percentage of its intra cost, and has risen by some
+// points since the frame before. The rise keeps noise and fast motion, which predict badly all the time, from
+// making every frame a key frame. Cuts score over 90. Text that scrolls by an odd number of pixels scores up
+// to 80, because a search at half size cannot follow it. A false cut costs far more than a missed one.
+constexpr int kCutPercent = 85;
+constexpr int kCutRisePercent = 25;
 
-/// Added to each block's intra cost, so that the shares of nearly flat pictures, which are noise, count as
+/// This is added to each block's intra cost, so that a nearly flat picture, whose costs are noise, scores
 /// low.
 constexpr int kFloorPerBlock = 1;
 
@@ -18,9 +19,9 @@ constexpr int kFloorPerBlock = 1;
 SceneCutDetector::SceneCutDetector(int macroblocks) : floor_(std::uint64_t{kFloorPerBlock} * macroblocks) {}
 
 bool SceneCutDetector::next(const CostSums& sums) {
-  const auto share = static_cast<int>(100 * sums.best_roots / (sums.intra_roots + floor_));
-  const bool cut = share >= kCutShare && share >= previous_share_ + kCutRise;
-  previous_share_ = share;
+  const auto percent = static_cast<int>(100 * sums.best_roots / (sums.intra_roots + floor_));
+  const bool cut = percent >= kCutPercent && percent >= previous_percent_ + kCutRisePercent;
+  previous_percent_ = percent;
   return cut;
 }
 

@@ -15,7 +15,7 @@ class SceneCutDetector {
 
  private:
   std::uint64_t floor_;
-  int previous_share_ = 100;
+  int previous_percent_ = 100;
 };
 
 }  // namespace vpipe

@@ -11,7 +11,7 @@ namespace vpipe {
 /// into refining the picture that is already there.
 class StillnessCounter {
  public:
-  /// In display order. The count includes this frame.
+  /// Takes frames in display order. The count includes this frame.
   int next(const CostSums& sums) {
     constexpr int kLongest = 1 << 20;
     const bool still = sums.best_roots * kStillRatio < sums.intra_roots;

@@ -1,4 +1,4 @@
-// The host's decisions: the sizes of groups, the weights of fades, the reach of clean vectors, and the key
+// The host's decisions: the sizes of mini-GOPs, the weights of fades, the reach of clean vectors, and the key
 // pictures to come.
 
 #include <algorithm>
@@ -30,7 +30,7 @@ std::vector<BAdaptCosts> frames_with(int count, Breaks breaks) {
   return frames;
 }
 
-TEST_CASE("groups are as long as the frames predict each other, and are allowed") {
+TEST_CASE("mini-GOPs are as long as the frames predict each other, and are allowed") {
   const int most = GENERATE(1, 2, 4, 8);
   const int reach = GENERATE(1, 2, 4, 8, 16);
   CAPTURE(most, reach);
@@ -39,7 +39,7 @@ TEST_CASE("groups are as long as the frames predict each other, and are allowed"
   CHECK(first_mini_gop_size(std::span(frames).first(1), most) == 1);
 }
 
-TEST_CASE("a group ends on a frame that nothing predicts across") {
+TEST_CASE("a mini-GOP ends on a frame that nothing predicts across") {
   const int frame = GENERATE(range(0, 4));
   const auto frames = frames_with(16, [&](int first, int last) { return first < frame && frame < last; });
   CHECK(first_mini_gop_size(frames, 8) == frame + 1);
@@ -100,7 +100,7 @@ TEST_CASE("a forecast's tail has the key pictures, or the bands of intra refresh
   CHECK(tail.before_key == static_cast<int>(std::min(frames.find('K'), frames.size())));
   CHECK(frames.substr(tail.before_key, tail.first_keys) == std::string(tail.first_keys, 'K'));
   CHECK((tail.first_keys > 0) == (tail.keys > 0));
-  // The most is put by just before a run, and nothing is left after it.
+  // The most is saved just before a run, and nothing is left after it.
   CHECK(cycle.phase(position) >= 0);
   CHECK(cycle.phase(position) <= cycle.phase(gop));
   CHECK(cycle.phase(gop + run) == 0);

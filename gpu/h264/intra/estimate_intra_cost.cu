@@ -37,7 +37,7 @@ VPIPE_DEVICE int corrected(int estimate) {
 }
 
 VPIPE_DEVICE bool has_a_chance(const PictureJob& job, int index) {
-  if (job.refresh.end != 0 && job.refresh.hems_in(job.size.row_of(index))) return true;
+  if (job.refresh.end != 0 && job.refresh.is_near_band(job.size.row_of(index))) return true;
   if (job.look_ahead_blocks == nullptr)
     return job.costs[index].inter >= job.costs[index].intra * job.effort.intra_chance >> 8;
   return job.look_ahead_blocks[index].unpredicted >= job.effort.look_ahead_intra_chance;
