@@ -6,11 +6,11 @@
 
 namespace vpipe::gpu {
 
-/// A step of the arithmetic coder, between the kernel that makes it and the one that codes it: a context over
-/// its value, or a count of bypass bins over their values.
+/// A step of the arithmetic coder, on its way from the binariser to the coder. It holds a context above one
+/// bit of value, or a count of bypass bins above their values.
 using Bin = std::uint16_t;
 
-/// One more context, which stays in state 63: that is how a terminate bin of 0 is coded.
+/// An extra context that stays in state 63, which is how a terminate bin of 0 is coded.
 inline constexpr int kTerminate = kContexts;
 
 inline constexpr int kBypassCountShift = 10;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a syntax element's bins go: to be counted, and then to be written.
+// The two sinks of a syntax element's bins. A binariser runs once to count them, and again to write them.
 
 #include "gpu/cabac/bin.hpp"
 #include "gpu/cabac/tables.cuh"
@@ -10,7 +10,7 @@ namespace vpipe::gpu {
 
 struct BinCounter {
   int count = 0;
-  int merged = 0;  ///< How many more bins than `Bin`s there are.
+  int merged = 0;  ///< How many bins a `Bin` of several bypass bins hides from `count`.
 
   VPIPE_DEVICE void put(int /*context*/, bool /*value*/) { ++count; }
 
@@ -34,7 +34,7 @@ struct BinWriter {
   }
 };
 
-/// 9.3.2.3: if `excess` is not negative, its Exp-Golomb code of order `k`; and then a sign.
+/// 9.3.2.3: the Exp-Golomb code of order `k` for `excess`, unless that is negative, followed by a sign.
 VPIPE_DEVICE Code suffix_and_sign(int excess, int k, bool negative) {
   const std::uint32_t sign = negative ? 1 : 0;
   if (excess < 0) return {sign, 1};

@@ -7,11 +7,14 @@
 //   units(job)                how many coding units it has, each with a `BinRange`;
 //   max_rbsp_bytes(job)       the room in `rbsp`;
 //   kReservedBins             the places that each unit has at the start of the pool;
-//   kMaxUnitBins, kPcmBits, kMaxSliceOverheadBytes   the bounds on a unit, on its raw samples and on a
-//   header; SliceStart                writes what precedes a slice's data; Binariser, binarise_again shared
-//   memory, and a warp-wide call, for a unit whose bins the pool had no room for; initial_state(job) the
-//   state in which this thread's context starts a slice; pcm_word(job, unit, i)    word `i` of a unit's raw
-//   samples.
+//   kMaxUnitBins              the most bins of a unit;
+//   kPcmBits                  the size of a unit's raw samples;
+//   kMaxSliceOverheadBytes    the most that a slice's start code, header and end take;
+//   SliceStart                writes what precedes a slice's data;
+//   Binariser                 the shared memory of `binarise_again`;
+//   binarise_again(...)       makes, warp-wide, the bins of a unit that the pool had no room for;
+//   initial_state(job)        the state in which this thread's context starts a slice;
+//   pcm_word(job, unit, i)    word `i` of a unit's raw samples.
 
 #include <cstdint>
 
@@ -29,9 +32,9 @@ struct alignas(8) BinRange {
 /// What the kernels of one picture add up. The host gets a copy.
 struct SliceTotals {
   int qp;     ///< SliceQPY.
-  int bits;   ///< Of the slices with their start codes, before they are escaped; whole bytes.
-  int bytes;  ///< Once escaped; 0 if they did not fit.
-  int bins;   ///< As the standard counts them, for its limit on bins.
+  int bits;   ///< The size of the slices with their start codes, before escaping. It is whole bytes.
+  int bytes;  ///< Their size once they are escaped, or 0 if they did not fit.
+  int bins;   ///< The bins as the standard counts them, for its limit on bins.
   int pooled_bins;
   int pcm_units;
   int tiles;

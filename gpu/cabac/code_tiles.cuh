@@ -1,7 +1,16 @@
 #pragma once
 
-// Codes all of a picture's tiles at once, a block of threads to each. The bits are those of the standard's
-// serial coder. Blocks take tiles by ticket and wait only for earlier ones, so it cannot deadlock.
+// Codes all of a picture's tiles at once, with a block of threads for each. The bits are exactly those of the
+// standard's serial coder, which carries three things from bin to bin:
+//
+// 1. Each context's probability state. A tile finds these first, in states.cuh.
+//
+// 2. The range and the bit position. A tile works out what its bins do to every range that it could start
+// with, in interval.cuh. So when the true one arrives, it passes on its own at once.
+//
+// 3. `low`, which is only a sum. Each tile adds its terms to `Digits`, and a last kernel does the carries.
+//
+// Blocks take tiles by ticket and wait only for earlier ones, so they cannot deadlock.
 
 #include "gpu/cabac/buffers.hpp"
 #include "gpu/cabac/states.cuh"
@@ -11,7 +20,7 @@ namespace vpipe::gpu {
 
 struct CabacTile {
   int number;
-  int first;  ///< Of its units.
+  int first;  ///< Its first coding unit.
   int end;
   bool starts_slice;
   bool ends_slice;
@@ -34,12 +43,12 @@ struct BinGatherer {
 
   static constexpr int kWarps = kCoderThreads / 32;
 
-  int sources[kCoderThreads];  ///< By unit: where its bins are in the pool,
-  int starts[kCoderThreads];   ///< and where they go.
+  int sources[kCoderThreads];  ///< Where each unit's bins are in the pool.
+  int starts[kCoderThreads];   ///< Where each unit's bins go in the tile.
   BlockScan<int, kCoderThreads> scan;
   typename Codec::Binariser binarisers[kWarps];
 
-  /// Block-wide. Returns how many there are.
+  /// Block-wide. Returns the number of bins.
   VPIPE_DEVICE int run(const Job& job, const CabacTile& tile, Bin* bins) {
     const int units = tile.end - tile.first;
     const BinRange own =
@@ -66,7 +75,7 @@ struct BinGatherer {
   }
 };
 
-/// After a terminate bin of 1, the flush (9.3.4.5) and zeros to the end of the byte.
+/// The interval after a terminate bin of 1, its flush (9.3.4.5) and the zeros that end the byte.
 constexpr Interval restarted(const Interval& interval) {
   return {kInitialRange, byte_aligned(interval.position + kLowBits + 1)};
 }
@@ -76,7 +85,7 @@ VPIPE_DEVICE void write_flush(const Interval& interval, Digits digits) {
   digits.set_stop_bit(interval.position + kLowBits);
 }
 
-/// Where a tile's parts lie. One that it lacks is where the next is.
+/// Where a tile's parts start. A part that it lacks is empty, and starts where the next one does.
 struct TileLayout {
   int header;
   Interval bins;
@@ -117,7 +126,8 @@ struct CodeTiles : LeavesGpuIdle {
     int ticket;
   };
 
-  /// About as many as such a picture usually has tiles. A block that waits keeps other kernels out.
+  /// There are about as many blocks as such a picture usually has tiles, because a block that waits keeps
+  /// other kernels out.
   static constexpr int blocks(const Job& job) {
     return !Codec::uses_cabac(job) ? 0
                                    : divide_up(most_coders(job.size), job.type == PictureType::i   ? 1
@@ -125,7 +135,7 @@ struct CodeTiles : LeavesGpuIdle {
                                                                                                    : 6);
   }
 
-  /// Block-wide. All that is not arithmetic coding.
+  /// Block-wide. Writes all that is not arithmetic coding: a slice header, raw samples and flushes.
   static VPIPE_DEVICE void write_ends(const Job& job, const CabacTile& tile, const SliceStart& header,
                                       const TileLayout& layout) {
     const Digits digits{job.out.digits};
@@ -160,7 +170,7 @@ struct CodeTiles : LeavesGpuIdle {
     simt::sync_block();
     constexpr std::size_t kCarryReach = 16;
     if (shared.layout.next.position / 8 + kCarryReach > Codec::max_rbsp_bytes(job))
-      return;  // The length stays 0.
+      return;  // The slices do not fit, so their length stays 0.
     shared.coder.add_terms(shared.bins, shared.layout.bins, {job.out.digits});
     write_ends(job, tile, header, shared.layout);
   }
@@ -178,7 +188,7 @@ struct CodeTiles : LeavesGpuIdle {
   }
 };
 
-/// From digits to bytes. A thread takes two digits.
+/// Turns the digits into bytes. A thread takes two digits, and looks ahead for the carry into them.
 template <class Codec>
 struct PropagateCarries {
   using Job = typename Codec::Job;

@@ -30,8 +30,8 @@ struct CutTiles {
 
   static VPIPE_DEVICE int weight(const BinRange& range) { return maximum(range.count, kLeastUnitWeight); }
 
-  /// Calls `visit(index)` for the units from `first` to `end` that start a tile. `sum` is of the
-  /// weights before them.
+  /// Calls `visit(index)` for the units from `first` to `end` that start a tile. `sum` is the weight of all
+  /// the units before `first`.
   template <class Visit>
   static VPIPE_DEVICE void for_each_start(const Job& job, int first, int end, int sum, Visit visit) {
     const BinRange* __restrict__ ranges = job.out.bin_ranges;

@@ -6,7 +6,8 @@
 
 namespace vpipe::gpu {
 
-/// 16 bits to a word. Above them collect the carries, and at the top stands the place of a stop bit, plus 1.
+/// Each word holds a digit of 16 bits. Carries collect above it, and the top bits hold the place of a stop
+/// bit, plus 1.
 struct Digits {
   static constexpr int kStopShift = 27;
 
@@ -28,7 +29,8 @@ struct Digits {
     add_to(position / 16, (16U - position % 16) << kStopShift);
   }
 
-  /// Once all terms are in: a digit with what the next has collected. It then carries at most 1 more.
+  /// A digit plus the carries that the next has collected, once all terms are in. The result carries at most
+  /// 1 more.
   VPIPE_DEVICE std::uint32_t gathered(int digit) const {
     const std::uint32_t word = words[digit];
     return ((word & 0xffff) | 1U << (word >> kStopShift) >> 1) +

@@ -22,7 +22,8 @@ VPIPE_DEVICE bool is_slice_start(const SliceBuffers& buffers, int slices, int by
   return buffers.slice_starts[slice] == byte;
 }
 
-/// Bit i is set if a 3 goes before byte `first` + i: if that is at most 3, after an even number of zeros.
+/// Bit i is set if a 3 goes before byte `first` + i, which is so if that byte is at most 3 and follows an
+/// even number of zeros, two or more.
 VPIPE_DEVICE std::uint32_t escapes(const SliceBuffers& buffers, int slices, int first, const Words4& chunk,
                                    int count) {
   const std::uint32_t* rbsp = buffers.rbsp;

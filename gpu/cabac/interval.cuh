@@ -1,9 +1,12 @@
 #pragma once
 
-// The arithmetic coder's interval (9.3.4.2), for bins whose states are known. After a less probable bin, only
-// two bits of the range before it matter. So a tile is cut into chunks that start on one, and each is run
-// from all four cases; what comes before the first, the head, is run from every range. A scan then tells each
-// chunk which case holds. `low` is a sum, to which each adds its own terms.
+// The arithmetic coder's interval (9.3.4.2), for bins whose states are known.
+//
+// The range after a less probable symbol (LPS) comes from a table, which only two bits of the old range
+// index. So a tile is cut into chunks that each start on an LPS, and each chunk is run from all four cases.
+// The bins before the first LPS, the head, are run from all 256 ranges. That gives every part a map from its
+// starting range to its outcome, and a scan composes the maps. Once the tile's true start is known, two
+// look-ups give each chunk its own, and the chunks run once more to add their terms to `low`.
 
 #include "gpu/cabac/bins.cuh"
 #include "gpu/cabac/digits.cuh"
@@ -15,7 +18,8 @@ struct Interval {
   int range;
   int position;
 
-  /// An outcome is the bits that some bins shift, over the range that they leave.
+  /// An outcome packs the number of bits that some bins shift out above the 9 bits of the range that they
+  /// leave.
   [[nodiscard]] constexpr Interval after(int outcome) const {
     return {outcome & 511, position + (outcome >> 9)};
   }
@@ -25,7 +29,7 @@ inline constexpr int kInitialRange = 510;
 /// How far the lowest bit of codILow lies after the position.
 inline constexpr int kLowBits = 8;
 
-/// This struct is its shared memory.
+/// Follows the interval through one tile. This struct is its shared memory.
 struct IntervalCoder {
   static constexpr int kChunks = kCoderThreads / 4;
 
@@ -38,6 +42,7 @@ struct IntervalCoder {
       return index < 2 ? (index == 0 ? outcomes[0] : outcomes[1]) : (index == 2 ? outcomes[2] : outcomes[3]);
     }
 
+    /// The map of this chunk followed by `next`.
     VPIPE_DEVICE Map operator+(const Map& next) const {
       Map both;
 #pragma unroll
@@ -51,13 +56,13 @@ struct IntervalCoder {
   std::uint32_t lps_bits[kTileBins / 32];
   std::uint32_t term_bits[kTileBins / 32];
   int heads[256];  ///< The head's outcomes, by range.
-  /// Each chunk's; once they are scanned, that of all up to and with it.
+  /// Each chunk's map. After the scan, each covers all the chunks up to and including its own.
   Map maps[kChunks];
-  // The head is number `kChunks`.
+  // Each chunk's bins. The head has the index `kChunks`.
   std::int16_t firsts[kChunks + 1];
   std::int16_t ends[kChunks + 1];
 
-  /// Block-wide. It needs nothing from earlier tiles.
+  /// Block-wide. Makes the maps, which needs nothing from earlier tiles.
   VPIPE_DEVICE void map(const Bin* bins, int count) {
     if (simt::thread() < 64) lps_ranges[simt::thread()] = kLpsRanges[simt::thread()];
     mark(bins, count);
@@ -76,7 +81,7 @@ struct IntervalCoder {
     return outcome == 0 ? headed : headed.after(outcome);
   }
 
-  /// A thread takes a chunk.
+  /// Adds the tile's terms of `low` to `digits`. A thread takes a chunk.
   VPIPE_DEVICE void add_terms(const Bin* bins, const Interval& tile_start, Digits digits) const {
     const int chunk = simt::thread();
     if (chunk > kChunks) return;
@@ -84,7 +89,8 @@ struct IntervalCoder {
     const int end = end_of_terms(firsts[chunk], ends[chunk]);
     int range = start.range;
     int digit = start.position / 16;
-    int filled = start.position % 16 + kLowBits + 1;  // From that digit's start through the lowest bit.
+    // The bits from that digit's start through the lowest of `low`.
+    int filled = start.position % 16 + kLowBits + 1;
     std::uint64_t low = 0;
     for (int i = firsts[chunk]; i < end; i += 4) {
       for_four(bins, i, end, [&](int bin, Word ranges) {
@@ -113,8 +119,8 @@ struct IntervalCoder {
     return !is_bypass(bin) && bin % 2 != 0;
   }
 
-  /// Calls `visit(bin, its row of rangeTabLPS)`, once all is loaded. A bypass bin's row is 0, and from `end`
-  /// on both are, which does nothing.
+  /// Loads four bins, and then calls `visit(bin, its row of rangeTabLPS)` for each. A bypass bin's row is 0.
+  /// From `end` on, the bin is 0 too, which changes nothing.
   template <class Visit>
   VPIPE_DEVICE void for_four(const Bin* bins, int first, int end, Visit visit) const {
     int own[4];
@@ -132,7 +138,7 @@ struct IntervalCoder {
     return static_cast<int>(simt::permute(0, ranges, range >> 6));
   }
 
-  /// Without branches, as a warp's lanes meet all kinds of bin at once.
+  /// Narrows `range` by one bin. It has no branches, because a warp's lanes meet all kinds of bin at once.
   static VPIPE_DEVICE Step take(int bin, Word ranges, int& range) {
     const int lps = lps_range(ranges, range);
     const int mps = range - lps;
@@ -153,7 +159,7 @@ struct IntervalCoder {
     }
   }
 
-  /// The first from `first` on, or `end` if none comes before that.
+  /// The first LPS from `first` on, or `end` if none comes before that.
   VPIPE_DEVICE int next_lps(int first, int end) const {
     for (int i = first; i < end; i = (i | 31) + 1) {
       if (const std::uint32_t rest = lps_bits[i / 32] >> i % 32) return minimum(i + lowest_bit(rest), end);
@@ -173,7 +179,7 @@ struct IntervalCoder {
   /// chunk before runs on.
   VPIPE_DEVICE void map_chunk(const Bin* bins, int count) {
     const int index = simt::thread() / 4;
-    const int share = divide_up(count, kChunks) | 1;  // Odd, which spreads the chunks over the banks.
+    const int share = divide_up(count, kChunks) | 1;  // An odd share spreads the chunks over the banks.
     const int limit = minimum(share * (index + 1), count);
     const int first = next_lps(share * index, limit);
     const int end = first < limit ? next_lps(limit, count) : first;

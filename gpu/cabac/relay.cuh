@@ -4,7 +4,8 @@
 
 namespace vpipe::gpu {
 
-/// One tile's end of the `Handover`s. It waits only for an earlier tile, which a running block holds.
+/// Receives a tile's `Handover` and sends the next tile's. It waits only for an earlier tile, which a running
+/// block holds.
 class Relay {
  public:
   VPIPE_DEVICE Relay(Handover* handovers, int slots, int tile)
@@ -13,7 +14,7 @@ class Relay {
         from_tag_((tile + kTags - 1) % kTags + 1),
         to_tag_(tile % kTags + 1) {}
 
-  /// Of this thread's context; -1 if it has not come yet.
+  /// The state of this thread's context, or -1 if it has not come yet.
   VPIPE_DEVICE int poll_state() const {
     const int word = simt::load_relaxed(&from_.states[simt::thread()]);
     return word >> 7 == from_tag_ ? word & 127 : -1;

@@ -1,9 +1,11 @@
 #pragma once
 
-// The probability state that each bin meets (9.3.1.1, 9.3.4.2). Contexts do not depend on each other, so a
-// tile's bins are sorted by context, and a thread follows each one, four bins to a step. A step keeps states
-// in their order, from surest of 0 to surest of 1. So if those two end alike, all do, and the next tile can
-// be told before this one knows its own start.
+// Finds the probability state that each bin meets (9.3.1.1, 9.3.4.2).
+//
+// Contexts do not depend on each other, so a tile's bins are sorted by context, and a thread follows each
+// context's chain, four bins to a step. The chain's first state has to come from the tile before. But updates
+// keep the states in their order, from surest of 0 to surest of 1. So if those two extremes end in the same
+// state, every start does, and the next tile can be told before this one knows its own start.
 
 #include "gpu/cabac/relay.cuh"
 #include "gpu/warp/block_scan.cuh"
@@ -12,8 +14,8 @@ namespace vpipe::gpu {
 
 static_assert(kCoderThreads > kContexts);
 
-/// A state is pStateIdx over valMPS. By state and four bins, the first lowest: a byte for the state after
-/// each.
+/// A state packs pStateIdx above valMPS. The table is indexed by a state and four bins, the first in the
+/// lowest bit, and has a byte for the state after each bin.
 struct alignas(16) StateSteps {
   Word after[128][16];
 };
@@ -41,21 +43,22 @@ constexpr int initial_state(int m, int n, int qp) {
   return state <= 63 ? 2 * (63 - state) : 2 * (state - 64) + 1;
 }
 
-/// This struct is its shared memory.
+/// Follows the contexts through one tile. This struct is its shared memory.
 struct StateResolver {
   static constexpr int kWarps = kCoderThreads / 32;
   static constexpr int kRounds = kTileBins / kCoderThreads;
 
   union {
-    /// First how many bins each warp has, and then where they go.
+    /// For each context, first how many bins each warp has, and then where they go in `sorted`.
     std::uint16_t places[kWarps][kContexts + 1];
-    StateSteps steps;  ///< Once they are sorted.
+    StateSteps steps;  ///< A copy of `kStateSteps`, once the bins are sorted.
   };
   alignas(4) std::uint8_t sorted[kTileBins + 4 * kContexts];
   BlockScan<int, kCoderThreads> scan;
 
-  /// Block-wide. Turns each of `count` bins that has a context into its pStateIdx over whether it is the less
-  /// probable value. `state` is that of this thread's context, or -1 if the tile before has to tell.
+  /// Block-wide. Replaces each bin that has a context with its pStateIdx, above a bit that says whether it is
+  /// the less probable value. `state` is that of this thread's context, or -1 if the tile before has to send
+  /// it.
   VPIPE_DEVICE void run(Bin* bins, int count, int state, const Relay& relay, bool passes_on) {
     const int rounds = divide_up(count, kCoderThreads);
     const int first = 32 * rounds * warp() + lane();
@@ -105,7 +108,7 @@ struct StateResolver {
     return rank;
   }
 
-  /// Gives each context whole words.
+  /// Places the contexts' chains in `sorted`, each in whole words, and returns this thread's.
   VPIPE_DEVICE Chain place_chains() {
     const int context = simt::thread();
     int count = 0;
@@ -119,12 +122,12 @@ struct StateResolver {
     return chain;
   }
 
-  /// Warp-wide. Other tiles wait for what it passes on, so that goes first.
+  /// Warp-wide. Other tiles wait for the state that a chain passes on, so it is sent as early as it can be.
   VPIPE_DEVICE void resolve(Chain chain, int state, const Relay& relay, bool passes_on) {
     const bool has_context = simt::thread() < kContexts;
-    const int foregone = state < 0 && passes_on ? foregone_end(chain) : -1;
-    if (foregone >= 0) relay.pass_state(foregone);
-    const bool urgent = passes_on && foregone < 0;
+    const int converged = state < 0 && passes_on ? converged_end(chain) : -1;
+    if (converged >= 0) relay.pass_state(converged);
+    const bool urgent = passes_on && converged < 0;
     for (bool waits = has_context; any(waits);) {
       if (waits && state < 0) state = relay.poll_state();
       if (waits && state >= 0 && urgent) relay.pass_state(follow(chain, state));
@@ -139,9 +142,9 @@ struct StateResolver {
   }
 
   /// The state in which the chain ends from any start, or -1 if its last bins do not settle that.
-  VPIPE_DEVICE int foregone_end(Chain chain) const {
-    constexpr int kFewest = 40;  // No fewer bins bring the extremes together,
-    constexpr int kMost = 256;   // and more seldom do if these have not.
+  VPIPE_DEVICE int converged_end(Chain chain) const {
+    constexpr int kFewest = 40;  // No fewer bins can bring the extremes together.
+    constexpr int kMost = 256;   // If this many have not, more seldom do.
     if (chain.count < kFewest) return -1;
     const Word* words = &word_at(sorted + chain.first);
     Word low = (2U * 62) << 24;
@@ -155,7 +158,7 @@ struct StateResolver {
     return sample_of(low, last) == sample_of(high, last) ? sample_of(low, last) : -1;
   }
 
-  /// Returns the state after it.
+  /// Replaces each of the chain's bins with the state that it meets, and returns the state after the last.
   VPIPE_DEVICE int follow(Chain chain, int state) {
     if (chain.count == 0) return state;
     Word* words = &word_at(sorted + chain.first);

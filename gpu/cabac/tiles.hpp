@@ -16,7 +16,8 @@ inline constexpr int kContexts = 313;
 inline constexpr int kCoderThreads = 512;
 inline constexpr int kTileBins = 8192;
 
-/// Each word carries its tile's number, so it needs no flag and no fence. All 0 is no tile's.
+/// What one tile passes to the next. Each word carries its tile's number, so it needs no flag and no fence.
+/// No tile has the number 0, so cleared memory is no handover.
 struct alignas(16) Handover {
   std::uint64_t interval;
   std::uint16_t states[kContexts];
@@ -28,8 +29,8 @@ constexpr int most_coders(const Geometry& size) {
   return size.macroblocks() < 128 * 64 ? divide_up(size.macroblocks(), 64) : 128;
 }
 
-/// Handovers are a ring. When a block takes a tile, one of the `most_coders` before it has ended, and so all
-/// that came before those have been read.
+/// Handovers form a ring. When a block takes a tile, one of the `most_coders` tiles before it has ended, so
+/// the handovers of all the tiles before those have been read.
 constexpr int handover_slots(const Geometry& size) {
   return most_coders(size) + 1;
 }
