@@ -3,12 +3,10 @@
 // Codes all of a picture's tiles at once, with a block of threads for each. The bits are exactly those of the
 // standard's serial coder, which carries three things from bin to bin:
 //
-// 1. Each context's probability state. A tile finds these first, in states.cuh.
-//
-// 2. The range and the bit position. A tile works out what its bins do to every range that it could start
-// with, in interval.cuh. So when the true one arrives, it passes on its own at once.
-//
-// 3. `low`, which is only a sum. Each tile adds its terms to `Digits`, and a last kernel does the carries.
+//   1. Each context's probability state. A tile finds these first, in states.cuh.
+//   2. The range and the bit position. A tile works out what its bins do to every range that it could start
+//      with, in interval.cuh. So when the true one arrives, it passes on its own at once.
+//   3. `low`, which is only a sum. Each tile adds its terms to `Digits`, and a last kernel does the carries.
 //
 // Blocks take tiles by ticket and wait only for earlier ones, so they cannot deadlock.
 

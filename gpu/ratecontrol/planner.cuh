@@ -2,15 +2,13 @@
 
 // The rate planner chooses one shift for all the planned QPs of a mini-GOP, in four steps.
 //
-// 1. The same shift for everything foreseen gives the best quality, so it starts from the lowest that keeps
-// the average bitrate and the VBV over the whole forecast.
-//
-// 2. The eye notices a fall in quality more than its level, so the shift rises from the last mini-GOP's by
-// only a step, as long as there are bits to borrow.
-//
-// 3. The shift gets a floor, so that a still picture is not refined far past what a key picture can give it.
-//
-// 4. The anchor alone rises further if a key picture is near, or if it would not fit the VBV buffer.
+//   1. The same shift for everything foreseen gives the best quality, so it starts from the lowest that keeps
+//      the average bitrate and the VBV over the whole forecast.
+//   2. The eye notices a fall in quality more than its level, so the shift rises from the last mini-GOP's by
+//      only a step, as long as there are bits to borrow.
+//   3. The shift gets a floor, so that a still picture is not refined far past what a key picture can give
+//      it.
+//   4. The anchor alone rises further if a key picture is near, or if it would not fit the VBV buffer.
 
 #include "gpu/ratecontrol/refinement.cuh"
 #include "src/base/fixed_point.hpp"

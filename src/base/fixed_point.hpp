@@ -9,6 +9,7 @@ namespace vpipe {
 using QpQ8 = int;     ///< A QP, or a difference of QPs, in 256ths.
 using ShareQ8 = int;  ///< A factor in 256ths, so that 256 is the whole.
 using BitsQ2 = int;   ///< A number of bits, in quarters of a bit.
+using BitsQ4 = int;   ///< A number of bits, in sixteenths of a bit.
 
 /// 256 log2(`value`), to within 3, for a `value` of 1 or more. In integers, so the same everywhere.
 constexpr int log2_in_256ths(std::uint32_t value) {

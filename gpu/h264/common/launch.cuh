@@ -5,7 +5,8 @@
 
 namespace vpipe::gpu::h264 {
 
-/// Pictures that are coded together are all B pictures, or none.
+/// Launches the kernel with two reference lists for B pictures, and with one for others. Pictures that are
+/// coded together are all B pictures, or none is.
 template <template <int kLists> class Kernel, class... Members>
 void launch_for_lists(Stage stage, const Pictures& pictures, Members... members) {
   if (pictures.host_jobs[pictures.first].type == PictureType::b) {

@@ -28,10 +28,10 @@ constexpr int predicted_intra4x4_mode(int left, int above) {
 struct Macroblock {
   struct alignas(8) Header {
     MbKind kind;
-    std::uint8_t qp;  ///< Once `inherit_qp` has run, as a decoder derives it.
+    std::uint8_t qp;  ///< Once `inherit_qp` has run, it is the QP that a decoder derives.
     std::uint8_t cbp;
     bool transform_8x8;
-    std::uint8_t modes;        ///< Intra16x16PredMode, and over it intra_chroma_pred_mode.
+    std::uint8_t modes;        ///< Intra16x16PredMode in two bits, and intra_chroma_pred_mode above them.
     std::uint8_t coded_dc;     ///< Bit i: plane i's DC block has coefficients.
     std::uint16_t coded_luma;  ///< Bit i: block i has coefficients, or the 8x8 block that it is in.
 
@@ -45,26 +45,28 @@ struct Macroblock {
   Motion motion;
   Header header;
   std::uint8_t total_coeff[kBlocks];
-  /// An 8x8 block's stands four times. DC for the other kinds, as their neighbours predict.
+  /// An 8x8 block's mode stands four times. Other kinds of macroblock have DC, which is what their neighbours
+  /// predict from.
   std::uint8_t intra_modes[kLumaBlocks];
 };
 static_assert(sizeof(Macroblock) == 80);
 
 /// How an inter macroblock's motion is sent. All 0 for an intra one.
 struct alignas(8) InterSyntax {
-  /// In a set of quadrants, the bit of one in a list.
+  /// The bit that stands for a quadrant of a list in `sent` and `far`.
   static constexpr int bit(int list, int quadrant) { return 1 << (4 * list + quadrant); }
 
   struct alignas(8) Header {
     Shape shape;
     bool skipped;
-    std::uint8_t direct;  ///< The quadrants that are inferred. All, for a skip or B_Direct_16x16.
-    std::uint8_t sent;    ///< Those that a partition with a vector starts at.
-    std::uint8_t far;     ///< Those in a partition whose ref_idx is 1.
+    /// The quadrants that are inferred, which is all for a skip or B_Direct_16x16.
+    std::uint8_t direct;
+    std::uint8_t sent;  ///< The quadrants at which a partition with a vector starts.
+    std::uint8_t far;   ///< The quadrants whose partition has a ref_idx of 1.
   };
 
   Header header;
-  std::int16_t mvd[2][4][2];  ///< By list and quadrant, its partition's; or 0.
+  std::int16_t mvd[2][4][2];  ///< The mvd of each quadrant's partition in each list, or 0.
 };
 static_assert(sizeof(InterSyntax) == 40);
 

@@ -13,7 +13,7 @@ struct WarpPerMacroblock {
   }
 };
 
-/// For I_PCM: A.2.1 forbids a sample of 0.
+/// Raises samples of 0 to 1, because A.2.1 forbids them in I_PCM.
 constexpr Word without_zeros(Word samples) {
   return samples | (~(((samples & 0x7f7f7f7f) + 0x7f7f7f7f) | samples) & 0x80808080) >> 7;
 }

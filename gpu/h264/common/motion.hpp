@@ -26,23 +26,26 @@ struct alignas(4 * kLists) Vectors {
     return kLists == 2 && list[0].used() && list[kLists - 1].used();
   }
   [[nodiscard]] constexpr int first_list() const { return kLists == 1 || list[0].used() ? 0 : 1; }
-  /// `list[index]`, which would leave the registers.
+  /// Returns `list[index]`, without the indexing that would put the array in local memory.
   [[nodiscard]] constexpr MotionVector in(int index) const {
     return {list[0].halves ^ ((list[0].halves ^ list[kLists - 1].halves) & (0U - index))};
   }
-  /// With list `index` taken from `other`. Comparing it with the loop's index would put both in local memory.
+  /// Returns a copy with list `index` taken from `other`. Comparing `index` with the loop's counter would put
+  /// both in local memory.
   [[nodiscard]] constexpr Vectors with(int index, const Vectors& other) const {
     return of([&](int i) {
       const std::uint32_t taken = 0U - ((i ^ index ^ 1) & 1);
       return MotionVector{(other.list[i].halves & taken) | (list[i].halves & ~taken)};
     });
   }
-  /// List `index` alone.
+  /// Returns a copy that uses only list `index`.
   [[nodiscard]] constexpr Vectors only(int index) const { return none().with(index, *this); }
 
+  /// Whether this is a direct prediction that has no motion in the quadrants whose colZeroFlag is set.
   [[nodiscard]] constexpr bool depends_on_stillness() const {
     return kLists == 2 && ((list[0].halves | list[kLists - 1].halves) & MotionVector::kUnlessStill) != 0;
   }
+  /// Resolves such a prediction for one quadrant, whose colZeroFlag is `still`.
   [[nodiscard]] constexpr Vectors applied(bool still) const {
     if (kLists == 1) return *this;
     return of([&](int i) {
@@ -81,7 +84,7 @@ struct alignas(16) Motion {
   }
 };
 
-/// In the order of a P picture's mb_type.
+/// The partitions of a macroblock, in the order of a P picture's mb_type.
 enum class Shape : std::uint8_t { p16x16, p16x8, p8x16, p8x8 };
 
 constexpr int partition_count(Shape shape) {

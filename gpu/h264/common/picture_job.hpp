@@ -8,6 +8,7 @@
 #include "gpu/h264/common/reference_picture.hpp"
 #include "gpu/lookahead/block_data.hpp"
 #include "gpu/ratecontrol/attempt.hpp"
+#include "src/base/fixed_point.hpp"
 #include "src/h264/slicing.hpp"
 #include "src/h264/tools.hpp"
 #include "src/image/block_costs.hpp"
@@ -33,11 +34,11 @@ static_assert(sizeof(FieldEntry) == 48);
 template <int kLists>
 struct alignas(8) Candidate {
   Vectors<kLists> vectors;
-  int uncoded;  ///< Of the whole macroblock, if no residual is sent.
+  int uncoded;  ///< The whole macroblock's cost if no residual is sent.
   int quadrants[4];
 };
 
-inline constexpr int kMaxCandidates = 31;  // A lane each; the last lane weighs intra.
+inline constexpr int kMaxCandidates = 31;  // Each has a lane, and the last lane prices intra.
 
 /// What a macroblock keeps from one motion pass to the next.
 template <int kLists>
@@ -54,7 +55,8 @@ struct alignas(8) IntraEstimate {
 
 /// The intra macroblocks, in an order in which each follows the ones that it predicts from.
 struct Wavefront {
-  /// Blocks 0 and 1 are the first rank of those that code them, and each later rank doubles their number.
+  /// The thread blocks that code them form ranks. Blocks 0 and 1 are the first, and each later rank doubles
+  /// their number.
   static constexpr int kRanks = 8;
 
   int* memory = nullptr;
@@ -65,7 +67,8 @@ struct Wavefront {
   [[nodiscard]] constexpr int* reconstructed() const { return memory; }
   [[nodiscard]] constexpr int* order() const { return memory + macroblocks; }
   [[nodiscard]] constexpr int* depths() const { return order() + macroblocks; }
-  /// For each rank, the place in the order from which it would only wait. The first rank's is the count.
+  /// For each rank, the place in the order from which its blocks would only wait, and so leave. The first
+  /// rank's is the number of intra macroblocks.
   [[nodiscard]] constexpr int* ends() const { return depths() + macroblocks; }
   [[nodiscard]] constexpr int* next_ticket() const { return ends() + kRanks; }
 };
@@ -77,10 +80,10 @@ struct MacroblockBits {
 
 /// Where a macroblock goes in a CAVLC slice.
 struct alignas(16) Placement {
-  int bits;  ///< Of its `MacroblockBits`; 0 if it is skipped.
+  int bits;  ///< The length of its `MacroblockBits`, or 0 if it is skipped.
   int pcm;
   int skip_run;
-  int position;  ///< In bits, of its `mb_skip_run`.
+  int position;  ///< The bit position of its `mb_skip_run`.
 };
 
 /// Each level takes at most two bins of the map, 14 of its prefix and three runs of bypass bins.
@@ -96,10 +99,10 @@ struct SliceHeader {
   int bits;
 };
 
-/// A slice's start code, header and end.
+/// The most that a slice's start code, header and end take.
 inline constexpr int kMaxSliceOverheadBytes = 48;
 
-/// Both are multiples of 16, and hold the worst case.
+/// This size and `max_escaped_bytes` are multiples of 16, and hold the worst case.
 constexpr std::size_t max_rbsp_bytes(const Geometry& size) {
   constexpr std::size_t kSkipRunBytes = 5;
   constexpr std::size_t kSpare = 512;
@@ -125,10 +128,10 @@ struct PictureJob {
   bool cabac;
   bool transform_8x8;
   Effort effort;
-  int qp;             ///< Of every macroblock, unless there are `qps`.
-  std::uint8_t* qps;  ///< For each macroblock, and then the slice's.
+  int qp;             ///< The whole QP of every macroblock, unless there are `qps`.
+  std::uint8_t* qps;  ///< Each macroblock's QP, and then the slice's.
   int chroma_qp_offset;
-  int lambda_share;
+  ShareQ8 lambda_share;
   const AttemptPlan* rate;  ///< Null unless its rate is controlled.
   int max_vertical_mv;
   Yuv source;
@@ -137,14 +140,14 @@ struct PictureJob {
 
   int list_sizes[2]{};
   Sample* references[2][kMaxListSize]{};
-  int distances[2][kMaxListSize]{};              ///< In frames, all positive.
-  int bi_weights[kMaxListSize][kMaxListSize]{};  ///< By both refIdx: list 1's, in 64ths.
+  int distances[2][kMaxListSize]{};              ///< They are in frames, and all positive.
+  int bi_weights[kMaxListSize][kMaxListSize]{};  ///< List 1's weight in 64ths, by both refIdx.
   Weights weights;
   Refresh refresh{};
   bool list_shrank{};  ///< The last picture's motion may name a reference that this one lacks.
 
-  /// The passes go from the first to the second and back; the sweep fills the second. With no
-  /// `look_ahead_blocks`, the first starts as the last picture's motion.
+  /// The motion passes go from the first field to the second and back, and the sweep fills the second. With
+  /// no `look_ahead_blocks`, the first starts as the last picture's motion.
   FieldEntry* fields[2];
   IntraEstimate* intra_estimates;
   void* searches;  ///< A `SearchState` for each macroblock.
@@ -153,7 +156,7 @@ struct PictureJob {
   Levels* levels;
   Yuv unfiltered;
   Yuv picture;
-  Sample* as_reference{};  ///< Null if it is none.
+  Sample* as_reference{};  ///< Null if the picture is no reference.
 
   SliceHeader header{};
   InterSyntax* syntax{};
@@ -165,16 +168,17 @@ struct PictureJob {
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
   [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }
   [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
-  /// The price of a macroblock's bits, as a share of what its QP alone gives.
-  [[nodiscard]] constexpr int bit_price(int index, bool chroma = false) const {
+  /// A macroblock's lambda, as a share of what its QP alone gives.
+  [[nodiscard]] constexpr ShareQ8 bit_price(int index, bool chroma = false) const {
     if (rate == nullptr) return lambda_share;
-    const int scale =
+    const int scale_q4 =
         rate->split.contains(index, size.macroblocks()) ? rate->split_lambda_scale_q4 : rate->lambda_scale_q4;
-    // Chroma's step stops growing long before luma's, so past QP 51 its price has further to go.
-    return lambda_share * scale * (chroma ? 12 + scale / 4 : 16) >> 8;
+    // Chroma's step stops growing long before luma's, so past `kMaxQp` its lambda has further to go.
+    return lambda_share * scale_q4 * (chroma ? 12 + scale_q4 / 4 : 16) >> 8;
   }
-  /// Deblocking draws ghosts of sharp text on the paper beside intra macroblocks (8.7.2.4), and at a fine QP
-  /// they are most of the error. P pictures mend them, so in a still picture they would come back as a pulse.
+  /// Deblocking smears sharp text onto the background beside intra macroblocks (8.7.2.4), and at a fine QP
+  /// that is most of the error. P pictures mend it, so on a still picture it would come back with each key
+  /// picture.
   [[nodiscard]] constexpr bool deblocks() const {
     constexpr int kLeastCoarseQp = 29;
     return rate == nullptr || rate->deblocking != Deblocking::coarse_only || slice_qp() >= kLeastCoarseQp;
@@ -188,7 +192,7 @@ struct PictureJob {
   }
   [[nodiscard]] constexpr const FieldEntry* final_field() const { return fields[effort.sweeps() ? 1 : 0]; }
 
-  /// Which of a macroblock's quadrants a direct prediction leaves in place.
+  /// The co-located macroblock's colZeroFlags: the quadrants in which direct prediction has no motion.
   [[nodiscard]] constexpr int still(int index) const {
     return type == PictureType::b ? reference(1, 0).still()[index] : 0;
   }

@@ -7,8 +7,9 @@
 
 namespace vpipe::gpu::h264 {
 
-/// All that later pictures read of a reference, in one allocation of `bytes`: its luma at full, horizontal,
-/// vertical and diagonal half-sample positions and its chroma, each with a margin; and where it is still.
+/// All that later pictures read of a reference, in one allocation of `bytes`. It has the luma at the full,
+/// horizontal, vertical and diagonal half-sample positions and the chroma, each with a margin, and then the
+/// colZeroFlags.
 struct ReferencePicture {
   static constexpr int kMargin = 16;
 
@@ -27,7 +28,7 @@ struct ReferencePicture {
   }
   [[nodiscard]] constexpr Image luma_with_margin() const { return {data, pitch, rows}; }
 
-  /// Of plane 1 or 2, whose pitch and margin are half the luma's.
+  /// The offset in plane 1 or 2, whose pitch and margin are half the luma's.
   [[nodiscard]] constexpr int chroma_offset(int plane, int x, int y) const {
     return ((15 + plane) * (rows >> 1) + y + kMargin / 2) * (pitch >> 1) + x + kMargin / 2;
   }

@@ -3,10 +3,11 @@
 // The standard's tables for scanning, scaling and deblocking.
 
 #include <cstdint>
-#include "gpu/platform/simt.cuh"
 
+#include "gpu/platform/simt.cuh"
 #include "gpu/warp/samples.cuh"
 #include "gpu/warp/transform.cuh"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::gpu::h264 {
 
@@ -83,7 +84,7 @@ VPIPE_UNIFORM_TABLE std::uint8_t kChromaQp[22] = {29, 30, 31, 32, 32, 33, 34, 34
                                                   36, 37, 37, 37, 38, 38, 38, 39, 39, 39, 39};
 
 VPIPE_DEVICE int chroma_qp(int luma_qp, int offset) {
-  const int qp = clamp(luma_qp + offset, 0, 51);
+  const int qp = clamp(luma_qp + offset, 0, kMaxQp);
   return qp < 30 ? qp : kChromaQp[qp - 30];
 }
 

@@ -18,8 +18,8 @@ VPIPE_DEVICE Word inverse_pass(int& a, int& b, int& c, int& d) {
   return (a + 0x8000) | (b + 0x8000) | (c + 0x8000) | (d + 0x8000);
 }
 
-/// Adds the residual of scaled coefficients `d` to `prediction`. Sets `overflow` if a decoder, which may keep
-/// to 16 bits, could not.
+/// Adds the residual of scaled coefficients `d` to `prediction`. Sets `overflow` if that would overflow a
+/// decoder that keeps to 16 bits.
 VPIPE_DEVICE Block inverse_transform(Coefficients& d, const Block& prediction, bool& overflow) {
   d[0] += 32;  // Rounds all 16 results.
   Word range = 0;

@@ -1,4 +1,5 @@
-// The bins of every macroblock at once, into the picture's pool in whatever order they finish.
+// Makes the CABAC bins of every macroblock at once. They go into the picture's pool in whatever order they
+// finish.
 
 #include "gpu/h264/entropy/binarise.cuh"
 

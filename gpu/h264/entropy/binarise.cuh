@@ -33,7 +33,7 @@ struct Binariser {
       out = reserve(header_total + (total & 0xffff) + (total >> 16),
                     simt::group_sum<32>(header.out.merged + levels.merged));
       if (out == nullptr) return;
-      // The map goes forwards through a block's lanes, and the levels backwards.
+      // The significance map goes forwards through a block's lanes, and the levels go backwards.
       BinWriter writer{out + header_total + levels_before + ((through - own) & 0xffff)};
       residual.write_map(mb, writer);
       writer.next =

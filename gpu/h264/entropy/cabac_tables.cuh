@@ -1,6 +1,6 @@
 #pragma once
 
-// The standard's tables for CABAC, in frames.
+// The standard's tables for CABAC, for frame coding.
 
 #include <cstdint>
 #include "gpu/platform/simt.cuh"

@@ -14,7 +14,7 @@ inline constexpr int kMaxLevel = 2063;
 /// One of the blocks of `Levels`.
 struct ResidualBlock {
   bool sent;
-  int index;  ///< Into `total_coeff`; -1 for a DC block.
+  int index;  ///< Its index in `total_coeff`, or -1 for a DC block.
   int first;  ///< The scan position of its first coefficient.
   int size;
 };

@@ -130,7 +130,7 @@ VPIPE_TABLE TableCode kTotalZeros[15][16] = {
     {{0, 2}, {1, 2}, {1, 1}},
     {{0, 1}, {1, 1}}};
 
-/// Table 9-9 (a), likewise.
+/// Table 9-9 (a), for chroma DC, by TotalCoeff less 1 and total_zeros.
 VPIPE_TABLE TableCode kChromaDcTotalZeros[3][4] = {
     {{1, 1}, {1, 2}, {1, 3}, {0, 3}}, {{1, 1}, {1, 2}, {0, 2}}, {{1, 1}, {0, 1}}};
 

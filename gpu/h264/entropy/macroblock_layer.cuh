@@ -6,7 +6,7 @@
 
 namespace vpipe::gpu::h264 {
 
-/// A block beside another: in which macroblock, which is -1 outside the slice, and where in it.
+/// Where a neighbouring block is. `index` is its macroblock's, or -1 outside the slice.
 struct Adjacent {
   int index;
   int block;
@@ -27,7 +27,8 @@ struct MacroblockLayer {
 
   VPIPE_DEVICE bool starts_slice() const { return pos.x == 0 && !pos.has_top; }
 
-  /// To the left of `block` (side 0) or above it (1), in a macroblock of 4x4 blocks, or with `last` 1 of 2x2.
+  /// The block to the left of `block` for `side` 0, or above it for `side` 1. `last` is the macroblock's last
+  /// row and column: 3 for 4 by 4 blocks, and 1 for 2 by 2.
   VPIPE_DEVICE Adjacent adjacent(int side, int block, int last) const {
     const int column = block_column(block) - (1 - side);
     const int row = block_row(block) - side;
@@ -37,7 +38,7 @@ struct MacroblockLayer {
     return {index, block_at(column & last, row & last)};
   }
 
-  /// For any of the blocks that `total_coeff` numbers.
+  /// Like `adjacent`, for any of the blocks that `total_coeff` numbers.
   VPIPE_DEVICE Adjacent adjacent_block(int side, int block) const {
     const int base = block < kLumaBlocks ? 0 : block & ~3;
     const Adjacent found = adjacent(side, block - base, block < kLumaBlocks ? 3 : 1);
@@ -55,15 +56,15 @@ struct MacroblockLayer {
     return mode == predicted ? -1 : mode < predicted ? mode : mode - 1;
   }
 
-  /// Of macroblock `index`; 0 if it sends none.
+  /// The mb_qp_delta of macroblock `index`, or 0 if it sends none.
   VPIPE_DEVICE int mb_qp_delta(int index) const {
     const int delta = job.macroblocks[index].header.qp -
                       (job.slicing.breaks_at(index) ? job.slice_qp() : job.macroblocks[index - 1].header.qp);
     return delta < -26 ? delta + 52 : delta > 25 ? delta - 52 : delta;
   }
 
-  /// 1 for list 0, 2 for list 1, 3 for both and 0 for direct, of the partition that starts at `quadrant`.
-  /// That is a B picture's sub_mb_type.
+  /// The lists of the partition that starts at `quadrant`: 1 for list 0, 2 for list 1, 3 for both and 0 for
+  /// direct. That is also a B picture's sub_mb_type.
   VPIPE_DEVICE int lists_at(int quadrant) const {
     return (inter.sent >> quadrant & 1) | (inter.sent >> (3 + quadrant) & 2);
   }

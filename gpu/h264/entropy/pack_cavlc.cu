@@ -13,13 +13,13 @@ namespace {
 /// What some macroblocks do to the bit position. I_PCM aligns it, so they do not simply add.
 struct Advance {
   int bits;
-  int aligned_bits;  ///< Those after the first alignment; 0 if there is none.
+  int aligned_bits;  ///< The bits after the first alignment, or 0 if there is none.
 
   [[nodiscard]] constexpr int from(int position) const {
     return aligned_bits == 0 ? position + bits : byte_aligned(position + bits) + aligned_bits;
   }
 
-  /// This, and then `next`.
+  /// This advance followed by `next`.
   constexpr Advance operator+(const Advance& next) const {
     return aligned_bits == 0 ? Advance{bits + next.bits, next.aligned_bits}
                              : Advance{bits, next.from(aligned_bits)};
@@ -30,8 +30,8 @@ VPIPE_DEVICE Code skip_run_code(const PictureJob& job, int run) {
   return job.intra() ? Code{} : ue(run);
 }
 
-/// One block for the picture, which takes its slices in turn. It also clears them, and writes what comes
-/// before and after the macroblocks.
+/// One block places the picture's slices in turn. It also clears them, and writes what comes before and after
+/// the macroblocks.
 struct Place : LeavesGpuIdle {
   static constexpr int kThreads = 512;
   static constexpr int kMinBlocks = 1;
@@ -43,8 +43,8 @@ struct Place : LeavesGpuIdle {
 
   static constexpr int blocks(const PictureJob& job) { return job.cabac ? 0 : 1; }
 
-  /// Calls `visit(placement, skip_run)` for this thread's coded macroblocks. `next` follows the last one
-  /// before.
+  /// Calls `visit(placement, skip_run)` for this thread's coded macroblocks. `next` is the index after the
+  /// last coded macroblock before them, and the result is the index after their last.
   template <class Visit>
   static VPIPE_DEVICE int for_each_coded(const PictureJob& job, int slice, int next, Visit visit) {
     const int start = job.slicing.first(slice);
@@ -64,7 +64,7 @@ struct Place : LeavesGpuIdle {
     return {skip_run_code(job, skip_run).length + placement.bits, placement.pcm != 0 ? kPcmBits : 0};
   }
 
-  /// Block-wide. Returns the position after it.
+  /// Block-wide. Returns the bit position after the slice.
   static VPIPE_DEVICE int place_slice(const PictureJob& job, int slice, int start, Shared& shared) {
     const SliceStart header(job, slice);
     const auto next = shared.last_coded(for_each_coded(job, slice, 0, [](Placement&, int) {}), Maximum{});

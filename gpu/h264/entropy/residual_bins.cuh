@@ -1,7 +1,8 @@
 #pragma once
 
-// The bins of residual_block_cabac (7.3.5.3.3). A lane takes up to 16 levels: a block, or a quarter of an 8x8
-// one. It makes two runs of bins, as all of a block's significance map comes before any of its levels.
+// The bins of residual_block_cabac (7.3.5.3.3). A lane takes up to 16 levels, which are a 4x4 block or one of
+// the four parts of an 8x8 block. It makes two runs of bins, because all of a block's significance map comes
+// before any of its levels.
 
 #include "gpu/cabac/bins.cuh"
 #include "gpu/h264/entropy/cabac_tables.cuh"
@@ -30,7 +31,7 @@ class ResidualBins {
     later_large_ = later >> 16;
   }
 
-  /// The lanes of this one's block.
+  /// The first of the lanes that share this lane's block.
   VPIPE_DEVICE int first_lane() const { return lane() - part_; }
   VPIPE_DEVICE int last_lane() const { return category_ == 5 ? first_lane() + 3 : lane(); }
 
@@ -119,8 +120,8 @@ class ResidualBins {
   int category_;  ///< ctxBlockCat
   int part_;
   std::uint32_t nonzero_ = 0;
-  std::uint32_t large_ = 0;  ///< Levels past 1.
-  // In the block's later lanes.
+  std::uint32_t large_ = 0;  ///< A bit for each level past 1.
+  // How many levels, and how many past 1, the block's later lanes have.
   int later_;
   int later_large_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// All that comes before a slice's data: the start code, the host's part, and the elements that it cannot
-// know.
+// Writes all that comes before a slice's data: the start code, the host's part of the header, and the
+// elements that the host cannot know.
 
 #include "gpu/h264/common/picture_job.hpp"
 #include "gpu/warp/bits.cuh"

@@ -20,7 +20,7 @@ VPIPE_DEVICE int nC_of(const MacroblockLayer& mb, int block) {  // 9.2.1
   return a >= 0 && b >= 0 ? (a + b + 1) >> 1 : maximum(maximum(a, b), 0);
 }
 
-/// The code of one syntax element; empty if the macroblock has no such.
+/// The code of one syntax element, which is empty if the macroblock lacks that element.
 struct HeaderCode {
   const MacroblockLayer& mb;
   Code code{};

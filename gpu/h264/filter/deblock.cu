@@ -29,7 +29,7 @@ constexpr int kDeblockThreads = 8 * kWindowMacroblocks;
 /// The direction of a line of samples, which crosses the edges.
 enum Direction { along_row, down_column };
 
-/// How one macroblock's edges are filtered; not at all, outside the picture.
+/// How one macroblock's edges are filtered. Outside the picture, every bS is 0.
 struct Edges {
   Word strengths[2][4];    ///< By direction and 4x4 block across it: a byte for each edge's bS.
   Thresholds outer[2][2];  ///< By luma or chroma, and direction.

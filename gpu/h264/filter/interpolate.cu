@@ -22,7 +22,7 @@ struct Row {
     Row result{words[1], {}};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const int first = 2 + i;  // Of the twelve samples.
+      const int first = 2 + i;  // It indexes the twelve samples.
       const Word left = simt::funnel_right(words[first / 4], words[first / 4 + 1], 8 * first);
       const Word right = simt::funnel_right(words[first / 4 + 1], words[2], 8 * first);
       result.filtered[i] = simt::add_products(left, signed_bytes(1, -5, 20, 20),
@@ -47,7 +47,7 @@ VPIPE_DEVICE int still_quadrants(const Motion motion) {  // 8.4.1.2.2
   return still;
 }
 
-/// Two rows of four samples in each plane.
+/// Copies two rows of four samples in each plane.
 VPIPE_DEVICE void copy_chroma(const Yuv& picture, const ReferencePicture& planes, int strip) {
   const int x = 4 * (strip % (planes.pitch / 8)) - ReferencePicture::kMargin / 2;
   const int y = 2 * (strip / (planes.pitch / 8)) - ReferencePicture::kMargin / 2;

@@ -7,19 +7,20 @@
 #include "gpu/h264/intra/intra8x8.cuh"
 #include "gpu/h264/residual/residual.cuh"
 #include "gpu/runtime/kernel.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 namespace {
 
-/// What a warp tries. The first also has the chroma, and stores the result.
+/// The size of prediction that a warp tries. The first warp also has the chroma, and stores the result.
 enum Size { kWhole, k8x8, k4x4, kSizes };
 
-/// One size's luma.
-struct Trying {
+/// The luma as one size of prediction codes it.
+struct SizeTrial {
   IntraTile tile;
   IntraModes modes;
   int cost;  ///< `kMaxCost` if it was not tried, or cannot be sent.
-  int bits_q2;
+  BitsQ2 bits_q2;
   bool overflow;
 
   /// Warp-wide.
@@ -35,7 +36,7 @@ struct Trying {
 };
 
 struct Workspace {
-  Trying sizes[kSizes];
+  SizeTrial sizes[kSizes];
   Intra8x8Coder coder8x8;
   Intra4x4Coder coder4x4;
 };
@@ -45,13 +46,13 @@ VPIPE_DEVICE void wait_for_neighbours(const PictureJob& job, const MbPosition& p
   const int y = pos.y - (lane() < 3 ? 1 : 0);
   const bool watches = lane() < 4 && x >= 0 && x < job.size.mb_width && (lane() == 3 || pos.has_top);
   const int* flag = job.wavefront.reconstructed() + (watches ? y * job.size.mb_width + x : 0);
-  // An acquire empties the multiprocessor's cache, so spin without.
+  // An acquire empties the multiprocessor's cache, so the spin uses relaxed loads.
   while (any(watches && simt::load_relaxed(flag) == 0)) simt::pause();
   if (watches) simt::load_acquire(flag);
   simt::sync_warp();
 }
 
-VPIPE_DEVICE void load_neighbours(const PictureJob& job, const MbPosition& pos, Trying& own) {
+VPIPE_DEVICE void load_neighbours(const PictureJob& job, const MbPosition& pos, SizeTrial& own) {
   wait_for_neighbours(job, pos);
   const int mode = IntraModes::neighbour(job, pos);
   own.tile.load_border(job.unfiltered, pos);
@@ -72,7 +73,7 @@ VPIPE_DEVICE bool is_deep_in_a_chain(const PictureJob& job, const MbPosition& po
 }
 
 VPIPE_DEVICE void try_blocks(const PictureJob& job, const MbPosition& pos, Workspace& work) {
-  Trying& own = work.sizes[warp()];
+  SizeTrial& own = work.sizes[warp()];
   const bool splits = job.intra() || job.intra_estimates[pos.index].tries_4x4 != 0;
   const bool tries_8x8 = job.transform_8x8 && (splits || job.effort.every_intra_size);
   const bool tries_4x4 = splits && !(tries_8x8 && is_deep_in_a_chain(job, pos));
@@ -107,26 +108,27 @@ struct Best {
   int mode = kIntra4x4Dc;
   int luma_cost = 0;
 
-  VPIPE_DEVICE void try_whole(const PictureJob& job, const MbPosition& pos, Trying& own) {
+  VPIPE_DEVICE void try_whole(const PictureJob& job, const MbPosition& pos, SizeTrial& own) {
     const Block source = BlockPlace(lane()).load(job.source, pos);
     header.kind = MbKind::intra16x16;
     header.qp = job.qp_at(pos.index);
     const CostModel model(header.qp, job.bit_price(pos.index));
-    const bool holds = job.is_forced_skip(pos.index);
+    const bool is_forced_skip = job.is_forced_skip(pos.index);
     load_neighbours(job, pos, own);
     const WholePrediction prediction(own.tile, pos);
-    const WholePrediction::Choice whole = holds ? prediction.flat() : prediction.choose(source, model);
-    if (!holds) residual.quantise(source, whole.prediction);
+    const WholePrediction::Choice whole =
+        is_forced_skip ? prediction.flat() : prediction.choose(source, model);
+    if (!is_forced_skip) residual.quantise(source, whole.prediction);
     samples = residual.reconstruct(whole.prediction);
     header.modes = simt::shuffle(whole.mode, 0) | simt::shuffle(whole.mode, kLumaBlocks) << 2;
     // At the lowest QPs, 4x4 alone has no level that is too large to send.
     luma_cost = any(lane() < kLumaBlocks && residual.unsendable()) ? kMaxCost : residual.luma_cost();
   }
 
-  /// Takes the luma of the cheaper size of block, if that is cheaper still.
+  /// Takes the luma of the cheaper of Intra 8x8 and 4x4, if that beats Intra 16x16.
   VPIPE_DEVICE void compare(Workspace& work) {
     const bool is_8x8 = work.sizes[k8x8].cost <= work.sizes[k4x4].cost;
-    Trying& blocks = work.sizes[is_8x8 ? k8x8 : k4x4];
+    SizeTrial& blocks = work.sizes[is_8x8 ? k8x8 : k4x4];
     if (blocks.cost >= minimum(luma_cost, kMaxCost)) return;
     header.kind = MbKind::intra_blocks;
     header.transform_8x8 = is_8x8;
@@ -150,7 +152,8 @@ struct CodeIntra : LeavesGpuIdle {
     int ticket;
   };
 
-  /// Enough for a P picture's scattered macroblocks, and few enough to leave room for other kernels.
+  /// There are enough blocks for a P picture's scattered macroblocks, and few enough to leave room for other
+  /// kernels.
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
     return minimum(divide_up(job.size.macroblocks(), job.type == PictureType::p ? 24 : 64),
                    job.intra() ? most_for_key : most_for_other);

@@ -1,5 +1,5 @@
-// What each macroblock of a P or B picture would cost as intra, estimated from source samples so that none
-// waits.
+// Estimates the RD cost of each macroblock of a P or B picture as intra. It predicts from source samples, so
+// that no macroblock waits for another.
 
 #include "gpu/h264/common/stages.hpp"
 #include "gpu/h264/intra/intra4x4_prediction.cuh"
@@ -36,7 +36,7 @@ VPIPE_DEVICE int corrected(int estimate) {
   return (estimate >> 8) * kIntraEstimateShare + (estimate & 0xff);
 }
 
-VPIPE_DEVICE bool has_a_chance(const PictureJob& job, int index) {
+VPIPE_DEVICE bool may_be_intra(const PictureJob& job, int index) {
   if (job.refresh.end != 0 && job.refresh.is_near_band(job.size.row_of(index))) return true;
   if (job.look_ahead_blocks == nullptr)
     return job.costs[index].inter >= job.costs[index].intra * job.effort.intra_chance >> 8;
@@ -56,7 +56,7 @@ struct EstimateIntraCost : WarpPerMacroblock {
     if (index >= job.size.macroblocks()) return;
     int whole = kMaxCost;
     int split = kMaxCost;
-    if (has_a_chance(job, index)) {
+    if (may_be_intra(job, index)) {
       const CostModel model(job.qp_at(index), job.bit_price(index));
       const MbPosition pos = MbPosition::at(index, job);
       Workspace& work = shared[warp()];
@@ -65,10 +65,10 @@ struct EstimateIntraCost : WarpPerMacroblock {
       const int own = WholePrediction(work.tile, pos).choose(source, model).cost;
       const int residual = simt::shuffle(own, 0);
       const int chroma = job.effort.chroma ? simt::shuffle(own, kLumaBlocks) : 0;
-      whole = corrected(residual) + model.price(kIntra16x16BitsQ2);
+      whole = corrected(residual) + model.price(kIntra16x16Bits);
       // 4x4 seldom halves what 16x16 leaves.
-      if (corrected(residual / 2) + model.price(kIntra4x4BitsQ2) < whole) {
-        split = corrected(cost_as_4x4(pos, source, model, work)) + model.price(kIntra4x4BitsQ2) + chroma;
+      if (corrected(residual / 2) + model.price(kIntra4x4Bits) < whole) {
+        split = corrected(cost_as_4x4(pos, source, model, work)) + model.price(kIntra4x4Bits) + chroma;
       }
       whole += chroma;
     }

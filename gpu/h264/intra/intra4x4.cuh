@@ -3,6 +3,7 @@
 #include "gpu/h264/intra/intra4x4_prediction.cuh"
 #include "gpu/h264/intra/intra_modes.cuh"
 #include "gpu/h264/residual/quantise.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
@@ -31,8 +32,9 @@ struct Intra4x4Coder {
     IntraModes& modes;
     Quantiser quantiser;
     Block indices;
-    bool quantises_all;  ///< Every mode, rather than the likeliest: better, but it takes longer.
-    int bits_q2 = 0;
+    /// Whether every mode is quantised, not just the likeliest. That is better, but slower.
+    bool quantises_all;
+    BitsQ2 bits_q2 = 0;
     bool overflow = false;
   };
 
@@ -45,7 +47,7 @@ struct Intra4x4Coder {
     const int row = step / 2 - (both ? half : step / 8);
     const int column = step - 2 * row;
     const Intra4x4Block block(pos, block_at(column, row));
-    const int bits_q2 = pass.modes.bits_q2(column, row, mode);
+    const BitsQ2 bits_q2 = pass.modes.bits_q2(column, row, mode);
     edges[half].fill(tile, block, mode);
     simt::sync_warp();
     const Block prediction = edges[half].predict(pass.indices);
@@ -74,7 +76,7 @@ struct Intra4x4Coder {
 
   /// Leaves the reconstruction in `tile`, and returns its cost.
   VPIPE_DEVICE int run(const MbPosition& pos, const Block& own_source, IntraTile& tile, Pass& pass) {
-    int spent = pass.quantiser.price(kIntra4x4HeaderBitsQ2);
+    int spent = pass.quantiser.price(kIntra4x4HeaderBits);
 #pragma unroll 1
     for (int step = 0; step < 10; ++step) spent += code_step(step, pos, own_source, tile, pass);
     return spent;

@@ -5,6 +5,7 @@
 #include "gpu/h264/intra/intra4x4_prediction.cuh"
 #include "gpu/h264/intra/intra_modes.cuh"
 #include "gpu/h264/residual/transform8x8.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
@@ -55,13 +56,13 @@ struct Intra8x8Coder {
     IntraModes& modes;
     Quantiser8x8 quantiser;
     Block indices;
-    int bits_q2 = 0;
+    BitsQ2 bits_q2 = 0;
     bool overflow = false;
   };
 
   /// Leaves the reconstruction in `tile`, and returns its cost.
   VPIPE_DEVICE int run(const MbPosition& pos, IntraTile& tile, Pass& pass) {
-    int spent = pass.quantiser.price(kIntra8x8HeaderBitsQ2);
+    int spent = pass.quantiser.price(kIntra8x8HeaderBits);
 #pragma unroll 1
     for (int quadrant = 0; quadrant < 4; ++quadrant)
       spent += code_block(Intra4x4Block(pos, 4 * quadrant), tile, pass);
@@ -74,7 +75,7 @@ struct Intra8x8Coder {
     return lane / 4 + (lane < 4 * kIntra4x4Dc ? 0 : 1);
   }
 
-  /// The mode that this lane's group of eight is to try.
+  /// The mode that this lane and the seven beside it are to try.
   VPIPE_DEVICE int shortlist(const Intra4x4Block& first, Pass& pass) {
     const int ranked = ranked_mode(lane());
     int cost =
@@ -101,7 +102,7 @@ struct Intra8x8Coder {
     const Row8 prediction{{edge.predict(kEdgeIndices8x8.of(mode, y / 4 * 2).rows[y % 4]),
                            edge.predict(kEdgeIndices8x8.of(mode, y / 4 * 2 + 1).rows[y % 4])}};
     const RdCost rd = transform.quantise(source.rows[first.index / 4][y], prediction, pass.quantiser,
-                                         pass.quantiser.price(kIntraBlock8x8BitsQ2));
+                                         pass.quantiser.price(kIntraBlock8x8Bits));
     const Cheapest best =
         cheapest(rd.uncoded - rd.benefit + pass.quantiser.price(pass.modes.bits_q2(column, row, mode)));
     bool unsendable = false;

@@ -18,7 +18,7 @@ struct Edge {
   static constexpr int kMean2 = 4 * kSide;
   static constexpr int kMean3 = 8 * kSide;
 
-  Sample values[12 * kSide + 4];  // An odd number of words: different edges start in different banks.
+  Sample values[12 * kSide + 4];  // An odd number of words starts edges in different banks.
 
   static constexpr int index(int mode, int x, int y) {  // 8.3.1.2, 8.3.2.2
     switch (mode) {
@@ -56,7 +56,7 @@ struct Edge {
   }
 };
 
-/// By mode and 4x4 block.
+/// The indices of each mode's prediction, for each 4x4 block.
 template <int kSide>
 struct EdgeIndices {
   Block blocks[kIntraModes][kSide * kSide / 16];

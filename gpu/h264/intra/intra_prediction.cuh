@@ -58,7 +58,8 @@ struct IntraTile {
   }
 };
 
-/// The mean of the `count` samples on each side that is used; `sum` is of those.
+/// The mean of the neighbours on the sides that are used, given their `sum`. Each side has 2 to the power of
+/// `log2_count`.
 VPIPE_DEVICE int dc_prediction(int sum, int log2_count, bool top, bool left) {
   const int shift = log2_count + (top && left ? 1 : 0);
   return top || left ? (sum + (1 << shift >> 1)) >> shift : 128;
@@ -67,7 +68,7 @@ VPIPE_DEVICE int dc_prediction(int sum, int log2_count, bool top, bool left) {
 /// Intra 16x16 in the luma lanes and chroma prediction in the others (8.3.3, 8.3.4). Every call is warp-wide.
 class WholePrediction {
  public:
-  /// Numbered as for luma.
+  /// The modes are numbered as for luma.
   enum Mode { vertical, horizontal, dc, plane };
 
   struct Choice {

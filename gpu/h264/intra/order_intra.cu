@@ -9,7 +9,7 @@
 namespace vpipe::gpu::h264 {
 namespace {
 
-// Level 6.2 (A.3.1).
+// These are the limits of level 6.2 (A.3.1).
 constexpr int kMostMacroblocks = 139264;
 constexpr int kLongestSide = 1055;
 constexpr int kMostDiagonals = 2 * kLongestSide + kMostMacroblocks / kLongestSide;
@@ -19,10 +19,12 @@ constexpr int kOrderThreads = 32 * Wavefront::kRanks;
 /// Every call is block-wide. This struct is its shared memory.
 struct Depths {
   Word intra[kMostMacroblocks / 32];
-  /// By row, after an empty one: the depths on the last four diagonals, each under its diagonal's number.
+  /// For each row, after an empty one, the depths on the last four diagonals. Each is tagged with its
+  /// diagonal's number.
   int recent[1 + kLongestSide][4];
   bool occupied[kMostDiagonals];
-  int counts[kMostDiagonals + 1];  ///< By depth. `place` makes each its end in the order.
+  /// The macroblocks of each depth. `place` turns each count into that depth's end in the order.
+  int counts[kMostDiagonals + 1];
   BlockScan<int, kOrderThreads> scan;
 
   static constexpr int diagonals(const Geometry& size) { return size.mb_width + 2 * (size.mb_height - 1); }
@@ -30,7 +32,7 @@ struct Depths {
   VPIPE_DEVICE bool is_intra(int index) const { return (intra[index / 32] >> index % 32 & 1) != 0; }
 
   VPIPE_DEVICE void find_intra(const PictureJob& job) {
-    constexpr int kAtOnce = 8;  // Loads in flight.
+    constexpr int kAtOnce = 8;  // This many loads are in flight together.
     for (int i = simt::thread(); i < 4 * (1 + job.size.mb_height); i += kOrderThreads)
       recent[i / 4][i % 4] = 0;
     for (int i = simt::thread(); i <= diagonals(job.size); i += kOrderThreads) counts[i] = 0;
@@ -55,7 +57,7 @@ struct Depths {
     simt::sync_block();
   }
 
-  /// Along the diagonals of x + 2y: a macroblock's four predecessors lie on the last three.
+  /// Finds the depths along the diagonals of x + 2y. A macroblock's four predecessors lie on the last three.
   VPIPE_DEVICE void measure(const Geometry size, int* depths) {
     for (int diagonal = 0; diagonal < diagonals(size); ++diagonal) {
       if (!occupied[diagonal]) continue;
@@ -91,9 +93,9 @@ struct Depths {
     simt::sync_block();
   }
 
-  /// A warp takes a rank of blocks. Two blocks for each macroblock of a depth let the next depth's load
-  /// early.
-  VPIPE_DEVICE void dismiss(const Geometry size, const Wavefront wavefront) const {
+  /// Finds where each rank of blocks may leave, with a warp for each rank. Two blocks stay for each
+  /// macroblock of a depth, so that the next depth can load early.
+  VPIPE_DEVICE void find_rank_ends(const Geometry size, const Wavefront wavefront) const {
     int end = 0;
     for (int depth = 1 + lane(); depth <= diagonals(size); depth += 32) {
       if (2 * (counts[depth] - counts[depth - 1]) > 1 << warp()) end = counts[depth];
@@ -114,7 +116,7 @@ struct OrderIntra : LeavesGpuIdle {
     depths.find_intra(job);
     depths.measure(job.size, simt::global(job.wavefront.depths()));
     depths.place(job.size, job.wavefront);
-    depths.dismiss(job.size, job.wavefront);
+    depths.find_rank_ends(job.size, job.wavefront);
     if (simt::thread() == 0) *job.wavefront.next_ticket() = 0;
   }
 };

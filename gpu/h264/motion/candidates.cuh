@@ -1,48 +1,49 @@
 #pragma once
 
-// Pricing predictions. Each half of the warp tries one, a 4x4 block to a lane.
+// Finds the RD cost of candidate predictions. Each half of the warp tries one, with a 4x4 block to a lane.
 
 #include "gpu/h264/common/tables.cuh"
 #include "gpu/h264/common/transform.cuh"
 #include "gpu/h264/common/tuning.hpp"
 #include "gpu/h264/motion/motion_compensation.cuh"
 #include "gpu/warp/rd_cost.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
-inline constexpr int kZeroVectorBitsQ2 = 8;
+inline constexpr BitsQ2 kZeroVectorBits = 8;
 
 /// The length of the two se(v) codes of an mvd. CABAC's is much the same.
-VPIPE_DEVICE int vector_bits_q2(MotionVector vector, MotionVector predicted) {
+VPIPE_DEVICE BitsQ2 vector_bits_q2(MotionVector vector, MotionVector predicted) {
   return 8 * (highest_bit(absolute(vector.x() - predicted.x())) +
               highest_bit(absolute(vector.y() - predicted.y())) + 3);
 }
 
 /// What it takes to send one partition's `vectors`, given `predicted(list, refIdx)`.
 template <int kLists, class Predicted>
-VPIPE_DEVICE int motion_bits_q2(const Vectors<kLists>& vectors, Predicted predicted) {
-  int bits_q2 = vectors.both() ? kBiBitsQ2 : 0;
+VPIPE_DEVICE BitsQ2 motion_bits_q2(const Vectors<kLists>& vectors, Predicted predicted) {
+  BitsQ2 bits_q2 = vectors.both() ? kBiBits : 0;
 #pragma unroll
   for (int list = 0; list < kLists; ++list) {
     const MotionVector vector = vectors.list[list];
-    const int own = vector_bits_q2(vector, predicted(list, vector.reference())) +
-                    kFarReferenceBitsQ2 * vector.reference();
+    const int own =
+        vector_bits_q2(vector, predicted(list, vector.reference())) + kFarReferenceBits * vector.reference();
     bits_q2 += kLists == 1 || vector.used() ? own : 0;
   }
   return bits_q2;
 }
 
-/// Table A-1.
+/// Clamps a vector to the level's range (Table A-1).
 constexpr MotionVector legal_vector(int x, int y, int reference, int max_vertical_mv) {
   return MotionVector::of(clamp(x, -8192, 8191), clamp(y, -4 * max_vertical_mv, 4 * max_vertical_mv - 1),
                           reference);
 }
 
-/// One macroblock against its references.
+/// Compares one macroblock with its predictions.
 template <int kLists>
 struct Matcher {
   struct Score {
-    int cost;  ///< With the residual or without, whichever is less.
+    int cost;  ///< The RD cost with the residual or without, whichever is less.
     int uncoded;
 
     constexpr Score operator+(const Score& other) const {
@@ -65,17 +66,17 @@ struct Matcher {
     return legal_vector(vx, vy, reference, max_vertical_mv);
   }
 
-  /// Of this lane's quadrant, whose lanes must agree on `vectors`.
+  /// Scores the luma of this lane's quadrant, whose lanes must agree on `vectors`.
   VPIPE_DEVICE Score score(const Vectors<kLists>& vectors) const {
     const Block prediction = predictor.luma(x, y, vectors);
     const int error = squared_error_cost(source, prediction);
     const int uncoded = simt::group_sum<4>(error);
     if (!any(error > model.price(effort.transform_floor))) return {uncoded, uncoded};
     const int coded = simt::group_sum<4>(model.coded_cost(source, prediction));
-    return {minimum(uncoded, coded + model.price(kEstimatedQuadrantBitsQ2)), uncoded};
+    return {minimum(uncoded, coded + model.price(kEstimatedQuadrantBits)), uncoded};
   }
 
-  /// The same for its chroma, of which a lane has a row in each plane.
+  /// Scores the chroma of this lane's quadrant. A lane has a row in each plane.
   VPIPE_DEVICE Score chroma_score(const Vectors<kLists>& vectors) const {
     int error = 0;
 #pragma unroll
@@ -83,7 +84,7 @@ struct Matcher {
       error = simt::add_squared_error(word_at(picture.plane(1 + i).at(chroma_x(), chroma_y())),
                                       predictor.chroma(1 + i, chroma_x(), chroma_y(), vectors), error);
     const int uncoded = minimum(simt::group_sum<4>(error), 1 << 18) * kChromaErrorShare >> 4;
-    return {minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendBitsQ2)), uncoded};
+    return {minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendBits)), uncoded};
   }
 
   VPIPE_DEVICE int chroma_x() const {
@@ -120,10 +121,11 @@ class Candidates {
 
   explicit VPIPE_DEVICE Candidates(Table& table) : table_(table) {}
 
-  /// The warp must meet before they are used.
+  /// Loads the candidates that `save` kept. The warp must synchronise before they are used.
   VPIPE_DEVICE void fetch(const SearchState<kLists>& state) {
     saved_ = count_ = state.count;
-    if (lane() < kMaxCandidates) table_[lane()] = state.candidates[lane()];  // With no wait for the count.
+    // Loading all avoids a wait for the count.
+    if (lane() < kMaxCandidates) table_[lane()] = state.candidates[lane()];
   }
 
   VPIPE_DEVICE void save(SearchState<kLists>& state) const {
@@ -131,7 +133,7 @@ class Candidates {
     if (lane() == 0) state.count = count_;
   }
 
-  /// Drops those that are furthest from being any quadrant's best, until `room` more fit.
+  /// Drops the candidates that are furthest from being any quadrant's best, until `room` more fit.
   VPIPE_DEVICE void make_room(int room) {
     if (count_ + room <= kMaxCandidates) return;
     const Candidate<kLists> mine = own();
@@ -149,24 +151,24 @@ class Candidates {
     simt::sync_warp();
   }
 
-  /// Prices each lane's `vectors` that are inter and new, lower lanes first, up to `most` and while there is
-  /// room.
+  /// Prices each lane's `vectors` if they are inter and new. Lower lanes go first, and it stops after `most`
+  /// or when the table is full.
   VPIPE_DEVICE void add(const Vectors<kLists>& vectors, const Matcher<kLists>& matcher,
                         int most = kMaxCandidates) {
     const int first = count_;
     const int limit = minimum(first + most, kMaxCandidates);
-    Vectors<kLists> held = holds_one() ? table_[lane()].vectors : Vectors<kLists>::none();
+    Vectors<kLists> own_vectors = holds_one() ? table_[lane()].vectors : Vectors<kLists>::none();
     for (std::uint32_t rest = simt::ballot(vectors.inter()); rest != 0 && count_ < limit;) {
       const Vectors<kLists> next = shuffle(vectors, lowest_bit(rest));
       rest &= ~simt::ballot(vectors == next);
-      if (any(held == next)) continue;
-      if (lane() == count_++) held = next;
+      if (any(own_vectors == next)) continue;
+      if (lane() == count_++) own_vectors = next;
     }
     if (count_ == first) return;
 #pragma unroll 1
     for (int i = first; i < count_; i += 2) {
       const int index = i + half_warp();
-      const Vectors<kLists> tried = shuffle(held, minimum(index, count_ - 1));
+      const Vectors<kLists> tried = shuffle(own_vectors, minimum(index, count_ - 1));
       const Vectors<kLists> applied = tried.applied((matcher.still >> lane_quadrant() & 1) != 0);
       auto score = matcher.score(applied);
       if (matcher.effort.chroma) score = score + matcher.chroma_score(applied);
@@ -194,7 +196,8 @@ class Candidates {
   }
 
  private:
-  /// What intra refresh forbids in this `row` of macroblocks. Doing so twice changes nothing.
+  /// Gives `kForbiddenCost` to what intra refresh forbids in this `row` of macroblocks. Doing so twice
+  /// changes nothing.
   VPIPE_DEVICE void price_out(const Refresh& refresh, int row) {
     if (row >= refresh.end) return;
     const MotionVector vector = own().vectors.list[0];

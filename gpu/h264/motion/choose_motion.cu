@@ -1,5 +1,10 @@
-// The motion field settles in passes over a chessboard. In each, the macroblocks of one colour take a turn;
-// the others are copied through. The first two also search; only P pictures have more.
+// Chooses a picture's motion by relaxation.
+//
+// A vector's cost depends on its neighbours' vectors, which a serial encoder has already chosen. Here every
+// macroblock starts from a guess, and the field settles in passes over a chessboard. In each pass, the
+// macroblocks of one colour choose against what their neighbours now hold, and the others are copied through.
+// So no two that share an edge change at once. The first two passes also search. Only P pictures have more,
+// in which a macroblock chooses again only if a neighbour has changed.
 
 #include "gpu/h264/common/launch.cuh"
 #include "gpu/h264/common/stages.hpp"
@@ -9,7 +14,7 @@ namespace vpipe::gpu::h264 {
 namespace {
 
 /// Starts the field from the look-ahead's vectors, or from the last sweep's. With neither, the last picture's
-/// stay.
+/// vectors stay.
 struct SeedField {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
@@ -38,10 +43,10 @@ struct SeedField {
       job.fields[0][index] = {Motion::all(Vectors<1>{}), 0, 0};
       return;
     }
-    const LookAheadBlock& ahead = job.look_ahead_blocks[index];
+    const LookAheadBlock& match = job.look_ahead_blocks[index];
     const auto vectors = Vectors<2>::of([&](int list) {
-      const MotionVector vector = ahead.whole[list];
-      return (ahead.lists >> list & 1) != 0 ? legal_vector(vector.x(), vector.y(), 0, job.max_vertical_mv)
+      const MotionVector vector = match.whole[list];
+      return (match.lists >> list & 1) != 0 ? legal_vector(vector.x(), vector.y(), 0, job.max_vertical_mv)
                                             : MotionVector::none();
     });
     job.fields[0][index] = {Motion::all(vectors), 0, 0};
@@ -53,7 +58,8 @@ struct SeedField {
 template <int kLists, bool kSearches>
 struct MotionPass {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = !kSearches ? 8 : kLists == 1 ? 6 : 5;  // With more, registers spill.
+  // With more blocks, registers spill.
+  static constexpr int kMinBlocks = !kSearches ? 8 : kLists == 1 ? 6 : 5;
 
   struct Workspace {
     MotionChooser<kLists> chooser;
@@ -74,20 +80,20 @@ struct MotionPass {
     const int y = pair / pairs_in_row(job);
     const int x = 2 * (pair - y * pairs_in_row(job)) + ((y + colour) & 1);
     const int row = y * job.size.mb_width;
-    // Both are copied through, a word to a lane.
+    // Both macroblocks of the pair are copied through, a word to a lane.
     constexpr int kWords = sizeof(FieldEntry) / 4;
     const int word = kWords * (row + (x & ~1)) + lane();
     const bool copies = lane() < 2 * kWords && word < kWords * (row + job.size.mb_width);
     const Word copied = copies ? reinterpret_cast<const Word*>(job.fields[colour])[word] : 0;
     const MbPosition pos = MbPosition::at(minimum(x, job.size.mb_width - 1), y, job);
-    const bool chooses = x < job.size.mb_width && look_around(job, pos, shared[warp()].chooser);
+    const bool chooses = x < job.size.mb_width && load_neighbourhood(job, pos, shared[warp()].chooser);
     if (copies) reinterpret_cast<Word*>(job.fields[1 - colour])[word] = copied;
     if (chooses) choose(job, pos, shared[warp()]);
   }
 
-  /// False if nothing that the macroblock chose by has changed since.
-  VPIPE_DEVICE bool look_around(const PictureJob& job, const MbPosition& pos,
-                                MotionChooser<kLists>& chooser) const {
+  /// Loads the neighbourhood. Returns false if nothing that the macroblock chose by has changed since.
+  VPIPE_DEVICE bool load_neighbourhood(const PictureJob& job, const MbPosition& pos,
+                                       MotionChooser<kLists>& chooser) const {
     const Vectors<kLists> seen = kSearches ? Vectors<kLists>{} : chooser.state_of(job, pos).seen[lane()];
     chooser.around.load(job.fields[colour], job.size, pos);
     return kSearches || chooser.differs_from(seen);

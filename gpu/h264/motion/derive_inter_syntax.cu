@@ -1,4 +1,4 @@
-// From each macroblock's final motion, and its neighbours', to the shortest way of sending it.
+// Derives the shortest way to send each macroblock's final motion: as a skip, as direct, or with mvds.
 
 #include "gpu/h264/common/stages.hpp"
 #include "gpu/h264/motion/vector_prediction.cuh"
@@ -7,7 +7,7 @@
 namespace vpipe::gpu::h264 {
 namespace {
 
-/// One macroblock's motion among its neighbours'. A thread takes it.
+/// Derives one macroblock's `InterSyntax`, in one thread.
 template <int kLists>
 class Derivation {
  public:

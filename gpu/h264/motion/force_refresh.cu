@@ -1,5 +1,5 @@
-// Keeps the promise of intra refresh: a macroblock that predicts from what it may not becomes intra. The
-// motion passes seldom choose one, but a cap's frozen macroblocks know nothing of the band.
+// Enforces intra refresh: a macroblock that predicts from what it may not becomes intra. The motion passes
+// seldom choose such a vector, but forced skips know nothing of the band.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
 #include "gpu/h264/common/stages.hpp"
@@ -8,7 +8,7 @@
 namespace vpipe::gpu::h264 {
 namespace {
 
-struct EnforceRefresh {
+struct ForceRefresh {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
   using Shared = NoSharedMemory;
@@ -35,7 +35,7 @@ struct EnforceRefresh {
 }  // namespace
 
 void force_refresh(const Pictures& pictures) {
-  launch(EnforceRefresh{}, &StageTimes::decide_us, pictures);
+  launch(ForceRefresh{}, &StageTimes::decide_us, pictures);
 }
 
 }  // namespace vpipe::gpu::h264

@@ -1,5 +1,5 @@
-// The macroblocks that a picture has no bits for get no motion, and `code_macroblocks` then gives them no
-// residual: in a P or B picture they are skipped, and in a key picture flat.
+// Takes the motion from the macroblocks that the VBV leaves no bits for. `code_inter` and `code_intra` then
+// give them no residual, so they are skipped in a P or B picture, and flat in a key picture.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
 #include "gpu/h264/common/stages.hpp"

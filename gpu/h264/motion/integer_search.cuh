@@ -4,13 +4,15 @@
 
 namespace vpipe::gpu::h264 {
 
-/// A start for the whole macroblock, and one for this lane's quadrant.
+/// The vectors from which the sub-sample search starts, for the whole macroblock and for this lane's
+/// quadrant.
 struct Starts {
   MotionVector whole;
   MotionVector quadrant;
 };
 
-/// The squared error at 8x8 whole-sample vectors, two to a lane. This struct is its shared memory.
+/// An exhaustive search by squared error over 8 by 8 whole-sample vectors, two to a lane. This struct is its
+/// shared memory.
 struct IntegerSearch {
   static constexpr int kReach = 4;
   static constexpr int kSide = 16 + 2 * kReach;
@@ -59,7 +61,7 @@ struct IntegerSearch {
     const auto vector_at = [&](int position) {
       return matcher.legal(4 * (left + position % 8), 4 * (top + position / 8));
     };
-    // A key is a cost over a position; four for the quadrants, and one for the whole.
+    // A key packs a cost above a position. There are four for the quadrants, and one for the whole.
     std::uint32_t keys[5] = {~0U, ~0U, ~0U, ~0U, ~0U};
 #pragma unroll 1
     for (int position = lane(); position < 64; position += 32) {

@@ -1,9 +1,10 @@
 #pragma once
 
-// Choosing a macroblock's partitions and vectors from its candidates, one to a lane.
+// Chooses a macroblock's partitions and vectors by RD cost. Each lane holds one of its candidates.
 
 #include "gpu/h264/motion/candidates.cuh"
 #include "gpu/h264/motion/vector_prediction.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
@@ -45,21 +46,22 @@ class ModeDecision {
         still_(matcher.still),
         own_(candidates.own()) {}
 
-  /// In a P picture: charges each candidate a share of what it would cost those that have already chosen.
+  /// Charges each candidate a share of what it would cost the three macroblocks that predict their vectors
+  /// from this one. That makes a P picture's field coherent and its skips common, with no raster order.
   VPIPE_DEVICE void charge(const Successors& next) {
     const MotionVector own = lane() == kIntraLane ? MotionVector::none() : own_.vectors.list[0];
     const auto at = [&](int x, int y) { return around_.at(0, x, y); };
-    const int right = burden(at(2, 0), next.right, {own, at(2, -1), either(at(4, -1), at(1, -1))});
-    const int below = burden(at(0, 2), next.below, {at(-1, 2), own, either(at(2, 1), at(-1, 1))}) +
-                      burden(at(-2, 2), next.below_left, {at(-3, 2), at(-2, 1), own});
-    burden_ = right + below;
+    const int right = successor_cost(at(2, 0), next.right, {own, at(2, -1), either(at(4, -1), at(1, -1))});
+    const int below = successor_cost(at(0, 2), next.below, {at(-1, 2), own, either(at(2, 1), at(-1, 1))}) +
+                      successor_cost(at(-2, 2), next.below_left, {at(-3, 2), at(-2, 1), own});
+    successor_cost_ = right + below;
     own_.quadrants[1] += right;
     own_.quadrants[2] += below;
   }
 
-  /// The best of those with one partition.
+  /// The best choice with one partition.
   VPIPE_DEVICE Choice whole() const {
-    Choice best = pick(own_.vectors == around_.inferred ? inferred_cost() + burden_ : kMaxCost);
+    Choice best = pick(own_.vectors == around_.inferred ? inferred_cost() + successor_cost_ : kMaxCost);
     Choice sent = pick(sum_of(own_.quadrants) + vector_price([&](int list, int reference) {
                          return around_.predicted[reference].list[list];
                        }));
@@ -72,8 +74,8 @@ class ModeDecision {
     int least = 0;
 #pragma unroll
     for (const int quadrant : own_.quadrants) least += cheapest(quadrant).cost;
-    const int zero_vector = model_.price(kZeroVectorBitsQ2);
-    if (best.cost <= least + header_price(Shape::p16x8) + model_.price(2 * kZeroVectorBitsQ2)) return;
+    const int zero_vector = model_.price(kZeroVectorBits);
+    if (best.cost <= least + header_price(Shape::p16x8) + model_.price(2 * kZeroVectorBits)) return;
 #pragma unroll 1
     for (int i = 0; i < 2; ++i) best.keep_better(split<2>(i == 0 ? Shape::p16x8 : Shape::p8x16));
     // A B picture's quadrants may be direct, and send nothing.
@@ -83,14 +85,14 @@ class ModeDecision {
 
   VPIPE_DEVICE void try_intra(int cost, Choice& best) const {
     if (cost < kMaxCost)
-      best.keep_better({Vectors<kLists>::none(), cost + simt::shuffle(burden_, kIntraLane)});
+      best.keep_better({Vectors<kLists>::none(), cost + simt::shuffle(successor_cost_, kIntraLane)});
   }
 
-  /// In a P picture.
+  /// What `best` saves if a skip infers it. Only a P picture needs this.
   VPIPE_DEVICE int skip_gain(const Choice& best) const {
     const bool chosen = best.is_whole() && candidates_.holds_one() && own_.vectors == best.vectors;
-    const int sent =
-        sum_of(own_.quadrants) - burden_ + header_price(Shape::p16x16) + model_.price(kZeroVectorBitsQ2);
+    const int sent = sum_of(own_.quadrants) - successor_cost_ + header_price(Shape::p16x16) +
+                     model_.price(kZeroVectorBits);
     return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - own_.uncoded, 0) : 0)).cost;
   }
 
@@ -99,26 +101,26 @@ class ModeDecision {
     return vectors.applied((still_ >> quadrant & 1) != 0);
   }
 
-  /// Of all but the vectors and the residual.
+  /// The price of all but the vectors and the residual.
   VPIPE_DEVICE int header_price(Shape shape) const {
-    const int whole = kLists == 1 ? kP16x16BitsQ2 : kB16x16BitsQ2;
-    const int halves = kLists == 1 ? kP16x8BitsQ2 : kB16x8BitsQ2;
-    const int quadrants = kLists == 1 ? kP8x8BitsQ2 : kB8x8BitsQ2;
+    const int whole = kLists == 1 ? kP16x16Bits : kB16x16Bits;
+    const int halves = kLists == 1 ? kP16x8Bits : kB16x8Bits;
+    const int quadrants = kLists == 1 ? kP8x8Bits : kB8x8Bits;
     return model_.price(shape == Shape::p16x16 ? whole : shape == Shape::p8x8 ? quadrants : halves);
   }
 
-  /// Of this lane's candidate, if a skip infers it.
+  /// The cost of this lane's candidate, if a skip infers it.
   VPIPE_DEVICE int inferred_cost() const {
     if (kLists == 1) return own_.uncoded;
-    return minimum(own_.uncoded, sum_of(own_.quadrants) + model_.price(kDirectBitsQ2));
+    return minimum(own_.uncoded, sum_of(own_.quadrants) + model_.price(kDirectBits));
   }
 
   /// What a later macroblock pays for its `vector` with these `predictors`, over the least that it could.
-  VPIPE_DEVICE int burden(MotionVector vector, int skip_gain, const Predictors& predictors) const {
+  VPIPE_DEVICE int successor_cost(MotionVector vector, int skip_gain, const Predictors& predictors) const {
     if (!vector.used()) return 0;
     const MotionVector median = predictors.median(vector.reference());
     if (vector.reference() == 0 && vector == (predictors.skips_still() ? MotionVector{} : median)) return 0;
-    const int bits_q2 = vector_bits_q2(vector, median) - kZeroVectorBitsQ2;
+    const BitsQ2 bits_q2 = vector_bits_q2(vector, median) - kZeroVectorBits;
     return static_cast<int>(std::int64_t{skip_gain + model_.price(bits_q2)} * kSuccessorShare >> 8);
   }
 
@@ -128,14 +130,15 @@ class ModeDecision {
     return {in_quadrant(candidates_[best.lane].vectors, lane() % 4), best.cost};
   }
 
-  /// Of this lane's candidate, given `predicted(list, refIdx)`.
+  /// The price of the vectors of this lane's candidate, given `predicted(list, refIdx)`.
   template <class Predicted>
   VPIPE_DEVICE int vector_price(Predicted predicted) const {
     const int price = model_.price(motion_bits_q2(own_.vectors, predicted));
     return own_.vectors.depends_on_stillness() ? kMaxCost : price;
   }
 
-  /// A B picture's loop stays one, as its kernel would otherwise wait for instructions.
+  /// The best choice of this `shape`. A B picture's loop is not unrolled, because its kernel would then wait
+  /// for instructions.
   template <int kPartitions>
   VPIPE_DEVICE Choice split(Shape shape) {
     Choice choice{{}, header_price(shape)};
@@ -148,7 +151,7 @@ class ModeDecision {
       if (kLists == 2 && kPartitions == 4)
         price = in_quadrant(own_.vectors, i) == in_quadrant(around_.inferred, i)
                     ? 0
-                    : price + model_.price(kSubTypeBitsQ2);
+                    : price + model_.price(kSubTypeBits);
       const Choice part = pick(sum_of(own_.quadrants, quadrants_of(shape, i)) + price);
       choice.cost += part.cost;
       const bool inside = (quadrants_of(shape, i) >> lane() % 4 & 1) != 0;
@@ -165,8 +168,8 @@ class ModeDecision {
   Neighbourhood<kLists>& around_;
   const CostModel& model_;
   int still_;
-  Candidate<kLists> own_;  ///< Its quadrants include the successors' burden.
-  int burden_ = 0;
+  Candidate<kLists> own_;  ///< Its quadrants include what `charge` added.
+  int successor_cost_ = 0;
 };
 
 }  // namespace vpipe::gpu::h264

@@ -1,14 +1,15 @@
 #pragma once
 
-// One macroblock's turn: it tries what its neighbours now hold and predict, and chooses again.
+// One macroblock's turn in a motion pass: it tries what its neighbours now hold and predict, and chooses
+// again.
 
 #include "gpu/h264/motion/mode_decision.cuh"
 #include "gpu/h264/motion/motion_search.cuh"
 
 namespace vpipe::gpu::h264 {
 
-/// At a high QP, relaxing cannot smooth the look-ahead's field enough, and its vectors are most of the bits.
-/// So such a macroblock starts with no motion, and has the look-ahead's as a candidate.
+/// At a high QP, relaxation cannot smooth the look-ahead's field enough, and vectors are most of the bits. So
+/// such a macroblock starts with no motion, and has the look-ahead's vector as a candidate.
 VPIPE_DEVICE bool starts_still(const PictureJob& job, int index) {
   return !job.effort.sweeps() && job.qp_at(index) >= kStillStartQp;
 }
@@ -36,26 +37,28 @@ struct MotionChooser {
                            IntegerSearch& integer_search, FieldEntry& out) {
     const Matcher<kLists> matcher(job, pos);
     const Tried guess = first_guess(job, pos, matcher);
-    around.anticipate(matcher.still);
+    around.predict_whole(matcher.still);
     Candidates<kLists> candidates(table);
     candidates.add(select(guess.inter(), guess, from_neighbours()), matcher);
-    Explorer<kLists>(job, pos, matcher, around).run(integer_search, candidates);
+    MotionSearch<kLists>(job, pos, matcher, around).run(integer_search, candidates);
     decide(job, pos, field, matcher, candidates, out);
   }
 
+  /// A turn in a later pass, which tries only what the neighbours offer.
   VPIPE_DEVICE void relax(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
                           FieldEntry& out) {
     const Matcher<kLists> matcher(job, pos);
     Candidates<kLists> candidates(table);
     candidates.fetch(state_of(job, pos));
-    around.anticipate(matcher.still);
+    around.predict_whole(matcher.still);
     if (stays(job, field[pos.index].cost, matcher)) return;
     candidates.make_room(6);
     candidates.add(from_neighbours(), matcher, job.effort.later_tries);
     decide(job, pos, field, matcher, candidates, out);
   }
 
-  /// Its last turn, once its predecessors have had theirs. `cell` is this lane's of `around`.
+  /// The macroblock's last turn, once its predecessors have had theirs. `cell` is what this lane loads into
+  /// `around`.
   VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const MbPosition& pos,
                                       const MotionVector* cell) {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a null `cell` is outside the picture, no more.
@@ -66,7 +69,7 @@ struct MotionChooser {
     Candidates<kLists> candidates(table);
     candidates.fetch(state_of(job, pos));
     around.load(cell);
-    around.anticipate(matcher.still);
+    around.predict_whole(matcher.still);
     if (stays(job, kept.cost, matcher)) return kept;
     candidates.make_room(job.effort.later_tries);
     candidates.add(from_neighbours(), matcher, job.effort.later_tries);
@@ -87,8 +90,8 @@ struct MotionChooser {
     return cost < matcher.model.price(job.effort.stay_floor) && around.moves_as_inferred(matcher.still);
   }
 
-  /// For some of the lanes: what is inferred or predicted, and what the quadrants that touch the macroblock
-  /// hold.
+  /// Gives some of the lanes a candidate each: what is inferred, what is predicted, and what the quadrants
+  /// that touch the macroblock hold.
   VPIPE_DEVICE Tried from_neighbours() const {
     constexpr std::uint32_t kTouching = 0b00011000'00111100'00111100'00111000;
     const Tried predicted = around.predicted[0];
@@ -98,12 +101,14 @@ struct MotionChooser {
     return select(kLists == 2 && lane() / 2 == 3, predicted.only(lane() % 2), Tried::none());
   }
 
-  /// For lanes that `from_neighbours` leaves free: no motion, and what the analysis or the look-ahead found.
+  /// Gives candidates to lanes that `from_neighbours` leaves free: no motion, and what the block search or
+  /// the look-ahead found.
   static VPIPE_DEVICE Tried first_guess(const PictureJob& job, const MbPosition& pos,
                                         const Matcher<kLists>& matcher) {
     if (lane() == 31) return {};
     if (job.look_ahead_blocks == nullptr) {
-      const Displacement coarse = job.costs[pos.index].vector;  // in samples of half size
+      // It is in samples of the half-size picture.
+      const Displacement coarse = job.costs[pos.index].vector;
       const int y = job.refresh.limited(pos.y, 8 * coarse.y);
       return Tried::of(
           [&](int) { return lane() == 30 ? matcher.legal(8 * coarse.x, y) : MotionVector::none(); });
@@ -112,7 +117,8 @@ struct MotionChooser {
       const MotionVector whole = job.look_ahead_blocks[pos.index].whole[0];
       return Tried::of([&](int) { return matcher.legal(whole.x(), whole.y()); });
     }
-    // The macroblock's own cells hold the whole's. The integer search takes the place of the quadrants'.
+    // The macroblock's own cells already hold the look-ahead's 16x16 vector. Its quadrants' vectors are added
+    // only if the integer search runs, since that replaces them as the search's starts.
     const int quadrant = lane() - (lane() < 26 ? 24 : 27);
     if (!job.effort.integer_search || lane() < 24 || (lane() >= 26 && lane() < 29)) return Tried::none();
     return Tried::of([&](int list) {
@@ -121,13 +127,13 @@ struct MotionChooser {
     });
   }
 
-  /// With a charge for each of the eight macroblocks round this one that is intra.
+  /// The intra estimate, plus a charge for each of the eight macroblocks round this one that is intra.
   VPIPE_DEVICE int intra_cost(const PictureJob& job, const IntraEstimate& estimate,
                               const CostModel& model) const {
     constexpr std::uint32_t kOneQuadrantOfEach = 0b00101100'00000000'00100100'00101100;
     const int neighbours =
         simt::population(simt::ballot(around.lane_cell() == Tried::none()) & kOneQuadrantOfEach);
-    const int each = job.effort.chain_bits_q2 + (estimate.tries_4x4 != 0 ? kChainSplitBitsQ2 : 0);
+    const int each = job.effort.chain_bits_q2 + (estimate.tries_4x4 != 0 ? kChainSplitBits : 0);
     return estimate.cost + model.price(neighbours * each);
   }
 

@@ -64,7 +64,7 @@ class InterPredictor {
                           [&](int list, MotionVector vector) { return luma(x, y, list, vector); });
   }
 
-  /// From one list, before `mix` or `fade`.
+  /// The prediction from one list, before `mix` or `fade`.
   VPIPE_DEVICE Block luma(int x, int y, int list, MotionVector vector) const {
     return predict_luma(reference(list, vector), x, y, vector);
   }
@@ -80,12 +80,12 @@ class InterPredictor {
         .rows[0];
   }
 
-  /// Of list 1 in a prediction from both, in 64ths.
+  /// The weight of list 1 in a bi-prediction, in 64ths.
   VPIPE_DEVICE int later_weight(const Vectors<kLists>& vectors) const {
     return job_.bi_weights[vectors.list[0].reference()][vectors.list[kLists - 1].reference()];
   }
 
-  /// `weight` is `other`'s.
+  /// Blends `other` into `samples`, with a `weight` in 64ths.
   template <class Samples>
   static VPIPE_DEVICE void mix(Samples& samples, const Samples& other, int weight) {
     constexpr int kRows = sizeof(Samples) / sizeof(Word);

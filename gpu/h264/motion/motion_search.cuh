@@ -1,10 +1,11 @@
 #pragma once
 
-// Finding predictions that no neighbour has: from the best known and the look-ahead's, downhill to quarter
-// samples.
+// The motion search finds predictions that no neighbour has. It starts from the best known and from the
+// look-ahead's, and goes downhill to quarter samples.
 
 #include "gpu/h264/motion/integer_search.cuh"
 #include "gpu/h264/motion/vector_prediction.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
@@ -26,14 +27,15 @@ class Descent {
   VPIPE_DEVICE Descent(const Matcher<kLists>& matcher, const Tried& predicted, bool whole)
       : matcher_(matcher), predicted_(predicted), whole_(whole) {}
 
-  /// From the better of the starts that the two halves of the warp have, unless `best` has its cost already,
-  /// up to `steps` in `list`; or if that is not used, in the other. A step tries both ways along one axis.
+  /// Takes up to `steps` in `list`, or in the other list if that one is not used. In a step, the two halves
+  /// of the warp try both ways along one axis. If `best` has no cost yet, each half brings a start, and the
+  /// better one is taken.
   VPIPE_DEVICE Point<kLists> run(Point<kLists> best, int list, int steps) {
     const int half_pel_steps = matcher_.effort.half_pel_steps;
     bool moved = true;
 #pragma unroll 1
     for (int step = best.cost == INT32_MAX ? -1 : 0; step < steps; ++step) {
-      if (step <= 0) hold(best.vectors, list);
+      if (step <= 0) fix_other_list(best.vectors, list);
       const int distance = step < 0 ? 0 : (step < half_pel_steps ? 2 : 1) * (2 * half_warp() - 1);
       const MotionVector from = best.vectors.in(moving_);
       const MotionVector to = matcher_.legal(from.x() + (step % 2 == 0 ? distance : 0),
@@ -50,31 +52,31 @@ class Descent {
 
  private:
   /// A farther reference's vector is priced as if it were in the nearest, and half as long.
-  VPIPE_DEVICE int bits_q2_of(int list, MotionVector vector) const {
+  VPIPE_DEVICE BitsQ2 bits_q2_of(int list, MotionVector vector) const {
     if (vector.reference() == 0) return vector_bits_q2(vector, predicted_.list[list]);
     return vector_bits_q2(MotionVector::of(vector.x() / 2, vector.y() / 2), predicted_.list[list]) +
-           kFarReferenceBitsQ2;
+           kFarReferenceBits;
   }
 
   /// Predicts, once for all steps, from the list that does not move.
-  VPIPE_DEVICE void hold(const Tried& vectors, int list) {
+  VPIPE_DEVICE void fix_other_list(const Tried& vectors, int list) {
     mixes_ = kMixes && vectors.both();
     moving_ = mixes_ ? list : vectors.first_list();
-    held_bits_q2_ = 0;
+    fixed_bits_q2_ = 0;
     if (!mixes_) return;
     const int later_weight = matcher_.predictor.later_weight(vectors);
-    held_ = matcher_.predictor.luma(matcher_.x, matcher_.y, 1 - list, vectors.in(1 - list));
-    held_weight_ = list == 0 ? later_weight : 64 - later_weight;
-    held_bits_q2_ = kBiBitsQ2 + bits_q2_of(1 - list, vectors.in(1 - list));
+    fixed_ = matcher_.predictor.luma(matcher_.x, matcher_.y, 1 - list, vectors.in(1 - list));
+    fixed_weight_ = list == 0 ? later_weight : 64 - later_weight;
+    fixed_bits_q2_ = kBiBits + bits_q2_of(1 - list, vectors.in(1 - list));
   }
 
   VPIPE_DEVICE int cost_of(MotionVector vector) const {
     Block prediction = matcher_.predictor.luma(matcher_.x, matcher_.y, moving_, vector);
-    if (mixes_) matcher_.predictor.mix(prediction, held_, held_weight_);
+    if (mixes_) matcher_.predictor.mix(prediction, fixed_, fixed_weight_);
     matcher_.predictor.fade(prediction, true);
     int error = simt::group_sum<4>(squared_error_cost(matcher_.source, prediction));
     if (whole_) error = simt::group_sum<16, 4>(error);
-    return error + matcher_.model.price(held_bits_q2_ + bits_q2_of(moving_, vector));
+    return error + matcher_.model.price(fixed_bits_q2_ + bits_q2_of(moving_, vector));
   }
 
   static VPIPE_DEVICE Point<kLists> better_half(const Point<kLists>& own) {
@@ -87,19 +89,19 @@ class Descent {
   bool whole_;
   bool mixes_ = false;
   int moving_ = 0;
-  Block held_{};
-  int held_weight_ = 0;
-  int held_bits_q2_ = 0;
+  Block fixed_{};
+  int fixed_weight_ = 0;
+  BitsQ2 fixed_bits_q2_ = 0;
 };
 
 /// Adds the best predictions near those that a macroblock has, unless they are good enough already.
 template <int kLists>
-class Explorer {
+class MotionSearch {
  public:
   using Tried = Vectors<kLists>;
 
-  VPIPE_DEVICE Explorer(const PictureJob& job, const MbPosition& pos, const Matcher<kLists>& matcher,
-                        const Neighbourhood<kLists>& around)
+  VPIPE_DEVICE MotionSearch(const PictureJob& job, const MbPosition& pos, const Matcher<kLists>& matcher,
+                            const Neighbourhood<kLists>& around)
       : job_(job), pos_(pos), matcher_(matcher), predicted_(around.predicted[0]) {}
 
   VPIPE_DEVICE void run(IntegerSearch& integer_search, Candidates<kLists>& candidates) const {
@@ -129,15 +131,15 @@ class Explorer {
   }
 
  private:
-  /// A vector in each list for the whole macroblock, and for this lane's quadrant.
+  /// Finds a start in each list, for the whole macroblock and for this lane's quadrant.
   VPIPE_DEVICE void find_starts(const Tried& known, IntegerSearch& integer_search, Tried (&found)[2]) const {
 #pragma unroll
     for (int list = 0; list < kLists; ++list) {
       Starts starts{known.list[list].uses(0) ? known.list[list] : predicted_.list[list], {}};
       if (job_.look_ahead_blocks != nullptr) {
-        const LookAheadBlock& ahead = job_.look_ahead_blocks[pos_.index];
-        const MotionVector quadrant = ahead.quadrants[list][lane_quadrant()];
-        starts = {matcher_.legal(ahead.whole[list].x(), ahead.whole[list].y()),
+        const LookAheadBlock& match = job_.look_ahead_blocks[pos_.index];
+        const MotionVector quadrant = match.quadrants[list][lane_quadrant()];
+        starts = {matcher_.legal(match.whole[list].x(), match.whole[list].y()),
                   matcher_.legal(quadrant.x(), quadrant.y())};
       }
       if (job_.effort.integer_search) {
@@ -153,7 +155,7 @@ class Explorer {
     return {select(half_warp() == 0, lower, upper), INT32_MAX};
   }
 
-  /// In `list` alone, from either of its references.
+  /// Improves a prediction from `list` alone, in each of its references.
   VPIPE_DEVICE Point<kLists> improve_list(const Tried& known, const Tried& found, bool whole, int list,
                                           int steps) const {
     const Tried start = select(known.only(list).inter(), known, found).only(list);
@@ -171,7 +173,8 @@ class Explorer {
     }
   }
 
-  /// For the whole macroblock, different lanes return the best of different kinds.
+  /// Returns the best prediction that it finds. For a whole macroblock of a B picture, different lanes may
+  /// return the best from list 0, from list 1 and from both.
   VPIPE_DEVICE Tried improve(const Tried& known, const Tried& found, bool whole) const {
     const int steps = job_.effort.half_pel_steps + job_.effort.quarter_pel_steps;
     const bool thorough = kLists == 1 || job_.effort.every_mode;

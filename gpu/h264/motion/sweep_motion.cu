@@ -1,7 +1,7 @@
-// A last turn for every macroblock, in raster order, so that what a skip infers is final; a pass over the
-// chessboard can still change it afterwards. A block of threads takes a vertical strip, a diagonal at a time.
-// Across a strip's edge it sees only the earlier choice, but that is one of the three predictors, and their
-// median mostly outvotes it.
+// The sweep gives every macroblock a last turn in raster order, so that what a skip infers is final. After a
+// pass over the chessboard, a neighbour could still change it. A block of threads takes a vertical strip, a
+// diagonal at a time. Across a strip's edge it sees only the earlier choice, but that is one of three
+// predictors, and their median mostly outvotes it.
 
 #include "gpu/h264/common/launch.cuh"
 #include "gpu/h264/common/stages.hpp"

@@ -1,12 +1,13 @@
 #pragma once
 
-// 8.4.1, for partitions of 8x8 and up, and spatial direct prediction.
+// Motion vector prediction (8.4.1) for partitions of 8x8 and up, and spatial direct prediction.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
 
 namespace vpipe::gpu::h264 {
 
-/// In one list: the neighbours to the left, above, and above right (or, where that is outside, above left).
+/// The neighbours' vectors in one list: to the left, above, and above right or, where that is outside, above
+/// left.
 struct Predictors {
   MotionVector a;
   MotionVector b;
@@ -49,7 +50,8 @@ constexpr MotionVector either(MotionVector c, MotionVector d) {
   return c == MotionVector::outside() ? d : c;
 }
 
-/// Of a partition. `at(x, y)` is a quadrant's vector; the macroblock's own are (0, 0) to (1, 1).
+/// The predictors of a partition. `at(x, y)` is a quadrant's vector, and the macroblock's own are (0, 0) to
+/// (1, 1).
 template <class At>
 VPIPE_DEVICE Predictors predictors_of(Shape shape, int partition, At at) {
   const int x = first_quadrant(shape, partition) % 2;
@@ -59,8 +61,8 @@ VPIPE_DEVICE Predictors predictors_of(Shape shape, int partition, At at) {
   return {at(x - 1, y), at(x, y - 1), y == 1 && right == 2 ? d : either(at(right, y - 1), d)};
 }
 
-/// 8.4.1.2.2, from each list's median for the nearest reference that a neighbour uses, or none. `still` has a
-/// bit for each quadrant that is.
+/// Spatial direct prediction (8.4.1.2.2). `medians` has each list's median for the nearest reference that a
+/// neighbour uses, or none. `still` has each quadrant's colZeroFlag.
 VPIPE_DEVICE Vectors<2> direct_from(const Vectors<2>& medians, int still) {
   if (!medians.inter()) return {};
   return Vectors<2>::of([&](int list) {
@@ -92,8 +94,8 @@ struct Cell {
   /// Whether it is in one of the four macroblocks that this one predicts from.
   VPIPE_DEVICE bool precedes() const { return (y < 0 && x >= -2 && x < 4) || (y < 2 && x >= -2 && x < 0); }
 
-  /// Its vector in list 0, from any array whose elements have a `motion`; list 1's is 4 further. Null
-  /// outside.
+  /// Finds its vector in list 0, in any array whose elements have a `motion`. List 1's is 4 further. Returns
+  /// null for a cell that is not available.
   template <class Entry>
   VPIPE_DEVICE const MotionVector* in(const Entry* entries, const Geometry& size,
                                       const MbPosition& pos) const {
@@ -109,7 +111,7 @@ struct Cell {
 template <int kLists>
 struct Neighbourhood {
   Vectors<kLists> cells[32];
-  // From `anticipate`: the whole macroblock's predictions, by refIdx, and what a skip infers.
+  // `predict_whole` sets these to the whole macroblock's predictions, by refIdx, and to what a skip infers.
   Vectors<kLists> predicted[2];
   Vectors<kLists> inferred;
 
@@ -125,7 +127,7 @@ struct Neighbourhood {
     load(Cell{}.in(entries, size, pos));
   }
 
-  /// Warp-wide, from what `Cell::in` gives.
+  /// Warp-wide. `first` is what `Cell::in` gives.
   VPIPE_DEVICE void load(const MotionVector* first) {
     cells[lane()] = Vectors<kLists>::of(
         [&](int list) { return first != nullptr ? first[4 * list] : MotionVector::outside(); });
@@ -152,7 +154,7 @@ struct Neighbourhood {
   }
 
   /// Warp-wide, after `load`.
-  VPIPE_DEVICE void anticipate(int still) {
+  VPIPE_DEVICE void predict_whole(int still) {
     const Predictors n = lane_predictors(Shape::p16x16, 0);
     const MotionVector median = n.median(lane_reference());
     if (lane() < 2 * kLists) predicted[lane_reference()].list[lane() % kLists] = median;
@@ -168,7 +170,7 @@ struct Neighbourhood {
     simt::sync_warp();
   }
 
-  /// Warp-wide, after `anticipate`: whether the macroblock moves as a skip would.
+  /// Warp-wide, after `predict_whole`: whether the macroblock moves as a skip would.
   VPIPE_DEVICE bool moves_as_inferred(int still) const {
     const int quadrant = lane() % 4;
     return !any(own(quadrant) != inferred.applied((still >> quadrant & 1) != 0));

@@ -1,4 +1,4 @@
-// Stands for gpu/h264 in a build without nvcc.
+// Replaces gpu/h264 in a build without nvcc.
 
 #include "gpu/h264/open_stream.hpp"
 #include "vpipe/device.hpp"

@@ -7,11 +7,12 @@
 #include "gpu/h264/residual/residual.cuh"
 #include "gpu/h264/residual/transform8x8.cuh"
 #include "gpu/warp/rd_cost.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 namespace {
 
-/// This lane's block. The chroma is predicted a row to a lane, and then gathered.
+/// Predicts this lane's block. The chroma is predicted a row to a lane, and then gathered.
 template <int kLists>
 VPIPE_DEVICE Block predict(const PictureJob& job, const MbPosition& pos,
                            const Neighbourhood<kLists>& around) {
@@ -34,15 +35,15 @@ struct Luma8x8 {
   LumaTile source;
   LumaTile prediction;
 
-  /// If it costs less than the luma of `residual`, it takes its place. Returns the levels' size in
-  /// quarters then, and otherwise -1.
-  VPIPE_DEVICE int compete(const Block& own_source, const Block& own_prediction,
-                           const Quantiser8x8& quantiser, Residual& residual) {
+  /// Replaces the luma of `residual` if this transform has a lower RD cost. Returns the size of the levels
+  /// then, and otherwise -1.
+  VPIPE_DEVICE BitsQ2 try_instead(const Block& own_source, const Block& own_prediction,
+                                  const Quantiser8x8& quantiser, Residual& residual) {
     source.put(own_source);
     prediction.put(own_prediction);
     simt::sync_warp();
     const RdCost rd = transform.quantise(source.lane_row(), prediction.lane_row(), quantiser,
-                                         quantiser.price(kBlock8x8BitsQ2));
+                                         quantiser.price(kBlock8x8Bits));
     const int benefit = simt::group_sum<32, 8>(rd.benefit);
     const int cost = simt::group_sum<32, 8>(rd.uncoded) - benefit;
     if (cost >= residual.luma_cost() || benefit == 0) return -1;
@@ -50,7 +51,7 @@ struct Luma8x8 {
     return simt::group_sum<32, 8>(rd.bits_q2);
   }
 
-  VPIPE_DEVICE void reconstruct(const Quantiser8x8& quantiser, int bits_q2, Residual& residual,
+  VPIPE_DEVICE void reconstruct(const Quantiser8x8& quantiser, BitsQ2 bits_q2, Residual& residual,
                                 Block& samples) {
     bool unsendable = false;
     prediction.lane_row() = transform.reconstruct(prediction.lane_row(), quantiser, unsendable);
@@ -71,13 +72,14 @@ struct Workspace {
 
 /// Whether any quadrant's error is enough to pay for a level.
 VPIPE_DEVICE bool needs_levels(const Block& source, const Block& prediction, int qp) {
-  const int step = step_in_sixteenths(qp);
+  const int step_q4 = step_in_sixteenths(qp);
   const int error = simt::group_sum<4>(squared_error_cost(source, prediction));
-  return any(error > (step * step >> 8) * (lane() < kLumaBlocks ? kLeastLumaError : kLeastChromaError) >> 4 &&
-             lane() < kBlocks);
+  return any(
+      error > (step_q4 * step_q4 >> 8) * (lane() < kLumaBlocks ? kLeastLumaError : kLeastChromaError) >> 4 &&
+      lane() < kBlocks);
 }
 
-/// False for an intra macroblock.
+/// Returns false for an intra macroblock, which it leaves to `code_intra`.
 template <int kLists>
 VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const MbPosition& pos, Workspace<kLists>& work) {
   const Block source = BlockPlace(lane()).load(job.source, pos);
@@ -93,11 +95,11 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const MbPosition& pos, 
   if (!job.is_forced_skip(pos.index) && needs_levels(source, prediction, qp)) {
     residual.quantise(source, prediction);
     const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(pos.index)});
-    const int bits_8x8_q2 =
-        job.transform_8x8 ? work.luma8x8.compete(source, prediction, quantiser, residual) : -1;
-    work.around.anticipate(still);
+    const BitsQ2 bits_8x8_q2 =
+        job.transform_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser, residual) : -1;
+    work.around.predict_whole(still);
     const bool skippable = work.around.moves_as_inferred(still);
-    if (residual.net_benefit(kResidualBitsQ2 + (skippable ? kUnskippedBitsQ2 : 0)) > 0) {
+    if (residual.net_benefit(kResidualBits + (skippable ? kUnskippedBits : 0)) > 0) {
       samples = residual.reconstruct(prediction);
       header.transform_8x8 = bits_8x8_q2 >= 0;
       if (header.transform_8x8) work.luma8x8.reconstruct(quantiser, bits_8x8_q2, residual, samples);

@@ -17,7 +17,8 @@ struct InheritQp {
     return job.qps == nullptr ? 0 : divide_up(job.size.macroblocks(), kThreads);
   }
 
-  /// `index` + 1 if that macroblock sends its QP, else 0. It does not read what other blocks write.
+  /// Returns `index` + 1 if that macroblock sends its QP, and otherwise 0. It does not read what other blocks
+  /// write.
   static VPIPE_DEVICE int sender(const PictureJob& job, int index) {
     return index < job.size.macroblocks() && job.macroblocks[index].header.sends_qp() ? index + 1 : 0;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Rate-distortion quantisation of 4x4 blocks, a block to a lane.
+// Rate-distortion optimised quantisation (RDOQ) of 4x4 blocks, a block to a lane. It is a greedy form of
+// trellis quantisation, with fixed rates in place of the entropy coder's states.
 
 #include "gpu/h264/common/tables.cuh"
 #include "gpu/h264/common/transform.cuh"
@@ -51,7 +52,7 @@ class Quantiser : public Rounding {
     return rd;
   }
 
-  /// One result of `hadamard`, whose gain is 2 to the power of `extra_shift`.
+  /// Quantises one result of `hadamard`, whose gain is 2 to the power of `extra_shift`.
   VPIPE_DEVICE RdCost quantise_dc(int value, int extra_shift, int& level) const {
     const int magnitude = absolute(value) * multipliers_[0] >> (shift_ + extra_shift);
     const Rounded rounded = round(magnitude, rates_at(0));
@@ -73,7 +74,7 @@ class Quantiser : public Rounding {
   static constexpr int kLowFrequencies = 6;
 
   static VPIPE_DEVICE Rates rates_at(int i) {
-    return {kLevel4x4Sixteenths + kLevel4x4Rise * i / 15, kZero4x4Sixteenths - kZero4x4Fall * i / 15};
+    return {kLevel4x4Bits + kLevel4x4Rise * i / 15, kZero4x4Bits - kZero4x4Fall * i / 15};
   }
 
   int multipliers_[3];

@@ -6,20 +6,21 @@
 #include "gpu/h264/common/tuning.hpp"
 #include "gpu/warp/samples.cuh"
 #include "gpu/warp/warp.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
-/// What sending some levels does. Leaving them out costs `uncoded`; sending them, `benefit` less than that.
+/// The RD cost of some levels. Leaving them out costs `uncoded`, and sending them costs `benefit` less.
 struct RdCost {
   int uncoded;
   int benefit;
-  int bits_q2;
+  BitsQ2 bits_q2;
 };
 
-/// What a level of 1 and a zero take at some frequency, in sixteenths of a bit.
+/// What a level of 1 and a zero take at some frequency.
 struct Rates {
-  int level;
-  int zero;
+  BitsQ4 level;
+  BitsQ4 zero;
 };
 
 class Rounding {
@@ -27,38 +28,38 @@ class Rounding {
   struct Rounded {
     int level;
     int benefit;
-    int bits_q2;  ///< Not from `Rates`: limits on a macroblock's size rest on it.
+    /// It does not come from the tuned `Rates`, because the limit on a macroblock's size rests on it.
+    BitsQ2 bits_q2;
   };
 
   /// `lambda` is a share of the step squared, and `share` a share of that.
-  VPIPE_DEVICE Rounding(int lambda, int share) : sixteenth_price_((lambda * share + 128) >> 8) {}
+  VPIPE_DEVICE Rounding(ShareQ8 lambda, ShareQ8 share) : sixteenth_price_((lambda * share + 128) >> 8) {}
 
-  VPIPE_DEVICE int price(int bits_q2) const { return 4 * sixteenth_price_ * bits_q2; }
+  VPIPE_DEVICE int price(BitsQ2 bits_q2) const { return 4 * sixteenth_price_ * bits_q2; }
 
-  /// A coefficient past the cap is always coded, so the cap cancels out, and keeps sums within 32 bits.
+  /// A coefficient past this limit is always coded, so the limit cancels out. It keeps sums within 32 bits.
   static VPIPE_DEVICE int capped_square(int magnitude) {
     return minimum(magnitude, 1023) * minimum(magnitude, 1023);
   }
 
-  // Rounding up past the half lowers the squared error by 128 for each 64th.
+  /// The least magnitude that is worth a level. Each 64th past the half lowers the squared error by 128.
   VPIPE_DEVICE int least_coded(Rates rates) const {
     return 32 + (sixteenth_price_ * (rates.level - rates.zero) >> 7);
   }
 
   VPIPE_DEVICE Rounded round(int magnitude, Rates rates) const {
-    const int level =
-        maximum((magnitude + 32 - minimum(sixteenth_price_ * kRoundUpSixteenths >> 7, 32)) >> 6, 1);
+    const int level = maximum((magnitude + 32 - minimum(sixteenth_price_ * kRoundUpBits >> 7, 32)) >> 6, 1);
     const int error = magnitude - 64 * level;
     const int doublings = highest_bit(level);
-    const int coded =
-        magnitude >= least_coded(rates) ? -1 : 0;  // A mask: a branch for each coefficient would be slower.
+    // This is a mask, because a branch for each coefficient would be slower.
+    const int coded = magnitude >= least_coded(rates) ? -1 : 0;
     const int over_zero = capped_square(magnitude) - error * error -
-                          sixteenth_price_ * (rates.level - rates.zero + kDoublingSixteenths * doublings);
+                          sixteenth_price_ * (rates.level - rates.zero + kDoublingBits * doublings);
     return {level & coded, (over_zero & coded) - sixteenth_price_ * rates.zero, (16 + 8 * doublings) & coded};
   }
 
  private:
-  int sixteenth_price_;
+  int sixteenth_price_;  ///< The price of a sixteenth of a bit.
 };
 
 }  // namespace vpipe::gpu::h264

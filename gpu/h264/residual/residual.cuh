@@ -4,13 +4,14 @@
 
 #include "gpu/h264/entropy/cavlc_block.cuh"
 #include "gpu/h264/residual/quantise.cuh"
+#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 
 /// One lane's block of the residual. Every call is warp-wide.
 class Residual {
  public:
-  VPIPE_DEVICE Residual(const PictureJob& job, int index, bool intra16x16, int luma_lambda)
+  VPIPE_DEVICE Residual(const PictureJob& job, int index, bool intra16x16, ShareQ8 luma_lambda)
       : quantiser_(luma() ? job.qp_at(index) : chroma_qp(job.qp_at(index), job.chroma_qp_offset),
                    {luma() ? luma_lambda : kChromaLambda, job.bit_price(index, !luma())}),
         intra16x16_(intra16x16) {}
@@ -29,7 +30,7 @@ class Residual {
   }
 
   /// What the whole residual gains over none, less `overhead_bits_q2` at the luma's price.
-  VPIPE_DEVICE int net_benefit(int overhead_bits_q2) const {
+  VPIPE_DEVICE int net_benefit(BitsQ2 overhead_bits_q2) const {
     return simt::group_sum<32>(benefit_ - (lane() == 0 ? quantiser_.price(overhead_bits_q2) : 0));
   }
 
@@ -40,7 +41,7 @@ class Residual {
     dc_level_ = 0;
   }
 
-  /// For luma that is coded some other way, and gains `benefit`. Its levels follow with `replace_luma`.
+  /// Drops the luma in favour of another coding that gains `benefit`. Its levels follow with `replace_luma`.
   VPIPE_DEVICE void drop_luma(int benefit) {
     if (!luma()) return;
     drop();
@@ -83,7 +84,7 @@ class Residual {
     place.store(samples, job.unfiltered, pos);
   }
 
-  /// In a luma lane, not warp-wide: takes `level(i)` for each scan position, with no DC apart.
+  /// Takes `level(i)` for each scan position, with no separate DC block. Only luma lanes call it.
   template <class Level>
   VPIPE_DEVICE void replace_luma(Level level) {
 #pragma unroll
@@ -92,13 +93,14 @@ class Residual {
     overflow_ = false;
   }
 
-  /// For the levels that `replace_luma` took.
-  VPIPE_DEVICE void account(int bits_q2, bool overflow) {
+  /// Adds the size and the overflow of the levels that `replace_luma` took.
+  VPIPE_DEVICE void account(BitsQ2 bits_q2, bool overflow) {
     bits_q2_ += bits_q2;
     overflow_ |= overflow;
   }
 
-  /// Of this lane, once reconstructed. Only a DC level can be out of range: the others reach 1632 at QP 0.
+  /// Whether this lane's block, once reconstructed, cannot be sent. Only a DC level can be out of range,
+  /// since the others reach 1632 at QP 0.
   VPIPE_DEVICE bool unsendable() const {
     return overflow_ || absolute(dc_level_) > kMaxLevel;
   }
@@ -123,26 +125,27 @@ class Residual {
     return count;
   }
 
-  // Both return this lane's part of its group's net benefit.
+  // `prune_ac` and `prune_dc` return this lane's part of the net benefit of the blocks that share a CBP bit.
 
   VPIPE_DEVICE int prune_ac(int benefit) {
     const int quadrant = simt::group_sum<4>(benefit);
     const int half = simt::group_sum<16, 4>(quadrant);
     const int lanes = dc_apart() ? 16 : 4;
-    const int overhead = luma() ? kQuadrantBitsQ2 * lanes / 4 : kChromaAcBitsQ2;
+    const int overhead = luma() ? kQuadrantBits * lanes / 4 : kChromaAcBits;
     const int net = (dc_apart() ? half : quadrant) - quantiser_.price(overhead);
     if (net <= 0) drop_ac();
     return net > 0 && lane() % lanes == 0 ? net : 0;
   }
 
   VPIPE_DEVICE int prune_dc(int benefit) {
-    const int net = simt::group_sum<4>(benefit) - quantiser_.price(kChromaDcBitsQ2);
+    const int net = simt::group_sum<4>(benefit) - quantiser_.price(kChromaDcBits);
     if (luma()) return benefit;
     if (net <= 0) dc_level_ = 0;
     return net > 0 && lane() % 4 == 0 ? net : 0;
   }
 
-  /// `coded` has a bit for each block that has levels, not counting a DC apart.
+  /// Sets the header's coded block pattern. `coded` has a bit for each block that has levels, not counting a
+  /// separate DC block.
   VPIPE_DEVICE void describe_levels(std::uint32_t coded, Macroblock::Header& header) const {
     int pattern = 0;  // 7.4.5
     header.coded_luma = coded & 0xffff;
@@ -180,16 +183,16 @@ class Residual {
   VPIPE_DEVICE bool can_be_sent(const PictureJob& job, const Levels& stored, std::uint32_t coded,
                                 const Macroblock::Header& header) const {
     // CAVLC takes at most 3 times the estimate for levels, and 50 bits more a block; so under this, any fit.
-    constexpr int kSurelyFitsBitsQ2 = 4 * 512;
+    constexpr BitsQ2 kSurelyFitsBits = 4 * 512;
     // CABAC takes about the estimate, and for the zeros at most this.
     constexpr int kCabacZeroBits = 256;
     const int room =
         kMaxMacroblockBits - (job.type == PictureType::b ? 496 : 288);  // less the longest header
     constexpr int kLongerTokenBits = 10;  // The neighbours, and so nC, are not known yet.
     if (any(unsendable())) return false;
-    const int bits_q2 = simt::group_sum<32>(bits_q2_);
+    const BitsQ2 bits_q2 = simt::group_sum<32>(bits_q2_);
     if (job.cabac) return bits_q2 / 4 + kCabacZeroBits <= room;
-    if (bits_q2 < kSurelyFitsBitsQ2) return true;
+    if (bits_q2 < kSurelyFitsBits) return true;
     simt::sync_warp();
     const ResidualBlock block = residual_block(lane(), header);
     BitCounter counter;
@@ -205,7 +208,7 @@ class Residual {
   bool intra16x16_;
   Coefficients levels_ = {};  ///< In scan order.
   int dc_level_ = 0;
-  int bits_q2_ = 0;  ///< Summed over the warp, about what the levels take.
+  BitsQ2 bits_q2_ = 0;  ///< Summed over the warp, it is about what the levels take.
   bool overflow_ = false;
   int uncoded_ = 0;
   int benefit_ = 0;

@@ -22,7 +22,7 @@ struct LumaTile {
   }
   VPIPE_DEVICE Row8& lane_row() { return rows[lane() / 8][lane() % 8]; }
 
-  /// From the luma lanes.
+  /// Stores the block of each luma lane.
   VPIPE_DEVICE void put(const Block& block) {
 #pragma unroll
     for (int y = 0; y < 4; ++y) {
@@ -87,8 +87,8 @@ struct Transform8x8 {
   int exchange[4][72];                     // Rows of nine: the last staggers the banks.
   alignas(16) std::int16_t levels[4][64];  ///< In scan order.
 
-  /// The same in all of a block's lanes. It has no levels unless they gain more than `overhead`, which counts
-  /// against the benefit.
+  /// All of a block's lanes return the same cost. The block has no levels unless they gain more than
+  /// `overhead`, which counts against the benefit.
   VPIPE_DEVICE RdCost quantise(const Row8& source, const Row8& prediction, const Quantiser8x8& quantiser,
                                int overhead) {
     int values[8];
@@ -114,7 +114,8 @@ struct Transform8x8 {
     return rd;
   }
 
-  /// Sets `unsendable` if a decoder, which may keep to 16 bits, could not; or CAVLC could not carry a level.
+  /// Sets `unsendable` if the block would overflow a decoder that keeps to 16 bits, or has a level that CAVLC
+  /// cannot carry.
   VPIPE_DEVICE Row8 reconstruct(const Row8& prediction, const Quantiser8x8& quantiser, bool& unsendable) {
     int d[8];
 #pragma unroll
@@ -148,7 +149,7 @@ struct Transform8x8 {
     for (int i = 0; i < 8; ++i) values[i] = own[9 * i + lane() % 8];
   }
 
-  /// Leaves a column of coefficients.
+  /// Leaves each lane a column of coefficients.
   VPIPE_DEVICE void forward(const Row8& source, const Row8& prediction, int (&out)[8]) {
     int column[8] = {};
     for_each_index<16>([&](auto index) {
@@ -175,12 +176,11 @@ struct Transform8x8 {
                         sign * basis_8x8(frequency, x + 2), sign * basis_8x8(frequency, x + 3));
   }
 
-  /// From eight signed magnitudes in scan order to their levels. The block ends where that gains most.
+  /// Rounds eight signed magnitudes in scan order to their levels. The block ends where that gains most.
   static VPIPE_DEVICE RdCost round(int (&values)[8], const Rounding& rounding, int overhead) {
     const int part = lane() % 8;
-    const int height = 0x88876530 >> 4 * part & 15;  // In eighths; the rates level off.
-    const Rates rates{kLevel8x8Sixteenths + kLevel8x8Rise * height / 8,
-                      kZero8x8Sixteenths - kZero8x8Fall * height / 8};
+    const int height = 0x88876530 >> 4 * part & 15;  // It is in eighths, and the rates level off.
+    const Rates rates{kLevel8x8Bits + kLevel8x8Rise * height / 8, kZero8x8Bits - kZero8x8Fall * height / 8};
     RdCost own{};
     int benefit = 0;
     int best = -kMaxCost;
