@@ -34,7 +34,6 @@ class Planner {
         model_(job, projection.stream),
         tracker_(job, projection.stream),
         budget_(job, projection),
-        refinement_(job, projection, planned_qp),
         qp_(planned_qp) {}
 
   /// Warp-wide, once the first lane has set the projection's `stream`.
@@ -44,8 +43,8 @@ class Planner {
     if (const QpQ8 step = highest_step(); shift > step)
       shift = clamp(lowest([&](QpQ8 tried) { return can_borrow(tried); }), step, shift);
     QpQ8 finest = least_shift();
-    if (refinement_.applies()) {
-      finest = lowest([&](QpQ8 tried) { return refinement_.allows(tried); });
+    if (refinement().applies()) {
+      finest = lowest([&](QpQ8 tried) { return refinement().allows(tried); });
     } else if (fills_slowly()) {
       finest = maximum(finest, stream_.shift - kMaxSpareFall);
     }
@@ -65,7 +64,7 @@ class Planner {
     picture.fill = forecast_.pictures[0].fill;
     picture.complexity = forecast_.pictures[0].complexity;
     picture.planned_qp = qp_;
-    const bool renews_still = refinement_.applies() && (job_.key() || forecast_.band_complexity > 0);
+    const bool renews_still = refinement().applies() && (job_.key() || forecast_.band_complexity > 0);
     if (target_.bitrate != 0) picture.deblocking = renews_still ? Deblocking::coarse_only : Deblocking::on;
     picture.estimate = static_cast<int>(smaller(anchor_bits(shifts.anchor), INT32_MAX / 2));
     picture.room = static_cast<int>(room);
@@ -88,6 +87,9 @@ class Planner {
   }
 
  private:
+  /// It is no member, because a planner that referred to itself would be put in local memory.
+  VPIPE_DEVICE RefinementLimit refinement() const { return {job_, stream_, model_, tracker_, budget_, qp_}; }
+
   VPIPE_DEVICE bool has_vbv() const { return target_.bufsize != 0; }
   VPIPE_DEVICE bool looks_ahead() const { return forecast_.spans > 0; }
   VPIPE_DEVICE Bits anchor_bits(QpQ8 shift) const { return model_.anchor_bits(qp_ + shift); }
@@ -221,7 +223,6 @@ class Planner {
   SizeModel model_;
   RateTracker tracker_;
   Budget budget_;
-  RefinementLimit refinement_;
   QpQ8 qp_;
 };
 

@@ -12,14 +12,15 @@ namespace vpipe::gpu {
 class RefinementLimit {
  public:
   /// `planned_qp` is the anchor's mean QP with no shift.
-  VPIPE_DEVICE RefinementLimit(const RateJob& job, Projection& projection, QpQ8 planned_qp)
+  VPIPE_DEVICE RefinementLimit(const RateJob& job, const StreamRate& stream, const SizeModel& model,
+                               const RateTracker& tracker, const Budget& budget, QpQ8 planned_qp)
       : job_(job),
         target_(job.target),
         forecast_(job.forecast),
-        stream_(projection.stream),
-        model_(job, projection.stream),
-        tracker_(job, projection.stream),
-        budget_(job, projection),
+        stream_(stream),
+        model_(model),
+        tracker_(tracker),
+        budget_(budget),
         qp_(planned_qp) {}
 
   VPIPE_DEVICE bool applies() const { return forecast_.still || (job_.key() && stream_.was_still); }
@@ -69,9 +70,9 @@ class RefinementLimit {
   const RateTarget& target_;
   const Forecast& forecast_;
   const StreamRate& stream_;
-  SizeModel model_;
-  RateTracker tracker_;
-  Budget budget_;
+  const SizeModel& model_;
+  const RateTracker& tracker_;
+  const Budget& budget_;
   QpQ8 qp_;
 };
 
