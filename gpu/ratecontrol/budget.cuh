@@ -25,7 +25,8 @@ struct Projection {
 
   StreamRate stream;
   SpanBits span_bits[kTailKey + 1];
-  // The VBV buffer just before the anchor leaves it. `RateTracker::vbv` says how they differ.
+  // The VBV buffer just before the anchor leaves it, if B pictures in flight take their estimates or their
+  // whole allowances.
   VbvBuffer expected_vbv;
   VbvBuffer worst_vbv;
 };

@@ -77,7 +77,7 @@ class Planner {
     picture.min_bits = static_cast<int>(share_of(smaller(spare, picture.max_bits), kWastefulShare));
     picture.shift = picture.first_shift = shifts.anchor;
     picture.finest_shift = shifts.finest;
-    // If the VBV has held the anchor back and it turns out small, it is coded again at a lower QP.
+    // If the VBV has raised the anchor's QP and it turns out small, it is coded again at a lower one.
     const QpQ8 unbounded = maximum(shifts.mini_gop, shifts.finest);
     if (shifts.anchor > unbounded + kKeyTolerance && picture.min_bits < picture.max_bits / 2) {
       picture.min_bits = picture.max_bits / 2;

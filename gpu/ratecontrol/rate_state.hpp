@@ -21,7 +21,7 @@ struct AttemptHistory : AttemptPlan {
   QpQ8 first_shift;
   Trial too_large;          ///< The latest attempt that took over `max_bits`.
   Trial earlier_too_large;  ///< The attempt that was too large before that one.
-  Trial fitting;            ///< The latest attempt that did not.
+  Trial fitting;            ///< The latest attempt that stayed within `max_bits`.
   Trial last;               ///< The latest attempt with no forced skips. A split counts by its mean shift.
   int bits;                 ///< The size of the latest attempt of any kind.
 };

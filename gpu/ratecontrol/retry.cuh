@@ -103,7 +103,7 @@ class RetryPlanner {
   VPIPE_DEVICE bool accepts_key() const {
     const QpQ8 rise = key_shift_ - picture_.shift;
     if (rise > 0) return rise <= kKeyTolerance || at_top();
-    // A key picture that the VBV limits is the worst picture of its GOP, so it is held closer to the mark.
+    // A key picture that the VBV limits is the worst picture of its GOP, so it gets half the tolerance.
     const bool bounded = picture_.bits < picture_.min_bits || picture_.too_large.bits != 0;
     return -rise <= (bounded ? kKeyTolerance / 2 : kKeyTolerance) || picture_.qp <= 0;
   }

@@ -33,7 +33,7 @@ struct Effort {
   ShareQ8 look_ahead_intra_chance = 48;
   // Work is left out where an RD cost is under the price of this many bits. Higher floors are faster.
   BitsQ2 search_floor = 0;      ///< Under this, the best known prediction gets no search.
-  BitsQ2 split_floor = 0;       ///< Under this, it gets no search for each quadrant.
+  BitsQ2 split_floor = 0;       ///< Under this, its quadrants get no searches of their own.
   BitsQ2 partition_floor = 0;   ///< Under this, the best 16x16 prediction is not partitioned.
   BitsQ2 stay_floor = 0;        ///< Under this, a choice that a skip still infers is not made again.
   BitsQ2 transform_floor = 60;  ///< If every 4x4 block's error is under this, no residual is priced.

@@ -21,7 +21,7 @@ VbvLimits::VbvLimits(const VideoFormat& format, const Settings& settings, const 
       skipped_bits_(fallback.skipped),
       flat_bits_(std::max(fallback.flat, fallback.skipped)) {
   const Rational rate = busiest_rate(format);
-  // A sixteenth of the buffer may be held back, and it starts nine tenths full.
+  // Up to a sixteenth of the buffer is a reserve, and the buffer starts nine tenths full.
   const std::int64_t least_bufsize = 1000 * divided_up(flat_bits_ * std::int64_t{10} / 9 * 16 / 15 + 2, 1000);
   // Timestamps are rounded, so a sixteenth of the inflow is not counted on either.
   const std::int64_t least_inflow =

@@ -42,14 +42,14 @@ struct alignas(4 * kLists) Vectors {
   [[nodiscard]] constexpr Vectors only(int index) const { return none().with(index, *this); }
 
   /// Whether this is a direct prediction that has no motion in the quadrants whose colZeroFlag is set.
-  [[nodiscard]] constexpr bool depends_on_stillness() const {
+  [[nodiscard]] constexpr bool depends_on_col_zero() const {
     return kLists == 2 && ((list[0].halves | list[kLists - 1].halves) & MotionVector::kUnlessStill) != 0;
   }
-  /// Resolves such a prediction for one quadrant, whose colZeroFlag is `still`.
-  [[nodiscard]] constexpr Vectors applied(bool still) const {
+  /// Resolves such a prediction for one quadrant, whose colZeroFlag is `col_zero`.
+  [[nodiscard]] constexpr Vectors applied(bool col_zero) const {
     if (kLists == 1) return *this;
     return of([&](int i) {
-      const bool zero = still && (list[i].halves & MotionVector::kUnlessStill) != 0;
+      const bool zero = col_zero && (list[i].halves & MotionVector::kUnlessStill) != 0;
       return MotionVector{zero ? 0 : list[i].halves & ~MotionVector::kUnlessStill};
     });
   }

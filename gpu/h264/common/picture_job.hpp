@@ -193,8 +193,8 @@ struct PictureJob {
   [[nodiscard]] constexpr const FieldEntry* final_field() const { return fields[effort.sweeps() ? 1 : 0]; }
 
   /// The co-located macroblock's colZeroFlags: the quadrants in which direct prediction has no motion.
-  [[nodiscard]] constexpr int still(int index) const {
-    return type == PictureType::b ? reference(1, 0).still()[index] : 0;
+  [[nodiscard]] constexpr int col_zero(int index) const {
+    return type == PictureType::b ? reference(1, 0).col_zero()[index] : 0;
   }
 };
 

@@ -34,7 +34,7 @@ struct ReferencePicture {
   }
 
   /// A byte for each macroblock. Bit i is quadrant i's colZeroFlag (8.4.1.2.2).
-  [[nodiscard]] constexpr std::uint8_t* still() const { return data + 9 * (pitch * rows >> 1); }
+  [[nodiscard]] constexpr std::uint8_t* col_zero() const { return data + 9 * (pitch * rows >> 1); }
 
   static constexpr std::size_t bytes(const Geometry& size) {
     const ReferencePicture picture(nullptr, size);

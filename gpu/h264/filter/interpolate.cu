@@ -37,14 +37,14 @@ VPIPE_DEVICE int six_taps(Tap tap) {
   return tap(0) + tap(5) - 5 * (tap(1) + tap(4)) + 20 * (tap(2) + tap(3));
 }
 
-VPIPE_DEVICE int still_quadrants(const Motion motion) {  // 8.4.1.2.2
-  int still = 0;
+VPIPE_DEVICE int col_zero_flags(const Motion motion) {  // 8.4.1.2.2
+  int col_zero = 0;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     const MotionVector vector = motion.lists[0][i].used() ? motion.lists[0][i] : motion.lists[1][i];
-    if (vector.uses(0) && absolute(vector.x()) <= 1 && absolute(vector.y()) <= 1) still |= 1 << i;
+    if (vector.uses(0) && absolute(vector.x()) <= 1 && absolute(vector.y()) <= 1) col_zero |= 1 << i;
   }
-  return still;
+  return col_zero;
 }
 
 /// Copies two rows of four samples in each plane.
@@ -75,7 +75,7 @@ struct Interpolate {
     const ReferencePicture planes(simt::global(job.as_reference), job.size);
     copy_chroma(job.picture, planes, index);
     if (index < job.size.macroblocks())
-      planes.still()[index] = still_quadrants(job.macroblocks[index].motion);
+      planes.col_zero()[index] = col_zero_flags(job.macroblocks[index].motion);
     const Image luma = job.picture.luma;
     const int x = 4 * (index % (planes.pitch / 4)) - ReferencePicture::kMargin;
     const int top = kRows * (index / (planes.pitch / 4)) - ReferencePicture::kMargin;

@@ -85,9 +85,9 @@ struct Intra8x8Coder {
     if (!first.allows(ranked)) cost = kMaxCost;
     int mode = kIntra4x4Dc;
 #pragma unroll
-    for (int group = 0; group < 3; ++group) {
+    for (int rank = 0; rank < 3; ++rank) {
       const Cheapest best = cheapest(cost);
-      if (group == lane() / 8 && best.cost < kMaxCost) mode = ranked_mode(best.lane);
+      if (rank == lane() / 8 && best.cost < kMaxCost) mode = ranked_mode(best.lane);
       if (best.lane / 4 == lane() / 4) cost = kMaxCost;
     }
     return mode;

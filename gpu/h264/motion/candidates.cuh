@@ -58,7 +58,7 @@ struct Matcher {
         x(16 * pos.x + 4 * block_column(lane() % 16)),
         y(16 * pos.y + 4 * block_row(lane() % 16)),
         max_vertical_mv(job.max_vertical_mv),
-        still(kLists == 2 ? job.still(pos.index) : 0),
+        col_zero(kLists == 2 ? job.col_zero(pos.index) : 0),
         effort(job.effort),
         picture(job.source) {}
 
@@ -100,7 +100,7 @@ struct Matcher {
   int x;
   int y;
   int max_vertical_mv;
-  int still;
+  int col_zero;
   const Effort& effort;
   const Yuv& picture;
 };
@@ -169,7 +169,7 @@ class Candidates {
     for (int i = first; i < count_; i += 2) {
       const int index = i + half_warp();
       const Vectors<kLists> tried = shuffle(own_vectors, minimum(index, count_ - 1));
-      const Vectors<kLists> applied = tried.applied((matcher.still >> lane_quadrant() & 1) != 0);
+      const Vectors<kLists> applied = tried.applied((matcher.col_zero >> lane_quadrant() & 1) != 0);
       auto score = matcher.score(applied);
       if (matcher.effort.chroma) score = score + matcher.chroma_score(applied);
       const int uncoded = simt::group_sum<16, 4>(score.uncoded);

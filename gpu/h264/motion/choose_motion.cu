@@ -39,7 +39,7 @@ struct SeedField {
         vector.halves &= ~MotionVector::kReference;
       return;
     }
-    if (starts_still(job, index)) {
+    if (starts_from_zero(job, index)) {
       job.fields[0][index] = {Motion::all(Vectors<1>{}), 0, 0};
       return;
     }

@@ -39,12 +39,13 @@ class Derivation {
 
   /// Bit i is set if quadrant i moves as a skip would.
   VPIPE_DEVICE int inferred_quadrants(const Motion& motion) const {
-    const int still = job_.still(pos_.index);
-    const auto inferred = infer<kLists>([&](int list) { return predictors(list, Shape::p16x16, 0); }, still);
+    const int col_zero = job_.col_zero(pos_.index);
+    const auto inferred =
+        infer<kLists>([&](int list) { return predictors(list, Shape::p16x16, 0); }, col_zero);
     int quadrants = 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i)
-      quadrants |= motion.at<kLists>(i) == inferred.applied((still >> i & 1) != 0) ? 1 << i : 0;
+      quadrants |= motion.at<kLists>(i) == inferred.applied((col_zero >> i & 1) != 0) ? 1 << i : 0;
     return quadrants;
   }
 

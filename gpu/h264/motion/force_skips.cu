@@ -20,8 +20,8 @@ struct ForceSkips {
     if (index >= job.size.macroblocks() || !job.is_forced_skip(index)) return;
     job.qps[index] = kMaxQp;
     if (index == 0) job.qps[job.size.macroblocks()] = kMaxQp;
-    const Motion still = job.type == PictureType::b ? Motion::all(Vectors<2>{}) : Motion::all(Vectors<1>{});
-    job.fields[0][index] = job.fields[1][index] = {still, 0, 0};
+    const Motion zero = job.type == PictureType::b ? Motion::all(Vectors<2>{}) : Motion::all(Vectors<1>{});
+    job.fields[0][index] = job.fields[1][index] = {zero, 0, 0};
   }
 };
 

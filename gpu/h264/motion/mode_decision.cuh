@@ -43,7 +43,7 @@ class ModeDecision {
       : candidates_(candidates),
         around_(around),
         model_(matcher.model),
-        still_(matcher.still),
+        col_zero_(matcher.col_zero),
         own_(candidates.own()) {}
 
   /// Charges each candidate a share of what it would cost the three macroblocks that predict their vectors
@@ -98,7 +98,7 @@ class ModeDecision {
 
  private:
   VPIPE_DEVICE Vectors<kLists> in_quadrant(const Vectors<kLists>& vectors, int quadrant) const {
-    return vectors.applied((still_ >> quadrant & 1) != 0);
+    return vectors.applied((col_zero_ >> quadrant & 1) != 0);
   }
 
   /// The price of all but the vectors and the residual.
@@ -119,7 +119,7 @@ class ModeDecision {
   VPIPE_DEVICE int successor_cost(MotionVector vector, int skip_gain, const Predictors& predictors) const {
     if (!vector.used()) return 0;
     const MotionVector median = predictors.median(vector.reference());
-    if (vector.reference() == 0 && vector == (predictors.skips_still() ? MotionVector{} : median)) return 0;
+    if (vector.reference() == 0 && vector == (predictors.skip_is_zero() ? MotionVector{} : median)) return 0;
     const BitsQ2 bits_q2 = vector_bits_q2(vector, median) - kZeroVectorBits;
     return static_cast<int>(std::int64_t{skip_gain + model_.price(bits_q2)} * kSuccessorShare >> 8);
   }
@@ -134,7 +134,7 @@ class ModeDecision {
   template <class Predicted>
   VPIPE_DEVICE int vector_price(Predicted predicted) const {
     const int price = model_.price(motion_bits_q2(own_.vectors, predicted));
-    return own_.vectors.depends_on_stillness() ? kMaxCost : price;
+    return own_.vectors.depends_on_col_zero() ? kMaxCost : price;
   }
 
   /// The best choice of this `shape`. A B picture's loop is not unrolled, because its kernel would then wait
@@ -167,7 +167,7 @@ class ModeDecision {
   const Candidates<kLists>& candidates_;
   Neighbourhood<kLists>& around_;
   const CostModel& model_;
-  int still_;
+  int col_zero_;
   Candidate<kLists> own_;  ///< Its quadrants include what `charge` added.
   int successor_cost_ = 0;
 };

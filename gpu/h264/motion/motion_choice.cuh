@@ -10,8 +10,8 @@ namespace vpipe::gpu::h264 {
 
 /// At a high QP, relaxation cannot smooth the look-ahead's field enough, and vectors are most of the bits. So
 /// such a macroblock starts with no motion, and has the look-ahead's vector as a candidate.
-VPIPE_DEVICE bool starts_still(const PictureJob& job, int index) {
-  return !job.effort.sweeps() && job.qp_at(index) >= kStillStartQp;
+VPIPE_DEVICE bool starts_from_zero(const PictureJob& job, int index) {
+  return !job.effort.sweeps() && job.qp_at(index) >= kZeroStartQp;
 }
 
 /// Every call is warp-wide. This struct is its shared memory.
@@ -37,7 +37,7 @@ struct MotionChooser {
                            IntegerSearch& integer_search, FieldEntry& out) {
     const Matcher<kLists> matcher(job, pos);
     const Tried guess = first_guess(job, pos, matcher);
-    around.predict_whole(matcher.still);
+    around.predict_whole(matcher.col_zero);
     Candidates<kLists> candidates(table);
     candidates.add(select(guess.inter(), guess, from_neighbours()), matcher);
     MotionSearch<kLists>(job, pos, matcher, around).run(integer_search, candidates);
@@ -50,7 +50,7 @@ struct MotionChooser {
     const Matcher<kLists> matcher(job, pos);
     Candidates<kLists> candidates(table);
     candidates.fetch(state_of(job, pos));
-    around.predict_whole(matcher.still);
+    around.predict_whole(matcher.col_zero);
     if (stays(job, field[pos.index].cost, matcher)) return;
     candidates.make_room(6);
     candidates.add(from_neighbours(), matcher, job.effort.later_tries);
@@ -69,7 +69,7 @@ struct MotionChooser {
     Candidates<kLists> candidates(table);
     candidates.fetch(state_of(job, pos));
     around.load(cell);
-    around.predict_whole(matcher.still);
+    around.predict_whole(matcher.col_zero);
     if (stays(job, kept.cost, matcher)) return kept;
     candidates.make_room(job.effort.later_tries);
     candidates.add(from_neighbours(), matcher, job.effort.later_tries);
@@ -87,7 +87,7 @@ struct MotionChooser {
  private:
   /// Whether its last choice, of this `cost`, is what a skip now infers, and too cheap to choose again.
   VPIPE_DEVICE bool stays(const PictureJob& job, int cost, const Matcher<kLists>& matcher) const {
-    return cost < matcher.model.price(job.effort.stay_floor) && around.moves_as_inferred(matcher.still);
+    return cost < matcher.model.price(job.effort.stay_floor) && around.moves_as_inferred(matcher.col_zero);
   }
 
   /// Gives some of the lanes a candidate each: what is inferred, what is predicted, and what the quadrants
@@ -113,7 +113,7 @@ struct MotionChooser {
       return Tried::of(
           [&](int) { return lane() == 30 ? matcher.legal(8 * coarse.x, y) : MotionVector::none(); });
     }
-    if (lane() == 23 && starts_still(job, pos.index)) {
+    if (lane() == 23 && starts_from_zero(job, pos.index)) {
       const MotionVector whole = job.look_ahead_blocks[pos.index].whole[0];
       return Tried::of([&](int) { return matcher.legal(whole.x(), whole.y()); });
     }

@@ -36,7 +36,7 @@ struct Predictors {
   }
 
   /// 8.4.1.1: whether a P picture's skip has no motion, rather than the median.
-  VPIPE_DEVICE bool skips_still() const {
+  VPIPE_DEVICE bool skip_is_zero() const {
     return a == MotionVector::outside() || b == MotionVector::outside() || a == MotionVector{} ||
            b == MotionVector{};
   }
@@ -62,25 +62,25 @@ VPIPE_DEVICE Predictors predictors_of(Shape shape, int partition, At at) {
 }
 
 /// Spatial direct prediction (8.4.1.2.2). `medians` has each list's median for the nearest reference that a
-/// neighbour uses, or none. `still` has each quadrant's colZeroFlag.
-VPIPE_DEVICE Vectors<2> direct_from(const Vectors<2>& medians, int still) {
+/// neighbour uses, or none. `col_zero` has each quadrant's colZeroFlag.
+VPIPE_DEVICE Vectors<2> direct_from(const Vectors<2>& medians, int col_zero) {
   if (!medians.inter()) return {};
   return Vectors<2>::of([&](int list) {
     const MotionVector vector = medians.list[list];
-    if (still == 0 || !vector.uses(0) || vector == MotionVector{}) return vector;
-    return still == 15 ? MotionVector{} : MotionVector{vector.halves | MotionVector::kUnlessStill};
+    if (col_zero == 0 || !vector.uses(0) || vector == MotionVector{}) return vector;
+    return col_zero == 15 ? MotionVector{} : MotionVector{vector.halves | MotionVector::kUnlessStill};
   });
 }
 
 /// What a skip infers from the whole macroblock's `predictors(list)`.
 template <int kLists, class Source>
-VPIPE_DEVICE Vectors<kLists> infer(Source predictors, int still) {
+VPIPE_DEVICE Vectors<kLists> infer(Source predictors, int col_zero) {
   const auto medians = Vectors<kLists>::of([&](int list) {
     const Predictors n = predictors(list);
-    if (kLists == 1) return n.skips_still() ? MotionVector{} : n.median(0);
+    if (kLists == 1) return n.skip_is_zero() ? MotionVector{} : n.median(0);
     return n.any_uses(0) || n.any_uses(1) ? n.median(n.any_uses(0) ? 0 : 1) : MotionVector::none();
   });
-  if constexpr (kLists == 2) return direct_from(medians, still);
+  if constexpr (kLists == 2) return direct_from(medians, col_zero);
   return medians;
 }
 
@@ -154,26 +154,26 @@ struct Neighbourhood {
   }
 
   /// Warp-wide, after `load`.
-  VPIPE_DEVICE void predict_whole(int still) {
+  VPIPE_DEVICE void predict_whole(int col_zero) {
     const Predictors n = lane_predictors(Shape::p16x16, 0);
     const MotionVector median = n.median(lane_reference());
     if (lane() < 2 * kLists) predicted[lane_reference()].list[lane() % kLists] = median;
     if constexpr (kLists == 1) {
-      if (lane() == 0) inferred = {{n.skips_still() ? MotionVector{} : median}};
+      if (lane() == 0) inferred = {{n.skip_is_zero() ? MotionVector{} : median}};
     } else {
       const MotionVector own = n.any_uses(lane_reference()) ? median : MotionVector::none();
       const MotionVector farther = shuffle(own, lane() | lane_of(0, 1));
       const MotionVector nearest = own.used() ? own : farther;
       const MotionVector later = shuffle(nearest, lane_of(1, 0));
-      if (lane() == 0) inferred = direct_from({{nearest, later}}, still);
+      if (lane() == 0) inferred = direct_from({{nearest, later}}, col_zero);
     }
     simt::sync_warp();
   }
 
   /// Warp-wide, after `predict_whole`: whether the macroblock moves as a skip would.
-  VPIPE_DEVICE bool moves_as_inferred(int still) const {
+  VPIPE_DEVICE bool moves_as_inferred(int col_zero) const {
     const int quadrant = lane() % 4;
-    return !any(own(quadrant) != inferred.applied((still >> quadrant & 1) != 0));
+    return !any(own(quadrant) != inferred.applied((col_zero >> quadrant & 1) != 0));
   }
 };
 

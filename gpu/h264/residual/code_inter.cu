@@ -84,7 +84,7 @@ template <int kLists>
 VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const MbPosition& pos, Workspace<kLists>& work) {
   const Block source = BlockPlace(lane()).load(job.source, pos);
   const int qp = job.qp_at(pos.index);
-  const int still = kLists == 2 ? job.still(pos.index) : 0;
+  const int col_zero = kLists == 2 ? job.col_zero(pos.index) : 0;
   work.around.load(job.final_field(), job.size, pos);
   if (!work.around.own(0).inter()) return false;
   const Block prediction = predict(job, pos, work.around);
@@ -97,8 +97,8 @@ VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const MbPosition& pos, 
     const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(pos.index)});
     const BitsQ2 bits_8x8_q2 =
         job.transform_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser, residual) : -1;
-    work.around.predict_whole(still);
-    const bool skippable = work.around.moves_as_inferred(still);
+    work.around.predict_whole(col_zero);
+    const bool skippable = work.around.moves_as_inferred(col_zero);
     if (residual.net_benefit(kResidualBits + (skippable ? kUnskippedBits : 0)) > 0) {
       samples = residual.reconstruct(prediction);
       header.transform_8x8 = bits_8x8_q2 >= 0;
