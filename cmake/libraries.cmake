@@ -7,7 +7,7 @@ target_compile_features(vpipe_headers INTERFACE cxx_std_20)
 # libvpipe is src/ and bindings/c/ plus one of three GPU halves: CUDA, the emulator, or none.
 function(vpipe_add_library name)
   add_library(${name} STATIC ${ARGN})
-  target_link_libraries(${name} PUBLIC vpipe_headers PRIVATE vpipe_core vpipe_c)
+  target_link_libraries(${name} PUBLIC vpipe_headers PRIVATE vpipe_core vpipe_stencil vpipe_c)
 endfunction()
 
 # Links the object libraries that follow into lib${file_name}.so, to be installed as vpipe::${export_name}.

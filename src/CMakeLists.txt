@@ -1,8 +1,17 @@
-vpipe_list_sources(sources src/base src/profile src/image src/plan src/rate src/pipeline src/cpu src/analysis src/h264
-  src/api)
-set(VPIPE_CORE_SOURCES ${sources} PARENT_SCOPE)
+# Adds an object library of host code, which every shape of libvpipe links.
+function(vpipe_add_host_objects target)
+  add_library(${target} OBJECT)
+  vpipe_add_sources(${target} ${ARGN})
+  target_link_libraries(${target} PUBLIC vpipe_headers Boost::headers spdlog::spdlog Threads::Threads)
+endfunction()
 
-add_library(vpipe_core OBJECT)
-vpipe_add_sources(vpipe_core ${sources})
+vpipe_list_sources(core src/base src/profile src/image src/plan src/rate src/pipeline src/cpu src/analysis src/h264
+  src/api)
+vpipe_list_sources(stencil src/stencil)
+set(VPIPE_CORE_SOURCES ${core} ${stencil} PARENT_SCOPE)
+
+vpipe_add_host_objects(vpipe_core ${core})
 target_compile_definitions(vpipe_core PRIVATE VPIPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(vpipe_core PUBLIC vpipe_headers Boost::headers spdlog::spdlog Threads::Threads)
+
+# No video goes through the stencil. Its GPU half is vpipe_gpu_stencil.
+vpipe_add_host_objects(vpipe_stencil ${stencil})

@@ -13,7 +13,8 @@ struct Bands::Band {
 
   [[nodiscard]] const Part::Band& events() const { return part.bands[slot]; }
 
-  /// It comes up into the buffer that the last band's result is not going down from.
+  /// Where the band lies after `passes`. It is uploaded into the buffer that the result of the slot's last
+  /// band is not being downloaded from.
   [[nodiscard]] Rows after(int passes) const {
     const int start = turn % 2 * (sweep.passes() + 1);
     return part.buffer(sweep, 2 * slot + (start + passes) % 2, capacity, held.begin);
@@ -61,7 +62,8 @@ void Bands::upload_and_iterate(const StencilWork& sweep, int index) const {
   next.events().iterated.record(part.kernels.get());
 }
 
-/// In place, it overwrites its neighbours' halos, so those must be up first.
+/// When the stencil works in place, a download overwrites the neighbouring bands' halos, so it waits until
+/// those have been uploaded.
 void Bands::download(const StencilWork& sweep, int index) const {
   const Band done = band(sweep, index);
   cudaStream_t stream = done.part.downloads.get();

@@ -9,18 +9,18 @@ namespace vpipe::gpu {
 /// iterations; if they do not cover all, the result is swept again.
 class Bands {
  public:
-  /// For bands of one row.
+  /// The memory that a part needs for bands of one row.
   [[nodiscard]] static std::size_t least_bytes(const StencilWork& work) {
     return kBuffers * 3 * work.pitch();
   }
 
-  /// Each part may take `most_bytes`, which is at least that.
+  /// Each part may take `most_bytes`, which is at least `least_bytes`.
   Bands(const StencilWork& work, Parts parts, std::size_t most_bytes);
 
   /// What each part must have reserved.
   [[nodiscard]] std::size_t bytes() const { return kBuffers * work_.pitch() * capacity(); }
 
-  /// Blocks.
+  /// Blocks until all iterations are done.
   void run() const;
 
  private:
@@ -36,7 +36,7 @@ class Bands {
 
   const StencilWork& work_;
   Parts parts_;
-  int depth_ = 0;  ///< Iterations in a sweep. No more than `rows_`, so that halos lie in the next bands.
+  int depth_ = 0;  ///< The iterations in a sweep. With at most `rows_`, a halo lies within the next band.
   int rows_ = 0;
 };
 

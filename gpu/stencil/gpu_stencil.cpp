@@ -3,8 +3,8 @@
 #include "gpu/runtime/pointers.hpp"
 #include "gpu/stencil/bands.hpp"
 #include "gpu/stencil/split.hpp"
-#include "src/analysis/engines.hpp"
 #include "src/pipeline/backend.hpp"
+#include "src/stencil/engine.hpp"
 
 namespace vpipe::gpu {
 namespace {

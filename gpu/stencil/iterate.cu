@@ -16,7 +16,8 @@ namespace vpipe::gpu {
 namespace {
 
 constexpr int kStripWarps = 4;
-constexpr int kStripBlocks = 4;  // On a multiprocessor. With more, eight iterations spill from the registers.
+constexpr int kStripBlocks =
+    4;  // For each multiprocessor. With more, eight iterations spill from the registers.
 
 /// A lane's part of a row.
 struct alignas(16) Quad {
@@ -27,7 +28,7 @@ struct alignas(16) Quad {
 struct Strips {
   RowRange ranges[2];
   int across;
-  int rows;  ///< Of each warp.
+  int rows;  ///< How many rows each warp takes.
 };
 
 /// The lanes at each side of a strip, which iterations spoil a column at a time.

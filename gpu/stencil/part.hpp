@@ -30,11 +30,12 @@ class Part {
   Part& operator=(const Part&) = delete;
   ~Part();
 
-  /// While it has no work.
+  /// The part must have no work when this is called.
   void reserve(std::size_t bytes);
   [[nodiscard]] std::size_t held() const { return pool_.held(); }
 
-  /// Buffer `index` of its memory, cut into buffers of `capacity` rows, when it holds those from `first` on.
+  /// Cuts the part's memory into buffers of `capacity` rows. Gives buffer `index`, as holding the plane's
+  /// rows from `first` on.
   [[nodiscard]] Rows buffer(const StencilWork& work, int index, int capacity, int first) const {
     return {memory_.get() + work.pitch() * capacity * index, static_cast<std::ptrdiff_t>(work.pitch()), first,
             gpu};
@@ -45,12 +46,12 @@ class Part {
   const CudaStream urgent = make_stream(Priority::high);  ///< For borders and halos, or for uploads.
   const CudaStream downloads = make_stream();
 
-  // Of a pass over a split plane.
+  // The steps of a pass over a split plane.
   Milestone interior_done;
   Milestone borders_done;
   Milestone halos_sent;
 
-  /// Of the two bands that it has in hand.
+  /// The steps of each of the two bands that it has in hand.
   struct Band {
     Milestone uploaded;
     Milestone iterated;

@@ -86,7 +86,7 @@ void Split::queue_pass(const Piece& piece, int pass) const {
   part.halos_sent.record(part.urgent.get());
 }
 
-/// In place, that must follow the neighbours' reading of the plane.
+/// When the stencil works in place, a download must wait until the neighbours have read the plane.
 void Split::download(const Piece& piece) const {
   if (piece.writes_result) return;
   wait_for_last_pass(piece);

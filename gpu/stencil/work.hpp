@@ -27,7 +27,7 @@ struct StencilWork {
     return {from, to, width, height, std::min(left_after(index), fused)};
   }
 
-  /// Of the rows in our own buffers, which start on a sector of device memory.
+  /// The pitch of the rows in our own buffers, which start on a sector of device memory.
   [[nodiscard]] std::size_t pitch() const { return (sizeof(float) * width + 31) / 32 * 32; }
 
   void copy(const Rows& from, const Rows& to, RowRange rows, cudaStream_t stream) const;

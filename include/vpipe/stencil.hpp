@@ -30,7 +30,7 @@ struct StencilSettings {
 /// each other sample `((above + below) + (left + right)) * 0.25F`: each step rounded to nearest, with
 /// denormals, and a NaN as 0x7fffffff. So the CPU, a GPU and every split give the same bits.
 ///
-/// One thread at a time.
+/// Only one thread at a time may use it.
 class VPIPE_API Stencil {
  public:
   /// Throws `UsageError` for a setting out of range, and `Error` if a device is not usable.
@@ -41,7 +41,7 @@ class VPIPE_API Stencil {
   ~Stencil();
 
   /// Both planes are `SampleType::float32`, of one size up to `kMaxStencilSide` a side, on the host or on any
-  /// GPU. `result` may be `plane` itself, but must not overlap it otherwise. No iterations make a copy.
+  /// GPU. `result` may be `plane` itself, but must not overlap it otherwise. With 0 iterations it is a copy.
   ///
   /// If a plane is on a device, the work follows what is now on `cuda_stream`, a `cudaStream_t`. The call
   /// blocks until it is done, and allocates only if it needs more room than every earlier one. If it throws

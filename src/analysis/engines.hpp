@@ -1,7 +1,6 @@
 #pragma once
 
-// The seam between `Stages`, `Stencil` and `LookAhead`, which check what they are given, and whatever does
-// their work.
+// The seam between `Stages` and `LookAhead`, which check what they are given, and whatever does their work.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,11 +13,10 @@
 #include "vpipe/error.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stage_jobs.hpp"
-#include "vpipe/stencil.hpp"
 
 namespace vpipe {
 
-/// Works on the caller's planes. As it stands here, it has no GPU.
+/// An engine that works on the caller's planes. The defaults are those of an engine with no GPU.
 class PlaneEngine {
  public:
   virtual ~PlaneEngine() = default;
@@ -43,27 +41,22 @@ class StageEngine : public PlaneEngine {
   [[nodiscard]] virtual std::optional<double> busy_seconds() { return std::nullopt; }
 };
 
-class StencilEngine : public PlaneEngine {
- public:
-  virtual void run(const SamplePlane& plane, const MutableSamplePlane& result, int iterations,
-                   void* stream) = 0;
-};
-
 /// A look-ahead holds this many frames beside its depth: a GPU works on two batches while a third gathers.
 inline constexpr int kSpareFrames = 24;
 inline constexpr int kAnalysisBatch = 8;
 
-/// Frames are counted from 0. Each is taken, then measured against the one before, then weighed by those
-/// after it, and then collected.
+/// Frames are counted from 0. Each frame is taken, and then matched with the one before. Once the frames
+/// after it have been matched too, its results are handed out, and then collected.
 class LookAheadEngine {
  public:
   virtual ~LookAheadEngine() = default;
 
   virtual void take(std::int64_t index, const Frame& frame) = 0;
 
-  /// Starts to measure all frames taken, and to weigh those before `weighed`. No measured frame is past the
-  /// next multiple of `kAnalysisBatch`, and none weighed is `kSpareFrames` past the next to be collected.
-  virtual void advance(std::int64_t weighed) = 0;
+  /// Starts to match all frames that have been taken, and to hand out the results of those before `end`. It
+  /// must be called at every multiple of `kAnalysisBatch` frames, and `end` may be at most `kSpareFrames`
+  /// past the next frame to be collected.
+  virtual void advance(std::int64_t end) = 0;
 
   /// Waits for frame `analysis.frame`, and fills in its costs and what it points to.
   virtual CostSums collect(FrameAnalysis& analysis) = 0;
@@ -75,12 +68,10 @@ class LookAheadEngine {
 };
 
 std::unique_ptr<StageEngine> cpu_stages();
-std::unique_ptr<StencilEngine> cpu_stencil();
 std::unique_ptr<LookAheadEngine> cpu_look_ahead(const VideoFormat& format, const LookAheadSettings& settings);
 
 /// These throw `Error` if the device is not usable.
 std::unique_ptr<StageEngine> gpu_stages(int gpu);
-std::unique_ptr<StencilEngine> gpu_stencil(const StencilSettings& settings);
 std::unique_ptr<LookAheadEngine> gpu_look_ahead(const VideoFormat& format, const LookAheadSettings& settings);
 
 }  // namespace vpipe

@@ -5,6 +5,7 @@
 #include "src/analysis/checker.hpp"
 #include "src/analysis/checks.hpp"
 #include "src/analysis/unforked.hpp"
+#include "src/stencil/engine.hpp"
 
 namespace vpipe {
 namespace {
@@ -17,7 +18,7 @@ std::unique_ptr<StencilEngine> engine_for(const StencilSettings& settings) {
   return settings.gpus.empty() ? cpu_stencil() : gpu_stencil(settings);
 }
 
-/// Exact for planes of one pitch, which may be windows side by side in a larger one.
+/// The answer is exact for planes of one pitch, which may be windows side by side in a larger plane.
 bool may_overlap(const SamplePlane& plane, const MutableSamplePlane& result) {
   const std::ptrdiff_t pitch = std::abs(plane.pitch);
   const auto bytes = static_cast<std::ptrdiff_t>(row_bytes(plane));

@@ -1,6 +1,7 @@
 // Stands for analysis/ and stencil/ in a build without nvcc.
 
 #include "src/analysis/engines.hpp"
+#include "src/stencil/engine.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 

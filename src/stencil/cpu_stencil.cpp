@@ -7,8 +7,8 @@
 #include <cstring>
 #include <vector>
 
-#include "src/analysis/engines.hpp"
 #include "src/analysis/planes.hpp"
+#include "src/stencil/engine.hpp"
 
 namespace vpipe::cpu {
 namespace {
