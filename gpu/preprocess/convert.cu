@@ -92,8 +92,8 @@ struct Rows {
   static VPIPE_DEVICE void make(const ConvertJob& job, int index, int x, int y) {
     const PlaneConversion& plane = job.from.planes[index];
     Word& samples = word_at(job.to.plane(index).at(x, y));
-    if (plane.only_moves() && !plane.has_bars() && x + 4 <= plane.columns &&
-        y < plane.rows) {  // As for NVDEC's NV12.
+    // Samples that only change their place, as those of NVDEC's NV12 do, take a short cut.
+    if (plane.only_moves() && !plane.has_bars() && x + 4 <= plane.columns && y < plane.rows) {
       const ComponentView from = job.from.components[plane.first];
       const std::uint8_t* first = from.origin + x * from.x_step + y * from.y_step;
       samples = make_word([&](int i) { return first[i * from.x_step]; });

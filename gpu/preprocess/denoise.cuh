@@ -5,7 +5,7 @@
 
 namespace vpipe::gpu {
 
-/// The four samples from (x, y) on. `from.columns(x).row(y)` must be those, unfiltered.
+/// Denoises the four samples from (x, y) on. `from.columns(x).row(y)` must give them unfiltered.
 template <class Source>
 VPIPE_DEVICE Word denoise(const Source& from, int x, int y, int threshold) {
   static_assert(kDenoiseRadius == 2, "two words hold the windows of four samples");

@@ -35,8 +35,8 @@ struct Filter {
     return job.denoise == 0 && job.size.width % 16 == 0 && first + kThreads * kRunsEach * kRun <= end;
   }
   static constexpr int plane_at(const AnalysisJob& job, int byte) {
-    const int quarter = 64 * job.size.macroblocks();
-    return byte < 4 * quarter ? 0 : byte < 5 * quarter ? 1 : 2;
+    const int chroma_bytes = 64 * job.size.macroblocks();
+    return byte < 4 * chroma_bytes ? 0 : byte < 5 * chroma_bytes ? 1 : 2;
   }
   static constexpr int blocks(const AnalysisJob& job) { return divide_up(runs(job), kThreads * kRunsEach); }
 
@@ -60,7 +60,7 @@ struct Filter {
 
   static VPIPE_DEVICE void make_run(const AnalysisJob& job, int index) {
     const int plane = plane_at(job, kRun * index);
-    const int shift = plane == 0 ? 0 : 1;
+    const int shift = plane == 0 ? 0 : kChromaShift;
     const Visible from{job.input.plane(plane), job.size.width >> shift, job.size.height >> shift};
     const int offset = kRun * index - static_cast<int>(from.image.data - job.input.luma.data);
     const int y = offset / from.image.width;

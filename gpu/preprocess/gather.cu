@@ -1,4 +1,4 @@
-// A caller's samples to planes of 8 or 16 bits, as gather_job.hpp defines.
+// Copies a caller's samples into planes of 8 or 16 bits, as gather_job.hpp defines.
 
 #include "gpu/preprocess/stages.hpp"
 #include "gpu/runtime/check.hpp"

@@ -108,7 +108,8 @@ VPIPE_DEVICE void interpolate(const ColorJob& job, const Tile& tile, int i, int 
   }
 }
 
-/// The code of one pixel, or of two in a row from an even `x` on. `threshold(i)` is that of the dither.
+/// Stores the code of one pixel, or of two in a row from an even `x` on. `threshold(i)` is that of the
+/// dither.
 template <int kCount, class Threshold>
 VPIPE_DEVICE void store(const ColorJob& job, int plane, int x, int y, const Triple* rgb,
                         Threshold threshold) {
@@ -131,7 +132,7 @@ VPIPE_DEVICE void store(const ColorJob& job, int plane, int x, int y, const Trip
   }
 }
 
-/// The quad (i, j) of the tile at `left` and `top`.
+/// Maps the quad (i, j) of the tile at `left` and `top`.
 template <bool kMapsLight, bool kHasAlpha>
 VPIPE_DEVICE void map_quad(const ColorJob& job, const Tile* tiles, int left, int top, int i, int j) {
   int chroma[2][4] = {};

@@ -7,7 +7,7 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Two rows of eight samples to one of four.
+/// Averages two rows of eight samples into one row of four.
 VPIPE_DEVICE Word halve(const Word* upper, const Word* lower) {
   return make_word([&](int i) {
     const Word pair = i % 2 == 0 ? 0x00000101 : 0x01010000;

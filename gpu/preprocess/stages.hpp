@@ -14,7 +14,7 @@
 
 namespace vpipe::gpu {
 
-/// In parts, one for each thread block.
+/// How many samples of a frame were clipped. Each thread block counts a part of its own.
 struct ClipCounts {
   static constexpr int kMaxParts = 1024;
   int used;
@@ -23,13 +23,14 @@ struct ClipCounts {
   [[nodiscard]] std::int64_t total() const { return std::accumulate(parts, parts + used, std::int64_t{0}); }
 };
 
-/// Alone among the stages it runs on the caller's stream, a frame at a time. `counts` is in mapped memory.
+/// Unlike the other stages, this one runs on the caller's stream, a frame at a time. `counts` is in mapped
+/// memory.
 void gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream);
 
 struct ConvertJob {
   ColorJob colors;
   ConversionJob from;
-  std::int16_t* filtered[3];  ///< Between the two filters, for a plane that has a horizontal one.
+  std::int16_t* filtered[3];  ///< Holds each plane between its vertical and its horizontal filter.
   Yuv to;
 };
 
@@ -51,4 +52,5 @@ struct AnalysisJob {
 
 void filter(const Launch<AnalysisJob>& frames);
 void build_pyramids(const Launch<AnalysisJob>& frames);
+
 }  // namespace vpipe::gpu

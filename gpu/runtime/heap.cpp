@@ -17,7 +17,8 @@ Heap::Block Heap::take(std::size_t bytes) {
   });
 }
 
-/// The smallest that is idle. Pinned memory may be half as large again, or each new size would add to it.
+/// Takes the smallest idle block that fits. A pinned block may be half as large again as was asked for, since
+/// otherwise each new size would pin more memory.
 std::optional<Heap::Block> Heap::reuse(std::size_t bytes) {
   const std::size_t most = kind_ == Kind::mapped ? bytes + bytes / 2 : bytes;
   const std::lock_guard lock(mutex_);

@@ -10,7 +10,7 @@
 
 namespace vpipe::gpu {
 
-/// One GPU's memory of one kind, kept for the next encoder. Any thread.
+/// One GPU's memory of one kind, kept for the next encoder. Any thread may call it.
 ///
 /// `cudaFree` and `cudaFreeHost` wait for every running kernel, and block all other threads' CUDA calls
 /// meanwhile. So device memory comes from a stream-ordered pool, which can shrink without that, and pinned
@@ -24,7 +24,7 @@ class Heap {
     std::size_t bytes;
   };
 
-  /// What stays idle: a little over one 1080p stream's device memory.
+  /// This much memory stays when it is idle, which is a little over one 1080p stream's device memory.
   static constexpr std::size_t kIdleLimit = std::size_t{11} << 28;
 
   Heap(Kind kind, int device) : kind_(kind), device_(device) {}
@@ -32,7 +32,7 @@ class Heap {
   Heap& operator=(const Heap&) = delete;
   ~Heap() { trim(0); }
 
-  /// It may be larger than was asked for.
+  /// The block may be larger than was asked for.
   Block take(std::size_t bytes);
   void give_back(const Block& block);
 

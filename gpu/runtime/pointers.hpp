@@ -15,7 +15,7 @@ inline cudaPointerAttributes attributes_of(const void* pointer) {
   return attributes;
 }
 
-inline constexpr int kAnyGpu = -1;  ///< For what is only copied.
+inline constexpr int kAnyGpu = -1;  ///< Memory that is only copied may lie on any GPU.
 
 /// Throws `UsageError` unless `gpu` can read the bytes at `first` and `last`.
 inline void require_on_device(const void* first, const void* last, int gpu, std::string_view what) {

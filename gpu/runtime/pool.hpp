@@ -21,7 +21,8 @@ struct ReturnToPool {
 template <class T>
 using Buffer = std::unique_ptr<T[], ReturnToPool>;
 
-/// An account with a `Heap`. A copy shares the heap, and counts what it holds by itself. Any thread.
+/// An account with a `Heap`. A copy shares the heap, and counts what it holds by itself. Any thread may call
+/// it.
 class Pool {
  public:
   using Kind = Heap::Kind;
@@ -37,7 +38,7 @@ class Pool {
     return {static_cast<T*>(block.memory), {this, count * sizeof(T), block.bytes}};
   }
 
-  /// In bytes.
+  /// The bytes that have been taken through this account and not yet given back.
   [[nodiscard]] std::size_t held() const { return held_; }
   [[nodiscard]] Heap& heap() const { return *heap_; }
   [[nodiscard]] bool abandoned() const { return heap_->abandoned(); }
@@ -63,7 +64,7 @@ struct Pools {
   Pool mapped{Pool::Kind::mapped};
 };
 
-/// They last as long as the process: at its exit the CUDA runtime may be gone first.
+/// A GPU's pools last as long as the process, since at its exit the CUDA runtime may be gone first.
 Pools& pools_of(int device);
 
 }  // namespace vpipe::gpu

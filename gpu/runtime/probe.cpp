@@ -20,7 +20,8 @@ std::string cuda_version(int number) {
   return dotted(number / 1000, number % 1000 / 10);
 }
 
-/// CUDA cannot say. Only the data centre's GPUs, the first of each generation, all have several.
+/// CUDA does not report how many NVDEC engines a GPU has. Only for the data centre's GPUs does the compute
+/// capability tell.
 int decoder_engines(const cudaDeviceProp& device) {
   if (device.major == 8 && device.minor == 0) return 5;
   return device.major == 9 || device.major == 10 ? 7 : 1;

@@ -17,7 +17,7 @@ struct LaunchTime {
   std::int64_t end;
 };
 
-/// A time in which none did.
+/// A time in which no launch ran.
 struct Gap {
   std::int64_t begin;
   std::int64_t end;
@@ -27,7 +27,7 @@ struct Gap {
 /// What a batch leaves in mapped memory. `done` is written last.
 struct Report {
   LaunchTime launches[kMaxBatchLaunches + 1];  ///< The last is the publishing kernel's, up to the flag.
-  // These are of a new reading of the clocks.
+  // The next three are set only if the batch took a new reading of the clocks.
   GpuInterval interval;
   Gap gaps[kSpanRing];  ///< All the interval's idle time, in no order.
   int gap_count;
@@ -39,8 +39,9 @@ enum class Mark { begin, end };
 /// Times work that is not ours: `span` runs from one mark on `stream` to the other.
 void mark(Span* span, Mark which, cudaStream_t stream);
 
-/// Ends a batch: a kernel that fills `report`, which by stream order follows all the batch's writers. With
-/// `clocks`, the last reading, it takes a new one; each such launch on a GPU must follow the last.
+/// Ends a batch with a kernel that fills `report`, and that by stream order follows all the batch's writers.
+/// If it is given `clocks`, which hold the last reading, it takes a new reading. The launches on a GPU that
+/// do so must run one after another.
 void publish(Timeline& timeline, GpuClocks* clocks, Report* report, cudaStream_t stream);
 
 }  // namespace vpipe::gpu

@@ -9,7 +9,7 @@ namespace vpipe::gpu {
 template <class T, int kThreads>
 struct BlockScan {
   struct Result {
-    T before;  ///< Of the lower threads' values.
+    T before;  ///< The lower threads' values, combined.
     T total;
   };
 

@@ -71,7 +71,7 @@ VPIPE_DEVICE T select(bool first, const T& a, const T& b) {
   return bit_cast<T>(words);
 }
 
-/// Any record of whole words, from another lane.
+/// Fetches any record of whole words from another lane.
 template <class T>
 VPIPE_DEVICE T shuffle(const T& value, int from) {
   auto words = bit_cast<WordsOf<T>>(value);
@@ -99,7 +99,7 @@ struct Cheapest {
   int lane;
 };
 
-/// Of equal costs, the lowest lane's. No cost may be negative.
+/// Warp-wide. Of equal costs, the lowest lane's wins. No cost may be negative.
 VPIPE_DEVICE Cheapest cheapest(int cost) {
   const std::uint32_t key =
       simt::warp_min(static_cast<std::uint32_t>(cost < kMaxCost ? cost : kMaxCost) << 5 | lane());

@@ -19,10 +19,11 @@ namespace vpipe {
 /// wait: later work on that stream may read the results and overwrite the planes. Any other call blocks until
 /// it is done. A call allocates only if it needs more room than every earlier one.
 ///
-/// One thread at a time. A call that throws `UsageError` has written nothing.
+/// Only one thread at a time may use it. A call that throws `UsageError` has written nothing.
 class VPIPE_API Stages {
  public:
-  /// On CUDA device `gpu`, or with none on the calling thread. Throws `Error` if the device is not usable.
+  /// Runs on CUDA device `gpu`, or with none on the calling thread. Throws `Error` if the device is not
+  /// usable.
   explicit Stages(std::optional<int> gpu = std::nullopt);
 
   Stages(Stages&& other) noexcept;
@@ -38,7 +39,8 @@ class VPIPE_API Stages {
   /// `block_size` is 8, 16, 32 or 64.
   void intra_costs(std::span<const IntraJob> jobs, int block_size, void* cuda_stream = nullptr);
 
-  /// The filter of `Settings::denoise`, at a `strength` from 0, which copies, to 10. A frame is three jobs.
+  /// Applies the filter of `Settings::denoise`, at a `strength` from 0, which copies, to 10. A frame is three
+  /// jobs.
   void denoise(std::span<const DenoiseJob> jobs, int strength, void* cuda_stream = nullptr);
 
   void reduce(std::span<const ReduceJob> jobs, void* cuda_stream = nullptr);
@@ -46,8 +48,8 @@ class VPIPE_API Stages {
   /// From now on its kernels read the GPU's clock, at a small cost, and its calls run one after another.
   void time_kernels();
 
-  /// For how long since `time_kernels` at least one of its kernels has run. Blocks until its work has ended.
-  /// Empty before that call, and with no GPU.
+  /// Says for how long since `time_kernels` at least one of its kernels has run. Blocks until its work has
+  /// ended. It is empty before that call, and with no GPU.
   [[nodiscard]] std::optional<double> busy_seconds();
 
   /// The bytes of GPU memory that it holds.

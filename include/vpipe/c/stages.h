@@ -7,10 +7,10 @@
 extern "C" {
 #endif
 
-/// The analysis stages, for planes of the caller's own. One thread at a time.
+/// The analysis stages, for planes of the caller's own. Only one thread at a time may use it.
 typedef struct vpipe_stages vpipe_stages;
 
-/// On CUDA device `gpu`, or with VPIPE_UNSET on the calling thread. Both give the same results.
+/// They run on CUDA device `gpu`, or with VPIPE_UNSET on the calling thread. Both give the same results.
 VPIPE_API vpipe_status vpipe_stages_open(int gpu, vpipe_stages** stages);
 
 /// Blocks until the work that it queued has ended. Null is ignored.
@@ -34,7 +34,7 @@ typedef struct vpipe_records {
   int64_t memory;  ///< VPIPE_MEMORY_*
 } vpipe_records;
 
-/// In whole samples, from a block to its match: positive is right and down.
+/// The vector from a block to its match, in whole samples. Positive is right and down.
 typedef struct vpipe_block_vector {
   int16_t x;
   int16_t y;
@@ -43,7 +43,7 @@ typedef struct vpipe_block_vector {
 typedef struct vpipe_block_motion {
   vpipe_block_vector vector;
   uint32_t distortion;  ///< The sum of squared differences.
-  uint32_t cost;        ///< That, plus lambda times the vector's bits.
+  uint32_t cost;        ///< The distortion plus lambda times the vector's bits.
 } vpipe_block_motion;
 
 typedef struct vpipe_motion_settings {
@@ -80,7 +80,7 @@ typedef struct vpipe_plane_sums {
   double sum_of_squares;
   double minimum;
   double maximum;
-  double squared_error;  ///< Against the reference; with none it is 0, as is the PSNR.
+  double squared_error;  ///< With no reference this is 0, and so is the PSNR.
   double psnr;
 } vpipe_plane_sums;
 
@@ -88,7 +88,7 @@ typedef struct vpipe_reduce_job {
   size_t size;
   vpipe_sample_plane plane;
   vpipe_records sums;            ///< A `vpipe_plane_sums` for each plane.
-  vpipe_sample_plane reference;  ///< Or with no `data`, none.
+  vpipe_sample_plane reference;  ///< It has no `data` if there is none.
   double peak;                   ///< For the PSNR. 0 is 255 for 8-bit samples, and 1 for the others.
   int64_t count;                 ///< A stack of this many planes; 0 is 1.
   ptrdiff_t stride;              ///< The bytes from one plane of the stack to the next.
@@ -108,7 +108,8 @@ VPIPE_API vpipe_status vpipe_stages_denoise(vpipe_stages* stages, const vpipe_de
 VPIPE_API vpipe_status vpipe_stages_reduce(vpipe_stages* stages, const vpipe_reduce_job* jobs, size_t count,
                                            void* cuda_stream);
 
-/// An iterated 4-neighbour stencil on a plane of floats, as in vpipe/stencil.hpp. One thread at a time.
+/// An iterated 4-neighbour stencil on a plane of floats, as in vpipe/stencil.hpp. Only one thread at a time
+/// may use it.
 typedef struct vpipe_stencil vpipe_stencil;
 
 /// Zeros are the defaults. None of these changes a result.
