@@ -2,9 +2,9 @@
 
 // A thread makes four samples.
 
-#include "gpu/analysis/launch_jobs.cuh"
 #include "gpu/analysis/plane_words.cuh"
 #include "gpu/preprocess/denoise.cuh"
+#include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu {
 

@@ -1,5 +1,5 @@
-// The look-ahead on a GPU. Its work goes on one stream of its own, a batch at a time, from the caller's
-// thread.
+// The public look-ahead on a GPU, which runs the stages of the encoder's look-ahead. The caller's thread
+// queues them a batch at a time, on a CUDA stream that is the look-ahead's own.
 
 #include <algorithm>
 #include <array>
@@ -20,7 +20,7 @@ namespace vpipe::gpu {
 namespace {
 
 static_assert(kSpareFrames % kAnalysisBatch == 0, "a batch's jobs lie side by side");
-/// The caller still has the one last collected.
+/// The extra slot holds the results that were last collected, which the caller may still be reading.
 constexpr int kResultSlots = kSpareFrames + 1;
 
 /// A job for each slot of the intake.
@@ -50,27 +50,27 @@ class GpuLookAhead final : public LookAheadEngine {
     check_frame(frame, format_);
     const DeviceScope scope(gpu_);
     const auto slot = static_cast<int>(index % kSpareFrames);
-    wait_for(measured_at_[slot]);
-    Input& task = tasks_[slot];
-    task.frame = intake_.take(slot, frame);
-    task.slot = slot;
-    task.number = index;
+    wait_for(matched_at_[slot]);
+    Input& input = inputs_[slot];
+    input.frame = intake_.take(slot, frame);
+    input.slot = slot;
+    input.number = index;
     if (frame.memory == Memory::device)
       order(static_cast<cudaStream_t>(frame.cuda_stream), stream_.get(), handover_);
     taken_ = index + 1;
   }
 
-  void advance(std::int64_t weighed) override {
+  void advance(std::int64_t end) override {
     const DeviceScope scope(gpu_);
     cudaEvent_t mark = marks_[advances_++ % marks_.size()].get();
-    if (measured_ < taken_) measure(mark);
-    weigh(weighed, mark);
+    if (matched_ < taken_) match_new_frames(mark);
+    hand_out(end, mark);
     check(cudaEventRecord(mark, stream_.get()), "record an event");
   }
 
   CostSums collect(FrameAnalysis& analysis) override {
     const std::int64_t frame = analysis.frame;
-    wait_for(weighed_at_[frame % kResultSlots]);
+    wait_for(handed_out_at_[frame % kResultSlots]);
     analysis.inter_cost = totals_[frame]->inter;
     analysis.intra_cost = totals_[frame]->intra;
     analysis.macroblocks = {result_macroblocks_[frame], count_};
@@ -93,32 +93,37 @@ class GpuLookAhead final : public LookAheadEngine {
     if (mark != nullptr) check(synchronize(mark), "analyse a frame");
   }
 
-  [[nodiscard]] int slot_of(std::int64_t frame) const { return static_cast<int>(frame % frames_.slots); }
+  [[nodiscard]] FrameRing ring_from(std::int64_t frame) const {
+    return {ring_.get(), size_, slots_, static_cast<int>(frame % slots_)};
+  }
 
-  void measure(cudaEvent_t mark) {
-    const auto first = static_cast<int>(measured_ % kSpareFrames);
-    const auto count = static_cast<int>(taken_ - measured_);
+  /// Each frame is an anchor, and predicts from the frame before.
+  [[nodiscard]] LookAheadJob look_ahead_job(std::int64_t frame) const {
+    return {.frames = ring_from(frame),
+            .offsets = {frame > 0 ? -1 : 0, 0},
+            .trusted_distance = 1,
+            .layer = 0,
+            .qp = kAssumedQp,
+            .propagates = true,
+            .brightness = nullptr,
+            .report = reports_[frame]};
+  }
+
+  /// Runs the encoder's stages on the frames that have been taken since the last batch.
+  void match_new_frames(cudaEvent_t mark) {
+    const auto first = static_cast<int>(matched_ % kSpareFrames);
+    const auto count = static_cast<int>(taken_ - matched_);
     bool converts = false;
-    measure_jobs_.clear();
     for (int slot = first; slot < first + count; ++slot) {
-      const Input& task = tasks_[slot];
-      const std::int64_t frame = task.number;
-      const Yuv source(sources_[frame], size_);
-      intake_.upload(task, stream_.get());
-      converts |= task.frame.format.has_value();
-      convert_jobs_.host[slot] = intake_.convert_job(task);
-      analysis_jobs_.host[slot] = {.size = size_,
-                                   .denoise = settings_.denoise,
-                                   .input = intake_.picture(slot),
-                                   .source = source,
-                                   .pyramid = {pyramids_[frame], size_},
-                                   .previous = frame == 0 ? Pyramid() : Pyramid(pyramids_[frame - 1], size_),
-                                   .coarse = coarse_[frame],
-                                   .costs = costs_[frame],
-                                   .sums = sums_[frame]};
-      const Image previous = frame == 0 ? Image() : Yuv(sources_[frame - 1], size_).luma;
-      measure_jobs_.push_back({frames_, slot_of(frame), source, previous, costs_[frame], totals_[frame]});
-      measured_at_[slot] = mark;
+      const Input& input = inputs_[slot];
+      const std::int64_t frame = input.number;
+      intake_.upload(input, stream_.get());
+      converts |= input.frame.format.has_value();
+      convert_jobs_.host[slot] = intake_.convert_job(input);
+      analysis_jobs_.host[slot] = analysis_job_for(ring_from(frame), intake_.picture(slot), frame > 0,
+                                                   settings_.denoise, sums_[frame]);
+      look_ahead_jobs_.host[slot] = look_ahead_job(frame);
+      matched_at_[slot] = mark;
     }
     timeline_.entries.clear();
     if (converts) {
@@ -126,25 +131,33 @@ class GpuLookAhead final : public LookAheadEngine {
       for (int i = 0; i < count; i += kMaxBatchRounds)
         convert(jobs.part(first + i, std::min(count - i, kMaxBatchRounds)));
     }
-    analyse(analysis_jobs_.upload(first, count, stream_.get(), timeline_));
-    measure_frames(measure_jobs_, stream_.get());
-    measured_ = taken_;
+    // Both tables go up first, so that no copy comes between two kernels.
+    const auto analysis_jobs = analysis_jobs_.upload(first, count, stream_.get(), timeline_);
+    const auto look_ahead_jobs = look_ahead_jobs_.upload(first, count, stream_.get(), timeline_);
+    analyse(analysis_jobs);
+    look_ahead(look_ahead_jobs);
+    matched_ = taken_;
   }
 
-  void weigh(std::int64_t end, cudaEvent_t mark) {
-    weigh_jobs_.clear();
-    for (std::int64_t frame = weighed_; frame < end; ++frame) {
-      const auto later = static_cast<int>(std::min<std::int64_t>(settings_.depth, taken_ - 1 - frame));
-      weigh_jobs_.push_back({frames_, slot_of(frame), later, in_256ths(settings_.strength),
-                             result_offsets_[frame], result_macroblocks_[frame]});
-      weighed_at_[frame % kResultSlots] = mark;
+  void hand_out(std::int64_t end, cudaEvent_t mark) {
+    result_jobs_.clear();
+    for (std::int64_t frame = handed_out_; frame < end; ++frame) {
+      result_jobs_.push_back(
+          {.frames = ring_from(frame),
+           .report = reports_[frame],
+           .later = {static_cast<int>(std::min<std::int64_t>(settings_.depth, taken_ - 1 - frame))},
+           .strength = rounded_to_q8(settings_.strength),
+           .offsets = result_offsets_[frame],
+           .macroblocks = result_macroblocks_[frame],
+           .totals = totals_[frame]});
+      handed_out_at_[frame % kResultSlots] = mark;
       if (!settings_.pictures) continue;
-      check(cudaMemcpyAsync(result_pictures_[frame], sources_[frame], size_.picture_bytes(),
-                            cudaMemcpyDefault, stream_.get()),
+      check(cudaMemcpyAsync(result_pictures_[frame], ring_from(frame).source(0).luma.data,
+                            size_.picture_bytes(), cudaMemcpyDefault, stream_.get()),
             "copy a picture out");
     }
-    weigh_frames(weigh_jobs_, stream_.get());
-    weighed_ = end;
+    hand_out_results(result_jobs_, {stream_.get()});
+    handed_out_ = end;
   }
 
   int gpu_;
@@ -155,46 +168,40 @@ class GpuLookAhead final : public LookAheadEngine {
   std::size_t count_ = size_.macroblocks();
   int slots_ = settings_.depth + kSpareFrames;
 
-  // For a frame until it is measured.
+  // A frame needs these until it is matched.
   Intake intake_{pools_, format_, gpu_, kSpareFrames};
-  std::array<Input, kSpareFrames> tasks_{};
+  std::array<Input, kSpareFrames> inputs_{};
   JobTable<ConvertJob> convert_jobs_{pools_};
   JobTable<AnalysisJob> analysis_jobs_{pools_};
-  Slab<std::uint8_t> sources_{pools_.device, settings_.pictures ? slots_ : kAnalysisBatch + 1,
-                              size_.picture_bytes()};
-  Slab<std::uint8_t> pyramids_{pools_.device, kAnalysisBatch + 1, Pyramid::bytes(size_)};
-  Slab<Displacement> coarse_{pools_.device, kAnalysisBatch, static_cast<std::size_t>(size_.quarter_blocks())};
-  Slab<BlockCost> costs_{pools_.device, kAnalysisBatch, count_};
-  Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);  // The encoder's stages time themselves.
+  JobTable<LookAheadJob> look_ahead_jobs_{pools_};
+  Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);  // The encoder's stages always time themselves.
   Timeline timeline_{spans_.get()};
 
-  // Until it is collected.
-  Buffer<MacroblockAnalysis> macroblocks_ = pools_.device.take<MacroblockAnalysis>(slots_ * count_);
-  Buffer<int> inflows_ = pools_.device.take<int>(slots_ * count_);
-  MeasuredFrames frames_{size_, slots_, macroblocks_.get(), inflows_.get()};
+  // A frame needs these until it is collected.
+  Buffer<std::uint8_t> ring_ = pools_.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size_));
+  Slab<MacroblockAnalysis> reports_{pools_.device, slots_, count_};
   Slab<CostSums> sums_{pools_.mapped, slots_, 1};
-  Slab<CostTotals> totals_{pools_.mapped, slots_, 1};
+  Slab<CostTotals> totals_{pools_.mapped, kResultSlots, 1};
 
   Pool& result_pool_ = settings_.results == Memory::device ? pools_.device : pools_.mapped;
   Slab<MacroblockAnalysis> result_macroblocks_{result_pool_, kResultSlots, count_};
   Slab<float> result_offsets_{result_pool_, kResultSlots, count_};
-  Slab<std::uint8_t> result_pictures_{result_pool_, settings_.pictures ? kResultSlots : 0,
-                                      size_.picture_bytes()};
+  Slab<Sample> result_pictures_{result_pool_, settings_.pictures ? kResultSlots : 0, size_.picture_samples()};
 
-  std::vector<MeasureJob> measure_jobs_;
-  std::vector<WeighJob> weigh_jobs_;
+  std::vector<ResultJob> result_jobs_;
   std::int64_t taken_ = 0;
-  std::int64_t measured_ = 0;
-  std::int64_t weighed_ = 0;
-  bool lent_ = false;
+  std::int64_t matched_ = 0;
+  std::int64_t handed_out_ = 0;
+  bool lent_ = false;  ///< Whether a stream of the caller may be reading results on the device.
 
-  /// One follows each advance. To wait for one that has been used again is only to wait longer.
+  /// Each `advance` ends by recording the next of these. Waiting for one that has since been recorded again
+  /// is safe, and only takes longer.
   std::array<CudaEvent, kResultSlots> marks_;
   std::size_t advances_ = 0;
-  std::array<cudaEvent_t, kSpareFrames> measured_at_{};
-  std::array<cudaEvent_t, kResultSlots> weighed_at_{};
+  std::array<cudaEvent_t, kSpareFrames> matched_at_{};
+  std::array<cudaEvent_t, kResultSlots> handed_out_at_{};
   CudaEvent handover_ = make_event();
-  SpareStream stream_{gpu_};  // Last, so that its work ends before any memory is let go.
+  SpareStream stream_{gpu_};  // It is the last member, so that its work ends before any memory is let go.
 };
 
 }  // namespace

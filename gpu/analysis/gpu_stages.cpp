@@ -11,7 +11,7 @@
 namespace vpipe::gpu {
 namespace {
 
-// All that a job points to.
+// These list everything that a job points to.
 auto parts_of(MotionJob& job) {
   return std::tie(job.plane, job.reference, job.predictors, job.motion);
 }

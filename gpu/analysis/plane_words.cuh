@@ -15,7 +15,7 @@ VPIPE_DEVICE Word inner_word_of(const SamplePlane& plane, int x, int y) {
   return simt::funnel_right(word_at(first - skew), word_at(first - skew + 4), 8 * skew);
 }
 
-/// The same for any `x`. No byte outside the plane's rows is read.
+/// Reads those four samples at any `x`. No byte outside the plane's rows is read.
 VPIPE_DEVICE Word word_of(const SamplePlane& plane, int x, int y) {
   if (x >= 3 && x + 8 <= plane.width) return inner_word_of(plane, x, y);
   const std::uint8_t* row = row_of(plane, clamp(y, 0, plane.height - 1));

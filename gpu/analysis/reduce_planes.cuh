@@ -1,17 +1,18 @@
 #pragma once
 
-// A warp tallies each row, and then one warp the rows, in the order that analysis/tally.hpp fixes.
+// A warp tallies each row, and then one warp merges the rows. A lane holds one of the partial tallies that
+// src/analysis/tally.hpp defines.
 
 #include "gpu/analysis/kernels.hpp"
-#include "gpu/analysis/launch_jobs.cuh"
 #include "gpu/analysis/plane_words.cuh"
+#include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/warp.cuh"
 
 namespace vpipe::gpu {
 
 /// Warp-wide. The result is lane 0's.
 VPIPE_DEVICE Tally merge_lanes(Tally tally) {
-  for (int step = 1; step < kTallyLanes; step *= 2) tally.add(shuffle(tally, lane() ^ step));
+  for (int step = 1; step < kPartialTallies; step *= 2) tally.add(shuffle(tally, lane() ^ step));
   return tally;
 }
 
@@ -48,7 +49,7 @@ struct TallyRows {
                      -simt::group_max<32>(-low), simt::group_max<32>(high));
   }
 
-  /// `tally_floats` for float32, with many loads on their way at once.
+  /// Does what `tally_floats` does for float32, but with many loads on their way at once.
   template <bool kHasReference>
   static VPIPE_DEVICE Tally tally_singles(const ReduceJob& job, int y) {
     constexpr int kAtOnce = kHasReference ? 8 : 16;
@@ -56,18 +57,19 @@ struct TallyRows {
     const auto* other = kHasReference ? reinterpret_cast<const float*>(row_of(job.reference, y)) : nullptr;
     Tally tally = Tally::none();
     int x = lane();
-    for (; x + (kAtOnce - 1) * kTallyLanes < job.plane.width; x += kAtOnce * kTallyLanes) {
+    for (; x + (kAtOnce - 1) * kPartialTallies < job.plane.width; x += kAtOnce * kPartialTallies) {
       float samples[kAtOnce];
       float references[kAtOnce];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
-        samples[i] = row[x + i * kTallyLanes];
-        references[i] = kHasReference ? other[x + i * kTallyLanes] : 0;
+        samples[i] = row[x + i * kPartialTallies];
+        references[i] = kHasReference ? other[x + i * kPartialTallies] : 0;
       }
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) tally.add(Tally::of(samples[i], references[i]));
     }
-    for (; x < job.plane.width; x += kTallyLanes) tally.add(Tally::of(row[x], kHasReference ? other[x] : 0));
+    for (; x < job.plane.width; x += kPartialTallies)
+      tally.add(Tally::of(row[x], kHasReference ? other[x] : 0));
     return tally;
   }
 
@@ -89,7 +91,7 @@ struct TallyRows {
 };
 
 struct TallyPlanes {
-  static constexpr int kThreads = kTallyLanes;
+  static constexpr int kThreads = kPartialTallies;
   static constexpr int kMinBlocks = 1;
   using Shared = NoSharedMemory;
 
@@ -97,7 +99,7 @@ struct TallyPlanes {
 
   VPIPE_DEVICE void run(const TallyJob& job, int block, Shared& /*shared*/) const {
     Tally tally = Tally::none();
-    for (int y = lane(); y < job.plane.height; y += kTallyLanes)
+    for (int y = lane(); y < job.plane.height; y += kPartialTallies)
       tally.add(job.rows[block * job.plane.height + y]);
     tally = merge_lanes(tally);
     if (lane() == 0) job.sums.data[block] = sums_of(tally, job);

@@ -2,9 +2,14 @@
 
 // The exhaustive search. A team of threads takes a block, whose samples and window it keeps in shared memory.
 // A thread tries a strip of vectors, one below another, so that each word it loads serves many of them.
+//
+// The errors come from the same `add_column_errors` as those of gpu/warp/block_match.cuh. The way that
+// vectors are dealt to threads cannot be shared. That search keeps one 8x8 block in a warp's registers and
+// has a small radius that is fixed when it is compiled, while here a block and its window can take 42 KB.
 
-#include "gpu/analysis/launch_jobs.cuh"
 #include "gpu/analysis/plane_words.cuh"
+#include "gpu/runtime/kernel.cuh"
+#include "gpu/warp/block_errors.cuh"
 #include "gpu/warp/warp.cuh"
 
 namespace vpipe::gpu {
@@ -13,7 +18,7 @@ class SearchMotion {
  public:
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
-  static constexpr int kStrip = 11;  // Three cover the usual range.
+  static constexpr int kStrip = 11;  // Three strips cover the 33 rows of the default range.
 
   struct Shared {
     Words4 pool[2645];  // What one team needs for the largest block and range.
@@ -23,7 +28,7 @@ class SearchMotion {
 
   explicit constexpr SearchMotion(const MotionSettings& settings)
       : side_(settings.block_size), range_(settings.range), lambda_(settings.lambda) {
-    // As many teams as fit and leave the fewest threads idle.
+    // Of the numbers of teams that fit in the pool, this picks the one that leaves the fewest threads idle.
     const auto rounds = [&](int teams) { return divide_up(tasks(), kThreads / teams); };
     for (int teams = 2; teams <= kMostTeams && teams * team_bytes() <= sizeof(Shared::pool); ++teams) {
       if (teams * rounds(teams_) > teams_ * rounds(teams)) teams_ = teams;
@@ -73,7 +78,8 @@ class SearchMotion {
 
   static constexpr std::uint64_t lesser(std::uint64_t a, std::uint64_t b) { return a < b ? a : b; }
 
-  /// The block goes first, in columns that are eight samples wide; then the window, row by row.
+  /// Fills a team's part of the pool. The block goes first, in columns that are eight samples wide, and the
+  /// window follows row by row.
   VPIPE_DEVICE void load(const MotionJob& job, int index, int member, int members, Word* to) const {
     const int x = side_ * (index % divide_up(job.plane.width, side_));
     const int y = side_ * (index / divide_up(job.plane.width, side_));
@@ -87,7 +93,7 @@ class SearchMotion {
     const auto fill = [&](auto read) {
 #pragma unroll 4
       for (int i = member; i < window_rows() * window_words(); i += members) {
-        const int row = i * words_inverse_ >> 20;
+        const int row = i * words_inverse_q20_ >> 20;
         to[side_ * side_ / 4 + i] = read(left + 4 * (i - row * window_words()), top + row);
       }
     };
@@ -99,30 +105,14 @@ class SearchMotion {
     }
   }
 
-  /// Adds the errors of 8x8 samples, for a strip whose first vector lies `shift` bits into `window`.
-  VPIPE_DEVICE void add_errors(const Words4* piece, const Word* window, int shift,
-                               int (&errors)[kStrip]) const {
-    const Words4 pairs[4] = {piece[0], piece[1], piece[2], piece[3]};
-#pragma unroll
-    for (int row = 0; row < 7 + kStrip; ++row, window += window_words()) {
-      const Word left = simt::funnel_right(window[0], window[1], shift);
-      const Word right = simt::funnel_right(window[1], window[2], shift);
-#pragma unroll
-      for (int y = maximum(row - kStrip + 1, 0); y <= minimum(row, 7); ++y) {
-        const Word* own = &pairs[y / 2].word[2 * (y % 2)];
-        errors[row - y] =
-            simt::add_squared_error(own[0], left, simt::add_squared_error(own[1], right, errors[row - y]));
-      }
-    }
-  }
-
-  /// A vector's rank is its cost, then its bits, its row and its column. This is what one axis adds to it.
+  /// A vector's rank packs its cost, bits, row and column into one number, so that the least rank also wins
+  /// the ties. This is what the vector's position on one axis adds to it.
   VPIPE_DEVICE std::uint64_t rank_on_axis(int position, int shift) const {
     const int bits = 2 * highest_bit(2 * absolute(position - range_) + 1) + 1;
     return static_cast<std::uint64_t>(lambda_ * bits) << 32 | (bits << 16 | position << shift);
   }
 
-  /// The best rank in a strip.
+  /// The least rank in a strip. The block's errors are added up over its 8x8 pieces.
   VPIPE_DEVICE std::uint64_t try_strip(const Words4* piece, int column, int first_row,
                                        const std::uint64_t* row_ranks) const {
     const Word* window =
@@ -131,8 +121,18 @@ class SearchMotion {
 #pragma unroll 1
     for (int x = 0; x < side_; x += 8) {
 #pragma unroll 1
-      for (int y = 0; y < side_; y += 8, piece += 4)
-        add_errors(piece, window + y * window_words() + x / 4, 8 * column, errors);
+      for (int y = 0; y < side_; y += 8, piece += 4) {
+        Word samples[8][2];
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const Words4 two_rows = piece[i];
+#pragma unroll
+          for (int j = 0; j < 4; ++j) samples[2 * i + j / 2][j % 2] = two_rows.word[j];
+        }
+        const Word* first = window + y * window_words() + x / 4;
+        add_column_errors(
+            samples, [&](int row) { return first + row * window_words(); }, column, errors);
+      }
     }
     std::uint64_t best = kNever;
 #pragma unroll
@@ -153,7 +153,7 @@ class SearchMotion {
   int side_;
   int range_;
   int lambda_;
-  int words_inverse_ = divide_up(1 << 20, window_words());  ///< To divide by a multiplication.
+  int words_inverse_q20_ = divide_up(1 << 20, window_words());  ///< It replaces a division.
   int teams_ = 1;
 };
 static_assert(SearchMotion({64, kMaxSearchRange}).team_bytes() == sizeof(SearchMotion::Shared::pool));

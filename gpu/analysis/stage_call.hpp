@@ -14,7 +14,7 @@
 
 namespace vpipe::gpu {
 
-/// What the calls of one `Stages` use in turn.
+/// The memory that the calls of one `Stages` use in turn.
 struct CallMemory {
   struct Copy {
     void* to;
@@ -26,11 +26,12 @@ struct CallMemory {
   };
 
   Pool& pool;
-  /// The last is the largest. The others stay, since queued work may use them, and are less than it together.
+  /// Calls use the last buffer, which is larger than all the others together. Those stay, since queued work
+  /// may still use them.
   std::vector<Buffer<std::uint8_t>> buffers{};
   std::size_t capacity = 0;
   CudaEvent idle = make_event();  ///< Follows the last work that uses a buffer.
-  Buffer<BusyClock> clock{};      ///< If the kernels are timed. `idle` follows its use too.
+  Buffer<BusyClock> clock{};      ///< Null unless the kernels are timed. `idle` follows its use too.
   std::vector<Copy> inputs{};
   std::vector<Copy> results{};
 };
@@ -50,8 +51,8 @@ class StageCall {
     if (must_wait_) synchronize(stream_);  // It failed, and a copy may still read the caller's memory.
   }
 
-  /// For the kernels.
-  StageQueue queue() {
+  /// Where the call launches its kernels.
+  Queue queue() {
     if (memory_.clock) follow_idle();
     return {stream_, memory_.clock.get()};
   }
@@ -71,13 +72,14 @@ class StageCall {
     return reinterpret_cast<T*>(&memory_.buffers.back()[start]);
   }
 
-  /// Points `plane` to the device. One of constant samples is copied there now, and another back by `finish`.
+  /// Points `plane` to a copy on the device. An input is copied there now, and a result is copied back by
+  /// `finish`.
   template <class Void>
   void place(BasicSamplePlane<Void>& plane) {
     if (plane.data == nullptr || plane.memory == Memory::device) return;
     const auto pitch = static_cast<std::ptrdiff_t>((row_bytes(plane) + 15) / 16 * 16);
     std::uint8_t* copy =
-        twin_of(lowest_row(plane), std::abs(plane.pitch), pitch, row_bytes(plane), plane.height);
+        device_copy_of(lowest_row(plane), std::abs(plane.pitch), pitch, row_bytes(plane), plane.height);
     plane.data = plane.pitch < 0 ? copy + pitch * (plane.height - 1) : copy;
     plane.pitch = plane.pitch < 0 ? -pitch : pitch;
   }
@@ -86,10 +88,10 @@ class StageCall {
   void place(Records<Record>& records) {
     if (records.size == 0 || records.memory == Memory::device) return;
     const std::size_t bytes = records.size * sizeof(Record);
-    records.data = reinterpret_cast<Record*>(twin_of(records.data, bytes, bytes, bytes, 1));
+    records.data = reinterpret_cast<Record*>(device_copy_of(records.data, bytes, bytes, bytes, 1));
   }
 
-  /// After the kernels.
+  /// Follows the kernels. It copies the results back, and waits if any part of a job was on the host.
   void finish() {
     for (const CallMemory::Copy& result : memory_.results) start(result);
     if (std::exchange(must_wait_, false)) check(synchronize(stream_), "run a stage");
@@ -102,8 +104,8 @@ class StageCall {
   }
 
   template <class T>
-  std::uint8_t* twin_of(T* host, std::size_t host_pitch, std::size_t pitch, std::size_t bytes,
-                        std::size_t rows) {
+  std::uint8_t* device_copy_of(T* host, std::size_t host_pitch, std::size_t pitch, std::size_t bytes,
+                               std::size_t rows) {
     // Jobs side by side often share a plane.
     constexpr std::size_t kRecent = 16;
     for (const CallMemory::Copy& done :

@@ -4,10 +4,10 @@
 
 #include <span>
 
-#include "gpu/lookahead/block_data.hpp"
 #include "gpu/ratecontrol/attempt.hpp"
 #include "src/image/block_costs.hpp"
 #include "src/image/image.hpp"
+#include "src/lookahead/block_data.hpp"
 #include "src/plan/picture_plan.hpp"
 
 namespace vpipe::gpu {

@@ -3,25 +3,21 @@
 // Lines a macroblock up with another source picture, to quarter samples. Each half of the warp takes one
 // picture, and each of its lanes a 4x4 block.
 
-#include "gpu/lookahead/frame_ring.hpp"
+#include "gpu/warp/block_errors.cuh"
 #include "gpu/warp/transform.cuh"
+#include "src/lookahead/frame_ring.hpp"
 
 namespace vpipe::gpu {
 
-/// The macroblock that holds luma sample (x, y), or the nearest.
-constexpr int macroblock_at(const Geometry& size, int x, int y) {
-  return clamp(y >> 4, 0, size.mb_height - 1) * size.mb_width + clamp(x >> 4, 0, size.mb_width - 1);
-}
-
-/// By the block search: how far, in samples, what is at (x, y) of frame `offset` moves to the one before or
-/// after.
+/// How many samples the content at (x, y) of frame `offset` moves on its way to the frame before or after,
+/// according to the block search.
 VPIPE_DEVICE Displacement step_in_time(const FrameRing& frames, int offset, int direction, int x, int y) {
   const Displacement back =
       frames.costs(direction < 0 ? offset : offset + 1)[macroblock_at(frames.size, x, y)].vector;
   return Displacement::of(-2 * direction * back.x, -2 * direction * back.y);
 }
 
-/// In samples: where what is at (x, y) lies in frame `offset`.
+/// Adds up those steps, to say how far from (x, y) its content lies in frame `offset`.
 VPIPE_DEVICE Displacement chain(const FrameRing& frames, int offset, int x, int y) {
   const int direction = offset < 0 ? -1 : 1;
   Displacement sum{};
@@ -34,21 +30,22 @@ VPIPE_DEVICE Displacement chain(const FrameRing& frames, int offset, int x, int 
 
 struct Alignment {
   MotionVector whole;
-  MotionVector quadrant;  ///< This lane's.
-  Block prediction;       ///< By that.
+  MotionVector quadrant;  ///< The vector of this lane's quadrant.
+  Block prediction;       ///< This lane's block, predicted with that vector.
 };
 
-/// This struct is its shared memory.
+/// It takes the squared errors at 7x7 whole-sample vectors, and estimates the fraction from their shape, so
+/// it interpolates only the final prediction. This struct is its shared memory.
 struct Aligner {
   static constexpr int kReach = 3;
   static constexpr int kPositions = 2 * kReach + 1;
   static constexpr int kTaps = 6;
-  static constexpr int kMargin =
-      kReach + 2;  ///< Of the window. On the left it is more, up to a word's start.
+  /// The window's margin round the macroblock. On the left it is widened to the start of a word.
+  static constexpr int kMargin = kReach + 2;
   static constexpr int kRows = 16 + 2 * kMargin;
 
-  Word windows[2][kRows][9];                     // Eight words are filled.
-  int errors[2][5][kPositions][kPositions + 1];  ///< Of each quadrant, and then of the whole.
+  Word windows[2][kRows][9];                     // The ninth word is only padding.
+  int errors[2][5][kPositions][kPositions + 1];  // The four quadrants, and then the whole.
 
   /// Warp-wide. It looks within two and a half samples of `centre`.
   VPIPE_DEVICE Alignment run(const Block& source, const Image& picture, const MbPosition& pos,
@@ -93,16 +90,10 @@ struct Aligner {
     for (int column = lane() % 4; column <= kPositions; column += 4) {
       const int x = left - kReach + 8 * (quadrant % 2) + column;
       int sums[kPositions] = {};
-#pragma unroll
-      for (int row = 0; row < 7 + kPositions; ++row) {
-        const Word* words = &windows[half_warp()][kMargin - kReach + 8 * (quadrant / 2) + row][x >> 2];
-        const Word first = simt::funnel_right(words[0], words[1], 8 * x);
-        const Word second = simt::funnel_right(words[1], words[2], 8 * x);
-#pragma unroll
-        for (int y = maximum(row - 7, 0); y <= minimum(row, kPositions - 1); ++y)
-          sums[y] = simt::add_squared_error(samples[row - y][0], first,
-                                            simt::add_squared_error(samples[row - y][1], second, sums[y]));
-      }
+      const auto words_of_row = [&](int row) {
+        return &windows[half_warp()][kMargin - kReach + 8 * (quadrant / 2) + row][x >> 2];
+      };
+      add_column_errors(samples, words_of_row, x, sums);
 #pragma unroll
       for (int y = 0; y < kPositions; ++y) {
         const int whole = simt::group_sum<16, 4>(sums[y]);
@@ -114,8 +105,8 @@ struct Aligner {
     simt::sync_warp();
   }
 
-  /// Four lanes find the least `cost(x, y)` for both from -2 to 2; of near equals, the shorter. Each takes a
-  /// column, and they share the last.
+  /// Four lanes find the least `cost(x, y)` for x and y from -2 to 2, with a slight preference for short
+  /// offsets. Each lane takes one column, and they share the fifth.
   template <class Cost>
   static VPIPE_DEVICE Offset least(Cost cost) {
     const auto key = [&](int x, int y) {
@@ -129,8 +120,8 @@ struct Aligner {
     return {(best & 7) - 2, (best >> 3 & 7) - 2};
   }
 
-  /// In quarter samples: the best whole one, and then the lowest point of a paraboloid through those round
-  /// it.
+  /// Finds the best whole-sample offset, and then the lowest point of a paraboloid through the errors round
+  /// it. The result is in quarter samples.
   static VPIPE_DEVICE Offset fit(const int (&error)[kPositions][kPositions + 1]) {
     const Offset at = least([&](int x, int y) { return error[kReach + y][kReach + x]; });
     const auto e = [&](int x, int y) {
@@ -147,7 +138,7 @@ struct Aligner {
     return {4 * at.x + fraction.x, 4 * at.y + fraction.y};
   }
 
-  /// Lanczos, in 64ths: the first four of the six taps, or the last two.
+  /// The first four taps of a six-tap Lanczos filter, or its last two, in 64ths.
   static VPIPE_DEVICE Word taps(int phase, bool first) {
     if (phase == 0) return first ? signed_bytes(0, 0, 64, 0) : 0;
     if (phase == 1) return first ? signed_bytes(2, -9, 57, 17) : signed_bytes(-4, 1, 0, 0);
@@ -168,7 +159,7 @@ struct Aligner {
                             simt::funnel_right(words[1], words[2], 8 * x), words[2] >> 8 * (x & 3)};
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        // The taps are shifted rather than the samples: once for all rows.
+        // The taps are shifted rather than the samples, since that is done once for all rows.
         int filtered = simt::add_products(line[0], across[0] << 8 * i, 0);
         filtered = simt::add_products(
             line[1], i == 0 ? across[1] : simt::funnel_right(across[0], across[1], 32 - 8 * i), filtered);

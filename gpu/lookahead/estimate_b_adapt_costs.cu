@@ -1,11 +1,12 @@
-// The costs that place the B pictures: over a sample of the macroblocks, for each span of frames that ends
-// with this one. A warp takes two P pictures' spans, or one B picture's.
+// Estimates the costs by which B-adapt places the B pictures. For each span of frames that ends with this
+// one, it prices a sample of the macroblocks. A warp prices this frame as a P picture over two spans, or the
+// middle frame of one span as a B picture.
 
 #include "gpu/lookahead/match_costs.cuh"
 #include "gpu/lookahead/stages.hpp"
-#include "gpu/lookahead/tuning.hpp"
 #include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/block_match.cuh"
+#include "src/lookahead/tuning.hpp"
 
 namespace vpipe::gpu {
 namespace {
@@ -39,7 +40,8 @@ struct EstimateBAdaptCosts {
     return job.spans == 0 ? 0 : divide_up(job.samples * Pairing::count(job.spans), kWarpsPerBlock);
   }
 
-  /// One of each run of macroblocks, at a place in it that follows no row or column.
+  /// Picks one macroblock from each run of them. Its place in the run is scrambled, so that the sample
+  /// follows no row or column.
   static VPIPE_DEVICE MbPosition position_of(const BAdaptJob& job, int sample) {
     const int count = job.frames.size.macroblocks();
     const int within = static_cast<int>(sample * 40503U & 0xffff) * (count / job.samples) >> 16;
@@ -78,8 +80,8 @@ struct EstimateBAdaptCosts {
     const Block prediction =
         shared[warp()].aligner.run(source, frames.source(own_offset).luma, pos, centre).prediction;
     const CostModel model(clamp(job.qp + kBAdaptQpOffset, 0, kMaxQp), 256);
-    const int weight = trial.frame == 0 ? 0 : later_weight_of(trial.offsets[0], trial.offsets[1]);
-    const MatchCosts costs = price_match(source, prediction, weight, frames.source(0).luma, pos, model);
+    const int mix_q6 = trial.frame == 0 ? 0 : later_weight_q6(trial.offsets[0], trial.offsets[1]);
+    const MatchCosts costs = price_match(source, prediction, mix_q6, frames.source(0).luma, pos, model);
     const auto bits_q2 = [&](int inter) {
       return 4 * minimum(minimum(inter, costs.intra), 1 << 28) / model.price(4);
     };
@@ -92,7 +94,7 @@ struct EstimateBAdaptCosts {
   }
 };
 
-/// A warp takes one of the costs.
+/// A warp averages one of the costs over the sample.
 struct AverageBAdaptCosts {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;

@@ -3,41 +3,42 @@
 
 #include "gpu/lookahead/aligner.cuh"
 #include "gpu/lookahead/stages.hpp"
-#include "gpu/lookahead/tuning.hpp"
 #include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/prediction.cuh"
 #include "gpu/warp/rd_cost.cuh"
+#include "src/lookahead/tuning.hpp"
 
 namespace vpipe::gpu {
 namespace {
 
-/// A neighbour's say in one block. Its weights fall with the square of each difference, so that only what the
-/// quantiser would blur anyway is averaged.
+/// How much a neighbouring frame counts in one block. Its weights fall with the square of each difference, so
+/// that only what the quantiser would blur anyway is averaged.
 struct Trust {
-  int strength;
-  int limit;  ///< The squared difference that has no weight, in sixteenths.
-  int inverse = (1 << 24) / limit;
+  ShareQ8 strength;
+  int limit_q4;  ///< The squared difference that has no weight.
+  int inverse = (1 << 24) / limit_q4;
 
-  /// For a block whose mean squared difference is `error` sixteenths.
-  VPIPE_DEVICE int room(int error) const {
-    return limit - (minimum(error, 1 << 18) * kFilterBlockShare >> 8);
+  /// What is left of the limit in a block whose mean squared difference is `error_q4`.
+  VPIPE_DEVICE int room_q4(int error_q4) const {
+    return limit_q4 - (minimum(error_q4, 1 << 18) * kFilterBlockShare >> 8);
   }
 
-  VPIPE_DEVICE int weight(int room, int difference) const {
-    const int share = maximum(room - 16 * difference * difference, 0) * inverse >> 16;
+  VPIPE_DEVICE ShareQ8 weight(int room_q4, int difference) const {
+    const ShareQ8 share = maximum(room_q4 - 16 * difference * difference, 0) * inverse >> 16;
     return strength * share * share >> 16;
   }
 };
 
 /// Four samples' weighted means.
 struct Means {
-  int sums[4];  ///< Each of the differences times their weights, over 12 bits of the weights' sum.
+  /// The low 12 bits of each add up the weights, and the high bits add up the weighted differences.
+  int sums[4];
 
-  VPIPE_DEVICE void add(Word own, Word other, const Trust& trust, int room) {
+  VPIPE_DEVICE void add(Word own, Word other, const Trust& trust, int room_q4) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int difference = sample_of(other, i) - sample_of(own, i);
-      sums[i] += trust.weight(room, difference) * (4096 * difference + 1);
+      sums[i] += trust.weight(room_q4, difference) * (4096 * difference + 1);
     }
   }
 
@@ -83,8 +84,8 @@ struct FilterInTime {
     };
     const Block source = place.load(frames.source(0), pos);
     const Word chroma[2] = {word_at(chroma_of(frames.source(0), 0)), word_at(chroma_of(frames.source(0), 1))};
-    const int step = step_in_sixteenths(clamp((job.qp + job.shift() + 128) >> 8, 0, kMaxQp));
-    Trust trust{job.filter_strength, clamp((step * step >> 4) * kFilterLimitShare >> 8, 1, 1 << 20)};
+    const int step_q4 = step_in_sixteenths(clamp((job.qp + job.shift() + 128) >> 8, 0, kMaxQp));
+    Trust trust{job.filter_strength, clamp((step_q4 * step_q4 >> 4) * kFilterLimitShare >> 8, 1, 1 << 20)};
     Means luma_means[4] = {};
     Means chroma_means[2] = {};
     const int direction = 2 * half_warp() - 1;
@@ -101,13 +102,15 @@ struct FilterInTime {
       }
       const Alignment aligned = aligners[warp()].run(source, other.luma, pos, centre);
       centre = Displacement::of((aligned.whole.x() + 2) >> 2, (aligned.whole.y() + 2) >> 2);
-      const int room = trust.room(simt::group_sum<4>(squared_error_cost(source, aligned.prediction)) >> 6);
+      const int room_q4 =
+          trust.room_q4(simt::group_sum<4>(squared_error_cost(source, aligned.prediction)) >> 6);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) luma_means[i].add(source.rows[i], aligned.prediction.rows[i], trust, room);
+      for (int i = 0; i < 4; ++i)
+        luma_means[i].add(source.rows[i], aligned.prediction.rows[i], trust, room_q4);
 #pragma unroll
       for (int i = 0; i < 2; ++i)
         chroma_means[i].add(chroma[i], moved_chroma(other.plane(1 + i), chroma_x, chroma_y, aligned.quadrant),
-                            trust, room);
+                            trust, room_q4);
       trust.strength = trust.strength * kFilterDecay >> 8;
     }
     const auto halves = [](Word lower, Word upper) { return half_warp() == 0 ? lower : upper; };

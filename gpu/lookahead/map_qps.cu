@@ -1,52 +1,33 @@
-// Each macroblock's QP: lower where other pictures inherit its error, and where a smooth area would show it.
+// Chooses each macroblock's QP. MB-tree lowers it where other pictures inherit the error, and adaptive
+// quantisation lowers it where a smooth area would show the error.
 
-#include "gpu/lookahead/aligner.cuh"
 #include "gpu/lookahead/stages.hpp"
-#include "gpu/lookahead/tuning.hpp"
 #include "gpu/runtime/kernel.cuh"
+#include "gpu/warp/block.cuh"
 #include "src/base/fixed_point.hpp"
+#include "src/lookahead/mb_tree.hpp"
+#include "src/lookahead/tuning.hpp"
 #include "src/plan/qp_offset.hpp"
 
 namespace vpipe::gpu {
 namespace {
 
-/// How many times the macroblock's error is seen, in 256ths. An anchor's is followed through the later
-/// anchors.
-VPIPE_DEVICE int mb_tree_weight(const PrepareJob& job, const MbPosition& pos) {
-  constexpr int kMost = 1 << 18;
-  const FrameRing& frames = job.frames;
-  int x = 64 * pos.x + 32;  // in quarter samples
-  int y = 64 * pos.y + 32;
-  int weight = 0;
-  int share = 1 << 12;  // Of the error that has come this far.
-  const auto add = [&](int seen) {
-    weight = minimum(weight + ((minimum(seen, 1 << 16) * share + 2048) >> 12), kMost);
-  };
-  for (int offset = 0;;) {
-    const PropagateCost& propagated =
-        frames.propagate_costs(offset)[macroblock_at(frames.size, x >> 2, y >> 2)];
-    add(256 + propagated.from_before);
-    // Past the last anchor, the sums may still be growing.
-    if (job.anchor && job.later_anchors >> offset == 0) break;
-    add(propagated.from_after);
-    share = minimum(share * minimum(propagated.carried, 1 << 12) >> 8, 1 << 14);
-    if (!job.anchor || share == 0) break;
-    offset += 1 + lowest_bit(static_cast<std::uint32_t>(job.later_anchors >> offset));
-    const MotionVector back =
-        frames.look_ahead_blocks(offset)[macroblock_at(frames.size, x >> 2, y >> 2)].whole[0];
-    x -= back.x();
-    y -= back.y();
-  }
-  return weight;
-}
+/// The anchors after a picture, as `mb_tree_weight` takes them.
+struct PlannedAnchors {
+  const std::uint64_t& mask;  ///< See `PicturePlan::later_anchors`.
 
-/// Of a macroblock's four quadrants of luma.
+  VPIPE_DEVICE bool ends_at(int offset) const { return mask >> offset == 0; }
+  VPIPE_DEVICE int after(int offset) const {
+    return offset + 1 + lowest_bit(static_cast<std::uint32_t>(mask >> offset));
+  }
+};
+
+/// The sums of the samples, and of their squares, in each of a macroblock's four quadrants of luma.
 struct Moments {
   int sums[4] = {};
   int squares[4] = {};
 
-  /// In 64ths.
-  VPIPE_DEVICE int variance(int quadrant) const {
+  VPIPE_DEVICE int variance_q6(int quadrant) const {
     return squares[quadrant] - (sums[quadrant] * sums[quadrant] >> 6);
   }
 };
@@ -67,27 +48,28 @@ VPIPE_DEVICE Moments moments_of(const Image& luma, const MbPosition& pos) {
   return moments;
 }
 
-/// log2 of the harmonic mean of the quadrants' variances, in 256ths: the smoothest shows the error.
-VPIPE_DEVICE int activity_of(const Moments& moments) {
+/// log2 of the harmonic mean of the quadrants' variances. That mean follows the smoothest quadrant, which is
+/// where an error shows.
+VPIPE_DEVICE int activity_q8(const Moments& moments) {
   int inverses = 0;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) inverses += (1 << 28) / (moments.variance(i) + 64 * kAqFloorVariance);
+  for (int i = 0; i < 4; ++i) inverses += (1 << 28) / (moments.variance_q6(i) + 64 * kAqFloorVariance);
   return 256 * 24 - log2_in_256ths(inverses);
 }
 
-/// How much a step of one code would show as a band, in 256ths: it does where all is smooth and dark.
-VPIPE_DEVICE int banding_of(const Moments& moments) {
+/// The risk that a step of one code shows as a band. It does where the whole macroblock is smooth and dark.
+VPIPE_DEVICE ShareQ8 banding_of(const Moments& moments) {
   int roughest = 0;
   int sum = 0;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    roughest = maximum(roughest, moments.variance(i));
+    roughest = maximum(roughest, moments.variance_q6(i));
     sum += moments.sums[i];
   }
   const auto fading = [](int value, int start, int end) {
     return clamp(256 * (end - value) / (end - start), 0, 256);
   };
-  return fading(minimum(roughest, kRoughVariance64ths), kSmoothVariance64ths, kRoughVariance64ths) *
+  return fading(minimum(roughest, kRoughVarianceQ6), kSmoothVarianceQ6, kRoughVarianceQ6) *
              fading(sum >> 8, kDarkLuma, kBrightLuma) >>
          8;
 }
@@ -105,12 +87,15 @@ struct MapQps {
     const int index = block * kThreads + simt::thread();
     if (index >= job.frames.size.macroblocks()) return;
     const MbPosition pos = MbPosition::at(index, job.frames.size);
-    int qp = job.qp;
-    if (job.mb_tree_strength != 0)
-      qp -= job.mb_tree_strength * (log2_in_256ths(mb_tree_weight(job, pos)) - 256 * 8) >> 8;
+    QpQ8 qp = job.qp;
+    if (job.mb_tree_strength != 0) {
+      const ShareQ8 weight =
+          mb_tree_weight(job.frames, pos.x, pos.y, job.anchor, PlannedAnchors{job.later_anchors});
+      qp -= mb_tree_qp_fall(weight, job.mb_tree_strength);
+    }
     if (job.aq_strength != 0) {
       const Moments moments = moments_of(job.frames.source(0).luma, pos);
-      qp += job.aq_strength * (activity_of(moments) - log2_in_256ths(kAqNeutralVariance)) >> 8;
+      qp += job.aq_strength * (activity_q8(moments) - log2_in_256ths(kAqNeutralVariance)) >> 8;
       qp -= job.banding_qps * banding_of(moments);
     }
     if (job.refresh.settles(pos.y, job.frames.size.mb_height)) qp += job.refresh.qp_offset;

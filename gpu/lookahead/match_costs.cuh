@@ -15,8 +15,8 @@ VPIPE_DEVICE int sum_of_samples(const Block& block) {
   return sum;
 }
 
-/// This lane's block from the row above its quadrant in the lower half of the warp, and from the column to
-/// its left in the upper.
+/// Predicts this lane's block from the edge of its quadrant. The lower half of the warp uses the row above,
+/// and the upper half the column to the left. At the picture's edge, the prediction is `mean`.
 VPIPE_DEVICE Block edge_prediction(Word mean, const Image& luma, const MbPosition& pos) {
   const BlockPlace place(lane() % 16);
   const int x = 16 * pos.x + place.x;
@@ -31,21 +31,14 @@ VPIPE_DEVICE Block edge_prediction(Word mean, const Image& luma, const MbPositio
   return edge;
 }
 
-/// In 64ths, for references at these offsets.
-constexpr int later_weight_of(int earlier, int later) {
+/// The weight of the later reference in a mix of the references at these two offsets.
+constexpr int later_weight_q6(int earlier, int later) {
   return 64 * earlier / (earlier - later);
 }
 
-struct MatchCosts {
-  int intra;
-  int single[2];
-  int both;
-
-  [[nodiscard]] constexpr int least_inter() const { return minimum(minimum(single[0], single[1]), both); }
-};
-
-/// Each half of the warp has one `prediction`. With a `later_weight` of 0 they are not mixed.
-VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction, int later_weight,
+/// Each half of the warp has the `prediction` of one list, and `mix_q6` is the weight of list 1 in their mix.
+/// With 0 they are not mixed. For the intra cost, each quadrant takes the best of its mean and its two edges.
+VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction, int mix_q6,
                                     const Image& luma, const MbPosition& pos, const CostModel& model) {
   const auto quadrant_cost = [&](const Block& block) {
     return simt::group_sum<4>(model.coded_cost(source, block));
@@ -57,14 +50,14 @@ VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction
   Block third = shuffle(prediction, lane() ^ 16);
 #pragma unroll
   for (int i = 0; i < 4; ++i)
-    third.rows[i] = half_warp() == 0 ? blend(prediction.rows[i], third.rows[i], later_weight) : mean;
+    third.rows[i] = half_warp() == 0 ? blend(prediction.rows[i], third.rows[i], mix_q6) : mean;
   const int mixed_or_flat = quadrant_cost(third);
   const int intra = minimum(mixed_or_flat, minimum(directed, simt::shuffle_xor(directed, 16)));
   const int total = simt::group_sum<16, 4>(half_warp() == 0 ? mixed_or_flat : intra);
   const int both = simt::shuffle(total, 0);
   return {simt::shuffle(total, 16),
           {simt::shuffle(own, 0), simt::shuffle(own, 16)},
-          later_weight == 0 ? INT32_MAX : both};
+          mix_q6 == 0 ? INT32_MAX : both};
 }
 
 }  // namespace vpipe::gpu

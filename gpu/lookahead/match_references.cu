@@ -3,9 +3,9 @@
 
 #include "gpu/lookahead/match_costs.cuh"
 #include "gpu/lookahead/stages.hpp"
-#include "gpu/lookahead/tuning.hpp"
 #include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/block_match.cuh"
+#include "src/lookahead/mb_tree.hpp"
 
 namespace vpipe::gpu {
 namespace {
@@ -48,7 +48,7 @@ struct Workspace {
   Aligner aligner;
 };
 
-/// In samples, from a search at half size.
+/// Where the aligner is to look, in samples. A distant reference takes a search at half size to find that.
 VPIPE_DEVICE Displacement find_centre(const LookAheadJob& job, int list, const MbPosition& pos,
                                       Workspace& work) {
   const FrameRing& frames = job.frames;
@@ -69,26 +69,18 @@ VPIPE_DEVICE Displacement find_centre(const LookAheadJob& job, int list, const M
   return Displacement::of(2 * match.vector.x, 2 * match.vector.y);
 }
 
-/// Fills in the lists and the shares.
-VPIPE_DEVICE void price(const LookAheadJob& job, const MbPosition& pos, const Block& source,
-                        const Block& prediction, LookAheadBlock& ahead) {
+/// Prices the predictions, and fills in what MB-tree takes from their costs.
+VPIPE_DEVICE MatchCosts price(const LookAheadJob& job, const MbPosition& pos, const Block& source,
+                              const Block& prediction, LookAheadBlock& ahead) {
   const CostModel model(clamp(job.qp + kMatchQpOffset, 0, kMaxQp), 256);
-  const int weight = job.lists() == 2 ? later_weight_of(job.offsets[0], job.offsets[1]) : 0;
-  const MatchCosts costs = price_match(source, prediction, weight, job.frames.source(0).luma, pos, model);
-  const int intra = costs.intra + model.price(kIntraFloorBitsQ2) + 1;
-  const int best = costs.least_inter();
-  const int later_weight = best == costs.both ? weight : best == costs.single[0] ? 0 : 64;
-  const int scale = maximum(highest_bit(intra) - 22, 0);
-  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): `intra` is positive, and `scale` keeps its top bit.
-  const int unpredicted = minimum(256 * (minimum(best, intra) >> scale) / (intra >> scale), 255);
-  const int inherited = (255 - unpredicted) * kMostInherited / 255;
-  ahead.lists = (later_weight < 64 ? 1 : 0) | (later_weight > 0 ? 2 : 0);
-  ahead.unpredicted = unpredicted;
-  ahead.inherited[1] = inherited * later_weight >> 6;
-  ahead.inherited[0] = inherited - ahead.inherited[1];
+  const int mix_q6 = job.lists() == 2 ? later_weight_q6(job.offsets[0], job.offsets[1]) : 0;
+  const MatchCosts costs = price_match(source, prediction, mix_q6, job.frames.source(0).luma, pos, model);
+  set_inheritance(
+      costs, mix_q6, model, [](int value) { return highest_bit(value); }, ahead);
+  return costs;
 }
 
-/// Fills in the means.
+/// Fills in the means. A match counts only if, apart from its brightness, it explains half of the texture.
 VPIPE_DEVICE void compare_brightness(const Block& source, const Block& prediction, LookAheadBlock& ahead) {
   const int own = simt::group_sum<16>(sum_of_samples(source)) >> 4;
   const int other = simt::group_sum<16>(sum_of_samples(prediction)) >> 4;
@@ -96,10 +88,21 @@ VPIPE_DEVICE void compare_brightness(const Block& source, const Block& predictio
   const int texture = simt::group_sum<16>(squared_error_cost(source, {{mean, mean, mean, mean}}) >> 4);
   const int difference =
       simt::group_sum<16>(squared_error_cost(source, prediction) >> 4) - (own - other) * (own - other);
-  ahead.mean = own;
-  ahead.reference_mean = 2 * difference <= texture ? other : LookAheadBlock::kNoMatch;
+  ahead.mean_q4 = own;
+  ahead.reference_mean_q4 = 2 * difference <= texture ? other : LookAheadBlock::kNoMatch;
 }
 
+/// Reports a macroblock of a frame that has no reference.
+VPIPE_DEVICE void report_intra(const LookAheadJob& job, const MbPosition& pos) {
+  const Block source = BlockPlace(lane() % 16).load(job.frames.source(0), pos);
+  LookAheadBlock unused{};
+  const int intra = price(job, pos, source, source, unused).intra;
+  if (lane() == 0) job.report[pos.index] = reported_match({}, intra, intra);
+}
+
+/// With `kReports` it also writes `LookAheadJob::report`. That is a second instance of the kernel, so that
+/// the encoder's needs no registers for it.
+template <bool kReports>
 struct MatchMacroblocks {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
   static constexpr int kMinBlocks = 6;
@@ -114,7 +117,10 @@ struct MatchMacroblocks {
     const int index = block * kWarpsPerBlock + uniform_warp();
     if (index >= frames.size.macroblocks()) return;
     if (lane() == 0) frames.propagate_costs(0)[index] = {};
-    if (job.lists() == 0) return;
+    if (job.lists() == 0) {
+      if constexpr (kReports) report_intra(job, MbPosition::at(index, frames.size));
+      return;
+    }
     const MbPosition pos = MbPosition::at(index, frames.size);
     const int own_list = minimum(half_warp(), job.lists() - 1);
     Displacement centre{};
@@ -131,7 +137,9 @@ struct MatchMacroblocks {
     for (int i = 0; i < 8; ++i) ahead.quadrants[i / 4][i % 4] = shuffle(aligned.quadrant, 4 * i);
     ahead.whole[0] = aligned.whole;
     ahead.whole[1] = shuffle(aligned.whole, 16);
-    price(job, pos, source, aligned.prediction, ahead);
+    const MatchCosts costs = price(job, pos, source, aligned.prediction, ahead);
+    if (kReports && lane() == 0)
+      job.report[index] = reported_match(ahead.whole[0], costs.single[0], costs.intra);
     if (job.brightness != nullptr) compare_brightness(source, aligned.prediction, ahead);
     if (lane() == 0) frames.look_ahead_blocks(0)[index] = ahead;
   }
@@ -141,7 +149,11 @@ struct MatchMacroblocks {
 
 void match_references(const Launch<LookAheadJob>& frames) {
   launch(MatchCoarse{}, &StageTimes::cost_us, frames);
-  launch(MatchMacroblocks{}, &StageTimes::cost_us, frames);
+  if (frames.count > 0 && frames.begin()->report != nullptr) {
+    launch(MatchMacroblocks<true>{}, &StageTimes::cost_us, frames);
+  } else {
+    launch(MatchMacroblocks<false>{}, &StageTimes::cost_us, frames);
+  }
 }
 
 }  // namespace vpipe::gpu

@@ -1,4 +1,5 @@
-// Each frame against the one before: exhaustively at quarter size, and then at half size.
+// Matches each frame with the one before. The search is exhaustive at quarter size, and is refined at half
+// size.
 
 #include "gpu/lookahead/stages.hpp"
 #include "gpu/runtime/kernel.cuh"
@@ -9,19 +10,15 @@ namespace {
 
 constexpr int kWarps = 4;
 
-/// Half of the warp takes a word each.
+/// Warp-wide. A block has 16 words, so each half of the warp takes all of them, and the totals are halved.
 VPIPE_DEVICE int intra_cost(const Image& image, int x0, int y0) {
   const int x = x0 + 4 * (lane() % 2);
   const int y = y0 + lane() / 2 % kSearchBlock;
-  const Word own = word_at(image.at(x, y));
-  const Word above = word_at(image.at(x, maximum(y0 - 1, 0)));
-  const int left = *image.at(maximum(x0 - 1, 0), y);
-  const auto total = [](int value) { return simt::group_sum<32>(lane() < 16 ? value : 0); };
-  const auto error = [&](Word prediction) { return total(simt::add_squared_error(own, prediction, 0)); };
-  int cost = error(repeat((total(add_samples(own, 0)) + 32) / 64));
-  if (y0 > 0) cost = minimum(cost, error(above));
-  if (x0 > 0) cost = minimum(cost, error(repeat(left)));
-  return cost;
+  IntraErrors errors;
+  errors.add(word_at(image.at(x, y)), word_at(image.at(x, maximum(y0 - 1, 0))),
+             *image.at(maximum(x0 - 1, 0), y));
+  const auto total = [](int value) { return static_cast<int>(simt::group_sum<32>(value) / 2U); };
+  return errors.least(total, kSearchBlock * kSearchBlock, y0 > 0, x0 > 0);
 }
 
 struct SearchCoarse {

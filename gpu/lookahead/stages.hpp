@@ -3,9 +3,9 @@
 // The stages that work on source pictures alone, and so wait for no encoding. Each is in the file of its
 // name.
 
-#include "gpu/lookahead/frame_ring.hpp"
 #include "gpu/preprocess/stages.hpp"
 #include "gpu/runtime/launch.hpp"
+#include "src/lookahead/frame_ring.hpp"
 #include "src/plan/b_adapt_costs.hpp"
 #include "src/plan/fade.hpp"
 #include "src/plan/refresh.hpp"
@@ -14,6 +14,14 @@ namespace vpipe::gpu {
 
 void search_blocks(const Launch<AnalysisJob>& frames);
 void sum_costs(const Launch<AnalysisJob>& frames);
+
+/// The job that analyses `input` into the ring's own slot.
+inline AnalysisJob analysis_job_for(const FrameRing& frames, const Yuv& input, bool has_previous, int denoise,
+                                    CostSums* sums) {
+  return {frames.size,      denoise,           input,
+          frames.source(0), frames.pyramid(0), has_previous ? frames.pyramid(-1) : Pyramid(),
+          frames.coarse(0), frames.costs(0),   sums};
+}
 
 /// Makes each frame's source picture, and matches it with the frame before.
 inline void analyse(const Launch<AnalysisJob>& frames) {
@@ -37,12 +45,15 @@ void estimate_b_adapt_costs(const Launch<BAdaptJob>& frames);
 
 struct LookAheadJob {
   FrameRing frames;
-  int offsets[2];  ///< The nearest reference in each list, or 0 if the list is empty.
-  int trusted_distance;
-  int layer;
+  int offsets[2];        ///< The nearest reference in each list, or 0 if the list is empty.
+  int trusted_distance;  ///< See `CodingTools`.
+  int layer;             ///< See `PicturePlan`.
   int qp;
   bool propagates;             ///< Whether MB-tree is on.
   BrightnessSums* brightness;  ///< Null if fades are not looked for.
+  /// Gets each macroblock's vector and costs in list 0, for the public `LookAhead`. Either all jobs of a
+  /// launch have one, or none.
+  MacroblockAnalysis* report = nullptr;
 
   [[nodiscard]] constexpr int lists() const { return offsets[1] != 0 ? 2 : offsets[0] != 0 ? 1 : 0; }
 };
@@ -67,12 +78,12 @@ struct PrepareJob {
   QpQ8 mb_tree_strength;  ///< 0 if no other picture predicts from this one.
   bool anchor;
   std::uint64_t later_anchors;  ///< See `PicturePlan`.
-  QpQ8 aq_strength;             ///< See `Tuning`, for the next too.
-  int banding_qps;
+  QpQ8 aq_strength;             ///< See `Tuning`.
+  int banding_qps;              ///< See `Tuning`.
   Refresh refresh;
   const float* offsets;  ///< The caller's QP map, or null.
-  std::int16_t*
-      qps_q8;  ///< Gets each macroblock's QP, which may lie past the limits. Null if all are the same.
+  /// Gets each macroblock's QP, which may lie past the limits. It is null if all QPs are the same.
+  std::int16_t* qps_q8;
 
   // `filter_in_time` takes these.
   const QpQ8* rate_shift;  ///< What rate control adds to `qp`. Null if there is none.

@@ -1,4 +1,4 @@
-// The sums from which the host finds a fade.
+// Makes the sums from which the host finds a fade.
 
 #include "gpu/lookahead/stages.hpp"
 #include "gpu/runtime/kernel.cuh"
@@ -19,8 +19,8 @@ struct SumBrightness : LeavesGpuIdle {
     BrightnessSums own{};
 #pragma unroll 8
     for (int i = simt::thread(); i < job.frames.size.macroblocks(); i += kThreads) {
-      const std::int64_t x = look_ahead_blocks[i].reference_mean;
-      const std::int64_t y = look_ahead_blocks[i].mean;
+      const std::int64_t x = look_ahead_blocks[i].reference_mean_q4;
+      const std::int64_t y = look_ahead_blocks[i].mean_q4;
       if (x != LookAheadBlock::kNoMatch) own = own + BrightnessSums{1, x, y, x * x, y * y, x * y};
     }
     const BrightnessSums sums = scan(own, Add{}).total;

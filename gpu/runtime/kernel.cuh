@@ -9,10 +9,12 @@
 // Its members are the launch's parameters.
 
 #include <algorithm>
+#include <climits>
 #include <type_traits>
 #include <typeinfo>
-#include "gpu/platform/simt.cuh"
+#include <vector>
 
+#include "gpu/platform/simt.cuh"
 #include "gpu/runtime/check.hpp"
 #include "gpu/runtime/launch.hpp"
 
@@ -34,7 +36,7 @@ VPIPE_DEVICE void open_span(Span* span, int blocks) {
   simt::atomic_add(&span->running, blocks);
 }
 
-/// One thread of each block calls it, last.
+/// One thread of each block calls this, as the last thing that the block does.
 VPIPE_DEVICE void leave_span(Span* span) {
   simt::atomic_max(&span->end, simt::now_ns());
   simt::atomic_add(&span->running, -1);
@@ -47,50 +49,111 @@ VPIPE_DEVICE void close_span(Span* span) {
 
 /// What a launch's blocks share.
 struct Grid {
-  Span* span;
+  Span* span;  ///< It may be null only if the jobs are a `JobPack`.
   int blocks;
   int gate;
   bool ragged;   ///< Whether some job needs fewer blocks than the others.
   bool chained;  ///< See `Timeline::chained`.
 };
 
-template <class Kernel, class Job>
+/// As many jobs as fit in the 4 KB that a launch has for all its parameters.
+template <class Job>
+struct JobPack {
+  static constexpr int kMost = 3840 / sizeof(Job);
+  Job jobs[kMost];
+
+  constexpr const Job& operator[](int index) const { return jobs[index]; }
+};
+
+/// How a kernel gets its jobs. The encoder's jobs lie in a table on the device, and are read in place.
+template <class Job>
+struct JobPassing {
+  using Parameter = const Job* __restrict__;
+  using Own = const Job&;
+  static constexpr bool kAlwaysTimed = true;
+};
+
+/// A block copies its job out of a pack. Taking its address could make every thread copy the whole pack.
+template <class Job>
+struct JobPassing<JobPack<Job>> {
+  using Parameter = JobPack<Job>;
+  using Own = const Job;
+  static constexpr bool kAlwaysTimed = false;
+};
+
+/// Runs every kernel of this kind. Each row of the grid takes one job.
+template <class Kernel, class Jobs>
 __global__ void __launch_bounds__(Kernel::kThreads,
                                   std::min(Kernel::kMinBlocks, simt::kResidentThreads / Kernel::kThreads))
-    run(Kernel kernel, const Job* __restrict__ jobs, Grid grid) {
+    run(const Kernel kernel, const typename JobPassing<Jobs>::Parameter jobs, const Grid grid) {
   __shared__ typename Kernel::Shared shared;
   __shared__ int warps_left;
-  if (simt::thread() == 0) warps_left = Kernel::kThreads / 32;
-  simt::sync_block();
-  const Job& job = jobs[simt::block_y()];
+  const bool timed = JobPassing<Jobs>::kAlwaysTimed || grid.span != nullptr;
+  if (timed) {
+    if (simt::thread() == 0) warps_left = Kernel::kThreads / 32;
+    simt::sync_block();
+  }
+  typename JobPassing<Jobs>::Own job = jobs[simt::block_y()];
   const bool needed = !grid.ragged || simt::block_x() < kernel.blocks(job);
   simt::wait_for_last_kernel();
   if (!kLeavesGpuIdle<Kernel> && grid.chained) simt::admit_next_kernel();
-  open_span(grid.span, grid.blocks);
+  if (timed) open_span(grid.span, grid.blocks);
   if (needed && (grid.gate == 0 || passes(job, grid.gate))) kernel.run(job, simt::block_x(), shared);
-  // No barrier: a warp that ends gives its registers to the next block, while a slower one goes on.
+  if (!timed) return;
+  // The last warp to end closes the span. With no barrier here, a warp that ends gives its registers to the
+  // next block while a slower one goes on.
   simt::sync_warp();
   if (simt::thread() % 32 == 0 && simt::atomic_add(&warps_left, -1) == 1) leave_span(grid.span);
 }
 
-/// One launch for all of `frames`' jobs.
+/// The grid for `count` jobs, which is as wide as the job with the most blocks needs. It is not yet timed.
+template <class Kernel, class Job>
+Grid grid_for(const Kernel& kernel, const Job* jobs, int count) {
+  int most = 0;
+  int least = INT_MAX;
+  for (int i = 0; i < count; ++i) {
+    const int own = kernel.blocks(jobs[i]);
+    most = std::max(most, own);
+    least = std::min(least, own);
+  }
+  return {nullptr, most * count, 0, least < most, false};
+}
+
+template <class Jobs, class Kernel>
+void launch_grid(const Kernel& kernel, const typename JobPassing<Jobs>::Parameter& jobs, int count,
+                 const Grid& grid, cudaStream_t stream) {
+  check(simt::launch<run<Kernel, Jobs>>(grid.blocks / count, count, Kernel::kThreads, stream, kernel, jobs,
+                                        grid),
+        "launch a kernel");
+}
+
+/// Runs all the jobs in `frames`' table in one launch, which counts towards `stage` on their timeline.
 template <class Kernel, class Job>
 void launch(const Kernel& kernel, Stage stage, const Launch<Job>& frames) {
-  int blocks = 0;
-  int needed = 0;
-  for (int i = 0; i < frames.count; ++i) {
-    const int own = kernel.blocks(frames.host_jobs[frames.first + i]);
-    blocks = std::max(blocks, own);
-    needed += own;
-  }
-  if (blocks == 0) return;
-  Span* span =
+  Grid grid = grid_for(kernel, frames.begin(), frames.count);
+  if (grid.blocks == 0) return;
+  grid.span =
       frames.timeline->add({stage, frames.first, frames.count, 0, typeid(Kernel).name(), frames.stream});
-  const Grid grid{span, blocks * frames.count, frames.gate, needed < blocks * frames.count,
-                  frames.timeline->chained};
-  check(simt::launch<run<Kernel, Job>>(blocks, frames.count, Kernel::kThreads, frames.stream, kernel,
-                                       frames.device_jobs + frames.first, grid),
-        "launch a kernel");
+  grid.gate = frames.gate;
+  grid.chained = frames.timeline->chained;
+  launch_grid<Job>(kernel, frames.device_jobs + frames.first, frames.count, grid, frames.stream);
+}
+
+/// Runs `jobs` in as many launches as it takes to pass them among the parameters. No table has to outlive the
+/// call, so the host may run ahead of the stream by any number of calls. The launches are never chained,
+/// since the next kernel may be the caller's.
+template <class Kernel, class Job>
+void launch(const Kernel& kernel, const std::vector<Job>& jobs, Queue queue) {
+  JobPack<Job> pack{};
+  for (std::size_t first = 0; first < jobs.size(); first += pack.kMost) {
+    const auto count = static_cast<int>(std::min<std::size_t>(jobs.size() - first, pack.kMost));
+    std::copy_n(&jobs[first], count, pack.jobs);
+    Grid grid = grid_for(kernel, pack.jobs, count);
+    if (grid.blocks == 0) continue;
+    if (queue.clock != nullptr) grid.span = &queue.clock->last;
+    launch_grid<JobPack<Job>>(kernel, pack, count, grid, queue.stream);
+    if (queue.clock != nullptr) add_last_span(queue.clock, queue.stream);
+  }
 }
 
 }  // namespace vpipe::gpu

@@ -12,7 +12,8 @@ constexpr bool passes(const Job& /*job*/, int /*gate*/) {
   return false;
 }
 
-/// The frames that a stage is to run on, one `Job` each, and where.
+/// The frames that a stage is to run on, and the stream to run it on. Each frame has a `Job` in a table, of
+/// which host and device both have a copy.
 template <class Job>
 struct Launch {
   const Job* host_jobs;
@@ -38,6 +39,12 @@ struct Launch {
   [[nodiscard]] Launch gated(int other) const {
     return {host_jobs, device_jobs, first, count, stream, timeline, other};
   }
+};
+
+/// Where to run jobs that travel among a launch's parameters.
+struct Queue {
+  cudaStream_t stream;
+  BusyClock* clock = nullptr;  ///< Null if the launches are not timed.
 };
 
 }  // namespace vpipe::gpu

@@ -24,7 +24,8 @@ VPIPE_DEVICE void collect(const Span* ring, std::int64_t since, Window& window) 
     const std::int64_t begin = std::max(simt::load_relaxed(&ring[i].begin), since);
     const std::int64_t end =
         running > 0 ? window.now : std::min(simt::load_relaxed(&ring[i].end), window.now);
-    // One that has only just begun is kept, since it ends a gap. The publishing kernel's own always is.
+    // A span that has only just begun is kept, since it ends a gap. That includes the publishing kernel's
+    // own.
     if (running < 0 || begin == 0 || end < begin || (end == begin && running == 0)) continue;
     const int place = simt::atomic_add(&window.count, 1);
     window.begins[place] = begin;
@@ -33,8 +34,8 @@ VPIPE_DEVICE void collect(const Span* ring, std::int64_t since, Window& window) 
   }
 }
 
-/// Each span counts for what the ones that began before it leave uncovered, and ends a gap if they all had
-/// ended.
+/// This thread's part of the time in which any span was running. A span counts for the time that those which
+/// began before it leave uncovered. If they had all ended when it began, it ends a gap.
 VPIPE_DEVICE std::int64_t share_of_union(std::int64_t since, Window& window, Gap* gaps) {
   std::int64_t busy = 0;
   for (int i = simt::thread(); i < window.count; i += kThreads) {
@@ -97,7 +98,16 @@ __global__ void mark_kernel(Span* span, Mark which) {
   which == Mark::begin ? open_span(span, 1) : close_span(span);
 }
 
+__global__ void add_span_kernel(BusyClock* clock) {
+  simt::wait_for_last_kernel();
+  if (simt::thread() == 0) clock->nanoseconds += clock->last.end - clock->last.begin;
+}
+
 }  // namespace
+
+void add_last_span(BusyClock* clock, cudaStream_t stream) {
+  check(simt::launch<add_span_kernel>(1, 1, 32, stream, clock), "launch a kernel");
+}
 
 void mark(Span* span, Mark which, cudaStream_t stream) {
   check(simt::launch<mark_kernel>(1, 1, 32, stream, span, which), "launch a kernel");

@@ -13,13 +13,23 @@
 
 namespace vpipe::gpu {
 
-/// On the GPU's clock. It needs no clearing between launches: `end` only grows, and `running` returns to 0.
+/// When a launch ran, on the GPU's clock. A span needs no clearing between launches, because `end` only grows
+/// and `running` returns to 0.
 struct Span {
   std::int64_t begin;
   std::int64_t end;
   int running;  ///< The blocks that have yet to finish; negative if some did before `begin` was written.
 };
 static_assert(sizeof(Span) == 24);
+
+/// Adds up the spans of launches that run one after another, with no help from the host. It starts as zeros.
+struct BusyClock {
+  Span last;
+  std::int64_t nanoseconds;
+};
+
+/// Queues a kernel that adds the last launch's span to the clock.
+void add_last_span(BusyClock* clock, cudaStream_t stream);
 
 /// A GPU's spans are a ring. No batch starts unless its spans are clear of those in flight.
 inline constexpr int kSpanRing = 2048;
@@ -35,7 +45,7 @@ struct Timeline {
     int frames;
     int custom_stage = 0;
     const char* kernel = nullptr;   ///< Its type's mangled name.
-    cudaStream_t stream = nullptr;  ///< Null for the one that ends its batch.
+    cudaStream_t stream = nullptr;  ///< Null for the launch that ends the batch.
     Clock::time_point added = Clock::now();
   };
 

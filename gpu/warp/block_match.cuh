@@ -1,7 +1,8 @@
 #pragma once
 
-// The sum-of-squares match. A warp takes an 8x8 block, and its lanes share out the vectors.
+// The block search, by squared error. A warp takes an 8x8 block, and its lanes share out the vectors.
 
+#include "gpu/warp/block_errors.cuh"
 #include "gpu/warp/samples.cuh"
 #include "gpu/warp/warp.cuh"
 #include "src/image/block_costs.hpp"
@@ -28,7 +29,7 @@ struct Window {
 
   Word rows[kSide][kWords + 1];  // The last column is read, but shifted out.
 
-  /// Part of one column, for a block that is displaced to (x, y).
+  /// Loads every `kStep`th row of one column of words, for a block that is displaced to (x, y).
   template <int kStep>
   VPIPE_DEVICE void load(const Image& image, int x, int y, int column, int first_row) {
     const ClampedColumns columns(image, x - kRadius + 4 * column);
@@ -36,23 +37,6 @@ struct Window {
     for (int i = 0; i < kSide; i += kStep) {
       const Word word = columns.row(y - kRadius + first_row + i);
       if (first_row + i < kSide) rows[first_row + i][column] = word;
-    }
-  }
-
-  /// Adds the errors at `kRows` positions down one column. Each row of the window is loaded once for them
-  /// all.
-  template <int kRows>
-  VPIPE_DEVICE void errors(const SearchBlock& block, int column, int first_row, int (&sums)[kRows]) const {
-#pragma unroll
-    for (int row = 0; row < kSearchBlock + kRows - 1; ++row) {
-      const Word* words = &rows[first_row + row][column >> 2];
-      const Word left = simt::funnel_right(words[0], words[1], 8 * column);
-      const Word right = simt::funnel_right(words[1], words[2], 8 * column);
-#pragma unroll
-      for (int y = maximum(row - kSearchBlock + 1, 0); y <= minimum(row, kRows - 1); ++y) {
-        sums[y] = simt::add_squared_error(block.rows[row - y][0], left,
-                                          simt::add_squared_error(block.rows[row - y][1], right, sums[y]));
-      }
     }
   }
 };
@@ -77,8 +61,10 @@ struct BestPosition {
   VPIPE_DEVICE void try_column(const SearchBlock& block, const Window<kRadius>* windows, int number,
                                Displacement centre, int column, int first_row) {
     int errors[kRows] = {};
-    windows[number].errors(block, column, first_row, errors);
-    int key = INT32_MAX;
+    const Window<kRadius>& window = windows[number];
+    add_column_errors(
+        block.rows, [&](int row) { return &window.rows[first_row + row][column >> 2]; }, column, errors);
+    int key = INT32_MAX;  // A key holds a cost above four bits for the row, so one minimum finds both.
 #pragma unroll
     for (int y = 0; y < kRows; ++y)
       key = minimum(key, 16 * (errors[y] + penalty(centre.y + first_row + y - kRadius)) + y);
@@ -103,7 +89,7 @@ struct BestPosition {
     }
   }
 
-  /// Warp-wide: the best of all lanes'.
+  /// Warp-wide. Gives the best position that any lane has found.
   template <class Centre>
   VPIPE_DEVICE Match match(Centre centre) const {
     const int least = static_cast<int>(simt::warp_min(cost));
@@ -115,7 +101,8 @@ struct BestPosition {
   }
 };
 
-/// The best vector in `kCount` windows round `centre(0)`, `centre(1)`...; of equals, the first in that order.
+/// Warp-wide. Finds the best vector in `kCount` windows, of which window `i` lies round `centre(i)`. Of equal
+/// costs, it takes the first by window, row and column.
 template <int kRadius, int kCount, class Centre>
 VPIPE_DEVICE Match search(const SearchBlock& block, const Image& previous, int x, int y,
                           Window<kRadius> (&windows)[kCount], Centre centre) {
@@ -134,7 +121,8 @@ VPIPE_DEVICE Match search(const SearchBlock& block, const Image& previous, int x
   return best.match(centre);
 }
 
-/// Centre `i`, 0 to 3, of a macroblock's search at half size: the vector of a quarter-size block near it.
+/// Centre `i`, from 0 to 3, of a macroblock's search at half size. It is the vector of one of the four
+/// nearest quarter-size blocks.
 VPIPE_DEVICE Displacement parent_vector(const Displacement* coarse, const Geometry& size, int mb_x, int mb_y,
                                         int i) {
   const int columns = divide_up(size.mb_width, 2);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/warp/motion_vector.hpp"
 #include "gpu/warp/samples.cuh"
+#include "src/lookahead/motion_vector.hpp"
 
 namespace vpipe::gpu {
 
@@ -24,11 +24,11 @@ VPIPE_DEVICE Word interpolate_chroma(MotionVector vector, Four four) {
   return (even >> 6 & kEven) | (odd << 2 & ~kEven);
 }
 
-/// The weighted mean of two predictions, in which `b` has a `weight` in 64ths.
-VPIPE_DEVICE Word blend(Word a, Word b, int weight) {
+/// The weighted mean of two predictions, in which `b` has `weight_q6`.
+VPIPE_DEVICE Word blend(Word a, Word b, int weight_q6) {
   constexpr Word kEven = 0x00ff00ff;
   const auto pairs = [&](Word p, Word q) {
-    return (p & kEven) * (64 - weight) + (q & kEven) * weight + 0x00200020;
+    return (p & kEven) * (64 - weight_q6) + (q & kEven) * weight_q6 + 0x00200020;
   };
   return (pairs(a, b) >> 6 & kEven) | (pairs(a >> 8, b >> 8) << 2 & ~kEven);
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include "gpu/platform/simt.cuh"
 
+#include "src/base/integers.hpp"
 #include "src/image/image.hpp"
 
 namespace vpipe::gpu {
@@ -17,19 +18,6 @@ struct alignas(16) Words4 {
   Word word[4];
 };
 
-// By value, unlike the standard ones: device code cannot take the address of a host constant.
-constexpr int minimum(int a, int b) {
-  return a < b ? a : b;
-}
-constexpr int maximum(int a, int b) {
-  return a > b ? a : b;
-}
-constexpr int clamp(int value, int low, int high) {
-  return minimum(maximum(value, low), high);
-}
-constexpr int absolute(int value) {
-  return value < 0 ? -value : value;
-}
 constexpr int clip_sample(int value) {
   return clamp(value, 0, kMaxSample);
 }
@@ -48,7 +36,7 @@ VPIPE_DEVICE Word make_word(SampleAt sample) {
                        0x5410);
 }
 
-/// Of each pair of samples, rounded up.
+/// The mean of each pair of samples, rounded up.
 constexpr Word average(Word a, Word b) {
   return (a | b) - (((a ^ b) & 0xfefefefe) >> 1);
 }
@@ -97,7 +85,8 @@ class ClampedColumns {
   int last_row_;
 };
 
-/// The same where `x` and the image's width are multiples of 4, which takes half the loads.
+/// Does what `ClampedColumns` does where `x` and the image's width are multiples of 4, which takes half the
+/// loads.
 class AlignedColumns {
  public:
   VPIPE_DEVICE AlignedColumns(const Image& image, int x)

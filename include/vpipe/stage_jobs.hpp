@@ -19,7 +19,7 @@ struct BasicSamplePlane {
   int width = 0;  ///< From 1 to `kMaxFrameSide`, as is the height.
   int height = 0;
   Memory memory = Memory::host;
-  SampleType samples = SampleType::integer;  ///< That is, 8 bits. Only a `ReduceJob` takes the others.
+  SampleType samples = SampleType::integer;  ///< 8 bits. Only `reduce` and `Stencil` take floats.
 };
 
 using SamplePlane = BasicSamplePlane<const void>;
@@ -39,7 +39,7 @@ struct Records {
          static_cast<std::size_t>((height + block_size - 1) / block_size);
 }
 
-/// In whole samples, from a block to its match in the reference: positive is right and down.
+/// The vector from a block to its match in the reference, in whole samples. Positive is right and down.
 struct BlockVector {
   std::int16_t x = 0;
   std::int16_t y = 0;
@@ -48,7 +48,7 @@ struct BlockVector {
 struct BlockMotion {
   BlockVector vector{};
   std::uint32_t distortion = 0;  ///< The sum of squared differences.
-  std::uint32_t cost = 0;        ///< That, plus lambda times the vector's bits.
+  std::uint32_t cost = 0;        ///< The distortion plus lambda times the vector's bits.
 };
 static_assert(sizeof(BlockMotion) == 12);
 
@@ -58,16 +58,16 @@ inline constexpr int kMaxPredictor = 32767 - kMaxSearchRange;  ///< A longer one
 
 struct MotionSettings {
   int block_size = 16;  ///< 8, 16, 32 or 64.
-  int range = 16;       ///< How far each way from the predictor, 0 to `kMaxSearchRange`.
+  int range = 16;       ///< How far it looks each way from the predictor, 0 to `kMaxSearchRange`.
   /// The price of a bit, 0 to `kMaxLambda`. A vector's bits are those of the signed Exp-Golomb codes of its
   /// two differences from the predictor.
   int lambda = 0;
 };
 
-/// One plane against one reference. Several references are several jobs.
+/// A search of one plane in one reference. Several references take several jobs.
 struct MotionJob {
   SamplePlane plane{};
-  SamplePlane reference{};                  ///< Of the same size.
+  SamplePlane reference{};                  ///< It has the plane's size.
   Records<BlockMotion> motion{};            ///< One for each block.
   Records<const BlockVector> predictors{};  ///< One for each block; with none, all are zero.
 };
@@ -81,17 +81,17 @@ struct IntraJob {
 
 struct DenoiseJob {
   SamplePlane plane{};
-  MutableSamplePlane filtered{};  ///< Of the same size, and elsewhere.
+  MutableSamplePlane filtered{};  ///< It has the plane's size, and must not overlap it.
 };
 
-/// Exact for 8-bit samples. Floating-point ones are added as doubles in a fixed order; a NaN among them makes
-/// the sums NaN, and is left out of the minimum and maximum.
+/// The sums are exact for 8-bit samples. Floating-point ones are added as doubles in a fixed order; a NaN
+/// among them makes the sums NaN, and is left out of the minimum and maximum.
 struct PlaneSums {
   double sum = 0;
   double sum_of_squares = 0;
   double minimum = 0;
   double maximum = 0;
-  double squared_error = 0;  ///< Against the reference; with none it is 0, as is the PSNR.
+  double squared_error = 0;  ///< With no reference this is 0, and so is the PSNR.
   double psnr = 0;           ///< In decibels, and at most 100.
 };
 static_assert(sizeof(PlaneSums) == 48);
@@ -101,24 +101,26 @@ inline constexpr int kMaxStackRows = 1 << 30;
 struct ReduceJob {
   SamplePlane plane{};
   Records<PlaneSums> sums{};  ///< One for each plane.
-  SamplePlane reference{};    ///< Of the same size and sample type; or with no `data`, none.
-  /// For the PSNR. Unset, it is 255 for 8-bit samples and 1 for the others.
+  SamplePlane reference{};    ///< It has the plane's size and sample type, or no `data` if there is none.
+  /// The peak value for the PSNR. Unset, it is 255 for 8-bit samples and 1 for the others.
   std::optional<double> peak{};
 
-  /// A stack of this many planes, with at most `kMaxStackRows` rows in all. On the device it costs the host
-  /// no more than one plane does.
+  /// The job is a stack of this many planes, with at most `kMaxStackRows` rows in all. On the device it costs
+  /// the host no more than one plane does.
   int count = 1;
   std::ptrdiff_t stride = 0;            ///< The bytes from one plane of the stack to the next.
   std::ptrdiff_t reference_stride = 0;  ///< With 0, all have the same reference.
 };
 
-/// From a `LookAhead`: a 16x16 macroblock against the frame before. Costs are sums of the absolute Hadamard
-/// coefficients of what a prediction leaves, and go roughly with bits.
+/// How a `LookAhead` matched a 16x16 macroblock with the frame before. The costs are the encoder's estimates
+/// of the rate-distortion (RD) cost of the luma that a prediction leaves, at the finest quantiser. They go
+/// roughly with bits, and a perfect prediction costs 0.
 struct MacroblockAnalysis {
-  std::int16_t quarters_x = 0;  ///< To its match, in quarter samples: positive is right and down.
+  std::int16_t quarters_x = 0;  ///< The vector, in quarter samples. Positive is right and down.
   std::int16_t quarters_y = 0;
-  std::uint32_t inter_cost =
-      0;  ///< Each quadrant may stray a little from that. In the first frame, the intra cost.
+  /// Each 8x8 quadrant is predicted with a vector near that one. In the first frame, this is the intra cost.
+  std::uint32_t inter_cost = 0;
+  /// Each quadrant is predicted from its mean, the row above it or the column to its left, whichever is best.
   std::uint32_t intra_cost = 0;
 };
 static_assert(sizeof(MacroblockAnalysis) == 12);

@@ -3,11 +3,10 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
-#include <tuple>
 
 #include "src/analysis/engines.hpp"
-#include "src/analysis/patch.hpp"
 #include "src/analysis/tally.hpp"
+#include "src/cpu/block_errors.hpp"
 #include "src/cpu/vectorised.hpp"
 
 namespace vpipe::cpu {
@@ -28,56 +27,40 @@ void for_each_block(const SamplePlane& plane, int block_size, Visit visit) {
   }
 }
 
-template <int kSide, class Predict>
-int error_against(const Patch<kSide>& block, Predict predict) {
-  return squared_error<kSide>([&](int x, int y) { return block.rows[y][x]; }, predict);
-}
-
 int signed_golomb_bits(int value) {
   return 2 * static_cast<int>(std::bit_width(2U * std::abs(value) + 1)) - 1;
 }
 
 template <int kSide>
-VPIPE_VECTORISED BlockMotion search(const Patch<kSide>& block, const Visible& reference, int x0, int y0,
-                                    BlockVector centre, const MotionSettings& settings) {
-  const int range = settings.range;
-  const Patch<kSide + 2 * kMaxSearchRange> window(reference, x0 + centre.x - range, y0 + centre.y - range,
-                                                  kSide + 2 * range);
-  BlockMotion best{.cost = UINT32_MAX};
-  int best_bits = 0;
-  for (int dy = -range; dy <= range; ++dy) {
-    for (int dx = -range; dx <= range; ++dx) {
-      const int bits = signed_golomb_bits(dx) + signed_golomb_bits(dy);
-      const std::uint32_t error =
-          error_against(block, [&](int x, int y) { return window.rows[range + dy + y][range + dx + x]; });
-      const std::uint32_t cost = error + settings.lambda * bits;
-      if (std::tie(cost, bits) >= std::tie(best.cost, best_bits)) continue;
-      best = {
-          {static_cast<std::int16_t>(centre.x + dx), static_cast<std::int16_t>(centre.y + dy)}, error, cost};
-      best_bits = bits;
-    }
-  }
-  return best;
+VPIPE_VECTORISED BlockMotion search_block(const Patch<kSide>& block, const Visible& reference, int x0, int y0,
+                                          BlockVector centre, const MotionSettings& settings) {
+  const auto by_bits = [&](int x, int y) {
+    const int bits = signed_golomb_bits(x - centre.x) + signed_golomb_bits(y - centre.y);
+    return VectorPrice{static_cast<std::uint32_t>(settings.lambda * bits), bits};
+  };
+  Match best;
+  search<kMaxSearchRange>(block, reference, x0, y0, {centre.x, centre.y}, settings.range, by_bits, best);
+  return {{best.vector.x, best.vector.y}, best.error, best.total.cost};
 }
 
-template <class OfLane>
-Tally merge_lanes(OfLane of_lane) {
-  std::array<Tally, kTallyLanes> lanes;
-  for (int i = 0; i < kTallyLanes; ++i) lanes[i] = of_lane(i);
-  for (int step = 1; step < kTallyLanes; step *= 2) {
-    for (int i = 0; i < kTallyLanes; i += 2 * step) lanes[i].add(lanes[i + step]);
+template <class PartialOf>
+Tally merge_partials(PartialOf partial_of) {
+  std::array<Tally, kPartialTallies> partials;
+  for (int i = 0; i < kPartialTallies; ++i) partials[i] = partial_of(i);
+  for (int step = 1; step < kPartialTallies; step *= 2) {
+    for (int i = 0; i < kPartialTallies; i += 2 * step) partials[i].add(partials[i + step]);
   }
-  return lanes[0];
+  return partials[0];
 }
 
 Tally tally_row(const ReduceJob& job, int y) {
   const auto as_float = [](std::uint32_t bits) { return std::bit_cast<float>(bits); };
   if (job.plane.samples != SampleType::integer)
-    return merge_lanes([&](int lane) { return tally_floats(job, y, lane, as_float); });
+    return merge_partials([&](int partial) { return tally_floats(job, y, partial, as_float); });
   const std::uint8_t* row = row_of(job.plane, y);
   const std::uint8_t* other = job.reference.data != nullptr ? row_of(job.reference, y) : row;
   int sum = 0;
-  int squares = 0;  // The widest row's are under 2^31.
+  int squares = 0;  // Even the widest row's sum is under 2^31.
   int error = 0;
   std::uint8_t low = 255;
   std::uint8_t high = 0;
@@ -92,12 +75,12 @@ Tally tally_row(const ReduceJob& job, int y) {
 }
 
 PlaneSums reduce_plane(const ReduceJob& job) {
-  const auto rows_of_lane = [&](int lane) {
+  const auto rows_of_partial = [&](int partial) {
     Tally tally = Tally::none();
-    for (int y = lane; y < job.plane.height; y += kTallyLanes) tally.add(tally_row(job, y));
+    for (int y = partial; y < job.plane.height; y += kPartialTallies) tally.add(tally_row(job, y));
     return tally;
   };
-  return sums_of(merge_lanes(rows_of_lane), job);
+  return sums_of(merge_partials(rows_of_partial), job);
 }
 
 class CpuStages final : public StageEngine {
@@ -107,7 +90,7 @@ class CpuStages final : public StageEngine {
     for (const MotionJob& job : jobs) {
       for_each_block(job.plane, settings.block_size, [&](const auto& block, int x, int y, int index) {
         job.motion.data[index] =
-            search(block, visible(job.reference), x, y, predictor_of(job, index), settings);
+            search_block(block, visible(job.reference), x, y, predictor_of(job, index), settings);
       });
     }
   }
@@ -115,8 +98,7 @@ class CpuStages final : public StageEngine {
   void intra_costs(std::span<const IntraJob> jobs, int block_size, void* /*stream*/) override {
     for (const IntraJob& job : jobs) {
       for_each_block(job.plane, block_size, [&](const auto& block, int x, int y, int index) {
-        job.costs.data[index] = intra_cost(block, visible(job.plane), x, y,
-                                           [&](auto predict) { return error_against(block, predict); });
+        job.costs.data[index] = intra_error(block, visible(job.plane), x, y);
       });
     }
   }

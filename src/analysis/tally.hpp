@@ -1,8 +1,9 @@
 #pragma once
 
-// What defines the reductions, for the kernels and their CPU twin alike. Of 32 lanes, each takes every 32nd
-// sample of a row, and the lanes are then merged in pairs, pairs of pairs and so on; the rows likewise.
-// No product here is both rounded and added to, so it does not matter which a compiler fuses.
+// What defines the reductions, for the kernels and their CPU twin alike. Floating-point sums depend on their
+// order, so that is fixed. A row has 32 partial tallies, each of every 32nd sample, which are then merged in
+// pairs, in pairs of pairs and so on. The rows' tallies are merged in the same way.
+// No product here is both rounded and added to, so it does not matter which ones a compiler fuses.
 
 #include <cstdint>
 #include <limits>
@@ -12,7 +13,7 @@
 
 namespace vpipe {
 
-inline constexpr int kTallyLanes = 32;
+inline constexpr int kPartialTallies = 32;
 
 struct Tally {
   double sum;
@@ -31,7 +32,7 @@ struct Tally {
     return {value, value * value, difference * difference, sample, sample};
   }
 
-  /// Of 8-bit samples, whose sums are exact in any order.
+  /// Takes the sums of 8-bit samples, which are exact in any order.
   static constexpr Tally of(int sum, int squares, int error, int low, int high) {
     return {1.0 * sum, 1.0 * squares, 1.0 * error, static_cast<float>(low), static_cast<float>(high)};
   }
@@ -46,7 +47,7 @@ struct Tally {
 };
 static_assert(sizeof(Tally) == 32);
 
-/// A floating-point sample. `as_float` gives the `float` that has these bits.
+/// Reads a floating-point sample. `as_float` gives the `float` that has these bits.
 template <class AsFloat>
 constexpr float value_at(const SamplePlane& plane, int x, int y, AsFloat as_float) {
   const void* row = row_of(plane, y);
@@ -57,18 +58,19 @@ constexpr float value_at(const SamplePlane& plane, int x, int y, AsFloat as_floa
   return static_cast<float>(bits & 0x3ff) * (bits < 0x8000 ? 0x1p-24F : -0x1p-24F);
 }
 
-/// What `lane` takes of row `y`.
+/// Partial tally number `partial` of row `y`.
 template <class AsFloat>
-constexpr Tally tally_floats(const ReduceJob& job, int y, int lane, AsFloat as_float) {
+constexpr Tally tally_floats(const ReduceJob& job, int y, int partial, AsFloat as_float) {
   Tally tally = Tally::none();
-  for (int x = lane; x < job.plane.width; x += kTallyLanes) {
+  for (int x = partial; x < job.plane.width; x += kPartialTallies) {
     const float reference = job.reference.data != nullptr ? value_at(job.reference, x, y, as_float) : 0;
     tally.add(Tally::of(value_at(job.plane, x, y, as_float), reference));
   }
   return tally;
 }
 
-/// 10 log10(`ratio`), a bit at a time: the libraries of host and device round differently.
+/// 10 log10(`ratio`). It is found a bit at a time, because the libraries of host and device round
+/// differently.
 constexpr double decibels(double ratio) {
   constexpr double kMost = 100;
   constexpr double kPerDoubling = 3.0102999566398119521;

@@ -39,7 +39,7 @@ struct LookAhead::State {
   SceneCutDetector cuts{Geometry(format.width, format.height).macroblocks()};
   std::vector<Times> times = std::vector<Times>(settings.depth + kSpareFrames);
   std::int64_t submitted = 0;
-  std::int64_t weighed = 0;
+  std::int64_t handed_out = 0;
   std::int64_t received = 0;
   bool finished = false;
 
@@ -51,7 +51,7 @@ struct LookAhead::State {
   void advance() {
     const std::int64_t target = std::min(complete(), received + kSpareFrames);
     engine->advance(target);
-    weighed = target;
+    handed_out = target;
   }
 };
 
@@ -89,7 +89,7 @@ std::optional<FrameAnalysis> LookAhead::receive(void* cuda_stream) {
   State& self = state();
   self.engine->release(cuda_stream);
   if (self.received == self.complete()) return std::nullopt;
-  if (self.received == self.weighed) self.advance();
+  if (self.received == self.handed_out) self.advance();
   const auto [pts, duration] = self.times[self.received % self.times.size()];
   FrameAnalysis analysis{
       .frame = self.received, .pts = pts, .duration = duration, .memory = self.settings.results};

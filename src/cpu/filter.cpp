@@ -10,8 +10,8 @@ namespace {
 
 constexpr int kRun = 64;
 
-/// Denoises the run of samples that starts at (x0, y). A run at a time, so that the compiler can vectorise
-/// it.
+/// Denoises the run of samples that starts at (x0, y). Runs have a fixed length so that the compiler can
+/// vectorise the loops.
 void denoise_run(const Visible& from, int x0, int y, int threshold, std::span<Sample> to) {
   constexpr int kSide = 2 * kDenoiseRadius + 1;
   std::array<std::array<std::int16_t, kRun + kSide - 1>, kSide> window{};
@@ -62,11 +62,11 @@ void filter_row(const Visible& from, int y, int strength, std::span<Sample> row)
 
 void filter(const Picture& from, const Yuv& to, const Geometry& size, int strength) {
   for (int i = 0; i < 3; ++i) {
-    const int shift = i == 0 ? 0 : 1;
-    const Visible visible{from[i], size.width >> shift, size.height >> shift};
+    const int shift = i == 0 ? 0 : kChromaShift;
+    const Visible input{from[i], size.width >> shift, size.height >> shift};
     const Image plane = to.plane(i);
     for (int y = 0; y < plane.height; ++y)
-      filter_row(visible, y, strength, std::span(plane.at(0, y), plane.width));
+      filter_row(input, y, strength, std::span(plane.at(0, y), plane.width));
   }
 }
 

@@ -8,10 +8,12 @@
 
 #include "src/image/block_costs.hpp"
 #include "src/image/image.hpp"
+#include "src/lookahead/frame_ring.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::cpu {
 
+/// The part of a plane that holds the picture. The rows above and below it repeat its edge.
 struct Visible {
   Plane plane;
   int width;
@@ -20,7 +22,11 @@ struct Visible {
   [[nodiscard]] const Sample* row(int y) const { return plane.row(std::clamp(y, 0, height - 1)); }
 };
 
-/// Row `y` of `filter`, for one plane. `row` is at least as wide as that.
+inline Visible visible(const Image& image) {
+  return {{image.data, image.width}, image.width, image.height};
+}
+
+/// Does what `filter` does, for row `y` of one plane. `row` is at least as wide as the plane.
 void filter_row(const Visible& from, int y, int strength, std::span<Sample> row);
 
 /// Fills `to` from the visible part of `from`, repeating the edges and denoising if `strength` is not 0.
@@ -28,11 +34,15 @@ void filter(const Picture& from, const Yuv& to, const Geometry& size, int streng
 
 void build_pyramid(const Image& luma, const Pyramid& pyramid);
 
-/// One entry of `coarse` for each 2x2 macroblocks, and one of `costs` for each. `previous` may be null.
+/// `costs` has an entry for each macroblock, and `coarse` one for each 2x2 of them. `previous` may be null.
 void search_blocks(const Pyramid& current, const Pyramid* previous, std::span<Displacement> coarse,
                    std::span<BlockCost> costs);
 
 CostSums sum_costs(std::span<const BlockCost> costs);
+
+/// Follows `search_blocks`. It matches a frame with the one before, adds to that one's propagate costs, and
+/// reports each macroblock. Of a `LookAheadBlock` it fills in only what MB-tree reads.
+void look_ahead(const FrameRing& frames, bool has_previous, int qp, std::span<MacroblockAnalysis> report);
 
 std::uint64_t squared_error(const Plane& a, const Plane& b, int width, int height);
 

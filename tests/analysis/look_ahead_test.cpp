@@ -153,6 +153,15 @@ TEST_CASE("a look-ahead finds motion and cuts, and favours what later frames sho
   CHECK(analyse(video, {.gpu = gpu, .strength = 0})[0].offsets[kInner] == 0);
 }
 
+TEST_CASE("a deep look-ahead sees further than the encoder's own does") {
+  Video video = make_video(Content::noise, 16, 16, 1, 1);
+  video.frames.resize(100, Bytes(video.frames[0]));
+  const auto deepest = analyse(video, {.depth = kMaxLookAheadDepth});
+  CHECK(deepest[0].offsets[0] < analyse(video, {.depth = 64})[0].offsets[0]);
+  CHECK(deepest[99].offsets[0] == 0);
+  CHECK((analyse(video, {.gpu = 0, .depth = kMaxLookAheadDepth}) == deepest));
+}
+
 TEST_CASE("a look-ahead's pictures are the denoiser's") {
   const Video video = make_video(Content::drift, 34, 18, 1, 1);
   Bytes luma(34 * 18);

@@ -19,7 +19,7 @@ class Analysis:
 
     scene_cuts: Any  # bool, and always NumPy's.
     motion: Any  # int16, with a last axis of x and y: quarter pixels to the match in the frame before.
-    inter_cost: Any  # int32: the sum of the absolute Hadamard coefficients of what the match leaves.
+    inter_cost: Any  # int32: the estimated RD cost of what the match leaves, which goes roughly with bits.
     intra_cost: Any  # int32: the same for a prediction from within the frame.
     qp_offsets: Any  # float32, as `Encoder.submit` takes them: lower where later frames inherit the block.
     pictures: tuple[Any, Any, Any] | None  # uint8: the planes of Y, Cb and Cr after `denoise`.

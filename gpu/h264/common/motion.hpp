@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "gpu/warp/motion_vector.hpp"
+#include "src/lookahead/motion_vector.hpp"
 
 namespace vpipe::gpu::h264 {
 

@@ -7,7 +7,8 @@
 extern "C" {
 #endif
 
-/// Analyses a video for another encoder: each frame gives one analysis, in order. One thread at a time.
+/// Analyses a video for another encoder: each frame gives one analysis, in order. Only one thread at a time
+/// may use it.
 typedef struct vpipe_look_ahead vpipe_look_ahead;
 
 typedef struct vpipe_look_ahead_settings {
@@ -16,15 +17,15 @@ typedef struct vpipe_look_ahead_settings {
   int depth;        ///< How many later frames a frame's QP offsets take into account.
   double strength;  ///< How far a QP falls each time that the frames which show its macroblock double.
   int denoise;
-  int pictures;     ///< Hand out the filtered pictures.
+  int pictures;     ///< Whether to hand out the filtered pictures.
   int64_t results;  ///< VPIPE_MEMORY_HOST, or with a GPU VPIPE_MEMORY_DEVICE.
 } vpipe_look_ahead_settings;
 
 VPIPE_API vpipe_status vpipe_look_ahead_settings_init(vpipe_look_ahead_settings* settings, size_t size);
 
-/// A 16x16 macroblock against the frame before.
+/// How a 16x16 macroblock matches the frame before. The costs are RD costs, as in vpipe/stage_jobs.hpp.
 typedef struct vpipe_macroblock_analysis {
-  int16_t quarters_x;  ///< To its match, in quarter samples.
+  int16_t quarters_x;  ///< The vector, in quarter samples.
   int16_t quarters_y;
   uint32_t inter_cost;
   uint32_t intra_cost;
@@ -39,7 +40,7 @@ typedef struct vpipe_frame_analysis {
   uint64_t inter_cost;
   uint64_t intra_cost;
   int scene_cut;
-  int memory;  ///< Where the rest points.
+  int memory;  ///< Where the macroblocks, the offsets and the picture lie.
   size_t macroblock_count;
   const vpipe_macroblock_analysis* macroblocks;  ///< Row by row, as are the offsets.
   const float* qp_offsets;
@@ -54,13 +55,13 @@ VPIPE_API vpipe_status vpipe_look_ahead_open(const vpipe_video_format* format,
 /// Blocks until the GPU has let go of the frames. Null is ignored.
 VPIPE_API void vpipe_look_ahead_close(vpipe_look_ahead* look_ahead);
 
-/// VPIPE_AGAIN if an analysis must be received first.
+/// Returns VPIPE_AGAIN if an analysis must be received first.
 VPIPE_API vpipe_status vpipe_look_ahead_submit(vpipe_look_ahead* look_ahead, const vpipe_frame* frame);
 
 VPIPE_API vpipe_status vpipe_look_ahead_finish(vpipe_look_ahead* look_ahead);
 
-/// Blocks for the next analysis. VPIPE_AGAIN if that needs more frames, and VPIPE_END after the last. Results
-/// on the device last for the work that is queued on `cuda_stream` before the next call.
+/// Blocks for the next analysis. Returns VPIPE_AGAIN if that needs more frames, and VPIPE_END after the last.
+/// Results on the device last for the work that is queued on `cuda_stream` before the next call.
 VPIPE_API vpipe_status vpipe_look_ahead_receive(vpipe_look_ahead* look_ahead, vpipe_frame_analysis* analysis,
                                                 void* cuda_stream);
 

@@ -2,16 +2,16 @@
 
 #include <cstdint>
 
-namespace vpipe::gpu {
+namespace vpipe {
 
 /// A vector in quarter samples, with the index of its reference. Values past every level's range stand for a
 /// list that is not used, and for a neighbour outside the picture.
 struct MotionVector {
-  /// In the low half, x over two bits of flags; in the high half, y.
+  /// The low half holds x above two bits of flags, and the high half holds y.
   std::uint32_t halves;
 
   static constexpr std::uint32_t kReference = 1;
-  /// Only on a direct prediction, before it is applied: the vector is 0 in the quadrants that are still.
+  /// Marks a direct prediction that is yet to be applied. Its vector is 0 in the quadrants that are still.
   static constexpr std::uint32_t kUnlessStill = 2;
   static constexpr std::uint32_t kFlags = 3;
 
@@ -20,12 +20,12 @@ struct MotionVector {
   }
   static constexpr MotionVector none() { return {0x80000000}; }
   static constexpr MotionVector outside() { return {0x80000004}; }
-  /// Neither of those, nor a vector: what is not known yet.
+  /// Stands for a vector that is not known yet.
   static constexpr MotionVector pending() { return {0x80000008}; }
 
   [[nodiscard]] constexpr int x() const { return static_cast<std::int16_t>(halves) >> 2; }
   [[nodiscard]] constexpr int y() const { return static_cast<int>(halves) >> 16; }
-  /// 0 if it is not used.
+  /// A vector that is not used has reference 0.
   [[nodiscard]] constexpr int reference() const { return static_cast<int>(halves & kReference); }
   [[nodiscard]] constexpr bool used() const {
     return static_cast<int>(halves) > static_cast<int>(pending().halves);
@@ -35,4 +35,4 @@ struct MotionVector {
   constexpr bool operator!=(MotionVector other) const { return halves != other.halves; }
 };
 
-}  // namespace vpipe::gpu
+}  // namespace vpipe

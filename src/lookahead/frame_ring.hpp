@@ -3,14 +3,20 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gpu/lookahead/block_data.hpp"
+#include "src/base/integers.hpp"
 #include "src/image/block_costs.hpp"
 #include "src/image/image.hpp"
+#include "src/lookahead/block_data.hpp"
 
-namespace vpipe::gpu {
+namespace vpipe {
 
-/// A stream's source frames and what is known of them, seen from one frame. An `offset` counts frames from
-/// it.
+/// The macroblock that holds luma sample (x, y), or the nearest one.
+constexpr int macroblock_at(const Geometry& size, int x, int y) {
+  return clamp(y >> 4, 0, size.mb_height - 1) * size.mb_width + clamp(x >> 4, 0, size.mb_width - 1);
+}
+
+/// A stream's source frames and what is known of them, seen from the frame in slot `own`. An `offset` counts
+/// frames from that one, and must be shorter than the ring.
 struct FrameRing {
   std::uint8_t* memory;
   Geometry size;
@@ -23,8 +29,8 @@ struct FrameRing {
 
   [[nodiscard]] constexpr FrameRing from(int offset) const { return {memory, size, slots, slot_of(offset)}; }
 
-  [[nodiscard]] constexpr Yuv source(int offset) const { return {part(offset, 0), size}; }
-  [[nodiscard]] constexpr Pyramid pyramid(int offset) const { return {part(offset, kPyramid), size}; }
+  [[nodiscard]] constexpr Yuv source(int offset) const { return {part<Sample>(offset, 0), size}; }
+  [[nodiscard]] constexpr Pyramid pyramid(int offset) const { return {part<Sample>(offset, kPyramid), size}; }
   [[nodiscard]] constexpr LookAheadBlock* look_ahead_blocks(int offset) const {
     return part<LookAheadBlock>(offset, kLookAheadBlocks);
   }
@@ -32,13 +38,13 @@ struct FrameRing {
   [[nodiscard]] constexpr PropagateCost* propagate_costs(int offset) const {
     return part<PropagateCost>(offset, kPropagateCosts);
   }
-  /// The frame's own vectors at quarter size, while a search runs.
+  /// Room for the frame's own vectors at quarter size, which last only while a search runs.
   [[nodiscard]] constexpr Displacement* coarse(int list) const {
     return part<Displacement>(0, kCoarse) + list * size.quarter_blocks();
   }
 
  private:
-  // Where the parts start, in bytes for each macroblock.
+  // A part of a slot starts at this many bytes times the number of macroblocks.
   static constexpr int kPyramid = sizeof(Sample) * kSamplesPerMacroblock;
   static constexpr int kLookAheadBlocks = kPyramid + sizeof(Sample) * 80;
   static constexpr int kCosts = kLookAheadBlocks + sizeof(LookAheadBlock);
@@ -51,11 +57,11 @@ struct FrameRing {
     return own + offset + (own + offset < 0 ? slots : own + offset >= slots ? -slots : 0);
   }
 
-  template <class T = std::uint8_t>
+  template <class T>
   [[nodiscard]] constexpr T* part(int offset, int start) const {
     void* address = memory + slot_of(offset) * slot_bytes(size) + start * size.macroblocks();
     return static_cast<T*>(address);
   }
 };
 
-}  // namespace vpipe::gpu
+}  // namespace vpipe

@@ -7,7 +7,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "src/analysis/patch.hpp"
+#include "src/cpu/block_errors.hpp"
 
 namespace vpipe::cpu {
 
@@ -36,9 +36,9 @@ class Aligner {
     }
   }
 
-  /// In quarter samples.
+  /// The vector of the whole macroblock from (x, y), in quarter samples.
   [[nodiscard]] Offset whole() const { return whole_; }
-  /// By the quadrants' own vectors.
+  /// A sample of the prediction, for which each quadrant has a vector of its own.
   [[nodiscard]] int prediction(int x, int y) const { return prediction_[y][x]; }
 
  private:
@@ -98,7 +98,7 @@ class Aligner {
       for (int x = 0; x < 8; ++x) {
         int sum = 2048;
         for (int tap = 0; tap < 6; ++tap) sum += kLanczos[offset.y & 3][tap] * across[y + tap][x];
-        prediction_[y0 + y][x0 + x] = std::clamp(sum >> 12, 0, 255);
+        prediction_[y0 + y][x0 + x] = std::clamp(sum >> 12, 0, kMaxSample);
       }
     }
   }
