@@ -23,16 +23,7 @@ FrameRing FrameStore::from(std::int64_t frame) const {
 }
 
 AnalysisJob FrameStore::analysis_job(std::int64_t frame, const Yuv& input) const {
-  const FrameRing frames = from(frame);
-  return {.size = size_,
-          .denoise = denoise_,
-          .input = input,
-          .source = frames.source(0),
-          .pyramid = frames.pyramid(0),
-          .previous = frame == 0 ? Pyramid() : frames.pyramid(-1),
-          .coarse = frames.coarse(0),
-          .costs = frames.costs(0),
-          .sums = &results_[frame]->costs};
+  return analysis_job_for(from(frame), input, frame > 0, denoise_, &results_[frame]->costs);
 }
 
 BAdaptJob FrameStore::b_adapt_job(std::int64_t frame) const {
