@@ -1,6 +1,6 @@
 #pragma once
 
-// The intrinsics that only the public stages use. The emulator has a header of the same name.
+// The intrinsics that only the stencil uses. The emulator has a header of the same name.
 
 #include "gpu/platform/cuda/simt.cuh"
 
@@ -19,10 +19,6 @@ VPIPE_DEVICE float multiply(float a, float b) {
   float product;
   asm("mul.rn.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
   return product;
-}
-
-VPIPE_DEVICE void atomic_add_wide(std::int64_t* address, std::int64_t value) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(address), static_cast<unsigned long long>(value));
 }
 
 }  // namespace vpipe::simt

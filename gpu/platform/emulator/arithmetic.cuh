@@ -19,8 +19,4 @@ inline float multiply(float a, float b) {
   return with_plain_nan(a * b);
 }
 
-inline void atomic_add_wide(std::int64_t* address, std::int64_t value) {
-  std::atomic_ref(*address).fetch_add(value, std::memory_order_relaxed);
-}
-
 }  // namespace vpipe::simt
