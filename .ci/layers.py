@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 
 PUBLIC = ["include/vpipe/c", "include/vpipe"]
 LIBRARY = """
-    src/base src/profile src/image src/plan src/rate src/pipeline src/cpu src/analysis src/h264
+    src/base src/profile src/image src/lookahead src/plan src/rate src/pipeline src/cpu src/analysis
+    src/stencil src/h264
     gpu/platform/cuda gpu/platform/emulator gpu/platform/emulator/include gpu/platform gpu/platform/none
     gpu/runtime gpu/warp gpu/preprocess gpu/lookahead gpu/ratecontrol gpu/cabac gpu/backend
     gpu/h264/common gpu/h264/entropy gpu/h264/motion gpu/h264/residual gpu/h264/intra gpu/h264/filter
