@@ -6,8 +6,23 @@ pkg_check_modules(VPIPE_WEBP REQUIRED libwebpdemux)
 find_library(VPIPE_LIBWEBPDEMUX NAMES libwebpdemux.a webpdemux HINTS ${VPIPE_WEBP_LIBDIR} REQUIRED)
 find_library(VPIPE_LIBWEBP NAMES libwebp.a webp HINTS ${VPIPE_WEBP_LIBDIR} REQUIRED)
 
-vpipe_list_sources(sources io io/capture io/codec io/decode io/extras io/live io/mux io/publish io/read io/transcode
-  io/write)
+# The folders are layers. Each uses only those before it, and nothing of src/ or gpu/.
+vpipe_list_sources(sources
+  io/base     # FFmpeg's owners and log, URLs, the bounded queue
+  io/files    # which files an input reads, and how an output gets its name
+  io/extras   # what an input has beside its video: audio, subtitles, chapters, tags
+  io/demux    # from an input's name to its video packets
+  io/decode   # from packets to frames, on the CPU and on NVDEC
+  io/read     # timestamps, deinterlacing and pixel formats; Reader
+  io/mux      # what each container holds, and the tracks that go into it
+  io/write    # files, segments and playlists; Writer
+  io/codec    # libavcodec's encoders, and the choice of an engine
+  io/report   # statistics, the summary, the bottleneck, the HTML report
+  io/live     # what live inputs and outputs share: timeouts, retries, dropping
+  io/sync     # a live source's clocks, and audio that keeps to them
+  io/capture  # cameras and network streams
+  io/publish  # live recordings, HLS and servers
+  io/run)     # Transcode and Feed, which join all of the above
 add_library(vpipe_io_objects OBJECT)
 vpipe_add_sources(vpipe_io_objects ${sources} ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
 target_link_libraries(vpipe_io_objects
@@ -16,9 +31,9 @@ target_link_libraries(vpipe_io_objects
 target_include_directories(vpipe_io_objects SYSTEM PRIVATE ${VPIPE_WEBP_INCLUDE_DIRS})
 
 # The report's page becomes a string literal.
-file(READ write/report.html page)
+file(READ report/report.html page)
 file(CONFIGURE OUTPUT embedded/report_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS write/report.html)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/report.html)
 target_include_directories(vpipe_io_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 # vpipe-io brings libvpipe, unless vpipe_emulated is named after it. vpipe_io_alone must be followed by one of

@@ -3,15 +3,14 @@ find_package(toml11 REQUIRED)
 
 # The programs' sources are compiled once, and linked against libvpipe and against its emulated twin.
 add_library(vpipe_tools STATIC)
-vpipe_list_sources(sources tools/common)
+vpipe_list_sources(sources tools/common tools/common/arguments)
 vpipe_add_sources(vpipe_tools ${sources})
 target_link_libraries(vpipe_tools PUBLIC vpipe_io_alone spdlog::spdlog Threads::Threads
   PRIVATE CLI11::CLI11 toml11::toml11)
 
 add_library(vpipe_cli_objects OBJECT)
-vpipe_add_sources(vpipe_cli_objects
-  cli/info.cpp cli/jobs.cpp cli/live_inputs.cpp cli/live_run.cpp cli/live_stats.cpp cli/main.cpp
-  cli/many_files.cpp cli/metrics_file.cpp cli/one_file.cpp cli/placeholders.cpp cli/progress.cpp cli/replacing.cpp)
+vpipe_list_sources(sources tools/cli)
+vpipe_add_sources(vpipe_cli_objects ${sources})
 add_library(vpipe_bench_objects OBJECT)
 vpipe_add_sources(vpipe_bench_objects
   bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/report_files.cpp bench/run.cpp)

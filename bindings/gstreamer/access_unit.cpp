@@ -1,6 +1,6 @@
 #include "bindings/gstreamer/access_unit.hpp"
 
-#include "io/nal_units.hpp"
+#include "include/vpipe/io/nal_units.hpp"
 
 namespace vpipe::gst {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "bindings/gstreamer/gstreamer.hpp"
-#include "io/sei.hpp"
+#include "include/vpipe/io/sei.hpp"
 
 namespace vpipe::gst {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "bindings/gstreamer/sender.hpp"
-#include "io/sei.hpp"
+#include "include/vpipe/io/sei.hpp"
 #include "vpipe/io/engine.hpp"
 
 namespace vpipe::gst {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "io/sei.hpp"
+#include "include/vpipe/io/sei.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/io/engine.hpp"
 

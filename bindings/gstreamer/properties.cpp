@@ -2,7 +2,6 @@
 
 #include "bindings/gstreamer/properties.hpp"
 
-#include "bindings/gstreamer/element.hpp"
 #include "vpipe/io/reader.hpp"
 
 namespace vpipe::gst {
@@ -91,9 +90,13 @@ GParamSpec* flags(const char* name, const char* type, const GFlagsValue* values,
   return g_param_spec_flags(name, nullptr, help, g_flags_register_static(type, values), 0, kBeforeStart);
 }
 
+/// The class that `install_properties` was given. It lives as long as the process.
+GObjectClass* element_class = nullptr;
+
 }  // namespace
 
 void install_properties(GObjectClass* type) {
+  element_class = type;
   constexpr unsigned kMostKbits = 2'048'000;
   GParamSpec* const properties[] = {
       number("bitrate", 1, kMostKbits, 2048, "In kbit/s; with pass=qual, the cap", kAnyTime),
@@ -162,8 +165,7 @@ void Properties::get(const GParamSpec* property, GValue* value) const {
 
 const GValue* Properties::value_of(const char* name) const {
   if (const GValue* given = gst_structure_get_value(given_.get(), name)) return given;
-  auto* const type = static_cast<GObjectClass*>(g_type_class_peek(element_type()));
-  return g_param_spec_get_default_value(g_object_class_find_property(type, name));
+  return g_param_spec_get_default_value(g_object_class_find_property(element_class, name));
 }
 
 Options Properties::options() const {

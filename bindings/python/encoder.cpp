@@ -1,7 +1,7 @@
 // What vpipe.Encoder is made of.
 
 #include "bindings/python/shared_encoder.hpp"
-#include "vpipe/io/totals.hpp"
+#include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::python {
 namespace {

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "bindings/python/shared_encoder.hpp"
+#include "vpipe/io/stills.hpp"
+#include "vpipe/io/summary.hpp"
 #include "vpipe/io/transcode.hpp"
 
 namespace vpipe::python {
@@ -12,9 +14,9 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-nb::dict summary_of(const io::Figures& figures, double seconds) {
+nb::dict summary_dict(const io::Figures& figures, double seconds) {
   nb::dict summary;
-  for (const auto& [name, value] : figures.summary(seconds)) summary[name.c_str()] = value;
+  for (const auto& [name, value] : io::summary_of(figures, seconds)) summary[name.c_str()] = value;
   return summary;
 }
 
@@ -141,6 +143,7 @@ class Transcoding {
              {string_of(names.at(1)), string_of(names.at(2)), string_of(names.at(3))}},
         options_(std::move(options)) {
     for (const nb::bytes& still : stills) job_.stills.push_back(string_of(still));
+    if (!job_.stills.empty()) job_.input = io::glob_like(job_.stills.front());
   }
 
   nb::dict run() {
@@ -153,7 +156,7 @@ class Transcoding {
       const io::Figures done = transcode.run();
       return std::pair(done, workshop.seconds());
     });
-    return summary_of(figures, seconds);
+    return summary_dict(figures, seconds);
   }
 
   void cancel() {
@@ -192,7 +195,8 @@ void bind_files(nb::module_& module) {
       .def("drain", &Recording::drain, WithoutGil())
       .def("publish", &Recording::publish, WithoutGil())
       .def("discard", &Recording::discard, WithoutGil())
-      .def("summary", [](const Recording& self, double seconds) { return summary_of(self.figures, seconds); })
+      .def("summary",
+           [](const Recording& self, double seconds) { return summary_dict(self.figures, seconds); })
       .def_ro("most_clipped", &Recording::most_clipped);
   nb::enum_<io::Deinterlacing>(module, "Deinterlacing")
       .value("frames", io::Deinterlacing::frames)

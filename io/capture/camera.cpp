@@ -15,10 +15,10 @@ extern "C" {
 #include <sstream>
 #include <vector>
 
-#include "io/descriptor.hpp"
+#include "io/base/text.hpp"
+#include "io/base/url.hpp"
+#include "io/files/descriptor.hpp"
 #include "io/live/retries.hpp"
-#include "io/read/video_format.hpp"
-#include "io/url.hpp"
 #include "vpipe/io/values.hpp"
 
 namespace vpipe::io {

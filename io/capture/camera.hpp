@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/feed_input.hpp"
 

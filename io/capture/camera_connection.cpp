@@ -12,7 +12,7 @@
 
 #include "io/capture/camera_format.hpp"
 #include "io/capture/connection.hpp"
-#include "io/descriptor.hpp"
+#include "io/files/descriptor.hpp"
 #include "io/live/packet_queue.hpp"
 #include "io/live/retries.hpp"
 #include "io/mux/video_track.hpp"

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

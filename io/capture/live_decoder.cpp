@@ -1,10 +1,11 @@
 #include "io/capture/live_decoder.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <cmath>
 #include <utility>
 
 #include "io/decode/nvdec.hpp"
-#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -42,7 +43,7 @@ bool LiveDecoder::decode(AVFrame& frame) {
     return try_decode(frame);
   } catch (const Error& error) {
     if (!std::exchange(is_nvdec_, false) || is_draining_) throw;
-    log_warning(video_.name + " is decoded on the CPU: " + error.what());
+    spdlog::warn("{} is decoded on the CPU: {}", video_.name, error.what());
     use_the_cpu();
     has_started_ = false;
     return try_decode(frame);

@@ -1,17 +1,19 @@
 // A camera's or a stream's frames, through all its connections. One thread only reads, so that packets are
 // timed as they come and none waits unseen in a socket; another decodes.
 
+#include <spdlog/spdlog.h>
+
 #include <future>
 #include <thread>
 #include <utility>
 
-#include "io/capture/frame_supply.hpp"
+#include "io/capture/frame_source.hpp"
 #include "io/capture/live_decoder.hpp"
 #include "io/capture/live_packets.hpp"
 #include "io/capture/waiting_frames.hpp"
 #include "io/live/retries.hpp"
 #include "io/read/carried_sei.hpp"
-#include "io/read/changes.hpp"
+#include "io/read/conversion_log.hpp"
 #include "io/read/frame_adapter.hpp"
 #include "io/read/video_format.hpp"
 
@@ -130,7 +132,7 @@ class LiveFrames final : public FrameSupply {
       sei_.add(*frame);
       changes_->check(*frame);
       if (counts_.errors > 0 && !std::exchange(said_damage_, true))
-        log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
+        spdlog::warn("{} is damaged; carrying on with the frames that can be decoded", video.name);
       last_capture_ = std::max(std::min(memory_.clock.capture_of(frame->pts), now_us()), last_capture_ + 1);
       if (!waiting_.push({std::move(frame), last_capture_, spell_}, period))
         context_.drops.add(1, kEncoderIsSlow);

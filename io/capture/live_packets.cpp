@@ -1,12 +1,13 @@
 #include "io/capture/live_packets.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <sstream>
 #include <utility>
 
 #include "io/live/packet_queue.hpp"
-#include "io/log.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -94,10 +95,10 @@ void LivePackets::say_left_out(const std::vector<Track>& tracks) {
 void LivePackets::say_wrong_speed(int track) {
   const auto speed = memory_.clock.wrong_speed(track);
   if (!speed || std::exchange(memory_.said_wrong_speed.at(track), true)) return;
-  log_note(dialer_.name + ": its " + (track == kVideo ? "video" : "audio") + " clock runs " +
-           speed_text(*speed) +
-           (track == kVideo ? ", so its frames are timed by ours"
-                            : " against the picture, so its sound is fitted to that"));
+  spdlog::info("{}: its {} clock runs {}{}", dialer_.name, track == kVideo ? "video" : "audio",
+               speed_text(*speed),
+               track == kVideo ? ", so its frames are timed by ours"
+                               : " against the picture, so its sound is fitted to that");
 }
 
 }  // namespace vpipe::io

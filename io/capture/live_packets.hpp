@@ -5,10 +5,10 @@
 #include <set>
 #include <string>
 
-#include "io/capture/dialer.hpp"
-#include "io/capture/live_clock.hpp"
-#include "io/capture/live_sound.hpp"
+#include "io/capture/connector.hpp"
+#include "io/capture/live_audio.hpp"
 #include "io/capture/probed_connection.hpp"
+#include "io/sync/live_clock.hpp"
 
 namespace vpipe::io {
 

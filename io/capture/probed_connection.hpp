@@ -4,7 +4,7 @@
 #include <future>
 
 #include "io/capture/connection.hpp"
-#include "io/capture/speed_probe.hpp"
+#include "io/sync/speed_probe.hpp"
 
 namespace vpipe::io {
 

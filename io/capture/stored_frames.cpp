@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "io/capture/frame_supply.hpp"
+#include "io/capture/frame_source.hpp"
 #include "io/mux/tags.hpp"
 
 namespace vpipe::io {

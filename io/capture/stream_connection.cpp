@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/base/passwords.hpp"
+#include "io/base/text.hpp"
+#include "io/base/url.hpp"
 #include "io/capture/connection.hpp"
+#include "io/demux/demuxer.hpp"
+#include "io/demux/pipe_input.hpp"
+#include "io/files/input_files.hpp"
 #include "io/live/packet_queue.hpp"
 #include "io/live/retries.hpp"
-#include "io/log.hpp"
-#include "io/read/input_files.hpp"
-#include "io/read/pipe_input.hpp"
-#include "io/read/video_format.hpp"
-#include "io/url.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -1,55 +1,45 @@
 #include "io/capture/waiting_frames.hpp"
 
-#include <utility>
-
-#include "io/capture/frame_supply.hpp"
+#include "io/capture/frame_source.hpp"
 
 namespace vpipe::io {
 
 void WaitingFrames::announce(const VideoFormat& format) {
-  const std::lock_guard lock(mutex_);
+  auto queue = entries_.lock();
   format_ = format;
-  changed_.notify_all();
+  queue.notify();
 }
 
 bool WaitingFrames::push(Entry entry, std::int64_t period) {
-  const auto has_room = [&] { return closed_ || std::ssize(entries_) < most_waiting_frames(period); };
-  std::unique_lock lock(mutex_);
+  auto queue = entries_.lock();
+  queue.set_capacity(most_waiting_frames(period));
   // Neither an encoder that is opening nor a burst after a stall is overload. A burst is let through at twice
   // the source's pace; frames that come at its own pace never wait here.
-  changed_.wait_until(lock, time_point_of(was_popped_ ? last_push_ + period / 2 : kForever), has_room);
-  if (closed_) return true;
-  const bool drops = !has_room();
-  if (drops) entries_.pop_front();
-  entries_.push_back(std::move(entry));
+  queue.wait_for_room(was_popped_ ? last_push_ + period / 2 : kForever);
+  if (queue.is_closed()) return true;
+  const bool drops = queue.is_full();
+  if (drops) queue.pop_front();
+  queue.push_back(std::move(entry));
   last_push_ = now_us();
-  changed_.notify_all();
   return !drops;
 }
 
 std::optional<VideoFormat> WaitingFrames::format() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_ || format_; });
-  if (!format_ && error_) std::rethrow_exception(error_);
+  auto queue = entries_.lock();
+  queue.wait([&] { return format_.has_value(); });
+  if (!format_) queue.throw_if_failed();
   return format_;
 }
 
 std::optional<WaitingFrames::Entry> WaitingFrames::pop(std::int64_t deadline) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, time_point_of(deadline), [&] { return closed_ || !entries_.empty(); });
-  if (entries_.empty() && error_) std::rethrow_exception(error_);
-  if (entries_.empty()) return closed_ ? std::nullopt : std::optional(Entry());
-  Entry entry = std::move(entries_.front());
-  entries_.pop_front();
+  auto queue = entries_.lock();
+  queue.wait_for_item(deadline);
+  if (queue.is_empty()) {
+    queue.throw_if_failed();
+    return queue.is_closed() ? std::nullopt : std::optional(Entry());
+  }
   was_popped_ = true;
-  changed_.notify_all();
-  return entry;
-}
-
-void WaitingFrames::close(std::exception_ptr error) {
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(closed_, true)) error_ = std::move(error);
-  changed_.notify_all();
+  return queue.pop_front();
 }
 
 }  // namespace vpipe::io

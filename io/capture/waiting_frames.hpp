@@ -1,13 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
-#include <deque>
 #include <exception>
-#include <mutex>
 #include <optional>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/bounded_queue.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::io {
@@ -36,17 +34,13 @@ class WaitingFrames {
   std::optional<Entry> pop(std::int64_t deadline);
 
   /// Any thread. Only the first call counts.
-  void close(std::exception_ptr error = nullptr);
+  void close(std::exception_ptr error = nullptr) { entries_.close(std::move(error)); }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  BoundedQueue<Entry> entries_{1};  ///< Each `push` sets its capacity. Its mutex guards the rest.
   std::optional<VideoFormat> format_;
-  std::deque<Entry> entries_;
   std::int64_t last_push_ = 0;
   bool was_popped_ = false;
-  bool closed_ = false;
-  std::exception_ptr error_;
 };
 
 }  // namespace vpipe::io

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {

@@ -1,31 +1,32 @@
 #include "vpipe/io/libavcodec.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <deque>
 #include <utility>
 
+#include "include/vpipe/io/nal_units.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "io/codec/codec_clock.hpp"
 #include "io/codec/options.hpp"
 #include "io/codec/reconstructor.hpp"
 #include "io/codec/regions.hpp"
 #include "io/codec/stated_rate.hpp"
-#include "io/ffmpeg.hpp"
-#include "io/log.hpp"
-#include "io/nal_units.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/values.hpp"
 
 namespace vpipe::io {
 namespace {
 
-bool encodes_h264(const AVCodec* codec) {
-  return codec != nullptr && av_codec_is_encoder(codec) != 0 && codec->id == AV_CODEC_ID_H264;
+bool encodes_output_codec(const AVCodec* codec) {
+  return codec != nullptr && av_codec_is_encoder(codec) != 0 && codec->id == kOutputCodec;
 }
 
 std::string encoders_on_offer() {
   std::string names;
   void* position = nullptr;
   while (const AVCodec* codec = av_codec_iterate(&position)) {
-    if (encodes_h264(codec)) names.append(names.empty() ? "" : ", ").append(codec->name);
+    if (encodes_output_codec(codec)) names.append(names.empty() ? "" : ", ").append(codec->name);
   }
   return names.empty() ? "none" : names;
 }
@@ -35,7 +36,7 @@ const AVCodec& encoder_named(const std::string& typed) {
   const bool any = name == "auto";
   const AVCodec* codec = avcodec_find_encoder_by_name(any ? "libx264" : name.c_str());
   if (any && codec == nullptr) codec = avcodec_find_encoder_by_name("libopenh264");
-  if (encodes_h264(codec)) return *codec;
+  if (encodes_output_codec(codec)) return *codec;
   throw Error("this FFmpeg has no H.264 encoder named " + (any ? "libx264 or libopenh264" : name) +
               "; it has " + encoders_on_offer());
 }
@@ -64,8 +65,7 @@ void note_other_slices(const AVCodecContext& context, const AVPacket& packet, in
     if (const int type = unit[0] & 31; type == 1 || type == 5) ++slices;
   }
   if (slices == asked) return;
-  log_note(std::string(context.codec->name) + " takes --slices as " + std::to_string(slices) +
-           " at this size");
+  spdlog::info("{} takes `slices` as {} at this size", context.codec->name, slices);
 }
 
 class Libavcodec final : public Codec {

@@ -1,12 +1,14 @@
 #include "io/codec/options.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <string_view>
 
+#include "io/base/ffmpeg_log.hpp"
 #include "io/codec/codec_clock.hpp"
-#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -70,7 +72,7 @@ void set_rates(AVCodecContext& context, const VideoFormat& format, const Setting
 
 void set_intra_refresh(AVCodecContext& context) {
   if (offer(context, "intra-refresh", 1)) return;
-  log_note(std::string(context.codec->name) + " has no intra refresh, so --intra-refresh has no effect");
+  spdlog::info("{} has no intra refresh, so `intra_refresh` has no effect", context.codec->name);
 }
 
 int macroblock_rows(const AVCodecContext& context) {
@@ -92,8 +94,8 @@ void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const 
   const double crf = std::min<double>(settings.crf.value_or(kDefaultCrf) + pauses, kMaxQp);
   const double level = settings.qp ? *settings.qp : crf;
   if (level < 1) {
-    log_note(std::string("libx264 runs at ") + (settings.qp ? "QP" : "CRF") +
-             " 1: below that it is lossless, in a profile that few players open");
+    spdlog::info("libx264 runs at {} 1: below that it is lossless, in a profile that few players open",
+                 settings.qp ? "QP" : "CRF");
   }
   offer(context, settings.qp ? "qp" : "crf", std::max(level, 1.0));
 }
@@ -104,7 +106,7 @@ void set_x264_bframes(AVCodecContext& context, const VideoFormat& format, const 
   // When it reorders frames, it spends the bits of a pause before the packets' dts have reached that pause.
   if (cap_of(settings) && format.usual_rate.num != 0 &&
       follows_timestamps(*context.codec, format, settings)) {
-    log_note("libx264 writes no B-frames: with them it would break the cap where the frame rate varies");
+    spdlog::info("libx264 writes no B-frames: with them it would break the cap where the frame rate varies");
     context.max_b_frames = 0;
   }
 }
@@ -149,12 +151,10 @@ void set_other_quality(AVCodecContext& context, const Settings& settings) {
   }
   const int qp = std::min(static_cast<int>(std::lround(crf - kDefaultCrf + kDefaultQp)), kMaxQp);
   if (settings.crf) {
-    log_note(std::string(context.codec->name) + " has no constant quality, so --crf becomes --qp " +
-             std::to_string(qp));
+    spdlog::info("{} has no constant quality, so `crf` becomes `qp = {}`", context.codec->name, qp);
   }
   if (settings.maxrate) {
-    log_note(std::string(context.codec->name) +
-             " runs at a fixed QP, which --maxrate cannot cap: give --bitrate");
+    spdlog::info("{} runs at a fixed QP, which `maxrate` cannot cap: give `bitrate`", context.codec->name);
     context.rc_max_rate = context.rc_buffer_size = context.rc_initial_buffer_occupancy = 0;
   }
   set_fixed_qp(context, qp);
@@ -163,11 +163,11 @@ void set_other_quality(AVCodecContext& context, const Settings& settings) {
 void set_other_rate_mode(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   const std::string name = context.codec->name;
   if (format.usual_rate.num != 0 && (settings.bitrate || context.rc_max_rate > 0))
-    log_note(name + " holds a bitrate by the average frame rate, not by the timestamps");
+    spdlog::info("{} holds a bitrate by the average frame rate, not by the timestamps", name);
   if (!settings.bitrate || !cap_of(settings)) return;
   // Its allow_skip_frames stays off, since every frame must give a packet.
   if (is_openh264(*context.codec))
-    log_note(name + " keeps to a cap only by dropping frames, so it may exceed it");
+    spdlog::info("{} keeps to a cap only by dropping frames, so it may exceed it", name);
   if (context.rc_max_rate == context.bit_rate && context.priv_data != nullptr)
     av_opt_set(context.priv_data, "rc", "cbr", 0);
 }
@@ -178,7 +178,7 @@ void set_other_bframes(AVCodecContext& context, const Settings& settings) {
   if (std::ranges::find(kWithoutBFrames, context.codec->name) == kWithoutBFrames.end()) {
     context.max_b_frames = *settings.bframes;
   } else if (*settings.bframes > 0) {
-    log_note(std::string(context.codec->name) + " writes no B-frames, so --bframes has no effect");
+    spdlog::info("{} writes no B-frames, so `bframes` has no effect", context.codec->name);
   }
 }
 

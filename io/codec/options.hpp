@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "vpipe/codec.hpp"
 
 namespace vpipe::io {

@@ -14,7 +14,7 @@ constexpr std::string_view kFailure = "cannot decode the encoder's output";
 }  // namespace
 
 Reconstructor::Reconstructor() {
-  const AVCodec* codec = avcodec_find_decoder(AV_CODEC_ID_H264);
+  const AVCodec* codec = avcodec_find_decoder(kOutputCodec);
   if (codec == nullptr) throw Error("statistics and reconstruction need an FFmpeg with an H.264 decoder");
   context_ = own(avcodec_alloc_context3(codec));
   // With frame threads, FFmpeg can export a picture's QPs while another thread is still decoding it.

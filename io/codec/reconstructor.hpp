@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

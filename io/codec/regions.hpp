@@ -5,7 +5,7 @@
 #include <new>
 #include <span>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::io {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/nal_units.hpp"
+#include "include/vpipe/io/nal_units.hpp"
 
 namespace vpipe::io {
 namespace {

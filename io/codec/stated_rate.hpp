@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

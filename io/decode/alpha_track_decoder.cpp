@@ -1,10 +1,11 @@
 #include "io/decode/alpha_track_decoder.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <string>
 
-#include "io/log.hpp"
-#include "io/read/frame_color.hpp"
+#include "io/decode/frame_color.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -101,8 +102,8 @@ bool AlphaTrackDecoder::receive(AVFrame& frame) {
   if (!has_alpha) count_damage();
   if (!has_alpha || !merge(colour, *alphas_.front(), frame)) {
     if (has_alpha && !std::exchange(said_misfit_, true))
-      log_warning(name_ +
-                  ": its transparency is left out, since no pixel format holds it with these colours");
+      spdlog::warn("{}: its transparency is left out, since no pixel format holds it with these colours",
+                   name_);
     av_frame_unref(&frame);
     av_frame_move_ref(&frame, &colour);
   }

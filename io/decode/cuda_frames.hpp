@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

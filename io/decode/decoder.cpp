@@ -1,8 +1,8 @@
 #include "io/decode/decoder.hpp"
 
-#include "io/decode/jpeg_tiff.hpp"
-#include "io/log.hpp"
-#include "io/read/frame_color.hpp"
+#include <spdlog/spdlog.h>
+
+#include "io/decode/frame_color.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 
@@ -23,19 +23,37 @@ const AVCodec* decoder_for(const CodedVideo& video) {
   if (const char* name = libvpx_decoder(parameters.codec_id);
       name != nullptr && parameters.format == AV_PIX_FMT_YUVA420P) {
     if (const AVCodec* codec = avcodec_find_decoder_by_name(name)) return codec;
-    log_warning(video.name + ": its transparency is left out, since this FFmpeg lacks the decoder " + name);
+    spdlog::warn("{}: its transparency is left out, since this FFmpeg lacks the decoder {}", video.name,
+                 name);
   }
   return avcodec_find_decoder(parameters.codec_id);
 }
 
-}  // namespace
-
-void note_alpha(AVStream& video) {
-  const AVDictionaryEntry* mode = av_dict_get(video.metadata, "alpha_mode", nullptr, 0);
-  if (mode != nullptr && std::string_view(mode->value) != "0" &&
-      libvpx_decoder(video.codecpar->codec_id) != nullptr)
-    video.codecpar->format = AV_PIX_FMT_YUVA420P;
+/// FFmpeg gives a blank frame, and no error, for a TIFF that is compressed as JPEG and is no DNG.
+///
+/// TIFF 6.0, section 2: the first directory has a count, and then entries of a tag, a type, a count and a
+/// value.
+bool is_jpeg_tiff(std::span<const std::uint8_t> file) {
+  constexpr std::size_t kCompression = 259;
+  constexpr std::size_t kDngVersion = 50706;
+  constexpr std::size_t kJpeg = 7;
+  constexpr std::size_t kEntryBytes = 12;
+  const auto number = [&](std::size_t at, std::size_t bytes) {
+    std::size_t value = 0;
+    for (std::size_t i = 0; i < bytes && at + bytes <= file.size(); ++i)
+      value = value << 8 | file[file[0] == 'M' ? at + i : at + bytes - 1 - i];
+    return value;
+  };
+  const std::size_t directory = number(4, 4);
+  bool is_jpeg = false;
+  for (std::size_t i = 0, at = directory + 2; i < number(directory, 2); ++i, at += kEntryBytes) {
+    if (number(at, 2) == kDngVersion) return false;
+    if (number(at, 2) == kCompression) is_jpeg = number(at + 8, 2) == kJpeg;
+  }
+  return is_jpeg;
 }
+
+}  // namespace
 
 Decoder::Decoder(const CodedVideo& video)
     : failure_("cannot decode the " + std::string(avcodec_get_name(video.parameters->codec_id)) + " in " +
@@ -62,7 +80,7 @@ void Decoder::open() {
 void Decoder::send(const AVPacket& packet) {
   if (context_->codec_id == AV_CODEC_ID_TIFF && is_jpeg_tiff(bytes_of(packet))) {
     if (!std::exchange(said_jpeg_tiff_, true))
-      log_warning(failure_ + ": FFmpeg reads none that is compressed as JPEG");
+      spdlog::warn("{}: FFmpeg reads none that is compressed as JPEG", failure_);
     ++errors_;
   } else if (const int status = avcodec_send_packet(context_.get(), &packet); status < 0) {
     count_error(status);

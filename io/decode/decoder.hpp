@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "io/complaints.hpp"
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/base/ffmpeg_log.hpp"
 
 namespace vpipe::io {
 
@@ -17,10 +17,6 @@ struct CodedVideo {
   bool is_live = false;              ///< No frame may wait for the next.
   Owned<AVCodecParameters> alpha{};  ///< Those of its `AlphaTrack`, if it has one.
 };
-
-/// Matroska keeps the alpha of VP8 and VP9 beside their frames, and says so only in a tag. This puts it in
-/// the stream's pixel format, by which a decoder is chosen.
-void note_alpha(AVStream& video);
 
 /// One of libavcodec's video decoders. It carries on past damage.
 class Decoder {

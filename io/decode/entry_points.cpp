@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "io/nal_units.hpp"
+#include "include/vpipe/io/nal_units.hpp"
 
 namespace vpipe::io {
 

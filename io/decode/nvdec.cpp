@@ -1,9 +1,10 @@
 #include "io/decode/nvdec.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <chrono>
 
-#include "io/log.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -46,7 +47,7 @@ Lineup Nvdec::lineup(const Workload& work) {
   lineup.hardware_was_asked_for = options_.always;
   if (options_.always && !gpu()) throw Error("there is no usable GPU for NVDEC");
   if (const auto obstacle = nvdec_obstacle(*work.video.parameters)) {
-    if (options_.always) log_warning(work.video.name + " is decoded on the CPU: " + *obstacle);
+    if (options_.always) spdlog::warn("{} is decoded on the CPU: {}", work.video.name, *obstacle);
     return lineup;
   }
   // Left to choose, we keep to the codecs whose every stream NVDEC can follow to its end.
@@ -97,7 +98,7 @@ std::shared_ptr<Decoder> Nvdec::open_main(const Workload& work) {
     --seated_;
     refused_ = true;
     if (options_.always) throw Error(std::string("cannot use NVDEC: ") + error.what());
-    log_detail(work.video.name + " is decoded on the CPU: " + error.what());
+    spdlog::debug("{} is decoded on the CPU: {}", work.video.name, error.what());
     return nullptr;
   }
 }

@@ -6,8 +6,8 @@
 #include <memory>
 #include <mutex>
 
-#include "io/decode/decoding_team.hpp"
 #include "io/decode/nvdec_decoder.hpp"
+#include "io/decode/parallel_decoder.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/io/nvdec.hpp"
 

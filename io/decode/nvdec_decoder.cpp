@@ -4,7 +4,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "io/nal_units.hpp"
+#include "include/vpipe/io/nal_units.hpp"
 #include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 

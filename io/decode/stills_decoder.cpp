@@ -1,9 +1,11 @@
 #include "io/decode/stills_decoder.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "io/log.hpp"
+#include "io/demux/still_files.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -14,32 +16,7 @@ constexpr int kMostStillThreads = 16;
 constexpr std::size_t kMostPixelsAtOnce = 200'000'000;
 constexpr int kMostDamagedStillsNamed = 8;
 
-struct Signature {
-  std::size_t at;
-  std::string_view bytes;
-  AVCodecID codec;
-};
-
-constexpr Signature kSignatures[] = {{0, "\x89PNG", AV_CODEC_ID_PNG}, {0, "\xff\xd8\xff", AV_CODEC_ID_MJPEG},
-                                     {8, "WEBP", AV_CODEC_ID_WEBP},   {0, "GIF8", AV_CODEC_ID_GIF},
-                                     {0, "II*", AV_CODEC_ID_TIFF},    {0, {"MM\0*", 4}, AV_CODEC_ID_TIFF},
-                                     {0, "v/1\1", AV_CODEC_ID_EXR},   {0, "SDPX", AV_CODEC_ID_DPX},
-                                     {0, "XPDS", AV_CODEC_ID_DPX}};
-
 }  // namespace
-
-AVCodecID codec_of_still(const std::string& path, std::string_view head) {
-  for (const auto& [at, bytes, codec] : kSignatures) {
-    if (head.size() > at && head.substr(at).starts_with(bytes)) return codec;
-  }
-  // FFmpeg tells what an extension stands for only through its muxer of images.
-  auto* images = av_guess_format("image2", nullptr, nullptr);
-  const AVCodecID codec = images != nullptr
-                              ? av_guess_codec(images, nullptr, path.c_str(), nullptr, AVMEDIA_TYPE_VIDEO)
-                              : AV_CODEC_ID_NONE;
-  if (codec == AV_CODEC_ID_NONE) throw Error(path + " is not a still that FFmpeg can read");
-  return codec;
-}
 
 StillsDecoder::StillsDecoder(const CodedVideo& video, const std::vector<std::string>& paths, int threads)
     : Decoder(video),
@@ -84,8 +61,8 @@ bool StillsDecoder::receive(AVFrame& frame) {
 void StillsDecoder::report_damage(const Still& still) {
   count_damage();
   if (++damaged_ > kMostDamagedStillsNamed) return;
-  log_warning(still.path +
-              (still.frame->buf[0] != nullptr ? " is damaged" : " cannot be decoded, so it is left out"));
+  spdlog::warn("{}{}", still.path,
+               still.frame->buf[0] != nullptr ? " is damaged" : " cannot be decoded, so it is left out");
 }
 
 }  // namespace vpipe::io

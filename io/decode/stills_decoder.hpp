@@ -3,18 +3,11 @@
 #include <deque>
 #include <future>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "io/decode/decoder.hpp"
 
 namespace vpipe::io {
-
-inline constexpr std::size_t kStillHeadBytes = 12;
-
-/// By a file's first bytes where they tell, since a JPEG is often named .png; else by its name. Throws
-/// `Error` if neither does.
-[[nodiscard]] AVCodecID codec_of_still(const std::string& path, std::string_view head);
 
 /// Decodes stills, each of its own format and size, several at once. A packet's `pts` is its place in
 /// `paths`.

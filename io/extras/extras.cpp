@@ -1,12 +1,13 @@
 #include "io/extras/extras.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <tuple>
 
-#include "io/joined.hpp"
-#include "io/log.hpp"
+#include "io/base/text.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -163,7 +164,7 @@ AVStream* best_audio(AVFormatContext& input, const AVStream* video) {
 
 void log_left_out(const std::string& input, const std::string& output,
                   const std::vector<std::string>& things) {
-  if (!things.empty()) log_note(input + ": left out of the " + output + " output: " + joined(things));
+  if (!things.empty()) spdlog::info("{}: left out of the {} output: {}", input, output, joined(things));
 }
 
 Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next_twin)
@@ -255,7 +256,7 @@ bool Extras::finish(bool whole) {
 
 void Extras::report_loss(const std::string& what) {
   mark_loss();
-  log_warning(name + " is incomplete: " + what);
+  spdlog::warn("{} is incomplete: {}", name, what);
 }
 
 void Extras::report_latecomers(bool wants_audio) {
@@ -263,13 +264,12 @@ void Extras::report_latecomers(bool wants_audio) {
   for (const Track& track : std::exchange(latecomers_, {})) {
     const AVMediaType type = track.parameters->codec_type;
     if (type == AVMEDIA_TYPE_AUDIO && !wants_audio) continue;
-    const std::string line =
-        name + ": " + track.description + " appears too late to be added, and is left out";
     // No output would have held the other kinds.
     const bool is_loss =
         type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_SUBTITLE;
     if (is_loss) mark_loss();
-    is_loss ? log_warning(line) : log_note(line);
+    spdlog::log(is_loss ? spdlog::level::warn : spdlog::level::info,
+                "{}: {} appears too late to be added, and is left out", name, track.description);
   }
 }
 
@@ -299,8 +299,8 @@ Owned<AVPacket> Extras::take(const Track& track, double until, bool hurries) {
     Owned<AVPacket> packet = packets.pop().packet;
     if (verdict == TrackClock::Verdict::drop) {
       if (std::exchange(said_overlap, true)) continue;
-      log_note(name + ": " + track.description + " overlaps itself, first at " +
-               seconds_text(std::llround(time)) + "; the overlap is cut");
+      spdlog::info("{}: {} overlaps itself, first at {}; the overlap is cut", name, track.description,
+                   seconds_text(std::llround(time)));
       continue;
     }
     packet->pts = packet->dts = std::llround(time);

@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "io/base/ffmpeg.hpp"
 #include "io/extras/header_extras.hpp"
 #include "io/extras/packet_spool.hpp"
 #include "io/extras/track_clock.hpp"
-#include "io/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -5,8 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "io/live/watchdog.hpp"
-#include "io/log.hpp"
+#include "io/base/time.hpp"
 
 namespace vpipe::io {
 
@@ -16,15 +15,7 @@ class DropLog {
   explicit DropLog(std::string name) : name_(std::move(name)) {}
 
   /// With no `cause`, it says nothing.
-  void add(int frames, const char* cause) {
-    if (frames == 0) return;
-    const std::lock_guard lock(mutex_);
-    count_ += frames;
-    if (cause == nullptr || now_us() < next_warning_) return;
-    log_warning(name_ + ": " + cause + ", so frames are dropped: " + std::to_string(count_) + " so far");
-    next_warning_ = now_us() + pause_;
-    pause_ = std::min(2 * pause_, 600 * kSecond);
-  }
+  void add(int frames, const char* cause);
 
   [[nodiscard]] std::int64_t count() const {
     const std::lock_guard lock(mutex_);

@@ -10,80 +10,70 @@ constexpr std::size_t kMostPackets = 8192;
 
 }  // namespace
 
+PacketQueue::PacketQueue(std::int64_t longest_wait)
+    : longest_wait_(longest_wait), entries_(kMostPackets, kMostBytes) {}
+
 int PacketQueue::push(Owned<AVPacket> packet) {
-  const auto is_full = [&] { return bytes_ > kMostBytes || entries_.size() >= kMostPackets; };
-  std::unique_lock lock(mutex_);
-  if (longest_wait_ == kForever) changed_.wait(lock, [&] { return closed_ || !is_full(); });
-  if (closed_) return 0;
+  auto queue = entries_.lock();
+  if (longest_wait_ == kForever) queue.wait_for_room();
+  if (queue.is_closed()) return 0;
   const std::int64_t now = now_us();
   int dropped = 0;
-  while (!entries_.empty() && (is_full() || now - entries_.front().pushed > longest_wait_)) {
-    dropped += take_oldest()->stream_index == kVideo ? 1 : 0;
-    dropped += drop_to_key();
+  while (!queue.is_empty() && (queue.is_full() || now - queue.front().pushed > longest_wait_)) {
+    dropped += drop_oldest(queue);
+    dropped += drop_to_key(queue);
   }
   offered_ = true;
-  changed_.notify_all();
+  queue.notify();
   awaits_key_ &= !is_key(*packet);
   if (awaits_key_) return dropped + (packet->stream_index == kVideo ? 1 : 0);
-  bytes_ += packet->size;
-  entries_.push_back({std::move(packet), now});
+  const int bytes = packet->size;
+  queue.push_back({std::move(packet), now}, bytes);
   return dropped;
 }
 
 Owned<AVPacket> PacketQueue::pop(std::int64_t deadline) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, time_point_of(deadline), [&] { return closed_ || !entries_.empty(); });
-  if (entries_.empty()) return nullptr;
-  changed_.notify_all();
-  return take_oldest();
+  auto oldest = entries_.pop(deadline);
+  return oldest ? std::move(oldest->packet) : nullptr;
 }
 
-Owned<AVPacket> PacketQueue::take_oldest() {
-  Owned<AVPacket> packet = std::move(entries_.front().packet);
-  entries_.pop_front();
-  bytes_ -= packet->size;
-  return packet;
+/// Returns 1 if the packet was a video frame, and 0 if it was audio.
+int PacketQueue::drop_oldest(Entries::Locked& queue) {
+  return queue.pop_front().packet->stream_index == kVideo ? 1 : 0;
 }
 
-int PacketQueue::drop_to_key() {
+int PacketQueue::drop_to_key(Entries::Locked& queue) {
   int dropped = 0;
-  while (!entries_.empty() && !is_key(*entries_.front().packet))
-    dropped += take_oldest()->stream_index == kVideo ? 1 : 0;
-  awaits_key_ = entries_.empty();
+  while (!queue.is_empty() && !is_key(*queue.front().packet)) dropped += drop_oldest(queue);
+  awaits_key_ = queue.is_empty();
   return dropped;
 }
 
 bool PacketQueue::await_offer() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_ || offered_; });
+  auto queue = entries_.lock();
+  queue.wait([&] { return offered_; });
   offered_ = false;
-  return !closed_ || !entries_.empty();
+  return !queue.is_closed() || !queue.is_empty();
 }
 
 int PacketQueue::skip_to_key() {
-  const std::lock_guard lock(mutex_);
-  return drop_to_key();
+  auto queue = entries_.lock();
+  return drop_to_key(queue);
 }
 
 bool PacketQueue::awaits_key() const {
-  const std::lock_guard lock(mutex_);
+  const auto queue = entries_.lock();
   return awaits_key_;
 }
 
 void PacketQueue::stop_awaiting_key() {
-  const std::lock_guard lock(mutex_);
+  const auto queue = entries_.lock();
   awaits_key_ = false;
 }
 
-void PacketQueue::close() {
-  const std::lock_guard lock(mutex_);
-  closed_ = true;
-  changed_.notify_all();
-}
-
 bool PacketQueue::finished() const {
-  const std::lock_guard lock(mutex_);
-  return closed_ && entries_.empty();
+  const auto queue = entries_.lock();
+  return queue.is_closed() && queue.is_empty();
 }
 
 }  // namespace vpipe::io

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
-#include <deque>
-#include <mutex>
 
-#include "io/ffmpeg.hpp"
-#include "io/live/watchdog.hpp"
+#include "io/base/bounded_queue.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/base/time.hpp"
 
 namespace vpipe::io {
 
@@ -23,7 +21,7 @@ inline constexpr int kAudio = 1;
 class PacketQueue {
  public:
   /// With a `longest_wait` of `kForever` nothing is dropped, and `push` waits for room.
-  explicit PacketQueue(std::int64_t longest_wait) : longest_wait_(longest_wait) {}
+  explicit PacketQueue(std::int64_t longest_wait);
 
   /// Returns how many frames it has dropped.
   int push(Owned<AVPacket> packet);
@@ -40,7 +38,7 @@ class PacketQueue {
   /// For a source that marks no key frames.
   void stop_awaiting_key();
 
-  void close();
+  void close() { entries_.close(); }
   [[nodiscard]] bool finished() const;
 
  private:
@@ -49,17 +47,15 @@ class PacketQueue {
     std::int64_t pushed;
   };
 
-  Owned<AVPacket> take_oldest();
-  int drop_to_key();
+  using Entries = BoundedQueue<Entry>;
+
+  static int drop_oldest(Entries::Locked& queue);
+  int drop_to_key(Entries::Locked& queue);
 
   std::int64_t longest_wait_;
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Entry> entries_;
-  std::int64_t bytes_ = 0;
+  mutable Entries entries_;  ///< Its mutex guards the two flags too.
   bool awaits_key_ = true;
   bool offered_ = false;
-  bool closed_ = false;
 };
 
 }  // namespace vpipe::io

@@ -1,10 +1,12 @@
 #include "io/live/retries.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "io/log.hpp"
-#include "io/url.hpp"
+#include "io/base/text.hpp"
+#include "io/base/url.hpp"
 
 namespace vpipe::io {
 
@@ -43,7 +45,7 @@ void throw_network_failure(int status, const std::string& failure, const std::st
 
 void Retries::succeed() {
   if (up_.exchange(true)) return;
-  if (!std::exchange(reason_, {}).empty()) log_note(name_ + (was_ever_up() ? " is back" : " is up"));
+  if (!std::exchange(reason_, {}).empty()) spdlog::info("{}{}", name_, was_ever_up() ? " is back" : " is up");
   ++successes_;
   delay_ = kFirstDelay;
 }
@@ -51,7 +53,7 @@ void Retries::succeed() {
 bool Retries::fail(const std::string& reason) {
   up_ = false;
   if (watchdog_.stopping()) return false;
-  if (std::exchange(reason_, reason) != reason) log_warning(reason + "; trying again");
+  if (std::exchange(reason_, reason) != reason) spdlog::warn("{}; trying again", reason);
   // From the attempt's start, so that a port which we listen on is never closed for long.
   const bool goes_on = watchdog_.sleep_until(attempt_began_ + delay_);
   delay_ = std::min(2 * delay_, kLongestDelay);

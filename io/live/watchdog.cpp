@@ -1,18 +1,8 @@
 #include "io/live/watchdog.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace vpipe::io {
-
-std::int64_t now_us() {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-}
-
-std::int64_t to_microseconds(double seconds) {
-  return std::llround(std::min<double>(seconds * kSecond, kForever));
-}
 
 void Watchdog::stop(std::int64_t grace) {
   const std::lock_guard lock(mutex_);

@@ -1,25 +1,14 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/base/time.hpp"
 
 namespace vpipe::io {
-
-// All times in live work are microseconds; moments are of the steady clock, which is V4L2's too.
-inline constexpr std::int64_t kMillisecond = 1000;
-inline constexpr std::int64_t kSecond = 1'000'000;
-inline constexpr std::int64_t kForever = 1'000'000'000 * kSecond;
-
-[[nodiscard]] std::int64_t now_us();
-[[nodiscard]] std::int64_t to_microseconds(double seconds);
-[[nodiscard]] inline std::chrono::steady_clock::time_point time_point_of(std::int64_t moment) {
-  return std::chrono::steady_clock::time_point(std::chrono::microseconds(moment));
-}
 
 /// Ends one thread's waits, in FFmpeg or out of it, when they take too long or another thread says so.
 class Watchdog {

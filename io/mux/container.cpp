@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string_view>
 
-#include "io/write/links.hpp"
+#include "io/files/links.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -49,7 +49,7 @@ std::optional<Container> container_for(const std::string& path, const std::strin
   if (format.empty() && is_piped) return std::nullopt;
   const AVOutputFormat* other = av_guess_format(nullptr, extension.c_str(), nullptr);
   if (other != nullptr && (other->flags & AVFMT_NOFILE) == 0 && other->video_codec != AV_CODEC_ID_NONE &&
-      muxer_takes(other->name, AV_CODEC_ID_H264) && !is("webm")) {
+      muxer_takes(other->name, kOutputCodec) && !is("webm")) {
     return Container{Kind::other, other->name, other->name};
   }
   if (!format.empty())

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "vpipe/io/output_file.hpp"
 
 namespace vpipe::io {

@@ -6,7 +6,7 @@
 #include "io/extras/header_extras.hpp"
 #include "io/mux/container.hpp"
 #include "io/mux/cover_boxes.hpp"
-#include "vpipe/io/writer.hpp"
+#include "vpipe/io/writer_options.hpp"
 
 namespace vpipe::io {
 

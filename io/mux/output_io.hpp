@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 #include "io/mux/cover_boxes.hpp"
 #include "vpipe/io/output_file.hpp"
 

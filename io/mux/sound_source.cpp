@@ -1,12 +1,14 @@
 #include "io/mux/sound_source.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
-#include "io/joined.hpp"
-#include "io/log.hpp"
-#include "io/read/source.hpp"
+#include "io/base/text.hpp"
+#include "io/demux/source.hpp"
+#include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -30,7 +32,7 @@ void clamp_sound(std::vector<float>& values) {
     value = std::isnan(value) ? 0 : std::clamp(value, -1.0F, 1.0F);
   }
   if (static_cast<double>(clipped) >= kHeavyClipping * static_cast<double>(values.size()))
-    log_warning(std::to_string(100 * clipped / values.size()) + "% of the audio is NaN or outside -1 to 1");
+    spdlog::warn("{}% of the audio is NaN or outside -1 to 1", 100 * clipped / values.size());
 }
 
 class SoundFile {
@@ -46,7 +48,8 @@ class SoundFile {
       if (stream != stream_ && stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
         others.push_back(track_of(*stream).description);
     }
-    if (!others.empty()) log_note(name() + ": only one track is added, which leaves out " + joined(others));
+    if (!others.empty())
+      spdlog::info("{}: only one track is added, which leaves out {}", name(), joined(others));
     stream_->discard = AVDISCARD_DEFAULT;
     // The file's own start, so that sound which begins after that file's picture does so here too.
     if (context_->start_time != AV_NOPTS_VALUE) start_ = context_->start_time;

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/extras/extras.hpp"
-#include "vpipe/io/writer.hpp"
+#include "vpipe/io/writer_options.hpp"
 
 namespace vpipe::io {
 

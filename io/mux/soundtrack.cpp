@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "io/mux/aac_track.hpp"
+#include "io/mux/open_track.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -24,25 +26,18 @@ void Soundtrack::start(std::unique_ptr<TrackWriter> writer, const Container& con
   writer_ = std::move(writer);
   writer_->describe(*parameters_);
   thread_ = std::thread([this] {
-    std::exception_ptr error;
     try {
       convert();
+      packets_.close();
     } catch (...) {
-      error = std::current_exception();
+      packets_.close(std::current_exception());
     }
-    const std::lock_guard lock(mutex_);
-    error_ = error;
-    ended_ = true;
-    changed_.notify_all();
   });
 }
 
 Soundtrack::~Soundtrack() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
+  stopping_ = true;
+  packets_.close();
   thread_.join();
 }
 
@@ -51,7 +46,7 @@ void Soundtrack::describe(AVCodecParameters& parameters) const {
 }
 
 void Soundtrack::convert() {
-  const TrackWriter::Emit emit = [this](AVPacket& packet) { push(packet); };
+  const TrackWriter::Emit emit = [this](AVPacket& packet) { packets_.push(own(av_packet_clone(&packet))); };
   bool is_damaged = false;
   for (const auto packet = own(av_packet_alloc()); !stopping_ && source_.read(*packet);) {
     if (!writer_->write(*packet, emit) && !std::exchange(is_damaged, true))
@@ -61,24 +56,11 @@ void Soundtrack::convert() {
   writer_->finish(emit);
 }
 
-void Soundtrack::push(AVPacket& packet) {
-  constexpr std::size_t kMostPackets = 512;  // Some 10 s: more than an encoder holds before its first packet.
-  auto copy = own(av_packet_clone(&packet));
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return packets_.size() < kMostPackets || stopping_; });
-  packets_.push_back(std::move(copy));
-  changed_.notify_all();
-}
-
 Owned<AVPacket> Soundtrack::take(std::int64_t until) {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !packets_.empty() || ended_; });
-  if (packets_.empty() && error_) std::rethrow_exception(error_);
-  if (packets_.empty() || packets_.front()->pts >= until) return nullptr;
-  Owned<AVPacket> packet = std::move(packets_.front());
-  packets_.pop_front();
-  changed_.notify_all();
-  return packet;
+  auto queue = packets_.lock();
+  queue.wait_for_item();
+  if (queue.is_empty()) queue.throw_if_failed();
+  return !queue.is_empty() && queue.front()->pts < until ? queue.pop_front() : nullptr;
 }
 
 }  // namespace vpipe::io

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <exception>
-#include <mutex>
 #include <thread>
 
+#include "io/base/bounded_queue.hpp"
+#include "io/mux/container.hpp"
 #include "io/mux/sound_source.hpp"
 #include "io/mux/track_writer.hpp"
 
@@ -30,20 +28,17 @@ class Soundtrack {
   Owned<AVPacket> take(std::int64_t until);
 
  private:
+  /// This is about 10 s of audio, which is more than an encoder holds back before its first packet.
+  static constexpr std::size_t kMostPackets = 512;
+
   void start(std::unique_ptr<TrackWriter> writer, const Container& container);
   void convert();
-  void push(AVPacket& packet);
 
   std::atomic<bool> stopping_ = false;
   SoundSource source_;
   std::unique_ptr<TrackWriter> writer_;
   Owned<AVCodecParameters> parameters_ = own(avcodec_parameters_alloc());
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Owned<AVPacket>> packets_;
-  bool ended_ = false;
-  std::exception_ptr error_;
+  BoundedQueue<Owned<AVPacket>> packets_{kMostPackets};
   std::thread thread_;
 };
 

@@ -5,7 +5,7 @@
 
 #include "io/extras/extras.hpp"
 #include "io/mux/container.hpp"
-#include "vpipe/io/writer.hpp"
+#include "vpipe/io/writer_options.hpp"
 
 namespace vpipe::io {
 

@@ -1,10 +1,8 @@
-// Converts text subtitles to the kind that a container holds.
+#include "io/mux/text_track.hpp"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
-
-#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 namespace {

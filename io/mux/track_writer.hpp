@@ -5,8 +5,6 @@
 #include <string>
 
 #include "io/extras/extras.hpp"
-#include "io/mux/container.hpp"
-#include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {
 
@@ -28,24 +26,6 @@ class TrackWriter {
 
   virtual void finish(const Emit& /*emit*/) {}
 };
-
-class AacWriter : public TrackWriter {
- public:
-  /// May replace a decoded frame, whose time is in microseconds, even by one with no samples.
-  using Prepare = std::function<void(AVFrame&)>;
-
-  /// Goes on with another track's packets, of any format. False if this FFmpeg cannot decode them.
-  virtual bool switch_to(const Track& track) = 0;
-};
-
-/// Copies the track, or converts it and logs that; null if it can do neither. `input` is for messages.
-[[nodiscard]] std::unique_ptr<TrackWriter> open_track(const Track& track, const std::string& input,
-                                                      const Container& container, Audio audio);
-
-// Each is null if this FFmpeg cannot decode the track or lacks the encoder.
-[[nodiscard]] std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string& input,
-                                                        AacWriter::Prepare prepare = {});
-[[nodiscard]] std::unique_ptr<TrackWriter> open_text_track(const Track& track, AVCodecID codec);
 
 void log_damage(const std::string& input, const Track& track);
 

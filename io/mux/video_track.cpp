@@ -4,7 +4,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "io/nal_units.hpp"
+#include "include/vpipe/io/nal_units.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -42,7 +42,7 @@ void describe_video(AVStream& stream, const VideoFormat& format, const Container
                     int input_ticks) {
   AVCodecParameters& parameters = *stream.codecpar;
   parameters.codec_type = AVMEDIA_TYPE_VIDEO;
-  parameters.codec_id = AV_CODEC_ID_H264;
+  parameters.codec_id = kOutputCodec;
   parameters.width = format.width;
   parameters.height = format.height;
   parameters.format = AV_PIX_FMT_YUV420P;

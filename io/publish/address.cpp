@@ -1,11 +1,14 @@
+#include "io/publish/address.hpp"
+
 #include <utility>
 
-#include "io/publish/target.hpp"
-#include "io/timeout.hpp"
-#include "io/url.hpp"
-#include "io/write/links.hpp"
+#include "io/base/passwords.hpp"
+#include "io/base/time.hpp"
+#include "io/base/url.hpp"
+#include "io/files/links.hpp"
+#include "io/write/segments.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -30,10 +33,10 @@ void validate(const PublishOptions& options) {
   require_timeout(options.timeout_s);
   if (options.segment_s) std::ignore = segment_length_of(*options.segment_s);
   if (options.keep_bytes && !options.segment_s)
-    throw UsageError("--keep deletes the oldest segments, so it needs --segment");
+    throw UsageError("`keep_bytes` deletes the oldest segments, so it needs `segment_s`");
   if (options.keep_bytes && *options.keep_bytes < 1000) {
     const std::string bytes = std::to_string(*options.keep_bytes);
-    throw UsageError("--keep counts bytes, and " + bytes + " is too few: did you mean " + bytes + "G?");
+    throw UsageError("`keep_bytes` counts bytes, and " + bytes + " is too few: did you mean " + bytes + "G?");
   }
 }
 

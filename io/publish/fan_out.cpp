@@ -4,6 +4,8 @@ extern "C" {
 #include <libavutil/time.h>
 }
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -12,11 +14,11 @@ extern "C" {
 
 namespace vpipe::io {
 
-FanOut::FanOut(const FeedOptions& options, LiveSound& sound) : sound_(sound) {
-  for (const std::string& output : options.outputs)
-    outputs_.emplace_back(Address(output, options.publishing));
-  if (options.publishing.segment_s && !starts_segment(0, kForever))
-    log_warning("--segment has no effect, since no output is a recording or HLS");
+FanOut::FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveSound& sound)
+    : sound_(sound) {
+  for (const std::string& output : outputs) outputs_.emplace_back(Address(output, options));
+  if (options.segment_s && !starts_segment(0, kForever))
+    spdlog::warn("`segment_s` has no effect, since no output is a recording or HLS");
 }
 
 bool FanOut::has_url() const {

@@ -5,8 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "io/capture/live_sound.hpp"
+#include "io/capture/live_audio.hpp"
 #include "io/publish/live_output.hpp"
+#include "vpipe/encoder.hpp"
 
 namespace vpipe::io {
 
@@ -14,7 +15,7 @@ namespace vpipe::io {
 class FanOut {
  public:
   /// Throws `Error` if one can never be written. `sound` must outlive it.
-  FanOut(const FeedOptions& options, LiveSound& sound);
+  FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveSound& sound);
 
   [[nodiscard]] bool has_url() const;
   /// Whether a frame starts a segment of any output, if the one before it was at `last_pts`.

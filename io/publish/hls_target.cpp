@@ -6,13 +6,13 @@
 #include <filesystem>
 #include <utility>
 
+#include "io/files/file_names.hpp"
+#include "io/files/links.hpp"
 #include "io/mux/output_io.hpp"
 #include "io/mux/video_track.hpp"
 #include "io/publish/live_playlist.hpp"
 #include "io/publish/segment_audio.hpp"
 #include "io/publish/target.hpp"
-#include "io/write/file_names.hpp"
-#include "io/write/links.hpp"
 
 namespace vpipe::io {
 namespace {

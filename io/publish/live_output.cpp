@@ -1,6 +1,10 @@
 #include "io/publish/live_output.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <utility>
+
+#include "io/live/watchdog.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -83,7 +87,7 @@ void LiveOutput::run() {
                               (!was_ever_up() || address.kind == Address::Kind::pipe);
       const bool is_final = terms_.loses_nothing || (is_refused && terms_.is_alone);
       if (is_final) terms_.give_up(failure.what());
-      if (!is_final && watchdog_.stopping() && retries_.up()) log_warning(failure.what());
+      if (!is_final && watchdog_.stopping() && retries_.up()) spdlog::warn("{}", failure.what());
       goes_on = !is_final && retries_.fail(failure.what());
     }
   }

@@ -8,6 +8,7 @@
 
 #include "io/live/drop_log.hpp"
 #include "io/live/retries.hpp"
+#include "io/live/watchdog.hpp"
 #include "io/publish/target.hpp"
 
 namespace vpipe::io {

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <utility>
 
-#include "io/live/watchdog.hpp"
-#include "io/write/links.hpp"
+#include "io/base/time.hpp"
+#include "io/files/links.hpp"
 #include "vpipe/io/output_file.hpp"
 
 namespace vpipe::io {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <map>
 
-#include "io/mux/playlist.hpp"
-#include "io/write/ledger.hpp"
+#include "io/files/written_files.hpp"
+#include "io/write/playlist.hpp"
 
 namespace vpipe::io {
 

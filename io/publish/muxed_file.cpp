@@ -8,6 +8,8 @@
 #include <climits>
 #include <utility>
 
+#include "io/live/watchdog.hpp"
+
 namespace vpipe::io {
 
 MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& container,

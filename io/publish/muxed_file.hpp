@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "io/descriptor.hpp"
+#include "io/files/descriptor.hpp"
+#include "io/live/watchdog.hpp"
 #include "io/publish/live_muxer.hpp"
 
 namespace vpipe::io {

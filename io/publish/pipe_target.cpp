@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "io/live/retries.hpp"
+#include "io/live/watchdog.hpp"
 #include "io/publish/muxed_file.hpp"
 #include "io/publish/target.hpp"
 

@@ -1,12 +1,13 @@
 // Files that play up to their last second, whatever becomes of the process or the power.
 
+#include <spdlog/spdlog.h>
+
 #include <utility>
 
-#include "io/log.hpp"
+#include "io/files/file_names.hpp"
 #include "io/publish/muxed_file.hpp"
 #include "io/publish/retention.hpp"
 #include "io/publish/target.hpp"
-#include "io/write/file_names.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -117,7 +118,8 @@ class Recording final : public Target {
 
   /// Only once the file holds something, or a full disk would have it said at each attempt.
   void say_name() {
-    log_note(std::exchange(wanted_, {})->string() + " exists, so this recording is " + reel_->path.string());
+    spdlog::info("{} exists, so this recording is {}", std::exchange(wanted_, {})->string(),
+                 reel_->path.string());
   }
 
   void finish(std::unique_ptr<Reel>& reel) {

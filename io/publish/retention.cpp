@@ -1,8 +1,9 @@
 #include "io/publish/retention.hpp"
 
-#include "io/ffmpeg.hpp"
-#include "io/log.hpp"
-#include "io/write/file_names.hpp"
+#include <spdlog/spdlog.h>
+
+#include "io/base/ffmpeg.hpp"
+#include "io/files/file_names.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -26,8 +27,9 @@ Retention::Retention(const fs::path& pattern, std::int64_t most_bytes)
   std::error_code error;
   const auto room = static_cast<std::int64_t>(fs::space(folder, error).available) + ledger_.closed_bytes();
   if (!error && room < most_bytes) {
-    log_warning("the disk of " + folder.string() + " has room for only " + std::to_string(room / 1'000'000) +
-                " MB, so it will be full before --keep deletes anything");
+    spdlog::warn(
+        "the disk of {} has room for only {} MB, so it will be full before `keep_bytes` deletes anything",
+        folder.string(), room / 1'000'000);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "io/write/ledger.hpp"
+#include "io/files/written_files.hpp"
 
 namespace vpipe::io {
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "io/live/packet_queue.hpp"
+#include "io/mux/aac_track.hpp"
 #include "io/mux/sound_source.hpp"
-#include "io/mux/track_writer.hpp"
 
 namespace vpipe::io {
 namespace {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <functional>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

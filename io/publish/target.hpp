@@ -4,9 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "io/live/watchdog.hpp"
+#include "io/publish/address.hpp"
 #include "io/publish/live_muxer.hpp"
 #include "io/write/segments.hpp"
-#include "vpipe/io/feed.hpp"
 
 namespace vpipe::io {
 
@@ -35,23 +36,6 @@ class Target {
 
   /// Of all that it has written.
   [[nodiscard]] virtual std::int64_t bytes() const = 0;
-};
-
-/// What an output's name stands for.
-struct Address {
-  enum class Kind { recording, pipe, hls, url };
-
-  /// Throws `Error` if it names no container or protocol for live video.
-  Address(std::string output, PublishOptions publishing);
-
-  std::string path;
-  std::string name;  ///< For messages: it holds no password.
-  PublishOptions options;
-  Kind kind = Kind::url;
-  Container container = raw_h264();
-
-  /// How far apart it needs key frames, if it is cut at them.
-  [[nodiscard]] std::optional<std::int64_t> segment_length() const;
 };
 
 /// The `Programme` lasts as long as the target.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/live/retries.hpp"
+#include "io/live/watchdog.hpp"
 #include "io/publish/target.hpp"
 
 namespace vpipe::io {

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "io/ffmpeg.hpp"
-#include "io/sei.hpp"
+#include "include/vpipe/io/sei.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

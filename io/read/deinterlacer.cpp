@@ -1,12 +1,13 @@
 #include "io/read/deinterlacer.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <array>
 
-#include "io/log.hpp"
+#include "io/base/text.hpp"
+#include "io/decode/frame_color.hpp"
 #include "io/read/carried_sei.hpp"
-#include "io/read/frame_color.hpp"
-#include "io/read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -86,8 +87,8 @@ void Deinterlacer::relabel(AVFrame& frame) {
 bool Deinterlacer::wants(const AVFrame& frame) {
   if (!enabled_ || !is_interlaced(frame) || std::min(frame.width, frame.height) < kSmallestSide) return false;
   if (!std::exchange(announced_, true))
-    log_note(name_ + " is interlaced, so it is deinterlaced" +
-             (splits_ ? ", to a frame for each field" : ""));
+    spdlog::info("{} is interlaced, so it is deinterlaced{}", name_,
+                 splits_ ? ", to a frame for each field" : "");
   return true;
 }
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "io/ffmpeg.hpp"
-#include "io/filter_chain.hpp"
-#include "vpipe/io/reader.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/base/filter_chain.hpp"
+#include "vpipe/io/reader_options.hpp"
 
 namespace vpipe::io {
 

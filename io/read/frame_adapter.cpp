@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "io/decode/cuda_frames.hpp"
-#include "io/read/video_format.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -72,7 +71,7 @@ FrameAdapter::FrameAdapter(const VideoTraits& video, const AVFrame& first, Orien
       background_(video.has_junk_alpha ? options.background : options.background.value_or(Rgb())),
       first_size_{first.width, first.height},
       first_aspect_(first.sample_aspect_ratio),
-      colors_(video),
+      colors_(video.codec, video.peak_nits),
       format_(video_format(video, describe(first, orientation), options)) {}
 
 FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation) {

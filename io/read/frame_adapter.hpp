@@ -2,11 +2,11 @@
 
 #include <tuple>
 
-#include "io/ffmpeg.hpp"
-#include "io/read/frame_color.hpp"
-#include "io/read/video_traits.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/decode/frame_color.hpp"
+#include "io/read/video_format.hpp"
 #include "vpipe/frame.hpp"
-#include "vpipe/io/reader.hpp"
+#include "vpipe/io/reader_options.hpp"
 
 namespace vpipe::io {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "io/ffmpeg.hpp"
+#include "io/base/ffmpeg.hpp"
 
 namespace vpipe::io {
 

@@ -1,27 +1,26 @@
 #include "vpipe/io/reader.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <thread>
 
+#include "io/base/frame_queue.hpp"
 #include "io/decode/cuda_frames.hpp"
-#include "io/decode/decoding_team.hpp"
 #include "io/decode/nvdec.hpp"
 #include "io/decode/nvdec_decoder.hpp"
-#include "io/frame_queue.hpp"
-#include "io/log.hpp"
+#include "io/decode/parallel_decoder.hpp"
+#include "io/demux/demuxer.hpp"
 #include "io/read/carried_sei.hpp"
-#include "io/read/changes.hpp"
+#include "io/read/conversion_log.hpp"
 #include "io/read/deinterlacer.hpp"
-#include "io/read/demuxer.hpp"
 #include "io/read/frame_adapter.hpp"
 #include "io/read/timed_frames.hpp"
 #include "io/read/video_format.hpp"
-#include "io/timeout.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/settings.hpp"
 #include "vpipe/trace.hpp"
 
 namespace vpipe::io {
@@ -140,7 +139,7 @@ struct Reader::State {
   void log_changes() {
     if (is_strict && !is_intact()) throw Error(video.name + " is damaged or incomplete");
     if (team.errors() > 0 && !std::exchange(said_damage, true)) {
-      log_warning(video.name + " is damaged; carrying on with the frames that can be decoded");
+      spdlog::warn("{} is damaged; carrying on with the frames that can be decoded", video.name);
     }
     if (current->buf[0] != nullptr) changes.check(*current);
   }
@@ -177,30 +176,6 @@ struct Reader::State {
 
   std::thread thread;
 };
-
-void validate(const ReaderOptions& options) {
-  if (options.max_frames && *options.max_frames < 1)
-    throw UsageError("the number of frames must be at least 1");
-  if (options.peers < 1) throw UsageError("a reader's peers include itself, so they are at least 1");
-  if (options.writers < 1) throw UsageError("a reader's writers are at least 1");
-  if (options.timeout_s) require_timeout(*options.timeout_s);
-  const auto [width, height] = options.size;
-  if (width < 0 || height < 0 || width % 2 != 0 || height % 2 != 0) {
-    throw UsageError("4:2:0 needs an even size, and no side of " +
-                     std::to_string(width < 0 || width % 2 != 0 ? width : height));
-  }
-  require_codable_size("the size to scale to", {std::max(width, 2), std::max(height, 2)}, {});
-  if (const Size raw = options.raw_size;
-      (raw.width != 0 || raw.height != 0) && std::min(raw.width, raw.height) < 1) {
-    throw UsageError("raw video needs both its width and its height");
-  }
-  if (av_get_pix_fmt(options.raw_format.c_str()) == AV_PIX_FMT_NONE) {
-    throw UsageError("FFmpeg has no pixel format named '" + options.raw_format + "'");
-  }
-  if (const auto rate = options.frame_rate; rate && (rate->num < 1 || rate->den < 1)) {
-    throw UsageError("the frame rate must be more than 0");
-  }
-}
 
 Reader::Reader(const ReaderOptions& options) {
   validate(options);

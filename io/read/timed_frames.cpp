@@ -1,11 +1,13 @@
 #include "io/read/timed_frames.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
-#include "io/log.hpp"
+#include "io/base/text.hpp"
 
 namespace vpipe::io {
 
@@ -71,8 +73,8 @@ bool TimedFrames::pull(AVFrame& frame) {
   const bool moved =
       timestamp && offset && std::abs(*timestamp + *offset - static_cast<double>(frame.pts)) > kNoticeable;
   if (moved && !std::exchange(last_repair_, position)) {
-    log_note(extras_.name + ": its timestamps repeat or jump, first at " + seconds_text(frame.pts) +
-             "; the frames are kept in order");
+    spdlog::info("{}: its timestamps repeat or jump, first at {}; the frames are kept in order", extras_.name,
+                 seconds_text(frame.pts));
   }
   extras_.follow({position, frame.pts, timeline_.offset(), last_repair_});
 

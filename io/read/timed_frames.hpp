@@ -3,8 +3,8 @@
 #include <deque>
 #include <optional>
 
-#include "io/decode/decoding_team.hpp"
-#include "io/read/demuxer.hpp"
+#include "io/decode/parallel_decoder.hpp"
+#include "io/demux/demuxer.hpp"
 #include "io/read/pulldown.hpp"
 #include "io/read/timeline.hpp"
 

@@ -4,6 +4,8 @@ extern "C" {
 #include <libavutil/dovi_meta.h>
 }
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -11,11 +13,9 @@ extern "C" {
 #include <cstring>
 #include <utility>
 
-#include "io/log.hpp"
-#include "io/read/frame_color.hpp"
+#include "io/base/text.hpp"
+#include "io/decode/frame_color.hpp"
 #include "vpipe/converter.hpp"
-#include "vpipe/error.hpp"
-#include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -80,24 +80,13 @@ void scale(VideoFormat& format, Size upright, Size scaled) {
 
 }  // namespace
 
-void require_codable_size(const std::string& name, Size size, Size scaled) {
-  if (scaled.width != 0 || scaled.height != 0 || size.width <= 0 || size.height <= 0) return;
-  try {
-    constexpr int kFarTooLarge = 1 << 30;
-    validate(VideoFormat{.width = even(std::min(size.width, kFarTooLarge)),
-                         .height = even(std::min(size.height, kFarTooLarge))});
-  } catch (const Error& error) {
-    throw Error(name + ": " + error.what());
-  }
-}
-
 Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first) {
   if (const auto orientation = own_orientation(first)) return *orientation;
   const std::uint8_t* tag = side_data_of(demuxer.stream(), AV_PKT_DATA_DISPLAYMATRIX);
   if (tag == nullptr) return {};
   const DisplayMatrix matrix(tag);
   if (matrix.is_askew()) {
-    log_warning(demuxer.name() + ": its rotation is no multiple of 90 degrees, so the nearest one is used");
+    spdlog::warn("{}: its rotation is no multiple of 90 degrees, so the nearest one is used", demuxer.name());
   }
   return matrix.orientation();
 }
@@ -156,16 +145,11 @@ VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, con
     scale(format, upright, scaled);
     require_codable_size(video.name, {format.width, format.height}, {});
   } else if (upright.width != format.width || upright.height != format.height) {
-    log_note(video.name + ": " + size_text(upright.width, upright.height) + " is padded to " +
-             size_text(format.width, format.height) +
-             " by repeating the edge, since 4:2:0 needs an even size");
+    spdlog::info("{}: {} is padded to {} by repeating the edge, since 4:2:0 needs an even size", video.name,
+                 size_text(upright.width, upright.height), size_text(format.width, format.height));
   }
   format.color = stream_color(first, format, options.hdr);
   return format;
-}
-
-std::string size_text(int width, int height) {
-  return std::to_string(width) + "x" + std::to_string(height);
 }
 
 }  // namespace vpipe::io

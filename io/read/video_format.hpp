@@ -1,15 +1,25 @@
 #pragma once
 
-#include "io/ffmpeg.hpp"
-#include "io/read/demuxer.hpp"
-#include "io/read/video_traits.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/demux/demuxer.hpp"
 #include "vpipe/frame.hpp"
-#include "vpipe/io/reader.hpp"
+#include "vpipe/io/reader_options.hpp"
 
 namespace vpipe::io {
 
-/// Throws `Error`, with the limit, if pictures of this size are past H.264's and are not to be scaled.
-void require_codable_size(const std::string& name, Size size, Size scaled);
+/// What a container says of its video.
+struct VideoTraits {
+  std::string name;  ///< The input's, for messages.
+  AVRational frame_rate;
+  AVRational usual_rate;
+  AVRational sample_aspect;  ///< Of the first frame.
+  Crop crop{};
+  AVCodecID codec = AV_CODEC_ID_NONE;
+  bool has_junk_alpha = false;  ///< What stands in the place of alpha may be anything.
+  bool has_premultiplied_alpha = false;
+  float peak_nits = 0;
+  std::optional<int> dolby_compatibility{};  ///< Of Dolby Vision's base layer; 0 is with nothing.
+};
 
 /// What a player does to show a video that starts with `first`.
 [[nodiscard]] Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first);
@@ -24,7 +34,5 @@ void require_codable_size(const std::string& name, Size size, Size scaled);
 /// The format that such a video is converted to, by `ReaderOptions::size` and `hdr`.
 [[nodiscard]] VideoFormat video_format(const VideoTraits& video, const FrameFormat& first,
                                        const ReaderOptions& options);
-
-[[nodiscard]] std::string size_text(int width, int height);
 
 }  // namespace vpipe::io

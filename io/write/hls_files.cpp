@@ -4,11 +4,11 @@
 #include <cmath>
 #include <set>
 
-#include "io/mux/playlist.hpp"
+#include "io/files/file_names.hpp"
+#include "io/files/links.hpp"
+#include "io/files/written_files.hpp"
 #include "io/mux/video_track.hpp"
-#include "io/write/file_names.hpp"
-#include "io/write/ledger.hpp"
-#include "io/write/links.hpp"
+#include "io/write/playlist.hpp"
 #include "io/write/segments.hpp"
 #include "io/write/video_files.hpp"
 #include "vpipe/io/paths.hpp"

@@ -6,15 +6,15 @@
 #include <set>
 #include <vector>
 
-#include "io/ffmpeg.hpp"
-#include "io/read/input_files.hpp"
-#include "io/url.hpp"
-#include "io/write/file_names.hpp"
-#include "io/write/ledger.hpp"
-#include "io/write/links.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/base/url.hpp"
+#include "io/files/file_names.hpp"
+#include "io/files/links.hpp"
+#include "io/files/still_names.hpp"
+#include "io/files/written_files.hpp"
 #include "io/write/segments.hpp"
 #include "io/write/video_files.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 extern "C" {
 #include <libavutil/time.h>
@@ -40,7 +40,7 @@ class SegmentNames {
       : stored_since_(stored_since(input)), start_(stored_since_.value_or(av_gettime())), pattern_(pattern) {
     static const std::regex fields("(%[-_^#0-9]*[A-Za-z]|%%|[^%])*");
     if (!std::regex_match(pattern, fields))
-      throw UsageError("with --segment, a % in " + pattern +
+      throw UsageError("with `segment_s`, a % in " + pattern +
                        " starts a time or a number; write %% for the sign itself");
     static const std::regex number("(%%|[^%])*%0[0-9]d(%%|[^%])*");
     is_numbered_ =

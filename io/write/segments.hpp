@@ -18,7 +18,7 @@ namespace vpipe::io {
 
 /// Throws `UsageError` if `seconds` are too few.
 [[nodiscard]] inline std::int64_t segment_length_of(double seconds) {
-  if (!(seconds >= 0.1)) throw UsageError("--segment must be at least 0.1 seconds");
+  if (!(seconds >= 0.1)) throw UsageError("`segment_s` must be at least 0.1 seconds");
   return std::llround(std::min(seconds, 1e9) * 1e6);
 }
 

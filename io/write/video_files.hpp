@@ -9,7 +9,7 @@
 
 #include "vpipe/encoder.hpp"
 #include "vpipe/io/output_file.hpp"
-#include "vpipe/io/writer.hpp"
+#include "vpipe/io/writer_options.hpp"
 
 namespace vpipe::io {
 

@@ -1,19 +1,21 @@
 #include "vpipe/io/writer.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
 #include <optional>
 #include <sstream>
 
-#include "io/ffmpeg.hpp"
-#include "io/log.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/files/links.hpp"
 #include "io/mux/header_writer.hpp"
-#include "io/mux/muxer.hpp"
-#include "io/write/links.hpp"
+#include "io/write/muxer.hpp"
 #include "io/write/segments.hpp"
 #include "io/write/video_files.hpp"
 #include "vpipe/error.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -43,7 +45,7 @@ class Times {
     const double expected =
         1.0 * kPtsPerSecond * (frames_ - 1) * format.frame_rate.den / format.frame_rate.num;
     if (are_stated || frames_ < 2 || 8 * (1.0 * latest_ - earliest_) >= expected) return;
-    log_warning(
+    spdlog::warn(
         "the packets' times are far closer than the frame rate says, so the video is too short: give their "
         "unit as WriterOptions::time_base");
   }
@@ -91,7 +93,7 @@ class RawStream {
       text << name_ << "raw H.264 has no timestamps: the input's " << std::fixed << std::setprecision(2)
            << before << " s will play in " << after << " s, at " << std::defaultfloat << std::setprecision(4)
            << 1 / period_ << " fps";
-      log_warning(text.str());
+      spdlog::warn("{}", text.str());
     }
     return bytes;
   }
@@ -223,6 +225,14 @@ void Writer::publish() {
 void Writer::publish_part() {
   close();
   state_->files->publish(false);
+}
+
+void require_annex_b_output(const std::string& path) {
+  require_no_terminal(path);
+  const std::string extension = extension_of(path);
+  if (extension == ".bin" || extension == ".h264" || extension == ".264" || is_written_in_place(path)) return;
+  throw Error("cannot write " + path +
+              ": the output is raw H.264, so its name must end in .bin, .h264 or .264");
 }
 
 }  // namespace vpipe::io

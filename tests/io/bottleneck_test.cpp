@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "io/write/frame_series.hpp"
+#include "io/report/frame_series.hpp"
 #include "tests/support/catch.hpp"
 
 namespace vpipe::io::bottleneck_test {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "io/decode/decoding_team.hpp"
+#include "io/decode/parallel_decoder.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"

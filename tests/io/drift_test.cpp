@@ -6,9 +6,9 @@
 #include <functional>
 #include <ostream>
 
-#include "io/capture/audio_pace.hpp"
-#include "io/capture/live_clock.hpp"
 #include "io/live/packet_queue.hpp"
+#include "io/sync/audio_pace.hpp"
+#include "io/sync/live_clock.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
 

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <thread>
 
-#include "io/capture/live_clock.hpp"
 #include "io/live/packet_queue.hpp"
+#include "io/sync/live_clock.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tests/support/catch.hpp"
-#include "vpipe/io/totals.hpp"
+#include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::io {
 

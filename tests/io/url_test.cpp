@@ -1,17 +1,18 @@
 // URLs are tested on the parser alone, since a wrong reading would look a piece of a password up.
 
-#include "io/url.hpp"
+#include "io/base/url.hpp"
 
 #include <array>
 #include <string>
 
-#include "io/ffmpeg.hpp"
-#include "io/joined.hpp"
+#include "io/base/ffmpeg.hpp"
+#include "io/base/passwords.hpp"
+#include "io/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::io {
 namespace {

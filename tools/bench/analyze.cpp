@@ -1,10 +1,11 @@
 #include "tools/bench/analyze.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <string>
 
 #include "tools/bench/clip.hpp"
-#include "tools/common/console.hpp"
 #include "tools/common/engine.hpp"
 #include "tools/common/stopwatch.hpp"
 #include "vpipe/error.hpp"
@@ -126,7 +127,7 @@ std::optional<int> gpu_for_analysis(BenchOptions options) {
     return choose_engine(options).gpu;
   } catch (const Error& error) {
     if (needed) throw;
-    note(std::string("analysing on the CPU: ") + error.what());
+    spdlog::info("analysing on the CPU: {}", error.what());
     return std::nullopt;
   }
 }

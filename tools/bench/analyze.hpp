@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "tools/common/options.hpp"
-#include "vpipe/io/json.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 

@@ -1,9 +1,10 @@
 #include "tools/bench/clip.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <string>
 #include <utility>
 
-#include "tools/common/console.hpp"
 #include "vpipe/io/packed_picture.hpp"
 #include "vpipe/io/reader.hpp"
 
@@ -29,7 +30,7 @@ Clip::Clip(const BenchOptions& options, std::optional<int> gpu)
 
   for (Buffer decoded = allocate(); reader.next();) {
     if ((pictures.size() + 1) * bytes > kMostBytes) {
-      note("looping only the first " + std::to_string(size()) + " frames, to bound memory");
+      spdlog::info("looping only the first {} frames, to bound memory", size());
       break;
     }
     reader.copy_to(io::packed_picture(decoded.get(), format_));

@@ -5,7 +5,7 @@
 #include "tools/common/options.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/json.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 

@@ -4,11 +4,13 @@
 #include "tools/bench/clip.hpp"
 #include "tools/bench/experiments.hpp"
 #include "tools/bench/run.hpp"
+#include "tools/common/arguments/command_line.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/engine.hpp"
 #include "tools/common/interrupts.hpp"
 #include "tools/common/options.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/summary.hpp"
+#include "vpipe/io/writer.hpp"
 
 namespace vpipe::tools {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "vpipe/io/summary.hpp"
+
 namespace vpipe::tools {
 namespace {
 

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "tools/common/stopwatch.hpp"
-#include "vpipe/io/figures.hpp"
+#include "vpipe/io/run_stats.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 

@@ -4,6 +4,7 @@
 #include "tools/bench/memory.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 

@@ -16,7 +16,7 @@ const BenchOptions& checked(const BenchOptions& options) {
     throw UsageError("standard output carries the results, so --stats, --trace and --report need files");
   std::erase(names, "");
   const io::InputGuard guard({options.input});
-  io::require_distinct_files(options.input, names);
+  io::require_distinct_outputs({options.input}, names);
   io::require_no_video_at(options.stats);
   return options;
 }

@@ -6,7 +6,7 @@
 
 #include "tools/bench/measurements.hpp"
 #include "tools/common/console.hpp"
-#include "vpipe/io/bottleneck.hpp"
+#include "tools/common/flag_names.hpp"
 #include "vpipe/io/station.hpp"
 
 namespace vpipe::tools {
@@ -98,7 +98,8 @@ io::Figures planned_figures(const BenchOptions& options, const std::vector<Lane>
                       .encoder = lanes.front().encoder.name(),
                       .circumstances = {.source = io::Circumstances::Source::memory,
                                         .preset = options.settings.preset,
-                                        .is_paced = options.pace.has_value()}};
+                                        .is_paced = options.pace.has_value(),
+                                        .reword_advice = with_flags}};
   for (const Lane& lane : lanes) figures.add_device(lane.encoder.device());
   return figures;
 }

@@ -6,8 +6,8 @@
 #include "tools/bench/report_files.hpp"
 #include "tools/common/engine.hpp"
 #include "tools/common/options.hpp"
-#include "vpipe/io/json.hpp"
 #include "vpipe/io/output_file.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 

@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <utility>
 
 #include "tools/cli/placeholders.hpp"
-#include "tools/cli/replacing.hpp"
 #include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
-#include "vpipe/io/stills.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -22,86 +19,10 @@ namespace fs = std::filesystem;
 constexpr std::array kReports{&Destinations::recon, &Destinations::stats, &Destinations::summary,
                               &Destinations::report};
 
-bool is_folder(const std::string& input) {
-  std::error_code ignored;
-  return input != "-" && fs::is_directory(input, ignored);
-}
-
-/// An animated WebP beside videos is likelier the preview of one.
-std::vector<std::string> videos_in(const std::string& folder) {
-  constexpr std::size_t kMostNamed = 8;
-  std::vector<std::string> files = io::files_in(folder);
-  std::ranges::sort(files);
-  const bool takes_webp = std::ranges::none_of(files, io::looks_like_video);
-  std::vector<std::string> videos;
-  std::string names;
-  std::size_t others = 0;
-  for (const std::string& file : files) {
-    if (io::looks_like_moving_picture(file) && (takes_webp || io::looks_like_video(file))) {
-      videos.push_back(file);
-    } else if (++others <= kMostNamed) {
-      names += (others == 1 ? "" : ", ") + fs::path(file).filename().string();
-    }
-  }
-  if (others > kMostNamed) names += " and " + std::to_string(others - kMostNamed) + " more";
-  if (others > 0 && !videos.empty()) note(folder + ": not named like videos, so passed over: " + names);
-  return videos;
-}
-
-/// What a folder or a glob stands for, if that is not one video of stills. Any other name stands for itself.
-std::vector<std::string> sources_of(const std::string& input, bool has_templates) {
-  std::vector<std::string> videos;
-  if (is_folder(input) && has_templates) {
-    videos = videos_in(input);
-  } else if (io::is_glob(input) && !io::is_camera(input)) {
-    videos = io::files_in(input);
-    const bool has_stills = std::ranges::any_of(videos, io::looks_like_still);
-    if (has_stills) std::erase_if(videos, std::not_fn(io::looks_like_moving_picture));
-    if (has_stills && !has_templates) videos.clear();
-    std::ranges::sort(videos);
-  }
-  return videos.empty() ? std::vector{input} : videos;
-}
-
-/// As when the shell has expanded `frames/*`, which may bring their sidecar files too.
-bool are_stills(const std::vector<std::string>& inputs) {
-  const auto may_be_among_them = [](const std::string& input) {
-    std::error_code ignored;
-    return is_folder(input) || (fs::is_regular_file(input, ignored) && !io::looks_like_moving_picture(input));
-  };
-  return std::ranges::count_if(inputs, io::looks_like_still) > 1 &&
-         std::ranges::all_of(inputs, may_be_among_them);
-}
-
-Input joined_stills(const VpipeOptions& options) {
-  const fs::path first = *std::ranges::find_if(options.inputs, io::looks_like_still);
-  const std::string name = first.parent_path() / ("*" + first.extension().string());
-  return {name, &options, io::stills_among(name, options.inputs)};
-}
-
-std::string stem_of(const Input& named) {
-  const std::string input = io::local_name(named.source);
-  if (!named.options->name.empty()) return named.options->name;
-  if (input == "-") return "stdin";
-  if (io::is_camera(input)) return fs::path(input.substr(0, input.find('?'))).filename();
-  if (io::is_url(input)) return io::plain_stem(input);
-  // Stills go by what precedes their number or wildcard, or else by their folder.
-  std::error_code ignored;
-  const auto name_of = [&](const fs::path& folder) {
-    return fs::weakly_canonical(fs::absolute(folder / "x"), ignored).parent_path().filename().string();
-  };
-  if (is_folder(input)) return name_of(input);
-  std::string stem = fs::path(input).stem();
-  const std::size_t variable = stem.find_first_of(io::is_glob(input) ? "*?[" : "%");
-  if (fs::exists(input, ignored) || variable == std::string::npos) return stem;
-  const std::string prefix = stem.substr(0, stem.substr(0, variable).find_last_not_of("-_. ") + 1);
-  return !prefix.empty() ? prefix : name_of(fs::path(input).parent_path());
-}
-
 /// The percent signs of an input's name stay text, if `pattern` is of times.
 std::string fill_in(const std::string& pattern, const Input& input, int number, bool is_of_times = false) {
-  const std::string stem = is_template(pattern) ? stem_of(input) : "";
-  return filled_in(pattern, is_of_times ? io::with_percents_doubled(stem) : stem, number);
+  const std::string stem = is_template(pattern) ? input.stem() : "";
+  return filled_in(pattern, is_of_times ? with_percents_doubled(stem) : stem, number);
 }
 
 void require_templates(const VpipeOptions& options, const std::vector<Input>& inputs) {
@@ -168,10 +89,45 @@ void make_folders(const std::string& pattern, const std::string& name, bool is_o
     fs::create_directories(fs::path(name).parent_path(), ignored);
 }
 
+std::vector<std::string> files_to_replace(const Plan& plan, Replacing replacing, bool is_live) {
+  std::vector<std::string> files;
+  for (const Job& job : plan.jobs) {
+    io::WriterOptions writing = plan.sources[job.number].options->writing;
+    writing.input = job.input;
+    for (const std::string& video : job.outputs.videos()) {
+      // A live recording takes another name if its own is taken.
+      const bool is_playlist =
+          writing.format.empty() ? io::extension_of(video) == ".m3u8" : writing.format == "hls";
+      if (io::is_url(video) || (is_live && !is_playlist)) continue;
+      if (const auto earlier = io::file_replaced_by(video, writing)) files.push_back(*earlier);
+    }
+  }
+  for (const std::string& report : plan.reports()) {
+    const bool is_expected = report == "-" || (report == plan.metrics && replacing == Replacing::ask);
+    // A report is written as raw video is: whole, and under the name that was given.
+    if (!is_expected && io::file_replaced_by(report, {.format = "h264"})) files.push_back(report);
+  }
+  return files;
+}
+
+/// Throws `Error` if the plan would replace files, and -n or the user at a terminal says no.
+void confirm_replacing(const Plan& plan, Replacing replacing, bool is_live) {
+  if (replacing == Replacing::always || (replacing == Replacing::ask && !can_ask())) return;
+  const std::vector<std::string> files = files_to_replace(plan, replacing, is_live);
+  if (files.empty()) return;
+  const std::size_t others = files.size() - 1;
+  const std::string fact =
+      files[0] + (others == 0   ? " exists"
+                  : others == 1 ? " and " + files[1] + " exist"
+                                : " and " + std::to_string(others) + " other outputs exist");
+  if (replacing == Replacing::ask && ask(fact + (others == 0 ? ". Replace it?" : ". Replace them?"))) return;
+  throw Error(fact + ", so nothing was written");
+}
+
 }  // namespace
 
-std::string Input::shown() const {
-  return options->name.empty() ? io::shown_name(source) : options->name;
+bool Plan::is_profiled() const {
+  return !trace.empty() || !shared.report.empty() || !jobs.front().outputs.report.empty();
 }
 
 std::vector<std::string> Plan::reports() const {
@@ -181,33 +137,6 @@ std::vector<std::string> Plan::reports() const {
   }
   std::erase(names, "");
   return names;
-}
-
-std::vector<Input> list_inputs(const VpipeOptions& options) {
-  std::vector<Input> inputs;
-  const bool has_templates = std::ranges::all_of(options.outputs, is_template);
-  if (!has_templates && are_stills(options.inputs)) {
-    inputs.push_back(joined_stills(options));
-  } else {
-    for (const std::string& input : options.inputs) {
-      for (const std::string& source : sources_of(input, has_templates)) inputs.push_back({source, &options});
-    }
-  }
-  for (const VpipeOptions& camera : options.cameras) inputs.push_back({camera.inputs.front(), &camera});
-  if (std::ranges::count(inputs, "-", &Input::source) > 1)
-    throw UsageError("standard input can be read only once");
-  return inputs;
-}
-
-io::InputGuard guard_inputs(const std::vector<Input>& inputs) {
-  std::vector<std::string> files{inputs.front().options->config};
-  for (const Input& input : inputs) {
-    files.insert(files.end(), {input.source, input.options->password_file});
-    if (!input.stills.empty())
-      files.insert(files.end(), input.options->inputs.begin(), input.options->inputs.end());
-  }
-  std::erase(files, "");
-  return io::InputGuard(files);
 }
 
 Plan plan_jobs(const VpipeOptions& options, const std::vector<Input>& inputs, bool is_live) {

@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/common/options.hpp"
-#include "vpipe/io/paths.hpp"
+#include "tools/cli/inputs.hpp"
 #include "vpipe/io/trace_file.hpp"
 #include "vpipe/io/transcode.hpp"
 
@@ -13,14 +12,6 @@ namespace vpipe::tools {
 using io::Destinations;
 using io::Job;
 
-struct Input {
-  std::string source;                 ///< It may hold a password.
-  const VpipeOptions* options;        ///< The run's, or its camera's.
-  std::vector<std::string> stills{};  ///< If they were named one by one. `source` then only describes them.
-
-  [[nodiscard]] std::string shown() const;
-};
-
 struct Plan {
   std::vector<Input> sources{};  ///< One for each job.
   std::vector<Job> jobs{};
@@ -28,6 +19,9 @@ struct Plan {
   Destinations shared{};
   std::string trace{};  ///< Of the whole process.
   std::string metrics{};
+
+  /// Whether the user asked for a report or a trace, and so wants to know what held the run back.
+  [[nodiscard]] bool is_profiled() const;
 
   /// The names of all that is written beside the videos.
   [[nodiscard]] std::vector<std::string> reports() const;
@@ -39,12 +33,6 @@ struct Plan {
     return all;
   }
 };
-
-/// With the videos of each folder or glob in its place, and then the cameras. `options` must outlive them.
-[[nodiscard]] std::vector<Input> list_inputs(const VpipeOptions& options);
-
-/// Covers all that the run reads, so that no job writes over what a later one needs.
-[[nodiscard]] io::InputGuard guard_inputs(const std::vector<Input>& inputs);
 
 /// Fills in {name} and {n}, and makes the folders that such names lead to. Throws, before it
 /// makes any, if outputs would overwrite each other, an input, or a file that the user wants to keep.

@@ -6,7 +6,7 @@
 
 #include "tools/common/interrupts.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::tools {
 namespace {

@@ -1,5 +1,7 @@
 #include "tools/cli/live_run.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
@@ -12,10 +14,13 @@
 #include "tools/cli/progress.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/engine.hpp"
+#include "tools/common/flag_names.hpp"
 #include "tools/common/interrupts.hpp"
 #include "vpipe/error.hpp"
-#include "vpipe/io/bottleneck.hpp"
 #include "vpipe/io/feed.hpp"
+#include "vpipe/io/report_file.hpp"
+#include "vpipe/io/summary.hpp"
+#include "vpipe/io/y4m_writer.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -46,6 +51,7 @@ io::Figures figures_of(const std::vector<io::FeedStatus>& feeds, const TimeMeter
     if (!feed.format) all.is_complete = false;
   }
   all.take_time(meter);
+  all.circumstances.reword_advice = with_flags;
   return all;
 }
 
@@ -57,7 +63,7 @@ std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feed
     reconnects += feed.reconnects;
     for (const io::OutputStatus& output : feed.outputs) missed += output.frames_dropped;
   }
-  auto members = figures.summary(seconds);
+  auto members = io::summary_of(figures, seconds);
   members.push_back({"reconnects", reconnects});
   members.push_back({"output_frames_dropped", missed});
   return io::with_bottleneck(members, figures, seconds);
@@ -67,6 +73,7 @@ class LiveRun {
  public:
   LiveRun(const Plan& plan, io::Station& station)
       : station_(station),
+        is_profiled_(plan.is_profiled()),
         report_(plan.shared.report, plan.inputs()),
         trace_(plan.trace),
         metrics_(plan.metrics, [this] { return statuses(); }) {
@@ -140,7 +147,9 @@ class LiveRun {
 
   /// What is known of a feed before it starts.
   [[nodiscard]] io::Figures planned_figures(const VpipeOptions& options, bool is_paced) const {
-    io::Figures figures{.circumstances = {.preset = options.settings.preset, .is_paced = is_paced}};
+    io::Figures figures{.circumstances = {.preset = options.settings.preset,
+                                          .is_paced = is_paced,
+                                          .reword_advice = with_flags}};
     for (const io::Engine& engine : station_.engines()) {
       figures.encoder = engine.gpu ? "gpu" : engine.name;
       figures.add_device(engine.device());
@@ -169,7 +178,7 @@ class LiveRun {
       any_runs |= !status.ended;
       if (!status.error || std::exchange(camera.was_reported, true)) continue;
       const bool is_named = cameras_.size() == 1 || status.error->find(status.input) != std::string::npos;
-      if (!gpu_failed_) report_error(is_named ? *status.error : status.input + ": " + *status.error);
+      if (!gpu_failed_) spdlog::error("{}", is_named ? *status.error : status.input + ": " + *status.error);
       has_failed_ = true;
       gpu_failed_ |= status.gpu_failed;
     }
@@ -190,29 +199,27 @@ class LiveRun {
     const double seconds = clock_.seconds();
     if (stats_) stats_->close(50ms);
     const io::Figures all = publish(summary_, report_, statuses(), seconds);
-    // A lone camera's own files must give the sentence that is printed.
-    const auto sentence = [&](const io::Figures& figures) {
-      note(io::find_bottleneck(figures, seconds).sentence);
-    };
-    if (cameras_.size() > 1 && all.totals.frames > 0) sentence(all);
+    if (cameras_.size() > 1 && all.totals.frames > 0) note_bottleneck(all, seconds, is_profiled_);
     for (Camera& camera : cameras_) {
       const io::FeedStatus status = camera.feed->status();
       if (camera.own_stats) camera.own_stats->close(50ms);
       if (status.ended && camera.recon) camera.recon_file->publish();
       const io::Figures own = publish(camera.summary, *camera.report, {status}, seconds);
       if (own.totals.frames == 0) continue;
-      if (cameras_.size() == 1) sentence(own);
+      // For a lone camera, the line must be the advice that its own summary and report give.
+      if (cameras_.size() == 1) note_bottleneck(own, seconds, is_profiled_);
       const auto& engines = station_.engines();
       const auto engine = std::ranges::find_if(engines, [&](const io::Engine& candidate) {
         return !candidate.gpu || candidate.device() == status.figures.device;
       });
-      note((cameras_.size() > 1 ? status.input + ": " : "") + feed_summary(status, seconds) + "; " +
-           engine->description());
+      spdlog::info("{}{}; {}", cameras_.size() > 1 ? status.input + ": " : "", feed_summary(status, seconds),
+                   engine->description());
     }
     metrics_.write();
   }
 
   io::Station& station_;
+  bool is_profiled_;
   Stopwatch clock_;
   std::optional<LiveStats> stats_;
   std::optional<io::OutputFile> summary_;

@@ -1,8 +1,9 @@
 #include "tools/cli/live_stats.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <utility>
 
-#include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::tools {
@@ -23,7 +24,7 @@ void LiveStats::keep(std::span<const std::uint8_t> row) {
   if (rows_.size() < kMostWaitingBytes) {
     rows_.append(row.begin(), row.end());
   } else if (!std::exchange(said_loss_, true)) {
-    warn("the statistics are written too slowly, so rows are left out");
+    spdlog::warn("the statistics are written too slowly, so rows are left out");
   }
 }
 
@@ -49,8 +50,7 @@ void LiveStats::run() {
       file_.publish_early();
       has_failed = false;
     } catch (const Error& error) {
-      if (!std::exchange(has_failed, true))
-        warn(std::string(error.what()) + "; its rows are left out meanwhile");
+      if (!std::exchange(has_failed, true)) spdlog::warn("{}; its rows are left out meanwhile", error.what());
     }
   }
 }

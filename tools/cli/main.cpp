@@ -1,13 +1,16 @@
+#include <spdlog/spdlog.h>
+
 #include "tools/cli/info.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/live_inputs.hpp"
 #include "tools/cli/live_run.hpp"
 #include "tools/cli/many_files.hpp"
 #include "tools/cli/one_file.hpp"
+#include "tools/common/arguments/command_line.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/engine.hpp"
+#include "tools/common/flag_names.hpp"
 #include "tools/common/interrupts.hpp"
-#include "tools/common/options.hpp"
 
 int main(int argc, char** argv) {
   using namespace vpipe::tools;
@@ -24,11 +27,12 @@ int main(int argc, char** argv) {
     auto live = live_inputs(inputs);
     const Plan plan = plan_jobs(*options, inputs, live.has_value());
     if (live) run_live(*options, plan, std::move(*live));
-    if (options->publishing.keep_bytes) warn("--keep is for live recordings; a file keeps every segment");
+    if (options->publishing.keep_bytes)
+      spdlog::warn("--keep is for live recordings; a file keeps every segment");
     vpipe::io::TraceFile trace(plan.trace);
     vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,
                                   reader_options(*options, {}), options->decoding, options->writing,
-                                  !plan.shared.report.empty()});
+                                  !plan.shared.report.empty(), with_flags});
     or_exit([&] {
       plan.jobs.size() == 1 ? convert_one_file(plan, workshop, trace)
                             : convert_many_files(plan, workshop, options->jobs, trace);

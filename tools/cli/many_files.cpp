@@ -1,19 +1,23 @@
 #include "tools/cli/many_files.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
 #include "tools/cli/metrics_file.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/cli/seating.hpp"
-#include "tools/cli/workshops.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/interrupts.hpp"
 #include "vpipe/device.hpp"
-#include "vpipe/io/bottleneck.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/io/report_file.hpp"
+#include "vpipe/io/stats_writer.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -30,13 +34,56 @@ int usual_peers(const io::Engine& engine) {
   return std::min(std::max(cores / 2, gpu.decoder_engines + 2), most);
 }
 
+/// The files of --stats and --summary when they are of all jobs together. One that cannot be written is given
+/// up with a warning, and the jobs go on.
+class SharedReports {
+ public:
+  explicit SharedReports(const Destinations& names) {
+    if (!names.stats.empty()) stats_file_.emplace(names.stats);
+    if (!names.summary.empty()) summary_file_.emplace(names.summary);
+  }
+
+  void write(int stream, const Packet& packet) {
+    attempt(stats_file_, [&] {
+      if (!stats_writer_) stats_writer_.emplace(*stats_file_);
+      stats_writer_->write(stream, packet);
+    });
+  }
+
+  void publish(const std::vector<io::JsonMember>& summary) {
+    attempt(summary_file_, [&] { summary_file_->write(io::json_object(summary)); });
+    for (auto* file : {&stats_file_, &summary_file_}) attempt(*file, [&] { (*file)->publish(); });
+  }
+
+  void throw_if_failed() const {
+    if (failure_) throw Error(*failure_);
+  }
+
+ private:
+  template <class Work>
+  void attempt(std::optional<io::OutputFile>& file, Work work) {
+    try {
+      if (file) work();
+    } catch (const Error& error) {
+      file.reset();
+      spdlog::warn("{}; the other outputs go on", error.what());
+      if (!failure_) failure_ = error.what();
+    }
+  }
+
+  std::optional<io::OutputFile> stats_file_;
+  std::optional<io::OutputFile> summary_file_;
+  std::optional<io::StatsWriter> stats_writer_;
+  std::optional<std::string> failure_;
+};
+
 class Batch {
  public:
-  Batch(const Plan& plan, const Workshops& workshops)
+  Batch(const Plan& plan, const io::Workshop& workshop)
       : jobs_(plan.jobs),
-        workshops_(workshops),
-        seating_(workshops[0].peers, workshops.size()),
-        reports_(plan.shared, {}),
+        workshop_(workshop),
+        is_profiled_(plan.is_profiled()),
+        reports_(plan.shared),
         page_(plan.shared.report, plan.inputs()),
         metrics_(plan) {}
 
@@ -49,7 +96,7 @@ class Batch {
         std::string reason = reason_for(error);
         const std::string input = io::shown_name(jobs_[index].input);
         if (reason.find(input) == std::string::npos) reason.insert(0, input + ": ");
-        report_error(reason);
+        spdlog::error("{}", reason);
         metrics_.fail(jobs_[index]);
         ++failed_;
       }
@@ -58,34 +105,29 @@ class Batch {
 
   /// Returns the exit status.
   int finish() {
-    const double seconds = workshops_.whole().seconds();
+    const double seconds = workshop_.seconds();
     const auto files = static_cast<std::int64_t>(jobs_.size());
     done_.take_time(meter_);
     done_.is_complete &= failed_ == 0;
     metrics_.write();
-    auto summary = done_.summary(seconds);
+    auto summary = io::summary_of(done_, seconds);
     summary.push_back({"files", files});
     summary.push_back({"files_failed", failed_.load()});
     if (failed_ < files) {
       reports_.publish(io::with_bottleneck(summary, done_, seconds));
       page_.publish(done_, seconds);
-      note(io::find_bottleneck(done_, seconds).sentence);
-      note(closing_summary(done_, files - failed_, seconds) + "; " +
-           workshops_.whole().engine.get().description());
+      note_bottleneck(done_, seconds, is_profiled_);
+      spdlog::info("{}; {}", closing_summary(done_, files - failed_, seconds),
+                   workshop_.engine().description());
     }
-    if (failed_ > 0) report_error(std::to_string(failed_) + " of " + std::to_string(files) + " files failed");
+    if (failed_ > 0) spdlog::error("{} of {} files failed", failed_, files);
     reports_.throw_if_failed();
     return failed_ > 0 ? 1 : 0;
   }
 
  private:
   void convert(const Job& job) {
-    Seating::Seat seat(seating_);
-    io::Transcode transcode(job, workshops_[seat.table()]);
-    const VideoFormat& format = transcode.reader().format();
-    const io::Size decoded = transcode.reader().decoded_size();
-    seat.fit(
-        std::max(std::int64_t{decoded.width} * decoded.height, std::int64_t{format.width} * format.height));
+    io::Transcode transcode(job, workshop_);
     transcode.open_encoder();
     const io::Figures figures = transcode.run([&](const Packet& packet, const io::Figures& so_far) {
       if (so_far.totals.frames == 1) page_.begin(so_far);
@@ -96,20 +138,20 @@ class Batch {
       progress_.show_files(finished_ + failed_, static_cast<std::int64_t>(jobs_.size()), ++frames_);
     });
     metrics_.update(job, figures, true);
-    note(job.outputs.video + ": " + file_summary(figures, format));
+    spdlog::info("{}: {}", job.outputs.video, file_summary(figures, transcode.reader().format()));
     const std::lock_guard lock(mutex_);
     done_.add(figures);
     ++finished_;
   }
 
   const std::vector<Job>& jobs_;
-  const Workshops& workshops_;
-  Seating seating_;
+  const io::Workshop& workshop_;
+  bool is_profiled_;
   std::atomic<std::size_t> next_ = 0;
   std::atomic<std::int64_t> failed_ = 0;
 
   std::mutex mutex_;
-  io::Outputs reports_;
+  SharedReports reports_;
   io::ReportFile page_;
   FileMetrics metrics_;
   TimeMeter meter_;
@@ -123,14 +165,15 @@ class Batch {
 
 void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<int> at_once,
                         io::TraceFile& trace) {
-  const io::Engine& engine = workshop.engine.get();
-  if (workshop.options.decoding == Decoding::nvdec) io::gpu_for_nvdec(workshop.options.engine.gpu);
+  const io::Engine& engine = workshop.engine();
+  if (workshop.options().decoding == Decoding::nvdec) io::gpu_for_nvdec(workshop.options().engine.gpu);
   engine.announce_fallback();
-  Workshops workshops(workshop);
-  workshops.share(
-      std::min(at_once.value_or(workshops.size() * usual_peers(engine)), static_cast<int>(plan.jobs.size())));
-  Batch batch(plan, workshops);
-  std::vector<std::thread> workers(workshop.peers);
+  const auto gpus =
+      static_cast<int>(std::max<std::size_t>(std::set(engine.gpus.begin(), engine.gpus.end()).size(), 1));
+  const int jobs = std::min(at_once.value_or(gpus * usual_peers(engine)), static_cast<int>(plan.jobs.size()));
+  workshop.set_parallel_jobs(jobs);
+  Batch batch(plan, workshop);
+  std::vector<std::thread> workers(jobs);
   or_exit([&] {
     for (std::thread& worker : workers) worker = std::thread([&] { batch.work(); });
   });

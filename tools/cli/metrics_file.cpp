@@ -1,9 +1,10 @@
 #include "tools/cli/metrics_file.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <condition_variable>
 #include <utility>
 
-#include "tools/common/console.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::tools {
@@ -34,7 +35,7 @@ void MetricsFile::write() {
     file.publish();
     is_failing_ = false;
   } catch (const Error& error) {
-    if (!std::exchange(is_failing_, true)) warn(std::string(error.what()) + "; trying again");
+    if (!std::exchange(is_failing_, true)) spdlog::warn("{}; trying again", error.what());
   }
 }
 

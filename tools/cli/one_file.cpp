@@ -1,5 +1,7 @@
 #include "tools/cli/one_file.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <cstdlib>
 #include <filesystem>
 
@@ -7,8 +9,7 @@
 #include "tools/cli/progress.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/interrupts.hpp"
-#include "vpipe/io/bottleneck.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -19,15 +20,16 @@ bool is_fleeting(const std::string& input) {
   return input == "-" || io::is_remote(input) || std::filesystem::is_other(input, ignored);
 }
 
-void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop, FileMetrics& metrics) {
+void run(io::Transcode& transcode, const Plan& plan, const io::Workshop& workshop, FileMetrics& metrics) {
+  const Job& job = plan.jobs.front();
   io::Reader& reader = transcode.reader();
   transcode.open_encoder();
-  const io::Engine& engine = workshop.engine.get();
+  const io::Engine& engine = workshop.engine();
   engine.announce_fallback();
 
   Progress progress;
   const auto stop = [&] {
-    note("interrupted: finishing the frames already read; interrupt again to drop them all");
+    spdlog::info("interrupted: finishing the frames already read; interrupt again to drop them all");
     reader.stop();
   };
   const GracefulStop on_interrupt(stop, is_fleeting(job.input));
@@ -40,8 +42,8 @@ void run(io::Transcode& transcode, const Job& job, const io::Workshop& workshop,
   metrics.update(job, figures, true);
   metrics.write();
   if (figures.totals.frames == 0) return;
-  note(io::find_bottleneck(figures, transcode.seconds()).sentence);
-  note(closing_summary(figures, reader.format(), workshop.seconds()) + "; " + engine.description());
+  note_bottleneck(figures, transcode.seconds(), plan.is_profiled());
+  spdlog::info("{}; {}", closing_summary(figures, reader.format(), workshop.seconds()), engine.description());
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ void prepare_for_one_file(const std::string& input) {
 void convert_one_file(const Plan& plan, const io::Workshop& workshop, io::TraceFile& trace) {
   io::Transcode transcode(plan.jobs.front(), workshop);
   FileMetrics metrics(plan);
-  or_exit([&] { run(transcode, plan.jobs.front(), workshop, metrics); });
+  or_exit([&] { run(transcode, plan, workshop, metrics); });
   trace.close();
   exit_now(0);
 }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "vpipe/error.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -19,6 +19,12 @@ bool is_plain_text(const std::string& pattern, std::size_t at) {
 }
 
 }  // namespace
+
+std::string with_percents_doubled(const std::string& text) {
+  std::string doubled;
+  for (const char c : text) doubled.append(c == '%' ? 2 : 1, c);
+  return doubled;
+}
 
 bool is_template(const std::string& pattern) {
   return filled_in(pattern, "a", 0) != filled_in(pattern, "b", 1);

@@ -10,4 +10,7 @@ namespace vpipe::tools {
 /// Braces in `name` stay text.
 [[nodiscard]] std::string filled_in(const std::string& pattern, const std::string& name, int number);
 
+/// Escapes `text`, so that it stands for itself in a pattern of times or numbers.
+[[nodiscard]] std::string with_percents_doubled(const std::string& text);
+
 }  // namespace vpipe::tools

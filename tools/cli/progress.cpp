@@ -1,9 +1,11 @@
 #include "tools/cli/progress.hpp"
 
-#include <spdlog/fmt/fmt.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "vpipe/io/bottleneck.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -120,6 +122,12 @@ std::string closing_summary(const io::Figures& figures, std::int64_t files, doub
 
 std::string file_summary(const io::Figures& figures, const VideoFormat& format) {
   return frames_of(figures, format) + ", " + size_and_quality(figures);
+}
+
+void note_bottleneck(const io::Figures& figures, double seconds, bool asked) {
+  constexpr double kLongRunSeconds = 5;  // Nobody tunes a run that is over sooner.
+  const io::Bottleneck found = io::find_bottleneck(figures, seconds);
+  if (asked || (seconds >= kLongRunSeconds && found.has_remedy())) spdlog::info("{}", found.sentence);
 }
 
 }  // namespace vpipe::tools

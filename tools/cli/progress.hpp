@@ -37,4 +37,8 @@ class Progress {
 /// The line for one file of several.
 [[nodiscard]] std::string file_summary(const io::Figures& figures, const VideoFormat& format);
 
+/// Prints what held back a run that took `seconds`, if that is useful: the user `asked` for a profile, or the
+/// run was long enough to judge and there is something to change.
+void note_bottleneck(const io::Figures& figures, double seconds, bool asked);
+
 }  // namespace vpipe::tools

@@ -14,9 +14,11 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "tools/common/flag_names.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/log.hpp"
 #include "vpipe/io/output_file.hpp"
+#include "vpipe/io/stills.hpp"
 
 namespace vpipe::tools {
 namespace {
@@ -40,7 +42,7 @@ std::string printable(const std::string& message) {
 
 class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
   void sink_it_(const spdlog::details::log_msg& message) override {
-    const std::string text = printable({message.payload.data(), message.payload.size()});
+    const std::string text = printable(with_flags({message.payload.data(), message.payload.size()}));
     std::fprintf(stderr, "%svpipe: %s%s\n", status_is_shown.exchange(false) ? kClearLine : "",
                  label(message.level), text.c_str());
   }
@@ -72,19 +74,9 @@ void set_verbosity(Verbosity verbosity) {
   if (verbosity == Verbosity::verbose) spdlog::set_level(spdlog::level::debug);
 }
 
-void note(const std::string& message) {
-  spdlog::info(message);
-}
-
-void warn(const std::string& message) {
-  spdlog::warn(message);
-}
-
-void report_error(const std::string& message) {
-  spdlog::error(message);
-}
-
 std::string reason_for(const std::exception& error) {
+  if (dynamic_cast<const io::VideosAmongStills*>(&error) != nullptr)
+    return std::string(error.what()) + "; to convert the videos, write as in -o 'out/{name}.mp4'";
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
 }
 
@@ -118,7 +110,7 @@ void exit_with(const std::exception& error) {
   static std::mutex first;
   first.lock();
   const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
-  report_error(reason_for(error) + (usage ? " (see --help)" : ""));
+  spdlog::error("{}{}", reason_for(error), usage ? " (see --help)" : "");
   io::discard_unpublished_files();
   std::_Exit(usage ? 2 : 1);
 }

@@ -13,10 +13,6 @@ void open_console();
 
 void set_verbosity(Verbosity verbosity);
 
-void note(const std::string& message);
-void warn(const std::string& message);
-void report_error(const std::string& message);
-
 /// In the user's words.
 [[nodiscard]] std::string reason_for(const std::exception& error);
 

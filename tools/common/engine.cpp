@@ -1,6 +1,6 @@
 #include "tools/common/engine.hpp"
 
-#include "tools/common/console.hpp"
+#include <spdlog/spdlog.h>
 
 namespace vpipe::tools {
 
@@ -15,7 +15,7 @@ io::EngineOptions engine_options(const EncodeOptions& options, std::size_t strea
   io::EngineOptions engine = engine_options(options);
   if (options.gpus.size() < 2) return engine;
   if (const auto obstacle = obstacle_to_dealing(options.settings); obstacle && streams == 1) {
-    note("one stream runs on cuda:" + std::to_string(options.gpus.front()) + " alone, because " + *obstacle);
+    spdlog::info("one stream runs on cuda:{} alone, because {}", options.gpus.front(), *obstacle);
   } else {
     engine.gpus = options.gpus;
   }

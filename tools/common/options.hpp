@@ -102,8 +102,4 @@ struct BenchOptions : EncodeOptions {
   return reading;
 }
 
-/// These throw `UsageError`, and are empty when they have answered `--help` or `--version`.
-[[nodiscard]] std::optional<VpipeOptions> parse_vpipe(int argc, char** argv);
-[[nodiscard]] std::optional<BenchOptions> parse_bench(int argc, char** argv);
-
 }  // namespace vpipe::tools

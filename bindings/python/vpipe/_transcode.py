@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -94,13 +93,13 @@ def transcode(
 
 
 def _source(input: Any) -> tuple[bytes, list[bytes]]:
-    """The name for messages, and the stills if they are listed."""
+    """Returns the name of the input, or else its list of stills."""
     if isinstance(input, (str, bytes)) or not isinstance(input, Iterable) or hasattr(input, "read"):
         return file_name("input", input), []
     stills = [file_name("a still", still) for still in input]
     if not stills:
         raise UsageError("input is an empty list of stills")
-    return os.path.join(os.path.dirname(stills[0]), b"*" + os.path.splitext(stills[0])[1]), stills
+    return b"", stills
 
 
 def _run(job: _native.Transcoding) -> dict[str, Any]:

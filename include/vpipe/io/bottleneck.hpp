@@ -1,10 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "vpipe/export.h"
-#include "vpipe/io/figures.hpp"
+#include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::io {
 
@@ -14,13 +13,12 @@ struct Bottleneck {
   /// with; "start" if starting took most of the time; "unknown" if the run was too short.
   std::string name;
   std::string sentence;  ///< It says so, and what to change.
+
+  /// Whether the encoding was held back by something that other settings or hardware would improve.
+  [[nodiscard]] bool has_remedy() const { return name != "unknown" && name != "source" && name != "start"; }
 };
 
 /// Of a run that took `seconds`.
 [[nodiscard]] VPIPE_API Bottleneck find_bottleneck(const Figures& figures, double seconds);
-
-/// `members`, followed by the time that was busy and idle, and the bottleneck.
-[[nodiscard]] VPIPE_API std::vector<JsonMember> with_bottleneck(std::vector<JsonMember> members,
-                                                                const Figures& figures, double seconds);
 
 }  // namespace vpipe::io

@@ -11,23 +11,11 @@
 
 #include "vpipe/export.h"
 #include "vpipe/io/feed_input.hpp"
-#include "vpipe/io/figures.hpp"
+#include "vpipe/io/feed_output.hpp"
+#include "vpipe/io/run_stats.hpp"
 #include "vpipe/io/station.hpp"
 
 namespace vpipe::io {
-
-struct PublishOptions {
-  std::string format{};  ///< As `WriterOptions::format`.
-  /// Recordings are cut into files of this length. It is also that of HLS segments, which is otherwise 2 s.
-  std::optional<double> segment_s{};
-  /// With `segment_s`: the oldest segments of each recording are deleted when all take more than this.
-  std::optional<std::int64_t> keep_bytes{};
-  double timeout_s = 5;  ///< A server that takes nothing for this long is lost.
-  RtspTransport rtsp_transport = RtspTransport::tcp;
-};
-
-/// Throws `UsageError` for a value that is out of range.
-VPIPE_API void validate(const PublishOptions& options);
 
 struct FeedOptions {
   /// URLs, HLS playlists, pipes and recordings. A recording's name is a pattern for `strftime`.
@@ -44,13 +32,6 @@ struct FeedOptions {
   std::function<void(const VideoFormat&)> on_format{};  ///< Once, before the first packet.
   std::function<void(const Packet&)> on_packet{};       ///< If it is slow, frames are dropped.
   std::function<void()> on_end{};                       ///< Once the outputs are finished.
-};
-
-struct OutputStatus {
-  std::string name{};  ///< It holds no password.
-  bool up = false;
-  std::int64_t reconnects = 0;
-  std::int64_t frames_dropped = 0;  ///< While it was stalled or down, and from then to the next key frame.
 };
 
 struct FeedStatus {
@@ -101,10 +82,6 @@ class VPIPE_API Feed {
   class State;
   std::unique_ptr<State> state_;
 };
-
-/// Throws the `Error` that a `Feed` would for an output that names no container or protocol for live video.
-/// It touches no file.
-VPIPE_API void require_live_output(const std::string& output, const PublishOptions& options = {});
 
 /// The text that Prometheus reads. A feed's place in `feeds` is its label `stream`. One with no `input` is
 /// left out.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "vpipe/export.h"
-#include "vpipe/io/figures.hpp"
+#include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::io {
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -12,31 +10,37 @@
 
 namespace vpipe::io {
 
-/// The GPUs that feeds share, or libavcodec if there is none. Any thread may call it.
+/// The pool of GPUs that feeds share. Without a usable GPU it encodes through libavcodec. Any thread may call
+/// it.
 class VPIPE_API Station {
  public:
-  /// Blocks while the GPUs start, so that no feed waits for that. `gpus` take the place of `options.gpu`.
-  /// Throws `Error` if what they demand cannot run.
+  /// Blocks while the GPUs start, so that no feed waits for that. If `gpus` is not empty, it replaces
+  /// `options.gpu`. Throws `Error` if the options demand a GPU or an encoder that cannot run.
   explicit Station(const EngineOptions& options = {}, const std::vector<int>& gpus = {});
+  Station(const Station&) = delete;
+  Station& operator=(const Station&) = delete;
+  ~Station();
 
-  /// One for each GPU.
-  [[nodiscard]] const std::vector<Engine>& engines() const { return engines_; }
+  /// Returns one engine for each GPU, or the one of libavcodec.
+  [[nodiscard]] const std::vector<Engine>& engines() const;
 
-  /// An encoder on the GPU that has the fewest pixels a second to encode. The station must outlive it.
+  /// Opens an encoder on the GPU that has the fewest pixels a second to encode. The station must outlive the
+  /// encoder.
   [[nodiscard]] std::shared_ptr<Encoder> open(const VideoFormat& format, const Settings& settings);
 
-  /// Counts from 0.
-  [[nodiscard]] std::int64_t number_a_feed() { return feeds_++; }
-
  private:
-  std::vector<Engine> engines_;
-  std::mutex mutex_;
-  std::vector<std::int64_t> loads_;
-  std::atomic<std::int64_t> feeds_ = 0;
+  friend class Feed;
+
+  /// Counts from 0.
+  [[nodiscard]] std::int64_t next_feed_number();
+
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
-/// The frame that feed `number` makes an IDR picture before its first GOP is over, if any. A key frame takes
-/// three times as long as another, and far more bits, so feeds that start together must not stay in step.
+/// Returns the frame of its first GOP that feed `number` makes an IDR picture, if any. A key frame takes
+/// three times as long as another frame and far more bits, so feeds that start together must not have theirs
+/// at the same time.
 [[nodiscard]] VPIPE_API std::optional<std::int64_t> early_key_frame(std::int64_t number,
                                                                     const Settings& settings);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/error.hpp"
 #include "vpipe/export.h"
 
 namespace vpipe::io {
@@ -24,9 +25,22 @@ namespace vpipe::io {
 /// Numbers count by their values, so that 9 comes before 10. Case and extensions only break ties.
 VPIPE_API void sort_naturally(std::vector<std::string>& paths);
 
+/// A folder or a glob was taken for one video of stills, but it holds videos.
+class VPIPE_API VideosAmongStills : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The stills among `files`, in natural order. It logs what it passes over. Throws `Error`, which calls them
 /// `name`, if there are none, or so few that they are likelier the thumbnails of the videos beside them.
 [[nodiscard]] VPIPE_API std::vector<std::string> stills_among(const std::string& name,
                                                               const std::vector<std::string>& files);
+
+/// Returns the glob that describes a list of stills by its first, as `frames/*.png` does `frames/1.png`.
+[[nodiscard]] VPIPE_API std::string glob_like(const std::string& still);
+
+/// Returns the videos that are directly in `folder`, sorted by name, and logs the other files. An animated
+/// WebP beside videos is left out, because it is likelier the preview of one.
+[[nodiscard]] VPIPE_API std::vector<std::string> videos_in(const std::string& folder);
 
 }  // namespace vpipe::io

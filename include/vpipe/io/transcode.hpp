@@ -1,22 +1,18 @@
 // One video from its input to its outputs, as the vpipe program does it.
 #pragma once
 
-#include <chrono>
 #include <exception>
 #include <functional>
-#include <future>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "vpipe/export.h"
+#include "vpipe/io/destinations.hpp"
 #include "vpipe/io/engine.hpp"
-#include "vpipe/io/figures.hpp"
-#include "vpipe/io/outputs.hpp"
-#include "vpipe/io/paths.hpp"
 #include "vpipe/io/reader.hpp"
-#include "vpipe/io/report_file.hpp"
+#include "vpipe/io/run_stats.hpp"
+#include "vpipe/io/writer.hpp"
 
 namespace vpipe::io {
 
@@ -34,70 +30,80 @@ struct TranscodeOptions {
   ReaderOptions reading{};
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};
-  bool feeds_a_report = false;  ///< Of the caller's own, which wants each frame's QP.
+  bool feeds_a_report = false;     ///< Of the caller's own, which wants each frame's QP.
+  Reword reword_advice = nullptr;  ///< See `Circumstances::reword_advice`.
 };
 
-/// What all jobs of a run use.
-struct VPIPE_API Workshop {
-  /// Starts the GPU, on other threads, if the options allow one. Throws `UsageError` for wrong options.
-  explicit Workshop(TranscodeOptions run_options);
+/// The context that the jobs of a run share: their options, the encoder that was chosen, and the GPUs'
+/// decoders. Any thread may call its const members.
+class VPIPE_API Workshop {
+ public:
+  /// Starts the GPU on other threads, if the options allow one. Throws `UsageError` for wrong options.
+  explicit Workshop(TranscodeOptions options);
+  Workshop(Workshop&& other) noexcept;
+  Workshop& operator=(Workshop&& other) noexcept;
+  ~Workshop();
 
-  /// Since it was made.
+  [[nodiscard]] const TranscodeOptions& options() const;
+
+  /// Blocks until the engine is chosen. Throws `Error` if the options demand one that cannot run.
+  [[nodiscard]] const Engine& engine() const;
+
+  /// Returns the time since the workshop was made.
   [[nodiscard]] double seconds() const;
 
-  const TranscodeOptions options;
-  std::shared_future<Engine> engine;
-  std::shared_ptr<Nvdec> nvdec;
-  int peers = 1;  ///< How many jobs run at once.
+  /// Prepares for a batch in which `jobs` transcodes run at once, each on a thread of the caller's. Call it
+  /// once, before the first of them.
+  ///
+  /// Each transcode then stays on the least loaded of the GPUs, and its constructor waits for room there. A
+  /// picture that is larger than 1080p counts as several jobs, which bounds the memory.
+  void set_parallel_jobs(int jobs);
 
  private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::future<void> warming_;
+  friend class Transcode;
+
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
-/// One input on its way to its outputs. Destroying it removes those that are not published.
+/// Converts one input to its outputs. Destroying it removes the outputs that are not published.
 class VPIPE_API Transcode {
  public:
-  /// Told of each packet, with the figures so far.
+  /// An observer is called with each packet and the statistics so far, on the thread that calls `run`.
   using Observer = std::function<void(const Packet&, const Figures&)>;
 
-  /// Opens the outputs, then the input, and blocks for its first frame. `workshop` must outlive it.
+  /// Opens the outputs and then the input, and blocks for the first frame. `workshop` must outlive the
+  /// transcode.
   Transcode(Job job, const Workshop& workshop);
+  Transcode(const Transcode&) = delete;
+  Transcode& operator=(const Transcode&) = delete;
+  ~Transcode();
 
-  /// Stopping it, from any thread, ends the outputs early. They play, but replace no earlier file.
-  [[nodiscard]] Reader& reader() { return reader_; }
+  /// Any thread may stop the reader, which ends the outputs early. They then play, but replace no earlier
+  /// file.
+  [[nodiscard]] Reader& reader();
 
-  /// `run` does this if it was not done before.
+  /// Opens the encoder. `run` does this if it was not done before.
   void open_encoder();
 
-  /// Encodes it all, and publishes the outputs unless there was no frame. `on_failure` is called at once,
-  /// from any thread, with the first error; if it returns, that error is thrown. An output that fails
-  /// beside a video that does not is thrown only after the others are published. Call it once.
+  /// Encodes the whole input, and publishes the outputs unless there was no frame. Call it once.
+  ///
+  /// `on_failure` is called at once with the first error, on any thread; if it returns, `run` throws that
+  /// error. If one output fails while a video is still being written, its error is thrown only after the
+  /// others are published.
   Figures run(const Observer& observer = {},
               const std::function<void(const std::exception&)>& on_failure = {});
 
-  /// From its construction to the end of `run`: the time that its summary and report are of.
-  [[nodiscard]] double seconds() const { return seconds_; }
+  /// Returns the time from the construction to the end of `run`, which is the time in the summary and the
+  /// report.
+  [[nodiscard]] double seconds() const;
 
-  /// From any thread, once the encoder is open: makes `run` throw, unless it has had its last packet.
+  /// Makes `run` throw, unless it has had its last packet. Any thread may call it once the encoder is open.
   void cancel();
 
  private:
-  [[nodiscard]] Circumstances circumstances() const;
-  std::int64_t feed();
-  void drain(const Observer& observer, Figures& figures);
-  void publish(Figures& figures, const TimeMeter& meter);
-
-  Job job_;
-  const Workshop& workshop_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  InputGuard guard_;
-  Outputs outputs_;
-  ReportFile report_;
-  Reader reader_;
-  std::optional<Encoder> encoder_;
-  bool has_run_ = false;
-  double seconds_ = 0;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace vpipe::io

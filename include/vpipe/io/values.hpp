@@ -8,9 +8,13 @@
 
 #include "vpipe/export.h"
 #include "vpipe/frame.hpp"
-#include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {
+
+struct Size {
+  int width = 0;
+  int height = 0;
+};
 
 /// In lower case, and with no spaces round it, as a choice is compared.
 [[nodiscard]] VPIPE_API std::string plain_word(std::string_view text);
@@ -34,5 +38,8 @@ namespace vpipe::io {
 
 /// The same for a source's size, where 720p, 1080p, 1440p and 2160p are 16:9.
 [[nodiscard]] VPIPE_API Size parse_source_size(const std::string& option, std::string_view text);
+
+/// Of a name such as "black", or of "#336699". Throws `UsageError` for any other text.
+[[nodiscard]] VPIPE_API Rgb color_named(const std::string& name);
 
 }  // namespace vpipe::io

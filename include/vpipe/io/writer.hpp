@@ -10,40 +10,9 @@
 #include "vpipe/export.h"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/reader.hpp"
+#include "vpipe/io/writer_options.hpp"
 
 namespace vpipe::io {
-
-enum class Audio {
-  copy,  ///< As it is, or as AAC where the container cannot hold it.
-  aac,   ///< As AAC, which every player has.
-  none,
-};
-
-enum class Metadata {
-  safe,  ///< The input's tags, but not where the video was taken.
-  all,   ///< That too, and in MP4 and MOV the keys that have no standard place.
-  none,
-};
-
-struct WriterOptions {
-  /// An extension, such as "mp4" or "h264", to go by in place of the path's own.
-  std::string format{};
-  Audio audio = Audio::copy;
-  /// The seconds in one unit of the packets' times; {1, 30} for frames that are numbered at 30 a second.
-  Rational time_base{1, kPtsPerSecond};
-  Metadata metadata = Metadata::safe;
-  /// Cut the video into files of this length, which each start at time 0. HLS has 6 s without it.
-  std::optional<double> segment_s{};
-  /// What the video is read from. The segments of a stored file get the same names on each run.
-  std::string input{};
-};
-
-/// Sound in memory. Values outside -1 to 1 clamp, and NaN is silence.
-struct Samples {
-  std::vector<float> values{};  ///< One of each channel in turn.
-  int channels = 1;             ///< 1 to 8, in the order of a WAV file.
-  int rate = 0;                 ///< A second, of one channel: 1,000 to 768,000.
-};
 
 /// Writes an encoder's packets, and an input's extras, as the container that the path's extension names.
 ///
@@ -102,5 +71,9 @@ VPIPE_API void require_container(const std::string& path, const WriterOptions& o
 /// A file that exists, and that such a `Writer` would replace.
 [[nodiscard]] VPIPE_API std::optional<std::string> file_replaced_by(const std::string& path,
                                                                     const WriterOptions& options = {});
+
+/// Throws `Error` unless a raw H.264 stream belongs at `path`: a name that ends in .bin, .h264 or .264, a
+/// device or FIFO, or "-" when standard output is not a terminal.
+VPIPE_API void require_annex_b_output(const std::string& path);
 
 }  // namespace vpipe::io

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
+#include "tools/common/arguments/config_file.hpp"
 #include "tools/common/arguments/values.hpp"
-#include "tools/common/config_file.hpp"
-#include "vpipe/io/paths.hpp"
+#include "vpipe/io/names.hpp"
 
 namespace vpipe::tools {
 

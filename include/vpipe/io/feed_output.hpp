@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "vpipe/export.h"
+#include "vpipe/io/feed_input.hpp"
+
+namespace vpipe::io {
+
+struct PublishOptions {
+  std::string format{};  ///< As `WriterOptions::format`.
+  /// Recordings are cut into files of this length. It is also that of HLS segments, which is otherwise 2 s.
+  std::optional<double> segment_s{};
+  /// With `segment_s`: the oldest segments of each recording are deleted when all take more than this.
+  std::optional<std::int64_t> keep_bytes{};
+  double timeout_s = 5;  ///< A server that takes nothing for this long is lost.
+  RtspTransport rtsp_transport = RtspTransport::tcp;
+};
+
+/// Throws `UsageError` for a value that is out of range.
+VPIPE_API void validate(const PublishOptions& options);
+
+struct OutputStatus {
+  std::string name{};  ///< It holds no password.
+  bool up = false;
+  std::int64_t reconnects = 0;
+  std::int64_t frames_dropped = 0;  ///< While it was stalled or down, and from then to the next key frame.
+};
+
+/// Throws the `Error` that a `Feed` would for an output that names no container or protocol for live video.
+/// It touches no file.
+VPIPE_API void require_live_output(const std::string& output, const PublishOptions& options = {});
+
+}  // namespace vpipe::io

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "vpipe/converter.hpp"
+#include "vpipe/export.h"
+#include "vpipe/frame.hpp"
+#include "vpipe/io/values.hpp"
+
+namespace vpipe::io {
+
+class Nvdec;
+
+/// Timestamps in libvpipe-io are microseconds from the first frame.
+inline constexpr std::int64_t kPtsPerSecond = 1'000'000;
+
+/// What becomes a progressive frame: each interlaced frame, or each field, which doubles the rate.
+enum class Deinterlacing { frames, fields };
+
+struct ReaderOptions {
+  /// A file's name, `scheme://...`, "-" for standard input, or stills: a folder, a glob, or numbered
+  /// images as in `frames/%04d.png`.
+  std::string input{};
+  std::optional<std::int64_t> max_frames{};
+
+  /// Scale the upright picture to this even size. A side that is 0 follows from the picture's shape.
+  Size size{};
+  bool deinterlace = true;
+
+  Size raw_size{};                     ///< Unless it is 0x0, the input is raw video of this size...
+  std::string raw_format = "yuv420p";  ///< ...in the pixel format that FFmpeg names so.
+  /// The rate of an input that has no timestamps: raw video, images or a bare stream.
+  std::optional<Rational> frame_rate{};
+
+  std::shared_ptr<Nvdec> nvdec{};  ///< Null decodes on the CPU.
+  int peers = 1;                   ///< How many readers share the machine, this one included.
+
+  /// Keep audio and subtitles for a `Writer`, which must then take them.
+  bool keep_extras = false;
+  int writers = 1;  ///< How many take them.
+
+  /// A URL that gives nothing for this long has failed. Unset, it is 30 s for HTTP, and else there is none.
+  std::optional<double> timeout_s{};
+  /// Its frames are taken no faster than they play, so it decodes on few threads, and few frames ahead.
+  bool paced = false;
+  /// `next` throws `Error` at the first sign that the input is damaged or incomplete. NVDEC hides damage, so
+  /// it is not used.
+  bool strict = false;
+  Deinterlacing deinterlacing = Deinterlacing::frames;  ///< Unless `deinterlace` is off.
+  /// Unless it is empty, these files are the frames, in this order, and `input` only names them in messages.
+  std::vector<std::string> stills{};
+
+  Hdr hdr = Hdr::automatic;
+  /// What shows through transparent pictures. Unset, it is white; but the alpha of raw video is ignored.
+  std::optional<Rgb> background{};
+};
+
+/// Throws `UsageError` for a value that is out of range.
+VPIPE_API void validate(const ReaderOptions& options);
+
+}  // namespace vpipe::io

@@ -1,0 +1,53 @@
+// The SEI messages that carry an input's captions and stereo layout. GStreamer's element uses them too.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "vpipe/directions.hpp"
+#include "vpipe/export.h"
+
+namespace vpipe::io {
+
+/// Captions come as CEA-708's triplets: a byte with cc_valid and cc_type, and two of data.
+inline constexpr std::size_t kTripletBytes = 3;
+
+[[nodiscard]] inline bool is_padding(std::span<const std::uint8_t> triplet) {
+  return (triplet[0] & 4) == 0;
+}
+
+[[nodiscard]] inline bool is_cea608(std::span<const std::uint8_t> triplet) {
+  return (triplet[0] & 2) == 0;
+}
+
+/// How two views share the frames.
+struct FramePacking {
+  enum class Type { checkerboard, columns, rows, side_by_side, top_bottom, frame_sequence };  // Table D-8
+
+  Type type = Type::side_by_side;
+  bool is_quincunx = false;
+  bool has_right_view_first = false;
+  bool is_first_view = false;  ///< This frame, in a `frame_sequence`.
+};
+
+/// Gathers one frame's messages.
+class VPIPE_API SeiMessages {
+ public:
+  void clear();
+
+  /// They follow those already added. Far more than any frame may hold are left out.
+  void add_captions(std::span<const std::uint8_t> triplets);
+  void set_packing(const FramePacking& packing);
+
+  /// Valid until the next call.
+  [[nodiscard]] std::span<const Sei> messages();
+
+ private:
+  std::vector<std::uint8_t> triplets_;
+  std::vector<std::uint8_t> captions_;
+  std::vector<std::uint8_t> packing_;
+  std::vector<Sei> messages_;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "vpipe/export.h"
+#include "vpipe/io/run_stats.hpp"
+
+namespace vpipe::io {
+
+struct JsonMember {
+  std::string name;
+  std::variant<std::int64_t, std::optional<double>, std::string, bool> value;  ///< An empty optional is null.
+};
+
+/// A JSON object with `members` in their order, and a newline.
+[[nodiscard]] VPIPE_API std::string json_object(const std::vector<JsonMember>& members);
+
+/// Returns the members of the summary of a run that took `seconds`, up to those of `with_bottleneck`.
+[[nodiscard]] VPIPE_API std::vector<JsonMember> summary_of(const Figures& figures, double seconds);
+
+/// `members`, followed by the time that was busy and idle, and the bottleneck.
+[[nodiscard]] VPIPE_API std::vector<JsonMember> with_bottleneck(std::vector<JsonMember> members,
+                                                                const Figures& figures, double seconds);
+
+}  // namespace vpipe::io

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "io/capture/connector.hpp"
+#include "io/capture/live_audio.hpp"
+#include "io/live/drop_log.hpp"
+#include "vpipe/io/nvdec.hpp"
+
+namespace vpipe::io {
+
+inline constexpr const char* kEncoderIsSlow = "the encoder cannot keep up";
+
+/// How many frames may wait for the encoder: a tenth of a second's, to ride out a key frame.
+[[nodiscard]] inline int most_waiting_frames(std::int64_t period) {
+  return static_cast<int>(
+      std::clamp<std::int64_t>(101 * kMillisecond / std::max<std::int64_t>(period, 1), 2, 12));
+}
+
+/// A feed's frames, with timestamps that rise. One thread calls `begin` and `next`; any, the rest.
+class FrameSupply {
+ public:
+  /// All of it must outlive the supply.
+  struct Context {
+    Dialer& dialer;
+    std::shared_ptr<Nvdec> nvdec;
+    LiveSound* sound;  ///< Null if no audio is wanted.
+    DropLog& drops;
+  };
+
+  struct Next {
+    std::optional<Frame> frame{};  ///< Valid until the next call.
+    bool returns = false;          ///< The source was gone before it.
+    bool ends = false;
+  };
+
+  struct Health {
+    bool up = false;
+    std::int64_t reconnects = 0;
+    std::int64_t decode_errors = 0;
+    std::int64_t nvdec_frames = 0;
+  };
+
+  FrameSupply() = default;
+  FrameSupply(const FrameSupply&) = delete;
+  FrameSupply& operator=(const FrameSupply&) = delete;
+  virtual ~FrameSupply() = default;
+
+  /// Blocks for the first frame. Empty if it was stopped before that.
+  virtual std::optional<VideoFormat> begin() = 0;
+
+  /// Once `begin` has given a format.
+  [[nodiscard]] virtual HeaderExtras header_extras() const = 0;
+
+  /// The oldest frame that is not too late; none if the source is quiet until `deadline`. Throws `Error` if
+  /// the source is lost for good.
+  virtual Next next(std::int64_t deadline) = 0;
+
+  /// The dialer's watchdog must be stopped too.
+  virtual void stop() = 0;
+
+  [[nodiscard]] virtual Health health() const = 0;
+};
+
+/// Of a camera or a stream, which it reads and decodes on threads of its own.
+[[nodiscard]] std::unique_ptr<FrameSupply> live_frames(const FrameSupply::Context& context);
+
+/// Of a file or a pipe. If `paced`, each comes at its own time.
+[[nodiscard]] std::unique_ptr<FrameSupply> stored_frames(const FrameSupply::Context& context, bool paced);
+
+}  // namespace vpipe::io

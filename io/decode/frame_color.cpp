@@ -1,0 +1,125 @@
+#include "io/decode/frame_color.hpp"
+
+extern "C" {
+#include <libavutil/mastering_display_metadata.h>
+}
+
+#include <algorithm>
+#include <string_view>
+
+#include "io/decode/cuda_frames.hpp"
+#include "io/decode/icc_profile.hpp"
+#include "vpipe/converter.hpp"
+
+namespace vpipe::io {
+namespace {
+
+// 0 is reserved, or as a matrix means RGB, which 4:2:0 cannot be. Past 255 are FFmpeg's own extensions.
+int code_point(int value) {
+  return value > 0 && value <= 255 ? value : kUnspecified;
+}
+
+bool is_xyz(const AVFrame& frame) {
+  return std::string_view(layout_of(frame).name).starts_with("xyz");
+}
+
+const std::uint8_t* side_data_of(const AVFrame& frame, AVFrameSideDataType type) {
+  const AVFrameSideData* side_data = av_frame_get_side_data(&frame, type);
+  return side_data != nullptr ? side_data->data : nullptr;
+}
+
+/// The brightest pixel, or else the mastering display's peak. Either may be null, or filled in carelessly.
+float stated_peak(const std::uint8_t* light_level, const std::uint8_t* mastering) {
+  const auto* content = reinterpret_cast<const AVContentLightMetadata*>(light_level);
+  const auto* display = reinterpret_cast<const AVMasteringDisplayMetadata*>(mastering);
+  return hdr_peak_nits(
+      content != nullptr ? content->MaxCLL : 0,
+      display != nullptr && display->has_luminance != 0 ? av_q2d(display->max_luminance) : 0);
+}
+
+ChromaSite site_of(const AVFrame& frame) {
+  static_assert(static_cast<int>(ChromaSite::bottom) == AVCHROMA_LOC_BOTTOM);
+  const bool is_stated =
+      frame.chroma_location > AVCHROMA_LOC_UNSPECIFIED && frame.chroma_location <= AVCHROMA_LOC_BOTTOM;
+  return is_stated ? static_cast<ChromaSite>(frame.chroma_location) : ChromaSite::left;
+}
+
+}  // namespace
+
+const AVPixFmtDescriptor& layout_of(const AVFrame& frame) {
+  return *av_pix_fmt_desc_get(sample_format(frame));
+}
+
+bool is_rgb(const AVFrame& frame) {
+  return (layout_of(frame).flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 || is_xyz(frame);
+}
+
+bool is_hdr(const AVFrame& frame) {
+  return frame.color_trc == AVCOL_TRC_SMPTE2084 || frame.color_trc == AVCOL_TRC_ARIB_STD_B67;
+}
+
+bool is_float(const AVFrame& frame) {
+  return (layout_of(frame).flags & AV_PIX_FMT_FLAG_FLOAT) != 0;
+}
+
+bool is_linear(const AVFrame& frame, AVCodecID codec) {
+  if (frame.color_trc == AVCOL_TRC_LINEAR) return av_match_name(avcodec_get_name(codec), "dpx,qoi") == 0;
+  return is_float(frame) && codec != AV_CODEC_ID_RAWVIDEO && code_point(frame.color_trc) == kUnspecified;
+}
+
+bool is_full_range(const AVFrame& frame) {
+  if (is_rgb(frame)) return true;
+  // The tag comes first: H.264's decoder keeps its pixel format when the range changes.
+  if (frame.color_range != AVCOL_RANGE_UNSPECIFIED) return frame.color_range == AVCOL_RANGE_JPEG;
+  return layout_of(frame).nb_components <= 2 || std::string_view(layout_of(frame).name).starts_with("yuvj");
+}
+
+bool has_alpha(const AVFrame& frame) {
+  const std::uint64_t flags = layout_of(frame).flags;
+  if ((flags & AV_PIX_FMT_FLAG_PAL) == 0) return (flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+  const std::span palette(reinterpret_cast<const std::uint32_t*>(frame.data[1]), AVPALETTE_COUNT);
+  const auto is_clear = [&](std::uint8_t index) { return palette[index] >> 24 != 0xff; };
+  for (int y = 0; y < frame.height; ++y) {
+    if (std::ranges::any_of(std::span(frame.data[0] + y * frame.linesize[0], frame.width), is_clear))
+      return true;
+  }
+  return false;
+}
+
+float peak_nits_of(const AVStream& stream) {
+  return stated_peak(side_data_of(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL),
+                     side_data_of(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA));
+}
+
+FrameColor FrameColors::of(const AVFrame& frame) {
+  // swscale makes sRGB of XYZ.
+  if (is_xyz(frame))
+    return {.primaries = AVCOL_PRI_BT709, .transfer = AVCOL_TRC_BT709, .matrix = AVCOL_SPC_RGB};
+  const bool is_given_as_rgb = is_rgb(frame) || layout_of(frame).nb_components == 2;  // Grey with alpha is.
+  FrameColor color{.primaries = code_point(frame.color_primaries),
+                   .transfer = code_point(frame.color_trc),
+                   .matrix = is_given_as_rgb ? AVCOL_SPC_RGB : code_point(frame.colorspace),
+                   .chroma_site = site_of(frame)};
+  if (is_hdr(frame)) {
+    const float own = stated_peak(side_data_of(frame, AV_FRAME_DATA_CONTENT_LIGHT_LEVEL),
+                                  side_data_of(frame, AV_FRAME_DATA_MASTERING_DISPLAY_METADATA));
+    color.peak_nits = peak_nits_ = own > 0 ? own : peak_nits_;
+    return color;
+  }
+  if (color.primaries == kUnspecified) color.profile = profile_of(frame);
+  if (color.transfer == AVCOL_TRC_LINEAR) color.transfer = kUnspecified;
+  if (is_linear(frame, codec_)) color.transfer = AVCOL_TRC_LINEAR;
+  return color;
+}
+
+std::optional<ColorProfile> FrameColors::profile_of(const AVFrame& frame) {
+  const AVFrameSideData* tag = av_frame_get_side_data(&frame, AV_FRAME_DATA_ICC_PROFILE);
+  if (tag == nullptr) return std::nullopt;
+  if (const std::span<const std::uint8_t> icc(tag->data, tag->size); !std::ranges::equal(icc, icc_)) {
+    icc_.assign(icc.begin(), icc.end());
+    profile_ = read_icc_profile(icc);
+  }
+  return profile_;
+}
+
+}  // namespace vpipe::io

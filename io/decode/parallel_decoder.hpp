@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "io/decode/decoder.hpp"
+#include "io/decode/entry_points.hpp"
+#include "io/decode/gop_workers.hpp"
+#include "io/demux/demuxer.hpp"
+
+namespace vpipe::io {
+
+/// Who decodes a video.
+struct Lineup {
+  int cpu_threads = 0;
+  /// The main decoder, if that is not the CPU's. It gives way to the CPU if it fails before its first frame.
+  std::shared_ptr<Decoder> hardware{};
+  bool hardware_was_asked_for = false;
+  /// Unset, the main decoder works alone. It may block, so it is called only once there is work to share.
+  std::function<Help()> help{};
+};
+
+/// Gives a demuxer's frames in display order. It cuts the packets into runs at entry points, and hands runs
+/// that lie well ahead to helpers; the main decoder takes those that are left, and those that a helper gives
+/// up.
+class DecodingTeam {
+ public:
+  /// Both must outlive the team.
+  DecodingTeam(Demuxer& demuxer, const CodedVideo& video, Lineup lineup);
+
+  /// Replaces `frame` with the next; false at the end.
+  bool decode(AVFrame& frame);
+
+  /// How many of the video's packets lie behind the last frame, give or take the decoder's delay.
+  [[nodiscard]] std::int64_t position() const { return position_; }
+
+  /// See `Decoder::coded_rate`.
+  [[nodiscard]] AVRational coded_rate() const { return coded_rate_; }
+
+  // Any thread.
+  [[nodiscard]] std::int64_t errors() const { return errors_; }
+  [[nodiscard]] std::int64_t frames_off_the_cpu() const { return frames_off_the_cpu_; }
+
+ private:
+  struct Run {
+    Packets packets{};  ///< Those that the main decoder has not had.
+    std::int64_t size = 0;
+    int damage = 0;
+    bool is_whole = false;
+    bool stands_alone = false;
+    std::shared_ptr<Helpers::Job> job{};
+    std::int64_t frames_taken = 0;  ///< From the job.
+  };
+
+  bool try_decode(AVFrame& frame);
+  bool receive_from_main(AVFrame& frame);
+  bool receive_from_helper(Run& run, AVFrame& frame);
+  void send_to_main(Run& run);
+  void retire_run();
+  void give_way_to_cpu(const std::string& reason);
+  void read_packet();
+  void share_out();
+
+  Demuxer& demuxer_;
+  const CodedVideo& video_;
+  Lineup lineup_;
+  std::shared_ptr<Decoder> main_;
+  bool main_holds_frames_ = false;
+  std::int64_t repeated_frames_ = 0;  ///< What the main decoder is about to give that a helper already has.
+  std::optional<Packets> on_trial_;   ///< All that `hardware` was sent, until its first frame.
+
+  EntryPoints entries_;
+  std::deque<Run> runs_;
+  std::int64_t bytes_ahead_ = 0;
+  std::int64_t position_ = 0;
+  AVRational coded_rate_{0, 1};
+  bool has_started_ = false;
+  std::optional<Helpers> helpers_;
+
+  std::atomic<std::int64_t> errors_ = 0;
+  std::atomic<std::int64_t> frames_off_the_cpu_ = 0;
+};
+
+}  // namespace vpipe::io

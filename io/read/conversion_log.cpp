@@ -1,0 +1,115 @@
+#include "io/read/conversion_log.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/base/text.hpp"
+#include "io/decode/frame_color.hpp"
+
+namespace vpipe::io {
+namespace {
+
+constexpr std::string_view kDolbyVision = "Dolby Vision";
+
+bool differ(int a, int b) {
+  return a != b && a != kUnspecified && b != kUnspecified;
+}
+
+/// By name, since each version of FFmpeg knows more kinds.
+bool has_side_data(const AVFrame& frame, std::string_view start_of_name) {
+  return std::ranges::any_of(std::span(frame.side_data, frame.nb_side_data),
+                             [&](const AVFrameSideData* data) {
+                               const char* name = av_frame_side_data_name(data->type);
+                               return name != nullptr && std::string_view(name).starts_with(start_of_name);
+                             });
+}
+
+}  // namespace
+
+Changes::Looks::Looks(const AVFrame& frame)
+    : width(frame.width),
+      height(frame.height),
+      shape((frame.sample_aspect_ratio.num > 0 ? av_q2d(frame.sample_aspect_ratio) : 1) * width / height),
+      matrix(is_rgb(frame)                           ? kUnspecified
+             : frame.colorspace == AVCOL_SPC_BT470BG ? AVCOL_SPC_SMPTE170M
+                                                     : frame.colorspace),
+      transfer(is_hdr(frame) ? frame.color_trc : AVCOL_TRC_BT709) {}
+
+template <class Text>
+void Changes::note(std::string_view topic, Text text) {
+  if (said_.insert(topic).second) spdlog::info("{}: {}", name_, text());
+}
+
+Changes::Changes(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
+                 const ReaderOptions& options)
+    : name_(video.name),
+      first_(first),
+      format_(format),
+      codec_(video.codec),
+      ignores_alpha_(video.has_junk_alpha && !options.background) {
+  if (video.dolby_compatibility == 0) {
+    said_.insert(kDolbyVision);
+    spdlog::warn("{}: its colours need its Dolby Vision metadata, so they will be wrong", name_);
+  }
+  check(first);
+  if (video.dolby_compatibility) note(kDolbyVision, [] { return "the Dolby Vision metadata is left out"; });
+  if (video.peak_nits > 0 && format.color.transfer == first.color_trc && is_hdr(first))
+    note("mastering", [] { return "the HDR mastering metadata is left out"; });
+}
+
+void Changes::check(const AVFrame& frame) {
+  check_against_first(frame);
+  check_samples(frame);
+  check_metadata(frame);
+}
+
+void Changes::check_against_first(const AVFrame& frame) {
+  const Looks looks(frame);
+  const auto when = [&] { return " at " + seconds_text(frame.pts); };
+  if (looks.width != first_.width || looks.height != first_.height) {
+    note("size", [&] {
+      return "the size changes to " + size_text(looks.width, looks.height) + when() +
+             "; every frame is scaled to " + size_text(format_.width, format_.height);
+    });
+  }
+  if (std::abs(looks.shape / first_.shape - 1) > 0.03)
+    note("shape",
+         [&] { return "the display aspect changes" + when() + "; the picture keeps it, between bars"; });
+  if (differ(looks.matrix, first_.matrix) || differ(looks.transfer, first_.transfer))
+    note("colours",
+         [&] { return "the colour space changes" + when() + "; it is converted to the output's"; });
+}
+
+void Changes::check_samples(const AVFrame& frame) {
+  if (const int depth = layout_of(frame).comp[0].depth; depth > 8)
+    note("depth", [&] { return std::to_string(depth) + "-bit samples are dithered to 8-bit"; });
+  if (is_hdr(frame)) {
+    note("HDR", [&] {
+      return std::string(frame.color_trc == AVCOL_TRC_SMPTE2084 ? "PQ" : "HLG") +
+             (format_.color.transfer == frame.color_trc
+                  ? " HDR is kept, and needs a player that knows it"
+                  : " HDR is tone-mapped to SDR; `hdr = keep` keeps it");
+    });
+  }
+  if (is_linear(frame, codec_)) note("linear", [] { return "linear light is given sRGB's curve"; });
+  if (!said_.contains("alpha") && has_alpha(frame)) {
+    note("alpha", [&] {
+      return ignores_alpha_ ? "the alpha of raw frames is ignored, unless there is a `background`"
+                            : "the alpha channel is left out, and what is transparent shows the background";
+    });
+  }
+}
+
+void Changes::check_metadata(const AVFrame& frame) {
+  // Tone mapping uses it up.
+  if (is_hdr(frame) && format_.color.transfer == frame.color_trc && has_side_data(frame, "Mastering display"))
+    note("mastering", [] { return "the HDR mastering metadata is left out"; });
+  if (has_side_data(frame, "HDR Dynamic"))
+    note("dynamic", [] { return "the dynamic HDR metadata is left out"; });
+  if (has_side_data(frame, kDolbyVision))
+    note(kDolbyVision, [] { return "the Dolby Vision metadata is left out"; });
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "io/base/ffmpeg.hpp"
+#include "io/read/video_format.hpp"
+#include "vpipe/frame.hpp"
+#include "vpipe/io/reader_options.hpp"
+
+namespace vpipe::io {
+
+/// Says, once each, what is changed in a video's pictures or left out of them, whichever frame brings it.
+class Changes {
+ public:
+  /// `format` is the stream's, which `first` set.
+  Changes(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
+          const ReaderOptions& options);
+
+  void check(const AVFrame& frame);
+
+ private:
+  struct Looks {
+    explicit Looks(const AVFrame& frame);
+
+    int width;
+    int height;
+    double shape;  ///< On a display.
+    int matrix;
+    int transfer;
+  };
+
+  void check_against_first(const AVFrame& frame);
+  void check_samples(const AVFrame& frame);
+  void check_metadata(const AVFrame& frame);
+
+  /// `text` makes the line, if no line has been said of `topic`.
+  template <class Text>
+  void note(std::string_view topic, Text text);
+
+  std::string name_;
+  Looks first_;
+  VideoFormat format_;
+  AVCodecID codec_;
+  bool ignores_alpha_;
+  std::set<std::string_view> said_;
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,68 @@
+#include "io/run/encode_loop.hpp"
+
+#include <algorithm>
+
+#include "vpipe/io/reader_options.hpp"
+#include "vpipe/trace.hpp"
+
+namespace vpipe::io {
+
+void EncodeLoop::describe(const Encoder& encoder, const Circumstances& config) {
+  const std::lock_guard lock(mutex_);
+  stats_.encoder = encoder.name();
+  stats_.device = encoder.device();
+  stats_.circumstances = config;
+}
+
+void EncodeLoop::feed(Encoder& encoder, const NextFrame& next) {
+  while (const auto input = next()) {
+    {
+      const std::lock_guard lock(mutex_);
+      ++stats_.frames_in;
+    }
+    encoder.submit(input->frame, {.idr = input->is_idr});
+  }
+}
+
+bool EncodeLoop::drain(Encoder& encoder, const PacketHandler& write, const PacketHandler& observe) {
+  while (const auto packet = encoder.receive()) {
+    const bool is_delivered = attempt([&] {
+      const TraceScope scope("writer", "write");
+      write(*packet);
+      count(*packet);
+      if (observe) observe(*packet);
+    });
+    if (is_delivered) continue;
+    encoder.cancel();
+    return false;
+  }
+  return true;
+}
+
+void EncodeLoop::count(const Packet& packet) {
+  const double end = static_cast<double>(packet.pts + packet.duration) / kPtsPerSecond;
+  const std::lock_guard lock(mutex_);
+  stats_.totals.add(packet);
+  stats_.video_seconds = std::max(stats_.video_seconds, end);
+}
+
+void EncodeLoop::record(const std::exception& error) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (error_) return;
+    error_ = std::current_exception();
+  }
+  on_failure_(error);
+}
+
+void EncodeLoop::throw_if_failed() const {
+  const std::lock_guard lock(mutex_);
+  if (error_) std::rethrow_exception(error_);
+}
+
+Figures EncodeLoop::stats() const {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
+}  // namespace vpipe::io

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "vpipe/encoder.hpp"
+#include "vpipe/export.h"
+#include "vpipe/io/destinations.hpp"
+#include "vpipe/io/output_file.hpp"
+#include "vpipe/io/stats_writer.hpp"
+#include "vpipe/io/summary.hpp"
+#include "vpipe/io/writer.hpp"
+#include "vpipe/io/y4m_writer.hpp"
+
+namespace vpipe::io {
+
+/// The files of one job, or those that all jobs share. None takes its name before all are whole.
+///
+/// One that cannot be written is dropped with a warning, and the others go on. Only the loss of the last
+/// video is thrown at once; any other waits for `throw_if_failed`.
+class VPIPE_API Outputs {
+ public:
+  /// Throws `Error` if one cannot be opened.
+  Outputs(const Destinations& names, const WriterOptions& options);
+
+  [[nodiscard]] bool takes_extras() const;
+  /// See `Writer`. Any thread may call it.
+  [[nodiscard]] std::optional<std::int64_t> segment_length() const { return segment_length_; }
+  [[nodiscard]] bool has_every_video() const;
+
+  /// Only a video and a reconstruction need it.
+  void begin(const Reader& reader);
+  void write(int stream, const Packet& packet);
+
+  /// Closes all videos. Returns the size of the first; 0 if there is none.
+  std::int64_t close_video();
+
+  /// Unless the run `is_whole`, no file is replaced: see `OutputFile::publish_part`.
+  void publish(const std::vector<JsonMember>& summary, bool is_whole = true);
+  void throw_if_failed() const;
+
+ private:
+  template <class Output, class Work>
+  void attempt(std::optional<Output>& output, Work work);
+
+  std::vector<std::optional<Writer>> videos_;
+  std::optional<OutputFile> recon_;
+  std::optional<OutputFile> stats_;
+  std::optional<OutputFile> summary_;
+  std::optional<Y4mWriter> recon_writer_;
+  std::optional<StatsWriter> stats_writer_;
+  std::optional<std::int64_t> segment_length_;
+  std::optional<std::string> failure_;  ///< The first.
+};
+
+}  // namespace vpipe::io

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "io/sync/line_fit.hpp"
+
+namespace vpipe::io {
+
+/// When a packet says that it is, and when it came, in microseconds.
+struct PacketTimes {
+  int track;  ///< `kVideo` or `kAudio`.
+  std::int64_t timestamp;
+  std::int64_t arrival;
+  std::int64_t duration = 0;  ///< Of audio, by its samples. 0 is unknown.
+};
+
+/// How long a microsecond of each track's timestamps really lasts.
+using ClockScales = std::array<double, 2>;
+
+/// Whether audio's timestamps take steps as long as its packets, so that its samples bear them out.
+[[nodiscard]] bool counts_its_samples(double step, std::int64_t duration);
+
+/// Finds from a source's first packets whether one of its clocks is far off, as when it counts in the wrong
+/// unit. That must be known before the first frame, since the encoder needs the frame rate.
+class SpeedProbe {
+ public:
+  /// False once it has seen enough: after 0.2 s of a source that keeps time, and else usually 2 s.
+  bool add(const PacketTimes& packet);
+
+  struct Result {
+    ClockScales scales{1, 1};
+    std::optional<double> frame_rate{};  ///< The true one, if the video's scale is not 1.
+    double audio_stamp_speed = 1;        ///< Against its own samples.
+  };
+
+  /// Both scales are 1 unless what it has seen proves otherwise.
+  [[nodiscard]] Result result() const;
+
+  /// For each packet so far, when it would have come if none had waited in a buffer.
+  [[nodiscard]] std::vector<std::int64_t> prompt_arrivals(const ClockScales& scales) const;
+
+ private:
+  struct Lane {
+    std::vector<PacketTimes> packets;
+    std::vector<std::size_t> freshest;  ///< Of those that came together, the last has waited least.
+    bool keeps_time = false;
+  };
+
+  static void look_for_real_time(Lane& lane);
+  [[nodiscard]] static std::vector<double> steps_of(const Lane& lane);
+  [[nodiscard]] static LineFit fit(const Lane& lane);
+
+  std::array<Lane, 2> lanes_;
+  std::vector<int> order_;  ///< The packets' tracks.
+  std::optional<std::int64_t> began_;
+  bool is_complete_ = false;
+};
+
+}  // namespace vpipe::io

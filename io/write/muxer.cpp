@@ -1,0 +1,352 @@
+#include "io/write/muxer.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "io/base/ffmpeg_log.hpp"
+#include "io/base/text.hpp"
+#include "io/mux/header_writer.hpp"
+#include "io/mux/open_track.hpp"
+#include "io/mux/tags.hpp"
+#include "io/write/segments.hpp"
+#include "vpipe/error.hpp"
+
+namespace vpipe::io {
+namespace {
+
+using Kind = Container::Kind;
+
+/// Audio that starts less than this before the video is its encoder's delay; the video still starts at 0.
+constexpr double kShortestLead = 50'000;
+
+/// The MP4 muxer compares other tracks' ticks with a subtitle's to tell when that has ended. With fewer than
+/// theirs it ends early, and one that overlaps it is then put off.
+void give_subtitles_the_finest_ticks(AVFormatContext& muxer) {
+  const std::span streams(muxer.streams, muxer.nb_streams);
+  int finest = 1;
+  for (const AVStream* stream : streams) finest = std::max(finest, stream->time_base.den);
+  for (AVStream* stream : streams) {
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) stream->time_base = {1, finest};
+  }
+}
+
+bool has_undecodable_default(const Extras& extras) {
+  return std::ranges::any_of(extras.tracks, [](const Track& track) {
+    return track.parameters->codec_type == AVMEDIA_TYPE_AUDIO &&
+           (track.disposition & AV_DISPOSITION_DEFAULT) != 0 && !can_decode(*track.parameters);
+  });
+}
+
+void copy_layout(const AVFormatContext& from, AVFormatContext& to) {
+  av_dict_copy(&to.metadata, from.metadata, 0);
+  for (const AVStream* original : std::span(from.streams, from.nb_streams)) {
+    AVStream& stream = new_stream(to);
+    if (avcodec_parameters_copy(stream.codecpar, original->codecpar) < 0) throw std::bad_alloc();
+    stream.time_base = original->time_base;
+    stream.avg_frame_rate = original->avg_frame_rate;
+    stream.sample_aspect_ratio = original->sample_aspect_ratio;
+    stream.disposition = original->disposition;
+    av_dict_copy(&stream.metadata, original->metadata, 0);
+  }
+}
+
+}  // namespace
+
+Muxer::Muxer(const std::string& name, VideoFiles& files, Container container, const WriterOptions& options)
+    : failure_("cannot write " + name),
+      container_(std::move(container)),
+      audio_(options.audio),
+      metadata_(options.metadata),
+      files_(files),
+      layout_(allocate_context()) {}
+
+/// The input's other outputs may go on, and its packets would pile up for this one.
+Muxer::~Muxer() {
+  for (const SideStream& side : tracks_) extras_->ignore(*side.track);
+}
+
+Owned<AVFormatContext> Muxer::allocate_context() const {
+  AVFormatContext* context = nullptr;
+  if (avformat_alloc_output_context2(&context, nullptr, container_.muxer, nullptr) < 0) {
+    throw Error(failure_ + ": this FFmpeg has no muxer for " + container_.name);
+  }
+  return own(context);
+}
+
+void Muxer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
+  format_ = format;
+  extras_ = std::move(extras);
+  video_.stream = &new_stream(*layout_);
+  start_video_track();
+  for (SoundStream& side : sounds_) {
+    side.stream = &new_stream(*layout_);
+    side.sound->describe(*side.stream->codecpar);
+    complete_description(*side.stream);
+    if (&side == &sounds_.front()) side.stream->disposition = AV_DISPOSITION_DEFAULT;
+  }
+  if (extras_) add_extras();
+}
+
+void Muxer::start_video_track() {
+  video_track_.emplace(*video_.stream, format_, container_, extras_ ? extras_->video_time_base.den : 1000);
+}
+
+void Muxer::complete_description(AVStream& stream) const {
+  // Told of more, FFmpeg 7.1 adds tags that older players take for a track. AAC's own header has the truth.
+  if (container_.kind == Kind::flv && channel_count(*stream.codecpar) > 2)
+    set_usual_layout(*stream.codecpar, 2);
+  stream.time_base = {1, stream.codecpar->sample_rate > 0 ? stream.codecpar->sample_rate : 1000};
+}
+
+void Muxer::add_extras() {
+  std::vector<std::string> left_out;
+  add_tracks(left_out);
+  if (!container_.holds_chapters() && !extras_->chapters.empty()) left_out.emplace_back("the chapters");
+  add_tags(left_out);
+  header_extras_ = fit_header_extras(extras_->header, extras_->name, container_, metadata_, left_out);
+  log_left_out(extras_->name, container_.name, left_out);
+}
+
+void Muxer::add_tracks(std::vector<std::string>& left_out) {
+  const auto offset = extras_->first_offset();
+  for (const Track& track : extras_->tracks) {
+    const bool is_audio = track.parameters->codec_type == AVMEDIA_TYPE_AUDIO;
+    const bool is_wanted =
+        !is_unwanted(track, audio_) && (metadata_ == Metadata::all || !is_flight_log(track));
+    if (is_wanted && add_track(track)) {
+      const double lead = is_audio && track.start && offset ? -(*track.start + *offset) : 0;
+      if (lead >= kShortestLead && lead < extras_->longest_gap())
+        lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
+      continue;
+    }
+    const bool is_lost = is_lost_sound(track);
+    extras_->ignore(track);
+    if (is_wanted && is_lost) {
+      extras_->mark_loss();
+      spdlog::warn("{}: left out of the {} output: {}", extras_->name, container_.name, track.description);
+    } else if (is_wanted) {
+      left_out.push_back(track.description);
+    }
+  }
+}
+
+/// A track that nothing can decode is no loss beside one that can be, since that is what a player would play.
+bool Muxer::is_lost_sound(const Track& track) const {
+  const AVCodecParameters& sound = *track.parameters;
+  return sound.codec_type == AVMEDIA_TYPE_AUDIO && extras_->has_packets_of(track) &&
+         !is_undescribed_audio(sound) &&
+         (can_decode(sound) || !can_decode(*main_audio(*extras_)->parameters));
+}
+
+bool Muxer::add_track(const Track& track) {
+  const bool is_attachment = track.parameters->codec_type == AVMEDIA_TYPE_ATTACHMENT;
+  if (!is_attachment && !extras_->has_packets_of(track)) return false;
+  if (container_.kind == Kind::flv && (&track != main_audio(*extras_) || !sounds_.empty())) return false;
+  auto writer = open_track(track, extras_->name, container_, audio_);
+  if (!writer) return false;
+
+  AVStream& stream = new_stream(*layout_);
+  writer->describe(*stream.codecpar);
+  complete_description(stream);
+  stream.disposition = track.disposition;
+  // Players start with the default track, so that must be the one which can be decoded.
+  if (track.parameters->codec_type == AVMEDIA_TYPE_AUDIO && has_undecodable_default(*extras_)) {
+    stream.disposition &= ~AV_DISPOSITION_DEFAULT;
+    if (&track == main_audio(*extras_)) stream.disposition |= AV_DISPOSITION_DEFAULT;
+  }
+  // An attachment's tags are its name and type, without which it cannot be written.
+  copy_tags(tags_to_keep(track.tags, is_attachment ? Metadata::safe : metadata_), &stream.metadata);
+  if (const auto* title = av_dict_get(stream.metadata, "title", nullptr, 0);
+      title != nullptr && container_.is_iso()) {
+    av_dict_set(&stream.metadata, "handler_name", title->value, 0);  // Where most players look for it.
+  }
+  if (!is_attachment) tracks_.push_back({{&stream}, &track, std::move(writer)});
+  return true;
+}
+
+void Muxer::add_tags(std::vector<std::string>& left_out) {
+  const Tags tags = tags_to_keep(extras_->tags, metadata_);
+  copy_tags(tags, &layout_->metadata);
+  copy_tags(tags_to_keep(extras_->video_tags, metadata_), &video_.stream->metadata);
+  const auto keys = tags_without_place(tags, container_);
+  writes_any_key_ = !keys.empty() && metadata_ == Metadata::all && container_.is_iso();
+  if (!keys.empty() && !writes_any_key_)
+    left_out.push_back((keys.size() == 1 ? "the tag " : "the tags ") + joined(keys));
+  if (metadata_ == Metadata::safe && has_location(*extras_))
+    spdlog::info("{}: its location is left out; `metadata = all` keeps it", extras_->name);
+}
+
+/// `until` is on the video's timeline.
+void Muxer::add_chapters(double until) {
+  if (!extras_ || !container_.holds_chapters()) return;
+  const auto shift = static_cast<double>(lead_ - origin_);
+  copy_chapters(extras_->chapters, extras_->first_offset().value_or(0) + shift, until + shift, metadata_,
+                *context_);
+}
+
+void Muxer::write_header(const Packet& first) {
+  video_track_->take_header(first);
+  context_ = allocate_context();
+  copy_layout(*layout_, *context_);
+  if (container_.is_piped) add_chapters(std::numeric_limits<double>::infinity());
+  io_.connect(*context_, files_.file(),
+              add_header_extras(header_extras_, container_, writes_any_key_, *context_));
+  Dictionary options;
+  if (container_.is_iso()) {
+    give_subtitles_the_finest_ticks(*context_);
+    // A pipe cannot take an index at the front, so there it comes in pieces.
+    const std::string index =
+        container_.is_piped ? "frag_keyframe+delay_moov+default_base_moof" : "faststart";
+    options.set("movflags", index + (writes_any_key_ ? "+use_metadata_tags" : ""));
+    options.set("movie_timescale", std::to_string(video_.stream->time_base.den));
+    context_->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;  // FLAC in MP4, before FFmpeg 6.
+  }
+  if (container_.is_transport_stream()) context_->max_delay = 700'000;  // How early a packet is sent.
+  take_ffmpeg_complaint();
+  require(avformat_write_header(context_.get(), options.address()));
+  write_carried_subtitles();
+}
+
+void Muxer::write(const Packet& packet) {
+  if (files_.starts_segment(packet)) cut(packet);
+  if (!context_) write_header(packet);
+  video_track_->write(packet, [this](AVPacket& video) { write_video(video); });
+}
+
+/// HLS is one transport stream in pieces. Other segments are files of their own, which start at time 0.
+void Muxer::cut(const Packet& key) {
+  if (container_.kind == Kind::hls) {
+    write_tracks(static_cast<double>(key.dts), Flush::file);
+    write_sounds(key.dts, false);
+    require(av_interleaved_write_frame(context_.get(), nullptr));
+    io_.flush_segment(*context_);
+    files_.cut(key);
+    return io_.connect(*context_, files_.file());
+  }
+  end_file(static_cast<double>(key.pts), false);
+  files_.cut(key);
+  context_.reset();
+  origin_ = key.pts + lead_;
+  start_video_track();
+  video_.last_dts = AV_NOPTS_VALUE;
+  for (Stream& side : tracks_) side.last_dts = AV_NOPTS_VALUE;
+  for (Stream& side : sounds_) side.last_dts = AV_NOPTS_VALUE;
+  for (AVDictionary** tags : {&layout_->metadata, &video_.stream->metadata})
+    av_dict_set(tags, "timecode", nullptr, 0);
+}
+
+/// `until` is on the video's timeline.
+void Muxer::end_file(double until, bool is_last) {
+  video_track_->finish([this](AVPacket& video) { write_video(video); });
+  write_tracks(until, is_last ? Flush::all : Flush::file);
+  write_sounds(video_track_->end(), is_last);
+  if (!container_.is_piped) add_chapters(until);
+  io_.expect_index();
+  require(av_write_trailer(context_.get()));
+  avio_flush(context_->pb);
+  require(0);
+}
+
+void Muxer::write_video(AVPacket& packet) {
+  write_tracks(static_cast<double>(packet.dts), Flush::none);
+  write_sounds(packet.dts, false);
+  packet.pts += lead_;
+  packet.dts += lead_;
+  require(interleave(video_, packet));
+}
+
+/// Cuts it to the segment, and keeps the rest for the next. False if none of it is left.
+bool Muxer::fit_subtitle(SideStream& side, AVPacket& cue) const {
+  const auto length = files_.segment_length();
+  if (!length || side.track->parameters->codec_type != AVMEDIA_TYPE_SUBTITLE || cue.duration <= 0)
+    return true;
+  const std::int64_t end = cue.pts + cue.duration;
+  const std::int64_t next =
+      (segment_of(std::max<std::int64_t>(origin_ - lead_, 0), *length) + 1) * *length + lead_;
+  cue.pts = cue.dts = std::max(cue.pts, origin_);
+  cue.duration = end - cue.pts;
+  if (cue.pts < next && end > next) {
+    side.carried.push_back(own(av_packet_clone(&cue)));
+    cue.duration = next - cue.pts;
+  }
+  return cue.duration > 0;
+}
+
+void Muxer::write_carried_subtitles() {
+  for (SideStream& side : tracks_) {
+    for (const auto& cue : std::exchange(side.carried, {})) {
+      if (fit_subtitle(side, *cue)) require(interleave(side, *cue));
+    }
+  }
+}
+
+void Muxer::write_tracks(double until, Flush flush) {
+  for (SideStream& side : tracks_) {
+    bool sound = true;
+    const TrackWriter::Emit emit = [&](AVPacket& packet) {
+      const int status = fit_subtitle(side, packet) ? interleave(side, packet) : 0;
+      const bool is_refused = status == AVERROR_INVALIDDATA || status == AVERROR_PATCHWELCOME;
+      sound &= !is_refused;
+      require(is_refused ? 0 : status);
+    };
+    while (const auto packet = extras_->take(*side.track, until, flush != Flush::none)) {
+      packet->pts = packet->dts += lead_;
+      if (!side.writer->write(*packet, emit)) sound = false;
+    }
+    if (flush == Flush::all) side.writer->finish(emit);
+    if (sound || std::exchange(side.is_damaged, true)) continue;
+    extras_->mark_loss();
+    log_damage(extras_->name, *side.track);
+  }
+}
+
+void Muxer::write_sounds(std::int64_t until, bool finish) {
+  for (SoundStream& side : sounds_) {
+    while (const auto packet = side.sound->take(until)) {
+      if (finish) packet->duration = std::min(packet->duration, until - packet->pts);
+      packet->pts = packet->dts += lead_;
+      require(interleave(side, *packet));
+    }
+  }
+}
+
+int Muxer::interleave(Stream& stream, AVPacket& packet) {
+  packet.stream_index = stream.stream->index;
+  packet.pos = -1;
+  end_ = std::max(end_, packet.pts + packet.duration);
+  packet.pts -= origin_;
+  packet.dts -= origin_;
+  // av_packet_rescale_ts would also scale a field that FFmpeg 4.4's subtitles still hold in their own unit.
+  for (std::int64_t* time : {&packet.pts, &packet.dts, &packet.duration}) {
+    *time = av_rescale_q(*time, kMicroseconds, context_->streams[packet.stream_index]->time_base);
+  }
+  // Times that differ may round to one tick. Subtitles may share theirs, but not in MP4.
+  const bool may_repeat =
+      stream.stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE && !container_.is_iso();
+  if (stream.last_dts != AV_NOPTS_VALUE)
+    packet.dts = std::max(packet.dts, stream.last_dts + (may_repeat ? 0 : 1));
+  packet.pts = std::max(packet.pts, packet.dts);
+  stream.last_dts = packet.dts;
+  return av_interleaved_write_frame(context_.get(), &packet);
+}
+
+std::int64_t Muxer::close() {
+  if (!context_) throw Error(failure_ + ": there is no frame to write");
+  const bool whole = extras_ && extras_->finish(false);
+  end_file(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end()), true);
+  if (extras_) extras_->report_latecomers(audio_ != Audio::none);
+  return files_.close(end_ - lead_);
+}
+
+void Muxer::require(int status) const {
+  io_.throw_if_failed();
+  if (status >= 0) return;
+  const std::string complaint = take_ffmpeg_complaint();
+  throw Error(failure_ + ": " + (complaint.empty() ? error_text(status) : complaint));
+}
+
+}  // namespace vpipe::io

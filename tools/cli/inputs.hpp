@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/common/options.hpp"
+#include "vpipe/io/paths.hpp"
+
+namespace vpipe::tools {
+
+struct Input {
+  std::string source;                 ///< It may hold a password.
+  const VpipeOptions* options;        ///< The run's, or its camera's.
+  std::vector<std::string> stills{};  ///< If they were named one by one. `source` then only describes them.
+
+  /// Returns what messages call the input.
+  [[nodiscard]] std::string shown() const;
+  /// Returns what {name} stands for in the name of an output.
+  [[nodiscard]] std::string stem() const;
+};
+
+/// With the videos of each folder or glob in its place, and then the cameras. `options` must outlive them.
+[[nodiscard]] std::vector<Input> list_inputs(const VpipeOptions& options);
+
+/// Covers all that the run reads, so that no job writes over what a later one needs.
+[[nodiscard]] io::InputGuard guard_inputs(const std::vector<Input>& inputs);
+
+}  // namespace vpipe::tools
