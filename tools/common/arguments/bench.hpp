@@ -5,50 +5,58 @@
 
 namespace vpipe::tools {
 
-inline void add_clip(CLI::App& app, BenchOptions& options) {
+inline void add_benchmark_section(CLI::App& app, BenchOptions& options) {
   app.add_option("INPUT", options.input, "A video file, a URL, or - for standard input")
       ->type_name("")
       ->required();
-  add_choice(app, "--from", options.from_device, {"host", "device"}, "The memory that holds the clip");
+  begin_section(app, "Benchmark");
+  add_choice(app, "--from", options.from_device, {"host", "device"},
+             "The memory that holds the decoded clip");
+  add_number<std::int64_t>(
+      app, "--frames", options.frames,
+      "The frames to run, for each stream; the clip is looped" + by_default("the length of the clip"));
 }
 
 inline void add_encode(CLI::App& bench, BenchOptions& options) {
-  CLI::App& encode =
-      *bench.add_subcommand("encode", "Loop a decoded clip through the encoder, and print JSON");
-  add_clip(encode, options);
-  encode.add_option("-o,--output", options.output, "Write the first stream: .bin, .h264 or .264")
-      ->type_name("FILE");
-  add_encode_options(encode, options);
-  add_number<std::int64_t>(encode, "--frames", options.frames, "Frames for each stream [the clip's]");
-  add_number<int>(encode, "--streams", options.streams, "Encoders that run at once [1]");
+  CLI::App& app = *bench.add_subcommand("encode", "Loop a decoded clip through the encoder, and print JSON");
+  add_benchmark_section(app, options);
+  add_number<int>(app, "--streams", options.streams,
+                  "The encoders that run at once" + by_default(options.streams));
   const auto set_pace = [&](const std::string& text) {
     const Rational rate = io::parse_rate("--pace", text);
     options.pace = rate.den > 0 ? 1.0 * rate.num / rate.den : 0;
   };
-  encode.add_option_function<std::string>("--pace", set_pace, "Submit at this rate [as fast as possible]")
+  app.add_option_function<std::string>("--pace", set_pace,
+                                       "Submit frames at this rate" + by_default("as fast as possible"))
       ->type_name("FPS");
-  encode
-      .add_flag("--stagger", options.stagger,
-                "Spread the streams over a frame's time, as unsynchronised cameras are")
+  app.add_flag("--stagger", options.stagger,
+               "With --pace, spread the streams over a frame's time, as unsynchronised cameras are")
       ->needs("--pace");
-  add_number<int>(encode, "--frames-held", options.settings.frames_held,
-                  "With --low-latency, 2 to 12 [12; with --pace, 2]");
+  add_number<int>(
+      app, "--frames-held", options.settings.frames_held,
+      "The frames that a --low-latency encoder may hold, 2 to 12" + by_default("12; 2 with --pace"));
+  add_file(app, "-o,--output", options.output, "FILE", "Write the first stream, as .bin, .h264 or .264");
+  add_encoder_sections(app, options);
+  add_input_section(app, options);
+  add_reports_section(app, options);
+  add_general_section(app, options);
 }
 
 inline void add_analyze(CLI::App& bench, BenchOptions& options) {
   CLI::App& app =
-      *bench.add_subcommand("analyze", "Loop it through the look-ahead, and then a motion search");
+      *bench.add_subcommand("analyze", "Loop a clip through the look-ahead, and then a motion search");
   app.callback([&] { options.analyze = true; });
-  add_clip(app, options);
-  add_reading(app, options);
-  add_device(app, options);
-  add_number<std::int64_t>(app, "--frames", options.frames, "Frames to analyse [the clip's]");
+  add_benchmark_section(app, options);
   add_number<int>(app, "--depth", options.depth,
-                  "Frames that the look-ahead looks ahead" + or_else(options.depth));
+                  "The depth of the look-ahead, in frames" + by_default(options.depth));
   add_number<int>(app, "--block-size", options.search.block_size,
-                  "Of the search: 8, 16, 32 or 64" + or_else(options.search.block_size));
+                  "The block size of the search: 8, 16, 32 or 64" + by_default(options.search.block_size));
   add_number<int>(app, "--range", options.search.range,
-                  "Of the search, 0 to 64" + or_else(options.search.range));
+                  "The range of the search, 0 to 64" + by_default(options.search.range));
+  add_picture_section(app, options.reading);
+  add_device_section(app, options);
+  add_input_section(app, options);
+  begin_general_section(app);
 }
 
 inline void check_clip_options(BenchOptions& options) {

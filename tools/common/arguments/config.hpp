@@ -30,15 +30,11 @@ class ConfigWords {
  public:
   /// `app` has parsed the command line, which counts before them all.
   explicit ConfigWords(const CLI::App& app) {
-    const auto learn = [&](const CLI::App& group) {
-      for (const CLI::Option* option : group.get_options()) {
-        if (option->get_lnames().empty()) continue;
-        options_[option->get_lnames().front()] = option;
-        if (option->count() > 0) settled_.insert(topic_of(option->get_lnames().front()));
-      }
-    };
-    learn(app);
-    for (const CLI::App* group : app.get_subcommands({})) learn(*group);
+    for (const CLI::Option* option : app.get_options()) {
+      if (option->get_lnames().empty()) continue;
+      options_[option->get_lnames().front()] = option;
+      if (option->count() > 0) settled_.insert(topic_of(option->get_lnames().front()));
+    }
   }
 
   void add(const ConfigTable& table) {

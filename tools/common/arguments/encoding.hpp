@@ -1,6 +1,8 @@
-// The options that `vpipe` and `vpipe-bench encode` share.
+// The options that `vpipe` and `vpipe-bench encode` share. Each function starts a section of --help, to which
+// a program may then add options of its own.
 #pragma once
 
+#include "tools/common/arguments/help.hpp"
 #include "tools/common/arguments/values.hpp"
 
 namespace vpipe::tools {
@@ -20,85 +22,117 @@ inline void set_device(EncodeOptions& options, const std::string& typed) {
   }
 }
 
-inline void add_settings(CLI::App& app, Settings& settings) {
-  add_choice(app, "--preset", settings.preset, {"fast", "medium", "slow"}, "Speed against size");
-  app.add_flag("--low-latency", settings.low_latency, "No reordering and no look-ahead [on for live inputs]");
-  add_choice(app, "--profile", settings.profile, {"baseline", "main", "high"}, "The richest profile allowed");
-  add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"}, "What quality is judged by");
-  add_number<double>(app, "--crf", settings.crf,
-                     "Quality, 0 to 51; lower is better and larger" + or_else(static_cast<int>(kDefaultCrf)));
+inline void add_quality_section(CLI::App& app, Settings& settings) {
+  begin_section(app, "Quality and rate");
+  add_number<double>(
+      app, "--crf", settings.crf,
+      "Constant quality, 0 to 51; lower is better and larger" + by_default(static_cast<int>(kDefaultCrf)));
   add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
-  add_bits(app, "--bitrate", settings.bitrate,
-           "Average bits a second, as in 4Mbps or 800k, in place of --crf");
-  add_bits(app, "--maxrate", settings.maxrate, "A cap on --bitrate or --crf; equal to --bitrate, it is CBR");
+  add_parsed(app, "--bitrate", settings.bitrate, io::parse_bits, "BITS",
+             "The average bits a second, as in 4Mbps or 800k, in place of --crf");
+  add_parsed(app, "--maxrate", settings.maxrate, io::parse_bits, "BITS",
+             "Cap --bitrate or --crf at this VBV rate; equal to --bitrate, it gives CBR");
   const auto set_buffer = [&](const std::string& text) {
     settings.one_frame_buffer = io::plain_word(text) == "frame";
     if (!settings.one_frame_buffer) settings.bufsize = io::parse_bits("--bufsize", text);
   };
   app.add_option_function<std::string>("--bufsize", set_buffer,
-                                       "The cap's buffer [1 s]; with no --maxrate, it is CBR")
+                                       "The size of the VBV buffer; without --maxrate, it gives CBR" +
+                                           by_default("one second of --maxrate"))
       ->type_name("BITS|frame");
-  app.add_flag_callback(
-      "--intra-refresh", [&] { settings.intra_refresh = settings.low_latency = true; },
-      "A band of intra blocks every --gop frames, in place of key frames; implies --low-latency");
-  add_number<int>(app, "--bframes", settings.bframes, "Most B-frames in a row, 0 to 16 [the preset's]");
-  add_number<int>(app, "--gop", settings.gop,
-                  "Most frames from one key frame to the next" + or_else(settings.gop));
-  add_number<int>(app, "--slices", settings.slices, "Slices in each picture" + or_else(settings.slices));
-  add_number<int>(app, "--denoise", settings.denoise, "Spatial filter, 0 to 10" + or_else(settings.denoise));
-  add_seconds(app, "--gpu-timeout", settings.gpu_timeout_s,
-              "Fail if the GPU finishes nothing for this long [30; live, 10; emulated, 600]");
+  add_choice(app, "--preset", settings.preset, {"fast", "medium", "slow"},
+             "A slower preset makes smaller files");
+  add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"},
+             "The measure of quality to encode for");
 }
 
-inline void add_reading(CLI::App& app, EncodeOptions& options) {
-  io::ReaderOptions& reading = options.reading;
-  const auto add_size = [&](const std::string& option, io::Size& size, auto parse, const std::string& help) {
-    const auto store = [option, &size, parse](const std::string& text) { size = parse(option, text); };
-    return app.add_option_function<std::string>(option, store, help)->type_name("WxH");
-  };
-  add_size("--size", reading.size, io::parse_size, "Scale to this size; 1280x or x720 keeps the shape");
+inline void add_stream_section(CLI::App& app, Settings& settings) {
+  begin_section(app, "Stream structure");
+  add_choice(app, "--profile", settings.profile, {"baseline", "main", "high"},
+             "The highest H.264 profile that the stream may use");
+  add_number<int>(app, "--gop", settings.gop,
+                  "The most frames from one key frame to the next" + by_default(settings.gop));
+  add_number<int>(app, "--bframes", settings.bframes,
+                  "The most B-frames in a row, 0 to 16" + by_default("set by the preset"));
+  add_number<int>(app, "--slices", settings.slices,
+                  "The slices in each picture" + by_default(settings.slices));
+  app.add_flag("--low-latency", settings.low_latency,
+               "Use no B-frames and no look-ahead" + by_default("on for live inputs"));
+  app.add_flag_callback(
+      "--intra-refresh", [&] { settings.intra_refresh = settings.low_latency = true; },
+      "Sweep intra blocks across the picture every --gop frames, in place of key frames; it implies "
+      "--low-latency");
+}
+
+inline void add_picture_section(CLI::App& app, io::ReaderOptions& reading) {
+  begin_section(app, "Picture");
+  add_parsed(app, "--size", reading.size, io::parse_size, "WxH",
+             "Scale to this size; 1280x, x720 or 720p keeps the shape" + by_default("the size of the input"));
   add_choice(app, "--deinterlace", reading.deinterlacing, {"frames", "fields"},
-             "What becomes a frame; fields gives 50p from 50i");
+             "Make a frame of each interlaced frame, or of each field, which turns 50i into 50p");
   app.add_flag_callback(
          "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are")
       ->excludes("--deinterlace");
   add_choice(app, "--hdr", reading.hdr, {"auto", "tonemap", "keep"},
-             "HLG and PQ are tone-mapped to SDR, unless they are kept");
+             "HLG and PQ are tone-mapped to SDR, unless this is keep");
   app.add_option_function<std::string>(
          "--background", [&](const std::string& name) { reading.background = io::color_named(name); },
-         "Under transparent pictures, as in black or '#336699' [white]")
+         "The colour under transparent pictures, as in black or '#336699'" + by_default("white"))
       ->type_name("COLOUR");
-  add_size("--input-size", reading.raw_size, io::parse_source_size,
-           "The input is raw video of this size; or a camera's size");
-  add_word(app, "--input-format", options.input_format,
-           "Its pixel format, by FFmpeg's name [yuv420p]; or a camera's, such as mjpeg or yuyv")
-      ->type_name("NAME");
-  app.add_option_function<std::string>(
-         "--input-rate",
-         [&](const std::string& text) { reading.frame_rate = io::parse_rate("--input-rate", text); },
-         "The frame rate of raw video, images, a bare stream or a camera [its own, or 25; 30]")
-      ->type_name("FPS");
 }
 
-inline void add_device(CLI::App& app, EncodeOptions& options) {
+inline void add_input_section(CLI::App& app, EncodeOptions& options) {
+  begin_section(app, "Input");
+  add_parsed(app, "--input-size", options.reading.raw_size, io::parse_source_size, "WxH",
+             "Read the input as raw video of this size, or ask a camera for it");
+  add_word(app, "--input-format", options.input_format,
+           "The pixel format of raw video by FFmpeg's name, or of a camera, such as mjpeg or yuyv" +
+               by_default("yuv420p for raw video"))
+      ->type_name("NAME");
+  add_parsed(app, "--input-rate", options.reading.frame_rate, io::parse_rate, "FPS",
+             "The frame rate of raw video, stills, a bare stream or a camera" +
+                 by_default("its own, or 25; 30 for a camera"));
+}
+
+inline void add_device_section(CLI::App& app, EncodeOptions& options) {
+  begin_section(app, "Device");
   app.add_option_function<std::string>(
-         "--device", [&](const std::string& name) { set_device(options, name); }, "Where to run [auto]")
+         "--device", [&](const std::string& name) { set_device(options, name); },
+         "Where to run; auto takes the first usable GPU, or else the CPU" + by_default("auto"))
       ->type_name("auto|cpu|cuda[:N,...]");
 }
 
-inline void add_encode_options(CLI::App& app, EncodeOptions& options) {
-  add_reading(app, options);
-  add_settings(app, options.settings);
-  add_device(app, options);
-  add_word(app, "--encoder", options.encoder, "Ours, or one of libavcodec's such as libx264 [auto]")
+/// Adds the sections from quality to the device.
+inline void add_encoder_sections(CLI::App& app, EncodeOptions& options) {
+  Settings& settings = options.settings;
+  add_quality_section(app, settings);
+  add_stream_section(app, settings);
+  add_picture_section(app, options.reading);
+  add_number<int>(app, "--denoise", settings.denoise,
+                  "The strength of a spatial filter, 0 to 10" + by_default(settings.denoise));
+  add_device_section(app, options);
+  add_word(app, "--encoder", options.encoder,
+           "The GPU encoder, or one of libavcodec's such as libx264" + by_default("auto"))
       ->type_name("auto|gpu|NAME");
-  app.add_option("--stats", options.stats, "Write a row of figures for each frame")->type_name("F.csv");
-  app.add_option("--trace", options.trace, "Write a timeline for Perfetto")->type_name("F.json");
-  app.add_option("--report", options.report, "Write a page that names the bottleneck")->type_name("F.html");
+  add_parsed(
+      app, "--gpu-timeout", settings.gpu_timeout_s, io::parse_seconds, "SECONDS",
+      "Fail if the GPU finishes nothing for this long" + by_default("30; 10 when live; 600 when emulated"));
+}
+
+inline void add_reports_section(CLI::App& app, EncodeOptions& options) {
+  begin_section(app, "Reports");
+  add_file(app, "--stats", options.stats, "F.csv", "Write a row of statistics for each frame");
+  add_file(app, "--report", options.report, "F.html", "Write a page with charts that names the bottleneck");
+  add_file(app, "--trace", options.trace, "F.json", "Write a timeline for Perfetto");
+}
+
+inline void add_general_section(CLI::App& app, EncodeOptions& options) {
+  begin_general_section(app);
   auto* quiet = app.add_flag_callback(
       "-q,--quiet", [&] { options.verbosity = Verbosity::quiet; }, "Print only warnings and errors");
   auto* verbose = app.add_flag_callback(
-      "-v,--verbose", [&] { options.verbosity = Verbosity::verbose; }, "Print FFmpeg's warnings too");
+      "-v,--verbose", [&] { options.verbosity = Verbosity::verbose; },
+      "Print details and FFmpeg's warnings too");
   quiet->excludes(verbose);
 }
 

@@ -16,7 +16,7 @@ class ExperimentArguments {
       : app_(*bench.add_subcommand(name, help)), options_(std::make_shared<ExperimentOptions>(defaults)) {
     app_.callback([&chosen, options = options_] { chosen = *options; });
     add("--device", defaults.experiment == Experiment::stencil ? "cuda[:N,...]" : "cuda[:N]",
-        "Where to run [cuda:0]", [](ExperimentOptions& options, const std::string& text) {
+        "Where to run" + by_default("cuda:0"), [](ExperimentOptions& options, const std::string& text) {
           if (text != "cuda") options.gpus = to_gpus(text);
           if (options.gpus.empty()) throw UsageError("--device must name a GPU for this, not '" + text + "'");
           if (options.gpus.size() > 1 && options.experiment != Experiment::stencil)
@@ -33,7 +33,7 @@ class ExperimentArguments {
 
   void number(const std::string& option, int ExperimentOptions::*member, int least, int most,
               const std::string& help) {
-    add(option, "N", help + or_else((*options_).*member),
+    add(option, "N", help + by_default((*options_).*member),
         [=](ExperimentOptions& options, const std::string& text) {
           options.*member = to_number<int>(option, text);
           if (options.*member < least || options.*member > most)
@@ -45,7 +45,7 @@ class ExperimentArguments {
   void size(int most, const std::string& help) {
     const std::string usual =
         std::to_string(options_->size.width) + "x" + std::to_string(options_->size.height);
-    add("--size", "WxH", help + " [" + usual + "]",
+    add("--size", "WxH", help + by_default(usual),
         [most](ExperimentOptions& options, const std::string& text) {
           const auto [width, height] = options.size = io::parse_size("--size", text);
           if (std::min(width, height) < 1 || std::max(width, height) > most)
@@ -62,15 +62,17 @@ inline void add_experiments(CLI::App& bench, BenchOptions& options) {
   constexpr int kMost = 1'000'000;
   ExperimentArguments reduce(bench, "reduce", "Sum many small planes: one at a time, against batched",
                              {Experiment::reduce, {8192, 32}, 2000}, options.experiment);
-  reduce.size(kMaxFrameSide, "Of a plane of floats");
-  reduce.number("--count", &ExperimentOptions::count, 1, kMost, "Planes");
+  reduce.size(kMaxFrameSide, "The size of each plane of floats");
+  reduce.number("--count", &ExperimentOptions::count, 1, kMost, "The number of planes");
 
   ExperimentArguments stencil(bench, "stencil", "Iterate a stencil: plain, fused, split and in bands",
                               {Experiment::stencil, {20'000, 25'000}}, options.experiment);
-  stencil.size(kMaxStencilSide, "Of the plane of floats");
-  stencil.number("--iterations", &ExperimentOptions::iterations, 1, kMost, "In each run");
-  stencil.number("--parts", &ExperimentOptions::parts, 1, kMaxStencilParts, "Of the split, over all GPUs");
-  stencil.add("--budget", "SIZE", "Device memory for the bands, as in 500M [a quarter of the plane]",
+  stencil.size(kMaxStencilSide, "The size of the plane of floats");
+  stencil.number("--iterations", &ExperimentOptions::iterations, 1, kMost, "The iterations in each run");
+  stencil.number("--parts", &ExperimentOptions::parts, 1, kMaxStencilParts,
+                 "The parts of the split, over all GPUs");
+  stencil.add("--budget", "SIZE",
+              "Device memory for the bands, as in 500M" + by_default("a quarter of the plane"),
               [](ExperimentOptions& own, const std::string& text) {
                 own.budget = io::parse_bytes("--budget", text);
               });
@@ -78,8 +80,8 @@ inline void add_experiments(CLI::App& bench, BenchOptions& options) {
   ExperimentArguments transfer(bench, "transfer",
                                "Upload many small planes: singly, packed and double-buffered",
                                {Experiment::transfer, {1024, 16}, 32'768}, options.experiment);
-  transfer.size(kMaxFrameSide, "Of a plane of bytes");
-  transfer.number("--count", &ExperimentOptions::count, 1, kMost, "Planes");
+  transfer.size(kMaxFrameSide, "The size of each plane of bytes");
+  transfer.number("--count", &ExperimentOptions::count, 1, kMost, "The number of planes");
   transfer.number("--batch", &ExperimentOptions::batch, 1, kMost, "Planes in each of the two buffers");
 
   ExperimentArguments completion(bench, "completion",

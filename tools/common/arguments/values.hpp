@@ -14,6 +14,15 @@
 
 namespace vpipe::tools {
 
+/// Returns the end of an option's help.
+inline std::string by_default(const std::string& value) {
+  return " (default: " + value + ")";
+}
+
+inline std::string by_default(int value) {
+  return by_default(std::to_string(value));
+}
+
 // CLI11's own conversion reads 010 as octal, and an empty word as 0.
 template <class Number>
 Number to_number(const std::string& option, std::string_view text) {
@@ -30,10 +39,17 @@ CLI::Option* add_number(CLI::App& app, const std::string& option, Target& target
   return app.add_option_function<std::string>(option, store, help)->type_name("N");
 }
 
-template <class Target>
-CLI::Option* add_seconds(CLI::App& app, const std::string& option, Target& target, const std::string& help) {
-  const auto store = [option, &target](const std::string& text) { target = io::parse_seconds(option, text); };
-  return app.add_option_function<std::string>(option, store, help)->type_name("SECONDS");
+inline CLI::Option* add_file(CLI::App& app, const std::string& option, std::string& target,
+                             const std::string& kind, const std::string& help) {
+  return app.add_option(option, target, help)->type_name(kind);
+}
+
+/// `parse` is one of those in vpipe/io/values.hpp.
+template <class Target, class Parse>
+CLI::Option* add_parsed(CLI::App& app, const std::string& option, Target& target, Parse parse,
+                        const std::string& kind, const std::string& help) {
+  const auto store = [option, &target, parse](const std::string& text) { target = parse(option, text); };
+  return app.add_option_function<std::string>(option, store, help)->type_name(kind);
 }
 
 /// A name in any case, of which the library knows the choices.
@@ -41,12 +57,6 @@ inline CLI::Option* add_word(CLI::App& app, const std::string& option, std::stri
                              const std::string& help) {
   const auto store = [&target](const std::string& text) { target = io::plain_word(text); };
   return app.add_option_function<std::string>(option, store, help);
-}
-
-inline void add_bits(CLI::App& app, const std::string& option, std::optional<std::int64_t>& target,
-                     const std::string& help) {
-  const auto store = [option, &target](const std::string& text) { target = io::parse_bits(option, text); };
-  app.add_option_function<std::string>(option, store, help)->type_name("BITS");
 }
 
 /// `names` are in the order of the values of `Choice`.
@@ -60,11 +70,7 @@ void add_choice(CLI::App& app, const std::string& option, Choice& target,
     target = static_cast<Choice>(found - names.begin());
   };
   const std::string& current = names.at(static_cast<std::size_t>(target));
-  app.add_option_function<std::string>(option, store, help + " [" + current + "]")->type_name(menu);
-}
-
-inline std::string or_else(int value) {
-  return " [" + std::to_string(value) + "]";
+  app.add_option_function<std::string>(option, store, help + by_default(current))->type_name(menu);
 }
 
 /// Of `cuda:N,...`; none for another name.

@@ -1,0 +1,137 @@
+// The options of `vpipe`. To add one:
+// 1. Give it a member in tools/common/options.hpp, unless it sets one of the libraries' options structs.
+// 2. Declare it with one call under its section, here or in encoding.hpp. That makes it a key of --config
+// too.
+// 3. If a message of the libraries names its setting, list that in tools/common/flag_names.cpp.
+#pragma once
+
+#include "tools/common/arguments/encoding.hpp"
+
+namespace vpipe::tools {
+
+inline void add_output_section(CLI::App& app, VpipeOptions& options) {
+  begin_section(app, "Output");
+  app.add_option(
+         "-o,--output", options.outputs,
+         "A file that ends in .mp4, .mov, .mkv, .ts, .flv or .m3u8; raw H.264 as .bin, .h264, .264 or -; or "
+         "an rtsp, rtmp, srt or udp URL. With several inputs, put {name} or {n} in it. It may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  auto* yes = app.add_flag_callback(
+      "-y,--yes", [&] { options.replacing = Replacing::always; },
+      "Replace existing outputs without asking; vpipe asks only at a terminal");
+  app.add_flag_callback(
+         "-n,--no-replace", [&] { options.replacing = Replacing::never; }, "Fail if an output exists")
+      ->excludes(yes);
+  io::WriterOptions& writing = options.writing;
+  const auto set_format = [&](const std::string& text) {
+    writing.format = io::plain_word(text.substr(text.starts_with('.') ? 1 : 0));
+  };
+  app.add_option_function<std::string>("--format", set_format,
+                                       "The container" + by_default("chosen by the output's name"))
+      ->type_name("mp4|mov|mkv|ts|flv|hls|h264");
+  auto* aac = app.add_flag_callback(
+      "--aac", [&] { writing.audio = io::Audio::aac; },
+      "Convert all audio to AAC" + by_default("copy it where the container can hold it"));
+  app.add_flag_callback(
+         "--no-audio", [&] { writing.audio = io::Audio::none; }, "Leave the audio out")
+      ->excludes(aac);
+  add_choice(app, "--metadata", writing.metadata, {"safe", "all", "none"},
+             "The tags to keep; safe leaves out where a video was taken");
+  add_parsed(app, "--segment", writing.segment_s, io::parse_seconds, "SECONDS",
+             "Cut each output into files of this length" + by_default("no cuts; HLS has 6, or 2 when live"));
+}
+
+inline void add_live_section(CLI::App& app, VpipeOptions& options) {
+  begin_section(app, "Live (cameras, streams and --realtime)");
+  const auto add_pace = [&](const std::string& option, io::Pace pace, const std::string& help) {
+    return app.add_flag_callback(
+        option, [&options, pace] { options.pace = pace; }, help);
+  };
+  auto* realtime =
+      add_pace("--realtime", io::Pace::realtime, "Read a file at its own pace, as if it were a camera");
+  auto* live = add_pace("--live", io::Pace::live, "Treat any URL or pipe as a camera")->excludes(realtime);
+  add_pace("--no-live", io::Pace::unpaced, "Treat a stream as a file: read it once, and drop nothing")
+      ->excludes(realtime, live);
+  app.add_flag("--look-ahead", options.look_ahead,
+               "Turn --low-latency off, for a smaller output that is a few seconds late");
+  add_parsed(app, "--timeout", options.reading.timeout_s, io::parse_seconds, "SECONDS",
+             "Count a source or a server as lost when it is silent for this long" + by_default(5));
+  app.add_flag_callback(
+      "--no-reconnect", [&] { options.reconnect = false; }, "End with status 1 when a source is lost");
+  add_choice(app, "--rtsp-transport", options.publishing.rtsp_transport, {"tcp", "udp"},
+             "The transport of RTSP inputs and outputs");
+  add_parsed(app, "--keep", options.publishing.keep_bytes, io::parse_bytes, "SIZE",
+             "Delete the oldest segments of a recording beyond this size, as in 20G");
+}
+
+/// Declares the options in the order of --help.
+inline void add_vpipe(CLI::App& app, VpipeOptions& options) {
+  app.add_option("INPUT", options.inputs,
+                 "Files, folders, cameras, URLs, stills as in '*.png' or %04d.png, or - for standard input")
+      ->type_name("");
+  add_output_section(app, options);
+
+  add_encoder_sections(app, options);
+  add_choice(app, "--decoder", options.decoding, {"auto", "cpu", "nvdec"}, "Where to decode");
+  add_number<int>(app, "--jobs", options.jobs,
+                  "The most inputs to convert at once" + by_default("2 to 5 for each GPU"));
+
+  add_input_section(app, options);
+  add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
+  app.add_flag("--strict", options.reading.strict, "Fail an input that is damaged or incomplete");
+
+  add_live_section(app, options);
+
+  add_reports_section(app, options);
+  add_file(app, "--summary", options.summary, "F.json", "Write the statistics of the whole run");
+  add_file(app, "--metrics", options.metrics, "F.prom", "Keep a text file for Prometheus up to date");
+  add_file(app, "--recon", options.recon, "F.y4m", "Write the pictures that a decoder will show");
+
+  add_general_section(app, options);
+  add_file(app, "--config", options.config, "F.toml",
+           "Read options from a file, which may have a table for each camera");
+  app.add_flag("--info", options.info, "Show the build, the GPUs, and which encoder would run");
+  app.footer(R"(Examples:
+  Convert a file, at a better quality than the default:
+    vpipe in.mov -o out.mp4 --crf 20 --preset slow
+  Hold an average bitrate under a cap:
+    vpipe in.mov -o out.ts --bitrate 4M --maxrate 6M
+  Convert a folder of videos to 720p:
+    vpipe clips/ -o 'out/{name}.mp4' --size 720p
+  Make one video of stills:
+    vpipe 'frames/*.png' --input-rate 24 -o out.mp4
+  Record a camera, and publish it too:
+    vpipe '/dev/video0?size=1280x720' -o cam.mp4 -o rtsp://server:8554/cam
+  Record two cameras in files of a minute, and keep 20 GB of each:
+    vpipe rtsp://cam0/live rtsp://cam1/live -o 'cam{n}/%F_%H-%M-%S.mp4' --segment 60 --keep 20G)");
+}
+
+inline void check_live(VpipeOptions& options) {
+  io::PublishOptions& publishing = options.publishing;
+  publishing.format = options.writing.format;
+  publishing.segment_s = options.writing.segment_s;
+  publishing.timeout_s = options.reading.timeout_s.value_or(publishing.timeout_s);
+  io::validate(publishing);
+  if (options.look_ahead && options.settings.low_latency)
+    throw UsageError("--look-ahead cannot go with --low-latency or --intra-refresh");
+  if (options.metrics == "-") throw UsageError("--metrics is written again each second, so it needs a file");
+}
+
+/// Checks the options against each other, and fills in those that follow from others.
+inline void complete(VpipeOptions& options, const CLI::App& app) {
+  options.gop_was_given = app.count("--gop") > 0;
+  take_input_format(options, options.inputs);
+  check(options);
+  check_live(options);
+  if (options.jobs && (*options.jobs < 1 || *options.jobs > kMostStreams)) {
+    throw UsageError("--jobs must be from 1 to " + std::to_string(kMostStreams));
+  }
+  const bool needs_output = !options.info && !options.inputs.empty();
+  if (needs_output && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
+    throw UsageError("name an output, as in: -o out.mp4");
+  options.settings.statistics = !options.stats.empty();
+  options.settings.reconstruction = !options.recon.empty();
+}
+
+}  // namespace vpipe::tools
