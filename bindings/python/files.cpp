@@ -14,9 +14,9 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-nb::dict summary_dict(const io::Figures& figures, double seconds) {
+nb::dict summary_dict(const io::RunStats& stats, double seconds) {
   nb::dict summary;
-  for (const auto& [name, value] : io::summary_of(figures, seconds)) summary[name.c_str()] = value;
+  for (const auto& [name, value] : io::summary_of(stats, seconds)) summary[name.c_str()] = value;
   return summary;
 }
 
@@ -79,20 +79,20 @@ class Recording {
       encoder.finish();
       for (const auto end = Steady::now() + kTick; !encoder.drained() && Steady::now() < end;)
         write(shared, encoder.receive_for(kTick));
-      figures.frames_in = shared.submitted;
-      figures.encoder = encoder.name();
-      figures.device = encoder.device();
-      figures.take_time(meter_);
+      stats.frames_in = shared.submitted;
+      stats.encoder = encoder.name();
+      stats.device = encoder.device();
+      stats.take_time(meter_);
       return encoder.drained();
     });
   }
 
   void publish() {
-    figures.file_bytes = writer().close();
+    stats.file_bytes = writer().close();
     writer().publish();
   }
 
-  io::Figures figures;
+  io::RunStats stats;
   double most_clipped = 0;
 
  private:
@@ -107,7 +107,7 @@ class Recording {
     if (!packet) return false;
     ++shared.received;
     writer().write(*packet);
-    figures.totals.add(*packet);
+    stats.totals.add(*packet);
     most_clipped = std::max(most_clipped, packet->stats.clipped.value_or(0));
     return true;
   }
@@ -147,16 +147,16 @@ class Transcoding {
   }
 
   nb::dict run() {
-    const auto [figures, seconds] = without_gil([&] {
+    const auto [stats, seconds] = without_gil([&] {
       const io::Workshop workshop(options_);
       io::Transcode transcode(job_, workshop);
       transcode.open_encoder();
       const std::shared_ptr<void> forget(nullptr, [this](void*) { set_running(nullptr); });
       if (!set_running(&transcode)) throw Error("the transcode was cancelled");
-      const io::Figures done = transcode.run();
+      const io::RunStats done = transcode.run();
       return std::pair(done, workshop.seconds());
     });
-    return summary_dict(figures, seconds);
+    return summary_dict(stats, seconds);
   }
 
   void cancel() {
@@ -195,8 +195,7 @@ void bind_files(nb::module_& module) {
       .def("drain", &Recording::drain, WithoutGil())
       .def("publish", &Recording::publish, WithoutGil())
       .def("discard", &Recording::discard, WithoutGil())
-      .def("summary",
-           [](const Recording& self, double seconds) { return summary_dict(self.figures, seconds); })
+      .def("summary", [](const Recording& self, double seconds) { return summary_dict(self.stats, seconds); })
       .def_ro("most_clipped", &Recording::most_clipped);
   nb::enum_<io::Deinterlacing>(module, "Deinterlacing")
       .value("frames", io::Deinterlacing::frames)

@@ -7,13 +7,13 @@ namespace vpipe::io {
 
 /// Notices the errors that one demuxer or decoder logs, on whatever thread. FFmpeg steps over much damage
 /// with no other sign. It notices nothing without `capture_ffmpeg_log`.
-class Complaints {
+class ErrorLogWatcher {
  public:
   /// `source` is an `AVFormatContext`, or a codec context's `opaque`, which its threads' copies share.
-  explicit Complaints(const void* source, bool minds_corrupt_packets = true);
-  Complaints(const Complaints&) = delete;
-  Complaints& operator=(const Complaints&) = delete;
-  ~Complaints();
+  explicit ErrorLogWatcher(const void* source, bool minds_corrupt_packets = true);
+  ErrorLogWatcher(const ErrorLogWatcher&) = delete;
+  ErrorLogWatcher& operator=(const ErrorLogWatcher&) = delete;
+  ~ErrorLogWatcher();
 
   /// Whether there were any since the last call.
   bool take() { return heard_.exchange(false); }
@@ -29,6 +29,6 @@ class Complaints {
 
 /// The last error that FFmpeg logged on this thread since the previous call, which often says more than its
 /// status code. Empty without `capture_ffmpeg_log`.
-std::string take_ffmpeg_complaint();
+std::string take_ffmpeg_error();
 
 }  // namespace vpipe::io

@@ -89,18 +89,18 @@ class Camera {
     if (!device_) throw_camera_failure(AVERROR(errno), path);
     v4l2_capability about{};
     if (!ask(VIDIOC_QUERYCAP, about)) refuse("it is no V4L2 device");
-    const auto abilities =
+    const auto capabilities =
         (about.capabilities & V4L2_CAP_DEVICE_CAPS) != 0 ? about.device_caps : about.capabilities;
-    if ((abilities & V4L2_CAP_VIDEO_CAPTURE) != 0) return;
-    if ((abilities & V4L2_CAP_META_CAPTURE) != 0)
+    if ((capabilities & V4L2_CAP_VIDEO_CAPTURE) != 0) return;
+    if ((capabilities & V4L2_CAP_META_CAPTURE) != 0)
       refuse("it is a camera's metadata node, which has no pictures; the video is usually one number lower");
-    if ((abilities & V4L2_CAP_VIDEO_CAPTURE_MPLANE) != 0)
+    if ((capabilities & V4L2_CAP_VIDEO_CAPTURE_MPLANE) != 0)
       refuse("it captures only in several planes; use GStreamer's v4l2src with vpipeh264enc");
     refuse("it captures no video");
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw Refusal("cannot read " + path_ + ": " + cause);
+    throw PermanentError("cannot read " + path_ + ": " + cause);
   }
 
   [[nodiscard]] Size present_size() const {

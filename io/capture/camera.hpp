@@ -31,8 +31,8 @@ struct CameraMode {
 /// Throws `UsageError` for a name whose options are wrong.
 [[nodiscard]] CameraRequest camera_request(const FeedInputOptions& options);
 
-/// Raw where that meets the rate, unless `spare_the_bus`; else compressed. Throws `Refusal` if the device is
-/// no camera or has nothing like it, and `Error` if it cannot be asked.
+/// Raw where that meets the rate, unless `spare_the_bus`; else compressed. Throws `PermanentError` if the
+/// device is no camera or has nothing like it, and `Error` if it cannot be asked.
 [[nodiscard]] CameraMode choose_mode(const CameraRequest& request, bool spare_the_bus);
 
 /// The camera's bus has no room for the mode that was asked for.

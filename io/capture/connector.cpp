@@ -35,7 +35,7 @@ FeedInputOptions checked(FeedInputOptions options) {
 
 }  // namespace
 
-Dialer::Dialer(FeedInputOptions input_options)
+Connector::Connector(FeedInputOptions input_options)
     : options(checked(std::move(input_options))),
       camera(is_camera(options.reading.input) ? std::optional(camera_request(options)) : std::nullopt),
       name(!options.name.empty() ? options.name
@@ -44,7 +44,7 @@ Dialer::Dialer(FeedInputOptions input_options)
       guard_({options.reading.input}),
       is_live_(camera ? true : is_live_by_name(options)) {}
 
-bool Dialer::is_live() {
+bool Connector::is_live() {
   if (is_live_) return *is_live_;
   try {
     asked_ = connect_to_stream(options, watchdog);
@@ -58,12 +58,12 @@ bool Dialer::is_live() {
   return *is_live_;
 }
 
-std::unique_ptr<Connection> Dialer::connect() {
+std::unique_ptr<Connection> Connector::connect() {
   if (asked_) return std::move(asked_);
   return camera ? open_camera() : connect_to_stream(options, watchdog);
 }
 
-std::unique_ptr<Connection> Dialer::open_camera() {
+std::unique_ptr<Connection> Connector::open_camera() {
   const CameraMode mode = choose_mode(*camera, spare_the_bus_);
   try {
     auto connection = connect_to_camera(options, watchdog, camera->path, mode);
@@ -82,21 +82,22 @@ std::unique_ptr<Connection> Dialer::open_camera() {
   }
 }
 
-FeedInput::FeedInput(FeedInputOptions options) : dialer_(std::make_unique<Dialer>(std::move(options))) {}
+FeedInput::FeedInput(FeedInputOptions options)
+    : connector_(std::make_unique<Connector>(std::move(options))) {}
 FeedInput::FeedInput(FeedInput&& other) noexcept = default;
 FeedInput& FeedInput::operator=(FeedInput&& other) noexcept = default;
 FeedInput::~FeedInput() = default;
 
 std::string FeedInput::name() const {
-  return dialer_->name;
+  return connector_->name;
 }
 
 bool FeedInput::must_ask() const {
-  return dialer_->must_ask();
+  return connector_->must_ask();
 }
 
 bool FeedInput::is_live() {
-  return dialer_->is_live();
+  return connector_->is_live();
 }
 
 }  // namespace vpipe::io

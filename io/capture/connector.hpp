@@ -10,9 +10,9 @@
 namespace vpipe::io {
 
 /// Knows what kind of thing a `FeedInput` names, and opens it as often as it is lost.
-class Dialer {
+class Connector {
  public:
-  explicit Dialer(FeedInputOptions input_options);
+  explicit Connector(FeedInputOptions input_options);
 
   [[nodiscard]] bool must_ask() const { return !is_live_; }
   bool is_live();

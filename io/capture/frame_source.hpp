@@ -21,19 +21,19 @@ inline constexpr const char* kEncoderIsSlow = "the encoder cannot keep up";
 }
 
 /// A feed's frames, with timestamps that rise. One thread calls `begin` and `next`; any, the rest.
-class FrameSupply {
+class FrameSource {
  public:
   /// All of it must outlive the supply.
   struct Context {
-    Dialer& dialer;
+    Connector& connector;
     std::shared_ptr<Nvdec> nvdec;
-    LiveSound* sound;  ///< Null if no audio is wanted.
+    LiveAudio* sound;  ///< Null if no audio is wanted.
     DropLog& drops;
   };
 
   struct Next {
     std::optional<Frame> frame{};  ///< Valid until the next call.
-    bool returns = false;          ///< The source was gone before it.
+    bool follows_outage = false;   ///< The source was gone before it.
     bool ends = false;
   };
 
@@ -44,10 +44,10 @@ class FrameSupply {
     std::int64_t nvdec_frames = 0;
   };
 
-  FrameSupply() = default;
-  FrameSupply(const FrameSupply&) = delete;
-  FrameSupply& operator=(const FrameSupply&) = delete;
-  virtual ~FrameSupply() = default;
+  FrameSource() = default;
+  FrameSource(const FrameSource&) = delete;
+  FrameSource& operator=(const FrameSource&) = delete;
+  virtual ~FrameSource() = default;
 
   /// Blocks for the first frame. Empty if it was stopped before that.
   virtual std::optional<VideoFormat> begin() = 0;
@@ -66,9 +66,9 @@ class FrameSupply {
 };
 
 /// Of a camera or a stream, which it reads and decodes on threads of its own.
-[[nodiscard]] std::unique_ptr<FrameSupply> live_frames(const FrameSupply::Context& context);
+[[nodiscard]] std::unique_ptr<FrameSource> live_frames(const FrameSource::Context& context);
 
 /// Of a file or a pipe. If `paced`, each comes at its own time.
-[[nodiscard]] std::unique_ptr<FrameSupply> stored_frames(const FrameSupply::Context& context, bool paced);
+[[nodiscard]] std::unique_ptr<FrameSource> stored_frames(const FrameSource::Context& context, bool paced);
 
 }  // namespace vpipe::io

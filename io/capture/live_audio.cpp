@@ -10,7 +10,7 @@
 
 namespace vpipe::io {
 
-void LiveSound::begin(const Track& track) {
+void LiveAudio::begin(const Track& track) {
   const bool is_described = track.parameters->sample_rate > 0 && channel_count(*track.parameters) > 0;
   if (!writer_ && is_described)
     writer_ = open_aac_track(track, input_, [this](AVFrame& frame) { stretch(frame); });
@@ -23,7 +23,7 @@ void LiveSound::begin(const Track& track) {
   parameters_ = std::move(description);
 }
 
-bool LiveSound::write(AVPacket& packet, std::optional<AudioTiming> timing) {
+bool LiveAudio::write(AVPacket& packet, std::optional<AudioTiming> timing) {
   if (!writer_ || !is_decodable_) return false;
   // A packet that gave no frame has left its step to this one.
   if (timing && timing_) timing->follows_step |= timing_->follows_step;
@@ -39,13 +39,13 @@ bool LiveSound::write(AVPacket& packet, std::optional<AudioTiming> timing) {
   return is_whole;
 }
 
-void LiveSound::stretch(AVFrame& frame) {
+void LiveAudio::stretch(AVFrame& frame) {
   if (!timing_) return;
   stretcher_.stretch(frame, *timing_);
   timing_->follows_step = false;
 }
 
-void LiveSound::finish() {
+void LiveAudio::finish() {
   try {
     if (writer_ && is_decodable_) writer_->finish([this](AVPacket& coded) { keep(coded); });
   } catch (const Error& error) {
@@ -53,7 +53,7 @@ void LiveSound::finish() {
   }
 }
 
-void LiveSound::keep(const AVPacket& packet) {
+void LiveAudio::keep(const AVPacket& packet) {
   auto copy = own(av_packet_clone(&packet));
   copy->stream_index = kAudio;
   auto queue = packets_.lock();
@@ -61,12 +61,12 @@ void LiveSound::keep(const AVPacket& packet) {
   queue.push_back(std::move(copy));
 }
 
-const AVCodecParameters* LiveSound::parameters() const {
+const AVCodecParameters* LiveAudio::parameters() const {
   const std::lock_guard lock(mutex_);
   return parameters_.get();
 }
 
-Owned<AVPacket> LiveSound::take(std::int64_t until) {
+Owned<AVPacket> LiveAudio::take(std::int64_t until) {
   auto queue = packets_.lock();
   return !queue.is_empty() && queue.front()->pts < until ? queue.pop_front() : nullptr;
 }

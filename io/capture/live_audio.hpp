@@ -13,9 +13,9 @@ namespace vpipe::io {
 
 /// A feed's audio, as one track of AAC whatever its connections bring. Short gaps become silence, so that
 /// even a player which ignores timestamps stays in sync.
-class LiveSound {
+class LiveAudio {
  public:
-  explicit LiveSound(std::string input) : input_(std::move(input)) {}
+  explicit LiveAudio(std::string input) : input_(std::move(input)) {}
 
   // The source's thread.
 

@@ -28,7 +28,7 @@ LiveDecoder::LiveDecoder(const CodedVideo& video, PacketQueue& packets, Nvdec* n
       timeout_(to_microseconds(options.timeout_s)),
       deinterlacer_([this](AVFrame& frame) { return decode(frame); }, video.name, options.reading) {
   if (nvdec != nullptr) {
-    decoder_ = nvdec->lineup({.video = video, .frames = {}, .can_read_ahead = false, .peers = 1}).hardware;
+    decoder_ = nvdec->plan({.video = video, .frames = {}, .can_read_ahead = false, .peers = 1}).hardware;
   }
   is_nvdec_ = decoder_ != nullptr;
   if (!is_nvdec_) use_the_cpu();

@@ -26,16 +26,16 @@ constexpr std::int64_t kLongestPacketWait = kSecond;
 /// A source that has marked no key frame among so many never will.
 constexpr int kLongestGop = 300;
 
-class LiveFrames final : public FrameSupply {
+class LiveFrames final : public FrameSource {
  public:
   explicit LiveFrames(const Context& context)
       : context_(context),
-        dialer_(context.dialer),
-        retries_(dialer_.name, dialer_.watchdog),
+        connector_(context.connector),
+        retries_(connector_.name, connector_.watchdog),
         thread_([this] { run(); }) {}
 
   ~LiveFrames() override {
-    dialer_.watchdog.stop();
+    connector_.watchdog.stop();
     waiting_.close();
     thread_.join();
   }
@@ -55,7 +55,7 @@ class LiveFrames final : public FrameSupply {
     frame.duration = duration_of(*current_);
     frame.capture_us = entry->capture;
     sei_.attach(frame);
-    return {frame, std::exchange(taken_spell_, entry->spell) != entry->spell};
+    return {frame, std::exchange(taken_epoch_, entry->epoch) != entry->epoch};
   }
 
   void stop() override { waiting_.close(); }
@@ -69,13 +69,14 @@ class LiveFrames final : public FrameSupply {
     std::exception_ptr error;
     for (bool goes_on = true; goes_on;) {
       try {
-        follow(*dialer_.connect());
+        follow(*connector_.connect());
         goes_on = false;
       } catch (const std::exception& failure) {
         // A password that once was right may be refused only while the server starts.
-        const bool is_refused = dynamic_cast<const Refusal*>(&failure) != nullptr && !retries_.was_ever_up();
-        const bool is_final = is_refused || !dialer_.can_reconnect();
-        if (is_final && !dialer_.watchdog.stopping()) error = std::current_exception();
+        const bool is_refused =
+            dynamic_cast<const PermanentError*>(&failure) != nullptr && !retries_.was_ever_up();
+        const bool is_final = is_refused || !connector_.can_reconnect();
+        if (is_final && !connector_.watchdog.stopping()) error = std::current_exception();
         goes_on = !is_final && retries_.fail(failure.what());
       }
     }
@@ -89,7 +90,7 @@ class LiveFrames final : public FrameSupply {
     connection.find_streams();
     const CodedVideo video = connection.video();
     if (!header_extras_) header_extras_ = connection.header_extras();
-    LivePackets source(connection, dialer_, context_.sound, memory_);
+    LivePackets source(connection, connector_, context_.sound, history_);
     const AVRational rate = source.frame_rate();
     PacketQueue packets(has_only_key_frames(video.parameters->codec_id) ? kLongestKeyFrameWait
                                                                         : kLongestPacketWait);
@@ -121,36 +122,36 @@ class LiveFrames final : public FrameSupply {
   }
 
   void decode(const CodedVideo& video, AVRational sent_rate, PacketQueue& packets) {
-    LiveDecoder decoder(video, packets, context_.nvdec.get(), dialer_.options, counts_);
-    ++spell_;
+    LiveDecoder decoder(video, packets, context_.nvdec.get(), connector_.options, counts_);
+    ++epoch_;
     for (auto frame = own(av_frame_alloc()); decoder.pull(*frame); frame = own(av_frame_alloc())) {
       const AVRational rate = decoder.rate_for(sent_rate);
       const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
-      if (!changes_) announce(*video.parameters, *frame, rate);
+      if (!conversions_) announce(*video.parameters, *frame, rate);
       retries_.succeed();
       place(*frame, period);
       sei_.add(*frame);
-      changes_->check(*frame);
+      conversions_->check(*frame);
       if (counts_.errors > 0 && !std::exchange(said_damage_, true))
         spdlog::warn("{} is damaged; carrying on with the frames that can be decoded", video.name);
-      last_capture_ = std::max(std::min(memory_.clock.capture_of(frame->pts), now_us()), last_capture_ + 1);
-      if (!waiting_.push({std::move(frame), last_capture_, spell_}, period))
+      last_capture_ = std::max(std::min(history_.clock.capture_of(frame->pts), now_us()), last_capture_ + 1);
+      if (!waiting_.push({std::move(frame), last_capture_, epoch_}, period))
         context_.drops.add(1, kEncoderIsSlow);
     }
   }
 
   void announce(const AVCodecParameters& video, const AVFrame& first, AVRational rate) {
     try {
-      const ReaderOptions& options = dialer_.options.reading;
+      const ReaderOptions& options = connector_.options.reading;
       const bool is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO;
-      const VideoTraits traits{dialer_.name,   rate,           rate,  first.sample_aspect_ratio,
-                               crop_of(video), video.codec_id, is_raw};
+      const VideoTraits traits{connector_.name, rate,           rate,  first.sample_aspect_ratio,
+                               crop_of(video),  video.codec_id, is_raw};
       const VideoFormat& format =
           adapter_.emplace(traits, first, own_orientation(first).value_or(Orientation()), options).format();
-      changes_.emplace(traits, first, format, options);
+      conversions_.emplace(traits, first, format, options);
       waiting_.announce(format);
     } catch (const Error& error) {
-      throw Refusal(error.what());
+      throw PermanentError(error.what());
     }
   }
 
@@ -161,40 +162,40 @@ class LiveFrames final : public FrameSupply {
       frame.pts = std::max(frame.pts, *last_pts_ + kMillisecond);  // FLV and Matroska have no finer unit.
       // A sender over UDP comes back with no new connection.
       const std::int64_t gap = frame.pts - *last_pts_;
-      if (gap > std::max(kSecond, 10 * std::exchange(last_gap_, gap))) ++spell_;
+      if (gap > std::max(kSecond, 10 * std::exchange(last_gap_, gap))) ++epoch_;
     }
     last_pts_ = frame.pts;
   }
 
   Context context_;
-  Dialer& dialer_;
+  Connector& connector_;
   Retries retries_;
-  LivePackets::Memory memory_;
+  LivePackets::History history_;
   std::optional<HeaderExtras> header_extras_;  ///< The first connection's, set before its first frame.
   LiveDecoder::Counts counts_;
   WaitingFrames waiting_;
   CarriedSei sei_;
 
   // The decoding thread's.
-  std::optional<Changes> changes_;
+  std::optional<ConversionLog> conversions_;
   std::optional<std::int64_t> last_pts_;
   std::int64_t last_gap_ = 0;
   std::int64_t last_capture_ = 0;
-  std::int64_t spell_ = 0;
+  std::int64_t epoch_ = 0;
   bool said_damage_ = false;
 
   // The caller's.
   Owned<AVFrame> current_;
   std::optional<FrameAdapter> adapter_;  ///< The decoding thread makes it, before it announces the format.
   Orientation orientation_;
-  std::int64_t taken_spell_ = 1;
+  std::int64_t taken_epoch_ = 1;
 
   std::thread thread_;
 };
 
 }  // namespace
 
-std::unique_ptr<FrameSupply> live_frames(const FrameSupply::Context& context) {
+std::unique_ptr<FrameSource> live_frames(const FrameSource::Context& context) {
   return std::make_unique<LiveFrames>(context);
 }
 

@@ -16,7 +16,7 @@ namespace vpipe::io {
 class LivePackets {
  public:
   /// What lasts from one connection of a feed to the next.
-  struct Memory {
+  struct History {
     LiveClock clock;
     bool keeps_time = false;  ///< A probe has found nothing wrong, so none need hold up a reconnection.
     std::array<bool, 2> said_wrong_speed{};
@@ -24,7 +24,7 @@ class LivePackets {
   };
 
   /// All must outlive it, and only `sound` may be null. It blocks while it probes the source's clocks.
-  LivePackets(Connection& connection, Dialer& dialer, LiveSound* sound, Memory& memory);
+  LivePackets(Connection& connection, Connector& connector, LiveAudio* sound, History& history);
 
   /// The true one, whatever the timestamps say.
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
@@ -39,15 +39,15 @@ class LivePackets {
 
  private:
   void begin_sound(const Track& track);
-  void hear(AVPacket& packet, const AudioTiming& timing);
+  void write_audio(AVPacket& packet, const AudioTiming& timing);
   void pace(const AVPacket& frame);
   void say_left_out(const std::vector<Track>& tracks);
   void say_wrong_speed(int track);
 
   ProbedConnection connection_;
-  Dialer& dialer_;
-  LiveSound* sound_;
-  Memory& memory_;
+  Connector& connector_;
+  LiveAudio* sound_;
+  History& history_;
   AVRational frame_rate_;
   double audio_stamp_speed_ = 1;
   bool comes_in_lumps_;

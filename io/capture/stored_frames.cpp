@@ -8,15 +8,15 @@
 namespace vpipe::io {
 namespace {
 
-ReaderOptions stored_reading(const FrameSupply::Context& context, bool paced) {
-  ReaderOptions options = context.dialer.options.reading;
+ReaderOptions stored_reading(const FrameSource::Context& context, bool paced) {
+  ReaderOptions options = context.connector.options.reading;
   options.keep_extras = context.sound != nullptr;
   options.nvdec = context.nvdec;
   options.paced = paced;
   return options;
 }
 
-class StoredFrames final : public FrameSupply {
+class StoredFrames final : public FrameSource {
  public:
   StoredFrames(const Context& context, bool paced)
       : context_(context), paced_(paced), reader_(stored_reading(context, paced)), extras_(reader_.extras()) {
@@ -35,7 +35,7 @@ class StoredFrames final : public FrameSupply {
     for (;;) {
       const std::int64_t asked = now_us();
       const auto pts = reader_.next();
-      extras_->report_latecomers(context_.sound != nullptr);
+      extras_->report_late_streams(context_.sound != nullptr);
       pass_sound_on(pts ? *pts + 3 * period_ : kForever);
       if (!pts && audio_ != nullptr) context_.sound->finish();
       if (!pts) return {.ends = true};
@@ -43,7 +43,7 @@ class StoredFrames final : public FrameSupply {
         context_.drops.add(1, kEncoderIsSlow);
         continue;
       }
-      if (paced_ && !context_.dialer.watchdog.sleep_until(*start_ + *pts)) return {.ends = true};
+      if (paced_ && !context_.connector.watchdog.sleep_until(*start_ + *pts)) return {.ends = true};
       Frame frame = reader_.frame();
       if (paced_) frame.capture_us = *start_ + *pts;
       return {frame};
@@ -95,7 +95,7 @@ class StoredFrames final : public FrameSupply {
 
 }  // namespace
 
-std::unique_ptr<FrameSupply> stored_frames(const FrameSupply::Context& context, bool paced) {
+std::unique_ptr<FrameSource> stored_frames(const FrameSource::Context& context, bool paced) {
   return std::make_unique<StoredFrames>(context, paced);
 }
 

@@ -30,7 +30,7 @@ class StreamConnection final : public Connection {
   StreamConnection(const FeedInputOptions& options, Watchdog& watchdog);
   StreamConnection(const StreamConnection&) = delete;
   StreamConnection& operator=(const StreamConnection&) = delete;
-  ~StreamConnection() override { watchdog_.allow_goodbye(); }
+  ~StreamConnection() override { watchdog_.allow_teardown(); }
 
   [[nodiscard]] bool has_end() const override;
   void find_streams() override;
@@ -74,20 +74,20 @@ StreamConnection::StreamConnection(const FeedInputOptions& options, Watchdog& wa
   const ReaderOptions& reading = options.reading;
   const std::string url =
       is_remote(reading.input) ? url_for_ffmpeg(reading.input) : local_name(reading.input);
-  Dictionary wishes;
-  if (options.rtsp_transport == RtspTransport::udp) wishes.set("rtsp_transport", "udp");
-  wishes.set("rtsp_flags", "prefer_tcp");
-  if (url.starts_with("udp:")) wishes.set("overrun_nonfatal", "1");
-  if (url.starts_with("udp:") || url.starts_with("rtsp")) wishes.set("buffer_size", "4194304");
+  Dictionary demuxer_options;
+  if (options.rtsp_transport == RtspTransport::udp) demuxer_options.set("rtsp_transport", "udp");
+  demuxer_options.set("rtsp_flags", "prefer_tcp");
+  if (url.starts_with("udp:")) demuxer_options.set("overrun_nonfatal", "1");
+  if (url.starts_with("udp:") || url.starts_with("rtsp")) demuxer_options.set("buffer_size", "4194304");
   const bool is_raw =
       reading.raw_size.width != 0 && (!is_url(url) || url.starts_with("udp:") || url.starts_with("tcp:"));
   if (is_raw) {
-    wishes.set("video_size", size_text(reading.raw_size.width, reading.raw_size.height));
-    wishes.set("pixel_format", reading.raw_format);
+    demuxer_options.set("video_size", size_text(reading.raw_size.width, reading.raw_size.height));
+    demuxer_options.set("pixel_format", reading.raw_format);
   }
   if (!is_url(url)) pipe_.emplace(url, watchdog.stopping());
-  if (pipe_) wishes.set("format_whitelist", formats_without_lists());
-  open(pipe_ ? "" : url, is_raw ? "rawvideo" : nullptr, wishes);
+  if (pipe_) demuxer_options.set("format_whitelist", formats_without_lists());
+  open(pipe_ ? "" : url, is_raw ? "rawvideo" : nullptr, demuxer_options);
   // A demuxer that must make timestamps up has an option for their rate.
   has_timestamps_ = (context_->iformat->flags & AVFMT_NOTIMESTAMPS) == 0 &&
                     (context_->iformat->priv_class == nullptr ||

@@ -16,7 +16,7 @@ class WaitingFrames {
   struct Entry {
     Owned<AVFrame> frame{};
     std::int64_t capture = 0;
-    std::int64_t spell = 0;  ///< Rises whenever the source has been gone.
+    std::int64_t epoch = 0;  ///< Rises whenever the source has been gone.
   };
 
   // The source's side.

@@ -94,11 +94,11 @@ Engine choose_engine(const EngineOptions& options) {
   if (!may_use_gpu(options)) return {.name = find_codec(options.encoder)};
   const auto [index, probe] = find_gpu(options.gpus.empty() ? options.gpu : options.gpus.front());
   if (probe.status == GpuStatus::usable) {
-    const bool deals = options.gpus.size() > 1;
+    const bool splits_gops = options.gpus.size() > 1;
     return {.gpu = index,
-            .name = deals ? names_of(options.gpus) : probe.description,
+            .name = splits_gops ? names_of(options.gpus) : probe.description,
             .gpu_timeout_s = probe.emulated ? std::nullopt : options.gpu_timeout_s,
-            .gpus = deals ? options.gpus : std::vector<int>()};
+            .gpus = splits_gops ? options.gpus : std::vector<int>()};
   }
   const std::string failure = "no usable GPU: " + probe.description;
   if (needs_gpu) throw Error(failure);

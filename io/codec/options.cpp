@@ -228,11 +228,11 @@ Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& form
     configure_other(*context, format, settings);
   }
 
-  take_ffmpeg_complaint();
+  take_ffmpeg_error();
   if (const int status = avcodec_open2(context.get(), &codec, nullptr); status < 0) {
-    const std::string complaint = take_ffmpeg_complaint();
+    const std::string logged_error = take_ffmpeg_error();
     throw Error(std::string("cannot open ") + codec.name + ": " +
-                (complaint.empty() ? error_text(status) : complaint));
+                (logged_error.empty() ? error_text(status) : logged_error));
   }
   return context;
 }

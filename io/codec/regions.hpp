@@ -12,7 +12,7 @@ namespace vpipe::io {
 
 /// Gives `frame` a region of interest for each of its macroblocks, from `Directions::qp_offsets`.
 inline void attach_regions(AVFrame& frame, std::span<const float> offsets) {
-  constexpr int kWholeRange = 256 * kMaxQp;  // libavcodec counts an offset as a share of it.
+  constexpr int kWholeRangeQ8 = 256 * kMaxQp;  // libavcodec counts an offset as a share of it.
   AVFrameSideData* side = av_frame_new_side_data(&frame, AV_FRAME_DATA_REGIONS_OF_INTEREST,
                                                  offsets.size() * sizeof(AVRegionOfInterest));
   if (side == nullptr) throw std::bad_alloc();
@@ -27,7 +27,7 @@ inline void attach_regions(AVFrame& frame, std::span<const float> offsets) {
                   top + 16,
                   left,
                   left + 16,
-                  {static_cast<int>(256 * offset), kWholeRange}};
+                  {static_cast<int>(256 * offset), kWholeRangeQ8}};
   }
 }
 

@@ -98,7 +98,7 @@ bool Decoder::receive(AVFrame& frame) {
   for (;;) {
     const int status = avcodec_receive_frame(context_.get(), &frame);
     if (status >= 0) {
-      if (complaints_.take() || is_damaged(frame)) ++errors_;
+      if (logged_errors_.take() || is_damaged(frame)) ++errors_;
       drop_stale_tags(frame);
       return true;
     }
@@ -127,7 +127,7 @@ void Decoder::drop_stale_tags(AVFrame& frame) {
 
 void Decoder::count_error(int status) {
   if (status == AVERROR(ENOMEM)) check(status, failure_);
-  complaints_.take();
+  logged_errors_.take();
   ++errors_;
 }
 

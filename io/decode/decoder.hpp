@@ -55,7 +55,7 @@ class Decoder {
   void count_error(int status);
 
   std::string failure_;
-  Complaints complaints_{this};
+  ErrorLogWatcher logged_errors_{this};
   Owned<AVCodecContext> context_;
   bool draining_ = false;
   bool had_deep_hdr_ = false;

@@ -15,27 +15,27 @@ bool is_running(const std::future<void>& work) {
 
 }  // namespace
 
-Helpers::Helpers(Help help) : help_(std::move(help)), helpers_(help_.decoders) {}
+GopWorkers::GopWorkers(WorkerPlan plan) : plan_(std::move(plan)), workers_(plan_.decoders) {}
 
-Helpers::~Helpers() {
-  for (const Helper& helper : helpers_) {
-    if (helper.job) helper.job->frames.close();
+GopWorkers::~GopWorkers() {
+  for (const Worker& worker : workers_) {
+    if (worker.job) worker.job->frames.close();
   }
-  for (const Helper& helper : helpers_) {
-    if (helper.running.valid()) helper.running.wait();
+  for (const Worker& worker : workers_) {
+    if (worker.running.valid()) worker.running.wait();
   }
 }
 
-std::shared_ptr<Helpers::Job> Helpers::offer(const Packets& packets, std::int64_t lead) {
+std::shared_ptr<GopWorkers::Job> GopWorkers::offer(const Packets& packets, std::int64_t lead) {
   const auto size = static_cast<std::int64_t>(packets.size());
-  if (static_cast<double>(lead) < help_.lead * static_cast<double>(size)) return nullptr;
-  const auto growth = [&](const Helper& helper) {
-    return std::max<std::int64_t>(helper.held + size - helper.reserved, 0);
+  if (static_cast<double>(lead) < plan_.lead * static_cast<double>(size)) return nullptr;
+  const auto growth = [&](const Worker& worker) {
+    return std::max<std::int64_t>(worker.held + size - worker.reserved, 0);
   };
-  Helper* chosen = nullptr;
-  for (Helper& helper : helpers_) {
-    if (is_running(helper.running) || reserved_ + growth(helper) > help_.frames) continue;
-    if (chosen == nullptr || growth(helper) < growth(*chosen)) chosen = &helper;
+  Worker* chosen = nullptr;
+  for (Worker& worker : workers_) {
+    if (is_running(worker.running) || reserved_ + growth(worker) > plan_.frames) continue;
+    if (chosen == nullptr || growth(worker) < growth(*chosen)) chosen = &worker;
   }
   if (chosen == nullptr) return nullptr;
 
@@ -43,7 +43,7 @@ std::shared_ptr<Helpers::Job> Helpers::offer(const Packets& packets, std::int64_
   chosen->reserved += growth(*chosen);
   chosen->held += size;
   chosen->job = std::make_shared<Job>(packets.size());
-  chosen->job->helper = static_cast<int>(chosen - helpers_.data());
+  chosen->job->worker = static_cast<int>(chosen - workers_.data());
   Packets copies;
   for (const auto& packet : packets) copies.push_back(own(av_packet_clone(packet.get())));
   chosen->running =
@@ -51,15 +51,15 @@ std::shared_ptr<Helpers::Job> Helpers::offer(const Packets& packets, std::int64_
   return chosen->job;
 }
 
-void Helpers::release(const Job& job) {
-  helpers_[job.helper].held -= job.size;
+void GopWorkers::release(const Job& job) {
+  workers_[job.worker].held -= job.size;
 }
 
-void Helpers::run(Helper& helper, const Packets& packets) const {
-  FrameQueue& frames = helper.job->frames;
+void GopWorkers::run(Worker& worker, const Packets& packets) const {
+  FrameQueue& frames = worker.job->frames;
   try {
-    if (!helper.decoder) helper.decoder = help_.open();
-    Decoder& decoder = *helper.decoder;
+    if (!worker.decoder) worker.decoder = plan_.open();
+    Decoder& decoder = *worker.decoder;
     const auto frame = own(av_frame_alloc());
     for (std::size_t sent = 0; sent <= packets.size(); ++sent) {
       sent < packets.size() ? decoder.send(*packets[sent]) : decoder.drain();
@@ -71,7 +71,7 @@ void Helpers::run(Helper& helper, const Packets& packets) const {
     }
     frames.close();
   } catch (...) {
-    helper.decoder.reset();
+    worker.decoder.reset();
     frames.close(std::current_exception());
   }
 }

@@ -15,7 +15,7 @@ namespace vpipe::io {
 using Packets = std::deque<Owned<AVPacket>>;
 
 /// What may decode a video's later GOPs while its main decoder is at an earlier one.
-struct Help {
+struct WorkerPlan {
   int decoders = 0;
   std::int64_t frames = 0;  ///< The most decoded frames that they may hold together.
   double lead = 1;          ///< A run is taken only if it lies this many of its own lengths ahead.
@@ -23,7 +23,7 @@ struct Help {
 };
 
 /// Decoders that each take a run of whole GOPs, on a thread of their own, and keep its frames.
-class Helpers {
+class GopWorkers {
  public:
   /// A run that a helper has taken. Its queue closes with an error if the helper fails or meets damage.
   struct Job {
@@ -31,15 +31,15 @@ class Helpers {
 
     FrameQueue frames;
     std::int64_t size;
-    int helper = 0;
+    int worker = 0;
   };
 
-  explicit Helpers(Help help);
-  Helpers(const Helpers&) = delete;
-  Helpers& operator=(const Helpers&) = delete;
-  ~Helpers();
+  explicit GopWorkers(WorkerPlan plan);
+  GopWorkers(const GopWorkers&) = delete;
+  GopWorkers& operator=(const GopWorkers&) = delete;
+  ~GopWorkers();
 
-  [[nodiscard]] int count() const { return help_.decoders; }
+  [[nodiscard]] int count() const { return plan_.decoders; }
 
   /// Null unless a helper is free, has room, and the `lead` frames before these are enough.
   std::shared_ptr<Job> offer(const Packets& packets, std::int64_t lead);
@@ -48,7 +48,7 @@ class Helpers {
   void release(const Job& job);
 
  private:
-  struct Helper {
+  struct Worker {
     std::shared_ptr<Decoder> decoder{};
     std::shared_ptr<Job> job{};
     std::future<void> running{};
@@ -56,10 +56,10 @@ class Helpers {
     std::int64_t reserved = 0;  ///< The most that it has held: its memory stays.
   };
 
-  void run(Helper& helper, const Packets& packets) const;
+  void run(Worker& worker, const Packets& packets) const;
 
-  Help help_;
-  std::vector<Helper> helpers_;
+  WorkerPlan plan_;
+  std::vector<Worker> workers_;
   std::int64_t reserved_ = 0;
 };
 

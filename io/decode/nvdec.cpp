@@ -17,7 +17,7 @@ constexpr int kCoresPerEngine = 7;
 constexpr int kEnginesPerStream = 4;
 constexpr int kEnginesPerGpu = 6;
 /// A short file does better to wait for a seat than to take the CPU from the threads that feed the GPU.
-constexpr std::chrono::milliseconds kPatience{500};
+constexpr std::chrono::milliseconds kLongestSessionWait{500};
 /// Below this size, the cost of each call outweighs the decoding.
 constexpr std::int64_t kFewestPixels = 500'000;
 /// What the CPU decodes while the helpers start: about 500 frames of 1080p.
@@ -37,32 +37,32 @@ std::shared_ptr<Nvdec> make_nvdec(NvdecOptions options) {
   return std::make_shared<Nvdec>(std::move(options));
 }
 
-Lineup cpu_lineup(int peers) {
+DecoderPlan cpu_plan(int peers) {
   // Frame threads often wait for each other, so each video gets more than its share of the cores.
   return {.cpu_threads = peers > 1 ? std::clamp(4 * av_cpu_count() / peers, 2, 16) : 0};
 }
 
-Lineup Nvdec::lineup(const Workload& work) {
-  Lineup lineup = cpu_lineup(work.peers);
-  lineup.hardware_was_asked_for = options_.always;
+DecoderPlan Nvdec::plan(const Workload& work) {
+  DecoderPlan plan = cpu_plan(work.peers);
+  plan.hardware_was_asked_for = options_.always;
   if (options_.always && !gpu()) throw Error("there is no usable GPU for NVDEC");
   if (const auto obstacle = nvdec_obstacle(*work.video.parameters)) {
     if (options_.always) spdlog::warn("{} is decoded on the CPU: {}", work.video.name, *obstacle);
-    return lineup;
+    return plan;
   }
   // Left to choose, we keep to the codecs whose every stream NVDEC can follow to its end.
   const bool pays =
       pixels_of(work.video) >= kFewestPixels && EntryPoints(*work.video.parameters).is_uniform();
   if (options_.always || (pays && av_cpu_count() < kCoresPerEngine * work.peers)) {
-    lineup.hardware = open_main(work);
+    plan.hardware = open_main(work);
   }
   if (pays && work.can_read_ahead &&
       work.frames.value_or(kFewestPixelsToShare) >= kFewestPixelsToShare / pixels_of(work.video)) {
-    lineup.help = [self = shared_from_this(), work, nvdec = lineup.hardware != nullptr] {
-      return self->help(work, nvdec);
+    plan.plan_workers = [self = shared_from_this(), work, nvdec = plan.hardware != nullptr] {
+      return self->plan_workers(work, nvdec);
     };
   }
-  return lineup;
+  return plan;
 }
 
 const std::optional<Nvdec::Gpu>& Nvdec::gpu() {
@@ -78,24 +78,26 @@ bool Nvdec::outruns_encoder() {
 }
 
 /// A lone engine has two, since each decoder leaves it idle while it parses and copies.
-int Nvdec::seats() {
+int Nvdec::max_sessions() {
   return gpu() ? std::clamp(gpu_->probe.decoder_engines, 2, kEnginesPerGpu) : 0;
 }
 
 std::shared_ptr<Decoder> Nvdec::open_main(const Workload& work) {
-  const int most = seats();
-  const auto patience = work.peers > 1 && outruns_encoder() ? kPatience : std::chrono::milliseconds(0);
+  const int most = max_sessions();
+  const auto longest_wait =
+      work.peers > 1 && outruns_encoder() ? kLongestSessionWait : std::chrono::milliseconds(0);
   {
     std::unique_lock lock(mutex_);
-    const bool is_free = seat_freed_.wait_for(lock, patience, [&] { return refused_ || seated_ < most; });
+    const bool is_free =
+        session_freed_.wait_for(lock, longest_wait, [&] { return refused_ || sessions_ < most; });
     if (!options_.always && (!is_free || refused_)) return nullptr;
-    ++seated_;
+    ++sessions_;
   }
   try {
     return open(work.video, true);
   } catch (const Error& error) {
     const std::lock_guard lock(mutex_);
-    --seated_;
+    --sessions_;
     refused_ = true;
     if (options_.always) throw Error(std::string("cannot use NVDEC: ") + error.what());
     spdlog::debug("{} is decoded on the CPU: {}", work.video.name, error.what());
@@ -103,7 +105,7 @@ std::shared_ptr<Decoder> Nvdec::open_main(const Workload& work) {
   }
 }
 
-std::shared_ptr<Decoder> Nvdec::open(const CodedVideo& video, bool has_seat) {
+std::shared_ptr<Decoder> Nvdec::open(const CodedVideo& video, bool is_main) {
   std::unique_ptr<NvdecDecoder> decoder;
   {
     const std::lock_guard lock(mutex_);
@@ -114,20 +116,20 @@ std::shared_ptr<Decoder> Nvdec::open(const CodedVideo& video, bool has_seat) {
     }
   }
   if (!decoder) decoder = std::make_unique<NvdecDecoder>(video, gpu_->index, options_.device_frames);
-  return {decoder.release(), [self = shared_from_this(), has_seat](NvdecDecoder* finished) {
+  return {decoder.release(), [self = shared_from_this(), is_main](NvdecDecoder* finished) {
             std::unique_ptr<NvdecDecoder> leaving(finished);  // It is destroyed after the lock.
             const std::lock_guard lock(self->mutex_);
-            if (has_seat) --self->seated_;
-            self->seat_freed_.notify_one();
+            if (is_main) --self->sessions_;
+            self->session_freed_.notify_one();
             if (!finished->is_reusable()) return;
             self->idle_.push_back(std::move(leaving));
-            if (std::ssize(self->idle_) <= self->seats()) return;
+            if (std::ssize(self->idle_) <= self->max_sessions()) return;
             leaving = std::move(self->idle_.front());
             self->idle_.pop_front();
           }};
 }
 
-Help Nvdec::help(const Workload& work, bool main_is_nvdec) {
+WorkerPlan Nvdec::plan_workers(const Workload& work, bool main_is_nvdec) {
   // Frames that go back to the host could fill its memory instead.
   if (!gpu() || !options_.device_frames) return {};
   const bool wide = work.video.parameters->format == AV_PIX_FMT_YUV420P10;
@@ -135,7 +137,7 @@ Help Nvdec::help(const Workload& work, bool main_is_nvdec) {
   const auto budget = static_cast<std::int64_t>(gpu_->probe.memory_bytes) / kMemoryShare / work.peers;
   const bool is_long = work.frames > kPixelsForAllEngines / pixels_of(work.video);
   const int useful = !outruns_encoder() ? 1 : is_long ? kEnginesPerGpu : kEnginesPerStream;
-  const int decoders = std::min(seats() / work.peers - (main_is_nvdec ? 1 : 0), useful);
+  const int decoders = std::min(max_sessions() / work.peers - (main_is_nvdec ? 1 : 0), useful);
   // Several helpers are best started at once. A lone one must leave most runs to the CPU, which is faster.
   return {.decoders = std::max(decoders, 0),
           .frames = budget / frame_bytes,

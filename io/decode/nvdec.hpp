@@ -22,14 +22,14 @@ struct Workload {
 };
 
 /// Everything on the CPU.
-[[nodiscard]] Lineup cpu_lineup(int peers);
+[[nodiscard]] DecoderPlan cpu_plan(int peers);
 
 class Nvdec : public std::enable_shared_from_this<Nvdec> {
  public:
   explicit Nvdec(NvdecOptions options) : options_(std::move(options)) {}
 
   /// Picks the fastest decoders that give the right pictures. `work.video` must outlive them. Any thread.
-  [[nodiscard]] Lineup lineup(const Workload& work);
+  [[nodiscard]] DecoderPlan plan(const Workload& work);
 
  private:
   struct Gpu {
@@ -40,18 +40,18 @@ class Nvdec : public std::enable_shared_from_this<Nvdec> {
   const std::optional<Gpu>& gpu();
   bool outruns_encoder();
   /// How many videos may have NVDEC as their main decoder.
-  int seats();
+  int max_sessions();
   std::shared_ptr<Decoder> open_main(const Workload& work);
-  std::shared_ptr<Decoder> open(const CodedVideo& video, bool has_seat);
-  Help help(const Workload& work, bool main_is_nvdec);
+  std::shared_ptr<Decoder> open(const CodedVideo& video, bool is_main);
+  WorkerPlan plan_workers(const Workload& work, bool main_is_nvdec);
 
   NvdecOptions options_;
   std::once_flag probed_;
   std::optional<Gpu> gpu_;
 
   std::mutex mutex_;
-  std::condition_variable seat_freed_;
-  int seated_ = 0;
+  std::condition_variable session_freed_;
+  int sessions_ = 0;
   bool refused_ = false;  ///< This machine has no NVDEC that FFmpeg can use.
   std::deque<std::unique_ptr<NvdecDecoder>> idle_;
 };

@@ -19,7 +19,7 @@ constexpr std::size_t kSpareRuns = 4;
 constexpr std::int64_t kMostBytesAhead = 128 << 20;
 constexpr std::int64_t kLongestSharedRun = 1000;
 /// A decoder that has given no frame after this many packets is not going to.
-constexpr std::size_t kLongestTrial = 600;
+constexpr std::size_t kMostUnconfirmedPackets = 600;
 
 std::shared_ptr<Decoder> cpu_decoder(const Source& source, const CodedVideo& video, int threads) {
   if (video.alpha) return std::make_shared<AlphaTrackDecoder>(video, threads);
@@ -29,37 +29,37 @@ std::shared_ptr<Decoder> cpu_decoder(const Source& source, const CodedVideo& vid
 
 }  // namespace
 
-DecodingTeam::DecodingTeam(Demuxer& demuxer, const CodedVideo& video, Lineup lineup)
+ParallelDecoder::ParallelDecoder(Demuxer& demuxer, const CodedVideo& video, DecoderPlan plan)
     : demuxer_(demuxer),
       video_(video),
-      lineup_(std::move(lineup)),
-      main_(lineup_.hardware ? lineup_.hardware : cpu_decoder(demuxer.source(), video, lineup_.cpu_threads)),
+      plan_(std::move(plan)),
+      main_(plan_.hardware ? plan_.hardware : cpu_decoder(demuxer.source(), video, plan_.cpu_threads)),
       entries_(*video.parameters),
       runs_(1) {
-  if (lineup_.hardware) on_trial_.emplace();
+  if (plan_.hardware) unconfirmed_.emplace();
 }
 
-bool DecodingTeam::decode(AVFrame& frame) {
+bool ParallelDecoder::decode(AVFrame& frame) {
   if (!main_) return false;
-  if (lineup_.help && has_started_) share_out();
-  while (on_trial_) {
+  if (plan_.plan_workers && has_started_) assign_runs();
+  while (unconfirmed_) {
     try {
       if (!try_decode(frame)) throw Error("NVDEC gave no frame");
-      on_trial_.reset();
+      unconfirmed_.reset();
       return has_started_ = true;
     } catch (const Error& error) {
-      give_way_to_cpu(error.what());
+      fall_back_to_cpu(error.what());
     }
   }
   has_started_ = true;
   if (try_decode(frame)) return true;
   // Another video may be waiting for it. The CPU's stays, or each frame still queued would be unmapped in
   // turn.
-  if (lineup_.hardware) main_ = lineup_.hardware = nullptr;
+  if (plan_.hardware) main_ = plan_.hardware = nullptr;
   return false;
 }
 
-bool DecodingTeam::try_decode(AVFrame& frame) {
+bool ParallelDecoder::try_decode(AVFrame& frame) {
   while (!receive_from_main(frame)) {
     Run& run = runs_.front();
     const bool is_spent = run.packets.empty() && run.is_whole;
@@ -71,7 +71,7 @@ bool DecodingTeam::try_decode(AVFrame& frame) {
       errors_ += std::exchange(run.damage, 0);
       return false;
     } else if (run.job) {
-      if (receive_from_helper(run, frame)) return true;
+      if (receive_from_worker(run, frame)) return true;
     } else if (run.packets.empty()) {
       read_packet();
     } else {
@@ -81,16 +81,16 @@ bool DecodingTeam::try_decode(AVFrame& frame) {
   return true;
 }
 
-bool DecodingTeam::receive_from_main(AVFrame& frame) {
+bool ParallelDecoder::receive_from_main(AVFrame& frame) {
   bool received = main_->receive(frame);
   for (; received && repeated_frames_ > 0; --repeated_frames_) received = main_->receive(frame);
   errors_ += main_->take_errors();
   if (received) coded_rate_ = main_->coded_rate();
-  if (received && lineup_.hardware) ++frames_off_the_cpu_;
+  if (received && plan_.hardware) ++frames_off_the_cpu_;
   return received;
 }
 
-bool DecodingTeam::receive_from_helper(Run& run, AVFrame& frame) {
+bool ParallelDecoder::receive_from_worker(Run& run, AVFrame& frame) {
   try {
     if (run.job->frames.pop(frame)) {
       ++run.frames_taken;
@@ -103,53 +103,53 @@ bool DecodingTeam::receive_from_helper(Run& run, AVFrame& frame) {
   } catch (const Error& error) {
     // The CPU notices more damage than NVDEC does, so it has the rest of the video too.
     spdlog::debug("{}: decoding goes on without help: {}", video_.name, error.what());
-    lineup_.help = nullptr;
+    plan_.plan_workers = nullptr;
     repeated_frames_ = run.frames_taken;
   }
   position_ -= run.frames_taken;
-  helpers_->release(*std::exchange(run.job, nullptr));
+  workers_->release(*std::exchange(run.job, nullptr));
   return false;
 }
 
-void DecodingTeam::send_to_main(Run& run) {
+void ParallelDecoder::send_to_main(Run& run) {
   Owned<AVPacket> packet = std::move(run.packets.front());
   run.packets.pop_front();
   bytes_ahead_ -= packet->size;
   ++position_;
   errors_ += std::exchange(run.damage, 0);
   main_holds_frames_ = true;
-  if (on_trial_) on_trial_->push_back(own(av_packet_clone(packet.get())));
-  if (on_trial_ && on_trial_->size() > kLongestTrial) throw Error("NVDEC gave no frame");
+  if (unconfirmed_) unconfirmed_->push_back(own(av_packet_clone(packet.get())));
+  if (unconfirmed_ && unconfirmed_->size() > kMostUnconfirmedPackets) throw Error("NVDEC gave no frame");
   main_->send(*packet);
 }
 
-void DecodingTeam::retire_run() {
+void ParallelDecoder::retire_run() {
   errors_ += runs_.front().damage;
   runs_.pop_front();
 }
 
-void DecodingTeam::give_way_to_cpu(const std::string& reason) {
-  spdlog::log(lineup_.hardware_was_asked_for ? spdlog::level::warn : spdlog::level::debug,
+void ParallelDecoder::fall_back_to_cpu(const std::string& reason) {
+  spdlog::log(plan_.hardware_was_asked_for ? spdlog::level::warn : spdlog::level::debug,
               "{} is decoded on the CPU: {}", video_.name, reason);
-  lineup_.hardware.reset();
-  lineup_.help = nullptr;
-  main_ = std::make_shared<Decoder>(video_, lineup_.cpu_threads);
+  plan_.hardware.reset();
+  plan_.plan_workers = nullptr;
+  main_ = std::make_shared<Decoder>(video_, plan_.cpu_threads);
   main_holds_frames_ = false;
   errors_ = position_ = 0;
-  for (; !on_trial_->empty(); on_trial_->pop_back()) {
-    bytes_ahead_ += runs_.front().packets.emplace_front(std::move(on_trial_->back()))->size;
+  for (; !unconfirmed_->empty(); unconfirmed_->pop_back()) {
+    bytes_ahead_ += runs_.front().packets.emplace_front(std::move(unconfirmed_->back()))->size;
   }
-  on_trial_.reset();
+  unconfirmed_.reset();
 }
 
-void DecodingTeam::read_packet() {
+void ParallelDecoder::read_packet() {
   auto packet = own(av_packet_alloc());
   const Demuxer::Result result = demuxer_.read(*packet);
   if (result == Demuxer::Result::end) runs_.back().is_whole = true;
   if (result == Demuxer::Result::damage) ++runs_.back().damage;
   if (result != Demuxer::Result::packet) return;
 
-  if (lineup_.help && entries_.is_entry(*packet) && runs_.back().size >= kShortestRun) {
+  if (plan_.plan_workers && entries_.is_entry(*packet) && runs_.back().size >= kShortestRun) {
     runs_.back().is_whole = true;
     runs_.push_back({.stands_alone = true});
   }
@@ -161,22 +161,22 @@ void DecodingTeam::read_packet() {
   run.packets.push_back(std::move(packet));
 }
 
-void DecodingTeam::share_out() {
+void ParallelDecoder::assign_runs() {
   const auto wants_more = [&] {
-    const std::size_t window = kSpareRuns + (helpers_ ? helpers_->count() : 0);
+    const std::size_t window = kSpareRuns + (workers_ ? workers_->count() : 0);
     const bool has_ended = runs_.back().is_whole;
     return !has_ended && entries_.is_uniform() && runs_.size() <= window && bytes_ahead_ < kMostBytesAhead &&
            runs_.back().size < kLongestSharedRun;
   };
   while (wants_more()) read_packet();
-  if (!helpers_ && runs_.size() > 2) helpers_.emplace(lineup_.help());
-  if (!helpers_) return;
+  if (!workers_ && runs_.size() > 2) workers_.emplace(plan_.plan_workers());
+  if (!workers_) return;
   while (wants_more()) read_packet();
 
   std::int64_t lead = 0;
   for (Run& run : runs_) {
     if (&run != &runs_.front() && run.is_whole && run.stands_alone && run.damage == 0 && !run.job) {
-      run.job = helpers_->offer(run.packets, lead);
+      run.job = workers_->offer(run.packets, lead);
     }
     lead += static_cast<std::int64_t>(run.packets.size()) - run.frames_taken;
   }

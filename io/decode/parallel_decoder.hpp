@@ -15,22 +15,22 @@
 namespace vpipe::io {
 
 /// Who decodes a video.
-struct Lineup {
+struct DecoderPlan {
   int cpu_threads = 0;
   /// The main decoder, if that is not the CPU's. It gives way to the CPU if it fails before its first frame.
   std::shared_ptr<Decoder> hardware{};
   bool hardware_was_asked_for = false;
   /// Unset, the main decoder works alone. It may block, so it is called only once there is work to share.
-  std::function<Help()> help{};
+  std::function<WorkerPlan()> plan_workers{};
 };
 
 /// Gives a demuxer's frames in display order. It cuts the packets into runs at entry points, and hands runs
 /// that lie well ahead to helpers; the main decoder takes those that are left, and those that a helper gives
 /// up.
-class DecodingTeam {
+class ParallelDecoder {
  public:
   /// Both must outlive the team.
-  DecodingTeam(Demuxer& demuxer, const CodedVideo& video, Lineup lineup);
+  ParallelDecoder(Demuxer& demuxer, const CodedVideo& video, DecoderPlan plan);
 
   /// Replaces `frame` with the next; false at the end.
   bool decode(AVFrame& frame);
@@ -52,26 +52,26 @@ class DecodingTeam {
     int damage = 0;
     bool is_whole = false;
     bool stands_alone = false;
-    std::shared_ptr<Helpers::Job> job{};
+    std::shared_ptr<GopWorkers::Job> job{};
     std::int64_t frames_taken = 0;  ///< From the job.
   };
 
   bool try_decode(AVFrame& frame);
   bool receive_from_main(AVFrame& frame);
-  bool receive_from_helper(Run& run, AVFrame& frame);
+  bool receive_from_worker(Run& run, AVFrame& frame);
   void send_to_main(Run& run);
   void retire_run();
-  void give_way_to_cpu(const std::string& reason);
+  void fall_back_to_cpu(const std::string& reason);
   void read_packet();
-  void share_out();
+  void assign_runs();
 
   Demuxer& demuxer_;
   const CodedVideo& video_;
-  Lineup lineup_;
+  DecoderPlan plan_;
   std::shared_ptr<Decoder> main_;
   bool main_holds_frames_ = false;
-  std::int64_t repeated_frames_ = 0;  ///< What the main decoder is about to give that a helper already has.
-  std::optional<Packets> on_trial_;   ///< All that `hardware` was sent, until its first frame.
+  std::int64_t repeated_frames_ = 0;    ///< What the main decoder is about to give that a helper already has.
+  std::optional<Packets> unconfirmed_;  ///< All that `hardware` was sent, until its first frame.
 
   EntryPoints entries_;
   std::deque<Run> runs_;
@@ -79,7 +79,7 @@ class DecodingTeam {
   std::int64_t position_ = 0;
   AVRational coded_rate_{0, 1};
   bool has_started_ = false;
-  std::optional<Helpers> helpers_;
+  std::optional<GopWorkers> workers_;
 
   std::atomic<std::int64_t> errors_ = 0;
   std::atomic<std::int64_t> frames_off_the_cpu_ = 0;

@@ -35,7 +35,7 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
       source_(options, stopping),
       context_(source_.open()),
       heif_(*context_),
-      complaints_(context_.get(), !is("hls")),
+      logged_errors_(context_.get(), !is("hls")),
       length_(*context_) {
   // Finding the streams' details decodes frames, so a size that is known already is checked first.
   for (const AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
@@ -55,14 +55,14 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
 /// A second demuxer goes ahead to find late audio. It reads the same bytes, so it numbers the streams alike.
 void Demuxer::list_extras(const ReaderOptions& options) {
   std::optional<Source> source;
-  Owned<AVFormatContext> scout;
+  Owned<AVFormatContext> prober;
   if (options.keep_extras && source_.is_stored() && may_have_late_audio(*context_)) {
-    scout = source.emplace(options, stopping_).open();
-    avformat_find_stream_info(scout.get(), nullptr);
-    find_late_audio(*scout);
-    if (scout->nb_streams < context_->nb_streams) scout.reset();
+    prober = source.emplace(options, stopping_).open();
+    avformat_find_stream_info(prober.get(), nullptr);
+    find_late_audio(*prober);
+    if (prober->nb_streams < context_->nb_streams) prober.reset();
   }
-  AVFormatContext& known = scout ? *scout : *context_;
+  AVFormatContext& known = prober ? *prober : *context_;
   const Extras::Input input{known, *known.streams[stream_->index], name(), source_.is_stored(),
                             alpha_stream()};
   for (int i = 0; i < options.writers; ++i)
@@ -158,11 +158,11 @@ int Demuxer::read_packet(AVPacket& packet) {
   if (!is("concat,hls,dash")) return av_read_frame(context_.get(), &packet);
   // A list's members have demuxers of their own, whose complaints are known only by their thread. A
   // connection also complains of what it then mends, so that holds only for local lists.
-  take_ffmpeg_complaint();
+  take_ffmpeg_error();
   const int status = av_read_frame(context_.get(), &packet);
-  if (std::string complaint = take_ffmpeg_complaint(); source_.is_stored() && !complaint.empty()) {
-    Complaints::report(context_.get(), false);
-    member_complaint_ = std::move(complaint);
+  if (std::string logged_error = take_ffmpeg_error(); source_.is_stored() && !logged_error.empty()) {
+    ErrorLogWatcher::report(context_.get(), false);
+    member_error_ = std::move(logged_error);
   }
   if (status >= 0 && source_.concat() != nullptr) source_.concat()->follow(packet, *stream_);
   // Many segmenters start a transport stream's counters again in each segment, which looks like a lost
@@ -173,7 +173,7 @@ int Demuxer::read_packet(AVPacket& packet) {
 
 Demuxer::Result Demuxer::read_next(AVPacket& packet) {
   while (!stopping_) {
-    if (complaints_.take()) return Result::damage;
+    if (logged_errors_.take()) return Result::damage;
     if (ended_) break;
     av_packet_unref(&packet);
     const int status = read_packet(packet);
@@ -183,7 +183,7 @@ Demuxer::Result Demuxer::read_next(AVPacket& packet) {
       last_packet_end_ = packet.pos + packet.size;
       length_.count(packet);
       for (; known_streams_ < context_->nb_streams; ++known_streams_)
-        extras_->add_latecomer(*context_->streams[known_streams_]);
+        extras_->add_late_stream(*context_->streams[known_streams_]);
       if (packet.stream_index != stream_->index) extras_->push(packet, video_packets_);
       if (packet.stream_index != stream_->index || packet.size == 0) continue;
       ++video_packets_;
@@ -194,7 +194,7 @@ Demuxer::Result Demuxer::read_next(AVPacket& packet) {
                            : source_.pictures() != nullptr ? source_.pictures()->loss()
                                                            : length_.shortfall();
     if (shortfall) extras_->report_loss(*shortfall);
-    if (complaints_.take() || shortfall || status != AVERROR_EOF || ends_inside_a_frame())
+    if (logged_errors_.take() || shortfall || status != AVERROR_EOF || ends_inside_a_frame())
       return Result::damage;
   }
   return Result::end;
@@ -219,7 +219,7 @@ bool Demuxer::is_final(int failure) {
   // After a member that it cannot open, this is all that a concat list ever gives.
   if (failure == AVERROR(EIO) && is("concat"))
     throw Error("cannot read a file that " + name() + " lists" +
-                (member_complaint_.empty() ? "" : ": " + member_complaint_));
+                (member_error_.empty() ? "" : ": " + member_error_));
   const bool is_list = is("concat,hls,dash");  // Its own bytes have long ended.
   return failure == AVERROR_EOF || (bytes != nullptr && !is_list && avio_feof(bytes) != 0) ||
          ++failures_in_a_row_ == kMostFailuresInARow;

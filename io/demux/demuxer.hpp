@@ -66,7 +66,7 @@ class Demuxer {
   Source source_;
   Owned<AVFormatContext> context_;
   HeifMarks heif_;
-  Complaints complaints_;
+  ErrorLogWatcher logged_errors_;
   StatedLength length_;
   AVStream* stream_ = nullptr;
   std::unique_ptr<AlphaTrack> alpha_;
@@ -79,7 +79,7 @@ class Demuxer {
   std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
   std::int64_t video_packets_ = 0;
   std::int64_t last_packet_end_ = 0;
-  std::string member_complaint_;
+  std::string member_error_;
   int failures_in_a_row_ = 0;
   bool ended_ = false;
 };

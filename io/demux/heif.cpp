@@ -10,7 +10,7 @@ namespace vpipe::io {
 namespace {
 
 /// The tiles of a grid are alike too, but they depend on it.
-bool are_twins(const AVStream& a, const AVStream& b) {
+bool are_a_pair(const AVStream& a, const AVStream& b) {
   return &a != &b && a.codecpar->codec_id == b.codecpar->codec_id && a.codecpar->width == b.codecpar->width &&
          a.codecpar->height == b.codecpar->height && a.nb_frames == b.nb_frames &&
          ((a.disposition | b.disposition) & AV_DISPOSITION_DEPENDENT) == 0;
@@ -60,11 +60,11 @@ HeifMarks::HeifMarks(AVFormatContext& input) {
 
 std::unique_ptr<AlphaTrack> AlphaTrack::find(AVFormatContext& input, AVStream& video,
                                              const std::string& name) {
-  for (AVStream* twin : std::span(input.streams, input.nb_streams)) {
-    if (!are_twins(video, *twin)) continue;
+  for (AVStream* other : std::span(input.streams, input.nb_streams)) {
+    if (!are_a_pair(video, *other)) continue;
     // FFmpeg takes the larger for the best, but the colours come first.
-    return video.index < twin->index ? std::make_unique<AlphaTrack>(input, video, *twin)
-                                     : std::make_unique<AlphaTrack>(input, *twin, video);
+    return video.index < other->index ? std::make_unique<AlphaTrack>(input, video, *other)
+                                      : std::make_unique<AlphaTrack>(input, *other, video);
   }
   spdlog::warn("{}: its transparency is left out, since this FFmpeg does not give it; save it as a PNG",
                name);

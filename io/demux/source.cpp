@@ -121,7 +121,7 @@ Owned<AVFormatContext> Source::open() {
   context->interrupt_callback = {is_set, &stopping_};
   if (pipe_) context->pb = pipe_->context();
   hook_io(*context);
-  take_ffmpeg_complaint();
+  take_ffmpeg_error();
   const int status =
       avformat_open_input(&context, url_.c_str(),
                           format_ != nullptr ? av_find_input_format(format_) : nullptr, options_.address());
@@ -133,9 +133,9 @@ Owned<AVFormatContext> Source::open() {
 }
 
 void Source::explain_failure(int status) const {
-  const std::string complaint = take_ffmpeg_complaint();
+  const std::string logged_error = take_ffmpeg_error();
   // FFmpeg has a limit of its own, far past ours, and names it only in its log.
-  if (std::istringstream words(complaint); complaint.starts_with("Picture size ")) {
+  if (std::istringstream words(logged_error); logged_error.starts_with("Picture size ")) {
     std::string word;
     Size size;
     if (char times = 0; words >> word >> word >> size.width >> times >> size.height) {
@@ -147,10 +147,11 @@ void Source::explain_failure(int status) const {
   if (status != AVERROR_INVALIDDATA && status != AVERROR_EOF && status != AVERROR(EINVAL)) {
     check(status, "cannot read " + name_);
   }
-  if (complaint.starts_with("Format not on whitelist")) refuse_disguised_list(name_);
+  if (logged_error.starts_with("Format not on whitelist")) refuse_disguised_list(name_);
   if (stored_ && is_named_as_list(name_) && text_of_file(name_, 5) == "file ")
     throw Error(name_ + " is a concat list only if its first line is: ffconcat version 1.0");
-  throw Error(name_ + " is not a video that FFmpeg can read" + (complaint.empty() ? "" : ": " + complaint));
+  throw Error(name_ + " is not a video that FFmpeg can read" +
+              (logged_error.empty() ? "" : ": " + logged_error));
 }
 
 void require_codable_size(const std::string& name, Size size, Size scaled) {

@@ -119,10 +119,9 @@ Track track_of(const AVStream& stream) {
 }
 
 bool goes_with(const AVStream& stream, const AVStream& video, AVFormatContext& input) {
-  const AVProgram* programme = av_find_program_from_stream(&input, nullptr, video.index);
-  return programme == nullptr ||
-         std::ranges::count(std::span(programme->stream_index, programme->nb_stream_indexes), stream.index) !=
-             0;
+  const AVProgram* program = av_find_program_from_stream(&input, nullptr, video.index);
+  return program == nullptr ||
+         std::ranges::count(std::span(program->stream_index, program->nb_stream_indexes), stream.index) != 0;
 }
 
 bool is_undescribed_audio(const AVCodecParameters& parameters) {
@@ -167,7 +166,7 @@ void log_left_out(const std::string& input, const std::string& output,
   if (!things.empty()) spdlog::info("{}: left out of the {} output: {}", input, output, joined(things));
 }
 
-Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next_twin)
+Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next)
     : name(input.name),
       tags(tags_of(input.demuxer.metadata)),
       video_tags(tags_of(input.video.metadata)),
@@ -175,7 +174,7 @@ Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> ne
       chapters(chapters_of(input.demuxer)),
       tracks(tracks_of(input)),
       header(header_extras_of(input.demuxer, input.video)),
-      twin(std::move(next_twin)),
+      next_writer(std::move(next)),
       // Transport streams are spliced from pieces. Elsewhere a gap is a screen that did not change.
       longest_gap_((input.demuxer.iformat->flags & AVFMT_TS_DISCONT) != 0 ? 10e6 : 3600e6) {
   const std::span streams(input.demuxer.streams, input.demuxer.nb_streams);
@@ -195,21 +194,21 @@ Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> ne
 // NOLINTBEGIN(misc-no-recursion): as deep as there are writers.
 bool Extras::keeps_packets() const {
   const std::lock_guard lock(mutex_);
-  return !queues_.empty() || (twin && twin->keeps_packets());
+  return !queues_.empty() || (next_writer && next_writer->keeps_packets());
 }
 
 bool Extras::has_loss() const {
-  return has_loss_ || (twin && twin->has_loss());
+  return has_loss_ || (next_writer && next_writer->has_loss());
 }
 
-void Extras::add_latecomer(const AVStream& stream) {
-  if (twin) twin->add_latecomer(stream);
+void Extras::add_late_stream(const AVStream& stream) {
+  if (next_writer) next_writer->add_late_stream(stream);
   const std::lock_guard lock(mutex_);
-  latecomers_.push_back(track_of(stream));
+  late_streams_.push_back(track_of(stream));
 }
 
 void Extras::push(const AVPacket& packet, std::int64_t position) {
-  if (twin) twin->push(packet, position);
+  if (next_writer) next_writer->push(packet, position);
   const std::lock_guard lock(mutex_);
   if (heard_track_ && packet.stream_index == heard_track_->first && packet.pts != AV_NOPTS_VALUE) {
     listen(static_cast<double>(packet.pts) * heard_track_->second);
@@ -235,7 +234,7 @@ bool Extras::sound_goes_on(double from, double to) const {
 }
 
 void Extras::follow(const VideoProgress& video) {
-  if (twin) twin->follow(video);
+  if (next_writer) next_writer->follow(video);
   const std::lock_guard lock(mutex_);
   if (whole_) return;
   if (video.offset != video_.offset) {
@@ -246,7 +245,7 @@ void Extras::follow(const VideoProgress& video) {
 }
 
 bool Extras::finish(bool whole) {
-  if (twin) twin->finish(whole);
+  if (next_writer) next_writer->finish(whole);
   const std::lock_guard lock(mutex_);
   video_.position = std::numeric_limits<std::int64_t>::max();
   if (!whole_) whole_ = whole;
@@ -259,9 +258,9 @@ void Extras::report_loss(const std::string& what) {
   spdlog::warn("{} is incomplete: {}", name, what);
 }
 
-void Extras::report_latecomers(bool wants_audio) {
+void Extras::report_late_streams(bool wants_audio) {
   const std::lock_guard lock(mutex_);
-  for (const Track& track : std::exchange(latecomers_, {})) {
+  for (const Track& track : std::exchange(late_streams_, {})) {
     const AVMediaType type = track.parameters->codec_type;
     if (type == AVMEDIA_TYPE_AUDIO && !wants_audio) continue;
     // No output would have held the other kinds.

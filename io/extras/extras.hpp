@@ -60,7 +60,7 @@ class Extras {
   };
 
   /// It has the demuxer discard the streams that it does not keep.
-  Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next_twin = nullptr);
+  Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next = nullptr);
 
   const std::string name;
   const Tags tags;
@@ -69,7 +69,8 @@ class Extras {
   const std::vector<Chapter> chapters;
   const std::vector<Track> tracks;
   const HeaderExtras header;
-  const std::shared_ptr<Extras> twin;  ///< For the next writer, if there is one. It is told all that this is.
+  const std::shared_ptr<Extras>
+      next_writer;  ///< For the next writer, if there is one. It is told all that this is.
 
   /// In microseconds. Where timestamps skip more than this, the input's clock has jumped.
   [[nodiscard]] double longest_gap() const { return longest_gap_; }
@@ -84,7 +85,7 @@ class Extras {
   // The reader's side.
 
   /// A stream has appeared that is not among `tracks`.
-  void add_latecomer(const AVStream& stream);
+  void add_late_stream(const AVStream& stream);
 
   /// `position` counts the video's packets so far.
   void push(const AVPacket& packet, std::int64_t position);
@@ -101,7 +102,7 @@ class Extras {
   [[nodiscard]] bool has_packets_of(const Track& track) const;
   void ignore(const Track& track);
   /// Says, once for each, which streams have appeared too late for the output's header.
-  void report_latecomers(bool wants_audio);
+  void report_late_streams(bool wants_audio);
 
   /// The track's next packet, if it is known to start before `until`; else null. Its times, and `until`, are
   /// microseconds on the video's timeline. It never waits. A packet that follows a gap is known only some
@@ -132,7 +133,7 @@ class Extras {
   VideoProgress video_;
   std::optional<double> first_offset_;
   std::optional<bool> whole_;
-  std::vector<Track> latecomers_;
+  std::vector<Track> late_streams_;
   std::atomic<bool> has_loss_ = false;
 };
 

@@ -23,18 +23,18 @@ namespace fs = std::filesystem;
 /// This reaches past a container's header, which is alike in all our files, and into the first pictures.
 constexpr std::int64_t kMostCheckedBytes = 256 << 10;
 
-std::string ledger_line(const Ledger::Entry& entry) {
+std::string list_line(const WrittenFiles::Entry& entry) {
   std::ostringstream line;
   line << std::quoted(entry.name) << ' ' << entry.bytes;
   if (entry.checked > 0) line << ' ' << entry.checked << ' ' << entry.checksum;
   return line.str() + '\n';
 }
 
-std::vector<Ledger::Entry> read_ledger(const fs::path& path) {
-  std::vector<Ledger::Entry> listed;
+std::vector<WrittenFiles::Entry> read_list(const fs::path& path) {
+  std::vector<WrittenFiles::Entry> listed;
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
-    Ledger::Entry entry{};
+    WrittenFiles::Entry entry{};
     std::istringstream words(line);
     if (!(words >> std::quoted(entry.name) >> entry.bytes)) continue;
     if (!(words >> entry.checked >> entry.checksum) || entry.checked > kMostCheckedBytes) entry.checked = 0;
@@ -60,13 +60,13 @@ std::int64_t size_at(const fs::path& path) {
 
 }  // namespace
 
-std::string mark_of(const fs::path& file) {
+std::string fingerprint_of(const fs::path& file) {
   const std::int64_t size = size_at(file);
   return size < 0 ? "" : std::to_string(size) + ',' + checksum_of(text_of_file(file, kMostCheckedBytes));
 }
 
-Ledger::Ledger(fs::path file) : file_(std::move(file)) {
-  std::vector<Entry> listed = read_ledger(file_);
+WrittenFiles::WrittenFiles(fs::path file) : file_(std::move(file)) {
+  std::vector<Entry> listed = read_list(file_);
   std::set<std::string> seen;
   std::for_each(listed.rbegin(), listed.rend(), [&](Entry& entry) {
     if (!seen.insert(entry.name).second || !(entry.bytes == kOpen ? is_ours(entry) : has_its_size(entry)))
@@ -77,30 +77,30 @@ Ledger::Ledger(fs::path file) : file_(std::move(file)) {
   });
 }
 
-fs::path Ledger::path_of(const Entry& entry) const {
+fs::path WrittenFiles::path_of(const Entry& entry) const {
   return folder_of(file_) / entry.name;
 }
 
-std::string Ledger::name_of(const fs::path& file) const {
+std::string WrittenFiles::name_of(const fs::path& file) const {
   return file.lexically_normal().lexically_relative(folder_of(file_).lexically_normal());
 }
 
-bool Ledger::has_its_size(const Entry& entry) const {
+bool WrittenFiles::has_its_size(const Entry& entry) const {
   return entry.bytes == kOpen ? entry.checked > 0 && size_at(path_of(entry)) >= entry.checked
                               : entry.bytes > 0 && size_at(path_of(entry)) == entry.bytes;
 }
 
-bool Ledger::is_ours(const Entry& entry) const {
+bool WrittenFiles::is_ours(const Entry& entry) const {
   return has_its_size(entry) && !InputGuard::covers(path_of(entry)) &&
          (entry.checked <= 0 || checksum_of(text_of_file(path_of(entry), entry.checked)) == entry.checksum);
 }
 
-bool Ledger::owns(const fs::path& file) const {
+bool WrittenFiles::owns(const fs::path& file) const {
   const auto entry = std::ranges::find(entries_, name_of(file), &Entry::name);
   return entry != entries_.end() && is_ours(*entry);
 }
 
-void Ledger::record(const fs::path& file, bool is_open) {
+void WrittenFiles::record(const fs::path& file, bool is_open) {
   const std::string start = text_of_file(file, kMostCheckedBytes);
   const Entry entry{name_of(file), is_open ? kOpen : size_at(file), std::ssize(start), checksum_of(start)};
   const auto known = std::ranges::find(entries_.rbegin(), entries_.rend(), entry.name, &Entry::name);
@@ -109,7 +109,7 @@ void Ledger::record(const fs::path& file, bool is_open) {
   save(place = entry);
 }
 
-void Ledger::remove(const fs::path& file) {
+void WrittenFiles::remove(const fs::path& file) {
   if (std::error_code error; owns(file) && !fs::remove(file, error))
     spdlog::warn("cannot delete {}: {}", file.string(), error.message());
   fs::path inner = fs::path(name_of(file)).parent_path();
@@ -117,7 +117,7 @@ void Ledger::remove(const fs::path& file) {
   forget(file);
 }
 
-void Ledger::forget(const fs::path& file) {
+void WrittenFiles::forget(const fs::path& file) {
   const auto entry = std::ranges::find(entries_, name_of(file), &Entry::name);
   if (entry == entries_.end()) return;
   closed_bytes_ -= std::max<std::int64_t>(entry->bytes, 0);
@@ -125,13 +125,13 @@ void Ledger::forget(const fs::path& file) {
 }
 
 /// A line that is lost only keeps a later run from deleting that file, so a failure is not reported.
-void Ledger::save(const Entry& entry) {
+void WrittenFiles::save(const Entry& entry) {
   constexpr std::size_t kSpareLines = 64;
   if (lines_ > 0 && lines_++ < 3 * entries_.size() + kSpareLines &&
-      write_durably(file_, O_APPEND, ledger_line(entry)))
+      write_durably(file_, O_APPEND, list_line(entry)))
     return;
   std::string text;
-  for (const Entry& listed : entries_) text += ledger_line(listed);
+  for (const Entry& listed : entries_) text += list_line(listed);
   const fs::path draft = file_.string() + ".new";
   const bool is_saved = write_durably(draft, O_TRUNC, text) && rename(draft.c_str(), file_.c_str()) == 0;
   lines_ = is_saved ? entries_.size() : 0;

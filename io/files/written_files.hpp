@@ -8,7 +8,7 @@
 namespace vpipe::io {
 
 /// The size of a file and the checksum of its start, as one word. Empty unless it is a regular file.
-[[nodiscard]] std::string mark_of(const std::filesystem::path& file);
+[[nodiscard]] std::string fingerprint_of(const std::filesystem::path& file);
 
 /// The files that vpipe wrote under names of its own choosing. A name proves nothing, so only these may be
 /// deleted or replaced, and only while they are unchanged and are no input.
@@ -16,7 +16,7 @@ namespace vpipe::io {
 /// It is a hidden file above them, with a line `"name" bytes checked checksum` for each. The last line of a
 /// name counts. `bytes` is -1 for a file that was never closed, and `checksum` is of its first `checked`
 /// bytes. A line may end after `bytes`; a closed file is then known by its size, and an open one not at all.
-class Ledger {
+class WrittenFiles {
  public:
   static constexpr std::int64_t kOpen = -1;
 
@@ -28,7 +28,7 @@ class Ledger {
   };
 
   /// Takes over what earlier runs left, all of which then counts as closed. It writes nothing yet.
-  explicit Ledger(std::filesystem::path file);
+  explicit WrittenFiles(std::filesystem::path file);
 
   /// The oldest comes first.
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }

@@ -25,10 +25,10 @@ void throw_network_failure(int status, const std::string& failure, const std::st
   const auto because = [&](const std::string& cause) { return failure + ": " + cause; };
   const bool has_secret = has_password(url);
   if (status == AVERROR_HTTP_UNAUTHORIZED) {
-    throw Refusal(because(has_secret ? "wrong user name or password (401 Unauthorized)"
-                                     : "it needs a user name and password (401 Unauthorized)"));
+    throw PermanentError(because(has_secret ? "wrong user name or password (401 Unauthorized)"
+                                            : "it needs a user name and password (401 Unauthorized)"));
   }
-  if (status == AVERROR_PROTOCOL_NOT_FOUND) throw Refusal(because("this FFmpeg lacks that protocol"));
+  if (status == AVERROR_PROTOCOL_NOT_FOUND) throw PermanentError(because("this FFmpeg lacks that protocol"));
   if (watchdog.expired() || status == AVERROR_EXIT)
     throw Error(because("timed out after " + seconds_text(to_microseconds(timeout_s))));
   if (status == AVERROR_HTTP_FORBIDDEN)

@@ -10,7 +10,7 @@
 namespace vpipe::io {
 
 /// A failure that only someone who changes the options can mend, such as a wrong password.
-class Refusal : public Error {
+class PermanentError : public Error {
  public:
   using Error::Error;
 };

@@ -11,12 +11,12 @@ void Watchdog::stop(std::int64_t grace) {
   stopped_.notify_all();
 }
 
-void Watchdog::allow_goodbye() {
-  goodbye_ = now_us() + 50 * kMillisecond;
+void Watchdog::allow_teardown() {
+  teardown_until_ = now_us() + 50 * kMillisecond;
 }
 
 bool Watchdog::expired() const {
-  return now_us() >= std::max(std::min(deadline_.load(), cut_off_.load()), goodbye_.load());
+  return now_us() >= std::max(std::min(deadline_.load(), cut_off_.load()), teardown_until_.load());
 }
 
 bool Watchdog::sleep_until(std::int64_t moment) {

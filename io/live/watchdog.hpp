@@ -20,7 +20,7 @@ class Watchdog {
   void stop(std::int64_t grace = 0);
 
   /// Leaves a moment to tell a server that we are going, however late it is.
-  void allow_goodbye();
+  void allow_teardown();
 
   [[nodiscard]] const std::atomic<bool>& stopping() const { return stopping_; }
   [[nodiscard]] bool expired() const;
@@ -33,7 +33,7 @@ class Watchdog {
  private:
   std::atomic<std::int64_t> deadline_ = kForever;
   std::atomic<std::int64_t> cut_off_ = kForever;
-  std::atomic<std::int64_t> goodbye_ = 0;
+  std::atomic<std::int64_t> teardown_until_ = 0;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
   std::condition_variable stopped_;

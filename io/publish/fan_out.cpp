@@ -14,7 +14,7 @@ extern "C" {
 
 namespace vpipe::io {
 
-FanOut::FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveSound& sound)
+FanOut::FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveAudio& sound)
     : sound_(sound) {
   for (const std::string& output : outputs) outputs_.emplace_back(Address(output, options));
   if (options.segment_s && !starts_segment(0, kForever))
@@ -34,12 +34,12 @@ bool FanOut::starts_segment(std::int64_t last_pts, std::int64_t pts) const {
 }
 
 void FanOut::start(const std::string& input, const VideoFormat& format, const HeaderExtras& header,
-                   LiveOutput::Terms terms) {
+                   LiveOutput::Policy policy) {
   input_ = input;
   format_ = format;
   began_ = av_gettime();
-  is_paced_ = !terms.loses_nothing;
-  terms.is_alone = outputs_.size() == 1;
+  is_paced_ = !policy.loses_nothing;
+  policy.is_alone = outputs_.size() == 1;
   for (LiveOutput& output : outputs_) {
     const Address& address = output.address;
     // Only what we write ourselves can be given a cover, and a receiver has no use for one.
@@ -49,7 +49,7 @@ void FanOut::start(const std::string& input, const VideoFormat& format, const He
       left_out.emplace_back("the cover picture");
     headers_.push_back(fit_header_extras(offered, input, address.container, Metadata::safe, left_out));
     log_left_out(input, address.container.name, left_out);
-    output.start(terms);
+    output.start(policy);
   }
 }
 
@@ -60,8 +60,8 @@ void FanOut::announce(const Packet& key) {
   for (auto header = headers_.begin(); LiveOutput & output : outputs_) {
     if (sound != nullptr && is_raw_h264(output.address.container))
       log_left_out(input_, output.address.container.name, {"the audio"});
-    output.set_programme(std::make_shared<Programme>(
-        Programme{format_, {sets.begin(), sets.end()}, sound, is_paced_, *header++}));
+    output.set_streams(std::make_shared<StreamSet>(
+        StreamSet{format_, {sets.begin(), sets.end()}, sound, is_paced_, *header++}));
   }
 }
 

@@ -15,7 +15,7 @@ namespace vpipe::io {
 class FanOut {
  public:
   /// Throws `Error` if one can never be written. `sound` must outlive it.
-  FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveSound& sound);
+  FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveAudio& sound);
 
   [[nodiscard]] bool has_url() const;
   /// Whether a frame starts a segment of any output, if the one before it was at `last_pts`.
@@ -23,7 +23,7 @@ class FanOut {
 
   /// Once, before `write`. `input` is the source's name.
   void start(const std::string& input, const VideoFormat& format, const HeaderExtras& header,
-             LiveOutput::Terms terms);
+             LiveOutput::Policy policy);
   /// The packet's times lie `origin` behind those of the sound.
   void write(const Packet& packet, std::int64_t origin);
   /// Writes the sound of the last frames.
@@ -45,7 +45,7 @@ class FanOut {
   void push_sound(std::int64_t until);
   void push(const AVPacket& packet);
 
-  LiveSound& sound_;
+  LiveAudio& sound_;
   std::list<LiveOutput> outputs_;
   std::string input_;
   VideoFormat format_;

@@ -35,13 +35,13 @@ int target_seconds_for(std::int64_t length, Rational rate) {
 
 class HlsTarget final : public Target {
  public:
-  HlsTarget(const Address& address, const Programme& programme, LivePlaylist& playlist)
+  HlsTarget(const Address& address, const StreamSet& streams, LivePlaylist& playlist)
       : failure_("cannot write " + address.name),
         length_(*address.segment_length()),
         longest_(playlist.target_seconds() * kSecond + 499 * kMillisecond),
         playlist_(playlist),
-        muxer_(address.container, "", programme),
-        audio_(programme.sound, [this](const AVPacket& packet) { mux(packet); }) {}
+        muxer_(address.container, "", streams),
+        audio_(streams.sound, [this](const AVPacket& packet) { mux(packet); }) {}
 
   void write(const AVPacket& packet) override {
     if (packet.stream_index == kAudio) return audio_.push(packet);
@@ -145,13 +145,13 @@ class HlsTarget final : public Target {
 TargetOpener hls_opener(const Address& address) {
   require_writable_folder(folder_of(address.path), address.name);
   const auto playlist = std::make_shared<std::optional<LivePlaylist>>();
-  return [&address, playlist](const Programme& programme) {
+  return [&address, playlist](const StreamSet& streams) {
     if (!*playlist) {
       playlist->emplace(address.path,
-                        target_seconds_for(*address.segment_length(), programme.format.frame_rate),
-                        !programme.is_paced);
+                        target_seconds_for(*address.segment_length(), streams.format.frame_rate),
+                        !streams.is_paced);
     }
-    return std::make_unique<HlsTarget>(address, programme, **playlist);
+    return std::make_unique<HlsTarget>(address, streams, **playlist);
   };
 }
 

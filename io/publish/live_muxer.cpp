@@ -15,21 +15,21 @@ constexpr std::int64_t kLongestHold = 200 * kMillisecond;
 
 }  // namespace
 
-LiveMuxer::LiveMuxer(Container container, const std::string& url, const Programme& programme)
-    : container_(std::move(container)), has_audio_(programme.sound != nullptr && !is_raw_h264(container_)) {
+LiveMuxer::LiveMuxer(Container container, const std::string& url, const StreamSet& streams)
+    : container_(std::move(container)), has_audio_(streams.sound != nullptr && !is_raw_h264(container_)) {
   AVFormatContext* context = nullptr;
   if (avformat_alloc_output_context2(&context, nullptr, container_.muxer, url.c_str()) < 0)
-    throw Refusal("this FFmpeg has no muxer for " + container_.name);
+    throw PermanentError("this FFmpeg has no muxer for " + container_.name);
   context_ = own(context);
   AVStream& video = new_stream(*context);
-  describe_video(video, programme.format, container_, kVideoTicks);
-  set_extradata(*video.codecpar, programme.parameter_sets);
+  describe_video(video, streams.format, container_, kVideoTicks);
+  set_extradata(*video.codecpar, streams.parameter_sets);
   if (has_audio_) {
     AVStream& audio = new_stream(*context);
-    if (avcodec_parameters_copy(audio.codecpar, programme.sound) < 0) throw std::bad_alloc();
-    audio.time_base = {1, programme.sound->sample_rate};
+    if (avcodec_parameters_copy(audio.codecpar, streams.sound) < 0) throw std::bad_alloc();
+    audio.time_base = {1, streams.sound->sample_rate};
   }
-  covers_ = add_header_extras(programme.header, container_, false, *context);
+  covers_ = add_header_extras(streams.header, container_, false, *context);
 }
 
 int LiveMuxer::write_header(Dictionary& options, bool is_short) {

@@ -13,7 +13,7 @@
 namespace vpipe::io {
 
 /// What a feed's packets are of.
-struct Programme {
+struct StreamSet {
   VideoFormat format;
   std::vector<std::uint8_t> parameter_sets;
   const AVCodecParameters* sound;  ///< Null if there is none.
@@ -25,8 +25,8 @@ struct Programme {
 /// calls return FFmpeg's status, since only the owner can say what a failure means.
 class LiveMuxer {
  public:
-  /// Throws `Refusal` if this FFmpeg lacks it.
-  LiveMuxer(Container container, const std::string& url, const Programme& programme);
+  /// Throws `PermanentError` if this FFmpeg lacks it.
+  LiveMuxer(Container container, const std::string& url, const StreamSet& streams);
 
   [[nodiscard]] AVFormatContext& context() { return *context_; }
   /// What is written to a file must pass through them.

@@ -39,22 +39,22 @@ LiveOutput::~LiveOutput() {
   close(0);
 }
 
-void LiveOutput::start(Terms terms) {
+void LiveOutput::start(Policy policy) {
   const bool is_on_disk = address.kind == Address::Kind::recording || address.kind == Address::Kind::hls;
   const std::lock_guard lock(mutex_);
-  terms_ = std::move(terms);
-  packets_.emplace(terms_.loses_nothing ? kForever : is_on_disk ? kLongestDiskWait : kLongestViewerWait);
+  policy_ = std::move(policy);
+  packets_.emplace(policy_.loses_nothing ? kForever : is_on_disk ? kLongestDiskWait : kLongestViewerWait);
   running_ = std::async(std::launch::async, [this] { run(); });
 }
 
-void LiveOutput::set_programme(std::shared_ptr<const Programme> programme) {
+void LiveOutput::set_streams(std::shared_ptr<const StreamSet> streams) {
   const std::lock_guard lock(mutex_);
-  programme_ = std::move(programme);
+  streams_ = std::move(streams);
 }
 
-std::shared_ptr<const Programme> LiveOutput::programme() const {
+std::shared_ptr<const StreamSet> LiveOutput::streams() const {
   const std::lock_guard lock(mutex_);
-  return programme_;
+  return streams_;
 }
 
 void LiveOutput::push(const AVPacket& packet) {
@@ -83,10 +83,10 @@ void LiveOutput::run() {
     } catch (const std::exception& failure) {
       pending_.reset();
       drops_.add(std::exchange(unflushed_, 0) + packets_->skip_to_key(), nullptr);
-      const bool is_refused = dynamic_cast<const Refusal*>(&failure) != nullptr &&
+      const bool is_refused = dynamic_cast<const PermanentError*>(&failure) != nullptr &&
                               (!was_ever_up() || address.kind == Address::Kind::pipe);
-      const bool is_final = terms_.loses_nothing || (is_refused && terms_.is_alone);
-      if (is_final) terms_.give_up(failure.what());
+      const bool is_final = policy_.loses_nothing || (is_refused && policy_.is_alone);
+      if (is_final) policy_.give_up(failure.what());
       if (!is_final && watchdog_.stopping() && retries_.up()) spdlog::warn("{}", failure.what());
       goes_on = !is_final && retries_.fail(failure.what());
     }
@@ -97,9 +97,9 @@ void LiveOutput::run() {
 
 /// True if the programme has changed, and false at the end.
 bool LiveOutput::serve() {
-  const auto opened_for = programme();
+  const auto opened_for = streams();
   const std::unique_ptr<Target> target = open_(*opened_for);
-  if (!pending_ && packets_->awaits_key()) terms_.request_key_frame();
+  if (!pending_ && packets_->awaits_key()) policy_.request_key_frame();
   const std::int64_t earlier_bytes = bytes_;
   const auto account = [&] {
     bytes_ = earlier_bytes + target->bytes();
@@ -107,7 +107,7 @@ bool LiveOutput::serve() {
   };
   for (std::int64_t next_tick = now_us() + kTick; pending_ || !packets_->finished(); account()) {
     if (auto packet = pending_ ? std::move(pending_) : packets_->pop(next_tick)) {
-      if (is_key(*packet) && programme() != opened_for) {
+      if (is_key(*packet) && streams() != opened_for) {
         pending_ = std::move(packet);
         break;
       }
@@ -118,7 +118,7 @@ bool LiveOutput::serve() {
     next_tick = now_us() + kTick;
     if (target->tick()) unflushed_ = 0;
   }
-  !pending_&& terms_.has_source_ended() ? target->end() : target->finish();
+  !pending_&& policy_.has_source_ended() ? target->end() : target->finish();
   unflushed_ = 0;
   account();
   return pending_ != nullptr;

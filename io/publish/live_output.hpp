@@ -17,9 +17,9 @@ namespace vpipe::io {
 /// again whenever it fails. Any thread may call it.
 class LiveOutput {
  public:
-  struct Terms {
+  struct Policy {
     bool loses_nothing;  ///< `push` waits for it, and a failure is final.
-    bool is_alone;       ///< A `Refusal` is final, unless it has worked before.
+    bool is_alone;       ///< A `PermanentError` is final, unless it has worked before.
     std::function<void()> request_key_frame;
     std::function<void(const std::string&)> give_up;
     std::function<bool()> has_source_ended;
@@ -30,10 +30,10 @@ class LiveOutput {
   ~LiveOutput();
 
   /// Once, before the first packet.
-  void start(Terms terms);
+  void start(Policy policy);
 
   /// Comes before the key frame from which it holds.
-  void set_programme(std::shared_ptr<const Programme> programme);
+  void set_streams(std::shared_ptr<const StreamSet> streams);
   void push(const AVPacket& packet);
 
   /// No packet follows. A server or a pipe has `grace` to take the rest.
@@ -50,19 +50,19 @@ class LiveOutput {
  private:
   void run();
   bool serve();
-  [[nodiscard]] std::shared_ptr<const Programme> programme() const;
+  [[nodiscard]] std::shared_ptr<const StreamSet> streams() const;
 
   Watchdog watchdog_;
   TargetOpener open_;
   Retries retries_;
   DropLog drops_;
-  Terms terms_{};
+  Policy policy_{};
   std::optional<PacketQueue> packets_;
   Owned<AVPacket> pending_;  ///< The key frame that starts a new programme.
   int unflushed_ = 0;        ///< The frames that a failure would lose.
   std::atomic<std::int64_t> bytes_ = 0;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Programme> programme_;
+  std::shared_ptr<const StreamSet> streams_;
   std::future<void> running_;
 };
 

@@ -21,11 +21,11 @@ constexpr int kFewestTargetsListed = 3;  // 6.2.2
 LivePlaylist::LivePlaylist(fs::path path, int target_seconds, bool keeps_all)
     : path_(std::move(path)),
       keeps_all_(keeps_all),
-      ledger_(folder_of(path_) / (".vpipe-hls-" + checksum_of(path_.filename()))),
+      written_(folder_of(path_) / (".vpipe-hls-" + checksum_of(path_.filename()))),
       playlist_{.target_seconds = target_seconds} {
   take_over(Playlist::read(path_));
   // A cache may hold a segment that has been deleted, so the numbers go on.
-  for (const Ledger::Entry& entry : ledger_.entries())
+  for (const WrittenFiles::Entry& entry : written_.entries())
     number_ = std::max(number_, segment_number(path_, entry.name).value_or(-1) + 1);
 }
 
@@ -35,7 +35,7 @@ fs::path LivePlaylist::path_of(const Playlist::Segment& segment) const {
 
 void LivePlaylist::take_over(Playlist earlier) {
   longest_seconds_ = earlier.seconds();
-  const auto is_ours = [&](const Playlist::Segment& segment) { return ledger_.owns(path_of(segment)); };
+  const auto is_ours = [&](const Playlist::Segment& segment) { return written_.owns(path_of(segment)); };
   const bool goes_on = !earlier.has_ended && earlier.target_seconds == playlist_.target_seconds &&
                        std::ranges::all_of(earlier.segments, is_ours) && !keeps_all_;
   while (!goes_on && !earlier.segments.empty()) earlier.pop_front();
@@ -60,7 +60,7 @@ void LivePlaylist::add(Playlist::Segment segment, std::int64_t clock) {
   segment.mark = std::to_string(clock);
   ++number_;
   const fs::path path = path_of(segment);
-  if (!keeps_all_) ledger_.record(path, false);
+  if (!keeps_all_) written_.record(path, false);
   Playlist next = playlist_;
   segment.follows_a_break &= !next.segments.empty() || next.media_sequence > 0;
   const bool waits = to_microseconds(segment.seconds) < shortest_last_segment() - kMillisecond;
@@ -75,7 +75,7 @@ void LivePlaylist::add(Playlist::Segment segment, std::int64_t clock) {
   try {
     save(next);
   } catch (const std::exception&) {
-    ledger_.remove(path);
+    written_.remove(path);
     throw;
   }
   playlist_ = std::move(next);
@@ -86,9 +86,9 @@ void LivePlaylist::add(Playlist::Segment segment, std::int64_t clock) {
 /// A segment stays for its own length and that of the longest playlist that has listed it (6.2.2).
 void LivePlaylist::let_unlisted_go() {
   const std::int64_t due = now_us() + to_microseconds(longest_seconds_ + playlist_.target_seconds + 0.5);
-  for (const Ledger::Entry& entry : ledger_.entries()) {
+  for (const WrittenFiles::Entry& entry : written_.entries()) {
     if (std::ranges::count(playlist_.segments, entry.name, &Playlist::Segment::name) == 0)
-      leaving_.emplace(ledger_.path_of(entry), due);
+      leaving_.emplace(written_.path_of(entry), due);
   }
 }
 
@@ -100,7 +100,7 @@ void LivePlaylist::end() {
 void LivePlaylist::sweep() {
   std::erase_if(leaving_, [&](const auto& segment) {
     const bool is_due = now_us() >= segment.second;
-    if (is_due) ledger_.remove(segment.first);
+    if (is_due) written_.remove(segment.first);
     return is_due;
   });
 }

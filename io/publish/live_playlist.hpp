@@ -46,7 +46,7 @@ class LivePlaylist {
 
   std::filesystem::path path_;
   bool keeps_all_;
-  Ledger ledger_;
+  WrittenFiles written_;
   Playlist playlist_;
   double longest_seconds_ = 0;                             ///< Of any version of the playlist.
   std::map<std::filesystem::path, std::int64_t> leaving_;  ///< With the moment at which each may be deleted.

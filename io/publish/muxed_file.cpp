@@ -12,13 +12,13 @@
 
 namespace vpipe::io {
 
-MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& container,
-                     const Programme& programme, const Watchdog* watchdog, bool is_short)
+MuxedFile::MuxedFile(Descriptor file, std::string name, const Container& container, const StreamSet& streams,
+                     const Watchdog* watchdog, bool is_short)
     : file_(std::move(file)),
       name_(std::move(name)),
       watchdog_(watchdog),
       is_short_(is_short),
-      muxer_(container, "", programme) {
+      muxer_(container, "", streams) {
   constexpr int kBytesBuffered = 1 << 16;
   const auto write = [](void* opaque, auto* bytes, int count) {
     MuxedFile& self = *static_cast<MuxedFile*>(opaque);

@@ -14,7 +14,7 @@ class MuxedFile {
  public:
   /// Writing to a pipe blocks until `watchdog` expires; for a file it is null. See `LiveMuxer` for
   /// `is_short`.
-  MuxedFile(Descriptor file, std::string name, const Container& container, const Programme& programme,
+  MuxedFile(Descriptor file, std::string name, const Container& container, const StreamSet& streams,
             const Watchdog* watchdog, bool is_short);
 
   /// Call it first.

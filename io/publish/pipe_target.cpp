@@ -20,14 +20,14 @@ Descriptor open_pipe(const Address& address) {
   if (!pipe && errno == ENXIO) throw Error(failure + ": nothing reads it");
   if (!pipe) check(AVERROR(errno), failure);
   if (pollfd state{pipe.get(), 0, 0}; address.path == "-" && poll(&state, 1, 0) > 0)
-    throw Refusal(failure + ": its reader has gone");
+    throw PermanentError(failure + ": its reader has gone");
   return pipe;
 }
 
 class PipeTarget final : public Target {
  public:
-  PipeTarget(const Address& address, const Watchdog& watchdog, const Programme& programme)
-      : file_(open_pipe(address), address.name, address.container, programme, &watchdog, false) {
+  PipeTarget(const Address& address, const Watchdog& watchdog, const StreamSet& streams)
+      : file_(open_pipe(address), address.name, address.container, streams, &watchdog, false) {
     file_.write_header();
   }
 
@@ -52,8 +52,7 @@ class PipeTarget final : public Target {
 }  // namespace
 
 TargetOpener pipe_opener(const Address& address, Watchdog& watchdog) {
-  return
-      [&](const Programme& programme) { return std::make_unique<PipeTarget>(address, watchdog, programme); };
+  return [&](const StreamSet& streams) { return std::make_unique<PipeTarget>(address, watchdog, streams); };
 }
 
 }  // namespace vpipe::io

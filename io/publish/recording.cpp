@@ -21,21 +21,21 @@ constexpr std::int64_t kLongestGapInFile = 600 * kSecond;
 constexpr std::int64_t kLatestAudio = kSecond;
 
 /// One file of a recording. Unless it is finished, it keeps what plays.
-class Reel {
+class RecordingFile {
  public:
-  Reel(NewFile created, const Address& address, const Programme& programme, Retention* retention)
+  RecordingFile(NewFile created, const Address& address, const StreamSet& streams, Retention* retention)
       : path(std::move(created.path)),
-        file(std::move(created.file), address.name, address.container, programme, nullptr,
+        file(std::move(created.file), address.name, address.container, streams, nullptr,
              address.options.segment_s.has_value()),
-        ledger_(retention != nullptr ? &retention->ledger() : nullptr) {}
-  Reel(const Reel&) = delete;
-  Reel& operator=(const Reel&) = delete;
+        written_(retention != nullptr ? &retention->written_files() : nullptr) {}
+  RecordingFile(const RecordingFile&) = delete;
+  RecordingFile& operator=(const RecordingFile&) = delete;
 
-  ~Reel() {
+  ~RecordingFile() {
     const bool is_ours = file.is_intact() && file.is_at(path);
     const bool stays = file.is_intact() && file.salvage();
     if (is_ours && !stays) unlink(path.c_str());
-    if (ledger_ != nullptr) is_ours&& stays ? ledger_->record(path, false) : ledger_->forget(path);
+    if (written_ != nullptr) is_ours&& stays ? written_->record(path, false) : written_->forget(path);
   }
 
   /// Throws `Error` if the frames would go into nothing. A file that is only moved is written on.
@@ -48,38 +48,38 @@ class Reel {
     require_intact();
     const bool played = file.plays();
     file.flush();
-    if (ledger_ != nullptr && !played && file.plays() && file.is_at(path)) ledger_->record(path, true);
+    if (written_ != nullptr && !played && file.plays() && file.is_at(path)) written_->record(path, true);
   }
 
   const fs::path path;
   MuxedFile file;
 
  private:
-  Ledger* ledger_;
+  WrittenFiles* written_;
 };
 
 class Recording final : public Target {
  public:
-  Recording(const Address& address, const Programme& programme, fs::path pattern, Retention* retention)
-      : address_(address), programme_(programme), pattern_(std::move(pattern)), retention_(retention) {}
+  Recording(const Address& address, const StreamSet& streams, fs::path pattern, Retention* retention)
+      : address_(address), streams_(streams), pattern_(std::move(pattern)), retention_(retention) {}
 
   void write(const AVPacket& packet) override {
-    if (is_key(packet) && (!reel_ || ends_reel(packet))) change_reel(packet);
+    if (is_key(packet) && (!current_ || ends_file(packet))) start_file(packet);
     const bool is_audio = packet.stream_index == kAudio;
     if (is_audio ? packet.dts >= cut_ : packet.dts >= cut_ + kLatestAudio) finish(earlier_);
-    (is_audio && earlier_ ? earlier_ : reel_)->file.write(packet);
+    (is_audio && earlier_ ? earlier_ : current_)->file.write(packet);
     if (!is_audio) last_frame_ = packet.dts;
   }
 
   /// Flushes each time, and syncs every other.
   bool tick() override {
-    if (!reel_) return true;
+    if (!current_) return true;
     if (earlier_ && !earlier_->file.is_intact()) earlier_.reset();
     if (earlier_) earlier_->flush();
-    reel_->flush();
-    is_up_ |= reel_->file.plays();
+    current_->flush();
+    is_up_ |= current_->file.plays();
     if (is_up_ && wanted_) say_name();
-    if ((syncs_ = !syncs_)) reel_->file.sync();
+    if ((syncs_ = !syncs_)) current_->file.sync();
     if (retention_ != nullptr) retention_->prune(open_bytes());
     return true;
   }
@@ -87,63 +87,63 @@ class Recording final : public Target {
   void finish() override {
     if (wanted_) say_name();
     finish(earlier_);
-    if (reel_) reel_->require_intact();
-    finish(reel_);
+    if (current_) current_->require_intact();
+    finish(current_);
   }
 
   [[nodiscard]] bool is_up() const override { return is_up_; }
   [[nodiscard]] std::int64_t bytes() const override { return finished_bytes_ + open_bytes(); }
 
  private:
-  [[nodiscard]] bool ends_reel(const AVPacket& key) const {
+  [[nodiscard]] bool ends_file(const AVPacket& key) const {
     const auto length = address_.segment_length();
     return key.dts - last_frame_ > kLongestGapInFile ||
            (length && segment_of(key.pts, *length) != segment_of(first_pts_, *length));
   }
 
-  void change_reel(const AVPacket& key) {
+  void start_file(const AVPacket& key) {
     finish(earlier_);
-    earlier_ = std::move(reel_);
-    if (programme_.sound == nullptr) finish(earlier_);
+    earlier_ = std::move(current_);
+    if (streams_.sound == nullptr) finish(earlier_);
     cut_ = key.dts;
     first_pts_ = key.pts;
     const fs::path name = name_at(pattern_, key.pos);
     // Past the last that had this name, even if that is deleted by now, so that numbers rise with time.
     NewFile created = create_new_file(name, std::exchange(last_name_, name) == name ? last_number_ + 1 : 0);
     last_number_ = created.number;
-    reel_ = std::make_unique<Reel>(std::move(created), address_, programme_, retention_);
-    reel_->file.write_header();
-    if (reel_->path != name && !address_.options.segment_s) wanted_ = name;
+    current_ = std::make_unique<RecordingFile>(std::move(created), address_, streams_, retention_);
+    current_->file.write_header();
+    if (current_->path != name && !address_.options.segment_s) wanted_ = name;
   }
 
   /// Only once the file holds something, or a full disk would have it said at each attempt.
   void say_name() {
     spdlog::info("{} exists, so this recording is {}", std::exchange(wanted_, {})->string(),
-                 reel_->path.string());
+                 current_->path.string());
   }
 
-  void finish(std::unique_ptr<Reel>& reel) {
-    if (reel && !reel->file.is_intact()) reel.reset();
-    if (!reel) return;
-    reel->file.finish();
-    reel->file.sync();
-    finished_bytes_ += reel->file.size();
+  void finish(std::unique_ptr<RecordingFile>& segment) {
+    if (segment && !segment->file.is_intact()) segment.reset();
+    if (!segment) return;
+    segment->file.finish();
+    segment->file.sync();
+    finished_bytes_ += segment->file.size();
     is_up_ = true;
-    reel.reset();
+    segment.reset();
     if (retention_ != nullptr) retention_->prune(open_bytes());
   }
 
   [[nodiscard]] std::int64_t open_bytes() const {
-    return (reel_ ? reel_->file.size() : 0) + (earlier_ ? earlier_->file.size() : 0);
+    return (current_ ? current_->file.size() : 0) + (earlier_ ? earlier_->file.size() : 0);
   }
 
   const Address& address_;
-  const Programme& programme_;
+  const StreamSet& streams_;
   fs::path pattern_;
   Retention* retention_;
-  std::unique_ptr<Reel> reel_;
-  std::unique_ptr<Reel> earlier_;   ///< Until its audio is complete.
-  std::optional<fs::path> wanted_;  ///< The name that `reel_` could not have, until that has been said.
+  std::unique_ptr<RecordingFile> current_;
+  std::unique_ptr<RecordingFile> earlier_;  ///< Until its audio is complete.
+  std::optional<fs::path> wanted_;  ///< The name that `current_` could not have, until that has been said.
   fs::path last_name_;
   int last_number_ = 0;
   std::int64_t cut_ = 0;
@@ -163,8 +163,8 @@ TargetOpener recording_opener(const Address& address) {
   require_writable_folder(fixed_folder(pattern), address.name);
   const auto keep = address.options.keep_bytes;
   const auto retention = keep ? std::make_shared<Retention>(pattern, *keep) : nullptr;
-  return [&address, pattern, retention](const Programme& programme) {
-    return std::make_unique<Recording>(address, programme, pattern, retention.get());
+  return [&address, pattern, retention](const StreamSet& streams) {
+    return std::make_unique<Recording>(address, streams, pattern, retention.get());
   };
 }
 

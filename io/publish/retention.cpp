@@ -11,7 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Several recordings may share a folder. A checksum of what follows it keeps their ledgers apart.
-fs::path keep_ledger_of(const fs::path& pattern) {
+fs::path keep_list_of(const fs::path& pattern) {
   const fs::path folder = fixed_folder(pattern);
   const fs::path whole = name_at(pattern, 0).is_absolute() ? pattern : "." / pattern;
   return folder / (".vpipe-keep-" +
@@ -21,11 +21,11 @@ fs::path keep_ledger_of(const fs::path& pattern) {
 }  // namespace
 
 Retention::Retention(const fs::path& pattern, std::int64_t most_bytes)
-    : ledger_(keep_ledger_of(pattern)), most_bytes_(most_bytes) {
+    : written_(keep_list_of(pattern)), most_bytes_(most_bytes) {
   prune(0);
   const fs::path folder = fixed_folder(pattern);
   std::error_code error;
-  const auto room = static_cast<std::int64_t>(fs::space(folder, error).available) + ledger_.closed_bytes();
+  const auto room = static_cast<std::int64_t>(fs::space(folder, error).available) + written_.closed_bytes();
   if (!error && room < most_bytes) {
     spdlog::warn(
         "the disk of {} has room for only {} MB, so it will be full before `keep_bytes` deletes anything",
@@ -35,10 +35,10 @@ Retention::Retention(const fs::path& pattern, std::int64_t most_bytes)
 
 void Retention::prune(std::int64_t open_bytes) {
   // The newest stays, even if it alone is too large.
-  const auto& segments = ledger_.entries();
-  while (segments.size() > 1 && segments.front().bytes != Ledger::kOpen &&
-         ledger_.closed_bytes() + open_bytes > most_bytes_)
-    ledger_.remove(ledger_.path_of(segments.front()));
+  const auto& segments = written_.entries();
+  while (segments.size() > 1 && segments.front().bytes != WrittenFiles::kOpen &&
+         written_.closed_bytes() + open_bytes > most_bytes_)
+    written_.remove(written_.path_of(segments.front()));
 }
 
 }  // namespace vpipe::io

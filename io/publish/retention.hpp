@@ -13,13 +13,13 @@ class Retention {
   /// Takes over what earlier runs with this `pattern` left.
   Retention(const std::filesystem::path& pattern, std::int64_t most_bytes);
 
-  [[nodiscard]] Ledger& ledger() { return ledger_; }
+  [[nodiscard]] WrittenFiles& written_files() { return written_; }
 
   /// `open_bytes` are of the segments that are being written, which stay.
   void prune(std::int64_t open_bytes);
 
  private:
-  Ledger ledger_;
+  WrittenFiles written_;
   std::int64_t most_bytes_;
 };
 

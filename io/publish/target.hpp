@@ -38,8 +38,8 @@ class Target {
   [[nodiscard]] virtual std::int64_t bytes() const = 0;
 };
 
-/// The `Programme` lasts as long as the target.
-using TargetOpener = std::function<std::unique_ptr<Target>(const Programme&)>;
+/// The `StreamSet` lasts as long as the target.
+using TargetOpener = std::function<std::unique_ptr<Target>(const StreamSet&)>;
 
 // The arguments must outlive the results. The first two throw `Error` if there is no folder to write in.
 [[nodiscard]] TargetOpener recording_opener(const Address& address);

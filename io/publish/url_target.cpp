@@ -12,8 +12,8 @@ namespace {
 
 class UrlTarget final : public Target {
  public:
-  UrlTarget(const Address& address, Watchdog& watchdog, const Programme& programme)
-      : address_(address), watchdog_(watchdog), muxer_(address.container, address.path, programme) {
+  UrlTarget(const Address& address, Watchdog& watchdog, const StreamSet& streams)
+      : address_(address), watchdog_(watchdog), muxer_(address.container, address.path, streams) {
     AVFormatContext& context = muxer_.context();
     context.interrupt_callback = watchdog.callback();
     context.flush_packets = 1;
@@ -87,8 +87,7 @@ class UrlTarget final : public Target {
 }  // namespace
 
 TargetOpener url_opener(const Address& address, Watchdog& watchdog) {
-  return
-      [&](const Programme& programme) { return std::make_unique<UrlTarget>(address, watchdog, programme); };
+  return [&](const StreamSet& streams) { return std::make_unique<UrlTarget>(address, watchdog, streams); };
 }
 
 }  // namespace vpipe::io

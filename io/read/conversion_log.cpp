@@ -28,7 +28,7 @@ bool has_side_data(const AVFrame& frame, std::string_view start_of_name) {
 
 }  // namespace
 
-Changes::Looks::Looks(const AVFrame& frame)
+ConversionLog::Appearance::Appearance(const AVFrame& frame)
     : width(frame.width),
       height(frame.height),
       shape((frame.sample_aspect_ratio.num > 0 ? av_q2d(frame.sample_aspect_ratio) : 1) * width / height),
@@ -38,12 +38,12 @@ Changes::Looks::Looks(const AVFrame& frame)
       transfer(is_hdr(frame) ? frame.color_trc : AVCOL_TRC_BT709) {}
 
 template <class Text>
-void Changes::note(std::string_view topic, Text text) {
+void ConversionLog::note(std::string_view topic, Text text) {
   if (said_.insert(topic).second) spdlog::info("{}: {}", name_, text());
 }
 
-Changes::Changes(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
-                 const ReaderOptions& options)
+ConversionLog::ConversionLog(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
+                             const ReaderOptions& options)
     : name_(video.name),
       first_(first),
       format_(format),
@@ -59,30 +59,30 @@ Changes::Changes(const VideoTraits& video, const AVFrame& first, const VideoForm
     note("mastering", [] { return "the HDR mastering metadata is left out"; });
 }
 
-void Changes::check(const AVFrame& frame) {
+void ConversionLog::check(const AVFrame& frame) {
   check_against_first(frame);
   check_samples(frame);
   check_metadata(frame);
 }
 
-void Changes::check_against_first(const AVFrame& frame) {
-  const Looks looks(frame);
+void ConversionLog::check_against_first(const AVFrame& frame) {
+  const Appearance appearance(frame);
   const auto when = [&] { return " at " + seconds_text(frame.pts); };
-  if (looks.width != first_.width || looks.height != first_.height) {
+  if (appearance.width != first_.width || appearance.height != first_.height) {
     note("size", [&] {
-      return "the size changes to " + size_text(looks.width, looks.height) + when() +
+      return "the size changes to " + size_text(appearance.width, appearance.height) + when() +
              "; every frame is scaled to " + size_text(format_.width, format_.height);
     });
   }
-  if (std::abs(looks.shape / first_.shape - 1) > 0.03)
+  if (std::abs(appearance.shape / first_.shape - 1) > 0.03)
     note("shape",
          [&] { return "the display aspect changes" + when() + "; the picture keeps it, between bars"; });
-  if (differ(looks.matrix, first_.matrix) || differ(looks.transfer, first_.transfer))
+  if (differ(appearance.matrix, first_.matrix) || differ(appearance.transfer, first_.transfer))
     note("colours",
          [&] { return "the colour space changes" + when() + "; it is converted to the output's"; });
 }
 
-void Changes::check_samples(const AVFrame& frame) {
+void ConversionLog::check_samples(const AVFrame& frame) {
   if (const int depth = layout_of(frame).comp[0].depth; depth > 8)
     note("depth", [&] { return std::to_string(depth) + "-bit samples are dithered to 8-bit"; });
   if (is_hdr(frame)) {
@@ -102,7 +102,7 @@ void Changes::check_samples(const AVFrame& frame) {
   }
 }
 
-void Changes::check_metadata(const AVFrame& frame) {
+void ConversionLog::check_metadata(const AVFrame& frame) {
   // Tone mapping uses it up.
   if (is_hdr(frame) && format_.color.transfer == frame.color_trc && has_side_data(frame, "Mastering display"))
     note("mastering", [] { return "the HDR mastering metadata is left out"; });

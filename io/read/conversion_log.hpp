@@ -11,17 +11,17 @@
 namespace vpipe::io {
 
 /// Says, once each, what is changed in a video's pictures or left out of them, whichever frame brings it.
-class Changes {
+class ConversionLog {
  public:
   /// `format` is the stream's, which `first` set.
-  Changes(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
-          const ReaderOptions& options);
+  ConversionLog(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
+                const ReaderOptions& options);
 
   void check(const AVFrame& frame);
 
  private:
-  struct Looks {
-    explicit Looks(const AVFrame& frame);
+  struct Appearance {
+    explicit Appearance(const AVFrame& frame);
 
     int width;
     int height;
@@ -39,7 +39,7 @@ class Changes {
   void note(std::string_view topic, Text text);
 
   std::string name_;
-  Looks first_;
+  Appearance first_;
   VideoFormat format_;
   AVCodecID codec_;
   bool ignores_alpha_;

@@ -53,16 +53,16 @@ CodedVideo coded_video_of(const Demuxer& demuxer) {
 }
 
 /// Each thread holds frames of its own. One decodes about this many pixels a second on a small board.
-Lineup paced_lineup(const Demuxer& demuxer, const CodedVideo& video) {
+DecoderPlan paced_plan(const Demuxer& demuxer, const CodedVideo& video) {
   constexpr double kPixelsPerThread = 40e6;
   const double pixels = av_q2d(demuxer.usual_rate()) * video.parameters->width * video.parameters->height;
   return {.cpu_threads = static_cast<int>(std::clamp(std::ceil(pixels / kPixelsPerThread), 1.0, 16.0))};
 }
 
-Lineup lineup_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
+DecoderPlan plan_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
   if (!options.nvdec || options.strict || video.alpha)
-    return options.paced ? paced_lineup(demuxer, video) : cpu_lineup(options.peers);
-  return options.nvdec->lineup(
+    return options.paced ? paced_plan(demuxer, video) : cpu_plan(options.peers);
+  return options.nvdec->plan(
       {.video = video,
        .frames = frames_to_read(demuxer.expected_frames(demuxer.frame_rate()), options.max_frames),
        .can_read_ahead = demuxer.source().is_stored() && !options.paced,
@@ -83,8 +83,8 @@ struct Reader::State {
         is_strict(options.strict),
         demuxer(options, stopping),
         video(coded_video_of(demuxer)),
-        team(demuxer, video, lineup_for(options, demuxer, video)),
-        timed(team, demuxer),
+        decoder(demuxer, video, plan_for(options, demuxer, video)),
+        timed(decoder, demuxer),
         frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options),
         decoded(first_frame(frames, demuxer)),
         queue(options.paced ? kQueuedPacedFrames : kQueuedFrames,
@@ -95,7 +95,7 @@ struct Reader::State {
         adapter(traits, *decoded, orientation, options),
         expected_frames(frames_to_read(timed.expected_frames(), options.max_frames, frames.rate_factor())),
         first_size{decoded->width, decoded->height},
-        changes(traits, *decoded, adapter.format(), options),
+        conversions(traits, *decoded, adapter.format(), options),
         converter(adapter.format()) {
     thread = std::thread([this] { decode_ahead(); });
   }
@@ -134,14 +134,14 @@ struct Reader::State {
     queue.close();
   }
 
-  [[nodiscard]] bool is_intact() const { return team.errors() == 0 && !demuxer.extras()->has_loss(); }
+  [[nodiscard]] bool is_intact() const { return decoder.errors() == 0 && !demuxer.extras()->has_loss(); }
 
   void log_changes() {
     if (is_strict && !is_intact()) throw Error(video.name + " is damaged or incomplete");
-    if (team.errors() > 0 && !std::exchange(said_damage, true)) {
+    if (decoder.errors() > 0 && !std::exchange(said_damage, true)) {
       spdlog::warn("{} is damaged; carrying on with the frames that can be decoded", video.name);
     }
-    if (current->buf[0] != nullptr) changes.check(*current);
+    if (current->buf[0] != nullptr) conversions.check(*current);
   }
 
   std::int64_t max_frames;
@@ -152,7 +152,7 @@ struct Reader::State {
   // The decoding thread's.
   Demuxer demuxer;
   CodedVideo video;
-  DecodingTeam team;
+  ParallelDecoder decoder;
   TimedFrames timed;
   Deinterlacer frames;
   Owned<AVFrame> decoded;
@@ -168,7 +168,7 @@ struct Reader::State {
   FrameAdapter adapter;
   std::optional<std::int64_t> expected_frames;
   Size first_size;
-  Changes changes;
+  ConversionLog conversions;
   CarriedSei sei;
   Converter converter;
   Owned<AVFrame> current = own(av_frame_alloc());
@@ -197,7 +197,7 @@ Size Reader::decoded_size() const {
   return state_->first_size;
 }
 
-Reader::Nature Reader::nature() const {
+Reader::InputInfo Reader::input_info() const {
   const AVCodecParameters& video = *state_->video.parameters;
   return {.is_stored = state_->demuxer.source().is_stored(),
           .is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO && state_->demuxer.source().pictures() == nullptr,
@@ -248,11 +248,11 @@ bool Reader::is_intact() const {
 }
 
 std::int64_t Reader::decode_errors() const {
-  return state_->team.errors();
+  return state_->decoder.errors();
 }
 
 std::int64_t Reader::nvdec_frames() const {
-  return state_->team.frames_off_the_cpu();
+  return state_->decoder.frames_off_the_cpu();
 }
 
 std::shared_ptr<Extras> Reader::extras() const {
@@ -261,7 +261,7 @@ std::shared_ptr<Extras> Reader::extras() const {
 
 std::shared_ptr<Extras> Reader::extras(int writer) const {
   std::shared_ptr<Extras> extras = state_->demuxer.extras();
-  for (; extras && writer > 0; --writer) extras = extras->twin;
+  for (; extras && writer > 0; --writer) extras = extras->next_writer;
   if (!extras || writer < 0) throw UsageError("the reader was not opened for so many writers");
   return extras;
 }

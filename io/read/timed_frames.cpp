@@ -11,8 +11,8 @@
 
 namespace vpipe::io {
 
-TimedFrames::TimedFrames(DecodingTeam& team, const Demuxer& demuxer)
-    : team_(team),
+TimedFrames::TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer)
+    : decoder_(decoder),
       demuxer_(demuxer),
       extras_(*demuxer.extras()),
       is_stored_(demuxer.source().is_stored()),
@@ -27,7 +27,7 @@ TimedFrames::TimedFrames(DecodingTeam& team, const Demuxer& demuxer)
 const AVFrame* TimedFrames::peek(std::size_t index) {
   while (ahead_.size() <= index) {
     auto next = own(av_frame_alloc());
-    if (!team_.decode(*next)) return nullptr;
+    if (!decoder_.decode(*next)) return nullptr;
     ahead_.push_back(std::move(next));
   }
   return ahead_[index].get();
@@ -50,7 +50,7 @@ std::optional<AVRational> TimedFrames::study_pulldown() {
 /// With 0, the frames' flags count for nothing.
 AVRational TimedFrames::coded_rate() const {
   const bool counts = may_repeat_fields(demuxer_.stream().codecpar->codec_id) && !demuxer_.has_stated_rate();
-  return counts ? team_.coded_rate() : AVRational{0, 1};
+  return counts ? decoder_.coded_rate() : AVRational{0, 1};
 }
 
 bool TimedFrames::pull(AVFrame& frame) {
@@ -58,11 +58,11 @@ bool TimedFrames::pull(AVFrame& frame) {
   if (!ahead_.empty()) {
     av_frame_move_ref(&frame, ahead_.front().get());
     ahead_.pop_front();
-  } else if (!team_.decode(frame)) {
+  } else if (!decoder_.decode(frame)) {
     return false;
   }
   studied_ = std::max<std::int64_t>(studied_ - 1, 0);
-  const std::int64_t position = team_.position() - studied_;
+  const std::int64_t position = decoder_.position() - studied_;
   const auto [timestamp, flagged_duration, is_film] =
       pulldown_.place({timestamp_of(frame), frame.repeat_pict}, coded_rate());
   if (is_film) mark_progressive(frame);

@@ -15,7 +15,7 @@ namespace vpipe::io {
 class TimedFrames {
  public:
   /// Decodes the first frames, to see whether they are film.
-  TimedFrames(DecodingTeam& team, const Demuxer& demuxer);
+  TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer);
 
   /// The demuxer's, unless the frames repeat fields.
   [[nodiscard]] AVRational frame_rate() const { return pulldown_rate_.value_or(demuxer_.frame_rate()); }
@@ -34,7 +34,7 @@ class TimedFrames {
   Timeline::Evidence evidence_on(double timestamp);
   [[nodiscard]] std::optional<double> timestamp_of(const AVFrame& frame) const;
 
-  DecodingTeam& team_;
+  ParallelDecoder& decoder_;
   const Demuxer& demuxer_;
   Extras& extras_;
   bool is_stored_;

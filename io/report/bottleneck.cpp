@@ -7,7 +7,7 @@
 namespace vpipe::io {
 namespace {
 
-using Source = Circumstances::Source;
+using Source = RunConfig::Source;
 
 /// Past this, curing every wait would gain less than a faster preset.
 constexpr double kBusyShare = 0.85;
@@ -40,14 +40,13 @@ std::string percent(double share) {
 
 class Diagnosis {
  public:
-  Diagnosis(const Figures& figures, double seconds)
-      : figures_(figures), run_(figures.circumstances), seconds_(seconds), use_(figures.total_time_use()) {
-    for (const TimeUse& use : figures.time_use)
-      longest_s_ = std::max(longest_s_, seconds_of(use.elapsed_ns()));
+  Diagnosis(const RunStats& stats, double seconds)
+      : stats_(stats), run_(stats.config), seconds_(seconds), use_(stats.total_time_use()) {
+    for (const TimeUse& use : stats.time_use) longest_s_ = std::max(longest_s_, seconds_of(use.elapsed_ns()));
   }
 
   [[nodiscard]] Bottleneck conclude() const {
-    if (longest_s_ < (figures_.totals.frames < kFewestFrames ? kLongEnoughSeconds : kShortestSeconds))
+    if (longest_s_ < (stats_.totals.frames < kFewestFrames ? kLongEnoughSeconds : kShortestSeconds))
       return {"unknown", "The run was too short to show a bottleneck."};
     if (run_.is_paced) return of_live_run();
     if (longest_s_ >= kEncodingShare * seconds_) return of_full_speed();
@@ -57,13 +56,13 @@ class Diagnosis {
   }
 
  private:
-  [[nodiscard]] bool on_gpu() const { return figures_.encoder == "gpu"; }
-  [[nodiscard]] std::string worker() const { return on_gpu() ? "the GPU" : figures_.encoder; }
+  [[nodiscard]] bool on_gpu() const { return stats_.encoder == "gpu"; }
+  [[nodiscard]] std::string worker() const { return on_gpu() ? "the GPU" : stats_.encoder; }
   [[nodiscard]] double share(std::int64_t ns) const { return seconds_of(ns) / seconds_of(use_.elapsed_ns()); }
 
   [[nodiscard]] Bottleneck of_live_run() const {
-    const std::int64_t missed = figures_.frames_in - figures_.totals.frames + run_.late_frames;
-    const double missed_share = static_cast<double>(missed) / static_cast<double>(figures_.frames_in);
+    const std::int64_t missed = stats_.frames_in - stats_.totals.frames + run_.late_frames;
+    const double missed_share = static_cast<double>(missed) / static_cast<double>(stats_.frames_in);
     if (!(missed_share > kMissedShare)) {
       return {"source", "The source sets the pace, as it should: " + worker() + " was busy " +
                             percent(share(use_.busy_ns)) + " of the time, and nothing needs to change."};
@@ -75,7 +74,7 @@ class Diagnosis {
     if (found.name == "input") {
       return {found.name, "The input is the bottleneck, or the machine stalled: " + loss + ", though " +
                               worker() + " was busy only " + percent(share(use_.busy_ns)) + " of the time; " +
-                              explain_input().cure + "."};
+                              explain_input().remedy + "."};
     }
     found.sentence.insert(found.sentence.find(':'), ", and " + loss);
     return found;
@@ -95,10 +94,10 @@ class Diagnosis {
   [[nodiscard]] Bottleneck of_full_speed() const {
     if (share(use_.busy_ns) >= kBusyShare) return on_gpu() ? of_busy_gpu() : of_busy_codec();
     const IdleCause cause = root_cause();
-    const auto [culprit, awaited, cure] = explain(cause);
-    return {kIdleCauseNames[static_cast<int>(cause)], culprit + " is the bottleneck: " + worker() +
-                                                          " waited " + percent(share(idle_ns(cause))) +
-                                                          " of the time for " + awaited + "; " + cure + "."};
+    const auto [subject, awaited, remedy] = explain(cause);
+    return {kIdleCauseNames[static_cast<int>(cause)],
+            subject + " is the bottleneck: " + worker() + " waited " + percent(share(idle_ns(cause))) +
+                " of the time for " + awaited + "; " + remedy + "."};
   }
 
   [[nodiscard]] std::string less_work() const {
@@ -108,7 +107,7 @@ class Diagnosis {
 
   [[nodiscard]] Bottleneck of_busy_gpu() const {
     std::array<double, kStages.size()> times{};
-    std::ranges::transform(figures_.totals.stage_us, times.begin(),
+    std::ranges::transform(stats_.totals.stage_us, times.begin(),
                            [](const Mean& mean) { return mean.value().value_or(0); });
     const double* top = std::ranges::max_element(times);
     const std::string stage =
@@ -127,9 +126,9 @@ class Diagnosis {
   }
 
   struct Explanation {
-    std::string culprit;
+    std::string subject;
     std::string awaited;
-    std::string cure;
+    std::string remedy;
   };
 
   [[nodiscard]] Explanation explain(IdleCause cause) const {
@@ -146,7 +145,7 @@ class Diagnosis {
                   ? "leave it a free core, or encode more streams at once, which share their launches"
                   : "leave it a free core"};
     }
-    if (!on_gpu() && !figures_.totals.stage_us.front().value())  // No stage ran.
+    if (!on_gpu() && !stats_.totals.stage_us.front().value())  // No stage ran.
       return {"The CPU", "frames to pass between threads", "use more cores, or run less beside it"};
     if (!on_gpu())
       return {"Analysis on the CPU", "it", "leave out `statistics` and `denoise`, which need it"};
@@ -156,7 +155,7 @@ class Diagnosis {
   }
 
   [[nodiscard]] bool could_use_nvdec() const {
-    return on_gpu() && run_.nvdec_could_decode && figures_.nvdec_frames == 0;
+    return on_gpu() && run_.nvdec_could_decode && stats_.nvdec_frames == 0;
   }
 
   [[nodiscard]] std::string more_at_once() const {
@@ -186,8 +185,8 @@ class Diagnosis {
                                           : more_at_once()};
   }
 
-  const Figures& figures_;
-  const Circumstances& run_;
+  const RunStats& stats_;
+  const RunConfig& run_;
   double seconds_;
   TimeUse use_;           ///< Of all devices.
   double longest_s_ = 0;  ///< That one of them worked.
@@ -195,9 +194,9 @@ class Diagnosis {
 
 }  // namespace
 
-Bottleneck find_bottleneck(const Figures& figures, double seconds) {
-  Bottleneck found = Diagnosis(figures, seconds).conclude();
-  if (const Reword reword = figures.circumstances.reword_advice) found.sentence = reword(found.sentence);
+Bottleneck find_bottleneck(const RunStats& stats, double seconds) {
+  Bottleneck found = Diagnosis(stats, seconds).conclude();
+  if (const Reword reword = stats.config.reword_advice) found.sentence = reword(found.sentence);
   return found;
 }
 

@@ -44,11 +44,11 @@ class ReportFile::State {
   State(const std::string& path, const std::vector<std::string>& inputs)
       : file_(path), title_(title_of(inputs)), streams_(std::ssize(inputs)) {}
 
-  void begin(const Figures& run) {
+  void begin(const RunStats& run) {
     const std::lock_guard lock(mutex_);
     so_far_.encoder = run.encoder;
     so_far_.device = run.device;
-    so_far_.circumstances = run.circumstances;
+    so_far_.config = run.config;
   }
 
   void add(const Packet& packet) {
@@ -58,9 +58,9 @@ class ReportFile::State {
     so_far_.video_seconds += static_cast<double>(packet.duration) / kPtsPerSecond;
   }
 
-  void publish(const Figures& figures, double seconds) {
+  void publish(const RunStats& stats, double seconds) {
     const std::lock_guard lock(mutex_);
-    write(figures, seconds, "");
+    write(stats, seconds, "");
   }
 
  private:
@@ -75,17 +75,17 @@ class ReportFile::State {
           "The run failed or was stopped. These are its frames up to then.");
   }
 
-  void write(const Figures& figures, double seconds, const std::string& notice) {
+  void write(const RunStats& stats, double seconds, const std::string& notice) {
     if (so_far_.totals.frames == 0 || std::exchange(is_written_, true)) return;
-    auto members = with_bottleneck(summary_of(figures, seconds), figures, seconds);
+    auto members = with_bottleneck(summary_of(stats, seconds), stats, seconds);
     for (std::size_t i = 0; i < kStages.size(); ++i)
-      members.push_back({kStages[i].name, figures.totals.stage_us[i].value()});
+      members.push_back({kStages[i].name, stats.totals.stage_us[i].value()});
     members.insert(members.end(), {{"title", title_},
                                    {"notice", notice},
                                    {"version", version()},
                                    {"streams", streams_},
                                    {"seconds", seconds},
-                                   {"video_seconds", figures.video_seconds}});
+                                   {"video_seconds", stats.video_seconds}});
     const std::string data = "{\"run\":" + json_object(members) + ",\"series\":" + series_.json() + "}";
     file_.write(std::string(kPage).replace(kPage.find(kDataMark), kDataMark.size(), for_script(data)));
     file_.publish();
@@ -97,7 +97,7 @@ class ReportFile::State {
   std::int64_t streams_;
   Clock::time_point start_ = Clock::now();
   TimeMeter meter_;
-  Figures so_far_;
+  RunStats so_far_;
   FrameSeries series_;
   bool is_written_ = false;
   BeforeDiscarding rescue_{[this] { rescue(); }};
@@ -110,7 +110,7 @@ ReportFile::ReportFile(const std::string& path, const std::vector<std::string>& 
 
 ReportFile::~ReportFile() = default;
 
-void ReportFile::begin(const Figures& run) {
+void ReportFile::begin(const RunStats& run) {
   if (state_) state_->begin(run);
 }
 
@@ -118,8 +118,8 @@ void ReportFile::add(const Packet& packet) {
   if (state_) state_->add(packet);
 }
 
-void ReportFile::publish(const Figures& figures, double seconds) {
-  if (state_) state_->publish(figures, seconds);
+void ReportFile::publish(const RunStats& stats, double seconds) {
+  if (state_) state_->publish(stats, seconds);
 }
 
 }  // namespace vpipe::io

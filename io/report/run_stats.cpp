@@ -73,7 +73,7 @@ std::optional<double> Totals::gpu_utilization() const {
   return gpu_interval ? std::optional(gpu_interval->utilization()) : std::nullopt;
 }
 
-void Figures::add(const Figures& other) {
+void RunStats::add(const RunStats& other) {
   totals.merge(other.totals);
   frames_in += other.frames_in;
   nvdec_frames += other.nvdec_frames;
@@ -83,11 +83,11 @@ void Figures::add(const Figures& other) {
   is_complete &= other.is_complete;
   encoder = other.encoder;
   add_device(other.device);
-  circumstances = other.circumstances;
+  config = other.config;
 }
 
 /// Clocks of different GPUs cannot be compared, so `totals` holds only for one.
-std::optional<double> Figures::gpu_utilization() const {
+std::optional<double> RunStats::gpu_utilization() const {
   if (time_use.empty() && devices_in(device).size() > 1) return std::nullopt;
   if (time_use.size() < 2 || !totals.gpu_interval) return totals.gpu_utilization();
   Mean mean;
@@ -96,17 +96,17 @@ std::optional<double> Figures::gpu_utilization() const {
   return mean.value();
 }
 
-void Figures::add_device(const std::string& devices) {
+void RunStats::add_device(const std::string& devices) {
   device = joined(devices_in(device + ',' + devices), ",");
 }
 
-void Figures::take_time(const TimeMeter& meter) {
+void RunStats::take_time(const TimeMeter& meter) {
   time_use = meter.read();
   const auto ours = devices_in(device);
   std::erase_if(time_use, [&](const TimeUse& use) { return !ours.contains(use.device); });
 }
 
-TimeUse Figures::total_time_use() const {
+TimeUse RunStats::total_time_use() const {
   TimeUse sum;
   for (const TimeUse& use : time_use) {
     sum.busy_ns += use.busy_ns;

@@ -7,11 +7,11 @@
 
 namespace vpipe::io {
 
-void EncodeLoop::describe(const Encoder& encoder, const Circumstances& config) {
+void EncodeLoop::describe(const Encoder& encoder, const RunConfig& config) {
   const std::lock_guard lock(mutex_);
   stats_.encoder = encoder.name();
   stats_.device = encoder.device();
-  stats_.circumstances = config;
+  stats_.config = config;
 }
 
 void EncodeLoop::feed(Encoder& encoder, const NextFrame& next) {
@@ -60,7 +60,7 @@ void EncodeLoop::throw_if_failed() const {
   if (error_) std::rethrow_exception(error_);
 }
 
-Figures EncodeLoop::stats() const {
+RunStats EncodeLoop::stats() const {
   const std::lock_guard lock(mutex_);
   return stats_;
 }

@@ -28,7 +28,7 @@ class EncodeLoop {
   explicit EncodeLoop(FailureHandler on_failure) : on_failure_(std::move(on_failure)) {}
 
   /// Puts the encoder's names and `config` into the statistics.
-  void describe(const Encoder& encoder, const Circumstances& config);
+  void describe(const Encoder& encoder, const RunConfig& config);
 
   /// Submits frames until `next` gives none. It does not finish the encoder.
   void feed(Encoder& encoder, const NextFrame& next);
@@ -54,7 +54,7 @@ class EncodeLoop {
   void record(const std::exception& error);
   void throw_if_failed() const;
 
-  [[nodiscard]] Figures stats() const;
+  [[nodiscard]] RunStats stats() const;
 
  private:
   void count(const Packet& packet);
@@ -62,7 +62,7 @@ class EncodeLoop {
   FailureHandler on_failure_;
   mutable std::mutex mutex_;
   std::exception_ptr error_;
-  Figures stats_;
+  RunStats stats_;
 };
 
 }  // namespace vpipe::io

@@ -15,7 +15,7 @@ namespace vpipe::io {
 namespace {
 
 /// How often a wait that `stop` cannot end looks whether it was called.
-constexpr std::int64_t kGlance = 20 * kMillisecond;
+constexpr std::int64_t kPollInterval = 20 * kMillisecond;
 /// When the source has been quiet this long, the encoder gives up what it holds for a look-ahead.
 constexpr std::int64_t kQuiet = 500 * kMillisecond;
 // After `stop`, the time that the encoder has for its frames, and then the outputs for their packets.
@@ -41,13 +41,13 @@ std::shared_ptr<Nvdec> nvdec_of(const Station& station) {
 
 class Feed::State {
  public:
-  State(Station& station, std::unique_ptr<Dialer> dialer, FeedOptions options)
+  State(Station& station, std::unique_ptr<Connector> connector, FeedOptions options)
       : station_(station),
-        dialer_(std::move(dialer)),
+        connector_(std::move(connector)),
         options_(checked_feed(std::move(options))),
         nvdec_(options_.nvdec ? nvdec_of(station) : nullptr),
-        sound_(dialer_->name),
-        drops_(dialer_->name),
+        sound_(connector_->name),
+        drops_(connector_->name),
         outputs_(options_.outputs, options_.publishing, sound_),
         thread_([this] { run(); }) {}
   State(const State&) = delete;
@@ -75,22 +75,22 @@ class Feed::State {
   FeedStatus status() const {
     const std::lock_guard lock(mutex_);
     FeedStatus status = status_;
-    const FrameSupply::Health health = supply_ ? supply_->health() : last_health_;
-    status.figures = loop_.stats();
-    status.input = dialer_->name;
+    const FrameSource::Health health = source_ ? source_->health() : last_health_;
+    status.stats = loop_.stats();
+    status.input = connector_->name;
     status.up = health.up;
     status.reconnects = health.reconnects;
     status.frames_dropped = drops_.count();
     status.outputs = outputs_.status();
-    status.figures.frames_in += status.frames_dropped;
-    status.figures.decode_errors = health.decode_errors;
-    status.figures.nvdec_frames = std::min(health.nvdec_frames, status.figures.frames_in);
-    status.figures.file_bytes = outputs_.bytes();
-    status.figures.is_complete = !status.error && status.frames_dropped == 0 && status.reconnects == 0 &&
-                                 health.decode_errors == 0 &&
-                                 std::ranges::all_of(status.outputs, [](const OutputStatus& output) {
-                                   return output.frames_dropped == 0 && output.reconnects == 0;
-                                 });
+    status.stats.frames_in += status.frames_dropped;
+    status.stats.decode_errors = health.decode_errors;
+    status.stats.nvdec_frames = std::min(health.nvdec_frames, status.stats.frames_in);
+    status.stats.file_bytes = outputs_.bytes();
+    status.stats.is_complete = !status.error && status.frames_dropped == 0 && status.reconnects == 0 &&
+                               health.decode_errors == 0 &&
+                               std::ranges::all_of(status.outputs, [](const OutputStatus& output) {
+                                 return output.frames_dropped == 0 && output.reconnects == 0;
+                               });
     recent_.describe(status, now_us());
     return status;
   }
@@ -100,8 +100,8 @@ class Feed::State {
 
   /// With the lock held.
   void stop_source() {
-    dialer_->watchdog.stop();
-    if (supply_) supply_->stop();
+    connector_->watchdog.stop();
+    if (source_) source_->stop();
   }
 
   /// `loop_` calls this with the first error.
@@ -119,20 +119,20 @@ class Feed::State {
     std::shared_ptr<Encoder> encoder;  // Closed last, since a GPU that hangs holds that up.
     std::future<void> draining;
     loop_.attempt([&] {
-      const auto format = open_supply();
+      const auto format = open_source();
       if (!format) return;
       encoder = open_encoder(*format);
       draining = std::async(std::launch::async, [&] { drain(*encoder); });
       loop_.feed(*encoder, [&] { return next_frame(*encoder); });
-      has_source_ended_ = !dialer_->watchdog.stopping();
+      has_source_ended_ = !connector_->watchdog.stopping();
     });
-    const std::future<void> hanging_up = close_supply();
+    const std::future<void> closing = close_source();
     if (draining.valid()) finish_encoding(*encoder, draining);
     finish_outputs();
-    hanging_up.wait_until(time_point_of(std::min(stopped_at_.load(), now_us()) + kEncoderGrace));
+    closing.wait_until(time_point_of(std::min(stopped_at_.load(), now_us()) + kEncoderGrace));
     if (draining.valid()) draining.wait();
     if (encoder && !is_stopped() && outputs_.all_failed())
-      fail("no output of " + dialer_->name + " could be written");
+      fail("no output of " + connector_->name + " could be written");
     {
       const std::lock_guard lock(mutex_);
       status_.ended = true;
@@ -141,28 +141,28 @@ class Feed::State {
     if (options_.on_end) loop_.attempt(options_.on_end);
   }
 
-  std::optional<VideoFormat> open_supply() {
+  std::optional<VideoFormat> open_source() {
     const bool wants_sound = options_.audio && !options_.outputs.empty();
-    const FrameSupply::Context context{*dialer_, nvdec_, wants_sound ? &sound_ : nullptr, drops_};
-    const Pace pace = dialer_->options.pace;
-    is_paced_ = dialer_->is_live() || pace == Pace::realtime || pace == Pace::live;
-    auto supply = dialer_->is_live() ? live_frames(context) : stored_frames(context, is_paced_);
+    const FrameSource::Context context{*connector_, nvdec_, wants_sound ? &sound_ : nullptr, drops_};
+    const Pace pace = connector_->options.pace;
+    is_paced_ = connector_->is_live() || pace == Pace::realtime || pace == Pace::live;
+    auto source = connector_->is_live() ? live_frames(context) : stored_frames(context, is_paced_);
     {
       const std::lock_guard lock(mutex_);
-      supply_ = std::move(supply);
+      source_ = std::move(source);
       if (is_stopped()) stop_source();
     }
-    return supply_->begin();
+    return source_->begin();
   }
 
   /// Frees the camera, or says goodbye to the server. Nothing can end a wait for a name server, hence the
   /// thread.
-  std::future<void> close_supply() {
+  std::future<void> close_source() {
     const std::lock_guard lock(mutex_);
     stop_source();
-    if (supply_) last_health_ = supply_->health();
+    if (source_) last_health_ = source_->health();
     last_health_.up = false;
-    return std::async(std::launch::async, [supply = std::move(supply_)]() mutable { supply.reset(); });
+    return std::async(std::launch::async, [source = std::move(source_)]() mutable { source.reset(); });
   }
 
   std::shared_ptr<Encoder> open_encoder(const VideoFormat& format) {
@@ -175,14 +175,14 @@ class Feed::State {
     auto encoder = station_.open(format, settings);
     if (is_paced_) early_key_frame_ = early_key_frame(station_.next_feed_number(), settings);
     if (options_.on_format) options_.on_format(format);
-    outputs_.start(dialer_->name, format, supply_->header_extras(),
+    outputs_.start(connector_->name, format, source_->header_extras(),
                    {.loses_nothing = !is_paced_,
                     .is_alone = false,
                     .request_key_frame = [this] { request_key_frame(); },
                     .give_up = [this](const std::string& reason) { fail(reason); },
                     .has_source_ended = [this] { return has_source_ended_.load(); }});
     loop_.describe(*encoder, {.preset = settings.preset,
-                              .nvdec_could_decode = !options_.nvdec && !dialer_->camera,
+                              .nvdec_could_decode = !options_.nvdec && !connector_->camera,
                               .is_paced = is_paced_,
                               .writes_recon = settings.reconstruction});
     const std::lock_guard lock(mutex_);
@@ -192,11 +192,11 @@ class Feed::State {
 
   /// A frame is taken only when the encoder has room, so that frames wait where the oldest can be dropped.
   std::optional<EncodeLoop::Input> next_frame(Encoder& encoder) {
-    while (frames_ != dialer_->options.reading.max_frames && !dialer_->watchdog.stopping()) {
-      if (!encoder.wait_for_room(std::chrono::microseconds(kGlance))) continue;
-      auto [frame, returns, ends] = supply_->next(now_us() + kQuiet);
+    while (frames_ != connector_->options.reading.max_frames && !connector_->watchdog.stopping()) {
+      if (!encoder.wait_for_room(std::chrono::microseconds(kPollInterval))) continue;
+      auto [frame, follows_outage, ends] = source_->next(now_us() + kQuiet);
       if (ends) break;
-      if (frame) return as_input(*frame, returns);
+      if (frame) return as_input(*frame, follows_outage);
       encoder.flush();
     }
     return std::nullopt;
@@ -229,7 +229,7 @@ class Feed::State {
 
   void finish_encoding(Encoder& encoder, const std::future<void>& draining) {
     encoder.finish();
-    while (draining.wait_for(std::chrono::microseconds(kGlance)) != std::future_status::ready) {
+    while (draining.wait_for(std::chrono::microseconds(kPollInterval)) != std::future_status::ready) {
       if (now_us() < stopped_at_ + kEncoderGrace) continue;
       is_cancelled_ = true;
       return encoder.cancel();
@@ -239,14 +239,14 @@ class Feed::State {
   void finish_outputs() {
     do {
       outputs_.close(is_stopped() ? kOutputGrace : is_paced_ ? kLastPacketsGrace : kForever);
-    } while (!outputs_.wait_until(now_us() + kGlance));
+    } while (!outputs_.wait_until(now_us() + kPollInterval));
   }
 
   Station& station_;
-  std::unique_ptr<Dialer> dialer_;
+  std::unique_ptr<Connector> connector_;
   const FeedOptions options_;
   std::shared_ptr<Nvdec> nvdec_;
-  LiveSound sound_;
+  LiveAudio sound_;
   DropLog drops_;
   bool is_paced_ = true;
   std::optional<std::int64_t> early_key_frame_;
@@ -262,8 +262,8 @@ class Feed::State {
   std::condition_variable ended_;
   FeedStatus status_;
   RecentPackets recent_;
-  std::unique_ptr<FrameSupply> supply_;
-  FrameSupply::Health last_health_;
+  std::unique_ptr<FrameSource> source_;
+  FrameSource::Health last_health_;
 
   EncodeLoop loop_{[this](const std::exception& error) { on_failure(error); }};
   FanOut outputs_;
@@ -271,8 +271,8 @@ class Feed::State {
 };
 
 Feed::Feed(Station& station, FeedInput input, FeedOptions options) {
-  if (!input.dialer_) throw UsageError("the feed's input has been moved from");
-  state_ = std::make_unique<State>(station, std::move(input.dialer_), std::move(options));
+  if (!input.connector_) throw UsageError("the feed's input has been moved from");
+  state_ = std::make_unique<State>(station, std::move(input.connector_), std::move(options));
 }
 
 Feed::~Feed() = default;

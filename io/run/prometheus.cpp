@@ -63,14 +63,14 @@ class Families {
 };
 
 void add_feed(Families& metrics, const FeedStatus& feed, const std::string& labels) {
-  const Figures& figures = feed.figures;
+  const RunStats& stats = feed.stats;
   metrics.add("up", "Whether the source is giving frames.", labels, feed.up);
-  metrics.add("frames_in_total", "Frames from the source.", labels, figures.frames_in);
-  metrics.add("frames_out_total", "Frames encoded.", labels, figures.totals.frames);
+  metrics.add("frames_in_total", "Frames from the source.", labels, stats.frames_in);
+  metrics.add("frames_out_total", "Frames encoded.", labels, stats.totals.frames);
   metrics.add("frames_dropped_total", "Frames dropped before the encoder.", labels, feed.frames_dropped);
-  metrics.add("decode_errors_total", "Times that the source was damaged.", labels, figures.decode_errors);
+  metrics.add("decode_errors_total", "Times that the source was damaged.", labels, stats.decode_errors);
   metrics.add("reconnects_total", "Times that the source came back.", labels, feed.reconnects);
-  metrics.add("video_bytes_total", "Bytes of H.264.", labels, figures.totals.bytes);
+  metrics.add("video_bytes_total", "Bytes of H.264.", labels, stats.totals.bytes);
   metrics.add("fps", "Frames encoded a second.", labels, feed.fps);
   metrics.add("bitrate_bits_per_second", "The rate of the H.264.", labels, feed.bits_per_second);
   metrics.add("latency_p50_seconds", "The median from capture to packet.", labels, feed.latency_p50_s);
@@ -96,7 +96,7 @@ std::string prometheus_text(const std::vector<FeedStatus>& feeds) {
       metrics.add("output_frames_dropped_total", "Frames that the output missed.", labels,
                   output.frames_dropped);
     }
-    if (feed.gpu_utilization) gpus[feed.figures.device] = *feed.gpu_utilization;
+    if (feed.gpu_utilization) gpus[feed.stats.device] = *feed.gpu_utilization;
   }
   for (const auto& [device, utilization] : gpus) {
     metrics.add("gpu_utilization", "The share of the time in which a vpipe kernel ran.",

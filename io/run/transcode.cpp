@@ -191,7 +191,7 @@ class Transcode::State {
   }
 
   /// Decoding, submitting and writing each have a thread, so that the slowest alone sets the pace.
-  Figures run(const Observer& observer, const EncodeLoop::FailureHandler& on_failure) {
+  RunStats run(const Observer& observer, const EncodeLoop::FailureHandler& on_failure) {
     if (std::exchange(has_run_, true)) throw UsageError("run() was called twice");
     open_encoder();
     EncodeLoop loop([&](const std::exception& error) {
@@ -206,9 +206,9 @@ class Transcode::State {
     loop.attempt([&] { drain(loop, observer); });
     feeder.join();
     loop.throw_if_failed();
-    Figures figures = loop.stats();
-    if (figures.totals.frames > 0) publish(figures, meter);  // An empty stream does not play.
-    return figures;
+    RunStats stats = loop.stats();
+    if (stats.totals.frames > 0) publish(stats, meter);  // An empty stream does not play.
+    return stats;
   }
 
  private:
@@ -235,25 +235,25 @@ class Transcode::State {
     });
   }
 
-  void publish(Figures& figures, const TimeMeter& meter) {
-    figures.decode_errors = reader_.decode_errors();
-    figures.nvdec_frames = std::min(reader_.nvdec_frames(), figures.frames_in);
-    figures.file_bytes = outputs_.close_video();
+  void publish(RunStats& stats, const TimeMeter& meter) {
+    stats.decode_errors = reader_.decode_errors();
+    stats.nvdec_frames = std::min(reader_.nvdec_frames(), stats.frames_in);
+    stats.file_bytes = outputs_.close_video();
     const std::string input = input_name(job_.input);
     if (options_.reading.strict && !reader_.is_intact()) throw Error(input + " is damaged or incomplete");
     const bool is_whole = !reader_.was_stopped();
-    figures.is_complete = is_whole && reader_.is_intact() && outputs_.has_every_video();
-    figures.take_time(meter);
+    stats.is_complete = is_whole && reader_.is_intact() && outputs_.has_every_video();
+    stats.take_time(meter);
     seconds_ = seconds_since(start_);
-    outputs_.publish(with_bottleneck(summary_of(figures, seconds_), figures, seconds_), is_whole);
-    if (figures.decode_errors > 0) spdlog::warn("decode errors in {}: {}", input, figures.decode_errors);
-    report_.publish(figures, seconds_);  // The report comes last, so that its failure costs no video.
+    outputs_.publish(with_bottleneck(summary_of(stats, seconds_), stats, seconds_), is_whole);
+    if (stats.decode_errors > 0) spdlog::warn("decode errors in {}: {}", input, stats.decode_errors);
+    report_.publish(stats, seconds_);  // The report comes last, so that its failure costs no video.
     outputs_.throw_if_failed();
   }
 
-  [[nodiscard]] Circumstances run_config() const {
-    using Source = Circumstances::Source;
-    const Reader::Nature input = reader_.nature();
+  [[nodiscard]] RunConfig run_config() const {
+    using Source = RunConfig::Source;
+    const Reader::InputInfo input = reader_.input_info();
     return {.source = !input.is_stored ? Source::pipe
                       : input.is_raw   ? Source::raw_file
                                        : Source::coded_file,
@@ -292,8 +292,8 @@ void Transcode::open_encoder() {
   state_->open_encoder();
 }
 
-Figures Transcode::run(const Observer& observer,
-                       const std::function<void(const std::exception&)>& on_failure) {
+RunStats Transcode::run(const Observer& observer,
+                        const std::function<void(const std::exception&)>& on_failure) {
   return state_->run(observer, on_failure);
 }
 

@@ -91,13 +91,13 @@ bool ClockFollower::departs(const LineFit& line, double slope) const {
   return std::abs(line.slope - slope) * line.span > least_rise + kLeastRiseOverScatter * line.scatter;
 }
 
-bool ClockFollower::is_attested(const Conditions& conditions) const {
-  return conditions.witness && std::abs(*conditions.witness / trend_ - 1) < kLargeDrift;
+bool ClockFollower::is_corroborated(const Conditions& conditions) const {
+  return conditions.third_clock_slope && std::abs(*conditions.third_clock_slope / trend_ - 1) < kLargeDrift;
 }
 
 /// A backlog that is being cleared has a slope too, but it leads back to the old line and not away from it.
 bool ClockFollower::has_changed_speed(double now, const Conditions& conditions) const {
-  if (is_attested(conditions) || history_.size() <= kRecentReadings || !departs(recent_fit_, trend_))
+  if (is_corroborated(conditions) || history_.size() <= kRecentReadings || !departs(recent_fit_, trend_))
     return false;
   const double away = reference_at(recent_, trend_, now) - reference_at(history_, trend_, now);
   return (recent_fit_.slope > trend_ ? away : -away) > kFarApart + conditions.slack;
@@ -105,16 +105,17 @@ bool ClockFollower::has_changed_speed(double now, const Conditions& conditions) 
 
 std::optional<double> ClockFollower::find_drift(const Conditions& conditions) const {
   const double drift = std::abs(history_fit_.slope - 1);
-  const bool is_confirmed =
-      conditions.witness && std::abs(*conditions.witness - history_fit_.slope) < drift / 3;
+  const bool is_confirmed = conditions.third_clock_slope &&
+                            std::abs(*conditions.third_clock_slope - history_fit_.slope) < drift / 3;
   const bool has_lasted = is_distrusted_ || is_confirmed ||
                           history_fit_.span * history_fit_.slope >= rules_.shortest_trend ||
                           history_fit_.span * drift > kLongestBurst;
-  const bool is_credible = is_distrusted_ || is_confirmed || !is_attested(conditions) || drift < kLargeDrift;
+  const bool is_credible =
+      is_distrusted_ || is_confirmed || !is_corroborated(conditions) || drift < kLargeDrift;
   if (is_history_straight_ && has_lasted && is_credible && drift > rules_.least_drift &&
       departs(history_fit_, 1))
     return history_fit_.slope;
-  if (is_distrusted_ && !is_attested(conditions) && departs(recent_fit_, 1)) return recent_fit_.slope;
+  if (is_distrusted_ && !is_corroborated(conditions) && departs(recent_fit_, 1)) return recent_fit_.slope;
   return std::nullopt;
 }
 

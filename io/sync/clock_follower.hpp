@@ -26,7 +26,7 @@ class ClockFollower {
     double slack;  ///< How far the delay may have moved for reasons that are no clock's.
     /// The slope by a third clock, whose readings come the same way. Where it differs much from the
     /// reference's, the network is at fault.
-    std::optional<double> witness{};
+    std::optional<double> third_clock_slope{};
     double reference_scale = 1;  ///< How long a microsecond of the reference really lasts.
   };
 
@@ -53,7 +53,7 @@ class ClockFollower {
   void forget_the_past();
   [[nodiscard]] double first_delay() const;
   [[nodiscard]] bool departs(const LineFit& line, double slope) const;
-  [[nodiscard]] bool is_attested(const Conditions& conditions) const;
+  [[nodiscard]] bool is_corroborated(const Conditions& conditions) const;
   [[nodiscard]] bool has_changed_speed(double now, const Conditions& conditions) const;
   [[nodiscard]] std::optional<double> find_drift(const Conditions& conditions) const;
   void steer(double now, double error, const Conditions& conditions);

@@ -40,7 +40,7 @@ class LiveClock {
 
  private:
   /// A packet's `source` time is its scaled timestamp plus the `offset`, which closes up the steps.
-  struct Lane {
+  struct TrackState {
     std::optional<std::int64_t> offset{};
     std::optional<ClockFollower> follower{};
     std::optional<ClockReading> promptest{};  ///< The packet with the least delay since the last reading.
@@ -60,7 +60,7 @@ class LiveClock {
   std::int64_t period_ = 0;
   ClockScales scales_{1, 1};
   bool as_taken_ = true;
-  std::array<Lane, 2> lanes_{};
+  std::array<TrackState, 2> tracks_{};
 
   /// What has come since the clocks were last read.
   struct Interval {

@@ -50,41 +50,41 @@ bool counts_its_samples(double step, std::int64_t duration) {
 }
 
 bool SpeedProbe::add(const PacketTimes& packet) {
-  Lane& lane = lanes_.at(packet.track);
+  TrackState& state = tracks_.at(packet.track);
   // The very first packet has waited while the source was opened, for a time that nobody knows.
   if (order_.size() == 1) began_ = packet.arrival;
-  if (lane.packets.size() > 1 &&
-      lane.packets.back().arrival / kArrivalSlot != packet.arrival / kArrivalSlot) {
-    lane.freshest.push_back(lane.packets.size() - 1);
-    look_for_real_time(lane);
+  if (state.packets.size() > 1 &&
+      state.packets.back().arrival / kArrivalSlot != packet.arrival / kArrivalSlot) {
+    state.freshest.push_back(state.packets.size() - 1);
+    look_for_real_time(state);
   }
-  lane.packets.push_back(packet);
+  state.packets.push_back(packet);
   order_.push_back(packet.track);
   is_complete_ =
       began_ && packet.arrival - *began_ >=
-                    (lanes_[kVideo].freshest.size() < kFewestArrivals ? kLongestProbeTime : kProbeTime);
-  const Lane& audio = lanes_[kAudio];
-  return !is_complete_ && !(lanes_[kVideo].keeps_time && (audio.keeps_time || audio.packets.empty()));
+                    (tracks_[kVideo].freshest.size() < kFewestArrivals ? kLongestProbeTime : kProbeTime);
+  const TrackState& audio = tracks_[kAudio];
+  return !is_complete_ && !(tracks_[kVideo].keeps_time && (audio.keeps_time || audio.packets.empty()));
 }
 
-void SpeedProbe::look_for_real_time(Lane& lane) {
-  const PacketTimes& last = lane.packets.back();
-  for (const std::size_t index : lane.freshest) {
-    const std::int64_t passed = last.arrival - lane.packets[index].arrival;
-    const std::int64_t stated = last.timestamp - lane.packets[index].timestamp;
-    lane.keeps_time |= passed >= kShortestStretch &&
-                       (passed <= kLongestStretch || index + 2 == lane.packets.size()) &&
-                       is_near(static_cast<double>(stated), static_cast<double>(passed));
+void SpeedProbe::look_for_real_time(TrackState& state) {
+  const PacketTimes& last = state.packets.back();
+  for (const std::size_t index : state.freshest) {
+    const std::int64_t passed = last.arrival - state.packets[index].arrival;
+    const std::int64_t stated = last.timestamp - state.packets[index].timestamp;
+    state.keeps_time |= passed >= kShortestStretch &&
+                        (passed <= kLongestStretch || index + 2 == state.packets.size()) &&
+                        is_near(static_cast<double>(stated), static_cast<double>(passed));
   }
 }
 
 /// From each packet's timestamp to the next, without the leaps that sender reports cause.
-std::vector<double> SpeedProbe::steps_of(const Lane& lane) {
+std::vector<double> SpeedProbe::steps_of(const TrackState& state) {
   constexpr double kLeap = 4;
   std::vector<double> steps;
   std::vector<double> sizes;
-  for (std::size_t i = 1; i < lane.packets.size(); ++i) {
-    steps.push_back(static_cast<double>(lane.packets[i].timestamp - lane.packets[i - 1].timestamp));
+  for (std::size_t i = 1; i < state.packets.size(); ++i) {
+    steps.push_back(static_cast<double>(state.packets[i].timestamp - state.packets[i - 1].timestamp));
     sizes.push_back(std::abs(steps.back()));
   }
   if (steps.empty()) return steps;
@@ -94,38 +94,38 @@ std::vector<double> SpeedProbe::steps_of(const Lane& lane) {
   return steps;
 }
 
-LineFit SpeedProbe::fit(const Lane& lane) {
-  if (lane.freshest.size() < kFewestArrivals) return {};
-  std::vector<double> progress = steps_of(lane);
+LineFit SpeedProbe::fit(const TrackState& state) {
+  if (state.freshest.size() < kFewestArrivals) return {};
+  std::vector<double> progress = steps_of(state);
   std::partial_sum(progress.begin(), progress.end(), progress.begin());
   std::vector<ClockReading> readings;
-  for (const std::size_t index : lane.freshest)
-    readings.push_back({progress[index - 1], static_cast<double>(lane.packets[index].arrival)});
+  for (const std::size_t index : state.freshest)
+    readings.push_back({progress[index - 1], static_cast<double>(state.packets[index].arrival)});
   return fit_line(readings);
 }
 
 SpeedProbe::Result SpeedProbe::result() const {
   if (!is_complete_) return {};
-  const std::array fits{fit(lanes_[kVideo]), fit(lanes_[kAudio])};
-  const Lane& audio = lanes_[kAudio];
+  const std::array fits{fit(tracks_[kVideo]), fit(tracks_[kAudio])};
+  const TrackState& audio = tracks_[kAudio];
   const bool has_audio = audio.packets.size() > 1;
   const bool are_alike = has_audio && is_near(fits[kVideo].slope, fits[kAudio].slope);
   const double audio_step = has_audio ? quantile(steps_of(audio), 0.5) : 0;
   const std::int64_t audio_duration = has_audio ? audio.packets.back().duration : 0;
-  const bool is_attested = are_alike && counts_its_samples(audio_step, audio_duration);
+  const bool is_corroborated = are_alike && counts_its_samples(audio_step, audio_duration);
   Result result;
   if (audio_step > 0 && !counts_its_samples(audio_step, audio_duration))
     result.audio_stamp_speed = audio_step / static_cast<double>(audio_duration);
   for (const int track : {kVideo, kAudio}) {
     const double slope = fits.at(track).slope;
     const bool is_extreme = std::max(slope, 1 / slope) > kMostLinkSpeed;
-    if (lanes_.at(track).keeps_time || is_near(slope, 1) || (is_attested && !is_extreme)) continue;
+    if (tracks_.at(track).keeps_time || is_near(slope, 1) || (is_corroborated && !is_extreme)) continue;
     if (fits.at(track).scatter > (is_extreme || has_audio ? kLooseScatter : kTightScatter)) continue;
     result.scales.at(track) = slope > 1 ? snap_to_unit(slope) : 1 / snap_to_unit(1 / slope);
   }
   if (result.scales[kVideo] == 1) return result;
   if (are_alike) result.scales[kAudio] = result.scales[kVideo];
-  const std::vector<double> steps = steps_of(lanes_[kVideo]);
+  const std::vector<double> steps = steps_of(tracks_[kVideo]);
   const double sum =
       std::accumulate(steps.begin() + 1, steps.end(), 0.0);  // FFmpeg's RTP may repeat the first.
   result.frame_rate =
@@ -134,11 +134,11 @@ SpeedProbe::Result SpeedProbe::result() const {
 }
 
 std::vector<std::int64_t> SpeedProbe::prompt_arrivals(const ClockScales& scales) const {
-  std::array steps{steps_of(lanes_[kVideo]), steps_of(lanes_[kAudio])};
-  std::array left{lanes_[kVideo].packets.size(), lanes_[kAudio].packets.size()};
+  std::array steps{steps_of(tracks_[kVideo]), steps_of(tracks_[kAudio])};
+  std::array left{tracks_[kVideo].packets.size(), tracks_[kAudio].packets.size()};
   std::array slopes = scales;
   for (const int track : {kVideo, kAudio}) {  // A slighter drift must stay to be seen.
-    if (const double slope = fit(lanes_.at(track)).slope; is_near(slope, scales.at(track)))
+    if (const double slope = fit(tracks_.at(track)).slope; is_near(slope, scales.at(track)))
       slopes.at(track) = slope;
   }
   std::array latest{kForever, kForever};
@@ -146,7 +146,7 @@ std::vector<std::int64_t> SpeedProbe::prompt_arrivals(const ClockScales& scales)
   for (std::size_t i = order_.size(); i-- > 0;) {
     const int track = order_[i];
     const std::size_t index = --left.at(track);
-    arrivals[i] = std::min(lanes_.at(track).packets[index].arrival, latest.at(track));
+    arrivals[i] = std::min(tracks_.at(track).packets[index].arrival, latest.at(track));
     if (index > 0)
       latest.at(track) = arrivals[i] - std::llround(steps.at(track)[index - 1] * slopes.at(track));
   }

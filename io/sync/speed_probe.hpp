@@ -43,17 +43,17 @@ class SpeedProbe {
   [[nodiscard]] std::vector<std::int64_t> prompt_arrivals(const ClockScales& scales) const;
 
  private:
-  struct Lane {
+  struct TrackState {
     std::vector<PacketTimes> packets;
     std::vector<std::size_t> freshest;  ///< Of those that came together, the last has waited least.
     bool keeps_time = false;
   };
 
-  static void look_for_real_time(Lane& lane);
-  [[nodiscard]] static std::vector<double> steps_of(const Lane& lane);
-  [[nodiscard]] static LineFit fit(const Lane& lane);
+  static void look_for_real_time(TrackState& state);
+  [[nodiscard]] static std::vector<double> steps_of(const TrackState& state);
+  [[nodiscard]] static LineFit fit(const TrackState& state);
 
-  std::array<Lane, 2> lanes_;
+  std::array<TrackState, 2> tracks_;
   std::vector<int> order_;  ///< The packets' tracks.
   std::optional<std::int64_t> began_;
   bool is_complete_ = false;

@@ -25,8 +25,8 @@ std::set<fs::path> own_segments_of(const fs::path& playlist) {
   std::set<fs::path> own;
   for (const Playlist::Segment& segment : Playlist::read(playlist).segments) {
     const fs::path path = playlist.parent_path() / segment.name;
-    if (segment_number(playlist, segment.name) && !segment.mark.empty() && mark_of(path) == segment.mark &&
-        !InputGuard::covers(path))
+    if (segment_number(playlist, segment.name) && !segment.mark.empty() &&
+        fingerprint_of(path) == segment.mark && !InputGuard::covers(path))
       own.insert(path);
   }
   return own;
@@ -81,7 +81,7 @@ class HlsFiles final : public VideoFiles {
     const double seconds =
         std::max(static_cast<double>(end - std::exchange(start_, end)) / kPtsPerSecond, 0.001);
     playlist_.segments.back().seconds = seconds;
-    playlist_.segments.back().mark = mark_of(file().temporary_path());
+    playlist_.segments.back().mark = fingerprint_of(file().temporary_path());
     playlist_.target_seconds = std::max(playlist_.target_seconds, static_cast<int>(std::lround(seconds)));
   }
 

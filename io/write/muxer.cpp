@@ -206,7 +206,7 @@ void Muxer::write_header(const Packet& first) {
     context_->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;  // FLAC in MP4, before FFmpeg 6.
   }
   if (container_.is_transport_stream()) context_->max_delay = 700'000;  // How early a packet is sent.
-  take_ffmpeg_complaint();
+  take_ffmpeg_error();
   require(avformat_write_header(context_.get(), options.address()));
   write_carried_subtitles();
 }
@@ -338,15 +338,15 @@ std::int64_t Muxer::close() {
   if (!context_) throw Error(failure_ + ": there is no frame to write");
   const bool whole = extras_ && extras_->finish(false);
   end_file(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end()), true);
-  if (extras_) extras_->report_latecomers(audio_ != Audio::none);
+  if (extras_) extras_->report_late_streams(audio_ != Audio::none);
   return files_.close(end_ - lead_);
 }
 
 void Muxer::require(int status) const {
   io_.throw_if_failed();
   if (status >= 0) return;
-  const std::string complaint = take_ffmpeg_complaint();
-  throw Error(failure_ + ": " + (complaint.empty() ? error_text(status) : complaint));
+  const std::string logged_error = take_ffmpeg_error();
+  throw Error(failure_ + ": " + (logged_error.empty() ? error_text(status) : logged_error));
 }
 
 }  // namespace vpipe::io

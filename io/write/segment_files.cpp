@@ -56,11 +56,12 @@ class SegmentNames {
   }
 
   /// Runs that start with the same name share it. What a pipe gave cannot be made again, so it has none.
-  [[nodiscard]] std::optional<Ledger> ledger() const {
+  [[nodiscard]] std::optional<WrittenFiles> written_files() const {
     if (!stored_since_) return std::nullopt;
     const fs::path folder = fixed_folder(pattern_);
-    return Ledger(folder / (".vpipe-segments-" + checksum_of(name(0, 0).lexically_normal().lexically_relative(
-                                                     folder.lexically_normal()))));
+    return WrittenFiles(
+        folder / (".vpipe-segments-" +
+                  checksum_of(name(0, 0).lexically_normal().lexically_relative(folder.lexically_normal()))));
   }
 
  private:
@@ -76,12 +77,12 @@ class SegmentFiles final : public VideoFiles {
       : VideoFiles(segment_length_of(options.segment_s.value())),
         makes_folders_(pattern.find('%') != std::string::npos),
         names_(pattern, options.input),
-        ledger_(names_.ledger()) {
+        written_(names_.written_files()) {
     add_segment(0);
   }
 
   void publish(bool is_whole) override {
-    const bool replaces = ledger_ && !ledger_->entries().empty();
+    const bool replaces = written_ && !written_->entries().empty();
     auto path = paths_.begin();
     if (!is_whole && replaces) {
       log_part(paths_.front(), part_name(paths_.front()).string() + " and the segments after it");
@@ -90,12 +91,12 @@ class SegmentFiles final : public VideoFiles {
     }
     for (OutputFile& segment : files_) {
       segment.publish();
-      if (ledger_) ledger_->record(*path++, false);
+      if (written_) written_->record(*path++, false);
     }
     if (!replaces) return;
-    for (const Ledger::Entry& entry : std::deque(ledger_->entries())) {
-      if (!used_.contains(ledger_->path_of(entry).lexically_normal()))
-        ledger_->remove(ledger_->path_of(entry));
+    for (const WrittenFiles::Entry& entry : std::deque(written_->entries())) {
+      if (!used_.contains(written_->path_of(entry).lexically_normal()))
+        written_->remove(written_->path_of(entry));
     }
   }
 
@@ -106,7 +107,7 @@ class SegmentFiles final : public VideoFiles {
     const fs::path wanted = names_.name(static_cast<int>(paths_.size()), pts);
     const auto is_free = [&](const fs::path& path) {
       return !used_.contains(path.lexically_normal()) &&
-             (!is_taken(path) || (ledger_ && ledger_->owns(path)));
+             (!is_taken(path) || (written_ && written_->owns(path)));
     };
     fs::path path = wanted;
     for (int number = 1; !is_free(path); ++number) path = with_suffix(wanted, std::to_string(-number));
@@ -118,7 +119,7 @@ class SegmentFiles final : public VideoFiles {
 
   bool makes_folders_;
   SegmentNames names_;
-  std::optional<Ledger> ledger_;
+  std::optional<WrittenFiles> written_;
   std::vector<fs::path> paths_;
   std::set<fs::path> used_;
 };
@@ -130,9 +131,9 @@ std::unique_ptr<VideoFiles> segment_files(const std::string& pattern, const Writ
 }
 
 std::optional<std::string> earlier_segment(const std::string& pattern, const WriterOptions& options) {
-  const auto ledger = SegmentNames(pattern, options.input).ledger();
-  if (!ledger || ledger->entries().empty()) return std::nullopt;
-  return ledger->path_of(ledger->entries().front()).lexically_normal();
+  const auto written_files = SegmentNames(pattern, options.input).written_files();
+  if (!written_files || written_files->entries().empty()) return std::nullopt;
+  return written_files->path_of(written_files->entries().front()).lexically_normal();
 }
 
 }  // namespace vpipe::io

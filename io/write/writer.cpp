@@ -85,7 +85,7 @@ class RawStream {
 
   std::int64_t close(const Times& times) {
     const std::int64_t bytes = files_.close(times.latest());
-    if (extras_) extras_->report_latecomers(audio_ != Audio::none);
+    if (extras_) extras_->report_late_streams(audio_ != Audio::none);
     const double before = static_cast<double>(times.latest()) / kPtsPerSecond + period_;
     const double after = static_cast<double>(times.frames()) * period_;
     if (std::abs(after - before) > std::max(0.02 * before, 2 * period_)) {

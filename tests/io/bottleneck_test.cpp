@@ -12,86 +12,86 @@
 namespace vpipe::io::bottleneck_test {
 namespace {
 
-using Source = Circumstances::Source;
+using Source = RunConfig::Source;
 constexpr std::int64_t kTenthOfASecond = 100'000'000;
 
 /// Ten seconds, of which `percent` were spent waiting for `cause`.
-Figures waiting_for(IdleCause cause, int percent, const std::string& encoder = "gpu") {
+RunStats waiting_for(IdleCause cause, int percent, const std::string& encoder = "gpu") {
   TimeUse use{.busy_ns = (100 - percent) * kTenthOfASecond};
   use.idle_ns[static_cast<int>(cause)] = percent * kTenthOfASecond;
   return {.totals = {.frames = 1000}, .frames_in = 1000, .encoder = encoder, .time_use = {use}};
 }
 
-bool says(const Figures& figures, const std::string& words) {
-  UNSCOPED_INFO(find_bottleneck(figures, 10).sentence);
-  return find_bottleneck(figures, 10).sentence.find(words) != std::string::npos;
+bool says(const RunStats& stats, const std::string& words) {
+  UNSCOPED_INFO(find_bottleneck(stats, 10).sentence);
+  return find_bottleneck(stats, 10).sentence.find(words) != std::string::npos;
 }
 
 TEST_CASE("a GPU that is starved of frames is not held back by their uploads") {
-  Figures figures = waiting_for(IdleCause::upload, 50);
-  auto& idle = figures.time_use.front().idle_ns;
+  RunStats stats = waiting_for(IdleCause::upload, 50);
+  auto& idle = stats.time_use.front().idle_ns;
   idle[static_cast<int>(IdleCause::input)] = idle[static_cast<int>(IdleCause::upload)] / 3;
-  CHECK(find_bottleneck(figures, 10).name == "input");
+  CHECK(find_bottleneck(stats, 10).name == "input");
   idle[static_cast<int>(IdleCause::input)] /= 2;
-  CHECK(find_bottleneck(figures, 10).name == "upload");
+  CHECK(find_bottleneck(stats, 10).name == "upload");
 }
 
 TEST_CASE("the longest wait is the bottleneck, unless the device is nearly always busy") {
   const int cause = GENERATE(range(0, 5));
   const std::string encoder = GENERATE("gpu", "libx264");
-  const Figures figures = waiting_for(static_cast<IdleCause>(cause), 40, encoder);
-  CHECK(find_bottleneck(figures, 10).name == kIdleCauseNames[cause]);
-  CHECK(says(figures, (encoder == "gpu" ? "the GPU" : encoder) + " waited 40% of the time"));
+  const RunStats stats = waiting_for(static_cast<IdleCause>(cause), 40, encoder);
+  CHECK(find_bottleneck(stats, 10).name == kIdleCauseNames[cause]);
+  CHECK(says(stats, (encoder == "gpu" ? "the GPU" : encoder) + " waited 40% of the time"));
   CHECK(find_bottleneck(waiting_for(static_cast<IdleCause>(cause), 5, encoder), 10).name ==
         (encoder == "gpu" ? "gpu" : "encoder"));
 }
 
 TEST_CASE("NVDEC is advised only where it could help") {
-  Figures figures = waiting_for(IdleCause::input, 60);
-  CHECK(!says(figures, "nvdec"));
-  figures.circumstances.nvdec_could_decode = true;
-  CHECK(says(figures, "--decoder nvdec"));
+  RunStats stats = waiting_for(IdleCause::input, 60);
+  CHECK(!says(stats, "nvdec"));
+  stats.config.nvdec_could_decode = true;
+  CHECK(says(stats, "`decoding = nvdec`"));
   for (const Source source : {Source::raw_file, Source::pipe, Source::memory}) {
-    Figures other = figures;
-    other.circumstances.source = source;
-    CHECK(!says(other, "ecoder"));
+    RunStats other = stats;
+    other.config.source = source;
+    CHECK(!says(other, "ecod"));
   }
-  figures.nvdec_frames = 1;
-  CHECK(!says(figures, "nvdec"));
+  stats.nvdec_frames = 1;
+  CHECK(!says(stats, "nvdec"));
 }
 
 TEST_CASE("a busy GPU is given its longest stage, and the next faster preset") {
-  Figures figures = waiting_for(IdleCause::dependency, 2);
-  figures.totals.stage_us[3].add(300);
-  figures.totals.stage_us[6].add(100);
-  CHECK(says(figures, "busy 98% of the time, and mode decision took the most, 75%"));
-  CHECK(says(figures, "--preset fast"));
-  figures.circumstances.preset = Preset::slow;
-  CHECK(says(figures, "--preset medium"));
-  figures.circumstances.preset = Preset::fast;
-  CHECK(!says(figures, "--preset"));
+  RunStats stats = waiting_for(IdleCause::dependency, 2);
+  stats.totals.stage_us[3].add(300);
+  stats.totals.stage_us[6].add(100);
+  CHECK(says(stats, "busy 98% of the time, and mode decision took the most, 75%"));
+  CHECK(says(stats, "`preset = fast`"));
+  stats.config.preset = Preset::slow;
+  CHECK(says(stats, "`preset = medium`"));
+  stats.config.preset = Preset::fast;
+  CHECK(!says(stats, "preset"));
 }
 
 TEST_CASE("a live source's pace is no fault until frames are dropped") {
-  Figures figures = waiting_for(IdleCause::input, 5);
-  figures.circumstances.is_paced = true;
-  CHECK(find_bottleneck(figures, 10).name == "source");
-  figures.frames_in = 1250;
-  CHECK(says(figures, "The GPU is the bottleneck, and 20% of the frames were dropped"));
-  figures.time_use = waiting_for(IdleCause::input, 90).time_use;
-  CHECK(says(figures, "20% of the frames were dropped, though the GPU was busy only 10%"));
+  RunStats stats = waiting_for(IdleCause::input, 5);
+  stats.config.is_paced = true;
+  CHECK(find_bottleneck(stats, 10).name == "source");
+  stats.frames_in = 1250;
+  CHECK(says(stats, "The GPU is the bottleneck, and 20% of the frames were dropped"));
+  stats.time_use = waiting_for(IdleCause::input, 90).time_use;
+  CHECK(says(stats, "20% of the frames were dropped, though the GPU was busy only 10%"));
   for (const IdleCause cause : {IdleCause::submission, IdleCause::dependency}) {
-    figures.time_use = waiting_for(cause, 40).time_use;
-    CHECK(!says(figures, "more streams"));
+    stats.time_use = waiting_for(cause, 40).time_use;
+    CHECK(!says(stats, "more streams"));
   }
 }
 
 TEST_CASE("a short run blames nothing") {
   CHECK(find_bottleneck({}, 0).name == "unknown");
-  Figures figures = waiting_for(IdleCause::input, 50);
-  CHECK(find_bottleneck(figures, 100).name == "start");
-  figures.time_use = {{.busy_ns = kTenthOfASecond / 10}};
-  CHECK(find_bottleneck(figures, 1).name == "unknown");
+  RunStats stats = waiting_for(IdleCause::input, 50);
+  CHECK(find_bottleneck(stats, 100).name == "start");
+  stats.time_use = {{.busy_ns = kTenthOfASecond / 10}};
+  CHECK(find_bottleneck(stats, 1).name == "unknown");
 }
 
 TEST_CASE("a series of any length keeps each frame in its bucket, in whatever order they come") {

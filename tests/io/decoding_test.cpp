@@ -70,27 +70,27 @@ struct Decoded {
   std::int64_t errors;
 };
 
-Decoded decode(const std::string& path, const std::function<Lineup(const CodedVideo&)>& lineup) {
+Decoded decode(const std::string& path, const std::function<DecoderPlan(const CodedVideo&)>& plan) {
   std::atomic<bool> stopping = false;
   Demuxer demuxer({.input = path}, stopping);
   const CodedVideo video{path, copy_of(*demuxer.stream().codecpar), demuxer.stream().time_base};
-  DecodingTeam team(demuxer, video, lineup(video));
+  ParallelDecoder decoder(demuxer, video, plan(video));
   Frames frames;
-  for (const auto frame = own(av_frame_alloc()); team.decode(*frame);) {
+  for (const auto frame = own(av_frame_alloc()); decoder.decode(*frame);) {
     frames.emplace_back(demuxer.has_timestamps() ? frame->best_effort_timestamp : 0,
                         test::packed(picture_of(*frame), 32, 32));
   }
-  return {frames, team.frames_off_the_cpu(), team.errors()};
+  return {frames, decoder.frames_off_the_cpu(), decoder.errors()};
 }
 
 Frames decode_alone(const std::string& path) {
-  return decode(path, [](const CodedVideo& /*video*/) { return Lineup(); }).frames;
+  return decode(path, [](const CodedVideo& /*video*/) { return DecoderPlan(); }).frames;
 }
 
-Decoded decode_with(const std::string& path, Help help, int failing_packet = -1) {
+Decoded decode_with(const std::string& path, WorkerPlan workers, int failing_packet = -1) {
   return decode(path, [&](const CodedVideo& video) {
-    help.open = [&] { return std::make_shared<FailingDecoder>(video, failing_packet); };
-    return Lineup{.help = [&] { return help; }};
+    workers.open = [&] { return std::make_shared<FailingDecoder>(video, failing_packet); };
+    return DecoderPlan{.plan_workers = [&] { return workers; }};
   });
 }
 
@@ -104,13 +104,13 @@ TEST_CASE("helpers give the frames and timestamps of one decoder, even if they f
   const Frames expected = decode_alone(file.path);
   REQUIRE(std::ssize(expected) == frames);
 
-  const Help help{.decoders = random.between(1, 4),
-                  .frames = random.between(130, 500),
-                  .lead = random.between(0, 2) * 0.5};
-  const Decoded shared = decode_with(file.path, help);
+  const WorkerPlan workers{.decoders = random.between(1, 4),
+                           .frames = random.between(130, 500),
+                           .lead = random.between(0, 2) * 0.5};
+  const Decoded shared = decode_with(file.path, workers);
   CHECK((shared.frames == expected));
   CHECK(shared.helped >= 48);
-  const Decoded failing = decode_with(file.path, help, random.between(0, 60));
+  const Decoded failing = decode_with(file.path, workers, random.between(0, 60));
   CHECK((failing.frames == expected));
   CHECK(shared.errors + failing.errors == 0);
   CHECK(decode_with(file.path, {.decoders = 2, .frames = 47 - 47 * (seed % 2)}).helped < 48);
@@ -133,7 +133,7 @@ TEST_CASE("a main decoder that cannot start gives way to the CPU, and no frame i
   file.write(20, {});
   const int failing_packet = GENERATE(0, 1, -1);
   const Decoded decoded = decode(file.path, [&](const CodedVideo& video) {
-    return Lineup{.hardware = std::make_shared<FailingDecoder>(video, failing_packet)};
+    return DecoderPlan{.hardware = std::make_shared<FailingDecoder>(video, failing_packet)};
   });
   CHECK((decoded.frames == decode_alone(file.path)));
   CHECK(decoded.helped == (failing_packet < 0 ? 20 : 0));

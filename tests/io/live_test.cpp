@@ -139,7 +139,7 @@ TEST_CASE("feeds are added and removed while others run") {
   REQUIRE(stays.wait_for(std::chrono::minutes(1)));
   const FeedStatus status = stays.status();
   CHECK(!status.error);
-  CHECK(status.figures.totals.frames == packets);
+  CHECK(status.stats.totals.frames == packets);
   std::filesystem::remove(clip);
 }
 

@@ -15,7 +15,7 @@ double percentile(const std::vector<float>& sorted, std::size_t percent) {
 
 }  // namespace
 
-Measurements::Measurements(std::int64_t expected_packets, io::Figures run) : figures_(std::move(run)) {
+Measurements::Measurements(std::int64_t expected_packets, io::RunStats run) : stats_(std::move(run)) {
   latencies_ms_.reserve(expected_packets);
   capture_latencies_ms_.reserve(expected_packets);
 }
@@ -39,14 +39,14 @@ void Measurements::add(const Packet& packet) {
 std::vector<io::JsonMember> Measurements::results() {
   const double cpu_ms = static_cast<double>(std::clock() - cpu_at_start_) * 1000 / CLOCKS_PER_SEC;
   const auto frames = static_cast<double>(totals_.frames);
-  figures_.frames_in = totals_.frames;
-  figures_.circumstances.late_frames = late_frames_;
-  figures_.take_time(meter_);
+  stats_.frames_in = totals_.frames;
+  stats_.config.late_frames = late_frames_;
+  stats_.take_time(meter_);
   std::ranges::sort(latencies_ms_);
   std::vector<io::JsonMember> members{{"fps", frames / last_packet_s_},
                                       {"frames", totals_.frames},
                                       {"bytes", totals_.bytes},
-                                      {"gpu_utilization", figures_.gpu_utilization()},
+                                      {"gpu_utilization", stats_.gpu_utilization()},
                                       {"latency_ms_p50", percentile(latencies_ms_, 50)},
                                       {"latency_ms_p99", percentile(latencies_ms_, 99)},
                                       {"cpu_ms_per_frame", cpu_ms / frames},

@@ -15,7 +15,7 @@ namespace vpipe::tools {
 class Measurements {
  public:
   /// `run` names the encoder and the circumstances.
-  Measurements(std::int64_t expected_packets, io::Figures run);
+  Measurements(std::int64_t expected_packets, io::RunStats run);
 
   /// Call it just before the first frame is submitted.
   void start();
@@ -33,15 +33,15 @@ class Measurements {
   [[nodiscard]] std::vector<io::JsonMember> results();
 
   // These are for after `results`.
-  [[nodiscard]] const io::Figures& figures() const { return figures_; }
+  [[nodiscard]] const io::RunStats& stats() const { return stats_; }
   [[nodiscard]] double seconds() const { return last_packet_s_; }
 
  private:
   Stopwatch clock_;
   std::clock_t cpu_at_start_ = 0;
   std::mutex mutex_;
-  io::Figures figures_;
-  io::Totals& totals_ = figures_.totals;
+  io::RunStats stats_;
+  io::Totals& totals_ = stats_.totals;
   TimeMeter meter_;
   std::vector<float> latencies_ms_;
   std::vector<float> capture_latencies_ms_;

@@ -30,7 +30,7 @@ ReportFiles::ReportFiles(const BenchOptions& options)
   stats_writer_.emplace(sink_);
 }
 
-void ReportFiles::begin(const io::Figures& run, Rational frame_rate) {
+void ReportFiles::begin(const io::RunStats& run, Rational frame_rate) {
   report_.begin(run);
   frame_ticks_ = static_cast<double>(io::kPtsPerSecond) * frame_rate.den / frame_rate.num;
 }
@@ -53,10 +53,10 @@ void ReportFiles::keep(std::span<const std::uint8_t> row) {
   rows_.clear();
 }
 
-void ReportFiles::publish(const io::Figures& figures, double seconds) {
+void ReportFiles::publish(const io::RunStats& stats, double seconds) {
   if (stats_) stats_->write(std::exchange(rows_, {}));
   if (stats_) stats_->publish();
-  report_.publish(figures, seconds);
+  report_.publish(stats, seconds);
   trace_.close();
 }
 

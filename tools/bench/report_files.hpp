@@ -18,12 +18,12 @@ class ReportFiles {
   explicit ReportFiles(const BenchOptions& options);
 
   /// Call it just before the first frame.
-  void begin(const io::Figures& run, Rational frame_rate);
+  void begin(const io::RunStats& run, Rational frame_rate);
 
   /// The packet's `pts` counts frames. Any thread.
   void add(int stream, const Packet& packet);
 
-  void publish(const io::Figures& figures, double seconds);
+  void publish(const io::RunStats& stats, double seconds);
 
  private:
   void keep(std::span<const std::uint8_t> row);

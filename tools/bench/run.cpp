@@ -12,7 +12,7 @@
 namespace vpipe::tools {
 namespace {
 
-struct Lane {
+struct Stream {
   CudaStream cuda_stream;  ///< Null unless frames come from the device.
   std::optional<int> gpu;
   Encoder encoder;
@@ -24,7 +24,7 @@ struct Lane {
 
 class Run {
  public:
-  Run(const BenchOptions& options, const Clip& clip, const io::Figures& planned, ReportFiles& reports)
+  Run(const BenchOptions& options, const Clip& clip, const io::RunStats& planned, ReportFiles& reports)
       : clip_(clip),
         frames_(options.frames.value_or(clip.size())),
         pace_(options.pace),
@@ -33,13 +33,16 @@ class Run {
         measurements_(frames_ * options.streams, planned) {}
 
   /// Each lane has a thread that feeds it and one that drains it, as it would in an application.
-  std::vector<io::JsonMember> measure(std::vector<Lane>& lanes) {
+  std::vector<io::JsonMember> measure(std::vector<Stream>& streams) {
     std::vector<std::thread> threads;
     or_exit([&] {
-      for (Lane& lane : lanes) {
-        const double phase = staggers_ ? static_cast<double>(&lane - lanes.data()) / std::ssize(lanes) : 0;
-        threads.emplace_back([&, phase] { or_exit([&] { pace_ ? feed_live(lane, phase) : feed(lane); }); });
-        threads.emplace_back([&] { or_exit([&] { drain(lane, static_cast<int>(&lane - lanes.data())); }); });
+      for (Stream& stream : streams) {
+        const double phase =
+            staggers_ ? static_cast<double>(&stream - streams.data()) / std::ssize(streams) : 0;
+        threads.emplace_back(
+            [&, phase] { or_exit([&] { pace_ ? feed_live(stream, phase) : feed(stream); }); });
+        threads.emplace_back(
+            [&] { or_exit([&] { drain(stream, static_cast<int>(&stream - streams.data())); }); });
       }
     });
     measurements_.start();
@@ -51,34 +54,34 @@ class Run {
   [[nodiscard]] const Measurements& measurements() const { return measurements_; }
 
  private:
-  void feed(Lane& lane) {
+  void feed(Stream& stream) {
     started_.wait();
     for (std::int64_t index = 0; index < frames_; ++index)
-      lane.encoder.submit(clip_.frame(index, lane.cuda_stream.get(), lane.gpu));
-    lane.encoder.finish();
+      stream.encoder.submit(clip_.frame(index, stream.cuda_stream.get(), stream.gpu));
+    stream.encoder.finish();
   }
 
   /// `phase` is the share of a frame's time by which it runs behind the first lane.
-  void feed_live(Lane& lane, double phase) {
+  void feed_live(Stream& stream, double phase) {
     started_.wait();
     for (std::int64_t index = 0; index < frames_; ++index) {
       const auto due = measurements_.moment((static_cast<double>(index) + phase) / *pace_);
       std::this_thread::sleep_until(due);
-      Frame frame = clip_.frame(lane.first_picture + index, lane.cuda_stream.get(), lane.gpu);
+      Frame frame = clip_.frame(stream.first_picture + index, stream.cuda_stream.get(), stream.gpu);
       frame.pts = index;
       frame.capture_us = due.time_since_epoch() / std::chrono::microseconds(1);
-      lane.encoder.submit(frame, {.idr = index == lane.early_key_frame});
+      stream.encoder.submit(frame, {.idr = index == stream.early_key_frame});
       if (Stopwatch::Clock::now() - due > std::chrono::duration<double>(1 / *pace_))
         measurements_.count_late_frame();
     }
-    lane.encoder.finish();
+    stream.encoder.finish();
   }
 
-  void drain(Lane& lane, int stream) {
-    while (const auto packet = lane.encoder.receive()) {
+  void drain(Stream& stream, int number) {
+    while (const auto packet = stream.encoder.receive()) {
       measurements_.add(*packet);
-      reports_.add(stream, *packet);
-      if (lane.output != nullptr) lane.output->write(packet->data);
+      reports_.add(number, *packet);
+      if (stream.output != nullptr) stream.output->write(packet->data);
     }
   }
 
@@ -91,25 +94,26 @@ class Run {
   std::latch started_{1};
 };
 
-io::Figures planned_figures(const BenchOptions& options, const std::vector<Lane>& lanes, const Clip& clip) {
+io::RunStats planned_stats(const BenchOptions& options, const std::vector<Stream>& streams,
+                           const Clip& clip) {
   const Rational rate = clip.format().frame_rate;
   const auto frames = static_cast<double>(options.frames.value_or(clip.size()) * options.streams);
-  io::Figures figures{.video_seconds = frames * rate.den / rate.num,
-                      .encoder = lanes.front().encoder.name(),
-                      .circumstances = {.source = io::Circumstances::Source::memory,
-                                        .preset = options.settings.preset,
-                                        .is_paced = options.pace.has_value(),
-                                        .reword_advice = with_flags}};
-  for (const Lane& lane : lanes) figures.add_device(lane.encoder.device());
-  return figures;
+  io::RunStats stats{.video_seconds = frames * rate.den / rate.num,
+                     .encoder = streams.front().encoder.name(),
+                     .config = {.source = io::RunConfig::Source::memory,
+                                .preset = options.settings.preset,
+                                .is_paced = options.pace.has_value(),
+                                .reword_advice = with_flags}};
+  for (const Stream& stream : streams) stats.add_device(stream.encoder.device());
+  return stats;
 }
 
 }  // namespace
 
 std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine, const Clip& clip,
                                           io::OutputFile* output, ReportFiles& reports) {
-  std::vector<Lane> lanes;
-  lanes.reserve(options.streams);
+  std::vector<Stream> streams;
+  streams.reserve(options.streams);
   Settings settings = options.settings;
   settings.statistics |= !options.stats.empty();
   if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
@@ -117,22 +121,22 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
     // Streams are alike, so the least loaded GPU is the next in turn. A lone one is dealt to them all.
     const bool spreads = options.streams > 1 && !engine.gpus.empty();
     const Engine own = spreads ? engine.on(engine.gpus[i % engine.gpus.size()]) : engine;
-    lanes.push_back({options.from_device ? cuda_stream(own.gpu.value()) : CudaStream(nullptr, nullptr),
-                     own.gpu, own.open(clip.format(), settings), i == 0 ? output : nullptr,
-                     io::early_key_frame(i, settings), i * clip.size() / options.streams});
+    streams.push_back({options.from_device ? cuda_stream(own.gpu.value()) : CudaStream(nullptr, nullptr),
+                       own.gpu, own.open(clip.format(), settings), i == 0 ? output : nullptr,
+                       io::early_key_frame(i, settings), i * clip.size() / options.streams});
   }
-  const io::Figures planned = planned_figures(options, lanes, clip);
+  const io::RunStats planned = planned_stats(options, streams, clip);
   reports.begin(planned, clip.format().frame_rate);
   Run run(options, clip, planned, reports);
-  auto results = run.measure(lanes);
+  auto results = run.measure(streams);
   results.push_back({"streams", std::int64_t{options.streams}});
   results.push_back(
-      {"device_bytes_per_stream", static_cast<std::int64_t>(lanes.front().encoder.device_memory())});
+      {"device_bytes_per_stream", static_cast<std::int64_t>(streams.front().encoder.device_memory())});
   results.push_back({"encoder", planned.encoder});
   results.push_back({"device", planned.device});
   const Measurements& measured = run.measurements();
-  reports.publish(measured.figures(), measured.seconds());
-  return io::with_bottleneck(results, measured.figures(), measured.seconds());
+  reports.publish(measured.stats(), measured.seconds());
+  return io::with_bottleneck(results, measured.stats(), measured.seconds());
 }
 
 }  // namespace vpipe::tools

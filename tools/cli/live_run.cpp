@@ -44,18 +44,18 @@ struct Camera {
   bool was_reported = false;
 };
 
-io::Figures figures_of(const std::vector<io::FeedStatus>& feeds, const TimeMeter& meter) {
-  io::Figures all;
+io::RunStats stats_of(const std::vector<io::FeedStatus>& feeds, const TimeMeter& meter) {
+  io::RunStats all;
   for (const io::FeedStatus& feed : feeds) {
-    if (feed.format) all.add(feed.figures);
+    if (feed.format) all.add(feed.stats);
     if (!feed.format) all.is_complete = false;
   }
   all.take_time(meter);
-  all.circumstances.reword_advice = with_flags;
+  all.config.reword_advice = with_flags;
   return all;
 }
 
-std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feeds, const io::Figures& figures,
+std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feeds, const io::RunStats& stats,
                                          double seconds) {
   std::int64_t reconnects = 0;
   std::int64_t missed = 0;
@@ -63,10 +63,10 @@ std::vector<io::JsonMember> live_summary(const std::vector<io::FeedStatus>& feed
     reconnects += feed.reconnects;
     for (const io::OutputStatus& output : feed.outputs) missed += output.frames_dropped;
   }
-  auto members = io::summary_of(figures, seconds);
+  auto members = io::summary_of(stats, seconds);
   members.push_back({"reconnects", reconnects});
   members.push_back({"output_frames_dropped", missed});
-  return io::with_bottleneck(members, figures, seconds);
+  return io::with_bottleneck(members, stats, seconds);
 }
 
 class LiveRun {
@@ -89,7 +89,7 @@ class LiveRun {
     if (!names.summary.empty()) camera.summary.emplace(names.summary);
     camera.report.emplace(names.report, std::vector{job.input});
     const bool paced = is_paced(options, input);
-    for (io::ReportFile* report : {&report_, &*camera.report}) report->begin(planned_figures(options, paced));
+    for (io::ReportFile* report : {&report_, &*camera.report}) report->begin(planned_stats(options, paced));
     io::FeedOptions feed = feed_options(job, options, paced);
     feed.on_format = [&](const VideoFormat& format) {
       if (camera.recon_file) camera.recon.emplace(*camera.recon_file, format);
@@ -146,15 +146,14 @@ class LiveRun {
   }
 
   /// What is known of a feed before it starts.
-  [[nodiscard]] io::Figures planned_figures(const VpipeOptions& options, bool is_paced) const {
-    io::Figures figures{.circumstances = {.preset = options.settings.preset,
-                                          .is_paced = is_paced,
-                                          .reword_advice = with_flags}};
+  [[nodiscard]] io::RunStats planned_stats(const VpipeOptions& options, bool is_paced) const {
+    io::RunStats stats{
+        .config = {.preset = options.settings.preset, .is_paced = is_paced, .reword_advice = with_flags}};
     for (const io::Engine& engine : station_.engines()) {
-      figures.encoder = engine.gpu ? "gpu" : engine.name;
-      figures.add_device(engine.device());
+      stats.encoder = engine.gpu ? "gpu" : engine.name;
+      stats.add_device(engine.device());
     }
-    return figures;
+    return stats;
   }
 
   void sleep() {
@@ -186,31 +185,31 @@ class LiveRun {
   }
 
   /// Returns the figures that they are of.
-  io::Figures publish(std::optional<io::OutputFile>& summary, io::ReportFile& report,
-                      const std::vector<io::FeedStatus>& feeds, double seconds) {
-    io::Figures figures = figures_of(feeds, meter_);
-    if (summary) summary->write(io::json_object(live_summary(feeds, figures, seconds)));
+  io::RunStats publish(std::optional<io::OutputFile>& summary, io::ReportFile& report,
+                       const std::vector<io::FeedStatus>& feeds, double seconds) {
+    io::RunStats stats = stats_of(feeds, meter_);
+    if (summary) summary->write(io::json_object(live_summary(feeds, stats, seconds)));
     if (summary) summary->publish();
-    report.publish(figures, seconds);
-    return figures;
+    report.publish(stats, seconds);
+    return stats;
   }
 
   void publish_reports() {
     const double seconds = clock_.seconds();
     if (stats_) stats_->close(50ms);
-    const io::Figures all = publish(summary_, report_, statuses(), seconds);
+    const io::RunStats all = publish(summary_, report_, statuses(), seconds);
     if (cameras_.size() > 1 && all.totals.frames > 0) note_bottleneck(all, seconds, is_profiled_);
     for (Camera& camera : cameras_) {
       const io::FeedStatus status = camera.feed->status();
       if (camera.own_stats) camera.own_stats->close(50ms);
       if (status.ended && camera.recon) camera.recon_file->publish();
-      const io::Figures own = publish(camera.summary, *camera.report, {status}, seconds);
+      const io::RunStats own = publish(camera.summary, *camera.report, {status}, seconds);
       if (own.totals.frames == 0) continue;
       // For a lone camera, the line must be the advice that its own summary and report give.
       if (cameras_.size() == 1) note_bottleneck(own, seconds, is_profiled_);
       const auto& engines = station_.engines();
       const auto engine = std::ranges::find_if(engines, [&](const io::Engine& candidate) {
-        return !candidate.gpu || candidate.device() == status.figures.device;
+        return !candidate.gpu || candidate.device() == status.stats.device;
       });
       spdlog::info("{}{}; {}", cameras_.size() > 1 ? status.input + ": " : "", feed_summary(status, seconds),
                    engine->description());

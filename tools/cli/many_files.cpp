@@ -129,7 +129,7 @@ class Batch {
   void convert(const Job& job) {
     io::Transcode transcode(job, workshop_);
     transcode.open_encoder();
-    const io::Figures figures = transcode.run([&](const Packet& packet, const io::Figures& so_far) {
+    const io::RunStats stats = transcode.run([&](const Packet& packet, const io::RunStats& so_far) {
       if (so_far.totals.frames == 1) page_.begin(so_far);
       page_.add(packet);
       metrics_.update(job, so_far, false);
@@ -137,10 +137,10 @@ class Batch {
       reports_.write(job.number, packet);
       progress_.show_files(finished_ + failed_, static_cast<std::int64_t>(jobs_.size()), ++frames_);
     });
-    metrics_.update(job, figures, true);
-    spdlog::info("{}: {}", job.outputs.video, file_summary(figures, transcode.reader().format()));
+    metrics_.update(job, stats, true);
+    spdlog::info("{}: {}", job.outputs.video, file_summary(stats, transcode.reader().format()));
     const std::lock_guard lock(mutex_);
-    done_.add(figures);
+    done_.add(stats);
     ++finished_;
   }
 
@@ -156,7 +156,7 @@ class Batch {
   FileMetrics metrics_;
   TimeMeter meter_;
   Progress progress_;
-  io::Figures done_;
+  io::RunStats done_;
   std::int64_t finished_ = 0;
   std::int64_t frames_ = 0;
 };

@@ -49,7 +49,7 @@ FileMetrics::FileMetrics(const Plan& plan)
   file_.start();
 }
 
-void FileMetrics::update(const Job& job, const io::Figures& figures, bool has_ended) {
+void FileMetrics::update(const Job& job, const io::RunStats& stats, bool has_ended) {
   if (starts_.empty()) return;
   const std::lock_guard lock(mutex_);
   io::FeedStatus& status = statuses_[job.number];
@@ -58,12 +58,12 @@ void FileMetrics::update(const Job& job, const io::Figures& figures, bool has_en
     starts_[job.number] = Clock::now();
   }
   status.up = !has_ended;
-  status.figures.totals = figures.totals;
-  status.figures.frames_in = figures.totals.frames;
-  if (has_ended) status.figures = figures;
+  status.stats.totals = stats.totals;
+  status.stats.frames_in = stats.totals.frames;
+  if (has_ended) status.stats = stats;
   const double seconds = std::chrono::duration<double>(Clock::now() - starts_[job.number]).count();
-  status.fps = status.up ? static_cast<double>(figures.totals.frames) / std::max(seconds, 1.0) : 0;
-  status.bits_per_second = figures.video_seconds > 0 ? 8.0 * figures.totals.bytes / figures.video_seconds : 0;
+  status.fps = status.up ? static_cast<double>(stats.totals.frames) / std::max(seconds, 1.0) : 0;
+  status.bits_per_second = stats.video_seconds > 0 ? 8.0 * stats.totals.bytes / stats.video_seconds : 0;
 }
 
 void FileMetrics::fail(const Job& job) {

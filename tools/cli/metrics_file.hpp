@@ -37,7 +37,7 @@ class FileMetrics {
  public:
   explicit FileMetrics(const Plan& plan);
 
-  void update(const Job& job, const io::Figures& figures, bool has_ended);
+  void update(const Job& job, const io::RunStats& stats, bool has_ended);
   void fail(const Job& job);
   void write() { file_.write(); }
 

@@ -33,17 +33,17 @@ void run(io::Transcode& transcode, const Plan& plan, const io::Workshop& worksho
     reader.stop();
   };
   const GracefulStop on_interrupt(stop, is_fleeting(job.input));
-  const io::Figures figures = transcode.run(
-      [&](const Packet& /*packet*/, const io::Figures& so_far) {
+  const io::RunStats stats = transcode.run(
+      [&](const Packet& /*packet*/, const io::RunStats& so_far) {
         metrics.update(job, so_far, false);
         progress.show_file(so_far, is_interrupted() ? std::nullopt : reader.expected_frames());
       },
       exit_with);
-  metrics.update(job, figures, true);
+  metrics.update(job, stats, true);
   metrics.write();
-  if (figures.totals.frames == 0) return;
-  note_bottleneck(figures, transcode.seconds(), plan.is_profiled());
-  spdlog::info("{}; {}", closing_summary(figures, reader.format(), workshop.seconds()), engine.description());
+  if (stats.totals.frames == 0) return;
+  note_bottleneck(stats, transcode.seconds(), plan.is_profiled());
+  spdlog::info("{}; {}", closing_summary(stats, reader.format(), workshop.seconds()), engine.description());
 }
 
 }  // namespace

@@ -17,9 +17,9 @@ std::string speed(std::int64_t frames, double seconds) {
   return fmt::format("{:.{}f} fps", fps, fps < 100 ? 1 : 0);
 }
 
-std::string bitrate(const io::Figures& figures) {
+std::string bitrate(const io::RunStats& stats) {
   return fmt::format("{:.0f} kbit/s",
-                     static_cast<double>(figures.totals.bytes) * 8 / 1000 / figures.video_seconds);
+                     static_cast<double>(stats.totals.bytes) * 8 / 1000 / stats.video_seconds);
 }
 
 std::string file_size(std::int64_t bytes) {
@@ -27,8 +27,8 @@ std::string file_size(std::int64_t bytes) {
   return kilobytes < 1000 ? fmt::format("{:.1f} kB", kilobytes) : fmt::format("{:.1f} MB", kilobytes / 1000);
 }
 
-std::string gpu_busy(const io::Figures& figures) {
-  const auto utilization = figures.gpu_utilization();
+std::string gpu_busy(const io::RunStats& stats) {
+  const auto utilization = stats.gpu_utilization();
   return utilization ? fmt::format(", GPU busy {:.0f}%", *utilization * 100) : "";
 }
 
@@ -41,24 +41,24 @@ std::string counted(std::int64_t count, const char* thing) {
   return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
-std::string frames_of(const io::Figures& figures, const VideoFormat& format) {
-  return fmt::format("{} of {}x{}", counted(figures.totals.frames, "frame"), format.width, format.height);
+std::string frames_of(const io::RunStats& stats, const VideoFormat& format) {
+  return fmt::format("{} of {}x{}", counted(stats.totals.frames, "frame"), format.width, format.height);
 }
 
-std::string size_and_quality(const io::Figures& figures) {
-  const auto psnr = figures.totals.psnr_y.value();
-  return fmt::format("{}, {}{}", file_size(figures.file_bytes), bitrate(figures),
+std::string size_and_quality(const io::RunStats& stats) {
+  const auto psnr = stats.totals.psnr_y.value();
+  return fmt::format("{}, {}{}", file_size(stats.file_bytes), bitrate(stats),
                      psnr ? fmt::format(", PSNR-Y {:.2f} dB", *psnr) : "");
 }
 
-std::string nvdec_share(const io::Figures& figures) {
-  if (figures.nvdec_frames == 0) return "";
-  return fmt::format(", {}% decoded by NVDEC", 100 * figures.nvdec_frames / figures.frames_in);
+std::string nvdec_share(const io::RunStats& stats) {
+  if (stats.nvdec_frames == 0) return "";
+  return fmt::format(", {}% decoded by NVDEC", 100 * stats.nvdec_frames / stats.frames_in);
 }
 
-std::string closing_line(const std::string& work, const io::Figures& figures, double seconds) {
-  return fmt::format("{} in {:.2f} s ({}): {}{}{}", work, seconds, speed(figures.totals.frames, seconds),
-                     size_and_quality(figures), gpu_busy(figures), nvdec_share(figures));
+std::string closing_line(const std::string& work, const io::RunStats& stats, double seconds) {
+  return fmt::format("{} in {:.2f} s ({}): {}{}{}", work, seconds, speed(stats.totals.frames, seconds),
+                     size_and_quality(stats), gpu_busy(stats), nvdec_share(stats));
 }
 
 }  // namespace
@@ -69,15 +69,15 @@ bool Progress::is_due() {
   return true;
 }
 
-void Progress::show_file(const io::Figures& figures, std::optional<std::int64_t> expected_frames) {
+void Progress::show_file(const io::RunStats& stats, std::optional<std::int64_t> expected_frames) {
   if (!is_due()) return;
   const double seconds = clock_.seconds();
-  const std::int64_t frames = figures.totals.frames;
+  const std::int64_t frames = stats.totals.frames;
   const std::int64_t remaining = expected_frames.value_or(0) - frames;
   const bool knows_end = remaining >= 0;
   show_status(fmt::format(
       "frame {}{}, {}, {}{}{}", frames, knows_end ? fmt::format("/{}", *expected_frames) : "",
-      speed(frames, seconds), bitrate(figures), gpu_busy(figures),
+      speed(frames, seconds), bitrate(stats), gpu_busy(stats),
       knows_end ? time_left(seconds * static_cast<double>(remaining) / static_cast<double>(frames)) : ""));
 }
 
@@ -102,8 +102,8 @@ void Progress::show_feeds(const std::vector<io::FeedStatus>& feeds) {
 }
 
 std::string feed_summary(const io::FeedStatus& feed, double seconds) {
-  std::string line = closing_summary(feed.figures, feed.format.value(), seconds) +
-                     fmt::format(", {} dropped", feed.figures.frames_in - feed.figures.totals.frames);
+  std::string line = closing_summary(feed.stats, feed.format.value(), seconds) +
+                     fmt::format(", {} dropped", feed.stats.frames_in - feed.stats.totals.frames);
   if (feed.reconnects > 0) line += ", " + counted(feed.reconnects, "reconnect");
   for (const io::OutputStatus& output : feed.outputs) {
     if (output.frames_dropped > 0) line += fmt::format(", {} missed {}", output.name, output.frames_dropped);
@@ -111,22 +111,21 @@ std::string feed_summary(const io::FeedStatus& feed, double seconds) {
   return line;
 }
 
-std::string closing_summary(const io::Figures& figures, const VideoFormat& format, double seconds) {
-  return closing_line(frames_of(figures, format), figures, seconds);
+std::string closing_summary(const io::RunStats& stats, const VideoFormat& format, double seconds) {
+  return closing_line(frames_of(stats, format), stats, seconds);
 }
 
-std::string closing_summary(const io::Figures& figures, std::int64_t files, double seconds) {
-  return closing_line(counted(files, "file") + ", " + counted(figures.totals.frames, "frame"), figures,
-                      seconds);
+std::string closing_summary(const io::RunStats& stats, std::int64_t files, double seconds) {
+  return closing_line(counted(files, "file") + ", " + counted(stats.totals.frames, "frame"), stats, seconds);
 }
 
-std::string file_summary(const io::Figures& figures, const VideoFormat& format) {
-  return frames_of(figures, format) + ", " + size_and_quality(figures);
+std::string file_summary(const io::RunStats& stats, const VideoFormat& format) {
+  return frames_of(stats, format) + ", " + size_and_quality(stats);
 }
 
-void note_bottleneck(const io::Figures& figures, double seconds, bool asked) {
+void note_bottleneck(const io::RunStats& stats, double seconds, bool asked) {
   constexpr double kLongRunSeconds = 5;  // Nobody tunes a run that is over sooner.
-  const io::Bottleneck found = io::find_bottleneck(figures, seconds);
+  const io::Bottleneck found = io::find_bottleneck(stats, seconds);
   if (asked || (seconds >= kLongRunSeconds && found.has_remedy())) spdlog::info("{}", found.sentence);
 }
 

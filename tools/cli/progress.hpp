@@ -14,7 +14,7 @@ namespace vpipe::tools {
 /// enough for every packet.
 class Progress {
  public:
-  void show_file(const io::Figures& figures, std::optional<std::int64_t> expected_frames);
+  void show_file(const io::RunStats& stats, std::optional<std::int64_t> expected_frames);
   void show_files(std::int64_t done, std::int64_t files, std::int64_t frames);
   void show_feeds(const std::vector<io::FeedStatus>& feeds);
 
@@ -27,18 +27,18 @@ class Progress {
 };
 
 /// The line that closes a run which took `seconds`, of one file or of several.
-[[nodiscard]] std::string closing_summary(const io::Figures& figures, const VideoFormat& format,
+[[nodiscard]] std::string closing_summary(const io::RunStats& stats, const VideoFormat& format,
                                           double seconds);
-[[nodiscard]] std::string closing_summary(const io::Figures& figures, std::int64_t files, double seconds);
+[[nodiscard]] std::string closing_summary(const io::RunStats& stats, std::int64_t files, double seconds);
 
 /// The same for a feed that has had a frame.
 [[nodiscard]] std::string feed_summary(const io::FeedStatus& feed, double seconds);
 
 /// The line for one file of several.
-[[nodiscard]] std::string file_summary(const io::Figures& figures, const VideoFormat& format);
+[[nodiscard]] std::string file_summary(const io::RunStats& stats, const VideoFormat& format);
 
 /// Prints what held back a run that took `seconds`, if that is useful: the user `asked` for a profile, or the
 /// run was long enough to judge and there is something to change.
-void note_bottleneck(const io::Figures& figures, double seconds, bool asked);
+void note_bottleneck(const io::RunStats& stats, double seconds, bool asked);
 
 }  // namespace vpipe::tools

@@ -19,6 +19,6 @@ struct Bottleneck {
 };
 
 /// Of a run that took `seconds`.
-[[nodiscard]] VPIPE_API Bottleneck find_bottleneck(const Figures& figures, double seconds);
+[[nodiscard]] VPIPE_API Bottleneck find_bottleneck(const RunStats& stats, double seconds);
 
 }  // namespace vpipe::io

@@ -41,7 +41,7 @@ struct FeedStatus {
   std::optional<std::string> error{};  ///< What ended it, unless that was `stop` or the end of a file.
   bool gpu_failed = false;             ///< That GPU is of no more use to this process.
   std::optional<VideoFormat> format{};
-  Figures figures{};
+  RunStats stats{};
   std::int64_t frames_dropped = 0;  ///< Before the encoder, since it or the decoder could not keep up.
   std::int64_t reconnects = 0;
   std::vector<OutputStatus> outputs{};

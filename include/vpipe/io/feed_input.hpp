@@ -30,7 +30,7 @@ struct FeedInputOptions {
   std::string name{};  ///< What messages and metrics call it, in place of its address.
 };
 
-class Dialer;
+class Connector;
 
 /// Where a `Feed` gets its frames.
 class VPIPE_API FeedInput {
@@ -54,7 +54,7 @@ class VPIPE_API FeedInput {
  private:
   friend class Feed;
 
-  std::unique_ptr<Dialer> dialer_;
+  std::unique_ptr<Connector> connector_;
 };
 
 /// Whether `input` names a V4L2 device, which need not be plugged in.

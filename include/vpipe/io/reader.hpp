@@ -35,12 +35,12 @@ class VPIPE_API Reader {
   /// Of the first frame, before it is turned, scaled or padded.
   [[nodiscard]] Size decoded_size() const;
 
-  struct Nature {
+  struct InputInfo {
     bool is_stored;    ///< All of it is there, so reading waits for no sender.
     bool is_raw;       ///< There is nothing to decode.
     bool suits_nvdec;  ///< By its codec and pixel format.
   };
-  [[nodiscard]] Nature nature() const;
+  [[nodiscard]] InputInfo input_info() const;
 
   /// The container's estimate of how many frames `next` will give.
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;

@@ -22,13 +22,13 @@ class VPIPE_API ReportFile {
 
   /// Names the encoder and the circumstances, for the page that `discard_unpublished_files` leaves of the
   /// packets so far.
-  void begin(const Figures& run);
+  void begin(const RunStats& run);
 
   /// The packet's `duration` is in the unit of `kPtsPerSecond`.
   void add(const Packet& packet);
 
   /// Writes the page and gives it its name, unless there was no packet.
-  void publish(const Figures& figures, double seconds);
+  void publish(const RunStats& stats, double seconds);
 
  private:
   class State;

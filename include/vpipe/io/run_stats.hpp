@@ -58,7 +58,7 @@ struct VPIPE_API Totals {
 using Reword = std::string (*)(const std::string&);
 
 /// How a run was set up, as far as that decides what would make it faster.
-struct Circumstances {
+struct RunConfig {
   enum class Source {
     coded_file,
     raw_file,
@@ -79,7 +79,7 @@ struct Circumstances {
 };
 
 /// What was done, to one file or to several.
-struct VPIPE_API Figures {
+struct VPIPE_API RunStats {
   Totals totals{};
   std::int64_t frames_in = 0;
   std::int64_t nvdec_frames = 0;
@@ -88,11 +88,11 @@ struct VPIPE_API Figures {
   double video_seconds = 0;
   std::string encoder{};
   std::string device{};
-  Circumstances circumstances{};
+  RunConfig config{};
   std::vector<TimeUse> time_use{};  ///< By all encoders of the process, so `add` leaves it out.
   bool is_complete = true;  ///< Nothing was found damaged, missing or dropped, and the run was not cut short.
 
-  void add(const Figures& other);
+  void add(const RunStats& other);
 
   /// `device` is a sorted list with commas. This adds those of `devices` that it lacks.
   void add_device(const std::string& devices);

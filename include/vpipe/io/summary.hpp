@@ -20,10 +20,10 @@ struct JsonMember {
 [[nodiscard]] VPIPE_API std::string json_object(const std::vector<JsonMember>& members);
 
 /// Returns the members of the summary of a run that took `seconds`, up to those of `with_bottleneck`.
-[[nodiscard]] VPIPE_API std::vector<JsonMember> summary_of(const Figures& figures, double seconds);
+[[nodiscard]] VPIPE_API std::vector<JsonMember> summary_of(const RunStats& stats, double seconds);
 
 /// `members`, followed by the time that was busy and idle, and the bottleneck.
 [[nodiscard]] VPIPE_API std::vector<JsonMember> with_bottleneck(std::vector<JsonMember> members,
-                                                                const Figures& figures, double seconds);
+                                                                const RunStats& stats, double seconds);
 
 }  // namespace vpipe::io

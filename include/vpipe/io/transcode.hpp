@@ -31,7 +31,7 @@ struct TranscodeOptions {
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};
   bool feeds_a_report = false;     ///< Of the caller's own, which wants each frame's QP.
-  Reword reword_advice = nullptr;  ///< See `Circumstances::reword_advice`.
+  Reword reword_advice = nullptr;  ///< See `RunConfig::reword_advice`.
 };
 
 /// The context that the jobs of a run share: their options, the encoder that was chosen, and the GPUs'
@@ -70,7 +70,7 @@ class VPIPE_API Workshop {
 class VPIPE_API Transcode {
  public:
   /// An observer is called with each packet and the statistics so far, on the thread that calls `run`.
-  using Observer = std::function<void(const Packet&, const Figures&)>;
+  using Observer = std::function<void(const Packet&, const RunStats&)>;
 
   /// Opens the outputs and then the input, and blocks for the first frame. `workshop` must outlive the
   /// transcode.
@@ -91,8 +91,8 @@ class VPIPE_API Transcode {
   /// `on_failure` is called at once with the first error, on any thread; if it returns, `run` throws that
   /// error. If one output fails while a video is still being written, its error is thrown only after the
   /// others are published.
-  Figures run(const Observer& observer = {},
-              const std::function<void(const std::exception&)>& on_failure = {});
+  RunStats run(const Observer& observer = {},
+               const std::function<void(const std::exception&)>& on_failure = {});
 
   /// Returns the time from the construction to the end of `run`, which is the time in the summary and the
   /// report.
