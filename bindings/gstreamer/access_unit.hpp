@@ -23,10 +23,10 @@ struct ParameterSets {
   friend bool operator==(const ParameterSets&, const ParameterSets&) = default;
 };
 
-/// Those of an Annex B packet; empty if it has none.
+/// Returns the parameter sets of an Annex B packet, which are empty if it has none.
 [[nodiscard]] ParameterSets parameter_sets_of(std::span<const std::uint8_t> packet);
 
-/// A copy of an Annex B packet, in that framing.
+/// Returns a copy of an Annex B packet, in that framing.
 [[nodiscard]] Owned<GstBuffer> framed(std::span<const std::uint8_t> packet, const Framing& framing);
 
 }  // namespace vpipe::gst

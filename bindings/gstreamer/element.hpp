@@ -4,7 +4,7 @@
 
 namespace vpipe::gst {
 
-/// That of `vpipeh264enc`, a `GstVideoEncoder`.
+/// Returns the type of `vpipeh264enc`, a `GstVideoEncoder`.
 GType element_type();
 
 }  // namespace vpipe::gst

@@ -122,7 +122,7 @@ void Encoding::change_rate(const Rate& rate) {
   }
 }
 
-/// False if it takes a new encoder.
+/// Returns false if the change needs a new encoder.
 bool Encoding::steer(const Settings& next) {
   const auto rates_of = [](const Settings& s) { return Bitrates{s.bitrate, s.maxrate, s.bufsize}; };
   if (rates_of(next) == rates_of(settings_)) return true;

@@ -24,7 +24,7 @@ class Encoding {
   void end_segment();
   /// Pushes the packets of all frames so far. Another frame would start a new encoder.
   void finish();
-  /// Drops them.
+  /// Drops the frames so far.
   void discard() noexcept;
 
  private:
@@ -40,8 +40,8 @@ class Encoding {
   Owned<GstVideoCodecState> input_;
   FrameFormat frames_;
   VideoFormat format_;
-  Rate rate_;          ///< As last asked for.
-  Settings settings_;  ///< The open encoder's.
+  Rate rate_;          ///< The rate that was last asked for.
+  Settings settings_;  ///< The settings of the open encoder.
   bool has_frames_ = false;
   io::SeiMessages sei_;
   Sender sender_;

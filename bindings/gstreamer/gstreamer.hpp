@@ -27,14 +27,14 @@ Owned<Object> own(Object* object) {
   return Owned<Object>(object);
 }
 
-/// Of `GST_DEBUG=vpipe:4`.
+/// This is the category that `GST_DEBUG=vpipe:4` turns on.
 GstDebugCategory* log_category();
 
 void log_info(GstVideoEncoder* element, const std::string& line);
 
 /// These go to the log and on the bus.
 void post_warning(GstVideoEncoder* element, const std::string& line);
-/// Only while an exception is being handled.
+/// Call it only while an exception is being handled.
 void post_current_exception(GstVideoEncoder* element) noexcept;
 
 }  // namespace vpipe::gst

@@ -8,7 +8,7 @@
 
 namespace vpipe::gst {
 
-/// All that the source pad can give.
+/// Returns all that the source pad can give.
 [[nodiscard]] Owned<GstCaps> h264_caps();
 
 class OutputCaps {
@@ -20,8 +20,8 @@ class OutputCaps {
   [[nodiscard]] Profile profile() const { return profile_; }
   [[nodiscard]] const Framing& framing() const { return framing_; }
 
-  /// Of a stream with these sets, less what the base class adds. Throws `UsageError` if the peer takes no
-  /// level as high as theirs.
+  /// Returns the caps of a stream with these sets, less what the base class adds. Throws `UsageError` if the
+  /// peer takes no level as high as theirs.
   [[nodiscard]] Owned<GstCaps> caps_for(const ParameterSets& sets) const;
 
  private:

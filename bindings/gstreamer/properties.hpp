@@ -9,7 +9,7 @@ namespace vpipe::gst {
 
 void install_properties(GObjectClass* type);
 
-/// One element's values. Any thread.
+/// One element's values. Any thread may call it.
 class Properties {
  public:
   void set(const GParamSpec* property, const GValue* value);
@@ -19,7 +19,7 @@ class Properties {
   [[nodiscard]] Rate rate() const;
 
  private:
-  /// With the mutex held: the value that was set, or else the default.
+  /// Returns the value that was set, or else the default. The caller holds the mutex.
   [[nodiscard]] const GValue* value_of(const char* name) const;
 
   mutable std::mutex mutex_;

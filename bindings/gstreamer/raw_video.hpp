@@ -8,13 +8,13 @@
 
 namespace vpipe::gst {
 
-/// All that the sink pad takes.
+/// Returns all that the sink pad takes.
 [[nodiscard]] Owned<GstCaps> raw_caps();
 
-/// Of the buffers under these caps.
+/// Returns the format of the buffers under these caps.
 [[nodiscard]] FrameFormat frame_format_for(const GstVideoCodecState& input, const Options& options);
 
-/// Of the stream that such frames become. Its times are in nanoseconds.
+/// Returns the format of the stream that such frames become. Its times are in nanoseconds.
 [[nodiscard]] VideoFormat stream_format_for(const GstVideoInfo& info, const FrameFormat& frames, Hdr hdr);
 
 /// Gives `info` the size and colours of that stream.

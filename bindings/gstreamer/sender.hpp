@@ -22,7 +22,7 @@ class Sender {
     OutputCaps caps;
   };
 
-  /// Before each encoder's first frame, and after the last one's last packet.
+  /// Call it before each encoder's first frame, and after the last one's last packet.
   void begin(Stream stream);
 
   /// Takes the next frame, and returns the `pts` to submit it with. These rise, whatever the frames' do.
@@ -31,7 +31,7 @@ class Sender {
   /// Blocks while downstream does. A failure goes on the bus, and into the flow.
   void send(const Packet& packet) noexcept;
 
-  /// The first push that failed since the last call, for upstream to hear of.
+  /// Returns the first push that failed since the last call, for upstream to hear of.
   [[nodiscard]] GstFlowReturn take_flow();
 
   /// With no encoder open: forgets the frames whose packets will not come, and the flow.
@@ -48,11 +48,11 @@ class Sender {
   GstVideoEncoder* element_;
   std::optional<Stream> stream_;
 
-  // The streaming thread's.
+  // Only the streaming thread uses these.
   std::optional<std::int64_t> last_pts_;
   GstClockTime last_time_ = GST_CLOCK_TIME_NONE;
 
-  // The encoder's thread's.
+  // Only the encoder's thread uses these.
   ParameterSets sets_;
   std::optional<GstClockTime> last_dts_;
   bool failed_ = false;

@@ -53,7 +53,7 @@ class Analysing {
   }
 
   VideoFormat format_;
-  std::optional<int> gpu_;  ///< Of the results.
+  std::optional<int> gpu_;  ///< The GPU that holds the results.
   std::optional<LookAhead> look_ahead_;
 };
 
@@ -63,7 +63,7 @@ std::uint8_t* address_for_job(const Tensor& tensor, std::size_t job) {
   return const_cast<std::uint8_t*>(first) + static_cast<std::ptrdiff_t>(job) * tensor.byte_stride(0);
 }
 
-/// One that an `int` cannot hold stays past every limit.
+/// A value that an `int` cannot hold is clamped, so that it stays past every limit.
 int length_of(const Tensor& tensor, std::size_t axis) {
   return static_cast<int>(std::min<std::size_t>(tensor.array.shape(axis), INT_MAX));
 }

@@ -13,7 +13,7 @@ std::chrono::microseconds within_a_tick(double seconds) {
   return limit < kTick ? std::chrono::duration_cast<std::chrono::microseconds>(limit) : kTick;
 }
 
-/// False if the encoder is full, or has no room within a tick.
+/// Returns false if the encoder is full, or has no room within a tick.
 bool submit_frame(SharedEncoder& self, const Clip& clip, std::optional<std::int64_t> pts, bool idr,
                   const std::optional<Tensor>& offsets, const Messages& messages,
                   std::optional<std::int64_t> capture_us) {

@@ -31,7 +31,7 @@ class SharedEncoder {
     throw UsageError("the encoder is closed");
   }
 
-  /// Before the first frame.
+  /// Call it before the first frame.
   void move_to(const io::Engine& engine) {
     auto moved = std::make_unique<Encoder>(engine.open(format_, settings_));
     const std::lock_guard lock(mutex_);

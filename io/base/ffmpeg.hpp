@@ -81,7 +81,7 @@ class Dictionary {
   AVDictionary* entries_ = nullptr;
 };
 
-/// Empty if there is no such tag.
+/// Returns an empty string if there is no such tag.
 [[nodiscard]] std::string tag_of(const AVDictionary* tags, const char* key);
 
 [[nodiscard]] std::string error_text(int status);
@@ -89,7 +89,7 @@ class Dictionary {
 /// Throws `Error`, as "`failure`: FFmpeg's reason", if `status` is negative.
 void check(int status, std::string_view failure);
 
-/// As FFmpeg's options take it: "num/den".
+/// Returns "num/den", which is how FFmpeg's options take a ratio.
 [[nodiscard]] std::string ratio_text(AVRational ratio);
 
 /// A view of a frame's first three planes.
@@ -99,7 +99,7 @@ void check(int status, std::string_view failure);
   return {packet.data, static_cast<std::size_t>(packet.size)};
 }
 
-/// Gives an empty packet a copy of them.
+/// Gives an empty packet a copy of `bytes`.
 void set_bytes(AVPacket& packet, std::span<const std::uint8_t> bytes);
 
 [[nodiscard]] std::span<const std::uint8_t> extradata_of(const AVCodecParameters& parameters);
@@ -109,7 +109,8 @@ void set_extradata(AVCodecParameters& parameters, std::span<const std::uint8_t> 
 
 [[nodiscard]] AVStream& new_stream(AVFormatContext& muxer);
 
-/// It goes through these callbacks of ours. Those that it lacks are `nullptr`.
+/// Returns an I/O context that reads, writes and seeks through these callbacks. Pass `nullptr` for those that
+/// it lacks.
 template <class Read, class Write, class Seek>
 [[nodiscard]] Owned<AVIOContext> custom_io(int buffer_bytes, void* opaque, Read read, Write write,
                                            Seek seek) {
@@ -119,7 +120,8 @@ template <class Read, class Write, class Seek>
   return own(avio_alloc_context(buffer, buffer_bytes, kWrites, opaque, read, write, seek));
 }
 
-/// Its CRC-32, in decimal. Files that users keep are named with it.
+/// Returns the CRC-32 of `text` in decimal. It must not change, since files that users keep are named with
+/// it.
 [[nodiscard]] std::string checksum_of(const std::string& text);
 
 // What differs between versions.
@@ -132,42 +134,44 @@ template <class Read, class Write, class Seek>
 void mark_progressive(AVFrame& frame);
 [[nodiscard]] bool is_key_frame(const AVFrame& frame);
 
-/// In the time base of its packet; 0 is unknown.
+/// The duration is in the time base of the frame's packet, and 0 means that it is unknown.
 [[nodiscard]] std::int64_t& duration_of(AVFrame& frame);
 
-/// Null if the container gives the stream none of that type.
+/// Returns null if the container gives the stream none of that type.
 [[nodiscard]] const std::uint8_t* side_data_of(const AVStream& stream, AVPacketSideDataType type);
-/// The same with its size; empty if there is none.
+/// These return the side data with its size, or an empty span if there is none.
 [[nodiscard]] std::span<const std::uint8_t> side_data_bytes(const AVStream& stream,
                                                             AVPacketSideDataType type);
 [[nodiscard]] std::span<const std::uint8_t> side_data_bytes(const AVPacket& packet,
                                                             AVPacketSideDataType type);
-/// Gives a muxer's stream, or a packet, a copy.
+/// These give a muxer's stream, or a packet, a copy of `bytes` as side data.
 void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
 void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
-/// From FFmpeg 6.1 on, a decoder would put it on each frame, in place of the packet's own.
+/// From FFmpeg 6.1 on, a decoder would put the stream's side data on each frame, in place of the packet's
+/// own.
 void remove_side_data(AVCodecParameters& parameters, AVPacketSideDataType type);
 
-/// What the container crops from each picture. FFmpeg tells from 7.1 on.
+/// Returns what the container crops from each picture. FFmpeg reports it from version 7.1 on.
 [[nodiscard]] Crop crop_of(const AVCodecParameters& parameters);
 
-/// Empty if the decoder does not say, which none does before FFmpeg 8.1.
+/// Returns nothing if the decoder does not say, which none does before FFmpeg 8.1.
 [[nodiscard]] std::optional<bool> is_premultiplied(const AVFrame& frame);
 
 [[nodiscard]] int index_entries(const AVStream& stream);
-/// Null if the stream has no index.
+/// Returns null if the stream has no index.
 [[nodiscard]] const AVIndexEntry* last_index_entry(AVStream& stream);
 
 [[nodiscard]] int channel_count(const AVCodecParameters& parameters);
 
-/// Its sample format, rate and channels.
+/// Copies the sample format, the rate and the channels.
 void copy_audio_format(const AVFrame& from, AVFrame& to);
 
-/// As filters' options take it. Channels with no stated layout get the usual one for their number.
+/// These name a layout as filters' options take it. Channels with no stated layout get the usual one for
+/// their number.
 [[nodiscard]] std::string channel_layout_text(AVFrame& frame);
 [[nodiscard]] std::string usual_layout_text(int channels);
 
-/// Of a codec's context, or its parameters.
+/// `Audio` is a codec's context or its parameters.
 template <class Audio>
 void set_usual_layout(Audio& audio, int channels) {
 #ifdef VPIPE_HAS_CHANNEL_LAYOUT_STRUCT

@@ -15,7 +15,7 @@ class ErrorLogWatcher {
   ErrorLogWatcher& operator=(const ErrorLogWatcher&) = delete;
   ~ErrorLogWatcher();
 
-  /// Whether there were any since the last call.
+  /// Returns whether an error was logged since the last call.
   bool take() { return heard_.exchange(false); }
 
   /// `logger` is what FFmpeg passed to its log callback.
@@ -27,8 +27,8 @@ class ErrorLogWatcher {
   std::atomic<bool> heard_ = false;
 };
 
-/// The last error that FFmpeg logged on this thread since the previous call, which often says more than its
-/// status code. Empty without `capture_ffmpeg_log`.
+/// Returns the last error that FFmpeg logged on this thread since the previous call, which often says more
+/// than its status code. Empty without `capture_ffmpeg_log`.
 std::string take_ffmpeg_error();
 
 }  // namespace vpipe::io

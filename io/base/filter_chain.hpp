@@ -7,7 +7,7 @@
 
 namespace vpipe::io {
 
-/// libavfilter's filters in a row. Failures are `Error`s that start with `failure`.
+/// Runs a row of libavfilter's filters. Failures are `Error`s that start with `failure`.
 class FilterChain {
  public:
   struct Filter {

@@ -21,7 +21,8 @@ const std::string kStars = "***";
 /// FFmpeg sends the login of these as it stands, and decodes that of the others.
 constexpr const char* kWithRawLogin = "rtmp,rtmps,rtmpe,rtmpt,rtmpte,rtmpts,sftp";
 
-/// A stored video's file name, or a few words and numbers such as front-door, stream1.sdp or 101.
+/// A plain name is a stored video's file name, or a few words and numbers such as front-door, stream1.sdp or
+/// 101.
 bool is_plain_name(const std::string& name) {
   constexpr std::size_t kLongestFileName = 255;
   constexpr std::size_t kLongestStreamName = 32;
@@ -32,7 +33,7 @@ bool is_plain_name(const std::string& name) {
   return name.size() <= kLongestStreamName && std::regex_match(name, words);
 }
 
-/// Empty if it may be a secret. The last part of an RTMP address is its stream key.
+/// Returns an empty string if the part may be a secret. The last part of an RTMP address is its stream key.
 std::string plain_last_part(const Url& url) {
   std::string path = url.path();
   path.erase(path.find_last_not_of('/') + 1);
@@ -83,7 +84,7 @@ std::string shown_url(const std::string& text) {
 std::size_t end_of_url(const std::string& text, std::size_t start) {
   const auto end_from = [&](std::size_t from) {
     const std::size_t end = std::min(text.find_first_of(" \n", from), text.size());
-    return text.find_last_not_of(":;,.')", end - 1) + 1;  // Those are the message's.
+    return text.find_last_not_of(":;,.')", end - 1) + 1;  // This punctuation belongs to the message.
   };
   const std::size_t end = end_from(start);
   const std::string word = text.substr(start, end - start);

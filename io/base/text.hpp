@@ -6,7 +6,7 @@
 
 namespace vpipe::io {
 
-/// None of the words may be empty.
+/// Joins the words with `separator`. None of them may be empty.
 template <class Words>
 [[nodiscard]] std::string joined(const Words& words, std::string_view separator = ", ") {
   std::string list;

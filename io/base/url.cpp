@@ -22,8 +22,8 @@ enum class HostKind { word, domain, address };
 
 /// One way to split what follows "://".
 struct Reading {
-  std::size_t start;  ///< Of the host. The login and its '@' lie before it.
-  std::size_t end;    ///< Of the port.
+  std::size_t start;  ///< Where the host starts. The login and its '@' lie before it.
+  std::size_t end;    ///< Where the port ends.
   HostKind kind;
   bool has_port;
 };

@@ -31,7 +31,7 @@ struct CameraFormat {
   bool is_compressed = false;
 };
 
-/// The best first: raw needs no decoding and has lost nothing.
+/// The best formats come first: a raw one needs no decoding and has lost nothing.
 constexpr CameraFormat kCameraFormats[] = {
     {V4L2_PIX_FMT_YUYV, "yuyv422", "yuyv422,yuyv,yuy2"},
     {V4L2_PIX_FMT_UYVY, "uyvy422", "uyvy422,uyvy"},
@@ -72,7 +72,7 @@ AVRational camera_rate_named(const std::string& text) {
   return {num, den};
 }
 
-/// 29.97 serves for 30.
+/// A rate that is a little lower still meets the wish, so that 29.97 serves for 30.
 bool meets(AVRational rate, AVRational wanted) {
   return rate.num == 0 || av_q2d(rate) >= 0.99 * av_q2d(wanted);
 }
@@ -129,7 +129,7 @@ class Camera {
     return sizes.empty() ? std::vector{wanted} : sizes;
   }
 
-  /// The slowest that meets `wanted`, or else the fastest.
+  /// Returns the slowest rate that meets `wanted`, or else the fastest.
   [[nodiscard]] AVRational rate(const CameraFormat& format, Size size, AVRational wanted) const {
     v4l2_frmivalenum interval{};
     interval.pixel_format = format.fourcc;

@@ -10,12 +10,12 @@
 
 namespace vpipe::io {
 
-/// What is 0 or empty is left to us.
+/// What the user asks of a camera. vpipe chooses whatever is 0 or empty.
 struct CameraRequest {
   std::string path{};
   Size size{};
   AVRational rate{0, 1};
-  std::string format{};  ///< By FFmpeg's name.
+  std::string format{};  ///< FFmpeg's name for the format.
 };
 
 struct CameraMode {
@@ -31,8 +31,8 @@ struct CameraMode {
 /// Throws `UsageError` for a name whose options are wrong.
 [[nodiscard]] CameraRequest camera_request(const FeedInputOptions& options);
 
-/// Raw where that meets the rate, unless `spare_the_bus`; else compressed. Throws `PermanentError` if the
-/// device is no camera or has nothing like it, and `Error` if it cannot be asked.
+/// Chooses a raw format if one meets the rate and `spare_the_bus` is false, and otherwise a compressed one.
+/// Throws `PermanentError` if the device is no camera or has no such mode, and `Error` if it cannot be asked.
 [[nodiscard]] CameraMode choose_mode(const CameraRequest& request, bool spare_the_bus);
 
 /// The camera's bus has no room for the mode that was asked for.

@@ -160,7 +160,7 @@ class CameraConnection final : public Connection {
     throw_network_failure(AVERROR_EXIT, "lost " + path_, path_, watchdog_, timeout_s_);
   }
 
-  /// Null if it is damaged or cut short.
+  /// Returns null if it is damaged or cut short.
   [[nodiscard]] Owned<AVPacket> copy_frame(const v4l2_buffer& buffer) const {
     if ((buffer.flags & V4L2_BUF_FLAG_ERROR) != 0 || buffer.bytesused == 0) return nullptr;
     const auto bytes = buffers_.at(buffer.index)->first(buffer.bytesused);
@@ -190,7 +190,7 @@ class CameraConnection final : public Connection {
   Owned<AVCodecParameters> video_;
   AVRational rate_ = kAssumedLiveRate;
   int picture_bytes_ = 0;
-  Owned<AVBufferPool> pool_;  ///< Of raw pictures; null if the camera compresses.
+  Owned<AVBufferPool> pool_;  ///< It holds raw pictures, and is null if the camera compresses.
 };
 
 }  // namespace

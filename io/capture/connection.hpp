@@ -25,26 +25,28 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   virtual ~Connection() = default;
 
-  /// Whether it has a length, as a file on a web server does.
+  /// Whether the source has a length, as a file on a web server does.
   [[nodiscard]] virtual bool has_end() const { return false; }
 
-  /// Before the rest: reads as little as will tell what it holds. `read` gives those packets too.
+  /// Reads just enough to learn the source's streams. Call it before the members below. `read` still gives
+  /// those packets.
   virtual void find_streams() {}
 
   [[nodiscard]] virtual CodedVideo video() const = 0;
   [[nodiscard]] virtual std::optional<Track> audio() const { return std::nullopt; }
   [[nodiscard]] virtual HeaderExtras header_extras() const { return {}; }
   [[nodiscard]] virtual AVRational frame_rate() const = 0;
-  /// Whether seconds of it come at once, as segments of HLS do.
+  /// Whether seconds of video come at once, as segments of HLS do.
   [[nodiscard]] virtual bool comes_in_lumps() const { return false; }
   /// Whether its timestamps come from another clock than ours.
   [[nodiscard]] virtual bool has_own_clock() const { return false; }
 
   struct Arrival {
-    Owned<AVPacket> packet;  ///< Of `kVideo` or `kAudio`, with its times in microseconds. Null ends "-".
+    /// It is of `kVideo` or `kAudio`, with times in microseconds. It is null at the end of standard input.
+    Owned<AVPacket> packet;
     std::int64_t moment;
-    int damage;                    ///< How often that was met on the way.
-    std::optional<Track> audio{};  ///< With the first packet of audio.
+    int damage;                    ///< Counts the damage that was met since the last packet.
+    std::optional<Track> audio{};  ///< It comes with the first packet of audio.
     std::vector<Track>
         unused{};  ///< The tracks that are passed over, each with the first packet after it appears.
   };
@@ -55,7 +57,7 @@ class Connection {
 
 // `options` and `watchdog` must outlive the connection.
 
-/// To a URL or a pipe.
+/// Connects to a URL or a pipe.
 [[nodiscard]] std::unique_ptr<Connection> connect_to_stream(const FeedInputOptions& options,
                                                             Watchdog& watchdog);
 [[nodiscard]] std::unique_ptr<Connection> connect_to_camera(const FeedInputOptions& options,

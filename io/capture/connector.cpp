@@ -15,7 +15,7 @@
 namespace vpipe::io {
 namespace {
 
-/// Of what is no camera. Empty if only the server can tell.
+/// Judges an input that is no V4L2 camera. Returns nothing if only the server can tell.
 std::optional<bool> is_live_by_name(const FeedInputOptions& options) {
   const std::string input = local_name(options.reading.input);
   if (std::error_code ignored; options.pace == Pace::live)

@@ -29,10 +29,10 @@ class Connector {
  private:
   std::unique_ptr<Connection> open_camera();
 
-  InputGuard guard_;  ///< From before any output exists that could delete the input.
+  InputGuard guard_;  ///< The guard exists before any output that could delete the input.
   std::optional<bool> is_live_;
   std::unique_ptr<Connection> asked_;
-  std::string mode_;  ///< The camera's, as last announced.
+  std::string mode_;  ///< The camera's mode, as it was last logged.
   bool spare_the_bus_ = false;
 };
 

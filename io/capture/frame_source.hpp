@@ -14,16 +14,17 @@ namespace vpipe::io {
 
 inline constexpr const char* kEncoderIsSlow = "the encoder cannot keep up";
 
-/// How many frames may wait for the encoder: a tenth of a second's, to ride out a key frame.
+/// Returns how many frames may wait for the encoder: a tenth of a second's, to ride out a key frame.
 [[nodiscard]] inline int most_waiting_frames(std::int64_t period) {
   return static_cast<int>(
       std::clamp<std::int64_t>(101 * kMillisecond / std::max<std::int64_t>(period, 1), 2, 12));
 }
 
-/// A feed's frames, with timestamps that rise. One thread calls `begin` and `next`; any, the rest.
+/// Gives a feed its frames, with timestamps that rise. One thread calls `begin` and `next`, and any thread
+/// may call the rest.
 class FrameSource {
  public:
-  /// All of it must outlive the supply.
+  /// Everything that it refers to must outlive the source.
   struct Context {
     Connector& connector;
     std::shared_ptr<Nvdec> nvdec;
@@ -33,7 +34,7 @@ class FrameSource {
 
   struct Next {
     std::optional<Frame> frame{};  ///< Valid until the next call.
-    bool follows_outage = false;   ///< The source was gone before it.
+    bool follows_outage = false;   ///< The source was lost before this frame.
     bool ends = false;
   };
 
@@ -52,23 +53,23 @@ class FrameSource {
   /// Blocks for the first frame. Empty if it was stopped before that.
   virtual std::optional<VideoFormat> begin() = 0;
 
-  /// Once `begin` has given a format.
+  /// Call it once `begin` has given a format.
   [[nodiscard]] virtual HeaderExtras header_extras() const = 0;
 
-  /// The oldest frame that is not too late; none if the source is quiet until `deadline`. Throws `Error` if
-  /// the source is lost for good.
+  /// Returns the oldest frame that is not too late, or no frame if the source is quiet until `deadline`.
+  /// Throws `Error` if the source is lost for good.
   virtual Next next(std::int64_t deadline) = 0;
 
-  /// The dialer's watchdog must be stopped too.
+  /// The caller must stop the connector's watchdog too.
   virtual void stop() = 0;
 
   [[nodiscard]] virtual Health health() const = 0;
 };
 
-/// Of a camera or a stream, which it reads and decodes on threads of its own.
+/// Returns the frames of a camera or a stream, which are read and decoded on threads of their own.
 [[nodiscard]] std::unique_ptr<FrameSource> live_frames(const FrameSource::Context& context);
 
-/// Of a file or a pipe. If `paced`, each comes at its own time.
+/// Returns the frames of a file or a pipe. If they are `paced`, each comes at its own time.
 [[nodiscard]] std::unique_ptr<FrameSource> stored_frames(const FrameSource::Context& context, bool paced);
 
 }  // namespace vpipe::io

@@ -11,27 +11,27 @@
 
 namespace vpipe::io {
 
-/// A feed's audio, as one track of AAC whatever its connections bring. Short gaps become silence, so that
-/// even a player which ignores timestamps stays in sync.
+/// Makes a feed's audio into one track of AAC whatever its connections bring. Short gaps become silence, so
+/// that even a player which ignores timestamps stays in sync.
 class LiveAudio {
  public:
   explicit LiveAudio(std::string input) : input_(std::move(input)) {}
 
-  // The source's thread.
+  // The source's thread calls these.
 
-  /// What `write` gets from now on.
+  /// Describes the packets that `write` gets from now on.
   void begin(const Track& track);
-  /// Its times are on the feed's timeline. With a `timing`, it is stretched to keep to them. False if it does
-  /// not decode.
+  /// Converts a packet whose times are on the feed's timeline. With a `timing`, the audio is stretched to
+  /// keep to those times. Returns false if the packet does not decode.
   bool write(AVPacket& packet, std::optional<AudioTiming> timing = {});
-  /// Gives up the last frames, which the codecs hold.
+  /// Flushes the last frames, which the codecs hold.
   void finish();
 
-  // Any thread.
+  // Any thread may call these.
 
-  /// Null until there is a track; then it never changes.
+  /// Returns null until there is a track. After that, the result never changes.
   [[nodiscard]] const AVCodecParameters* parameters() const;
-  /// The oldest packet, if it starts before `until`; else null.
+  /// Returns the oldest packet if it starts before `until`, and otherwise null.
   Owned<AVPacket> take(std::int64_t until);
 
  private:
@@ -40,7 +40,7 @@ class LiveAudio {
 
   std::string input_;
   AudioStretcher stretcher_;
-  std::optional<AudioTiming> timing_;  ///< Of the packet that is being decoded.
+  std::optional<AudioTiming> timing_;  ///< The timing of the packet that is being decoded.
   std::unique_ptr<AacWriter> writer_;
   bool is_decodable_ = true;
   bool said_damage_ = false;

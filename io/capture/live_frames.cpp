@@ -171,12 +171,13 @@ class LiveFrames final : public FrameSource {
   Connector& connector_;
   Retries retries_;
   LivePackets::History history_;
-  std::optional<HeaderExtras> header_extras_;  ///< The first connection's, set before its first frame.
+  /// These are the first connection's, and are set before its first frame.
+  std::optional<HeaderExtras> header_extras_;
   LiveDecoder::Counts counts_;
   WaitingFrames waiting_;
   CarriedSei sei_;
 
-  // The decoding thread's.
+  // Only the decoding thread uses these.
   std::optional<ConversionLog> conversions_;
   std::optional<std::int64_t> last_pts_;
   std::int64_t last_gap_ = 0;
@@ -184,7 +185,7 @@ class LiveFrames final : public FrameSource {
   std::int64_t epoch_ = 0;
   bool said_damage_ = false;
 
-  // The caller's.
+  // Only the caller's thread uses these.
   Owned<AVFrame> current_;
   std::optional<FrameAdapter> adapter_;  ///< The decoding thread makes it, before it announces the format.
   Orientation orientation_;

@@ -12,7 +12,7 @@
 namespace vpipe::io {
 namespace {
 
-/// As in "4% slow" or "10 times too fast".
+/// Returns words such as "4% slow" or "10 times too fast".
 std::string speed_text(double speed) {
   std::ostringstream text;
   text.precision(2);

@@ -23,10 +23,11 @@ class LivePackets {
     std::set<std::string> said_left_out;
   };
 
-  /// All must outlive it, and only `sound` may be null. It blocks while it probes the source's clocks.
+  /// All arguments must outlive it, and only `sound` may be null. It blocks while it probes the source's
+  /// clocks.
   LivePackets(Connection& connection, Connector& connector, LiveAudio* sound, History& history);
 
-  /// The true one, whatever the timestamps say.
+  /// Returns the true frame rate, whatever the timestamps say.
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
 
   struct Next {

@@ -12,23 +12,25 @@ namespace vpipe::io {
   return {arrival.packet->stream_index, arrival.packet->dts, arrival.moment, arrival.packet->duration};
 }
 
-/// A connection's packets, of which the first can be held back until the speeds of its clocks are known.
+/// Reads a connection's packets, and can hold back the first ones until the speeds of the source's clocks are
+/// known.
 class ProbedConnection {
  public:
   /// `connection` must outlive it, and nothing else may call that meanwhile.
   explicit ProbedConnection(Connection& connection) : connection_(connection) {}
 
-  /// Before `read`. Blocks as long as a `SpeedProbe` needs, or until the source is quiet or lost; then it is
-  /// empty if there was too little to go by.
+  /// Call it before `read`. It blocks as long as a `SpeedProbe` needs, or until the source is quiet or lost.
+  /// Returns nothing if there was too little to go by.
   std::optional<SpeedProbe::Result> probe();
 
-  /// As the connection's.
+  /// Behaves as `Connection::read` does.
   Connection::Arrival read();
 
  private:
   Connection& connection_;
   std::deque<Connection::Arrival> held_;
-  std::future<Connection::Arrival> pending_;  ///< What follows those, if the probe did not wait for it.
+  /// The read after those in `held_`, if the probe did not wait for it.
+  std::future<Connection::Arrival> pending_;
 };
 
 }  // namespace vpipe::io

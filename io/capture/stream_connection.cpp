@@ -62,7 +62,8 @@ class StreamConnection final : public Connection {
   AVCodecID codec_ = AV_CODEC_ID_NONE;
   AVRational frame_rate_{};
   bool has_timestamps_ = true;
-  std::optional<std::int64_t> opened_;  ///< Until the first packet, which has waited since about then.
+  /// The moment of opening, which counts as the first packet's arrival.
+  std::optional<std::int64_t> opened_;
   std::int64_t last_frame_came_ = 0;
   std::optional<std::int64_t> last_timestamp_;
 };

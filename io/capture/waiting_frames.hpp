@@ -21,19 +21,19 @@ class WaitingFrames {
 
   // The source's side.
 
-  /// Before the first frame.
+  /// Call it before the first frame.
   void announce(const VideoFormat& format);
-  /// False if it dropped a frame.
+  /// Returns false if it dropped a frame. `period` is the time between the source's frames.
   bool push(Entry entry, std::int64_t period);
 
   // The encoder's side. Once it is closed and empty, these throw the error that closed it.
 
-  /// Blocks; empty if it was closed first.
+  /// Blocks for the format. Returns nothing if the queue was closed first.
   std::optional<VideoFormat> format();
-  /// Without a frame at `deadline`, and empty once it is closed.
+  /// Returns an entry without a frame at `deadline`, and nothing once the queue is closed and empty.
   std::optional<Entry> pop(std::int64_t deadline);
 
-  /// Any thread. Only the first call counts.
+  /// Any thread may call it. Only the first call counts.
   void close(std::exception_ptr error = nullptr) { entries_.close(std::move(error)); }
 
  private:

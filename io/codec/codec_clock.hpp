@@ -16,7 +16,7 @@ class CodecClock {
  public:
   static constexpr AVRational kTimeBase{1, 90'000};
 
-  /// `frame` in `kTimeBase`. Each result is later than the last, whatever `pts` does.
+  /// Returns the frame's timestamp in `kTimeBase`. Each result is later than the last, whatever `pts` does.
   std::int64_t stamp(std::int64_t frame, std::int64_t pts, AVRational unit) {
     if (!first_pts_) first_pts_ = pts;
     last_ = std::max(last_ + 1, av_rescale_q(pts - *first_pts_, unit, kTimeBase));
@@ -24,7 +24,7 @@ class CodecClock {
     return last_;
   }
 
-  /// The frame that got `stamp`. Once for each.
+  /// Returns the number of the frame that got `stamp`. Call it once for each stamp.
   std::int64_t take(std::int64_t stamp) {
     const auto found = std::ranges::find(held_, stamp, &Held::first);
     if (found == held_.end()) throw Error("the encoder changed a frame's timestamp");

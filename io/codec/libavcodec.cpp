@@ -166,8 +166,8 @@ class Libavcodec final : public Codec {
 
   Owned<AVCodecContext> context_;
   std::string failure_;
-  AVRational time_base_;  ///< Of the frames' `pts`.
-  int slices_;            ///< As asked for, until a packet has been checked.
+  AVRational time_base_;  ///< The unit of the frames' `pts`.
+  int slices_;            ///< The number that was asked for, until a packet has been checked.
   Abilities abilities_;
   std::optional<CodecClock> clock_;  ///< If the encoder follows timestamps.
   std::int64_t coded_frames_ = 0;

@@ -56,7 +56,7 @@ void describe(AVCodecContext& context, const VideoFormat& format) {
   context.color_range = format.color.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
 }
 
-/// False if the encoder has no such option, or refuses the value.
+/// Returns false if the encoder has no such option, or refuses the value.
 bool offer(AVCodecContext& context, const char* option, double value) {
   return context.priv_data != nullptr && av_opt_set_double(context.priv_data, option, value, 0) >= 0;
 }
@@ -79,7 +79,8 @@ int macroblock_rows(const AVCodecContext& context) {
   return (context.height + 15) / 16;
 }
 
-/// x264 is told one rate, the average, and lowers its QP as that falls. This takes the pauses' part back.
+/// x264 is told only the average frame rate, and lowers its QP as that falls. This returns the CRF that
+/// undoes the part which pauses cause.
 double crf_for_pauses(const VideoFormat& format) {
   constexpr double kCrfPerDoubling = 2.4;
   const auto doublings = [](Rational rate) {

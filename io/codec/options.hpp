@@ -13,7 +13,7 @@ namespace vpipe::io {
 
 [[nodiscard]] Codec::Abilities abilities_of(const AVCodec& codec, const Settings& settings);
 
-/// Opens `codec` with the nearest that it has to `settings`.
+/// Opens `codec` with those of its options that come nearest to `settings`.
 [[nodiscard]] Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& format,
                                                  const Settings& settings);
 

@@ -16,7 +16,7 @@ class Reconstructor {
   /// Takes the next packet in coding order, or null after the last.
   void send(const AVPacket* packet);
 
-  /// The picture of the packet that had this `pts`; null while the decoder holds it back.
+  /// Returns the picture of the packet that had this `pts`, or null while the decoder holds it back.
   [[nodiscard]] Owned<AVFrame> take(std::int64_t pts);
 
  private:
@@ -24,7 +24,7 @@ class Reconstructor {
   std::map<std::int64_t, Owned<AVFrame>> pictures_;
 };
 
-/// Over the macroblocks of a picture from a `Reconstructor`.
+/// Returns the mean QP of the macroblocks of a picture from a `Reconstructor`.
 std::optional<int> mean_qp(const AVFrame& picture);
 
 }  // namespace vpipe::io

@@ -21,7 +21,7 @@ Bytes sps_of(Bytes packet) {
   return unit;
 }
 
-/// As '0' and '1', without the emulation prevention bytes (7.3.1).
+/// Returns the bits as '0' and '1', without the emulation prevention bytes (7.3.1).
 std::string bits_of(Bytes unit) {
   std::string bits;
   for (std::size_t i = 0; i < unit.size(); ++i) {

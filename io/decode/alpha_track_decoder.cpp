@@ -10,7 +10,7 @@
 namespace vpipe::io {
 namespace {
 
-/// No decoder lags so far, so the alpha of the oldest is lost.
+/// No decoder lags by this many frames, so a frame that has waited longer has lost its alpha.
 constexpr std::size_t kMostWaitingFrames = 40;
 
 /// Grey becomes 4:4:4. FFmpeg has no such format for 4:2:0 of 12 bits.
@@ -24,7 +24,7 @@ AVPixelFormat format_with_alpha(const AVFrame& frame) {
   return av_get_pix_fmt((depth > 8 ? planes + std::to_string(depth) : planes).c_str());
 }
 
-/// False if they do not fit each other.
+/// Returns false if the colours and the alpha do not fit each other.
 bool merge(const AVFrame& colour, const AVFrame& alpha, AVFrame& merged) {
   const AVPixFmtDescriptor& layout = layout_of(colour);
   const int depth = layout.comp[0].depth;

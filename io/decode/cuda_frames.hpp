@@ -7,18 +7,18 @@
 
 namespace vpipe::io {
 
-/// FFmpeg's view of a CUDA device's primary context, with a CUDA stream of its own. FFmpeg's own way to open
-/// one would set the context's flags, and run on the default stream.
+/// Returns FFmpeg's view of a CUDA device's primary context, with a CUDA stream of its own. FFmpeg's own way
+/// to open one would set the context's flags, and run on the default stream.
 [[nodiscard]] Owned<AVBufferRef> open_cuda_device(int gpu);
 
 [[nodiscard]] inline bool is_on_device(const AVFrame& frame) {
   return frame.format == AV_PIX_FMT_CUDA;
 }
 
-/// How a frame's samples are laid out, wherever they are.
+/// Returns how a frame's samples are laid out, wherever they are.
 [[nodiscard]] AVPixelFormat sample_format(const AVFrame& frame);
 
-/// The stream that writes a device frame, and that will overwrite it once it is let go.
+/// Returns the CUDA stream that writes a device frame, and that will overwrite it once it is released.
 [[nodiscard]] void* cuda_stream_of(const AVFrame& frame);
 
 /// Replaces a decoder's NV12 or P010 frames with copies, since it has only a few surfaces.

@@ -13,7 +13,7 @@ bool is_damaged(const AVFrame& frame) {
   return frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0;
 }
 
-/// FFmpeg's own decoders of these two pass over alpha, as NVDEC does. Null for any other codec.
+/// FFmpeg's own decoders of VP8 and VP9 ignore alpha, as NVDEC does. Returns null for any other codec.
 const char* libvpx_decoder(AVCodecID codec) {
   return codec == AV_CODEC_ID_VP8 ? "libvpx" : codec == AV_CODEC_ID_VP9 ? "libvpx-vp9" : nullptr;
 }

@@ -15,13 +15,13 @@ struct CodedVideo {
   Owned<AVCodecParameters> parameters;
   AVRational time_base;
   bool is_live = false;              ///< No frame may wait for the next.
-  Owned<AVCodecParameters> alpha{};  ///< Those of its `AlphaTrack`, if it has one.
+  Owned<AVCodecParameters> alpha{};  ///< The parameters of its `AlphaTrack`, if it has one.
 };
 
 /// One of libavcodec's video decoders. It carries on past damage.
 class Decoder {
  public:
-  /// On the CPU. With 0 `threads` it has one for each core, up to 16.
+  /// Decodes on the CPU. If `threads` is 0, it uses one for each core, up to 16.
   Decoder(const CodedVideo& video, int threads);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
@@ -36,10 +36,11 @@ class Decoder {
   /// Replaces `frame` with the next in display order; false if there is none for now.
   virtual bool receive(AVFrame& frame);
 
-  /// How often it met damage since the last call.
+  /// Returns how often it met damage since the last call.
   int take_errors() { return std::exchange(errors_, 0); }
 
-  /// The frame rate that the bitstream states, before any field is repeated; 0 if it has stated none.
+  /// Returns the frame rate that the bitstream states, before any field is repeated, or 0 if it has stated
+  /// none.
   [[nodiscard]] AVRational coded_rate() const { return context_->framerate; }
 
  protected:

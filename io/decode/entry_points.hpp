@@ -14,7 +14,8 @@ class EntryPoints {
   /// `parameters` must outlive it.
   explicit EntryPoints(const AVCodecParameters& parameters);
 
-  /// Takes every packet in order. Whether this one is an IDR picture, and the stream still `is_uniform`.
+  /// Call it with every packet in order. Returns whether this one is an IDR picture, and the stream still
+  /// `is_uniform`.
   bool is_entry(const AVPacket& packet);
 
   /// Whether every parameter set so far is one that the container gives each new decoder.

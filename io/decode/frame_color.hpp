@@ -14,18 +14,18 @@ inline constexpr int kUnspecified = 2;  // H.273
 [[nodiscard]] bool is_hdr(const AVFrame& frame);
 [[nodiscard]] bool is_float(const AVFrame& frame);
 
-/// The formats that store floats, such as OpenEXR, hold light, though older decoders do not say so. Raw
-/// floats are a tensor's, and have a curve. So have DPX and QOI, which FFmpeg and Pillow always tag as
-/// linear.
+/// Whether the samples are linear light. Formats that store floats, such as OpenEXR, are linear even where
+/// older decoders do not say so. Raw floats come from a tensor, and are not. Nor are DPX and QOI, although
+/// FFmpeg and Pillow always tag them as linear.
 [[nodiscard]] bool is_linear(const AVFrame& frame, AVCodecID codec);
 
 /// Whether a frame's samples span 0 to 255, by its tag or by the custom of its pixel format.
 [[nodiscard]] bool is_full_range(const AVFrame& frame);
 
-/// In its pixel format, or in its palette.
+/// Whether the frame has alpha in its pixel format or in its palette.
 [[nodiscard]] bool has_alpha(const AVFrame& frame);
 
-/// The peak that a container states for HDR video, in cd/m2; or 0.
+/// Returns the peak that a container states for HDR video, in cd/m2, or 0.
 [[nodiscard]] float peak_nits_of(const AVStream& stream);
 
 /// Reads the colours of one video's frames.
@@ -40,7 +40,7 @@ class FrameColors {
   std::optional<ColorProfile> profile_of(const AVFrame& frame);
 
   AVCodecID codec_;
-  float peak_nits_;  ///< Only key frames may state it.
+  float peak_nits_;  ///< The peak is remembered, since only key frames may state it.
   std::vector<std::uint8_t> icc_;
   std::optional<ColorProfile> profile_;
 };

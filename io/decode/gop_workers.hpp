@@ -14,18 +14,19 @@ namespace vpipe::io {
 
 using Packets = std::deque<Owned<AVPacket>>;
 
-/// What may decode a video's later GOPs while its main decoder is at an earlier one.
+/// Describes the workers that decode a video's later GOPs while its main decoder is at an earlier one.
 struct WorkerPlan {
   int decoders = 0;
   std::int64_t frames = 0;  ///< The most decoded frames that they may hold together.
   double lead = 1;          ///< A run is taken only if it lies this many of its own lengths ahead.
-  std::function<std::shared_ptr<Decoder>()> open{};  ///< Called on each helper's own thread.
+  std::function<std::shared_ptr<Decoder>()> open{};  ///< Each worker calls it on its own thread.
 };
 
-/// Decoders that each take a run of whole GOPs, on a thread of their own, and keep its frames.
+/// A pool of decoders. Each takes a run of whole GOPs, on a thread of its own, and keeps the frames until
+/// they are wanted.
 class GopWorkers {
  public:
-  /// A run that a helper has taken. Its queue closes with an error if the helper fails or meets damage.
+  /// A run that a worker has taken. Its queue closes with an error if the worker fails or meets damage.
   struct Job {
     explicit Job(std::size_t packets) : frames(packets), size(static_cast<std::int64_t>(packets)) {}
 
@@ -41,7 +42,8 @@ class GopWorkers {
 
   [[nodiscard]] int count() const { return plan_.decoders; }
 
-  /// Null unless a helper is free, has room, and the `lead` frames before these are enough.
+  /// Offers a run that starts `lead` frames ahead of the main decoder. Returns null unless that is far
+  /// enough, and a worker is free and has room.
   std::shared_ptr<Job> offer(const Packets& packets, std::int64_t lead);
 
   /// Call it when the job's frames have all been taken.
@@ -53,7 +55,7 @@ class GopWorkers {
     std::shared_ptr<Job> job{};
     std::future<void> running{};
     std::int64_t held = 0;      ///< The frames of its jobs that are not yet released.
-    std::int64_t reserved = 0;  ///< The most that it has held: its memory stays.
+    std::int64_t reserved = 0;  ///< The most frames that it has held, since their memory stays allocated.
   };
 
   void run(Worker& worker, const Packets& packets) const;

@@ -58,7 +58,7 @@ double light_by(const IccBytes& curve, double signal) {
   return std::pow(type == 0 ? signal : std::max(parameter(kA) * signal + parameter(kB), 0.0), parameter(kG));
 }
 
-/// From XYZ under D50, by Bradford's transform.
+/// Converts XYZ under D50 to linear BT.709, by Bradford's transform.
 constexpr double kFromXyz[3][3] = {
     {3.1339, -1.6169, -0.4906}, {-0.9788, 1.9161, 0.0335}, {0.0719, -0.2290, 1.4052}};
 

@@ -12,17 +12,19 @@ namespace {
 
 /// One engine decodes about as fast as this many cores.
 constexpr int kCoresPerEngine = 7;
-/// So many engines decode as fast as the GPU encodes one stream, and as it encodes many. More decoders only
-/// cost time: each takes 85 ms to start and stop, and holds up every other CUDA call meanwhile.
+/// `kEnginesPerStream` engines decode as fast as the GPU encodes one stream, and `kEnginesPerGpu` as fast as
+/// it encodes many. More decoders only cost time: each takes 85 ms to start and stop, and holds up every
+/// other CUDA call meanwhile.
 constexpr int kEnginesPerStream = 4;
 constexpr int kEnginesPerGpu = 6;
-/// A short file does better to wait for a seat than to take the CPU from the threads that feed the GPU.
+/// A short file does better to wait for an NVDEC session than to take the CPU from the threads that feed the
+/// GPU.
 constexpr std::chrono::milliseconds kLongestSessionWait{500};
 /// Below this size, the cost of each call outweighs the decoding.
 constexpr std::int64_t kFewestPixels = 500'000;
-/// What the CPU decodes while the helpers start: about 500 frames of 1080p.
+/// The CPU decodes this many pixels while the workers start, which is about 500 frames of 1080p.
 constexpr std::int64_t kFewestPixelsToShare = 1'000'000'000;
-/// From about 8,000 frames of 1080p, engines in reserve earn their start.
+/// From about 8,000 frames of 1080p, the further engines save more time than they take to start.
 constexpr std::int64_t kPixelsForAllEngines = 16'000'000'000;
 /// Decoded frames that wait their turn may fill this part of the GPU's memory.
 constexpr int kMemoryShare = 8;
@@ -50,7 +52,7 @@ DecoderPlan Nvdec::plan(const Workload& work) {
     if (options_.always) spdlog::warn("{} is decoded on the CPU: {}", work.video.name, *obstacle);
     return plan;
   }
-  // Left to choose, we keep to the codecs whose every stream NVDEC can follow to its end.
+  // Unless NVDEC was demanded, it gets only the codecs whose every stream it can follow to the end.
   const bool pays =
       pixels_of(work.video) >= kFewestPixels && EntryPoints(*work.video.parameters).is_uniform();
   if (options_.always || (pays && av_cpu_count() < kCoresPerEngine * work.peers)) {
@@ -77,7 +79,7 @@ bool Nvdec::outruns_encoder() {
   return gpu() && gpu_->probe.decoder_engines >= kEnginesPerStream;
 }
 
-/// A lone engine has two, since each decoder leaves it idle while it parses and copies.
+/// A lone engine gets two sessions, since each decoder leaves it idle while it parses and copies.
 int Nvdec::max_sessions() {
   return gpu() ? std::clamp(gpu_->probe.decoder_engines, 2, kEnginesPerGpu) : 0;
 }
@@ -138,7 +140,7 @@ WorkerPlan Nvdec::plan_workers(const Workload& work, bool main_is_nvdec) {
   const bool is_long = work.frames > kPixelsForAllEngines / pixels_of(work.video);
   const int useful = !outruns_encoder() ? 1 : is_long ? kEnginesPerGpu : kEnginesPerStream;
   const int decoders = std::min(max_sessions() / work.peers - (main_is_nvdec ? 1 : 0), useful);
-  // Several helpers are best started at once. A lone one must leave most runs to the CPU, which is faster.
+  // Several workers are best started at once. A lone worker must leave most runs to the CPU, which is faster.
   return {.decoders = std::max(decoders, 0),
           .frames = budget / frame_bytes,
           .lead = main_is_nvdec || outruns_encoder() ? 0.5 : 3,

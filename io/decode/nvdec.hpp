@@ -13,7 +13,7 @@
 
 namespace vpipe::io {
 
-/// A video, and the company that it is decoded in.
+/// A video to decode, and how many readers share the machine with it.
 struct Workload {
   const CodedVideo& video;
   std::optional<std::int64_t> frames;
@@ -21,14 +21,15 @@ struct Workload {
   int peers;
 };
 
-/// Everything on the CPU.
+/// Returns the plan that decodes everything on the CPU.
 [[nodiscard]] DecoderPlan cpu_plan(int peers);
 
 class Nvdec : public std::enable_shared_from_this<Nvdec> {
  public:
   explicit Nvdec(NvdecOptions options) : options_(std::move(options)) {}
 
-  /// Picks the fastest decoders that give the right pictures. `work.video` must outlive them. Any thread.
+  /// Picks the fastest decoders that give the right pictures. `work.video` must outlive them. Any thread may
+  /// call it.
   [[nodiscard]] DecoderPlan plan(const Workload& work);
 
  private:
@@ -39,7 +40,7 @@ class Nvdec : public std::enable_shared_from_this<Nvdec> {
 
   const std::optional<Gpu>& gpu();
   bool outruns_encoder();
-  /// How many videos may have NVDEC as their main decoder.
+  /// Returns how many videos may have NVDEC as their main decoder.
   int max_sessions();
   std::shared_ptr<Decoder> open_main(const Workload& work);
   std::shared_ptr<Decoder> open(const CodedVideo& video, bool is_main);

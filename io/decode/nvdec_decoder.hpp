@@ -9,7 +9,8 @@
 
 namespace vpipe::io {
 
-/// Why NVDEC cannot give the pictures that the CPU would; empty if it may. Only trying tells for sure.
+/// Returns why NVDEC cannot give the pictures that the CPU would, or nothing if it may. Only trying tells for
+/// sure.
 [[nodiscard]] std::optional<std::string> nvdec_obstacle(const AVCodecParameters& parameters);
 
 /// libavcodec's decoder, with its pictures made by NVDEC. If that cannot start, `send` or `receive` throws
@@ -36,7 +37,7 @@ class NvdecDecoder final : public Decoder {
   bool device_frames_;
   FrameCopier copier_;
   Owned<AVPacket> last_entry_;
-  int repeats_ = 0;  ///< Of `last_entry_`, still to be sent.
+  int repeats_ = 0;  ///< Counts the copies of `last_entry_` that are still to be sent.
   bool drained_ = false;
   bool draining_ = false;
   bool started_ = false;  ///< NVDEC has given a frame.

@@ -14,7 +14,7 @@ namespace {
 
 /// Each change of decoder costs a few frames' time, so short GOPs go together.
 constexpr std::int64_t kShortestRun = 48;
-/// How far the demuxer reads ahead for the helpers: this many runs beyond one each, within these bounds.
+/// The demuxer reads ahead by one run for each worker and `kSpareRuns` more, within the two bounds after it.
 constexpr std::size_t kSpareRuns = 4;
 constexpr std::int64_t kMostBytesAhead = 128 << 20;
 constexpr std::int64_t kLongestSharedRun = 1000;
@@ -53,8 +53,8 @@ bool ParallelDecoder::decode(AVFrame& frame) {
   }
   has_started_ = true;
   if (try_decode(frame)) return true;
-  // Another video may be waiting for it. The CPU's stays, or each frame still queued would be unmapped in
-  // turn.
+  // A hardware decoder is released, since another video may be waiting for it. The CPU's decoder is kept, or
+  // each frame that is still queued would be unmapped in turn.
   if (plan_.hardware) main_ = plan_.hardware = nullptr;
   return false;
 }

@@ -14,46 +14,47 @@
 
 namespace vpipe::io {
 
-/// Who decodes a video.
+/// Says which decoders a video gets.
 struct DecoderPlan {
   int cpu_threads = 0;
-  /// The main decoder, if that is not the CPU's. It gives way to the CPU if it fails before its first frame.
+  /// The main decoder, unless the CPU's is. The CPU takes over if it fails before its first frame.
   std::shared_ptr<Decoder> hardware{};
   bool hardware_was_asked_for = false;
-  /// Unset, the main decoder works alone. It may block, so it is called only once there is work to share.
+  /// If this is unset, the main decoder works alone. It may block, so it is called only once there is work to
+  /// share.
   std::function<WorkerPlan()> plan_workers{};
 };
 
-/// Gives a demuxer's frames in display order. It cuts the packets into runs at entry points, and hands runs
-/// that lie well ahead to helpers; the main decoder takes those that are left, and those that a helper gives
-/// up.
+/// Decodes a demuxer's packets to frames in display order. It cuts the packets into runs of GOPs at entry
+/// points, and hands the runs that lie well ahead to `GopWorkers`. The main decoder takes the other runs, and
+/// any that a worker gives up.
 class ParallelDecoder {
  public:
-  /// Both must outlive the team.
+  /// `demuxer` and `video` must outlive the decoder.
   ParallelDecoder(Demuxer& demuxer, const CodedVideo& video, DecoderPlan plan);
 
   /// Replaces `frame` with the next; false at the end.
   bool decode(AVFrame& frame);
 
-  /// How many of the video's packets lie behind the last frame, give or take the decoder's delay.
+  /// Returns how many of the video's packets lie behind the last frame, give or take the decoder's delay.
   [[nodiscard]] std::int64_t position() const { return position_; }
 
   /// See `Decoder::coded_rate`.
   [[nodiscard]] AVRational coded_rate() const { return coded_rate_; }
 
-  // Any thread.
+  // Any thread may call these.
   [[nodiscard]] std::int64_t errors() const { return errors_; }
   [[nodiscard]] std::int64_t frames_off_the_cpu() const { return frames_off_the_cpu_; }
 
  private:
   struct Run {
-    Packets packets{};  ///< Those that the main decoder has not had.
+    Packets packets{};  ///< The packets that the main decoder has not had.
     std::int64_t size = 0;
     int damage = 0;
     bool is_whole = false;
     bool stands_alone = false;
     std::shared_ptr<GopWorkers::Job> job{};
-    std::int64_t frames_taken = 0;  ///< From the job.
+    std::int64_t frames_taken = 0;  ///< Counts the frames taken from `job`.
   };
 
   bool try_decode(AVFrame& frame);
@@ -70,8 +71,10 @@ class ParallelDecoder {
   DecoderPlan plan_;
   std::shared_ptr<Decoder> main_;
   bool main_holds_frames_ = false;
-  std::int64_t repeated_frames_ = 0;    ///< What the main decoder is about to give that a helper already has.
-  std::optional<Packets> unconfirmed_;  ///< All that `hardware` was sent, until its first frame.
+  /// Counts the main decoder's next frames that a failed worker has already given.
+  std::int64_t repeated_frames_ = 0;
+  /// Keeps the packets that `hardware` was sent until its first frame, so that the CPU can start over.
+  std::optional<Packets> unconfirmed_;
 
   EntryPoints entries_;
   std::deque<Run> runs_;

@@ -12,7 +12,8 @@ namespace vpipe::io {
 namespace {
 
 constexpr int kMostStillThreads = 16;
-/// Of the stills that are being decoded: eight photographs of 24 megapixels.
+/// The stills that are being decoded may have this many pixels together, which is eight photographs of 24
+/// megapixels.
 constexpr std::size_t kMostPixelsAtOnce = 200'000'000;
 constexpr int kMostDamagedStillsNamed = 8;
 
@@ -28,8 +29,8 @@ void StillsDecoder::send(const AVPacket& packet) {
       std::async(std::launch::async, decode, paths_.at(packet.pts), own(av_packet_clone(&packet))));
 }
 
-/// Each has a new decoder, since a used one would give it the colour tags and pixel aspect of an earlier
-/// still.
+/// Each still gets a new decoder, since a used one would give it the colour tags and pixel aspect of an
+/// earlier still.
 StillsDecoder::Still StillsDecoder::decode(const std::string& path, Owned<AVPacket> packet) {
   const CodedVideo video{path, own(avcodec_parameters_alloc()), kMicroseconds};
   video.parameters->codec_type = AVMEDIA_TYPE_VIDEO;

@@ -32,7 +32,7 @@ class StillsDecoder final : public Decoder {
 
   const std::vector<std::string>& paths_;
   std::size_t threads_;
-  std::size_t at_once_ = 1;  ///< Until a still has shown how large they are.
+  std::size_t at_once_ = 1;  ///< It stays 1 until a still has shown how large they are.
   std::deque<std::future<Still>> busy_;
   int damaged_ = 0;
   bool is_draining_ = false;

@@ -12,8 +12,8 @@ namespace vpipe::io {
 [[nodiscard]] std::unique_ptr<PictureSource> open_animated_webp(const std::string& path,
                                                                 const std::string& name);
 
-/// The same for a pipe or a download, which it reads to its end. Null, with `bytes` back at their start, if
-/// they are anything else.
+/// Opens a pipe or a download, which it reads to the end. If the bytes are no animated WebP, it rewinds them
+/// and returns null.
 [[nodiscard]] std::unique_ptr<PictureSource> open_animated_webp(AVIOContext& bytes, const std::string& name);
 
 }  // namespace vpipe::io

@@ -19,7 +19,7 @@ std::string member_tag(const AVPacket& packet, const char* key) {
   return tag_of(*tags.address(), key);
 }
 
-/// Empty if it has none.
+/// The result is empty if it has none.
 std::vector<std::uint8_t> display_matrix_of(const std::string& member) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(member, ignored)) return {};
   Dictionary options;

@@ -156,8 +156,8 @@ int Demuxer::read_packet(AVPacket& packet) {
   if (source_.pictures() != nullptr) return source_.pictures()->read(packet);
   if (alpha_) return alpha_->read(packet);
   if (!is("concat,hls,dash")) return av_read_frame(context_.get(), &packet);
-  // A list's members have demuxers of their own, whose complaints are known only by their thread. A
-  // connection also complains of what it then mends, so that holds only for local lists.
+  // A list's members have demuxers of their own, whose logged errors can be told only by their thread. A
+  // connection also logs errors that it then mends, so they count only for local lists.
   take_ffmpeg_error();
   const int status = av_read_frame(context_.get(), &packet);
   if (std::string logged_error = take_ffmpeg_error(); source_.is_stored() && !logged_error.empty()) {
@@ -220,7 +220,7 @@ bool Demuxer::is_final(int failure) {
   if (failure == AVERROR(EIO) && is("concat"))
     throw Error("cannot read a file that " + name() + " lists" +
                 (member_error_.empty() ? "" : ": " + member_error_));
-  const bool is_list = is("concat,hls,dash");  // Its own bytes have long ended.
+  const bool is_list = is("concat,hls,dash");  // The list's own bytes have long ended.
   return failure == AVERROR_EOF || (bytes != nullptr && !is_list && avio_feof(bytes) != 0) ||
          ++failures_in_a_row_ == kMostFailuresInARow;
 }

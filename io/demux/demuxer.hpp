@@ -21,7 +21,7 @@ namespace vpipe::io {
 /// the stream's pixel format, by which a decoder is chosen.
 void note_alpha(AVStream& video);
 
-/// The packets of an input's main video stream. What else it meets goes to its `extras`.
+/// Reads the packets of an input's main video stream. The other streams go to its `extras`.
 class Demuxer {
  public:
   enum class Result { packet, damage, end };
@@ -32,21 +32,21 @@ class Demuxer {
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] const std::string& name() const { return source_.name(); }
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
-  /// Null unless the packets are those of an `AlphaTrack`.
+  /// Returns null unless the packets are those of an `AlphaTrack`.
   [[nodiscard]] const AVStream* alpha_stream() const { return alpha_ ? &alpha_->alpha() : nullptr; }
   [[nodiscard]] bool has_premultiplied_alpha() const { return heif_.is_premultiplied; }
-  /// Whether its container is one of these, by FFmpeg's names with commas between.
+  /// Whether the container is one of `formats`, which are FFmpeg's names with commas between.
   [[nodiscard]] bool is(const char* formats) const;
   [[nodiscard]] const std::shared_ptr<Extras>& extras() const { return extras_; }
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
   [[nodiscard]] AVRational usual_rate() const { return usual_rate_; }
   [[nodiscard]] AVRational sample_aspect(AVFrame& frame) const;
   [[nodiscard]] std::optional<std::int64_t> expected_frames(AVRational rate) const;
-  /// If not, frames follow each other at `frame_rate`.
+  /// Without timestamps, frames follow each other at `frame_rate`.
   [[nodiscard]] bool has_timestamps() const { return has_timestamps_; }
-  /// Whether that rate is the caller's.
+  /// Whether the caller stated the frame rate.
   [[nodiscard]] bool has_stated_rate() const { return has_stated_rate_; }
-  /// The likely cause of a failure at its start, to add to the message; empty if none is known.
+  /// Returns the likely cause of a failure at the start, to add to the message, or an empty string.
   [[nodiscard]] std::string advice() const;
 
   /// Replaces `packet` with the next. Throws `Error` if the disk or the network fails.

@@ -33,7 +33,7 @@ std::ptrdiff_t moving_tracks(const AVFormatContext& input) {
   });
 }
 
-/// Empty if a pipe has moved on too far.
+/// The result is empty if a pipe has moved on too far.
 std::string head_of(AVIOContext& bytes) {
   const std::int64_t position = avio_tell(&bytes);
   if (avio_seek(&bytes, 0, SEEK_SET) != 0) return {};

@@ -8,11 +8,11 @@
 
 namespace vpipe::io {
 
-/// What an AVIF or a HEIF says of its picture, and FFmpeg does not pass on, or not in every version. Each has
-/// a fixed signature among the file's first boxes.
+/// Holds what an AVIF or a HEIF says of its picture, and FFmpeg does not pass on, or not in every version.
+/// Each has a fixed signature among the file's first boxes.
 struct HeifMarks {
-  /// All are false for another kind of file. Call it before any packet is read, while a pipe's start is at
-  /// hand.
+  /// All members are false for another kind of file. Call it before any packet is read, while a pipe's start
+  /// is at hand.
   explicit HeifMarks(AVFormatContext& input);
 
   bool has_alpha = false;  ///< Depth and gain maps are second videos too, so only this tells.
@@ -24,7 +24,8 @@ struct HeifMarks {
 /// packet of colour its alpha as side data, where Matroska has that of VP9.
 class AlphaTrack {
  public:
-  /// For a file that has alpha. Null, with a warning, if `video` is not one of such a pair.
+  /// Finds the alpha track of a file that has one. Returns null, with a warning, if `video` is not one of
+  /// such a pair.
   [[nodiscard]] static std::unique_ptr<AlphaTrack> find(AVFormatContext& input, AVStream& video,
                                                         const std::string& name);
 
@@ -34,7 +35,7 @@ class AlphaTrack {
   [[nodiscard]] AVStream& colour() const { return colour_; }
   [[nodiscard]] AVStream& alpha() const { return alpha_; }
 
-  /// In place of `av_read_frame`.
+  /// Call this in place of `av_read_frame`.
   int read(AVPacket& packet);
 
  private:

@@ -21,7 +21,8 @@ namespace {
 std::atomic<decltype(AVFormatContext::io_open)> usual_open = nullptr;
 std::atomic<decltype(AVIOContext::read_packet)> usual_read = nullptr;
 
-/// Whether all of it came is then for the container to tell.
+/// Takes a closed connection for the end of the download. The container must then tell whether all of it
+/// came.
 int read_to_the_close(void* connection, std::uint8_t* bytes, int count) {
   const int status = usual_read.load()(connection, bytes, count);
   return status == AVERROR(EIO) ? AVERROR_EOF : status;
@@ -35,7 +36,7 @@ std::string data_url(const std::string& text) {
   return "data:application/vnd.apple.mpegurl;base64," + encoded;
 }
 
-/// `url` itself, or a copy of the playlist with an end tag.
+/// Returns `url` itself, or for a local playlist with no end tag a data URL that has one.
 std::string with_an_end(const std::string& url) {
   if (!url.starts_with("file:")) return url;
   const std::string path = url.substr(std::string_view("file:").size());

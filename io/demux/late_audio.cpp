@@ -9,7 +9,7 @@
 namespace vpipe::io {
 namespace {
 
-/// Null if this FFmpeg cannot decode it.
+/// Returns null if this FFmpeg cannot decode it.
 Owned<AVCodecContext> open_trial_decoder(const AVCodecParameters& parameters) {
   const AVCodec* codec = avcodec_find_decoder(parameters.codec_id);
   if (codec == nullptr) return nullptr;

@@ -5,7 +5,8 @@
 
 namespace vpipe::io {
 
-/// Whether it has an audio track of unknown format, or none at all in a container that declares no tracks.
+/// Whether the input has an audio track of unknown format, or none at all in a container that declares no
+/// tracks.
 [[nodiscard]] bool may_have_late_audio(const AVFormatContext& input);
 
 /// Reads on until that no longer holds, or to the end, and describes the audio that it meets.

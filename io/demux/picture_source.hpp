@@ -21,7 +21,7 @@ class PictureSource {
   /// Fills an empty packet, and returns as `av_read_frame` does. Throws `Error` if the disk fails.
   virtual int read(AVPacket& packet) = 0;
 
-  /// What is missing from it so far, for `Extras::report_loss`.
+  /// Returns what is missing from the video so far, for `Extras::report_loss`.
   [[nodiscard]] virtual std::optional<std::string> loss() const { return std::nullopt; }
 };
 

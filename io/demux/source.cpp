@@ -104,7 +104,8 @@ void Source::locate_stills(const ReaderOptions& options) {
   stored_ = true;
 }
 
-/// It is never read. It has the plainest format, so that nothing that depends on one applies.
+/// Returns a context that only describes the stream of `pictures_`, and is never read. Its format is the
+/// plainest, so that no rule for a particular container applies.
 Owned<AVFormatContext> Source::describe_pictures() const {
   auto context = own(avformat_alloc_context());
   context->iformat = av_find_input_format("rawvideo");

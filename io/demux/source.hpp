@@ -15,24 +15,24 @@
 
 namespace vpipe::io {
 
-/// What an input's name stands for: a file, a pipe, a URL, a list, stills or raw video.
+/// Finds and opens what an input's name stands for: a file, a pipe, a URL, a list, stills or raw video.
 class Source {
  public:
   /// Throws `Error` if there is no such thing. Once `stopping` is set, reading it ends.
   Source(const ReaderOptions& options, std::atomic<bool>& stopping);
 
-  /// For messages: it holds no password.
+  /// Returns the name for messages, which holds no password.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_pipe() const { return pipe_.has_value(); }
-  /// Whether all of it is there already, so that reading ahead never waits.
+  /// Whether the whole input is there already, so that reading ahead never waits.
   [[nodiscard]] bool is_stored() const { return stored_; }
   /// See `check_list`.
   [[nodiscard]] const std::optional<std::string>& bad_member() const { return bad_member_; }
-  /// Empty unless it is a video of stills.
+  /// Returns the stills' paths, or none if the input is no video of stills.
   [[nodiscard]] const std::vector<std::string>& stills() const { return stills_; }
   /// Unless it is null, this gives the packets, and what `open` returned only describes their stream.
   [[nodiscard]] PictureSource* pictures() const { return pictures_.get(); }
-  /// Null unless it is a concat list.
+  /// Returns null unless the input is a concat list.
   [[nodiscard]] ConcatMembers* concat() const { return concat_.get(); }
 
   /// Throws `Error` unless it is something that FFmpeg reads. The source must outlive the result.
@@ -51,7 +51,7 @@ class Source {
   std::unique_ptr<PictureSource> pictures_;
   std::unique_ptr<ConcatMembers> concat_;
   std::string url_;
-  const char* format_ = nullptr;  ///< Null leaves it to FFmpeg.
+  const char* format_ = nullptr;  ///< If it is null, FFmpeg probes the format.
   Dictionary options_;
   std::optional<PipeInput> pipe_;
   bool stored_ = false;

@@ -33,7 +33,7 @@ bool StatedLength::is(const char* format) const {
   return av_match_name(format, input_.iformat->name) != 0;
 }
 
-/// The duration is then that of the longest track.
+/// In these containers the stated duration is that of the longest track.
 bool StatedLength::states_only_its_duration() const {
   return (is("matroska") || is("flv") || is("asf") || is("mxf") || is("rm") ||
           (is("ivf") && video_->duration < kUnknownCount)) &&
@@ -55,7 +55,7 @@ void StatedLength::count(const AVPacket& packet) {
   std::int64_t duration = av_rescale_q(packet.duration, stream.time_base, kMicroseconds);
   const std::int64_t start = av_rescale_q(time, stream.time_base, kMicroseconds);
   if (is_video && duration <= 0 && frames_ > 1)
-    duration = start / (frames_ - 1);  // As the others, on average.
+    duration = start / (frames_ - 1);  // It is taken to last as long as the others on average.
   end_ = std::max(end_, av_sat_add64(start, duration));
   if (is_video) video_end_ = std::max(video_end_, av_sat_add64(start, duration));
 }
@@ -75,7 +75,7 @@ std::int64_t StatedLength::stated_duration() const {
 }
 
 std::optional<std::string> StatedLength::shortfall() const {
-  if (frames_ == 0) return std::nullopt;  // That is an error, which has words of its own.
+  if (frames_ == 0) return std::nullopt;  // An input without frames fails with a message of its own.
   if (const std::int64_t indexed = index_entries(*video_); has_index_ && frames_ < indexed)
     return "it has " + std::to_string(frames_) + " of the " + std::to_string(indexed) +
            " frames in its index";

@@ -17,11 +17,12 @@ class StatedLength {
   /// Call it before any packet is read. `input` must outlive it.
   explicit StatedLength(AVFormatContext& input);
 
-  /// It may have the demuxer give packets that nobody else wants.
+  /// Chooses the video to check. This may make the demuxer give packets of streams that nobody else wants.
   void follow(AVStream& video);
   void count(const AVPacket& packet);
 
-  /// At the end: how the input falls short, as in "it ends at 2.0 s of 4.0 s"; empty if it does not.
+  /// Call it at the end. Returns how the input falls short, as in "it ends at 2.0 s of 4.0 s", or nothing if
+  /// it is whole.
   [[nodiscard]] std::optional<std::string> shortfall() const;
 
  private:
@@ -30,7 +31,7 @@ class StatedLength {
   [[nodiscard]] std::int64_t stated_duration() const;
 
   AVFormatContext& input_;
-  bool has_index_;  ///< Of all packets, from the start.
+  bool has_index_;  ///< The container has listed all packets from the start.
   AVStream* video_ = nullptr;
   std::int64_t frames_ = 0;
   std::int64_t video_end_ = 0;  ///< In microseconds, as is `end_`.

@@ -25,21 +25,22 @@ struct Track {
   Owned<AVCodecParameters> parameters;
   Tags tags;
   int disposition;
-  std::string description;      ///< As in "audio track 2 (ac3)".
+  std::string description;      ///< Messages use it, as in "audio track 2 (ac3)".
   std::optional<double> start;  ///< In microseconds on the input's clock, as a chapter's times are.
   bool is_guessed = false;      ///< It is audio that has yet to start, so only its codec is known.
 };
 
 [[nodiscard]] Track track_of(const AVStream& stream);
 
-/// A broadcast, or an HLS playlist of several qualities, has other programmes' streams too.
+/// Whether `stream` belongs to the same program as `video`. A broadcast, or an HLS playlist of several
+/// qualities, has the streams of other programs too.
 [[nodiscard]] bool goes_with(const AVStream& stream, const AVStream& video, AVFormatContext& input);
 
 [[nodiscard]] bool is_undescribed_audio(const AVCodecParameters& parameters);
 
 [[nodiscard]] bool can_decode(const AVCodecParameters& parameters);
 
-/// Gives such audio the usual format, to which its packets can be converted when they come.
+/// Gives undescribed audio the usual format, to which its packets can be converted when they come.
 void guess_audio_format(AVCodecParameters& parameters);
 
 struct Chapter {
@@ -48,18 +49,18 @@ struct Chapter {
   Tags tags;
 };
 
-/// What the reader passes to the writer beside the video. Any thread may call it.
+/// Holds what the reader passes to the writer beside the video. Any thread may call it.
 class Extras {
  public:
   struct Input {
     AVFormatContext& demuxer;
     const AVStream& video;
     std::string name;
-    bool is_stored;  ///< It has been searched for late audio, so a track of unknown format is empty.
+    bool is_stored;  ///< The input was searched for late audio, so a track of unknown format is empty.
     const AVStream* alpha = nullptr;  ///< A track that is part of the video.
   };
 
-  /// It has the demuxer discard the streams that it does not keep.
+  /// Makes the demuxer discard the streams that it does not keep.
   Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next = nullptr);
 
   const std::string name;
@@ -69,16 +70,16 @@ class Extras {
   const std::vector<Chapter> chapters;
   const std::vector<Track> tracks;
   const HeaderExtras header;
-  const std::shared_ptr<Extras>
-      next_writer;  ///< For the next writer, if there is one. It is told all that this is.
+  /// The extras of the next writer, if there is one. Each call from the reader is passed on to them.
+  const std::shared_ptr<Extras> next_writer;
 
-  /// In microseconds. Where timestamps skip more than this, the input's clock has jumped.
+  /// Where timestamps skip more than this many microseconds, the input's clock has jumped.
   [[nodiscard]] double longest_gap() const { return longest_gap_; }
   [[nodiscard]] bool keeps_packets() const;
 
   /// Warns that content of the input is missing from the output. `what` follows "NAME is incomplete: ".
   void report_loss(const std::string& what);
-  /// For a loss that has had its warning.
+  /// Records a loss that has already had its warning.
   void mark_loss() { has_loss_ = true; }
   [[nodiscard]] bool has_loss() const;
 
@@ -92,21 +93,23 @@ class Extras {
   /// Whether audio was heard, unbroken, through most of the time between two timestamps.
   [[nodiscard]] bool sound_goes_on(double from, double to) const;
   void follow(const VideoProgress& video);
-  /// `whole` is false if the video was cut short. Only the first call counts, and it returns what that said.
+  /// Marks the end of the input. `whole` is false if the video was cut short. Only the first call counts, and
+  /// every call returns its `whole`.
   bool finish(bool whole);
 
   // The writer's side.
 
-  /// From the input's clock to the video's timeline, at its start.
+  /// Returns what to add to the input's clock to get the video's timeline, as it was at the start.
   [[nodiscard]] std::optional<double> first_offset() const;
   [[nodiscard]] bool has_packets_of(const Track& track) const;
   void ignore(const Track& track);
   /// Says, once for each, which streams have appeared too late for the output's header.
   void report_late_streams(bool wants_audio);
 
-  /// The track's next packet, if it is known to start before `until`; else null. Its times, and `until`, are
-  /// microseconds on the video's timeline. It never waits. A packet that follows a gap is known only some
-  /// seconds later, unless the caller `hurries` because its file ends at `until`.
+  /// Returns the track's next packet if that is known to start before `until`, and otherwise null. The
+  /// packet's times and `until` are microseconds on the video's timeline. The call never waits. A packet that
+  /// follows a gap is placed only some seconds later, unless the caller `hurries` because its file ends at
+  /// `until`.
   Owned<AVPacket> take(const Track& track, double until, bool hurries = false);
 
  private:
@@ -117,7 +120,7 @@ class Extras {
     bool said_overlap = false;
   };
 
-  /// On the input's clock.
+  /// A stretch of unbroken audio, on the input's clock.
   struct Stretch {
     double start;
     double end;
@@ -127,9 +130,9 @@ class Extras {
 
   double longest_gap_;
   mutable std::mutex mutex_;
-  std::map<int, Queue> queues_;                        ///< By `Track::index`.
-  std::optional<std::pair<int, double>> heard_track_;  ///< The first of audio, and its tick.
-  std::deque<Stretch> heard_;                          ///< Its latest stretches without a break.
+  std::map<int, Queue> queues_;                        ///< The key is `Track::index`.
+  std::optional<std::pair<int, double>> heard_track_;  ///< The index and the tick of the first audio track.
+  std::deque<Stretch> heard_;                          ///< That track's latest stretches.
   VideoProgress video_;
   std::optional<double> first_offset_;
   std::optional<bool> whole_;
@@ -137,11 +140,12 @@ class Extras {
   std::atomic<bool> has_loss_ = false;
 };
 
-/// The one that a player starts with, of those that can be decoded if there are any; null if there is no
-/// audio.
+/// Returns the audio track that a player starts with, preferring those that can be decoded. Returns null if
+/// there is no audio.
 [[nodiscard]] const Track* main_audio(const Extras& extras);
 
-/// The same among the streams of `input`, or those that go with `video` if that is not null.
+/// Chooses in the same way among the streams of `input`, or among those that go with `video` if that is not
+/// null.
 [[nodiscard]] AVStream* best_audio(AVFormatContext& input, const AVStream* video);
 
 /// Says in one line, if there are any, which `things` of the `input` are not in the output.

@@ -12,7 +12,8 @@ namespace vpipe::io {
 struct Cover {
   AVCodecID codec;
   std::vector<std::uint8_t> bytes;
-  std::string file_name{};  ///< Matroska's, which tells its role. It may be empty, as may the title.
+  /// In Matroska the name tells the picture's role. It may be empty, as may the title.
+  std::string file_name{};
   std::string title{};
 };
 
@@ -20,8 +21,8 @@ struct Cover {
 struct HeaderExtras {
   std::vector<Cover> covers{};
   std::vector<std::uint8_t>
-      spherical{};                     ///< An `AVSphericalMapping`, whose size is FFmpeg's secret; or empty.
-  std::vector<std::uint8_t> stereo{};  ///< The same for an `AVStereo3D`.
+      spherical{};  ///< It is empty or holds an `AVSphericalMapping`, whose size only FFmpeg knows.
+  std::vector<std::uint8_t> stereo{};  ///< It is empty or holds an `AVStereo3D`.
 };
 
 [[nodiscard]] bool is_cover(const AVStream& stream);

@@ -22,7 +22,7 @@ class PacketSpool {
 
   void push(Entry entry);
 
-  /// The entry that is `index` from the front; null if there is none.
+  /// Returns the entry that is `index` places from the front, or null if there is none.
   [[nodiscard]] const Entry* peek(std::size_t index);
   /// Call it only once `peek` has given an entry.
   Entry pop();

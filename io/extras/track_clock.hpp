@@ -29,7 +29,7 @@ class TrackClock {
     std::optional<double> timestamp;
     double duration;
     std::int64_t position;
-    /// The least that any of the next few packets makes of this one's timestamp, counting back.
+    /// The earliest timestamp that this packet gets by counting back from each of the next few.
     std::optional<double> by_later_ones{};
   };
 
@@ -37,21 +37,21 @@ class TrackClock {
 
   explicit TrackClock(const Shape& shape) : shape_(shape) {}
 
-  /// The video's offset has changed, or was first known.
+  /// Call this when the video's offset has changed, or was first known.
   void follow_jump(const VideoProgress& video);
 
-  /// Says `wait`, and may be asked again, until the packet's `time` is certain and before `until`.
-  /// If it `hurries`, a packet after a gap is placed by what is known of the video now.
+  /// Returns `wait`, and may be called again, until the packet's `time` is certain and before `until`. If the
+  /// caller `hurries`, a packet after a gap is placed by what is known of the video now.
   Verdict place(Stamp packet, const VideoProgress& video, double until, bool hurries, double& time);
 
  private:
   /// Only a packet that is taken changes this.
   struct State {
     std::optional<double> offset{};
-    double shift = 0;  ///< From this track's own jumps.
+    double shift = 0;  ///< The sum of the jumps that this track made alone.
     std::optional<double> expected{};
     double last = 0;        ///< The time of the last packet, kept or not.
-    double before_gap = 0;  ///< From where to where the track last skipped ahead.
+    double before_gap = 0;  ///< The track's last skip ahead was from here to `after_gap`.
     double after_gap = 0;
     bool overlaps = false;  ///< Packets are being dropped until the track is back at `expected`.
     std::size_t jumps_taken = 0;

@@ -25,8 +25,8 @@ class Descriptor {
   int descriptor_;
 };
 
-/// As `open`, for a file that we write. In a process whose standard error is closed, the file would get that
-/// number, and messages would be written into it.
+/// Opens a file for writing, never as descriptor 0, 1 or 2. In a process whose standard error is closed, the
+/// file would get that number, and messages would be written into it.
 [[nodiscard]] inline int open_output(const std::filesystem::path& path, int flags, int mode = 0666) {
   const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, mode);
   if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;

@@ -14,23 +14,24 @@ namespace vpipe::io {
 /// The suffix goes before the extension.
 [[nodiscard]] std::filesystem::path with_suffix(const std::filesystem::path& path, const std::string& suffix);
 
-/// A name beside `path` that is free: NAME.part.EXT, or else NAME.part-1.EXT and so on.
+/// Returns a name beside `path` that is free: NAME.part.EXT, or else NAME.part-1.EXT and so on.
 [[nodiscard]] std::filesystem::path part_name(const std::filesystem::path& path);
 void log_part(const std::string& output, const std::filesystem::path& part);
 
-/// A pattern for `strftime`. Segments need a time in their names, so they get one if `pattern` has none.
+/// Returns a pattern for `strftime`. Segments need a time in their names, so they get one if `pattern` has
+/// none.
 [[nodiscard]] std::filesystem::path time_pattern(const std::string& pattern, bool is_segmented);
 
-/// The folder that all names of `pattern` lie under.
+/// Returns the folder that all names of `pattern` lie under.
 [[nodiscard]] std::filesystem::path fixed_folder(const std::filesystem::path& pattern);
 
-/// In local time. `taken` is in microseconds since 1970.
+/// Fills in the pattern with the local time. `taken` is in microseconds since 1970.
 [[nodiscard]] std::filesystem::path name_at(const std::filesystem::path& pattern, std::int64_t taken);
 
 struct NewFile {
   std::filesystem::path path;
   Descriptor file;
-  int number;  ///< That was added to its name; 0 is none.
+  int number;  ///< The number that was added to the name, or 0 if none was.
 };
 
 /// Makes the file and its folders. If `path` exists, the new name has -1, -2 and so on before its extension.

@@ -8,8 +8,8 @@
 
 namespace vpipe::io {
 
-/// The first `most` bytes of a regular file. Empty for anything else, since reading a FIFO would take from
-/// it.
+/// Returns the first `most` bytes of a regular file. Returns nothing for any other kind, since reading a FIFO
+/// would take the bytes from it.
 [[nodiscard]] inline std::string text_of_file(const std::filesystem::path& path,
                                               std::uintmax_t most = UINTMAX_MAX) {
   std::error_code error;

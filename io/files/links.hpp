@@ -5,10 +5,10 @@
 
 namespace vpipe::io {
 
-/// The absolute name of the file that writing to `path` reaches, whether or not it exists yet.
+/// Returns the absolute name of the file that writing to `path` reaches, whether or not it exists yet.
 [[nodiscard]] std::filesystem::path follow_links(const std::string& path);
 
-/// The folder that `path` is in, which is "." if it names none.
+/// Returns the folder that `path` is in, which is "." if it names none.
 [[nodiscard]] std::filesystem::path folder_of(const std::filesystem::path& path);
 
 /// Whether anything has that name, even a link that dangles.

@@ -31,7 +31,7 @@ std::set<std::filesystem::path> unpublished;
 std::int64_t temporaries = 0;
 bool ending = false;
 
-std::mutex finishers_mutex;  // Held while they run.
+std::mutex finishers_mutex;  // It is held while the finishers run.
 std::set<const std::function<void()>*> finishers;
 std::atomic<bool> has_finishers = false;
 
@@ -136,7 +136,7 @@ void OutputFile::seek(std::int64_t offset) {
   if (lseek(descriptor_, position_ = offset, SEEK_SET) < 0) fail(errno);
 }
 
-/// Without it, a power cut soon after the rename could leave an empty file in place of the earlier one.
+/// Without this, a power cut soon after the rename could leave an empty file in place of the earlier one.
 void OutputFile::sync() {
   if (descriptor_ >= 0 && !temporary_.empty() && !sink_.write && fsync(descriptor_) != 0 && errno != EINVAL)
     fail(errno);

@@ -1,4 +1,4 @@
-// What no output may be written over.
+// Keeps outputs from being written over inputs.
 
 #include <sys/stat.h>
 #include <unistd.h>

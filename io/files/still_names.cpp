@@ -32,7 +32,8 @@ bool names_a_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-/// Its bytes sort as `text` does naturally: each number is preceded by the count of its digits.
+/// Returns a key whose bytes sort as `text` does naturally: each number is preceded by the count of its
+/// digits.
 std::string natural_key(std::string_view text) {
   std::string key;
   while (!text.empty()) {
@@ -67,7 +68,7 @@ class Numbering {
     width_ = end - start;
   }
 
-  /// Empty if `name` does not fit.
+  /// The result is empty if `name` does not fit.
   [[nodiscard]] std::string digits_in(const std::string& name) const {
     const std::size_t fixed = prefix_.size() + suffix_.size();
     if (name.size() < fixed + width_ || !name.starts_with(prefix_) || !name.ends_with(suffix_)) return {};

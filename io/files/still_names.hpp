@@ -8,21 +8,21 @@
 
 namespace vpipe::io {
 
-/// Whether it is as `frames/%04d.png`, and no file has that very name.
+/// Whether `name` is a pattern such as `frames/%04d.png`, and no file has that very name.
 [[nodiscard]] bool is_numbered_pattern(const std::string& name);
 
-/// The files that an input for which `is_image_pattern` holds may read, in no order.
+/// Returns the files that an input for which `is_image_pattern` holds may read, in no order.
 [[nodiscard]] std::vector<std::string> images_of(const std::string& input);
 
-/// The frames of such an input, in order. It logs what it passes over, and throws `Error` if there are none.
-/// What an earlier run left of `outputs` among them does not count.
+/// Returns the frames of such an input in order, and logs the files that it passes over. Throws `Error` if
+/// there are none. Files that an earlier run wrote as `outputs` do not count.
 [[nodiscard]] std::vector<std::string> stills_of(const std::string& input,
                                                  const std::vector<std::string>& outputs = {});
 
-/// Whether it stands for stills: it is a folder, a glob, or as `frames/%04d.png`.
+/// Whether `name` stands for stills: it is a folder, a glob, or a pattern such as `frames/%04d.png`.
 [[nodiscard]] bool is_image_pattern(const std::string& name);
 
-/// In such a numbered pattern.
+/// Returns the name of image `number` of a numbered pattern.
 [[nodiscard]] std::string image_name(const std::string& pattern, int number);
 
 /// These bytes hold the RIFF header, and the VP8X chunk as far as its flags (RFC 9649).

@@ -7,21 +7,22 @@
 
 namespace vpipe::io {
 
-/// The size of a file and the checksum of its start, as one word. Empty unless it is a regular file.
+/// Returns the size of a file and the checksum of its start, as one word. Empty unless it is a regular file.
 [[nodiscard]] std::string fingerprint_of(const std::filesystem::path& file);
 
-/// The files that vpipe wrote under names of its own choosing. A name proves nothing, so only these may be
-/// deleted or replaced, and only while they are unchanged and are no input.
+/// Lists the files that vpipe wrote under names of its own choosing. A name proves nothing, so only these may
+/// be deleted or replaced, and only while they are unchanged and are no input.
 ///
-/// It is a hidden file above them, with a line `"name" bytes checked checksum` for each. The last line of a
-/// name counts. `bytes` is -1 for a file that was never closed, and `checksum` is of its first `checked`
-/// bytes. A line may end after `bytes`; a closed file is then known by its size, and an open one not at all.
+/// The list is a hidden file in a folder above them, with a line `"name" bytes checked checksum` for each.
+/// The last line of a name counts. `bytes` is -1 for a file that was never closed, and `checksum` is of its
+/// first `checked` bytes. A line may end after `bytes`; a closed file is then known by its size, and an open
+/// one not at all.
 class WrittenFiles {
  public:
   static constexpr std::int64_t kOpen = -1;
 
   struct Entry {
-    std::string name;  ///< Relative to the ledger's folder.
+    std::string name;  ///< It is relative to the folder of the list.
     std::int64_t bytes = kOpen;
     std::int64_t checked = 0;
     std::string checksum{};
@@ -36,7 +37,7 @@ class WrittenFiles {
   [[nodiscard]] std::filesystem::path path_of(const Entry& entry) const;
   [[nodiscard]] bool owns(const std::filesystem::path& file) const;
 
-  /// Enters the file as it is now. One that is open may only grow from here on.
+  /// Records the file as it is now. A file that is open may only grow from here on.
   void record(const std::filesystem::path& file, bool is_open);
 
   /// Forgets the file, and deletes it if it is still ours, with the folders that this leaves empty.
@@ -52,7 +53,8 @@ class WrittenFiles {
   std::filesystem::path file_;
   std::deque<Entry> entries_;
   std::int64_t closed_bytes_ = 0;
-  std::size_t lines_ = 0;  ///< That this run has in the file. With none, its last line may be torn.
+  /// Counts the lines that this run has written. Until it has, the file's last line may be torn.
+  std::size_t lines_ = 0;
 };
 
 }  // namespace vpipe::io

@@ -14,7 +14,7 @@ class DropLog {
  public:
   explicit DropLog(std::string name) : name_(std::move(name)) {}
 
-  /// With no `cause`, it says nothing.
+  /// If `cause` is null, the frames are counted without a warning.
   void add(int frames, const char* cause);
 
   [[nodiscard]] std::int64_t count() const {

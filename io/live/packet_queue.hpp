@@ -26,16 +26,18 @@ class PacketQueue {
   /// Returns how many frames it has dropped.
   int push(Owned<AVPacket> packet);
 
-  /// Null at `deadline`, or once it is closed and empty.
+  /// Blocks for the oldest packet. Returns null at `deadline`, or once the queue is closed and empty.
   Owned<AVPacket> pop(std::int64_t deadline = kForever);
 
-  /// Blocks until something was offered since the last call; false if it is closed and empty instead.
+  /// Blocks until `push` has been called since the last call. Returns false if the queue is closed and empty
+  /// instead.
   bool await_offer();
 
-  /// For a reader that starts afresh. Returns how many frames it has dropped.
+  /// Drops the packets before the next key frame, for a reader that starts afresh. Returns how many frames it
+  /// has dropped.
   int skip_to_key();
   [[nodiscard]] bool awaits_key() const;
-  /// For a source that marks no key frames.
+  /// Lets packets through without a key frame, for a source that marks none.
   void stop_awaiting_key();
 
   void close() { entries_.close(); }

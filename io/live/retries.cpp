@@ -54,7 +54,7 @@ bool Retries::fail(const std::string& reason) {
   up_ = false;
   if (watchdog_.stopping()) return false;
   if (std::exchange(reason_, reason) != reason) spdlog::warn("{}; trying again", reason);
-  // From the attempt's start, so that a port which we listen on is never closed for long.
+  // The delay counts from the attempt's start, so that a port which we listen on is never closed for long.
   const bool goes_on = watchdog_.sleep_until(attempt_began_ + delay_);
   delay_ = std::min(2 * delay_, kLongestDelay);
   attempt_began_ = now_us();

@@ -15,19 +15,20 @@ class PermanentError : public Error {
   using Error::Error;
 };
 
-/// Only to choose the words of a message: a wrong answer hides and shows nothing.
+/// Guesses whether `url` holds a password. It only chooses the words of a message, so a wrong guess reveals
+/// nothing.
 [[nodiscard]] bool has_password(const std::string& url);
 
 /// Throws, as "`failure`: the cause", for FFmpeg's `status` on a connection to `url`.
 [[noreturn]] void throw_network_failure(int status, const std::string& failure, const std::string& url,
                                         const Watchdog& watchdog, double timeout_s);
 
-/// Paces the attempts to reach a source or an output, and logs each change of luck once.
+/// Paces the attempts to reach a source or an output, and logs each loss and each return once.
 class Retries {
  public:
   Retries(std::string name, Watchdog& watchdog) : name_(std::move(name)), watchdog_(watchdog) {}
 
-  /// The present attempt has carried video.
+  /// Call it when the present attempt has carried video.
   void succeed();
 
   /// Sleeps until the next attempt is due. False if the watchdog is stopping.
@@ -35,7 +36,7 @@ class Retries {
 
   void end() { up_ = false; }
 
-  // Any thread.
+  // Any thread may call these.
   [[nodiscard]] bool up() const { return up_; }
   [[nodiscard]] bool was_ever_up() const { return successes_ > 0; }
   [[nodiscard]] std::int64_t reconnects() const { return std::max<std::int64_t>(successes_ - 1, 0); }

@@ -13,19 +13,20 @@ namespace vpipe::io {
 /// Ends one thread's waits, in FFmpeg or out of it, when they take too long or another thread says so.
 class Watchdog {
  public:
-  /// What blocks from now on fails after `limit`.
+  /// Makes whatever blocks from now on fail after `limit`.
   void arm(std::int64_t limit) { deadline_ = now_us() + limit; }
 
-  /// From any thread: sleeps end now, and what blocks fails after `grace`. The earliest end counts.
+  /// Ends sleeps at once, and makes whatever blocks fail after `grace`. Any thread may call it, and the
+  /// earliest end counts.
   void stop(std::int64_t grace = 0);
 
-  /// Leaves a moment to tell a server that we are going, however late it is.
+  /// Allows a moment to tell a server that the connection is closing, even after the watchdog has expired.
   void allow_teardown();
 
   [[nodiscard]] const std::atomic<bool>& stopping() const { return stopping_; }
   [[nodiscard]] bool expired() const;
 
-  /// False if it is stopping.
+  /// Returns false, at once, if the watchdog is stopping.
   bool sleep_until(std::int64_t moment);
 
   [[nodiscard]] AVIOInterruptCB callback();

@@ -128,7 +128,7 @@ class AacTrack final : public AacWriter {
   bool said_reduced_ = false;
   std::string failure_;
   Prepare prepare_;
-  std::string source_;  ///< What `chain_` takes; broadcasts change it between programmes.
+  std::string source_;  ///< What `chain_` takes; broadcasts change it between programs.
   std::optional<FilterChain> chain_;
   std::int64_t next_pts_ = 0;
   Owned<AVFrame> frame_ = own(av_frame_alloc());

@@ -14,7 +14,7 @@ struct Container {
 
   Kind kind;
   const char* muxer;
-  std::string name;  ///< For messages.
+  std::string name;  ///< Messages call the container so.
   bool is_piped = false;
 
   [[nodiscard]] bool is_iso() const { return kind == Kind::mp4 || kind == Kind::mov; }
@@ -25,7 +25,8 @@ struct Container {
   [[nodiscard]] bool holds(const AVCodecParameters& track) const;
   [[nodiscard]] bool holds_aac() const;
 
-  /// What other text subtitles are converted to; `AV_CODEC_ID_NONE` if it holds none.
+  /// Returns the codec that other text subtitles are converted to, or `AV_CODEC_ID_NONE` if the container
+  /// holds no text.
   [[nodiscard]] AVCodecID text_codec() const;
 };
 
@@ -37,10 +38,11 @@ struct Container {
   return container.name == raw_h264().name;
 }
 
-/// By `format`, or else by the extension of `path`; empty for raw H.264. Throws `Error` if there is none.
+/// Chooses by `format`, or else by the extension of `path`. Returns nothing for raw H.264, and throws `Error`
+/// if no container fits.
 std::optional<Container> choose_container(const std::string& path, const std::string& format);
 
-/// The same for a sink, whose format is MP4 unless another is named.
+/// Chooses for a sink, whose format is MP4 unless another is named.
 std::optional<Container> choose_container(const Sink& sink, const std::string& format);
 
 }  // namespace vpipe::io

@@ -17,17 +17,17 @@ namespace vpipe::io {
 /// here, which is exchanged for the covers as its bytes leave.
 class CoverBoxes {
  public:
-  /// Has nothing to put in.
+  /// This one adds no cover.
   CoverBoxes() = default;
 
-  /// Before the header is written. `writes_any_key` is whether the tags will be QuickTime keys.
+  /// Construct it before the header is written. `writes_any_key` is whether the tags will be QuickTime keys.
   CoverBoxes(const std::vector<Cover>& covers, const Container& container, bool writes_any_key,
              AVFormatContext& muxer);
 
-  /// How much longer the header becomes. The text tag must leave the muxer in one piece.
+  /// Returns how much longer the header becomes. The text tag must leave the muxer in one piece.
   [[nodiscard]] int size() const { return static_cast<int>(boxes_.size()); }
 
-  /// What to write in place of the muxer's `bytes`. It lasts until the next call.
+  /// Returns what to write in place of the muxer's `bytes`. The result lasts until the next call.
   [[nodiscard]] std::span<const std::uint8_t> pass(std::span<const std::uint8_t> bytes);
 
  private:

@@ -24,7 +24,7 @@ bool tells_its_location(const Cover& cover) {
   return std::ranges::any_of(signs, [&](std::string_view sign) { return bytes.find(sign) != bytes.npos; });
 }
 
-/// Null if it does not decode.
+/// Returns null if it does not decode.
 Owned<AVFrame> decode_cover(const Cover& cover) {
   const AVCodec* codec = avcodec_find_decoder(cover.codec);
   if (codec == nullptr) return nullptr;
@@ -38,7 +38,7 @@ Owned<AVFrame> decode_cover(const Cover& cover) {
   return is_decoded ? std::move(picture) : nullptr;
 }
 
-/// The same picture with none of its tags; empty if this FFmpeg cannot make it.
+/// Returns the same picture with none of its tags, or nothing if this FFmpeg cannot make it.
 std::optional<Cover> as_png(const Cover& cover) {
   const auto picture = decode_cover(cover);
   const AVCodec* png = avcodec_find_encoder(AV_CODEC_ID_PNG);

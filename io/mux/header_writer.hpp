@@ -10,8 +10,8 @@
 
 namespace vpipe::io {
 
-/// Those of `extras` that `container` can hold, in the forms that it needs. The names of the others are added
-/// to `left_out`. `input` is for messages.
+/// Returns those of `extras` that `container` can hold, in the forms that it needs. The names of the others
+/// are added to `left_out`. `input` is for messages.
 [[nodiscard]] HeaderExtras fit_header_extras(const HeaderExtras& extras, const std::string& input,
                                              const Container& container, Metadata metadata,
                                              std::vector<std::string>& left_out);

@@ -11,7 +11,7 @@ namespace vpipe::io {
 
 /// An audio track that is read on its own, without a video.
 struct SoundSource {
-  std::string name;  ///< For messages.
+  std::string name;  ///< Messages call the audio so.
   Track track;
   /// Fills an empty packet, with times in microseconds from the sound's start; false at the end.
   std::function<bool(AVPacket&)> read;

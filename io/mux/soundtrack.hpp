@@ -10,8 +10,8 @@
 
 namespace vpipe::io {
 
-/// Audio from elsewhere than the video's input, made into a container's packets on a thread of its own: AAC
-/// takes about as long to encode as a GPU does for the video beside it.
+/// Turns audio that is not from the video's input into a container's packets. It has a thread of its own,
+/// because AAC takes about as long to encode as the video does on a GPU.
 class Soundtrack {
  public:
   Soundtrack(Samples samples, const Container& container, Audio audio);

@@ -9,8 +9,8 @@
 
 namespace vpipe::io {
 
-/// Those that `metadata` lets through, of the ones that are about the content, and so still true, rather than
-/// about how the input was stored.
+/// Returns the tags that `metadata` lets through. Tags about how the input was stored are never kept, since
+/// they are not true of the output.
 [[nodiscard]] Tags tags_to_keep(const Tags& tags, Metadata metadata);
 
 void copy_tags(const Tags& tags, AVDictionary** to);
@@ -18,13 +18,14 @@ void copy_tags(const Tags& tags, AVDictionary** to);
 /// Whether a drone writes its position into this subtitle track.
 [[nodiscard]] bool is_flight_log(const Track& track);
 
-/// Whether anything in it tells where the video was taken.
+/// Whether any tag or track tells where the video was taken.
 [[nodiscard]] bool has_location(const Extras& extras);
 
-/// The names of those among a file's tags that `container` has no standard place for.
+/// Returns the names of the file's tags that `container` has no standard place for.
 [[nodiscard]] std::vector<std::string> tags_without_place(const Tags& tags, const Container& container);
 
-/// `offset` leads from the input's clock to the output's, in microseconds. There they are cut off at `end`.
+/// `offset` is added to the input's clock to get the output's, in microseconds. Chapters are cut off at `end`
+/// on the output's clock.
 void copy_chapters(const std::vector<Chapter>& chapters, double offset, double end, Metadata metadata,
                    AVFormatContext& muxer);
 

@@ -21,7 +21,7 @@ class TrackWriter {
   /// Describes what it emits.
   virtual void describe(AVCodecParameters& parameters) const = 0;
 
-  /// False if the packet is damaged.
+  /// Returns false if the packet is damaged.
   virtual bool write(AVPacket& packet, const Emit& emit) = 0;
 
   virtual void finish(const Emit& /*emit*/) {}
@@ -29,7 +29,7 @@ class TrackWriter {
 
 void log_damage(const std::string& input, const Track& track);
 
-/// For packets whose times are microseconds; null if it does not open.
+/// Opens a decoder for packets whose times are microseconds. Returns null if it does not open.
 [[nodiscard]] Owned<AVCodecContext> open_track_decoder(const Track& track);
 
 }  // namespace vpipe::io

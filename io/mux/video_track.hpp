@@ -9,13 +9,14 @@
 
 namespace vpipe::io {
 
-/// The SPS and PPS that a key frame starts with.
+/// Returns the SPS and PPS that a key frame starts with.
 [[nodiscard]] std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet);
 
-/// A key frame need not be one: with intra refresh it may only start a recovery.
+/// A key frame need not be an IDR picture: with intra refresh it may only start a recovery.
 [[nodiscard]] bool is_idr(std::span<const std::uint8_t> packet);
 
-/// All but the parameter sets. `input_ticks` is how many a second the input's timestamps have.
+/// Fills in all of `stream` but the parameter sets. `input_ticks` is the number of ticks a second in the
+/// input's timestamps.
 void describe_video(AVStream& stream, const VideoFormat& format, const Container& container, int input_ticks);
 
 /// Turns an encoder's packets into a container's. Their times stay microseconds on the video's timeline.
@@ -30,7 +31,7 @@ class VideoTrack {
   void write(const Packet& packet, const TrackWriter::Emit& emit);
   void finish(const TrackWriter::Emit& emit);
 
-  /// Of the last frame so far.
+  /// Returns the time at which the last frame so far ends.
   [[nodiscard]] std::int64_t end() const { return end_; }
 
  private:
@@ -39,7 +40,9 @@ class VideoTrack {
   bool holds_last_;
   std::int64_t period_;
   std::int64_t first_pts_ = 0;
-  std::int64_t first_delay_ = 0;  ///< From decoding the first frame to showing it: as given, and as written.
+  /// The time from decoding the first frame to showing it, as the encoder gave it. `delay_` is the one that
+  /// is written.
+  std::int64_t first_delay_ = 0;
   std::int64_t delay_ = 0;
   std::int64_t end_ = 0;
   Owned<AVPacket> packet_ = own(av_packet_alloc());

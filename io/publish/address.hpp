@@ -17,12 +17,12 @@ struct Address {
   Address(std::string output, PublishOptions publishing);
 
   std::string path;
-  std::string name;  ///< For messages: it holds no password.
+  std::string name;  ///< The name for messages, which holds no password.
   PublishOptions options;
   Kind kind = Kind::url;
   Container container = raw_h264();
 
-  /// How far apart it needs key frames, if it is cut at them.
+  /// Returns how far apart the output needs key frames, if it is cut at them.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const;
 };
 

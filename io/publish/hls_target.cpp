@@ -17,7 +17,7 @@
 namespace vpipe::io {
 namespace {
 
-/// In UTC. `taken` is in microseconds since 1970.
+/// Returns the date in UTC. `taken` is in microseconds since 1970.
 std::string iso_date(std::int64_t taken) {
   const std::time_t seconds = taken / kSecond;
   std::tm utc{};
@@ -125,7 +125,7 @@ class HlsTarget final : public Target {
 
   std::string failure_;
   std::int64_t length_;
-  std::int64_t longest_;  ///< That still rounds to the target.
+  std::int64_t longest_;  ///< The longest segment that still rounds to the target duration.
   LivePlaylist& playlist_;
   std::optional<OutputFile> file_;
   OutputIo io_;
@@ -133,8 +133,8 @@ class HlsTarget final : public Target {
   SegmentAudio audio_;
   Playlist::Segment segment_;
   std::int64_t start_ = 0;
-  std::int64_t end_ = 0;     ///< Of the video so far.
-  std::int64_t offset_ = 0;  ///< From the packets' times to the output's.
+  std::int64_t end_ = 0;     ///< The end of the video so far.
+  std::int64_t offset_ = 0;  ///< It is added to the packets' times to get the output's.
   std::int64_t clock_ = 0;   ///< The end of all that was written, in the output's time.
   std::int64_t bytes_ = 0;
   bool has_listed_more_ = false;

@@ -12,13 +12,13 @@
 
 namespace vpipe::io {
 
-/// What a feed's packets are of.
+/// Describes the video and audio streams that a live output gets.
 struct StreamSet {
   VideoFormat format;
   std::vector<std::uint8_t> parameter_sets;
   const AVCodecParameters* sound;  ///< Null if there is none.
-  bool is_paced;                   ///< Otherwise it is a file, of which nothing may be let go.
-  HeaderExtras header;             ///< As much as this output can hold.
+  bool is_paced;        ///< If it is false, the input is a file, and no segment of it may be deleted.
+  HeaderExtras header;  ///< It has only what this output can hold.
 };
 
 /// libavformat's muxer, made to pass each packet on as it comes. Its times start at its first frame. The
@@ -29,14 +29,14 @@ class LiveMuxer {
   LiveMuxer(Container container, const std::string& url, const StreamSet& streams);
 
   [[nodiscard]] AVFormatContext& context() { return *context_; }
-  /// What is written to a file must pass through them.
+  /// Bytes that are written to a file must pass through the result.
   [[nodiscard]] CoverBoxes& covers() { return covers_; }
 
-  /// An index grows with the file, so it is only for one that `is_short`.
+  /// An index grows with the file, so only a file that `is_short` gets one.
   int write_header(Dictionary& options, bool is_short);
   /// From here on, the moment `dts` of the packets is `time` in the output. Both are microseconds.
   void set_clock(std::int64_t dts, std::int64_t time) { origin_ = dts - time; }
-  /// The first is a key frame.
+  /// The first packet must be a key frame.
   int write(const AVPacket& packet);
   /// Makes what was written playable.
   int flush();
@@ -51,7 +51,7 @@ class LiveMuxer {
   CoverBoxes covers_;
   bool has_audio_;
   std::optional<std::int64_t> origin_;
-  std::array<std::int64_t, 2> next_dts_{};  ///< The earliest that each track allows, in its own unit.
+  std::array<std::int64_t, 2> next_dts_{};  ///< The earliest DTS that each track allows, in its own unit.
   Owned<AVPacket> held_;                    ///< MP4 needs a frame's duration, which the next one tells.
   std::int64_t held_since_ = 0;
 };

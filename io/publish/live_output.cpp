@@ -95,7 +95,7 @@ void LiveOutput::run() {
   packets_->close();
 }
 
-/// True if the programme has changed, and false at the end.
+/// Returns true if the set of streams has changed, and false at the end.
 bool LiveOutput::serve() {
   const auto opened_for = streams();
   const std::unique_ptr<Target> target = open_(*opened_for);

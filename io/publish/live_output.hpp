@@ -18,8 +18,9 @@ namespace vpipe::io {
 class LiveOutput {
  public:
   struct Policy {
-    bool loses_nothing;  ///< `push` waits for it, and a failure is final.
-    bool is_alone;       ///< A `PermanentError` is final, unless it has worked before.
+    bool loses_nothing;  ///< `push` waits for the output, and a failure is final.
+    /// It is the feed's only output, so a `PermanentError` is final unless the output has worked before.
+    bool is_alone;
     std::function<void()> request_key_frame;
     std::function<void(const std::string&)> give_up;
     std::function<bool()> has_source_ended;
@@ -29,16 +30,16 @@ class LiveOutput {
   explicit LiveOutput(Address output);
   ~LiveOutput();
 
-  /// Once, before the first packet.
+  /// Call it once, before the first packet.
   void start(Policy policy);
 
-  /// Comes before the key frame from which it holds.
+  /// Call it before pushing the key frame from which these streams hold.
   void set_streams(std::shared_ptr<const StreamSet> streams);
   void push(const AVPacket& packet);
 
   /// No packet follows. A server or a pipe has `grace` to take the rest.
   void close(std::int64_t grace);
-  /// False if `deadline` came before its end.
+  /// Returns false if `deadline` came before the output had ended.
   [[nodiscard]] bool wait_until(std::int64_t deadline) const;
 
   [[nodiscard]] OutputStatus status() const;
@@ -58,7 +59,7 @@ class LiveOutput {
   DropLog drops_;
   Policy policy_{};
   std::optional<PacketQueue> packets_;
-  Owned<AVPacket> pending_;  ///< The key frame that starts a new programme.
+  Owned<AVPacket> pending_;  ///< The key frame that starts a new set of streams.
   int unflushed_ = 0;        ///< The frames that a failure would lose.
   std::atomic<std::int64_t> bytes_ = 0;
   mutable std::mutex mutex_;

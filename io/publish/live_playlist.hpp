@@ -13,20 +13,22 @@ namespace vpipe::io {
 /// restarts. Its calls throw `Error` if the playlist cannot be written.
 class LivePlaylist {
  public:
-  /// It goes on with the playlist at `path` if that is an open one of ours, with the same target. Any other
-  /// is replaced along with the first segment, and its files stay unless they are in our ledger.
+  /// Continues the playlist at `path` if vpipe wrote it, it has not ended, and it has the same target
+  /// duration. Any other playlist is replaced when the first segment is added, and its files stay unless they
+  /// are among our `WrittenFiles`.
   LivePlaylist(std::filesystem::path path, int target_seconds, bool keeps_all);
 
   [[nodiscard]] int target_seconds() const { return playlist_.target_seconds; }
 
-  /// In microseconds. Chromium plays the last segment twice, and fails, unless that lasts more than a second.
-  /// So a shorter one is listed only with the next, where the target leaves room for longer ones.
+  /// The result is in microseconds. Chromium plays the last segment twice, and fails, unless that lasts more
+  /// than a second. So a shorter one is listed only with the next, where the target leaves room for longer
+  /// ones.
   [[nodiscard]] std::int64_t shortest_last_segment() const { return target_seconds() > 1 ? 1'100'000 : 0; }
 
-  /// Where the last segment's timestamps end, in microseconds; 0 if there is none.
+  /// Returns where the last segment's timestamps end, in microseconds, or 0 if there is no segment.
   [[nodiscard]] std::int64_t clock() const;
 
-  /// A name that no file has.
+  /// Returns a name for the next segment that no file has.
   [[nodiscard]] std::filesystem::path next_path();
 
   /// Lists a segment that is on the disk, and lets the oldest go. `clock` is where its timestamps end.
@@ -48,8 +50,9 @@ class LivePlaylist {
   bool keeps_all_;
   WrittenFiles written_;
   Playlist playlist_;
-  double longest_seconds_ = 0;                             ///< Of any version of the playlist.
-  std::map<std::filesystem::path, std::int64_t> leaving_;  ///< With the moment at which each may be deleted.
+  double longest_seconds_ = 0;  ///< The longest duration that the playlist has had.
+  /// Maps each unlisted segment to the moment at which it may be deleted.
+  std::map<std::filesystem::path, std::int64_t> leaving_;
   std::int64_t number_ = 0;
 };
 

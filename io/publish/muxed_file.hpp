@@ -25,11 +25,11 @@ class MuxedFile {
   void sync();
   void finish();
 
-  /// False once someone has deleted the file, or changed its size.
+  /// Returns false once someone has deleted the file, or changed its size.
   [[nodiscard]] bool is_intact() const;
   [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
 
-  /// After a failure: cuts off what is not whole. False if no frame is left.
+  /// Cuts off the incomplete end after a failure. Returns false if no frame is left.
   bool salvage();
 
   [[nodiscard]] std::int64_t size() const { return size_; }

@@ -116,7 +116,7 @@ class Recording final : public Target {
     if (current_->path != name && !address_.options.segment_s) wanted_ = name;
   }
 
-  /// Only once the file holds something, or a full disk would have it said at each attempt.
+  /// Call it only once the file holds something, or a full disk would repeat the message at each attempt.
   void say_name() {
     spdlog::info("{} exists, so this recording is {}", std::exchange(wanted_, {})->string(),
                  current_->path.string());
@@ -142,7 +142,7 @@ class Recording final : public Target {
   fs::path pattern_;
   Retention* retention_;
   std::unique_ptr<RecordingFile> current_;
-  std::unique_ptr<RecordingFile> earlier_;  ///< Until its audio is complete.
+  std::unique_ptr<RecordingFile> earlier_;  ///< The previous file stays open until its audio is complete.
   std::optional<fs::path> wanted_;  ///< The name that `current_` could not have, until that has been said.
   fs::path last_name_;
   int last_number_ = 0;

@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Several recordings may share a folder. A checksum of what follows it keeps their ledgers apart.
+/// Several recordings may share a folder. A checksum of the rest of the pattern keeps their lists apart.
 fs::path keep_list_of(const fs::path& pattern) {
   const fs::path folder = fixed_folder(pattern);
   const fs::path whole = name_at(pattern, 0).is_absolute() ? pattern : "." / pattern;

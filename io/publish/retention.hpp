@@ -7,7 +7,7 @@
 
 namespace vpipe::io {
 
-/// Keeps a recording's segments within a size, by deleting the oldest in its ledger.
+/// Keeps a recording's segments within a size, by deleting the oldest of those that vpipe wrote.
 class Retention {
  public:
   /// Takes over what earlier runs with this `pattern` left.
@@ -15,7 +15,7 @@ class Retention {
 
   [[nodiscard]] WrittenFiles& written_files() { return written_; }
 
-  /// `open_bytes` are of the segments that are being written, which stay.
+  /// `open_bytes` is the size of the segments that are being written, which are never deleted.
   void prune(std::int64_t open_bytes);
 
  private:

@@ -15,13 +15,13 @@ class SegmentAudio {
   /// `sound` is AAC, or null if there is none.
   SegmentAudio(const AVCodecParameters* sound, std::function<void(const AVPacket&)> write);
 
-  /// It is held until the next frame tells whether there was an outage.
+  /// Holds the packet until the next frame tells whether there was an outage.
   void push(const AVPacket& packet) { held_.push_back(own(av_packet_clone(&packet))); }
 
   /// Writes what starts before `until`.
   void write_until(std::int64_t until);
 
-  /// The same where the video breaks off, with silence for what has not come.
+  /// Writes the audio up to where the video breaks off, with silence for what has not come.
   void end_at(std::int64_t end);
 
   /// The video goes on here. Earlier audio, such as the silence that fills an outage, belongs to no segment.
@@ -31,9 +31,9 @@ class SegmentAudio {
   void fill_until(std::int64_t until);
 
   std::function<void(const AVPacket&)> write_;
-  Owned<AVPacket> silence_;  ///< One frame of it.
+  Owned<AVPacket> silence_;  ///< One AAC frame of silence.
   std::deque<Owned<AVPacket>> held_;
-  std::int64_t end_ = 0;  ///< Of what has been written.
+  std::int64_t end_ = 0;  ///< The end of what has been written.
 };
 
 }  // namespace vpipe::io

@@ -19,22 +19,23 @@ class Target {
   Target& operator=(const Target&) = delete;
   virtual ~Target() = default;
 
-  /// The first is a key frame. A frame's `pos` is when it was taken, in microseconds since 1970.
+  /// The first packet is a key frame. A frame's `pos` is when it was taken, in microseconds since 1970.
   virtual void write(const AVPacket& packet) = 0;
 
-  /// Called twice a second, whether or not packets come. True if the frames so far have left.
+  /// It is called twice a second, whether or not packets come. Returns true if the frames so far have left
+  /// the process.
   virtual bool tick() { return is_up(); }
 
   virtual void finish() = 0;
 
-  /// In place of `finish`, if the source itself has ended. A run that was stopped, or that failed, may be
-  /// restarted.
+  /// It is called in place of `finish` if the source itself has ended. A run that was stopped, or that
+  /// failed, may be restarted.
   virtual void end() { finish(); }
 
   /// Whether anything has got through.
   [[nodiscard]] virtual bool is_up() const { return true; }
 
-  /// Of all that it has written.
+  /// Returns the size of all that it has written.
   [[nodiscard]] virtual std::int64_t bytes() const = 0;
 };
 

@@ -12,7 +12,7 @@
 
 namespace vpipe::io {
 
-/// The frame's triplets; empty if it has none.
+/// Returns the frame's caption triplets, which may be none.
 [[nodiscard]] std::span<const std::uint8_t> captions_of(const AVFrame& frame);
 void set_captions(AVFrame& frame, std::span<const std::uint8_t> triplets);
 
@@ -20,7 +20,7 @@ void set_captions(AVFrame& frame, std::span<const std::uint8_t> triplets);
 /// commands, so those of a frame that is dropped go with the next. One thread may `add` while another takes.
 class CarriedSei {
  public:
-  /// Of every frame, with a `pts` that rises.
+  /// Call it with every frame, in the order of rising `pts`.
   void add(const AVFrame& frame);
 
   /// Gives a frame the messages for its `pts`, which are valid until another is given its own.
@@ -35,7 +35,8 @@ class CarriedSei {
 
   std::mutex mutex_;
   std::deque<Entry> entries_;
-  std::optional<FramePacking> packing_;  ///< The input states it at key frames, and ours lie elsewhere.
+  /// The packing is remembered, since the input states it at its key frames and ours lie elsewhere.
+  std::optional<FramePacking> packing_;
   std::optional<std::int64_t> taken_;
   SeiMessages messages_;
 };

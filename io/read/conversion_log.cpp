@@ -17,7 +17,7 @@ bool differ(int a, int b) {
   return a != b && a != kUnspecified && b != kUnspecified;
 }
 
-/// By name, since each version of FFmpeg knows more kinds.
+/// Side data is found by its name, since each version of FFmpeg knows more kinds.
 bool has_side_data(const AVFrame& frame, std::string_view start_of_name) {
   return std::ranges::any_of(std::span(frame.side_data, frame.nb_side_data),
                              [&](const AVFrameSideData* data) {

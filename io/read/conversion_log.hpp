@@ -10,10 +10,11 @@
 
 namespace vpipe::io {
 
-/// Says, once each, what is changed in a video's pictures or left out of them, whichever frame brings it.
+/// Logs what is changed in a video's pictures or left out of them. Each kind of change is logged once, at
+/// whichever frame brings it.
 class ConversionLog {
  public:
-  /// `format` is the stream's, which `first` set.
+  /// `format` is that of the output, which was chosen from the frame `first`.
   ConversionLog(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
                 const ReaderOptions& options);
 
@@ -25,7 +26,7 @@ class ConversionLog {
 
     int width;
     int height;
-    double shape;  ///< On a display.
+    double shape;  ///< The display aspect ratio.
     int matrix;
     int transfer;
   };
@@ -34,7 +35,7 @@ class ConversionLog {
   void check_samples(const AVFrame& frame);
   void check_metadata(const AVFrame& frame);
 
-  /// `text` makes the line, if no line has been said of `topic`.
+  /// Logs what `text` returns, unless `topic` has had its line.
   template <class Text>
   void note(std::string_view topic, Text text);
 

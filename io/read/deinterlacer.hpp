@@ -26,15 +26,15 @@ class Deinterlacer {
         enabled_(options.deinterlace),
         splits_(options.deinterlacing == Deinterlacing::fields) {}
 
-  /// As `next`.
+  /// Replaces `frame` with the next progressive frame. Returns false at the end.
   bool pull(AVFrame& frame);
 
-  /// After the first frame: the rate of what it gives, for an input of that rate.
+  /// Returns the output's frame rate for an input of this rate. Call it after the first frame.
   [[nodiscard]] AVRational rate_for(AVRational input) const { return av_mul_q(input, {rate_factor(), 1}); }
   [[nodiscard]] int rate_factor() const { return splits_ && announced_ ? 2 : 1; }
 
  private:
-  /// What bwdif would change, or give twice, of a frame inside it.
+  /// Keeps the properties of a frame inside bwdif, which would change them or give them twice.
   struct Label {
     std::int64_t pts;
     std::int64_t duration;
@@ -53,8 +53,8 @@ class Deinterlacer {
   bool splits_;
   bool announced_ = false;
 
-  Owned<AVFrame> held_ =
-      own(av_frame_alloc());  ///< Empty, or the next frame, while the chain gives its last.
+  /// It holds the next frame while the chain gives its last ones, and is otherwise empty.
+  Owned<AVFrame> held_ = own(av_frame_alloc());
   std::optional<FilterChain> chain_;
   std::tuple<int, int, int> chain_format_{};
   bool chain_is_ending_ = false;

@@ -18,10 +18,10 @@ class FrameAdapter {
   FrameAdapter(const VideoTraits& video, const AVFrame& first, Orientation orientation,
                const ReaderOptions& options);
 
-  /// Of the stream that they become.
+  /// Returns the format of the stream that the frames become.
   [[nodiscard]] const VideoFormat& format() const { return format_; }
 
-  /// Valid as long as `frame` is, and until the next call.
+  /// The result is valid as long as `frame` is, and until the next call.
   Frame adapt(const AVFrame& frame, Orientation orientation);
 
  private:

@@ -14,7 +14,7 @@ constexpr double kFieldSlack = 0.25;
 /// A progressive sequence repeats whole frames, as 720p59.94 does: film has 4 and 6 "fields" there.
 constexpr int kTripled = 4;
 
-/// The 3 of 2:3.
+/// A long frame is one that lasts three fields in a 2:3 cadence.
 bool is_long(const Pulldown::Stamp& frame) {
   return frame.repeats == 1 || frame.repeats == kTripled;
 }

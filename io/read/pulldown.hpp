@@ -28,20 +28,20 @@ class Pulldown {
     bool is_film = false;  ///< It is progressive, whatever its flags say.
   };
 
-  /// So many frames tell one cadence from another.
+  /// This many frames are enough to tell one cadence from another.
   static constexpr int kFramesToStudy = 24;
 
   /// Learns the cadence from a video's first frames, before `place` has them. Otherwise it expects 2:3.
   /// `coded_rate` is the bitstream's. Returns the rate of those frames, unless none repeats a field.
   std::optional<AVRational> study(std::span<const Stamp> first, AVRational coded_rate);
 
-  /// Of each frame, in display order.
+  /// Returns a frame's timing. Call it with each frame, in display order.
   Timing place(const Stamp& frame, AVRational coded_rate);
 
  private:
   struct Last {
     Stamp stamp;
-    double own;  ///< By its timestamp, or else by the flags.
+    double own;  ///< The frame's time by its timestamp, or else by the flags.
     double even;
   };
 
@@ -51,10 +51,11 @@ class Pulldown {
   void compare_with_flags(const Stamp& frame, double field);
   [[nodiscard]] bool is_contradicted() const { return contradictions_ >= 2; }
 
-  double film_fields_ = 2.5;   ///< What a frame of film lasts.
-  int longest_run_ = 1;        ///< Of short frames in this cadence.
+  double film_fields_ = 2.5;   ///< The mean number of fields that a frame of film lasts.
+  int longest_run_ = 1;        ///< The most short frames in a row in this cadence.
   int run_ = kLongestRun + 1;  ///< The frames since the last long one.
-  int contradictions_ = 0;     ///< The long frames in a row that were not so by their timestamps.
+  /// Counts the frames in a row that were long by their flags but not by their timestamps.
+  int contradictions_ = 0;
   bool has_repeats_ = false;
   std::optional<Last> last_;
 };

@@ -32,7 +32,8 @@ constexpr std::size_t kQueuedPacedFrames = 3;
 // A container may store audio this many frames after the picture that it belongs to.
 constexpr int kInterleavedFrames = 60;
 
-/// What is worth decoding while the caller starts its encoder. More costs as much in page faults as it saves.
+/// Returns how many frames are worth decoding while the caller starts its encoder. More would cost as much in
+/// page faults as they save.
 std::size_t head_start(const AVFrame& frame) {
   constexpr int kMostFrames = 32;
   constexpr int kMostPixels = kMostFrames * 1920 * 1080;
@@ -149,7 +150,7 @@ struct Reader::State {
   std::atomic<bool> stopping = false;
   std::atomic<bool> gave_all = false;  ///< `next` came to the end before any `stop`.
 
-  // The decoding thread's.
+  // Only the decoding thread uses these.
   Demuxer demuxer;
   CodedVideo video;
   ParallelDecoder decoder;
@@ -159,7 +160,7 @@ struct Reader::State {
 
   FrameQueue queue;
 
-  // The caller's.
+  // Only the caller's thread uses these.
   bool is_photographs =
       !demuxer.source().stills().empty() || ((!demuxer.has_timestamps() || demuxer.is("concat")) &&
                                              video.parameters->codec_id == AV_CODEC_ID_MJPEG);
@@ -238,7 +239,8 @@ void Reader::stop() {
   state_->stop();
 }
 
-/// The Ctrl-C that stops us also ends a pipe's writer, which may be the quicker.
+/// A pipe that had ended before `stop` still counts as stopped, because the same Ctrl-C may have ended its
+/// writer first.
 bool Reader::was_stopped() const {
   return state_->stopping && !(state_->gave_all && state_->demuxer.source().is_stored());
 }

@@ -23,7 +23,7 @@ TimedFrames::TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer)
           .period = AV_TIME_BASE / av_q2d(frame_rate()), .tick = tick_, .longest_gap = extras_.longest_gap()},
       timeline_(shape_) {}
 
-/// Null past the end.
+/// Returns null past the end.
 const AVFrame* TimedFrames::peek(std::size_t index) {
   while (ahead_.size() <= index) {
     auto next = own(av_frame_alloc());
@@ -47,7 +47,7 @@ std::optional<AVRational> TimedFrames::study_pulldown() {
   return pulldown_.study(first, coded_rate());
 }
 
-/// With 0, the frames' flags count for nothing.
+/// Returns 0 if the frames' flags for repeated fields are to be ignored.
 AVRational TimedFrames::coded_rate() const {
   const bool counts = may_repeat_fields(demuxer_.stream().codecpar->codec_id) && !demuxer_.has_stated_rate();
   return counts ? decoder_.coded_rate() : AVRational{0, 1};

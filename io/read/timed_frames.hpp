@@ -10,14 +10,14 @@
 
 namespace vpipe::io {
 
-/// Decoded frames whose `pts` and duration are microseconds on a `Timeline`. It tells the input's extras how
-/// that follows the stream's clock.
+/// Gives decoded frames a `pts` and a duration in microseconds on a `Timeline`. It tells the input's extras
+/// how that timeline follows the stream's clock.
 class TimedFrames {
  public:
   /// Decodes the first frames, to see whether they are film.
   TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer);
 
-  /// The demuxer's, unless the frames repeat fields.
+  /// These are the demuxer's rates, unless the frames repeat fields.
   [[nodiscard]] AVRational frame_rate() const { return pulldown_rate_.value_or(demuxer_.frame_rate()); }
   [[nodiscard]] AVRational usual_rate() const { return pulldown_rate_.value_or(demuxer_.usual_rate()); }
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const {
@@ -42,7 +42,7 @@ class TimedFrames {
   std::deque<Owned<AVFrame>> ahead_;
   Pulldown pulldown_;
   std::optional<AVRational> pulldown_rate_;
-  std::int64_t studied_;  ///< Those of `ahead_` that were decoded for that alone.
+  std::int64_t studied_;  ///< Counts the frames in `ahead_` that were decoded only to study the pulldown.
   TimelineShape shape_;
   Timeline timeline_;
   double last_timestamp_ = 0;

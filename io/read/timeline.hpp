@@ -5,9 +5,9 @@
 
 namespace vpipe::io {
 
-/// All in microseconds.
+/// All members are in microseconds.
 struct TimelineShape {
-  double period;       ///< Of a frame at the video's rate.
+  double period;       ///< The duration of a frame at the video's rate.
   double tick;         ///< The unit that its timestamps were rounded to.
   double longest_gap;  ///< A longer one is a jump of the clock, not a pause.
 };
@@ -21,10 +21,10 @@ class Timeline {
  public:
   explicit Timeline(const TimelineShape& shape) : shape_(shape) {}
 
-  /// What bears on the first timestamp, or on one that `is_suspect`.
+  /// Holds what helps to judge the first timestamp, or one that `is_suspect`.
   struct Evidence {
-    std::optional<double> earlier_one_follows;  ///< Among the next few frames' timestamps.
-    bool sound_goes_on;                         ///< Through the gap before it, which is then a pause.
+    std::optional<double> earlier_one_follows;  ///< An earlier timestamp among those of the next few frames.
+    bool sound_goes_on;  ///< The audio runs through the gap before the frame, so the gap is a pause.
   };
 
   /// Whether `timestamp` is so late that it may be wrong.
@@ -32,7 +32,8 @@ class Timeline {
 
   std::int64_t place(std::optional<double> timestamp, const Evidence& evidence = {});
 
-  /// From the stream's clock to ours; empty until a frame has had a timestamp.
+  /// Returns what to add to the stream's clock to get the timeline, or nothing until a frame has had a
+  /// timestamp.
   [[nodiscard]] std::optional<double> offset() const { return offset_; }
 
  private:
@@ -46,7 +47,7 @@ class Timeline {
   double last_timestamp_ = 0;
   std::int64_t frames_since_rise_ = 0;
   std::int64_t frames_since_jump_ = 0;
-  double step_ = shape_.period;  ///< Between frames that are being fitted in.
+  double step_ = shape_.period;  ///< The step between frames that are being fitted in.
 };
 
 }  // namespace vpipe::io

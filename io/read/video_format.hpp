@@ -9,29 +9,30 @@ namespace vpipe::io {
 
 /// What a container says of its video.
 struct VideoTraits {
-  std::string name;  ///< The input's, for messages.
+  std::string name;  ///< The input's name, for messages.
   AVRational frame_rate;
   AVRational usual_rate;
-  AVRational sample_aspect;  ///< Of the first frame.
+  AVRational sample_aspect;  ///< The aspect of the first frame's samples.
   Crop crop{};
   AVCodecID codec = AV_CODEC_ID_NONE;
   bool has_junk_alpha = false;  ///< What stands in the place of alpha may be anything.
   bool has_premultiplied_alpha = false;
   float peak_nits = 0;
-  std::optional<int> dolby_compatibility{};  ///< Of Dolby Vision's base layer; 0 is with nothing.
+  /// The compatibility ID of Dolby Vision's base layer. With 0, the layer is wrong without its metadata.
+  std::optional<int> dolby_compatibility{};
 };
 
-/// What a player does to show a video that starts with `first`.
+/// Returns how a player turns a video that starts with `first`.
 [[nodiscard]] Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first);
 
-/// By the frame's own tag, as a photograph has; empty if it has none.
+/// Returns the orientation in the frame's own tag, as a photograph has, or nothing if it has no tag.
 [[nodiscard]] std::optional<Orientation> own_orientation(const AVFrame& frame);
 
-/// Of a video that starts with `first`.
+/// Returns the traits of a video that starts with `first`.
 [[nodiscard]] VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOptions& options,
                                     AVRational frame_rate, AVRational usual_rate);
 
-/// The format that such a video is converted to, by `ReaderOptions::size` and `hdr`.
+/// Returns the format that such a video is converted to, by `ReaderOptions::size` and `hdr`.
 [[nodiscard]] VideoFormat video_format(const VideoTraits& video, const FrameFormat& first,
                                        const ReaderOptions& options);
 

@@ -9,14 +9,14 @@ namespace {
 
 using Source = RunConfig::Source;
 
-/// Past this, curing every wait would gain less than a faster preset.
+/// When the device is busier than this, removing every wait would gain less than a faster preset.
 constexpr double kBusyShare = 0.85;
-/// Of the longest wait: see `root_cause`.
+/// A wait for the input or the output is the root cause if it is at least this share of the longest wait.
 constexpr double kStarvedShare = 0.25;
 // Under these, filling and draining the pipeline is most of what was measured.
 constexpr double kShortestSeconds = 0.25;
 constexpr std::int64_t kFewestFrames = 30;
-constexpr double kLongEnoughSeconds = 2;  ///< For however few frames.
+constexpr double kLongEnoughSeconds = 2;  ///< A run this long is judged however few its frames.
 /// Under this share of the run, the encoding matters less than what comes before and after it.
 constexpr double kEncodingShare = 0.4;
 /// A live run may lose this share of its frames to a hiccup, or to its stop.
@@ -188,8 +188,8 @@ class Diagnosis {
   const RunStats& stats_;
   const RunConfig& run_;
   double seconds_;
-  TimeUse use_;           ///< Of all devices.
-  double longest_s_ = 0;  ///< That one of them worked.
+  TimeUse use_;           ///< The sum over all devices.
+  double longest_s_ = 0;  ///< The longest time that any one device worked.
 };
 
 }  // namespace

@@ -8,7 +8,8 @@
 
 namespace vpipe::io {
 
-/// What a report's charts show of each frame. Past `kMostBuckets`, neighbours merge, as often as need be.
+/// Collects what a report's charts show of each frame. Whenever there would be more than `kMostBuckets`
+/// buckets, neighbours merge.
 class FrameSeries {
  public:
   static constexpr std::int64_t kMostBuckets = 1024;
@@ -26,14 +27,15 @@ class FrameSeries {
     void merge(const Bucket& other);
   };
 
-  /// In any order.
+  /// Adds the packet at `place` on the charts' axis. Places may come in any order.
   void add(std::int64_t place, const Packet& packet);
 
-  /// How many places a bucket has.
+  /// Returns how many places a bucket has.
   [[nodiscard]] std::int64_t width() const { return width_; }
   [[nodiscard]] const std::vector<Bucket>& buckets() const { return buckets_; }
 
-  /// An object with `width`, and an array for each figure, in which one that was not measured is null.
+  /// Returns a JSON object with `width`, and an array for each figure, in which one that was not measured is
+  /// null.
   [[nodiscard]] std::string json() const;
 
  private:

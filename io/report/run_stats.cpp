@@ -86,7 +86,8 @@ void RunStats::add(const RunStats& other) {
   config = other.config;
 }
 
-/// Clocks of different GPUs cannot be compared, so `totals` holds only for one.
+/// Clocks of different GPUs cannot be compared, so the interval in `totals` is valid only for a run on one
+/// GPU.
 std::optional<double> RunStats::gpu_utilization() const {
   if (time_use.empty() && devices_in(device).size() > 1) return std::nullopt;
   if (time_use.size() < 2 || !totals.gpu_interval) return totals.gpu_utilization();

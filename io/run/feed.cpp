@@ -14,14 +14,14 @@
 namespace vpipe::io {
 namespace {
 
-/// How often a wait that `stop` cannot end looks whether it was called.
+/// A wait that `stop` cannot end looks this often whether it was called.
 constexpr std::int64_t kPollInterval = 20 * kMillisecond;
-/// When the source has been quiet this long, the encoder gives up what it holds for a look-ahead.
+/// When the source has been quiet this long, the encoder flushes the frames that it holds for its look-ahead.
 constexpr std::int64_t kQuiet = 500 * kMillisecond;
 // After `stop`, the time that the encoder has for its frames, and then the outputs for their packets.
 constexpr std::int64_t kEncoderGrace = 300 * kMillisecond;
 constexpr std::int64_t kOutputGrace = 200 * kMillisecond;
-/// The same for the outputs at the end of a file.
+/// The outputs have this long for their last packets at the end of a file.
 constexpr std::int64_t kLastPacketsGrace = 2 * kSecond;
 
 FeedOptions checked_feed(FeedOptions options) {
@@ -98,7 +98,7 @@ class Feed::State {
  private:
   [[nodiscard]] bool is_stopped() const { return stopped_at_ != kForever; }
 
-  /// With the lock held.
+  /// The caller holds `mutex_`.
   void stop_source() {
     connector_->watchdog.stop();
     if (source_) source_->stop();
@@ -155,8 +155,8 @@ class Feed::State {
     return source_->begin();
   }
 
-  /// Frees the camera, or says goodbye to the server. Nothing can end a wait for a name server, hence the
-  /// thread.
+  /// Frees the camera, or disconnects from the server. That runs on a thread of its own, because nothing can
+  /// end a wait for a name server.
   std::future<void> close_source() {
     const std::lock_guard lock(mutex_);
     stop_source();

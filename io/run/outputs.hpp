@@ -15,9 +15,9 @@
 
 namespace vpipe::io {
 
-/// The files of one job, or those that all jobs share. None takes its name before all are whole.
+/// The files of one job. None takes its name before all are whole.
 ///
-/// One that cannot be written is dropped with a warning, and the others go on. Only the loss of the last
+/// A file that cannot be written is given up with a warning, and the others go on. Only the loss of the last
 /// video is thrown at once; any other waits for `throw_if_failed`.
 class VPIPE_API Outputs {
  public:
@@ -29,7 +29,7 @@ class VPIPE_API Outputs {
   [[nodiscard]] std::optional<std::int64_t> segment_length() const { return segment_length_; }
   [[nodiscard]] bool has_every_video() const;
 
-  /// Only a video and a reconstruction need it.
+  /// Starts the videos and the reconstruction, in the reader's format.
   void begin(const Reader& reader);
   void write(int stream, const Packet& packet);
 
@@ -51,7 +51,7 @@ class VPIPE_API Outputs {
   std::optional<Y4mWriter> recon_writer_;
   std::optional<StatsWriter> stats_writer_;
   std::optional<std::int64_t> segment_length_;
-  std::optional<std::string> failure_;  ///< The first.
+  std::optional<std::string> failure_;  ///< The first failure.
 };
 
 }  // namespace vpipe::io

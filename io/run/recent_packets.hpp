@@ -8,12 +8,12 @@
 
 namespace vpipe::io {
 
-/// The figures of a feed's last few seconds.
+/// Measures a feed over its last few seconds.
 class RecentPackets {
  public:
   void add(const Packet& packet, std::int64_t now);
 
-  /// Sets its rates, latencies and utilization.
+  /// Sets the status's rates, latencies and utilization.
   void describe(FeedStatus& status, std::int64_t now) const;
 
  private:

@@ -49,7 +49,7 @@ bool AudioPace::is_loss(double jump, std::int64_t arrival) const {
   return packets >= 1 && is_whole && came_late;
 }
 
-/// True if the ratio has changed.
+/// Returns true if the ratio has changed.
 bool AudioPace::learn_ratio(double jump) {
   constexpr int kEnoughSteps = 5;
   const double step = 1 + jump / last_->length;

@@ -12,14 +12,14 @@ struct AudioTiming {
   bool follows_step;
 };
 
-/// Decides how live audio keeps to its timestamps. It is played a little faster or slower, which nobody
-/// hears. Only where packets were lost, or it is far out, does it leap, which makes a gap or a cut. Times are
-/// microseconds on the feed's timeline.
+/// Decides how live audio keeps to its timestamps. The audio is played a little faster or slower, which
+/// nobody hears. It leaps only where packets were lost or it is far out, since a leap makes a gap or a cut.
+/// Times are microseconds on the feed's timeline.
 class AudioPace {
  public:
   struct Piece {
-    std::optional<double> time;  ///< Empty if it just follows the last.
-    double duration;             ///< By its samples.
+    std::optional<double> time;  ///< It is empty if the piece just follows the last one.
+    double duration;             ///< The duration that the piece's samples have.
     AudioTiming timing;
   };
 
@@ -28,7 +28,7 @@ class AudioPace {
     std::optional<double> leap_to;  ///< Where it is to start, if not at the `position`.
   };
 
-  /// `position` is where all before it ends.
+  /// `position` is the time at which the audio before this piece ends.
   Plan plan(const Piece& piece, double position);
 
  private:
@@ -37,22 +37,22 @@ class AudioPace {
   void learn_creep(double jump);
 
   struct Last {
-    double end;     ///< By its own timestamp.
-    double length;  ///< On the timeline.
+    double end;     ///< Where the piece ends by its own timestamp.
+    double length;  ///< How long it lasts on the timeline.
     std::int64_t arrival;
   };
   std::optional<Last> last_;
-  double error_ = 0;  ///< Smoothed.
+  double error_ = 0;  ///< The smoothed distance of the audio from its timestamps.
 
   // Timestamps may take longer or shorter steps than the samples, all alike.
   double ratio_ = 1;
   double odd_step_ = 1;  ///< The last step, over what was expected.
-  int odd_steps_ = 0;    ///< How many in a row were like that.
+  int odd_steps_ = 0;    ///< Counts the steps in a row that were like `odd_step_`.
 
-  // Or they may count samples, and be set right now and then, as RTCP's sender reports do.
-  double creep_ = 0;       ///< How fast they go wrong meanwhile.
-  double last_creep_ = 0;  ///< The same by the last interval alone.
-  double jumps_ = 0;       ///< Their sum in this interval.
+  // Timestamps may also count samples, and be set right now and then, as RTCP's sender reports do.
+  double creep_ = 0;       ///< The rate at which they drift between corrections.
+  double last_creep_ = 0;  ///< That rate, by the last interval alone.
+  double jumps_ = 0;       ///< The sum of the corrections in this interval.
   double interval_ = 0;
   double since_jump_ = 0;
 };

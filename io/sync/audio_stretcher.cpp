@@ -37,7 +37,8 @@ void AudioStretcher::stretch(AVFrame& frame, const AudioTiming& timing) {
   av_frame_move_ref(&frame, &out);
 }
 
-/// Far from its base, the filter would let aliases through, or dull the sound.
+/// Opens a new resampler if the format has changed or `stretch` is far from `base_`. The old filter would
+/// then let aliases through, or dull the sound.
 void AudioStretcher::prepare(AVFrame& frame, double stretch) {
   constexpr double kFarFromBase = 0.25;
   const std::string format = channel_layout_text(frame) + " " + std::to_string(frame.format) + " " +
@@ -50,7 +51,7 @@ void AudioStretcher::prepare(AVFrame& frame, double stretch) {
   check(swr_config_frame(resampler.get(), &frame, &frame), kCannotStretch);
   av_opt_set_int(resampler.get(), "in_sample_rate", true_rate, 0);
   av_opt_set_int(resampler.get(), "flags", SWR_FLAG_RESAMPLE,
-                 0);  // Else it starts afresh when it first must.
+                 0);  // Otherwise it would restart at the first compensation.
   check(swr_init(resampler.get()), kCannotStretch);
   resampler_ = std::move(resampler);
   format_ = format;

@@ -21,9 +21,9 @@ class AudioStretcher {
 
   AudioPace pace_;
   Owned<SwrContext> resampler_;
-  std::string format_;  ///< What `resampler_` takes.
+  std::string format_;  ///< Describes the audio that `resampler_` takes.
   double base_ = 1;     ///< The stretch that its filter was made for.
-  double end_ = 0;      ///< Of what has come out.
+  double end_ = 0;      ///< The time at which the output so far ends.
   Owned<AVFrame> stretched_ = own(av_frame_alloc());
 };
 

@@ -12,18 +12,20 @@ constexpr std::size_t kFewestReadings = 6;
 constexpr std::size_t kRecentReadings = 16;
 constexpr std::size_t kHistoryReadings = 64;
 
-/// A multiplexer's buffers move one track against another by less.
+/// Clocks that are this far apart are wrong, since a multiplexer's buffers move one track against another by
+/// less.
 constexpr double kFarApart = 1e6;
-/// A server's cache of the last GOP holds less.
+/// A server's cache of the last GOP holds less than this.
 constexpr double kLongestBurst = 10e6;
 /// Noise has a slope too, but does not rise by so many times its scatter.
 constexpr double kLeastRiseOverScatter = 6;
-/// No crystal is this far off.
+/// No crystal drifts by this share.
 constexpr double kLargeDrift = 0.1;
 /// An error is made up for over this time, and at no more than this rate: under a semitone of pitch.
 constexpr double kSlewTime = 2e6;
 constexpr double kFastestSlew = 0.05;
-/// What a slight drift has lost is made up for only so many times faster, so that no ear can tell.
+/// The time that a slight drift has lost is made up at only this multiple of the drift, so that no ear can
+/// tell.
 constexpr double kSlewOverDrift = 5;
 constexpr double kInaudibleSlew = 0.005;
 

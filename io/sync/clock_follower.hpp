@@ -17,13 +17,13 @@ class ClockFollower {
  public:
   struct Rules {
     double tolerance;       ///< The clocks may part by this much.
-    double least_drift;     ///< They may also part without end, at less than this rate.
+    double least_drift;     ///< The clocks may also part without limit, if they drift at less than this rate.
     double shortest_trend;  ///< A drift is not believed sooner.
     bool follows_shifts;    ///< A lasting change of delay is the source's fault, and not the network's.
   };
 
   struct Conditions {
-    double slack;  ///< How far the delay may have moved for reasons that are no clock's.
+    double slack;  ///< The delay may have moved this far for reasons other than a wrong clock.
     /// The slope by a third clock, whose readings come the same way. Where it differs much from the
     /// reference's, the network is at fault.
     std::optional<double> third_clock_slope{};
@@ -36,11 +36,11 @@ class ClockFollower {
   [[nodiscard]] double time_of(double source) const {
     return knot_.reference + (source - knot_.source) * scale_;
   }
-  /// The slope of `time_of`.
+  /// Returns the slope of `time_of`.
   [[nodiscard]] double scale() const { return scale_; }
-  /// What that slope settles on: 1, unless the source's clock is known to be wrong.
+  /// Returns the value that the slope settles on. It is 1 unless the source's clock is known to be wrong.
   [[nodiscard]] double trend() const { return trend_; }
-  /// The same as the last few seconds alone would have it, however noisy they were.
+  /// Returns the trend of the last few seconds alone, however noisy they were.
   [[nodiscard]] double recent_trend() const { return recent_fit_.slope; }
 
   /// Call it about twice a second, with the reading that has had the least delay since the last call. The
@@ -63,13 +63,14 @@ class ClockFollower {
   ClockReading knot_;  ///< Where `scale_` last changed.
   double scale_ = 1;
   double trend_ = 1;
-  double delay_ = 0;            ///< By which the reference was read late at the start.
+  double delay_ = 0;            ///< The delay with which the reference was read at the start.
   bool is_distrusted_ = false;  ///< The source's clock has been too far off to be taken at its word again.
 
   std::vector<ClockReading> first_;
   std::vector<ClockReading> recent_;
   LineFit recent_fit_;
-  std::vector<ClockReading> history_;  ///< One reading in each `stride_`, which doubles whenever it is full.
+  /// It keeps one reading in every `stride_`, which doubles whenever the history is full.
+  std::vector<ClockReading> history_;
   LineFit history_fit_;
   bool is_history_straight_ = false;
   int stride_ = 1;

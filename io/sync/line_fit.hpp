@@ -11,10 +11,10 @@ struct ClockReading {
   double reference;
 };
 
-/// The value that `fraction` of them do not exceed. There must be at least one.
+/// Returns the value that `fraction` of them do not exceed. There must be at least one.
 [[nodiscard]] double quantile(std::vector<double> values, double fraction);
 
-/// The reference's time at the source's time `at`, by the median of the lines of that `slope` through
+/// Returns the reference's time at the source's time `at`, by the median of the lines of that `slope` through
 /// `readings`.
 [[nodiscard]] double reference_at(std::span<const ClockReading> readings, double slope, double at);
 
@@ -22,7 +22,7 @@ struct ClockReading {
 struct LineFit {
   double slope = 1;    ///< The reference's microseconds in one of the source's.
   double scatter = 0;  ///< Three quarters of the readings lie this near to the line.
-  double span = 0;     ///< On the source's clock.
+  double span = 0;     ///< The time from the first reading to the last, on the source's clock.
   int readings = 0;
 };
 

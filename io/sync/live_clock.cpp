@@ -15,7 +15,8 @@ constexpr int kMostReordered = 8;
 /// How far apart two tracks' packets of one moment may come: at the start, and at a step.
 constexpr std::int64_t kWidestStart = 3 * kSecond;
 constexpr std::int64_t kWidestStep = kSecond;
-/// Longer than the bursts of a bad network, and short enough to forget a source that stood still.
+/// This window is longer than the bursts of a bad network, and short enough to forget a source that stood
+/// still.
 constexpr std::int64_t kWindow = 5 * kSecond;
 /// Clocks of different speeds have no common start, except that RTP's both begin near 0.
 constexpr std::int64_t kWidestUnlikeStart = 500 * kMillisecond;
@@ -23,8 +24,9 @@ constexpr std::int64_t kWidestUnlikeStart = 500 * kMillisecond;
 constexpr std::int64_t kReadingInterval = 500 * kMillisecond;
 /// More frames in one interval are a burst, or a file from a sender that does not pace it.
 constexpr int kMostFramesInInterval = 125;
-/// Two crystals differ by up to 200 parts in a million. Even steps are worth more than 17 s a day. The
-/// network delays video against our clock far more than it does one track against the other.
+/// Two crystals differ by up to 200 parts in a million, or 17 s a day. Video may drift by that much, since
+/// evenly spaced frames matter more. Its tolerance is wider than the audio's, because the network delays
+/// video against our clock far more than it delays one track against the other.
 constexpr ClockFollower::Rules kVideoRules{
     .tolerance = 150e3, .least_drift = 200e-6, .shortest_trend = 10e6, .follows_shifts = false};
 constexpr ClockFollower::Rules kAudioRules{

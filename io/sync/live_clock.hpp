@@ -18,8 +18,8 @@ namespace vpipe::io {
 /// Where they drift, the audio's clock is mapped onto the video's, and the video's onto ours.
 class LiveClock {
  public:
-  /// A new connection follows, whose frames are really `period` apart. Unless its packets come `as_taken`,
-  /// their arrivals say nothing of its clocks' speeds.
+  /// Starts on a new connection, whose frames are really `period` apart. Unless its packets are sent
+  /// `as_taken`, their arrivals say nothing of the speeds of its clocks.
   void restart(std::int64_t period, const ClockScales& scales = {1, 1}, bool as_taken = true);
 
   struct Place {
@@ -30,12 +30,12 @@ class LiveClock {
 
   Place place(const PacketTimes& packet);
 
-  /// How many times as fast as it should a track's clock is known to run: the video's against ours, and the
-  /// audio's against the timeline. Empty as long as its timestamps are believed.
+  /// Returns how many times too fast a track's clock runs: the video's against the steady clock, and the
+  /// audio's against the timeline. Returns nothing as long as the track's timestamps are believed.
   [[nodiscard]] std::optional<double> wrong_speed(int track) const;
 
-  /// From any thread: the moment at which a frame of that `time` would have come with the least delay that
-  /// any has had of late. That takes out the network's jitter, and follows the drift of the source's clock.
+  /// Returns the moment at which a frame of that `time` would have come with the least recent delay. That
+  /// takes out the network's jitter, and follows the drift of the source's clock. Any thread may call it.
   [[nodiscard]] std::int64_t capture_of(std::int64_t time) const { return time + least_delay_; }
 
  private:
@@ -44,9 +44,9 @@ class LiveClock {
     std::optional<std::int64_t> offset{};
     std::optional<ClockFollower> follower{};
     std::optional<ClockReading> promptest{};  ///< The packet with the least delay since the last reading.
-    std::int64_t source = 0;                  ///< Of its last packet, as is the next.
+    std::int64_t source = 0;  ///< This and `arrival` are the times of the track's last packet.
     std::int64_t arrival = 0;
-    std::int64_t step = 0;  ///< From the packet before that.
+    std::int64_t step = 0;  ///< The step in `source` that led to the last packet.
   };
 
   [[nodiscard]] std::int64_t time_of(int track, std::int64_t source) const;
@@ -69,14 +69,15 @@ class LiveClock {
     std::int64_t longest_frame = 0;
   };
   Interval interval_;
-  bool counts_samples_ = true;  ///< The audio's timestamps do.
+  bool counts_samples_ = true;  ///< The audio's timestamps advance by its samples.
 
   struct Latest {
     std::int64_t time;
     std::int64_t arrival;
   };
   std::optional<Latest> latest_;  ///< The packet of either track that is furthest on.
-  std::array<std::int64_t, 2> delays_{kForever, kForever};  ///< The least in the last window, and in this.
+  /// The least delay in the last window, and in this one.
+  std::array<std::int64_t, 2> delays_{kForever, kForever};
   std::int64_t window_end_ = 0;
   std::atomic<std::int64_t> least_delay_ = 0;
 };

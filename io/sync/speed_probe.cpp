@@ -78,7 +78,7 @@ void SpeedProbe::look_for_real_time(TrackState& state) {
   }
 }
 
-/// From each packet's timestamp to the next, without the leaps that sender reports cause.
+/// Returns the steps from each packet's timestamp to the next, without the leaps that sender reports cause.
 std::vector<double> SpeedProbe::steps_of(const TrackState& state) {
   constexpr double kLeap = 4;
   std::vector<double> steps;

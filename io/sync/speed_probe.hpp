@@ -9,12 +9,12 @@
 
 namespace vpipe::io {
 
-/// When a packet says that it is, and when it came, in microseconds.
+/// A packet's timestamp and the moment of its arrival, in microseconds.
 struct PacketTimes {
   int track;  ///< `kVideo` or `kAudio`.
   std::int64_t timestamp;
   std::int64_t arrival;
-  std::int64_t duration = 0;  ///< Of audio, by its samples. 0 is unknown.
+  std::int64_t duration = 0;  ///< The duration of an audio packet's samples, or 0 if it is unknown.
 };
 
 /// How long a microsecond of each track's timestamps really lasts.
@@ -27,25 +27,27 @@ using ClockScales = std::array<double, 2>;
 /// unit. That must be known before the first frame, since the encoder needs the frame rate.
 class SpeedProbe {
  public:
-  /// False once it has seen enough: after 0.2 s of a source that keeps time, and else usually 2 s.
+  /// Returns false once the probe has seen enough: after 0.2 s of a source that keeps time, and else usually
+  /// 2 s.
   bool add(const PacketTimes& packet);
 
   struct Result {
     ClockScales scales{1, 1};
-    std::optional<double> frame_rate{};  ///< The true one, if the video's scale is not 1.
-    double audio_stamp_speed = 1;        ///< Against its own samples.
+    std::optional<double> frame_rate{};  ///< The true frame rate, if the video's scale is not 1.
+    double audio_stamp_speed = 1;        ///< The speed of the audio's timestamps against its samples.
   };
 
   /// Both scales are 1 unless what it has seen proves otherwise.
   [[nodiscard]] Result result() const;
 
-  /// For each packet so far, when it would have come if none had waited in a buffer.
+  /// Returns, for each packet so far, when it would have come if none had waited in a buffer.
   [[nodiscard]] std::vector<std::int64_t> prompt_arrivals(const ClockScales& scales) const;
 
  private:
   struct TrackState {
     std::vector<PacketTimes> packets;
-    std::vector<std::size_t> freshest;  ///< Of those that came together, the last has waited least.
+    /// Indexes the last of each group of packets that came together, which has waited least.
+    std::vector<std::size_t> freshest;
     bool keeps_time = false;
   };
 

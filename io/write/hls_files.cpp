@@ -105,7 +105,7 @@ class HlsFiles final : public VideoFiles {
   std::set<fs::path> earlier_;
   Playlist playlist_{.is_on_demand = true, .has_ended = true};
   std::int64_t number_ = 0;
-  std::int64_t start_ = 0;  ///< Of the segment that is being written.
+  std::int64_t start_ = 0;  ///< The start of the segment that is being written.
 };
 
 }  // namespace

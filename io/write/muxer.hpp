@@ -22,7 +22,7 @@ namespace vpipe::io {
   return audio == Audio::none && track.parameters->codec_type == AVMEDIA_TYPE_AUDIO;
 }
 
-/// A `Writer` for a container: it interleaves the video with an input's other tracks.
+/// Does a `Writer`'s work for a container: it interleaves the video with an input's other tracks.
 class Muxer {
  public:
   /// `name` is the output's, for messages. `files` must outlive it.
@@ -31,7 +31,7 @@ class Muxer {
   Muxer& operator=(const Muxer&) = delete;
   ~Muxer();
 
-  /// Before `begin`. `sound` is `Samples` or a file's name.
+  /// Call it before `begin`. `sound` is `Samples` or a file's name.
   template <class Sound>
   void add_sound(Sound sound) {
     if (container_.kind == Container::Kind::flv && !sounds_.empty())
@@ -45,7 +45,7 @@ class Muxer {
 
  private:
   struct Stream {
-    AVStream* stream = nullptr;  ///< In `layout_`.
+    AVStream* stream = nullptr;  ///< The stream belongs to `layout_`.
     std::int64_t last_dts = AV_NOPTS_VALUE;
   };
 
@@ -89,8 +89,9 @@ class Muxer {
   OutputIo io_;
   VideoFormat format_;
   std::shared_ptr<Extras> extras_;
-  Owned<AVFormatContext> layout_;   ///< The tracks and tags. Each file gets a copy, since muxers change them.
-  Owned<AVFormatContext> context_;  ///< Of the file that is being written; null before its header.
+  Owned<AVFormatContext> layout_;  ///< The tracks and tags. Each file gets a copy, since muxers change them.
+  /// The muxer of the file that is being written. It is null before the header.
+  Owned<AVFormatContext> context_;
   Stream video_;
   std::optional<VideoTrack> video_track_;
   std::vector<SideStream> tracks_;
@@ -98,10 +99,10 @@ class Muxer {
   HeaderExtras header_extras_;
   bool writes_any_key_ = false;  ///< An MP4 or MOV has its tags as QuickTime keys.
 
-  // In microseconds.
+  // These are in microseconds.
   std::int64_t lead_ = 0;    ///< How long the audio plays before the first frame.
   std::int64_t origin_ = 0;  ///< Where the present file starts, with the lead.
-  std::int64_t end_ = 0;     ///< Of all that was written.
+  std::int64_t end_ = 0;     ///< The end of all that was written.
 };
 
 }  // namespace vpipe::io

@@ -15,7 +15,9 @@ struct Playlist {
     double seconds = 0;
     bool follows_a_break = false;
     std::string date{};  ///< When its first frame was taken, in ISO 8601. It may be empty.
-    std::string mark{};  ///< What our next run must know of it, as a comment. It may be empty too.
+    /// A comment for vpipe's next run: the segment's fingerprint, or where its timestamps end. It may be
+    /// empty too.
+    std::string mark{};
   };
 
   int target_seconds = 1;
@@ -26,7 +28,7 @@ struct Playlist {
   bool has_ended = false;
   std::deque<Segment> segments{};
 
-  /// It reads the tags that `text` writes. A file that is missing, or is no playlist, has no segments.
+  /// Reads the tags that `text` writes. A file that is missing, or is no playlist, has no segments.
   [[nodiscard]] static Playlist read(const std::filesystem::path& path);
   [[nodiscard]] std::string text() const;
 
@@ -36,10 +38,10 @@ struct Playlist {
   Segment pop_front();
 };
 
-/// The name that we give to a segment beside `playlist`.
+/// Returns the name that vpipe gives to a segment beside `playlist`.
 [[nodiscard]] std::string segment_name(const std::filesystem::path& playlist, std::int64_t number);
 
-/// The reverse; empty for any other name.
+/// Returns the number in a name that `segment_name` made, or nothing for any other name.
 [[nodiscard]] std::optional<std::int64_t> segment_number(const std::filesystem::path& playlist,
                                                          const std::string& name);
 

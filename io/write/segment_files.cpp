@@ -55,7 +55,8 @@ class SegmentNames {
            image_name(pattern_.filename(), number);
   }
 
-  /// Runs that start with the same name share it. What a pipe gave cannot be made again, so it has none.
+  /// Runs whose first segments have the same name share one list. What a pipe gave cannot be made again, so
+  /// its segments are not listed, and are never replaced.
   [[nodiscard]] std::optional<WrittenFiles> written_files() const {
     if (!stored_since_) return std::nullopt;
     const fs::path folder = fixed_folder(pattern_);

@@ -10,7 +10,8 @@
 
 namespace vpipe::io {
 
-/// Segments are cut, and key frames are made, where this changes.
+/// Returns the number of the segment that `pts` lies in. Segments are cut, and key frames are made, where
+/// that changes.
 [[nodiscard]] inline std::int64_t segment_of(std::int64_t pts, std::int64_t length) {
   constexpr std::int64_t kRounding = 2000;  // Timestamps may be rounded down.
   return (pts + kRounding) / length;

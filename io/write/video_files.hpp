@@ -23,10 +23,10 @@ class VideoFiles {
   VideoFiles& operator=(const VideoFiles&) = delete;
   virtual ~VideoFiles() = default;
 
-  /// The one that is being written.
+  /// Returns the file that is being written.
   [[nodiscard]] OutputFile& file() { return files_.back(); }
 
-  /// How far apart it wants key frames; empty if it is never cut.
+  /// Returns how far apart the output needs key frames, or nothing if it is never cut.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const { return length_; }
 
   /// Call it for each packet. If it is true, end the file and call `cut` before writing the packet.
@@ -36,7 +36,7 @@ class VideoFiles {
   /// Returns the bytes in all files.
   virtual std::int64_t close(std::int64_t end);
 
-  /// Unless it `is_whole`, it replaces nothing.
+  /// Gives the files their names. Unless the video `is_whole`, no file is replaced.
   virtual void publish(bool is_whole);
 
  protected:
@@ -52,14 +52,14 @@ class VideoFiles {
   std::optional<std::int64_t> segment_;
 };
 
-/// A finished playlist at `path`, with its segments beside it.
+/// Returns an output that is a finished playlist at `path`, with its segments beside it.
 [[nodiscard]] std::unique_ptr<VideoFiles> hls_files(const std::string& path, const WriterOptions& options);
 
-/// Segments that each stand alone, named after `pattern`.
+/// Returns an output of segments that each stand alone, named after `pattern`.
 [[nodiscard]] std::unique_ptr<VideoFiles> segment_files(const std::string& pattern,
                                                         const WriterOptions& options);
 
-/// The first of those that an earlier run left, and that this one would replace.
+/// Returns the first segment that an earlier run left, and that this run would replace.
 [[nodiscard]] std::optional<std::string> earlier_segment(const std::string& pattern,
                                                          const WriterOptions& options);
 

@@ -154,7 +154,7 @@ struct Writer::State {
   std::optional<RawStream> raw;
   std::optional<Muxer> muxer;
   bool has_begun = false;
-  std::optional<std::int64_t> size;  ///< Once it is closed.
+  std::optional<std::int64_t> size;  ///< It is set once the output is closed.
 };
 
 void require_container(const std::string& path, const WriterOptions& options) {

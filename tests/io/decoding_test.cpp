@@ -94,7 +94,7 @@ Decoded decode_with(const std::string& path, WorkerPlan workers, int failing_pac
   });
 }
 
-TEST_CASE("helpers give the frames and timestamps of one decoder, even if they fail on the way") {
+TEST_CASE("workers give the frames and timestamps of one decoder, even if they fail on the way") {
   const int seed = GENERATE(range(0, 16));
   CAPTURE(seed);
   test::Random random(seed);
@@ -116,7 +116,7 @@ TEST_CASE("helpers give the frames and timestamps of one decoder, even if they f
   CHECK(decode_with(file.path, {.decoders = 2, .frames = 47 - 47 * (seed % 2)}).helped < 48);
 }
 
-TEST_CASE("no helper takes pictures whose parameter sets it would not have") {
+TEST_CASE("no worker takes pictures whose parameter sets it would not have") {
   const TemporaryVideo file(".h264");
   file.write(30, {.qp = 20, .gop = 10});
   const std::string first = file.bytes();

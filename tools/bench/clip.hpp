@@ -21,13 +21,13 @@ class Clip {
   [[nodiscard]] const VideoFormat& format() const { return format_; }
   [[nodiscard]] std::int64_t size() const { return std::ssize(copies_.begin()->second); }
 
-  /// Frame `index` of the endless loop, for an encoder on `gpu`.
+  /// Returns frame `index` of the endless loop, for an encoder on `gpu`.
   [[nodiscard]] Frame frame(std::int64_t index, void* cuda_stream, std::optional<int> gpu = {}) const;
 
  private:
   VideoFormat format_;
   Memory memory_;
-  std::map<std::optional<int>, std::vector<Buffer>> copies_;  ///< By their GPU.
+  std::map<std::optional<int>, std::vector<Buffer>> copies_;  ///< The key is the GPU that holds the copy.
 };
 
 }  // namespace vpipe::tools

@@ -14,19 +14,19 @@ namespace vpipe::tools {
 /// The figures of a run, from `start` to the last packet.
 class Measurements {
  public:
-  /// `run` names the encoder and the circumstances.
+  /// `run` gives the encoder's name and the configuration.
   Measurements(std::int64_t expected_packets, io::RunStats run);
 
   /// Call it just before the first frame is submitted.
   void start();
 
-  /// So many seconds after `start`. Any thread.
+  /// Returns the moment that many `seconds` after `start`. Any thread may call it.
   [[nodiscard]] Stopwatch::Clock::time_point moment(double seconds) const { return clock_.moment(seconds); }
 
-  /// A paced frame that the encoder had not taken when the next was due. Any thread.
+  /// Counts a paced frame that the encoder had not taken when the next was due. Any thread may call it.
   void count_late_frame() { ++late_frames_; }
 
-  /// Any thread.
+  /// Any thread may call it.
   void add(const Packet& packet);
 
   /// Call it once every packet has been added.

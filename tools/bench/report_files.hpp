@@ -20,7 +20,7 @@ class ReportFiles {
   /// Call it just before the first frame.
   void begin(const io::RunStats& run, Rational frame_rate);
 
-  /// The packet's `pts` counts frames. Any thread.
+  /// The packet's `pts` counts frames. Any thread may call it.
   void add(int stream, const Packet& packet);
 
   void publish(const io::RunStats& stats, double seconds);

@@ -17,7 +17,8 @@ struct Stream {
   std::optional<int> gpu;
   Encoder encoder;
   io::OutputFile* output;
-  // When paced. Cameras do not all have their key frames, or their scene cuts, in the same frame.
+  // A paced run uses these two, because cameras do not all have their key frames or scene cuts in the same
+  // frame.
   std::optional<std::int64_t> early_key_frame;
   std::int64_t first_picture;
 };
@@ -32,7 +33,7 @@ class Run {
         reports_(reports),
         measurements_(frames_ * options.streams, planned) {}
 
-  /// Each lane has a thread that feeds it and one that drains it, as it would in an application.
+  /// Each stream has a thread that feeds it and one that drains it, as it would in an application.
   std::vector<io::JsonMember> measure(std::vector<Stream>& streams) {
     std::vector<std::thread> threads;
     or_exit([&] {
@@ -61,7 +62,7 @@ class Run {
     stream.encoder.finish();
   }
 
-  /// `phase` is the share of a frame's time by which it runs behind the first lane.
+  /// `phase` is the share of a frame's time by which this stream runs behind the first.
   void feed_live(Stream& stream, double phase) {
     started_.wait();
     for (std::int64_t index = 0; index < frames_; ++index) {
@@ -118,7 +119,8 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
   settings.statistics |= !options.stats.empty();
   if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
   for (int i = 0; i < options.streams; ++i) {
-    // Streams are alike, so the least loaded GPU is the next in turn. A lone one is dealt to them all.
+    // Streams are alike, so the least loaded GPU is the next in turn. A lone stream shares its GOPs among all
+    // GPUs.
     const bool spreads = options.streams > 1 && !engine.gpus.empty();
     const Engine own = spreads ? engine.on(engine.gpus[i % engine.gpus.size()]) : engine;
     streams.push_back({options.from_device ? cuda_stream(own.gpu.value()) : CudaStream(nullptr, nullptr),

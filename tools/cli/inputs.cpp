@@ -18,7 +18,8 @@ bool is_folder(const std::string& input) {
   return input != "-" && fs::is_directory(input, ignored);
 }
 
-/// What a folder or a glob stands for, if that is not one video of stills. Any other name stands for itself.
+/// Returns the videos that a folder or a glob stands for, if that is not one video of stills. Any other name
+/// stands for itself.
 std::vector<std::string> sources_of(const std::string& input, bool has_templates) {
   std::vector<std::string> videos;
   if (is_folder(input) && has_templates) {
@@ -33,7 +34,8 @@ std::vector<std::string> sources_of(const std::string& input, bool has_templates
   return videos.empty() ? std::vector{input} : videos;
 }
 
-/// As when the shell has expanded `frames/*`, which may bring their sidecar files too.
+/// Whether the inputs are the frames of one video, as when the shell has expanded `frames/*`. That may bring
+/// their sidecar files too.
 bool are_stills(const std::vector<std::string>& inputs) {
   const auto may_be_among_them = [](const std::string& input) {
     std::error_code ignored;

@@ -9,9 +9,10 @@
 namespace vpipe::tools {
 
 struct Input {
-  std::string source;                 ///< It may hold a password.
-  const VpipeOptions* options;        ///< The run's, or its camera's.
-  std::vector<std::string> stills{};  ///< If they were named one by one. `source` then only describes them.
+  std::string source;           ///< It may hold a password.
+  const VpipeOptions* options;  ///< The options of the run, or of this camera.
+  /// The stills, if they were named one by one. `source` then only describes them.
+  std::vector<std::string> stills{};
 
   /// Returns what messages call the input.
   [[nodiscard]] std::string shown() const;
@@ -19,7 +20,8 @@ struct Input {
   [[nodiscard]] std::string stem() const;
 };
 
-/// With the videos of each folder or glob in its place, and then the cameras. `options` must outlive them.
+/// Returns the inputs, with each folder or glob replaced by its videos, followed by the cameras of --config.
+/// `options` must outlive them.
 [[nodiscard]] std::vector<Input> list_inputs(const VpipeOptions& options);
 
 /// Covers all that the run reads, so that no job writes over what a later one needs.

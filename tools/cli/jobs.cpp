@@ -72,7 +72,7 @@ Job job_for(const Input& input, int number, const Destinations& reports, bool is
 
 void require_writable(const Plan& plan, bool is_live) {
   require_distinct(plan);
-  // As when the name was forgotten in `--stats *.mp4`.
+  // This catches `--stats *.mp4`, where the name of the statistics was forgotten.
   for (const std::string& report : plan.reports()) io::require_no_video_at(report);
   for (const Job& job : plan.jobs) {
     const VpipeOptions& options = *plan.sources[job.number].options;
@@ -82,7 +82,7 @@ void require_writable(const Plan& plan, bool is_live) {
   }
 }
 
-/// A recording whose name holds times makes its own.
+/// Makes the folders that {name} and {n} lead to. A recording whose name holds times makes its own folders.
 void make_folders(const std::string& pattern, const std::string& name, bool is_of_times) {
   std::error_code ignored;  // Opening the file reports it.
   if (is_template(pattern) && !io::is_url(name) && !(is_of_times && name.find('%') != std::string::npos))

@@ -15,15 +15,15 @@ using io::Job;
 struct Plan {
   std::vector<Input> sources{};  ///< One for each job.
   std::vector<Job> jobs{};
-  /// With several jobs, the statistics, the summary and the report that are of them all.
+  /// With several jobs, this names the statistics, the summary and the report that cover them all.
   Destinations shared{};
-  std::string trace{};  ///< Of the whole process.
+  std::string trace{};  ///< The trace is of the whole process.
   std::string metrics{};
 
   /// Whether the user asked for a report or a trace, and so wants to know what held the run back.
   [[nodiscard]] bool is_profiled() const;
 
-  /// The names of all that is written beside the videos.
+  /// Returns the names of all that is written beside the videos.
   [[nodiscard]] std::vector<std::string> reports() const;
 
   [[nodiscard]] std::vector<std::string> inputs() const {

@@ -31,7 +31,7 @@ io::FeedInput feed_input(const Input& named) {
   return io::FeedInput(input);
 }
 
-/// A camera's table counts too, whatever its URL.
+/// An input with a camera's table in --config is live, whatever its URL.
 bool is_live_by_options(const Input& input) {
   const io::Pace pace = pace_of(*input.options);
   return pace == io::Pace::live || pace == io::Pace::realtime || !input.options->name.empty() ||

@@ -9,8 +9,8 @@
 
 namespace vpipe::tools {
 
-/// One for each of `inputs` if the run is live, by its inputs, by --realtime or by a URL as output; else
-/// empty. It may block while it asks a web server.
+/// Returns a `FeedInput` for each of `inputs` if the run is live, and otherwise nothing. A live input,
+/// --realtime or a URL as output makes it live. It may block while it asks a web server.
 [[nodiscard]] std::optional<std::vector<io::FeedInput>> live_inputs(const std::vector<Input>& inputs);
 
 /// Whether such an input's frames come at their own pace.

@@ -28,7 +28,7 @@ namespace {
 using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 
-/// What a feed has not finished by then is held up by something that will not end. Its files play as they
+/// A feed that has not finished by then is held up by something that will not end. Its files play as they
 /// are.
 constexpr auto kLongestFinish = 650ms;
 constexpr double kLiveGpuTimeoutS = 10;
@@ -104,7 +104,7 @@ class LiveRun {
     camera.feed.emplace(station_, std::move(input), std::move(feed));
   }
 
-  /// Any thread.
+  /// Any thread may call it.
   void wake(bool stops) {
     const std::lock_guard lock(mutex_);
     is_woken_ = true;
@@ -184,7 +184,7 @@ class LiveRun {
     return any_runs && !gpu_failed_;
   }
 
-  /// Returns the figures that they are of.
+  /// Publishes a summary and a report, and returns the statistics in them.
   io::RunStats publish(std::optional<io::OutputFile>& summary, io::ReportFile& report,
                        const std::vector<io::FeedStatus>& feeds, double seconds) {
     io::RunStats stats = stats_of(feeds, meter_);

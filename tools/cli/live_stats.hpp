@@ -10,14 +10,14 @@
 
 namespace vpipe::tools {
 
-/// `--stats` of a live run. A thread of its own writes it, under its final name, so that a full or slow disk
-/// costs only rows.
+/// Writes the --stats of a live run. A thread of its own writes the file under its final name, so that a full
+/// or slow disk costs only rows.
 class LiveStats {
  public:
   explicit LiveStats(const std::string& path);
   ~LiveStats();
 
-  /// Any thread. It never blocks.
+  /// Any thread may call it. It never blocks.
   void write(int stream, const Packet& packet);
 
   /// Blocks until the rows so far are written, for at most `limit`.

@@ -22,7 +22,8 @@
 namespace vpipe::tools {
 namespace {
 
-/// Enough to keep the decoders and the GPU busy; libavcodec's encoders spread over the cores themselves.
+/// Returns enough jobs to keep the decoders and one GPU busy. libavcodec's encoders spread over the cores
+/// themselves, and need fewer.
 int usual_peers(const io::Engine& engine) {
   constexpr std::size_t kGpuBytesEach = std::size_t{4} << 30;  // Over twice what 1080p takes.
   constexpr int kMostOnGpu = 5;                                // Eight gain about 3%, for 6 GB more at 1080p.

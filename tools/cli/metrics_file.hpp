@@ -12,7 +12,8 @@
 
 namespace vpipe::tools {
 
-/// `--metrics`. A thread of its own replaces it each second, so that a slow or full disk holds up nothing.
+/// Writes --metrics. A thread of its own replaces the file each second, so that a slow or full disk holds up
+/// nothing.
 class MetricsFile {
  public:
   using Statuses = std::function<std::vector<io::FeedStatus>()>;
@@ -32,7 +33,8 @@ class MetricsFile {
   std::jthread thread_;
 };
 
-/// The same for files, each of which counts as a feed from its first packet on. Any thread may call it.
+/// Writes --metrics for a run of files, each of which counts as a feed from its first packet on. Any thread
+/// may call it.
 class FileMetrics {
  public:
   explicit FileMetrics(const Plan& plan);

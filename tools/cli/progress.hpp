@@ -26,15 +26,15 @@ class Progress {
   double next_draw_s_ = 0;
 };
 
-/// The line that closes a run which took `seconds`, of one file or of several.
+/// These return the line that closes a run which took `seconds`, of one file or of several.
 [[nodiscard]] std::string closing_summary(const io::RunStats& stats, const VideoFormat& format,
                                           double seconds);
 [[nodiscard]] std::string closing_summary(const io::RunStats& stats, std::int64_t files, double seconds);
 
-/// The same for a feed that has had a frame.
+/// Returns the closing line for a feed that has had a frame.
 [[nodiscard]] std::string feed_summary(const io::FeedStatus& feed, double seconds);
 
-/// The line for one file of several.
+/// Returns the line for one file of several.
 [[nodiscard]] std::string file_summary(const io::RunStats& stats, const VideoFormat& format);
 
 /// Prints what held back a run that took `seconds`, if that is useful: the user `asked` for a profile, or the

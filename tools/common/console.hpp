@@ -13,7 +13,7 @@ void open_console();
 
 void set_verbosity(Verbosity verbosity);
 
-/// In the user's words.
+/// Returns the error's message, with what a user of the command line needs to know.
 [[nodiscard]] std::string reason_for(const std::exception& error);
 
 /// Whether someone sits at a terminal, and can see and answer a question.

@@ -7,11 +7,11 @@ namespace vpipe::tools {
 
 using io::Engine;
 
-/// For the first GPU that was named.
+/// Returns the options for the first GPU that was named.
 [[nodiscard]] io::EngineOptions engine_options(const EncodeOptions& options);
 
-/// For a run of so many `streams`, on all the GPUs that were named. A lone stream that cannot be dealt to
-/// them gets the first, and a note says why.
+/// Returns the options for a run of that many `streams`, on all the GPUs that were named. A lone stream whose
+/// GOPs cannot be shared among them gets the first GPU, and a note says why.
 [[nodiscard]] io::EngineOptions engine_options(const EncodeOptions& options, std::size_t streams);
 
 [[nodiscard]] inline Engine choose_engine(const EncodeOptions& options) {

@@ -19,7 +19,7 @@ class GracefulStop {
   ~GracefulStop();
 };
 
-/// For live work, which any of them ends in the ordinary way.
+/// Any of the signals is the ordinary way to end live work, so all of them call `stop`.
 class LiveStop : GracefulStop {
  public:
   explicit LiveStop(std::function<void()> stop) : GracefulStop(std::move(stop), true) {}

@@ -17,18 +17,19 @@ namespace vpipe::tools {
 using io::Decoding;
 using io::Device;
 enum class Verbosity { quiet, normal, verbose };
-enum class Replacing { ask, always, never };  ///< Only a terminal is asked. Anywhere else, the answer is yes.
+/// `ask` asks only at a terminal, and elsewhere replaces the file.
+enum class Replacing { ask, always, never };
 
 /// What `vpipe` and `vpipe-bench encode` share.
 struct EncodeOptions {
   std::optional<std::int64_t> frames{};
-  io::ReaderOptions reading{};  ///< What holds for every input.
+  io::ReaderOptions reading{};  ///< These options hold for every input.
   Settings settings{};
   Device device = Device::automatic;
-  std::vector<int> gpus{};     ///< All that were named. With none, it is the first that is usable.
-  std::string input_format{};  ///< As it was given, since a camera has more than raw ones.
+  std::vector<int> gpus{};     ///< The GPUs that were named. With none, the first usable one is taken.
+  std::string input_format{};  ///< It is kept as typed, since a camera has formats that are not raw.
   bool gop_was_given = false;
-  std::string encoder = "auto";  ///< Or "gpu", or a name of libavcodec's.
+  std::string encoder = "auto";  ///< It is "auto", "gpu", or the name of an encoder of libavcodec.
   Verbosity verbosity = Verbosity::normal;
   // An empty name is a file that was not asked for.
   std::string stats{};
@@ -51,8 +52,8 @@ struct VpipeOptions : EncodeOptions {  // NOLINT(misc-no-recursion): a camera ha
 
   std::string config{};
   std::vector<VpipeOptions>
-      cameras{};       ///< Its tables. Each has one input, and all options as they hold for it.
-  std::string name{};  ///< Only a camera has these two.
+      cameras{};       ///< The cameras of `config`. Each has one input, and all options as they hold for it.
+  std::string name{};  ///< Only a camera has a name and a password file.
   std::string password_file{};
 
   // For live work.
@@ -68,8 +69,8 @@ inline constexpr int kMostLaunchingThreads = 16;
 
 struct ExperimentOptions {
   Experiment experiment;
-  io::Size size{};  ///< Of a plane.
-  int count = 1;    ///< Of planes, or of each client's jobs.
+  io::Size size{};  ///< The size of a plane.
+  int count = 1;    ///< The number of planes, or of each client's jobs.
   int repeats = 5;
   std::vector<int> gpus{0};
 
@@ -88,10 +89,10 @@ struct BenchOptions : EncodeOptions {
   std::optional<double> pace{};  ///< Frames a second, for each stream.
   bool stagger = false;
   bool from_device = false;
-  bool analyze = false;  ///< In place of encoding.
+  bool analyze = false;  ///< Run the look-ahead in place of the encoder.
   int depth = LookAheadSettings().depth;
   MotionSettings search{.lambda = 32};
-  std::optional<ExperimentOptions> experiment{};  ///< In place of all that.
+  std::optional<ExperimentOptions> experiment{};  ///< An experiment needs none of the options above.
 };
 
 [[nodiscard]] inline io::ReaderOptions reader_options(const EncodeOptions& options,

@@ -7,18 +7,19 @@
 
 namespace vpipe::io {
 
-/// What held a run back.
+/// Says what limited the speed of a run.
 struct Bottleneck {
-  /// "gpu" or "encoder" if that was busy; an `IdleCause`'s name; "source" for a live one that was kept up
-  /// with; "start" if starting took most of the time; "unknown" if the run was too short.
+  /// The name is "gpu" or "encoder" if that was busy, or else the name of an `IdleCause`. It is "source" for
+  /// a live input that vpipe kept up with, "start" if starting took most of the time, and "unknown" if the
+  /// run was too short to tell.
   std::string name;
-  std::string sentence;  ///< It says so, and what to change.
+  std::string sentence;  ///< The sentence explains the finding, and says what to change.
 
   /// Whether the encoding was held back by something that other settings or hardware would improve.
   [[nodiscard]] bool has_remedy() const { return name != "unknown" && name != "source" && name != "start"; }
 };
 
-/// Of a run that took `seconds`.
+/// Returns the bottleneck of a run that took `seconds`.
 [[nodiscard]] VPIPE_API Bottleneck find_bottleneck(const RunStats& stats, double seconds);
 
 }  // namespace vpipe::io

@@ -14,47 +14,51 @@ enum class Decoding { automatic, cpu, nvdec };
 
 struct EngineOptions {
   Device device = Device::automatic;
-  std::optional<int> gpu{};      ///< Unset, it is the first that is usable.
-  std::string encoder = "auto";  ///< Or "gpu", or a name of libavcodec's.
-  /// For settings with no `gpu_timeout_s` of their own. An emulated GPU is too slow to be held to it.
+  std::optional<int> gpu{};      ///< If it is unset, the first usable GPU is taken.
+  std::string encoder = "auto";  ///< It is "auto", "gpu", or the name of an encoder of libavcodec.
+  /// This timeout applies to settings that have no `gpu_timeout_s` of their own. It does not apply to an
+  /// emulated GPU, which is too slow.
   std::optional<double> gpu_timeout_s{};
-  /// With two or more, in place of `gpu`: each encoder is dealt to them, as by `Settings::gpus`.
+  /// Two or more GPUs replace `gpu`. Each encoder then shares its GOPs among them, as with `Settings::gpus`.
   std::vector<int> gpus{};
 };
 
-/// What does the encoding.
+/// The encoder that was chosen: vpipe's own on a GPU, or one of libavcodec's on the CPU.
 struct VPIPE_API Engine {
-  std::optional<int> gpu{};       ///< The CUDA device; empty for libavcodec.
-  std::string name{};             ///< The GPU's, or the libavcodec encoder's.
-  std::string fallback_reason{};  ///< Why there is no GPU, if one was preferred.
+  std::optional<int> gpu{};       ///< The CUDA device, or nothing for libavcodec.
+  std::string name{};             ///< The name of the GPU, or of libavcodec's encoder.
+  std::string fallback_reason{};  ///< The reason that no GPU is used, if one was preferred.
   std::optional<double> gpu_timeout_s{};
-  std::vector<int> gpus{};  ///< All, if there are several.
+  std::vector<int> gpus{};  ///< Lists all the GPUs if there are several, and is otherwise empty.
 
-  /// As in "cuda:0,cuda:1", or "cpu".
+  /// Returns a list such as "cuda:0,cuda:1", or "cpu".
   [[nodiscard]] std::string device() const;
 
-  /// As in "libx264 on the CPU".
+  /// Returns words such as "libx264 on the CPU".
   [[nodiscard]] std::string description() const;
 
-  /// One line if the GPU that was preferred is not used; otherwise empty.
+  /// Returns a line that says why a GPU was preferred but is not used, or else an empty string.
   [[nodiscard]] std::string fallback_notice() const;
-  /// Logs that line.
+  /// Logs `fallback_notice`, unless it is empty.
   void announce_fallback() const;
 
-  /// For one of its `gpus` alone.
+  /// Returns the engine that uses only one of `gpus`.
   [[nodiscard]] Engine on(int one_gpu) const;
 
+  /// Opens an encoder on this engine. Throws `Error` if it cannot encode that format with those settings.
   [[nodiscard]] Encoder open(const VideoFormat& format, Settings settings) const;
 };
 
+/// Whether the options allow the GPU encoder. It does not look for a GPU.
 [[nodiscard]] VPIPE_API bool may_use_gpu(const EngineOptions& options);
 
-/// The GPU that was `named`, or else the first that is usable. Throws `Error`, with the reason, if there is
-/// none.
+/// Returns the GPU that was `named`, or else the first that is usable. Throws `Error`, with the reason, if
+/// there is none.
 VPIPE_API int gpu_for_nvdec(std::optional<int> named);
 
-/// The GPU encoder if the options allow it and a GPU is usable, which starts the CUDA driver; otherwise one
-/// of libavcodec's. Throws `Error` if what they demand cannot run. Any thread.
+/// Chooses the GPU encoder if the options allow it and a GPU is usable, and otherwise one of libavcodec's.
+/// Looking for a GPU starts the CUDA driver. Throws `Error` if the options demand something that cannot run.
+/// Any thread may call it.
 [[nodiscard]] VPIPE_API Engine choose_engine(const EngineOptions& options);
 
 }  // namespace vpipe::io

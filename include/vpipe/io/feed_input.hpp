@@ -10,45 +10,48 @@ namespace vpipe::io {
 
 enum class RtspTransport { tcp, udp };
 
-/// How an input's frames come.
+/// Sets the speed at which an input is read.
 enum class Pace {
-  automatic,  ///< `live` for a camera or a stream, and `unpaced` for a file or a pipe.
-  live,       ///< When the source sends them. Frames are dropped if the encoder cannot keep up.
-  realtime,   ///< As `automatic`, but a file or a pipe is read at its own pace, as if it were a camera.
-  unpaced,    ///< As fast as the encoder and the outputs take them, once, with none dropped.
+  automatic,  ///< A camera or a stream is `live`, and a file or a pipe is `unpaced`.
+  live,       ///< Frames come when the source sends them, and are dropped if the encoder is too slow.
+  /// This is like `automatic`, but a file or a pipe is read at its own pace, as if it were a camera.
+  realtime,
+  unpaced,  ///< The input is read once, as fast as the encoder and the outputs go. Nothing is dropped.
 };
 
 struct FeedInputOptions {
-  /// Its `input` may also be a V4L2 camera, as in `/dev/video0?size=1280x720&rate=30&format=mjpeg`. What the
-  /// name leaves out is `raw_size`, `frame_rate` and `camera_format`, or else the camera's choice.
+  /// `reading.input` may also name a V4L2 camera, as in `/dev/video0?size=1280x720&rate=30&format=mjpeg`.
+  /// What the name leaves out is taken from `raw_size`, `frame_rate` and `camera_format`, or else left to the
+  /// camera.
   ReaderOptions reading{};
-  std::string camera_format{};  ///< "mjpeg", "yuyv", "nv12" and so on.
+  std::string camera_format{};  ///< A format such as "mjpeg", "yuyv" or "nv12".
   Pace pace = Pace::automatic;
   double timeout_s = 5;   ///< A live source that gives no video for this long is lost.
   bool reconnect = true;  ///< A source that is lost, or absent at the start, is retried until it returns.
   RtspTransport rtsp_transport = RtspTransport::tcp;
-  std::string name{};  ///< What messages and metrics call it, in place of its address.
+  std::string name{};  ///< Messages and metrics use this name in place of the address.
 };
 
 class Connector;
 
-/// Where a `Feed` gets its frames.
+/// The camera, stream or file from which a `Feed` gets its frames.
 class VPIPE_API FeedInput {
  public:
-  /// Opens nothing. Throws `UsageError` for wrong options.
+  /// Checks the options, and opens nothing. Throws `UsageError` for wrong options.
   explicit FeedInput(FeedInputOptions options);
   FeedInput(FeedInput&& other) noexcept;
   FeedInput& operator=(FeedInput&& other) noexcept;
   ~FeedInput();
 
-  /// For messages: it holds no password.
+  /// Returns the name for messages, which holds no password.
   [[nodiscard]] std::string name() const;
 
   /// Whether `is_live` must ask an HTTP server, since the name could be a file's or a camera's.
   [[nodiscard]] bool must_ask() const;
 
-  /// Whether it is a camera or a stream with no end. A server that it asks may block it for the timeout; one
-  /// that does not answer counts as a camera. The feed goes on with that connection. One thread at a time.
+  /// Returns whether the input is a camera or a stream with no end. If it must ask a server, it may block for
+  /// the timeout, and a server that does not answer counts as a camera. The feed then goes on with that
+  /// connection. One thread at a time may call it.
   [[nodiscard]] bool is_live();
 
  private:

@@ -10,10 +10,12 @@
 namespace vpipe::io {
 
 struct PublishOptions {
-  std::string format{};  ///< As `WriterOptions::format`.
-  /// Recordings are cut into files of this length. It is also that of HLS segments, which is otherwise 2 s.
+  std::string format{};  ///< See `WriterOptions::format`.
+  /// Recordings are cut into files of this length. It is also the length of HLS segments, which is otherwise
+  /// 2 s.
   std::optional<double> segment_s{};
-  /// With `segment_s`: the oldest segments of each recording are deleted when all take more than this.
+  /// The oldest segments of a recording are deleted when all of them together take more bytes than this. It
+  /// needs `segment_s`.
   std::optional<std::int64_t> keep_bytes{};
   double timeout_s = 5;  ///< A server that takes nothing for this long is lost.
   RtspTransport rtsp_transport = RtspTransport::tcp;
@@ -23,10 +25,12 @@ struct PublishOptions {
 VPIPE_API void validate(const PublishOptions& options);
 
 struct OutputStatus {
-  std::string name{};  ///< It holds no password.
+  std::string name{};  ///< The output's name, which holds no password.
   bool up = false;
   std::int64_t reconnects = 0;
-  std::int64_t frames_dropped = 0;  ///< While it was stalled or down, and from then to the next key frame.
+  /// Counts the frames that the output missed while it was stalled or down, and from then to the next key
+  /// frame.
+  std::int64_t frames_dropped = 0;
 };
 
 /// Throws the `Error` that a `Feed` would for an output that names no container or protocol for live video.

@@ -7,7 +7,8 @@
 extern "C" {
 #endif
 
-/// For `vpipe_encoder_open_codec`: libavcodec's H.264 encoders. "auto" is libx264, else libopenh264.
+/// Returns libavcodec's H.264 encoders, for `vpipe_encoder_open_codec`. The name "auto" is libx264, or else
+/// libopenh264.
 VPIPE_API const vpipe_codecs* vpipe_io_libavcodec(void);
 
 /// Sends FFmpeg's log, for the whole process, to vpipe's in place of stderr. Call it before any thread uses

@@ -10,14 +10,15 @@ namespace vpipe::io {
 /// Walks the NAL units of an H.264 or HEVC packet.
 class VPIPE_API NalUnits {
  public:
-  /// `length_bytes` precede each unit, as in MP4; with 0, a start code does.
+  /// Each unit is preceded by its length in `length_bytes` bytes, as in MP4. If that is 0, each is preceded
+  /// by a start code, as in Annex B. `packet` must outlive the walk.
   NalUnits(std::span<const std::uint8_t> packet, int length_bytes)
       : rest_(packet), length_bytes_(length_bytes) {}
 
-  /// Empty at the end, or where the packet is damaged.
+  /// Returns the next unit, which is empty at the end or where the packet is damaged.
   std::span<const std::uint8_t> next();
 
-  /// What follows the last unit.
+  /// Returns the bytes after the unit that `next` gave last.
   [[nodiscard]] std::span<const std::uint8_t> rest() const { return rest_; }
 
  private:

@@ -11,27 +11,29 @@ namespace vpipe::io {
 /// Whether `name` starts with `scheme://`.
 [[nodiscard]] VPIPE_API bool is_url(const std::string& name);
 
-/// Whether it is a URL other than `file://`.
+/// Whether `name` is a URL other than `file://`.
 [[nodiscard]] VPIPE_API bool is_remote(const std::string& name);
 
-/// The path that a `file://` URL stands for. Any other name is returned as it is.
+/// Returns the path that a `file://` URL stands for. Any other name is returned as it is.
 [[nodiscard]] VPIPE_API std::string local_name(const std::string& name);
 
-/// What messages call an input or an output. Of a URL it shows the scheme, the host, the port, and the user
-/// and the last part of the path if they are plain names. Stars stand for the rest.
+/// Returns what messages call an input or an output. For a URL that is the scheme, the host and the port,
+/// with the user and the last part of the path if they are plain names. Stars replace the rest.
 [[nodiscard]] VPIPE_API std::string shown_name(const std::string& name);
 
-/// A file name for what `url` gives, with no extension: that plain name, or else the host and port.
+/// Returns a file name, with no extension, for the video at `url`. It is the last part of the path if that is
+/// a plain name, and otherwise the host and port.
 [[nodiscard]] VPIPE_API std::string plain_stem(const std::string& url);
 
-/// `url` with this user and password, which may hold any character. One that is unset stays the URL's own.
+/// Returns `url` with this user and password, which may hold any character. If either is unset, the URL keeps
+/// its own.
 [[nodiscard]] VPIPE_API std::string with_login(const std::string& url, const std::optional<std::string>& user,
                                                const std::optional<std::string>& password);
 
-/// Of the last part of `path`, in lower case and with its dot.
+/// Returns the extension of `path`, in lower case and with its dot.
 [[nodiscard]] VPIPE_API std::string extension_of(const std::string& path);
 
-/// Whether its extension is a video file's.
+/// Whether `path` has the extension of a video file.
 [[nodiscard]] VPIPE_API bool looks_like_video(const std::string& path);
 
 }  // namespace vpipe::io

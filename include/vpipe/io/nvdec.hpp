@@ -13,16 +13,17 @@ namespace vpipe::io {
 class Nvdec;
 
 struct NvdecOptions {
-  /// Gives the CUDA device, or none. It is called once NVDEC is wanted, from any thread, and may block.
+  /// This returns the CUDA device, or nothing if there is none. It is called from any thread when NVDEC is
+  /// first wanted, and may block.
   std::function<std::optional<int>()> gpu{};
-  /// Decode every video that NVDEC can, and fail if there is no NVDEC. Otherwise it runs where that is
-  /// faster.
+  /// Decode every video that NVDEC can, and fail if there is no NVDEC. Otherwise NVDEC is used only where it
+  /// is faster.
   bool always = false;
   /// Leave the frames in device memory, for the GPU encoder on the same device.
   bool device_frames = true;
 };
 
-/// Starts nothing yet.
+/// Returns a pool for `ReaderOptions::nvdec`. No decoder starts until a reader needs one.
 [[nodiscard]] VPIPE_API std::shared_ptr<Nvdec> make_nvdec(NvdecOptions options);
 
 }  // namespace vpipe::io

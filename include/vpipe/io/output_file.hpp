@@ -13,10 +13,11 @@ namespace vpipe::io {
 
 /// Takes an output's bytes, in order, in place of a file.
 struct Sink {
-  /// Called on the writer's thread. It takes all the bytes, or throws, which the writer passes on.
+  /// This is called on the writer's thread. It must take all the bytes or throw, and the writer passes the
+  /// exception on.
   std::function<void(std::span<const std::uint8_t>)> write{};
-  /// Hand them over as they are made, as into a pipe: an MP4 is then fragmented. Otherwise they wait in the
-  /// system's temporary folder until `publish`, and are those that a file would have.
+  /// Hand the bytes over as they are made, as into a pipe; an MP4 is then fragmented. Otherwise they wait in
+  /// the system's temporary folder until `publish`, and are the same bytes that a file would have.
   bool streamed = false;
 };
 
@@ -38,7 +39,7 @@ class VPIPE_API OutputFile {
   void write(std::span<const std::uint8_t> bytes);
   void write(std::string_view text);
 
-  /// Where the file is until it is published, to be read back; empty if it is written in place.
+  /// Returns where the file lies until it is published. The path is empty if the file is written in place.
   [[nodiscard]] const std::filesystem::path& temporary_path() const { return temporary_; }
 
   [[nodiscard]] std::int64_t size() const { return size_; }
@@ -46,8 +47,8 @@ class VPIPE_API OutputFile {
   /// Moves to `offset` bytes from the start of a file that has a `temporary_path`.
   void seek(std::int64_t offset);
 
-  /// Gives a file its name now, for one that grows for weeks and is read meanwhile. It is then written in
-  /// place.
+  /// Gives the file its name at once, and goes on writing it in place. This suits a file that grows for weeks
+  /// and is read meanwhile.
   void publish_early();
 
   /// Ends the writing; some file systems report a full disk only here.
@@ -56,10 +57,11 @@ class VPIPE_API OutputFile {
   /// Closes the file if need be, and gives it its name, or its bytes to the sink.
   void publish();
 
-  /// The same under another name in its folder.
+  /// Publishes the file under another name in the same folder.
   void publish_as(const std::filesystem::path& path);
 
-  /// For a file that was cut short. If its name is taken, it becomes NAME.part.EXT, and a warning says so.
+  /// Publishes a file that was cut short. If its name is taken, it becomes NAME.part.EXT, and a warning says
+  /// so.
   void publish_part();
 
  private:
@@ -74,14 +76,15 @@ class VPIPE_API OutputFile {
   std::string name_;
   Sink sink_;
   std::filesystem::path target_;
-  std::filesystem::path temporary_;  ///< Empty if we write in place, or have published.
+  std::filesystem::path temporary_;  ///< It is empty if the file is written in place, or is published.
   int descriptor_ = -1;
   std::int64_t position_ = 0;
   std::int64_t size_ = 0;
 };
 
-/// While it exists, `discard_unpublished_files` first calls `finish`, which may still publish a file. That
-/// runs on another thread, and all such calls together get a second. What it throws is ignored.
+/// While this object exists, `discard_unpublished_files` first calls `finish`, which may still publish a
+/// file. The call runs on another thread, and all such calls together get one second. What `finish` throws is
+/// ignored.
 class VPIPE_API BeforeDiscarding {
  public:
   explicit BeforeDiscarding(std::function<void()> finish);
@@ -94,7 +97,7 @@ class VPIPE_API BeforeDiscarding {
 };
 
 /// Removes every unpublished `OutputFile`, for a process that is about to end without running destructors.
-/// Any thread, but not a signal handler.
+/// Any thread may call it, but a signal handler may not.
 VPIPE_API void discard_unpublished_files();
 
 }  // namespace vpipe::io

@@ -12,7 +12,7 @@ namespace vpipe::io {
   return static_cast<std::size_t>(format.width) * format.height * 3 / 2;
 }
 
-/// A view of the `packed_bytes` at `data`.
+/// Returns the planes of the picture whose `packed_bytes` start at `data`.
 [[nodiscard]] inline MutablePicture packed_picture(std::uint8_t* data, const VideoFormat& format) {
   const std::ptrdiff_t width = format.width;
   const std::ptrdiff_t luma = width * format.height;

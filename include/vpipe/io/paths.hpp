@@ -1,4 +1,4 @@
-// What the names of inputs and outputs stand for, and what must not be written over.
+// Keeps outputs from being written over inputs, or over each other.
 #pragma once
 
 #include <memory>
@@ -10,9 +10,10 @@
 
 namespace vpipe::io {
 
-/// While it exists, libvpipe-io neither replaces nor deletes a file that reading `inputs` opens, under
+/// While a guard exists, libvpipe-io neither replaces nor deletes a file that reading `inputs` opens, under
 /// whatever name. That covers numbered images and the members of playlists and concat lists. Each `Reader`,
-/// `Transcode` and `Feed` has one for its own input; make one for inputs that are opened later. Any thread.
+/// `Transcode` and `Feed` guards its own input; make a guard for inputs that are opened later. Any thread may
+/// call it.
 class VPIPE_API InputGuard {
  public:
   explicit InputGuard(const std::vector<std::string>& inputs);
@@ -25,7 +26,7 @@ class VPIPE_API InputGuard {
   std::shared_ptr<State> state_;
 };
 
-/// Throws `Error` if an output is the input, a file that an `InputGuard` covers, or another output, under
+/// Throws `Error` if an output is an input, a file that an `InputGuard` covers, or another output, under
 /// whatever name. Devices may be shared.
 VPIPE_API void require_distinct_outputs(const std::vector<std::string>& inputs,
                                         const std::vector<std::string>& outputs);

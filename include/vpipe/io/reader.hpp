@@ -15,10 +15,11 @@ namespace vpipe::io {
 /// What an input holds beside its video: audio, subtitles, chapters and tags.
 class Extras;
 
-/// The frames that a player shows of a video, for a stream of upright 8-bit 4:2:0 pictures of one even size.
+/// Decodes a video to the frames that a player would show, for an encoder of upright 8-bit 4:2:0 pictures of
+/// one even size.
 ///
-/// It decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame` and
-/// `copy_to`; any thread may call the rest. What it changes or cannot honour in the input, it logs.
+/// A reader decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame`
+/// and `copy_to`; any thread may call the rest. It logs whatever it changes or cannot honour in the input.
 class VPIPE_API Reader {
  public:
   /// Blocks until the first frame is decoded, and throws `Error` if there is none.
@@ -29,27 +30,30 @@ class VPIPE_API Reader {
   Reader& operator=(Reader&& other) noexcept;
   ~Reader();
 
-  /// Its `time_base` is that of the frames' timestamps. Clear it if you give them others.
+  /// Returns the format to open an encoder with. Its `time_base` is that of the reader's timestamps, so clear
+  /// it if you give the frames others.
   [[nodiscard]] const VideoFormat& format() const;
 
-  /// Of the first frame, before it is turned, scaled or padded.
+  /// Returns the size of the first frame, before it is turned, scaled or padded.
   [[nodiscard]] Size decoded_size() const;
 
   struct InputInfo {
-    bool is_stored;    ///< All of it is there, so reading waits for no sender.
+    bool is_stored;    ///< The whole input is there, so reading waits for no sender.
     bool is_raw;       ///< There is nothing to decode.
-    bool suits_nvdec;  ///< By its codec and pixel format.
+    bool suits_nvdec;  ///< NVDEC supports its codec and pixel format.
   };
   [[nodiscard]] InputInfo input_info() const;
 
-  /// The container's estimate of how many frames `next` will give.
+  /// Returns the container's estimate of how many frames `next` will give.
   [[nodiscard]] std::optional<std::int64_t> expected_frames() const;
 
-  /// Blocks for the next frame and gives its timestamp, which is later than the last. Empty at the end.
+  /// Blocks for the next frame and returns its timestamp, which is later than the one before. Returns nothing
+  /// at the end.
   [[nodiscard]] std::optional<std::int64_t> next();
 
-  /// The frame that `next` gave, as it was decoded, for `Encoder::submit`. Valid until the next `next`.
-  /// Its `sei` has its closed captions and stereo layout, after the captions of frames that were passed over.
+  /// Returns the frame that `next` reached, as it was decoded, for `Encoder::submit`. It is valid until
+  /// `next` is called again. Its `sei` holds its closed captions and stereo layout, preceded by the captions
+  /// of any frames that the caller passed over.
   [[nodiscard]] Frame frame();
 
   /// Converts that frame, which must be in host memory, into `picture`, which has the size of `format`.
@@ -64,15 +68,15 @@ class VPIPE_API Reader {
   /// Whether nothing was found damaged or missing so far, in the video or in what its writers take.
   [[nodiscard]] bool is_intact() const;
 
-  /// How often the input was found damaged so far. Damage does not end the video.
+  /// Returns how often the input was found damaged so far. Damage does not end the video.
   [[nodiscard]] std::int64_t decode_errors() const;
 
-  /// How many frames NVDEC has decoded so far.
+  /// Returns how many frames NVDEC has decoded so far.
   [[nodiscard]] std::int64_t nvdec_frames() const;
 
-  /// For `Writer::begin`.
+  /// Returns the input's audio, subtitles, chapters and tags, for `Writer::begin`.
   [[nodiscard]] std::shared_ptr<Extras> extras() const;
-  /// For one of `ReaderOptions::writers`, from 0.
+  /// Returns the extras for one of several writers. They count from 0 to `ReaderOptions::writers` less one.
   [[nodiscard]] std::shared_ptr<Extras> extras(int writer) const;
 
  private:

@@ -18,7 +18,8 @@ class Nvdec;
 /// Timestamps in libvpipe-io are microseconds from the first frame.
 inline constexpr std::int64_t kPtsPerSecond = 1'000'000;
 
-/// What becomes a progressive frame: each interlaced frame, or each field, which doubles the rate.
+/// Chooses whether each interlaced frame becomes a progressive frame, or each field does, which doubles the
+/// frame rate.
 enum class Deinterlacing { frames, fields };
 
 struct ReaderOptions {
@@ -31,31 +32,34 @@ struct ReaderOptions {
   Size size{};
   bool deinterlace = true;
 
-  Size raw_size{};                     ///< Unless it is 0x0, the input is raw video of this size...
-  std::string raw_format = "yuv420p";  ///< ...in the pixel format that FFmpeg names so.
+  Size raw_size{};                     ///< Unless it is 0x0, the input is raw video of this size.
+  std::string raw_format = "yuv420p";  ///< FFmpeg's name for the pixel format of raw video.
   /// The rate of an input that has no timestamps: raw video, images or a bare stream.
   std::optional<Rational> frame_rate{};
 
-  std::shared_ptr<Nvdec> nvdec{};  ///< Null decodes on the CPU.
+  std::shared_ptr<Nvdec> nvdec{};  ///< If it is null, the CPU decodes.
   int peers = 1;                   ///< How many readers share the machine, this one included.
 
   /// Keep audio and subtitles for a `Writer`, which must then take them.
   bool keep_extras = false;
-  int writers = 1;  ///< How many take them.
+  int writers = 1;  ///< The number of writers that take the extras.
 
-  /// A URL that gives nothing for this long has failed. Unset, it is 30 s for HTTP, and else there is none.
+  /// A URL that gives nothing for this long has failed. If it is unset, HTTP waits 30 s and other protocols
+  /// wait for ever.
   std::optional<double> timeout_s{};
-  /// Its frames are taken no faster than they play, so it decodes on few threads, and few frames ahead.
+  /// Set this if the frames are taken no faster than they play. The reader then uses few threads, and decodes
+  /// few frames ahead.
   bool paced = false;
-  /// `next` throws `Error` at the first sign that the input is damaged or incomplete. NVDEC hides damage, so
-  /// it is not used.
+  /// Make `Reader::next` throw `Error` at the first sign that the input is damaged or incomplete. NVDEC hides
+  /// damage, so it is not used.
   bool strict = false;
-  Deinterlacing deinterlacing = Deinterlacing::frames;  ///< Unless `deinterlace` is off.
+  Deinterlacing deinterlacing = Deinterlacing::frames;  ///< It has no effect if `deinterlace` is off.
   /// Unless it is empty, these files are the frames, in this order, and `input` only names them in messages.
   std::vector<std::string> stills{};
 
   Hdr hdr = Hdr::automatic;
-  /// What shows through transparent pictures. Unset, it is white; but the alpha of raw video is ignored.
+  /// The colour that shows through transparent pictures. If it is unset, the colour is white, and the alpha
+  /// of raw video is ignored.
   std::optional<Rgb> background{};
 };
 

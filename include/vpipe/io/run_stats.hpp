@@ -17,7 +17,7 @@ struct Stage {
   std::optional<double> StageTimes::*microseconds;
 };
 
-/// The members of `StageTimes`, under the names that reports give them.
+/// Lists the members of `StageTimes`, under the names that reports give them.
 inline constexpr std::array kStages{
     Stage{"filter_us", &StageTimes::filter_us},           Stage{"cost_us", &StageTimes::cost_us},
     Stage{"reduce_us", &StageTimes::reduce_us},           Stage{"decide_us", &StageTimes::decide_us},
@@ -39,46 +39,43 @@ class VPIPE_API Mean {
   std::int64_t count_ = 0;
 };
 
-/// Sums over the packets of a run: of any number of streams, in any order, but of one GPU.
+/// Sums over the packets of a run. They may be of any number of streams and come in any order, but must be
+/// from one GPU.
 struct VPIPE_API Totals {
   std::int64_t frames = 0;
   std::int64_t bytes = 0;
   Mean psnr_y{};
   std::array<Mean, kStages.size()> stage_us{};
-  std::optional<GpuInterval> gpu_interval{};  ///< From the earliest beginning to the latest end.
+  std::optional<GpuInterval> gpu_interval{};  ///< It spans the intervals of all packets.
 
   void add(const Packet& packet);
   void merge(const Totals& other);
 
-  /// Empty if no GPU ran.
+  /// Returns nothing if no GPU ran.
   [[nodiscard]] std::optional<double> gpu_utilization() const;
 };
 
 /// Rewrites a message of the library.
 using Reword = std::string (*)(const std::string&);
 
-/// How a run was set up, as far as that decides what would make it faster.
+/// Describes how a run was set up, as far as that decides what would make it faster.
 struct RunConfig {
-  enum class Source {
-    coded_file,
-    raw_file,
-    pipe,
-    memory
-  };  ///< A coded one may be live; a pipe may be a URL.
+  /// A `coded_file` may also be a live stream, and a `pipe` may be a URL.
+  enum class Source { coded_file, raw_file, pipe, memory };
 
   Source source = Source::coded_file;
   Preset preset = Preset::medium;
   bool nvdec_could_decode = false;
-  bool is_batch = false;  ///< Of several files.
+  bool is_batch = false;  ///< Several files were converted at once.
   bool is_paced = false;  ///< Frames came at a camera's pace.
   bool writes_recon = false;
-  std::int64_t late_frames = 0;  ///< Paced ones that were encoded, but not in time.
+  std::int64_t late_frames = 0;  ///< Counts the paced frames that were encoded, but too late.
   /// Advice names settings in backticks, as in `preset = fast`. A program that has other names for them, such
   /// as flags, puts those in with this.
   Reword reword_advice = nullptr;
 };
 
-/// What was done, to one file or to several.
+/// The statistics of a run, of one input or of several.
 struct VPIPE_API RunStats {
   Totals totals{};
   std::int64_t frames_in = 0;
@@ -89,21 +86,22 @@ struct VPIPE_API RunStats {
   std::string encoder{};
   std::string device{};
   RunConfig config{};
-  std::vector<TimeUse> time_use{};  ///< By all encoders of the process, so `add` leaves it out.
+  std::vector<TimeUse> time_use{};  ///< It covers all encoders of the process, so `add` does not sum it.
   bool is_complete = true;  ///< Nothing was found damaged, missing or dropped, and the run was not cut short.
 
   void add(const RunStats& other);
 
-  /// `device` is a sorted list with commas. This adds those of `devices` that it lacks.
+  /// Merges `devices` into `device`. Both are lists with commas, and `device` stays sorted.
   void add_device(const std::string& devices);
 
-  /// Fills `time_use` with what `meter` has of those.
+  /// Fills `time_use` with what `meter` has measured on the devices in `device`.
   void take_time(const TimeMeter& meter);
 
   /// Returns the sum of `time_use` over the devices.
   [[nodiscard]] TimeUse total_time_use() const;
 
-  /// Over several GPUs, the mean of theirs. Empty if none ran.
+  /// Returns the share of the time in which a kernel ran, or the mean over several GPUs. Returns nothing if
+  /// no GPU ran.
   [[nodiscard]] std::optional<double> gpu_utilization() const;
 };
 

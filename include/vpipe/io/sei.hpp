@@ -1,4 +1,4 @@
-// The SEI messages that carry an input's captions and stereo layout. GStreamer's element uses them too.
+// Builds the SEI messages that carry closed captions and a stereo layout, for `Frame::sei`.
 #pragma once
 
 #include <cstdint>
@@ -21,14 +21,14 @@ inline constexpr std::size_t kTripletBytes = 3;
   return (triplet[0] & 2) == 0;
 }
 
-/// How two views share the frames.
+/// Describes how the two views of a stereo video share the frames.
 struct FramePacking {
   enum class Type { checkerboard, columns, rows, side_by_side, top_bottom, frame_sequence };  // Table D-8
 
   Type type = Type::side_by_side;
   bool is_quincunx = false;
   bool has_right_view_first = false;
-  bool is_first_view = false;  ///< This frame, in a `frame_sequence`.
+  bool is_first_view = false;  ///< In a `frame_sequence`, this frame is of the first view.
 };
 
 /// Gathers one frame's messages.
@@ -36,11 +36,11 @@ class VPIPE_API SeiMessages {
  public:
   void clear();
 
-  /// They follow those already added. Far more than any frame may hold are left out.
+  /// Appends captions to those already added. Triplets far beyond what a frame may hold are left out.
   void add_captions(std::span<const std::uint8_t> triplets);
   void set_packing(const FramePacking& packing);
 
-  /// Valid until the next call.
+  /// Returns the messages, which are valid until the next call of any member.
   [[nodiscard]] std::span<const Sei> messages();
 
  private:

@@ -14,10 +14,10 @@ class VPIPE_API StatsWriter {
  public:
   /// Writes the header. `file` must outlive the writer.
   explicit StatsWriter(OutputFile& file);
-  /// With a last column `stage_NAME_us` for each of `Encoder::stage_names`.
+  /// Writes the header with a further column `stage_NAME_us` for each of `Encoder::stage_names`.
   StatsWriter(OutputFile& file, std::vector<std::string> custom_stages);
 
-  /// The packet's `pts` is in the unit of `kPtsPerSecond`.
+  /// Writes the packet's row. Its `pts` is in the unit of `kPtsPerSecond`.
   void write(int stream, const Packet& packet);
 
  private:

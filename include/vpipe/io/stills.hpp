@@ -9,20 +9,21 @@
 
 namespace vpipe::io {
 
-/// Whether its extension is a still's, and it is no animated WebP.
+/// Whether `path` has the extension of a still picture, and is no animated WebP.
 [[nodiscard]] VPIPE_API bool looks_like_still(const std::string& path);
 
-/// Whether it is a video by its extension, or an animated WebP.
+/// Whether `path` has the extension of a video, or is an animated WebP.
 [[nodiscard]] VPIPE_API bool looks_like_moving_picture(const std::string& path);
 
-/// Whether it is as `frames/*.png`, and no file has that very name.
+/// Whether `name` is a pattern such as `frames/*.png`, and no file has that very name.
 [[nodiscard]] VPIPE_API bool is_glob(const std::string& name);
 
-/// What a glob matches, or what is directly in a folder, in no order. Hidden files are left out.
+/// Returns what a glob matches, or what is directly in a folder, in no order. Hidden files are left out.
 /// Throws `Error` if the folder cannot be read.
 [[nodiscard]] VPIPE_API std::vector<std::string> files_in(const std::string& folder_or_glob);
 
-/// Numbers count by their values, so that 9 comes before 10. Case and extensions only break ties.
+/// Sorts paths so that numbers count by their values, and 9 comes before 10. Case and extensions only break
+/// ties.
 VPIPE_API void sort_naturally(std::vector<std::string>& paths);
 
 /// A folder or a glob was taken for one video of stills, but it holds videos.
@@ -31,8 +32,9 @@ class VPIPE_API VideosAmongStills : public Error {
   using Error::Error;
 };
 
-/// The stills among `files`, in natural order. It logs what it passes over. Throws `Error`, which calls them
-/// `name`, if there are none, or so few that they are likelier the thumbnails of the videos beside them.
+/// Returns the stills among `files` in natural order, and logs the other files. Throws `Error` if there are
+/// no stills, and `VideosAmongStills` if they are so few that they are likelier the thumbnails of videos
+/// beside them. Messages call the files `name`.
 [[nodiscard]] VPIPE_API std::vector<std::string> stills_among(const std::string& name,
                                                               const std::vector<std::string>& files);
 

@@ -1,3 +1,4 @@
+// The summary of a run, as the named values that its JSON file holds.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +17,13 @@ struct JsonMember {
   std::variant<std::int64_t, std::optional<double>, std::string, bool> value;  ///< An empty optional is null.
 };
 
-/// A JSON object with `members` in their order, and a newline.
+/// Returns a JSON object with `members` in their order, followed by a newline.
 [[nodiscard]] VPIPE_API std::string json_object(const std::vector<JsonMember>& members);
 
 /// Returns the members of the summary of a run that took `seconds`, up to those of `with_bottleneck`.
 [[nodiscard]] VPIPE_API std::vector<JsonMember> summary_of(const RunStats& stats, double seconds);
 
-/// `members`, followed by the time that was busy and idle, and the bottleneck.
+/// Returns `members`, followed by the busy and idle times and the bottleneck.
 [[nodiscard]] VPIPE_API std::vector<JsonMember> with_bottleneck(std::vector<JsonMember> members,
                                                                 const RunStats& stats, double seconds);
 

@@ -10,19 +10,19 @@
 
 namespace vpipe::io {
 
-/// A `Trace` in a file. A run that fails or is killed needs its trace most, so it takes its name whenever it
-/// ends, unless no frame was submitted.
+/// Writes a `Trace` to a file. A run that fails or is killed needs its trace most, so the file is published
+/// however the run ends, unless no frame was submitted.
 class VPIPE_API TraceFile {
  public:
-  /// With an empty `path` it does nothing. Throws `Error` if that cannot be written.
+  /// With an empty `path` the trace does nothing. Throws `Error` if `path` cannot be written.
   explicit TraceFile(const std::string& path);
   TraceFile(const TraceFile&) = delete;
   TraceFile& operator=(const TraceFile&) = delete;
 
-  /// Closes it, and logs a failure.
+  /// Closes the file, and logs a failure instead of throwing.
   ~TraceFile();
 
-  /// Blocks until it is whole. Throws `Error` if it could not be written. Any thread.
+  /// Blocks until the file is whole. Throws `Error` if it could not be written. Any thread may call it.
   void close();
 
  private:

@@ -1,4 +1,4 @@
-// One video from its input to its outputs, as the vpipe program does it.
+// Converts one video from its input to its outputs, as the vpipe program does.
 #pragma once
 
 #include <exception>
@@ -17,7 +17,7 @@
 namespace vpipe::io {
 
 struct Job {
-  int number = 0;  ///< Its stream's, in statistics.
+  int number = 0;  ///< The statistics show it in their column `stream`.
   std::string input{};
   Destinations outputs{};
   std::vector<std::string> stills{};  ///< See `ReaderOptions::stills`.
@@ -26,11 +26,12 @@ struct Job {
 struct TranscodeOptions {
   EngineOptions engine{};
   Settings settings{};
-  /// Each job sets its `input`, `stills`, `nvdec`, `peers`, `keep_extras` and `writers`.
+  /// The members `input`, `stills`, `nvdec`, `peers`, `keep_extras` and `writers` are ignored, since each job
+  /// sets them.
   ReaderOptions reading{};
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};
-  bool feeds_a_report = false;     ///< Of the caller's own, which wants each frame's QP.
+  bool feeds_a_report = false;  ///< The caller keeps a `ReportFile` of its own, which needs each frame's QP.
   Reword reword_advice = nullptr;  ///< See `RunConfig::reword_advice`.
 };
 

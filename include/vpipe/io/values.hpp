@@ -1,5 +1,6 @@
-// Values as people type them: in any case, and with or without a space before the unit. Each call throws
-// `UsageError`, with `option` and some examples, for text that it cannot read or that has two meanings.
+// Parses values as people type them: in any case, and with or without a space before the unit. For text that
+// it cannot read or that has two meanings, each `parse_` function throws a `UsageError` that names `option`
+// and gives examples.
 #pragma once
 
 #include <cstdint>
@@ -16,30 +17,31 @@ struct Size {
   int height = 0;
 };
 
-/// In lower case, and with no spaces round it, as a choice is compared.
+/// Returns `text` in lower case and without the spaces round it, ready to compare with a choice.
 [[nodiscard]] VPIPE_API std::string plain_word(std::string_view text);
 
-/// 4000000, 4000k, 4M, 4Mbps or 4 Mbit/s. The multipliers are decimal, but for Ki, Mi and Gi. 4MB/s is
+/// Reads 4000000, 4000k, 4M, 4Mbps or 4 Mbit/s. The multipliers are decimal, but for Ki, Mi and Gi. 4MB/s is
 /// refused.
 [[nodiscard]] VPIPE_API std::int64_t parse_bits(const std::string& option, std::string_view text);
 
-/// 500M, 20 GB or 1T, which are decimal; or 512MiB and its kin.
+/// Reads 500M, 20 GB or 1T, which are decimal, and binary sizes such as 512MiB.
 [[nodiscard]] VPIPE_API std::int64_t parse_bytes(const std::string& option, std::string_view text);
 
-/// 60, 60s, 500ms, 2min, 1h30m or 1:30.
+/// Reads 60, 60s, 500ms, 2min, 1h30m or 1:30.
 [[nodiscard]] VPIPE_API double parse_seconds(const std::string& option, std::string_view text);
 
-/// 30, 30fps, 30p, 30 Hz, 30000/1001, ntsc, pal or film. 29.97 and its kin are the NTSC rates.
+/// Reads 30, 30fps, 30p, 30 Hz, 30000/1001, ntsc, pal or film. Rounded NTSC rates such as 29.97 become the
+/// exact ones.
 [[nodiscard]] VPIPE_API Rational parse_rate(const std::string& option, std::string_view text);
 
-/// 1280x720, 1280:720, or 720p for a height alone. A side that is left out, or is -1 or -2 as in FFmpeg, is
-/// 0.
+/// Reads 1280x720, 1280:720, or 720p for a height alone. A side that is left out, or is -1 or -2 as in
+/// FFmpeg, is 0.
 [[nodiscard]] VPIPE_API Size parse_size(const std::string& option, std::string_view text);
 
-/// The same for a source's size, where 720p, 1080p, 1440p and 2160p are 16:9.
+/// Reads a source's size as `parse_size` does, except that 720p, 1080p, 1440p and 2160p are 16:9.
 [[nodiscard]] VPIPE_API Size parse_source_size(const std::string& option, std::string_view text);
 
-/// Of a name such as "black", or of "#336699". Throws `UsageError` for any other text.
+/// Returns the colour of a name such as "black", or of "#336699". Throws `UsageError` for any other text.
 [[nodiscard]] VPIPE_API Rgb color_named(const std::string& name);
 
 }  // namespace vpipe::io

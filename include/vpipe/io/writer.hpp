@@ -16,9 +16,9 @@ namespace vpipe::io {
 
 /// Writes an encoder's packets, and an input's extras, as the container that the path's extension names.
 ///
-/// .bin, .h264 and .264 are raw H.264, as are "-", a device and a FIFO that have no container's extension.
-/// Like an `OutputFile`, it takes its name only once it is whole, blocks, and serves one thread at a time.
-/// What the container has no place for, it logs.
+/// The extensions .bin, .h264 and .264 give raw H.264, as do "-", a device and a FIFO that have no
+/// container's extension. Like an `OutputFile`, the output takes its name only once it is whole. Calls may
+/// block, and one thread at a time may make them. The writer logs whatever the container has no place for.
 class VPIPE_API Writer {
  public:
   /// Throws `Error` if `path` cannot be written, or names no container for H.264.
@@ -33,31 +33,34 @@ class VPIPE_API Writer {
   /// Removes what was written, unless `publish` was called.
   ~Writer();
 
-  /// Whether `ReaderOptions::keep_extras` is worth setting for it.
+  /// Whether the container can hold extras, so that `ReaderOptions::keep_extras` is worth setting.
   [[nodiscard]] bool takes_extras() const;
 
-  /// In microseconds; empty if it makes no segments. One starts at the first key frame in each such span.
+  /// Returns the length of a segment in microseconds, or nothing if the output has no segments. A segment
+  /// starts at the first key frame in each such span.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const;
 
-  /// Before `begin`: adds an audio track that starts at time 0 and is cut where the video ends. A thread of
-  /// its own encodes it as AAC, starting now. Throws `UsageError` if the output has no place for it.
+  /// Adds an audio track that starts at time 0 and is cut where the video ends. Call it before `begin`. A
+  /// thread of the writer's starts at once to encode the track as AAC. Throws `UsageError` if the output has
+  /// no place for it.
   void add_audio(Samples samples);
-  /// The same with the main audio track of a file or URL, which is copied or converted as `Audio` says.
+  /// Does the same with the main audio track of a file or URL, which is copied or converted as `Audio` says.
   void add_audio(const std::string& input);
 
   /// Call it once, before `write`. `extras` may be null.
   void begin(const VideoFormat& format, std::shared_ptr<Extras> extras = nullptr);
 
-  /// Times are in `WriterOptions::time_base`. A packet with no duration lasts a frame of the format's rate.
+  /// Writes the next packet. Its times are in `WriterOptions::time_base`. A packet with no duration lasts a
+  /// frame of the format's rate.
   void write(const Packet& packet);
 
   /// Writes the rest of the extras, and the index. Returns the size of the output.
   std::int64_t close();
 
-  /// Closes it if need be, and gives it its name, or its bytes to the sink.
+  /// Closes the output if need be, and gives it its name, or its bytes to the sink.
   void publish();
 
-  /// The same for a video that was cut short, which replaces nothing: see `OutputFile::publish_part`.
+  /// Publishes a video that was cut short, and replaces no file. See `OutputFile::publish_part`.
   void publish_part();
 
  private:
@@ -68,7 +71,7 @@ class VPIPE_API Writer {
 /// Throws the `Error` that a `Writer` would for a path that names no container for H.264. It touches no file.
 VPIPE_API void require_container(const std::string& path, const WriterOptions& options = {});
 
-/// A file that exists, and that such a `Writer` would replace.
+/// Returns an existing file that a `Writer` with these arguments would replace, if there is one.
 [[nodiscard]] VPIPE_API std::optional<std::string> file_replaced_by(const std::string& path,
                                                                     const WriterOptions& options = {});
 

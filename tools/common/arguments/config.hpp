@@ -84,7 +84,7 @@ inline std::optional<std::string> take_value(ConfigTable& table, const std::stri
 
 struct CameraTable {
   std::string name;
-  std::string input;  ///< With its login.
+  std::string input;  ///< The URL, with the user and the password put in.
   std::string password_file;
   ConfigTable options;
 };

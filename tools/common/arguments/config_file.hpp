@@ -8,7 +8,7 @@ namespace vpipe::tools {
 
 /// A key and its values as a command line has them. A true or false stands for a flag.
 struct ConfigItem {
-  std::string key;  ///< With hyphens for underscores.
+  std::string key;  ///< Its underscores are turned into hyphens.
   std::vector<std::string> values{};
   std::optional<bool> flag{};
 };

@@ -52,7 +52,7 @@ CLI::Option* add_parsed(CLI::App& app, const std::string& option, Target& target
   return app.add_option_function<std::string>(option, store, help)->type_name(kind);
 }
 
-/// A name in any case, of which the library knows the choices.
+/// Adds an option that takes a name in any case. The library checks the name.
 inline CLI::Option* add_word(CLI::App& app, const std::string& option, std::string& target,
                              const std::string& help) {
   const auto store = [&target](const std::string& text) { target = io::plain_word(text); };
@@ -73,7 +73,7 @@ void add_choice(CLI::App& app, const std::string& option, Choice& target,
   app.add_option_function<std::string>(option, store, help + by_default(current))->type_name(menu);
 }
 
-/// Of `cuda:N,...`; none for another name.
+/// Returns the GPUs of `cuda:N,...`, or none for any other name.
 inline std::vector<int> to_gpus(const std::string& name) {
   constexpr std::string_view kIndexed = "cuda:";
   std::vector<int> gpus;
