@@ -94,6 +94,22 @@ TEST_CASE("a short run blames nothing") {
   CHECK(find_bottleneck(stats, 1).name == "unknown");
 }
 
+TEST_CASE("only a bottleneck of the encoding itself has a remedy") {
+  RunStats stats = waiting_for(IdleCause::input, 50);
+  CHECK(find_bottleneck(stats, 10).has_remedy());
+  CHECK(!find_bottleneck(stats, 100).has_remedy());
+  CHECK(!find_bottleneck({}, 10).has_remedy());
+  stats.config.is_paced = true;
+  CHECK(!find_bottleneck(stats, 10).has_remedy());
+}
+
+TEST_CASE("advice names settings, unless the caller rewords it") {
+  RunStats stats = waiting_for(IdleCause::dependency, 2);
+  CHECK(!says(stats, "--"));
+  stats.config.reword_advice = [](const std::string& advice) { return "Reworded: " + advice; };
+  CHECK(says(stats, "Reworded: The GPU"));
+}
+
 TEST_CASE("a series of any length keeps each frame in its bucket, in whatever order they come") {
   const int frames = GENERATE(1, 2, 1023, 1024, 1025, 2049, 9000);
   CAPTURE(frames);

@@ -44,7 +44,7 @@ class Encoding(ProgramTest):
         done = self.succeed(program("vpipe-emulated"), self.pattern("in.y4m", 6), reports)
         self.assertRegex(
             done.stderr,
-            rb"\Avpipe: .*bottleneck.*\nvpipe: 6 frames .* GPU busy \d+%; the GPU encoder on cuda:0 .*\n\Z",
+            rb"\Avpipe: 6 frames .* GPU busy \d+%; the GPU encoder on cuda:0 .*\n\Z",
         )
         rows, summary = self.stats(), self.summary()
         self.assertEqual(

@@ -41,7 +41,7 @@ class Sources(LiveTest):
             connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body) + body)
 
         said = self.vpipe(f"http://127.0.0.1:{self.serve(send)}/download?id=1 -o a.mp4").stderr
-        self.assertRegex(said, rb"\Avpipe: .*bottleneck.*\nvpipe: 40 frames .*kbit/s; ")
+        self.assertRegex(said, rb"\Avpipe: 40 frames .*kbit/s; ")
 
     def test_mjpeg_over_http_survives_damage_and_a_new_size(self):
         small, large = (self.pattern(f"{size}.jpg", 1, size).read_bytes() for size in ("64x48", "128x96"))

@@ -76,6 +76,26 @@ class Usage(ProgramTest):
         self.assertRegex(self.vpipe("--version").stdout, rb"\Avpipe \d+\.\d+\.\d+\n\Z")
         self.assertRegex(self.vpipe("--info").stdout, rb"would run: lib\w+ on the CPU")
 
+    def test_help_is_grouped_and_fits_a_terminal(self) -> None:
+        shared = ["Quality and rate", "Stream structure", "Picture", "Device", "Input"]
+        live = "Live (cameras, streams and --realtime)"
+        pages = {
+            ("vpipe", "--help"): ["Output", *shared, live, "Reports", "General", "Examples"],
+            ("vpipe-bench", "encode --help"): ["Benchmark", *shared, "Reports", "General"],
+        }
+        for (name, arguments), headings in pages.items():
+            text = self.succeed(program(name), arguments).stdout.decode()
+            lines = text.splitlines()
+            self.assertEqual([line[:-1] for line in lines if line[:-1] in headings], headings)
+            self.assertLessEqual(max(map(len, lines)), 100)
+            self.assertRegex(" ".join(text.split()), r"--gop N [^-]*\(default: 250\)")
+
+    def test_messages_name_flags_and_leave_file_names_alone(self) -> None:
+        command = (program("vpipe"), "--device cpu")
+        self.assert_fails("--keep .* needs --segment", *command, "in.y4m -o a.mp4 --keep 1G", status=2)
+        Path("a`b`.yuv").write_bytes(bytes(100))
+        self.assert_fails(r"a`b`\.yuv is raw .*\(--input-size\)", *command, "a`b`.yuv -o a.mp4")
+
     def test_without_a_gpu_it_falls_back_and_says_why(self) -> None:
         hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
         command = (program("vpipe"), self.noise(), "-o out.bin")
@@ -101,7 +121,7 @@ class Messages(ProgramTest):
 
     def test_only_a_terminal_gets_a_progress_line(self) -> None:
         arguments = f"{self.pattern('in.mp4')} -o out.bin"
-        closing = rb"vpipe: .*bottleneck.*\nvpipe: 10 frames of 64x48 in .* kbit/s; \w+ on the CPU\r?\n\Z"
+        closing = rb"vpipe: 10 frames of 64x48 in .* kbit/s; \w+ on the CPU\r?\n\Z"
         progress = rb"frame 1/10, [\d.]+ fps, \d+ kbit/s, \d+:\d\d left"
         self.assertRegex(self.vpipe(arguments).stderr, rb"\A" + closing)
         self.assertRegex(self.on_terminal(arguments), progress + rb".*\r\033\[K" + closing)

@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,29 @@ class Files(ProfileTest):
             self.assertAlmostEqual(rate / (8 * 25 * int(row["bytes"])), 1, places=3)
         self.assert_whole_arrows(self.trace(), 40)
         self.assertEqual(Path("out.bin").read_bytes(), self.vpipe("noise.y4m -o - -q").stdout)
+
+    def test_a_short_run_names_its_bottleneck_only_when_asked(self) -> None:
+        source = self.noise(5)
+        for outputs in ("-o out.bin", f"{source} -o {{n}}.bin", "--realtime -o -"):
+            with self.subTest(outputs):
+                self.assertNotIn(b"bottleneck", self.vpipe(source, outputs, "--summary summary.json").stderr)
+                self.assertIn("bottleneck", self.summary())
+                for option in ("--report report.html", "--trace trace.json"):
+                    said = self.vpipe(source, outputs, option, "--summary summary.json").stderr
+                    self.assertIn(self.summary()["advice"], said.decode())
+
+    def test_a_long_run_names_its_bottleneck_unasked(self) -> None:
+        video = self.noise(60, 64, 64).read_bytes()
+        command = (*self.command(), "- --low-latency -o out.bin --summary summary.json")
+        process = self.start(*command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+        assert process.stdin
+        piece = len(video) // 20 + 1
+        for at in range(0, len(video), piece):
+            process.stdin.write(video[at : at + piece])
+            time.sleep(0.3)
+        said = process.communicate(timeout=HANG_SECONDS)[1].decode()
+        self.assertEqual(self.summary()["bottleneck"], "input")
+        self.assertEqual(said.splitlines()[-2], "vpipe: " + self.summary()["advice"])
 
     def test_several_inputs_share_a_trace_and_may_share_a_report(self) -> None:
         source = self.noise(5)

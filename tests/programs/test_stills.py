@@ -115,7 +115,7 @@ class Stills(GreyTest):
             self.vpipe(name, "-o out/{name}.mp4")
             self.assertEqual((os.listdir("out"), self.probe("out/a.mp4")["width"]), (["a.mp4"], 32))
         for name in ("clips", "clips/*"):
-            self.assert_fails(r"\{name\}.*'clips/\*.png'", *self.command(), name, "-o out.mp4")
+            self.assert_fails(r"'clips/\*.png'.*\{name\}", *self.command(), name, "-o out.mp4")
         self.assert_fails("several inputs", *self.command(), *Path("clips").iterdir(), "-o a.mp4", status=2)
 
     def test_the_video_may_be_among_them_but_replaces_none(self) -> None:
