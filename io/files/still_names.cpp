@@ -191,7 +191,7 @@ void sort_naturally(std::vector<std::string>& paths) {
 
 std::string glob_like(const std::string& still) {
   const fs::path path = still;
-  return path.parent_path() / ("*" + path.extension().string());
+  return (path.parent_path() / "*") += path.extension();
 }
 
 std::vector<std::string> videos_in(const std::string& folder) {

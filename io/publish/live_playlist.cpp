@@ -4,6 +4,7 @@
 #include <charconv>
 #include <utility>
 
+#include "io/base/ffmpeg.hpp"
 #include "io/base/time.hpp"
 #include "io/files/links.hpp"
 #include "vpipe/io/output_file.hpp"

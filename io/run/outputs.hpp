@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "vpipe/encoder.hpp"
-#include "vpipe/export.h"
 #include "vpipe/io/destinations.hpp"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/stats_writer.hpp"
@@ -19,7 +18,7 @@ namespace vpipe::io {
 ///
 /// A file that cannot be written is given up with a warning, and the others go on. Only the loss of the last
 /// video is thrown at once; any other waits for `throw_if_failed`.
-class VPIPE_API Outputs {
+class Outputs {
  public:
   /// Throws `Error` if one cannot be opened.
   Outputs(const Destinations& names, const WriterOptions& options);

@@ -30,6 +30,11 @@ class HelpFormatter final : public CLI::Formatter {
     return text + line + '\n';
   }
 
+  /// Some versions of CLI11 leave two empty lines between sections.
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return CLI::detail::find_and_replace(Formatter::make_help(app, std::move(name), mode), "\n\n\n", "\n\n");
+  }
+
  private:
   static constexpr std::size_t kHelpColumn = 30;
   static constexpr std::size_t kPageWidth = 100;
