@@ -17,9 +17,11 @@ LIBRARY = """
     gpu/h264 gpu/h264/none gpu/analysis gpu/stencil src/api
 """.split()
 IO = """
-    io/base
+    io/base io/files io/extras io/demux io/decode io/read io/mux io/write io/codec io/report
+    io/live io/sync io/capture io/publish io/run
 """.split()
 PUBLIC_IO = [*PUBLIC, "include/vpipe/io"]
+TOOLS = ["tools/common", "tools/common/arguments"]
 
 # In each stack, a folder may include itself and the folders before it.
 STACKS = [
@@ -29,9 +31,9 @@ STACKS = [
     [*PUBLIC_IO, "bindings/python"],
     [*PUBLIC_IO, "bindings/gstreamer"],
     [*PUBLIC_IO, "samples"],
-    [*PUBLIC_IO, "tools/common", "tools/cli"],
+    [*PUBLIC_IO, *TOOLS, "tools/cli"],
     # The benchmark calls CUDA itself, through the library's owners.
-    [*PUBLIC_IO, "gpu/platform", "gpu/runtime", "tools/common", "tools/bench/experiments", "tools/bench"],
+    [*PUBLIC_IO, "gpu/platform", "gpu/runtime", *TOOLS, "tools/bench", "tools/bench/experiments"],
 ]
 CODECS = ["h264"]
 MOST_FILES = 30

@@ -180,7 +180,7 @@ void GpuStream::warn_of(const RateReport& report, const PicturePlan& plan) {
   if (report.skipped && !std::exchange(warned_.skipped, true)) {
     spdlog::warn(
         "frame {} fits the VBV buffer at no QP, so some or all of it is {}; later frames may be too. Raise "
-        "maxrate or bufsize",
+        "`maxrate` or `bufsize`",
         plan.frame, plan.idr() ? "blank" : "frozen");
   }
   if (report.underflowed && !std::exchange(warned_.underflowed, true))

@@ -15,13 +15,12 @@ VPIPE_DEVICE int sum_of_samples(const Block& block) {
   return sum;
 }
 
-/// Predicts this lane's block from the edge of its quadrant. The lower half of the warp uses the row above,
-/// and the upper half the column to the left. At the picture's edge, the prediction is `mean`.
-VPIPE_DEVICE Block edge_prediction(Word mean, const Image& luma, const MbPosition& pos) {
+/// Predicts this lane's block from the row `above` its quadrant, or else from the column to the quadrant's
+/// left. At the picture's edge, the prediction is `mean`.
+VPIPE_DEVICE Block edge_prediction(bool above, Word mean, const Image& luma, const MbPosition& pos) {
   const BlockPlace place(lane() % 16);
   const int x = 16 * pos.x + place.x;
   const int y = 16 * pos.y + place.y;
-  const bool above = half_warp() == 0;
   if ((above ? y : x) < 8) return {{mean, mean, mean, mean}};
   const Sample* first = simt::global(above ? luma.at(x, (y & ~7) - 1) : luma.at((x & ~7) - 4, y));
   Block edge;
@@ -29,6 +28,10 @@ VPIPE_DEVICE Block edge_prediction(Word mean, const Image& luma, const MbPositio
   for (int i = 0; i < 4; ++i)
     edge.rows[i] = simt::permute(word_at(first + (above ? 0 : i * luma.width)), 0, above ? 0x3210 : 0x3333);
   return edge;
+}
+
+VPIPE_DEVICE Word quadrant_mean(const Block& source) {
+  return repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
 }
 
 /// The weight of the later reference in a mix of the references at these two offsets.
@@ -44,8 +47,8 @@ VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction
     return simt::group_sum<4>(model.coded_cost(source, block));
   };
   const int own = simt::group_sum<16, 4>(quadrant_cost(prediction));
-  const Word mean = repeat((simt::group_sum<4>(sum_of_samples(source)) + 32) >> 6);
-  const int directed = quadrant_cost(edge_prediction(mean, luma, pos));
+  const Word mean = quadrant_mean(source);
+  const int directed = quadrant_cost(edge_prediction(half_warp() == 0, mean, luma, pos));
   // The lower half prices the mix of both predictions, and the upper each quadrant's mean.
   Block third = shuffle(prediction, lane() ^ 16);
 #pragma unroll
@@ -58,6 +61,21 @@ VPIPE_DEVICE MatchCosts price_match(const Block& source, const Block& prediction
   return {simt::shuffle(total, 16),
           {simt::shuffle(own, 0), simt::shuffle(own, 16)},
           mix_q6 == 0 ? INT32_MAX : both};
+}
+
+/// Gives what `price_match` does for a single list, but each half of the warp has a macroblock of its own.
+VPIPE_DEVICE MatchCosts price_two_macroblocks(const Block& source, const Block& prediction, const Image& luma,
+                                              const MbPosition& pos, const CostModel& model) {
+  const auto quadrant_cost = [&](const Block& block) {
+    return simt::group_sum<4>(model.coded_cost(source, block));
+  };
+  const int inter = simt::group_sum<16, 4>(quadrant_cost(prediction));
+  const Word mean = quadrant_mean(source);
+  int intra = quadrant_cost({{mean, mean, mean, mean}});
+#pragma unroll
+  for (int edge = 0; edge < 2; ++edge)
+    intra = minimum(intra, quadrant_cost(edge_prediction(edge == 0, mean, luma, pos)));
+  return {simt::group_sum<16, 4>(intra), {inter, inter}, INT32_MAX};
 }
 
 }  // namespace vpipe::gpu

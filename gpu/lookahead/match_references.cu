@@ -73,8 +73,10 @@ VPIPE_DEVICE Displacement find_centre(const LookAheadJob& job, int list, const M
 VPIPE_DEVICE MatchCosts price(const LookAheadJob& job, const MbPosition& pos, const Block& source,
                               const Block& prediction, LookAheadBlock& ahead) {
   const CostModel model(clamp(job.qp + kMatchQpOffset, 0, kMaxQp), 256);
+  const Image luma = job.frames.source(0).luma;
   const int mix_q6 = job.lists() == 2 ? later_weight_q6(job.offsets[0], job.offsets[1]) : 0;
-  const MatchCosts costs = price_match(source, prediction, mix_q6, job.frames.source(0).luma, pos, model);
+  const MatchCosts costs = job.lists() == 2 ? price_match(source, prediction, mix_q6, luma, pos, model)
+                                            : price_two_macroblocks(source, prediction, luma, pos, model);
   set_inheritance(
       costs, mix_q6, model, [](int value) { return highest_bit(value); }, ahead);
   return costs;
@@ -92,14 +94,9 @@ VPIPE_DEVICE void compare_brightness(const Block& source, const Block& predictio
   ahead.reference_mean_q4 = 2 * difference <= texture ? other : LookAheadBlock::kNoMatch;
 }
 
-/// Reports a macroblock of a frame that has no reference.
-VPIPE_DEVICE void report_intra(const LookAheadJob& job, const MbPosition& pos) {
-  const Block source = BlockPlace(lane() % 16).load(job.frames.source(0), pos);
-  LookAheadBlock unused{};
-  const int intra = price(job, pos, source, source, unused).intra;
-  if (lane() == 0) job.report[pos.index] = reported_match({}, intra, intra);
-}
-
+/// Each half of a warp makes one match. In a B picture the halves take the two lists of one macroblock, and
+/// otherwise they take two macroblocks.
+///
 /// With `kReports` it also writes `LookAheadJob::report`. That is a second instance of the kernel, so that
 /// the encoder's needs no registers for it.
 template <bool kReports>
@@ -108,40 +105,57 @@ struct MatchMacroblocks {
   static constexpr int kMinBlocks = 6;
   using Shared = Workspace[kWarpsPerBlock];
 
+  static constexpr int macroblocks_in_warp(const LookAheadJob& job) { return job.lists() == 2 ? 1 : 2; }
+
   static constexpr int blocks(const LookAheadJob& job) {
-    return divide_up(job.frames.size.macroblocks(), kWarpsPerBlock);
+    return divide_up(job.frames.size.macroblocks(), kWarpsPerBlock * macroblocks_in_warp(job));
   }
 
   VPIPE_DEVICE void run(const LookAheadJob& job, int block, Shared& shared) const {
     const FrameRing& frames = job.frames;
-    const int index = block * kWarpsPerBlock + uniform_warp();
-    if (index >= frames.size.macroblocks()) return;
-    if (lane() == 0) frames.propagate_costs(0)[index] = {};
+    const int last = frames.size.macroblocks() - 1;
+    const int first = (block * kWarpsPerBlock + uniform_warp()) * macroblocks_in_warp(job);
+    if (first > last) return;
+    const auto list_of = [&](int half) { return job.lists() == 2 ? half : 0; };
+    // A half that is past the last macroblock repeats it, since the calls are warp-wide.
+    const auto position_of = [&](int half) {
+      return MbPosition::at(minimum(first + half - list_of(half), last), frames.size);
+    };
+    const MbPosition pos = position_of(half_warp());
+    const bool writes = lane() == 16 * (pos.index - first);
+    if (writes) frames.propagate_costs(0)[pos.index] = {};
+
+    LookAheadBlock ahead{};
     if (job.lists() == 0) {
-      if constexpr (kReports) report_intra(job, MbPosition::at(index, frames.size));
+      if constexpr (kReports) {
+        const Block source = BlockPlace(lane() % 16).load(frames.source(0), pos);
+        const int intra = price(job, pos, source, source, ahead).intra;
+        if (writes) job.report[pos.index] = reported_match({}, intra, intra);
+      }
       return;
     }
-    const MbPosition pos = MbPosition::at(index, frames.size);
-    const int own_list = minimum(half_warp(), job.lists() - 1);
+
     Displacement centre{};
 #pragma unroll 1
-    for (int list = 0; list < job.lists(); ++list) {
-      const Displacement found = find_centre(job, list, pos, shared[warp()]);
-      if (list == own_list) centre = found;
+    for (int half = 0; half < 2; ++half) {
+      const Displacement found = find_centre(job, list_of(half), position_of(half), shared[warp()]);
+      if (half == half_warp()) centre = found;
     }
     const Block source = BlockPlace(lane() % 16).load(frames.source(0), pos);
-    const Alignment aligned =
-        shared[warp()].aligner.run(source, frames.source(job.offsets[own_list]).luma, pos, centre);
-    LookAheadBlock ahead{};
+    const Alignment aligned = shared[warp()].aligner.run(
+        source, frames.source(job.offsets[list_of(half_warp())]).luma, pos, centre);
 #pragma unroll
-    for (int i = 0; i < 8; ++i) ahead.quadrants[i / 4][i % 4] = shuffle(aligned.quadrant, 4 * i);
-    ahead.whole[0] = aligned.whole;
-    ahead.whole[1] = shuffle(aligned.whole, 16);
+    for (int list = 0; list < 2; ++list) {
+      const int half = job.lists() == 2 ? list : half_warp();
+      ahead.whole[list] = shuffle(aligned.whole, 16 * half);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) ahead.quadrants[list][i] = shuffle(aligned.quadrant, 16 * half + 4 * i);
+    }
     const MatchCosts costs = price(job, pos, source, aligned.prediction, ahead);
-    if (kReports && lane() == 0)
-      job.report[index] = reported_match(ahead.whole[0], costs.single[0], costs.intra);
+    if (kReports && writes)
+      job.report[pos.index] = reported_match(ahead.whole[0], costs.single[0], costs.intra);
     if (job.brightness != nullptr) compare_brightness(source, aligned.prediction, ahead);
-    if (lane() == 0) frames.look_ahead_blocks(0)[index] = ahead;
+    if (writes) frames.look_ahead_blocks(0)[pos.index] = ahead;
   }
 };
 

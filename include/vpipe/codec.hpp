@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "vpipe/c/export.h"
 #include "vpipe/directions.hpp"
-#include "vpipe/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/settings.hpp"
 #include "vpipe/stats.hpp"

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

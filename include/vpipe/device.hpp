@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

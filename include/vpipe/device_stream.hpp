@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

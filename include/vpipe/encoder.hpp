@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/codec.hpp"
 #include "vpipe/custom_stage.hpp"
 #include "vpipe/directions.hpp"
-#include "vpipe/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/settings.hpp"
 #include "vpipe/stats.hpp"

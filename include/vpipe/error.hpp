@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <tuple>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

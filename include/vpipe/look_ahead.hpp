@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/stage_jobs.hpp"
 

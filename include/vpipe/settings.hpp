@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
 
 namespace vpipe {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

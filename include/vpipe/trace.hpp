@@ -7,7 +7,7 @@
 #include <memory>
 #include <string_view>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe {
 

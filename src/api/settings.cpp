@@ -21,18 +21,20 @@ void require_range(const char* name, Number value, std::int64_t low, std::int64_
   throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, low, high, value));
 }
 
+// A message names a setting in backticks, so that a program can show its own flag in that place.
 void require_no_contradiction(const Settings& settings) {
   if (settings.qp && settings.crf) {
-    throw UsageError(
-        fmt::format("qp {} and crf {:g} both set the quality: give only one", *settings.qp, *settings.crf));
+    throw UsageError(fmt::format("`qp = {}` and `crf = {:g}` both set the quality: give only one",
+                                 *settings.qp, *settings.crf));
   }
   const int bframes = settings.bframes.value_or(0);
   if (bframes > 0 && settings.profile == Profile::baseline) {
     throw UsageError(
-        fmt::format("the baseline profile has no B-frames, so it cannot go with bframes {}", bframes));
+        fmt::format("`profile = baseline` has no B-frames, so it cannot go with `bframes = {}`", bframes));
   }
   if (bframes > 0 && settings.low_latency) {
-    throw UsageError(fmt::format("low_latency reorders no frames, so it cannot go with bframes {}", bframes));
+    throw UsageError(
+        fmt::format("`low_latency` reorders no frames, so it cannot go with `bframes = {}`", bframes));
   }
 }
 
@@ -49,23 +51,24 @@ void require_sound_rates(const Settings& settings) {
        {std::pair("bitrate", settings.bitrate), std::pair("maxrate", settings.maxrate),
         std::pair("bufsize", settings.bufsize)}) {
     if (value && *value > 0 && *value < kLeast)
-      throw UsageError(fmt::format("{0} counts bits, and {1} is too few: did you mean {1}k?", name, *value));
+      throw UsageError(
+          fmt::format("`{0}` counts bits, and {1} is too few: did you mean {1}k?", name, *value));
     require_range(name, value.value_or(kLeast), kLeast, kMaxBitrate);
   }
   require_range("peak_bitrate", settings.peak_bitrate.value_or(kLeast), kLeast, kMaxBitrate);
   if (settings.bitrate && (settings.qp || settings.crf)) {
     throw UsageError(
-        fmt::format("bitrate and {} both set the quality: give only one. A maxrate can cap a crf",
+        fmt::format("`bitrate` and `{}` both set the quality: give only one. `maxrate` caps a `crf`",
                     settings.qp ? "qp" : "crf"));
   }
   if (settings.one_frame_buffer && settings.bufsize)
     throw UsageError("one_frame_buffer and bufsize both size the buffer: give only one");
   if ((settings.bufsize || settings.one_frame_buffer) && !settings.maxrate && !settings.bitrate)
-    throw UsageError("bufsize needs the rate that fills it: give maxrate or bitrate");
+    throw UsageError("`bufsize` needs the rate that fills it: give `maxrate` or `bitrate`");
   if (settings.qp && settings.maxrate)
-    throw UsageError("qp fixes the quantiser, so maxrate cannot cap it: use crf");
+    throw UsageError("`qp` fixes the quantiser, so `maxrate` cannot cap it: use `crf`");
   if (settings.bitrate && settings.maxrate && *settings.bitrate > *settings.maxrate) {
-    throw UsageError(fmt::format("bitrate {} is an average, so it cannot be above maxrate {}",
+    throw UsageError(fmt::format("`bitrate = {}` is an average, so it cannot be above `maxrate = {}`",
                                  *settings.bitrate, *settings.maxrate));
   }
 }
@@ -81,10 +84,10 @@ void require_sound_gpus(const Settings& settings) {
 }  // namespace
 
 std::optional<std::string> obstacle_to_dealing(const Settings& settings) {
-  if (settings.intra_refresh) return "intra_refresh has no closed GOPs";
-  if (settings.low_latency) return "low_latency holds back no frames for another GPU to work on";
-  if (settings.bitrate) return "bitrate steers each GOP by the size of those before it";
-  if (cap_of(settings)) return "maxrate carries its buffer from each GOP to the next";
+  if (settings.intra_refresh) return "`intra_refresh` has no closed GOPs";
+  if (settings.low_latency) return "`low_latency` holds back no frames for another GPU to work on";
+  if (settings.bitrate) return "`bitrate` steers each GOP by the size of those before it";
+  if (cap_of(settings)) return "`maxrate` carries its buffer from each GOP to the next";
   return std::nullopt;
 }
 

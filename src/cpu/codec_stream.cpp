@@ -136,7 +136,7 @@ void CodecStream::watch_vbv(const Packet& packet, const Bitrates& rates) {
   buffered_ = std::min<double>(buffered_ + tick_ * ticks * rates.maxrate.value(), rates.bufsize.value());
   buffered_ -= 8.0 * packet.data.size();
   if (buffered_ >= 0) return;
-  spdlog::warn("{} went over its maxrate, first at frame {}: a larger bufsize gives it more room", name_,
+  spdlog::warn("{} went over its `maxrate`, first at frame {}: a larger `bufsize` gives it more room", name_,
                packet.stats.frame);
   watches_vbv_ = false;
 }

@@ -50,7 +50,7 @@ GopSplitter::GopSplitter(const VideoFormat& format, const Settings& settings, co
   if (spare < chunking_.length) {
     spdlog::warn(
         "the GPUs have memory for {} frames beyond their look-ahead, not for a chunk of {}, so they will "
-        "often wait for each other: a shorter gop helps",
+        "often wait for each other: a shorter `gop` helps",
         spare, chunking_.length);
   }
   for (const auto& stream : streams_)

@@ -30,7 +30,7 @@ VbvLimits::VbvLimits(const VideoFormat& format, const Settings& settings, const 
   if (vbv_.maxrate < least_maxrate || vbv_.bufsize < least_bufsize) {
     throw UsageError(
         fmt::format("a maxrate of {} and a bufsize of {} cannot hold even blank pictures of {}x{} at {:.4g} "
-                    "fps: the least is maxrate {}k with bufsize {}k",
+                    "fps: the least is `maxrate = {}k` `bufsize = {}k`",
                     vbv_.maxrate, vbv_.bufsize, format.width, format.height, 1.0 * rate.num / rate.den,
                     least_maxrate / 1000, least_bufsize / 1000));
   }
@@ -58,8 +58,8 @@ Settings fitted_to_buffer(const VideoFormat& format, Settings settings) {
   const Rational rate = format.frame_rate;
   if (const std::int64_t frame = settings.bitrate.value_or(0) * rate.den / rate.num;
       vbv->bufsize < frame * 9 / 10)
-    spdlog::warn("bitrate cannot be reached: bufsize {} is less than the {} bits of one frame", vbv->bufsize,
-                 frame);
+    spdlog::warn("`bitrate` cannot be reached: `bufsize = {}` is less than the {} bits of one frame",
+                 vbv->bufsize, frame);
   if (settings.bframes) return settings;
   const auto frames = static_cast<unsigned>(std::max(frames_in_buffer(format, *vbv), 1));
   settings.bframes = std::min(CodingTools(settings).bframes, static_cast<int>(std::bit_floor(frames)) - 1);

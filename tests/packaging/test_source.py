@@ -48,6 +48,7 @@ class FromSource(UserTest):
         )
 
     def test_a_git_url_gives_the_libraries_and_leaves_the_parent_alone(self) -> None:
+        """This is no unity build, so it also shows that each source compiles alone."""
         options = f"-DVPIPE_URL={self.git_url()} -DVPIPE_CUDA=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
         user = self.build_user("cpp", options)
         self.assert_cpp_user_works(user)
@@ -55,7 +56,7 @@ class FromSource(UserTest):
         build = user.parent
         entries = json.loads((build / "compile_commands.json").read_text())
         commands = {Path(entry["file"]).name: entry["command"] for entry in entries}
-        self.assertIn("-O3", commands["vpipe_core_src.cpp"])
+        self.assertIn("-O3", commands["schedule.cpp"])
         self.assertNotRegex(commands["user.cpp"], " -[OWfD]")
         self.assertEqual([name for name in commands if re.search("main|vpipe_(cli|bench|tools)", name)], [])
         self.assertIn("CMAKE_BUILD_TYPE:STRING=\n", (build / "CMakeCache.txt").read_text())

@@ -97,7 +97,7 @@ class Holding(RateTest):
     def assert_held(self, source: Path, order: str, seconds: int) -> None:
         def encode(arguments: str) -> list[Packet]:
             done = self.vpipe(source, "-o out.mp4 --preset fast", order, arguments)
-            self.assertNotIn(b"over the cap", done.stderr)
+            self.assertNotIn(b"went over its", done.stderr)
             return self.packets("out.mp4")
 
         def bitrate(packets: list[Packet]) -> float:
@@ -139,7 +139,7 @@ class Holding(RateTest):
 
     def test_a_cap_that_is_broken_is_reported_once(self) -> None:
         done = self.vpipe(self.noise(10, 128, 128), "-o out.h264 --bitrate 2k --maxrate 2k")
-        self.assertEqual(done.stderr.count(b"libx264 went over the cap, first at frame 0"), 1)
+        self.assertEqual(done.stderr.count(b"libx264 went over its --maxrate, first at frame 0"), 1)
 
     def test_openh264_gives_every_frame_and_says_what_it_cannot_hold(self) -> None:
         source = self.steady()
@@ -185,7 +185,7 @@ class HoldingOnTheGpu(RateTest):
         self.assert_fails("the least is --maxrate", *wrong, status=2)
         least = self.attempt(*wrong).stderr.decode().split("the least is")[1].split("(")[0]
         done = self.vpipe(source, "-o out.h264 --profile baseline", least)
-        self.assertEqual(done.stderr.count(b"fits the cap at no QP"), 1)
+        self.assertEqual(done.stderr.count(b"fits the VBV buffer at no QP"), 1)
 
 
 class NoFrameIsRuined(ProgramTest):

@@ -13,7 +13,7 @@ class SeveralGpus(ProgramTest):
     def run_on(self, device: str, *arguments: object, name: str = "vpipe-emulated") -> Done:
         return self.succeed(program(name), *arguments, FAST, "--device", device, env=emulator(GPUS="3"))
 
-    def test_one_file_is_dealt_and_has_one_gpus_bytes(self) -> None:
+    def test_one_file_is_split_and_has_one_gpus_bytes(self) -> None:
         self.pattern("in.mkv", 70, "32x32", "-vf setpts=N+floor(N*N/50) -vsync passthrough -c:v ffv1")
         self.run_on("cuda:1", "in.mkv -o one.mp4")
         done = self.run_on(
@@ -27,7 +27,7 @@ class SeveralGpus(ProgramTest):
         self.assertEqual(self.summary()["device"], "cuda:0,cuda:2")
         self.assertTrue(0 < self.summary()["gpu_utilization"] <= 1)
 
-    def test_a_stream_that_cannot_be_dealt_takes_the_first_gpu_and_says_why(self) -> None:
+    def test_a_stream_that_cannot_be_split_takes_the_first_gpu_and_says_why(self) -> None:
         source = self.noise(2, 16, 16)
         for option in ("--bitrate 1M", "--maxrate 1M", "--low-latency", "--intra-refresh --low-latency"):
             with self.subTest(option):

@@ -30,7 +30,7 @@ class Packets(ModuleTest):
         self.assertEqual([p.stats.frame for p in packets if p.stats.cost is None], [32, 64, 96, 128])
         self.assertEqual(joined(packets), stream(frames, **options))
         self.assertEqual(joined(packets), stream(frames, device="cuda:0,cuda:0", **options))
-        self.refuses("cannot be dealt", encoder, device="cuda:0,0", bitrate=100_000)
+        self.refuses("cannot be shared", encoder, device="cuda:0,0", bitrate=100_000)
         self.refuses("one device", vpipe.analyze, frames, device="cuda:0,0")
 
     def test_every_way_to_take_them_gives_the_same_bytes(self):

@@ -110,7 +110,7 @@ Cap least_cap(const VideoFormat& format, Settings settings) {
   } catch (const UsageError& error) {
     std::cmatch found;
     REQUIRE(std::regex_search(error.what(), found,
-                              std::regex("the least is maxrate (\\d+)k with bufsize (\\d+)k")));
+                              std::regex("the least is `maxrate = (\\d+)k` `bufsize = (\\d+)k`")));
     return {1000 * std::stoll(found[1]), 1000 * std::stoll(found[2])};
   }
   FAIL("the cap was not refused");

@@ -3,7 +3,7 @@
 #include <stddef.h>  // NOLINT(modernize-deprecated-headers)
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers)
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 // NOLINTBEGIN(modernize-*)
 #ifdef __cplusplus

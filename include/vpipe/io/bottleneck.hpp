@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::io {

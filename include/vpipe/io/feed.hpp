@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/feed_input.hpp"
 #include "vpipe/io/feed_output.hpp"
 #include "vpipe/io/run_stats.hpp"

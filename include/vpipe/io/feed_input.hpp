@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/reader.hpp"
 
 namespace vpipe::io {

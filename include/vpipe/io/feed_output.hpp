@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/feed_input.hpp"
 
 namespace vpipe::io {

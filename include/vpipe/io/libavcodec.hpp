@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "vpipe/c/export.h"
 #include "vpipe/codec.hpp"
-#include "vpipe/export.h"
 #include "vpipe/settings.hpp"
 
 namespace vpipe::io {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe::io {
 

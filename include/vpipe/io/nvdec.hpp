@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe::io {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 
 namespace vpipe::io {
 

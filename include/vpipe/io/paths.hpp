@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/names.hpp"
 
 namespace vpipe::io {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/nvdec.hpp"
 #include "vpipe/io/reader_options.hpp"

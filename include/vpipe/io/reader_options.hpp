@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/converter.hpp"
-#include "vpipe/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/values.hpp"
 

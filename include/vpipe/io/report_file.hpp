@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::io {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/encoder.hpp"
-#include "vpipe/export.h"
 #include "vpipe/time_use.hpp"
 
 namespace vpipe::io {

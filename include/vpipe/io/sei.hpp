@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/directions.hpp"
-#include "vpipe/export.h"
 
 namespace vpipe::io {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/engine.hpp"
 
 namespace vpipe::io {

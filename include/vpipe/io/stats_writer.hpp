@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/encoder.hpp"
-#include "vpipe/export.h"
 #include "vpipe/io/output_file.hpp"
 
 namespace vpipe::io {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/error.hpp"
-#include "vpipe/export.h"
 
 namespace vpipe::io {
 

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::io {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/io/destinations.hpp"
 #include "vpipe/io/engine.hpp"
 #include "vpipe/io/reader.hpp"

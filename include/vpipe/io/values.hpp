@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
 
 namespace vpipe::io {

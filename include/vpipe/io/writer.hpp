@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "vpipe/c/export.h"
 #include "vpipe/encoder.hpp"
-#include "vpipe/export.h"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/reader.hpp"
 #include "vpipe/io/writer_options.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "vpipe/export.h"
+#include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/output_file.hpp"
 

@@ -1,7 +1,6 @@
 // The options of `vpipe`. To add one:
 // 1. Give it a member in tools/common/options.hpp, unless it sets one of the libraries' options structs.
-// 2. Declare it with one call under its section, here or in encoding.hpp. That makes it a key of --config
-// too.
+// 2. Declare it with one call under its section, here or in encoding.hpp. It is then a --config key too.
 // 3. If a message of the libraries names its setting, list that in tools/common/flag_names.cpp.
 #pragma once
 
