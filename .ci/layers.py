@@ -15,18 +15,18 @@ LIBRARY = """
     gpu/runtime gpu/warp gpu/preprocess gpu/lookahead gpu/ratecontrol gpu/cabac gpu/backend
     gpu/h264/common gpu/h264/entropy gpu/h264/motion gpu/h264/residual gpu/h264/intra gpu/h264/filter
     gpu/h264 gpu/h264/none gpu/analysis gpu/stencil src/api
-""".split()
+"""
 IO = """
     io/base io/files io/extras io/demux io/decode io/read io/mux io/write io/codec io/report
     io/live io/sync io/capture io/publish io/run
-""".split()
+"""
 PUBLIC_IO = [*PUBLIC, "include/vpipe/io"]
 TOOLS = ["tools/common", "tools/common/arguments"]
 
 # In each stack, a folder may include itself and the folders before it.
 STACKS = [
-    PUBLIC + LIBRARY,
-    PUBLIC_IO + IO,
+    PUBLIC + LIBRARY.split(),
+    PUBLIC_IO + IO.split(),
     [*PUBLIC_IO, "bindings/c"],
     [*PUBLIC_IO, "bindings/python"],
     [*PUBLIC_IO, "bindings/gstreamer"],
@@ -72,7 +72,9 @@ def include_faults(root: Path, source: str, files: set[str]) -> Iterator[str]:
 
 def faults(root: Path) -> Iterator[str]:
     listing = ["git", "-C", str(root), "ls-files", "--cached", "--others", "--exclude-standard"]
-    files = {path for path in subprocess.check_output(listing, text=True).splitlines() if (root / path).exists()}
+    files = {
+        path for path in subprocess.check_output(listing, text=True).splitlines() if (root / path).exists()
+    }
     for source in sorted(files):
         if PurePosixPath(source).suffix in SOURCE_SUFFIXES and not source.startswith("tests/"):
             yield from include_faults(root, source, files)
