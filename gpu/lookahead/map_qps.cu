@@ -12,15 +12,13 @@
 namespace vpipe::gpu {
 namespace {
 
-/// The anchors after a picture, as `mb_tree_weight` takes them.
-struct PlannedAnchors {
-  const std::uint64_t& mask;  ///< See `PicturePlan::later_anchors`.
-
-  VPIPE_DEVICE bool ends_at(int offset) const { return mask >> offset == 0; }
-  VPIPE_DEVICE int after(int offset) const {
-    return offset + 1 + lowest_bit(static_cast<std::uint32_t>(mask >> offset));
-  }
-};
+/// Follows a macroblock through the anchors that were planned after its picture.
+VPIPE_DEVICE ShareQ8 weight_of(const PrepareJob& job, const MbPosition& pos) {
+  return mb_tree_weight(job.frames, pos.x, pos.y, job.anchor, [&](int offset) {
+    const std::uint64_t later = job.later_anchors >> offset;
+    return later == 0 ? 0 : 1 + lowest_bit(static_cast<std::uint32_t>(later));
+  });
+}
 
 /// The sums of the samples, and of their squares, in each of a macroblock's four quadrants of luma.
 struct Moments {
@@ -89,8 +87,7 @@ struct MapQps {
     const MbPosition pos = MbPosition::at(index, job.frames.size);
     QpQ8 qp = job.qp;
     if (job.mb_tree_strength != 0) {
-      const ShareQ8 weight =
-          mb_tree_weight(job.frames, pos.x, pos.y, job.anchor, PlannedAnchors{job.later_anchors});
+      const ShareQ8 weight = weight_of(job, pos);
       qp -= mb_tree_qp_fall(weight, job.mb_tree_strength);
     }
     if (job.aq_strength != 0) {

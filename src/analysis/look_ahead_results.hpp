@@ -32,8 +32,7 @@ struct CostTotals {
 struct LaterFrames {
   int count;
 
-  [[nodiscard]] constexpr bool ends_at(int offset) const { return offset == count; }
-  [[nodiscard]] static constexpr int after(int offset) { return offset + 1; }
+  constexpr int operator()(int offset) const { return offset < count ? 1 : 0; }
 };
 
 /// One of `FrameAnalysis::qp_offsets`. It is a whole number of 256ths, so a float holds it exactly.

@@ -63,11 +63,11 @@ constexpr void propagate(const FrameRing& frames, const int (&offsets)[2], int l
 }
 
 /// How many times the error of the macroblock at (`mb_x`, `mb_y`) is seen, which is at least once. In an
-/// `anchor`, the macroblock's centre is followed through the later anchors: `later.ends_at(offset)` says
-/// whether the anchor at `offset` is the last that counts, and `later.after(offset)` gives the next.
-template <class LaterAnchors>
+/// `anchor`, the macroblock's centre is followed through the later anchors: `frames_to_next(offset)` is the
+/// distance from the anchor at `offset` to the next one, or 0 if no later one counts.
+template <class Distance>
 constexpr ShareQ8 mb_tree_weight(const FrameRing& frames, int mb_x, int mb_y, bool anchor,
-                                 const LaterAnchors& later) {
+                                 const Distance& frames_to_next) {
   constexpr ShareQ8 kMost = 1 << 18;
   int x_q2 = 64 * mb_x + 32;
   int y_q2 = 64 * mb_y + 32;
@@ -80,12 +80,13 @@ constexpr ShareQ8 mb_tree_weight(const FrameRing& frames, int mb_x, int mb_y, bo
     const PropagateCost& propagated =
         frames.propagate_costs(offset)[macroblock_at(frames.size, x_q2 >> 2, y_q2 >> 2)];
     add(256 + propagated.from_before);
+    const int distance = frames_to_next(offset);
     // Pictures after the last anchor may still be adding to its other two sums.
-    if (anchor && later.ends_at(offset)) break;
+    if (anchor && distance == 0) break;
     add(propagated.from_after);
     share_q12 = minimum(share_q12 * minimum(propagated.carried, 1 << 12) >> 8, 1 << 14);
     if (!anchor || share_q12 == 0) break;
-    offset = later.after(offset);
+    offset += distance;
     const MotionVector back =
         frames.look_ahead_blocks(offset)[macroblock_at(frames.size, x_q2 >> 2, y_q2 >> 2)].whole[0];
     x_q2 -= back.x();
