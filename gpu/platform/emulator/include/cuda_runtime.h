@@ -2,7 +2,7 @@
 
 // Enough of CUDA C++ for an application's own simple kernel, launched with cudaLaunchKernelEx.
 
-#include <simt.cuh>
+#include "gpu/platform/emulator/simt.cuh"
 
 struct dim3 {
   constexpr dim3(unsigned width = 1, unsigned height = 1) : x(width), y(height) {}
