@@ -45,7 +45,7 @@ struct Options {
   PsyTune psy_tune = PsyTune::none;
   unsigned tune = 0;
   unsigned key_int_max = 0;
-  std::optional<int> bframes{};  ///< Unless it was set, the preset decides.
+  std::optional<int> bframes{};  ///< Unless it was set, the encoder decides.
   int rc_lookahead = 0;
   bool intra_refresh = false;
   bool cabac = true;

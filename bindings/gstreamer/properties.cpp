@@ -107,7 +107,7 @@ void install_properties(GObjectClass* type) {
       flags("tune", "GstVpipeTune", kTunes, "What the stream is for"),
       choice("psy-tune", "GstVpipePsyTune", kPsyTunes, 0, "What its quality is tuned for"),
       number("key-int-max", 0, G_MAXINT, 0, "The most frames between key frames; 0 is ten seconds"),
-      number("bframes", 0, 16, 0, "The most B-frames in a row; until it is set, the preset's"),
+      number("bframes", 0, 16, 0, "The most B-frames in a row; until it is set, the encoder decides"),
       signed_number("rc-lookahead", 0, 250, 40, "0 gives low latency, unless bframes is above 0"),
       toggle("intra-refresh", false, "A moving band of intra macroblocks in place of key frames"),
       toggle("cabac", true, "Off, the profile is Constrained Baseline, if downstream takes that"),

@@ -3,6 +3,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "src/h264/level.hpp"
@@ -14,14 +15,15 @@ namespace {
 
 constexpr std::int64_t kLeast = 1000;  // The fewest bits in a rate or a buffer.
 
-// Written so that NaN fails.
+// A message names a setting in backticks, so that a program can show its own flag in that place.
+
+/// Written so that NaN fails.
 template <class Number>
-void require_range(const char* name, Number value, std::int64_t low, std::int64_t high) {
+void require_range(std::string_view name, Number value, std::int64_t low, std::int64_t high) {
   if (value >= static_cast<Number>(low) && value <= static_cast<Number>(high)) return;
   throw UsageError(fmt::format("{} must be from {} to {}, not {}", name, low, high, value));
 }
 
-// A message names a setting in backticks, so that a program can show its own flag in that place.
 void require_no_contradiction(const Settings& settings) {
   if (settings.qp && settings.crf) {
     throw UsageError(fmt::format("`qp = {}` and `crf = {:g}` both set the quality: give only one",
@@ -33,36 +35,35 @@ void require_no_contradiction(const Settings& settings) {
         fmt::format("`profile = baseline` has no B-frames, so it cannot go with `bframes = {}`", bframes));
   }
   if (bframes > 0 && settings.low_latency) {
-    throw UsageError(
-        fmt::format("`low_latency` reorders no frames, so it cannot go with `bframes = {}`", bframes));
+    throw UsageError(fmt::format("`{}` reorders no frames, so it cannot go with `bframes = {}`",
+                                 settings.intra_refresh ? "intra_refresh" : "low_latency", bframes));
   }
 }
 
 void require_low_latency_for_losses(const Settings& settings) {
   if (settings.low_latency) return;
   if (settings.intra_refresh)
-    throw UsageError("intra_refresh needs low_latency: its pictures are not reordered");
+    throw UsageError("`intra_refresh` needs `low_latency`: its pictures are not reordered");
   if (settings.recovery_frames > 0)
-    throw UsageError("recovery_frames needs low_latency, as invalidate() does");
+    throw UsageError("`recovery_frames` needs `low_latency`, as invalidate() does");
 }
 
 void require_sound_rates(const Settings& settings) {
   for (const auto& [name, value] :
-       {std::pair("bitrate", settings.bitrate), std::pair("maxrate", settings.maxrate),
-        std::pair("bufsize", settings.bufsize)}) {
+       {std::pair("`bitrate`", settings.bitrate), std::pair("`maxrate`", settings.maxrate),
+        std::pair("`bufsize`", settings.bufsize)}) {
     if (value && *value > 0 && *value < kLeast)
-      throw UsageError(
-          fmt::format("`{0}` counts bits, and {1} is too few: did you mean {1}k?", name, *value));
+      throw UsageError(fmt::format("{0} counts bits, and {1} is too few: did you mean {1}k?", name, *value));
     require_range(name, value.value_or(kLeast), kLeast, kMaxBitrate);
   }
-  require_range("peak_bitrate", settings.peak_bitrate.value_or(kLeast), kLeast, kMaxBitrate);
+  require_range("`peak_bitrate`", settings.peak_bitrate.value_or(kLeast), kLeast, kMaxBitrate);
   if (settings.bitrate && (settings.qp || settings.crf)) {
     throw UsageError(
         fmt::format("`bitrate` and `{}` both set the quality: give only one. `maxrate` caps a `crf`",
                     settings.qp ? "qp" : "crf"));
   }
   if (settings.one_frame_buffer && settings.bufsize)
-    throw UsageError("one_frame_buffer and bufsize both size the buffer: give only one");
+    throw UsageError("`one_frame_buffer` and `bufsize` both size the buffer: give only one");
   if ((settings.bufsize || settings.one_frame_buffer) && !settings.maxrate && !settings.bitrate)
     throw UsageError("`bufsize` needs the rate that fills it: give `maxrate` or `bitrate`");
   if (settings.qp && settings.maxrate)
@@ -105,29 +106,29 @@ std::optional<Cap> cap_of(const Settings& settings, const VideoFormat& format) {
   const Rational rate = busiest_rate(format);
   const std::int64_t share = std::min(maxrate * rate.den / rate.num, kMaxBitrate);
   if (share < kLeast) {
-    throw UsageError(fmt::format("one frame's share of {} bits a second is {} bits, and a buffer needs {}",
-                                 maxrate, share, kLeast));
+    throw UsageError(
+        fmt::format("`maxrate = {}` gives one frame {} bits, and a buffer needs {}", maxrate, share, kLeast));
   }
   return Cap{maxrate, share};
 }
 
 void validate(const Settings& settings) {
-  require_range("preset", static_cast<int>(settings.preset), 0, static_cast<int>(Preset::slow));
-  require_range("profile", static_cast<int>(settings.profile), 0, static_cast<int>(Profile::high));
-  require_range("tune", static_cast<int>(settings.tune), 0, static_cast<int>(Tune::ssim));
-  require_range("qp", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
-  require_range("crf", settings.crf.value_or(kDefaultCrf), 0, kMaxQp);
-  require_range("bframes", settings.bframes.value_or(0), 0, kMaxBFrames);
-  require_range("denoise", settings.denoise, 0, kMaxDenoise);
-  if (settings.gop < 1) throw UsageError(fmt::format("gop must be at least 1, not {}", settings.gop));
+  require_range("`preset`", static_cast<int>(settings.preset), 0, static_cast<int>(Preset::slow));
+  require_range("`profile`", static_cast<int>(settings.profile), 0, static_cast<int>(Profile::high));
+  require_range("`tune`", static_cast<int>(settings.tune), 0, static_cast<int>(Tune::ssim));
+  require_range("`qp`", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_range("`crf`", settings.crf.value_or(kDefaultCrf), 0, kMaxQp);
+  require_range("`bframes`", settings.bframes.value_or(0), 0, kMaxBFrames);
+  require_range("`denoise`", settings.denoise, 0, kMaxDenoise);
+  if (settings.gop < 1) throw UsageError(fmt::format("`gop` must be at least 1, not {}", settings.gop));
   if (settings.gpu_timeout_s && !(*settings.gpu_timeout_s > 0)) {
-    throw UsageError("the GPU timeout must be more than 0 seconds");
+    throw UsageError("`gpu_timeout_s` must be more than 0 seconds");
   }
-  require_range("slices", settings.slices, 1, kMaxSlices);
-  require_range("frames_held", settings.frames_held.value_or(kMaxFramesHeld), 2, kMaxFramesHeld);
+  require_range("`slices`", settings.slices, 1, kMaxSlices);
+  require_range("`frames_held`", settings.frames_held.value_or(kMaxFramesHeld), 2, kMaxFramesHeld);
   if (settings.frames_held && !settings.low_latency)
-    throw UsageError("frames_held needs low_latency: a look-ahead holds the frames that it needs");
-  require_range("recovery_frames", settings.recovery_frames, 0, kMaxRecoveryFrames);
+    throw UsageError("`frames_held` needs `low_latency`: a look-ahead holds the frames that it needs");
+  require_range("`recovery_frames`", settings.recovery_frames, 0, kMaxRecoveryFrames);
   require_low_latency_for_losses(settings);
   require_no_contradiction(settings);
   require_sound_rates(settings);

@@ -134,8 +134,8 @@ bool Schedule::fits(const std::vector<Task>& batch, const BackendStream& stream)
     frames += task.stream == &stream ? 1 : 0;
     anchors += task.stream == &stream && task.plan->picture.is_anchor() ? 1 : 0;
   }
-  // Each anchor is a round of launches. Under a VBV a round has those of every attempt, and two would be too
-  // many.
+  // A batch has room to time only so many launches. Under a VBV every round launches the kernels of all its
+  // attempts, so one mini-GOP can fill that room.
   return frames <= rings_.batch && anchors <= (tools_.vbv ? 1 : kMaxBatchRounds);
 }
 

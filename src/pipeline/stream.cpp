@@ -84,8 +84,8 @@ void Stream::push(const Frame& frame, const Directions& directions, const Bitrat
   control_->wake();
 }
 
-/// The next frame carries the request too, so it acts between the same two frames however soon that frame
-/// comes.
+/// `push` copies the count into the next frame's `Input`. If the control thread sees that frame before this
+/// request, it still flushes first, so the stream's bytes do not depend on timing.
 void Stream::flush_first(std::int64_t packets) {
   if (packets > flushed_packets_) {
     flushed_at_ = Clock::now();

@@ -16,6 +16,7 @@ struct PresetRow {
   int trusted_distance;
 };
 
+// The GStreamer element states its latency from a copy of the look-aheads, in `frames_of_delay`.
 // clang-format off
 constexpr std::array kPresets{
     PresetRow{1, 1, 24, 2, 128, 1},  // fast
@@ -23,6 +24,14 @@ constexpr std::array kPresets{
     PresetRow{2, 2, 48, 4, 512, 0},  // slow
 };
 // clang-format on
+
+static_assert(std::ranges::all_of(kPresets, [](const PresetRow& row) {
+  return std::max(row.p_references, row.b_references) <= kMaxListSize;
+}));
+// A window ends with a whole mini-GOP, and `PicturePlan::later_anchors` has a bit for each of its frames.
+static_assert(std::ranges::all_of(kPresets, [](const PresetRow& row) {
+  return row.look_ahead_frames + kMaxMiniGopSize - 1 <= 64;
+}));
 
 constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
                              .low_latency_crf_offset = 256 / 2,

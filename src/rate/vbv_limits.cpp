@@ -29,7 +29,7 @@ VbvLimits::VbvLimits(const VideoFormat& format, const Settings& settings, const 
   const std::int64_t least_maxrate = 1000 * divided_up(divided_up(least_inflow * rate.num, rate.den), 1000);
   if (vbv_.maxrate < least_maxrate || vbv_.bufsize < least_bufsize) {
     throw UsageError(
-        fmt::format("a maxrate of {} and a bufsize of {} cannot hold even blank pictures of {}x{} at {:.4g} "
+        fmt::format("`maxrate = {}` and `bufsize = {}` cannot hold even blank pictures of {}x{} at {:.4g} "
                     "fps: the least is `maxrate = {}k` `bufsize = {}k`",
                     vbv_.maxrate, vbv_.bufsize, format.width, format.height, 1.0 * rate.num / rate.den,
                     least_maxrate / 1000, least_bufsize / 1000));

@@ -29,7 +29,7 @@ class UserTest(ProgramTest):
         return Path(f"{language}-build/user").resolve()
 
     def assert_cpp_user_works(self, user: Path) -> None:
-        self.assertRegex(self.output(user), "gop must be at least 1.*\ncaught: .*nonesuch")
+        self.assertRegex(self.output(user), "`gop` must be at least 1.*\ncaught: .*nonesuch")
         samples = self.decode("out.mp4")
         self.assertEqual(len(samples), 10 * picture_bytes(64, 48))
         self.assertLessEqual(max(abs(sample - 100) for sample in samples), 2)

@@ -17,13 +17,13 @@ class Usage(ProgramTest):
         reasons = {
             "--qp 52": "0 to 51",
             "--qp 2.5": "whole number",
-            "--crf 51.5": "crf must be from 0 to 51, not 51.5",
-            "--crf -0.1": "crf must be from 0 to 51",
+            "--crf 51.5": "--crf must be from 0 to 51, not 51.5",
+            "--crf -0.1": "--crf must be from 0 to 51",
             "--crf nan": "--crf takes a number",
-            "--bframes 17": "bframes must be from 0 to 16",
-            "--bframes -1": "bframes must be from 0 to 16",
+            "--bframes 17": "--bframes must be from 0 to 16",
+            "--bframes -1": "--bframes must be from 0 to 16",
             "--bframes 1.5": "whole number",
-            "--gop 0": "at least 1",
+            "--gop 0": "--gop must be at least 1",
             "--frames 0": "at least 1",
             "--denoise 11": "0 to 10",
             "--gpu-timeout nan": "a number",
@@ -64,6 +64,7 @@ class Usage(ProgramTest):
             ("--qp 0", "--crf 20.5"),
             ("--profile baseline", "--bframes 2"),
             ("--low-latency", "--bframes 1"),
+            ("--intra-refresh", "--bframes 1"),
         )
         for command in ((program("vpipe"),), (program("vpipe-bench"), "encode")):
             for first, second in pairs:

@@ -189,7 +189,7 @@ TEST_CASE("wrong directions and rates are refused by name, and change nothing") 
   CHECK(thrown<UsageError>([&] {
           encoder.set_bitrate({.maxrate = 60'000});
         }).ends_with("cannot be given either"));
-  CHECK(thrown<UsageError>([&] { encoder.set_bitrate({-1}); }).starts_with("bitrate must be from"));
+  CHECK(thrown<UsageError>([&] { encoder.set_bitrate({-1}); }).starts_with("`bitrate` must be from"));
   CHECK(thrown<UsageError>([&] { encoder.set_bitrate({9'000'000}); }).ends_with("a higher peak_bitrate"));
   CHECK((run_directed(encoder, video, [](std::size_t) { return Directions{}; }).stream ==
          encode(video, settings).stream));

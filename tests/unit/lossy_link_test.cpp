@@ -177,7 +177,8 @@ TEST_CASE("the least VBV holds with intra refresh and losses, and the bands stil
                     .recovery_frames = seed / 2};
   const std::string refusal = thrown<UsageError>([&] { return Encoder(video.format, settings); });
   std::smatch least;
-  REQUIRE(std::regex_search(refusal, least, std::regex("`maxrate = (\\d+)k` `bufsize = (\\d+)k`")));
+  REQUIRE(
+      std::regex_search(refusal, least, std::regex("the least is `maxrate = (\\d+)k` `bufsize = (\\d+)k`")));
   settings.maxrate = 1000 * std::stoi(least[1]);
   settings.bufsize = 1000 * std::stoi(least[2]);
   const Encoded encoded = encode_lossy(video, settings, seed < 2 ? Reports{} : Reports{{6, 5}});
@@ -301,8 +302,8 @@ TEST_CASE("the tools for lossy links refuse what they cannot do", "[lossy]") {
   };
   CHECK(refusal(small, {.low_latency = true}) == "none");
   CHECK(refusal(small, {}).starts_with("invalidate() needs low_latency"));
-  CHECK(refusal(small, {.intra_refresh = true}).starts_with("intra_refresh needs low_latency"));
-  CHECK(refusal(small, {.recovery_frames = 1}).starts_with("recovery_frames needs low_latency"));
+  CHECK(refusal(small, {.intra_refresh = true}).starts_with("`intra_refresh` needs `low_latency`"));
+  CHECK(refusal(small, {.recovery_frames = 1}).starts_with("`recovery_frames` needs `low_latency`"));
   CHECK(refusal(small, {.low_latency = true, .recovery_frames = 16}).ends_with("to 15, not 16"));
   CHECK(refusal({8192, 4352}, {.low_latency = true, .recovery_frames = 5})
             .ends_with("4 recovery_frames, not 5"));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "vpipe/device.hpp"
 #include "vpipe/io/bottleneck.hpp"
 
 namespace vpipe::tools {
@@ -126,7 +127,9 @@ std::string file_summary(const io::RunStats& stats, const VideoFormat& format) {
 void note_bottleneck(const io::RunStats& stats, double seconds, bool asked) {
   constexpr double kLongRunSeconds = 5;  // Nobody tunes a run that is over sooner.
   const io::Bottleneck found = io::find_bottleneck(stats, seconds);
-  if (asked || (seconds >= kLongRunSeconds && found.has_remedy())) spdlog::info("{}", found.sentence);
+  const bool is_emulator = found.name == "gpu" && probe_gpu().emulated;  // No advice makes that fast.
+  if (asked || (seconds >= kLongRunSeconds && found.has_remedy() && !is_emulator))
+    spdlog::info("{}", found.sentence);
 }
 
 }  // namespace vpipe::tools

@@ -52,8 +52,9 @@ inline void add_stream_section(CLI::App& app, Settings& settings) {
              "The highest H.264 profile that the stream may use");
   add_number<int>(app, "--gop", settings.gop,
                   "The most frames from one key frame to the next" + by_default(settings.gop));
-  add_number<int>(app, "--bframes", settings.bframes,
-                  "The most B-frames in a row, 0 to 16" + by_default("set by the preset"));
+  add_number<int>(
+      app, "--bframes", settings.bframes,
+      "The most B-frames in a row, 0 to 16" + by_default("up to 7 on a GPU; libx264 has its own"));
   add_number<int>(app, "--slices", settings.slices,
                   "The slices in each picture" + by_default(settings.slices));
   app.add_flag("--low-latency", settings.low_latency,
