@@ -1,4 +1,4 @@
-"""layers.py [ROOT]: checks that each folder includes only the folders below it, and that none is crowded."""
+"""layers.py [ROOT]: checks that each folder includes only those listed before it, and that none is crowded."""
 
 import re
 import subprocess

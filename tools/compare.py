@@ -11,6 +11,7 @@ import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "measure"))
@@ -48,6 +49,10 @@ def vpipe_point(source: Source, crf: int, args: argparse.Namespace) -> Point:
     return score(stream, source)
 
 
+def rises(curve: list[Point]) -> bool:
+    return all(cheaper[1] < dearer[1] for cheaper, dearer in pairwise(sorted(curve)))
+
+
 def compare_curves(source: Source, args: argparse.Namespace) -> float:
     """Prints both encoders' points, and returns the BD-rate."""
     print(f"\n{source.name}: {source.frames} frames of {source.size}")
@@ -61,6 +66,8 @@ def compare_curves(source: Source, args: argparse.Namespace) -> float:
             ours.append(vpipe_point(source, crf, args))
             theirs.append(job.result())
             print("{:3}{:10.2f}{:8.2f}{:14.2f}{:8.2f}".format(crf, *ours[-1], *theirs[-1]), flush=True)
+    if not (rises(ours) and rises(theirs)):
+        print("More bits did not always give a better picture, so this BD-rate means little.")
     try:
         percent = bd_rate(theirs, ours)
     except ValueError as error:

@@ -71,7 +71,8 @@ class EncodeBatch {
     return jobs.part(round.first, round.count).on(current_);
   }
 
-  /// Returns the side stream, for work that follows all the work so far. The round goes on beside it.
+  /// Returns the side stream, for work that follows all the work so far. A round of anchors goes on beside
+  /// that work, and a round of B pictures, which is on the side stream already, goes on after it.
   cudaStream_t fork_side_stream() {
     if (current_ != streams_.side) order(current_, streams_.side, event_);
     return streams_.side;

@@ -51,9 +51,12 @@ class PictureCoder {
   PictureCoder& operator=(const PictureCoder&) = delete;
   virtual ~PictureCoder() = default;
 
-  /// Packs the codec's job for every picture of `batch`, and launches their stages. It is called on the coder
-  /// of the first picture, and the others' coders are of the same class. It is for the control thread, as is
-  /// the next.
+  // These are for the control thread.
+
+  /// Packs the codec's job for every picture of `batch`, and launches their stages. A batch may mix video
+  /// streams of one codec, and only the first picture's coder gets this call. The codec also launches the
+  /// shared stages, because they fall between its own: `map_qps`, `round_qps`, `filter_in_time`, `plan_rate`
+  /// and `check_size`.
   virtual void enqueue(EncodeBatch& batch) = 0;
   /// Is told that a picture's batch is done, and returns the QP of its slices.
   virtual int retire(const PicturePlan& plan) = 0;
