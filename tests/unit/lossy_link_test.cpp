@@ -309,7 +309,7 @@ TEST_CASE("the tools for lossy links refuse what they cannot do", "[lossy]") {
             .ends_with("4 recovery_frames, not 5"));
   CHECK(refusal(small, {.one_frame_buffer = true}).ends_with("give `maxrate` or `bitrate`"));
   CHECK(refusal(small, {.maxrate = 90'000, .bufsize = 9000, .one_frame_buffer = true}).ends_with("only one"));
-  CHECK(refusal(small, {.maxrate = 20'000, .one_frame_buffer = true}).starts_with("one frame's share"));
+  CHECK(refusal(small, {.maxrate = 20'000, .one_frame_buffer = true}).ends_with("a buffer needs 1000"));
   CHECK(thrown<UsageError>([&] {
           Encoder(small, {.low_latency = true}, echo_codec(small)).invalidate(0);
         }).starts_with("echo cannot"));
