@@ -218,7 +218,7 @@ TEST_CASE("with a buffer of one frame, no packet is over its share, and the star
   }
   CHECK(thrown<UsageError>([&] {
           Encoder(video.format, settings).set_bitrate({.bufsize = 9000});
-        }).starts_with("one_frame_buffer and bufsize"));
+        }).starts_with("`one_frame_buffer` and `bufsize`"));
 }
 
 TEST_CASE("after a loss is reported, a decoder is exact again at once", "[conformance][lossy]") {
