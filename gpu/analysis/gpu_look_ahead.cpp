@@ -1,5 +1,6 @@
 // The public look-ahead on a GPU, which runs the stages of the encoder's look-ahead. The caller's thread
-// queues them a batch at a time, on a CUDA stream that is the look-ahead's own.
+// queues them a batch at a time. Uploads, matching and results each have a CUDA stream, so that the bus is
+// busy with the next batch and the one before while a batch is matched.
 
 #include <algorithm>
 #include <array>
@@ -56,7 +57,7 @@ class GpuLookAhead final : public LookAheadEngine {
     input.slot = slot;
     input.number = index;
     if (frame.memory == Memory::device)
-      order(static_cast<cudaStream_t>(frame.cuda_stream), stream_.get(), handover_);
+      order(static_cast<cudaStream_t>(frame.cuda_stream), matching_.get(), handover_);
     taken_ = index + 1;
   }
 
@@ -65,7 +66,7 @@ class GpuLookAhead final : public LookAheadEngine {
     cudaEvent_t mark = marks_[advances_++ % marks_.size()].get();
     if (matched_ < taken_) match_new_frames(mark);
     hand_out(end, mark);
-    check(cudaEventRecord(mark, stream_.get()), "record an event");
+    check(cudaEventRecord(mark, results_.get()), "record an event");
   }
 
   CostSums collect(FrameAnalysis& analysis) override {
@@ -83,7 +84,7 @@ class GpuLookAhead final : public LookAheadEngine {
   void release(void* stream) override {
     if (!std::exchange(lent_, false)) return;
     const DeviceScope scope(gpu_);
-    order(static_cast<cudaStream_t>(stream), stream_.get(), handover_);
+    order(static_cast<cudaStream_t>(stream), results_.get(), handover_);
   }
 
   [[nodiscard]] std::size_t device_memory() const override { return pools_.device.held(); }
@@ -117,7 +118,7 @@ class GpuLookAhead final : public LookAheadEngine {
     for (int slot = first; slot < first + count; ++slot) {
       const Input& input = inputs_[slot];
       const std::int64_t frame = input.number;
-      intake_.upload(input, stream_.get());
+      intake_.upload(input, uploads_.get());
       converts |= input.frame.format.has_value();
       convert_jobs_.host[slot] = intake_.convert_job(input);
       analysis_jobs_.host[slot] = analysis_job_for(ring_from(frame), intake_.picture(slot), frame > 0,
@@ -125,20 +126,24 @@ class GpuLookAhead final : public LookAheadEngine {
       look_ahead_jobs_.host[slot] = look_ahead_job(frame);
       matched_at_[slot] = mark;
     }
+    order(uploads_.get(), matching_.get(), handover_);
     timeline_.entries.clear();
     if (converts) {
-      const auto jobs = convert_jobs_.upload(first, count, stream_.get(), timeline_);
+      const auto jobs = convert_jobs_.upload(first, count, matching_.get(), timeline_);
       for (int i = 0; i < count; i += kMaxBatchRounds)
         convert(jobs.part(first + i, std::min(count - i, kMaxBatchRounds)));
     }
     // Both tables go up first, so that no copy comes between two kernels.
-    const auto analysis_jobs = analysis_jobs_.upload(first, count, stream_.get(), timeline_);
-    const auto look_ahead_jobs = look_ahead_jobs_.upload(first, count, stream_.get(), timeline_);
+    const auto analysis_jobs = analysis_jobs_.upload(first, count, matching_.get(), timeline_);
+    const auto look_ahead_jobs = look_ahead_jobs_.upload(first, count, matching_.get(), timeline_);
     analyse(analysis_jobs);
     look_ahead(look_ahead_jobs);
+    order(matching_.get(), results_.get(), handover_);
     matched_ = taken_;
   }
 
+  /// The next batch may be matched meanwhile. It writes only to the slots of frames that have been collected,
+  /// and to the newest frame's `carried`, which `mb_tree_weight` does not read in a window's last frame.
   void hand_out(std::int64_t end, cudaEvent_t mark) {
     result_jobs_.clear();
     for (std::int64_t frame = handed_out_; frame < end; ++frame) {
@@ -153,10 +158,10 @@ class GpuLookAhead final : public LookAheadEngine {
       handed_out_at_[frame % kResultSlots] = mark;
       if (!settings_.pictures) continue;
       check(cudaMemcpyAsync(result_pictures_[frame], ring_from(frame).source(0).luma.data,
-                            size_.picture_bytes(), cudaMemcpyDefault, stream_.get()),
+                            size_.picture_bytes(), cudaMemcpyDefault, results_.get()),
             "copy a picture out");
     }
-    hand_out_results(result_jobs_, {stream_.get()});
+    hand_out_results(result_jobs_, {results_.get()});
     handed_out_ = end;
   }
 
@@ -201,7 +206,11 @@ class GpuLookAhead final : public LookAheadEngine {
   std::array<cudaEvent_t, kSpareFrames> matched_at_{};
   std::array<cudaEvent_t, kResultSlots> handed_out_at_{};
   CudaEvent handover_ = make_event();
-  SpareStream stream_{gpu_};  // It is the last member, so that its work ends before any memory is let go.
+
+  // These are the last members, so that their work ends before any memory is let go.
+  SpareStream uploads_{gpu_};
+  SpareStream matching_{gpu_};
+  SpareStream results_{gpu_};
 };
 
 }  // namespace

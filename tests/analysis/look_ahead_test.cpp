@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "tests/analysis/arena.hpp"
+#include "vpipe/device.hpp"
 #include "vpipe/stages.hpp"
 
 namespace vpipe::test {
@@ -120,6 +121,22 @@ TEST_CASE("a look-ahead on the GPU matches its twin, from any memory and wheneve
   REQUIRE(expected.size() == video.frames.size());
   CHECK(std::ranges::equal(std::span(expected[9].figures).first(3), std::array{9, 27, 9}));
   CHECK((run(0) == expected));
+}
+
+TEST_CASE("a look-ahead that is kept full, so that its batches overlap, gives the same results") {
+  const int depth = GENERATE(0, 3);
+  CAPTURE(depth);
+  const int scale = probe_gpu(0).emulated ? 1 : 20;  // A GPU needs this much work for batches to overlap.
+  const Video video = make_video(Content::drift, 64 * scale, 32 * scale, 40, depth);
+  const LookAheadSettings settings{.gpu = 0, .depth = depth};
+  Session session(video.format, settings);
+  std::vector<const std::uint8_t*> frames;
+  for (const Bytes& frame : video.frames) frames.push_back(session.arena.put(frame, Memory::device));
+  for (const std::uint8_t* frame : frames) {
+    if (session.look_ahead.full()) session.receive();
+    session.look_ahead.submit({planes_at(frame, video.format), 0, Memory::device, session.arena.stream()});
+  }
+  CHECK((session.finish() == analyse(video, settings)));
 }
 
 TEST_CASE("a look-ahead finds motion and cuts, and favours what later frames show") {
