@@ -1,9 +1,9 @@
 // The public look-ahead on a GPU, which runs the stages of the encoder's look-ahead. The caller's thread
-// queues them a batch at a time. Uploads, matching and results each have a CUDA stream, so that the bus is
-// busy with the next batch and the one before while a batch is matched.
+// queues them a batch at a time, on a CUDA stream that is the look-ahead's own.
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -57,7 +57,7 @@ class GpuLookAhead final : public LookAheadEngine {
     input.slot = slot;
     input.number = index;
     if (frame.memory == Memory::device)
-      order(static_cast<cudaStream_t>(frame.cuda_stream), matching_.get(), handover_);
+      order(static_cast<cudaStream_t>(frame.cuda_stream), stream_.get(), handover_);
     taken_ = index + 1;
   }
 
@@ -66,7 +66,7 @@ class GpuLookAhead final : public LookAheadEngine {
     cudaEvent_t mark = marks_[advances_++ % marks_.size()].get();
     if (matched_ < taken_) match_new_frames(mark);
     hand_out(end, mark);
-    check(cudaEventRecord(mark, results_.get()), "record an event");
+    check(cudaEventRecord(mark, stream_.get()), "record an event");
   }
 
   CostSums collect(FrameAnalysis& analysis) override {
@@ -84,7 +84,7 @@ class GpuLookAhead final : public LookAheadEngine {
   void release(void* stream) override {
     if (!std::exchange(lent_, false)) return;
     const DeviceScope scope(gpu_);
-    order(static_cast<cudaStream_t>(stream), results_.get(), handover_);
+    order(static_cast<cudaStream_t>(stream), stream_.get(), handover_);
   }
 
   [[nodiscard]] std::size_t device_memory() const override { return pools_.device.held(); }
@@ -114,11 +114,18 @@ class GpuLookAhead final : public LookAheadEngine {
   void match_new_frames(cudaEvent_t mark) {
     const auto first = static_cast<int>(matched_ % kSpareFrames);
     const auto count = static_cast<int>(taken_ - matched_);
+    // Frames from the host cross the bus while the batch before is matched. Frames on the device stay with
+    // one stream: their copies run only in the gaps between our kernels, so closing those gaps makes them
+    // late.
+    const bool from_host =
+        std::ranges::any_of(std::span(inputs_).subspan(first, count),
+                            [](const Input& input) { return input.frame.memory != Memory::device; });
+    cudaStream_t uploads = (from_host ? uploads_ : stream_).get();
     bool converts = false;
     for (int slot = first; slot < first + count; ++slot) {
       const Input& input = inputs_[slot];
       const std::int64_t frame = input.number;
-      intake_.upload(input, uploads_.get());
+      intake_.upload(input, uploads);
       converts |= input.frame.format.has_value();
       convert_jobs_.host[slot] = intake_.convert_job(input);
       analysis_jobs_.host[slot] = analysis_job_for(ring_from(frame), intake_.picture(slot), frame > 0,
@@ -126,24 +133,22 @@ class GpuLookAhead final : public LookAheadEngine {
       look_ahead_jobs_.host[slot] = look_ahead_job(frame);
       matched_at_[slot] = mark;
     }
-    order(uploads_.get(), matching_.get(), handover_);
     timeline_.entries.clear();
-    if (converts) {
-      const auto jobs = convert_jobs_.upload(first, count, matching_.get(), timeline_);
-      for (int i = 0; i < count; i += kMaxBatchRounds)
-        convert(jobs.part(first + i, std::min(count - i, kMaxBatchRounds)));
-    }
-    // Both tables go up first, so that no copy comes between two kernels.
-    const auto analysis_jobs = analysis_jobs_.upload(first, count, matching_.get(), timeline_);
-    const auto look_ahead_jobs = look_ahead_jobs_.upload(first, count, matching_.get(), timeline_);
+    // The tables go up first, so that no copy comes between two kernels.
+    const auto upload = [&](const auto& table) {
+      return table.upload(first, count, uploads, timeline_).on(stream_.get());
+    };
+    const auto convert_jobs = converts ? upload(convert_jobs_) : Launch<ConvertJob>{};
+    const auto analysis_jobs = upload(analysis_jobs_);
+    const auto look_ahead_jobs = upload(look_ahead_jobs_);
+    if (from_host) order(uploads, stream_.get(), handover_);
+    for (int i = 0; i < convert_jobs.count; i += kMaxBatchRounds)
+      convert(convert_jobs.part(first + i, std::min(count - i, kMaxBatchRounds)));
     analyse(analysis_jobs);
     look_ahead(look_ahead_jobs);
-    order(matching_.get(), results_.get(), handover_);
     matched_ = taken_;
   }
 
-  /// The next batch may be matched meanwhile. It writes only to the slots of frames that have been collected,
-  /// and to the newest frame's `carried`, which `mb_tree_weight` does not read in a window's last frame.
   void hand_out(std::int64_t end, cudaEvent_t mark) {
     result_jobs_.clear();
     for (std::int64_t frame = handed_out_; frame < end; ++frame) {
@@ -158,10 +163,10 @@ class GpuLookAhead final : public LookAheadEngine {
       handed_out_at_[frame % kResultSlots] = mark;
       if (!settings_.pictures) continue;
       check(cudaMemcpyAsync(result_pictures_[frame], ring_from(frame).source(0).luma.data,
-                            size_.picture_bytes(), cudaMemcpyDefault, results_.get()),
+                            size_.picture_bytes(), cudaMemcpyDefault, stream_.get()),
             "copy a picture out");
     }
-    hand_out_results(result_jobs_, {results_.get()});
+    hand_out_results(result_jobs_, {stream_.get()});
     handed_out_ = end;
   }
 
@@ -209,8 +214,7 @@ class GpuLookAhead final : public LookAheadEngine {
 
   // These are the last members, so that their work ends before any memory is let go.
   SpareStream uploads_{gpu_};
-  SpareStream matching_{gpu_};
-  SpareStream results_{gpu_};
+  SpareStream stream_{gpu_};
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ struct MatchCoarse {
   using Shared = Window<kRadius>[kWarpsPerBlock][2];
 
   static constexpr int blocks(const LookAheadJob& job) {
+    if (!needs_search(job, 0) && !needs_search(job, 1)) return 0;
     return divide_up(job.lists() * job.frames.size.quarter_blocks(), kWarpsPerBlock);
   }
 

@@ -130,11 +130,9 @@ TEST_CASE("a look-ahead that is kept full, so that its batches overlap, gives th
   const Video video = make_video(Content::drift, 64 * scale, 32 * scale, 40, depth);
   const LookAheadSettings settings{.gpu = 0, .depth = depth};
   Session session(video.format, settings);
-  std::vector<const std::uint8_t*> frames;
-  for (const Bytes& frame : video.frames) frames.push_back(session.arena.put(frame, Memory::device));
-  for (const std::uint8_t* frame : frames) {
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
     if (session.look_ahead.full()) session.receive();
-    session.look_ahead.submit({planes_at(frame, video.format), 0, Memory::device, session.arena.stream()});
+    session.look_ahead.submit({video.picture(i)});
   }
   CHECK((session.finish() == analyse(video, settings)));
 }
