@@ -103,7 +103,8 @@ struct Workshop::State {
 
   /// Blocks until a GPU has room for another job of the batch. Returns null if there is no batch.
   std::unique_ptr<GpuBalancer::Lease> admit_job() {
-    return balancer ? std::make_unique<GpuBalancer::Lease>(*balancer, kJobPixels) : nullptr;
+    if (!balancer) return nullptr;
+    return std::make_unique<GpuBalancer::Lease>(*balancer, kJobPixels);
   }
 
   [[nodiscard]] const DeviceContext& device_of(const GpuBalancer::Lease* lease) const {

@@ -12,7 +12,7 @@
 namespace vpipe::cpu {
 namespace {
 
-Visible visible(const SamplePlane& plane) {
+Visible visible_part(const SamplePlane& plane) {
   return {{row_of(plane, 0), plane.pitch}, plane.width, plane.height};
 }
 
@@ -23,7 +23,8 @@ void for_each_block(const SamplePlane& plane, int block_size, Visit visit) {
     if (block_size != kSide) return for_each_block<2 * kSide>(plane, block_size, visit);
   }
   for (int y = 0, index = 0; y < plane.height; y += kSide) {
-    for (int x = 0; x < plane.width; x += kSide) visit(Patch<kSide>(visible(plane), x, y), x, y, index++);
+    for (int x = 0; x < plane.width; x += kSide)
+      visit(Patch<kSide>(visible_part(plane), x, y), x, y, index++);
   }
 }
 
@@ -90,7 +91,7 @@ class CpuStages final : public StageEngine {
     for (const MotionJob& job : jobs) {
       for_each_block(job.plane, settings.block_size, [&](const auto& block, int x, int y, int index) {
         job.motion.data[index] =
-            search_block(block, visible(job.reference), x, y, predictor_of(job, index), settings);
+            search_block(block, visible_part(job.reference), x, y, predictor_of(job, index), settings);
       });
     }
   }
@@ -98,7 +99,7 @@ class CpuStages final : public StageEngine {
   void intra_costs(std::span<const IntraJob> jobs, int block_size, void* /*stream*/) override {
     for (const IntraJob& job : jobs) {
       for_each_block(job.plane, block_size, [&](const auto& block, int x, int y, int index) {
-        job.costs.data[index] = intra_error(block, visible(job.plane), x, y);
+        job.costs.data[index] = intra_error(block, visible_part(job.plane), x, y);
       });
     }
   }
@@ -106,7 +107,7 @@ class CpuStages final : public StageEngine {
   void denoise(std::span<const DenoiseJob> jobs, int strength, void* /*stream*/) override {
     for (const DenoiseJob& job : jobs) {
       for (int y = 0; y < job.plane.height; ++y)
-        filter_row(visible(job.plane), y, strength, {row_of(job.filtered, y), row_bytes(job.filtered)});
+        filter_row(visible_part(job.plane), y, strength, {row_of(job.filtered, y), row_bytes(job.filtered)});
     }
   }
 

@@ -17,3 +17,4 @@ foreach(topic installed source)
   set_tests_properties(packaging.${topic} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "Ran 0 tests.*OK \\(skipped")
 endforeach()
+set_tests_properties(packaging.source PROPERTIES COST 200)  # It is the slowest test, and must start first.
