@@ -56,6 +56,8 @@ struct SliceBuffers {
   std::uint8_t* packet{};  ///< In mapped memory, as is `host_totals`.
   SliceTotals* host_totals{};
   int packet_room{};  ///< A multiple of 16. A longer packet stays in `escaped`.
+  /// The bytes of `rbsp`, a multiple of 32. `digits` has twice as many, and `escaped` one and a half times.
+  int rbsp_room{};
 };
 
 }  // namespace vpipe::gpu

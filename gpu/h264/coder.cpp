@@ -22,12 +22,12 @@ int implicit_weight(int frames_before, int frames_after) {
 struct RoundMemory {
   RoundMemory(Pool& pool, const Geometry& size, int slots)
       : fields(pool, slots, std::size_t{2} * size.macroblocks()),
-        searches(pool, slots, size.macroblocks()),
+        searches(pool, slots, search_bytes(size, {})),
         wavefront(pool, slots, Wavefront::ints(size)),
         unfiltered(pool, slots, size.picture_samples()) {}
 
   Slab<FieldEntry> fields;
-  Slab<SearchState<2>> searches;
+  Slab<std::byte> searches;
   Slab<int> wavefront;
   Slab<Sample> unfiltered;
 };
@@ -188,7 +188,8 @@ class Coder final : public PictureCoder {
             .escaped = second,
             .packet = packet.data(),
             .host_totals = pictures_.host_totals[coded],
-            .packet_room = static_cast<int>(packet.size())};
+            .packet_room = static_cast<int>(packet.size()),
+            .rbsp_room = static_cast<int>(max_rbsp_bytes(size_))};
   }
 
   std::shared_ptr<const StreamSyntax> syntax_;

@@ -23,7 +23,6 @@ void code_macroblocks(const Pictures& pictures, Attempt attempt) {
   if (attempt >= kThirdAttempt) force_skips(pictures);
   force_refresh(pictures);
   code_inter(pictures);
-  order_intra(pictures);
   code_intra(pictures);
   inherit_qp(pictures);
 }

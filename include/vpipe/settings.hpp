@@ -9,7 +9,7 @@
 
 namespace vpipe {
 
-enum class Preset { fast, medium, slow };
+enum class Preset { fast, medium, slow, ultrafast };
 
 /// The richest profile that the stream may use. `baseline` is Constrained Baseline.
 enum class Profile { baseline, main, high };

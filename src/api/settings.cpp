@@ -113,7 +113,7 @@ std::optional<Cap> cap_of(const Settings& settings, const VideoFormat& format) {
 }
 
 void validate(const Settings& settings) {
-  require_range("`preset`", static_cast<int>(settings.preset), 0, static_cast<int>(Preset::slow));
+  require_range("`preset`", static_cast<int>(settings.preset), 0, static_cast<int>(Preset::ultrafast));
   require_range("`profile`", static_cast<int>(settings.profile), 0, static_cast<int>(Profile::high));
   require_range("`tune`", static_cast<int>(settings.tune), 0, static_cast<int>(Tune::ssim));
   require_range("`qp`", settings.qp.value_or(kDefaultQp), 0, kMaxQp);

@@ -60,16 +60,20 @@ constexpr PresetEffort kMedium{.p_effort = {.relax_rounds = 5,
                                             .transform_floor = 80},
                                .refines_leaves = true};
 
-constexpr PresetEffort kSlow{
-    .p_effort = {.searches = 2, .later_tries = 8, .search_floor = 32, .split_floor = 80},
-    .b_effort = {.searches = 2,
-                 .later_tries = 8,
-                 .look_ahead_intra_chance = 96,
-                 .search_floor = 64,
-                 .split_floor = 112},
-    .refines_leaves = true};
+constexpr PresetEffort kSlow{.p_effort = {.searches = 2,
+                                          .later_tries = 8,
+                                          .intra_in_order = true,
+                                          .search_floor = 32,
+                                          .split_floor = 80},
+                             .b_effort = {.searches = 2,
+                                          .later_tries = 8,
+                                          .intra_in_order = true,
+                                          .look_ahead_intra_chance = 96,
+                                          .search_floor = 64,
+                                          .split_floor = 112},
+                             .refines_leaves = true};
 
-constexpr std::array kPresetEfforts{kFast, kMedium, kSlow};
+constexpr std::array kPresetEfforts{kFast, kMedium, kSlow, kFast};
 
 }  // namespace
 

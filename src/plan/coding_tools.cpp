@@ -22,6 +22,7 @@ constexpr std::array kPresets{
     PresetRow{1, 1, 24, 2, 128, 1},  // fast
     PresetRow{2, 1, 40, 3, 256, 0},  // medium
     PresetRow{2, 2, 48, 4, 512, 0},  // slow
+    PresetRow{1, 1, 24, 0, 64, 1},   // ultrafast
 };
 // clang-format on
 
@@ -81,6 +82,7 @@ CodingTools::CodingTools(const Settings& settings)
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = settings.profile == Profile::baseline;
   has_look_ahead = !settings.low_latency;
+  measures_psnr = settings.statistics || settings.reconstruction || settings.low_latency;
   cascades = !has_look_ahead && !settings.qp;
   weighted_prediction = !baseline && has_look_ahead;
   bframes = baseline || !has_look_ahead

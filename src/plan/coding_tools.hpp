@@ -60,6 +60,9 @@ struct CodingTools {
   int recovery_frames;
   bool has_look_ahead;  ///< Whether frames are matched with their references before they are coded.
   bool cascades;        ///< Whether P pictures take turns at a higher QP.
+  /// Whether every picture gets a PSNR. If not, none does, and one that nothing predicts from is not
+  /// deblocked.
+  bool measures_psnr;
   bool weighted_prediction;
   int bframes;
   int b_adapt_samples;  ///< How many macroblocks of a frame are priced to place the B pictures.

@@ -51,6 +51,7 @@ LonePicture::LonePicture(const Video& video, PictureType type, int qp, int slice
   job_.out.handovers = take<Handover>(handover_slots(size));
   job_.out.digits = take<std::uint32_t>(max_rbsp_bytes(size) / 2);
   job_.out.rbsp = take<std::uint32_t>(max_rbsp_bytes(size) / 4);
+  job_.out.rbsp_room = static_cast<int>(max_rbsp_bytes(size));
   job_.out.slice_starts = take<int>(job_.slicing.count);
   job_.out.escaped = take<std::uint8_t>(max_escaped_bytes(size));
   job_.out.host_totals = take<SliceTotals>(1);
@@ -97,7 +98,6 @@ std::vector<MacroblockBins> LonePicture::binarise() {
   job_.out.bins = take<Bin>(job_.out.bin_room);
   const Pictures pictures = launch();
   code_inter(pictures);
-  order_intra(pictures);
   code_intra(pictures);
   derive_inter_syntax(pictures);
   gpu::h264::binarise(pictures);

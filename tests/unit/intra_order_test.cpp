@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/intra/stages.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"

@@ -4,7 +4,9 @@
 #include <cstdint>
 
 #include "gpu/cabac/buffers.hpp"
+#include "gpu/h264/common/intra_scratch.hpp"
 #include "gpu/h264/common/macroblock.hpp"
+#include "gpu/h264/common/motion_scratch.hpp"
 #include "gpu/h264/common/reference_picture.hpp"
 #include "gpu/ratecontrol/attempt.hpp"
 #include "src/base/fixed_point.hpp"
@@ -21,57 +23,6 @@ namespace vpipe::gpu::h264 {
 
 using vpipe::h264::Effort;
 using vpipe::h264::Slicing;
-
-/// A macroblock's current choice, as its neighbours see it.
-struct FieldEntry {
-  Motion motion;
-  int cost;
-  int skip_gain;  ///< The cost that it saves if its motion is what a skip infers.
-};
-static_assert(sizeof(FieldEntry) == 48);
-
-/// A prediction that was tried, and the cost of the residual that it leaves.
-template <int kLists>
-struct alignas(8) Candidate {
-  Vectors<kLists> vectors;
-  int uncoded;  ///< The whole macroblock's cost if no residual is sent.
-  int quadrants[4];
-};
-
-inline constexpr int kMaxCandidates = 31;  // Each has a lane, and the last lane prices intra.
-
-/// What a macroblock keeps from one motion pass to the next.
-template <int kLists>
-struct SearchState {
-  int count;
-  Candidate<kLists> candidates[kMaxCandidates];
-  Vectors<kLists> seen[32];  ///< Its `Neighbourhood` when it last chose.
-};
-
-struct alignas(8) IntraEstimate {
-  int cost;
-  int tries_4x4;
-};
-
-/// The intra macroblocks, in an order in which each follows the ones that it predicts from.
-struct Wavefront {
-  /// The thread blocks that code them form ranks. Blocks 0 and 1 are the first, and each later rank doubles
-  /// their number.
-  static constexpr int kRanks = 8;
-
-  int* memory = nullptr;
-  int macroblocks = 0;
-
-  static constexpr int ints(const Geometry& size) { return 3 * size.macroblocks() + kRanks + 1; }
-
-  [[nodiscard]] constexpr int* reconstructed() const { return memory; }
-  [[nodiscard]] constexpr int* order() const { return memory + macroblocks; }
-  [[nodiscard]] constexpr int* depths() const { return order() + macroblocks; }
-  /// For each rank, the place in the order from which its blocks would only wait, and so leave. The first
-  /// rank's is the number of intra macroblocks.
-  [[nodiscard]] constexpr int* ends() const { return depths() + macroblocks; }
-  [[nodiscard]] constexpr int* next_ticket() const { return ends() + kRanks; }
-};
 
 /// `macroblock_layer()`, most significant bit first, less any I_PCM samples.
 struct MacroblockBits {
@@ -155,7 +106,7 @@ struct PictureJob {
   Macroblock* macroblocks;
   Levels* levels;
   Yuv unfiltered;
-  Yuv picture;
+  Yuv picture;             ///< Has no data if nothing reads the deblocked picture.
   Sample* as_reference{};  ///< Null if the picture is no reference.
 
   SliceHeader header{};

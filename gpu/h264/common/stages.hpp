@@ -22,7 +22,6 @@ void inherit_qp(const Pictures& pictures);
 
 // intra/
 void estimate_intra_cost(const Pictures& pictures);
-void order_intra(const Pictures& pictures);
 void code_intra(const Pictures& pictures);
 
 // filter/

@@ -275,6 +275,7 @@ struct Deblock {
     return divide_up(job.size.mb_width + 1, kWindow - kHaloColumns);
   }
   static constexpr int blocks(const PictureJob& job) {
+    if (job.picture.luma.data == nullptr) return 0;
     return columns(job) * divide_up(job.size.mb_height + 1, kWindow - kHaloRows);
   }
 

@@ -2,9 +2,9 @@
 // which running blocks hold; so it cannot deadlock, however few fit on the GPU. The time of one macroblock
 // sets the wavefront's, so each of the three sizes of prediction has a warp.
 
-#include "gpu/h264/common/stages.hpp"
 #include "gpu/h264/intra/intra4x4.cuh"
 #include "gpu/h264/intra/intra8x8.cuh"
+#include "gpu/h264/intra/stages.hpp"
 #include "gpu/h264/residual/residual.cuh"
 #include "gpu/runtime/kernel.cuh"
 #include "src/base/fixed_point.hpp"
@@ -195,6 +195,7 @@ struct CodeIntra : LeavesGpuIdle {
 }  // namespace
 
 void code_intra(const Pictures& pictures) {
+  order_intra(pictures);
   // Most blocks of a wavefront wait, and an H100 holds this many. Shared out, they let all pictures advance
   // at once, where otherwise a few would fill the GPU. Key pictures are long, so they leave half for the next
   // batch.

@@ -2,7 +2,7 @@
 // each. All of one depth are independent, so the wavefront needs few blocks, and they seldom wait.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
-#include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/intra/stages.hpp"
 #include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/block_scan.cuh"
 

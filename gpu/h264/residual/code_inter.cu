@@ -121,7 +121,7 @@ struct CodeInter : WarpPerMacroblock {
     if (index >= job.size.macroblocks()) return;
     const bool coded = !job.intra() && code_macroblock(job, MbPosition::at(index, job), shared[warp()]);
     if (lane() != 0) return;
-    job.wavefront.reconstructed()[index] = coded ? 1 : 0;
+    job.wavefront.mark(index, coded);
     if (job.intra()) job.fields[0][index] = {Motion::intra(), 0, 0};
   }
 };

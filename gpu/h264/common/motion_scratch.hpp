@@ -1,0 +1,45 @@
+#pragma once
+
+// What the motion stages keep of a picture while they choose its vectors.
+
+#include <cstddef>
+
+#include "gpu/h264/common/motion.hpp"
+#include "src/h264/tools.hpp"
+#include "src/image/geometry.hpp"
+
+namespace vpipe::gpu::h264 {
+
+/// A macroblock's current choice, as its neighbours see it.
+struct FieldEntry {
+  Motion motion;
+  int cost;
+  int skip_gain;  ///< The cost that it saves if its motion is what a skip infers.
+};
+static_assert(sizeof(FieldEntry) == 48);
+
+/// A prediction that was tried, and the cost of the residual that it leaves.
+template <int kLists>
+struct alignas(8) Candidate {
+  Vectors<kLists> vectors;
+  int uncoded;  ///< The whole macroblock's cost if no residual is sent.
+  int quadrants[4];
+};
+
+inline constexpr int kMaxCandidates = 31;  // Each has a lane, and the last lane prices intra.
+
+/// What a macroblock keeps from one motion pass to the next.
+template <int kLists>
+struct SearchState {
+  int count;
+  Candidate<kLists> candidates[kMaxCandidates];
+  Vectors<kLists> seen[32];  ///< Its `Neighbourhood` when it last chose.
+};
+
+/// The size of `PictureJob::searches`, which is free again once the picture's motion is chosen. It need not
+/// be cleared.
+constexpr std::size_t search_bytes(const Geometry& size, const vpipe::h264::Effort& effort) {
+  return (effort.sweeps() ? sizeof(SearchState<2>) : sizeof(SearchState<1>)) * size.macroblocks();
+}
+
+}  // namespace vpipe::gpu::h264

@@ -1,0 +1,11 @@
+#pragma once
+
+// The steps of `code_intra`. Each is in the file of its name.
+
+#include "gpu/h264/common/stages.hpp"
+
+namespace vpipe::gpu::h264 {
+
+void order_intra(const Pictures& pictures);
+
+}  // namespace vpipe::gpu::h264
