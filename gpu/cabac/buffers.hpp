@@ -5,7 +5,6 @@
 //   Job                       a picture's job, with a `size`, a `type`, a `slicing`, and `SliceBuffers out`;
 //   uses_cabac(job)           whether that picture is for this coder;
 //   units(job)                how many coding units it has, each with a `BinRange`;
-//   max_rbsp_bytes(job)       the room in `rbsp`;
 //   kReservedBins             the places that each unit has at the start of the pool;
 //   kMaxUnitBins              the most bins of a unit;
 //   kPcmBits                  the size of a unit's raw samples;
@@ -32,7 +31,8 @@ struct alignas(8) BinRange {
 /// What the kernels of one picture add up. The host gets a copy.
 struct SliceTotals {
   int qp;     ///< SliceQPY.
-  int bits;   ///< The size of the slices with their start codes, before escaping. It is whole bytes.
+  int bits;   ///< The size of the slices with their start codes, before escaping. It is whole bytes, and true
+              ///< even if they did not fit.
   int bytes;  ///< Their size once they are escaped, or 0 if they did not fit.
   int bins;   ///< The bins as the standard counts them, for its limit on bins.
   int pooled_bins;
@@ -58,6 +58,9 @@ struct SliceBuffers {
   int packet_room{};  ///< A multiple of 16. A longer packet stays in `escaped`.
   /// The bytes of `rbsp`, a multiple of 32. `digits` has twice as many, and `escaped` one and a half times.
   int rbsp_room{};
+
+  /// Whether `rbsp` holds this many bits, and the few bytes past them that the coders touch.
+  [[nodiscard]] constexpr bool has_room(int bits) const { return bits / 8 + 16 <= rbsp_room; }
 };
 
 }  // namespace vpipe::gpu

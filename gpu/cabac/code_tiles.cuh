@@ -146,7 +146,6 @@ struct CodeTiles : LeavesGpuIdle {
       digits.add(layout.header + header.bits(), {(1U << ones) - 1, ones});  // cabac_alignment_one_bit
     if (tile.ends_in_pcm) write_flush(layout.pcm, digits);
     if (tile.ends_slice) write_flush(layout.end_of_slice, digits);
-    if (tile.end == Codec::units(job)) job.out.totals->bits = layout.next.position;
   }
 
   static VPIPE_DEVICE void code(const Job& job, const CabacTile& tile, Shared& shared) {
@@ -164,11 +163,10 @@ struct CodeTiles : LeavesGpuIdle {
       relay.pass_interval(layout.next);
       shared.layout = layout;
       simt::atomic_add(&job.out.totals->bins, count + int{tile.ends_in_pcm} + int{tile.ends_slice});
+      if (tile.end == Codec::units(job)) job.out.totals->bits = layout.next.position;
     }
     simt::sync_block();
-    constexpr std::size_t kCarryReach = 16;
-    if (shared.layout.next.position / 8 + kCarryReach > Codec::max_rbsp_bytes(job))
-      return;  // The slices do not fit, so their length stays 0.
+    if (!job.out.has_room(shared.layout.next.position)) return;
     shared.coder.add_terms(shared.bins, shared.layout.bins, {job.out.digits});
     write_ends(job, tile, header, shared.layout);
   }
@@ -200,6 +198,7 @@ struct PropagateCarries {
   }
 
   VPIPE_DEVICE void run(const Job& job, int block, Shared& /*shared*/) const {
+    if (!job.out.has_room(job.out.totals->bits)) return;
     const int count = divide_up(job.out.totals->bits, 16);
     const auto digit = [&](int i) { return i < count ? Digits{job.out.digits}.gathered(i) : 0; };
     for (int i = 2 * (block * kThreads + simt::thread()); i < count; i += 2 * kThreads * blocks(job)) {

@@ -76,7 +76,7 @@ struct CutTiles {
                              Codec::kReservedBins * Codec::units(job) +
                              (Codec::kPcmBits / 8 + 4) * job.out.totals->pcm_units +
                              Codec::kMaxSliceOverheadBytes * (job.slicing.count + 1);
-    zero(job.out.digits, 2 * std::min(most, Codec::max_rbsp_bytes(job)));
+    zero(job.out.digits, 2 * std::min<std::size_t>(most, job.out.rbsp_room));
     zero(job.out.handovers, handover_slots(job.size) * sizeof(Handover));
   }
 

@@ -15,14 +15,17 @@ struct Escape : LeavesGpuIdle {
   static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
 
   VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& scan) const {
-    const int bytes = escape(job.out, job.slicing.count, scan);
-    if (simt::thread() != 0) return;
     SliceTotals& totals = *job.out.totals;
+    const bool fits = job.out.has_room(totals.bits);
+    const int bytes = fits ? escape(job.out, job.slicing.count, scan) : 0;
+    if (simt::thread() != 0) return;
     totals.bytes = bytes;
     *job.out.host_totals = totals;
     if (job.sizes.bits == nullptr) return;
-    const int zero_words = job.cabac ? cabac_zero_words(totals.bins, bytes, job.slicing) : 0;
-    *job.sizes.bits = 8 * (bytes + 3 * zero_words);
+    // Slices that did not fit count as the most that escaping could make of them.
+    const int counted = fits ? bytes : totals.bits / 8 * 3 / 2;
+    const int zero_words = job.cabac ? cabac_zero_words(totals.bins, counted, job.slicing) : 0;
+    *job.sizes.bits = 8 * (counted + 3 * zero_words);
   }
 };
 

@@ -82,6 +82,7 @@ struct Place : LeavesGpuIdle {
     const Code last_code = last_run > 0 ? ue(last_run) : Code{};
     BitPlacer trailer{job.out.rbsp, advance.total.from(start + header.bits())};
     const int end = byte_aligned(trailer.position + last_code.length + 1);
+    if (!job.out.has_room(end)) return end;
     for (int i = divide_up(start, 128) + simt::thread(); 128 * i < end; i += kThreads)
       reinterpret_cast<Words4*>(job.out.rbsp)[i] = {};
     simt::sync_block();
@@ -114,7 +115,7 @@ struct Copy {
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int index = (block * kThreads + simt::thread()) / kTeam;
     const int member = simt::thread() % kTeam;
-    if (index >= job.size.macroblocks()) return;
+    if (index >= job.size.macroblocks() || !job.out.has_room(job.out.totals->bits)) return;
     const Placement placement = job.placements[index];
     if (placement.bits == 0) return;
     const Code run = skip_run_code(job, placement.skip_run);

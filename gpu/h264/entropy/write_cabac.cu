@@ -22,7 +22,6 @@ struct Cabac {
 
   static constexpr bool uses_cabac(const Job& job) { return job.cabac; }
   static constexpr int units(const Job& job) { return job.size.macroblocks(); }
-  static constexpr std::size_t max_rbsp_bytes(const Job& job) { return h264::max_rbsp_bytes(job.size); }
 
   static VPIPE_DEVICE void binarise_again(const Job& job, int index, Binariser& binariser, Bin* bins) {
     binariser.run(MacroblockLayer(job, index), [&](int, int) { return bins; });
