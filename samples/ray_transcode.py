@@ -160,7 +160,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("inputs", metavar="VIDEOS", type=lambda name: Path(name).resolve())
     parser.add_argument("outputs", metavar="OUTPUT", type=lambda name: Path(name).resolve())
     parser.add_argument("--address", help="the cluster's, or 'local' for a new one; the default is Ray's")
-    parser.add_argument("--preset", choices=("fast", "medium", "slow"), default="medium")
+    parser.add_argument("--preset", default="medium", help="ultrafast, fast, medium or slow")
     parser.add_argument("--crf", type=float, default=23)
     options = parser.parse_args()
     if not options.inputs.is_dir():

@@ -45,7 +45,7 @@ std::vector<int> gpus_of(const vpipe_settings& c) {
 Settings settings_of(const vpipe_settings* settings) {
   if (settings == nullptr) return {};
   const vpipe_settings c = read(settings, "settings", default_settings());
-  return {.preset = enum_of<Preset::slow, VPIPE_PRESET_SLOW>(c.preset, "settings.preset"),
+  return {.preset = enum_of<Preset::ultrafast, VPIPE_PRESET_ULTRAFAST>(c.preset, "settings.preset"),
           .profile = enum_of<Profile::high, VPIPE_PROFILE_HIGH>(c.profile, "settings.profile"),
           .tune = enum_of<Tune::ssim, VPIPE_TUNE_SSIM>(c.tune, "settings.tune"),
           .low_latency = c.low_latency != 0,

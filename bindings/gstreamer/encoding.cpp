@@ -35,6 +35,11 @@ Owned<GstBuffer> take_pixels(GstVideoCodecFrame& frame) {
   return pixels;
 }
 
+void post_psnr(GstVideoEncoder* element, double psnr) {
+  GstStructure* const figures = gst_structure_new("vpipe-psnr", "psnr-y", G_TYPE_DOUBLE, psnr, nullptr);
+  gst_element_post_message(&element->element, gst_message_new_element(&element->element.object, figures));
+}
+
 }  // namespace
 
 Encoding::Encoding(GstVideoEncoder* element, Options options)
@@ -68,7 +73,10 @@ void Encoding::open(const Rate& rate) {
   Encoder next = engine_.open(format_, settings);
   drain();
   sender_.begin({own(gst_video_codec_state_ref(input_.get())), format_, std::move(caps)});
-  next.set_callback([this](const Packet& packet) { sender_.send(packet); });
+  next.set_callback([this](const Packet& packet) {
+    psnr_.add(packet.stats.psnr_y);
+    sender_.send(packet);
+  });
   encoder_ = std::move(next);
   settings_ = settings;
   rate_ = rate;
@@ -147,6 +155,7 @@ void Encoding::end_segment() {
 
 void Encoding::finish() {
   drain();
+  if (const auto psnr = std::exchange(psnr_, {}).value(); psnr && options_.psnr) post_psnr(element_, *psnr);
   // Upstream has pushed its last buffer, so it cannot report this.
   if (const GstFlowReturn flow = take_flow(); flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
     throw Error(std::string("downstream refused the stream: ") + gst_flow_get_name(flow));

@@ -5,6 +5,7 @@
 #include "bindings/gstreamer/sender.hpp"
 #include "include/vpipe/io/sei.hpp"
 #include "vpipe/io/engine.hpp"
+#include "vpipe/io/run_stats.hpp"
 
 namespace vpipe::gst {
 
@@ -45,6 +46,7 @@ class Encoding {
   bool has_frames_ = false;
   io::SeiMessages sei_;
   Sender sender_;
+  io::Mean psnr_;  ///< The encoder's callback adds to it, so it is read only after `drain`.
   std::optional<Encoder> encoder_;
 };
 

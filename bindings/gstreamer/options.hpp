@@ -59,6 +59,7 @@ struct Options {
   unsigned peak_kbits_per_second = 0;
   Hdr hdr = Hdr::automatic;
   std::optional<Rgb> background{};
+  bool psnr = false;
 };
 
 }  // namespace vpipe::gst

@@ -15,8 +15,8 @@ std::int64_t bits_of(unsigned kbits) {
 }
 
 Preset preset_for(Speed speed) {
-  if (speed == Speed::none || speed == Speed::medium) return Preset::medium;
-  return speed < Speed::medium ? Preset::fast : Preset::slow;
+  static_assert(static_cast<std::size_t>(Speed::placebo) == kPresetNames.size());
+  return speed == Speed::none ? Preset::medium : kPresetNames.at(static_cast<std::size_t>(speed) - 1).preset;
 }
 
 int gop_for(const Options& options, Rational frame_rate) {
@@ -73,6 +73,7 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
                                                                 : Tune::visual,
                     .low_latency = wants_low_latency(options),
                     .gop = gop_for(options, frame_rate),
+                    .statistics = options.psnr,
                     .intra_refresh = options.intra_refresh};
   if ((options.tune & kZeroLatency) != 0) settings.frames_held = kLiveFramesHeld;
   settings.bframes = settings.low_latency || profile == Profile::baseline ? 0 : options.bframes;
@@ -83,7 +84,7 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
 int frames_of_delay(const Settings& settings, const io::Engine& engine) {
   if (settings.low_latency) return 0;
   // In the order of `Preset`. libx264's are no longer, but for two frames at `slow`.
-  constexpr int kLookAhead[] = {24, 40, 48};
+  constexpr int kLookAhead[] = {24, 40, 48, 24};
   constexpr int kUsualBFrames = 7;
   constexpr int kFilterReach = 4;
   const int bframes = settings.bframes.value_or(kUsualBFrames);

@@ -18,8 +18,8 @@ void bind_enum(nb::module_& module, const char* name,
 
 void bind_enums(nb::module_& module) {
   using io::Audio, io::Decoding, io::Device, io::Metadata;
-  bind_enum<Preset>(module, "Preset",
-                    {{"fast", Preset::fast}, {"medium", Preset::medium}, {"slow", Preset::slow}});
+  nb::enum_<Preset> presets(module, "Preset");
+  for (const auto& [name, preset] : kPresetNames) presets.value(name, preset);
   bind_enum<Profile>(module, "Profile",
                      {{"baseline", Profile::baseline}, {"main", Profile::main}, {"high", Profile::high}});
   bind_enum<Tune>(module, "Tune", {{"visual", Tune::visual}, {"psnr", Tune::psnr}, {"ssim", Tune::ssim}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -10,6 +11,23 @@
 namespace vpipe {
 
 enum class Preset { fast, medium, slow, ultrafast };
+
+struct PresetName {
+  const char* name;
+  Preset preset;
+};
+
+/// x264's names from the fastest to the slowest, each with the preset that it stands for.
+inline constexpr std::array<PresetName, 10> kPresetNames{{{"ultrafast", Preset::ultrafast},
+                                                          {"superfast", Preset::ultrafast},
+                                                          {"veryfast", Preset::fast},
+                                                          {"faster", Preset::fast},
+                                                          {"fast", Preset::fast},
+                                                          {"medium", Preset::medium},
+                                                          {"slow", Preset::slow},
+                                                          {"slower", Preset::slow},
+                                                          {"veryslow", Preset::slow},
+                                                          {"placebo", Preset::slow}}};
 
 /// The richest profile that the stream may use. `baseline` is Constrained Baseline.
 enum class Profile { baseline, main, high };
@@ -44,7 +62,9 @@ struct Settings {
   /// own kernels may hold it.
   std::optional<double> gpu_timeout_s{};
 
-  /// With a `Codec`: run the CPU stages that fill `FrameStats`. The GPU encoder always fills it.
+  /// Measure each frame's PSNR, which takes time and changes no byte. The GPU encoder also measures it with
+  /// `reconstruction` or `low_latency`, and always fills the rest of `FrameStats`. With a `Codec`, this runs
+  /// the CPU stages that fill them.
   bool statistics = false;
   /// Hand out each packet's decoded picture.
   bool reconstruction = false;

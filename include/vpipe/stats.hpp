@@ -51,7 +51,8 @@ struct FrameStats {
   std::int64_t frame = 0;  ///< Counts from 0 in the order of submission.
   PictureType type = PictureType::i;
   std::optional<int> qp{};
-  /// In dB against the encoder's input, after `denoise`; 100 for identical pictures.
+  /// In dB against the encoder's input, after `denoise`; 100 for identical pictures. Ask for it with
+  /// `Settings::statistics`.
   std::optional<double> psnr_y{};
   /// Over the frame's half-size luma, the sum of squared errors of each block's better prediction, inter or
   /// intra.

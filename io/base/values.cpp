@@ -206,6 +206,13 @@ Size parse_source_size(const std::string& option, std::string_view text) {
   return is_wide ? Size{size.height * 16 / 9, size.height} : size;
 }
 
+Preset parse_preset(const std::string& option, std::string_view text) {
+  for (const auto& [name, preset] : kPresetNames) {
+    if (plain_word(text) == name) return preset;
+  }
+  refuse_value(option, "ultrafast|fast|medium|slow, or another of x264's presets", text);
+}
+
 Rgb color_named(const std::string& name) {
   std::string text = name;
   if (text.size() == 4 && text[0] == '#') text = {'#', text[1], text[1], text[2], text[2], text[3], text[3]};

@@ -14,9 +14,9 @@
 namespace vpipe::io {
 namespace {
 
-// In the order of the enumerations.
-constexpr std::array kX264Presets{"veryfast", "medium", "slow"};
-constexpr std::array kPresets{"fast", "medium", "slow"};
+// In the order of the enumerations. x264's own ultrafast would give up CABAC, B-frames and deblocking.
+constexpr std::array kX264Presets{"veryfast", "medium", "slow", "superfast"};
+constexpr std::array kPresets{"fast", "medium", "slow", "fast"};
 constexpr std::array kProfiles{"baseline", "main", "high"};
 constexpr std::array kTunes{"", "psnr", "ssim"};
 constexpr std::array kProfileIds{66 | 1 << 9, 77, 100};  // profile_idc; bit 9 is FFmpeg's "constrained".

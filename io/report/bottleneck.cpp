@@ -101,7 +101,8 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::string less_work() const {
-    if (run_.preset == Preset::fast) return "a smaller `size`";
+    if (run_.preset == Preset::ultrafast) return "a smaller `size`";
+    if (run_.preset == Preset::fast) return "`preset = ultrafast`";
     return run_.preset == Preset::slow ? "`preset = medium`" : "`preset = fast`";
   }
 

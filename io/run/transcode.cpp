@@ -179,8 +179,12 @@ class Transcode::State {
     settings.statistics |= !job_.outputs.stats.empty();
     settings.reconstruction |= !job_.outputs.recon.empty();
     const Engine& engine = device_.engine.get();
+    const bool reports = options_.feeds_a_report || !job_.outputs.report.empty();
+    const bool sums_up = options_.feeds_a_summary || !job_.outputs.summary.empty();
+    // With libavcodec, statistics would slow the run that these describe.
+    if (engine.gpu) settings.statistics |= reports || sums_up;
     // A report shows each frame's QP, and only decoding libavcodec's packets tells what QPs it chose.
-    if (!engine.gpu) settings.reconstruction |= options_.feeds_a_report || !job_.outputs.report.empty();
+    if (!engine.gpu) settings.reconstruction |= reports;
     encoder_ = engine.open(reader_.format(), settings);
   }
 

@@ -52,7 +52,8 @@ TEST_CASE("random settings give the same packets and statistics") {
   const Settings settings = random_settings(random);
   const Encoded expected = encode(kClip, settings);
 
-  const vpipe_settings c = c_settings(settings);
+  vpipe_settings c = c_settings(settings);
+  c.statistics = 1;
   const CEncoder encoder = c_open(c_format(kClip), &c);
   submit_clip(encoder);
   std::vector<vpipe_packet> packets;

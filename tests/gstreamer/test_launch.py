@@ -46,6 +46,12 @@ class Launch(ElementTest):
             self.assertGreater(status, 0, log)
             self.assertRegex(log, f"ERROR: from element .*vpipeh264enc0: .*{reason}")
 
+    def test_it_posts_the_psnr_if_asked(self):
+        source = f"gst-launch-1.0 -m videotestsrc num-buffers=3 ! {raw_caps()} !"
+        for asks in (True, False):
+            log = self.succeed(f"{source} vpipeh264enc psnr={str(asks).lower()} ! fakesink").stdout
+            self.assertEqual(b"vpipe-psnr, psnr-y=(double)" in log, asks)
+
     def test_it_has_the_properties_of_x264enc(self):
         folder = self.succeed("pkg-config --variable=pluginsdir gstreamer-1.0").stdout.decode().strip()
         if not (x264 := Path(folder, "libgstx264.so")).exists():
@@ -57,7 +63,7 @@ class Launch(ElementTest):
         ours = properties_in(self.succeed("gst-inspect-1.0 vpipeh264enc").stdout)
         self.assertIn("zerolatency", theirs["tune"])
         self.assertEqual(
-            ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate", "hdr", "background"}
+            ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate", "hdr", "background", "psnr"}
         )
         for name, values in theirs.items():
             self.assertEqual(ours.get(name), values, name)

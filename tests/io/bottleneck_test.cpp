@@ -69,6 +69,8 @@ TEST_CASE("a busy GPU is given its longest stage, and the next faster preset") {
   stats.config.preset = Preset::slow;
   CHECK(says(stats, "`preset = medium`"));
   stats.config.preset = Preset::fast;
+  CHECK(says(stats, "`preset = ultrafast`"));
+  stats.config.preset = Preset::ultrafast;
   CHECK(!says(stats, "preset"));
 }
 

@@ -45,6 +45,17 @@ class Bench(ProgramTest):
                 self.assertEqual((figures["bytes"], figures["encoder"]), (2 * len(expected), "gpu"))
                 self.assertNotIn(None, figures.values())
 
+    def test_the_psnr_of_the_repeat_is_that_of_a_run_that_measures_it(self) -> None:
+        command = ("vpipe-bench-emulated", self.pattern("in.y4m", 6, "50x34"), "--streams 2")
+        figures = self.bench(*command)
+        self.assertAlmostEqual(figures["psnr_y"], self.bench(*command, "--psnr")["psnr_y"], delta=1e-9)
+        self.assertIsNone(self.bench(*command, "--no-psnr")["psnr_y"])
+        self.assertGreaterEqual(figures["device_bytes"], figures["device_bytes_per_stream"])
+
+    def test_a_paced_run_gives_the_latency_of_key_frames(self) -> None:
+        figures = self.bench("vpipe-bench", self.noise(6), "--device cpu --low-latency --pace 100 --gop 2")
+        self.assertTrue(0 < figures["key_latency_ms_p50"] <= figures["key_latency_ms_max"])
+
     def test_the_analysis_is_the_same_wherever_it_runs(self) -> None:
         command = (program("vpipe-bench-emulated"), "analyze", self.pattern("in.y4m", 6), "--frames 20")
         found = []

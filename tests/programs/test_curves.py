@@ -11,7 +11,7 @@ from harness import ProgramTest, picture_bytes, program
 TOOLS = Path(__file__).resolve().parents[2] / "tools/measure"
 MEASURE = (Path(sys.executable), TOOLS / "measure_curves.py")
 X264 = ["x264 veryfast", "x264 medium", "x264 veryslow"]
-VPIPE = ["vpipe fast", "vpipe medium", "vpipe slow"]
+VPIPE = ["vpipe ultrafast", "vpipe fast", "vpipe medium", "vpipe slow"]
 
 
 class Measuring(ProgramTest):
@@ -73,7 +73,7 @@ class Drawing(ProgramTest):
 
     def test_the_plots_show_each_clip_and_the_mean_bd_rate(self) -> None:
         def clip(slow: float) -> dict[str, object]:
-            factors = dict(zip(X264 + VPIPE, (1.25, 1, 0.9, 1.1, 0.95, slow), strict=True))
+            factors = dict(zip(X264 + VPIPE, (1.25, 1, 0.9, 1.2, 1.1, 0.95, slow), strict=True))
             curves = {name: [(f * 100 * 2**i, 30 + 3 * i) for i in range(4)] for name, f in factors.items()}
             return {"size": "64x48", "frames": 9, "curves": curves}
 
@@ -81,7 +81,7 @@ class Drawing(ProgramTest):
         Path("f.json").write_text(json.dumps(results))
         self.assertIn(b"lacks 'speed'", self.attempt(*self.draw).stderr)
 
-        fps = dict(zip(X264 + VPIPE, (200, 90, 15, 4000, 1500, 400), strict=True))
+        fps = dict(zip(X264 + VPIPE, (200, 90, 15, 8000, 4000, 1500, 400), strict=True))
         results["speed"] = {"clip": "sky", "size": "64x48", "fps": fps}
         Path("f.json").write_text(json.dumps(results))
         self.succeed(*self.draw)

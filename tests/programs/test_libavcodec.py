@@ -20,6 +20,7 @@ class Libavcodec(ProgramTest):
         cases = {
             "": {"crf": "23.0", "keyint": "250", "subme": "7", "8x8dct": "1", "psy": "1", "bframes": "3"},
             "--preset fast --qp 31 --gop 12": {"subme": "2", "qp": "31", "keyint": "12"},
+            "--preset ultrafast": {"subme": "1", "cabac": "1"},
             "--preset slow --profile main": {"subme": "8", "8x8dct": "0", "cabac": "1"},
             "--low-latency --tune psnr": {"bframes": "0", "psy": "0"},
             "--profile baseline --qp 0": {"cabac": "0", "qp": "1"},

@@ -18,6 +18,14 @@ class Values(ProgramTest):
         done = self.succeed(self.command()[0], "in.yuv -o - --config a.toml", typed, rest)
         self.assertEqual(done.stdout, expected)
 
+    def test_the_names_of_x264_stand_for_our_presets(self) -> None:
+        source = self.pattern("in.y4m", 3, "32x32")
+        others = {"ultrafast": "superfast", "fast": "veryfast faster", "slow": "slower veryslow placebo"}
+        for preset, names in others.items():
+            expected = self.vpipe(source, "-o - --preset", preset).stdout
+            for name in names.split():
+                self.assertEqual(self.vpipe(source, "-o - --preset", name).stdout, expected, name)
+
     def test_what_has_two_meanings_is_refused(self) -> None:
         source = self.noise(1)
         for option, reason in (

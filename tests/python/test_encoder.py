@@ -56,7 +56,7 @@ class Packets(ModuleTest):
             self.assertEqual(received.result(), expected)
 
     def test_times_and_statistics(self):
-        packets = encode(clip(9), lambda number: {"pts": 100 + 10 * number}, time_base=(1, 240))
+        packets = encode(clip(9), lambda n: {"pts": 100 + 10 * n}, time_base=(1, 240), statistics=True)
         self.assertEqual([packet.pts for packet in packets], [100 + 10 * p.stats.frame for p in packets])
         self.assertEqual(sorted(packet.stats.frame for packet in packets), list(range(9)))
         self.assertEqual({packet.stats.type for packet in packets}, set("IPB"))

@@ -24,7 +24,7 @@ class Transcode(ModuleTest):
     def test_captions_fields_and_values_as_people_type_them(self):
         plain = self.pattern("plain.m2v", 3, "32x32", "-flags +ildct").read_bytes()
         Path("in.m2v").write_bytes(mpeg2_captions(plain, [b"\xfcHI"] * 3))
-        typed = {"bitrate": "0.2 Mbps", "preset": "Fast", "size": "16p", "gpu_timeout_s": "10min"}
+        typed = {"bitrate": "0.2 Mbps", "preset": "VeryFast", "size": "16p", "gpu_timeout_s": "10min"}
         summary = vpipe.transcode("in.m2v", "a.h264", deinterlace="Fields", device="CUDA", **typed)
         vpipe.transcode(
             "in.m2v", "b.h264", deinterlace="fields", bitrate=200_000, preset="fast", size=(0, 16)

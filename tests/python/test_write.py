@@ -247,7 +247,7 @@ class Outputs(ModuleTest):
             ("not 'cfr'", good, {"cfr": 20}),
             ("crf cannot be 'high'", good, {"crf": "high"}),
             ("(?i)crf", good, {"crf": 99}),
-            ("preset is one of fast", good, {"preset": "veryfast"}),
+            ("preset is one of ultrafast", good, {"preset": "quick"}),
             ("device is", good, {"device": "gpu"}),
             ("cannot run on the device cpu", good, {"device": "cpu", "encoder": "gpu"}),
             ("need their sample_rate", good, {"audio": sound}),

@@ -87,7 +87,7 @@ Encoded encode(const Video& video, Settings settings) {
 Settings random_settings(Random& random) {
   const auto one_in = [&](int count) { return random.between(1, count) == 1; };
   Settings settings;
-  settings.preset = static_cast<Preset>(random.between(0, 2));
+  settings.preset = static_cast<Preset>(random.between(0, 3));
   settings.tune = static_cast<Tune>(random.between(0, 2));
   settings.profile = one_in(2) ? Profile::high : one_in(2) ? Profile::main : Profile::baseline;
   settings.low_latency = one_in(6);

@@ -58,7 +58,7 @@ TEST_CASE("long, wide and tall videos", "[conformance]") {
 
 TEST_CASE("every number of B-frames, with every preset's references", "[conformance]") {
   const int bframes = GENERATE(range(0, kMaxBFrames + 1));
-  const auto preset = static_cast<Preset>(bframes % 3);
+  const auto preset = static_cast<Preset>((bframes + bframes / 4) % 4);
   CAPTURE(bframes);
   check_conformance(make_video(Content::drift, 64, 48, 2 * bframes + 6, bframes),
                     {.preset = preset, .bframes = bframes}, bframes % 4 == 3);

@@ -174,7 +174,7 @@ TEST_CASE("the GPU converts as the CPU does, whatever each frame's format and me
   }
 
   // Noise at QP 0 is coded all but losslessly, so a sample that differed would change the stream.
-  const Settings settings{.qp = 0, .gop = 1};
+  const Settings settings{.qp = 0, .gop = 1, .statistics = true};
   gpu::Pools pools;
   std::vector<gpu::Buffer<std::uint8_t>> keep;
   const DeviceStream stream(0);

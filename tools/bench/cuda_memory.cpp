@@ -28,6 +28,14 @@ Buffer device_memory(int gpu, std::size_t bytes) {
   return {static_cast<std::uint8_t*>(memory), [](std::uint8_t* data) { cudaFree(data); }};
 }
 
+std::int64_t used_device_bytes(int gpu) {
+  use(gpu);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "count its memory");
+  return static_cast<std::int64_t>(total - free);
+}
+
 Buffer device_copy(int gpu, const Buffer& pinned, std::size_t bytes) {
   Buffer copy = device_memory(gpu, bytes);
   check(cudaMemcpy(copy.get(), pinned.get(), bytes, cudaMemcpyHostToDevice), "take the input");

@@ -30,6 +30,7 @@ void Measurements::add(const Packet& packet) {
   last_packet_s_ = clock_.seconds();
   totals_.add(packet);
   latencies_ms_.push_back(static_cast<float>(packet.stats.latency_us / 1000));
+  if (packet.keyframe && stats_.config.is_paced) key_latencies_ms_.push_back(latencies_ms_.back());
   if (const auto capture = packet.stats.capture_us) {
     const auto latency = Stopwatch::Clock::now().time_since_epoch() - std::chrono::microseconds(*capture);
     capture_latencies_ms_.push_back(std::chrono::duration<float, std::milli>(latency).count());
@@ -60,6 +61,9 @@ std::vector<io::JsonMember> Measurements::results() {
   members.push_back({"capture_latency_ms_p99", percentile(capture_latencies_ms_, 99)});
   members.push_back({"capture_latency_ms_max", percentile(capture_latencies_ms_, 100)});
   members.push_back({"frames_late", late_frames_.load()});
+  std::ranges::sort(key_latencies_ms_);
+  members.push_back({"key_latency_ms_p50", percentile(key_latencies_ms_, 50)});
+  members.push_back({"key_latency_ms_max", percentile(key_latencies_ms_, 100)});
   return members;
 }
 

@@ -44,6 +44,7 @@ class Measurements {
   io::Totals& totals_ = stats_.totals;
   TimeMeter meter_;
   std::vector<float> latencies_ms_;
+  std::vector<float> key_latencies_ms_;
   std::vector<float> capture_latencies_ms_;
   std::atomic<std::int64_t> late_frames_ = 0;
   double last_packet_s_ = 0;

@@ -21,6 +21,9 @@ using CudaStream = std::unique_ptr<void, void (*)(void*)>;
 [[nodiscard]] Buffer pinned_memory(int gpu, std::size_t bytes);
 [[nodiscard]] Buffer device_memory(int gpu, std::size_t bytes);
 
+/// Returns the memory that all processes together hold on the GPU.
+[[nodiscard]] std::int64_t used_device_bytes(int gpu);
+
 /// Blocks until the copy is on the device.
 [[nodiscard]] Buffer device_copy(int gpu, const Buffer& pinned, std::size_t bytes);
 

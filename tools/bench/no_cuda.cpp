@@ -12,6 +12,10 @@ Buffer pinned_memory(int gpu, std::size_t /*bytes*/) {
   throw Error(probe_gpu(gpu).description);
 }
 
+std::int64_t used_device_bytes(int gpu) {
+  throw Error(probe_gpu(gpu).description);
+}
+
 Buffer device_copy(int gpu, const Buffer& /*pinned*/, std::size_t /*bytes*/) {
   throw Error(probe_gpu(gpu).description);
 }

@@ -1,7 +1,9 @@
 #include "tools/bench/run.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <latch>
+#include <set>
 #include <thread>
 
 #include "tools/bench/measurements.hpp"
@@ -23,6 +25,12 @@ struct Stream {
   std::int64_t first_picture;
 };
 
+void feed(Stream& stream, const Clip& clip, std::int64_t frames) {
+  for (std::int64_t index = 0; index < frames; ++index)
+    stream.encoder.submit(clip.frame(index, stream.cuda_stream.get(), stream.gpu));
+  stream.encoder.finish();
+}
+
 class Run {
  public:
   Run(const BenchOptions& options, const Clip& clip, const io::RunStats& planned, ReportFiles& reports)
@@ -40,8 +48,10 @@ class Run {
       for (Stream& stream : streams) {
         const double phase =
             staggers_ ? static_cast<double>(&stream - streams.data()) / std::ssize(streams) : 0;
-        threads.emplace_back(
-            [&, phase] { or_exit([&] { pace_ ? feed_live(stream, phase) : feed(stream); }); });
+        threads.emplace_back([&, phase] {
+          started_.wait();
+          or_exit([&] { pace_ ? feed_live(stream, phase) : feed(stream, clip_, frames_); });
+        });
         threads.emplace_back(
             [&] { or_exit([&] { drain(stream, static_cast<int>(&stream - streams.data())); }); });
       }
@@ -55,16 +65,8 @@ class Run {
   [[nodiscard]] const Measurements& measurements() const { return measurements_; }
 
  private:
-  void feed(Stream& stream) {
-    started_.wait();
-    for (std::int64_t index = 0; index < frames_; ++index)
-      stream.encoder.submit(clip_.frame(index, stream.cuda_stream.get(), stream.gpu));
-    stream.encoder.finish();
-  }
-
   /// `phase` is the share of a frame's time by which this stream runs behind the first.
   void feed_live(Stream& stream, double phase) {
-    started_.wait();
     for (std::int64_t index = 0; index < frames_; ++index) {
       const auto due = measurements_.moment((static_cast<double>(index) + phase) / *pace_);
       std::this_thread::sleep_until(due);
@@ -109,24 +111,43 @@ io::RunStats planned_stats(const BenchOptions& options, const std::vector<Stream
   return stats;
 }
 
-}  // namespace
+Settings timed_settings(const BenchOptions& options, const Engine& engine) {
+  Settings settings = options.settings;
+  settings.statistics |= !options.stats.empty() || (engine.gpu && !options.report.empty());
+  if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
+  return settings;
+}
 
-std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine, const Clip& clip,
-                                          io::OutputFile* output, ReportFiles& reports) {
+Stream open_stream(const BenchOptions& options, const Engine& engine, const Clip& clip,
+                   const Settings& settings, int number, io::OutputFile* output) {
+  // Streams are alike, so the least loaded GPU is the next in turn. A lone stream shares its GOPs among all
+  // GPUs.
+  const bool spreads = options.streams > 1 && !engine.gpus.empty();
+  const Engine own = spreads ? engine.on(engine.gpus[number % engine.gpus.size()]) : engine;
+  return {options.from_device ? cuda_stream(own.gpu.value()) : CudaStream(nullptr, nullptr),
+          own.gpu,
+          own.open(clip.format(), settings),
+          output,
+          io::early_key_frame(number, settings),
+          number * clip.size() / options.streams};
+}
+
+std::int64_t bytes_in_use(const Engine& engine) {
+  std::set gpus(engine.gpus.begin(), engine.gpus.end());
+  if (engine.gpu) gpus.insert(*engine.gpu);
+  std::int64_t bytes = 0;
+  for (const int gpu : gpus) bytes += used_device_bytes(gpu);
+  return bytes;
+}
+
+std::vector<io::JsonMember> timed_run(const BenchOptions& options, const Engine& engine, const Clip& clip,
+                                      io::OutputFile* output, ReportFiles& reports) {
+  const Settings settings = timed_settings(options, engine);
+  const std::int64_t bytes_before = bytes_in_use(engine);
   std::vector<Stream> streams;
   streams.reserve(options.streams);
-  Settings settings = options.settings;
-  settings.statistics |= !options.stats.empty();
-  if (options.pace && settings.low_latency && !settings.frames_held) settings.frames_held = kLiveFramesHeld;
-  for (int i = 0; i < options.streams; ++i) {
-    // Streams are alike, so the least loaded GPU is the next in turn. A lone stream shares its GOPs among all
-    // GPUs.
-    const bool spreads = options.streams > 1 && !engine.gpus.empty();
-    const Engine own = spreads ? engine.on(engine.gpus[i % engine.gpus.size()]) : engine;
-    streams.push_back({options.from_device ? cuda_stream(own.gpu.value()) : CudaStream(nullptr, nullptr),
-                       own.gpu, own.open(clip.format(), settings), i == 0 ? output : nullptr,
-                       io::early_key_frame(i, settings), i * clip.size() / options.streams});
-  }
+  for (int i = 0; i < options.streams; ++i)
+    streams.push_back(open_stream(options, engine, clip, settings, i, i == 0 ? output : nullptr));
   const io::RunStats planned = planned_stats(options, streams, clip);
   reports.begin(planned, clip.format().frame_rate);
   Run run(options, clip, planned, reports);
@@ -134,11 +155,37 @@ std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Eng
   results.push_back({"streams", std::int64_t{options.streams}});
   results.push_back(
       {"device_bytes_per_stream", static_cast<std::int64_t>(streams.front().encoder.device_memory())});
+  results.push_back({"device_bytes", bytes_in_use(engine) - bytes_before});
   results.push_back({"encoder", planned.encoder});
   results.push_back({"device", planned.device});
   const Measurements& measured = run.measurements();
   reports.publish(measured.stats(), measured.seconds());
   return io::with_bottleneck(results, measured.stats(), measured.seconds());
+}
+
+/// Encodes the first stream again and measures its PSNR. Measuring changes none of its bytes.
+std::optional<double> psnr_of_repeat(const BenchOptions& options, const Engine& engine, const Clip& clip) {
+  Settings settings = options.settings;
+  settings.statistics = true;
+  Stream stream = open_stream(options, engine, clip, settings, 0, nullptr);
+  const std::jthread feeder(
+      [&] { or_exit([&] { feed(stream, clip, options.frames.value_or(clip.size())); }); });
+  io::Mean psnr;
+  or_exit([&] {
+    while (const auto packet = stream.encoder.receive()) psnr.add(packet->stats.psnr_y);
+  });
+  return psnr.value();
+}
+
+}  // namespace
+
+std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine, const Clip& clip,
+                                          io::OutputFile* output, ReportFiles& reports) {
+  auto results = timed_run(options, engine, clip, output, reports);
+  auto& psnr =
+      std::get<std::optional<double>>(std::ranges::find(results, "psnr_y", &io::JsonMember::name)->value);
+  if (!psnr && engine.gpu && options.repeats_for_psnr) psnr = psnr_of_repeat(options, engine, clip);
+  return results;
 }
 
 }  // namespace vpipe::tools

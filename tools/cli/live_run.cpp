@@ -74,6 +74,7 @@ class LiveRun {
   LiveRun(const Plan& plan, io::Station& station)
       : station_(station),
         is_profiled_(plan.is_profiled()),
+        has_shared_report_(!plan.shared.report.empty()),
         report_(plan.shared.report, plan.inputs()),
         trace_(plan.trace),
         metrics_(plan.metrics, [this] { return statuses(); }) {
@@ -91,6 +92,9 @@ class LiveRun {
     const bool paced = is_paced(options, input);
     for (io::ReportFile* report : {&report_, &*camera.report}) report->begin(planned_stats(options, paced));
     io::FeedOptions feed = feed_options(job, options, paced);
+    const bool is_stored = summary_ || camera.summary || has_shared_report_ || !names.report.empty();
+    // With libavcodec, statistics would slow the run that a summary or a report describes.
+    feed.settings.statistics |= is_stored && station_.engines().front().gpu;
     feed.on_format = [&](const VideoFormat& format) {
       if (camera.recon_file) camera.recon.emplace(*camera.recon_file, format);
     };
@@ -219,6 +223,7 @@ class LiveRun {
 
   io::Station& station_;
   bool is_profiled_;
+  bool has_shared_report_;
   Stopwatch clock_;
   std::optional<LiveStats> stats_;
   std::optional<io::OutputFile> summary_;

@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
     vpipe::io::TraceFile trace(plan.trace);
     vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,
                                   reader_options(*options, {}), options->decoding, options->writing,
-                                  !plan.shared.report.empty(), with_flags});
+                                  !plan.shared.report.empty(), with_flags, !plan.shared.summary.empty()});
     or_exit([&] {
       plan.jobs.size() == 1 ? convert_one_file(plan, workshop, trace)
                             : convert_many_files(plan, workshop, options->jobs, trace);

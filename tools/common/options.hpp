@@ -89,6 +89,7 @@ struct BenchOptions : EncodeOptions {
   std::optional<double> pace{};  ///< Frames a second, for each stream.
   bool stagger = false;
   bool from_device = false;
+  bool repeats_for_psnr = true;
   bool analyze = false;  ///< Run the look-ahead in place of the encoder.
   int depth = LookAheadSettings().depth;
   MotionSettings search{.lambda = 32};

@@ -6,6 +6,7 @@
 import argparse
 import math
 import sys
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ COLUMNS = 4
 # Blue against orange, and solid against dashed, stay apart for colour-blind readers and in print.
 FAMILIES = {
     "x264": (tuple(X264_PRESETS), ("#fdae6b", "#e6550d", "#7f2704"), {"linestyle": "--", "marker": "s"}),
-    "vpipe": (VPIPE_PRESETS, ("#6baed6", "#2171b5", "#08306b"), {"linestyle": "-", "marker": "o"}),
+    "vpipe": (VPIPE_PRESETS, ("#9ecae1", "#4292c6", "#08519c", "#08306b"), {"linestyle": "-", "marker": "o"}),
 }
 STYLE = {
     "font.size": 9,
@@ -72,8 +73,9 @@ def draw_curves(clips: Record) -> Figure:
     # The layout makes room for a title, but not for a figure's legend.
     figure.suptitle(" \n ", fontsize=16)
     handles = figure.axes[0].get_lines()
-    by_column = [handle for pair in zip(handles[3:], handles[:3], strict=True) for handle in pair]
-    figure.legend(handles=by_column, loc="upper center", ncol=3, frameon=False)
+    theirs, ours = handles[: len(X264_PRESETS)], handles[len(X264_PRESETS) :]
+    by_column = [handle for pair in zip_longest(ours, theirs) for handle in pair if handle]
+    figure.legend(handles=by_column, loc="upper center", ncol=len(ours), frameon=False)
     return figure
 
 
@@ -93,7 +95,7 @@ def draw_speed(clips: Record, speed: Record) -> Figure:
             place = {"ha": "right", "va": "bottom"} if side < 0 else {"ha": "left", "va": "top"}
             text = f"{family} {preset}\n{x:,.0f} fps, {y:+.1f}%"
             offset = {"xytext": (5 * side, -3 * side), "textcoords": "offset points"}
-            axes.annotate(text, (x, y), color=colours[2], **offset, **place)
+            axes.annotate(text, (x, y), color=colours[-1], **offset, **place)
     axes.set_xscale("log")
     axes.margins(x=0.28, y=0.17)
     use_log_x(axes)

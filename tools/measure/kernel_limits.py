@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs an encode under Nsight Compute, and prints each kernel's time beside the least that it could take.
 
-  tools/measure/kernel_limits.py --frames 97 build/vpipe-bench encode in.mp4 --from device --frames 97
+  tools/measure/kernel_limits.py --frames 97 build/vpipe-bench encode in.mp4 --from device --no-psnr --frames 97
 
 Each kernel runs alone. Its arithmetic limit is the time that its instructions would take if every
 scheduler issued one in every cycle, and its memory limit that of its traffic with the GPU's memory.

@@ -18,7 +18,7 @@ from bd_rate import Point
 BUILD = Path(__file__).resolve().parents[2] / "build"
 FFMPEG = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-y")
 
-VPIPE_PRESETS = ("fast", "medium", "slow")
+VPIPE_PRESETS = ("ultrafast", "fast", "medium", "slow")
 X264_PRESETS = {"veryfast": 5, "medium": 10, "veryslow": 25}  # Timed on this many times fewer frames.
 X264_ANCHOR = "medium"  # BD-rates are against this preset.
 # Without it, x264's AVX-512 code for mbtree reads memory that it never wrote, at some widths.
@@ -124,7 +124,8 @@ def x264_point(source: Source, preset: str, crf: int, low_latency: bool = False)
 
 def vpipe_fps(bench: Path, clip: Path, preset: str, frames: int, low_latency: bool = False) -> float:
     """The speed of one stream whose frames are already in the GPU's memory."""
-    options = ("--from", "device", "--frames", frames, *vpipe_options(preset, SPEED_CRF, low_latency))
+    timing = ("--from", "device", "--no-psnr", "--frames", frames)
+    options = (*timing, *vpipe_options(preset, SPEED_CRF, low_latency))
     return round(float(json.loads(run(bench, "encode", clip.absolute(), *options).stdout)["fps"]), 2)
 
 

@@ -13,6 +13,9 @@ from . import _native
 from ._errors import UsageError
 
 Rate = float | Fraction | tuple[int, int] | str
+Preset = Literal[
+    "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"
+]
 Matrix = Literal["bt709", "bt601"]
 Color = str | tuple[int, int, int]
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -26,7 +29,7 @@ _MATRICES = {"bt709": 1, "bt601": 6}  # Code points of ITU-T H.273.
 class Settings(TypedDict, total=False):
     """The keyword arguments of everything that encodes: the members of `vpipe::Settings`."""
 
-    preset: Literal["fast", "medium", "slow"]
+    preset: Preset
     profile: Literal["baseline", "main", "high"]
     tune: Literal["visual", "psnr", "ssim"]
     low_latency: bool

@@ -9,7 +9,7 @@ class FrameStats:
     frame: int  # Counts from 0, in the order of submission.
     type: Literal["I", "P", "B"]
     qp: int | None
-    psnr_y: float | None
+    psnr_y: float | None  # Ask for it with statistics=True.
     cost: int | None
     scene_cut: bool | None
     clipped: float | None  # The share of a floating-point frame's values that are NaN or out of range.
@@ -45,7 +45,7 @@ class Summary:
     decode_errors: int
     bytes: int
     fps: float
-    psnr_y: float | None
+    psnr_y: float | None  # Ask for it with statistics=True.
     encoder: str  # "gpu", or the name of libavcodec's.
     device: str
     gpu_utilization: float | None

@@ -26,7 +26,7 @@ typedef struct vpipe_packet {
   int qp;
   int scene_cut;
   int64_t cost;
-  double psnr_y;
+  double psnr_y;  ///< Ask for it with `vpipe_settings.statistics`.
   double clipped;
   double latency_us;
 

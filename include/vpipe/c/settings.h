@@ -7,7 +7,7 @@
 extern "C" {
 #endif
 
-enum { VPIPE_PRESET_FAST, VPIPE_PRESET_MEDIUM, VPIPE_PRESET_SLOW };
+enum { VPIPE_PRESET_FAST, VPIPE_PRESET_MEDIUM, VPIPE_PRESET_SLOW, VPIPE_PRESET_ULTRAFAST };
 enum { VPIPE_PROFILE_BASELINE, VPIPE_PROFILE_MAIN, VPIPE_PROFILE_HIGH };
 enum { VPIPE_TUNE_VISUAL, VPIPE_TUNE_PSNR, VPIPE_TUNE_SSIM };
 
@@ -22,7 +22,7 @@ typedef struct vpipe_settings {
   int denoise;
   int slices;
   int gpu;
-  int statistics;
+  int statistics;  ///< Asks for each packet's `psnr_y`.
   int reconstruction;
 
   int qp;

@@ -33,6 +33,7 @@ struct TranscodeOptions {
   WriterOptions writing{};
   bool feeds_a_report = false;  ///< The caller keeps a `ReportFile` of its own, which needs each frame's QP.
   Reword reword_advice = nullptr;  ///< See `RunConfig::reword_advice`.
+  bool feeds_a_summary = false;    ///< The caller writes a summary of its own, which needs the PSNR.
 };
 
 /// The context that the jobs of a run share: their options, the encoder that was chosen, and the GPUs'

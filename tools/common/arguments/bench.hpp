@@ -39,6 +39,10 @@ inline void add_encode(CLI::App& bench, BenchOptions& options) {
   add_encoder_sections(app, options);
   add_input_section(app, options);
   add_reports_section(app, options);
+  app.add_flag_callback(
+         "--no-psnr", [&] { options.repeats_for_psnr = false; },
+         "Leave out the untimed repeat that finds the PSNR when the timed run does not measure it")
+      ->excludes("--psnr");
   add_general_section(app, options);
 }
 

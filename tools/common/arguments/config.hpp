@@ -101,8 +101,9 @@ inline CameraTable camera_of(ConfigTable table, const std::string& config) {
   if (password && file) throw UsageError("the camera " + name + " has both a password and a password-file");
   if (file) file = std::filesystem::path(config).parent_path() / *file;
   if (file) password = read_password(*file);
-  for (const char* shared : {"device", "encoder", "gpu-timeout", "jobs", "stats", "summary", "report",
-                             "recon", "trace", "metrics", "quiet", "verbose", "info", "yes", "no-replace"}) {
+  for (const char* shared :
+       {"device", "encoder", "gpu-timeout", "jobs", "stats", "summary", "report", "recon", "psnr", "trace",
+        "metrics", "quiet", "verbose", "info", "yes", "no-replace"}) {
     if (std::ranges::count(table, shared, &ConfigItem::key) != 0)
       throw UsageError(std::string(shared) + " is for the whole run, so it belongs above the cameras in " +
                        config);

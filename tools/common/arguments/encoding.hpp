@@ -40,8 +40,9 @@ inline void add_quality_section(CLI::App& app, Settings& settings) {
                                        "The size of the VBV buffer; without --maxrate, it gives CBR" +
                                            by_default("one second of --maxrate"))
       ->type_name("BITS|frame");
-  add_choice(app, "--preset", settings.preset, {"fast", "medium", "slow"},
-             "A slower preset makes smaller files");
+  add_parsed(app, "--preset", settings.preset, io::parse_preset, "ultrafast|fast|medium|slow",
+             "A slower preset makes smaller files; x264's other names stand for the nearest of these" +
+                 by_default("medium"));
   add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"},
              "The measure of quality to encode for");
 }
@@ -122,6 +123,7 @@ inline void add_encoder_sections(CLI::App& app, EncodeOptions& options) {
 
 inline void add_reports_section(CLI::App& app, EncodeOptions& options) {
   begin_section(app, "Reports");
+  app.add_flag("--psnr", options.settings.statistics, "Measure the luma PSNR, which takes a little time");
   add_file(app, "--stats", options.stats, "F.csv", "Write a row of statistics for each frame");
   add_file(app, "--report", options.report, "F.html", "Write a page with charts that names the bottleneck");
   add_file(app, "--trace", options.trace, "F.json", "Write a timeline for Perfetto");

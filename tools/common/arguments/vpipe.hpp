@@ -129,7 +129,7 @@ inline void complete(VpipeOptions& options, const CLI::App& app) {
   const bool needs_output = !options.info && !options.inputs.empty();
   if (needs_output && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
     throw UsageError("name an output, as in: -o out.mp4");
-  options.settings.statistics = !options.stats.empty();
+  options.settings.statistics |= !options.stats.empty();
   options.settings.reconstruction = !options.recon.empty();
 }
 
