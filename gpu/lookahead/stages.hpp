@@ -54,6 +54,7 @@ struct LookAheadJob {
   /// Gets each macroblock's vector and costs in list 0, for the public `LookAhead`. Either all jobs of a
   /// launch have one, or none.
   MacroblockAnalysis* report = nullptr;
+  int inferred_span = 0;  ///< See `CodingTools`.
 
   [[nodiscard]] constexpr int lists() const { return offsets[1] != 0 ? 2 : offsets[0] != 0 ? 1 : 0; }
 };

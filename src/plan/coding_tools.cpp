@@ -14,15 +14,16 @@ struct PresetRow {
   int filter_reach;
   int b_adapt_samples;
   int trusted_distance;
+  int inferred_span;
 };
 
 // The GStreamer element states its latency from a copy of the look-aheads, in `frames_of_delay`.
 // clang-format off
 constexpr std::array kPresets{
-    PresetRow{1, 1, 24, 2, 128, 1},  // fast
-    PresetRow{2, 1, 40, 3, 256, 0},  // medium
-    PresetRow{2, 2, 48, 4, 512, 0},  // slow
-    PresetRow{1, 1, 24, 0, 64, 1},   // ultrafast
+    PresetRow{1, 1, 24, 2, 128, 1, 0},  // fast
+    PresetRow{2, 1, 40, 3, 256, 0, 0},  // medium
+    PresetRow{2, 2, 48, 4, 512, 0, 0},  // slow
+    PresetRow{1, 1, 24, 0, 64, 1, 0},   // ultrafast
 };
 // clang-format on
 
@@ -101,6 +102,7 @@ CodingTools::CodingTools(const Settings& settings)
   varies_qp = look_ahead_frames > 0 || tuning.aq_strength > 0 || refresh_period > 0 ||
               rate_control() != RateControl::none;
   trusted_distance = preset.trusted_distance;
+  inferred_span = preset.inferred_span;
 }
 
 Rational busiest_rate(const VideoFormat& format) {

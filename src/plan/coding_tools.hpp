@@ -71,6 +71,9 @@ struct CodingTools {
   int look_ahead_frames;  ///< How many later frames MB-tree and rate control take into account.
   /// For a reference up to this many frames away, the look-ahead trusts the block search's vectors.
   int trusted_distance;
+  /// A B picture whose references are at most this many frames apart is not matched. It scales the vectors of
+  /// the picture that spans them.
+  int inferred_span;
   int filter_reach;  ///< How many frames on each side the temporal filter reads.
   Tuning tuning;
   bool varies_qp;  ///< Whether the macroblocks of one picture may have different QPs.
