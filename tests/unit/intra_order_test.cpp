@@ -28,16 +28,14 @@ void check_intra_order(const Geometry& size, const std::vector<bool>& intra) {
   using namespace gpu;
   using namespace gpu::h264;
   Pool pool(Pool::Kind::mapped);
-  const auto field = pool.take<FieldEntry>(size.macroblocks());
-  for (int i = 0; i < size.macroblocks(); ++i)
-    field[i].motion = intra[i] ? Motion::intra() : Motion::all(Vectors<2>{}.only(i % 2));
   const auto memory = pool.take<int>(Wavefront::ints(size));
   const Wavefront wavefront{memory.get(), size.macroblocks()};
+  for (int i = 0; i < size.macroblocks(); ++i) wavefront.mark(i, !intra[i]);
   const auto job = pool.take<PictureJob>(1);
   job[0] = {};
   job[0].size = size;
   job[0].type = PictureType::b;
-  job[0].fields[0] = job[0].fields[1] = field.get();
+  job[0].effort.intra_in_order = true;
   job[0].wavefront = wavefront;
   const auto spans = pool.take<Span>(1);
   Timeline timeline{spans.get()};

@@ -1,210 +1,171 @@
-// Codes the intra macroblocks as a wavefront. Blocks take them by ticket, and wait only for earlier tickets,
-// which running blocks hold; so it cannot deadlock, however few fit on the GPU. The time of one macroblock
-// sets the wavefront's, so each of the three sizes of prediction has a warp.
+// Codes the intra macroblocks as a wavefront, a warp to each. A warp plans its macroblock while the wavefront
+// is still some way off, and then only reconstructs in order. Warps take macroblocks by ticket, and wait only
+// for earlier tickets, which running warps hold; so it cannot deadlock, however few fit on the GPU.
 
-#include "gpu/h264/intra/intra4x4.cuh"
-#include "gpu/h264/intra/intra8x8.cuh"
+#include "gpu/h264/intra/block_coder.cuh"
 #include "gpu/h264/intra/stages.hpp"
-#include "gpu/h264/residual/residual.cuh"
 #include "gpu/runtime/kernel.cuh"
-#include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 namespace {
 
-/// The size of prediction that a warp tries. The first warp also has the chroma, and stores the result.
-enum Size { kWhole, k8x8, k4x4, kSizes };
-
-/// The luma as one size of prediction codes it.
-struct SizeTrial {
-  IntraTile tile;
-  IntraModes modes;
-  int cost;  ///< `kMaxCost` if it was not tried, or cannot be sent.
-  BitsQ2 bits_q2;
-  bool overflow;
-
-  /// Warp-wide.
-  template <class Pass>
-  VPIPE_DEVICE void finish(int spent, const Pass& pass) {
-    const int sum = simt::group_sum<32>(pass.bits_q2);
-    const bool overflowed = any(pass.overflow);
-    if (lane() != 0) return;
-    cost = spent;
-    bits_q2 = sum;
-    overflow = overflowed;
-  }
+struct WarpMemory {
+  IntraPlanner planner;
+  CodedBlocks coded;
+  BlockScratch<4> scratch4x4;
+  BlockScratch<8> scratch8x8;
 };
 
-struct Workspace {
-  SizeTrial sizes[kSizes];
-  Intra8x8Coder coder8x8;
-  Intra4x4Coder coder4x4;
-};
+/// Every call is warp-wide.
+class PlannedMacroblock {
+ public:
+  VPIPE_DEVICE PlannedMacroblock(const PictureJob& job, const MbPosition& pos, WarpMemory& memory)
+      : job_(job),
+        pos_(pos),
+        memory_(memory),
+        source_(BlockPlace(lane()).load(job.source, pos)),
+        empty_(job, pos.index, true, kIntraLambda),
+        border_(job, pos, memory.coded.tile),
+        plan_(memory.planner.plan(job, pos, source_, empty_, memory.coded.tile)),
+        // CAVLC's size is known only at the end.
+        sends_early_(job.cabac && job.qp_at(pos.index) >= kLeastEarlyQp &&
+                     plan_.bits_q2 <= kCabacLevelBits / 2) {}
 
-VPIPE_DEVICE void wait_for_neighbours(const PictureJob& job, const MbPosition& pos) {
-  const int x = pos.x + (lane() < 3 ? lane() - 1 : -1);
-  const int y = pos.y - (lane() < 3 ? 1 : 0);
-  const bool watches = lane() < 4 && x >= 0 && x < job.size.mb_width && (lane() == 3 || pos.has_top);
-  const int* flag = job.wavefront.reconstructed() + (watches ? y * job.size.mb_width + x : 0);
-  // An acquire empties the multiprocessor's cache, so the spin uses relaxed loads.
-  while (any(watches && simt::load_relaxed(flag) == 0)) simt::pause();
-  if (watches) simt::load_acquire(flag);
-  simt::sync_warp();
-}
-
-VPIPE_DEVICE void load_neighbours(const PictureJob& job, const MbPosition& pos, SizeTrial& own) {
-  wait_for_neighbours(job, pos);
-  const int mode = IntraModes::neighbour(job, pos);
-  own.tile.load_border(job.unfiltered, pos);
-  own.modes.set_neighbour(mode);
-  simt::sync_warp();
-}
-
-/// Warp-wide. See `Effort::chain_links`.
-VPIPE_DEVICE bool is_deep_in_a_chain(const PictureJob& job, const MbPosition& pos) {
-  if (job.intra() || job.effort.chain_links == 0) return false;
-  const int x = pos.x + lane() % 3 - 1;
-  const int y = pos.y + lane() / 3 - 1;
-  const bool inside = lane() < 9 && x >= 0 && x < job.size.mb_width && y >= 0 && y < job.size.mb_height;
-  const std::uint32_t intra =
-      simt::ballot(inside && !job.final_field()[y * job.size.mb_width + x].motion.at<2>(0).inter());
-  return minimum(simt::population(intra & 0b000'001'111), simt::population(intra & 0b111'100'000)) >=
-         job.effort.chain_links;
-}
-
-VPIPE_DEVICE void try_blocks(const PictureJob& job, const MbPosition& pos, Workspace& work) {
-  SizeTrial& own = work.sizes[warp()];
-  const bool splits = job.intra() || job.intra_estimates[pos.index].tries_4x4 != 0;
-  const bool tries_8x8 = job.transform_8x8 && (splits || job.effort.every_intra_size);
-  const bool tries_4x4 = splits && !(tries_8x8 && is_deep_in_a_chain(job, pos));
-  if (!(warp() == k4x4 ? tries_4x4 : tries_8x8) || job.is_forced_skip(pos.index)) {
-    if (lane() == 0) own.cost = kMaxCost;
-    return;
-  }
-  const Block source = BlockPlace(lane()).load(job.source, pos);
-  const int qp = job.qp_at(pos.index);
-  const CostModel model(qp, job.bit_price(pos.index));
-  const Rounding rounding(kIntraLambda, job.bit_price(pos.index));
-  if (warp() == k8x8) {
-    Intra8x8Coder::Pass pass(model, own.modes, {qp, rounding});
-    work.coder8x8.source.put(source);
-    load_neighbours(job, pos, own);
-    const int cost = work.coder8x8.run(pos, own.tile, pass);
-    own.finish(any(pass.overflow) ? kMaxCost : cost, pass);
-  } else {
-    const Block indices = kEdgeIndices4x4.of(minimum(lane() % 16, kIntraModes - 1), 0);
-    Intra4x4Coder::Pass pass{model, own.modes, {qp, rounding}, indices, job.intra()};
-    load_neighbours(job, pos, own);
-    const int cost = work.coder4x4.run(pos, source, own.tile, pass);
-    own.finish(cost, pass);
-  }
-}
-
-/// A macroblock's best coding so far, in this lane of the first warp.
-struct Best {
-  Residual residual;
-  Macroblock::Header header{};
-  Block samples{};
-  int mode = kIntra4x4Dc;
-  int luma_cost = 0;
-
-  VPIPE_DEVICE void try_whole(const PictureJob& job, const MbPosition& pos, SizeTrial& own) {
-    const Block source = BlockPlace(lane()).load(job.source, pos);
-    header.kind = MbKind::intra16x16;
-    header.qp = job.qp_at(pos.index);
-    const CostModel model(header.qp, job.bit_price(pos.index));
-    const bool is_forced_skip = job.is_forced_skip(pos.index);
-    load_neighbours(job, pos, own);
-    const WholePrediction prediction(own.tile, pos);
-    const WholePrediction::Choice whole =
-        is_forced_skip ? prediction.flat() : prediction.choose(source, model);
-    if (!is_forced_skip) residual.quantise(source, whole.prediction);
-    samples = residual.reconstruct(whole.prediction);
-    header.modes = simt::shuffle(whole.mode, 0) | simt::shuffle(whole.mode, kLumaBlocks) << 2;
-    // At the lowest QPs, 4x4 alone has no level that is too large to send.
-    luma_cost = any(lane() < kLumaBlocks && residual.unsendable()) ? kMaxCost : residual.luma_cost();
+  VPIPE_DEVICE void code() {
+    border_.open(plan_.size, memory_.coded.frontier);
+    const BitsQ2 block_bits_q2 = code_blocks();
+    Coded coded = code_whole();
+    if (!is_whole()) take_blocks(block_bits_q2, coded);
+    if (sends_early_) {
+      // The luma has gone out, so it is the chroma that gives way if both do not fit.
+      if (simt::group_sum<32>(coded.residual.size()) > kCabacLevelBits && !luma()) {
+        coded.residual = empty_;
+        coded.samples = coded.prediction;
+      }
+      if (lane() < kBlocks) border_.send(coded.samples, coded.mode);
+    }
+    const Block stored =
+        coded.residual.store(job_, pos_, header(), Motion::intra(), coded.mode, coded.samples);
+    if (!sends_early_ && lane() < kBlocks) border_.send(stored, coded.mode);
   }
 
-  /// Takes the luma of the cheaper of Intra 8x8 and 4x4, if that beats Intra 16x16.
-  VPIPE_DEVICE void compare(Workspace& work) {
-    const bool is_8x8 = work.sizes[k8x8].cost <= work.sizes[k4x4].cost;
-    SizeTrial& blocks = work.sizes[is_8x8 ? k8x8 : k4x4];
-    if (blocks.cost >= minimum(luma_cost, kMaxCost)) return;
-    header.kind = MbKind::intra_blocks;
-    header.transform_8x8 = is_8x8;
-    if (lane() >= kLumaBlocks) return;
-    residual.replace_luma([&](int i) {
-      return is_8x8 ? work.coder8x8.levels[lane() / 4][4 * i + lane() % 4] : work.coder4x4.levels[lane()][i];
-    });
-    samples = blocks.tile.luma(lane());
-    mode = blocks.modes.at(block_column(lane()), block_row(lane()));
-    if (lane() == 0) residual.account(blocks.bits_q2, blocks.overflow);
-  }
-};
+ private:
+  /// From this QP on, no level is too large to send.
+  static constexpr int kLeastEarlyQp = 12;
 
-struct CodeIntra : LeavesGpuIdle {
-  static constexpr int kThreads = 32 * kSizes;
-  static constexpr int kMinBlocks = 5;
-
-  struct Shared {
-    alignas(PictureJob) Word job[sizeof(PictureJob) / 4];  ///< A copy, which an acquire does not evict.
-    Workspace work;
-    int ticket;
+  /// This lane's block.
+  struct Coded {
+    Residual residual;
+    Block prediction{};
+    Block samples{};
+    int mode = kIntra4x4Dc;
   };
 
-  /// There are enough blocks for a P picture's scattered macroblocks, and few enough to leave room for other
-  /// kernels.
-  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return minimum(divide_up(job.size.macroblocks(), job.type == PictureType::p ? 24 : 64),
-                   job.intra() ? most_for_key : most_for_other);
+  static VPIPE_DEVICE bool luma() { return lane() < kLumaBlocks; }
+  VPIPE_DEVICE bool is_whole() const { return plan_.size == IntraSize::whole; }
+
+  VPIPE_DEVICE BitsQ2 code_blocks() {
+    if (is_whole()) return 0;
+    if (plan_.size == IntraSize::blocks8x8)
+      return BlockCoder<8>(job_, pos_, memory_.coded, memory_.scratch8x8)
+          .run(memory_.planner, border_, sends_early_);
+    return BlockCoder<4>(job_, pos_, memory_.coded, memory_.scratch4x4)
+        .run(memory_.planner, border_, sends_early_);
   }
 
-  VPIPE_DEVICE void run(const PictureJob& original, int block, Shared& shared) const {
-    const int count = original.wavefront.ends()[0];
-    const int end = original.wavefront.ends()[clamp(highest_bit(block), 0, Wavefront::kRanks - 1)];
-    if (end == 0) return;
-    const auto take_ticket = [&](const PictureJob& job) {
-      if (simt::thread() == kThreads - 1) shared.ticket = simt::atomic_add(job.wavefront.next_ticket(), 1);
-      simt::sync_block();
-    };
-    for (int i = simt::thread(); 4U * i < sizeof(shared.job); i += kThreads)
-      shared.job[i] = reinterpret_cast<const Word*>(&original)[i];
-    take_ticket(original);
-    const auto& job = reinterpret_cast<const PictureJob&>(shared.job);
-    for (int ticket = shared.ticket; ticket < count; ticket = shared.ticket) {
-      const MbPosition pos = MbPosition::at(job.wavefront.order()[ticket], job);
-      Best best{{job, pos.index, true, kIntraLambda}};
-      warp() == kWhole ? best.try_whole(job, pos, shared.work.sizes[kWhole])
-                       : try_blocks(job, pos, shared.work);
-      simt::sync_block();
-      if (warp() == kWhole) {
-        best.compare(shared.work);
-        best.residual.store(job, pos, best.header, Motion::intra(), best.mode, best.samples);
-        simt::sync_warp();
-        if (lane() == 0) simt::store_release(job.wavefront.reconstructed() + pos.index, 1);
-      }
-      if (ticket + 1 >= end) return;
-      take_ticket(job);
+  /// Codes the chroma, and with it an Intra 16x16 luma. The neighbours' chroma may come well after their
+  /// luma. The luma then goes ahead in a pass of its own, whose result is the same.
+  VPIPE_DEVICE Coded code_whole() {
+    const bool has_levels = !job_.is_forced_skip(pos_.index);
+    for (int step = is_whole() && sends_early_ ? 0 : kChromaStep;; step = kChromaStep) {
+      border_.await(step);
+      Coded coded{empty_};
+      coded.prediction =
+          WholePrediction(memory_.coded.tile, pos_).predict(WholePrediction::number(plan_.whole_mode));
+      const bool is_last = border_.has(kChromaStep);
+      if (has_levels)
+        coded.residual.quantise(source_, select(luma() ? is_whole() : is_last, coded.prediction, source_));
+      coded.samples = coded.residual.reconstruct(coded.prediction);
+      if (simt::group_sum<32>(luma() ? coded.residual.size() : 0) > kCabacLevelBits) sends_early_ = false;
+      if (is_last) return coded;
+      if (sends_early_ && luma()) border_.send(coded.samples, coded.mode);
     }
   }
 
-  int most_for_key;
-  int most_for_other;
+  VPIPE_DEVICE void take_blocks(BitsQ2 bits_q2, Coded& coded) const {
+    if (!luma()) return;
+    const bool is_8x8 = plan_.size == IntraSize::blocks8x8;
+    const std::int16_t* levels = memory_.coded.levels + (is_8x8 ? lane() / 4 * 64 + lane() % 4 : 16 * lane());
+    coded.residual.replace_luma([&](int i) { return levels[is_8x8 ? 4 * i : i]; });
+    if (lane() == 0) coded.residual.account(bits_q2, bits_q2 >= kUnsendableBits);
+    coded.samples = memory_.coded.tile.luma(lane());
+    coded.mode = memory_.coded.modes[lane()];
+  }
+
+  VPIPE_DEVICE Macroblock::Header header() const {
+    Macroblock::Header header{};
+    header.kind = is_whole() ? MbKind::intra16x16 : MbKind::intra_blocks;
+    header.qp = job_.qp_at(pos_.index);
+    header.transform_8x8 = plan_.size == IntraSize::blocks8x8;
+    header.modes = simt::shuffle(plan_.whole_mode, 0) | simt::shuffle(plan_.whole_mode, kLumaBlocks) << 2;
+    return header;
+  }
+
+  const PictureJob& job_;
+  MbPosition pos_;
+  WarpMemory& memory_;
+  Block source_;
+  Residual empty_;
+  Border border_;
+  IntraPlan plan_;
+  /// Whether its edges go out before it is known to fit, which rules out I_PCM.
+  bool sends_early_;
+};
+
+struct CodeIntra : LeavesGpuIdle {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 4;
+  using Shared = WarpMemory[kWarpsPerBlock];
+
+  /// With this many, a picture's plans keep ahead of its wavefront.
+  static constexpr int wanted_blocks(const PictureJob& job) {
+    if (job.effort.intra_in_order) return 0;
+    const int sides = job.size.mb_width + job.size.mb_height;
+    return minimum(job.type == PictureType::b ? sides / 2 : 4 * sides / 3,
+                   divide_up(job.size.macroblocks(), kWarpsPerBlock));
+  }
+
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return divide_up(wanted_blocks(job) * share, 256);
+  }
+
+  static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
+    const int count = job.wavefront.ends()[0];
+    if (block * kWarpsPerBlock + warp() >= count) return;
+    for (;;) {
+      const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
+      if (ticket >= count) return;
+      const int index = simt::shuffle(job.wavefront.order()[ticket], 0);
+      PlannedMacroblock(job, MbPosition::at(index, job), shared[warp()]).code();
+      simt::sync_warp();
+    }
+  }
+
+  ShareQ8 share;  ///< How much of what it wants each picture gets.
 };
 
 }  // namespace
 
 void code_intra(const Pictures& pictures) {
   order_intra(pictures);
-  // Most blocks of a wavefront wait, and an H100 holds this many. Shared out, they let all pictures advance
-  // at once, where otherwise a few would fill the GPU. Key pictures are long, so they leave half for the next
-  // batch.
+  // An H100 holds this many blocks. Shared out, they let all pictures advance at once and seldom wait, where
+  // otherwise a few would fill the GPU with waiting warps.
   constexpr int kResidentBlocks = 132 * CodeIntra::kMinBlocks;
-  const PictureJob* const jobs = pictures.host_jobs + pictures.first;
-  const auto keys = static_cast<int>(
-      std::count_if(jobs, jobs + pictures.count, [](const PictureJob& job) { return job.intra(); }));
-  const int for_key = kResidentBlocks / (keys > 1 ? 2 * keys : 1);
-  launch(CodeIntra{{}, for_key, kResidentBlocks / pictures.count}, &StageTimes::reconstruct_us, pictures);
+  int wanted = 1;
+  for (int i = 0; i < pictures.count; ++i) wanted += CodeIntra::wanted_blocks(pictures.begin()[i]);
+  launch(CodeIntra{{}, clamp(256 * (kResidentBlocks - pictures.count) / wanted, 1, 256)},
+         &StageTimes::reconstruct_us, pictures);
+  code_intra_in_order(pictures);
 }
 
 }  // namespace vpipe::gpu::h264

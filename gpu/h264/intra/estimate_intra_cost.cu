@@ -43,36 +43,43 @@ VPIPE_DEVICE bool may_be_intra(const PictureJob& job, int index) {
   return job.look_ahead_blocks[index].unpredicted >= job.effort.look_ahead_intra_chance;
 }
 
-struct EstimateIntraCost : WarpPerMacroblock {
+VPIPE_DEVICE IntraEstimate estimate(const PictureJob& job, int index, Workspace& work) {
+  const CostModel model(job.qp_at(index), job.bit_price(index));
+  const MbPosition pos = MbPosition::at(index, job);
+  const Block source = BlockPlace(lane()).load(job.source, pos);
+  work.tile.load_border(job.source, pos);
+  const int own = WholePrediction(work.tile, pos).choose(source, model).cost;
+  const int residual = simt::shuffle(own, 0);
+  const int chroma = job.effort.chroma ? simt::shuffle(own, kLumaBlocks) : 0;
+  const int whole = corrected(residual) + model.price(kIntra16x16Bits);
+  // 4x4 seldom halves what 16x16 leaves.
+  if (corrected(residual / 2) + model.price(kIntra4x4Bits) >= whole) return {whole + chroma, 0};
+  const int split = corrected(cost_as_4x4(pos, source, model, work)) + model.price(kIntra4x4Bits);
+  return {minimum(whole, split) + chroma, split < whole ? 1 : 0};
+}
+
+/// A block looks at a run of macroblocks, and its warps share out those that have a chance.
+struct EstimateIntraCost {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
   static constexpr int kMinBlocks = 8;
+  static constexpr int kRun = 16;
   using Shared = Workspace[kWarpsPerBlock];
 
   static constexpr int blocks(const PictureJob& job) {
-    return job.intra() ? 0 : WarpPerMacroblock::blocks(job);
+    return job.intra() ? 0 : divide_up(job.size.macroblocks(), kRun);
   }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + uniform_warp();
-    if (index >= job.size.macroblocks()) return;
-    int whole = kMaxCost;
-    int split = kMaxCost;
-    if (may_be_intra(job, index)) {
-      const CostModel model(job.qp_at(index), job.bit_price(index));
-      const MbPosition pos = MbPosition::at(index, job);
-      Workspace& work = shared[warp()];
-      const Block source = BlockPlace(lane()).load(job.source, pos);
-      work.tile.load_border(job.source, pos);
-      const int own = WholePrediction(work.tile, pos).choose(source, model).cost;
-      const int residual = simt::shuffle(own, 0);
-      const int chroma = job.effort.chroma ? simt::shuffle(own, kLumaBlocks) : 0;
-      whole = corrected(residual) + model.price(kIntra16x16Bits);
-      // 4x4 seldom halves what 16x16 leaves.
-      if (corrected(residual / 2) + model.price(kIntra4x4Bits) < whole) {
-        split = corrected(cost_as_4x4(pos, source, model, work)) + model.price(kIntra4x4Bits) + chroma;
-      }
-      whole += chroma;
+  static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
+    const int own = kRun * block + lane();
+    const bool inside = lane() < kRun && own < job.size.macroblocks();
+    const bool has_chance = inside && may_be_intra(job, own);
+    if (inside && !has_chance && warp() == 0) job.intra_estimates[own] = {kMaxCost, 0};
+    const int rank = simt::population(simt::ballot(has_chance) >> lane());
+    for (Word rest = simt::ballot(has_chance && rank % kWarpsPerBlock == warp()); rest != 0;) {
+      const int index = kRun * block + take_last(rest);
+      const IntraEstimate result = estimate(job, index, shared[warp()]);
+      if (lane() == 0) job.intra_estimates[index] = result;
     }
-    if (lane() == 0) job.intra_estimates[index] = {minimum(whole, split), split < whole ? 1 : 0};
   }
 };
 

@@ -35,6 +35,11 @@ struct Edge8x8 : Edge<8> {
     values[kMean3 + i] = (previous + 2 * centre + next + 2) >> 2;
     simt::sync_warp();
   }
+
+  VPIPE_DEVICE Row8 predict_row(int mode, int y) const {
+    return {{predict(kEdgeIndices8x8.of(mode, y / 4 * 2).rows[y % 4]),
+             predict(kEdgeIndices8x8.of(mode, y / 4 * 2 + 1).rows[y % 4])}};
+  }
 };
 
 /// Every call is warp-wide. This struct is its shared memory.
@@ -99,8 +104,7 @@ struct Intra8x8Coder {
     const int y = lane() % 8;
     edge.fill(tile, first);
     const int mode = shortlist(first, pass);
-    const Row8 prediction{{edge.predict(kEdgeIndices8x8.of(mode, y / 4 * 2).rows[y % 4]),
-                           edge.predict(kEdgeIndices8x8.of(mode, y / 4 * 2 + 1).rows[y % 4])}};
+    const Row8 prediction = edge.predict_row(mode, y);
     const RdCost rd = transform.quantise(source.rows[first.index / 4][y], prediction, pass.quantiser,
                                          pass.quantiser.price(kIntraBlock8x8Bits));
     const Cheapest best =

@@ -97,7 +97,10 @@ class WholePrediction {
     dc_ = luma() ? dc_prediction(all, 4, top, left) : dc_prediction(own, 2, top, left);
   }
 
-  VPIPE_DEVICE Choice flat() const { return {predict(dc), luma() ? dc : 0, 0}; }
+  /// Turns a `Mode` into the syntax's number for this lane's plane, and that back into the `Mode`.
+  static VPIPE_DEVICE int number(int mode) { return luma() || mode % 2 != 0 ? mode : dc - mode; }
+
+  VPIPE_DEVICE Choice flat() const { return {predict(dc), number(dc), 0}; }
 
   /// The luma lanes agree on one mode, and the chroma lanes on one.
   VPIPE_DEVICE Choice choose(const Block& source, const CostModel& model) const {
@@ -108,12 +111,25 @@ class WholePrediction {
           (!has_left_ && (mode == horizontal || mode == plane)))
         continue;
       const Block prediction = predict(mode);
-      const int number = luma() || mode % 2 != 0 ? mode : dc - mode;
       const int cost = simt::group_sum<16>(lane() < kBlocks ? model.coded_cost(source, prediction) : 0) +
-                       model.price(8 * highest_bit(number + 1));
-      if (cost < best.cost) best = {prediction, number, cost};
+                       model.price(8 * highest_bit(number(mode) + 1));
+      if (cost < best.cost) best = {prediction, number(mode), cost};
     }
     return best;
+  }
+
+  VPIPE_DEVICE Block predict(int mode) const {
+    Block block;
+#pragma unroll
+    for (int y = 0; y < 4; ++y) {
+      block.rows[y] =
+          mode == vertical     ? top_
+          : mode == horizontal ? repeat(sample_of(left_, y))
+          : mode == dc
+              ? repeat(dc_)
+              : make_word([&](int x) { return clip_sample((origin_ + slope_x_ * x + slope_y_ * y) >> 5); });
+    }
+    return block;
   }
 
  private:
@@ -133,20 +149,6 @@ class WholePrediction {
     const int weighted =
         simt::add_products(samples, 0x03020100, (position + 1 - half) * add_samples(samples, 0));
     return ((luma() ? 5 : 34) * (edge_sum(weighted) - half * corner) + 32) >> 6;
-  }
-
-  VPIPE_DEVICE Block predict(int mode) const {
-    Block block;
-#pragma unroll
-    for (int y = 0; y < 4; ++y) {
-      block.rows[y] =
-          mode == vertical     ? top_
-          : mode == horizontal ? repeat(sample_of(left_, y))
-          : mode == dc
-              ? repeat(dc_)
-              : make_word([&](int x) { return clip_sample((origin_ + slope_x_ * x + slope_y_ * y) >> 5); });
-    }
-    return block;
   }
 
   BlockPlace place_;

@@ -1,5 +1,6 @@
-// Orders the intra macroblocks by depth: the length of the longest chain of intra neighbours that ends in
-// each. All of one depth are independent, so the wavefront needs few blocks, and they seldom wait.
+// Lists the intra macroblocks by depth, so that all of one depth are independent. A depth is the number of a
+// diagonal of the slice. With `Effort::intra_in_order`, whose waiting blocks cost more, it is the length of
+// the longest chain of intra neighbours that ends in the macroblock.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
 #include "gpu/h264/intra/stages.hpp"
@@ -31,34 +32,51 @@ struct Depths {
 
   VPIPE_DEVICE bool is_intra(int index) const { return (intra[index / 32] >> index % 32 & 1) != 0; }
 
+  /// The diagonal of x + 2y, with y counted from the top of the slice.
+  static VPIPE_DEVICE int diagonal_in_slice(const Geometry& size, const Slicing& slicing, int index) {
+    const int y = size.row_of(index);
+    return index - y * size.mb_width +
+           2 * (slicing.count == 1 ? y : y * slicing.count % slicing.rows / slicing.count);
+  }
+
+  template <class Visit>
+  VPIPE_DEVICE void for_each_intra(const Geometry& size, Visit visit) const {
+    for (int first = 32 * simt::thread(); first < size.macroblocks(); first += 32 * kOrderThreads) {
+      for (Word rest = intra[first / 32]; rest != 0;) visit(first + take_last(rest));
+    }
+  }
+
   VPIPE_DEVICE void find_intra(const PictureJob& job) {
-    constexpr int kAtOnce = 8;  // This many loads are in flight together.
-    for (int i = simt::thread(); i < 4 * (1 + job.size.mb_height); i += kOrderThreads)
-      recent[i / 4][i % 4] = 0;
+    constexpr int kAtOnce = 16;  // This many loads are in flight together.
     for (int i = simt::thread(); i <= diagonals(job.size); i += kOrderThreads) counts[i] = 0;
-    for (int i = simt::thread(); i < diagonals(job.size); i += kOrderThreads) occupied[i] = false;
-    simt::sync_block();
     const int count = job.size.macroblocks();
-    const FieldEntry* field = simt::global(job.final_field());
+    const bool is_key = job.intra();
+    const int* marks = simt::global(job.wavefront.reconstructed());
     for (int first = 32 * kAtOnce * warp(); first < count; first += kAtOnce * kOrderThreads) {
-      Vectors<2> vectors[kAtOnce];
+      int inter[kAtOnce];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i)
-        vectors[i] = field[minimum(first + 32 * i + lane(), count - 1)].motion.at<2>(0);
+        inter[i] = is_key ? 0 : marks[minimum(first + 32 * i + lane(), count - 1)];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
-        const int index = first + 32 * i + lane();
-        const bool found = index < count && (job.intra() || !vectors[i].inter());
-        const Word bits = simt::ballot(found);
+        const Word bits = simt::ballot(first + 32 * i + lane() < count && inter[i] == 0);
         if (lane() == 0) intra[first / 32 + i] = bits;
-        if (found) occupied[index - job.size.row_of(index) * (job.size.mb_width - 2)] = true;
       }
     }
     simt::sync_block();
   }
 
+  VPIPE_DEVICE void find_occupied(const Geometry size) {
+    for (int i = simt::thread(); i < 4 * (1 + size.mb_height); i += kOrderThreads) recent[i / 4][i % 4] = 0;
+    for (int i = simt::thread(); i < diagonals(size); i += kOrderThreads) occupied[i] = false;
+    simt::sync_block();
+    for_each_intra(size, [&](int index) { occupied[diagonal_in_slice(size, {}, index)] = true; });
+    simt::sync_block();
+  }
+
   /// Finds the depths along the diagonals of x + 2y. A macroblock's four predecessors lie on the last three.
   VPIPE_DEVICE void measure(const Geometry size, int* depths) {
+    find_occupied(size);
     for (int diagonal = 0; diagonal < diagonals(size); ++diagonal) {
       if (!occupied[diagonal]) continue;
       const auto before = [&](int y, int steps) {
@@ -72,13 +90,15 @@ struct Depths {
             1 + maximum(maximum(before(y, 1), before(y - 1, 1)), maximum(before(y - 1, 2), before(y - 1, 3)));
         recent[1 + y][diagonal & 3] = diagonal << 16 | depth;
         depths[y * size.mb_width + x] = depth;
-        simt::atomic_add(&counts[depth], 1);
       }
       simt::sync_block();
     }
   }
 
-  VPIPE_DEVICE void place(const Geometry size, const Wavefront wavefront) {
+  template <class DepthOf>
+  VPIPE_DEVICE void place(const Geometry size, int* order, DepthOf depth_of) {
+    for_each_intra(size, [&](int index) { simt::atomic_add(&counts[depth_of(index)], 1); });
+    simt::sync_block();
     int placed = 0;
     for (int first = 0; first <= diagonals(size); first += kOrderThreads) {
       const int depth = first + simt::thread();
@@ -87,9 +107,7 @@ struct Depths {
       placed += total;
     }
     simt::sync_block();
-    for (int index = simt::thread(); index < size.macroblocks(); index += kOrderThreads) {
-      if (is_intra(index)) wavefront.order()[simt::atomic_add(&counts[wavefront.depths()[index]], 1)] = index;
-    }
+    for_each_intra(size, [&](int index) { order[simt::atomic_add(&counts[depth_of(index)], 1)] = index; });
     simt::sync_block();
   }
 
@@ -110,13 +128,41 @@ struct OrderIntra : LeavesGpuIdle {
   static constexpr int kMinBlocks = 4;
   using Shared = Depths;
 
-  static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
+  static constexpr int kClearedByBlock = 2 * kThreads;
 
-  static VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Depths& depths) {
+  /// The first block makes the list, and the others clear the signs that a macroblock is coded.
+  static constexpr int blocks(const PictureJob& job) {
+    return 1 + divide_up(job.size.macroblocks(), kClearedByBlock);
+  }
+
+  static VPIPE_DEVICE void clear(const PictureJob& job, int first) {
+    constexpr int kStores = 8 * Wavefront::kEdgeWords / sizeof(Words4);
+    const Wavefront wavefront = job.wavefront;
+    const int end = minimum(first + kClearedByBlock, job.size.macroblocks());
+    for (int index = first + simt::thread(); index < end; index += kThreads) {
+      if (job.intra()) {
+        wavefront.mark(index, false);
+        job.fields[0][index] = {Motion::intra(), 0, 0};
+      } else if (wavefront.reconstructed()[index] != 0) {
+        continue;
+      }
+#pragma unroll
+      for (int i = 0; i < kStores; ++i)
+        reinterpret_cast<Words4*>(wavefront.edges())[kStores * index + i] = {};
+    }
+  }
+
+  static VPIPE_DEVICE void run(const PictureJob& job, int block, Depths& depths) {
+    if (block != 0) return clear(job, (block - 1) * kClearedByBlock);
+    const Geometry size = job.size;
+    const Slicing slicing = job.slicing;
+    int* const chains = job.effort.intra_in_order ? simt::global(job.wavefront.depths()) : nullptr;
     depths.find_intra(job);
-    depths.measure(job.size, simt::global(job.wavefront.depths()));
-    depths.place(job.size, job.wavefront);
-    depths.find_rank_ends(job.size, job.wavefront);
+    if (chains != nullptr) depths.measure(size, chains);
+    depths.place(size, simt::global(job.wavefront.order()), [&](int index) {
+      return chains != nullptr ? chains[index] : 1 + Depths::diagonal_in_slice(size, slicing, index);
+    });
+    depths.find_rank_ends(size, job.wavefront);
     if (simt::thread() == 0) *job.wavefront.next_ticket() = 0;
   }
 };

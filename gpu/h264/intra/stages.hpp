@@ -7,5 +7,6 @@
 namespace vpipe::gpu::h264 {
 
 void order_intra(const Pictures& pictures);
+void code_intra_in_order(const Pictures& pictures);
 
 }  // namespace vpipe::gpu::h264

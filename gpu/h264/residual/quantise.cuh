@@ -32,18 +32,18 @@ class Quantiser : public Rounding {
     int kept = 0;
     int benefit = 0;
     const auto take = [&](int i) {
-      const Rounded rounded = round(levels[i], rates_at(i));
+      const Rounded rounded = round(levels[i], rates_4x4(i));
       benefit += rounded.benefit;
       rd.bits_q2 += rounded.bits_q2;
       levels[i] = w[zigzag(i)] < 0 ? -rounded.level : rounded.level;
       kept = benefit > rd.benefit ? i + 1 : kept;
       rd.benefit = maximum(rd.benefit, benefit);
     };
-    if (maximum(largest[0], largest[1]) >= least_coded(rates_at(0))) {
+    if (maximum(largest[0], largest[1]) >= least_coded(rates_4x4(0))) {
 #pragma unroll
       for (int i = 0; i < kLowFrequencies; ++i) take(i);
     }
-    if (largest[1] >= least_coded(rates_at(kLowFrequencies))) {
+    if (largest[1] >= least_coded(rates_4x4(kLowFrequencies))) {
 #pragma unroll
       for (int i = kLowFrequencies; i < 16; ++i) take(i);
     }
@@ -55,7 +55,7 @@ class Quantiser : public Rounding {
   /// Quantises one result of `hadamard`, whose gain is 2 to the power of `extra_shift`.
   VPIPE_DEVICE RdCost quantise_dc(int value, int extra_shift, int& level) const {
     const int magnitude = absolute(value) * multipliers_[0] >> (shift_ + extra_shift);
-    const Rounded rounded = round(magnitude, rates_at(0));
+    const Rounded rounded = round(magnitude, rates_4x4(0));
     level = value < 0 ? -rounded.level : rounded.level;
     return {capped_square(magnitude), maximum(rounded.benefit, 0), rounded.bits_q2};
   }
@@ -72,10 +72,6 @@ class Quantiser : public Rounding {
  private:
   /// Most blocks have no level past this many.
   static constexpr int kLowFrequencies = 6;
-
-  static VPIPE_DEVICE Rates rates_at(int i) {
-    return {kLevel4x4Bits + kLevel4x4Rise * i / 15, kZero4x4Bits - kZero4x4Fall * i / 15};
-  }
 
   int multipliers_[3];
   int scales_[3];

@@ -23,6 +23,17 @@ struct Rates {
   BitsQ4 zero;
 };
 
+constexpr Rates rates_4x4(int position) {
+  return {kLevel4x4Bits + kLevel4x4Rise * position / 15, kZero4x4Bits - kZero4x4Fall * position / 15};
+}
+
+/// For each eight positions of the scan.
+constexpr Rates rates_8x8(int part) {
+  const int height =
+      static_cast<int>(0x88876530 >> 4 * part & 15);  // It is in eighths, and the rates level off.
+  return {kLevel8x8Bits + kLevel8x8Rise * height / 8, kZero8x8Bits - kZero8x8Fall * height / 8};
+}
+
 class Rounding {
  public:
   struct Rounded {

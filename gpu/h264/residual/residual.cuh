@@ -8,6 +8,16 @@
 
 namespace vpipe::gpu::h264 {
 
+// What a macroblock's longest header takes.
+inline constexpr int kMaxPHeaderBits = 288;
+inline constexpr int kMaxBHeaderBits = 496;
+/// CABAC takes about the estimate for a macroblock's levels, and for the zeros at most this.
+inline constexpr int kCabacZeroBits = 256;
+/// With CABAC, levels of this estimated size fit any macroblock.
+inline constexpr BitsQ2 kCabacLevelBits = 4 * (kMaxMacroblockBits - kMaxBHeaderBits - kCabacZeroBits);
+/// This stands for the size of levels that cannot be sent at all.
+inline constexpr BitsQ2 kUnsendableBits = 1 << 20;
+
 /// One lane's block of the residual. Every call is warp-wide.
 class Residual {
  public:
@@ -58,9 +68,9 @@ class Residual {
   }
 
   /// Writes the levels, the record and the reconstruction, or I_PCM in their place if they cannot be sent.
-  /// `header` needs its kind, QP, transform size and intra modes.
-  VPIPE_DEVICE void store(const PictureJob& job, const MbPosition& pos, Macroblock::Header header,
-                          const Motion& motion, int intra_mode, Block samples) const {
+  /// `header` needs its kind, QP, transform size and intra modes. Returns the samples that it stored.
+  VPIPE_DEVICE Block store(const PictureJob& job, const MbPosition& pos, Macroblock::Header header,
+                           const Motion& motion, int intra_mode, Block samples) const {
     const int count = total_coeff();
     const std::uint32_t coded = simt::ballot(count != 0);
     describe_levels(coded, header);
@@ -79,9 +89,10 @@ class Residual {
       record.header = header;
     }
     if (luma()) record.intra_modes[lane()] = pcm ? kIntra4x4Dc : intra_mode;
-    if (lane() >= kBlocks) return;
+    if (lane() >= kBlocks) return samples;
     record.total_coeff[lane()] = pcm ? 16 : count;
     place.store(samples, job.unfiltered, pos);
+    return samples;
   }
 
   /// Takes `level(i)` for each scan position, with no separate DC block. Only luma lanes call it.
@@ -103,6 +114,11 @@ class Residual {
   /// since the others reach 1632 at QP 0.
   VPIPE_DEVICE bool unsendable() const {
     return overflow_ || absolute(dc_level_) > kMaxLevel;
+  }
+
+  /// About what this lane's levels take.
+  VPIPE_DEVICE BitsQ2 size() const {
+    return unsendable() ? kUnsendableBits : bits_q2_;
   }
 
  private:
@@ -184,10 +200,7 @@ class Residual {
                                 const Macroblock::Header& header) const {
     // CAVLC takes at most 3 times the estimate for levels, and 50 bits more a block; so under this, any fit.
     constexpr BitsQ2 kSurelyFitsBits = 4 * 512;
-    // CABAC takes about the estimate, and for the zeros at most this.
-    constexpr int kCabacZeroBits = 256;
-    const int room =
-        kMaxMacroblockBits - (job.type == PictureType::b ? 496 : 288);  // less the longest header
+    const int room = kMaxMacroblockBits - (job.type == PictureType::b ? kMaxBHeaderBits : kMaxPHeaderBits);
     constexpr int kLongerTokenBits = 10;  // The neighbours, and so nC, are not known yet.
     if (any(unsendable())) return false;
     const BitsQ2 bits_q2 = simt::group_sum<32>(bits_q2_);

@@ -179,8 +179,7 @@ struct Transform8x8 {
   /// Rounds eight signed magnitudes in scan order to their levels. The block ends where that gains most.
   static VPIPE_DEVICE RdCost round(int (&values)[8], const Rounding& rounding, int overhead) {
     const int part = lane() % 8;
-    const int height = 0x88876530 >> 4 * part & 15;  // It is in eighths, and the rates level off.
-    const Rates rates{kLevel8x8Bits + kLevel8x8Rise * height / 8, kZero8x8Bits - kZero8x8Fall * height / 8};
+    const Rates rates = rates_8x8(part);
     RdCost own{};
     int benefit = 0;
     int best = -kMaxCost;

@@ -126,6 +126,11 @@ VPIPE_DEVICE int add_products(std::uint32_t samples, std::uint32_t weights, int 
   return sum;
 }
 
+/// `sum` plus the products of the four signed halves of `low` and `high`, and four signed `weights`.
+VPIPE_DEVICE int add_wide_products(int low, int high, std::uint32_t weights, int sum) {
+  return __dp2a_hi(high, static_cast<int>(weights), __dp2a_lo(low, static_cast<int>(weights), sum));
+}
+
 /// Of the signed halves of two words.
 VPIPE_DEVICE std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
   return __vmins2(a, b);

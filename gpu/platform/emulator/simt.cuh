@@ -144,6 +144,14 @@ inline int add_products(std::uint32_t samples, std::uint32_t weights, int sum) {
   return sum;
 }
 
+inline int add_wide_products(int low, int high, std::uint32_t weights, int sum) {
+  for (int i = 0; i < 4; ++i) {
+    sum += static_cast<std::int16_t>((i < 2 ? low : high) >> 16 * (i % 2)) *
+           static_cast<std::int8_t>(weights >> 8 * i);
+  }
+  return sum;
+}
+
 inline std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
   const auto half = [&](int shift) { return std::min<std::int16_t>(a >> shift, b >> shift) & 0xffffU; };
   return half(0) | half(16) << 16;
