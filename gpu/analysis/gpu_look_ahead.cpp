@@ -95,7 +95,7 @@ class GpuLookAhead final : public LookAheadEngine {
   }
 
   [[nodiscard]] FrameRing ring_from(std::int64_t frame) const {
-    return {ring_.get(), size_, slots_, static_cast<int>(frame % slots_)};
+    return FrameRing::at(ring_.get(), size_, slots_, slots_, frame);
   }
 
   /// Each frame is an anchor, and predicts from the frame before.
@@ -142,8 +142,8 @@ class GpuLookAhead final : public LookAheadEngine {
     const auto analysis_jobs = upload(analysis_jobs_);
     const auto look_ahead_jobs = upload(look_ahead_jobs_);
     if (from_host) order(uploads, stream_.get(), handover_);
-    for (int i = 0; i < convert_jobs.count; i += kMaxBatchRounds)
-      convert(convert_jobs.part(first + i, std::min(count - i, kMaxBatchRounds)));
+    for (int i = 0; i < convert_jobs.count; i += Intake::kConversionTurns)
+      convert(convert_jobs.part(first + i, std::min(count - i, Intake::kConversionTurns)));
     analyse(analysis_jobs);
     look_ahead(look_ahead_jobs);
     matched_ = taken_;
@@ -188,7 +188,7 @@ class GpuLookAhead final : public LookAheadEngine {
   Timeline timeline_{spans_.get()};
 
   // A frame needs these until it is collected.
-  Buffer<std::uint8_t> ring_ = pools_.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size_));
+  Buffer<std::uint8_t> ring_ = pools_.device.take<std::uint8_t>(FrameRing::bytes(size_, slots_, slots_));
   Slab<MacroblockAnalysis> reports_{pools_.device, slots_, count_};
   Slab<CostSums> sums_{pools_.mapped, slots_, 1};
   Slab<CostTotals> totals_{pools_.mapped, kResultSlots, 1};

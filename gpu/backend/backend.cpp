@@ -6,18 +6,16 @@
 
 #include "gpu/backend/backends.hpp"
 #include "gpu/backend/batch_ring.hpp"
-#include "gpu/backend/encode_batch.hpp"
+#include "gpu/backend/encode_queue.hpp"
 #include "gpu/backend/profiler.hpp"
 #include "src/profile/tracing.hpp"
 
 namespace vpipe::gpu {
 namespace {
 
-// Analysis has one batch uploading and one running; encoding has one queued, one in its anchors and one on
-// each side stream.
+// The analysis has one batch uploading and one running.
 constexpr int kAnalysisBatches = 2;
 constexpr int kLookAheadBatches = 2;
-constexpr int kEncodeBatches = 2 + kSideStreams;
 
 /// How often a poll that finds no flag asks the driver whether a kernel has faulted.
 constexpr std::chrono::milliseconds kQueryPeriod{5};
@@ -25,32 +23,44 @@ constexpr std::chrono::milliseconds kQueryPeriod{5};
 /// The timeout is long, because a caller's kernel that fills the GPU looks just like one of ours that hangs.
 constexpr double kDefaultTimeoutSeconds = 600;
 
-/// Whether each of a batch's kernels waits for the one before. Rate control makes a picture wait for the last
-/// one's size, and in a lone stream without B pictures each picture waits for its reference.
-bool is_chained(std::span<const Task> tasks) {
-  const CodingTools& tools = stream_of(tasks.front()).tools();
-  return tools.rate_control() != RateControl::none ||
-         (tools.bframes == 0 &&
-          std::ranges::count(tasks, tasks.front().stream, &Task::stream) == std::ssize(tasks));
+/// What a stream adds to `Backend::load`.
+std::int64_t load_of(const StreamConfig& config) {
+  return config.settings.low_latency ? 0 : Geometry(config.format.width, config.format.height).macroblocks();
+}
+
+/// Launches `conversions` in as few parts as their working memory allows. Each stream's `tasks` stand
+/// together.
+void convert_in_turns(std::span<const Task> tasks, const Launch<ConvertJob>& conversions) {
+  int first = 0;
+  for (int i = Intake::kConversionTurns; i < conversions.count; ++i) {
+    const int earlier = i - Intake::kConversionTurns;
+    if (earlier < first || tasks[earlier].stream != tasks[i].stream) continue;
+    convert(conversions.part(first, i - first));
+    first = i;
+  }
+  convert(conversions.part(first, conversions.count - first));
 }
 
 class CudaBackend final : public GpuBackend {
  public:
   explicit CudaBackend(int device) : device_(device) {
-    check(cudaMemsetAsync(spans_.get(), 0, kSpanRing * sizeof(Span), analysis_.get()), "clear memory");
-    check(cudaMemsetAsync(clocks_.get(), 0, sizeof(GpuClocks), analysis_.get()), "clear memory");
+    profiler_.name("upload", upload_.get());
+    profiler_.name("analysis", analysis_.get());
   }
 
   [[nodiscard]] std::string name() const override { return "cuda:" + std::to_string(device_); }
   [[nodiscard]] bool encodes() const override { return true; }
   [[nodiscard]] bool needs_polling() const override { return true; }
+  [[nodiscard]] std::int64_t load() const override { return load_; }
 
   std::unique_ptr<BackendStream> open(const StreamConfig& config, const MakeCoder& make_coder) override {
     if (failed_) std::rethrow_exception(error_);
     drop_closed_streams();
     try {
-      return with_device(
-          device_, [&] { return std::make_unique<GpuStream>(config, pools_, make_coder, fetch_.get()); });
+      auto stream = with_device(
+          device_, [&] { return std::make_unique<GpuStream>(config, pools_, scratch_, make_coder); });
+      load_ += load_of(config);
+      return stream;
     } catch (...) {
       pools_.device.heap().trim(0);  // Otherwise what the stream got would stay idle on a full GPU.
       throw;
@@ -58,6 +68,7 @@ class CudaBackend final : public GpuBackend {
   }
 
   void close(std::unique_ptr<BackendStream> stream) noexcept override {
+    load_ -= load_of(stream->config());
     {
       const std::lock_guard lock(closing_mutex_);
       closing_.emplace_back(static_cast<GpuStream*>(stream.release()));
@@ -73,10 +84,8 @@ class CudaBackend final : public GpuBackend {
   }
 
   [[nodiscard]] bool has_room(Phase phase) const override {
-    const auto leaves_spans = [&](const BatchRing& ring) {
-      return ring.spans_held(next_span_) + kMaxBatchLaunches + 1 < kSpanRing;
-    };
-    return !batches_[static_cast<int>(phase)].full() && std::ranges::all_of(batches_, leaves_spans);
+    return spans_.has_room() &&
+           !(phase == Phase::encode ? encoding_.full() : batches_[static_cast<int>(phase)].full());
   }
 
   void enqueue(Phase phase, std::span<const Task> tasks) override {
@@ -91,10 +100,11 @@ class CudaBackend final : public GpuBackend {
         timeout_s_ = std::max(timeout_s_,
                               task.stream->config().settings.gpu_timeout_s.value_or(kDefaultTimeoutSeconds));
       }
+      if (phase == Phase::encode) return encoding_.enqueue(tasks);
       Batch& batch = batches(phase).start();
-      if (phase == Phase::analyse) enqueue_analysis(tasks, batch);
-      if (phase == Phase::look_ahead) enqueue_look_ahead(tasks, batch);
-      if (phase == Phase::encode) enqueue_encoding(Rounds(tasks), batch);
+      batch.start_step(spans_);
+      phase == Phase::analyse ? enqueue_analysis(tasks, batch) : enqueue_look_ahead(tasks, batch);
+      batch.publish(spans_, nullptr, analysis_.get());
       profiler_.issued(batch, phase);
     });
   }
@@ -102,16 +112,18 @@ class CudaBackend final : public GpuBackend {
   void poll(std::vector<Completion>& finished) override {
     guarded([&] {
       const std::size_t before = finished.size();
-      for (const Phase phase : {Phase::analyse, Phase::look_ahead, Phase::encode}) retire(phase, finished);
+      for (const Phase phase : {Phase::analyse, Phase::look_ahead}) retire(batches(phase), finished);
+      encoding_.poll(finished);
       if (finished.size() > before) last_progress_ = Clock::now();
       if (!idle()) watch();
     });
   }
 
  private:
-  CudaStream make_side_stream() { return profiler_.named("side", make_stream(Priority::high)); }
-  BatchRing& batches(Phase phase) { return batches_[static_cast<int>(phase)]; }
-  [[nodiscard]] bool idle() const { return std::ranges::all_of(batches_, &BatchRing::empty); }
+  BatchRing<Batch>& batches(Phase phase) { return batches_[static_cast<int>(phase)]; }
+  [[nodiscard]] bool idle() const {
+    return encoding_.empty() && std::ranges::all_of(batches_, &BatchRing<Batch>::empty);
+  }
 
   /// A closed stream is kept while a caller's CUDA stream has yet to copy a frame into it. That copy may be
   /// queued behind any amount of the caller's own work.
@@ -142,7 +154,7 @@ class CudaBackend final : public GpuBackend {
     });
     const std::span<const Task> tasks(sorted.data(), sorted.size());
 
-    batch.begin(tasks, spans_.get(), next_span_, is_chained(mixed));
+    batch.begin(tasks);
     const auto frames = batch.pack(analysis_.get(), [&](int i) {
       const GpuStream& stream = stream_of(tasks[i]);
       return stream.frames().analysis_job(tasks[i].input->number,
@@ -161,7 +173,7 @@ class CudaBackend final : public GpuBackend {
     batch.upload(uploading);
     if (uploading != analysis_.get()) order(uploading, analysis_.get(), event_);
 
-    convert(conversions);
+    convert_in_turns(tasks, conversions);
     for (int first = 0, count = 0; first < std::ssize(tasks); first += count) {
       count = static_cast<int>(std::ranges::count(tasks, tasks[first].stream, &Task::stream));
       stream_of(tasks[first])
@@ -169,63 +181,25 @@ class CudaBackend final : public GpuBackend {
     }
     analyse(frames);
     estimate_b_adapt_costs(b_adapt);
-    next_span_ = batch.publish(nullptr, analysis_.get());
   }
 
   void enqueue_look_ahead(std::span<const Task> tasks, Batch& batch) {
-    batch.begin(tasks, spans_.get(), next_span_, is_chained(tasks));
+    batch.begin(tasks);
     const auto frames = batch.pack(analysis_.get(), [&](int i) {
       return stream_of(tasks[i]).frames().look_ahead_job(tasks[i].plan->picture);
     });
     batch.upload(analysis_.get());
     look_ahead(frames);
-    next_span_ = batch.publish(nullptr, analysis_.get());
   }
 
-  void enqueue_encoding(const Rounds& rounds, Batch& batch) {
-    const auto tasks = rounds.tasks();
-    side_ = (side_ + 1) % kSideStreams;
-    cudaStream_t side = side_streams_[side_].get();
-    batch.begin(tasks, spans_.get(), next_span_, is_chained(tasks));
-    cudaStream_t anchors = choose_anchor_stream(batch, side);
-    const auto errors = batch.pack(side, [&](int i) { return stream_of(tasks[i]).error_job(tasks[i]); });
-
-    EncodeBatch pictures(batch, rounds, {prepare_.get(), anchors, side, side_}, event_);
-    stream_of(tasks.front()).coder().enqueue(pictures);
-    batch.end_chain(anchors);
-    pictures.move_to(side);
-
-    sum_squared_errors(errors);
-    for (const Task& task : tasks) stream_of(task).download(task, side);
-    // Each reading of the GPU's clocks must follow the last. A CUDA stream of its own for that would spend
-    // its time waiting, and hold up whichever other stream shares its hardware queue.
-    check(cudaStreamWaitEvent(side, published_.get(), 0), "wait for an event");
-    next_span_ = batch.publish(clocks_.get(), side);
-    check(cudaEventRecord(published_.get(), side), "record an event");
-  }
-
-  /// Returns the CUDA stream for a batch's anchors, and makes it wait for the earlier anchors that they
-  /// predict from. Batches of cameras seldom share a video stream, so their anchors go on the side streams. A
-  /// slow key picture then holds up no other batch, and the short kernels of each fill the others' gaps.
-  cudaStream_t choose_anchor_stream(const Batch& batch, cudaStream_t side) {
-    const auto is_live = [](const Task& task) { return task.stream->config().rings.is_live(); };
-    cudaStream_t chosen = std::ranges::all_of(batch.tasks(), is_live) ? side : anchors_.get();
-    batches(Phase::encode).for_each_but_the_newest([&](const Batch& earlier) {
-      batch.follow(earlier, chosen);
-    });
-    return chosen;
-  }
-
-  void retire(Phase phase, std::vector<Completion>& finished) {
-    while (const Batch* batch = batches(phase).retire()) {
+  void retire(BatchRing<Batch>& ring, std::vector<Completion>& finished) {
+    for (; !ring.empty() && ring[ring.oldest()].done(); ring.retire()) {
       const TraceScope scope("control", "retire");
-      profiler_.retired(*batch, phase);
-      for (const Task& task : batch->tasks()) {
-        Completion& done = finished.emplace_back(Completion{task});
-        if (phase == Phase::encode) done.interval = batch->interval();
-        stream_of(task).collect(done);
-      }
-      batch->share_times(std::span(finished).last(batch->tasks().size()));
+      Batch& batch = ring[ring.oldest()];
+      profiler_.retired(batch);
+      batch.end_step(spans_);
+      for (const Completion& result : batch.results())
+        stream_of(result.task).collect(finished.emplace_back(result));
     }
   }
 
@@ -234,8 +208,8 @@ class CudaBackend final : public GpuBackend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (const CudaStream* stream : {&analysis_, &side_streams_[side_]}) {  // The last batches end on them.
-      if (const cudaError_t status = query(stream->get()); status != cudaErrorNotReady)
+    for (cudaStream_t stream : {analysis_.get(), encoding_.oldest_lane()}) {
+      if (const cudaError_t status = query(stream); status != cudaErrorNotReady)
         check(status, "run a kernel");
     }
     if (now - last_progress_ < std::chrono::duration<double>(timeout_s_)) return;
@@ -248,24 +222,15 @@ class CudaBackend final : public GpuBackend {
   int device_;
   Pools& pools_ = pools_of(device_);
   Profiler profiler_{device_};
-  CudaStream upload_ = profiler_.named("upload", make_stream());
-  CudaStream analysis_ = profiler_.named("analysis", make_stream());
-  CudaStream prepare_ = profiler_.named("prepare", make_stream());
-  // These have priority, because each of their kernels waits for the last. The other streams' work fills the
-  // gaps.
-  CudaStream anchors_ = profiler_.named("anchors", make_stream(Priority::high));
-  std::array<CudaStream, kSideStreams> side_streams_{make_side_stream(), make_side_stream(),
-                                                     make_side_stream(), make_side_stream()};
-  /// All video streams share this, because creating a CUDA stream can wait for every running kernel.
-  CudaStream fetch_ = make_stream();
+  CudaStream upload_ = make_stream();
+  CudaStream analysis_ = make_stream();
   CudaEvent event_ = make_event();
-  CudaEvent published_ = make_event();
-  Buffer<Span> spans_ = pools_.device.take<Span>(kSpanRing);
-  Buffer<GpuClocks> clocks_ = pools_.device.take<GpuClocks>(1);
-  int next_span_ = 0;
-  int side_ = 0;
-  std::array<BatchRing, 3> batches_{
-      {{pools_, kAnalysisBatches}, {pools_, kLookAheadBatches}, {pools_, kEncodeBatches}}};  ///< By phase.
+  SpanRing spans_{pools_.device, analysis_.get()};
+  /// For the analysis and the look-ahead.
+  std::array<BatchRing<Batch>, 2> batches_{{{pools_, kAnalysisBatches}, {pools_, kLookAheadBatches}}};
+  EncodeQueue encoding_{device_, pools_, spans_, profiler_, analysis_.get()};
+  Scratch scratch_{pools_.device};
+  std::atomic<std::int64_t> load_ = 0;
 
   std::mutex closing_mutex_;
   std::vector<std::unique_ptr<GpuStream>> closing_;

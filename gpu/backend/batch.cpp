@@ -7,23 +7,41 @@
 #include "src/profile/tracing.hpp"
 
 namespace vpipe::gpu {
+namespace {
+
+/// Whether each of a batch's kernels waits for the one before. Rate control makes a picture wait for the last
+/// one's size, and in a lone stream without B pictures each picture waits for its reference.
+bool is_chained(std::span<const Task> tasks) {
+  const StreamConfig& config = tasks.front().stream->config();
+  const CodingTools tools(config.settings);
+  return tools.rate_control() != RateControl::none ||
+         (tools.bframes == 0 && !config.rings.batches_gops &&
+          std::ranges::count(tasks, tasks.front().stream, &Task::stream) == std::ssize(tasks));
+}
+
+}  // namespace
 
 Batch::Batch(Pools& pools)
     : host_table_(pools.mapped.take<std::byte>(kTableBytes)),
       device_table_(pools.device.take<std::byte>(kTableBytes)),
       report_(pools.mapped.take<Report>(1)) {
   tasks_.reserve(kMaxBatchFrames);
+  results_.reserve(kMaxBatchFrames);
   timeline_.entries.reserve(kMaxBatchLaunches + 1);
 }
 
-void Batch::begin(std::span<const Task> tasks, Span* ring, int first_span, bool chained) {
+void Batch::begin(std::span<const Task> tasks) {
   tasks_.assign(tasks.begin(), tasks.end());
-  timeline_.ring = ring;
-  timeline_.first = first_span;
-  timeline_.entries.clear();
-  timeline_.chained = chained;
+  results_.clear();
+  for (const Task& task : tasks) results_.push_back({task});
+  timeline_.chained = is_chained(tasks);
   table_bytes_ = 0;
   upload_->stream = nullptr;
+}
+
+void Batch::start_step(SpanRing& spans) {
+  spans.open(timeline_);
+  in_flight_ = true;
   report_[0].done = 0;
 }
 
@@ -51,32 +69,23 @@ void Batch::upload(cudaStream_t stream) {
   if (upload_->stream != nullptr) check(upload_->timer.stop(stream), "time a copy");
 }
 
-void Batch::end_chain(cudaStream_t chain) {
-  chain_ = chain;
-  check(cudaEventRecord(chain_ended_.get(), chain), "record an event");
-}
-
-void Batch::follow(const Batch& earlier, cudaStream_t chain) const {
-  if (earlier.chain_ != chain &&
-      std::ranges::find_first_of(tasks_, earlier.tasks_, {}, &Task::stream, &Task::stream) != tasks_.end())
-    check(cudaStreamWaitEvent(chain, earlier.chain_ended_.get(), 0), "wait for an event");
-}
-
-int Batch::publish(GpuClocks* clocks, cudaStream_t stream) {
+void Batch::publish(SpanRing& spans, GpuClocks* clocks, cudaStream_t stream) {
   last_stream_ = stream;
   gpu::publish(timeline_, clocks, report_.get(), stream);
-  return timeline_.end();
+  spans.close(timeline_);
 }
 
 bool Batch::done() const {
   return std::atomic_ref(report_[0].done).load(std::memory_order_acquire) != 0;
 }
 
-void Batch::share_times(std::span<Completion> results) const {
+void Batch::end_step(SpanRing& spans) {
+  spans.release(timeline_);
+  in_flight_ = false;
   for (std::size_t i = 0; i < timeline_.entries.size(); ++i) {
     const Timeline::Entry& entry = timeline_.entries[i];
     const auto [begin, end] = report_[0].launches[i];
-    for (Completion& done : results.subspan(entry.first_frame, entry.frames)) {
+    for (Completion& done : std::span(results_).subspan(entry.first_frame, entry.frames)) {
       const double share_us = static_cast<double>(end - begin) / 1000 / entry.frames;
       StageTimes& times = done.times;
       auto& time = entry.stage != nullptr ? times.*entry.stage : times.custom_us[entry.custom_stage];

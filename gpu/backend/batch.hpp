@@ -6,6 +6,7 @@
 #include <vector>
 #include "gpu/platform/profiling.hpp"
 
+#include "gpu/backend/span_ring.hpp"
 #include "gpu/runtime/launch.hpp"
 #include "gpu/runtime/owners.hpp"
 #include "gpu/runtime/pool.hpp"
@@ -14,7 +15,8 @@
 
 namespace vpipe::gpu {
 
-/// What one batch holds while it is in flight: its frames, their packed jobs, and its report.
+/// What one batch holds while it is in flight: its frames, their packed jobs, and its report. It is
+/// launched in one or more steps, each of which ends with the report's flag.
 class Batch {
  public:
   /// The copies of its frames from the host, while a trace is open.
@@ -26,8 +28,17 @@ class Batch {
 
   explicit Batch(Pools& pools);
 
-  /// Its spans start at `ring[first_span]`. See `Timeline` for `chained`.
-  void begin(std::span<const Task> tasks, Span* ring, int first_span, bool chained);
+  void begin(std::span<const Task> tasks);
+  /// `spans` must have room.
+  void start_step(SpanRing& spans);
+  /// Ends the step's launches. See `gpu::publish` for `clocks`.
+  void publish(SpanRing& spans, GpuClocks* clocks, cudaStream_t stream);
+  /// Once the step is `done`, this adds each launch's time to the `results`.
+  void end_step(SpanRing& spans);
+  /// Whether a step has started and not yet been ended.
+  [[nodiscard]] bool in_flight() const { return in_flight_; }
+  /// They are in the order of the tasks.
+  [[nodiscard]] std::span<const Completion> results() const { return results_; }
 
   [[nodiscard]] std::span<const Task> tasks() const { return tasks_; }
   [[nodiscard]] Timeline& timeline() { return timeline_; }
@@ -45,8 +56,16 @@ class Batch {
     const std::size_t offset = reserve(count * sizeof(Job));
     auto* jobs = reinterpret_cast<Job*>(&host_table_[offset]);
     for (int i = 0; i < count; ++i) std::construct_at(jobs + i, make(i));
-    return Launch<Job>{jobs,      reinterpret_cast<const Job*>(&device_table_[offset]), 0, count, stream,
-                       &timeline_};
+    return packed<Job>(jobs, stream);
+  }
+
+  /// The launch of the jobs that `pack` has put at `jobs`.
+  template <class Job>
+  Launch<Job> packed(const Job* jobs, cudaStream_t stream) {
+    const std::ptrdiff_t offset = reinterpret_cast<const std::byte*>(jobs) - host_table_.get();
+    return {jobs,   reinterpret_cast<const Job*>(device_table_.get() + offset),
+            0,      static_cast<int>(tasks_.size()),
+            stream, &timeline_};
   }
 
   /// Starts to time the copies of its frames on `stream`. `upload` ends that.
@@ -54,20 +73,9 @@ class Batch {
   /// Sends the whole table in one transfer.
   void upload(cudaStream_t stream);
 
-  /// Records that its anchors are done when what is now on the CUDA stream `chain` is.
-  void end_chain(cudaStream_t chain);
-  /// Makes `chain` wait for the anchors of `earlier`, if ours predict from them.
-  void follow(const Batch& earlier, cudaStream_t chain) const;
-
-  /// Returns the first span of the next batch. See `gpu::publish` for `clocks`.
-  int publish(GpuClocks* clocks, cudaStream_t stream);
-
   [[nodiscard]] cudaStream_t last_stream() const { return last_stream_; }
   [[nodiscard]] bool done() const;
 
-  /// Once it is done, this adds each launch's time to the `results` of its tasks, which are in the same
-  /// order.
-  void share_times(std::span<Completion> results) const;
   [[nodiscard]] const GpuInterval& interval() const { return report_[0].interval; }
   [[nodiscard]] std::span<const Gap> gaps() const {
     return std::span(report_[0].gaps).first(report_[0].gap_count);
@@ -87,6 +95,8 @@ class Batch {
   std::size_t reserve(std::size_t bytes);
 
   std::vector<Task> tasks_;
+  std::vector<Completion> results_;
+  bool in_flight_ = false;
   Timeline timeline_;
   Buffer<std::byte> host_table_;
   Buffer<std::byte> device_table_;
@@ -94,8 +104,6 @@ class Batch {
   Buffer<Report> report_;
   std::unique_ptr<TimedUpload> upload_ = std::make_unique<TimedUpload>();
   cudaStream_t last_stream_ = nullptr;
-  cudaStream_t chain_ = nullptr;
-  CudaEvent chain_ended_ = make_event();
 };
 
 }  // namespace vpipe::gpu

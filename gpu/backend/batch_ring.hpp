@@ -1,45 +1,34 @@
 #pragma once
 
-#include <vector>
+#include <cstdint>
+#include <deque>
 
-#include "gpu/backend/batch.hpp"
+#include "gpu/runtime/pool.hpp"
 
 namespace vpipe::gpu {
 
-/// Batches that finish in the order in which they were started.
+/// Batches that retire in the order in which they were started. Each has a number, counted from 0.
+template <class Slot>
 class BatchRing {
  public:
   BatchRing(Pools& pools, int size) {
-    for (int i = 0; i < size; ++i) batches_.emplace_back(pools);
+    for (int i = 0; i < size; ++i) slots_.emplace_back(pools);
   }
 
   [[nodiscard]] bool empty() const { return started_ == retired_; }
-  [[nodiscard]] bool full() const { return started_ - retired_ == batches_.size(); }
-  Batch& start() { return batches_[started_++ % batches_.size()]; }
+  [[nodiscard]] bool full() const { return started_ - retired_ == std::ssize(slots_); }
+  /// The batches in flight have the numbers from `oldest` up to `next`.
+  [[nodiscard]] std::int64_t oldest() const { return retired_; }
+  [[nodiscard]] std::int64_t next() const { return started_; }
+  Slot& operator[](std::int64_t number) { return slots_[number % slots_.size()]; }
 
-  template <class Visit>
-  void for_each_but_the_newest(Visit visit) const {
-    for (std::size_t i = retired_; i + 1 < started_; ++i) visit(batches_[i % batches_.size()]);
-  }
-
-  /// How many spans have been handed out since its oldest batch's first, if `next_span` is the next.
-  [[nodiscard]] int spans_held(int next_span) const {
-    return empty() ? 0
-                   : (next_span + kSpanRing - batches_[retired_ % batches_.size()].first_span()) % kSpanRing;
-  }
-
-  /// The oldest batch, if it is done.
-  const Batch* retire() {
-    const Batch& oldest = batches_[retired_ % batches_.size()];
-    if (empty() || !oldest.done()) return nullptr;
-    ++retired_;
-    return &oldest;
-  }
+  Slot& start() { return (*this)[started_++]; }
+  void retire() { ++retired_; }
 
  private:
-  std::vector<Batch> batches_;
-  std::size_t started_ = 0;
-  std::size_t retired_ = 0;
+  std::deque<Slot> slots_;
+  std::int64_t started_ = 0;
+  std::int64_t retired_ = 0;
 };
 
 }  // namespace vpipe::gpu

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "gpu/backend/batch.hpp"
 #include "gpu/backend/gpu_stream.hpp"
 #include "gpu/backend/rounds.hpp"
@@ -13,90 +16,101 @@ struct SharedJobs {
   Launch<RateJob> rates;  ///< Has no jobs unless the rate is controlled.
 };
 
-/// A batch of pictures while its codec launches their stages. The work starts on one CUDA stream, and moves
-/// to another for each round.
+/// A batch of pictures while its codec launches their stages, all on the batch's own CUDA stream, its lane.
+///
+/// The codec launches rounds for as long as `next_round` gives any. With rate control, that stops until the
+/// host has seen whether a round's pictures fit, and the codec is then called again.
 class EncodeBatch {
  public:
-  struct Streams {
-    cudaStream_t prepare;  ///< For what precedes the first round.
-    cudaStream_t anchors;
-    cudaStream_t side;  ///< For B pictures, and for whatever no later picture waits for.
-    int side_index;
-  };
+  explicit EncodeBatch(Pools& pools) : batch_(pools) {}
 
-  /// `batch` must have begun with the tasks of `rounds`.
-  EncodeBatch(Batch& batch, const Rounds& rounds, const Streams& streams, const CudaEvent& event)
-      : batch_(batch),
-        rounds_(rounds),
-        streams_(streams),
-        event_(event),
-        shared_{pack(&GpuStream::prepare_job), pack(&GpuStream::qp_job),
-                controls_rate() ? pack(&GpuStream::rate_job) : Launch<RateJob>{}} {}
+  // The codec's side.
 
-  [[nodiscard]] bool controls_rate() const {
-    return rounds_.tasks().front().plan->rate_control != RateControl::none;
-  }
-  [[nodiscard]] const Rounds& rounds() const { return rounds_; }
-  [[nodiscard]] bool is_last(const Round& round) const {
-    return round.first + round.count == std::ssize(rounds_.tasks());
-  }
-  /// The jobs of all its pictures, for work before the first round.
+  [[nodiscard]] bool controls_rate() const { return shared_.rates.count > 0; }
+  /// Whether nothing of it has been launched yet.
+  [[nodiscard]] bool is_new() const { return pictures_ == nullptr; }
+  /// Whether every round has been launched, with all the attempts that it needs.
+  [[nodiscard]] bool has_coded_all() const { return round_ == rounds_.size(); }
+  /// The jobs of all its pictures.
   [[nodiscard]] const SharedJobs& shared() const { return shared_; }
+  /// How many of its pictures, at the end, are leaves.
+  [[nodiscard]] int leaves() const {
+    const Round& last = rounds_[rounds_.size() - 1];
+    return last.leaves ? last.count : 0;
+  }
 
   /// Packs the job that each picture's own coder makes, and sends all the batch's jobs to the device. This
   /// must precede the first launch.
   template <class Coder, class Job>
-  Launch<Job> upload(Job (Coder::*make)(const PictureToCode&)) {
-    const auto jobs = batch_.pack(streams_.prepare, [&](int i) {
-      const Task& task = rounds_.tasks()[i];
-      GpuStream& stream = stream_of(task);
-      return (static_cast<Coder&>(stream.coder()).*
-              make)(stream.picture_to_code(task, streams_.side_index, rounds_.place(i)));
-    });
-    batch_.upload(streams_.prepare);
-    return jobs;
+  void upload(Job (Coder::*make)(const PictureToCode&)) {
+    pictures_ = batch_
+                    .pack(lane(),
+                          [&](int i) {
+                            const Task& task = rounds_.tasks()[i];
+                            GpuStream& stream = stream_of(task);
+                            return (static_cast<Coder&>(stream.coder()).*
+                                    make)(stream.picture_to_code(task, rounds_.place(i)));
+                          })
+                    .host_jobs;
+    batch_.upload(lane());
   }
 
-  /// Moves to the round's CUDA stream, behind all the work so far, and returns the round's part of the shared
-  /// jobs.
-  SharedJobs start(const Round& round) {
-    move_to(round.anchors ? streams_.anchors : streams_.side);
-    return {in_round(shared_.sources, round), in_round(shared_.qps, round),
-            controls_rate() ? in_round(shared_.rates, round) : shared_.rates};
-  }
-
-  /// The part of `jobs` that belongs to the round which has just started.
+  /// The jobs that `upload` made.
   template <class Job>
-  [[nodiscard]] Launch<Job> in_round(const Launch<Job>& jobs, const Round& round) const {
-    return jobs.part(round.first, round.count).on(current_);
+  [[nodiscard]] Launch<Job> pictures() {
+    return batch_.packed(static_cast<const Job*>(pictures_), lane());
   }
 
-  /// Returns the side stream, for work that follows all the work so far. A round of anchors goes on beside
-  /// that work, and a round of B pictures, which is on the side stream already, goes on after it.
-  cudaStream_t fork_side_stream() {
-    if (current_ != streams_.side) order(current_, streams_.side, event_);
-    return streams_.side;
-  }
+  /// Ends the round that it last gave. The result is empty if none is left, or if the next has to wait.
+  [[nodiscard]] std::optional<Round> next_round();
+  [[nodiscard]] SharedJobs shared(const Round& round) const;
+  /// The attempt with which the round starts, or goes on.
+  [[nodiscard]] Attempt attempt() const { return attempt_; }
+  /// The attempt to launch next, or `kAccepted` if there is none for now.
+  [[nodiscard]] Attempt attempt_after(Attempt attempt);
 
-  /// Makes further work on `next` follow all the work so far.
-  void move_to(cudaStream_t next) {
-    if (current_ != next) order(current_, next, event_);
-    current_ = next;
-  }
+  // The backend's side.
+
+  [[nodiscard]] Batch& batch() { return batch_; }
+  [[nodiscard]] cudaStream_t lane() const { return lane_.get(); }
+  /// Batches are numbered in the order in which they begin.
+  void begin(std::int64_t number, std::span<const Task> tasks);
+  /// Makes its first round wait for the anchors of `earlier`.
+  void follow(const EncodeBatch& earlier);
+  /// Whether the codec could launch anything, once the batch has no step in flight.
+  [[nodiscard]] bool can_code() const { return is_new() || (!has_coded_all() && !awaits_leaders()); }
+  /// Is told that a step has ended, and so knows which attempts the round's pictures want.
+  void read_verdicts();
+  /// Launches what follows the codec's stages.
+  void measure();
 
  private:
   template <class Job>
-  Launch<Job> pack(Job (GpuStream::*make)(const Task&) const) {
-    return batch_.pack(streams_.prepare,
-                       [&](int i) { return (stream_of(rounds_.tasks()[i]).*make)(rounds_.tasks()[i]); });
-  }
+  Launch<Job> pack(Job (GpuStream::*make)(const Task&) const);
+  /// Whether `leader` is still the batch that was followed, and not a later one in its place.
+  [[nodiscard]] bool is_earlier(const EncodeBatch* leader) const { return leader->number_ < number_; }
+  [[nodiscard]] bool awaits_leaders() const;
+  void end_round();
+  [[nodiscard]] bool ends_anchors(int round) const;
 
-  Batch& batch_;
-  const Rounds& rounds_;
-  Streams streams_;
-  const CudaEvent& event_;
-  SharedJobs shared_;
-  cudaStream_t current_ = streams_.prepare;
+  Batch batch_;
+  /// It has priority, because each of its kernels waits for the last. The analysis fills the gaps.
+  CudaStream lane_ = make_stream(Priority::high);
+  Rounds rounds_;
+  SharedJobs shared_{};
+  Launch<ErrorJob> errors_{};
+  const void* pictures_ = nullptr;
+
+  int round_ = 0;
+  bool in_round_ = false;  ///< Whether `next_round` has given that round in this step.
+  Attempt attempt_ = kFirstAttempt;
+  bool launches_all_attempts_ = false;
+  bool awaits_verdicts_ = false;
+
+  CudaEvent anchors_end_ = make_event();
+  bool has_coded_anchors_ = false;
+  std::int64_t number_ = 0;
+  std::vector<const EncodeBatch*> leaders_;  ///< The batches that its lane has yet to wait for.
 };
 
 }  // namespace vpipe::gpu

@@ -6,20 +6,23 @@
 
 namespace vpipe::gpu {
 
-/// The oldest frame that is held may still need those before it, to be matched with or filtered by.
+/// The oldest frame that is held may still need those before it, to be matched with or filtered by. A batch
+/// of the analysis must not overwrite the frames that B-adapt reads for it either.
 FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
     : size_(format.width, format.height),
       denoise_(settings.denoise),
       tools_(settings),
       qp_(equivalent_qp(format, settings)),
       samples_(std::min(tools_.b_adapt_samples, divide_up(size_.macroblocks(), 4))),
-      slots_(rings.frames + std::max(tools_.filter_reach, tools_.bframes + 1)),
-      memory_(pools.device.take<std::uint8_t>(slots_ * FrameRing::slot_bytes(size_))),
-      sampled_costs_(pools.device, kMaxBatchRounds, samples_),
+      slots_(std::max(rings.frames + std::max(tools_.filter_reach, 1),
+                      tools_.bframes + 1 + rings.analysis_batch)),
+      pyramids_(rings.pyramids),
+      memory_(pools.device.take<std::uint8_t>(FrameRing::bytes(size_, slots_, pyramids_))),
+      sampled_costs_(pools.device, rings.analysis_batch, samples_),
       results_(pools.mapped, slots_, 1) {}
 
 FrameRing FrameStore::from(std::int64_t frame) const {
-  return {memory_.get(), size_, slots_, static_cast<int>(frame % slots_)};
+  return FrameRing::at(memory_.get(), size_, slots_, pyramids_, frame);
 }
 
 AnalysisJob FrameStore::analysis_job(std::int64_t frame, const Yuv& input) const {
@@ -55,7 +58,8 @@ LookAheadJob FrameStore::look_ahead_job(const PicturePlan& plan) const {
           .layer = plan.layer,
           .qp = plan.whole_qp(),
           .propagates = tools_.look_ahead_frames > 0,
-          .brightness = seeks_fade(plan) ? &results_[plan.frame]->brightness : nullptr};
+          .brightness = seeks_fade(plan) ? &results_[plan.frame]->brightness : nullptr,
+          .inferred_span = tools_.inferred_span};
 }
 
 Weights FrameStore::fade(const PicturePlan& plan) const {

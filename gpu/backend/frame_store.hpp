@@ -38,6 +38,7 @@ class FrameStore {
   int qp_;
   int samples_;
   int slots_;
+  int pyramids_;
   Buffer<std::uint8_t> memory_;
   Slab<BAdaptCosts> sampled_costs_;
   Slab<Results> results_;

@@ -14,16 +14,14 @@ GpuStream::Coded::Coded(Pools& pools, const Geometry& size, const CodingTools& t
                         bool downloads)
     : qps_q8(pools.device, slots, size.macroblocks()),
       qps(pools.device, slots, size.macroblocks() + 1),
-      filtered(pools.device, tools.filter_reach > 0 ? slots : 0, size.picture_samples()),
-      reconstruction(pools.device, slots, size.picture_samples()),
       host_reconstruction(pools.mapped, downloads ? slots : 0, size.picture_samples()),
       bits(pools.device, tools.rate_control() != RateControl::none ? slots : 0, 1),
       sizes(pools.device, tools.vbv ? slots : 0, std::size_t{3} * size.macroblocks()),
       results(pools.mapped, slots, 1) {}
 
 // NOLINTNEXTLINE(modernize-pass-by-value): a copy of the pools counts its own memory.
-GpuStream::GpuStream(const StreamConfig& config, const Pools& pools, const MakeCoder& make_coder,
-                     cudaStream_t fetching)
+GpuStream::GpuStream(const StreamConfig& config, const Pools& pools, Scratch& scratch,
+                     const MakeCoder& make_coder)
     : BackendStream(config),
       pools_(pools),
       size_(config.format.width, config.format.height),
@@ -31,11 +29,44 @@ GpuStream::GpuStream(const StreamConfig& config, const Pools& pools, const MakeC
       frames_(pools_, config.format, config.settings, config.rings),
       coder_(make_coder(pools_)),
       coded_(pools_, size_, tools_, config.rings.coded, config.settings.reconstruction),
-      packets_(pools_.mapped, size_, coder_->max_slice_bytes(), config.settings.gpu, config.rings.coded,
-               fetching),
+      packets_(pools_.mapped, size_, coder_->max_slice_bytes(), config.rings.coded),
       rate_state_(pools_.device, tools_.rate_control() == RateControl::none ? 0 : 1, 1),
       qp_maps_(pools_, size_, config.settings.gpu, config.rings.frames),
-      intake_(pools_, config.format, config.settings.gpu, config.rings.inputs) {}
+      intake_(pools_, config.format, config.settings.gpu, config.rings.inputs),
+      scratch_(scratch),
+      claim_(scratch, largest_block(), config.rings.coded / config.rings.mini_gop),
+      working_(config.rings.coded) {}
+
+/// Only anchors are filtered in time.
+GpuStream::Working GpuStream::carve(Carver& carver, int mini_gop_size, int index) const {
+  const std::size_t samples = size_.picture_samples();
+  auto* const block = carver.take<std::byte>(coder_->scratch_bytes(mini_gop_size));
+  auto* const filtered = carver.take<Sample>(tools_.filter_reach > 0 ? samples : 0);
+  auto* const pictures = carver.take<Sample>(tools_.measures_psnr ? mini_gop_size * samples : 0);
+  return {block, index == 0 ? filtered : nullptr, pictures != nullptr ? pictures + index * samples : nullptr};
+}
+
+std::size_t GpuStream::block_bytes(int mini_gop_size) const {
+  Carver carver;
+  carve(carver, mini_gop_size, 0);
+  return carver.bytes();
+}
+
+std::size_t GpuStream::largest_block() const {
+  std::size_t largest = 0;
+  for (int size = 1; size <= config().rings.mini_gop; ++size) largest = std::max(largest, block_bytes(size));
+  return largest;
+}
+
+bool GpuStream::reserve(const PicturePlan& anchor) {
+  std::byte* const block = scratch_.take(block_bytes(anchor.mini_gop_size));
+  if (block == nullptr) return false;
+  for (int i = 0; i < anchor.mini_gop_size; ++i) {
+    Carver carver(block);
+    working_[(anchor.coded + i) % working_.size()] = carve(carver, anchor.mini_gop_size, i);
+  }
+  return true;
+}
 
 BackendStream::Copies GpuStream::take(std::int64_t number, int slot, const Frame& frame,
                                       const Directions& directions) {
@@ -94,7 +125,7 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .rate_shift = rate != nullptr ? &rate->shift : nullptr,
           .filter_strength = plan.filter_strength,
           .filter_frames = {plan.filter_frames[0], plan.filter_frames[1]},
-          .filtered = Yuv(coded_.filtered[plan.coded], size_)};
+          .filtered = Yuv(working(plan).filtered, size_)};
 }
 
 QpJob GpuStream::qp_job(const Task& task) const {
@@ -123,34 +154,42 @@ RateJob GpuStream::rate_job(const Task& task) const {
       .report = &coded_.results[plan.coded]->rate};
 }
 
-PictureToCode GpuStream::picture_to_code(const Task& task, int side_stream, int place) const {
+PictureToCode GpuStream::picture_to_code(const Task& task, const MiniGopPlace& place) const {
   const PicturePlan& plan = task.plan->picture;
   const PrepareJob prepared = prepare_job(task);
   return {.plan = plan,
-          .side_stream = side_stream,
           .place = place,
+          .scratch = working(plan).block,
           .source = prepared.filters() ? prepared.filtered : prepared.frames.source(0),
           .costs = prepared.frames.costs(0),
           .look_ahead_blocks = tools_.has_look_ahead ? prepared.frames.look_ahead_blocks(0) : nullptr,
           .qps = qp_job(task).qps,
           .rate = rate_of(plan),
           .sizes = sizes_of(plan),
-          .reconstruction = Yuv(coded_.reconstruction[plan.coded], size_),
+          .reconstruction = Yuv(working(plan).reconstruction, size_),
           .packet = packets_.slot(plan.coded)};
 }
 
 ErrorJob GpuStream::error_job(const Task& task) const {
   const PicturePlan& plan = task.plan->picture;
-  return {size_, frames_.from(plan.frame).source(0).luma, Yuv(coded_.reconstruction[plan.coded], size_).luma,
+  return {size_, frames_.from(plan.frame).source(0).luma, Yuv(working(plan).reconstruction, size_).luma,
           &coded_.results[plan.coded]->errors};
 }
 
 void GpuStream::download(const Task& task, cudaStream_t stream) const {
   if (!config().settings.reconstruction) return;
-  const std::int64_t coded = task.plan->picture.coded;
-  check(cudaMemcpyAsync(coded_.host_reconstruction[coded], coded_.reconstruction[coded],
+  const PicturePlan& plan = task.plan->picture;
+  check(cudaMemcpyAsync(coded_.host_reconstruction[plan.coded], working(plan).reconstruction,
                         size_.picture_bytes(), cudaMemcpyDeviceToHost, stream),
         "copy a reconstruction out");
+}
+
+bool GpuStream::overflows_slot(const Task& task) const {
+  return packets_.overflows(coder_->slices(task.plan->picture));
+}
+
+void GpuStream::fetch(const Task& task, cudaStream_t stream) {
+  packets_.fetch(task.plan->picture.coded, coder_->slices(task.plan->picture), stream);
 }
 
 void GpuStream::collect(Completion& done) {
@@ -171,7 +210,8 @@ void GpuStream::collect_encoding(Completion& done) {
   const auto& [errors, rate] = *coded_.results[plan.coded];
   if (tools_.vbv) warn_of(rate, plan);
   done.qp = coder_->retire(plan);
-  done.psnr_y = luma_psnr(errors.total(size_), size_);
+  if (plan.is_anchor()) scratch_.give_back(working(plan).block);
+  if (tools_.measures_psnr) done.psnr_y = luma_psnr(errors.total(size_), size_);
   if (config().settings.reconstruction)
     done.picture = read_only(Yuv(coded_.host_reconstruction[plan.coded], size_));
 }

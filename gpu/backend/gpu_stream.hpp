@@ -2,12 +2,15 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include "gpu/backend/frame_store.hpp"
 #include "gpu/backend/intake.hpp"
 #include "gpu/backend/packet_ring.hpp"
 #include "gpu/backend/picture_coder.hpp"
 #include "gpu/backend/qp_maps.hpp"
+#include "gpu/backend/scratch.hpp"
 #include "gpu/backend/sum_squared_errors.hpp"
 #include "gpu/ratecontrol/stages.hpp"
 #include "src/pipeline/backend.hpp"
@@ -20,19 +23,17 @@ using MakeCoder = std::function<std::unique_ptr<PictureCoder>(Pools&)>;
 /// What one video stream has on a GPU whatever its codec is: the memory, and the jobs that point into it.
 class GpuStream final : public BackendStream {
  public:
-  /// See `PacketRing` for `fetching`.
-  GpuStream(const StreamConfig& config, const Pools& pools, const MakeCoder& make_coder,
-            cudaStream_t fetching);
+  GpuStream(const StreamConfig& config, const Pools& pools, Scratch& scratch, const MakeCoder& make_coder);
 
   MutablePicture host_picture(int slot) override { return intake_.host_picture(slot); }
   Copies take(std::int64_t number, int slot, const Frame& frame, const Directions& directions) override;
-  [[nodiscard]] std::size_t device_memory() const override { return pools_.device.held(); }
+  [[nodiscard]] std::size_t device_memory() const override { return pools_.device.held() + claim_.held(); }
   bool arrived(int slot) override { return intake_.arrived(slot); }
+  bool reserve(const PicturePlan& anchor) override;
   std::span<const std::uint8_t> packet(const Input& input, const Plan& plan) override;
 
   [[nodiscard]] const Intake& intake() const { return intake_; }
   [[nodiscard]] const FrameStore& frames() const { return frames_; }
-  [[nodiscard]] const CodingTools& tools() const { return tools_; }
   [[nodiscard]] PictureCoder& coder() const { return *coder_; }
 
   /// `tasks` are this stream's frames that have been converted on `stream`. They start at `first` in the
@@ -44,10 +45,17 @@ class GpuStream final : public BackendStream {
   [[nodiscard]] PrepareJob prepare_job(const Task& task) const;
   [[nodiscard]] QpJob qp_job(const Task& task) const;
   [[nodiscard]] RateJob rate_job(const Task& task) const;
-  [[nodiscard]] PictureToCode picture_to_code(const Task& task, int side_stream, int place) const;
+  [[nodiscard]] PictureToCode picture_to_code(const Task& task, const MiniGopPlace& place) const;
   [[nodiscard]] ErrorJob error_job(const Task& task) const;
   /// Copies the reconstruction to the host, if the settings ask for it.
   void download(const Task& task, cudaStream_t stream) const;
+
+  /// Notes that batch `number` encodes some of its pictures, and returns the last batch that did, or -1.
+  std::int64_t enter_batch(std::int64_t number) { return std::exchange(last_batch_, number); }
+
+  /// Whether a coded picture's slices did not fit their slot, so that they need `fetch`.
+  [[nodiscard]] bool overflows_slot(const Task& task) const;
+  void fetch(const Task& task, cudaStream_t stream);
 
   /// Fills in the results of a task whose batch is done.
   void collect(Completion& done);
@@ -65,14 +73,25 @@ class GpuStream final : public BackendStream {
 
     Slab<std::int16_t> qps_q8;
     Slab<std::uint8_t> qps;
-    Slab<Sample> filtered;
-    Slab<Sample> reconstruction;
     Slab<Sample> host_reconstruction;
     Slab<int> bits;
     Slab<std::uint16_t> sizes;  ///< The macroblocks' sizes in the latest attempt, and then in the two trials.
     Slab<Results> results;
   };
 
+  /// What a picture has in its mini-GOP's block of scratch memory.
+  struct Working {
+    std::byte* block;  ///< It starts with the coder's part.
+    Sample* filtered;
+    Sample* reconstruction;
+  };
+
+  Working carve(Carver& carver, int mini_gop_size, int index) const;
+  [[nodiscard]] std::size_t block_bytes(int mini_gop_size) const;
+  [[nodiscard]] std::size_t largest_block() const;
+  [[nodiscard]] const Working& working(const PicturePlan& plan) const {
+    return working_[plan.coded % working_.size()];
+  }
   [[nodiscard]] bool varies_qp(const Task& task) const {
     return tools_.varies_qp || task.input->qp_offsets != nullptr;
   }
@@ -92,6 +111,10 @@ class GpuStream final : public BackendStream {
   RateReport warned_{};
   QpMaps qp_maps_;
   Intake intake_;
+  Scratch& scratch_;
+  Scratch::Claim claim_;
+  std::vector<Working> working_;  ///< A ring in coding order.
+  std::int64_t last_batch_ = -1;
 };
 
 inline GpuStream& stream_of(const Task& task) {

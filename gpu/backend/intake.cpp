@@ -101,6 +101,7 @@ Frame Intake::take(int index, const Frame& frame) {
   if (frame.memory != Memory::device) {
     if (frame.memory == Memory::host || needs_gathering(slot.given))
       set_planes(taken, take_from_host(index, frame));
+    slot.packed_rows = packed_rows(taken);
     return taken;
   }
   const DeviceScope scope(gpu_);
@@ -110,6 +111,7 @@ Frame Intake::take(int index, const Frame& frame) {
   } else {
     set_planes(taken, take_from_other_gpu(index, frame, gpu));
     taken.memory = Memory::pinned;
+    slot.packed_rows = packed_rows(taken);
   }
   return taken;
 }
@@ -125,27 +127,33 @@ int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
   return place.device;
 }
 
-/// Copies or gathers a frame on its own CUDA stream, which belongs to `gpu`, the current device.
-void Intake::read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to) {
+/// `gpu` is that of the frame's CUDA stream.
+void Intake::require_readable(int index, const Frame& frame, int gpu) const {
   const FrameFormat& given = slots_[index].given;
-  const bool gathers = needs_gathering(given);
-  if (gathers && !clip_counts_) clip_counts_ = pools_.mapped.take<ClipCounts>(slots_.size());
   const PixelLayout& layout = layout_of(given.pixels);
   for (const int i : components_in(given)) {
     const auto [first, last] = extent_of(planes_of(frame), given, i);
-    require_on_device(first, last, gathers ? gpu : kAnyGpu, kPlaneNames[layout.component(i).plane]);
-  }
-  auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
-  if (gathers) {
-    gather(gather_job(planes_of(frame), given, to), &clip_counts_[index], stream);
-  } else {
-    copy(frame, to, stream);
+    require_on_device(first, last, needs_gathering(given) ? gpu : kAnyGpu,
+                      kPlaneNames[layout.component(i).plane]);
   }
 }
 
+/// Copies or gathers a frame on its own CUDA stream, which belongs to the current device.
+void Intake::read_on_device(int index, const Frame& frame, const MutablePlanes& to) {
+  const FrameFormat& given = slots_[index].given;
+  auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
+  if (!needs_gathering(given)) return copy(frame, to, stream);
+  if (!clip_counts_) clip_counts_ = pools_.mapped.take<ClipCounts>(slots_.size());
+  gather(gather_job(planes_of(frame), given, to), &clip_counts_[index], stream);
+}
+
 void Intake::take_from_device(int index, const Frame& frame) {
-  read_on_device(index, frame, gpu_, device_planes(index, frame));
-  await(index, static_cast<cudaStream_t>(frame.cuda_stream));
+  auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
+  require_readable(index, frame, gpu_);
+  slots_[index].packed_rows = packed_rows(frame);
+  frame.format ? read_on_device(index, frame, device_planes(index, frame))
+               : copy_to_device(index, frame, stream);
+  await(index, stream);
 }
 
 /// The frame goes by way of pinned memory, which every GPU can write, with or without peer access.
@@ -155,7 +163,8 @@ Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
   const DeviceScope scope(gpu);
   if (slot.sender != gpu) slot.sent = make_event();
   slot.sender = gpu;
-  read_on_device(index, frame, gpu, to);
+  require_readable(index, frame, gpu);
+  read_on_device(index, frame, to);
   check(cudaEventRecord(slot.sent.get(), static_cast<cudaStream_t>(frame.cuda_stream)),
         "record an event on the frame's stream");
   slot.awaits_copy = true;
@@ -197,6 +206,42 @@ void Intake::await(int slot, cudaStream_t stream) {
   slots_[slot].awaits_copy = true;
 }
 
+Yuv Intake::picture(int slot) const {
+  Yuv picture(slots_[slot].picture.get(), size_);
+  if (slots_[slot].packed_rows != 0) picture.luma.height = slots_[slot].packed_rows;
+  return picture;
+}
+
+/// The luma's rows if the frame's planes follow each other with our pitch, so that one call can copy them
+/// all. Otherwise 0.
+int Intake::packed_rows(const Frame& frame) const {
+  if (frame.format) return 0;
+  const auto address = [&](int i) { return reinterpret_cast<std::uintptr_t>(frame.planes[i].data); };
+  const int pitch = size_.coded_width();
+  if (frame.planes[0].pitch != pitch || frame.planes[1].pitch != pitch / 2 ||
+      frame.planes[2].pitch != pitch / 2)
+    return 0;
+  for (const int rows : {size_.height, size_.coded_height()}) {
+    const auto luma = static_cast<std::uintptr_t>(pitch) * rows;
+    if (address(1) == address(0) + luma && address(2) == address(1) + luma / 4) return rows;
+  }
+  return 0;
+}
+
+/// Planes may follow each other by chance, in allocations of their own, and the driver may then refuse to
+/// copy them in one call.
+void Intake::copy_to_device(int index, const Frame& frame, cudaStream_t stream) const {
+  if (slots_[index].packed_rows != 0) {
+    const Yuv to = picture(index);
+    const std::size_t bytes = to.plane(2).at(size_.width / 2, size_.height / 2 - 1) - to.luma.data;
+    const cudaError_t status =
+        cudaMemcpyAsync(to.luma.data, frame.planes[0].data, bytes, cudaMemcpyDefault, stream);
+    if (status != cudaErrorInvalidValue) return check(status, "copy a frame in");
+    cudaGetLastError();
+  }
+  copy(frame, device_planes(index, frame), stream);
+}
+
 void Intake::copy(const Frame& frame, const MutablePlanes& to, cudaStream_t stream) const {
   const auto shapes = shapes_of(frame.format.value_or(plain_format(format_)));
   const Planes from = planes_of(frame);
@@ -222,7 +267,7 @@ std::optional<double> Intake::clipped(int slot) const {
 }
 
 void Intake::upload(const Input& input, cudaStream_t stream) const {
-  if (input.frame.memory != Memory::device) copy(input.frame, device_planes(input.slot, input.frame), stream);
+  if (input.frame.memory != Memory::device) copy_to_device(input.slot, input.frame, stream);
   ConversionPlan* plan = slots_[input.slot].plan.get();
   if (!input.frame.format || std::exchange(plan->uploaded, true)) return;
   plan->records.upload(stream);
@@ -233,7 +278,7 @@ ConvertJob Intake::convert_job(const Input& input) const {
   if (!input.frame.format) return {};
   const Slot& slot = slots_[input.slot];
   const ConversionPlan& plan = *slot.plan;
-  const std::size_t turn = input.number % kMaxBatchRounds;
+  const std::size_t turn = input.number % kConversionTurns;
   const auto [colors, planes] =
       plan.conversion.jobs(as_planes(packed_planes(slot.unconverted.get(), *input.frame.format)),
                            {plan.records.device.get(), plan.tables.device.get(), plan.mapped[turn].get()},

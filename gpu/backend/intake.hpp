@@ -9,7 +9,6 @@
 #include "gpu/runtime/pointers.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "src/image/conversion.hpp"
-#include "src/pipeline/rings.hpp"
 #include "src/pipeline/task.hpp"
 
 namespace vpipe::gpu {
@@ -19,6 +18,9 @@ namespace vpipe::gpu {
 /// What only some frames need, pinned memory and room for another format, is allocated for the first of them.
 class Intake {
  public:
+  /// One launch may convert this many frames of a stream, because each needs working memory.
+  static constexpr int kConversionTurns = 4;
+
   Intake(Pools& pools, const VideoFormat& format, int gpu, int slots);
   Intake(const Intake&) = delete;
   Intake& operator=(const Intake&) = delete;
@@ -42,7 +44,7 @@ class Intake {
   void upload(const Input& input, cudaStream_t stream) const;
   /// The job has no work unless the frame has a `format`.
   [[nodiscard]] ConvertJob convert_job(const Input& input) const;
-  [[nodiscard]] Yuv picture(int slot) const { return {slots_[slot].picture.get(), size_}; }
+  [[nodiscard]] Yuv picture(int slot) const;
 
  private:
   /// Values on the device, and the pinned copy that they are sent from.
@@ -64,8 +66,8 @@ class Intake {
     Table<std::int16_t> records;
     Table<float> tables;
     bool uploaded = false;
-    std::array<std::array<Buffer<std::int16_t>, 3>, kMaxBatchRounds> filtered;
-    std::array<Buffer<std::uint8_t>, kMaxBatchRounds> mapped;
+    std::array<std::array<Buffer<std::int16_t>, 3>, kConversionTurns> filtered;
+    std::array<Buffer<std::uint8_t>, kConversionTurns> mapped;
   };
 
   struct Slot {
@@ -77,6 +79,7 @@ class Intake {
     CudaEvent sent{};  ///< For a stream of another GPU, which cannot record `copied`.
     int sender = kAnyGpu;
     bool awaits_copy = false;
+    int packed_rows = 0;  ///< See `packed_rows`. `picture` is laid out as such a frame is.
     FrameFormat given{};
     std::optional<std::int64_t> clipped{};  ///< How many samples were clipped, unless the GPU counts them.
 
@@ -85,13 +88,16 @@ class Intake {
   };
 
   [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;
-  void read_on_device(int index, const Frame& frame, int gpu, const MutablePlanes& to);
+  void require_readable(int index, const Frame& frame, int gpu) const;
+  void read_on_device(int index, const Frame& frame, const MutablePlanes& to);
   void take_from_device(int index, const Frame& frame);
   Planes take_from_other_gpu(int index, const Frame& frame, int gpu);
   Planes take_from_host(int index, const Frame& frame);
   void prepare_conversion(Slot& slot, const FrameFormat& format);
   MutablePlanes pinned_planes(int index, const Frame& frame);
   [[nodiscard]] MutablePlanes device_planes(int index, const Frame& frame) const;
+  [[nodiscard]] int packed_rows(const Frame& frame) const;
+  void copy_to_device(int index, const Frame& frame, cudaStream_t stream) const;
   void copy(const Frame& frame, const MutablePlanes& to, cudaStream_t stream) const;
 
   Pools& pools_;

@@ -1,7 +1,8 @@
 #include "gpu/backend/packet_ring.hpp"
 
 #include <algorithm>
-#include <thread>
+#include <bit>
+#include <utility>
 
 namespace vpipe::gpu {
 namespace {
@@ -12,32 +13,51 @@ constexpr std::size_t kPrefixRoom = 1024;
 /// A quarter of the raw picture, 3 bits a pixel, which few key frames reach. A multiple of 16.
 constexpr int kSlotBytesPerMacroblock = 96;
 
+/// The size of the slices in the packet.
+std::size_t bytes_of(const CodedSlices& slices) {
+  return slices.on_device.size() + std::size_t{3} * slices.zero_words;
+}
+
 }  // namespace
 
-PacketRing::PacketRing(Pool& mapped, const Geometry& size, std::size_t most_bytes, int gpu, int slots,
-                       cudaStream_t stream)
+PacketRing::PacketRing(Pool& mapped, const Geometry& size, std::size_t most_bytes, int slots)
     : pool_(mapped),
-      gpu_(gpu),
       room_(kSlotBytesPerMacroblock * size.macroblocks()),
       most_(most_bytes),
-      stream_(stream),
-      slots_(mapped, slots, kPrefixRoom + room_) {}
+      slots_(mapped, slots, kPrefixRoom + room_),
+      fetched_(slots) {}
 
 std::span<std::uint8_t> PacketRing::slot(std::int64_t coded) const {
   return {slots_[coded] + kPrefixRoom, static_cast<std::size_t>(room_)};
+}
+
+bool PacketRing::overflows(const CodedSlices& slices) const {
+  return bytes_of(slices) > static_cast<std::size_t>(room_) && bytes_of(slices) <= most_;
+}
+
+/// The buffers have few sizes, so that the pool can hand out again those of earlier packets.
+void PacketRing::fetch(std::int64_t coded, const CodedSlices& slices, cudaStream_t stream) {
+  Fetched& fetched = fetched_[coded % fetched_.size()];
+  try {
+    fetched.buffer = pool_.take<std::uint8_t>(kPrefixRoom + std::min(std::bit_ceil(bytes_of(slices)), most_));
+  } catch (const std::exception&) {
+    fetched.error = std::current_exception();
+    return;
+  }
+  check(cudaMemcpyAsync(&fetched.buffer[kPrefixRoom], slices.on_device.data(), slices.on_device.size(),
+                        cudaMemcpyDeviceToHost, stream),
+        "copy a packet out");
 }
 
 std::span<const std::uint8_t> PacketRing::assemble(std::int64_t coded, std::span<const std::uint8_t> prefix,
                                                    std::span<const std::uint8_t> sei,
                                                    const CodedSlices& slices) {
   const auto [on_device, zero_words] = slices;
-  const std::size_t bytes = on_device.size() + std::size_t{3} * zero_words;
-  if (on_device.empty() || bytes > most_)
+  if (on_device.empty() || bytes_of(slices) > most_)
     throw Error("a picture is larger than any that the standard allows");
-  const bool fits = bytes <= static_cast<std::size_t>(room_);
-  if (!fits && !large_) large_ = pool_.take<std::uint8_t>(kPrefixRoom + most_);
-  std::uint8_t* const first = fits ? slot(coded).data() : &large_[kPrefixRoom];
-  if (!fits) fetch(on_device, first);
+  lent_ = std::exchange(fetched_[coded % fetched_.size()], {});
+  if (lent_.error) std::rethrow_exception(lent_.error);
+  std::uint8_t* const first = lent_.buffer ? &lent_.buffer[kPrefixRoom] : slot(coded).data();
   std::uint8_t* end = first + on_device.size();
   for (int i = 0; i < 3 * zero_words; ++i) *end++ = i % 3 == 2 ? 3 : 0;
   if (prefix.size() + sei.size() <= kPrefixRoom)
@@ -46,18 +66,6 @@ std::span<const std::uint8_t> PacketRing::assemble(std::int64_t coded, std::span
   spliced_.insert(spliced_.end(), sei.begin(), sei.end());
   spliced_.insert(spliced_.end(), first, end);
   return spliced_;
-}
-
-void PacketRing::fetch(std::span<const std::uint8_t> on_device, std::uint8_t* to) const {
-  with_device(gpu_, [&] {
-    check(cudaMemcpyAsync(to, on_device.data(), on_device.size(), cudaMemcpyDeviceToHost, stream_),
-          "copy a packet out");
-    // Streams share hardware queues, so a synchronise could wait for ever behind a kernel that hangs.
-    cudaError_t status = query(stream_);
-    for (; status == cudaErrorNotReady && !pool_.abandoned(); status = query(stream_))
-      std::this_thread::yield();
-    check(status, "copy a packet out");
-  });
 }
 
 }  // namespace vpipe::gpu

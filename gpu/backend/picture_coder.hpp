@@ -12,16 +12,20 @@
 
 namespace vpipe::gpu {
 
-/// A batch's B pictures and its slices are long chains of kernels on few warps. So this many batches run them
-/// side by side, each on a CUDA stream and in scratch memory of its own.
-inline constexpr int kSideStreams = 4;
+/// Where a picture stands in its mini-GOP, in coding order.
+struct MiniGopPlace {
+  int size;        ///< The pictures in the mini-GOP.
+  int index;       ///< 0 for the anchor.
+  int references;  ///< How many B pictures before it are references.
+  int in_round;    ///< How many pictures before it share its round.
+};
 
 /// What the backend gives a codec for one picture. The memory is on the device, and is the picture's own
-/// until its packet is released.
+/// until its batch is done.
 struct PictureToCode {
   const PicturePlan& plan;
-  int side_stream;  ///< Which of the `kSideStreams` its batch has.
-  int place;        ///< How many pictures of its own video stream stand before it in its round.
+  MiniGopPlace place;
+  std::byte* scratch;  ///< The whole mini-GOP's block, which has `PictureCoder::scratch_bytes`.
 
   Yuv source;
   const BlockCost* costs;                   ///< The block search's matches with the frame before.
@@ -31,19 +35,20 @@ struct PictureToCode {
 
   // The codec fills these.
   CodedSizes sizes;
-  Yuv reconstruction;
+  Yuv reconstruction;              ///< Has no data if the backend does not read it.
   std::span<std::uint8_t> packet;  ///< In mapped memory. Slices that do not fit stay on the device.
 };
 
 /// A picture's slices, once its batch is done.
 struct CodedSlices {
-  std::span<const std::uint8_t> on_device;
+  std::span<const std::uint8_t>
+      on_device;   ///< They lie in scratch memory, so only the size lasts past the batch.
   int zero_words;  ///< How many cabac_zero_words must follow them.
 };
 
 class EncodeBatch;
 
-/// A codec's part of one video stream on a GPU: its working memory, its references and its kernels.
+/// A codec's part of one video stream on a GPU: its references, its jobs and its kernels.
 class PictureCoder {
  public:
   PictureCoder() = default;
@@ -56,7 +61,7 @@ class PictureCoder {
   /// Packs the codec's job for every picture of `batch`, and launches their stages. A batch may mix video
   /// streams of one codec, and only the first picture's coder gets this call. The codec also launches the
   /// shared stages, because they fall between its own: `map_qps`, `round_qps`, `filter_in_time`, `plan_rate`
-  /// and `check_size`.
+  /// and `check_size`. The call comes again until the batch `has_coded_all`.
   virtual void enqueue(EncodeBatch& batch) = 0;
   /// Is told that a picture's batch is done, and returns the QP of its slices.
   virtual int retire(const PicturePlan& plan) = 0;
@@ -66,6 +71,8 @@ class PictureCoder {
   /// The NAL units that go before the picture's SEI and slices, such as parameter sets.
   [[nodiscard]] virtual std::span<const std::uint8_t> prefix(const PicturePlan& plan) const = 0;
   [[nodiscard]] virtual CodedSlices slices(const PicturePlan& plan) const = 0;
+  /// The working memory of a mini-GOP of that many pictures, as a multiple of `Scratch::kAlignment`.
+  [[nodiscard]] virtual std::size_t scratch_bytes(int mini_gop_size) const = 0;
   /// The most bytes that one picture's slices can take.
   [[nodiscard]] virtual std::size_t max_slice_bytes() const = 0;
 };

@@ -33,12 +33,11 @@ void Profiler::issued(const Batch& batch, Phase phase) {
   undrawn_.push_back({&batch, phase});
 }
 
-void Profiler::retired(const Batch& batch, Phase phase) {
+void Profiler::retired(const Batch& batch) {
   const auto launches = batch.launches();
   clock_.observe(batch.timeline().entries.front().added, launches.front().begin, launches.back().end,
                  Clock::now());
   draw_up_to(batch);
-  if (phase == Phase::encode) charge_gaps(batch);
 }
 
 /// Batches of two phases may share a CUDA stream and retire out of turn, but a track is drawn in order.

@@ -17,15 +17,14 @@ class Profiler {
   explicit Profiler(int device);
 
   /// Gives `stream`'s track a name, which must be a literal.
-  [[nodiscard]] CudaStream named(const char* name, CudaStream stream) {
-    tracks_.add_stream(name, stream.get());
-    return stream;
-  }
+  void name(const char* name, cudaStream_t stream) { tracks_.add_stream(name, stream); }
 
-  /// Call it straight after the batch's last launch.
+  /// Call it straight after the last launch of a batch's step.
   void issued(const Batch& batch, Phase phase);
-  /// Call it before the batch's tasks are handed back.
-  void retired(const Batch& batch, Phase phase);
+  /// Call it when that step is done, and before the batch's tasks are handed back.
+  void retired(const Batch& batch);
+  /// Call it after that for each step that has read the clocks, in the order of those readings.
+  void charge_gaps(const Batch& batch);
 
  private:
   /// What a launch waited for on the host.
@@ -40,7 +39,6 @@ class Profiler {
   };
 
   void draw_up_to(const Batch& batch);
-  void charge_gaps(const Batch& batch);
 
   std::string name_;
   DeviceClock clock_;

@@ -9,7 +9,8 @@
 
 namespace vpipe::gpu {
 
-/// The memory of a stream's reference pictures, by the frame that each holds. Their layout is the codec's.
+/// The memory of a stream's anchors that are references, by the frame that each holds. Their layout is the
+/// codec's.
 class ReferencePool {
  public:
   ReferencePool(Pool& pool, std::size_t bytes, int count)
@@ -22,7 +23,8 @@ class ReferencePool {
   }
 
   [[nodiscard]] Sample* find(std::int64_t frame) const { return memory_[index_of(frame)]; }
-  void drop(std::int64_t frame) { frames_[index_of(frame)] = kFree; }
+  /// The frame need not be in the pool.
+  void drop(std::int64_t frame) { std::ranges::replace(frames_, frame, kFree); }
 
  private:
   static constexpr std::int64_t kFree = -1;

@@ -13,7 +13,9 @@ struct SumSquaredErrors {
   static constexpr int kMinBlocks = 4;
   using Shared = BlockScan<std::uint64_t, kThreads>;
 
-  static constexpr int blocks(const ErrorJob& job) { return ErrorSums::used(job.size); }
+  static constexpr int blocks(const ErrorJob& job) {
+    return job.b.data == nullptr ? 0 : ErrorSums::used(job.size);
+  }
 
   /// Of 16 samples, less those past the visible width.
   static VPIPE_DEVICE int error(const ErrorJob& job, int x, int y) {

@@ -25,7 +25,7 @@ struct ErrorSums {
 struct ErrorJob {
   Geometry size;
   Image a;
-  Image b;
+  Image b;  ///< The job has no work if this has no data.
   ErrorSums* sums;
 };
 

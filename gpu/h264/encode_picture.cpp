@@ -27,11 +27,8 @@ void code_macroblocks(const Pictures& pictures, Attempt attempt) {
   inherit_qp(pictures);
 }
 
-}  // namespace
-
 /// Each picture uses only one of the two entropy coders, and has no work in the other's stages.
-void write_slices(const Pictures& pictures) {
-  derive_inter_syntax(pictures);
+void code_entropy(const Pictures& pictures) {
   binarise(pictures);
   write_cabac(pictures);
   write_cavlc(pictures);
@@ -39,20 +36,26 @@ void write_slices(const Pictures& pictures) {
   escape_slices(pictures);
 }
 
-/// With rate control, a picture's QPs depend on the size of the one before, and it is coded again until it
-/// fits. So all its stages run in its round. Without, there is one attempt, and whatever no later picture
-/// waits for runs once for the whole batch, beside the rounds.
-void encode_pictures(EncodeBatch& batch, const Pictures& all) {
-  const bool controls_rate = batch.controls_rate();
-  map_qps(batch.shared().sources);
-  if (!controls_rate) prepare(batch.shared(), all, kFirstAttempt);
+}  // namespace
 
-  for (const Round& round : batch.rounds()) {
-    const SharedJobs shared = batch.start(round);
-    const Pictures pictures = batch.in_round(all, round);
-    if (controls_rate) plan_rate(shared.rates);
-    for (Attempt attempt = kFirstAttempt; attempt != kAccepted;
-         attempt = next_attempt(shared.rates, attempt)) {
+void write_slices(const Pictures& pictures) {
+  derive_inter_syntax(pictures);
+  code_entropy(pictures);
+}
+
+/// With rate control, a picture's QPs depend on the size of the one before, and it is coded again until it
+/// fits. So all its stages run in its round. Without, there is one attempt, and whatever needs no reference
+/// or is none runs once for the whole batch.
+void encode_pictures(EncodeBatch& batch, const Pictures& all, bool starts) {
+  const bool controls_rate = batch.controls_rate();
+  if (starts) map_qps(batch.shared().sources);
+  if (starts && !controls_rate) prepare(batch.shared(), all, kFirstAttempt);
+
+  while (const auto round = batch.next_round()) {
+    const SharedJobs shared = batch.shared(*round);
+    const Pictures pictures = all.part(round->first, round->count);
+    if (controls_rate && batch.attempt() == kFirstAttempt) plan_rate(shared.rates);
+    for (Attempt attempt = batch.attempt(); attempt != kAccepted; attempt = batch.attempt_after(attempt)) {
       if (controls_rate) prepare(shared, pictures, attempt);
       if (const auto gate = search_gate(attempt)) choose_modes(pictures.gated(*gate));
       code_macroblocks(pictures.gated(attempt), attempt);
@@ -60,10 +63,16 @@ void encode_pictures(EncodeBatch& batch, const Pictures& all) {
       write_slices(pictures.gated(attempt));
       check_size(shared.rates.gated(attempt));
     }
-    if (!controls_rate && batch.is_last(round)) write_slices(all.on(batch.fork_side_stream()));
-    deblock(pictures);
-    interpolate(pictures);
+    const Pictures accepted = controls_rate ? pictures.gated(kAccepted) : pictures;
+    deblock(accepted);
+    interpolate(accepted);
   }
+  if (controls_rate) return;
+
+  // The leaves code their entropy in the memory in which the other pictures have just coded theirs.
+  derive_inter_syntax(all);
+  code_entropy(all.part(0, all.count - batch.leaves()));
+  code_entropy(all.part(all.count - batch.leaves(), batch.leaves()));
 }
 
 }  // namespace vpipe::gpu::h264

@@ -5,8 +5,9 @@
 
 namespace vpipe::gpu::h264 {
 
-/// Launches every stage of a batch's pictures, from their QPs to their bytes.
-void encode_pictures(EncodeBatch& batch, const Pictures& all);
+/// Launches every stage of a batch's pictures, from their QPs to their bytes, as far as the batch lets it.
+/// `starts` says that this is the first call for the batch.
+void encode_pictures(EncodeBatch& batch, const Pictures& all, bool starts);
 
 /// The part of that which turns coded macroblocks into bytes in host memory.
 void write_slices(const Pictures& pictures);

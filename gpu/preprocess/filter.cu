@@ -30,9 +30,12 @@ struct Filter {
   static constexpr bool only_copies(const AnalysisJob& job, int block) {
     const int first = block * kThreads * kRunsEach * kRun;
     const int plane = plane_at(job, first);
-    const int end = static_cast<int>(job.input.plane(plane).data - job.input.luma.data) +
-                    (job.size.width * job.size.height >> (plane == 0 ? 0 : 2));
+    const int end = start_of(job, plane) + (job.size.width * job.size.height >> (plane == 0 ? 0 : 2));
     return job.denoise == 0 && job.size.width % 16 == 0 && first + kThreads * kRunsEach * kRun <= end;
+  }
+  /// Where a plane starts in the source picture. The input's planes may have fewer rows.
+  static constexpr int start_of(const AnalysisJob& job, int plane) {
+    return static_cast<int>(job.source.plane(plane).data - job.source.luma.data);
   }
   static constexpr int plane_at(const AnalysisJob& job, int byte) {
     const int chroma_bytes = 64 * job.size.macroblocks();
@@ -49,7 +52,9 @@ struct Filter {
   }
 
   static VPIPE_DEVICE void copy(const AnalysisJob& job, int first) {
-    const auto* from = reinterpret_cast<const std::uint64_t*>(job.input.luma.data) + first;
+    const int plane = plane_at(job, kRun * first);
+    const auto* from = reinterpret_cast<const std::uint64_t*>(job.input.plane(plane).data +
+                                                              (kRun * first - start_of(job, plane)));
     auto* to = reinterpret_cast<std::uint64_t*>(job.source.luma.data) + first;
     std::uint64_t samples[kRunsEach];
 #pragma unroll
@@ -62,12 +67,12 @@ struct Filter {
     const int plane = plane_at(job, kRun * index);
     const int shift = plane == 0 ? 0 : kChromaShift;
     const Visible from{job.input.plane(plane), job.size.width >> shift, job.size.height >> shift};
-    const int offset = kRun * index - static_cast<int>(from.image.data - job.input.luma.data);
+    const int offset = kRun * index - start_of(job, plane);
     const int y = offset / from.image.width;
     const int first = offset - y * from.image.width;
     if (job.denoise == 0 && y < from.height && first + kRun <= from.width) {
       word_at<std::uint64_t>(job.source.luma.data + kRun * index) =
-          word_at<std::uint64_t>(job.input.luma.data + kRun * index);
+          word_at<std::uint64_t>(from.image.data + offset);
       return;
     }
     for (int x = first; x < first + kRun; x += 4) {

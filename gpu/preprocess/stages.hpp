@@ -41,7 +41,7 @@ void map_colors(const Launch<ConvertJob>& frames);
 struct AnalysisJob {
   Geometry size;
   int denoise;
-  Yuv input;  ///< Only its visible part is set.
+  Yuv input;  ///< Only its visible part is set, and its planes may have only the visible rows.
   Yuv source;
   Pyramid pyramid;
   Pyramid previous;  ///< Null for a stream's first frame.

@@ -8,8 +8,8 @@
 
 namespace vpipe::gpu {
 
-/// A picture is coded again until it fits. The host cannot know how often, so it launches every attempt, and
-/// the kernels of one that is not wanted return at once. A retry keeps the motion that was last chosen.
+/// A picture is coded again until it fits. An attempt is launched for a whole round, and its kernels return
+/// at once for the pictures that do not want it. A retry keeps the motion that was last chosen.
 enum Attempt : int {
   kFirstAttempt,
   kSecondAttempt,

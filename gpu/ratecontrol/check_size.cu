@@ -45,7 +45,7 @@ class SizeCheck {
       return 0;
     }
     const Retry retry = planner.next();
-    picture_.attempt = retry.attempt;
+    job_.report->next = picture_.attempt = retry.attempt;
     picture_.shift = retry.shift;
     picture_.searches = retry.searches;
     picture_.skips_rest = retry.skips_rest;
@@ -66,7 +66,7 @@ class SizeCheck {
   }
 
   VPIPE_DEVICE void accept(int bits) {
-    *job_.report = {picture_.skips_rest,
+    *job_.report = {kAccepted, picture_.skips_rest,
                     target_.bufsize != 0 && bits - target_.delimiter_bits > picture_.room};
     if (job_.anchor) {
       stream_.next_split = (stream_.next_split + maximum(picture_.split.length, 1)) % target_.macroblocks;

@@ -103,6 +103,7 @@ struct RateState {
 
 /// What the host is told of a picture.
 struct RateReport {
+  Attempt next;      ///< What its last check asked for. The other members are set once that is `kAccepted`.
   bool skipped;      ///< Whether any of its macroblocks were forced skips.
   bool underflowed;  ///< Whether it broke the VBV.
 };

@@ -25,7 +25,7 @@ class Heap {
   };
 
   /// This much memory stays when it is idle, which is a little over one 1080p stream's device memory.
-  static constexpr std::size_t kIdleLimit = std::size_t{11} << 28;
+  static constexpr std::size_t kIdleLimit = std::size_t{5} << 28;
 
   Heap(Kind kind, int device) : kind_(kind), device_(device) {}
   Heap(const Heap&) = delete;

@@ -30,13 +30,15 @@ template <class Kernel>
 inline constexpr bool kLeavesGpuIdle = std::is_base_of_v<LeavesGpuIdle, Kernel>;
 
 // Neither end of a span waits for memory, so timing adds almost nothing to a kernel.
-VPIPE_DEVICE void open_span(Span* span, int blocks) {
+
+/// The span runs until `leave_span` has been called `timers` times.
+VPIPE_DEVICE void open_span(Span* span, int timers) {
   if (simt::thread() != 0 || simt::block_x() != 0 || simt::block_y() != 0) return;
   simt::store_relaxed(&span->begin, simt::now_ns());
-  simt::atomic_add(&span->running, blocks);
+  simt::atomic_add(&span->running, timers);
 }
 
-/// One thread of each block calls this, as the last thing that the block does.
+/// A thread calls this as the last thing that it does.
 VPIPE_DEVICE void leave_span(Span* span) {
   simt::atomic_max(&span->end, simt::now_ns());
   simt::atomic_add(&span->running, -1);
@@ -54,6 +56,9 @@ struct Grid {
   int gate;
   bool ragged;   ///< Whether some job needs fewer blocks than the others.
   bool chained;  ///< See `Timeline::chained`.
+  /// Whether the span ends with the last of all warps, or with the last of the blocks' first warps. Among
+  /// thousands of warps that do the same kind of work, those two end together.
+  bool times_every_warp;
 };
 
 /// As many jobs as fit in the 4 KB that a launch has for all its parameters.
@@ -87,23 +92,17 @@ __global__ void __launch_bounds__(Kernel::kThreads,
                                   std::min(Kernel::kMinBlocks, simt::kResidentThreads / Kernel::kThreads))
     run(const Kernel kernel, const typename JobPassing<Jobs>::Parameter jobs, const Grid grid) {
   __shared__ typename Kernel::Shared shared;
-  __shared__ int warps_left;
   const bool timed = JobPassing<Jobs>::kAlwaysTimed || grid.span != nullptr;
-  if (timed) {
-    if (simt::thread() == 0) warps_left = Kernel::kThreads / 32;
-    simt::sync_block();
-  }
   typename JobPassing<Jobs>::Own job = jobs[simt::block_y()];
   const bool needed = !grid.ragged || simt::block_x() < kernel.blocks(job);
   simt::wait_for_last_kernel();
   if (!kLeavesGpuIdle<Kernel> && grid.chained) simt::admit_next_kernel();
-  if (timed) open_span(grid.span, grid.blocks);
+  if (timed)
+    open_span(grid.span, grid.times_every_warp ? grid.blocks * (Kernel::kThreads / 32) : grid.blocks);
   if (needed && (grid.gate == 0 || passes(job, grid.gate))) kernel.run(job, simt::block_x(), shared);
-  if (!timed) return;
-  // The last warp to end closes the span. With no barrier here, a warp that ends gives its registers to the
-  // next block while a slower one goes on.
+  if (!timed || (simt::thread() >= 32 && !grid.times_every_warp)) return;
   simt::sync_warp();
-  if (simt::thread() % 32 == 0 && simt::atomic_add(&warps_left, -1) == 1) leave_span(grid.span);
+  if (simt::thread() % 32 == 0) leave_span(grid.span);
 }
 
 /// The grid for `count` jobs, which is as wide as the job with the most blocks needs. It is not yet timed.
@@ -116,7 +115,10 @@ Grid grid_for(const Kernel& kernel, const Job* jobs, int count) {
     most = std::max(most, own);
     least = std::min(least, own);
   }
-  return {nullptr, most * count, 0, least < most, false};
+  constexpr int kFewWarps = 1024;
+  return {nullptr, most * count,
+          0,       least < most,
+          false,   kLeavesGpuIdle<Kernel> || most * count * (Kernel::kThreads / 32) <= kFewWarps};
 }
 
 template <class Jobs, class Kernel>

@@ -18,7 +18,7 @@ namespace vpipe::gpu {
 struct Span {
   std::int64_t begin;
   std::int64_t end;
-  int running;  ///< The blocks that have yet to finish; negative if some did before `begin` was written.
+  int running;  ///< The timed warps that have yet to finish; negative if some did before `begin` was written.
 };
 static_assert(sizeof(Span) == 24);
 

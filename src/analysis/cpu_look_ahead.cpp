@@ -60,7 +60,7 @@ class CpuLookAhead final : public LookAheadEngine {
 
  private:
   [[nodiscard]] FrameRing ring_from(std::int64_t frame) const {
-    return {ring_.get(), size_, slots_, static_cast<int>(frame % slots_)};
+    return FrameRing::at(ring_.get(), size_, slots_, slots_, frame);
   }
 
   std::span<MacroblockAnalysis> report_of(const FrameRing& frames) {
@@ -75,7 +75,7 @@ class CpuLookAhead final : public LookAheadEngine {
   std::vector<Sample> converted_ = std::vector<Sample>(size_.picture_samples());
   /// It is not cleared, so a short video touches only the slots that it needs.
   std::unique_ptr<std::uint8_t[]> ring_ =
-      std::make_unique_for_overwrite<std::uint8_t[]>(slots_ * FrameRing::slot_bytes(size_));
+      std::make_unique_for_overwrite<std::uint8_t[]>(FrameRing::bytes(size_, slots_, slots_));
   std::vector<CostSums> sums_ = std::vector<CostSums>(slots_);
   std::vector<MacroblockAnalysis> reports_ = std::vector<MacroblockAnalysis>(slots_ * count_);
   std::vector<float> offsets_ = std::vector<float>(count_);

@@ -63,6 +63,7 @@ class CpuStream final : public BackendStream {
 
   [[nodiscard]] std::size_t device_memory() const override { return 0; }
   bool arrived(int /*slot*/) override { return true; }
+  bool reserve(const PicturePlan& /*anchor*/) override { return false; }
   std::span<const std::uint8_t> packet(const Input& /*input*/, const Plan& /*plan*/) override { return {}; }
 
   Completion analyse(const Task& task) {
@@ -122,6 +123,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::string name() const override { return "cpu"; }
   [[nodiscard]] bool encodes() const override { return false; }
   [[nodiscard]] bool needs_polling() const override { return false; }
+  [[nodiscard]] std::int64_t load() const override { return 0; }
 
   void close(std::unique_ptr<BackendStream> /*stream*/) noexcept override {}
 

@@ -16,21 +16,39 @@ constexpr int macroblock_at(const Geometry& size, int x, int y) {
 }
 
 /// A stream's source frames and what is known of them, seen from the frame in slot `own`. An `offset` counts
-/// frames from that one, and must be shorter than the ring.
+/// frames from that one, and must be shorter than the ring. The pyramids follow the slots, in a ring
+/// that may be shorter, because nothing reads them after the look-ahead.
 struct FrameRing {
   std::uint8_t* memory;
   Geometry size;
   int slots;
   int own;
+  int pyramids;
+  int own_pyramid;
 
+  /// The ring in `memory`, as it is seen from `frame`.
+  static constexpr FrameRing at(std::uint8_t* memory, const Geometry& size, int slots, int pyramids,
+                                std::int64_t frame) {
+    return {
+        memory, size, slots, static_cast<int>(frame % slots), pyramids, static_cast<int>(frame % pyramids)};
+  }
+
+  static constexpr std::size_t bytes(const Geometry& size, int slots, int pyramids) {
+    return slots * slot_bytes(size) + pyramids * Pyramid::bytes(size);
+  }
   static constexpr std::size_t slot_bytes(const Geometry& size) {
     return std::size_t{kEnd} * size.macroblocks();
   }
 
-  [[nodiscard]] constexpr FrameRing from(int offset) const { return {memory, size, slots, slot_of(offset)}; }
+  [[nodiscard]] constexpr FrameRing from(int offset) const {
+    return {memory, size, slots, slot_of(offset), pyramids, wrapped(own_pyramid + offset, pyramids)};
+  }
 
   [[nodiscard]] constexpr Yuv source(int offset) const { return {part<Sample>(offset, 0), size}; }
-  [[nodiscard]] constexpr Pyramid pyramid(int offset) const { return {part<Sample>(offset, kPyramid), size}; }
+  [[nodiscard]] constexpr Pyramid pyramid(int offset) const {
+    const int index = wrapped(own_pyramid + offset, pyramids);
+    return {static_cast<Sample*>(static_cast<void*>(memory + bytes(size, slots, index))), size};
+  }
   [[nodiscard]] constexpr LookAheadBlock* look_ahead_blocks(int offset) const {
     return part<LookAheadBlock>(offset, kLookAheadBlocks);
   }
@@ -45,17 +63,17 @@ struct FrameRing {
 
  private:
   // A part of a slot starts at this many bytes times the number of macroblocks.
-  static constexpr int kPyramid = sizeof(Sample) * kSamplesPerMacroblock;
-  static constexpr int kLookAheadBlocks = kPyramid + sizeof(Sample) * 80;
+  static constexpr int kLookAheadBlocks = sizeof(Sample) * kSamplesPerMacroblock;
   static constexpr int kCosts = kLookAheadBlocks + sizeof(LookAheadBlock);
   static constexpr int kPropagateCosts = kCosts + sizeof(BlockCost);
   static constexpr int kCoarse = kPropagateCosts + sizeof(PropagateCost);
   static constexpr int kEnd = kCoarse + 2 * sizeof(Displacement);
   static_assert(kEnd % 16 == 0);
 
-  [[nodiscard]] constexpr int slot_of(int offset) const {
-    return own + offset + (own + offset < 0 ? slots : own + offset >= slots ? -slots : 0);
+  static constexpr int wrapped(int index, int count) {
+    return index + (index < 0 ? count : index >= count ? -count : 0);
   }
+  [[nodiscard]] constexpr int slot_of(int offset) const { return wrapped(own + offset, slots); }
 
   template <class T>
   [[nodiscard]] constexpr T* part(int offset, int start) const {

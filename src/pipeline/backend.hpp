@@ -51,6 +51,10 @@ class BackendStream {
   /// Tells the control thread whether those copies have ended. If one failed, so will the frame's batch.
   [[nodiscard]] virtual bool arrived(int slot) = 0;
 
+  /// Gets the control thread the memory in which the mini-GOP of `anchor` is encoded, until it is done.
+  /// Returns false if other mini-GOPs have to end first.
+  [[nodiscard]] virtual bool reserve(const PicturePlan& anchor) = 0;
+
   /// For any thread.
   [[nodiscard]] virtual std::size_t device_memory() const = 0;
 
@@ -62,7 +66,8 @@ class BackendStream {
   StreamConfig config_;
 };
 
-/// `close` and `name` may be called from any thread. The rest are for the control thread, and never block.
+/// `close`, `load` and `name` may be called from any thread. The rest are for the control thread, and never
+/// block.
 class Backend {
  public:
   Backend() = default;
@@ -75,6 +80,9 @@ class Backend {
   [[nodiscard]] virtual bool encodes() const = 0;
   /// False if the backend wakes the control thread when a batch is done.
   [[nodiscard]] virtual bool needs_polling() const = 0;
+
+  /// The macroblocks in one picture of each open stream that has a look-ahead.
+  [[nodiscard]] virtual std::int64_t load() const = 0;
 
   /// The stream must have no frame in flight.
   virtual void close(std::unique_ptr<BackendStream> stream) noexcept = 0;

@@ -1,6 +1,9 @@
 #include "src/pipeline/control.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "src/pipeline/stream.hpp"
 #include "vpipe/trace.hpp"
@@ -11,6 +14,10 @@ namespace {
 // A batch normally finishes within the spin. One that does not is slow enough for a nap not to matter.
 constexpr std::chrono::microseconds kSpin{3000};
 constexpr std::chrono::microseconds kNap{200};
+/// A camera's frame gets naps of this length in place of the spin.
+constexpr std::chrono::microseconds kShortNap{30};
+/// Linux would otherwise let each nap run 50 us over.
+constexpr unsigned long kTimerSlackNs = 1000;
 
 constexpr std::array kIssueNames{"issue analyse", "issue look-ahead", "issue encode"};
 
@@ -46,6 +53,7 @@ void Control::remove(Stream& stream) {
 }
 
 void Control::run() {
+  prctl(PR_SET_TIMERSLACK, kTimerSlackNs);
   auto last_progress = Clock::now();
   while (!stopping_) {
     bool progressed = false;
@@ -57,10 +65,12 @@ void Control::run() {
     } else if (!polls_for(&Stream::awaits_backend)) {
       news_.wait();
       last_progress = Clock::now();
-    } else if (Clock::now() - last_progress < kSpin && polls_for(&Stream::should_spin)) {
+    } else if (Clock::now() - last_progress >= kSpin) {
+      news_.wait(Clock::now() + kNap);
+    } else if (polls_for(&Stream::should_spin)) {
       std::this_thread::yield();
     } else {
-      news_.wait(Clock::now() + kNap);
+      news_.wait(Clock::now() + kShortNap);
     }
   }
 }
@@ -86,10 +96,7 @@ void Control::admit_and_dismiss() {
 
 bool Control::serve(Device& device) {
   try {
-    completions_.clear();
-    device.backend->poll(completions_);
-    for (const Completion& done : completions_)
-      (*std::ranges::find(device.streams, done.task.stream, &Stream::on_backend))->complete(done);
+    complete(device);
     bool progressed = !completions_.empty();
     progressed |= issue(device, Phase::encode);
     progressed |= issue(device, Phase::look_ahead);
@@ -106,20 +113,46 @@ bool Control::serve(Device& device) {
   }
 }
 
+void Control::complete(Device& device) {
+  completions_.clear();
+  device.backend->poll(completions_);
+  if (completions_.empty()) return;
+  for (const Completion& done : completions_)
+    (*std::ranges::find(device.streams, done.task.stream, &Stream::on_backend))->complete(done);
+  for (Stream* stream : device.streams) stream->announce();
+}
+
 bool Control::issue(Device& device, Phase phase) {
   if (!device.backend->has_room(phase)) return false;
-  tasks_.clear();
-  const std::size_t count = device.streams.size();
-  std::size_t& turn = device.turn[static_cast<int>(phase)];
-  std::size_t asked = 0;
-  for (; asked < count * kMaxBatchRounds && tasks_.size() < kMaxBatchFrames; ++asked)
-    device.streams[(turn + asked) % count]->issue(phase, tasks_);
-  // Every stream takes its turn at the head of a batch, where even the largest mini-GOP fits.
-  if (!tasks_.empty()) turn += asked < count ? asked : 1;
-  if (tasks_.empty()) return false;
+  fill(device, phase);
+  if (batch_.tasks.empty()) return false;
   const TraceScope scope("control", kIssueNames[static_cast<int>(phase)]);
-  device.backend->enqueue(phase, tasks_);
+  device.backend->enqueue(phase, batch_.tasks);
   return true;
+}
+
+/// The first stream whose work is refused heads the next batch. Until its work has room, no other stream's is
+/// taken, so small pictures cannot starve large ones.
+void Control::fill(Device& device, Phase phase) {
+  batch_.phase = phase;
+  batch_.macroblocks = 0;
+  batch_.tasks.clear();
+  std::size_t& turn = device.turn[static_cast<int>(phase)];
+  asked_.clear();
+  for (std::size_t i = 0; i < device.streams.size(); ++i)
+    asked_.push_back((turn + i) % device.streams.size());
+  bool refused = false;
+  for (batch_.pass = 0; !asked_.empty(); ++batch_.pass) {
+    std::size_t kept = 0;
+    for (const std::size_t index : asked_) {
+      const Offer offer = device.streams[index]->issue(batch_);
+      if (offer == Offer::taken) asked_[kept++] = index;
+      if (offer == Offer::taken || offer == Offer::none) continue;
+      if (!std::exchange(refused, true)) turn = index;
+      if (offer == Offer::no_room) return;
+    }
+    asked_.resize(kept);
+  }
 }
 
 template <class Condition>

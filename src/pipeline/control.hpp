@@ -11,6 +11,7 @@
 #include "src/base/auto_reset_event.hpp"
 #include "src/base/fork_guard.hpp"
 #include "src/pipeline/backend.hpp"
+#include "src/pipeline/batch_draft.hpp"
 
 namespace vpipe {
 
@@ -47,7 +48,9 @@ class Control {
   void run();
   void admit_and_dismiss();
   bool serve(Device& device);
+  void complete(Device& device);
   bool issue(Device& device, Phase phase);
+  void fill(Device& device, Phase phase);
   /// Whether a backend that has to be polled has a stream that meets `condition`.
   template <class Condition>
   [[nodiscard]] bool polls_for(Condition condition) const;
@@ -59,7 +62,8 @@ class Control {
   std::vector<Stream*> leaving_;
 
   std::vector<Device> devices_;
-  std::vector<Task> tasks_;
+  BatchDraft batch_;
+  std::vector<std::size_t> asked_;  ///< The streams that may have more for `batch_`.
   std::vector<Completion> completions_;
   AutoResetEvent news_;
   std::atomic<bool> stopping_ = false;

@@ -7,15 +7,14 @@
 #include <set>
 #include <utility>
 
+#include "src/lookahead/frame_ring.hpp"
 #include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe {
 namespace {
 
-/// About what a frame that waits on a GPU takes there: its picture, its pyramid and the look-ahead's data.
-constexpr std::size_t kBytesPerMacroblock = 544;
-/// Such frames may fill this part of a GPU's memory.
+/// The frames that wait on a GPU may fill this part of a GPU's memory.
 constexpr std::size_t kMemoryShare = 4;
 
 /// How many frames of a chunk every stream can hold beside its usual ones.
@@ -23,7 +22,7 @@ int affordable_frames(const Geometry& size, const std::vector<int>& gpus, int ch
   auto frames = static_cast<std::size_t>(chunk);
   for (const int gpu : gpus) {
     const std::size_t bytes = probe_gpu(gpu).memory_bytes / kMemoryShare / std::ranges::count(gpus, gpu);
-    frames = std::min(frames, bytes / (kBytesPerMacroblock * size.macroblocks()));
+    frames = std::min(frames, bytes / FrameRing::slot_bytes(size));
   }
   return static_cast<int>(frames);
 }

@@ -3,32 +3,75 @@
 #include <algorithm>
 
 namespace vpipe {
+namespace {
+
+/// With this many macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
+/// others. They are three mini-GOPs at 1080p.
+constexpr int kFullWork = 200'000;
+/// A stream takes half of that work if the backend's load is this.
+constexpr int kHalvingLoad = 16'384;
+/// A stream's work in flight is this many batches.
+constexpr int kBatchesInFlight = 3;
+constexpr int kMostCodedFrames = 96;
+constexpr int kFewestFrames = 4;
+
+/// How many of a GOP's pictures are anchors, if its mini-GOPs are all as long as they can be.
+int anchors_in_gop(const CodingTools& tools, int mini_gop) {
+  return 1 + divide_up(tools.idr_period - 1, mini_gop);
+}
+
+/// The most frames that must follow a frame before it can be coded. MB-tree stops at an IDR picture, but rate
+/// control does not.
+int delay_of(const CodingTools& tools) {
+  return tools.rate_control() == RateControl::none
+             ? std::min(tools.delay(), tools.idr_period + tools.horizon() - 1)
+             : tools.delay();
+}
+
+}  // namespace
 
 /// The rings hold a batch for each of analysis, encoding and output, and fewer frames as pictures grow past
 /// 1080p.
 Rings::Rings(const Geometry& size, int most_frames) {
-  constexpr int kFewest = 4;
-  constexpr int kMacroblockBudget = 200'000;
-  batch = kMaxBatchRounds;
+  analysis_batch = batch = kFewestFrames;
   inputs = frames = coded = references =
-      std::min(std::max(kMacroblockBudget / size.macroblocks(), kFewest), most_frames);
+      std::min(std::max(kFullWork / size.macroblocks(), kFewestFrames), most_frames);
+  pyramids = inputs + 1;
 }
 
-Rings::Rings(const Geometry& size, const CodingTools& tools)
+Rings::Rings(const Geometry& size, const CodingTools& tools, std::int64_t load)
     : Rings(size, std::min(tools.frames_held, kMaxFramesHeld)) {
+  const bool independent = tools.rate_control() == RateControl::none;
+  // With no look-ahead, a picture's search starts from the motion of the one before, of which a stream has
+  // one copy.
+  overlaps_gops = independent && tools.idr_period == 1;
   if (!tools.has_look_ahead) return;
-  if (tools.bframes > 0) {
-    // Mini-GOPs overlap: the anchor of one is encoded beside the B pictures of the two or three before it.
-    // The ring
-    // also holds enough work for the time in which a long intra wavefront holds up the anchors.
-    constexpr int kMacroblockBudget = 800'000;
-    constexpr int kUsualMiniGop = 8;
-    batch = std::max(tools.bframes + 1, kUsualMiniGop);
-    coded = batch *
-            std::clamp(kMacroblockBudget / (batch * size.macroblocks()), 2, batch > kUsualMiniGop ? 4 : 5);
-    references = coded / 2 + 1;
+
+  const auto share = static_cast<int>(std::int64_t{kFullWork} * kHalvingLoad / (kHalvingLoad + load));
+  const int work = std::min(share / size.macroblocks(), kMostCodedFrames);
+  mini_gop = std::clamp(tools.idr_period - 1, 1, tools.bframes + 1);
+  coded = mini_gop * std::max((work + mini_gop / 2) / mini_gop, load == 0 || mini_gop == 1 ? 2 : 1);
+  batch = std::max(coded / kBatchesInFlight, mini_gop);
+  const int anchors = anchors_in_gop(tools, mini_gop);
+  batches_gops = independent && tools.idr_period <= batch && anchors <= kMaxBatchRounds;
+  overlaps_gops = batches_gops || (independent && tools.bframes > 0);
+  if (mini_gop == 1 && !batches_gops) {  // Its pictures form one chain, which a deeper ring does not shorten.
+    coded = std::min(coded, kMaxFramesHeld);
+    batch = kFewestFrames;
   }
-  frames = tools.delay() + coded + batch + 2;
+
+  // Nothing predicts from the last picture of a GOP with no B pictures. A deep ring has a reference to spare,
+  // for the mini-GOPs that are shorter than they could be.
+  const std::int64_t read_anchors = anchors - (mini_gop == 1 ? 1 : 0);
+  references =
+      std::max(static_cast<int>((coded * read_anchors + tools.idr_period / 2) / tools.idr_period), 1);
+  if (mini_gop > 1 && coded > mini_gop) ++references;
+
+  inputs = std::max(work / 2, kFewestFrames);
+  analysis_batch = std::max(inputs / kBatchesInFlight, 2);
+  pyramids = tools.horizon() + 1 + inputs + std::min(batch, coded - mini_gop);
+  // Two frames are for a caller that feeds and drains on one thread, and still has the last packet.
+  frames = delay_of(tools) + 1 + 2 + (coded - mini_gop) + (batch - mini_gop);
   if (tools.frames_held > kMaxFramesHeld)
     frames = std::max(frames, tools.frames_held);  // Only a `GopSplitter` asks for so many.
 }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "src/pipeline/backend.hpp"
 #include "src/rate/rate_change.hpp"
 
 namespace vpipe {
@@ -59,6 +60,7 @@ void Schedule::plan_mini_gop() {
     entry.plan.dts = times_.take(picture.coded - tools_.layers());
     entry.plan.standard = syntax_.name();
     entry.plan.rate_control = tools_.rate_control();
+    entry.plan.follows = picture.is_anchor() && !(picture.idr() && rings_.overlaps_gops);
     if (forecaster_) forecaster_->add(picture, entry.plan.dts, entry.costs);
     if (shard_ != nullptr) shard_->count(picture);
     order_[planned_++ % order_.size()] = &entry;
@@ -114,43 +116,53 @@ bool Schedule::can_encode(std::int64_t released) const {
   // An IDR picture's header depends on how many came before it, in the chunks that other GPUs plan.
   if (shard_ != nullptr && !shard_->can_number(anchor.picture)) return false;
 
-  // Each picture takes a slot of the ring of coded pictures, and each reference a slot of the reference pool.
-  int references = references_in_flight_;
-  for (std::int64_t i = encode_issued_; i < end; ++i)
-    references += coded(i).plan.picture.is_reference ? 1 : 0;
-  return end - released <= rings_.coded && references <= rings_.references;
+  // Each picture takes a slot of the ring of coded pictures, and each anchor one of the reference pool.
+  return encode_issued_ + frames_together() - released <= rings_.coded &&
+         (!anchor.picture.is_read || references_in_flight_ < rings_.references);
 }
 
-/// Whether the next mini-GOP may be encoded together with what is in `batch`.
-bool Schedule::fits(const std::vector<Task>& batch, const BackendStream& stream) const {
-  const Plan& anchor = coded(encode_issued_).plan;
-  // All pictures of a batch go through one list of kernels.
-  if (!batch.empty() && (batch.front().plan->standard != anchor.standard ||
-                         batch.front().plan->rate_control != anchor.rate_control))
-    return false;
-  int frames = anchor.picture.mini_gop_size;
-  int anchors = 1;
-  for (const Task& task : batch) {
-    frames += task.stream == &stream ? 1 : 0;
-    anchors += task.stream == &stream && task.plan->picture.is_anchor() ? 1 : 0;
-  }
-  // A batch has room to time only so many launches. Under a VBV every round launches the kernels of all its
+/// How many frames should go into the same batch as the next anchor.
+int Schedule::frames_together() const {
+  const PicturePlan& anchor = coded(encode_issued_).plan.picture;
+  return anchor.idr() && rings_.batches_gops ? tools_.idr_period : anchor.mini_gop_size;
+}
+
+Offer Schedule::issue(std::int64_t released, BackendStream& stream, BatchDraft& batch) {
+  if (batch.phase == Phase::encode) return issue_encoding(released, stream, batch);
+  if (look_ahead_issued_ == planned_) return Offer::none;
+  if (!batch.has_room(coded(look_ahead_issued_).plan.picture.mini_gop_size, size_)) return Offer::no_room;
+  append(look_ahead_issued_, stream, batch);
+  return Offer::taken;
+}
+
+Offer Schedule::issue_encoding(std::int64_t released, BackendStream& stream, BatchDraft& batch) {
+  if (batch.pass == 0) batch_frames_ = batch_rounds_ = 0;
+  if (!can_encode(released)) return Offer::none;
+  Plan& anchor = coded(encode_issued_).plan;
+  const int round = anchor.follows ? batch_rounds_ : 0;
+  // A batch has room to time only so many launches. Under a VBV a round may launch the kernels of all its
   // attempts, so one mini-GOP can fill that room.
-  return frames <= rings_.batch && anchors <= (tools_.vbv ? 1 : kMaxBatchRounds);
+  if (batch_frames_ + frames_together() > rings_.batch || round == (tools_.vbv ? 1 : kMaxBatchRounds))
+    return Offer::none;
+  // All pictures of a batch go through one list of kernels.
+  if (!batch.tasks.empty() && (batch.tasks.front().plan->standard != anchor.standard ||
+                               batch.tasks.front().plan->rate_control != anchor.rate_control))
+    return Offer::other_kind;
+  if (!batch.has_room(frames_together(), size_) || !stream.reserve(anchor.picture)) return Offer::no_room;
+
+  if (shard_ != nullptr) shard_->number(anchor.picture);
+  anchor.round = round;
+  batch_rounds_ = round + 1;
+  batch_frames_ += anchor.picture.mini_gop_size;
+  references_in_flight_ += anchor.picture.is_read ? 1 : 0;
+  append(encode_issued_, stream, batch);
+  return Offer::taken;
 }
 
-void Schedule::issue(Phase phase, std::int64_t released, BackendStream& stream, std::vector<Task>& batch) {
-  const bool encodes = phase == Phase::encode;
-  if (encodes ? !can_encode(released) || !fits(batch, stream) : look_ahead_issued_ == planned_) return;
-  std::int64_t& next = encodes ? encode_issued_ : look_ahead_issued_;
-  const int size = coded(next).plan.picture.mini_gop_size;
-  if (std::ssize(batch) + size > kMaxBatchFrames) return;
-  if (encodes && shard_ != nullptr) shard_->number(coded(next).plan.picture);
-  for (int i = 0; i < size; ++i) {
-    const Entry& entry = coded(next++);
-    batch.push_back({&stream, phase, entry.input, &entry.plan});
-    references_in_flight_ += encodes && entry.plan.picture.is_reference ? 1 : 0;
-  }
+/// Appends the mini-GOP that starts at `next`, and moves that past it.
+void Schedule::append(std::int64_t& next, BackendStream& stream, BatchDraft& batch) {
+  for (const std::int64_t end = next + coded(next).plan.picture.mini_gop_size; next < end; ++next)
+    batch.add({&stream, batch.phase, coded(next).input, &coded(next).plan}, size_);
 }
 
 void Schedule::complete(const Completion& done) {
@@ -164,7 +176,7 @@ void Schedule::complete(const Completion& done) {
     return;
   }
   entry.encoded = true;
-  references_in_flight_ -= picture.is_reference ? 1 : 0;
+  references_in_flight_ -= picture.is_anchor() && picture.is_read ? 1 : 0;
 }
 
 std::optional<std::int64_t> Schedule::deliver() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "src/pipeline/batch_draft.hpp"
 #include "src/pipeline/rings.hpp"
 #include "src/pipeline/shard.hpp"
 #include "src/pipeline/task.hpp"
@@ -29,9 +30,13 @@ class Schedule {
   /// Stops waiting for later frames, as far as the first `packets` would need them.
   void flush(std::int64_t packets);
 
-  /// Appends the next mini-GOP to `batch`, if it is ready for `phase` and fits. `released` counts the packets
-  /// that the drainer is done with.
-  void issue(Phase phase, std::int64_t released, BackendStream& stream, std::vector<Task>& batch);
+  /// Appends the next mini-GOP to `batch`, if it is ready for the batch's phase and fits. `released` counts
+  /// the packets that the drainer is done with.
+  Offer issue(std::int64_t released, BackendStream& stream, BatchDraft& batch);
+  /// Whether the analysis of `frame` would overwrite no pyramid that the look-ahead has yet to read.
+  [[nodiscard]] bool can_analyse(std::int64_t frame) const {
+    return frame - look_ahead_done_ + 1 < rings_.pyramids;
+  }
   /// Takes the results of the look-ahead and of encoding.
   void complete(const Completion& done);
   /// The number of the next frame in coding order, if it has been encoded.
@@ -52,9 +57,12 @@ class Schedule {
   void forecast_mini_gop(bool ends);
   bool close_window(bool early, bool ends);
   [[nodiscard]] bool can_encode(std::int64_t released) const;
-  [[nodiscard]] bool fits(const std::vector<Task>& batch, const BackendStream& stream) const;
+  [[nodiscard]] int frames_together() const;
+  Offer issue_encoding(std::int64_t released, BackendStream& stream, BatchDraft& batch);
+  void append(std::int64_t& next, BackendStream& stream, BatchDraft& batch);
 
   VideoFormat format_;
+  Geometry size_{format_.width, format_.height};
   Settings settings_;
   Bitrates added_rates_;
   Bitrates closed_rates_;
@@ -78,6 +86,10 @@ class Schedule {
   std::int64_t encode_issued_ = 0;
   std::int64_t delivered_ = 0;
   int references_in_flight_ = 0;
+
+  // These count what the stream has in the batch that is being filled for encoding.
+  int batch_frames_ = 0;
+  int batch_rounds_ = 0;  ///< Up to that of its last anchor.
 };
 
 }  // namespace vpipe

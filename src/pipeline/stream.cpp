@@ -29,13 +29,14 @@ Stream::Stream(const VideoFormat& format, const Settings& settings, StreamParts 
     : backend_(std::move(parts.backend)),
       syntax_(std::move(parts.syntax)),
       rings_(parts.rings),
+      size_(format.width, format.height),
       held_(rings_.frames),
       submitted_(held_.size()),
       done_(held_.size()),
       is_released_(held_.size()),
       freed_at_(held_.size()),
       released_at_(held_.size()),
-      scene_cuts_(Geometry(format.width, format.height).macroblocks()),
+      scene_cuts_(size_.macroblocks()),
       shard_(std::move(parts.shard)) {
   if (backend_->encodes()) schedule_.emplace(format, settings, rings_, *syntax_, shard_ ? &*shard_ : nullptr);
   // This comes after the schedule, which refuses bad settings before any memory is allocated.
@@ -157,21 +158,23 @@ void Stream::release(const Held& frame) {
 
 // The control thread's side.
 
-void Stream::issue(Phase phase, std::vector<Task>& batch) {
+Offer Stream::issue(BatchDraft& batch) {
+  const Phase phase = batch.phase;
   if (phase == Phase::analyse) awaits_copy_ = false;
-  if (failed()) return;
-  const std::size_t first = batch.size();
+  if (failed()) return Offer::none;
+  const std::size_t first = batch.tasks.size();
+  Offer offer = Offer::none;
   if (phase == Phase::analyse) {
-    issue_analysis(batch);
+    offer = issue_analysis(batch);
   } else if (schedule_) {
     // This is read before `pushed()`, so a flush never passes over a frame that came before it.
     const std::int64_t flushed = finished() ? Schedule::kAllPackets : flushed_packets_.load();
     if (analysed_ == pushed()) schedule_->flush(flushed);
-    schedule_->issue(phase, released_, *on_backend_, batch);
+    offer = schedule_->issue(released_, *on_backend_, batch);
   }
+  if (offer != Offer::taken) return offer;
 
-  const auto issued = std::span(batch).subspan(first);
-  if (issued.empty()) return;
+  const auto issued = std::span(batch.tasks).subspan(first);
   Waits waited = phase == Phase::analyse ? issued.front().waited
                                          : waits_of_mini_gop(phase, static_cast<int>(issued.size()));
   waited.submission = Clock::now();
@@ -183,18 +186,22 @@ void Stream::issue(Phase phase, std::vector<Task>& batch) {
     (phase == Phase::analyse ? waits.input_us : waits.encode_us) +=
         microseconds(waited.submission - frame.waiting_since);
   }
+  return offer;
 }
 
-void Stream::issue_analysis(std::vector<Task>& batch) {
-  if (submitted_.read_available() == 0) return;
+Offer Stream::issue_analysis(BatchDraft& batch) {
+  if (batch.pass == rings_.analysis_batch || submitted_.read_available() == 0) return Offer::none;
   Held& frame = *submitted_.front();
+  if (schedule_ && !schedule_->can_analyse(frame.input.number)) return Offer::none;
+  if (!batch.has_room(1, size_)) return Offer::no_room;
   awaits_copy_ = !on_backend_->arrived(frame.input.slot);
   if (awaits_copy_) {
     frame.waited.upload = Clock::now();
-    return;
+    return Offer::none;
   }
   submitted_.pop();
-  batch.push_back({on_backend_.get(), Phase::analyse, &frame.input, nullptr, frame.waited});
+  batch.add({on_backend_.get(), Phase::analyse, &frame.input, nullptr, frame.waited}, size_);
+  return Offer::taken;
 }
 
 /// Besides earlier batches, a mini-GOP may have waited for a flush, and for room in the ring of coded
@@ -236,12 +243,17 @@ void Stream::complete_analysis(const Completion& done, Held& frame) {
   ++analysed_;
   if (!schedule_) return hand_out(frame);
   schedule_->add(done, frame.stats.scene_cut.value_or(false));
-  if (rings_.inputs < rings_.frames) wake_feeder();
+  has_news_for_feeder_ = rings_.inputs < rings_.frames;
 }
 
 void Stream::hand_out(Held& frame) {
   done_.push(&frame);
-  wake_drainer();
+  has_news_for_drainer_ = true;
+}
+
+void Stream::announce() {
+  if (std::exchange(has_news_for_feeder_, false)) wake_feeder();
+  if (std::exchange(has_news_for_drainer_, false)) wake_drainer();
 }
 
 void Stream::forget_frames_in_flight() {

@@ -55,10 +55,13 @@ class Stream : public Session {
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const BackendStream* on_backend() const { return on_backend_.get(); }
-  /// Appends the next frame or mini-GOP that is ready for `phase`, if there is one. It then counts as in
-  /// flight.
-  void issue(Phase phase, std::vector<Task>& batch);
+  /// Appends the next frame or mini-GOP that is ready for the batch's phase, if there is one. It then counts
+  /// as in flight.
+  Offer issue(BatchDraft& batch);
   void complete(const Completion& done);
+  /// Wakes the threads for which `complete` had news. Waking them for each frame of a batch would take
+  /// longer.
+  void announce();
   /// Whether the backend holds one of our frames.
   [[nodiscard]] bool in_flight() const { return in_flight_ > 0; }
   /// Whether it does, or a caller's CUDA stream is still copying one in.
@@ -96,7 +99,7 @@ class Stream : public Session {
   Held& held(std::int64_t frame) { return held_[frame % rings_.frames]; }
   void flush_next_packet() final { flush_first(popped() + 1); }
 
-  void issue_analysis(std::vector<Task>& batch);
+  Offer issue_analysis(BatchDraft& batch);
   [[nodiscard]] Waits waits_of_mini_gop(Phase phase, int frames);
   void complete_analysis(const Completion& done, Held& frame);
   void hand_out(Held& frame);
@@ -105,6 +108,7 @@ class Stream : public Session {
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<Syntax> syntax_;
   Rings rings_;
+  Geometry size_;
   std::vector<Held> held_;
   CustomStages stages_{[this](const std::exception_ptr& error) { Stream::fail(error); }};
   Queue submitted_;
@@ -131,6 +135,8 @@ class Stream : public Session {
   std::optional<Schedule> schedule_;  ///< Empty unless the backend encodes.
   int in_flight_ = 0;
   bool awaits_copy_ = false;
+  bool has_news_for_feeder_ = false;
+  bool has_news_for_drainer_ = false;
 
   std::unique_ptr<BackendStream> on_backend_;
 };

@@ -47,6 +47,8 @@ struct Plan {
   // Pictures share a batch only if they agree in these two.
   std::string_view standard{};
   RateControl rate_control = RateControl::none;
+  bool follows = false;  ///< It is an anchor, and must be coded after the stream's last one.
+  int round = 0;         ///< How many anchors of its batch an anchor must wait for, one after another.
   // These two are for rate control, and only an anchor has a forecast.
   RateTarget target{};
   Forecast forecast{};
@@ -79,7 +81,7 @@ struct Completion {
 
   // Encoding gives these.
   int qp = 0;
-  double psnr_y = 0;
+  std::optional<double> psnr_y{};
   GpuInterval interval{};
 
   /// The reconstruction, if it was asked for. A backend that does not encode gives the filtered picture

@@ -6,6 +6,11 @@
 
 namespace vpipe {
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as there are layers.
+int leaves_among(int b_pictures) {
+  return b_pictures < 2 ? b_pictures : leaves_among((b_pictures - 1) / 2) + leaves_among(b_pictures / 2);
+}
+
 GopPlanner::GopPlanner(const VideoFormat& format, const Settings& settings, Syntax& syntax)
     : tools_(settings), quality_(format, settings), syntax_(syntax) {
   if (tools_.refresh_period > 0) refresh_.emplace(Geometry(format.width, format.height), tools_);
@@ -68,6 +73,7 @@ void GopPlanner::plan(int index, PictureType type, int layer, bool is_reference,
                    .coded = first_waiting_ + std::ssize(mini_gop),
                    .type = type,
                    .is_reference = is_reference,
+                   .is_read = is_reference && frames_in_gop_ + 1 < tools_.idr_period,
                    .layer = layer,
                    .frames_since_idr = frames_in_gop_ + index,
                    .still_frames = still_frames_[index],

@@ -12,6 +12,9 @@
 
 namespace vpipe {
 
+/// How many of a mini-GOP's B pictures are no reference.
+[[nodiscard]] int leaves_among(int b_pictures);
+
 /// Takes frames in display order, and cuts them into GOPs and mini-GOPs. The B pictures of a mini-GOP form a
 /// hierarchy.
 class GopPlanner {

@@ -19,6 +19,8 @@ struct PicturePlan {
   std::int64_t coded = 0;  ///< Its place in coding order.
   PictureType type = PictureType::i;
   bool is_reference = true;
+  /// Whether a picture may predict from it. That is so for every reference but some that end a GOP.
+  bool is_read = true;
   int layer = 0;          ///< 0 for an anchor, which is an I or P picture. B pictures count from 1.
   int mini_gop_size = 1;  ///< For an anchor, itself and the B pictures that follow it in coding order.
   int frames_since_idr = 0;

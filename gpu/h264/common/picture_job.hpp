@@ -100,12 +100,12 @@ struct PictureJob {
   /// The motion passes go from the first field to the second and back, and the sweep fills the second. With
   /// no `look_ahead_blocks`, the first starts as the last picture's motion.
   FieldEntry* fields[2];
-  IntraEstimate* intra_estimates;
-  void* searches;  ///< A `SearchState` for each macroblock.
-  Wavefront wavefront;
-  Macroblock* macroblocks;
-  Levels* levels;
-  Yuv unfiltered;
+  IntraEstimate* intra_estimates{};
+  void* searches{};  ///< A `SearchState` for each macroblock.
+  Wavefront wavefront{};
+  Macroblock* macroblocks{};
+  Levels* levels{};
+  Yuv unfiltered{};
   Yuv picture;             ///< Has no data if nothing reads the deblocked picture.
   Sample* as_reference{};  ///< Null if the picture is no reference.
 
