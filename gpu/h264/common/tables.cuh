@@ -1,6 +1,6 @@
 #pragma once
 
-// The standard's tables for scanning, scaling and deblocking.
+// The standard's tables for scanning and scaling.
 
 #include <cstdint>
 
@@ -87,20 +87,5 @@ VPIPE_DEVICE int chroma_qp(int luma_qp, int offset) {
   const int qp = clamp(luma_qp + offset, 0, kMaxQp);
   return qp < 30 ? qp : kChromaQp[qp - 30];
 }
-
-/// Tables 8-16 and 8-17, from an index of 16; below that nothing is filtered.
-inline constexpr int kFirstFilteredIndex = 16;
-VPIPE_UNIFORM_TABLE std::uint8_t kAlpha[36] = {4,  4,  5,   6,   7,   8,   9,   10,  12,  13,  15,  17,
-                                               20, 22, 25,  28,  32,  36,  40,  45,  50,  56,  63,  71,
-                                               80, 90, 101, 113, 127, 144, 162, 182, 203, 226, 255, 255};
-VPIPE_UNIFORM_TABLE std::uint8_t kBeta[36] = {2,  2,  2,  3,  3,  3,  3,  4,  4,  4,  6,  6,
-                                              7,  7,  8,  8,  9,  9,  10, 10, 11, 11, 12, 12,
-                                              13, 13, 14, 14, 15, 15, 16, 16, 17, 17, 18, 18};
-VPIPE_UNIFORM_TABLE std::uint8_t kTc0[36][3] = {
-    {0, 0, 0},   {0, 0, 1},    {0, 0, 1},    {0, 0, 1},   {0, 0, 1},  {0, 1, 1},  {0, 1, 1},   {1, 1, 1},
-    {1, 1, 1},   {1, 1, 1},    {1, 1, 1},    {1, 1, 2},   {1, 1, 2},  {1, 1, 2},  {1, 1, 2},   {1, 2, 3},
-    {1, 2, 3},   {2, 2, 3},    {2, 2, 4},    {2, 3, 4},   {2, 3, 4},  {3, 3, 5},  {3, 4, 6},   {3, 4, 6},
-    {4, 5, 7},   {4, 5, 8},    {4, 6, 9},    {5, 7, 10},  {6, 8, 11}, {6, 8, 13}, {7, 10, 14}, {8, 11, 16},
-    {9, 12, 18}, {10, 13, 20}, {11, 15, 23}, {13, 17, 25}};
 
 }  // namespace vpipe::gpu::h264
