@@ -1,6 +1,8 @@
 #pragma once
 
-// Inserts the emulation-prevention bytes (7.4.1) and sends the slices to the host.
+// Inserts the emulation-prevention bytes (7.4.1) and sends the slices to the host. Several blocks share the
+// slices. Such bytes are rare and quick to count, so each block counts all those before its part, and none
+// waits for another.
 
 #include "gpu/cabac/buffers.hpp"
 #include "gpu/warp/block_scan.cuh"
@@ -15,62 +17,134 @@ constexpr int byte_of(Word word, int index) {
   return sample_of(word, 3 - index % 4);
 }
 
-VPIPE_DEVICE bool is_slice_start(const SliceBuffers& buffers, int slices, int byte) {
-  int slice = 0;
-  for (int step = kMaxSlices / 2; step > 0; step /= 2)
-    slice += slice + step < slices && buffers.slice_starts[slice + step] <= byte ? step : 0;
-  return buffers.slice_starts[slice] == byte;
-}
+/// A picture's slices before they are escaped.
+struct RawSlices {
+  const std::uint32_t* rbsp;
+  const int* starts;
+  int count;
+  int length;  ///< In bytes.
 
-/// Bit i is set if a 3 goes before byte `first` + i, which is so if that byte is at most 3 and follows an
-/// even number of zeros, two or more.
-VPIPE_DEVICE std::uint32_t escapes(const SliceBuffers& buffers, int slices, int first, const Words4& chunk,
-                                   int count) {
-  const std::uint32_t* rbsp = buffers.rbsp;
-  int zeros = 0;
-  for (int i = first - 1; i >= 0 && byte_of(rbsp[i / 4], i) == 0; --i) ++zeros;  // Runs of zeros are short.
-  std::uint32_t mask = 0;
-#pragma unroll
-  for (int i = 0; i < kEscapeChunk; ++i) {
-    const int byte = byte_of(chunk.word[i / 4], i);
-    if (i < count && byte <= 3 && zeros >= 2 && zeros % 2 == 0) mask |= 1U << i;
-    zeros = byte == 0 ? zeros + 1 : 0;
-  }
-  for (std::uint32_t rest = mask; rest != 0;) {
-    const int i = take_last(rest);
-    if (is_slice_start(buffers, slices, first + i - 2)) mask ^= 1U << i;  // Those zeros are a start code's.
-  }
-  return mask;
-}
+  /// Sixteen bytes from `first`, and the four before them.
+  struct Chunk {
+    int first;
+    Word before;
+    Words4 own;
+  };
 
-/// Block-wide. Fills `escaped`, and `packet` too if the slices fit there. Returns their length in bytes.
-template <int kThreads>
-VPIPE_DEVICE int escape(const SliceBuffers& buffers, int slices, BlockScan<int, kThreads>& scan) {
-  const int length = buffers.totals->bits / 8;
-  int inserted = 0;
-  for (int start = 0; start < length; start += kEscapeChunk * kThreads) {
-    const int first = start + kEscapeChunk * simt::thread();
-    const int count = length - first;
-    const Words4 chunk =
-        count > 0 ? reinterpret_cast<const Words4*>(buffers.rbsp)[first / kEscapeChunk] : Words4{};
-    const std::uint32_t mask = count > 0 ? escapes(buffers, slices, first, chunk, count) : 0;
-    const auto [before, total] = scan(simt::population(mask), Add{});
-    std::uint8_t* const escaped = buffers.escaped;
-    int out = first + inserted + before;
+  /// `first` is a multiple of `kEscapeChunk`. A chunk that lies past the end has no zeros.
+  VPIPE_DEVICE Chunk chunk(int first) const {
+    if (first >= length) return {first, ~0U, {{~0U, ~0U, ~0U, ~0U}}};
+    return {first, first > 0 ? rbsp[first / 4 - 1] : ~0U, *reinterpret_cast<const Words4*>(rbsp + first / 4)};
+  }
+
+  /// Bit i is set if a 3 goes before the chunk's byte i, which is so if that byte is at most 3 and follows an
+  /// even number of zeros, two or more.
+  VPIPE_DEVICE std::uint32_t escapes(const Chunk& chunk) const {
+    if (!follows_two_zeros(chunk)) return 0;
+    int zeros = 0;
+    for (int i = chunk.first - 1; i >= 0 && byte(i) == 0; --i) ++zeros;  // Runs of zeros are short.
+    std::uint32_t mask = 0;
 #pragma unroll
     for (int i = 0; i < kEscapeChunk; ++i) {
-      if ((mask >> i & 1) != 0) escaped[out++] = 3;
-      if (i < count) escaped[out++] = byte_of(chunk.word[i / 4], i);
+      const int own = byte_of(chunk.own.word[i / 4], i);
+      if (chunk.first + i < length && own <= 3 && zeros >= 2 && zeros % 2 == 0) mask |= 1U << i;
+      zeros = own == 0 ? zeros + 1 : 0;
     }
-    inserted += total;
+    for (std::uint32_t rest = mask; rest != 0;) {
+      const int i = take_last(rest);
+      if (is_start(chunk.first + i - 2)) mask ^= 1U << i;  // Those zeros are a start code's.
+    }
+    return mask;
   }
-  simt::sync_block();
-  const int sent = length + inserted <= buffers.packet_room ? length + inserted : 0;
-  // Single bytes would each be a transaction on the bus.
-  for (int i = kEscapeChunk * simt::thread(); i < sent; i += kEscapeChunk * kThreads) {
-    word_at<Words4>(buffers.packet + i) = word_at<Words4>(buffers.escaped + i);
+
+ private:
+  VPIPE_DEVICE int byte(int index) const {
+    return byte_of(rbsp[index / 4], index);
   }
-  return length + inserted;
-}
+
+  /// Whether any of the chunk's bytes does.
+  static VPIPE_DEVICE bool follows_two_zeros(const Chunk& chunk) {
+    Word zeros = 0;
+    Word before = chunk.before;
+#pragma unroll
+    for (const Word word : chunk.own.word) {
+      const Word pairs = simt::funnel_right(word, before, 8) | simt::funnel_right(word, before, 16);
+      zeros |= (pairs - 0x01010101) & ~pairs;
+      before = word;
+    }
+    return (zeros & 0x80808080) != 0;
+  }
+
+  VPIPE_DEVICE bool is_start(int index) const {
+    int slice = 0;
+    for (int step = kMaxSlices / 2; step > 0; step /= 2)
+      slice += slice + step < count && starts[slice + step] <= index ? step : 0;
+    return starts[slice] == index;
+  }
+};
+
+/// This struct is a block's shared memory.
+template <int kThreads>
+struct Escaper {
+  static constexpr int kStep = kEscapeChunk * kThreads;
+
+  BlockScan<int, kThreads> scan;
+  /// A step's escaped bytes, which are aligned as they will be in the packet.
+  alignas(16) std::uint8_t staged[kStep * 3 / 2 + 2 * kEscapeChunk];
+
+  /// Block-wide. Puts the bytes from `first`, a multiple of `kStep`, up to `end` in `escaped`, and in
+  /// `packet` too as far as it has room. Returns where they end there.
+  VPIPE_DEVICE int run(const RawSlices& slices, int first, int end, const SliceBuffers& buffers) {
+    int out = first + count_before(slices, first);
+    for (int start = first; start < end; start += kStep) {
+      const RawSlices::Chunk chunk = slices.chunk(start + kEscapeChunk * simt::thread());
+      const std::uint32_t mask = slices.escapes(chunk);
+      const auto [before, inserted] = scan(simt::population(mask), Add{});
+      stage(chunk, mask, out % kEscapeChunk + kEscapeChunk * simt::thread() + before);
+      simt::sync_block();
+      const int next = out + minimum(end - start, kStep) + inserted;
+      send(out, next, buffers.escaped);
+      if (next <= buffers.packet_room) send(out, next, buffers.packet);
+      out = next;
+    }
+    return out;
+  }
+
+ private:
+  VPIPE_DEVICE int count_before(const RawSlices& slices, int end) {
+    constexpr int kInFlight = 4;
+    if (end == 0) return 0;
+    const RawSlices earlier{slices.rbsp, slices.starts, slices.count, end};
+    int count = 0;
+    for (int first = kEscapeChunk * simt::thread(); first < end; first += kInFlight * kStep) {
+      RawSlices::Chunk chunks[kInFlight];
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) chunks[i] = earlier.chunk(first + i * kStep);
+#pragma unroll
+      for (const RawSlices::Chunk& chunk : chunks) count += simt::population(earlier.escapes(chunk));
+    }
+    return scan(count, Add{}).total;
+  }
+
+  VPIPE_DEVICE void stage(const RawSlices::Chunk& chunk, std::uint32_t mask, int at) {
+#pragma unroll
+    for (int i = 0; i < kEscapeChunk; ++i) {
+      if ((mask >> i & 1) != 0) staged[at++] = 3;
+      staged[at++] = byte_of(chunk.own.word[i / 4], i);
+    }
+  }
+
+  /// Only the bytes at the two ends go singly, since each would be a transaction on the bus.
+  VPIPE_DEVICE void send(int first, int end, std::uint8_t* to) const {
+    const int base = first & -kEscapeChunk;
+    const int whole_first = (first + kEscapeChunk - 1) & -kEscapeChunk;
+    const int whole_end = maximum(end & -kEscapeChunk, whole_first);
+    for (int i = whole_first + kEscapeChunk * simt::thread(); i < whole_end; i += kStep)
+      word_at<Words4>(to + i) = word_at<Words4>(staged + i - base);
+    const int i = lane() < kEscapeChunk ? base + lane() : whole_end + lane() - kEscapeChunk;
+    if (warp() == 0 && i >= first && i < end && (i < whole_first || lane() >= kEscapeChunk))
+      to[i] = staged[i - base];
+  }
+};
 
 }  // namespace vpipe::gpu

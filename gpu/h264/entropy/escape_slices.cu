@@ -8,24 +8,41 @@ namespace vpipe::gpu::h264 {
 namespace {
 
 struct Escape : LeavesGpuIdle {
-  static constexpr int kThreads = 512;
-  static constexpr int kMinBlocks = 1;
-  using Shared = BlockScan<int, kThreads>;
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = Escaper<kThreads>;
 
-  static constexpr int blocks(const PictureJob& /*job*/) { return 1; }
+  /// A block takes a step or two of an ordinary picture.
+  static constexpr int blocks(const PictureJob& job) {
+    return divide_up(job.size.macroblocks(), job.type == PictureType::i   ? 256
+                                             : job.type == PictureType::p ? 1024
+                                                                          : 4096);
+  }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& scan) const {
+  /// `bytes` is 0 for slices that did not fit. They count as the most that escaping could make of them.
+  static VPIPE_DEVICE void report(const PictureJob& job, int bytes) {
     SliceTotals& totals = *job.out.totals;
-    const bool fits = job.out.has_room(totals.bits);
-    const int bytes = fits ? escape(job.out, job.slicing.count, scan) : 0;
-    if (simt::thread() != 0) return;
     totals.bytes = bytes;
     *job.out.host_totals = totals;
     if (job.sizes.bits == nullptr) return;
-    // Slices that did not fit count as the most that escaping could make of them.
-    const int counted = fits ? bytes : totals.bits / 8 * 3 / 2;
+    const int counted = bytes != 0 ? bytes : totals.bits / 8 * 3 / 2;
     const int zero_words = job.cabac ? cabac_zero_words(totals.bins, counted, job.slicing) : 0;
     *job.sizes.bits = 8 * (counted + 3 * zero_words);
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& escaper) const {
+    const int bits = job.out.totals->bits;
+    if (!job.out.has_room(bits)) {
+      if (block == 0 && simt::thread() == 0) report(job, 0);
+      return;
+    }
+    const RawSlices slices{simt::global(job.out.rbsp), job.out.slice_starts, job.slicing.count, bits / 8};
+    const int share = Shared::kStep * divide_up(slices.length, Shared::kStep * blocks(job));
+    const int first = block * share;
+    if (first >= slices.length) return;
+    const int end = minimum(first + share, slices.length);
+    const int escaped_end = escaper.run(slices, first, end, job.out);
+    if (end == slices.length && simt::thread() == 0) report(job, escaped_end);
   }
 };
 
