@@ -13,6 +13,8 @@ struct BinCounter {
   int merged = 0;  ///< How many bins a `Bin` of several bypass bins hides from `count`.
 
   VPIPE_DEVICE void put(int /*context*/, bool /*value*/) { ++count; }
+  VPIPE_DEVICE void unary(int /*context*/, int value, int most) { count += minimum(value + 1, most); }
+  VPIPE_DEVICE void sign(bool /*negative*/) { ++count; }
 
   VPIPE_DEVICE void bypass(Code code) {
     count += divide_up(code.length, kMaxBypassRun);
@@ -25,7 +27,18 @@ struct BinWriter {
 
   VPIPE_DEVICE void put(int context, bool value) { *next++ = context_bin(context, value); }
 
+  /// 9.3.2.2: `value` ones and a zero, cut off after `most` bins.
+  VPIPE_DEVICE void unary(int context, int value, int most) {
+#pragma unroll 1
+    for (int i = 0; i < minimum(value + 1, most); ++i) put(context, i < value);
+  }
+
+  VPIPE_DEVICE void sign(bool negative) {
+    *next++ = bypass_bins(1, negative ? 1 : 0);
+  }
+
   VPIPE_DEVICE void bypass(Code code) {
+#pragma unroll 1
     for (int rest = code.length; rest > 0;) {
       const int run = minimum(rest, kMaxBypassRun);
       rest -= run;

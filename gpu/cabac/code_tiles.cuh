@@ -39,12 +39,9 @@ template <class Codec>
 struct BinGatherer {
   using Job = typename Codec::Job;
 
-  static constexpr int kWarps = kCoderThreads / 32;
-
   int sources[kCoderThreads];  ///< Where each unit's bins are in the pool.
   int starts[kCoderThreads];   ///< Where each unit's bins go in the tile.
   BlockScan<int, kCoderThreads> scan;
-  typename Codec::Binariser binarisers[kWarps];
 
   /// Block-wide. Returns the number of bins.
   VPIPE_DEVICE int run(const Job& job, const CabacTile& tile, Bin* bins) {
@@ -63,11 +60,7 @@ struct BinGatherer {
       for (int step = kCoderThreads / 2; step > 0; step /= 2) owner += starts[owner + step] <= i ? step : 0;
       if (sources[owner] >= 0) bins[i] = pool[sources[owner] + i - starts[owner]];
     }
-    const bool pool_overflowed =
-        job.out.totals->pooled_bins + Codec::kReservedBins * Codec::units(job) > job.out.bin_room;
-    for (int i = warp(); pool_overflowed && i < units; i += kWarps) {
-      if (sources[i] < 0) Codec::binarise_again(job, tile.first + i, binarisers[warp()], bins + starts[i]);
-    }
+    if (own.first < 0) Codec::binarise_again(job, tile.first + simt::thread(), bins + start);
     simt::sync_block();
     return count;
   }

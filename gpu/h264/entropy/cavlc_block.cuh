@@ -32,15 +32,15 @@ VPIPE_DEVICE Code code_of(TableCode code) {
 }
 
 VPIPE_DEVICE std::uint32_t nonzero_levels(const std::int16_t* levels) {
-  std::uint32_t mask = 0;
+  std::uint32_t mask = 0;  // The odd levels gather in its high half.
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const Words4 pairs = reinterpret_cast<const Words4*>(levels)[half];
+    // No level is as low as -32768, so its low 15 bits tell.
 #pragma unroll
-    for (int i = 0; i < 8; ++i)
-      mask |= (pairs.word[i / 2] & 0xffffU << 16 * (i % 2)) != 0 ? 1U << (8 * half + i) : 0;
+    for (const Word pair : pairs.word) mask = mask >> 2 | (((pair & 0x7fff7fff) + 0x7fff7fff) & 0x80008000);
   }
-  return mask;
+  return (mask >> 1 | mask >> 16) & 0xffff;
 }
 
 VPIPE_DEVICE Code coeff_token(int total, int trailing_ones, int nC) {

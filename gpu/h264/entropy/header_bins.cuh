@@ -21,6 +21,12 @@ struct HeaderBins {
             mb.inter.skipped);
   }
 
+  /// Writes all of the macroblock's bins up to the residual.
+  VPIPE_DEVICE void write() {
+    start();
+    if (!mb.inter.skipped) mb.write_elements(*this);
+  }
+
   VPIPE_DEVICE void mb_type() {
     const bool inter = mb.header.kind == MbKind::inter;
     if (mb.job.intra()) {
@@ -68,6 +74,7 @@ struct HeaderBins {
         [&](int index, int at) { return absolute(mb.job.syntax[index].mvd[list][at][component]); }, quadrant);
     out.put(base + (sum < 3 ? 0 : sum <= 32 ? 1 : 2), value != 0);
     if (value == 0) return;
+#pragma unroll 1
     for (int i = 1; i <= minimum(absolute(value), kPrefix - 1); ++i)
       out.put(base + minimum(i + 2, 6), i < absolute(value));
     out.bypass(suffix_and_sign(absolute(value) - kPrefix, 3, value < 0));
@@ -99,6 +106,7 @@ struct HeaderBins {
   VPIPE_DEVICE void mb_qp_delta(int delta) {
     const int mapped = delta > 0 ? 2 * delta - 1 : -2 * delta;
     out.put(!mb.starts_slice() && mb.mb_qp_delta(mb.pos.index - 1) != 0 ? 61 : 60, mapped != 0);
+#pragma unroll 1
     for (int i = 1; i <= mapped; ++i) out.put(i == 1 ? 62 : 63, i < mapped);
   }
 

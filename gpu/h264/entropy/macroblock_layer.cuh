@@ -1,10 +1,17 @@
 #pragma once
 
-// macroblock_layer (7.3.5) up to the residual, for both entropy coders. A lane takes one syntax element.
+// macroblock_layer (7.3.5) up to the residual, for both entropy coders.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
 
 namespace vpipe::gpu::h264 {
+
+/// Calls `visit(index)` for each bit that is set in `mask`, from the lowest.
+template <class Visit>
+VPIPE_DEVICE void for_each_bit(std::uint32_t mask, Visit visit) {
+#pragma unroll 1
+  for (; mask != 0; mask &= mask - 1) visit(lowest_bit(mask));
+}
 
 /// Where a neighbouring block is. `index` is its macroblock's, or -1 outside the slice.
 struct Adjacent {
@@ -80,44 +87,72 @@ struct MacroblockLayer {
   /// Has `coder` write element `i`, if the macroblock has it. The 32 are in the order of the syntax.
   template <class Coder>
   VPIPE_DEVICE void write_element(int i, Coder& coder) const {
-    const bool is_inter = header.kind == MbKind::inter;
-    if (i == 0) {
-      coder.mb_type();
-      if (header.kind == MbKind::intra_blocks && job.transform_8x8) coder.transform_size_8x8_flag();
-    } else if (header.kind == MbKind::pcm) {
-      return;
-    } else if (i < 29) {
-      is_inter ? write_inter_element(i - 1, coder) : write_intra_element(i - 1, coder);
-    } else if (i == 29) {
-      if (header.kind != MbKind::intra16x16) coder.coded_block_pattern();
-    } else if (i == 30) {
-      if (is_inter && (header.cbp & 15) != 0 && job.transform_8x8) coder.transform_size_8x8_flag();
-    } else if (header.sends_qp()) {
-      coder.mb_qp_delta(mb_qp_delta(pos.index));
+    if (i == 0) return write_type(coder);
+    if (header.kind == MbKind::pcm) return;
+    if (i >= 29) return write_last_element(i - 29, coder);
+    if (header.kind != MbKind::inter) {
+      if (i - 1 == kLumaBlocks) coder.intra_chroma_pred_mode();
+      if ((sent_modes() >> (i - 1) & 1) != 0) coder.intra_mode(remaining_mode(i - 1));
+    } else if (i < 5) {
+      if (has_sub_types()) coder.sub_mb_type(lists_at(i - 1));
+    } else if (const int place = i < 13 ? i - 5 : (i - 13) / 2; (inter.sent >> place & 1) != 0) {
+      i < 13 ? write_ref_idx(place, coder) : write_mvd(place, (i - 13) % 2, coder);
     }
+  }
+
+  /// Has `coder` write all the elements in turn.
+  template <class Coder>
+  VPIPE_DEVICE void write_elements(Coder& coder) const {
+    write_type(coder);
+    if (header.kind == MbKind::pcm) return;
+    if (header.kind == MbKind::inter) {
+      for_each_bit(has_sub_types() ? 15 : 0, [&](int quadrant) { coder.sub_mb_type(lists_at(quadrant)); });
+      for_each_bit(inter.sent, [&](int place) { write_ref_idx(place, coder); });
+      for_each_bit(inter.sent, [&](int place) {
+        write_mvd(place, 0, coder);
+        write_mvd(place, 1, coder);
+      });
+    } else {
+      for_each_bit(sent_modes(), [&](int block) { coder.intra_mode(remaining_mode(block)); });
+      coder.intra_chroma_pred_mode();
+    }
+#pragma unroll
+    for (int i = 0; i < 3; ++i) write_last_element(i, coder);
   }
 
  private:
-  template <class Coder>
-  VPIPE_DEVICE void write_inter_element(int i, Coder& coder) const {
-    if (i < 4) {
-      if (inter.shape == Shape::p8x8 && inter.direct != 15) coder.sub_mb_type(lists_at(i));
-      return;
-    }
-    const int place = i < 12 ? i - 4 : (i - 12) / 2;
-    if ((inter.sent >> place & 1) == 0) return;
-    if (i >= 12) {
-      coder.mvd(place / 4, place % 4, i % 2, job.syntax[pos.index].mvd[place / 4][place % 4][i % 2]);
-    } else if (job.list_sizes[place / 4] > 1) {
-      coder.ref_idx(place / 4, place % 4, inter.far >> place & 1);
-    }
+  VPIPE_DEVICE bool has_sub_types() const {
+    return inter.shape == Shape::p8x8 && inter.direct != 15;
+  }
+
+  /// A bit for each luma block at which an intra mode is sent.
+  VPIPE_DEVICE std::uint32_t sent_modes() const {
+    return header.kind != MbKind::intra_blocks ? 0 : header.transform_8x8 ? 0x1111 : 0xffff;
   }
 
   template <class Coder>
-  VPIPE_DEVICE void write_intra_element(int i, Coder& coder) const {
-    if (i == kLumaBlocks) coder.intra_chroma_pred_mode();
-    if (i < kLumaBlocks && header.kind == MbKind::intra_blocks && (i % 4 == 0 || !header.transform_8x8))
-      coder.intra_mode(remaining_mode(i));
+  VPIPE_DEVICE void write_type(Coder& coder) const {
+    coder.mb_type();
+    if (header.kind == MbKind::intra_blocks && job.transform_8x8) coder.transform_size_8x8_flag();
+  }
+
+  // In these two, `place` is a bit of `InterSyntax::Header::sent`.
+  template <class Coder>
+  VPIPE_DEVICE void write_ref_idx(int place, Coder& coder) const {
+    if (job.list_sizes[place >> 2] > 1) coder.ref_idx(place >> 2, place & 3, inter.far >> place & 1);
+  }
+
+  template <class Coder>
+  VPIPE_DEVICE void write_mvd(int place, int component, Coder& coder) const {
+    coder.mvd(place >> 2, place & 3, component, job.syntax[pos.index].mvd[place >> 2][place & 3][component]);
+  }
+
+  template <class Coder>
+  VPIPE_DEVICE void write_last_element(int i, Coder& coder) const {
+    if (i == 0 && header.kind != MbKind::intra16x16) coder.coded_block_pattern();
+    if (i == 1 && header.kind == MbKind::inter && (header.cbp & 15) != 0 && job.transform_8x8)
+      coder.transform_size_8x8_flag();
+    if (i == 2 && header.sends_qp()) coder.mb_qp_delta(mb_qp_delta(pos.index));
   }
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-// The bins of residual_block_cabac (7.3.5.3.3). A lane takes up to 16 levels, which are a 4x4 block or one of
-// the four parts of an 8x8 block. It makes two runs of bins, because all of a block's significance map comes
-// before any of its levels.
+// The bins of residual_block_cabac (7.3.5.3.3). A thread takes a block.
 
 #include "gpu/cabac/bins.cuh"
 #include "gpu/h264/entropy/cabac_tables.cuh"
@@ -11,101 +9,115 @@
 
 namespace vpipe::gpu::h264 {
 
+/// A bit for each place in `Levels` at which a block starts that the macroblock sends (7.3.5.3).
+VPIPE_DEVICE std::uint32_t sent_places(const Macroblock::Header& header) {
+  if (!header.sends_qp()) return 0;
+  const std::uint32_t quadrants =
+      (header.cbp & 1) | (header.cbp & 2) << 3 | (header.cbp & 4) << 6 | (header.cbp & 8) << 9;
+  const std::uint32_t chroma = header.cbp >= 32 ? 0x3ff : header.cbp >= 16 ? 3 : 0;
+  return (header.kind == MbKind::intra16x16 ? 1 : 0) | quadrants * (header.transform_8x8 ? 1 : 15) << 1 |
+         chroma << Levels::kChromaDc;
+}
+
 class ResidualBins {
  public:
-  /// Warp-wide. `staging` is this lane's own, in shared memory.
-  VPIPE_DEVICE ResidualBins(const MacroblockLayer& mb, std::int16_t (&staging)[16])
-      : block_(residual_block(lane(), mb.header)), levels_(staging) {
-    block_.sent = block_.sent && mb.header.kind != MbKind::pcm;
-    const bool luma = lane() < Levels::kChromaDc;
-    category_ = !luma                     ? (block_.index < 0 ? 3 : 4)
-                : mb.header.transform_8x8 ? 5
-                : block_.index < 0        ? 0
-                                          : 2 - block_.first;
-    part_ = category_ == 5 ? block_.index & 3 : 0;
-    if (block_.sent) load(mb);
-    const int counts = simt::population(nonzero_) | simt::population(large_) << 16;
-    const int through = simt::group_inclusive_sum<32>(counts);
-    const int later = simt::shuffle(through, last_lane()) - through;
-    later_ = later & 0xffff;
-    later_large_ = later >> 16;
+  /// `place` is one of the macroblock's `sent_places`.
+  VPIPE_DEVICE ResidualBins(const MacroblockLayer& mb, int place)
+      : mb_(mb),
+        place_(place),
+        block_(residual_block(place, mb.header)),
+        levels_(simt::global(mb.job.levels)[mb.pos.index].blocks[place]),
+        category_(place >= Levels::kChromaDc ? (block_.index < 0 ? 3 : 4)
+                  : mb.header.transform_8x8  ? 5
+                  : block_.index < 0         ? 0
+                                             : 2 - block_.first) {
+    is_8x8() ? find_levels_8x8() : find_levels_4x4();
   }
 
-  /// The first of the lanes that share this lane's block.
-  VPIPE_DEVICE int first_lane() const { return lane() - part_; }
-  VPIPE_DEVICE int last_lane() const { return category_ == 5 ? first_lane() + 3 : lane(); }
+  /// Counts what `write` writes.
+  VPIPE_DEVICE void count(BinCounter& out) const {
+    out.count += (is_8x8() ? 0 : 1) + mapped() + simt::population(low_) + simt::population(high_) -
+                 (last() == size() - 1 ? 1 : 0);
+    write_levels(out);
+  }
 
-  template <class Sink>
-  VPIPE_DEVICE void write_map(const MacroblockLayer& mb, Sink& out) const {
-    if (!block_.sent) return;
-    if (category_ != 5) out.put(85 + 4 * category_ + coded_neighbours(mb), nonzero_ != 0);
-    const int last = later_ > 0 ? 16 : highest_bit(nonzero_);
-    const int implied = category_ == 5 ? 63 - 16 * part_ : block_.size - 1;
+  VPIPE_DEVICE void write(BinWriter& out) const {
+    if (!is_8x8()) out.put(85 + 4 * category_ + coded_neighbours(), low_ != 0);
+    write_map(out);
+    write_levels(out);
+  }
+
+ private:
+  VPIPE_DEVICE bool is_8x8() const { return category_ == 5; }
+  VPIPE_DEVICE int size() const { return is_8x8() ? 64 : block_.size; }
+  VPIPE_DEVICE int last() const { return high_ != 0 ? 32 + highest_bit(high_) : highest_bit(low_); }
+  /// How many positions have a significant_coeff_flag. The block's last one never has.
+  VPIPE_DEVICE int mapped() const { return minimum(last() + 1, size() - 1); }
+
+  VPIPE_DEVICE bool is_stored(int part) const {
+    return simt::global(mb_.job.macroblocks)[mb_.pos.index].total_coeff[block_.index + part] != 0;
+  }
+
+  VPIPE_DEVICE void find_levels_4x4() {
+    if (block_.index < 0 || is_stored(0))
+      low_ = nonzero_levels(levels_) >> block_.first & ((1U << block_.size) - 1);
+  }
+
+  VPIPE_DEVICE void find_levels_8x8() {
+    const auto spread = [](std::uint32_t byte) {  // Bit i goes to bit 4 * i.
+      const std::uint32_t nibbles = (byte | byte << 12) & 0x000f000f;
+      const std::uint32_t pairs = (nibbles | nibbles << 6) & 0x03030303;
+      return (pairs | pairs << 3) & 0x11111111;
+    };
+#pragma unroll
+    for (int part = 0; part < 4; ++part) {
+      const std::uint32_t own = is_stored(part) ? nonzero_levels(levels_ + 16 * part) : 0;
+      low_ |= spread(own & 0xff) << part;
+      high_ |= spread(own >> 8) << part;
+    }
+  }
+
+  VPIPE_DEVICE void write_map(BinWriter& out) const {
     const int offset = static_cast<int>(0x2f2c1d0f00 >> 8 * category_ & 0xff);  // Table 9-40
-    for (int i = 0; i <= minimum(minimum(last, 15), implied - 1); ++i) {
-      const int step = category_ == 3 ? minimum(i, 2) : i;
-      const bool significant = (nonzero_ >> i & 1) != 0;
-      out.put(
-          category_ == 5 ? high_profile_context(402) + kSignificant8x8[16 * part_ + i] : 105 + offset + step,
-          significant);
-      if (significant)
-        out.put(category_ == 5 ? high_profile_context(417) + kLast8x8[16 * part_ + i] : 166 + offset + step,
-                i == last);
+    const int significant_base = is_8x8() ? high_profile_context(402) : 105 + offset;
+    const int last_base = is_8x8() ? high_profile_context(417) : 166 + offset;
+    std::uint64_t rest = std::uint64_t{high_} << 32 | low_;
+    // In 4:2:0, a chroma DC block has too few positions to meet the limit on its ctxIdxInc.
+    for (int i = 0, end = mapped(); i < end; ++i, rest >>= 1) {
+      out.put(significant_base + (is_8x8() ? kSignificant8x8[i] : i), rest % 2 != 0);
+      if (rest % 2 != 0) out.put(last_base + (is_8x8() ? kLast8x8[i] : i), rest == 1);
     }
   }
 
   template <class Sink>
   VPIPE_DEVICE void write_levels(Sink& out) const {
     constexpr int kPrefix = 14;
-    const int base = category_ == 5 ? high_profile_context(426) : 227 + minimum(10 * category_, 39);
-    int done = later_;
-    int large = later_large_;
-    for (std::uint32_t rest = nonzero_; rest != 0; ++done) {
-      const int level = levels_[block_.first + take_last(rest)];
+    const int base = is_8x8() ? high_profile_context(426) : 227 + minimum(10 * category_, 39);
+    std::uint32_t low = low_;
+    std::uint32_t high = high_;
+    for (int done = 0, large = 0; (low | high) != 0; ++done) {
+      const int position = high != 0 ? 32 + take_last(high) : take_last(low);
+      const int level = levels_[is_8x8() ? 16 * (position & 3) + (position >> 2) : block_.first + position];
       const int excess = absolute(level) - 1;
       out.put(base + (large > 0 ? 0 : minimum(1 + done, 4)), excess > 0);
-      const int context = base + 5 + minimum(large, category_ == 3 ? 3 : 4);
-      for (int i = 1; i <= minimum(excess, kPrefix - 1); ++i) out.put(context, i < excess);
-      out.bypass(suffix_and_sign(excess - kPrefix, 0, level < 0));
-      large += excess > 0 ? 1 : 0;
-    }
-  }
-
- private:
-  VPIPE_DEVICE void load(const MacroblockLayer& mb) {
-    const Levels& stored = simt::global(mb.job.levels)[mb.pos.index];
-    const std::uint8_t* totals = simt::global(mb.job.macroblocks)[mb.pos.index].total_coeff;
-    struct alignas(8) Four {
-      std::int16_t levels[4];
-    };
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int place = category_ == 5 ? first_lane() + i : lane();
-      const bool is_stored =
-          block_.index < 0 ? 4 * i < block_.size : totals[block_.index + place - lane()] != 0;
-      const Four four = is_stored
-                            ? reinterpret_cast<const Four*>(stored.blocks[place])[category_ == 5 ? part_ : i]
-                            : Four{};
-#pragma unroll
-      for (int k = 0; k < 4; ++k) {
-        const int position = category_ == 5 ? 4 * k + i : 4 * i + k;
-        levels_[position] = four.levels[k];
-        nonzero_ |= four.levels[k] != 0 ? 1U << position : 0;
-        large_ |= absolute(four.levels[k]) > 1 ? 1U << position : 0;
+      if (excess > 0) out.unary(base + 5 + minimum(large++, category_ == 3 ? 3 : 4), excess - 1, kPrefix - 1);
+      if (excess < kPrefix) {
+        out.sign(level < 0);
+      } else {
+        out.bypass(suffix_and_sign(excess - kPrefix, 0, level < 0));
       }
     }
-    nonzero_ >>= block_.first;
   }
 
-  VPIPE_DEVICE int coded_neighbours(const MacroblockLayer& mb) const {  // 9.3.3.1.1.9
+  VPIPE_DEVICE int coded_neighbours() const {  // 9.3.3.1.1.9
     int increment = 0;
 #pragma unroll
     for (int side = 0; side < 2; ++side) {
-      const Adjacent at = mb.adjacent_block(side, maximum(block_.index, 0));
-      bool coded = mb.header.kind != MbKind::inter;
+      const Adjacent at = mb_.adjacent_block(side, maximum(block_.index, 0));
+      bool coded = mb_.header.kind != MbKind::inter;
       if (at.index >= 0) {
-        const Macroblock& other = mb.job.macroblocks[at.index];
-        const int plane = maximum(lane() - Levels::kChromaDc + 1, 0);
+        const Macroblock& other = mb_.job.macroblocks[at.index];
+        const int plane = maximum(place_ - Levels::kChromaDc + 1, 0);
         coded = block_.index < 0 ? (other.header.coded_dc >> plane & 1) != 0
                 : category_ == 4 ? other.total_coeff[at.block] != 0
                                  : (other.header.coded_luma >> at.block & 1) != 0;
@@ -115,15 +127,14 @@ class ResidualBins {
     return increment;
   }
 
+  const MacroblockLayer& mb_;
+  int place_;
   ResidualBlock block_;
-  std::int16_t* levels_;
+  const std::int16_t* levels_;
   int category_;  ///< ctxBlockCat
-  int part_;
-  std::uint32_t nonzero_ = 0;
-  std::uint32_t large_ = 0;  ///< A bit for each level past 1.
-  // How many levels, and how many past 1, the block's later lanes have.
-  int later_;
-  int later_large_;
+  // A bit for each position whose level is not 0.
+  std::uint32_t low_ = 0;
+  std::uint32_t high_ = 0;
 };
 
 }  // namespace vpipe::gpu::h264

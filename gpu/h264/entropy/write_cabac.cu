@@ -4,7 +4,8 @@
 #include "gpu/cabac/cut_tiles.cuh"
 #include "gpu/h264/common/pcm.cuh"
 #include "gpu/h264/common/stages.hpp"
-#include "gpu/h264/entropy/binarise.cuh"
+#include "gpu/h264/entropy/header_bins.cuh"
+#include "gpu/h264/entropy/residual_bins.cuh"
 #include "gpu/h264/entropy/slice_header.cuh"
 
 namespace vpipe::gpu::h264 {
@@ -13,7 +14,6 @@ namespace {
 struct Cabac {
   using Job = PictureJob;
   using SliceStart = h264::SliceStart;
-  using Binariser = h264::Binariser;
 
   static constexpr int kReservedBins = kSkipBins;
   static constexpr int kMaxUnitBins = kMaxMacroblockBins;
@@ -23,8 +23,11 @@ struct Cabac {
   static constexpr bool uses_cabac(const Job& job) { return job.cabac; }
   static constexpr int units(const Job& job) { return job.size.macroblocks(); }
 
-  static VPIPE_DEVICE void binarise_again(const Job& job, int index, Binariser& binariser, Bin* bins) {
-    binariser.run(MacroblockLayer(job, index), [&](int, int) { return bins; });
+  static VPIPE_DEVICE void binarise_again(const Job& job, int index, Bin* bins) {
+    const MacroblockLayer mb(job, index);
+    HeaderBins<BinWriter> writer{mb, {bins}};
+    writer.write();
+    for_each_bit(sent_places(mb.header), [&](int place) { ResidualBins(mb, place).write(writer.out); });
   }
 
   static VPIPE_DEVICE int initial_state(const Job& job) {  // 9.3.1.1
