@@ -132,6 +132,13 @@ Stream open_stream(const BenchOptions& options, const Engine& engine, const Clip
           number * clip.size() / options.streams};
 }
 
+/// Memory that streams share counts for the one that first needed it.
+std::int64_t mean_device_memory(const std::vector<Stream>& streams) {
+  std::size_t bytes = 0;
+  for (const Stream& stream : streams) bytes += stream.encoder.device_memory();
+  return static_cast<std::int64_t>(bytes / streams.size());
+}
+
 std::int64_t bytes_in_use(const Engine& engine) {
   std::set gpus(engine.gpus.begin(), engine.gpus.end());
   if (engine.gpu) gpus.insert(*engine.gpu);
@@ -153,8 +160,7 @@ std::vector<io::JsonMember> timed_run(const BenchOptions& options, const Engine&
   Run run(options, clip, planned, reports);
   auto results = run.measure(streams);
   results.push_back({"streams", std::int64_t{options.streams}});
-  results.push_back(
-      {"device_bytes_per_stream", static_cast<std::int64_t>(streams.front().encoder.device_memory())});
+  results.push_back({"device_bytes_per_stream", mean_device_memory(streams)});
   results.push_back({"device_bytes", bytes_in_use(engine) - bytes_before});
   results.push_back({"encoder", planned.encoder});
   results.push_back({"device", planned.device});
