@@ -150,6 +150,17 @@ TEST_CASE("parallel CABAC equals serial on bypass bins alone", "[cabac]") {
   });
 }
 
+TEST_CASE("blocks that escape parts of a picture agree on where the parts meet", "[cabac]") {
+  const int seed = GENERATE(range(0, 4));
+  Random random(seed);
+  // A run of bypass zeros soon gives bytes of 0. The slices are several steps long for each of four blocks.
+  check_bins({.rows = 20, .slices = 1 + seed, .type = PictureType::i}, [&](int) {
+    return bins_from(random.between(0, 60 + 20 * seed), [&] {
+      return bypass_bins(8, random.between(0, 2 << 2 * seed) == 0 ? random.between(0, 0xff) : 0);
+    });
+  });
+}
+
 TEST_CASE("parallel CABAC equals serial when a carry runs back through many tiles", "[cabac]") {
   const bool carries = GENERATE(false, true);
   SerialCabac steering(false, Shape().qp);

@@ -109,6 +109,31 @@ TEST_CASE("the CPU stages denoise, and give the GPU's costs and cuts") {
   }
 }
 
+TEST_CASE("the block search gives its twin's costs over several tiles, and where vectors tie") {
+  const auto content = GENERATE(Content::fast_motion, Content::binary, Content::flat);
+  const Video video = make_video(content, 272, 144, 2, 5);
+  const Settings settings{.preset = Preset::ultrafast, .low_latency = true, .qp = 51, .statistics = true};
+  Encoder on_cpu(video.format, settings, echo_codec(video.format));
+  const Encoded twin = run(on_cpu, video, [&](std::size_t i) {
+    return Frame{video.picture(i), static_cast<std::int64_t>(i)};
+  });
+  CHECK(encode(video, settings).packets[1].stats.cost.value() == twin.packets[1].stats.cost.value());
+}
+
+TEST_CASE("the PSNR is measured only if it is asked for, and asking changes no byte") {
+  const Video video = make_video(Content::drift, 64, 48, 9, 1);
+  std::vector<Bytes> streams;
+  for (const bool asks : {false, true}) {
+    Encoder encoder(video.format, {.preset = Preset::fast, .statistics = asks});
+    const Encoded encoded = run(encoder, video, [&](std::size_t i) {
+      return Frame{video.picture(i), static_cast<std::int64_t>(i)};
+    });
+    for (const Packet& packet : encoded.packets) CHECK(packet.stats.psnr_y.has_value() == asks);
+    streams.push_back(encoded.stream);
+  }
+  CHECK((streams[0] == streams[1]));
+}
+
 TEST_CASE("frames' GPU intervals follow each other with no gap") {
   const Encoded encoded = encode(make_video(Content::drift, 32, 32, 20, 1), {});
   GpuInterval last = encoded.packets[0].stats.gpu_interval.value();
