@@ -6,7 +6,7 @@
 // correlation. The first is the same for every vector, and the second serves all of the tile's blocks. The
 // correlations are matrix products: 16 samples of a reference row, times a row of the block at 8 shifts.
 
-#include "gpu/platform/matrix.cuh"
+#include "gpu/platform/byte_math.cuh"
 #include "gpu/warp/samples.cuh"
 #include "gpu/warp/warp.cuh"
 #include "src/image/block_costs.hpp"

@@ -3,6 +3,7 @@
 
 #include "gpu/h264/common/stages.hpp"
 #include "gpu/h264/common/transform.cuh"
+#include "gpu/platform/byte_math.cuh"
 #include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu::h264 {
@@ -10,31 +11,53 @@ namespace {
 
 constexpr int kTaps = 6;
 
-/// Four samples of a row, and the horizontal filter after each, not yet rounded.
-struct Row {
-  Word samples;
-  int filtered[4];
+/// The word of `sum(0)` to `sum(3)`, each shifted down and clipped.
+template <class Sum>
+VPIPE_DEVICE Word clipped(int shift, Sum sum) {
+  return simt::pack_saturated({sum(0) >> shift, sum(1) >> shift, sum(2) >> shift, sum(3) >> shift});
+}
 
-  static VPIPE_DEVICE Row load(const Image& image, int x, int y) {
-    Word words[3];
+/// What one row of a strip gives to the filters.
+struct Row {
+  /// It rounds a filter's sum. The taps add up to 32, so it also rounds a sum of such sums.
+  static constexpr int kRounding = 16;
+
+  Word samples;
+  int filtered[4];  ///< The horizontal filter's sum after each sample.
+  Word columns[4];  ///< Each sample, above the three that lie over it in the picture.
+
+  static VPIPE_DEVICE Row of(Word left, Word own, Word right, const Row& above) {
+    using simt::add_products;
+    const auto sum = [&](Word left_taps, Word own_taps, Word right_taps) {
+      const int middle = add_products(own, own_taps, kRounding);
+      const int most = left_taps != 0 ? add_products(left, left_taps, middle) : middle;
+      return right_taps != 0 ? add_products(right, right_taps, most) : most;
+    };
+    Row row{own,
+            {sum(signed_bytes(0, 0, 1, -5), signed_bytes(20, 20, -5, 1), 0),
+             sum(signed_bytes(0, 0, 0, 1), signed_bytes(-5, 20, 20, -5), signed_bytes(1, 0, 0, 0)),
+             sum(0, signed_bytes(1, -5, 20, 20), signed_bytes(-5, 1, 0, 0)),
+             sum(0, signed_bytes(0, 1, -5, 20), signed_bytes(20, -5, 1, 0))},
+            {}};
 #pragma unroll
-    for (int i = 0; i < 3; ++i) words[i] = AlignedColumns(image, x + 4 * (i - 1)).row(y);
-    Row result{words[1], {}};
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int first = 2 + i;  // It indexes the twelve samples.
-      const Word left = simt::funnel_right(words[first / 4], words[first / 4 + 1], 8 * first);
-      const Word right = simt::funnel_right(words[first / 4 + 1], words[2], 8 * first);
-      result.filtered[i] = simt::add_products(left, signed_bytes(1, -5, 20, 20),
-                                              simt::add_products(right, signed_bytes(-5, 1, 0, 0), 0));
-    }
-    return result;
+    for (int i = 0; i < 4; ++i) row.columns[i] = simt::permute(above.columns[i], own, 0x4321 + 0x1000 * i);
+    return row;
   }
 };
 
-template <class Tap>
-VPIPE_DEVICE int six_taps(Tap tap) {
-  return tap(0) + tap(5) - 5 * (tap(1) + tap(4)) + 20 * (tap(2) + tap(3));
+/// The full, horizontal, vertical and diagonal samples of the third of six `rows`.
+VPIPE_DEVICE Words4 half_samples(const Row* rows) {
+  const auto vertical = [&](int i) {
+    return simt::add_products(
+        rows[3].columns[i], signed_bytes(1, -5, 20, 20),
+        simt::add_products(rows[5].columns[i], signed_bytes(0, 0, -5, 1), Row::kRounding));
+  };
+  const auto diagonal = [&](int i) {
+    const auto pair = [&](int tap) { return rows[tap].filtered[i] + rows[kTaps - 1 - tap].filtered[i]; };
+    return pair(0) - 5 * pair(1) + 20 * pair(2);
+  };
+  return {{rows[2].samples, clipped(5, [&](int i) { return rows[2].filtered[i]; }), clipped(5, vertical),
+           clipped(10, diagonal)}};
 }
 
 VPIPE_DEVICE int col_zero_flags(const Motion motion) {  // 8.4.1.2.2
@@ -51,10 +74,11 @@ VPIPE_DEVICE int col_zero_flags(const Motion motion) {  // 8.4.1.2.2
 VPIPE_DEVICE void copy_chroma(const Yuv& picture, const ReferencePicture& planes, int strip) {
   const int x = 4 * (strip % (planes.pitch / 8)) - ReferencePicture::kMargin / 2;
   const int y = 2 * (strip / (planes.pitch / 8)) - ReferencePicture::kMargin / 2;
+  Word words[4];
 #pragma unroll
-  for (int i = 0; i < 4; ++i)
-    word_at(planes.data + planes.chroma_offset(1 + i / 2, x, y + i % 2)) =
-        AlignedColumns(picture.plane(1 + i / 2), x).row(y + i % 2);
+  for (int i = 0; i < 4; ++i) words[i] = AlignedColumns(picture.plane(1 + i / 2), x).row(y + i % 2);
+#pragma unroll
+  for (int i = 0; i < 4; ++i) word_at(planes.data + planes.chroma_offset(1 + i / 2, x, y + i % 2)) = words[i];
 }
 
 struct Interpolate {
@@ -79,23 +103,22 @@ struct Interpolate {
     const Image luma = job.picture.luma;
     const int x = 4 * (index % (planes.pitch / 4)) - ReferencePicture::kMargin;
     const int top = kRows * (index / (planes.pitch / 4)) - ReferencePicture::kMargin;
-    Row rows[kRows + kTaps - 1];
+    const AlignedColumns columns[3] = {{luma, x - 4}, {luma, x}, {luma, x + 4}};
+    Word words[kRows + kTaps - 1][3];  // No load may follow a store, which could be to the same place.
+#pragma unroll
+    for (int i = 0; i < 3 * (kRows + kTaps - 1); ++i)
+      words[i / 3][i % 3] = columns[i % 3].row(top + i / 3 - 2);
+    Row rows[kRows + kTaps] = {};
+    Sample* const first = planes.data + planes.offset(0, x, top);
 #pragma unroll
     for (int i = 0; i < kRows + kTaps - 1; ++i) {
-      rows[i] = Row::load(luma, x, top + i - 2);
-      if (i < kTaps - 1) continue;
-      const Row* window = &rows[i - kTaps + 1];
-      const auto out = [&](int plane) -> Word& {
-        return word_at(planes.data + planes.offset(plane, x, top + i - kTaps + 1));
-      };
-      out(0) = window[2].samples;
-      out(1) = make_word([&](int k) { return clip_sample((window[2].filtered[k] + 16) >> 5); });
-      out(2) = make_word([&](int k) {
-        return clip_sample((six_taps([&](int t) { return sample_of(window[t].samples, k); }) + 16) >> 5);
-      });
-      out(3) = make_word([&](int k) {
-        return clip_sample((six_taps([&](int t) { return window[t].filtered[k]; }) + 512) >> 10);
-      });
+      rows[i + 1] = Row::of(words[i][0], words[i][1], words[i][2], rows[i]);
+      const int y = i + 1 - kTaps;
+      if (y < 0) continue;
+      const Words4 out = half_samples(rows + y + 1);
+#pragma unroll
+      for (int plane = 0; plane < 4; ++plane)
+        word_at(first + (plane * planes.rows + y) * planes.pitch) = out.word[plane];
     }
   }
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// gpu/platform/cuda/matrix.cuh in plain C++; that file documents each call.
+// gpu/platform/cuda/byte_math.cuh in plain C++; that file documents each call.
 
 #include <cstring>
 
@@ -38,6 +38,12 @@ inline void multiply_fragments(const Lanes& lows, const Lanes& highs, Lanes& /*r
 }  // namespace vpipe::emulator
 
 namespace vpipe::simt {
+
+inline std::uint32_t pack_saturated(const int (&values)[4]) {
+  std::uint32_t all = 0;
+  for (int i = 0; i < 4; ++i) all |= static_cast<std::uint32_t>(std::clamp(values[i], 0, 255)) << 8 * i;
+  return all;
+}
 
 inline int add_squares(std::uint32_t bytes, int sum) {
   return add_squared_error(bytes, 0, sum);

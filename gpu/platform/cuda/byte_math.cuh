@@ -1,10 +1,19 @@
 #pragma once
 
-// Products of vectors and matrices of bytes. The emulator has a header of the same name.
+// Saturation, and products of vectors and matrices of bytes. The emulator has a header of the same name.
 
 #include "gpu/platform/cuda/simt.cuh"
 
 namespace vpipe::simt {
+
+/// Clamps four values to 0 to 255, and packs them with the first in the low byte.
+VPIPE_DEVICE std::uint32_t pack_saturated(const int (&values)[4]) {
+  std::uint32_t high;
+  std::uint32_t all;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(values[3]), "r"(values[2]));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(all) : "r"(values[1]), "r"(values[0]), "r"(high));
+  return all;
+}
 
 /// `sum` plus the squares of four bytes.
 VPIPE_DEVICE int add_squares(std::uint32_t bytes, int sum) {
