@@ -6,11 +6,11 @@
 #include <vector>
 #include "gpu/platform/profiling.hpp"
 
-#include "gpu/backend/span_ring.hpp"
 #include "gpu/runtime/launch.hpp"
 #include "gpu/runtime/owners.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "gpu/runtime/publish.hpp"
+#include "gpu/runtime/span_ring.hpp"
 #include "src/pipeline/backend.hpp"
 
 namespace vpipe::gpu {

@@ -10,9 +10,9 @@
 #include "gpu/backend/packet_ring.hpp"
 #include "gpu/backend/picture_coder.hpp"
 #include "gpu/backend/qp_maps.hpp"
-#include "gpu/backend/scratch.hpp"
 #include "gpu/backend/sum_squared_errors.hpp"
 #include "gpu/ratecontrol/stages.hpp"
+#include "gpu/runtime/scratch.hpp"
 #include "src/pipeline/backend.hpp"
 
 namespace vpipe::gpu {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpu/backend/scratch.hpp"
+#include "gpu/runtime/scratch.hpp"
 #include "src/plan/gop_planner.hpp"
 
 namespace vpipe::gpu::h264 {

@@ -1,4 +1,4 @@
-#include "gpu/backend/scratch.hpp"
+#include "gpu/runtime/scratch.hpp"
 
 #include <algorithm>
 
