@@ -56,9 +56,12 @@ struct Means {
 };
 
 VPIPE_DEVICE Word moved_chroma(const Image& plane, int x, int y, MotionVector vector) {
-  return interpolate_chroma(vector, [&](int column, int row) {
-    return ClampedColumns(plane, x + (vector.x() >> 3) + column).row(y + (vector.y() >> 3) + row);
-  });
+  return interpolate_chroma<1>(
+             vector,
+             [&](int column, int row) {
+               return ClampedColumns(plane, x + (vector.x() >> 3) + column).row(y + (vector.y() >> 3) + row);
+             })
+      .rows[0];
 }
 
 struct FilterInTime {

@@ -22,7 +22,7 @@ struct MatchCoarse {
   using Shared = Window<kRadius>[kWarpsPerBlock][2];
 
   static constexpr int blocks(const LookAheadJob& job) {
-    if (!needs_search(job, 0) && !needs_search(job, 1)) return 0;
+    if (job.is_inferred() || (!needs_search(job, 0) && !needs_search(job, 1))) return 0;
     return divide_up(job.lists() * job.frames.size.quarter_blocks(), kWarpsPerBlock);
   }
 
@@ -109,6 +109,7 @@ struct MatchMacroblocks {
   static constexpr int macroblocks_in_warp(const LookAheadJob& job) { return job.lists() == 2 ? 1 : 2; }
 
   static constexpr int blocks(const LookAheadJob& job) {
+    if (job.is_inferred()) return 0;
     return divide_up(job.frames.size.macroblocks(), kWarpsPerBlock * macroblocks_in_warp(job));
   }
 
@@ -127,6 +128,7 @@ struct MatchMacroblocks {
     if (writes) frames.propagate_costs(0)[pos.index] = {};
 
     LookAheadBlock ahead{};
+    ahead.layer = job.layer;
     if (job.lists() == 0) {
       if constexpr (kReports) {
         const Block source = BlockPlace(lane() % 16).load(frames.source(0), pos);

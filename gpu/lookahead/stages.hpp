@@ -57,15 +57,19 @@ struct LookAheadJob {
   int inferred_span = 0;  ///< See `CodingTools`.
 
   [[nodiscard]] constexpr int lists() const { return offsets[1] != 0 ? 2 : offsets[0] != 0 ? 1 : 0; }
+  [[nodiscard]] constexpr int span() const { return offsets[1] - offsets[0]; }
+  [[nodiscard]] constexpr bool is_inferred() const { return lists() == 2 && span() <= inferred_span; }
 };
 
 void match_references(const Launch<LookAheadJob>& frames);
+void infer_matches(const Launch<LookAheadJob>& frames);
 void propagate_mb_tree(const Launch<LookAheadJob>& frames);
 void sum_brightness(const Launch<LookAheadJob>& frames);
 
 /// Takes whole mini-GOPs, once they are planned.
 inline void look_ahead(const Launch<LookAheadJob>& frames) {
   match_references(frames);
+  infer_matches(frames);
   propagate_mb_tree(frames);
   sum_brightness(frames);
 }

@@ -49,10 +49,13 @@ VPIPE_DEVICE int lane_quadrant() {
   return lane() / 4 % 4;
 }
 
-/// 4x4 samples.
-struct Block {
-  Word rows[4];
+/// Rows of four samples.
+template <int kCount>
+struct Rows {
+  Word rows[kCount];
 };
+
+using Block = Rows<4>;
 
 /// Where a block lies in its macroblock. The lanes past the last block repeat the chroma blocks.
 struct BlockPlace {

@@ -7,10 +7,11 @@
 
 namespace vpipe::gpu {
 
-VPIPE_DEVICE int squared_error_cost(const Block& a, const Block& b) {
+template <int kRows>
+VPIPE_DEVICE int squared_error_cost(const Rows<kRows>& a, const Rows<kRows>& b) {
   int sum = 0;
 #pragma unroll
-  for (int y = 0; y < 4; ++y) sum = simt::add_squared_error(a.rows[y], b.rows[y], sum);
+  for (int y = 0; y < kRows; ++y) sum = simt::add_squared_error(a.rows[y], b.rows[y], sum);
   return 16 * sum;
 }
 

@@ -9,6 +9,9 @@ inline constexpr int kMaxSearches = 2;
 
 /// How hard the kernels look for a macroblock's mode.
 struct Effort {
+  /// Whether a B picture takes `propose_motion` and `choose_proposals`, which keep no table of candidates.
+  /// They search only the nearest references.
+  bool quick = false;
   bool integer_search = true;  ///< Whether to try all whole samples near the best vector.
   /// Whether a B picture refines each list alone and both together, or only the likeliest of the three.
   bool every_mode = true;
@@ -40,6 +43,16 @@ struct Effort {
   BitsQ2 partition_floor = 0;   ///< Under this, the best 16x16 prediction is not partitioned.
   BitsQ2 stay_floor = 0;        ///< Under this, a choice that a skip still infers is not made again.
   BitsQ2 transform_floor = 60;  ///< If every 4x4 block's error is under this, no residual is priced.
+  /// No luma residual is tried unless some 8x8 block's squared error reaches this share of the step squared.
+  /// Higher shares are faster, but miss levels that would have paid.
+  ShareQ8 least_luma_error = 400;
+  ShareQ8 least_chroma_error = 128;
+  /// Whether an inter macroblock tries both transforms. If not, luma tries 4x4 only beside a chroma residual.
+  bool every_transform = true;
+  int k0 = 3;
+  int k1 = 4;
+  int k2 = 8;
+  int k3 = 1;
 
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };

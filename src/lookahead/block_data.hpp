@@ -18,7 +18,8 @@ struct alignas(16) LookAheadBlock {
 
   MotionVector whole[2];
   MotionVector quadrants[2][4];
-  std::uint8_t lists;            ///< Has a bit for each list that the best prediction uses.
+  std::uint8_t lists : 2;        ///< Has a bit for each list that the best prediction uses.
+  std::uint8_t layer : 6;        ///< Its picture's.
   std::uint8_t unpredicted;      ///< That prediction's cost, in 256ths of the intra cost.
   std::uint8_t inherited_q8[2];  ///< The share of each reference's error that the macroblock takes over.
   // The mean luma of the macroblock and of its match in list 0, from which fades are found.

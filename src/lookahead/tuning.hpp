@@ -15,6 +15,8 @@ inline constexpr int kBAdaptQpOffset = -6;
 inline constexpr BitsQ2 kIntraFloorBitsQ2 = 40;
 /// The most of its references' error that a macroblock takes over.
 inline constexpr ShareQ8 kMostInherited = 248;
+/// A picture that is not matched leaves this share unpredicted of what the picture that spans it does.
+inline constexpr ShareQ8 kInferredShare = 232;
 
 // Adaptive quantisation leaves the QP alone at this variance of an 8x8 block. The floor is added to every
 // variance, so that the flattest blocks are treated alike.

@@ -89,7 +89,7 @@ CodingTools::CodingTools(const Settings& settings)
   bframes = baseline || !has_look_ahead
                 ? 0
                 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxMiniGopSize - 1);
-  if (settings.gop == 1) bframes = 0;
+  if (settings.gop <= 2) bframes = 0;
   b_adapt_samples = bframes > 0 ? preset.b_adapt_samples : 0;
   p_references = preset.p_references;
   b_references = preset.b_references;

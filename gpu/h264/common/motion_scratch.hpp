@@ -36,9 +36,21 @@ struct SearchState {
   Vectors<kLists> seen[32];  ///< Its `Neighbourhood` when it last chose.
 };
 
+/// What `propose_motion` offers the quick sweep for a macroblock. The costs leave out the vectors and the
+/// header. The partitions' vectors are in the first field.
+struct alignas(16) Proposal {
+  MotionVector whole[2];
+  int single_costs[2];
+  int bi_cost;
+  int split_cost;
+  Shape shape;  ///< 16x16 if it has no partitions to offer.
+};
+static_assert(sizeof(Proposal) == 32);
+
 /// The size of `PictureJob::searches`, which is free again once the picture's motion is chosen. It need not
 /// be cleared.
 constexpr std::size_t search_bytes(const Geometry& size, const vpipe::h264::Effort& effort) {
+  if (effort.quick) return sizeof(Proposal) * (size.macroblocks() + 1);  // The sweep's tickets come last.
   return (effort.sweeps() ? sizeof(SearchState<2>) : sizeof(SearchState<1>)) * size.macroblocks();
 }
 

@@ -10,6 +10,8 @@ namespace vpipe::gpu::h264 {
 using Pictures = Launch<PictureJob>;
 
 // motion/
+void propose_motion(const Pictures& pictures);
+void choose_proposals(const Pictures& pictures);
 void choose_motion(const Pictures& pictures, int search);
 void sweep_motion(const Pictures& pictures, int search);
 void force_skips(const Pictures& pictures);
@@ -17,6 +19,7 @@ void force_refresh(const Pictures& pictures);
 void derive_inter_syntax(const Pictures& pictures);
 
 // residual/
+void predict_inter(const Pictures& pictures);
 void code_inter(const Pictures& pictures);
 void inherit_qp(const Pictures& pictures);
 

@@ -86,9 +86,4 @@ inline constexpr int kForbiddenCost = 1 << 24;
 /// From this whole QP on, a P picture's motion starts from zero vectors rather than from the look-ahead's.
 inline constexpr int kZeroStartQp = 46;
 
-// No residual is tried unless some 8x8 block's squared error reaches this share of the step squared. Higher
-// shares are faster, but miss levels that would have paid.
-inline constexpr ShareQ8 kLeastLumaError = 400;
-inline constexpr ShareQ8 kLeastChromaError = 128;
-
 }  // namespace vpipe::gpu::h264

@@ -81,8 +81,9 @@ struct Matcher {
     int error = 0;
 #pragma unroll
     for (int i = 0; i < 2; ++i)
-      error = simt::add_squared_error(word_at(picture.plane(1 + i).at(chroma_x(), chroma_y())),
-                                      predictor.chroma(1 + i, chroma_x(), chroma_y(), vectors), error);
+      error = simt::add_squared_error(
+          word_at(picture.plane(1 + i).at(chroma_x(), chroma_y())),
+          predictor.template chroma<1>(1 + i, chroma_x(), chroma_y(), vectors).rows[0], error);
     const int uncoded = minimum(simt::group_sum<4>(error), 1 << 18) * kChromaErrorShare >> 4;
     return {minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendBits)), uncoded};
   }

@@ -21,7 +21,7 @@ struct SeedField {
   using Shared = NoSharedMemory;
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return !job.intra() && (job.look_ahead_blocks != nullptr || job.list_shrank) &&
+    return !job.intra() && !job.effort.quick && (job.look_ahead_blocks != nullptr || job.list_shrank) &&
                    search < job.effort.searches
                ? divide_up(job.size.macroblocks(), kThreads)
                : 0;
@@ -69,7 +69,8 @@ struct MotionPass {
 
   static constexpr int pairs_in_row(const PictureJob& job) { return divide_up(job.size.mb_width, 2); }
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return job.intra() || (kSearches ? round >= job.effort.searches : round > job.effort.relax_rounds)
+    return job.intra() || job.effort.quick ||
+                   (kSearches ? round >= job.effort.searches : round > job.effort.relax_rounds)
                ? 0
                : divide_up(pairs_in_row(job) * job.size.mb_height, kWarpsPerBlock);
   }
@@ -125,6 +126,10 @@ using SearchPass = MotionPass<kLists, true>;
 }  // namespace
 
 void choose_motion(const Pictures& pictures, int search) {
+  if (search == 0) {
+    propose_motion(pictures);
+    choose_proposals(pictures);
+  }
   launch(SeedField{search}, &StageTimes::decide_us, pictures);
   for (const int colour : {0, 1})
     launch_for_lists<SearchPass>(&StageTimes::decide_us, pictures, colour, search);

@@ -1,44 +1,49 @@
 #pragma once
 
 #include "gpu/h264/common/macroblock_warp.cuh"
+#include "gpu/warp/patch.cuh"
 #include "gpu/warp/prediction.cuh"
 
 namespace vpipe::gpu::h264 {
 
-/// The 4x4 block at (x, y), in half samples.
-VPIPE_DEVICE Block load_half_pel(const ReferencePicture& planes, int x, int y) {
+/// The `Block` or `Patch` at (x, y), in half samples.
+template <class Samples>
+VPIPE_DEVICE Samples load_half_pel(const ReferencePicture& planes, int x, int y) {
+  constexpr int kWords = sizeof(Samples) / sizeof(Block);
   const int offset = planes.offset((x & 1) + 2 * (y & 1), x >> 1, y >> 1);
   const Word* words = &word_at(simt::global(planes.data + (offset & ~3)));
-  Block block;
+  Samples samples;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const Word* row = words + std::ptrdiff_t{i} * (planes.pitch >> 2);
-    block.rows[i] = simt::funnel_right(row[0], row[1], 8 * offset);
+  for (int i = 0; i < 4 * kWords; ++i) {
+    const Word* row = words + std::ptrdiff_t{i % 4} * (planes.pitch >> 2) + i / 4;
+    samples.rows[i] = simt::funnel_right(row[0], row[1], 8 * offset);
   }
-  return block;
+  return samples;
 }
 
-/// 8.4.2.2.1 for the 4x4 block at (x, y): the mean of the two nearest half-sample positions.
-VPIPE_DEVICE Block predict_luma(const ReferencePicture& planes, int x, int y, MotionVector vector) {
-  // Eight samples outside the picture, moving further changes nothing.
-  constexpr int kReach = 8;
-  const int qx = clamp(4 * x + vector.x(), -4 * kReach, 4 * (planes.width() + kReach - 4));
-  const int qy = clamp(4 * y + vector.y(), -4 * kReach, 4 * (planes.height() + kReach - 4));
+/// 8.4.2.2.1 for the `Block` or `Patch` at (x, y): the mean of the two nearest half-sample positions.
+template <class Samples>
+VPIPE_DEVICE Samples predict_luma(const ReferencePicture& planes, int x, int y, MotionVector vector) {
+  constexpr int kWidth = sizeof(Samples) / 4;
+  // Once all of it is four samples outside the picture, moving further changes nothing.
+  const int qx = clamp(4 * x + vector.x(), -4 * (kWidth + 4), 4 * (planes.width() + 4));
+  const int qy = clamp(4 * y + vector.y(), -4 * 8, 4 * (planes.height() + 4));
   // On a diagonal, the two are the horizontal and the vertical half sample.
   const int rising = ~(qx >> 1 ^ qy >> 1) & 1;
-  Block block = load_half_pel(planes, qx >> 1, (qy + rising) >> 1);
-  const Block other = load_half_pel(planes, (qx + 1) >> 1, (qy + 1 - rising) >> 1);
+  auto samples = load_half_pel<Samples>(planes, qx >> 1, (qy + rising) >> 1);
+  const auto other = load_half_pel<Samples>(planes, (qx + 1) >> 1, (qy + 1 - rising) >> 1);
 #pragma unroll
-  for (int i = 0; i < 4; ++i) block.rows[i] = average(block.rows[i], other.rows[i]);
-  return block;
+  for (int i = 0; i < kWidth; ++i) samples.rows[i] = average(samples.rows[i], other.rows[i]);
+  return samples;
 }
 
-/// 8.4.2.2.2 for the four samples from (x, y).
-VPIPE_DEVICE Word predict_chroma(const ReferencePicture& planes, int plane, int x, int y,
-                                 MotionVector vector) {
+/// 8.4.2.2.2 for `kRows` rows of four samples from (x, y).
+template <int kRows>
+VPIPE_DEVICE Rows<kRows> predict_chroma(const ReferencePicture& planes, int plane, int x, int y,
+                                        MotionVector vector) {
   const int offset = planes.chroma_offset(plane, clamp(x + (vector.x() >> 3), -4, planes.width() >> 1),
-                                          clamp(y + (vector.y() >> 3), -1, planes.height() >> 1));
-  return interpolate_chroma(vector, [&](int column, int row) {
+                                          clamp(y + (vector.y() >> 3), -kRows, planes.height() >> 1));
+  return interpolate_chroma<kRows>(vector, [&](int column, int row) {
     const Word* words = &word_at(simt::global(planes.data) + (offset & ~3) + row * (planes.pitch >> 1));
     return simt::permute(words[0], words[1], 0x3210 + 0x1111 * ((offset & 3) + column));
   });
@@ -59,25 +64,23 @@ class InterPredictor {
 
   VPIPE_DEVICE const Refresh& refresh() const { return job_.refresh; }
 
-  VPIPE_DEVICE Block luma(int x, int y, const Vectors<kLists>& vectors) const {
-    return combine<Block>(vectors, true,
-                          [&](int list, MotionVector vector) { return luma(x, y, list, vector); });
+  template <class Samples = Block>
+  VPIPE_DEVICE Samples luma(int x, int y, const Vectors<kLists>& vectors) const {
+    return combine<Samples>(vectors, true,
+                            [&](int list, MotionVector vector) { return luma<Samples>(x, y, list, vector); });
   }
 
   /// The prediction from one list, before `mix` or `fade`.
-  VPIPE_DEVICE Block luma(int x, int y, int list, MotionVector vector) const {
-    return predict_luma(reference(list, vector), x, y, vector);
+  template <class Samples = Block>
+  VPIPE_DEVICE Samples luma(int x, int y, int list, MotionVector vector) const {
+    return predict_luma<Samples>(reference(list, vector), x, y, vector);
   }
 
-  VPIPE_DEVICE Word chroma(int plane, int x, int y, const Vectors<kLists>& vectors) const {
-    struct Row {
-      Word rows[1];
-    };
-    return combine<Row>(vectors, false,
-                        [&](int list, MotionVector vector) {
-                          return Row{{predict_chroma(reference(list, vector), plane, x, y, vector)}};
-                        })
-        .rows[0];
+  template <int kRows>
+  VPIPE_DEVICE Rows<kRows> chroma(int plane, int x, int y, const Vectors<kLists>& vectors) const {
+    return combine<Rows<kRows>>(vectors, false, [&](int list, MotionVector vector) {
+      return predict_chroma<kRows>(reference(list, vector), plane, x, y, vector);
+    });
   }
 
   /// The weight of list 1 in a bi-prediction, in 64ths.

@@ -23,7 +23,7 @@ struct Sweep : LeavesGpuIdle {
   };
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return job.effort.sweeps() && search < job.effort.searches && !job.intra()
+    return job.effort.sweeps() && search < job.effort.searches && !job.intra() && !job.effort.quick
                ? divide_up(job.size.mb_width, kWidth)
                : 0;
   }

@@ -1,33 +1,15 @@
-// Codes the inter macroblocks, all at once.
+// Codes the residuals of the inter macroblocks that `predict_inter` has marked, all at once.
 
 #include "gpu/h264/common/launch.cuh"
 #include "gpu/h264/common/stages.hpp"
-#include "gpu/h264/motion/motion_compensation.cuh"
 #include "gpu/h264/motion/vector_prediction.cuh"
+#include "gpu/h264/residual/marks.hpp"
 #include "gpu/h264/residual/residual.cuh"
 #include "gpu/h264/residual/transform8x8.cuh"
-#include "gpu/warp/rd_cost.cuh"
 #include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
 namespace {
-
-/// Predicts this lane's block. The chroma is predicted a row to a lane, and then gathered.
-template <int kLists>
-VPIPE_DEVICE Block predict(const PictureJob& job, const MbPosition& pos,
-                           const Neighbourhood<kLists>& around) {
-  const InterPredictor<kLists> predictor(job);
-  const BlockPlace luma(lane() % kLumaBlocks);
-  const Block luma_block =
-      predictor.luma(16 * pos.x + luma.x, 16 * pos.y + luma.y, around.own(lane_quadrant()));
-  const BlockPlace chroma(kLumaBlocks + lane() / 4);
-  const Word row = predictor.chroma(chroma.plane, 8 * pos.x + chroma.x, 8 * pos.y + chroma.y + lane() % 4,
-                                    around.own(lane_quadrant()));
-  Block block;
-#pragma unroll
-  for (int i = 0; i < 4; ++i) block.rows[i] = shuffle(row, 4 * (lane() % 8) + i);
-  return select(lane() < kLumaBlocks, luma_block, block);
-}
 
 /// The luma residual with the 8x8 transform. This struct is its shared memory.
 struct Luma8x8 {
@@ -35,10 +17,10 @@ struct Luma8x8 {
   LumaTile source;
   LumaTile prediction;
 
-  /// Replaces the luma of `residual` if this transform has a lower RD cost. Returns the size of the levels
-  /// then, and otherwise -1.
+  /// Replaces the luma of `residual` if this transform's RD cost is under `rival`. Returns the size of the
+  /// levels then, and otherwise -1.
   VPIPE_DEVICE BitsQ2 try_instead(const Block& own_source, const Block& own_prediction,
-                                  const Quantiser8x8& quantiser, Residual& residual) {
+                                  const Quantiser8x8& quantiser, int rival, Residual& residual) {
     source.put(own_source);
     prediction.put(own_prediction);
     simt::sync_warp();
@@ -46,7 +28,7 @@ struct Luma8x8 {
                                          quantiser.price(kBlock8x8Bits));
     const int benefit = simt::group_sum<32, 8>(rd.benefit);
     const int cost = simt::group_sum<32, 8>(rd.uncoded) - benefit;
-    if (cost >= residual.luma_cost() || benefit == 0) return -1;
+    if (cost >= rival || benefit == 0) return -1;
     residual.drop_luma(benefit);
     return simt::group_sum<32, 8>(rd.bits_q2);
   }
@@ -70,65 +52,72 @@ struct Workspace {
   Luma8x8 luma8x8;
 };
 
-/// Whether any quadrant's error is enough to pay for a level.
-VPIPE_DEVICE bool needs_levels(const Block& source, const Block& prediction, int qp) {
-  const int step_q4 = step_in_sixteenths(qp);
-  const int error = simt::group_sum<4>(squared_error_cost(source, prediction));
-  return any(
-      error > (step_q4 * step_q4 >> 8) * (lane() < kLumaBlocks ? kLeastLumaError : kLeastChromaError) >> 4 &&
-      lane() < kBlocks);
-}
-
-/// Returns false for an intra macroblock, which it leaves to `code_intra`.
+/// `wanted` has the macroblock's `kWantsLuma` and `kWantsChroma`.
 template <int kLists>
-VPIPE_DEVICE bool code_macroblock(const PictureJob& job, const MbPosition& pos, Workspace<kLists>& work) {
+VPIPE_DEVICE void code_macroblock(const PictureJob& job, const MbPosition& pos, int wanted,
+                                  Workspace<kLists>& work) {
   const Block source = BlockPlace(lane()).load(job.source, pos);
+  const Block prediction = BlockPlace(lane()).load(job.unfiltered, pos);
   const int qp = job.qp_at(pos.index);
   const int col_zero = kLists == 2 ? job.col_zero(pos.index) : 0;
   work.around.load(job.final_field(), job.size, pos);
-  if (!work.around.own(0).inter()) return false;
-  const Block prediction = predict(job, pos, work.around);
+  const bool tries_8x8 = job.transform_8x8 && (job.effort.every_transform || (wanted & kWantsLuma) != 0);
+  const bool tries_4x4 = !tries_8x8 || job.effort.every_transform || (wanted & kWantsChroma) != 0;
   Residual residual(job, pos.index, false, kInterLambda);
+  if (tries_4x4) residual.quantise(source, prediction);
+  const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(pos.index)});
+  const BitsQ2 bits_8x8_q2 =
+      tries_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser,
+                                           tries_4x4 ? residual.luma_cost() : INT32_MAX, residual)
+                : -1;
+  const int benefit = residual.net_benefit(kResidualBits);
+  if (benefit > 0) work.around.predict_whole(col_zero);
+  if (benefit <= 0 || (work.around.moves_as_inferred(col_zero) &&
+                       residual.net_benefit(kResidualBits + kUnskippedBits) <= 0)) {
+    if (lane() == 0) job.macroblocks[pos.index].header.cbp = 0;
+    return;
+  }
   Macroblock::Header header{};
   header.qp = qp;
-  Block samples = prediction;
-  if (!job.is_forced_skip(pos.index) && needs_levels(source, prediction, qp)) {
-    residual.quantise(source, prediction);
-    const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(pos.index)});
-    const BitsQ2 bits_8x8_q2 =
-        job.transform_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser, residual) : -1;
-    work.around.predict_whole(col_zero);
-    const bool skippable = work.around.moves_as_inferred(col_zero);
-    if (residual.net_benefit(kResidualBits + (skippable ? kUnskippedBits : 0)) > 0) {
-      samples = residual.reconstruct(prediction);
-      header.transform_8x8 = bits_8x8_q2 >= 0;
-      if (header.transform_8x8) work.luma8x8.reconstruct(quantiser, bits_8x8_q2, residual, samples);
-    } else {
-      residual.drop();
-    }
-  }
+  header.transform_8x8 = bits_8x8_q2 >= 0;
+  Block samples = tries_4x4 ? residual.reconstruct(prediction) : prediction;
+  if (header.transform_8x8) work.luma8x8.reconstruct(quantiser, bits_8x8_q2, residual, samples);
   residual.store(job, pos, header, work.around.own(), kIntra4x4Dc, samples);
-  return true;
 }
 
+/// A block takes a run of macroblocks, and its warps share out those that are marked.
 template <int kLists>
-struct CodeInter : WarpPerMacroblock {
+struct CodeInter {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
   static constexpr int kMinBlocks = 6;
+  /// Few macroblocks of a B picture are marked, and most of a P picture's.
+  static constexpr int kRun = kLists == 2 ? 16 : 8;
   using Shared = Workspace<kLists>[kWarpsPerBlock];
 
+  static constexpr int blocks(const PictureJob& job) {
+    return job.intra() ? 0 : divide_up(job.size.macroblocks(), kRun);
+  }
+
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + uniform_warp();
-    if (index >= job.size.macroblocks()) return;
-    const bool coded = !job.intra() && code_macroblock(job, MbPosition::at(index, job), shared[warp()]);
-    if (lane() != 0) return;
-    job.wavefront.mark(index, coded);
-    if (job.intra()) job.fields[0][index] = {Motion::intra(), 0, 0};
+    const int own = block * kRun + lane();
+    const int wanted = lane() < kRun && own < job.size.macroblocks() ? job.macroblocks[own].header.cbp : 0;
+    const std::uint32_t marked = simt::ballot(wanted != 0);
+    const int rank = simt::population(marked & ((1U << lane()) - 1));
+    std::uint32_t rest = simt::ballot(wanted != 0 && rank % kWarpsPerBlock == warp());
+    simt::sync_block();  // Every warp has read the marks before any is overwritten.
+#pragma unroll 1
+    while (rest != 0) {
+      const int i = take_last(rest);
+      code_macroblock(job, MbPosition::at(block * kRun + i, job), simt::shuffle(wanted, i), shared[warp()]);
+      simt::sync_warp();
+    }
   }
 };
 
 }  // namespace
 
 void code_inter(const Pictures& pictures) {
+  predict_inter(pictures);
   launch_for_lists<CodeInter>(&StageTimes::reconstruct_us, pictures);
 }
 

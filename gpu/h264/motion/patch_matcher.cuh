@@ -1,0 +1,107 @@
+#pragma once
+
+// Prices a B picture's predictions for the quick stages. Half a warp takes a macroblock, and eight of its
+// lanes take each list, with a patch to a lane.
+
+#include "gpu/h264/motion/candidates.cuh"
+#include "gpu/h264/motion/vector_prediction.cuh"
+
+namespace vpipe::gpu::h264 {
+
+VPIPE_DEVICE int lane_list() {
+  return lane() / kPatches % 2;
+}
+
+/// Warp-wide. Gives the value of the lane that has this patch in the other list.
+template <class T>
+VPIPE_DEVICE T in_other_list(const T& value) {
+  return shuffle(value, lane() ^ kPatches);
+}
+
+/// Warp-wide. Adds up a value of each patch over this lane's partition.
+VPIPE_DEVICE int partition_sum(int value, Shape shape) {
+  value = simt::group_sum<2>(value);
+  const int beside = simt::shuffle_xor(value, 2);
+  if (shape == Shape::p16x16 || shape == Shape::p16x8) value += beside;
+  const int below = simt::shuffle_xor(value, 4);
+  return shape == Shape::p16x16 || shape == Shape::p8x16 ? value + below : value;
+}
+
+/// The first quadrant of this lane's partition.
+VPIPE_DEVICE int partition_start(Shape shape) {
+  return patch_quadrant() & (shape == Shape::p16x16  ? 0
+                             : shape == Shape::p16x8 ? 2
+                             : shape == Shape::p8x16 ? 1
+                                                     : 3);
+}
+
+VPIPE_DEVICE Proposal* proposals_of(const PictureJob& job) {
+  return simt::global(static_cast<Proposal*>(job.searches));
+}
+
+/// Counts the pairs of rows that `choose_proposals` has started.
+VPIPE_DEVICE int* row_tickets_of(const PictureJob& job) {
+  return reinterpret_cast<int*>(proposals_of(job) + job.size.macroblocks());
+}
+
+/// What a picture's macroblocks share, in registers.
+struct PatchPicture {
+  explicit VPIPE_DEVICE PatchPicture(const PictureJob& job)
+      : source(job.source.luma),
+        reference(job.reference(lane_list(), 0)),
+        other_weight(lane_list() == 0 ? job.bi_weights[0][0] : 64 - job.bi_weights[0][0]),
+        transform_floor(job.effort.transform_floor) {}
+
+  Image source;
+  ReferencePicture reference;
+  int other_weight;
+  BitsQ2 transform_floor;
+};
+
+class PatchMatcher {
+ public:
+  using Score = Matcher<2>::Score;
+
+  VPIPE_DEVICE PatchMatcher(const PatchPicture& picture, const MbPosition& pos, const CostModel& model)
+      : picture_(picture), model_(model), place_(pos), source_(place_.load(picture.source)) {}
+
+  VPIPE_DEVICE int price(BitsQ2 bits_q2) const { return model_.price(bits_q2); }
+
+  VPIPE_DEVICE Patch predict(MotionVector vector) const {
+    return predict_luma<Patch>(picture_.reference, place_.x, place_.y, vector);
+  }
+
+  template <class Samples>
+  VPIPE_DEVICE Samples mixed(Samples own, const Samples& other) const {
+    InterPredictor<2>::mix(own, other, picture_.other_weight);
+    return own;
+  }
+
+  VPIPE_DEVICE int error(const Patch& prediction) const { return squared_error_cost(source_, prediction); }
+
+  /// Warp-wide. Scores the whole macroblock, given this list's prediction and whether it is used in this
+  /// lane's quadrant. Each list's lane takes one of the patch's two blocks.
+  VPIPE_DEVICE Score score(const Patch& prediction, bool used) const {
+    const Block own = block_of(prediction, lane_list() != 0);
+    const Block other = in_other_list(block_of(prediction, lane_list() == 0));
+    const bool other_used = in_other_list(int{used}) != 0;
+    const Block block = mixed(select(used, own, other), select(other_used, other, own));
+    const Block source = block_of(source_, lane_list() != 0);
+    const int error = squared_error_cost(source, block);
+    const int uncoded = quadrant_sum(error);
+    int cost = uncoded;
+    if (any(error > price(picture_.transform_floor)))
+      cost = minimum(cost, quadrant_sum(model_.coded_cost(source, block)) + price(kEstimatedQuadrantBits));
+    return {simt::group_sum<kPatches, 2>(cost), simt::group_sum<kPatches, 2>(uncoded)};
+  }
+
+ private:
+  static VPIPE_DEVICE int quadrant_sum(int value) { return simt::group_sum<2>(value + in_other_list(value)); }
+
+  const PatchPicture& picture_;
+  CostModel model_;
+  PatchPlace place_;
+  Patch source_;
+};
+
+}  // namespace vpipe::gpu::h264

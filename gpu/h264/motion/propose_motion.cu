@@ -1,0 +1,220 @@
+// The quick search of a B picture. Every macroblock refines the look-ahead's vectors by itself, and at most
+// one shape of partitions. `choose_proposals` then weighs them against what the neighbours offer.
+
+#include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/motion/patch_matcher.cuh"
+#include "gpu/runtime/kernel.cuh"
+
+namespace vpipe::gpu::h264 {
+namespace {
+
+/// The search of one shape. Each lane has its partition's vector in its list. Every call is warp-wide.
+class PatchSearch {
+ public:
+  VPIPE_DEVICE PatchSearch(const PictureJob& job, const PatchMatcher& matcher, Shape shape,
+                           MotionVector predicted, MotionVector start)
+      : job_(job),
+        matcher_(matcher),
+        shape_(shape),
+        predicted_(predicted),
+        vector_(start),
+        prediction_(matcher.predict(start)) {
+    compare_lists();
+  }
+
+  /// Tries `guess`, and then goes downhill by squared error, with two tries along each axis in turn. In a
+  /// bi-prediction both lists try at once, but only the one that gains more moves.
+  VPIPE_DEVICE void descend(MotionVector guess) {
+    const Effort& effort = job_.effort;
+    int cost = mixes_ ? bi_cost_ : single_cost_;
+    bool moved = false;
+#pragma unroll 1
+    for (int i = -1; i < 2 * (effort.half_pel_steps + effort.quarter_pel_steps); ++i) {
+      const int distance = (i < 2 * effort.half_pel_steps ? 2 : 1) * (i % 2 == 0 || moved ? 1 : -1);
+      const MotionVector tried =
+          i < 0 ? guess
+                : legal_vector(vector_.x() + ((i & 2) == 0 ? distance : 0),
+                               vector_.y() + ((i & 2) == 0 ? 0 : distance), 0, job_.max_vertical_mv);
+      const Patch trial = matcher_.predict(tried);
+      const Patch other = in_other_list(prediction_);
+      const BitsQ2 other_bits_q2 = in_other_list(bits_q2(vector_)) + kBiBits;
+      const int own = error(matcher_.mixed(trial, select(mixes_, other, trial))) +
+                      matcher_.price(bits_q2(tried) + (mixes_ ? other_bits_q2 : 0));
+      const int rival = in_other_list(own);
+      moved = own < cost && (!mixes_ || own < rival + 1 - lane_list());
+      cost = minimum(cost, mixes_ ? minimum(own, rival) : own);
+      if (moved) vector_ = tried;
+      prediction_ = select(moved, trial, prediction_);
+    }
+    compare_lists();
+  }
+
+  VPIPE_DEVICE MotionVector vector() const {
+    return vector_;
+  }
+  VPIPE_DEVICE bool is_used() const {
+    return used_;
+  }
+  /// The partition's squared error and vectors, in its best lists.
+  VPIPE_DEVICE int least_cost() const {
+    return least_cost_;
+  }
+  VPIPE_DEVICE int single_error() const {
+    return single_error_;
+  }
+  VPIPE_DEVICE int bi_error() const {
+    return bi_error_;
+  }
+  VPIPE_DEVICE PatchMatcher::Score score() const {
+    return matcher_.score(prediction_, used_);
+  }
+
+ private:
+  VPIPE_DEVICE BitsQ2 bits_q2(MotionVector vector) const {
+    return vector_bits_q2(vector, predicted_);
+  }
+  VPIPE_DEVICE int error(const Patch& patch) const {
+    return partition_sum(matcher_.error(patch), shape_);
+  }
+
+  VPIPE_DEVICE void compare_lists() {
+    const BitsQ2 own_bits_q2 = bits_q2(vector_);
+    single_error_ = error(prediction_);
+    bi_error_ = error(matcher_.mixed(prediction_, in_other_list(prediction_)));
+    single_cost_ = single_error_ + matcher_.price(own_bits_q2);
+    bi_cost_ = bi_error_ + matcher_.price(own_bits_q2 + in_other_list(own_bits_q2) + kBiBits);
+    const int rival = in_other_list(single_cost_);
+    least_cost_ = minimum(bi_cost_, minimum(single_cost_, rival));
+    mixes_ = bi_cost_ == least_cost_;
+    used_ = mixes_ || single_cost_ < rival + 1 - lane_list();
+  }
+
+  const PictureJob& job_;
+  const PatchMatcher& matcher_;
+  Shape shape_;
+  MotionVector predicted_;
+  MotionVector vector_;
+  Patch prediction_;
+  int single_error_ = 0;
+  int bi_error_ = 0;
+  int single_cost_ = 0;
+  int bi_cost_ = 0;
+  int least_cost_ = 0;
+  bool mixes_ = false;
+  bool used_ = false;
+};
+
+/// The look-ahead's vectors round a macroblock, in this lane's list.
+class Leads {
+ public:
+  VPIPE_DEVICE Leads(const PictureJob& job, const MbPosition& pos)
+      : job_(job), pos_(pos), own_(simt::global(job.look_ahead_blocks) + pos.index) {}
+
+  VPIPE_DEVICE MotionVector whole() const { return legal(own_->whole[lane_list()]); }
+  VPIPE_DEVICE MotionVector quadrant(int i) const { return legal(own_->quadrants[lane_list()][i]); }
+
+  /// About what the macroblock's vector will be predicted as.
+  VPIPE_DEVICE MotionVector median() const {
+    const auto at = [&](bool exists, int offset) { return own_[exists ? offset : 0].whole[lane_list()]; };
+    const int width = job_.size.mb_width;
+    return legal(Predictors{at(pos_.x > 0, -1), at(pos_.y > 0, -width),
+                            at(pos_.y > 0 && pos_.x + 1 < width, 1 - width)}
+                     .median(0));
+  }
+
+  /// Warp-wide. The partitions that the quadrants' vectors suggest, in the lists that are `used`.
+  VPIPE_DEVICE Shape shape(bool used) const {
+    const MotionVector own = own_->quadrants[lane_list()][patch_quadrant()];
+    const MotionVector other = shuffle(own, lane() ^ (lane() % 2 == 0 ? 2 : 4));
+    const int distance = used ? absolute(own.x() - other.x()) + absolute(own.y() - other.y()) : 0;
+    const int spread = simt::group_sum<2 * kPatches, 2>(distance) / 2;
+    const int across = simt::shuffle(spread, lane() & ~1);
+    const int down = simt::shuffle(spread, lane() | 1);
+    if (maximum(across, down) < job_.effort.k0) return Shape::p16x16;
+    if (minimum(across, down) >= job_.effort.k1 &&
+        16 * minimum(across, down) >= job_.effort.k2 * maximum(across, down))
+      return Shape::p8x8;
+    return across < down ? Shape::p16x8 : Shape::p8x16;
+  }
+
+ private:
+  VPIPE_DEVICE MotionVector legal(MotionVector vector) const {
+    return legal_vector(vector.x(), vector.y(), 0, job_.max_vertical_mv);
+  }
+
+  const PictureJob& job_;
+  const MbPosition& pos_;
+  const LookAheadBlock* own_;
+};
+
+struct ProposeMotion {
+  static constexpr int kThreads = 128;
+  static constexpr int kMinBlocks = 6;
+  using Shared = NoSharedMemory;
+
+  static constexpr int blocks(const PictureJob& job) {
+    return job.effort.quick ? divide_up(2 * kPatches * job.size.macroblocks(), kThreads) : 0;
+  }
+
+  /// Returns the shape that is worth a search of its own.
+  static VPIPE_DEVICE Shape propose_whole(const PictureJob& job, const PatchMatcher& matcher,
+                                          const Leads& leads, MotionVector median, Proposal* out) {
+    PatchSearch search(job, matcher, Shape::p16x16, median, leads.whole());
+    if (any(search.least_cost() >= matcher.price(job.effort.search_floor))) {
+      // Quadrants that all agree on another vector hold a second start.
+      const MotionVector second = leads.quadrant(0);
+      search.descend(second == leads.quadrant(3) && second != leads.whole() ? second : median);
+    }
+    // Only the best lists are transformed. The others are taken to gain as much from a residual.
+    const auto [cost, uncoded] = search.score();
+    const auto cost_of = [&, gain = uncoded - cost](int error) { return maximum(error - gain, error / 4); };
+    if (out != nullptr && lane() % kPatches == 0) {
+      out->whole[lane_list()] = search.vector();
+      out->single_costs[lane_list()] =
+          search.single_error() == uncoded ? cost : cost_of(search.single_error());
+      if (lane_list() == 0) out->bi_cost = search.bi_error() == uncoded ? cost : cost_of(search.bi_error());
+    }
+    const bool splits = cost >= matcher.price(job.effort.split_floor);
+    if (!any(splits)) return Shape::p16x16;
+    const Shape shape = leads.shape(search.is_used());
+    return splits ? shape : Shape::p16x16;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = (block * kThreads + simt::thread()) / (2 * kPatches);
+    // A half that is past the last macroblock repeats it, since the calls are warp-wide.
+    const MbPosition pos = MbPosition::at(minimum(index, job.size.macroblocks() - 1), job.size);
+    Proposal* const out = index == pos.index ? proposals_of(job) + index : nullptr;
+    const auto vector_in = [&](int field) -> MotionVector& {
+      return simt::global(job.fields[field])[index].motion.lists[lane_list()][patch_quadrant()];
+    };
+    const PatchPicture picture(job);
+    const PatchMatcher matcher(picture, pos, CostModel(job.qp_at(pos.index), job.bit_price(pos.index)));
+    const Leads leads(job, pos);
+    const MotionVector median = leads.median();
+    const Shape shape = propose_whole(job, matcher, leads, median, out);
+    if (out != nullptr && lane() % 2 == 0) vector_in(1) = MotionVector::pending();
+    if (out != nullptr && lane() % 16 == 0) out->shape = shape;
+    if (block == 0 && simt::thread() == 0) *row_tickets_of(job) = 0;
+    if (!any(shape != Shape::p16x16)) return;
+
+    const int first = partition_start(shape);
+    PatchSearch search(job, matcher, shape, median, leads.quadrant(first));
+    search.descend(shape == Shape::p8x8 ? leads.whole()
+                                        : leads.quadrant(first + (shape == Shape::p16x8   ? 1
+                                                                  : shape == Shape::p8x16 ? 2
+                                                                                          : 0)));
+    const int cost = search.score().cost;
+    if (out != nullptr && lane() % 2 == 0)
+      vector_in(0) = search.is_used() ? search.vector() : MotionVector::none();
+    if (out != nullptr && lane() % 16 == 0) out->split_cost = cost;
+  }
+};
+
+}  // namespace
+
+void propose_motion(const Pictures& pictures) {
+  launch(ProposeMotion{}, &StageTimes::decide_us, pictures);
+}
+
+}  // namespace vpipe::gpu::h264
