@@ -49,9 +49,9 @@ struct Effort {
   ShareQ8 least_chroma_error = 128;
   /// Whether an inter macroblock tries both transforms. If not, luma tries 4x4 only beside a chroma residual.
   bool every_transform = true;
-  int k0 = 3;
-  int k1 = 4;
-  int k2 = 8;
+  int k0 = 0;
+  int k1 = 0;
+  int k2 = 0;
   int k3 = 1;
 
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }

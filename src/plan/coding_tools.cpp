@@ -21,9 +21,9 @@ struct PresetRow {
 // clang-format off
 constexpr std::array kPresets{
     PresetRow{1, 1, 24, 2, 128, 1, 0},  // fast
-    PresetRow{2, 1, 40, 3, 256, 0, 0},  // medium
+    PresetRow{2, 1, 32, 3, 256, 0, 0},  // medium
     PresetRow{2, 2, 48, 4, 512, 0, 0},  // slow
-    PresetRow{1, 1, 24, 0, 64, 1, 0},   // ultrafast
+    PresetRow{1, 1, 16, 0, 32, 2, 4},   // ultrafast
 };
 // clang-format on
 

@@ -2,6 +2,7 @@
 
 // What the motion stages keep of a picture while they choose its vectors.
 
+#include <algorithm>
 #include <cstddef>
 
 #include "gpu/h264/common/motion.hpp"
@@ -30,10 +31,23 @@ inline constexpr int kMaxCandidates = 31;  // Each has a lane, and the last lane
 
 /// What a macroblock keeps from one motion pass to the next.
 template <int kLists>
-struct SearchState {
+struct SearchState;
+
+template <>
+struct SearchState<1> {
+  static constexpr int kKept = kMaxCandidates;
+
   int count;
-  Candidate<kLists> candidates[kMaxCandidates];
-  Vectors<kLists> seen[32];  ///< Its `Neighbourhood` when it last chose.
+  Candidate<1> candidates[kKept];
+  Vectors<1> seen[32];  ///< Its `Neighbourhood` when it last chose.
+};
+
+template <>
+struct SearchState<2> {
+  static constexpr int kKept = 26;  // So many fit in the memory that the macroblock's levels take later.
+
+  int count;
+  Candidate<2> candidates[kKept];
 };
 
 /// What `propose_motion` offers the quick sweep for a macroblock. The costs leave out the vectors and the
@@ -47,11 +61,16 @@ struct alignas(16) Proposal {
 };
 static_assert(sizeof(Proposal) == 32);
 
+/// `PictureJob::searches` starts with this many bytes, for the tickets by which a sweep's warps take their
+/// rows.
+inline constexpr std::size_t kRowTicketBytes = 32;
+
 /// The size of `PictureJob::searches`, which is free again once the picture's motion is chosen. It need not
 /// be cleared.
 constexpr std::size_t search_bytes(const Geometry& size, const vpipe::h264::Effort& effort) {
-  if (effort.quick) return sizeof(Proposal) * (size.macroblocks() + 1);  // The sweep's tickets come last.
-  return (effort.sweeps() ? sizeof(SearchState<2>) : sizeof(SearchState<1>)) * size.macroblocks();
+  const std::size_t each =
+      effort.quick ? sizeof(Proposal) : std::max(sizeof(SearchState<1>), sizeof(SearchState<2>));
+  return kRowTicketBytes + each * size.macroblocks();
 }
 
 }  // namespace vpipe::gpu::h264

@@ -12,15 +12,19 @@ namespace vpipe::gpu::h264 {
 /// colZeroFlags.
 struct ReferencePicture {
   static constexpr int kMargin = 16;
+  /// This widens the right margin, so that rows which are four apart start in different banks of the cache.
+  static constexpr int kSkew = 8;
 
   Sample* data = nullptr;
   int pitch = 0;
   int rows = 0;
 
   constexpr ReferencePicture(Sample* memory, const Geometry& size)
-      : data(memory), pitch(size.coded_width() + 2 * kMargin), rows(size.coded_height() + 2 * kMargin) {}
+      : data(memory),
+        pitch(size.coded_width() + 2 * kMargin + kSkew),
+        rows(size.coded_height() + 2 * kMargin) {}
 
-  [[nodiscard]] constexpr int width() const { return pitch - 2 * kMargin; }
+  [[nodiscard]] constexpr int width() const { return pitch - 2 * kMargin - kSkew; }
   [[nodiscard]] constexpr int height() const { return rows - 2 * kMargin; }
 
   [[nodiscard]] constexpr int offset(int plane, int x, int y) const {

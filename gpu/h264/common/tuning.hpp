@@ -83,6 +83,10 @@ inline constexpr BitsQ2 kOtherModeBits = 16;
 /// four of them fit `kMaxCost`.
 inline constexpr int kForbiddenCost = 1 << 24;
 
+/// The quick search tries two halves only if the look-ahead's vectors for them differ by this many quarter
+/// samples in all.
+inline constexpr int kLeastSplitSpread = 5;
+
 /// From this whole QP on, a P picture's motion starts from zero vectors rather than from the look-ahead's.
 inline constexpr int kZeroStartQp = 46;
 

@@ -126,10 +126,11 @@ class Candidates {
   VPIPE_DEVICE void fetch(const SearchState<kLists>& state) {
     saved_ = count_ = state.count;
     // Loading all avoids a wait for the count.
-    if (lane() < kMaxCandidates) table_[lane()] = state.candidates[lane()];
+    if (lane() < SearchState<kLists>::kKept) table_[lane()] = state.candidates[lane()];
   }
 
-  VPIPE_DEVICE void save(SearchState<kLists>& state) const {
+  VPIPE_DEVICE void save(SearchState<kLists>& state) {
+    if constexpr (kLists == 2) make_room(kMaxCandidates - SearchState<2>::kKept);
     if (holds_one() && lane() >= saved_) state.candidates[lane()] = table_[lane()];
     if (lane() == 0) state.count = count_;
   }

@@ -95,9 +95,14 @@ struct MotionPass {
   /// Loads the neighbourhood. Returns false if nothing that the macroblock chose by has changed since.
   VPIPE_DEVICE bool load_neighbourhood(const PictureJob& job, const MbPosition& pos,
                                        MotionChooser<kLists>& chooser) const {
-    const Vectors<kLists> seen = kSearches ? Vectors<kLists>{} : chooser.state_of(job, pos).seen[lane()];
-    chooser.around.load(job.fields[colour], job.size, pos);
-    return kSearches || chooser.differs_from(seen);
+    if constexpr (kSearches) {
+      chooser.around.load(job.fields[colour], job.size, pos);
+      return true;
+    } else {
+      const Vectors<kLists> seen = chooser.state_of(job, pos).seen[lane()];
+      chooser.around.load(job.fields[colour], job.size, pos);
+      return chooser.differs_from(seen);
+    }
   }
 
   VPIPE_DEVICE void choose(const PictureJob& job, const MbPosition& pos, Workspace& work) const {
@@ -105,8 +110,11 @@ struct MotionPass {
     const bool first = kSearches && colour == 0;
     const bool relaxes = kLists == 1 && !job.effort.sweeps();
     const auto pending = Vectors<kLists>::of([](int) { return MotionVector::pending(); });
-    if (relaxes)
-      work.chooser.state_of(job, pos).seen[lane()] = select(first, pending, work.chooser.around.lane_cell());
+    if constexpr (kLists == 1) {
+      if (relaxes)
+        work.chooser.state_of(job, pos).seen[lane()] =
+            select(first, pending, work.chooser.around.lane_cell());
+    }
     FieldEntry& out = job.fields[1 - colour][pos.index];
     if constexpr (kSearches) {
       work.chooser.search(job, pos, relaxes && !first ? job.fields[colour] : nullptr, work.integer_search,

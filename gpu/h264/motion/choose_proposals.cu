@@ -1,8 +1,7 @@
 // The quick sweep of a B picture. In raster order, each macroblock prices the one prediction that a skip now
 // infers, and takes that, one of its proposals, or intra.
 //
-// A warp walks along two rows, with the lower two macroblocks behind. It follows the warp above through the
-// final field itself, in which `propose_motion` has left every vector pending. So it needs no flag or fence.
+// A warp walks along two rows, with the lower one two macroblocks behind.
 
 #include "gpu/h264/common/stages.hpp"
 #include "gpu/h264/motion/patch_matcher.cuh"
@@ -47,10 +46,9 @@ struct Rim {
 
   /// The neighbour that this lane's partition mostly predicts from, if the macroblock has that `shape`.
   VPIPE_DEVICE MotionVector beside(Shape shape) const {
-    const int first = partition_start(shape);
-    if (first >= 2) return left_lower;
-    if (shape == Shape::p8x16) return first == 0 ? left_upper : above_right.left;
-    return first == 0 ? above.left : above.right;
+    const bool second = half_start(shape) != 0;
+    if (shape == Shape::p16x8) return second ? left_lower : above.left;
+    return second ? above_right.left : left_upper;
   }
 
   /// Warp-wide.
@@ -91,20 +89,19 @@ VPIPE_DEVICE Option single_list(MotionVector vector, int cost) {
 
 /// Warp-wide. `part` is this lane's vector in the proposal's partitions.
 VPIPE_DEVICE Option best_proposed(const Proposal& proposal, MotionVector part, const Rim& rim,
-                                  MotionVector median, const PatchMatcher& matcher, int k3) {
+                                  MotionVector median, const PatchMatcher& matcher, int k3, int k2) {
   const MotionVector whole = lane_list() == 0 ? proposal.whole[0] : proposal.whole[1];
   const int single_cost = lane_list() == 0 ? proposal.single_costs[0] : proposal.single_costs[1];
-  const BitsQ2 bits_q2 = vector_bits_q2(whole, median) + (k3 >> 8 & 255);
-  Option best = single_list(whole, single_cost + matcher.price(kB16x16Bits + bits_q2));
+  const BitsQ2 bits_q2 = vector_bits_q2(whole, median) + (k3 >> 8);
+  Option best = single_list(whole, single_cost + matcher.price(kB16x16Bits + bits_q2 + k2));
   best.keep_better(
       {whole, proposal.bi_cost + matcher.price(kB16x16Bits + kBiBits + bits_q2 + in_other_list(bits_q2))});
   if (!any(proposal.shape != Shape::p16x16)) return best;
 
-  const bool sends = part.used() && lane() % kPatches == 2 * partition_start(proposal.shape);
+  const bool sends = part.used() && lane() % kPatches == 2 * half_start(proposal.shape);
   const MotionVector beside = rim.beside(proposal.shape);
   const BitsQ2 each_q2 = vector_bits_q2(part, beside.used() ? beside : median) + kBiBits / 2;
-  const BitsQ2 split_bits_q2 = simt::group_sum<2 * kPatches>(sends ? each_q2 : 0) + (k3 >> 16) +
-                               (proposal.shape == Shape::p8x8 ? kB8x8Bits + 4 * kSubTypeBits : kB16x8Bits);
+  const BitsQ2 split_bits_q2 = simt::group_sum<2 * kPatches>(sends ? each_q2 : 0) + kB16x8Bits;
   if (proposal.shape != Shape::p16x16)
     best.keep_better({part, proposal.split_cost + matcher.price(split_bits_q2)});
   return best;
@@ -113,7 +110,7 @@ VPIPE_DEVICE Option best_proposed(const Proposal& proposal, MotionVector part, c
 /// Warp-wide. Returns this lane's final vector.
 VPIPE_DEVICE MotionVector take_turn(const PictureJob& job, const PatchPicture& picture, const Turn& turn,
                                     const Rim& rim) {
-  const Proposal proposal = proposals_of(job)[turn.pos.index];
+  const Proposal proposal = search_records<Proposal>(job)[turn.pos.index];
   const MotionVector part =
       simt::global(job.fields[0])[turn.pos.index].motion.lists[lane_list()][patch_quadrant()];
   const IntraEstimate intra = simt::global(job.intra_estimates)[turn.pos.index];
@@ -127,24 +124,27 @@ VPIPE_DEVICE MotionVector take_turn(const PictureJob& job, const PatchPicture& p
   const MotionVector direct = (turn.col_zero >> patch_quadrant() & 1) != 0 ? MotionVector{} : median;
   const Patch prediction = matcher.predict(direct);
 
-  const Option proposed = best_proposed(proposal, part, rim, median, matcher, job.effort.k3);
-  const auto [cost, uncoded] = matcher.score(prediction, used);
+  const Option proposed = best_proposed(proposal, part, rim, median, matcher, job.effort.k3, job.effort.k2);
+  const auto [cost, uncoded] = matcher.score(prediction, used, proposed.cost / 2);
   Option best{used ? direct : MotionVector::none(), minimum(uncoded, cost + matcher.price(kDirectBits))};
   best.keep_better(proposed);
   if ((job.effort.k3 & 1) != 0) {
     const int error = simt::group_sum<kPatches>(matcher.error(prediction));
     const bool valid = turn.col_zero == 0 || median == MotionVector{};
-    best.keep_better(single_list(median, valid ? maximum(error - uncoded + cost, error / 4) +
-                                                     matcher.price(kB16x16Bits + kZeroVectorBits)
-                                               : kMaxCost));
+    best.keep_better(
+        single_list(median, valid ? maximum(error - uncoded + cost, error / 4) +
+                                        matcher.price(kB16x16Bits + kZeroVectorBits + job.effort.k2)
+                                  : kMaxCost));
   }
   if ((job.effort.k3 & 2) != 0) {
     const int left_differs = int{rim.left_upper.used() && rim.left_upper != median};
-    const MotionVector vector = (in_other_list(left_differs) | left_differs) != 0 ? rim.left_upper : rim.above.left;
+    const MotionVector vector =
+        (in_other_list(left_differs) | left_differs) != 0 ? rim.left_upper : rim.above.left;
     const int sends = int{vector.used()};
     const int other_sends = in_other_list(sends);
     const BitsQ2 bits_q2 = sends != 0 ? vector_bits_q2(vector, median) + kBiBits / 2 : 0;
-    const int own = matcher.score(matcher.predict(sends != 0 ? vector : median), sends != 0).cost + matcher.price(kB16x16Bits + bits_q2 + in_other_list(bits_q2));
+    const int own = matcher.score(matcher.predict(sends != 0 ? vector : median), sends != 0).cost +
+                    matcher.price(kB16x16Bits + bits_q2 + in_other_list(bits_q2));
     if (sends + other_sends != 0) best.keep_better({sends != 0 ? vector : MotionVector::none(), own});
   }
   // Only half of its neighbours have chosen, so each counts twice.
@@ -157,7 +157,7 @@ VPIPE_DEVICE MotionVector take_turn(const PictureJob& job, const PatchPicture& p
 struct ChooseProposals : LeavesGpuIdle {
   static constexpr int kThreads = 32;
   static constexpr int kMinBlocks = 16;
-  using Shared = NoSharedMemory;
+  using Shared = JobCopy;
 
   static constexpr int blocks(const PictureJob& job) {
     return job.effort.quick ? divide_up(job.size.mb_height, 2) : 0;
@@ -169,9 +169,10 @@ struct ChooseProposals : LeavesGpuIdle {
         simt::load_relaxed(reinterpret_cast<const std::uint64_t*>(&entry->motion.lists[lane_list()][2])));
   }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& /*shared*/) const {
+  VPIPE_DEVICE void run(const PictureJob& original, int /*block*/, JobCopy& copy) const {
+    const PictureJob& job = copy.of(original);
     const int width = job.size.mb_width;
-    const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(row_tickets_of(job), 1) : 0, 0);
+    const int ticket = take_rows(job);
     const bool has_row = 2 * ticket + half_warp() < job.size.mb_height;
     const int y = has_row ? 2 * ticket + half_warp() : 2 * ticket;
     const bool has_top = job.slicing.continues(y);
@@ -195,8 +196,7 @@ struct ChooseProposals : LeavesGpuIdle {
       const LowerEdge edge = load_edge(above(x + 2));
       const MotionVector chosen = take_turn(job, picture, turn, rim);
       const bool inside = has_row && x >= 0 && x < width;
-      if (inside && lane() % 2 == 0)
-        simt::store_relaxed(&row[x].motion.lists[lane_list()][patch_quadrant()].halves, chosen.halves);
+      if (inside && lane() % 2 == 0) publish(row[x].motion.lists[lane_list()][patch_quadrant()], chosen);
       rim.advance(inside ? chosen : MotionVector::outside(), await(edge, x + 2), has_top);
       turn = next;
     }

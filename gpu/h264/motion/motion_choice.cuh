@@ -5,6 +5,7 @@
 
 #include "gpu/h264/motion/mode_decision.cuh"
 #include "gpu/h264/motion/motion_search.cuh"
+#include "gpu/h264/motion/rows.cuh"
 
 namespace vpipe::gpu::h264 {
 
@@ -23,7 +24,7 @@ struct MotionChooser {
   typename Candidates<kLists>::Table table;
 
   static VPIPE_DEVICE SearchState<kLists>& state_of(const PictureJob& job, const MbPosition& pos) {
-    return simt::global(static_cast<SearchState<kLists>*>(job.searches))[pos.index];
+    return search_records<SearchState<kLists>>(job)[pos.index];
   }
 
   /// Whether a quadrant on the rim, or the first of the macroblock below and to the left, is not as `seen`.
@@ -57,18 +58,17 @@ struct MotionChooser {
     decide(job, pos, field, matcher, candidates, out);
   }
 
-  /// The macroblock's last turn, once its predecessors have had theirs. `cell` is what this lane loads into
-  /// `around`.
-  VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const MbPosition& pos,
-                                      const MotionVector* cell) {
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a null `cell` is outside the picture, no more.
+  /// The macroblock's last turn, once its predecessors have had theirs. `load_neighbourhood`
+  /// fills `around`, and may wait for them.
+  template <class Load>
+  VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const MbPosition& pos, Load load_neighbourhood) {
     const FieldEntry& earlier = simt::global(job.fields[0])[pos.index];
     const Decision<kLists> kept{earlier.motion.at<kLists>(lane() % 4), earlier.cost};
     const IntraEstimate intra = simt::global(job.intra_estimates)[pos.index];
     const Matcher<kLists> matcher(job, pos);
     Candidates<kLists> candidates(table);
     candidates.fetch(state_of(job, pos));
-    around.load(cell);
+    load_neighbourhood();
     around.predict_whole(matcher.col_zero);
     if (stays(job, kept.cost, matcher)) return kept;
     candidates.make_room(job.effort.later_tries);
@@ -138,8 +138,7 @@ struct MotionChooser {
   }
 
   VPIPE_DEVICE void decide(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
-                           const Matcher<kLists>& matcher, const Candidates<kLists>& candidates,
-                           FieldEntry& out) {
+                           const Matcher<kLists>& matcher, Candidates<kLists>& candidates, FieldEntry& out) {
     const auto gain = [&](bool exists, int offset) {
       return exists && field != nullptr ? simt::global(field)[pos.index + offset].skip_gain : 0;
     };

@@ -4,6 +4,7 @@
 // lanes take each list, with a patch to a lane.
 
 #include "gpu/h264/motion/candidates.cuh"
+#include "gpu/h264/motion/rows.cuh"
 #include "gpu/h264/motion/vector_prediction.cuh"
 
 namespace vpipe::gpu::h264 {
@@ -27,21 +28,9 @@ VPIPE_DEVICE int partition_sum(int value, Shape shape) {
   return shape == Shape::p16x16 || shape == Shape::p8x16 ? value + below : value;
 }
 
-/// The first quadrant of this lane's partition.
-VPIPE_DEVICE int partition_start(Shape shape) {
-  return patch_quadrant() & (shape == Shape::p16x16  ? 0
-                             : shape == Shape::p16x8 ? 2
-                             : shape == Shape::p8x16 ? 1
-                                                     : 3);
-}
-
-VPIPE_DEVICE Proposal* proposals_of(const PictureJob& job) {
-  return simt::global(static_cast<Proposal*>(job.searches));
-}
-
-/// Counts the pairs of rows that `choose_proposals` has started.
-VPIPE_DEVICE int* row_tickets_of(const PictureJob& job) {
-  return reinterpret_cast<int*>(proposals_of(job) + job.size.macroblocks());
+/// The first quadrant of this lane's half, if the macroblock is 16x8 or 8x16.
+VPIPE_DEVICE int half_start(Shape shape) {
+  return patch_quadrant() & (shape == Shape::p16x8 ? 2 : 1);
 }
 
 /// What a picture's macroblocks share, in registers.
@@ -81,7 +70,8 @@ class PatchMatcher {
 
   /// Warp-wide. Scores the whole macroblock, given this list's prediction and whether it is used in this
   /// lane's quadrant. Each list's lane takes one of the patch's two blocks.
-  VPIPE_DEVICE Score score(const Patch& prediction, bool used) const {
+  /// A prediction whose error is no more than `enough` is not transformed.
+  VPIPE_DEVICE Score score(const Patch& prediction, bool used, int enough = 0) const {
     const Block own = block_of(prediction, lane_list() != 0);
     const Block other = in_other_list(block_of(prediction, lane_list() == 0));
     const bool other_used = in_other_list(int{used}) != 0;
@@ -89,10 +79,10 @@ class PatchMatcher {
     const Block source = block_of(source_, lane_list() != 0);
     const int error = squared_error_cost(source, block);
     const int uncoded = quadrant_sum(error);
-    int cost = uncoded;
-    if (any(error > price(picture_.transform_floor)))
-      cost = minimum(cost, quadrant_sum(model_.coded_cost(source, block)) + price(kEstimatedQuadrantBits));
-    return {simt::group_sum<kPatches, 2>(cost), simt::group_sum<kPatches, 2>(uncoded)};
+    const int total = simt::group_sum<kPatches, 2>(uncoded);
+    if (!any(total > enough && error > price(picture_.transform_floor))) return {total, total};
+    const int coded = quadrant_sum(model_.coded_cost(source, block)) + price(kEstimatedQuadrantBits);
+    return {simt::group_sum<kPatches, 2>(minimum(uncoded, coded)), total};
   }
 
  private:

@@ -22,11 +22,27 @@ class PatchSearch {
     compare_lists();
   }
 
+  /// Moves both lists at once, if that costs less than `bonus_q2` more.
+  VPIPE_DEVICE void try_pair(MotionVector vector, BitsQ2 bonus_q2) {
+    if (!any(vector != vector_)) return;
+    const PatchSearch other(job_, matcher_, shape_, predicted_, vector);
+    if (other.least_cost_ >= least_cost_ + matcher_.price(bonus_q2)) return;
+    vector_ = vector;
+    prediction_ = other.prediction_;
+    single_error_ = other.single_error_;
+    bi_error_ = other.bi_error_;
+    single_cost_ = other.single_cost_;
+    bi_cost_ = other.bi_cost_;
+    least_cost_ = other.least_cost_;
+    mixes_ = other.mixes_;
+    used_ = other.used_;
+  }
+
   /// Tries `guess`, and then goes downhill by squared error, with two tries along each axis in turn. In a
   /// bi-prediction both lists try at once, but only the one that gains more moves.
   VPIPE_DEVICE void descend(MotionVector guess) {
     const Effort& effort = job_.effort;
-    int cost = mixes_ ? bi_cost_ : single_cost_;
+    int cost = mixes_ ? bi_cost_ : single_cost_ - matcher_.price(effort.k2);
     bool moved = false;
 #pragma unroll 1
     for (int i = -1; i < 2 * (effort.half_pel_steps + effort.quarter_pel_steps); ++i) {
@@ -81,7 +97,7 @@ class PatchSearch {
     const BitsQ2 own_bits_q2 = bits_q2(vector_);
     single_error_ = error(prediction_);
     bi_error_ = error(matcher_.mixed(prediction_, in_other_list(prediction_)));
-    single_cost_ = single_error_ + matcher_.price(own_bits_q2);
+    single_cost_ = single_error_ + matcher_.price(own_bits_q2 + job_.effort.k2);
     bi_cost_ = bi_error_ + matcher_.price(own_bits_q2 + in_other_list(own_bits_q2) + kBiBits);
     const int rival = in_other_list(single_cost_);
     least_cost_ = minimum(bi_cost_, minimum(single_cost_, rival));
@@ -113,6 +129,14 @@ class Leads {
   VPIPE_DEVICE MotionVector whole() const { return legal(own_->whole[lane_list()]); }
   VPIPE_DEVICE MotionVector quadrant(int i) const { return legal(own_->quadrants[lane_list()][i]); }
 
+  VPIPE_DEVICE MotionVector later_median() const {
+    const auto at = [&](bool exists, int offset) { return own_[exists ? offset : 0].whole[lane_list()]; };
+    const int width = job_.size.mb_width;
+    return legal(
+        Predictors{at(pos_.x + 1 < width, 1), at(pos_.y + 1 < job_.size.mb_height, width), at(true, 0)}
+            .median(0));
+  }
+
   /// About what the macroblock's vector will be predicted as.
   VPIPE_DEVICE MotionVector median() const {
     const auto at = [&](bool exists, int offset) { return own_[exists ? offset : 0].whole[lane_list()]; };
@@ -130,10 +154,7 @@ class Leads {
     const int spread = simt::group_sum<2 * kPatches, 2>(distance) / 2;
     const int across = simt::shuffle(spread, lane() & ~1);
     const int down = simt::shuffle(spread, lane() | 1);
-    if (maximum(across, down) < job_.effort.k0) return Shape::p16x16;
-    if (minimum(across, down) >= job_.effort.k1 &&
-        16 * minimum(across, down) >= job_.effort.k2 * maximum(across, down))
-      return Shape::p8x8;
+    if (maximum(across, down) < kLeastSplitSpread) return Shape::p16x16;
     return across < down ? Shape::p16x8 : Shape::p8x16;
   }
 
@@ -160,6 +181,11 @@ struct ProposeMotion {
   static VPIPE_DEVICE Shape propose_whole(const PictureJob& job, const PatchMatcher& matcher,
                                           const Leads& leads, MotionVector median, Proposal* out) {
     PatchSearch search(job, matcher, Shape::p16x16, median, leads.whole());
+#pragma unroll 1
+    for (int i = 0; i < 3; ++i) {
+      if ((job.effort.k1 >> i & 1) != 0)
+        search.try_pair(i == 0 ? median : i == 1 ? leads.later_median() : MotionVector{}, job.effort.k0);
+    }
     if (any(search.least_cost() >= matcher.price(job.effort.search_floor))) {
       // Quadrants that all agree on another vector hold a second start.
       const MotionVector second = leads.quadrant(0);
@@ -184,7 +210,7 @@ struct ProposeMotion {
     const int index = (block * kThreads + simt::thread()) / (2 * kPatches);
     // A half that is past the last macroblock repeats it, since the calls are warp-wide.
     const MbPosition pos = MbPosition::at(minimum(index, job.size.macroblocks() - 1), job.size);
-    Proposal* const out = index == pos.index ? proposals_of(job) + index : nullptr;
+    Proposal* const out = index == pos.index ? search_records<Proposal>(job) + index : nullptr;
     const auto vector_in = [&](int field) -> MotionVector& {
       return simt::global(job.fields[field])[index].motion.lists[lane_list()][patch_quadrant()];
     };
@@ -195,15 +221,12 @@ struct ProposeMotion {
     const Shape shape = propose_whole(job, matcher, leads, median, out);
     if (out != nullptr && lane() % 2 == 0) vector_in(1) = MotionVector::pending();
     if (out != nullptr && lane() % 16 == 0) out->shape = shape;
-    if (block == 0 && simt::thread() == 0) *row_tickets_of(job) = 0;
+    if (block == 0 && simt::thread() == 0) reset_rows(job);
     if (!any(shape != Shape::p16x16)) return;
 
-    const int first = partition_start(shape);
+    const int first = half_start(shape);
     PatchSearch search(job, matcher, shape, median, leads.quadrant(first));
-    search.descend(shape == Shape::p8x8 ? leads.whole()
-                                        : leads.quadrant(first + (shape == Shape::p16x8   ? 1
-                                                                  : shape == Shape::p8x16 ? 2
-                                                                                          : 0)));
+    search.descend(leads.quadrant(first + (shape == Shape::p16x8 ? 1 : 2)));
     const int cost = search.score().cost;
     if (out != nullptr && lane() % 2 == 0)
       vector_in(0) = search.is_used() ? search.vector() : MotionVector::none();

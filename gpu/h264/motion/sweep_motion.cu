@@ -1,7 +1,5 @@
 // The sweep gives every macroblock a last turn in raster order, so that what a skip infers is final. After a
-// pass over the chessboard, a neighbour could still change it. A block of threads takes a vertical strip, a
-// diagonal at a time. Across a strip's edge it sees only the earlier choice, but that is one of three
-// predictors, and their median mostly outvotes it.
+// pass over the chessboard, a neighbour could still change it.
 
 #include "gpu/h264/common/launch.cuh"
 #include "gpu/h264/common/stages.hpp"
@@ -10,46 +8,80 @@
 namespace vpipe::gpu::h264 {
 namespace {
 
+constexpr bool sweeps(const PictureJob& job, int search) {
+  return job.effort.sweeps() && search < job.effort.searches && !job.intra() && !job.effort.quick;
+}
+
+struct OpenSweep {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = NoSharedMemory;
+
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return sweeps(job, search) ? divide_up(job.size.macroblocks(), kThreads) : 0;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
+    const int index = block * kThreads + simt::thread();
+    if (index == 0) reset_rows(job);
+    const auto pending = Vectors<2>::of([&](int list) {
+      return list == 0 || job.type == PictureType::b ? MotionVector::pending() : MotionVector::none();
+    });
+    if (index < job.size.macroblocks()) job.fields[1][index].motion = Motion::all(pending);
+  }
+
+  int search;
+};
+
+/// A warp takes a row.
 template <int kLists>
 struct Sweep : LeavesGpuIdle {
-  static constexpr int kWidth = 32;
-  static constexpr int kWarps = kWidth / 2;  // Each row is two macroblocks behind the one above.
-  static constexpr int kThreads = 32 * kWarps;
-  static constexpr int kMinBlocks = 1;
+  static constexpr int kThreads = 32;
+  static constexpr int kMinBlocks = 20;
 
   struct Shared {
-    MotionChooser<kLists> choosers[kWarps];
-    Motion rows[kWarps][kWidth];  ///< Each warp's latest choices.
+    MotionChooser<kLists> chooser;
+    JobCopy job;
   };
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return job.effort.sweeps() && search < job.effort.searches && !job.intra() && !job.effort.quick
-               ? divide_up(job.size.mb_width, kWidth)
-               : 0;
+    return sweeps(job, search) ? job.size.mb_height : 0;
   }
 
-  static VPIPE_DEVICE void choose(const PictureJob& job, const MbPosition& pos, Shared& shared) {
-    MotionChooser<kLists>& chooser = shared.choosers[warp()];
+  /// Warp-wide. The macroblock's predecessors come from the final field, and its other neighbours from the
+  /// first. `last` is the choice before it in the row.
+  static VPIPE_DEVICE void load_neighbourhood(const PictureJob& job, const MbPosition& pos,
+                                              const Decision<kLists>& last, Neighbourhood<kLists>& around) {
     const Cell cell{};
-    const int column = pos.x % kWidth + (cell.x >> 1);
-    const MotionVector* first = cell.in(job.fields[0], job.size, pos);
-    if (first != nullptr && cell.precedes() && column >= 0 && column < kWidth)
-      first = &shared.rows[(pos.y + (cell.y >> 1)) % kWarps][column].lists[0][0] + cell.quadrant();
-    const Decision<kLists> decision = chooser.sweep(job, pos, first);
-    decision.store(job.fields[1][pos.index].motion);
-    decision.store(shared.rows[warp()][pos.x % kWidth]);
+    const bool is_left = cell.precedes() && cell.y >= 0 && pos.x > 0;
+    const Vectors<kLists> left = shuffle(last.vectors, cell.quadrant());
+    const MotionVector* first =
+        is_left ? nullptr : cell.in(job.fields[cell.precedes() ? 1 : 0], job.size, pos);
+    const auto load = [&] {
+      return Vectors<kLists>::of([&](int list) {
+        return first != nullptr ? MotionVector{simt::load_relaxed(&first[4 * list].halves)}
+                                : MotionVector::outside();
+      });
+    };
+    Vectors<kLists> own = load();
+    for (; any(own.list[0] == MotionVector::pending() || own.list[kLists - 1] == MotionVector::pending());
+         own = load())
+      simt::pause();
+    around.set(select(is_left, left, own));
   }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const Geometry size = job.size;
-    const int own = uniform_warp();
-    for (int step = 0; step < kWidth + 2 * (size.mb_height - 1); ++step) {
-      const int turn = step - 2 * own;
-      const int x = kWidth * block + turn % kWidth;
-      const int y = own + turn / kWidth * kWarps;
-      if (turn >= 0 && x < size.mb_width && y < size.mb_height)
-        choose(job, MbPosition::at(x, y, job), shared);
-      simt::sync_block();
+  VPIPE_DEVICE void run(const PictureJob& original, int /*block*/, Shared& shared) const {
+    const PictureJob& job = shared.job.of(original);
+    const int y = take_rows(job);
+    Decision<kLists> last{};
+#pragma unroll 1
+    for (int x = 0; x < job.size.mb_width; ++x) {
+      const MbPosition pos = MbPosition::at(x, y, job);
+      last =
+          shared.chooser.sweep(job, pos, [&] { load_neighbourhood(job, pos, last, shared.chooser.around); });
+      Motion& motion = simt::global(job.fields[1])[pos.index].motion;
+      if (lane() < 4 * kLists) publish(motion.lists[lane() / 4][lane() % 4], last.vectors.in(lane() / 4));
+      simt::sync_warp();
     }
   }
 
@@ -59,6 +91,7 @@ struct Sweep : LeavesGpuIdle {
 }  // namespace
 
 void sweep_motion(const Pictures& pictures, int search) {
+  launch(OpenSweep{search}, &StageTimes::decide_us, pictures);
   launch_for_lists<Sweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
 }
 

@@ -124,13 +124,14 @@ struct Neighbourhood {
   /// Warp-wide.
   template <class Entry>
   VPIPE_DEVICE void load(const Entry* entries, const Geometry& size, const MbPosition& pos) {
-    load(Cell{}.in(entries, size, pos));
+    const MotionVector* first = Cell{}.in(entries, size, pos);
+    set(Vectors<kLists>::of(
+        [&](int list) { return first != nullptr ? first[4 * list] : MotionVector::outside(); }));
   }
 
-  /// Warp-wide. `first` is what `Cell::in` gives.
-  VPIPE_DEVICE void load(const MotionVector* first) {
-    cells[lane()] = Vectors<kLists>::of(
-        [&](int list) { return first != nullptr ? first[4 * list] : MotionVector::outside(); });
+  /// Warp-wide. Each lane brings the vectors of its `Cell`.
+  VPIPE_DEVICE void set(const Vectors<kLists>& own) {
+    cells[lane()] = own;
     simt::sync_warp();
   }
 
