@@ -170,7 +170,7 @@ class Leads {
 
 struct ProposeMotion {
   static constexpr int kThreads = 128;
-  static constexpr int kMinBlocks = 6;
+  static constexpr int kMinBlocks = 5;
   using Shared = NoSharedMemory;
 
   static constexpr int blocks(const PictureJob& job) {
