@@ -16,55 +16,96 @@ constexpr int kTileStride = kTileBins - kLargeUnit;
 constexpr int kLeastUnitWeight = kTileStride / kCoderThreads;
 static_assert(kLeastUnitWeight * kCoderThreads == kTileStride);
 
-template <class Codec>
-struct CutTiles {
+/// Finds where the tiles end. This struct is a block's shared memory.
+template <class Codec, int kThreads>
+struct TileCutter {
   using Job = typename Codec::Job;
   static_assert(Codec::kMaxUnitBins <= kTileBins);
 
-  static constexpr int kThreads = 512;
-  static constexpr int kMinBlocks = 2;
-  using Shared = BlockScan<int, kThreads>;
+  static constexpr int kShare = 16;  ///< The units that a thread takes in one step.
+  static constexpr int kStep = kShare * kThreads;
+  static constexpr int kPcm = 1 << 15;
 
-  static constexpr int clearers(const Job& job) { return divide_up(Codec::units(job), 512); }
-  static constexpr int blocks(const Job& job) { return Codec::uses_cabac(job) ? 1 + clearers(job) : 0; }
+  BlockScan<int, kThreads> scan;
+  /// A step's units and the one after them. Each is its count of bins, plus `kPcm` if it has raw samples.
+  alignas(16) std::uint16_t units[kStep + 1];
 
-  static VPIPE_DEVICE int weight(const BinRange& range) { return maximum(range.count, kLeastUnitWeight); }
+  /// Block-wide.
+  VPIPE_DEVICE void run(const Job& job) {
+    int* const tiles = simt::global(job.out.tiles);
+    int count = 0;
+    int phase = 0;  // The running sum, modulo the stride.
+    for (int start = 0; start < Codec::units(job); start += kStep) {
+      load(job, start);
+      simt::sync_block();
+      const int first = start + kShare * simt::thread();
+      const std::uint32_t inside = (1U << clamp(Codec::units(job) - first, 0, kShare)) - 1;
+      std::uint32_t ends = (ends_by_size(phase) | slice_ends(job, first)) & inside;
+      const auto [before, total] = scan(simt::population(ends), Add{});
+      for (int* out = tiles + count + before + simt::population(ends); ends != 0;)
+        *out-- = first + take_last(ends) + 1;
+      count += total;
+    }
+    if (simt::thread() != 0) return;
+    tiles[0] = 0;
+    job.out.totals->tiles = count;
+  }
 
-  /// Calls `visit(index)` for the units from `first` to `end` that start a tile. `sum` is the weight of all
-  /// the units before `first`.
-  template <class Visit>
-  static VPIPE_DEVICE void for_each_start(const Job& job, int first, int end, int sum, Visit visit) {
-    const BinRange* __restrict__ ranges = job.out.bin_ranges;
-    const auto slicing = job.slicing;
-    BinRange before = first < end ? ranges[maximum(first - 1, 0)] : BinRange{};
-#pragma unroll 4
-    for (int i = first; i < end; ++i) {
-      const BinRange own = ranges[i];
-      if (slicing.breaks_at(i) || before.pcm != 0 || own.count > kLargeUnit ||
-          sum % kTileStride < weight(before))
-        visit(i);
-      sum += weight(own);
-      before = own;
+ private:
+  static constexpr int weight(int unit) { return maximum(unit % kPcm, kLeastUnitWeight); }
+
+  VPIPE_DEVICE void load(const Job& job, int start) {
+    const BinRange* ranges = simt::global(job.out.bin_ranges);
+#pragma unroll
+    for (int i = 0; i <= kShare; ++i) {
+      const int index = minimum(i * kThreads + simt::thread(), kStep);
+      const BinRange range = ranges[minimum(start + index, Codec::units(job) - 1)];
+      if (i < kShare || simt::thread() == 0) units[index] = range.count + kPcm * range.pcm;
     }
   }
 
-  static VPIPE_DEVICE void cut(const Job& job, Shared& scan) {
-    const int share = divide_up(Codec::units(job), kThreads);
-    const int first = share * simt::thread();
-    const int end = minimum(first + share, Codec::units(job));
+  /// Block-wide. Returns a bit for each of this thread's units that ends a tile, and moves `phase` on.
+  VPIPE_DEVICE std::uint32_t ends_by_size(int& phase) {
+    const std::uint16_t* own = units + kShare * simt::thread();
     int sum = 0;
-#pragma unroll 8
-    for (int i = first; i < end; ++i) sum += weight(job.out.bin_ranges[i]);
-    sum = scan(sum, Add{}).before;
-    int count = 0;
-    for_each_start(job, first, end, sum, [&](int) { ++count; });
-    const auto [before, total] = scan(count, Add{});
-    int* out = job.out.tiles + before;
-    if (count != 0) for_each_start(job, first, end, sum, [&](int index) { *out++ = index; });
-    if (simt::thread() != 0) return;
-    job.out.tiles[total] = Codec::units(job);
-    job.out.totals->tiles = total;
+#pragma unroll
+    for (int i = 0; i < kShare; ++i) sum += weight(own[i]);
+    const auto [before, total] = scan(sum, Add{});
+    sum = phase + before;
+    phase = (phase + total) % kTileStride;
+    std::uint32_t ends = 0;
+#pragma unroll
+    for (int i = 0; i < kShare; ++i) {
+      sum = static_cast<int>(static_cast<unsigned>(sum) % kTileStride) + weight(own[i]);
+      if (sum >= kTileStride || own[i] >= kPcm || own[i + 1] % kPcm > kLargeUnit) ends |= 1U << i;
+    }
+    return ends;
   }
+
+  /// A bit for each of the units from `first` on that ends a slice.
+  static VPIPE_DEVICE std::uint32_t slice_ends(const Job& job, int first) {
+    std::uint32_t ends = 0;
+    for (int slice = job.slicing.slice_of(first); slice < job.slicing.count; ++slice) {
+      const int last = job.slicing.first(slice + 1) - 1 - first;
+      if (last < 0 || last >= kShare) break;
+      ends |= 1U << last;
+    }
+    return ends;
+  }
+};
+
+template <class Codec>
+struct CutTiles {
+  using Job = typename Codec::Job;
+
+  static constexpr int kThreads = 512;
+  static constexpr int kMinBlocks = 2;
+  using Shared = TileCutter<Codec, kThreads>;
+
+  static constexpr int clearers(const Job& job) {
+    return divide_up(Codec::units(job), job.type == PictureType::i ? 512 : 2048);
+  }
+  static constexpr int blocks(const Job& job) { return Codec::uses_cabac(job) ? 1 + clearers(job) : 0; }
 
   static VPIPE_DEVICE void clear(const Job& job, int block) {
     const auto zero = [&](void* memory, std::size_t bytes) {
@@ -80,8 +121,8 @@ struct CutTiles {
     zero(job.out.handovers, handover_slots(job.size) * sizeof(Handover));
   }
 
-  VPIPE_DEVICE void run(const Job& job, int block, Shared& scan) const {
-    block == 0 ? cut(job, scan) : clear(job, block - 1);
+  VPIPE_DEVICE void run(const Job& job, int block, Shared& cutter) const {
+    block == 0 ? cutter.run(job) : clear(job, block - 1);
   }
 };
 
