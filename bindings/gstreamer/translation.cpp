@@ -84,7 +84,7 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
 int frames_of_delay(const Settings& settings, const io::Engine& engine) {
   if (settings.low_latency) return 0;
   // In the order of `Preset`. libx264's are no longer, but for two frames at `slow`.
-  constexpr int kLookAhead[] = {24, 40, 48, 24};
+  constexpr int kLookAhead[] = {24, 32, 48, 16};
   constexpr int kUsualBFrames = 7;
   constexpr int kFilterReach = 4;
   const int bframes = settings.bframes.value_or(kUsualBFrames);
