@@ -44,8 +44,15 @@ struct Aligner {
   static constexpr int kMargin = kReach + 2;
   static constexpr int kRows = 16 + 2 * kMargin;
 
-  Word windows[2][kRows][9];                     // The ninth word is only padding.
-  int errors[2][5][kPositions][kPositions + 1];  // The four quadrants, and then the whole.
+  // Each half of the warp has one of each. The padding, and a row's ninth word, stagger the banks.
+  struct {
+    Word rows[kRows][9];
+    Word padding[6];
+  } windows[2];
+  struct {
+    int parts[5][kPositions][kPositions + 1];  ///< The four quadrants, and then the whole.
+    int padding[4];
+  } errors[2];
 
   /// Warp-wide. It looks within two and a half samples of `centre`.
   VPIPE_DEVICE Alignment run(const Block& source, const Image& picture, const MbPosition& pos,
@@ -53,8 +60,8 @@ struct Aligner {
     const int left = kMargin + ((centre.x - kMargin) & 3);
     load(picture, 16 * pos.x + centre.x - left, 16 * pos.y + centre.y - kMargin);
     measure(source, left);
-    const Offset whole = fit(errors[half_warp()][4]);
-    const Offset part = fit(errors[half_warp()][lane_quadrant()]);
+    const Offset whole = fit(errors[half_warp()].parts[4]);
+    const Offset part = fit(errors[half_warp()].parts[lane_quadrant()]);
     const auto vector = [&](Offset offset) {
       return MotionVector::of(4 * centre.x + offset.x, 4 * centre.y + offset.y);
     };
@@ -73,9 +80,41 @@ struct Aligner {
 #pragma unroll
     for (int i = 0; i < kRows; i += 2) {
       const int row = i + lane() / 8 % 2;
-      windows[half_warp()][row][lane() % 8] = columns.row(y + row);
+      windows[half_warp()].rows[row][lane() % 8] = columns.row(y + row);
     }
     simt::sync_warp();
+  }
+
+  /// The squared errors of an 8x8 block at two columns of positions, which start at `x` and four samples
+  /// further in the window's rows from `top`. An error is the energy on both sides, less twice their
+  /// correlation.
+  VPIPE_DEVICE void measure_columns(const Word (&samples)[8][2], int energy, int x, int top,
+                                    int (&sums)[2][kPositions]) const {
+    int correlations[2][kPositions] = {};
+    int energies[3] = {};  // Of each column of words, in the rows so far.
+#pragma unroll
+    for (int row = 0; row < 7 + kPositions; ++row) {
+      const Word* words = &windows[half_warp()].rows[top + row][x >> 2];
+      Word line[3];
+#pragma unroll
+      for (int i = 0; i < 2; ++i) {
+        if (row < kPositions) sums[i][row] = energy - energies[i] - energies[i + 1];
+      }
+#pragma unroll
+      for (int i = 0; i < 3; ++i) {
+        line[i] = simt::funnel_right(words[i], words[i + 1], 8 * x);
+        energies[i] = add_squares(line[i], energies[i]);
+      }
+#pragma unroll
+      for (int i = 0; i < 2; ++i) {
+#pragma unroll
+        for (int y = maximum(row - 7, 0); y <= minimum(row, kPositions - 1); ++y) {
+          const int left = simt::add_unsigned_products(samples[row - y][0], line[i], correlations[i][y]);
+          correlations[i][y] = simt::add_unsigned_products(samples[row - y][1], line[i + 1], left);
+        }
+        if (row >= 7) sums[i][row - 7] += energies[i] + energies[i + 1] - 2 * correlations[i][row - 7];
+      }
+    }
   }
 
   /// A quadrant's four lanes share out the columns of vectors. The macroblock is `left` samples into the
@@ -85,22 +124,21 @@ struct Aligner {
 #pragma unroll
     for (int i = 0; i < 16; ++i)
       samples[i / 2][i % 2] = shuffle(source.rows[i / 2 % 4], (lane() & ~3) + i / 8 * 2 + i % 2);
-    const int quadrant = lane_quadrant();
-#pragma unroll 1
-    for (int column = lane() % 4; column <= kPositions; column += 4) {
-      const int x = left - kReach + 8 * (quadrant % 2) + column;
-      int sums[kPositions] = {};
-      const auto words_of_row = [&](int row) {
-        return &windows[half_warp()][kMargin - kReach + 8 * (quadrant / 2) + row][x >> 2];
-      };
-      add_column_errors(samples, words_of_row, x, sums);
+    int energy = 0;
 #pragma unroll
-      for (int y = 0; y < kPositions; ++y) {
-        const int whole = simt::group_sum<16, 4>(sums[y]);
-        // A quadrant with no texture of its own follows the rest.
-        errors[half_warp()][quadrant][y][column] = sums[y] + (whole >> 4);
-        if (quadrant == 0) errors[half_warp()][4][y][column] = whole;
-      }
+    for (const Word row : source.rows) energy = add_squares(row, energy);
+    const int quadrant = lane_quadrant();
+    int sums[2][kPositions];
+    measure_columns(samples, simt::group_sum<4>(energy), left - kReach + 8 * (quadrant % 2) + lane() % 4,
+                    kMargin - kReach + 8 * (quadrant / 2), sums);
+#pragma unroll
+    for (int i = 0; i < 2 * kPositions; ++i) {
+      const int y = i / 2;
+      const int column = lane() % 4 + 4 * (i % 2);
+      const int whole = simt::group_sum<16, 4>(sums[i % 2][y]);
+      // A quadrant with no texture of its own follows the rest.
+      errors[half_warp()].parts[quadrant][y][column] = sums[i % 2][y] + (whole >> 4);
+      if (quadrant == 0) errors[half_warp()].parts[4][y][column] = whole;
     }
     simt::sync_warp();
   }
@@ -151,10 +189,10 @@ struct Aligner {
     const int y = kMargin + 4 * block_row(lane() % 16) + (offset.y >> 2) - 2;
     const Word across[2] = {taps(offset.x & 3, true), taps(offset.x & 3, false)};
     const Word down[2] = {taps(offset.y & 3, true), taps(offset.y & 3, false)};
-    int sums[4][4] = {};
+    int sums[4][4];
 #pragma unroll
     for (int row = 0; row < 3 + kTaps; ++row) {
-      const Word* words = &windows[half_warp()][y + row][x >> 2];
+      const Word* words = &windows[half_warp()].rows[y + row][x >> 2];
       const Word line[3] = {simt::funnel_right(words[0], words[1], 8 * x),
                             simt::funnel_right(words[1], words[2], 8 * x), words[2] >> 8 * (x & 3)};
 #pragma unroll
@@ -166,13 +204,15 @@ struct Aligner {
         if (i == 3) filtered = simt::add_products(line[2], across[1] >> 8, filtered);
 #pragma unroll
         for (int tap = maximum(row - 3, 0); tap <= minimum(row, kTaps - 1); ++tap)
-          sums[row - tap][i] += static_cast<std::int8_t>(sample_of(down[tap / 4], tap % 4)) * filtered;
+          sums[row - tap][i] = (tap == 0 ? 2048 : sums[row - tap][i]) +
+                               static_cast<std::int8_t>(sample_of(down[tap / 4], tap % 4)) * filtered;
       }
     }
     Block block;
 #pragma unroll
     for (int row = 0; row < 4; ++row)
-      block.rows[row] = make_word([&](int i) { return clip_sample((sums[row][i] + 2048) >> 12); });
+      block.rows[row] = simt::pack_saturated(
+          {sums[row][0] >> 12, sums[row][1] >> 12, sums[row][2] >> 12, sums[row][3] >> 12});
     return block;
   }
 };

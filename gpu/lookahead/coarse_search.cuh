@@ -7,7 +7,7 @@
 // correlations are matrix products: 16 samples of a reference row, times a row of the block at 8 shifts.
 
 #include "gpu/platform/byte_math.cuh"
-#include "gpu/warp/samples.cuh"
+#include "gpu/warp/block_errors.cuh"
 #include "gpu/warp/warp.cuh"
 #include "src/image/block_costs.hpp"
 
@@ -103,7 +103,7 @@ class CoarseSearch {
       for (int x = 0; x < 4; ++x) {
         const Word left = simt::funnel_right(words[0], words[1], 8 * x);
         const Word right = simt::funnel_right(words[1], words[2], 8 * x);
-        sums[y + 1][x] = simt::add_squares(left, simt::add_squares(right, sums[y][x]));
+        sums[y + 1][x] = add_squares(left, add_squares(right, sums[y][x]));
       }
       const int row = y + 1 - kSearchBlock;
       if (row < 0 || top + row < first) continue;

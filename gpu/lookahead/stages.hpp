@@ -51,8 +51,7 @@ struct LookAheadJob {
   int qp;
   bool propagates;             ///< Whether MB-tree is on.
   BrightnessSums* brightness;  ///< Null if fades are not looked for.
-  /// Gets each macroblock's vector and costs in list 0, for the public `LookAhead`. Either all jobs of a
-  /// launch have one, or none.
+  /// Gets each macroblock's vector and costs in list 0, for the public `LookAhead`.
   MacroblockAnalysis* report = nullptr;
   int inferred_span = 0;  ///< See `CodingTools`.
 

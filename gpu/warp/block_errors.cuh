@@ -3,11 +3,16 @@
 // The squared errors that the block search, the aligner and the public `Stages` are all built on. Their CPU
 // twins are in src/cpu/block_errors.hpp.
 
+#include "gpu/platform/byte_math.cuh"
 #include "gpu/warp/samples.cuh"
 
 namespace vpipe::gpu {
 
-/// The core of every exhaustive search. It adds to `sums` the squared errors of an 8x8 `block` at `kCount`
+VPIPE_DEVICE int add_squares(Word samples, int sum) {
+  return simt::add_unsigned_products(samples, samples, sum);
+}
+
+/// Adds to `sums` the squared errors of an 8x8 `block` at `kCount`
 /// positions, one below another. Each row of the reference is loaded and shifted once for all the positions
 /// that cover it. That row starts `skew` samples, modulo 4, into the three words at `words_of_row(row)`.
 template <int kCount, class WordsOfRow>
@@ -33,7 +38,7 @@ class IntraErrors {
   /// Adds four samples, given the four in the row above the block and the one in the column to its left.
   VPIPE_DEVICE void add(Word own, Word above, int left) {
     sum_ = add_samples(own, sum_);
-    squares_ = simt::add_squared_error(own, 0, squares_);
+    squares_ = add_squares(own, squares_);
     from_above_ = simt::add_squared_error(own, above, from_above_);
     from_left_ = simt::add_squared_error(own, repeat(left), from_left_);
   }

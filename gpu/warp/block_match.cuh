@@ -1,6 +1,6 @@
 #pragma once
 
-// The block search, by squared error. A warp takes an 8x8 block, and its lanes share out the vectors.
+// A small search by squared error. A warp takes an 8x8 block, and its lanes share out the vectors.
 
 #include "gpu/warp/block_errors.cuh"
 #include "gpu/warp/samples.cuh"
@@ -73,17 +73,16 @@ struct BestPosition {
     if (own_cost < cost || (own_cost == cost && own_index < index)) *this = {own_cost, own_index};
   }
 
-  /// Tries `kColumns` whole columns from `first`, counted across the windows, in as many parts as there are
+  /// Tries `kColumns` whole columns, counted across the windows, in as many parts as there are
   /// lanes for.
   template <int kColumns, class Centre>
-  VPIPE_DEVICE void try_columns(const SearchBlock& block, const Window<kRadius>* windows, Centre centre,
-                                int first) {
+  VPIPE_DEVICE void try_columns(const SearchBlock& block, const Window<kRadius>* windows, Centre centre) {
     constexpr int kMostRows = 13;  // Each takes a register.
     constexpr int kParts = maximum(32 / kColumns, divide_up(kSide, kMostRows));
     constexpr int kRows = divide_up(kSide, kParts);
 #pragma unroll 1
     for (int task = lane(); task < kColumns * kParts; task += 32) {
-      const int across = first + task % kColumns;
+      const int across = task % kColumns;
       try_column<kRows>(block, windows, across / kSide, centre(across / kSide), across % kSide,
                         minimum(task / kColumns * kRows, kSide - kRows));
     }
@@ -116,19 +115,8 @@ VPIPE_DEVICE Match search(const SearchBlock& block, const Image& previous, int x
   }
   simt::sync_warp();
   BestPosition<kRadius> best;
-  best.template try_columns<minimum(kColumns, 32)>(block, windows, centre, 0);
-  if constexpr (kColumns > 32) best.template try_columns<kColumns - 32>(block, windows, centre, 32);
+  best.template try_columns<kColumns>(block, windows, centre);
   return best.match(centre);
-}
-
-/// Centre `i`, from 0 to 3, of a macroblock's search at half size. It is the vector of one of the four
-/// nearest quarter-size blocks.
-VPIPE_DEVICE Displacement parent_vector(const Displacement* coarse, const Geometry& size, int mb_x, int mb_y,
-                                        int i) {
-  const int columns = divide_up(size.mb_width, 2);
-  const int row = parent_block(mb_y, i >= 2, divide_up(size.mb_height, 2));
-  const Displacement parent = coarse[row * columns + parent_block(mb_x, i % 2 != 0, columns)];
-  return Displacement::of(2 * parent.x, 2 * parent.y);
 }
 
 }  // namespace vpipe::gpu

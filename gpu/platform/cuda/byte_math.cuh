@@ -15,9 +15,9 @@ VPIPE_DEVICE std::uint32_t pack_saturated(const int (&values)[4]) {
   return all;
 }
 
-/// `sum` plus the squares of four bytes.
-VPIPE_DEVICE int add_squares(std::uint32_t bytes, int sum) {
-  return static_cast<int>(__dp4a(bytes, bytes, static_cast<std::uint32_t>(sum)));
+/// `sum` plus the products of four pairs of unsigned bytes.
+VPIPE_DEVICE int add_unsigned_products(std::uint32_t a, std::uint32_t b, int sum) {
+  return static_cast<int>(__dp4a(a, b, static_cast<std::uint32_t>(sum)));
 }
 
 /// Warp-wide. Adds the product of a 16x32 matrix and a 32x8 matrix of unsigned bytes to a 16x8 matrix of

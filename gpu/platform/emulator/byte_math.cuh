@@ -45,8 +45,10 @@ inline std::uint32_t pack_saturated(const int (&values)[4]) {
   return all;
 }
 
-inline int add_squares(std::uint32_t bytes, int sum) {
-  return add_squared_error(bytes, 0, sum);
+inline int add_unsigned_products(std::uint32_t a, std::uint32_t b, int sum) {
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += static_cast<int>((a >> shift & 0xff) * (b >> shift & 0xff));
+  return sum;
 }
 
 inline void add_matrix_product(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], int (&sums)[4]) {
