@@ -208,7 +208,7 @@ class CudaBackend final : public GpuBackend {
     const auto now = Clock::now();
     if (now < std::max(last_progress_, last_query_) + kQueryPeriod) return;
     last_query_ = now;
-    for (cudaStream_t stream : {analysis_.get(), encoding_.oldest_lane()}) {
+    for (cudaStream_t stream : {analysis_.get(), encoding_.oldest_stream()}) {
       if (const cudaError_t status = query(stream); status != cudaErrorNotReady)
         check(status, "run a kernel");
     }

@@ -8,7 +8,7 @@ namespace vpipe::gpu {
 template <class Job>
 Launch<Job> EncodeBatch::pack(Job (GpuStream::*make)(const Task&) const) {
   const auto tasks = rounds_.tasks();
-  return batch_.pack(lane(), [&](int i) { return (stream_of(tasks[i]).*make)(tasks[i]); });
+  return batch_.pack(stream(), [&](int i) { return (stream_of(tasks[i]).*make)(tasks[i]); });
 }
 
 void EncodeBatch::begin(std::int64_t number, std::span<const Task> tasks) {
@@ -41,14 +41,14 @@ bool EncodeBatch::awaits_leaders() const {
 
 std::optional<Round> EncodeBatch::next_round() {
   if (std::exchange(in_round_, false)) {
-    if (ends_anchors(round_)) check(cudaEventRecord(anchors_end_.get(), lane()), "record an event");
+    if (ends_anchors(round_)) check(cudaEventRecord(anchors_end_.get(), stream()), "record an event");
     if (awaits_verdicts_) return std::nullopt;
     end_round();
   }
   if (has_coded_all() || awaits_leaders()) return std::nullopt;
   for (const EncodeBatch* leader : leaders_) {
     if (is_earlier(leader))
-      check(cudaStreamWaitEvent(lane(), leader->anchors_end_.get(), 0), "wait for an event");
+      check(cudaStreamWaitEvent(stream(), leader->anchors_end_.get(), 0), "wait for an event");
   }
   leaders_.clear();
   in_round_ = true;
@@ -85,7 +85,7 @@ bool EncodeBatch::ends_anchors(int round) const {
 
 void EncodeBatch::measure() {
   sum_squared_errors(errors_);
-  for (const Task& task : batch_.tasks()) stream_of(task).download(task, lane());
+  for (const Task& task : batch_.tasks()) stream_of(task).download(task, stream());
 }
 
 }  // namespace vpipe::gpu

@@ -16,7 +16,7 @@ struct SharedJobs {
   Launch<RateJob> rates;  ///< Has no jobs unless the rate is controlled.
 };
 
-/// A batch of pictures while its codec launches their stages, all on the batch's own CUDA stream, its lane.
+/// A batch of pictures while its codec launches their stages, all on the batch's own CUDA stream, its slot.
 ///
 /// The codec launches rounds for as long as `next_round` gives any. With rate control, that stops until the
 /// host has seen whether a round's pictures fit, and the codec is then called again.
@@ -44,21 +44,21 @@ class EncodeBatch {
   template <class Coder, class Job>
   void upload(Job (Coder::*make)(const PictureToCode&)) {
     pictures_ = batch_
-                    .pack(lane(),
+                    .pack(stream(),
                           [&](int i) {
                             const Task& task = rounds_.tasks()[i];
-                            GpuStream& stream = stream_of(task);
-                            return (static_cast<Coder&>(stream.coder()).*
-                                    make)(stream.picture_to_code(task, rounds_.place(i)));
+                            GpuStream& own = stream_of(task);
+                            return (static_cast<Coder&>(own.coder()).*
+                                    make)(own.picture_to_code(task, rounds_.place(i)));
                           })
                     .host_jobs;
-    batch_.upload(lane());
+    batch_.upload(stream());
   }
 
   /// The jobs that `upload` made.
   template <class Job>
   [[nodiscard]] Launch<Job> pictures() {
-    return batch_.packed(static_cast<const Job*>(pictures_), lane());
+    return batch_.packed(static_cast<const Job*>(pictures_), stream());
   }
 
   /// Ends the round that it last gave. The result is empty if none is left, or if the next has to wait.
@@ -72,7 +72,7 @@ class EncodeBatch {
   // The backend's side.
 
   [[nodiscard]] Batch& batch() { return batch_; }
-  [[nodiscard]] cudaStream_t lane() const { return lane_.get(); }
+  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
   /// Batches are numbered in the order in which they begin.
   void begin(std::int64_t number, std::span<const Task> tasks);
   /// Makes its first round wait for the anchors of `earlier`.
@@ -95,7 +95,7 @@ class EncodeBatch {
 
   Batch batch_;
   /// It has priority, because each of its kernels waits for the last. The analysis fills the gaps.
-  CudaStream lane_ = make_stream(Priority::high);
+  CudaStream stream_ = make_stream(Priority::high);
   Rounds rounds_;
   SharedJobs shared_{};
   Launch<ErrorJob> errors_{};
@@ -110,7 +110,7 @@ class EncodeBatch {
   CudaEvent anchors_end_ = make_event();
   bool has_coded_anchors_ = false;
   std::int64_t number_ = 0;
-  std::vector<const EncodeBatch*> leaders_;  ///< The batches that its lane has yet to wait for.
+  std::vector<const EncodeBatch*> leaders_;  ///< The batches that its CUDA stream has yet to wait for.
 };
 
 }  // namespace vpipe::gpu

@@ -7,8 +7,8 @@
 namespace vpipe::gpu {
 namespace {
 
-/// CUDA has eight hardware queues, and the analysis takes two.
-constexpr int kLanes = 6;
+/// Each batch in flight has a side stream. CUDA has eight hardware queues, and the analysis takes two.
+constexpr int kSideStreams = 6;
 
 }  // namespace
 
@@ -16,33 +16,33 @@ EncodeQueue::EncodeQueue(int device, Pools& pools, SpanRing& spans, Profiler& pr
     : device_(device),
       spans_(spans),
       profiler_(profiler),
-      lanes_(pools, kLanes),
+      slots_(pools, kSideStreams),
       clocks_(pools.device.take<GpuClocks>(1)) {
   check(cudaMemsetAsync(clocks_.get(), 0, sizeof(GpuClocks), stream), "clear memory");
-  for (int i = 0; i < kLanes; ++i) profiler.name("encode", lanes_[i].pictures.lane());
+  for (int i = 0; i < kSideStreams; ++i) profiler.name("side", slots_[i].pictures.stream());
 }
 
 void EncodeQueue::enqueue(std::span<const Task> tasks) {
-  const std::int64_t number = lanes_.next();
-  Lane& lane = lanes_.start();
-  lane.progress = Progress::coding;
-  lane.pictures.begin(number, tasks);
+  const std::int64_t number = slots_.next();
+  Slot& slot = slots_.start();
+  slot.progress = Progress::coding;
+  slot.pictures.begin(number, tasks);
   for (const Task& task : tasks) {
     const std::int64_t last = stream_of(task).enter_batch(number);
-    if (task.plan->follows && last >= lanes_.oldest() && last != number)
-      lane.pictures.follow(lanes_[last].pictures);
+    if (task.plan->follows && last >= slots_.oldest() && last != number)
+      slot.pictures.follow(slots_[last].pictures);
   }
   code(number);
 }
 
 void EncodeQueue::poll(std::vector<Completion>& finished) {
-  for (std::int64_t number = lanes_.oldest(); number < lanes_.next(); ++number) {
-    Lane& lane = lanes_[number];
+  for (std::int64_t number = slots_.oldest(); number < slots_.next(); ++number) {
+    Slot& slot = slots_[number];
     end_step(number);
-    if (lane.pictures.batch().in_flight()) continue;
-    if (lane.progress != Progress::coding) {
-      if (retire(lane, finished)) lanes_.retire();
-    } else if (spans_.has_room() && (lane.pictures.can_code() || may_close(number))) {
+    if (slot.pictures.batch().in_flight()) continue;
+    if (slot.progress != Progress::coding) {
+      if (retire(slot, finished)) slots_.retire();
+    } else if (spans_.has_room() && (slot.pictures.can_code() || may_close(number))) {
       const TraceScope scope("control", "issue encode");
       code(number);
     }
@@ -51,14 +51,14 @@ void EncodeQueue::poll(std::vector<Completion>& finished) {
 
 /// The step that closes a batch has read the clocks, and those readings must be taken in order.
 void EncodeQueue::end_step(std::int64_t number) {
-  Lane& lane = lanes_[number];
-  Batch& batch = lane.pictures.batch();
-  if (!batch.in_flight() || !batch.done() || (lane.progress != Progress::coding && number != lanes_.oldest()))
+  Slot& slot = slots_[number];
+  Batch& batch = slot.pictures.batch();
+  if (!batch.in_flight() || !batch.done() || (slot.progress != Progress::coding && number != slots_.oldest()))
     return;
   profiler_.retired(batch);
-  if (lane.progress == Progress::closed) profiler_.charge_gaps(batch);
+  if (slot.progress == Progress::closed) profiler_.charge_gaps(batch);
   batch.end_step(spans_);
-  lane.pictures.read_verdicts();
+  slot.pictures.read_verdicts();
 }
 
 /// The control thread may have served another GPU since the batch's last step.
@@ -68,48 +68,48 @@ void EncodeQueue::start_step(Batch& batch) {
 }
 
 void EncodeQueue::code(std::int64_t number) {
-  Lane& lane = lanes_[number];
-  Batch& batch = lane.pictures.batch();
+  Slot& slot = slots_[number];
+  Batch& batch = slot.pictures.batch();
   start_step(batch);
-  if (lane.pictures.can_code()) stream_of(batch.tasks().front()).coder().enqueue(lane.pictures);
+  if (slot.pictures.can_code()) stream_of(batch.tasks().front()).coder().enqueue(slot.pictures);
   if (may_close(number)) {
-    close(lane);
+    close(slot);
   } else {
-    batch.publish(spans_, nullptr, lane.pictures.lane());
+    batch.publish(spans_, nullptr, slot.pictures.stream());
   }
   profiler_.issued(batch, Phase::encode);
 }
 
 bool EncodeQueue::may_close(std::int64_t number) {
-  return lanes_[number].pictures.has_coded_all() &&
-         (number == lanes_.oldest() || lanes_[number - 1].progress != Progress::coding);
+  return slots_[number].pictures.has_coded_all() &&
+         (number == slots_.oldest() || slots_[number - 1].progress != Progress::coding);
 }
 
 /// Each reading of the GPU's clocks must follow the last. A CUDA stream of its own for that would spend its
 /// time waiting, and hold up whichever other stream shares its hardware queue.
-void EncodeQueue::close(Lane& lane) {
-  cudaStream_t stream = lane.pictures.lane();
-  lane.pictures.measure();
+void EncodeQueue::close(Slot& slot) {
+  cudaStream_t stream = slot.pictures.stream();
+  slot.pictures.measure();
   check(cudaStreamWaitEvent(stream, published_.get(), 0), "wait for an event");
-  lane.pictures.batch().publish(spans_, clocks_.get(), stream);
+  slot.pictures.batch().publish(spans_, clocks_.get(), stream);
   check(cudaEventRecord(published_.get(), stream), "record an event");
-  lane.progress = Progress::closed;
+  slot.progress = Progress::closed;
 }
 
 /// Returns false if it first has to copy a packet out of the scratch memory.
-bool EncodeQueue::retire(Lane& lane, std::vector<Completion>& finished) {
+bool EncodeQueue::retire(Slot& slot, std::vector<Completion>& finished) {
   const TraceScope scope("control", "retire");
-  Batch& batch = lane.pictures.batch();
+  Batch& batch = slot.pictures.batch();
   const auto overflows = [](const Task& task) { return stream_of(task).overflows_slot(task); };
-  if (lane.progress == Progress::closed && std::ranges::any_of(batch.tasks(), overflows)) {
+  if (slot.progress == Progress::closed && std::ranges::any_of(batch.tasks(), overflows)) {
     if (!spans_.has_room()) return false;
     start_step(batch);
     for (const Task& task : batch.tasks()) {
-      if (overflows(task)) stream_of(task).fetch(task, lane.pictures.lane());
+      if (overflows(task)) stream_of(task).fetch(task, slot.pictures.stream());
     }
-    batch.publish(spans_, nullptr, lane.pictures.lane());
+    batch.publish(spans_, nullptr, slot.pictures.stream());
     profiler_.issued(batch, Phase::encode);
-    lane.progress = Progress::fetched;
+    slot.progress = Progress::fetched;
     return false;
   }
   for (const Completion& result : batch.results()) {

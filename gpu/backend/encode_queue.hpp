@@ -14,21 +14,21 @@ class EncodeQueue {
   /// The GPU's clocks are cleared on `stream`.
   EncodeQueue(int device, Pools& pools, SpanRing& spans, Profiler& profiler, cudaStream_t stream);
 
-  [[nodiscard]] bool empty() const { return lanes_.empty(); }
-  [[nodiscard]] bool full() const { return lanes_.full(); }
+  [[nodiscard]] bool empty() const { return slots_.empty(); }
+  [[nodiscard]] bool full() const { return slots_.full(); }
 
   // See `Backend` for these two.
   void enqueue(std::span<const Task> tasks);
   void poll(std::vector<Completion>& finished);
 
   /// The CUDA stream of the oldest batch.
-  [[nodiscard]] cudaStream_t oldest_lane() { return lanes_[lanes_.oldest()].pictures.lane(); }
+  [[nodiscard]] cudaStream_t oldest_stream() { return slots_[slots_.oldest()].pictures.stream(); }
 
  private:
   enum class Progress { coding, closed, fetched };
 
-  struct Lane {
-    explicit Lane(Pools& pools) : pictures(pools) {}
+  struct Slot {
+    explicit Slot(Pools& pools) : pictures(pools) {}
 
     EncodeBatch pictures;
     Progress progress = Progress::coding;
@@ -37,14 +37,14 @@ class EncodeQueue {
   void start_step(Batch& batch);
   void end_step(std::int64_t number);
   void code(std::int64_t number);
-  void close(Lane& lane);
+  void close(Slot& slot);
   [[nodiscard]] bool may_close(std::int64_t number);
-  [[nodiscard]] bool retire(Lane& lane, std::vector<Completion>& finished);
+  [[nodiscard]] bool retire(Slot& slot, std::vector<Completion>& finished);
 
   int device_;
   SpanRing& spans_;
   Profiler& profiler_;
-  BatchRing<Lane> lanes_;
+  BatchRing<Slot> slots_;
   Buffer<GpuClocks> clocks_;
   CudaEvent published_ = make_event();
 };

@@ -26,7 +26,8 @@ std::unique_ptr<Stream> open_codec_stream(const VideoFormat& format, const Setti
 std::unique_ptr<Stream> open_gpu_stream(const VideoFormat& format, const Settings& settings,
                                         const std::optional<Shard>& shard) {
   auto backend = gpu_backend(settings.gpu);
-  const Rings rings(Geometry(format.width, format.height), CodingTools(settings), backend->load());
+  const Rings rings(Geometry(format.width, format.height), CodingTools(settings), settings.preset,
+                    backend->load());
   const auto syntax = std::make_shared<h264::StreamSyntax>(format, settings, rings.frames);
   h264::require_room_to_recover(format, syntax->tools());
   const auto open = [&](const StreamConfig& config) { return gpu::h264::open_stream(config, syntax); };

@@ -59,7 +59,8 @@ GopSplitter::GopSplitter(const VideoFormat& format, const Settings& settings, co
 
 void GopSplitter::open_streams(const VideoFormat& format, const Settings& settings, const OpenStream& open,
                                int spare_frames) {
-  capacity_ = Rings(Geometry(format.width, format.height), CodingTools(settings)).frames + spare_frames;
+  capacity_ = Rings(Geometry(format.width, format.height), CodingTools(settings), settings.preset).frames +
+              spare_frames;
   Settings own = settings;
   // A stream frees its frames in display order, which is up to a mini-GOP after their packets are received.
   own.frames_held = capacity_ + kMaxMiniGopSize;

@@ -6,14 +6,26 @@ namespace vpipe {
 namespace {
 
 /// With this many macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
-/// others. They are three mini-GOPs at 1080p.
-constexpr int kFullWork = 200'000;
+/// others. They are five mini-GOPs at 1080p.
+constexpr int kFullWork = 330'000;
+/// The default preset makes do with three, which saves over a third of its memory.
+constexpr int kFrugalWork = 200'000;
 /// A stream takes half of that work if the backend's load is this.
 constexpr int kHalvingLoad = 16'384;
 /// A stream's work in flight is this many batches.
 constexpr int kBatchesInFlight = 3;
+/// A GOP's anchors form a chain, so more frames than this help only if they are of several GOPs.
+constexpr int kMostChainedFrames = 40;
 constexpr int kMostCodedFrames = 96;
 constexpr int kFewestFrames = 4;
+
+/// How many frames the stream should be able to encode at once.
+int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load) {
+  const std::int64_t alone = preset == Preset::medium ? kFrugalWork : kFullWork;
+  const auto share = static_cast<int>(alone * kHalvingLoad / (kHalvingLoad + load));
+  return std::min(share / size.macroblocks(),
+                  tools.idr_period < kMostChainedFrames ? kMostCodedFrames : kMostChainedFrames);
+}
 
 /// How many of a GOP's pictures are anchors, if its mini-GOPs are all as long as they can be.
 int anchors_in_gop(const CodingTools& tools, int mini_gop) {
@@ -35,11 +47,11 @@ int delay_of(const CodingTools& tools) {
 Rings::Rings(const Geometry& size, int most_frames) {
   analysis_batch = batch = kFewestFrames;
   inputs = frames = coded = references =
-      std::min(std::max(kFullWork / size.macroblocks(), kFewestFrames), most_frames);
+      std::min(std::max(kFrugalWork / size.macroblocks(), kFewestFrames), most_frames);
   pyramids = inputs + 1;
 }
 
-Rings::Rings(const Geometry& size, const CodingTools& tools, std::int64_t load)
+Rings::Rings(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load)
     : Rings(size, std::min(tools.frames_held, kMaxFramesHeld)) {
   const bool independent = tools.rate_control() == RateControl::none;
   // With no look-ahead, a picture's search starts from the motion of the one before, of which a stream has
@@ -47,8 +59,7 @@ Rings::Rings(const Geometry& size, const CodingTools& tools, std::int64_t load)
   overlaps_gops = independent && tools.idr_period == 1;
   if (!tools.has_look_ahead) return;
 
-  const auto share = static_cast<int>(std::int64_t{kFullWork} * kHalvingLoad / (kHalvingLoad + load));
-  const int work = std::min(share / size.macroblocks(), kMostCodedFrames);
+  const int work = frames_of_work(size, tools, preset, load);
   mini_gop = std::clamp(tools.idr_period - 1, 1, tools.bframes + 1);
   coded = mini_gop * std::max((work + mini_gop / 2) / mini_gop, load == 0 || mini_gop == 1 ? 2 : 1);
   batch = std::max(coded / kBatchesInFlight, mini_gop);
@@ -69,9 +80,10 @@ Rings::Rings(const Geometry& size, const CodingTools& tools, std::int64_t load)
 
   inputs = std::max(work / 2, kFewestFrames);
   analysis_batch = std::max(inputs / kBatchesInFlight, 2);
-  pyramids = tools.horizon() + 1 + inputs + std::min(batch, coded - mini_gop);
+  const int lead = std::min(batch, coded - mini_gop);  // By so many frames the analysis may run ahead.
+  pyramids = tools.horizon() + 1 + inputs + lead;
   // Two frames are for a caller that feeds and drains on one thread, and still has the last packet.
-  frames = delay_of(tools) + 1 + 2 + (coded - mini_gop) + (batch - mini_gop);
+  frames = delay_of(tools) + 1 + 2 + (coded - mini_gop) + lead;
   if (tools.frames_held > kMaxFramesHeld)
     frames = std::max(frames, tools.frames_held);  // Only a `GopSplitter` asks for so many.
 }

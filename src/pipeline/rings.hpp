@@ -17,7 +17,8 @@ struct Rings {
   /// For a backend that only analyses.
   Rings(const Geometry& size, int most_frames);
   /// See `Backend::load`. A stream needs less work in flight where others help to fill the GPU.
-  Rings(const Geometry& size, const CodingTools& tools, std::int64_t load = 0);
+  Rings(const Geometry& size, const CodingTools& tools, Preset preset = Preset::medium,
+        std::int64_t load = 0);
 
   /// Whether frames come at a camera's pace. The control thread does not spin for such a stream.
   [[nodiscard]] bool is_live() const { return frames <= kLiveFramesHeld; }

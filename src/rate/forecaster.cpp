@@ -68,7 +68,9 @@ void Forecaster::set_target(const Settings& settings) {
   least_inflow_ = bits_in(period_of(busiest_rate(format_)), tools_.vbv->maxrate);
   const int buffered = frames_in_buffer(format_, *tools_.vbv);
   // A B picture whose size is not known yet counts as its whole allowance, which a small buffer cannot spare.
-  lag_ = std::clamp((buffered - kFramesWithoutLag) / 2, 0, lag_);
+  const int spared = std::clamp((buffered - kFramesWithoutLag) / 2, 0, lag_);
+  if (buffered < kFramesForFullLag) lag_ = spared;
+  b_margin_ = lag_ == 0 ? 256 : 256 * spared / lag_;
   vbv_horizon_ = std::clamp(buffered, 2, kLongestVbvHorizon * frames_per_second_);
 }
 
@@ -232,6 +234,7 @@ void Forecaster::describe_upcoming(Forecast& forecast, int end, bool ends) const
 Forecast Forecaster::take(bool ends) {
   Forecast forecast{};
   forecast.first = first_waiting_;
+  forecast.b_margin = b_margin_;
   const PictureSpan mini_gop = forecast.mini_gop = mini_gop_at(0);
   forecast.intra_complexity = waiting_[0].intra_complexity;
   forecast.band_complexity = waiting_[0].band_complexity;

@@ -77,6 +77,7 @@ class Forecaster {
   RateTarget target_{};
   std::optional<RateTarget> former_;  ///< It is kept until the first forecast for new rates.
   int lag_ = 0;
+  ShareQ8 b_margin_ = 256;
   int vbv_horizon_ = 0;  ///< In frames.
 
   boost::container::static_vector<WaitingPicture, 64 + 4 * kMaxMiniGopSize> waiting_;

@@ -44,5 +44,8 @@ inline constexpr double kLongestPause = 3;
 /// If the VBV buffer holds no more frames than this, a mini-GOP waits for the sizes of the last one's B
 /// pictures. That is slower, but no bits lie idle in their allowances.
 inline constexpr int kFramesWithoutLag = 14;
+/// From this many frames on, it has the full lag. The allowances are then tighter, so that no more bits lie
+/// idle in them, and B pictures are coded again more often.
+inline constexpr int kFramesForFullLag = 28;
 
 }  // namespace vpipe

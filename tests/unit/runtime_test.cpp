@@ -116,6 +116,8 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   Bench bench;
   const std::size_t room = length + length / 2 + 32;
   h264::PictureJob job{};
+  job.size = Geometry(16 * GENERATE(1, 40), 256);  // That gives one thread block, or several.
+  job.out.rbsp_room = 1 << 20;
   job.out.totals = std::construct_at(bench.array<SliceTotals>(1));
   job.out.totals->bits = 8 * length;
   job.out.host_totals = bench.array<SliceTotals>(1);
