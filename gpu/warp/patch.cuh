@@ -44,6 +44,12 @@ struct PatchPlace {
     return patch;
   }
 
+  /// Prefetches the patch of the macroblock to the right.
+  VPIPE_DEVICE void prefetch_next(const Image& luma) const {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) simt::prefetch(row(luma, i) + 16);
+  }
+
   VPIPE_DEVICE void store(const Patch& patch, const Image& luma) const {
 #pragma unroll
     for (int i = 0; i < 4; ++i)

@@ -18,6 +18,7 @@ VPIPE_DEVICE int squared_error_cost(const Rows<kRows>& a, const Rows<kRows>& b) 
 /// An `RdModel` that also prices a prediction, by transforming what it leaves.
 class CostModel : public RdModel {
  public:
+  CostModel() = default;
   VPIPE_DEVICE CostModel(int qp, ShareQ8 lambda_share) : RdModel(qp, lambda_share) {}
 
   using RdModel::coded_cost;

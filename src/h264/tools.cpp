@@ -18,8 +18,7 @@ constexpr PresetEffort fast_effort() {
                  .half_pel_steps = 0,
                  .relax_rounds = 5,
                  .every_intra_size = false,
-                 .chain_bits_q2 = 8,
-                 .chain_links = 1,
+                 .chain_bits_q2 = 4,
                  .intra_chance = 48,
                  .look_ahead_intra_chance = 96,
                  .search_floor = 128,
@@ -32,10 +31,10 @@ constexpr PresetEffort fast_effort() {
                  .half_pel_steps = 0,
                  .quarter_pel_steps = 2,
                  .every_intra_size = false,
-                 .chain_bits_q2 = 8,
+                 .chain_bits_q2 = 4,
                  .look_ahead_intra_chance = 160,
                  .search_floor = 128,
-                 .split_floor = 600,
+                 .split_floor = 300,
                  .transform_floor = 80,
                  .least_luma_error = 700,
                  .least_chroma_error = 256,
@@ -53,6 +52,7 @@ constexpr PresetEffort ultrafast_effort() {
   p.split_floor = 1200;
   p.partition_floor = p.stay_floor = 400;
   p.look_ahead_intra_chance = 160;
+  b.half_pel_steps = 2;
   p.intra_4x4 = b.intra_4x4 = false;
   b.search_floor = 400;
   b.split_floor = 4000;
@@ -64,7 +64,6 @@ constexpr PresetEffort ultrafast_effort() {
 constexpr PresetEffort medium_effort() {
   const Effort p{.relax_rounds = 5,
                  .chain_bits_q2 = 4,
-                 .chain_links = 2,
                  .look_ahead_intra_chance = 96,
                  .search_floor = 64,
                  .split_floor = 300,
@@ -112,13 +111,16 @@ Tools::Tools(const Settings& settings)
   if (has_look_ahead) return;
 
   // With no vectors from the look-ahead, the search has to find them.
+  const bool is_quick = settings.preset == Preset::fast || settings.preset == Preset::ultrafast;
   p_effort.searches = 1;
-  p_effort.integer_search = true;
-  p_effort.half_pel_steps = settings.preset == Preset::fast ? 1 : 2;
-  p_effort.relax_rounds = settings.preset == Preset::fast ? 3 : 4;
-  p_effort.chain_bits_q2 = 4;
-  p_effort.chain_links = p_effort.stay_floor = 0;
   p_effort.later_tries = Effort().later_tries;
+  p_effort.integer_search = true;
+  p_effort.half_pel_steps = is_quick ? 1 : 2;
+  p_effort.relax_rounds = is_quick ? 3 : 4;
+  p_effort.chain_bits_q2 = 4;
+  p_effort.stay_floor = 0;
+  if (!is_quick) return;
+  p_effort.stay_floor = p_effort.search_floor = p_effort.partition_floor = 256;
 }
 
 }  // namespace vpipe::h264

@@ -23,16 +23,12 @@ struct Effort {
   /// pictures, a sweep chooses once more in raster order.
   int relax_rounds = 0;
   int later_tries = 31;          ///< The most new predictions that a macroblock prices in a round or a sweep.
-  bool sweep_splits = true;      ///< Whether a sweep chooses the partitions again.
   bool every_intra_size = true;  ///< Whether to try Intra 8x8 where the estimate favours 16x16.
   /// Whether intra modes are chosen in the wavefront, on reconstructed samples, rather than all at once.
   bool intra_in_order = false;
   bool intra_4x4 = true;  ///< Whether to try Intra 4x4 where Intra 8x8 is allowed.
   /// An intra macroblock is charged this for each intra neighbour, which keeps the wavefront's chains short.
   BitsQ2 chain_bits_q2 = 0;
-  /// An intra macroblock with this many intra neighbours before it, and as many after it, does not try Intra
-  /// 4x4, which is slowest. 0 is no limit.
-  int chain_links = 0;
   // Intra is not tried where the inter cost is under this share of the intra cost. The costs are the block
   // search's, or the look-ahead's if there is one.
   ShareQ8 intra_chance = 8;

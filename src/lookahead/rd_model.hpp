@@ -30,8 +30,10 @@ inline constexpr ShareQ8 kCoefficientSlope = 56;
 
 class RdModel {
  public:
+  RdModel() = default;
+
   /// `lambda_share` scales the price of a bit.
-  constexpr RdModel(int qp, ShareQ8 lambda_share) {
+  constexpr RdModel(int qp, ShareQ8 lambda_share) : lambda_(0), base_{}, slope_{} {
     const int step_q4 = step_in_sixteenths(qp);
     const int squared_q4 = step_q4 * (step_q4 * lambda_share >> 4) >> 8;
     lambda_ = maximum(squared_q4 * kDecisionLambda >> 8, 1);
@@ -55,9 +57,10 @@ class RdModel {
   }
 
  private:
-  int lambda_ = 0;
-  int base_[3] = {};
-  int slope_[3] = {};
+  // These have no initialisers, so that a model may lie in shared memory.
+  int lambda_;
+  int base_[3];
+  int slope_[3];
 };
 
 }  // namespace vpipe

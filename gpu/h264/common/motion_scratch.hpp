@@ -51,15 +51,16 @@ struct SearchState<2> {
 };
 
 /// What `propose_motion` offers the quick sweep for a macroblock. The costs leave out the vectors and the
-/// header. The partitions' vectors are in the first field.
+/// header.
 struct alignas(16) Proposal {
   MotionVector whole[2];
+  MotionVector halves[2][2];  ///< By list and partition.
   int single_costs[2];
   int bi_cost;
   int split_cost;
-  Shape shape;  ///< 16x16 if it has no partitions to offer.
+  Shape shape;  ///< 16x8 or 8x16, or 16x16 if it has no halves to offer.
 };
-static_assert(sizeof(Proposal) == 32);
+static_assert(sizeof(Proposal) == 48);
 
 /// `PictureJob::searches` starts with this many bytes, for the tickets by which a sweep's warps take their
 /// rows.

@@ -66,9 +66,18 @@ struct Matcher {
     return legal_vector(vx, vy, reference, max_vertical_mv);
   }
 
-  /// Scores the luma of this lane's quadrant, whose lanes must agree on `vectors`.
+  /// Scores this lane's quadrant, whose lanes must agree on `vectors`.
   VPIPE_DEVICE Score score(const Vectors<kLists>& vectors) const {
-    const Block prediction = predictor.luma(x, y, vectors);
+    // The chroma goes first, so that the luma's loads need not wait for a transform.
+    const int chroma = effort.chroma ? chroma_error(vectors) : 0;
+    const Score luma = luma_score(predictor.luma(x, y, vectors));
+    if (!effort.chroma) return luma;
+    const int uncoded = minimum(simt::group_sum<4>(chroma), 1 << 18) * kChromaErrorShare >> 4;
+    return luma + Score{minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendBits)),
+                        uncoded};
+  }
+
+  VPIPE_DEVICE Score luma_score(const Block& prediction) const {
     const int error = squared_error_cost(source, prediction);
     const int uncoded = simt::group_sum<4>(error);
     if (!any(error > model.price(effort.transform_floor))) return {uncoded, uncoded};
@@ -76,23 +85,15 @@ struct Matcher {
     return {minimum(uncoded, coded + model.price(kEstimatedQuadrantBits)), uncoded};
   }
 
-  /// Scores the chroma of this lane's quadrant. A lane has a row in each plane.
-  VPIPE_DEVICE Score chroma_score(const Vectors<kLists>& vectors) const {
-    int error = 0;
-#pragma unroll
-    for (int i = 0; i < 2; ++i)
-      error = simt::add_squared_error(
-          word_at(picture.plane(1 + i).at(chroma_x(), chroma_y())),
-          predictor.template chroma<1>(1 + i, chroma_x(), chroma_y(), vectors).rows[0], error);
-    const int uncoded = minimum(simt::group_sum<4>(error), 1 << 18) * kChromaErrorShare >> 4;
-    return {minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendBits)), uncoded};
-  }
-
-  VPIPE_DEVICE int chroma_x() const {
-    return x >> 3 << 2;
-  }
-  VPIPE_DEVICE int chroma_y() const {
-    return (y >> 3 << 2) + lane() % 4;
+  /// A lane has two rows of its quadrant in one plane.
+  VPIPE_DEVICE int chroma_error(const Vectors<kLists>& vectors) const {
+    const int plane = 1 + lane() % 2;
+    const int left = x >> 3 << 2;
+    const int top = (y >> 3 << 2) + (lane() & 2);
+    const Image image = picture.plane(plane);
+    const Sample* first = simt::global(image.at(left, top));
+    const Rows<2> own{{word_at(first), word_at(first + image.width)}};
+    return squared_error_cost(own, predictor.template chroma<2>(plane, left, top, vectors)) >> 4;
   }
 
   InterPredictor<kLists> predictor;
@@ -172,8 +173,7 @@ class Candidates {
       const int index = i + half_warp();
       const Vectors<kLists> tried = shuffle(own_vectors, minimum(index, count_ - 1));
       const Vectors<kLists> applied = tried.applied((matcher.col_zero >> lane_quadrant() & 1) != 0);
-      auto score = matcher.score(applied);
-      if (matcher.effort.chroma) score = score + matcher.chroma_score(applied);
+      const auto score = matcher.score(applied);
       const int uncoded = simt::group_sum<16, 4>(score.uncoded);
       if (index == count_ || lane() % 4 != 0) continue;
       table_[index].quadrants[lane_quadrant()] = score.cost;

@@ -60,16 +60,16 @@ struct Rim {
   }
 };
 
-/// What a macroblock brings to its turn. It is loaded a turn early.
+/// All that a macroblock's turn needs which does not depend on its neighbours.
 struct Turn {
-  MbPosition pos;
-  int qp;
-  ShareQ8 bit_price;
+  Proposal proposal;
+  CostModel model;
+  int intra_cost;
   int col_zero;
 
-  static VPIPE_DEVICE Turn at(const PictureJob& job, int x, int y) {
-    const MbPosition pos{x, y, y * job.size.mb_width + x, false};
-    return {pos, job.qp_at(pos.index), job.bit_price(pos.index), job.reference(1, 0).col_zero()[pos.index]};
+  static VPIPE_DEVICE Turn of(const PictureJob& job, int index) {
+    return {search_records<Proposal>(job)[index], CostModel(job.qp_at(index), job.bit_price(index)),
+            simt::global(job.intra_estimates)[index].cost, job.col_zero(index)};
   }
 };
 
@@ -87,77 +87,66 @@ VPIPE_DEVICE Option single_list(MotionVector vector, int cost) {
   return {cost < rival + 1 - lane_list() ? vector : MotionVector::none(), minimum(cost, rival)};
 }
 
-/// Warp-wide. `part` is this lane's vector in the proposal's partitions.
-VPIPE_DEVICE Option best_proposed(const Proposal& proposal, MotionVector part, const Rim& rim,
-                                  MotionVector median, const PatchMatcher& matcher, int k3, int k2) {
-  const MotionVector whole = lane_list() == 0 ? proposal.whole[0] : proposal.whole[1];
-  const int single_cost = lane_list() == 0 ? proposal.single_costs[0] : proposal.single_costs[1];
-  const BitsQ2 bits_q2 = vector_bits_q2(whole, median) + (k3 >> 8);
-  Option best = single_list(whole, single_cost + matcher.price(kB16x16Bits + bits_q2 + k2));
+/// Warp-wide.
+VPIPE_DEVICE Option best_proposed(const Turn& turn, const Rim& rim, MotionVector median,
+                                  const PatchMatcher& matcher) {
+  const Proposal& proposal = turn.proposal;
+  const MotionVector whole = proposal.whole[lane_list()];
+  const BitsQ2 bits_q2 = vector_bits_q2(whole, median);
+  Option best = single_list(whole, proposal.single_costs[lane_list()] + matcher.price(kB16x16Bits + bits_q2));
   best.keep_better(
       {whole, proposal.bi_cost + matcher.price(kB16x16Bits + kBiBits + bits_q2 + in_other_list(bits_q2))});
-  if (!any(proposal.shape != Shape::p16x16)) return best;
+  const Shape shape = proposal.shape;
+  if (!any(shape != Shape::p16x16)) return best;
 
-  const bool sends = part.used() && lane() % kPatches == 2 * half_start(proposal.shape);
-  const MotionVector beside = rim.beside(proposal.shape);
-  const BitsQ2 each_q2 = vector_bits_q2(part, beside.used() ? beside : median) + kBiBits / 2;
-  const BitsQ2 split_bits_q2 = simt::group_sum<2 * kPatches>(sends ? each_q2 : 0) + kB16x8Bits;
-  if (proposal.shape != Shape::p16x16)
-    best.keep_better({part, proposal.split_cost + matcher.price(split_bits_q2)});
+  const MotionVector half = proposal.halves[lane_list()][minimum(half_start(shape), 1)];
+  const MotionVector beside = rim.beside(shape);
+  const BitsQ2 own_q2 = half.used() ? vector_bits_q2(half, beside.used() ? beside : median) + kBiBits / 2 : 0;
+  const BitsQ2 list_q2 =
+      own_q2 + simt::shuffle_xor(own_q2, kPatches - 1);  // That patch is in the other half.
+  const BitsQ2 split_q2 = kB16x8Bits + list_q2 + in_other_list(list_q2);
+  if (shape != Shape::p16x16) best.keep_better({half, proposal.split_cost + matcher.price(split_q2)});
   return best;
 }
 
 /// Warp-wide. Returns this lane's final vector.
-VPIPE_DEVICE MotionVector take_turn(const PictureJob& job, const PatchPicture& picture, const Turn& turn,
-                                    const Rim& rim) {
-  const Proposal proposal = search_records<Proposal>(job)[turn.pos.index];
-  const MotionVector part =
-      simt::global(job.fields[0])[turn.pos.index].motion.lists[lane_list()][patch_quadrant()];
-  const IntraEstimate intra = simt::global(job.intra_estimates)[turn.pos.index];
-  const PatchMatcher matcher(picture, turn.pos, CostModel(turn.qp, turn.bit_price));
-
+VPIPE_DEVICE MotionVector take_turn(const PatchPicture& picture, const MbPosition& pos, const Turn& turn,
+                                    const Rim& rim, BitsQ2 chain_bits_q2, int k3) {
+  const PatchMatcher matcher(picture, pos, turn.model);
   // 8.4.1.2.2
   const Predictors predictors = rim.predictors();
   const MotionVector median = predictors.median(0);
+  const MotionVector direct = (turn.col_zero >> patch_quadrant() & 1) != 0 ? MotionVector{} : median;
+  const Patch prediction = matcher.predict<true>(direct);
   const int offered = int{predictors.any_uses(0)};
   const bool used = in_other_list(offered) == 0 || offered != 0;
-  const MotionVector direct = (turn.col_zero >> patch_quadrant() & 1) != 0 ? MotionVector{} : median;
-  const Patch prediction = matcher.predict(direct);
 
-  const Option proposed = best_proposed(proposal, part, rim, median, matcher, job.effort.k3, job.effort.k2);
-  const auto [cost, uncoded] = matcher.score(prediction, used, proposed.cost / 2);
-  Option best{used ? direct : MotionVector::none(), minimum(uncoded, cost + matcher.price(kDirectBits))};
-  best.keep_better(proposed);
-  if ((job.effort.k3 & 1) != 0) {
-    const int error = simt::group_sum<kPatches>(matcher.error(prediction));
-    const bool valid = turn.col_zero == 0 || median == MotionVector{};
-    best.keep_better(
-        single_list(median, valid ? maximum(error - uncoded + cost, error / 4) +
-                                        matcher.price(kB16x16Bits + kZeroVectorBits + job.effort.k2)
-                                  : kMaxCost));
-  }
-  if ((job.effort.k3 & 2) != 0) {
-    const int left_differs = int{rim.left_upper.used() && rim.left_upper != median};
-    const MotionVector vector =
-        (in_other_list(left_differs) | left_differs) != 0 ? rim.left_upper : rim.above.left;
-    const int sends = int{vector.used()};
-    const int other_sends = in_other_list(sends);
-    const BitsQ2 bits_q2 = sends != 0 ? vector_bits_q2(vector, median) + kBiBits / 2 : 0;
-    const int own = matcher.score(matcher.predict(sends != 0 ? vector : median), sends != 0).cost +
-                    matcher.price(kB16x16Bits + bits_q2 + in_other_list(bits_q2));
-    if (sends + other_sends != 0) best.keep_better({sends != 0 ? vector : MotionVector::none(), own});
-  }
+  Option other = best_proposed(turn, rim, median, matcher);
   // Only half of its neighbours have chosen, so each counts twice.
-  const BitsQ2 chain_bits_q2 = 2 * rim.intra_neighbours() * job.effort.chain_bits_q2;
-  if (intra.cost < kMaxCost)
-    best.keep_better({MotionVector::none(), intra.cost + matcher.price(chain_bits_q2)});
+  const int chain_cost = matcher.price(2 * rim.intra_neighbours() * chain_bits_q2);
+  if (turn.intra_cost < kMaxCost) other.keep_better({MotionVector::none(), turn.intra_cost + chain_cost});
+
+  const PatchMatcher::Score score = matcher.score(prediction, used, other.cost / 2);
+  Option best{used ? direct : MotionVector::none(),
+              minimum(score.uncoded, score.cost + matcher.price(kDirectBits))};
+  best.keep_better(other);
+  // Each list's part of that prediction is also what its predicted vector gives alone.
+  const int alone = cost_beside(score, simt::group_sum<kPatches>(matcher.error(prediction)));
+  const bool is_predicted = (k3 & 1) != 0 && (turn.col_zero == 0 || median == MotionVector{});
+  best.keep_better(single_list(
+      median, is_predicted ? alone + matcher.price(kB16x16Bits + kZeroVectorBits + (k3 >> 8)) : kMaxCost));
   return best.vector;
 }
 
 struct ChooseProposals : LeavesGpuIdle {
   static constexpr int kThreads = 32;
-  static constexpr int kMinBlocks = 16;
-  using Shared = JobCopy;
+  static constexpr int kMinBlocks = 20;
+  /// The lanes of a row load this many turns at once.
+  static constexpr int kTurnsAtOnce = 16;
+
+  struct Shared {
+    Turn turns[2][kTurnsAtOnce];
+  };
 
   static constexpr int blocks(const PictureJob& job) {
     return job.effort.quick ? divide_up(job.size.mb_height, 2) : 0;
@@ -169,8 +158,7 @@ struct ChooseProposals : LeavesGpuIdle {
         simt::load_relaxed(reinterpret_cast<const std::uint64_t*>(&entry->motion.lists[lane_list()][2])));
   }
 
-  VPIPE_DEVICE void run(const PictureJob& original, int /*block*/, JobCopy& copy) const {
-    const PictureJob& job = copy.of(original);
+  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
     const int width = job.size.mb_width;
     const int ticket = take_rows(job);
     const bool has_row = 2 * ticket + half_warp() < job.size.mb_height;
@@ -188,17 +176,24 @@ struct ChooseProposals : LeavesGpuIdle {
     const PatchPicture picture(job);
     Rim rim;
     for (const int x : {0, 1}) rim.advance(MotionVector::outside(), await(load_edge(above(x)), x), has_top);
-    Turn turn = Turn::at(job, 0, y);
+    const BitsQ2 chain_bits_q2 = job.effort.chain_bits_q2;
+    const int k3 = job.effort.k3;
 #pragma unroll 1
     for (int step = 0; step < width + 2; ++step) {
       const int x = step - 2 * half_warp();
-      const Turn next = Turn::at(job, clamp(x + 1, 0, width - 1), y);
+      if (step % kTurnsAtOnce == 0) {
+        simt::sync_warp();
+        shared.turns[half_warp()][lane() % kTurnsAtOnce] =
+            Turn::of(job, y * width + clamp(x + lane() % kTurnsAtOnce, 0, width - 1));
+        simt::sync_warp();
+      }
       const LowerEdge edge = load_edge(above(x + 2));
-      const MotionVector chosen = take_turn(job, picture, turn, rim);
+      const MbPosition pos{clamp(x, 0, width - 1), y, 0, has_top};
+      const MotionVector chosen =
+          take_turn(picture, pos, shared.turns[half_warp()][step % kTurnsAtOnce], rim, chain_bits_q2, k3);
       const bool inside = has_row && x >= 0 && x < width;
       if (inside && lane() % 2 == 0) publish(row[x].motion.lists[lane_list()][patch_quadrant()], chosen);
       rim.advance(inside ? chosen : MotionVector::outside(), await(edge, x + 2), has_top);
-      turn = next;
     }
   }
 };

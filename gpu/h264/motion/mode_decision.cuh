@@ -26,6 +26,13 @@ struct Decision {
   /// Warp-wide.
   VPIPE_DEVICE bool is_whole() const { return !any(vectors != shuffle(vectors, 0)); }
 
+  /// Warp-wide.
+  VPIPE_DEVICE Shape shape() const {
+    const bool splits_rows = any(vectors != shuffle(vectors, lane() ^ 1));
+    const bool splits_columns = any(vectors != shuffle(vectors, lane() ^ 2));
+    return static_cast<Shape>(2 * int{splits_rows} + int{splits_columns});
+  }
+
   VPIPE_DEVICE void store(Motion& motion) const {
     if (lane() < 4) motion.set(lane(), vectors);
   }
@@ -70,16 +77,19 @@ class ModeDecision {
     return best;
   }
 
-  VPIPE_DEVICE void try_splits(Choice& best) {
+  VPIPE_DEVICE void try_splits(Choice& best, int shapes = 14) {
+    if (shapes < 2) return;
     int least = 0;
 #pragma unroll
     for (const int quadrant : own_.quadrants) least += cheapest(quadrant).cost;
     const int zero_vector = model_.price(kZeroVectorBits);
     if (best.cost <= least + header_price(Shape::p16x8) + model_.price(2 * kZeroVectorBits)) return;
 #pragma unroll 1
-    for (int i = 0; i < 2; ++i) best.keep_better(split<2>(i == 0 ? Shape::p16x8 : Shape::p8x16));
+    for (int i = 0; i < 2; ++i) {
+      if ((shapes >> (1 + i) & 1) != 0) best.keep_better(split<2>(i == 0 ? Shape::p16x8 : Shape::p8x16));
+    }
     // A B picture's quadrants may be direct, and send nothing.
-    if (best.cost > least + header_price(Shape::p8x8) + (kLists == 1 ? 4 * zero_vector : 0))
+    if (shapes >= 8 && best.cost > least + header_price(Shape::p8x8) + (kLists == 1 ? 4 * zero_vector : 0))
       best.keep_better(split<4>(Shape::p8x8));
   }
 

@@ -75,11 +75,14 @@ struct MotionChooser {
     candidates.add(from_neighbours(), matcher, job.effort.later_tries);
     ModeDecision<kLists> decision(candidates, around, matcher);
     Decision<kLists> best = decision.whole();
-    if (job.effort.sweep_splits) {
-      decision.try_splits(best);
-    } else if (kept.cost < best.cost && !kept.is_whole()) {
-      best = kept;
-    }
+    const Shape shape = kept.shape();
+    const int k = job.effort.k1;
+    if (best.cost >= matcher.model.price(job.effort.partition_floor))
+      decision.try_splits(best, k == 0                   ? 14
+                                : k == 1                 ? 1 << static_cast<int>(shape)
+                                : k == 2                 ? (shape == Shape::p16x16 ? 0 : 14)
+                                : shape == Shape::p16x16 ? (k == 3 ? 8 : 6)
+                                                         : 1 << static_cast<int>(shape));
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
     return best;
   }

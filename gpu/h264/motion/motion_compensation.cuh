@@ -6,8 +6,11 @@
 
 namespace vpipe::gpu::h264 {
 
-/// The `Block` or `Patch` at (x, y), in half samples.
-template <class Samples>
+/// From the first word of a patch's row to the last word of the next macroblock's.
+inline constexpr int kNextMacroblockWords = 6;
+
+/// The `Block` or `Patch` at (x, y), in half samples. With `kWalks`, it prefetches for the next macroblock.
+template <class Samples, bool kWalks>
 VPIPE_DEVICE Samples load_half_pel(const ReferencePicture& planes, int x, int y) {
   constexpr int kWords = sizeof(Samples) / sizeof(Block);
   const int offset = planes.offset((x & 1) + 2 * (y & 1), x >> 1, y >> 1);
@@ -17,12 +20,13 @@ VPIPE_DEVICE Samples load_half_pel(const ReferencePicture& planes, int x, int y)
   for (int i = 0; i < 4 * kWords; ++i) {
     const Word* row = words + std::ptrdiff_t{i % 4} * (planes.pitch >> 2) + i / 4;
     samples.rows[i] = simt::funnel_right(row[0], row[1], 8 * offset);
+    if (kWalks && i < 4) simt::prefetch(row + kNextMacroblockWords);
   }
   return samples;
 }
 
 /// 8.4.2.2.1 for the `Block` or `Patch` at (x, y): the mean of the two nearest half-sample positions.
-template <class Samples>
+template <class Samples, bool kWalks = false>
 VPIPE_DEVICE Samples predict_luma(const ReferencePicture& planes, int x, int y, MotionVector vector) {
   constexpr int kWidth = sizeof(Samples) / 4;
   // Once all of it is four samples outside the picture, moving further changes nothing.
@@ -30,8 +34,8 @@ VPIPE_DEVICE Samples predict_luma(const ReferencePicture& planes, int x, int y, 
   const int qy = clamp(4 * y + vector.y(), -4 * 8, 4 * (planes.height() + 4));
   // On a diagonal, the two are the horizontal and the vertical half sample.
   const int rising = ~(qx >> 1 ^ qy >> 1) & 1;
-  auto samples = load_half_pel<Samples>(planes, qx >> 1, (qy + rising) >> 1);
-  const auto other = load_half_pel<Samples>(planes, (qx + 1) >> 1, (qy + 1 - rising) >> 1);
+  auto samples = load_half_pel<Samples, kWalks>(planes, qx >> 1, (qy + rising) >> 1);
+  const auto other = load_half_pel<Samples, kWalks>(planes, (qx + 1) >> 1, (qy + 1 - rising) >> 1);
 #pragma unroll
   for (int i = 0; i < kWidth; ++i) samples.rows[i] = average(samples.rows[i], other.rows[i]);
   return samples;
@@ -120,7 +124,10 @@ class InterPredictor {
   VPIPE_DEVICE Samples combine(const Vectors<kLists>& vectors, bool is_luma, Predict predict) const {
     const int first = vectors.first_list();
     Samples samples = predict(first, vectors.in(first));
-    if (vectors.both()) mix(samples, predict(1, vectors.list[kLists - 1]), later_weight(vectors));
+    // A single prediction is mixed with itself. With no branch, the loads of both lists are in flight
+    // together.
+    const int last = vectors.list[kLists - 1].used() ? kLists - 1 : 0;
+    if (kLists == 2) mix(samples, predict(last, vectors.in(last)), later_weight(vectors));
     fade(samples, is_luma);
     return samples;
   }

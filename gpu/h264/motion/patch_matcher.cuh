@@ -47,6 +47,17 @@ struct PatchPicture {
   BitsQ2 transform_floor;
 };
 
+/// Estimates the cost of a prediction with this `error` from the `known` score of another. The more that one
+/// gains from a residual, the less the difference counts.
+VPIPE_DEVICE int cost_beside(const Matcher<2>::Score& known, int error) {
+  const int halvings = known.cost >= known.uncoded - known.uncoded / 4 ? 0
+                       : known.cost >= known.uncoded / 3               ? 1
+                                                                       : 2;
+  return error > known.uncoded
+             ? known.cost + ((error - known.uncoded) >> halvings)
+             : minimum(error, maximum(known.cost - ((known.uncoded - error) >> (halvings + 1)), error / 4));
+}
+
 class PatchMatcher {
  public:
   using Score = Matcher<2>::Score;
@@ -56,8 +67,11 @@ class PatchMatcher {
 
   VPIPE_DEVICE int price(BitsQ2 bits_q2) const { return model_.price(bits_q2); }
 
+  /// `kWalks` says that the macroblock to the right is next.
+  template <bool kWalks = false>
   VPIPE_DEVICE Patch predict(MotionVector vector) const {
-    return predict_luma<Patch>(picture_.reference, place_.x, place_.y, vector);
+    if (kWalks) place_.prefetch_next(picture_.source);
+    return predict_luma<Patch, kWalks>(picture_.reference, place_.x, place_.y, vector);
   }
 
   template <class Samples>

@@ -22,27 +22,11 @@ class PatchSearch {
     compare_lists();
   }
 
-  /// Moves both lists at once, if that costs less than `bonus_q2` more.
-  VPIPE_DEVICE void try_pair(MotionVector vector, BitsQ2 bonus_q2) {
-    if (!any(vector != vector_)) return;
-    const PatchSearch other(job_, matcher_, shape_, predicted_, vector);
-    if (other.least_cost_ >= least_cost_ + matcher_.price(bonus_q2)) return;
-    vector_ = vector;
-    prediction_ = other.prediction_;
-    single_error_ = other.single_error_;
-    bi_error_ = other.bi_error_;
-    single_cost_ = other.single_cost_;
-    bi_cost_ = other.bi_cost_;
-    least_cost_ = other.least_cost_;
-    mixes_ = other.mixes_;
-    used_ = other.used_;
-  }
-
   /// Tries `guess`, and then goes downhill by squared error, with two tries along each axis in turn. In a
   /// bi-prediction both lists try at once, but only the one that gains more moves.
   VPIPE_DEVICE void descend(MotionVector guess) {
     const Effort& effort = job_.effort;
-    int cost = mixes_ ? bi_cost_ : single_cost_ - matcher_.price(effort.k2);
+    int cost = mixes_ ? bi_cost_ : single_cost_;
     bool moved = false;
 #pragma unroll 1
     for (int i = -1; i < 2 * (effort.half_pel_steps + effort.quarter_pel_steps); ++i) {
@@ -87,7 +71,7 @@ class PatchSearch {
 
  private:
   VPIPE_DEVICE BitsQ2 bits_q2(MotionVector vector) const {
-    return vector_bits_q2(vector, predicted_);
+    return vector_bits_q2(vector, predicted_) * (4 - job_.effort.k0) >> 2;
   }
   VPIPE_DEVICE int error(const Patch& patch) const {
     return partition_sum(matcher_.error(patch), shape_);
@@ -97,7 +81,7 @@ class PatchSearch {
     const BitsQ2 own_bits_q2 = bits_q2(vector_);
     single_error_ = error(prediction_);
     bi_error_ = error(matcher_.mixed(prediction_, in_other_list(prediction_)));
-    single_cost_ = single_error_ + matcher_.price(own_bits_q2 + job_.effort.k2);
+    single_cost_ = single_error_ + matcher_.price(own_bits_q2);
     bi_cost_ = bi_error_ + matcher_.price(own_bits_q2 + in_other_list(own_bits_q2) + kBiBits);
     const int rival = in_other_list(single_cost_);
     least_cost_ = minimum(bi_cost_, minimum(single_cost_, rival));
@@ -170,7 +154,7 @@ class Leads {
 
 struct ProposeMotion {
   static constexpr int kThreads = 128;
-  static constexpr int kMinBlocks = 5;
+  static constexpr int kMinBlocks = 6;
   using Shared = NoSharedMemory;
 
   static constexpr int blocks(const PictureJob& job) {
@@ -181,26 +165,20 @@ struct ProposeMotion {
   static VPIPE_DEVICE Shape propose_whole(const PictureJob& job, const PatchMatcher& matcher,
                                           const Leads& leads, MotionVector median, Proposal* out) {
     PatchSearch search(job, matcher, Shape::p16x16, median, leads.whole());
-#pragma unroll 1
-    for (int i = 0; i < 3; ++i) {
-      if ((job.effort.k1 >> i & 1) != 0)
-        search.try_pair(i == 0 ? median : i == 1 ? leads.later_median() : MotionVector{}, job.effort.k0);
-    }
     if (any(search.least_cost() >= matcher.price(job.effort.search_floor))) {
       // Quadrants that all agree on another vector hold a second start.
       const MotionVector second = leads.quadrant(0);
-      search.descend(second == leads.quadrant(3) && second != leads.whole() ? second : median);
+      search.descend(second == leads.quadrant(3) && second != leads.whole() ? second
+                     : job.effort.k1 != 0                                   ? median
+                                                                            : leads.later_median());
     }
-    // Only the best lists are transformed. The others are taken to gain as much from a residual.
-    const auto [cost, uncoded] = search.score();
-    const auto cost_of = [&, gain = uncoded - cost](int error) { return maximum(error - gain, error / 4); };
+    const PatchMatcher::Score score = search.score();
     if (out != nullptr && lane() % kPatches == 0) {
       out->whole[lane_list()] = search.vector();
-      out->single_costs[lane_list()] =
-          search.single_error() == uncoded ? cost : cost_of(search.single_error());
-      if (lane_list() == 0) out->bi_cost = search.bi_error() == uncoded ? cost : cost_of(search.bi_error());
+      out->single_costs[lane_list()] = cost_beside(score, search.single_error());
+      if (lane_list() == 0) out->bi_cost = cost_beside(score, search.bi_error());
     }
-    const bool splits = cost >= matcher.price(job.effort.split_floor);
+    const bool splits = score.cost >= matcher.price(job.effort.split_floor);
     if (!any(splits)) return Shape::p16x16;
     const Shape shape = leads.shape(search.is_used());
     return splits ? shape : Shape::p16x16;
@@ -211,15 +189,14 @@ struct ProposeMotion {
     // A half that is past the last macroblock repeats it, since the calls are warp-wide.
     const MbPosition pos = MbPosition::at(minimum(index, job.size.macroblocks() - 1), job.size);
     Proposal* const out = index == pos.index ? search_records<Proposal>(job) + index : nullptr;
-    const auto vector_in = [&](int field) -> MotionVector& {
-      return simt::global(job.fields[field])[index].motion.lists[lane_list()][patch_quadrant()];
-    };
     const PatchPicture picture(job);
     const PatchMatcher matcher(picture, pos, CostModel(job.qp_at(pos.index), job.bit_price(pos.index)));
     const Leads leads(job, pos);
     const MotionVector median = leads.median();
     const Shape shape = propose_whole(job, matcher, leads, median, out);
-    if (out != nullptr && lane() % 2 == 0) vector_in(1) = MotionVector::pending();
+    if (out != nullptr && lane() % 2 == 0)
+      simt::global(job.fields[1])[index].motion.lists[lane_list()][patch_quadrant()] =
+          MotionVector::pending();
     if (out != nullptr && lane() % 16 == 0) out->shape = shape;
     if (block == 0 && simt::thread() == 0) reset_rows(job);
     if (!any(shape != Shape::p16x16)) return;
@@ -228,8 +205,8 @@ struct ProposeMotion {
     PatchSearch search(job, matcher, shape, median, leads.quadrant(first));
     search.descend(leads.quadrant(first + (shape == Shape::p16x8 ? 1 : 2)));
     const int cost = search.score().cost;
-    if (out != nullptr && lane() % 2 == 0)
-      vector_in(0) = search.is_used() ? search.vector() : MotionVector::none();
+    if (out != nullptr && lane() % kPatches == 2 * first)
+      out->halves[lane_list()][minimum(first, 1)] = search.is_used() ? search.vector() : MotionVector::none();
     if (out != nullptr && lane() % 16 == 0) out->split_cost = cost;
   }
 };

@@ -158,6 +158,11 @@ VPIPE_DEVICE T* global(T* address) {
   return static_cast<T*>(__cvta_global_to_generic(offset));
 }
 
+/// Starts to bring global memory into the multiprocessor's cache. Any address may be given.
+VPIPE_DEVICE void prefetch(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 /// Reads what a kernel that is still running may be writing.
 template <class T>
 VPIPE_DEVICE T load_relaxed(const T* address) {

@@ -180,6 +180,8 @@ T* global(T* address) {
   return address;
 }
 
+inline void prefetch(const void* /*address*/) {}
+
 template <class T>
 T load_relaxed(const T* address) {
   return __atomic_load_n(address, __ATOMIC_RELAXED);
