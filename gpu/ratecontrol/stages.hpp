@@ -49,7 +49,7 @@ struct RateJob {
   [[nodiscard]] constexpr Attempt last_free_attempt() const {
     if (target.bufsize == 0) return key() ? kThirdAttempt : kFirstAttempt;
     if (key()) return kSixthAttempt;
-    // Each attempt's launches take time, and an ordinary P picture seldom misses in a large buffer.
+    // A live stream launches every attempt, and an ordinary P picture seldom misses in a large buffer.
     constexpr int kLargeBufferFrames = 20;
     const bool ordinary = anchor && !forecast.still && !forecast.sudden && forecast.band_complexity == 0;
     return ordinary && target.bufsize / kLargeBufferFrames >= forecast.typical.fill.inflow ? kThirdAttempt

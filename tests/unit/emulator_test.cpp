@@ -130,6 +130,25 @@ TEST_CASE("an open that runs out of memory halfway gives back what it got, and a
   CHECK((run_directed(running, video, [](std::size_t) { return Directions{}; }).stream == alone));
 }
 
+TEST_CASE("a 1080p stream holds at most 0.8 GB, and the next one less") {
+  constexpr VideoFormat kFormat{1920, 1080};
+  std::size_t before = 0;
+  std::size_t after = 0;
+  std::size_t total = 0;
+  static_cast<void>(Encoder({16, 16}, {}));  // The first encoder also makes what the GPU keeps for good.
+  release_idle_memory();
+  cudaMemGetInfo(&before, &total);
+  {
+    const Encoder first(kFormat, {});
+    const Encoder second(kFormat, {});
+    cudaMemGetInfo(&after, &total);
+    CHECK(first.device_memory() <= 800'000'000);
+    CHECK(second.device_memory() < first.device_memory());
+    CHECK(first.device_memory() + second.device_memory() == before - after);
+  }
+  release_idle_memory();
+}
+
 TEST_CASE("a float frame on another GPU is refused") {
   const ScopedOptions options({.gpus = 2});
   void* memory = nullptr;

@@ -1,14 +1,19 @@
 // The kernels against their plain twins, and the parts of the runtime that need CUDA's own calls.
 
 #include <cstring>
+#include <future>
+#include <optional>
 
 #include "gpu/backend/batch.hpp"
 #include "gpu/backend/sum_squared_errors.hpp"
 #include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/open_stream.hpp"
 #include "gpu/lookahead/stages.hpp"
+#include "gpu/runtime/scratch.hpp"
 #include "src/cpu/stages.hpp"
 #include "src/h264/headers.hpp"
 #include "src/image/picture_view.hpp"
+#include "src/pipeline/stream.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/encoding.hpp"
 
@@ -69,6 +74,28 @@ AnalysisJob analysis_job(Bench& bench, const Geometry& size, int denoise, const 
           bench.array<Displacement>(size.quarter_blocks()),
           bench.array<BlockCost>(size.macroblocks()),
           bench.array<CostSums>(1)};
+}
+
+/// Encodes with those rings in place of the usual ones, on one thread.
+Bytes encode_with(const Rings& rings, const test::Video& video, const Settings& settings) {
+  const auto syntax = std::make_shared<vpipe::h264::StreamSyntax>(video.format, settings, rings.frames);
+  const auto open = [&](const StreamConfig& config) { return h264::open_stream(config, syntax); };
+  Stream stream(video.format, settings, {rings, syntax, gpu_backend(0), open});
+  Bytes bytes;
+  const auto receive = [&] {
+    const auto packet = stream.receive(kNever);
+    if (packet) bytes.insert(bytes.end(), packet->data.begin(), packet->data.end());
+    return packet.has_value();
+  };
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
+    while (stream.full()) receive();
+    stream.wait_for_room(kNever);
+    stream.push({video.picture(i), static_cast<std::int64_t>(10 * i)}, {}, {});
+  }
+  for (stream.finish(); receive();) {
+  }
+  stream.fail(std::make_exception_ptr(Error("the test is over")));
+  return bytes;
 }
 
 TEST_CASE("the stages match their CPU twins") {
@@ -197,6 +224,79 @@ TEST_CASE("pinned and device frames, at any pitch, give the bytes of host frames
   });
   bench.wait();
   CHECK((encoded.stream == test::encode(video, {}).stream));
+}
+
+TEST_CASE("a frame whose planes follow each other gives the bytes of a host frame") {
+  const auto memory = GENERATE(Memory::pinned, Memory::device);
+  const Geometry size(GENERATE(42, 176), GENERATE(96, 98));
+  const int rows = GENERATE(0, 1) == 0 ? size.height : size.coded_height();
+  const Settings settings{.preset = Preset::ultrafast, .denoise = size.width == 42 ? 3 : 0};
+  const auto video = test::make_video(test::Content::patchwork, size.width, size.height, 2, 1);
+  const auto laid_out = [&](std::uint8_t* at) {
+    Yuv planes(at, size);
+    planes.luma.height = rows;
+    return view_of(planes);
+  };
+  Bench bench;
+  const std::size_t bytes = size.coded_width() * rows * 3 / 2;
+  const auto device = bench.pools.device.take<std::uint8_t>(bytes);
+  Encoder encoder(video.format, settings);
+  const auto encoded = test::run(encoder, video, [&](std::size_t i) {
+    std::uint8_t* pinned = bench.array(bytes);
+    copy_picture(video.picture(i), laid_out(pinned), size.width, size.height);
+    check(cudaMemcpyAsync(device.get(), pinned, bytes, cudaMemcpyHostToDevice, bench.stream.get()),
+          "run a test");
+    return Frame{as_picture(laid_out(memory == Memory::device ? device.get() : pinned)), 0, memory,
+                 bench.stream.get()};
+  });
+  bench.wait();
+  CHECK((encoded.stream == test::encode(video, settings).stream));
+}
+
+TEST_CASE("streams give the same bytes together, and with the shallow rings of a busy GPU") {
+  const auto video = test::make_video(test::Content::patchwork, 32, 32, 90, 1);
+  const std::vector<Settings> kinds{{.preset = Preset::fast},
+                                    {.preset = Preset::fast, .gop = 1},
+                                    {.preset = Preset::fast, .gop = 2},
+                                    {.preset = Preset::medium, .gop = 7},
+                                    {.preset = Preset::fast, .gop = 5, .bframes = 0}};
+  std::vector<Bytes> alone;
+  alone.reserve(kinds.size());
+  for (const Settings& settings : kinds) alone.push_back(test::encode(video, settings).stream);
+
+  // No GPU has memory for so many streams, so the rings are the shallowest that there are.
+  constexpr std::int64_t kLoad = 2'000'000'000;
+  std::vector<std::future<test::Encoded>> together;
+  together.reserve(kinds.size());
+  for (const Settings& settings : kinds)
+    together.push_back(std::async(std::launch::async, test::encode, video, settings));
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    CHECK((together[i].get().stream == alone[i]));
+    const Rings rings(Geometry(32, 32), CodingTools(kinds[i]), kinds[i].preset, kLoad);
+    CHECK((encode_with(rings, video, kinds[i]) == alone[i]));
+  }
+}
+
+TEST_CASE("scratch memory is counted once, and stays for as long as a claim needs it") {
+  constexpr std::size_t kBlock = 4 * Scratch::kAlignment;
+  Pool pool(Pool::Kind::device);
+  Scratch scratch(pool);
+  std::optional<Scratch::Claim> first(std::in_place, scratch, kBlock, 2);
+  std::byte* const a = scratch.take(kBlock);
+  std::byte* const b = scratch.take(kBlock / 2);
+  CHECK(b == a + kBlock);
+  CHECK(scratch.take(kBlock) == nullptr);
+  scratch.give_back(a);
+  CHECK(scratch.take(kBlock) == a);
+  scratch.give_back(a);
+
+  const Scratch::Claim second(scratch, kBlock, 1);
+  CHECK(first->held() + second.held() == pool.held());
+  first.reset();
+  CHECK(pool.held() == 3 * kBlock);  // One block of the first claim's chunk is still in use.
+  scratch.give_back(b);
+  CHECK(pool.held() == kBlock);
+  CHECK(second.held() == kBlock);
 }
 
 TEST_CASE("a pool hands out again what came back") {
