@@ -99,7 +99,8 @@ __global__ void __launch_bounds__(Kernel::kThreads,
   if (!kLeavesGpuIdle<Kernel> && grid.chained) simt::admit_next_kernel();
   if (timed)
     open_span(grid.span, grid.times_every_warp ? grid.blocks * (Kernel::kThreads / 32) : grid.blocks);
-  if (needed && (grid.gate == 0 || passes(job, grid.gate))) kernel.run(job, simt::block_x(), shared);
+  if (needed && (grid.gate == 0 || simt::ballot(passes(job, grid.gate)) != 0))
+    kernel.run(job, simt::block_x(), shared);
   if (!timed || (simt::thread() >= 32 && !grid.times_every_warp)) return;
   simt::sync_warp();
   if (simt::thread() % 32 == 0) leave_span(grid.span);

@@ -37,12 +37,14 @@ VPIPE_DEVICE Block inverse_transform(Coefficients& d, const Block& prediction, b
   return out;
 }
 
-/// The Hadamard transform of one DC value a lane: 2x2 in the chroma lanes, and 4x4 in the luma lanes if
-/// `luma` is set. It is its own inverse, but for scale.
-VPIPE_DEVICE int hadamard(int value, bool luma) {
-  for (int mask = 1; mask < (luma ? 16 : 4); mask *= 2) {
+/// The Hadamard transform of one DC value a lane: 4x4 in the `luma` lanes if `with_luma` is set, which all
+/// lanes must agree on, and otherwise 2x2. It is its own inverse, but for scale.
+VPIPE_DEVICE int hadamard(int value, bool with_luma, bool luma) {
+#pragma unroll
+  for (int mask = 1; mask < 16; mask *= 2) {
+    if (mask >= 4 && !with_luma) break;
     const int other = simt::shuffle_xor(value, mask);
-    if (mask < 4 || lane() < kLumaBlocks) value = (lane() & mask) == 0 ? other + value : other - value;
+    if (mask < 4 || luma) value = (lane() & mask) == 0 ? other + value : other - value;
   }
   return value;
 }

@@ -3,12 +3,10 @@
 // How the samples round an intra macroblock reach it from neighbours that are still being coded. Four samples
 // travel in one word with the sign that they are there, so neither side needs a fence.
 
+#include "gpu/h264/intra/intra_plan.cuh"
 #include "gpu/h264/intra/intra_prediction.cuh"
 
 namespace vpipe::gpu::h264 {
-
-/// The size of a macroblock's luma prediction.
-enum class IntraSize { whole, blocks8x8, blocks4x4 };
 
 /// A macroblock is coded in steps: up to ten for the luma's blocks, and then this one.
 inline constexpr int kChromaStep = 10;
@@ -23,7 +21,7 @@ constexpr int step_of(IntraSize size, int column, int row) {
 /// The latest luma sample and mode on each diagonal x - y of a macroblock, in shared memory. A block's
 /// neighbours lie side by side here, from the lowest on its left to the last above it.
 struct Frontier {
-  Sample samples[48];
+  alignas(4) Sample samples[48];
   std::int8_t modes[12];  ///< It is -1 outside the slice.
 
   VPIPE_DEVICE Sample& sample(int diagonal) { return samples[16 + diagonal]; }
@@ -47,7 +45,8 @@ class Border {
         own_ + Wavefront::kEdgeWords * offset + slot(part.plane, part.left, part.place & (part.count - 1));
     due_ = exists && !inter ? 0 : kNever;
     mode_ = exists ? kIntra4x4Dc : -1;
-    const Image image = select(inter, job.unfiltered, job.source).plane(part.plane);
+    const Image image =
+        Yuv(inter ? job.unfiltered.luma.data : job.source.luma.data, job.size).plane(part.plane);
     samples_ = make_word([&](int i) {
       return *simt::global(image.at(clamp(4 * part.count * pos.x + part.x(i), 0, image.width - 1),
                                     clamp(4 * part.count * pos.y + part.y(i), 0, image.height - 1)));
@@ -56,6 +55,11 @@ class Border {
     stride_ = part.left ? IntraTile::kPitch : 1;
     if (part.used()) put(samples_);
     simt::sync_warp();
+  }
+
+  /// Marks the macroblock's own edges as not yet sent.
+  VPIPE_DEVICE void clear() const {
+    if (lane() < Wavefront::kEdgeWords) own_[lane()] = 0;
   }
 
   /// Starts to receive what a macroblock of this size needs. The luma of blocks goes to `frontier`.
@@ -74,32 +78,41 @@ class Border {
     request();
   }
 
-  /// Whether all that `step` needs was there when the lanes last looked.
-  VPIPE_DEVICE bool has(int step) const { return !any(due_ <= step); }
-
   VPIPE_DEVICE void await(int step) {
-    for (;; simt::spin()) {
-      if (word_ >> 32 != 0) {
-        put(static_cast<Word>(word_));
-        *mode_to_ = static_cast<std::int8_t>((word_ >> 32) - 1);
-        due_ = kNever;
-      }
-      request();  // If this step need not wait, the answer comes while it is coded.
-      if (has(step)) break;
+    while (any(due_ <= step && word_ >> 32 == 0)) {
+      simt::spin();
+      if (due_ <= step) word_ = simt::load_relaxed(from_);
     }
+    if (word_ >> 32 != 0) {
+      put(static_cast<Word>(word_));
+      *mode_to_ = static_cast<std::int8_t>((word_ >> 32) - 1);
+      due_ = kNever;
+      word_ = 0;
+    }
+    request();  // The answer comes while this step is coded.
     simt::sync_warp();
   }
 
-  /// Sends the edges of this lane's block that are edges of the macroblock. Any lanes may call it.
-  VPIPE_DEVICE void send(const Block& samples, int mode) const {
-    const BlockPlace place(lane());
+  /// Sends those edges of a block that are edges of the macroblock. Any lanes may call it.
+  VPIPE_DEVICE void send(int block, const Block& samples, int mode) const {
+    const BlockPlace place(block);
     const int last = place.macroblock_side() - 4;
-    const std::uint64_t tag = static_cast<std::uint64_t>(mode + 1) << 32;
     const Word column = simt::permute(simt::permute(samples.rows[0], samples.rows[1], 0x73),
                                       simt::permute(samples.rows[2], samples.rows[3], 0x73), 0x5410);
-    if (place.x == last) simt::store_relaxed(own_ + slot(place.plane, true, place.y / 4), tag | column);
-    if (place.y == last)
-      simt::store_relaxed(own_ + slot(place.plane, false, place.x / 4), tag | samples.rows[3]);
+    if (place.x == last) send(slot(place.plane, true, place.y / 4), column, mode);
+    if (place.y == last) send(slot(place.plane, false, place.x / 4), samples.rows[3], mode);
+  }
+
+  /// The step after which this lane calls `send(frontier)`, or -1.
+  static VPIPE_DEVICE int sending_step(IntraSize size) {
+    return lane() < 4 ? step_of(size, lane(), 3) : lane() < 8 ? step_of(size, 3, lane() - 4) : -1;
+  }
+
+  VPIPE_DEVICE void send(Frontier& frontier) const {
+    const int diagonal = lane() < 4 ? lane() - 3 : 7 - lane();
+    const Sample* corner = &frontier.sample(4 * diagonal);
+    send(lane(), simt::permute(word_at(corner - 4), word_at(corner), lane() < 4 ? 0x4321 : 0x4567),
+         frontier.mode(diagonal));
   }
 
  private:
@@ -135,7 +148,13 @@ class Border {
     return place + (plane == 0 ? (column ? 4 : 0) : 4 + 4 * plane + (column ? 2 : 0));
   }
 
-  VPIPE_DEVICE void request() { word_ = due_ != kNever ? simt::load_relaxed(from_) : 0; }
+  VPIPE_DEVICE void send(int slot, Word samples, int mode) const {
+    simt::store_relaxed(own_ + slot, static_cast<std::uint64_t>(mode + 1) << 32 | samples);
+  }
+
+  VPIPE_DEVICE void request() {
+    if (due_ != kNever) word_ = simt::load_relaxed(from_);
+  }
 
   VPIPE_DEVICE void put(Word samples) const {
 #pragma unroll

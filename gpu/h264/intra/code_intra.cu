@@ -1,6 +1,6 @@
-// Codes the intra macroblocks as a wavefront, a warp to each. A warp plans its macroblock while the wavefront
-// is still some way off, and then only reconstructs in order. Warps take macroblocks by ticket, and wait only
-// for earlier tickets, which running warps hold; so it cannot deadlock, however few fit on the GPU.
+// Codes the intra macroblocks from their plans, as a wavefront with a warp to each. Warps take macroblocks by
+// ticket, and wait only for earlier tickets, which running warps hold; so it cannot deadlock, however few fit
+// on the GPU.
 
 #include "gpu/h264/intra/block_coder.cuh"
 #include "gpu/h264/intra/stages.hpp"
@@ -10,116 +10,155 @@ namespace vpipe::gpu::h264 {
 namespace {
 
 struct WarpMemory {
-  IntraPlanner planner;
-  CodedBlocks coded;
-  BlockScratch<4> scratch4x4;
-  BlockScratch<8> scratch8x8;
+  alignas(16) Block source[kBlocks];
+  IntraTile tile;
+  CodedBlocks blocks;
+  union {
+    BlockScratch<4> scratch4x4;
+    BlockScratch<8> scratch8x8;
+  };
+};
+
+/// Intra 16x16 with a mode in each half of the warp, or the chroma with one in each quarter. Every call is
+/// warp-wide.
+template <bool kLuma>
+struct WholeTrials {
+  static constexpr int kLanes = kLuma ? kLumaBlocks : kBlocks - kLumaBlocks;
+  static VPIPE_DEVICE int block() { return (kLuma ? 0 : kLumaBlocks) + lane() % kLanes; }
+
+  VPIPE_DEVICE WholeTrials(const PictureJob& job, int index)
+      : residual(job, index, kLuma, kIntraLambda, block()) {}
+
+  /// With no `has_levels`, the macroblock is flat.
+  VPIPE_DEVICE void run(const WholePrediction& whole, int wanted, const Block& source, bool has_levels) {
+    const int mode = has_levels && whole.allows(wanted) ? wanted : WholePrediction::dc;
+    prediction = whole.predict(mode);
+    if (has_levels) residual.quantise(source, prediction);
+    const BitsQ2 mode_bits_q2 = whole.bits_q2(mode) * (kLuma ? kWholeModeShare : kChromaModeShare) >> 8;
+    first = cheapest(simt::group_sum<kLanes>(residual.cost(lane() % kLanes == 0 ? mode_bits_q2 : 0))).lane;
+    samples = residual.reconstruct(prediction);
+    bits_q2 = simt::group_sum<32>(won() ? residual.size() : 0);
+    number = simt::shuffle(whole.number(mode), first);
+  }
+
+  VPIPE_DEVICE bool won() const { return (lane() ^ first) < kLanes; }
+
+  Residual residual;
+  Block prediction{};
+  Block samples{};
+  // These describe the winner.
+  int first = 0;  ///< Its first lane.
+  int number = 0;
+  BitsQ2 bits_q2 = 0;
 };
 
 /// Every call is warp-wide.
 class PlannedMacroblock {
  public:
   VPIPE_DEVICE PlannedMacroblock(const PictureJob& job, const MbPosition& pos, WarpMemory& memory)
-      : job_(job),
-        pos_(pos),
-        memory_(memory),
-        source_(BlockPlace(lane()).load(job.source, pos)),
-        empty_(job, pos.index, true, kIntraLambda),
-        border_(job, pos, memory.coded.tile),
-        plan_(memory.planner.plan(job, pos, source_, empty_, memory.coded.tile)),
-        // CAVLC's size is known only at the end.
-        sends_early_(job.cabac && job.qp_at(pos.index) >= kLeastEarlyQp &&
-                     plan_.bits_q2 <= kCabacLevelBits / 2) {}
+      : job_(job), pos_(pos), memory_(memory), has_levels_(!any(job.is_forced_skip(pos.index))) {}
 
   VPIPE_DEVICE void code() {
-    border_.open(plan_.size, memory_.coded.frontier);
-    const BitsQ2 block_bits_q2 = code_blocks();
-    Coded coded = code_whole();
-    if (!is_whole()) take_blocks(block_bits_q2, coded);
-    if (sends_early_) {
-      // The luma has gone out, so it is the chroma that gives way if both do not fit.
-      if (simt::group_sum<32>(coded.residual.size()) > kCabacLevelBits && !luma()) {
-        coded.residual = empty_;
-        coded.samples = coded.prediction;
-      }
-      if (lane() < kBlocks) border_.send(coded.samples, coded.mode);
-    }
+    const Block source = BlockPlace(lane()).load(job_.source, pos_);
+    const IntraPlan::Header plan = IntraPlan::of(job_, pos_.index).header;
+    const Shortlist shortlist = IntraPlan::of(job_, pos_.index).shortlists[lane() % kLumaBlocks];
+    Border border(job_, pos_, memory_.tile);
+    if (lane() < kBlocks) memory_.source[lane()] = source;
+    simt::sync_warp();
+    sends_early_ = any(plan.sends_early);
+    border.open(plan.size, memory_.blocks.frontier);
+    Coded coded = plan.size == IntraSize::whole ? code_whole(plan.whole_mode, border)
+                                                : code_blocks(plan.size, shortlist, border);
+    code_chroma(border, coded);
+    coded.header.qp = job_.qp_at(pos_.index);
     const Block stored =
-        coded.residual.store(job_, pos_, header(), Motion::intra(), coded.mode, coded.samples);
-    if (!sends_early_ && lane() < kBlocks) border_.send(stored, coded.mode);
+        coded.residual.store(job_, pos_, coded.header, Motion::intra(), coded.mode, coded.samples);
+    if (!sends_early_ && lane() < kBlocks) border.send(lane(), stored, coded.mode);
   }
 
  private:
-  /// From this QP on, no level is too large to send.
-  static constexpr int kLeastEarlyQp = 12;
-
-  /// This lane's block.
+  /// This lane's block, and what the macroblock has so far.
   struct Coded {
     Residual residual;
-    Block prediction{};
     Block samples{};
     int mode = kIntra4x4Dc;
+    Macroblock::Header header{};
+    BitsQ2 bits_q2 = 0;
   };
 
-  static VPIPE_DEVICE bool luma() { return lane() < kLumaBlocks; }
-  VPIPE_DEVICE bool is_whole() const { return plan_.size == IntraSize::whole; }
+  VPIPE_DEVICE Coded empty() const { return {{job_, pos_.index, true, kIntraLambda}}; }
 
-  VPIPE_DEVICE BitsQ2 code_blocks() {
-    if (is_whole()) return 0;
-    if (plan_.size == IntraSize::blocks8x8)
-      return BlockCoder<8>(job_, pos_, memory_.coded, memory_.scratch8x8)
-          .run(memory_.planner, border_, sends_early_);
-    return BlockCoder<4>(job_, pos_, memory_.coded, memory_.scratch4x4)
-        .run(memory_.planner, border_, sends_early_);
-  }
-
-  /// Codes the chroma, and with it an Intra 16x16 luma. The neighbours' chroma may come well after their
-  /// luma. The luma then goes ahead in a pass of its own, whose result is the same.
-  VPIPE_DEVICE Coded code_whole() {
-    const bool has_levels = !job_.is_forced_skip(pos_.index);
-    for (int step = is_whole() && sends_early_ ? 0 : kChromaStep;; step = kChromaStep) {
-      border_.await(step);
-      Coded coded{empty_};
-      coded.prediction =
-          WholePrediction(memory_.coded.tile, pos_).predict(WholePrediction::number(plan_.whole_mode));
-      const bool is_last = border_.has(kChromaStep);
-      if (has_levels)
-        coded.residual.quantise(source_, select(luma() ? is_whole() : is_last, coded.prediction, source_));
-      coded.samples = coded.residual.reconstruct(coded.prediction);
-      if (simt::group_sum<32>(luma() ? coded.residual.size() : 0) > kCabacLevelBits) sends_early_ = false;
-      if (is_last) return coded;
-      if (sends_early_ && luma()) border_.send(coded.samples, coded.mode);
+  VPIPE_DEVICE Coded code_blocks(IntraSize size, Shortlist shortlist, Border& border) const {
+    const bool is_8x8 = size == IntraSize::blocks8x8;
+    CodedBlocks& blocks = memory_.blocks;
+    const BitsQ2 bits_q2 =
+        is_8x8 ? BlockCoder<8>(job_, pos_, memory_.source, shortlist, blocks, memory_.scratch8x8)
+                     .run(border, sends_early_)
+               : BlockCoder<4>(job_, pos_, memory_.source, shortlist, blocks, memory_.scratch4x4)
+                     .run(border, sends_early_);
+    Coded coded = empty();
+    coded.header.kind = MbKind::intra_blocks;
+    coded.header.transform_8x8 = is_8x8;
+    coded.bits_q2 = bits_q2;
+    if (lane() < kLumaBlocks) {
+      const std::int16_t* levels = blocks.levels + (is_8x8 ? lane() / 4 * 64 + lane() % 4 : 16 * lane());
+      coded.residual.replace_luma([&](int i) { return levels[is_8x8 ? 4 * i : i]; });
+      coded.residual.account(lane() == 0 ? bits_q2 : 0, false);
+      coded.samples = blocks.samples[lane()];
+      coded.mode = blocks.modes[is_8x8 ? lane() & ~3 : lane()];
     }
+    return coded;
   }
 
-  VPIPE_DEVICE void take_blocks(BitsQ2 bits_q2, Coded& coded) const {
-    if (!luma()) return;
-    const bool is_8x8 = plan_.size == IntraSize::blocks8x8;
-    const std::int16_t* levels = memory_.coded.levels + (is_8x8 ? lane() / 4 * 64 + lane() % 4 : 16 * lane());
-    coded.residual.replace_luma([&](int i) { return levels[is_8x8 ? 4 * i : i]; });
-    if (lane() == 0) coded.residual.account(bits_q2, bits_q2 >= kUnsendableBits);
-    coded.samples = memory_.coded.tile.luma(lane());
-    coded.mode = memory_.coded.modes[lane()];
+  /// The mode, other than `planned`, that leaves the least squared error.
+  static VPIPE_DEVICE int rival(const WholePrediction& whole, const Block& source, int planned) {
+    int least = INT32_MAX;
+#pragma unroll
+    for (int mode = 0; mode <= WholePrediction::plane; ++mode) {
+      const int key = simt::group_sum<32>(squared_error_cost(source, whole.predict(mode))) + mode;
+      if (mode != planned && whole.allows(mode)) least = minimum(least, key);
+    }
+    return least & 3;
   }
 
-  VPIPE_DEVICE Macroblock::Header header() const {
-    Macroblock::Header header{};
-    header.kind = is_whole() ? MbKind::intra16x16 : MbKind::intra_blocks;
-    header.qp = job_.qp_at(pos_.index);
-    header.transform_8x8 = plan_.size == IntraSize::blocks8x8;
-    header.modes = simt::shuffle(plan_.whole_mode, 0) | simt::shuffle(plan_.whole_mode, kLumaBlocks) << 2;
-    return header;
+  VPIPE_DEVICE Coded code_whole(int planned, Border& border) {
+    WholeTrials<true> trials(job_, pos_.index);
+    const Block source = memory_.source[trials.block()];
+    border.await(0);
+    const WholePrediction whole(memory_.tile, pos_, trials.block());
+    const int other = rival(whole, source, planned);
+    trials.run(whole, half_warp() == 0 ? planned : other, source, has_levels_);
+    sends_early_ = sends_early_ && trials.bits_q2 <= kCabacLevelBits;
+    if (sends_early_ && trials.won()) border.send(trials.block(), trials.samples, kIntra4x4Dc);
+    Coded coded = empty();
+    coded.header.kind = MbKind::intra16x16;
+    coded.header.modes = trials.number;
+    coded.bits_q2 = trials.bits_q2;
+    coded.residual.take(trials.residual, trials.first + lane(), lane() < kLumaBlocks);
+    coded.samples = shuffle(trials.samples, trials.first + lane());
+    return coded;
+  }
+
+  VPIPE_DEVICE void code_chroma(Border& border, Coded& coded) const {
+    WholeTrials<false> trials(job_, pos_.index);
+    const Block source = memory_.source[trials.block()];
+    border.await(kChromaStep);
+    trials.run({memory_.tile, pos_, trials.block()}, lane() / 8, source, has_levels_);
+    // Once the luma has gone out, it is the chroma that gives way if both do not fit.
+    const bool fits = !sends_early_ || coded.bits_q2 + trials.bits_q2 <= kCabacLevelBits;
+    const Block samples = select(fits, trials.samples, trials.prediction);
+    if (sends_early_ && trials.won()) border.send(trials.block(), samples, kIntra4x4Dc);
+    const int from = trials.first + lane() % 8;
+    coded.header.modes |= trials.number << 2;
+    coded.residual.take(trials.residual, from, fits && lane() / 8 == 2);
+    coded.samples = select(lane() < kLumaBlocks, coded.samples, shuffle(samples, from));
   }
 
   const PictureJob& job_;
   MbPosition pos_;
   WarpMemory& memory_;
-  Block source_;
-  Residual empty_;
-  Border border_;
-  IntraPlan plan_;
-  /// Whether its edges go out before it is known to fit, which rules out I_PCM.
-  bool sends_early_;
+  bool has_levels_;
+  bool sends_early_ = false;
 };
 
 struct CodeIntra : LeavesGpuIdle {
@@ -127,11 +166,10 @@ struct CodeIntra : LeavesGpuIdle {
   static constexpr int kMinBlocks = 4;
   using Shared = WarpMemory[kWarpsPerBlock];
 
-  /// With this many, a picture's plans keep ahead of its wavefront.
+  /// These are enough for some diagonals to be loaded and waiting while one is coded.
   static constexpr int wanted_blocks(const PictureJob& job) {
     if (job.effort.intra_in_order) return 0;
-    const int sides = job.size.mb_width + job.size.mb_height;
-    return minimum(job.type == PictureType::b ? sides / 2 : 4 * sides / 3,
+    return minimum(2 * (job.size.mb_width + job.size.mb_height) / 3,
                    divide_up(job.size.macroblocks(), kWarpsPerBlock));
   }
 
@@ -140,13 +178,13 @@ struct CodeIntra : LeavesGpuIdle {
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
-    const int count = job.wavefront.ends()[0];
-    if (block * kWarpsPerBlock + warp() >= count) return;
+    const int count = *simt::global(job.wavefront.ends());
+    if (block * kWarpsPerBlock >= count) return;
     for (;;) {
       const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
       if (ticket >= count) return;
       const int index = simt::shuffle(job.wavefront.order()[ticket], 0);
-      PlannedMacroblock(job, MbPosition::at(index, job), shared[warp()]).code();
+      PlannedMacroblock(job, MbPosition::at(index, job), shared[uniform_warp()]).code();
       simt::sync_warp();
     }
   }
@@ -158,13 +196,13 @@ struct CodeIntra : LeavesGpuIdle {
 
 void code_intra(const Pictures& pictures) {
   order_intra(pictures);
-  // An H100 holds this many blocks. Shared out, they let all pictures advance at once and seldom wait, where
-  // otherwise a few would fill the GPU with waiting warps.
-  constexpr int kResidentBlocks = 132 * CodeIntra::kMinBlocks;
+  plan_intra(pictures);
+  // Shared out, this many blocks let all pictures advance at once and seldom wait, where otherwise a few
+  // would fill an H100 with waiting warps.
+  constexpr int kMostBlocks = 132 * 3;
   int wanted = 1;
   for (int i = 0; i < pictures.count; ++i) wanted += CodeIntra::wanted_blocks(pictures.begin()[i]);
-  launch(CodeIntra{{}, clamp(256 * (kResidentBlocks - pictures.count) / wanted, 1, 256)},
-         &StageTimes::reconstruct_us, pictures);
+  launch(CodeIntra{{}, clamp(256 * kMostBlocks / wanted, 1, 256)}, &StageTimes::reconstruct_us, pictures);
   code_intra_in_order(pictures);
 }
 

@@ -46,9 +46,12 @@ VPIPE_DEVICE bool may_be_intra(const PictureJob& job, int index) {
 VPIPE_DEVICE IntraEstimate estimate(const PictureJob& job, int index, Workspace& work) {
   const CostModel model(job.qp_at(index), job.bit_price(index));
   const MbPosition pos = MbPosition::at(index, job);
-  const Block source = BlockPlace(lane()).load(job.source, pos);
+  const int block = job.effort.chroma ? lane() : lane() % kLumaBlocks;
+  const Block source = BlockPlace(block).load(job.source, pos);
   work.tile.load_border(job.source, pos);
-  const int own = WholePrediction(work.tile, pos).choose(source, model).cost;
+  const WholePrediction prediction(work.tile, pos, block);
+  const int own =
+      job.effort.chroma ? prediction.choose(source, model).cost : prediction.choose_luma(source, model).cost;
   const int residual = simt::shuffle(own, 0);
   const int chroma = job.effort.chroma ? simt::shuffle(own, kLumaBlocks) : 0;
   const int whole = corrected(residual) + model.price(kIntra16x16Bits);

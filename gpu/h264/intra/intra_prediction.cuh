@@ -66,6 +66,7 @@ VPIPE_DEVICE int dc_prediction(int sum, int log2_count, bool top, bool left) {
 }
 
 /// Intra 16x16 in the luma lanes and chroma prediction in the others (8.3.3, 8.3.4). Every call is warp-wide.
+/// As in `Residual`, several groups of lanes may take the same blocks.
 class WholePrediction {
  public:
   /// The modes are numbered as for luma.
@@ -77,8 +78,9 @@ class WholePrediction {
     int cost;
   };
 
-  VPIPE_DEVICE WholePrediction(const IntraTile& tile, const MbPosition& pos)
-      : place_(lane()),
+  VPIPE_DEVICE WholePrediction(const IntraTile& tile, const MbPosition& pos, int block = lane())
+      : luma_(block < kLumaBlocks),
+        place_(block),
         has_top_(pos.has_top),
         has_left_(pos.x > 0),
         top_(word_at(&tile.at(place_.plane, place_.x, -1))),
@@ -97,8 +99,13 @@ class WholePrediction {
     dc_ = luma() ? dc_prediction(all, 4, top, left) : dc_prediction(own, 2, top, left);
   }
 
-  /// Turns a `Mode` into the syntax's number for this lane's plane, and that back into the `Mode`.
-  static VPIPE_DEVICE int number(int mode) { return luma() || mode % 2 != 0 ? mode : dc - mode; }
+  /// What the syntax calls a mode in this lane's plane.
+  VPIPE_DEVICE int number(int mode) const { return luma() || mode % 2 != 0 ? mode : dc - mode; }
+  VPIPE_DEVICE BitsQ2 bits_q2(int mode) const { return 8 * highest_bit(number(mode) + 1); }
+
+  VPIPE_DEVICE bool allows(int mode) const {
+    return (has_top_ || mode == horizontal || mode == dc) && (has_left_ || mode == vertical || mode == dc);
+  }
 
   VPIPE_DEVICE Choice flat() const { return {predict(dc), number(dc), 0}; }
 
@@ -107,15 +114,30 @@ class WholePrediction {
     Choice best{{}, 0, INT32_MAX};
 #pragma unroll
     for (int mode = vertical; mode <= plane; ++mode) {
-      if ((!has_top_ && (mode == vertical || mode == plane)) ||
-          (!has_left_ && (mode == horizontal || mode == plane)))
-        continue;
+      if (!allows(mode)) continue;
       const Block prediction = predict(mode);
       const int cost = simt::group_sum<16>(lane() < kBlocks ? model.coded_cost(source, prediction) : 0) +
-                       model.price(8 * highest_bit(number(mode) + 1));
+                       model.price(bits_q2(mode));
       if (cost < best.cost) best = {prediction, number(mode), cost};
     }
     return best;
+  }
+
+  /// Does what `choose` does in half the time, where both halves of the warp have the luma.
+  VPIPE_DEVICE Choice choose_luma(const Block& source, const CostModel& model) const {
+    int own = kMaxCost;
+    Block predictions[2];
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const int mode = 2 * half_warp() + i;
+      predictions[i] = select(half_warp() == 0, predict(i), predict(2 + i));
+      const int cost =
+          simt::group_sum<16>(model.coded_cost(source, predictions[i])) + model.price(bits_q2(mode));
+      if (allows(mode) && lane() % 2 == i) own = cost;
+    }
+    const Cheapest best = cheapest(own);
+    const Block prediction = select(best.lane % 2 == 0, predictions[0], predictions[1]);
+    return {shuffle(prediction, (best.lane & 16) + lane() % 16), best.lane / 8 + best.lane % 2, best.cost};
   }
 
   VPIPE_DEVICE Block predict(int mode) const {
@@ -133,12 +155,12 @@ class WholePrediction {
   }
 
  private:
-  static VPIPE_DEVICE bool luma() {
-    return lane() < kLumaBlocks;
+  VPIPE_DEVICE bool luma() const {
+    return luma_;
   }
 
   /// The sum along one side of the plane, from a value that each block has for its column or its row.
-  static VPIPE_DEVICE int edge_sum(int value) {
+  VPIPE_DEVICE int edge_sum(int value) const {
     const int of_four = simt::group_sum<4>(value);
     const int of_sixteen = simt::group_sum<16, 4>(of_four);
     return luma() ? of_sixteen >> 2 : of_four >> 1;
@@ -151,6 +173,7 @@ class WholePrediction {
     return ((luma() ? 5 : 34) * (edge_sum(weighted) - half * corner) + 32) >> 6;
   }
 
+  bool luma_;
   BlockPlace place_;
   bool has_top_;
   bool has_left_;

@@ -128,32 +128,19 @@ struct OrderIntra : LeavesGpuIdle {
   static constexpr int kMinBlocks = 4;
   using Shared = Depths;
 
-  static constexpr int kClearedByBlock = 2 * kThreads;
-
-  /// The first block makes the list, and the others clear the signs that a macroblock is coded.
+  /// The first block makes the list. The others do for a key picture what `code_inter` does for the rest.
   static constexpr int blocks(const PictureJob& job) {
-    return 1 + divide_up(job.size.macroblocks(), kClearedByBlock);
+    return 1 + (job.intra() ? divide_up(job.size.macroblocks(), kThreads) : 0);
   }
 
-  static VPIPE_DEVICE void clear(const PictureJob& job, int first) {
-    constexpr int kStores = 8 * Wavefront::kEdgeWords / sizeof(Words4);
-    const Wavefront wavefront = job.wavefront;
-    const int end = minimum(first + kClearedByBlock, job.size.macroblocks());
-    for (int index = first + simt::thread(); index < end; index += kThreads) {
-      if (job.intra()) {
-        wavefront.mark(index, false);
-        job.fields[0][index] = {Motion::intra(), 0, 0};
-      } else if (wavefront.reconstructed()[index] != 0) {
-        continue;
-      }
-#pragma unroll
-      for (int i = 0; i < kStores; ++i)
-        reinterpret_cast<Words4*>(wavefront.edges())[kStores * index + i] = {};
-    }
+  static VPIPE_DEVICE void mark(const PictureJob& job, int index) {
+    if (index >= job.size.macroblocks()) return;
+    job.wavefront.mark(index, false);
+    job.fields[0][index] = {Motion::intra(), 0, 0};
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Depths& depths) {
-    if (block != 0) return clear(job, (block - 1) * kClearedByBlock);
+    if (block != 0) return mark(job, (block - 1) * kThreads + simt::thread());
     const Geometry size = job.size;
     const Slicing slicing = job.slicing;
     int* const chains = job.effort.intra_in_order ? simt::global(job.wavefront.depths()) : nullptr;

@@ -15,6 +15,7 @@ struct alignas(16) LaneBasis {
   Word across[4][kWords];  ///< For four frequencies of its row, the weights of its own word and of the other.
   Word down[4][kWords];    ///< For each coefficient, the weights of a column.
   int raster[4];
+  int column[4];
 };
 
 template <int kSide>
@@ -35,6 +36,7 @@ constexpr LaneBases<kSide> all_lane_bases() {
                              ? scan_position(raster)
                              : static_cast<int>(zigzag_8x8().rows[raster / 8] >> 8 * (raster % 8) & 63);
     table.lanes[position / 4].raster[position % 4] = raster;
+    table.lanes[position / 4].column[position % 4] = raster % kSide;
     for (int word = 0; word < kWords; ++word) {
       table.lanes[position / 4].down[position % 4][word] = weights(raster / kSide, word);
       table.lanes[raster / 4].across[raster % 4][word] =
@@ -62,7 +64,7 @@ struct SpreadTransform {
   };
 
   Column columns[32 / kLanes][kSide];
-  Line scaled[32 / kTeam][kSide];  ///< The input of each inverse transform.
+  Line scaled[32 / kTeam][kSide];
   Line halfway[32 / kTeam][kSide];
 
   static VPIPE_DEVICE LaneBasis<kSide> lane_basis() {
@@ -77,30 +79,15 @@ struct SpreadTransform {
   VPIPE_DEVICE void forward(const Word (&source)[kWords], Word prediction, const LaneBasis<kSide>& basis,
                             int (&out)[4]) {
     Column* own = columns[lane() / kLanes];
-    const Word other = kSide == 8 ? simt::shuffle_xor(static_cast<int>(prediction), 1) : 0;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      int plus = 0;
-      int minus = 0;
-#pragma unroll
-      for (int word = 0; word < kWords; ++word) {
-        plus = simt::add_products(source[word], basis.across[i][word], plus);
-        minus = simt::add_products(word == 0 ? prediction : other, basis.across[i][word], minus);
-      }
-      own[4 * (lane() % kWords) + i].values[lane() % kLanes / kWords] =
-          static_cast<std::int16_t>(plus - minus);
-    }
+    across(source, prediction, basis, own);
     simt::sync_warp();
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const Column column = own[basis.raster[i] & (kSide - 1)];
-      const auto pairs = bit_cast<WordsOf<Column>>(column);
-      out[i] = 0;
-#pragma unroll
-      for (int word = 0; word < kWords; ++word)
-        out[i] = simt::add_wide_products(pairs.word[2 * word], pairs.word[2 * word + 1], basis.down[i][word],
-                                         out[i]);
-    }
+    for (int i = 0; i < 4; ++i) out[i] = down(own[basis.column[i]], basis.down[i]);
+  }
+
+  /// A scaled coefficient for this lane's team.
+  VPIPE_DEVICE int& input(int raster) {
+    return reinterpret_cast<int*>(scaled[lane() / kTeam])[raster];
   }
 
   /// The place of the residual `i` that `inverse` gives this lane.
@@ -123,6 +110,32 @@ struct SpreadTransform {
   }
 
  private:
+  static VPIPE_DEVICE void across(const Word (&source)[kWords], Word prediction,
+                                  const LaneBasis<kSide>& basis, Column* out) {
+    const Word other = kSide == 8 ? simt::shuffle_xor(static_cast<int>(prediction), 1) : 0;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      int plus = 0;
+      int minus = 0;
+#pragma unroll
+      for (int word = 0; word < kWords; ++word) {
+        plus = simt::add_products(source[word], basis.across[i][word], plus);
+        minus = simt::add_products(word == 0 ? prediction : other, basis.across[i][word], minus);
+      }
+      out[4 * (lane() % kWords) + i].values[lane() % kLanes / kWords] =
+          static_cast<std::int16_t>(plus - minus);
+    }
+  }
+
+  static VPIPE_DEVICE int down(const Column column, const Word (&weights)[kWords]) {
+    const auto pairs = bit_cast<WordsOf<Column>>(column);
+    int sum = 0;
+#pragma unroll
+    for (int i = 0; i < kWords; ++i)
+      sum = simt::add_wide_products(pairs.word[2 * i], pairs.word[2 * i + 1], weights[i], sum);
+    return sum;
+  }
+
   /// Results `y(i)` of one row or column of 8.5.12.2 or 8.5.13. The even half of the larger is the smaller.
   static VPIPE_DEVICE Word inverse_pass(const Line line, int (&out)[kWords]) {
     const auto& d = line.values;

@@ -18,19 +18,22 @@ inline constexpr BitsQ2 kCabacLevelBits = 4 * (kMaxMacroblockBits - kMaxBHeaderB
 /// This stands for the size of levels that cannot be sent at all.
 inline constexpr BitsQ2 kUnsendableBits = 1 << 20;
 
-/// One lane's block of the residual. Every call is warp-wide.
+/// One lane's block of the residual. Every call is warp-wide. To try several predictions at once, each
+/// sixteen lanes may take the luma's blocks, or each eight the chroma's.
 class Residual {
  public:
-  VPIPE_DEVICE Residual(const PictureJob& job, int index, bool intra16x16, ShareQ8 luma_lambda)
-      : quantiser_(luma() ? job.qp_at(index) : chroma_qp(job.qp_at(index), job.chroma_qp_offset),
+  VPIPE_DEVICE Residual(const PictureJob& job, int index, bool intra16x16, ShareQ8 luma_lambda,
+                        int block = lane())
+      : block_(block),
+        quantiser_(luma() ? job.qp_at(index) : chroma_qp(job.qp_at(index), job.chroma_qp_offset),
                    {luma() ? luma_lambda : kChromaLambda, job.bit_price(index, !luma())}),
         intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.
   VPIPE_DEVICE void quantise(const Block& source, const Block& prediction) {
     Coefficients w;
-    forward_transform(source, select(lane() < kBlocks, prediction, source), w);
-    const int dc_value = hadamard(w[0], intra16x16_);
+    forward_transform(source, select(block_ < kBlocks, prediction, source), w);
+    const int dc_value = hadamard(w[0], intra16x16_, luma());
     const RdCost dc = quantiser_.quantise_dc(dc_apart() ? dc_value : 0, luma() ? 2 : 1, dc_level_);
     if (dc_apart()) w[0] = 0;
     const RdCost ac = quantiser_.quantise(w, levels_);
@@ -44,7 +47,10 @@ class Residual {
     return simt::group_sum<32>(benefit_ - (lane() == 0 ? quantiser_.price(overhead_bits_q2) : 0));
   }
 
-  VPIPE_DEVICE int luma_cost() const { return simt::group_sum<32>(luma() ? uncoded_ - benefit_ : 0); }
+  /// This lane's part of the RD cost, with `bits_q2` more.
+  VPIPE_DEVICE int cost(BitsQ2 bits_q2 = 0) const { return uncoded_ - benefit_ + quantiser_.price(bits_q2); }
+
+  VPIPE_DEVICE int luma_cost() const { return simt::group_sum<32>(luma() ? cost() : 0); }
 
   VPIPE_DEVICE void drop() {
     drop_ac();
@@ -59,7 +65,7 @@ class Residual {
   }
 
   VPIPE_DEVICE Block reconstruct(const Block& prediction) {
-    const int dc = quantiser_.scale_dc(hadamard(dc_level_, intra16x16_), luma());
+    const int dc = quantiser_.scale_dc(hadamard(dc_level_, intra16x16_, luma()), luma());
     if (dc == 0 && total_coeff() == 0) return prediction;
     Coefficients d;
     quantiser_.scale(levels_, d);
@@ -104,6 +110,18 @@ class Residual {
     overflow_ = false;
   }
 
+  /// If `takes` is set, takes the levels that lane `from` has in `other`.
+  VPIPE_DEVICE void take(const Residual& other, int from, bool takes) {
+    const auto fetch = [&](int theirs, int own) {
+      const int fetched = simt::shuffle(theirs, from);
+      return takes ? fetched : own;
+    };
+#pragma unroll
+    for (int i = 0; i < 16; ++i) levels_[i] = fetch(other.levels_[i], levels_[i]);
+    dc_level_ = fetch(other.dc_level_, dc_level_);
+    bits_q2_ = fetch(other.size(), bits_q2_);
+  }
+
   /// Adds the size and the overflow of the levels that `replace_luma` took.
   VPIPE_DEVICE void account(BitsQ2 bits_q2, bool overflow) {
     bits_q2_ += bits_q2;
@@ -122,8 +140,8 @@ class Residual {
   }
 
  private:
-  static VPIPE_DEVICE bool luma() {
-    return lane() < kLumaBlocks;
+  VPIPE_DEVICE bool luma() const {
+    return block_ < kLumaBlocks;
   }
   VPIPE_DEVICE bool dc_apart() const {
     return intra16x16_ || !luma();
@@ -145,10 +163,11 @@ class Residual {
 
   VPIPE_DEVICE int prune_ac(int benefit) {
     const int quadrant = simt::group_sum<4>(benefit);
-    const int half = simt::group_sum<16, 4>(quadrant);
-    const int lanes = dc_apart() ? 16 : 4;
+    const int eight = simt::group_sum<8, 4>(quadrant);
+    const int sixteen = simt::group_sum<16, 8>(eight);
+    const int lanes = !luma() ? 8 : intra16x16_ ? 16 : 4;
     const int overhead = luma() ? kQuadrantBits * lanes / 4 : kChromaAcBits;
-    const int net = (dc_apart() ? half : quadrant) - quantiser_.price(overhead);
+    const int net = (!luma() ? eight : intra16x16_ ? sixteen : quadrant) - quantiser_.price(overhead);
     if (net <= 0) drop_ac();
     return net > 0 && lane() % lanes == 0 ? net : 0;
   }
@@ -202,8 +221,8 @@ class Residual {
     constexpr BitsQ2 kSurelyFitsBits = 4 * 512;
     const int room = kMaxMacroblockBits - (job.type == PictureType::b ? kMaxBHeaderBits : kMaxPHeaderBits);
     constexpr int kLongerTokenBits = 10;  // The neighbours, and so nC, are not known yet.
-    if (any(unsendable())) return false;
-    const BitsQ2 bits_q2 = simt::group_sum<32>(bits_q2_);
+    const BitsQ2 bits_q2 = simt::group_sum<32>(size());
+    if (bits_q2 >= kUnsendableBits) return false;
     if (job.cabac) return bits_q2 / 4 + kCabacZeroBits <= room;
     if (bits_q2 < kSurelyFitsBits) return true;
     simt::sync_warp();
@@ -217,6 +236,7 @@ class Residual {
     return simt::group_sum<32>(counter.bits) <= room;
   }
 
+  int block_;
   Quantiser quantiser_;
   bool intra16x16_;
   Coefficients levels_ = {};  ///< In scan order.
