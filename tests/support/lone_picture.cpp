@@ -1,6 +1,9 @@
 #include "tests/support/lone_picture.hpp"
 
+#include <cstring>
+
 #include "gpu/h264/encode_picture.hpp"
+#include "gpu/h264/intra/stages.hpp"
 
 namespace vpipe::test {
 
@@ -86,7 +89,18 @@ Bytes LonePicture::code(const std::vector<MacroblockBins>& macroblocks) {
   return packet();
 }
 
-std::vector<MacroblockBins> LonePicture::binarise() {
+void LonePicture::change_plans(const std::function<void(IntraPlan&)>& change) {
+  std::vector<Levels> places = download(job_.levels, job_.size.macroblocks());
+  for (Levels& place : places) {
+    IntraPlan plan{};
+    std::memcpy(&plan, &place, sizeof(plan));
+    change(plan);
+    std::memcpy(&place, &plan, sizeof(plan));
+  }
+  job_.levels = upload(places);
+}
+
+std::vector<MacroblockBins> LonePicture::binarise(const std::function<void(IntraPlan&)>& change) {
   const int count = job_.size.macroblocks();
   job_.fields[0] = job_.fields[1] = take<FieldEntry>(count);
   job_.wavefront = {take<int>(Wavefront::ints(job_.size)), count};
@@ -96,9 +110,11 @@ std::vector<MacroblockBins> LonePicture::binarise() {
   job_.syntax = take<InterSyntax>(count);
   job_.out.bin_room = kMaxMacroblockBins * count;
   job_.out.bins = take<Bin>(job_.out.bin_room);
+  order_intra(launch());
+  plan_intra(launch());
+  if (change) change_plans(change);
   const Pictures pictures = launch();
-  code_inter(pictures);
-  code_intra(pictures);
+  code_planned_intra(pictures);
   derive_inter_syntax(pictures);
   gpu::h264::binarise(pictures);
 

@@ -2,9 +2,11 @@
 
 // One picture in device memory, on which a test runs the encoder's stages one by one.
 
+#include <functional>
 #include <vector>
 
 #include "gpu/h264/common/stages.hpp"
+#include "gpu/h264/intra/intra_plan.hpp"
 #include "gpu/runtime/owners.hpp"
 #include "gpu/runtime/pool.hpp"
 #include "tests/support/videos.hpp"
@@ -27,8 +29,8 @@ class LonePicture {
   /// The packet of these bins.
   Bytes code(const std::vector<MacroblockBins>& macroblocks);
 
-  /// Codes it as an I picture, as far as its bins.
-  std::vector<MacroblockBins> binarise();
+  /// Codes it as an I picture, as far as its bins. `change` may alter each macroblock's plan.
+  std::vector<MacroblockBins> binarise(const std::function<void(gpu::h264::IntraPlan&)>& change = {});
   /// After that: its packet, from a pool of bins that is as small as an encoder's.
   Bytes write_slices();
 
@@ -42,6 +44,7 @@ class LonePicture {
   std::vector<T> download(const T* values, std::size_t count);
 
   gpu::h264::Pictures launch();
+  void change_plans(const std::function<void(gpu::h264::IntraPlan&)>& change);
   Bytes packet();
 
   Picture source_;

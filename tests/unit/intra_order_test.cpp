@@ -24,7 +24,15 @@ std::vector<int> intra_depths(const Geometry& size, const std::vector<bool>& int
   return depths;
 }
 
-void check_intra_order(const Geometry& size, const std::vector<bool>& intra) {
+/// x + 2y, with y counted from the top of the slice.
+std::vector<int> slice_diagonals(const Geometry& size, const h264::Slicing& slicing) {
+  std::vector<int> diagonals(size.macroblocks());
+  for (int i = 0; i < size.macroblocks(); ++i)
+    diagonals[i] = i % size.mb_width + 2 * ((i - slicing.first(slicing.slice_of(i))) / size.mb_width);
+  return diagonals;
+}
+
+void check_intra_order(const Geometry& size, const std::vector<bool>& intra, bool in_order, int slices = 1) {
   using namespace gpu;
   using namespace gpu::h264;
   Pool pool(Pool::Kind::mapped);
@@ -35,7 +43,8 @@ void check_intra_order(const Geometry& size, const std::vector<bool>& intra) {
   job[0] = {};
   job[0].size = size;
   job[0].type = PictureType::b;
-  job[0].effort.intra_in_order = true;
+  job[0].effort.intra_in_order = in_order;
+  job[0].slicing = {size, slices};
   job[0].wavefront = wavefront;
   const auto spans = pool.take<Span>(1);
   Timeline timeline{spans.get()};
@@ -43,7 +52,8 @@ void check_intra_order(const Geometry& size, const std::vector<bool>& intra) {
   order_intra({job.get(), job.get(), 0, 1, stream.get(), &timeline});
   check(cudaStreamSynchronize(stream.get()), "run the kernel");
 
-  const std::vector<int> depths = intra_depths(size, intra);
+  const std::vector<int> depths =
+      in_order ? intra_depths(size, intra) : slice_diagonals(size, job[0].slicing);
   REQUIRE(wavefront.ends()[0] == std::ranges::count(intra, true));
   std::vector<int> order(wavefront.order(), wavefront.order() + wavefront.ends()[0]);
   CHECK(std::ranges::is_sorted(order, {}, [&](int index) { return depths.at(index); }));
@@ -61,12 +71,13 @@ TEST_CASE("intra macroblocks are listed once each, by depth", "[intra order]") {
   const int tenths = seed % 11;
   std::vector<bool> intra(size.macroblocks());
   std::generate(intra.begin(), intra.end(), [&] { return random.between(0, 9) < tenths; });
-  check_intra_order(size, intra);
+  check_intra_order(size, intra, true);
+  check_intra_order(size, intra, false, 1 + seed % 5);
 }
 
 TEST_CASE("the tallest and the largest pictures fit the order's tables", "[intra order]") {
   const Geometry size = GENERATE(Geometry(2112, 16880), Geometry(8192, 4352));
-  check_intra_order(size, std::vector<bool>(size.macroblocks(), true));
+  check_intra_order(size, std::vector<bool>(size.macroblocks(), true), GENERATE(false, true));
 }
 
 TEST_CASE("a macroblock's row is found with no division", "[geometry]") {

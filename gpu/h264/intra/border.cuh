@@ -3,10 +3,14 @@
 // How the samples round an intra macroblock reach it from neighbours that are still being coded. Four samples
 // travel in one word with the sign that they are there, so neither side needs a fence.
 
-#include "gpu/h264/intra/intra_plan.cuh"
+#include "gpu/h264/intra/intra_plan.hpp"
 #include "gpu/h264/intra/intra_prediction.cuh"
 
 namespace vpipe::gpu::h264 {
+
+VPIPE_DEVICE IntraPlan& plan_of(const PictureJob& job, int index) {
+  return *reinterpret_cast<IntraPlan*>(simt::global(job.levels) + index);
+}
 
 /// A macroblock is coded in steps: up to ten for the luma's blocks, and then this one.
 inline constexpr int kChromaStep = 10;

@@ -60,8 +60,8 @@ class PlannedMacroblock {
 
   VPIPE_DEVICE void code() {
     const Block source = BlockPlace(lane()).load(job_.source, pos_);
-    const IntraPlan::Header plan = IntraPlan::of(job_, pos_.index).header;
-    const Shortlist shortlist = IntraPlan::of(job_, pos_.index).shortlists[lane() % kLumaBlocks];
+    const IntraPlan::Header plan = plan_of(job_, pos_.index).header;
+    const Shortlist shortlist = plan_of(job_, pos_.index).shortlists[lane() % kLumaBlocks];
     Border border(job_, pos_, memory_.tile);
     if (lane() < kBlocks) memory_.source[lane()] = source;
     simt::sync_warp();
@@ -194,15 +194,20 @@ struct CodeIntra : LeavesGpuIdle {
 
 }  // namespace
 
-void code_intra(const Pictures& pictures) {
-  order_intra(pictures);
-  plan_intra(pictures);
+void code_planned_intra(const Pictures& pictures) {
   // Shared out, this many blocks let all pictures advance at once and seldom wait, where otherwise a few
   // would fill an H100 with waiting warps.
   constexpr int kMostBlocks = 132 * 3;
   int wanted = 1;
   for (int i = 0; i < pictures.count; ++i) wanted += CodeIntra::wanted_blocks(pictures.begin()[i]);
   launch(CodeIntra{{}, clamp(256 * kMostBlocks / wanted, 1, 256)}, &StageTimes::reconstruct_us, pictures);
+}
+
+/// A picture has work in the last step or in the two before it, as its `Effort::intra_in_order` says.
+void code_intra(const Pictures& pictures) {
+  order_intra(pictures);
+  plan_intra(pictures);
+  code_planned_intra(pictures);
   code_intra_in_order(pictures);
 }
 

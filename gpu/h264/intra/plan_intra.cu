@@ -22,7 +22,7 @@ class IntraPlanner {
     const IntraPlan::Header header = any(job.is_forced_skip(pos.index))
                                          ? IntraPlan::Header{IntraSize::whole, WholePrediction::dc, true}
                                          : choose(job, pos, own);
-    IntraPlan& plan = IntraPlan::of(job, pos.index);
+    IntraPlan& plan = plan_of(job, pos.index);
     if (lane() == 0) plan.header = header;
     if (header.size != IntraSize::whole && half_warp() == 0)
       plan.shortlists[lane()] = shortlists_[header.size == IntraSize::blocks8x8 ? 1 : 0][lane()];

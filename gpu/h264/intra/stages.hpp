@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps of `code_intra`. Each is in the file of its name.
+// The steps of `code_intra`. Each is in the file of its name, but `code_planned_intra` is in code_intra.cu.
 
 #include "gpu/h264/common/stages.hpp"
 
@@ -8,6 +8,7 @@ namespace vpipe::gpu::h264 {
 
 void order_intra(const Pictures& pictures);
 void plan_intra(const Pictures& pictures);
+void code_planned_intra(const Pictures& pictures);
 void code_intra_in_order(const Pictures& pictures);
 
 }  // namespace vpipe::gpu::h264

@@ -2,7 +2,9 @@
 
 // What `plan_intra` tells the wavefront about a macroblock.
 
-#include "gpu/h264/common/macroblock_warp.cuh"
+#include <cstdint>
+
+#include "gpu/h264/common/macroblock.hpp"
 
 namespace vpipe::gpu::h264 {
 
@@ -19,6 +21,7 @@ struct alignas(4) Shortlist {
   std::uint16_t if_predicted;
 };
 
+/// A plan lies where the macroblock's `Levels` will.
 struct IntraPlan {
   struct alignas(16) Header {
     IntraSize size;
@@ -29,12 +32,7 @@ struct IntraPlan {
 
   Header header;
   Shortlist shortlists[kLumaBlocks];  ///< An 8x8 block has that of its first 4x4 block.
-
-  /// A plan lies where the macroblock's levels will.
-  static VPIPE_DEVICE IntraPlan& of(const PictureJob& job, int index) {
-    static_assert(sizeof(IntraPlan) <= sizeof(Levels));
-    return *reinterpret_cast<IntraPlan*>(simt::global(job.levels) + index);
-  }
 };
+static_assert(sizeof(IntraPlan) <= sizeof(Levels));
 
 }  // namespace vpipe::gpu::h264
