@@ -7,8 +7,8 @@
 
 namespace vpipe::gpu {
 
-/// Under a VBV a round has about 100 launches, and 15 B pictures with two references in a list make nine
-/// rounds.
+/// The most launches in one step of a batch. A round has up to 50, or 200 if it launches all its attempts,
+/// which only a live stream's two rounds do.
 inline constexpr int kMaxBatchLaunches = 1024;
 
 /// When a launch ran, on the GPU's clock.

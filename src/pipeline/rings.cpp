@@ -8,7 +8,8 @@ namespace {
 /// With this many macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
 /// others. They are five mini-GOPs at 1080p.
 constexpr int kFullWork = 330'000;
-/// The default preset makes do with three, which saves over a third of its memory.
+/// The default preset makes do with three, which saves over a third of its memory. So does a stream with no B
+/// pictures, whose chains are shorter.
 constexpr int kFrugalWork = 200'000;
 /// A stream takes half of that work if the backend's load is this.
 constexpr int kHalvingLoad = 16'384;
@@ -21,7 +22,7 @@ constexpr int kFewestFrames = 4;
 
 /// How many frames the stream should be able to encode at once.
 int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load) {
-  const std::int64_t alone = preset == Preset::medium ? kFrugalWork : kFullWork;
+  const std::int64_t alone = preset == Preset::medium || tools.bframes == 0 ? kFrugalWork : kFullWork;
   const auto share = static_cast<int>(alone * kHalvingLoad / (kHalvingLoad + load));
   return std::min(share / size.macroblocks(),
                   tools.idr_period < kMostChainedFrames ? kMostCodedFrames : kMostChainedFrames);
@@ -78,8 +79,8 @@ Rings::Rings(const Geometry& size, const CodingTools& tools, Preset preset, std:
       std::max(static_cast<int>((coded * read_anchors + tools.idr_period / 2) / tools.idr_period), 1);
   if (mini_gop > 1 && coded > mini_gop) ++references;
 
-  inputs = std::max(work / 2, kFewestFrames);
-  analysis_batch = std::max(inputs / kBatchesInFlight, 2);
+  inputs = std::max(work / kBatchesInFlight, kFewestFrames);
+  analysis_batch = inputs / 2;
   const int lead = std::min(batch, coded - mini_gop);  // By so many frames the analysis may run ahead.
   pyramids = tools.horizon() + 1 + inputs + lead;
   // Two frames are for a caller that feeds and drains on one thread, and still has the last packet.

@@ -140,10 +140,7 @@ Offer Schedule::issue_encoding(std::int64_t released, BackendStream& stream, Bat
   if (!can_encode(released)) return Offer::none;
   Plan& anchor = coded(encode_issued_).plan;
   const int round = anchor.follows ? batch_rounds_ : 0;
-  // A batch has room to time only so many launches. Under a VBV a round may launch the kernels of all its
-  // attempts, so one mini-GOP can fill that room.
-  if (batch_frames_ + frames_together() > rings_.batch || round == (tools_.vbv ? 1 : kMaxBatchRounds))
-    return Offer::none;
+  if (batch_frames_ + frames_together() > rings_.batch || round == kMaxBatchRounds) return Offer::none;
   // All pictures of a batch go through one list of kernels.
   if (!batch.tasks.empty() && (batch.tasks.front().plan->standard != anchor.standard ||
                                batch.tasks.front().plan->rate_control != anchor.rate_control))
