@@ -4,6 +4,7 @@
 // are in raster order.
 
 #include "gpu/h264/common/macroblock_warp.cuh"
+#include "gpu/platform/byte_math.cuh"
 #include "gpu/warp/transform.cuh"
 
 namespace vpipe::gpu::h264 {
@@ -18,6 +19,24 @@ VPIPE_DEVICE Word inverse_pass(int& a, int& b, int& c, int& d) {
   return (a + 0x8000) | (b + 0x8000) | (c + 0x8000) | (d + 0x8000);
 }
 
+/// Adds a 64th of `residual(x)` to each of four samples.
+template <class ResidualAt>
+VPIPE_DEVICE Word add_residual(Word prediction, ResidualAt residual) {
+  int values[4];
+#pragma unroll
+  for (int x = 0; x < 4; ++x) values[x] = simt::add_products(prediction, 1U << 8 * x, residual(x) >> 6);
+  return simt::pack_saturated(values);
+}
+
+/// Does what `inverse_transform` does for a block that has only a DC coefficient.
+VPIPE_DEVICE Block inverse_dc(int dc, const Block& prediction, bool& overflow) {
+  overflow |= static_cast<Word>(dc + 32 + 0x8000) > 0xffff;
+  Block out;
+#pragma unroll
+  for (int y = 0; y < 4; ++y) out.rows[y] = add_residual(prediction.rows[y], [&](int) { return dc + 32; });
+  return out;
+}
+
 /// Adds the residual of scaled coefficients `d` to `prediction`. Sets `overflow` if that would overflow a
 /// decoder that keeps to 16 bits.
 VPIPE_DEVICE Block inverse_transform(Coefficients& d, const Block& prediction, bool& overflow) {
@@ -30,10 +49,8 @@ VPIPE_DEVICE Block inverse_transform(Coefficients& d, const Block& prediction, b
   overflow |= range > 0xffff;
   Block out;
 #pragma unroll
-  for (int y = 0; y < 4; ++y) {
-    out.rows[y] =
-        make_word([&](int x) { return clip_sample(sample_of(prediction.rows[y], x) + (d[4 * y + x] >> 6)); });
-  }
+  for (int y = 0; y < 4; ++y)
+    out.rows[y] = add_residual(prediction.rows[y], [&](int x) { return d[4 * y + x]; });
   return out;
 }
 

@@ -265,7 +265,7 @@ class BlockCoder {
     if (bits_q2 != 0 && any((range | scratch_.transform.inverse(residual)) > 0xffff))
       bits_q2 = kUnsendableBits;
     const bool fits = bits_q2 <= room;
-    add_residual(block, diagonal, residual, counts, fits);
+    put_samples(block, diagonal, residual, counts, fits);
     const Row8 pairs{{simt::permute(trial.levels[0], trial.levels[1], 0x5410),
                       simt::permute(trial.levels[2], trial.levels[3], 0x5410)}};
     if (trial.won) {
@@ -278,8 +278,8 @@ class BlockCoder {
     return fits ? bits_q2 : 0;
   }
 
-  VPIPE_DEVICE void add_residual(int block, int diagonal, const int (&residual)[kWords], bool counts,
-                                 bool fits) {
+  VPIPE_DEVICE void put_samples(int block, int diagonal, const int (&residual)[kWords], bool counts,
+                                bool fits) {
     const int x = Transform::x();
     Sample* samples[kWords];
     int values[kWords];

@@ -144,12 +144,10 @@ class WholePrediction {
     Block block;
 #pragma unroll
     for (int y = 0; y < 4; ++y) {
-      block.rows[y] =
-          mode == vertical     ? top_
-          : mode == horizontal ? repeat(sample_of(left_, y))
-          : mode == dc
-              ? repeat(dc_)
-              : make_word([&](int x) { return clip_sample((origin_ + slope_x_ * x + slope_y_ * y) >> 5); });
+      const auto on_plane = [&](int x) { return (origin_ + slope_x_ * x + slope_y_ * y) >> 5; };
+      const Word sloped = simt::pack_saturated({on_plane(0), on_plane(1), on_plane(2), on_plane(3)});
+      const Word level = mode == horizontal ? simt::permute(left_, 0, 0x1111 * y) : repeat(dc_);
+      block.rows[y] = mode == vertical ? top_ : mode == plane ? sloped : level;
     }
     return block;
   }

@@ -66,7 +66,10 @@ class Residual {
 
   VPIPE_DEVICE Block reconstruct(const Block& prediction) {
     const int dc = quantiser_.scale_dc(hadamard(dc_level_, intra16x16_, luma()), luma());
-    if (dc == 0 && total_coeff() == 0) return prediction;
+    int levels = 0;
+#pragma unroll
+    for (const int level : levels_) levels |= level;
+    if (!any(levels != 0)) return any(dc != 0) ? inverse_dc(dc, prediction, overflow_) : prediction;
     Coefficients d;
     quantiser_.scale(levels_, d);
     if (dc_apart()) d[0] = dc;

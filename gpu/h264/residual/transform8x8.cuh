@@ -133,8 +133,7 @@ struct Transform8x8 {
     Row8 row;
 #pragma unroll
     for (int half = 0; half < 2; ++half)
-      row.words[half] = make_word(
-          [&](int x) { return clip_sample(sample_of(prediction.words[half], x) + (d[4 * half + x] >> 6)); });
+      row.words[half] = add_residual(prediction.words[half], [&](int x) { return d[4 * half + x]; });
     return row;
   }
 
