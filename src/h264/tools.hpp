@@ -22,7 +22,10 @@ struct Effort {
   /// A round of relaxation is one pass over each colour of the chessboard. With no rounds, as in all B
   /// pictures, a sweep chooses once more in raster order.
   int relax_rounds = 0;
-  int later_tries = 31;          ///< The most new predictions that a macroblock prices in a round or a sweep.
+  int later_tries = 31;  ///< The most new predictions that a macroblock prices in a round or a sweep.
+  /// Whether a sweep tries every shape of partitions. If not, it tries the earlier choice's, or halves for
+  /// 16x16.
+  bool every_shape = true;
   bool every_intra_size = true;  ///< Whether to try Intra 8x8 where the estimate favours 16x16.
   /// Whether intra modes are chosen in the wavefront, on reconstructed samples, rather than all at once.
   bool intra_in_order = false;
@@ -45,10 +48,6 @@ struct Effort {
   ShareQ8 least_chroma_error = 128;
   /// Whether an inter macroblock tries both transforms. If not, luma tries 4x4 only beside a chroma residual.
   bool every_transform = true;
-  int k0 = 0;
-  int k1 = 0;
-  int k2 = 0;
-  int k3 = 1;
 
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
 };

@@ -111,7 +111,7 @@ VPIPE_DEVICE Option best_proposed(const Turn& turn, const Rim& rim, MotionVector
 
 /// Warp-wide. Returns this lane's final vector.
 VPIPE_DEVICE MotionVector take_turn(const PatchPicture& picture, const MbPosition& pos, const Turn& turn,
-                                    const Rim& rim, BitsQ2 chain_bits_q2, int k3) {
+                                    const Rim& rim, BitsQ2 chain_bits_q2) {
   const PatchMatcher matcher(picture, pos, turn.model);
   // 8.4.1.2.2
   const Predictors predictors = rim.predictors();
@@ -132,9 +132,9 @@ VPIPE_DEVICE MotionVector take_turn(const PatchPicture& picture, const MbPositio
   best.keep_better(other);
   // Each list's part of that prediction is also what its predicted vector gives alone.
   const int alone = cost_beside(score, simt::group_sum<kPatches>(matcher.error(prediction)));
-  const bool is_predicted = (k3 & 1) != 0 && (turn.col_zero == 0 || median == MotionVector{});
-  best.keep_better(single_list(
-      median, is_predicted ? alone + matcher.price(kB16x16Bits + kZeroVectorBits + (k3 >> 8)) : kMaxCost));
+  const bool is_predicted = turn.col_zero == 0 || median == MotionVector{};
+  best.keep_better(
+      single_list(median, is_predicted ? alone + matcher.price(kB16x16Bits + kZeroVectorBits) : kMaxCost));
   return best.vector;
 }
 
@@ -177,7 +177,6 @@ struct ChooseProposals : LeavesGpuIdle {
     Rim rim;
     for (const int x : {0, 1}) rim.advance(MotionVector::outside(), await(load_edge(above(x)), x), has_top);
     const BitsQ2 chain_bits_q2 = job.effort.chain_bits_q2;
-    const int k3 = job.effort.k3;
 #pragma unroll 1
     for (int step = 0; step < width + 2; ++step) {
       const int x = step - 2 * half_warp();
@@ -190,7 +189,7 @@ struct ChooseProposals : LeavesGpuIdle {
       const LowerEdge edge = load_edge(above(x + 2));
       const MbPosition pos{clamp(x, 0, width - 1), y, 0, has_top};
       const MotionVector chosen =
-          take_turn(picture, pos, shared.turns[half_warp()][step % kTurnsAtOnce], rim, chain_bits_q2, k3);
+          take_turn(picture, pos, shared.turns[half_warp()][step % kTurnsAtOnce], rim, chain_bits_q2);
       const bool inside = has_row && x >= 0 && x < width;
       if (inside && lane() % 2 == 0) publish(row[x].motion.lists[lane_list()][patch_quadrant()], chosen);
       rim.advance(inside ? chosen : MotionVector::outside(), await(edge, x + 2), has_top);

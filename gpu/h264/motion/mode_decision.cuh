@@ -15,6 +15,18 @@ struct Successors {
   int below_left;
 };
 
+/// The shapes of partitions that are to be tried.
+struct Shapes {
+  int bits;
+
+  static constexpr Shapes all() { return {~0}; }
+  static constexpr Shapes like(Shape shape) {
+    return {shape == Shape::p16x16 ? bit(Shape::p16x8) | bit(Shape::p8x16) : bit(shape)};
+  }
+  static constexpr int bit(Shape shape) { return 1 << static_cast<int>(shape); }
+  [[nodiscard]] constexpr bool has(Shape shape) const { return (bits & bit(shape)) != 0; }
+};
+
 /// A lane has the vectors of quadrant `lane() % 4`.
 template <int kLists>
 struct Decision {
@@ -77,8 +89,7 @@ class ModeDecision {
     return best;
   }
 
-  VPIPE_DEVICE void try_splits(Choice& best, int shapes = 14) {
-    if (shapes < 2) return;
+  VPIPE_DEVICE void try_splits(Choice& best, Shapes shapes) {
     int least = 0;
 #pragma unroll
     for (const int quadrant : own_.quadrants) least += cheapest(quadrant).cost;
@@ -86,10 +97,12 @@ class ModeDecision {
     if (best.cost <= least + header_price(Shape::p16x8) + model_.price(2 * kZeroVectorBits)) return;
 #pragma unroll 1
     for (int i = 0; i < 2; ++i) {
-      if ((shapes >> (1 + i) & 1) != 0) best.keep_better(split<2>(i == 0 ? Shape::p16x8 : Shape::p8x16));
+      const Shape shape = i == 0 ? Shape::p16x8 : Shape::p8x16;
+      if (shapes.has(shape)) best.keep_better(split<2>(shape));
     }
     // A B picture's quadrants may be direct, and send nothing.
-    if (shapes >= 8 && best.cost > least + header_price(Shape::p8x8) + (kLists == 1 ? 4 * zero_vector : 0))
+    if (shapes.has(Shape::p8x8) &&
+        best.cost > least + header_price(Shape::p8x8) + (kLists == 1 ? 4 * zero_vector : 0))
       best.keep_better(split<4>(Shape::p8x8));
   }
 

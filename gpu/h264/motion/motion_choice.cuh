@@ -75,14 +75,8 @@ struct MotionChooser {
     candidates.add(from_neighbours(), matcher, job.effort.later_tries);
     ModeDecision<kLists> decision(candidates, around, matcher);
     Decision<kLists> best = decision.whole();
-    const Shape shape = kept.shape();
-    const int k = job.effort.k1;
     if (best.cost >= matcher.model.price(job.effort.partition_floor))
-      decision.try_splits(best, k == 0                   ? 14
-                                : k == 1                 ? 1 << static_cast<int>(shape)
-                                : k == 2                 ? (shape == Shape::p16x16 ? 0 : 14)
-                                : shape == Shape::p16x16 ? (k == 3 ? 8 : 6)
-                                                         : 1 << static_cast<int>(shape));
+      decision.try_splits(best, job.effort.every_shape ? Shapes::all() : Shapes::like(kept.shape()));
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
     return best;
   }
@@ -153,7 +147,8 @@ struct MotionChooser {
     ModeDecision<kLists> decision(candidates, around, matcher);
     if (kLists == 1 && field != nullptr) decision.charge(next);
     Decision<kLists> best = decision.whole();
-    if (best.cost >= matcher.model.price(job.effort.partition_floor)) decision.try_splits(best);
+    if (best.cost >= matcher.model.price(job.effort.partition_floor))
+      decision.try_splits(best, Shapes::all());
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
     const int skip_gain = kLists == 1 ? decision.skip_gain(best) : 0;
     best.store(out.motion);

@@ -71,7 +71,7 @@ class PatchSearch {
 
  private:
   VPIPE_DEVICE BitsQ2 bits_q2(MotionVector vector) const {
-    return vector_bits_q2(vector, predicted_) * (4 - job_.effort.k0) >> 2;
+    return vector_bits_q2(vector, predicted_);
   }
   VPIPE_DEVICE int error(const Patch& patch) const {
     return partition_sum(matcher_.error(patch), shape_);
@@ -113,21 +113,16 @@ class Leads {
   VPIPE_DEVICE MotionVector whole() const { return legal(own_->whole[lane_list()]); }
   VPIPE_DEVICE MotionVector quadrant(int i) const { return legal(own_->quadrants[lane_list()][i]); }
 
-  VPIPE_DEVICE MotionVector later_median() const {
-    const auto at = [&](bool exists, int offset) { return own_[exists ? offset : 0].whole[lane_list()]; };
-    const int width = job_.size.mb_width;
-    return legal(
-        Predictors{at(pos_.x + 1 < width, 1), at(pos_.y + 1 < job_.size.mb_height, width), at(true, 0)}
-            .median(0));
+  /// About what the macroblock's vector will be predicted as.
+  VPIPE_DEVICE MotionVector predicted() const {
+    return legal(Predictors{beside(-1, 0), beside(0, -1), beside(1, -1)}.median(0));
   }
 
-  /// About what the macroblock's vector will be predicted as.
-  VPIPE_DEVICE MotionVector median() const {
-    const auto at = [&](bool exists, int offset) { return own_[exists ? offset : 0].whole[lane_list()]; };
-    const int width = job_.size.mb_width;
-    return legal(Predictors{at(pos_.x > 0, -1), at(pos_.y > 0, -width),
-                            at(pos_.y > 0 && pos_.x + 1 < width, 1 - width)}
-                     .median(0));
+  /// Quadrants that agree on a vector other than the whole's hold the block search's. Failing that, the guess
+  /// leans to the later neighbours, since the sweep tries what the earlier ones offer.
+  VPIPE_DEVICE MotionVector second_guess() const {
+    if (quadrant(0) == quadrant(3) && quadrant(0) != whole()) return quadrant(0);
+    return legal(Predictors{beside(1, 0), beside(0, 1), beside(0, 0)}.median(0));
   }
 
   /// Warp-wide. The partitions that the quadrants' vectors suggest, in the lists that are `used`.
@@ -143,6 +138,14 @@ class Leads {
   }
 
  private:
+  /// Outside the picture, it is the macroblock's own.
+  VPIPE_DEVICE MotionVector beside(int dx, int dy) const {
+    const int x = pos_.x + dx;
+    const int y = pos_.y + dy;
+    const bool inside = x >= 0 && x < job_.size.mb_width && y >= 0 && y < job_.size.mb_height;
+    return own_[inside ? dy * job_.size.mb_width + dx : 0].whole[lane_list()];
+  }
+
   VPIPE_DEVICE MotionVector legal(MotionVector vector) const {
     return legal_vector(vector.x(), vector.y(), 0, job_.max_vertical_mv);
   }
@@ -163,15 +166,10 @@ struct ProposeMotion {
 
   /// Returns the shape that is worth a search of its own.
   static VPIPE_DEVICE Shape propose_whole(const PictureJob& job, const PatchMatcher& matcher,
-                                          const Leads& leads, MotionVector median, Proposal* out) {
-    PatchSearch search(job, matcher, Shape::p16x16, median, leads.whole());
-    if (any(search.least_cost() >= matcher.price(job.effort.search_floor))) {
-      // Quadrants that all agree on another vector hold a second start.
-      const MotionVector second = leads.quadrant(0);
-      search.descend(second == leads.quadrant(3) && second != leads.whole() ? second
-                     : job.effort.k1 != 0                                   ? median
-                                                                            : leads.later_median());
-    }
+                                          const Leads& leads, MotionVector predicted, Proposal* out) {
+    PatchSearch search(job, matcher, Shape::p16x16, predicted, leads.whole());
+    if (any(search.least_cost() >= matcher.price(job.effort.search_floor)))
+      search.descend(leads.second_guess());
     const PatchMatcher::Score score = search.score();
     if (out != nullptr && lane() % kPatches == 0) {
       out->whole[lane_list()] = search.vector();
@@ -192,8 +190,8 @@ struct ProposeMotion {
     const PatchPicture picture(job);
     const PatchMatcher matcher(picture, pos, CostModel(job.qp_at(pos.index), job.bit_price(pos.index)));
     const Leads leads(job, pos);
-    const MotionVector median = leads.median();
-    const Shape shape = propose_whole(job, matcher, leads, median, out);
+    const MotionVector predicted = leads.predicted();
+    const Shape shape = propose_whole(job, matcher, leads, predicted, out);
     if (out != nullptr && lane() % 2 == 0)
       simt::global(job.fields[1])[index].motion.lists[lane_list()][patch_quadrant()] =
           MotionVector::pending();
@@ -202,7 +200,7 @@ struct ProposeMotion {
     if (!any(shape != Shape::p16x16)) return;
 
     const int first = half_start(shape);
-    PatchSearch search(job, matcher, shape, median, leads.quadrant(first));
+    PatchSearch search(job, matcher, shape, predicted, leads.quadrant(first));
     search.descend(leads.quadrant(first + (shape == Shape::p16x8 ? 1 : 2)));
     const int cost = search.score().cost;
     if (out != nullptr && lane() % kPatches == 2 * first)
