@@ -36,13 +36,13 @@ void carve_round(Carver& carver, PictureJob& job, bool has_fields, bool has_pict
   if (has_picture) job.picture = Yuv(carver.take<Sample>(size.picture_samples()), size);
 }
 
-/// The slices take the place of the bins. A B picture's pool is no larger than they need.
+/// The slices take the place of the bins. A B picture has a smaller pool, with which a mini-GOP's entropy
+/// coding takes no more memory than its rounds.
 void carve_entropy(Carver& carver, PictureJob& job) {
   const Geometry& size = job.size;
   const std::size_t rbsp_bytes = max_rbsp_bytes(size);
-  const bool has_many_bins = job.cabac && job.type != PictureType::b;
-  const std::size_t bins =
-      std::max<std::size_t>(rbsp_bytes / sizeof(Bin), has_many_bins ? max_pooled_bins(size) : 0);
+  const std::size_t pool = max_pooled_bins(size) / 8 * (job.type == PictureType::b ? 5 : 8);
+  const std::size_t bins = std::max(rbsp_bytes / sizeof(Bin), job.cabac ? pool : 0);
   job.out.bins = carver.take<Bin>(bins);
   job.out.bin_room = static_cast<int>(bins);
   job.out.rbsp = reinterpret_cast<std::uint32_t*>(job.out.bins);
