@@ -29,8 +29,15 @@ struct BinWriter {
 
   /// 9.3.2.2: `value` ones and a zero, cut off after `most` bins.
   VPIPE_DEVICE void unary(int context, int value, int most) {
+    const int count = minimum(value + 1, most);
 #pragma unroll 1
-    for (int i = 0; i < minimum(value + 1, most); ++i) put(context, i < value);
+    for (int first = 0; first < count; first += 4) {
+#pragma unroll
+      for (int i = first; i < first + 4; ++i) {
+        if (i < count) next[i] = context_bin(context, i < value);
+      }
+    }
+    next += count;
   }
 
   VPIPE_DEVICE void sign(bool negative) {

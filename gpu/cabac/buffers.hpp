@@ -17,6 +17,7 @@
 #include <cstdint>
 
 #include "gpu/cabac/bin.hpp"
+#include "vpipe/stats.hpp"
 
 namespace vpipe::gpu {
 
@@ -46,7 +47,7 @@ struct SliceBuffers {
   Bin* bins{};  ///< The pool.
   int bin_room{};
   BinRange* bin_ranges{};
-  int* tiles{};  ///< Each tile's first unit, and then the end of the last.
+  TileRecord* tiles{};
   Handover* handovers{};
   std::uint32_t* digits{};  ///< See `Digits`.
   std::uint32_t* rbsp{};    ///< The slices before they are escaped, most significant bit first.
@@ -61,5 +62,19 @@ struct SliceBuffers {
   /// Whether `rbsp` holds this many bits, and the few bytes past them that the coders touch.
   [[nodiscard]] constexpr bool has_room(int bits) const { return bits / 8 + 16 <= rbsp_room; }
 };
+
+/// The blocks that code a picture. They are about as many as such a picture usually has tiles.
+template <class Job>
+constexpr int coders(const Job& job) {
+  return divide_up(most_coders(job.size), job.type == PictureType::i   ? 1
+                                          : job.type == PictureType::p ? 2
+                                                                       : 4);
+}
+
+/// The part of the `handover_slots` that a picture uses.
+template <class Job>
+constexpr int ring_slots(const Job& job) {
+  return handover_slots(job.size) - most_coders(job.size) + coders(job);
+}
 
 }  // namespace vpipe::gpu

@@ -5,7 +5,7 @@
 //
 //   1. Each context's probability state. A tile finds these first, in states.cuh.
 //   2. The range and the bit position. A tile works out what its bins do to every range that it could start
-//      with, in interval.cuh. So when the true one arrives, it passes on its own at once.
+//      with, in interval.cuh. They nearly always end in one range, which it passes on at once.
 //   3. `low`, which is only a sum. Each tile adds its terms to `Digits`, and a last kernel does the carries.
 //
 // Blocks take tiles by ticket and wait only for earlier ones, so they cannot deadlock.
@@ -27,8 +27,8 @@ struct CabacTile {
   template <class Job>
   VPIPE_DEVICE CabacTile(const Job& job, int tile)
       : number(tile),
-        first(job.out.tiles[tile]),
-        end(job.out.tiles[tile + 1]),
+        first(job.out.tiles[tile].first),
+        end(job.out.tiles[tile + 1].first),
         starts_slice(job.slicing.breaks_at(first)),
         ends_slice(job.slicing.breaks_at(end)),
         ends_in_pcm(job.out.bin_ranges[end - 1].pcm != 0) {}
@@ -39,8 +39,8 @@ template <class Codec>
 struct BinGatherer {
   using Job = typename Codec::Job;
 
-  int sources[kCoderThreads];  ///< Where each unit's bins are in the pool.
-  int starts[kCoderThreads];   ///< Where each unit's bins go in the tile.
+  int sources[kCoderThreads];     ///< Where each unit's bins are in the pool.
+  int starts[kCoderThreads + 1];  ///< Where each unit's bins go in the tile.
   BlockScan<int, kCoderThreads> scan;
 
   /// Block-wide. Returns the number of bins.
@@ -51,18 +51,37 @@ struct BinGatherer {
     const auto [start, count] = scan(own.count, Add{});
     sources[simt::thread()] = own.first;
     starts[simt::thread()] = start;
+    if (simt::thread() == 0) starts[kCoderThreads] = count;
     simt::sync_block();
-    const Bin* __restrict__ pool = job.out.bins;
-#pragma unroll 4
-    for (int i = simt::thread(); i < count; i += kCoderThreads) {
-      int owner = 0;
-#pragma unroll
-      for (int step = kCoderThreads / 2; step > 0; step /= 2) owner += starts[owner + step] <= i ? step : 0;
-      if (sources[owner] >= 0) bins[i] = pool[sources[owner] + i - starts[owner]];
-    }
+    const int share = divide_up(count, kCoderThreads);
+    copy(simt::global(job.out.bins), share * simt::thread(), minimum(share * (simt::thread() + 1), count),
+         bins);
     if (own.first < 0) Codec::binarise_again(job, tile.first + simt::thread(), bins + start);
     simt::sync_block();
     return count;
+  }
+
+ private:
+  /// Copies those of the tile's bins from `first` up to `end` that are in the pool.
+  VPIPE_DEVICE void copy(const Bin* pool, int first, int end, Bin* bins) const {
+    constexpr int kInFlight = 8;
+    int owner = 0;
+#pragma unroll
+    for (int step = kCoderThreads / 2; step > 0; step /= 2) owner += starts[owner + step] <= first ? step : 0;
+#pragma unroll 1
+    for (; first < end; first += kInFlight) {
+      int own[kInFlight];
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        const int at = minimum(first + i, end - 1);
+        while (starts[owner + 1] <= at) ++owner;
+        own[i] = sources[owner] >= 0 ? pool[sources[owner] + at - starts[owner]] : -1;
+      }
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        if (first + i < end && own[i] >= 0) bins[first + i] = own[i];
+      }
+    }
   }
 };
 
@@ -117,13 +136,25 @@ struct CodeTiles : LeavesGpuIdle {
     int ticket;
   };
 
-  /// There are about as many blocks as such a picture usually has tiles, because a block that waits keeps
-  /// other kernels out.
-  static constexpr int blocks(const Job& job) {
-    return !Codec::uses_cabac(job) ? 0
-                                   : divide_up(most_coders(job.size), job.type == PictureType::i   ? 1
-                                                                      : job.type == PictureType::p ? 2
-                                                                                                   : 6);
+  static constexpr int blocks(const Job& job) { return Codec::uses_cabac(job) ? coders(job) : 0; }
+
+  /// Warp-wide. A tile that restarts the coder ends on a whole byte, so its length depends on its position.
+  static VPIPE_DEVICE TileLayout lay_out(const Job& job, const CabacTile& tile, int header_bits,
+                                         const IntervalCoder& coder) {
+    const IntervalRelay relay(job.out.tiles, tile.number);
+    const bool restarts = tile.ends_slice || tile.ends_in_pcm;
+    const int converged = restarts ? kInitialRange : coder.converged_range();
+    if (converged != 0) relay.pass_range(converged);
+    const int range = tile.starts_slice ? kInitialRange : relay.await_range();
+    const auto from = [&](int position) {
+      return TileLayout::of(tile, header_bits, Codec::kPcmBits, coder, {range, position});
+    };
+    const Interval alone = from(0).next;
+    if (converged == 0) relay.pass_range(alone.range);
+    if (!restarts) relay.pass_length(alone.position);
+    const TileLayout layout = from(relay.await_position());
+    relay.pass_position(layout.next.position);
+    return layout;
   }
 
   /// Block-wide. Writes all that is not arithmetic coding: a slice header, raw samples and flushes.
@@ -142,21 +173,18 @@ struct CodeTiles : LeavesGpuIdle {
   }
 
   static VPIPE_DEVICE void code(const Job& job, const CabacTile& tile, Shared& shared) {
-    const Relay relay(job.out.handovers, handover_slots(job.size), tile.number);
-    const SliceStart header(job, job.slicing.slice_of(tile.first));
     const int count = shared.gatherer.run(job, tile, shared.bins);
-    shared.states.run(shared.bins, count, tile.starts_slice ? Codec::initial_state(job) : -1, relay,
-                      !tile.ends_slice);
+    shared.states.run(shared.bins, count, tile.starts_slice ? Codec::initial_state(job) : -1,
+                      StateRelay(job.out.handovers, ring_slots(job), tile.number));
+    const SliceStart header(job, job.slicing.slice_of(tile.first));
     shared.coder.map(shared.bins, count);
-    if (simt::thread() == 0) {
-      const int header_bits = header.bits();
-      const TileLayout layout =
-          TileLayout::of(tile, header_bits, Codec::kPcmBits, shared.coder,
-                         tile.number == 0 ? Interval{kInitialRange, 0} : relay.await_interval());
-      relay.pass_interval(layout.next);
-      shared.layout = layout;
-      simt::atomic_add(&job.out.totals->bins, count + int{tile.ends_in_pcm} + int{tile.ends_slice});
-      if (tile.end == Codec::units(job)) job.out.totals->bits = layout.next.position;
+    if (warp() == 0) {
+      const TileLayout layout = lay_out(job, tile, header.bits(), shared.coder);
+      if (lane() == 0) {
+        shared.layout = layout;
+        simt::atomic_add(&job.out.totals->bins, count + int{tile.ends_in_pcm} + int{tile.ends_slice});
+        if (tile.end == Codec::units(job)) job.out.totals->bits = layout.next.position;
+      }
     }
     simt::sync_block();
     if (!job.out.has_room(shared.layout.next.position)) return;
@@ -172,6 +200,7 @@ struct CodeTiles : LeavesGpuIdle {
       simt::sync_block();
       if (shared.ticket >= tiles) return;
       code(job, CabacTile(job, shared.ticket), shared);
+      if (tiles <= coders(job)) return;  // Every tile has a block.
       simt::sync_block();
     }
   }

@@ -32,7 +32,7 @@ struct TileCutter {
 
   /// Block-wide.
   VPIPE_DEVICE void run(const Job& job) {
-    int* const tiles = simt::global(job.out.tiles);
+    TileRecord* const tiles = simt::global(job.out.tiles);
     int count = 0;
     int phase = 0;  // The running sum, modulo the stride.
     for (int start = 0; start < Codec::units(job); start += kStep) {
@@ -42,12 +42,12 @@ struct TileCutter {
       const std::uint32_t inside = (1U << clamp(Codec::units(job) - first, 0, kShare)) - 1;
       std::uint32_t ends = (ends_by_size(phase) | slice_ends(job, first)) & inside;
       const auto [before, total] = scan(simt::population(ends), Add{});
-      for (int* out = tiles + count + before + simt::population(ends); ends != 0;)
-        *out-- = first + take_last(ends) + 1;
+      for (TileRecord* out = tiles + count + before + simt::population(ends); ends != 0;)
+        *out-- = {first + take_last(ends) + 1, 0, 0};
       count += total;
     }
     if (simt::thread() != 0) return;
-    tiles[0] = 0;
+    tiles[0] = {};
     job.out.totals->tiles = count;
   }
 
@@ -103,7 +103,7 @@ struct CutTiles {
   using Shared = TileCutter<Codec, kThreads>;
 
   static constexpr int clearers(const Job& job) {
-    return divide_up(Codec::units(job), job.type == PictureType::i ? 512 : 2048);
+    return divide_up(Codec::units(job), job.type == PictureType::i ? 256 : 1024);
   }
   static constexpr int blocks(const Job& job) { return Codec::uses_cabac(job) ? 1 + clearers(job) : 0; }
 
@@ -118,7 +118,7 @@ struct CutTiles {
                              (Codec::kPcmBits / 8 + 4) * job.out.totals->pcm_units +
                              Codec::kMaxSliceOverheadBytes * (job.slicing.count + 1);
     zero(job.out.digits, 2 * std::min<std::size_t>(most, job.out.rbsp_room));
-    zero(job.out.handovers, handover_slots(job.size) * sizeof(Handover));
+    zero(job.out.handovers, ring_slots(job) * sizeof(Handover));
   }
 
   VPIPE_DEVICE void run(const Job& job, int block, Shared& cutter) const {

@@ -81,6 +81,13 @@ struct IntervalCoder {
     return outcome == 0 ? headed : headed.after(outcome);
   }
 
+  /// The range in which the tile ends from any start, or 0 if that depends on the start.
+  VPIPE_DEVICE int converged_range() const {
+    const int* ends = maps[kChunks - 1].outcomes;
+    const int differences = (ends[0] ^ ends[1]) | (ends[0] ^ ends[2]) | (ends[0] ^ ends[3]);
+    return (differences & 511) == 0 ? ends[0] & 511 : 0;
+  }
+
   /// Adds the tile's terms of `low` to `digits`. A thread takes a chunk.
   VPIPE_DEVICE void add_terms(const Bin* bins, const Interval& tile_start, Digits digits) const {
     const int chunk = simt::thread();

@@ -5,7 +5,8 @@
 // Contexts do not depend on each other, so a tile's bins are sorted by context, and a thread follows each
 // context's chain, four bins to a step. The chain's first state has to come from the tile before. But updates
 // keep the states in their order, from surest of 0 to surest of 1. So if those two extremes end in the same
-// state, every start does, and the next tile can be told before this one knows its own start.
+// state, every start does, and the next tile can be told before this one knows its own start. A chain
+// that is too short for that passes on its bins instead, and a later tile joins those of several.
 
 #include "gpu/cabac/relay.cuh"
 #include "gpu/warp/block_scan.cuh"
@@ -59,7 +60,36 @@ struct StateResolver {
   /// Block-wide. Replaces each bin that has a context with its pStateIdx, above a bit that says whether it is
   /// the less probable value. `state` is that of this thread's context, or -1 if the tile before has to send
   /// it.
-  VPIPE_DEVICE void run(Bin* bins, int count, int state, const Relay& relay, bool passes_on) {
+  VPIPE_DEVICE void run(Bin* bins, int count, int state, const StateRelay& relay) {
+    const Chain chain = sort(bins, count);
+    static_assert(sizeof(StateSteps) == sizeof(Words4) * kCoderThreads);
+    const Words4 some_steps = reinterpret_cast<const Words4*>(&kStateSteps)[simt::thread()];
+    simt::sync_block();
+    reinterpret_cast<Words4*>(&steps)[simt::thread()] = some_steps;
+    if (simt::thread() < kContexts) pass_bins(chain, state >= 0, relay);
+    simt::sync_block();
+    resolve(chain, state, relay);
+    simt::sync_block();
+#pragma unroll 4
+    for (int i = simt::thread(); i < count; i += kCoderThreads) {
+      if (const int bin = bins[i]; bin >= kSorted) bins[i] = sorted[bin - kSorted];
+    }
+    simt::sync_block();
+  }
+
+ private:
+  struct Chain {
+    int first;
+    int count;
+  };
+
+  /// While the chains are followed, a bin that has a context is this plus its place in `sorted`.
+  static constexpr int kSorted = 1 << 15;
+  /// No fewer bins can bring the extreme states together.
+  static constexpr int kFewestToConverge = 40;
+
+  /// Block-wide. Returns the chain of this thread's context.
+  VPIPE_DEVICE Chain sort(Bin* bins, int count) {
     const int rounds = divide_up(count, kCoderThreads);
     const int first = 32 * rounds * warp() + lane();
     std::uint16_t* const own_places = places[warp()];
@@ -76,27 +106,15 @@ struct StateResolver {
     simt::sync_block();
     const Chain chain = place_chains();
     simt::sync_block();
-    for_own_bins([&](int, int bin, int& rank) {
-      if (bin / 2 < kContexts) sorted[rank += own_places[bin / 2]] = bin % 2;
-    });
-    static_assert(sizeof(StateSteps) == sizeof(Words4) * kCoderThreads);
-    const Words4 some_steps = reinterpret_cast<const Words4*>(&kStateSteps)[simt::thread()];
-    simt::sync_block();
-    reinterpret_cast<Words4*>(&steps)[simt::thread()] = some_steps;
-    simt::sync_block();
-    resolve(chain, state, relay, passes_on);
-    simt::sync_block();
     for_own_bins([&](int i, int bin, int rank) {
-      if (!is_bypass(bin)) bins[i] = bin / 2 == kTerminate ? 2 * 63 : sorted[rank];
+      if (bin / 2 == kTerminate) bins[i] = 2 * 63;
+      if (bin / 2 >= kContexts) return;
+      const int place = own_places[bin / 2] + rank;
+      sorted[place] = bin % 2;
+      bins[i] = kSorted + place;
     });
-    simt::sync_block();
+    return chain;
   }
-
- private:
-  struct Chain {
-    int first;
-    int count;
-  };
 
   /// Warp-wide. Returns how many of the warp's earlier bins have this one's context.
   static VPIPE_DEVICE int count_in(std::uint16_t* counts, int context) {
@@ -122,40 +140,99 @@ struct StateResolver {
     return chain;
   }
 
-  /// Warp-wide. Other tiles wait for the state that a chain passes on, so it is sent as early as it can be.
-  VPIPE_DEVICE void resolve(Chain chain, int state, const Relay& relay, bool passes_on) {
-    const bool has_context = simt::thread() < kContexts;
-    const int converged = state < 0 && passes_on ? converged_end(chain) : -1;
-    if (converged >= 0) relay.pass_state(converged);
-    const bool urgent = passes_on && converged < 0;
-    for (bool waits = has_context; any(waits);) {
-      if (waits && state < 0) state = relay.poll_state();
-      if (waits && state >= 0 && urgent) relay.pass_state(follow(chain, state));
-      waits = waits && state < 0;
-      if (waits) simt::spin();
-    }
-    if (has_context && !urgent) follow(chain, state);
+  /// Four of a chain's bins, the first in the lowest bit.
+  static constexpr int nibble_of(Word values) {
+    return static_cast<int>((values & 0x01010101) * 0x01020408 >> 24);
   }
 
   VPIPE_DEVICE Word step(int state, Word values) const {
-    return steps.after[state][(values & 0x01010101) * 0x01020408 >> 24];
+    return steps.after[state][nibble_of(values)];
+  }
+
+  /// No history may reach back past the start of a slice.
+  VPIPE_DEVICE void pass_bins(Chain chain, bool starts_slice, const StateRelay& relay) const {
+    if (starts_slice || chain.count > StateRelay::kMostBins) return relay.withhold_bins();
+    std::uint64_t pieces[2] = {};
+#pragma unroll
+    for (int piece = 0; piece < 2; ++piece) {
+      const std::uint8_t* values = sorted + chain.first + History::kPiece * piece;
+      const int count = clamp(chain.count - History::kPiece * piece, 0, History::kPiece);
+#pragma unroll 1
+      for (int i = 0; i < count; i += 4)
+        pieces[piece] |= static_cast<std::uint64_t>(nibble_of(word_at(values + i))) << i;
+      pieces[piece] &= (std::uint64_t{1} << count) - 1;
+    }
+    relay.pass_bins(chain.count, pieces);
+  }
+
+  /// Warp-wide. Other tiles may wait for the state that a chain passes on, so it is sent as early as it can
+  /// be.
+  VPIPE_DEVICE void resolve(Chain chain, int state, const StateRelay& relay) {
+    const bool has_context = simt::thread() < kContexts;
+    const int converged = converged_end(chain);
+    if (converged >= 0) relay.pass_state(converged);
+    simt::sync_warp();
+    if (any(state < 0)) state = find_start(has_context, relay);
+    if (has_context && converged < 0) relay.pass_state(follow(chain, state));
+    simt::sync_warp();
+    if (converged >= 0) follow(chain, state);
+  }
+
+  /// Warp-wide. The lanes wait together, so that they follow their histories together.
+  VPIPE_DEVICE int find_start(bool has_context, const StateRelay& relay) const {
+    if (!any(has_context)) return 0;
+    History history;
+    if (has_context) history = relay.look_back();
+    simt::sync_warp();
+    const int state = history.start >= 0 || history.length >= kFewestToConverge ? end_of(history) : -1;
+    const bool waits = has_context && state < 0;
+    simt::sync_warp();
+    if (waits) history.start = relay.await_state(history.distance);
+    simt::sync_warp();
+    return waits ? end_of(history) : state;
+  }
+
+  /// The least and the greatest state that a context can be in, after each bin of the last step.
+  struct Bounds {
+    Word low = (2U * 62) << 24;
+    Word high = (2U * 62 + 1) << 24;
+
+    VPIPE_DEVICE void take(const StateSteps& steps, int nibble) {
+      low = steps.after[low >> 24][nibble];
+      high = steps.after[high >> 24][nibble];
+    }
+
+    /// The state after the last of `count` bins, or -1 if the bounds have not met.
+    VPIPE_DEVICE int state(int count) const {
+      const int last = (count - 1) & 3;
+      return sample_of(low, last) == sample_of(high, last) ? sample_of(low, last) : -1;
+    }
+  };
+
+  /// The state after a history, or -1 if that depends on a start that is not known.
+  VPIPE_DEVICE int end_of(const History& history) const {
+    Bounds bounds;
+    if (history.start >= 0) bounds.low = bounds.high = static_cast<Word>(history.start) << 24;
+#pragma unroll
+    for (int word = 0; word < 4; ++word) {
+      std::uint64_t bits = history.bits[word];
+#pragma unroll 1
+      for (int i = minimum(history.length - 64 * word, 64); i > 0; i -= 4, bits >>= 4)
+        bounds.take(steps, static_cast<int>(bits & 15));
+    }
+    return bounds.state(history.length);
   }
 
   /// The state in which the chain ends from any start, or -1 if its last bins do not settle that.
   VPIPE_DEVICE int converged_end(Chain chain) const {
-    constexpr int kFewest = 40;  // No fewer bins can bring the extremes together.
-    constexpr int kMost = 256;   // If this many have not, more seldom do.
-    if (chain.count < kFewest) return -1;
+    constexpr int kMost = 256;  // If this many have not, more seldom do.
+    if (chain.count < kFewestToConverge) return -1;
     const Word* words = &word_at(sorted + chain.first);
-    Word low = (2U * 62) << 24;
-    Word high = (2U * 62 + 1) << 24;
+    Bounds bounds;
 #pragma unroll 4
-    for (int i = maximum(chain.count - kMost, 0) / 4; 4 * i < chain.count; ++i) {
-      low = step(low >> 24, words[i]);
-      high = step(high >> 24, words[i]);
-    }
-    const int last = (chain.count - 1) % 4;
-    return sample_of(low, last) == sample_of(high, last) ? sample_of(low, last) : -1;
+    for (int i = maximum(chain.count - kMost, 0) / 4; 4 * i < chain.count; ++i)
+      bounds.take(steps, nibble_of(words[i]));
+    return bounds.state(chain.count);
   }
 
   /// Replaces each of the chain's bins with the state that it meets, and returns the state after the last.

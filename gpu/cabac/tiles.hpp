@@ -1,7 +1,7 @@
 #pragma once
 
-// A picture's bins are coded in tiles, all at once. Each tile hands the next what the serial coder would hold
-// between them.
+// A picture's bins are coded in tiles, all at once. Each tile tells the later ones enough for them to work
+// out what the serial coder would hold at their start.
 
 #include <cstdint>
 
@@ -16,13 +16,23 @@ inline constexpr int kContexts = 313;
 inline constexpr int kCoderThreads = 512;
 inline constexpr int kTileBins = 8192;
 
-/// What one tile passes to the next. Each word carries its tile's number, so it needs no flag and no fence.
-/// No tile has the number 0, so cleared memory is no handover.
-struct alignas(16) Handover {
-  std::uint64_t interval;
-  std::uint16_t states[kContexts];
+/// A tile's extent, and what it tells later tiles of the interval at its end. Those members start as 0, which
+/// means that they are not known yet.
+struct TileRecord {
+  int first;  ///< Its first coding unit. One more record gives the end of the last tile.
+  int range;
+  int advance;  ///< See `IntervalRelay`.
 };
-static_assert(sizeof(Handover) == 640);
+
+/// What a tile tells later tiles of each context. Each word carries a tag that is not 0 and that differs from
+/// the last one in its place, so it needs no flag and no fence.
+struct alignas(16) Handover {
+  std::uint64_t words[2][kContexts];
+};
+static_assert(sizeof(Handover) == 5008);
+
+/// A tile reads the handovers of at most this many before it.
+inline constexpr int kLookBack = 16;
 
 /// The most blocks that code one picture. At 1080p they take an ordinary key frame in one wave.
 constexpr int most_coders(const Geometry& size) {
@@ -30,9 +40,9 @@ constexpr int most_coders(const Geometry& size) {
 }
 
 /// Handovers form a ring. When a block takes a tile, one of the `most_coders` tiles before it has ended, so
-/// the handovers of all the tiles before those have been read.
+/// all the tiles before those have read the handovers that they need.
 constexpr int handover_slots(const Geometry& size) {
-  return most_coders(size) + 1;
+  return most_coders(size) + kLookBack + 1;
 }
 
 }  // namespace vpipe::gpu

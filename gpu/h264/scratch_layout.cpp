@@ -22,7 +22,7 @@ void carve_kept(Carver& carver, PictureJob& job) {
   job.syntax = carver.take<InterSyntax>(count);
   job.out.totals = carver.take<SliceTotals>(1);
   job.out.bin_ranges = carver.take<BinRange>(job.cabac ? count : 0);
-  job.out.tiles = carver.take<int>(job.cabac ? count + 1 : 0);
+  job.out.tiles = carver.take<TileRecord>(job.cabac ? count + 1 : 0);
   job.out.slice_starts = carver.take<int>(size.mb_height);
 }
 

@@ -50,7 +50,7 @@ LonePicture::LonePicture(const Video& video, PictureType type, int qp, int slice
   job_.header = {0x65, {0xb4, 0x80}, 9 + qp % 8};
   job_.out.totals = take<SliceTotals>(1);
   job_.out.bin_ranges = take<BinRange>(size.macroblocks());
-  job_.out.tiles = take<int>(size.macroblocks() + 1);
+  job_.out.tiles = take<TileRecord>(size.macroblocks() + 1);
   job_.out.handovers = take<Handover>(handover_slots(size));
   job_.out.digits = take<std::uint32_t>(max_rbsp_bytes(size) / 2);
   job_.out.rbsp = take<std::uint32_t>(max_rbsp_bytes(size) / 4);

@@ -129,6 +129,18 @@ TEST_CASE("parallel CABAC equals serial on periodic bins, whose states never mee
   });
 }
 
+TEST_CASE("parallel CABAC equals serial when tiles look far back for rare contexts", "[cabac]") {
+  Random random(GENERATE(1, 2));
+  // Each context is rarer than the one before, from hundreds of bins in a tile to almost none.
+  check_bins({.columns = 40, .rows = 40, .type = PictureType::i}, [&](int) {
+    return bins_from(200, [&] {
+      int context = 0;
+      while (context < 60 && random.between(0, 5) != 0) ++context;
+      return context_bin(context, random.between(0, 1 + context % 4 * 6) == 0);
+    });
+  });
+}
+
 TEST_CASE("parallel CABAC equals serial with no LPS at all", "[cabac]") {
   const int count = GENERATE(2, 300);
   const SerialCabac fresh(false, Shape().qp);
@@ -181,7 +193,7 @@ TEST_CASE("parallel CABAC equals serial round I_PCM", "[cabac]") {
   const int every = GENERATE(1, 2, 9, 10);
   const int slices = GENERATE(1, 3);
   Random random(every);
-  // With 1, more tiles than their numbers have tags.
+  // With 1, the ring of handovers goes round many times.
   check_bins({.columns = 10, .rows = every == 1 ? 54 : 6, .slices = slices}, [&](int index) {
     MacroblockBins macroblock = bins_from(random.between(0, 3), [&] {
       return random.between(0, 1) == 0 ? bypass_bins(1, 1) : context_bin(11, random.between(0, 4) == 0);

@@ -94,11 +94,11 @@ VPIPE_TABLE std::int8_t kContextInit[2][kContexts][2] = {
 };
 
 /// Table 9-43: the ctxIdxInc of significant_coeff_flag and last_significant_coeff_flag in an 8x8 block.
-VPIPE_TABLE std::uint8_t kSignificant8x8[63] = {
+alignas(4) VPIPE_TABLE std::uint8_t kSignificant8x8[64] = {
     0, 1, 2,  3,  4,  5,  5,  4, 4, 3, 3,  4,  4, 4, 5,  5,  4,  4,  4,  4,  3,
     3, 6, 7,  7,  7,  8,  9, 10, 9, 8, 7,  7,  6, 11, 12, 13, 11, 6,  7,  8,  9,
     14, 10, 9, 8, 6, 11, 12, 13, 11, 6, 9, 14, 10, 9, 11, 12, 13, 11, 14, 10, 12};
-VPIPE_TABLE std::uint8_t kLast8x8[63] = {
+alignas(4) VPIPE_TABLE std::uint8_t kLast8x8[64] = {
     0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
     3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4, 5, 5, 5, 5, 6, 6, 6, 6, 7, 7, 7, 7, 8, 8, 8};
 // clang-format on

@@ -54,13 +54,14 @@ class ResidualBins {
   /// How many positions have a significant_coeff_flag. The block's last one never has.
   VPIPE_DEVICE int mapped() const { return minimum(last() + 1, size() - 1); }
 
-  VPIPE_DEVICE bool is_stored(int part) const {
-    return simt::global(mb_.job.macroblocks)[mb_.pos.index].total_coeff[block_.index + part] != 0;
+  /// A 4x4 block with no levels is not stored. It is read even so, or that load would wait for this one.
+  VPIPE_DEVICE std::uint32_t stored_mask(int part) const {
+    const std::uint8_t* totals = simt::global(mb_.job.macroblocks)[mb_.pos.index].total_coeff;
+    return block_.index < 0 || totals[block_.index + part] != 0 ? 0xffff : 0;
   }
 
   VPIPE_DEVICE void find_levels_4x4() {
-    if (block_.index < 0 || is_stored(0))
-      low_ = nonzero_levels(levels_) >> block_.first & ((1U << block_.size) - 1);
+    low_ = (nonzero_levels(levels_) & stored_mask(0)) >> block_.first & ((1U << block_.size) - 1);
   }
 
   VPIPE_DEVICE void find_levels_8x8() {
@@ -71,7 +72,7 @@ class ResidualBins {
     };
 #pragma unroll
     for (int part = 0; part < 4; ++part) {
-      const std::uint32_t own = is_stored(part) ? nonzero_levels(levels_ + 16 * part) : 0;
+      const std::uint32_t own = nonzero_levels(levels_ + 16 * part) & stored_mask(part);
       low_ |= spread(own & 0xff) << part;
       high_ |= spread(own >> 8) << part;
     }
@@ -83,9 +84,16 @@ class ResidualBins {
     const int last_base = is_8x8() ? high_profile_context(417) : 166 + offset;
     std::uint64_t rest = std::uint64_t{high_} << 32 | low_;
     // In 4:2:0, a chroma DC block has too few positions to meet the limit on its ctxIdxInc.
-    for (int i = 0, end = mapped(); i < end; ++i, rest >>= 1) {
-      out.put(significant_base + (is_8x8() ? kSignificant8x8[i] : i), rest % 2 != 0);
-      if (rest % 2 != 0) out.put(last_base + (is_8x8() ? kLast8x8[i] : i), rest == 1);
+#pragma unroll 1
+    for (int first = 0, end = mapped(); first < end; first += 4, rest >>= 4) {
+      const Word significant = is_8x8() ? word_at(kSignificant8x8 + first) : 0x03020100 + repeat(first);
+      const Word ends = is_8x8() ? word_at(kLast8x8 + first) : significant;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const bool is_significant = (rest >> i & 1) != 0;
+        if (first + i < end) out.put(significant_base + sample_of(significant, i), is_significant);
+        if (first + i < end && is_significant) out.put(last_base + sample_of(ends, i), first + i == last());
+      }
     }
   }
 
