@@ -10,7 +10,7 @@
 //   kPcmBits                  the size of a unit's raw samples;
 //   kMaxSliceOverheadBytes    the most that a slice's start code, header and end take;
 //   SliceStart                writes what precedes a slice's data;
-//   binarise_again(...)       makes the bins of a unit that the pool had no room for;
+//   binarise_again(...)       makes, warp-wide, the bins of a unit that the pool had no room for;
 //   initial_state(job)        the state in which this thread's context starts a slice;
 //   pcm_word(job, unit, i)    word `i` of a unit's raw samples.
 

@@ -56,7 +56,12 @@ struct BinGatherer {
     const int share = divide_up(count, kCoderThreads);
     copy(simt::global(job.out.bins), share * simt::thread(), minimum(share * (simt::thread() + 1), count),
          bins);
-    if (own.first < 0) Codec::binarise_again(job, tile.first + simt::thread(), bins + start);
+    // A lane looks at one unit, and the warps take turns, because a dense tile has few units.
+    const int unit = kCoderThreads / 32 * lane() + warp();
+    for (std::uint32_t missing = simt::ballot(sources[unit] < 0); missing != 0;) {
+      const int other = simt::shuffle(unit, take_last(missing));
+      Codec::binarise_again(job, tile.first + other, bins + starts[other]);
+    }
     simt::sync_block();
     return count;
   }

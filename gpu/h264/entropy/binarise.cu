@@ -4,10 +4,10 @@
 // A block of threads takes a run of macroblocks, and lists their parts: a header, and each block of levels
 // that is sent. A thread counts a part's bins, the counts place the parts, and then the thread writes them.
 
+#include "gpu/h264/entropy/binarise.cuh"
+
 #include "gpu/h264/common/pcm.cuh"
 #include "gpu/h264/common/stages.hpp"
-#include "gpu/h264/entropy/header_bins.cuh"
-#include "gpu/h264/entropy/residual_bins.cuh"
 #include "gpu/runtime/kernel.cuh"
 
 namespace vpipe::gpu::h264 {
@@ -16,10 +16,7 @@ namespace {
 constexpr int kBinariserThreads = 128;
 constexpr int kLongestRun = 64;
 
-/// A block of levels by its place in `Levels`, or else a macroblock's header.
 struct Part {
-  static constexpr int kHeader = Levels::kCount;
-
   std::uint8_t macroblock;  ///< It counts from the start of the run.
   std::uint8_t place;
 };
@@ -59,8 +56,8 @@ struct RunBinariser {
   Parts parts;
   /// By macroblock and place: first how many bins a part has, and then where they start among the
   /// macroblock's.
-  std::int16_t bins[kLongestRun][Part::kHeader + 3];  // The last two stagger the banks.
-  int firsts[kLongestRun];                            ///< See `BinRange::first`.
+  std::int16_t bins[kLongestRun][kHeaderPart + 3];  // The last two stagger the banks.
+  int firsts[kLongestRun];                          ///< See `BinRange::first`.
 
   /// Block-wide. The first `length` threads each look after a macroblock.
   VPIPE_DEVICE void run(const PictureJob& job, int start, int length) {
@@ -102,20 +99,18 @@ struct RunBinariser {
     }
     constexpr std::uint32_t kLumaPlaces = (1U << Levels::kChromaDc) - 1;
     const std::uint32_t places = sent_places(mb.header);
-    parts.add(Parts::header, simt::thread(), 1U << Part::kHeader);
+    parts.add(Parts::header, simt::thread(), 1U << kHeaderPart);
     parts.add(Parts::luma, simt::thread(), places & kLumaPlaces);
     parts.add(Parts::chroma, simt::thread(), places & ~kLumaPlaces);
-    return places | 1U << Part::kHeader;
+    return places | 1U << kHeaderPart;
   }
 
   VPIPE_DEVICE void count_parts(const PictureJob& job, int start) {
     int merged = 0;
     parts.for_each([&](Part part) {
-      const MacroblockLayer mb(job, start + part.macroblock);
-      HeaderBins<BinCounter> counter{mb, {}};
-      part.place == Part::kHeader ? counter.write() : ResidualBins(mb, part.place).count(counter.out);
-      bins[part.macroblock][part.place] = static_cast<std::int16_t>(counter.out.count);
-      merged += counter.out.merged;
+      const BinCounter counter = count_bins(MacroblockLayer(job, start + part.macroblock), part.place);
+      bins[part.macroblock][part.place] = static_cast<std::int16_t>(counter.count);
+      merged += counter.merged;
     });
     merged = simt::group_sum<32>(merged);
     if (lane() == 0 && merged != 0) simt::atomic_add(&job.out.totals->bins, merged);
@@ -124,9 +119,9 @@ struct RunBinariser {
   /// Replaces the counts of this thread's macroblock with starts, and returns their sum.
   VPIPE_DEVICE int sum_counts(std::uint32_t places) {
     std::int16_t* const own = bins[simt::thread()];
-    int sum = own[Part::kHeader];
-    own[Part::kHeader] = 0;
-    for_each_bit(places ^ 1U << Part::kHeader, [&](int place) {
+    int sum = own[kHeaderPart];
+    own[kHeaderPart] = 0;
+    for_each_bit(places ^ 1U << kHeaderPart, [&](int place) {
       const int count = own[place];
       own[place] = static_cast<std::int16_t>(sum);
       sum += count;
@@ -150,10 +145,8 @@ struct RunBinariser {
 
   VPIPE_DEVICE void write_part(const MacroblockLayer& mb, Part part) const {
     const int first = firsts[part.macroblock];
-    if (first < 0) return;
-    HeaderBins<BinWriter> writer{mb,
-                                 {simt::global(mb.job.out.bins) + first + bins[part.macroblock][part.place]}};
-    part.place == Part::kHeader ? writer.write() : ResidualBins(mb, part.place).write(writer.out);
+    if (first >= 0)
+      write_bins(mb, part.place, simt::global(mb.job.out.bins) + first + bins[part.macroblock][part.place]);
   }
 };
 

@@ -21,10 +21,10 @@ struct HeaderBins {
             mb.inter.skipped);
   }
 
-  /// Writes all of the macroblock's bins up to the residual.
+  /// Writes all the bins up to the residual, of a macroblock that is not skipped.
   VPIPE_DEVICE void write() {
     start();
-    if (!mb.inter.skipped) mb.write_elements(*this);
+    mb.write_elements(*this);
   }
 
   VPIPE_DEVICE void mb_type() {

@@ -4,8 +4,7 @@
 #include "gpu/cabac/cut_tiles.cuh"
 #include "gpu/h264/common/pcm.cuh"
 #include "gpu/h264/common/stages.hpp"
-#include "gpu/h264/entropy/header_bins.cuh"
-#include "gpu/h264/entropy/residual_bins.cuh"
+#include "gpu/h264/entropy/binarise.cuh"
 #include "gpu/h264/entropy/slice_header.cuh"
 
 namespace vpipe::gpu::h264 {
@@ -23,11 +22,14 @@ struct Cabac {
   static constexpr bool uses_cabac(const Job& job) { return job.cabac; }
   static constexpr int units(const Job& job) { return job.size.macroblocks(); }
 
+  /// The first lane takes the header, and each other one a place in `Levels`.
   static VPIPE_DEVICE void binarise_again(const Job& job, int index, Bin* bins) {
     const MacroblockLayer mb(job, index);
-    HeaderBins<BinWriter> writer{mb, {bins}};
-    writer.write();
-    for_each_bit(sent_places(mb.header), [&](int place) { ResidualBins(mb, place).write(writer.out); });
+    const int part = lane() == 0 ? kHeaderPart : lane() - 1;
+    const bool is_sent = lane() == 0 || (sent_places(mb.header) >> part & 1) != 0;
+    const int count = is_sent ? count_bins(mb, part).count : 0;
+    const int end = simt::group_inclusive_sum<32>(count);
+    if (is_sent) write_bins(mb, part, bins + end - count);
   }
 
   static VPIPE_DEVICE int initial_state(const Job& job) {  // 9.3.1.1
