@@ -92,7 +92,9 @@ constexpr PresetEffort fast_effort() {
   Effort leaf = b;
   leaf.quarter_pel_steps = 0;
   leaf.split_floor = 600;
-  Effort low_latency = without_look_ahead(p, 1, 2);
+  Effort low_latency = without_look_ahead(p, 0, 2);
+  low_latency.quarter_pel_steps = 3;
+  low_latency.later_tries = 2;
   low_latency.chain_bits_q2 = 4;
   low_latency.search_floor = low_latency.partition_floor = 256;
   return {p, b, leaf, low_latency};

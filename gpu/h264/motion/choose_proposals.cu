@@ -87,7 +87,7 @@ VPIPE_DEVICE Option single_list(MotionVector vector, int cost) {
   return {cost < rival + 1 - lane_list() ? vector : MotionVector::none(), minimum(cost, rival)};
 }
 
-/// Warp-wide.
+/// Warp-wide. It has no branch, so that it runs while the direct prediction is loaded.
 VPIPE_DEVICE Option best_proposed(const Turn& turn, const Rim& rim, MotionVector median,
                                   const PatchMatcher& matcher) {
   const Proposal& proposal = turn.proposal;
@@ -96,45 +96,55 @@ VPIPE_DEVICE Option best_proposed(const Turn& turn, const Rim& rim, MotionVector
   Option best = single_list(whole, proposal.single_costs[lane_list()] + matcher.price(kB16x16Bits + bits_q2));
   best.keep_better(
       {whole, proposal.bi_cost + matcher.price(kB16x16Bits + kBiBits + bits_q2 + in_other_list(bits_q2))});
-  const Shape shape = proposal.shape;
-  if (!any(shape != Shape::p16x16)) return best;
 
+  const Shape shape = proposal.shape;
   const MotionVector half = proposal.halves[lane_list()][minimum(half_start(shape), 1)];
   const MotionVector beside = rim.beside(shape);
   const BitsQ2 own_q2 = half.used() ? vector_bits_q2(half, beside.used() ? beside : median) + kBiBits / 2 : 0;
-  const BitsQ2 list_q2 =
-      own_q2 + simt::shuffle_xor(own_q2, kPatches - 1);  // That patch is in the other half.
+  // In either shape, the opposite patch is in the other half.
+  const BitsQ2 list_q2 = own_q2 + simt::shuffle_xor(own_q2, kPatches - 1);
   const BitsQ2 split_q2 = kB16x8Bits + list_q2 + in_other_list(list_q2);
-  if (shape != Shape::p16x16) best.keep_better({half, proposal.split_cost + matcher.price(split_q2)});
+  best.keep_better(
+      {half, shape != Shape::p16x16 ? proposal.split_cost + matcher.price(split_q2) : INT32_MAX});
   return best;
 }
 
-/// Warp-wide. Returns this lane's final vector.
-VPIPE_DEVICE MotionVector take_turn(const PatchPicture& picture, const MbPosition& pos, const Turn& turn,
-                                    const Rim& rim, BitsQ2 chain_bits_q2) {
-  const PatchMatcher matcher(picture, pos, turn.model);
+/// Warp-wide. The better of the lists' predicted vectors alone. Each has this `prediction`, which is its part
+/// of the direct one with that `score`, unless a still quadrant makes the two differ.
+VPIPE_DEVICE Option best_predicted(const Turn& turn, MotionVector median, const Patch& prediction,
+                                   const PatchMatcher::Score& score, const PatchMatcher& matcher) {
+  const int error =
+      turn.col_zero == 0 || median == MotionVector{} ? matcher.error(prediction) : kMaxCost / kPatches;
+  const int earlier = macroblock_sum(lane_list() == 0 ? error : 0);
+  const int later = macroblock_sum(lane_list() == 0 ? 0 : error);
+  return {(later < earlier) == (lane_list() == 1) ? median : MotionVector::none(),
+          cost_beside(score, minimum(earlier, later)) + matcher.price(kB16x16Bits + kZeroVectorBits)};
+}
+
+/// Warp-wide. Returns this lane's final vector. It calls `load_more()` behind its own loads.
+template <class Load>
+VPIPE_DEVICE MotionVector take_turn(const PatchMatcher& matcher, const Turn& turn, const Rim& rim,
+                                    BitsQ2 chain_bits_q2, Load load_more) {
   // 8.4.1.2.2
   const Predictors predictors = rim.predictors();
   const MotionVector median = predictors.median(0);
   const MotionVector direct = (turn.col_zero >> patch_quadrant() & 1) != 0 ? MotionVector{} : median;
   const Patch prediction = matcher.predict<true>(direct);
-  const int offered = int{predictors.any_uses(0)};
-  const bool used = in_other_list(offered) == 0 || offered != 0;
+  load_more();
+  const bool offered = predictors.any_uses(0);
+  const bool used = !other_list_votes(offered) || offered;
 
   Option other = best_proposed(turn, rim, median, matcher);
   // Only half of its neighbours have chosen, so each counts twice.
   const int chain_cost = matcher.price(2 * rim.intra_neighbours() * chain_bits_q2);
-  if (turn.intra_cost < kMaxCost) other.keep_better({MotionVector::none(), turn.intra_cost + chain_cost});
+  other.keep_better(
+      {MotionVector::none(), turn.intra_cost < kMaxCost ? turn.intra_cost + chain_cost : INT32_MAX});
 
   const PatchMatcher::Score score = matcher.score(prediction, used, other.cost / 2);
   Option best{used ? direct : MotionVector::none(),
               minimum(score.uncoded, score.cost + matcher.price(kDirectBits))};
   best.keep_better(other);
-  // Each list's part of that prediction is also what its predicted vector gives alone.
-  const int alone = cost_beside(score, simt::group_sum<kPatches>(matcher.error(prediction)));
-  const bool is_predicted = turn.col_zero == 0 || median == MotionVector{};
-  best.keep_better(
-      single_list(median, is_predicted ? alone + matcher.price(kB16x16Bits + kZeroVectorBits) : kMaxCost));
+  best.keep_better(best_predicted(turn, median, prediction, score, matcher));
   return best.vector;
 }
 
@@ -146,6 +156,7 @@ struct ChooseProposals : LeavesGpuIdle {
 
   struct Shared {
     Turn turns[2][kTurnsAtOnce];
+    JobCopy job;
   };
 
   static constexpr int blocks(const PictureJob& job) {
@@ -158,7 +169,8 @@ struct ChooseProposals : LeavesGpuIdle {
         simt::load_relaxed(reinterpret_cast<const std::uint64_t*>(&entry->motion.lists[lane_list()][2])));
   }
 
-  VPIPE_DEVICE void run(const PictureJob& job, int /*block*/, Shared& shared) const {
+  VPIPE_DEVICE void run(const PictureJob& original, int /*block*/, Shared& shared) const {
+    const PictureJob& job = shared.job.of(original);
     const int width = job.size.mb_width;
     const int ticket = take_rows(job);
     const bool has_row = 2 * ticket + half_warp() < job.size.mb_height;
@@ -186,10 +198,11 @@ struct ChooseProposals : LeavesGpuIdle {
             Turn::of(job, y * width + clamp(x + lane() % kTurnsAtOnce, 0, width - 1));
         simt::sync_warp();
       }
-      const LowerEdge edge = load_edge(above(x + 2));
-      const MbPosition pos{clamp(x, 0, width - 1), y, 0, has_top};
+      const Turn& turn = shared.turns[half_warp()][step % kTurnsAtOnce];
+      const PatchMatcher matcher(picture, {clamp(x, 0, width - 1), y, 0, has_top}, turn.model);
+      LowerEdge edge{};
       const MotionVector chosen =
-          take_turn(picture, pos, shared.turns[half_warp()][step % kTurnsAtOnce], rim, chain_bits_q2);
+          take_turn(matcher, turn, rim, chain_bits_q2, [&] { edge = load_edge(above(x + 2)); });
       const bool inside = has_row && x >= 0 && x < width;
       if (inside && lane() % 2 == 0) publish(row[x].motion.lists[lane_list()][patch_quadrant()], chosen);
       rim.advance(inside ? chosen : MotionVector::outside(), await(edge, x + 2), has_top);

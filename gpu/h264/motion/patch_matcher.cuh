@@ -19,6 +19,19 @@ VPIPE_DEVICE T in_other_list(const T& value) {
   return shuffle(value, lane() ^ kPatches);
 }
 
+/// Warp-wide. Adds up a value over this lane's macroblock. Beside other kernels, a chain of shuffles would
+/// queue four times behind their loads, and a sum over the whole warp does not.
+VPIPE_DEVICE int macroblock_sum(int value) {
+  const int lower = simt::group_sum<32>(half_warp() == 0 ? value : 0);
+  const int upper = simt::group_sum<32>(half_warp() == 0 ? 0 : value);
+  return half_warp() == 0 ? lower : upper;
+}
+
+/// Warp-wide. Gives the vote of the lane that has this patch in the other list.
+VPIPE_DEVICE bool other_list_votes(bool vote) {
+  return (simt::ballot(vote) >> (lane() ^ kPatches) & 1) != 0;
+}
+
 /// Warp-wide. Adds up a value of each patch over this lane's partition.
 VPIPE_DEVICE int partition_sum(int value, Shape shape) {
   value = simt::group_sum<2>(value);
@@ -88,19 +101,21 @@ class PatchMatcher {
   VPIPE_DEVICE Score score(const Patch& prediction, bool used, int enough = 0) const {
     const Block own = block_of(prediction, lane_list() != 0);
     const Block other = in_other_list(block_of(prediction, lane_list() == 0));
-    const bool other_used = in_other_list(int{used}) != 0;
+    const bool other_used = other_list_votes(used);
     const Block block = mixed(select(used, own, other), select(other_used, other, own));
     const Block source = block_of(source_, lane_list() != 0);
     const int error = squared_error_cost(source, block);
-    const int uncoded = quadrant_sum(error);
-    const int total = simt::group_sum<kPatches, 2>(uncoded);
+    const int total = macroblock_sum(error);
     if (!any(total > enough && error > price(picture_.transform_floor))) return {total, total};
-    const int coded = quadrant_sum(model_.coded_cost(source, block)) + price(kEstimatedQuadrantBits);
-    return {simt::group_sum<kPatches, 2>(minimum(uncoded, coded)), total};
+    const int gain = quadrant_sum(error - model_.coded_cost(source, block)) - price(kEstimatedQuadrantBits);
+    return {total - macroblock_sum(maximum(gain, 0)) / 4, total};
   }
 
  private:
-  static VPIPE_DEVICE int quadrant_sum(int value) { return simt::group_sum<2>(value + in_other_list(value)); }
+  static VPIPE_DEVICE int quadrant_sum(int value) {
+    return value + simt::shuffle_xor(value, 1) + simt::shuffle_xor(value, kPatches) +
+           simt::shuffle_xor(value, kPatches + 1);
+  }
 
   const PatchPicture& picture_;
   CostModel model_;
