@@ -9,14 +9,15 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Whether each of a batch's kernels waits for the one before. Rate control makes a picture wait for the last
-/// one's size, and in a lone stream without B pictures each picture waits for its reference.
+/// Whether each of a batch's kernels waits for the one before, with little else to run beside them. That is
+/// so with no B pictures, if rate control makes a picture wait for the last one's size, or if the stream is
+/// alone.
 bool is_chained(std::span<const Task> tasks) {
   const StreamConfig& config = tasks.front().stream->config();
   const CodingTools tools(config.settings);
+  if (tools.bframes > 0 || config.rings.batches_gops) return false;
   return tools.rate_control() != RateControl::none ||
-         (tools.bframes == 0 && !config.rings.batches_gops &&
-          std::ranges::count(tasks, tasks.front().stream, &Task::stream) == std::ssize(tasks));
+         std::ranges::count(tasks, tasks.front().stream, &Task::stream) == std::ssize(tasks);
 }
 
 }  // namespace

@@ -35,17 +35,21 @@ void EncodeQueue::enqueue(std::span<const Task> tasks) {
   code(number);
 }
 
+/// The newest batches go on first, because they are in their anchors, for which all later pictures wait.
 void EncodeQueue::poll(std::vector<Completion>& finished) {
   for (std::int64_t number = slots_.oldest(); number < slots_.next(); ++number) {
     Slot& slot = slots_[number];
     end_step(number);
-    if (slot.pictures.batch().in_flight()) continue;
-    if (slot.progress != Progress::coding) {
-      if (retire(slot, finished)) slots_.retire();
-    } else if (spans_.has_room() && (slot.pictures.can_code() || may_close(number))) {
-      const TraceScope scope("control", "issue encode");
-      code(number);
-    }
+    if (slot.progress != Progress::coding && !slot.pictures.batch().in_flight() && retire(slot, finished))
+      slots_.retire();
+  }
+  for (std::int64_t number = slots_.next() - 1; number >= slots_.oldest(); --number) {
+    Slot& slot = slots_[number];
+    if (slot.progress != Progress::coding || slot.pictures.batch().in_flight() || !spans_.has_room())
+      continue;
+    if (!slot.pictures.can_code() && !may_close(number)) continue;
+    const TraceScope scope("control", "issue encode");
+    code(number);
   }
 }
 

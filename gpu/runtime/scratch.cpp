@@ -5,8 +5,8 @@
 namespace vpipe::gpu {
 namespace {
 
-/// Claims add up only to this, which holds six mini-GOPs at 1080p. More work in flight would be no faster.
-constexpr std::size_t kEnoughScratch = 720'000'000;
+/// Claims add up only to this, which holds seven mini-GOPs at 1080p. More work in flight would be no faster.
+constexpr std::size_t kEnoughScratch = 870'000'000;
 
 }  // namespace
 

@@ -21,10 +21,9 @@ struct BatchDraft {
   /// Whether that many more frames fit. A batch is bounded by its work, so that many small pictures fill a
   /// launch as a few large ones do.
   [[nodiscard]] bool has_room(int frames, const Geometry& size) const {
-    // These are 8 and 16 frames at 1080p. Several batches that encode must overlap, because each is a chain.
-    const int budget = phase == Phase::encode ? 70'000 : 140'000;
+    constexpr int kBudget = 140'000;  // That is 17 frames at 1080p.
     return tasks.empty() || (std::ssize(tasks) + frames <= kMaxBatchFrames &&
-                             macroblocks + frames * size.macroblocks() <= budget);
+                             macroblocks + frames * size.macroblocks() <= kBudget);
   }
 
   void add(const Task& task, const Geometry& size) {

@@ -5,27 +5,32 @@
 namespace vpipe {
 namespace {
 
-/// With this many macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
-/// others. They are five mini-GOPs at 1080p.
-constexpr int kFullWork = 330'000;
-/// The default preset makes do with three, which saves over a third of its memory. So does a stream with no B
-/// pictures, whose chains are shorter.
+// With enough macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
+// others. The quick presets have little wide work for each chain, and need eight mini-GOPs at 1080p.
+constexpr int kQuickWork = 520'000;
+constexpr int kSlowWork = 330'000;
+/// The default preset makes do with three mini-GOPs, to save memory. More would not help a stream with no B
+/// pictures, whose chains are shorter, or one with rate control, which waits for their sizes.
 constexpr int kFrugalWork = 200'000;
 /// A stream takes half of that work if the backend's load is this.
 constexpr int kHalvingLoad = 16'384;
 /// A stream's work in flight is this many batches.
 constexpr int kBatchesInFlight = 3;
-/// A GOP's anchors form a chain, so more frames than this help only if they are of several GOPs.
-constexpr int kMostChainedFrames = 40;
+/// A GOP's anchors form a chain, so smaller pictures get at most this many more frames in flight than those
+/// of 1080p, unless they are of several GOPs.
+constexpr int kMostExtraFrames = 16;
+constexpr int kFullHdMacroblocks = 8160;
 constexpr int kMostCodedFrames = 96;
 constexpr int kFewestFrames = 4;
 
 /// How many frames the stream should be able to encode at once.
 int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load) {
-  const std::int64_t alone = preset == Preset::medium || tools.bframes == 0 ? kFrugalWork : kFullWork;
-  const auto share = static_cast<int>(alone * kHalvingLoad / (kHalvingLoad + load));
-  return std::min(share / size.macroblocks(),
-                  tools.idr_period < kMostChainedFrames ? kMostCodedFrames : kMostChainedFrames);
+  const bool frugal =
+      preset == Preset::medium || tools.bframes == 0 || tools.rate_control() != RateControl::none;
+  const int alone = frugal ? kFrugalWork : preset == Preset::slow ? kSlowWork : kQuickWork;
+  const auto share = static_cast<int>(std::int64_t{alone} * kHalvingLoad / (kHalvingLoad + load));
+  const int chained = alone / kFullHdMacroblocks + kMostExtraFrames;
+  return std::min(share / size.macroblocks(), tools.idr_period < chained ? kMostCodedFrames : chained);
 }
 
 /// How many of a GOP's pictures are anchors, if its mini-GOPs are all as long as they can be.
@@ -81,10 +86,11 @@ Rings::Rings(const Geometry& size, const CodingTools& tools, Preset preset, std:
 
   inputs = std::max(work / kBatchesInFlight, kFewestFrames);
   analysis_batch = inputs / 2;
-  const int lead = std::min(batch, coded - mini_gop);  // By so many frames the analysis may run ahead.
+  // The analysis may run this far ahead of the encoding. A caller that feeds and drains on one thread needs
+  // two frames, because it still has the last packet.
+  const int lead = std::max(std::min(batch, coded - mini_gop) / 2, 2);
   pyramids = tools.horizon() + 1 + inputs + lead;
-  // Two frames are for a caller that feeds and drains on one thread, and still has the last packet.
-  frames = delay_of(tools) + 1 + 2 + (coded - mini_gop) + lead;
+  frames = delay_of(tools) + 1 + (coded - mini_gop) + lead;
   if (tools.frames_held > kMaxFramesHeld)
     frames = std::max(frames, tools.frames_held);  // Only a `GopSplitter` asks for so many.
 }
