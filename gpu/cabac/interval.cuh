@@ -83,9 +83,9 @@ struct IntervalCoder {
 
   /// The range in which the tile ends from any start, or 0 if that depends on the start.
   VPIPE_DEVICE int converged_range() const {
-    const int* ends = maps[kChunks - 1].outcomes;
-    const int differences = (ends[0] ^ ends[1]) | (ends[0] ^ ends[2]) | (ends[0] ^ ends[3]);
-    return (differences & 511) == 0 ? ends[0] & 511 : 0;
+    const int* all = maps[kChunks - 1].outcomes;
+    const int differences = (all[0] ^ all[1]) | (all[0] ^ all[2]) | (all[0] ^ all[3]);
+    return (differences & 511) == 0 ? all[0] & 511 : 0;
   }
 
   /// Adds the tile's terms of `low` to `digits`. A thread takes a chunk.
