@@ -34,7 +34,7 @@ struct WholeTrials {
     const int mode = has_levels && whole.allows(wanted) ? wanted : WholePrediction::dc;
     prediction = whole.predict(mode);
     if (has_levels) residual.quantise(source, prediction);
-    const BitsQ2 mode_bits_q2 = whole.bits_q2(mode) * (kLuma ? kWholeModeShare : kChromaModeShare) >> 8;
+    const BitsQ2 mode_bits_q2 = whole.bits_q2(mode) * kWholeModeShare >> 8;
     first = cheapest(simt::group_sum<kLanes>(residual.cost(lane() % kLanes == 0 ? mode_bits_q2 : 0))).lane;
     samples = residual.reconstruct(prediction);
     bits_q2 = simt::group_sum<32>(won() ? residual.size() : 0);
@@ -174,7 +174,7 @@ struct CodeIntra : LeavesGpuIdle {
   }
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return divide_up(wanted_blocks(job) * share, 256);
+    return divide_up(wanted_blocks(job) * (job.intra() ? key_share : other_share), 256);
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
@@ -189,18 +189,34 @@ struct CodeIntra : LeavesGpuIdle {
     }
   }
 
-  ShareQ8 share;  ///< How much of what it wants each picture gets.
+  // How much of what it wants each picture gets.
+  ShareQ8 key_share;
+  ShareQ8 other_share;
 };
+
+/// Shares `blocks` among the key pictures, or among the others. A picture that is alone gets all that it
+/// wants.
+ShareQ8 share_out(const Pictures& pictures, bool keys, int blocks) {
+  int wanted = 0;
+  for (int i = 0; i < pictures.count; ++i) {
+    const PictureJob& job = pictures.begin()[i];
+    const int own = job.intra() == keys ? CodeIntra::wanted_blocks(job) : 0;
+    blocks = maximum(blocks, own);
+    wanted += own;
+  }
+  return clamp(256 * blocks / maximum(wanted, 1), 1, 256);
+}
 
 }  // namespace
 
 void code_planned_intra(const Pictures& pictures) {
-  // Shared out, this many blocks let all pictures advance at once and seldom wait, where otherwise a few
-  // would fill an H100 with waiting warps.
-  constexpr int kMostBlocks = 132 * 3;
-  int wanted = 1;
-  for (int i = 0; i < pictures.count; ++i) wanted += CodeIntra::wanted_blocks(pictures.begin()[i]);
-  launch(CodeIntra{{}, clamp(256 * kMostBlocks / wanted, 1, 256)}, &StageTimes::reconstruct_us, pictures);
+  // Most of a key picture's warps wait, and take room from other batches. Those of a P or B picture seldom
+  // do.
+  constexpr int kMultiprocessors = 132;  // An H100 has this many.
+  launch(
+      CodeIntra{
+          {}, share_out(pictures, true, kMultiprocessors), share_out(pictures, false, 3 * kMultiprocessors)},
+      &StageTimes::reconstruct_us, pictures);
 }
 
 /// A picture has work in the last step or in the two before it, as its `Effort::intra_in_order` says.

@@ -6,8 +6,8 @@
 
 namespace vpipe::gpu::h264 {
 
-// Intra 4x4 and 8x8 cost more than a plan finds, because it cannot know their neighbours. A plan scales each
-// cost by a share, and adds bits for the header.
+// A plan does not know the neighbours that Intra 4x4 and 8x8 will have. It corrects each cost by a share, and
+// adds bits for the header.
 inline constexpr ShareQ8 kPlanned4x4Share = 264;
 inline constexpr ShareQ8 kPlanned8x8Share = 248;
 inline constexpr BitsQ2 kPlanned4x4Bits = 120;
@@ -20,11 +20,10 @@ inline constexpr BitsQ2 kTrialPredictedBits = 2;
 inline constexpr BitsQ2 kTrialOtherBits = 18;
 /// The predicted mode takes the last place on a shortlist if it seems to cost at most this much more.
 inline constexpr BitsQ2 kFollowBits = 40;
-// What the modes of a whole macroblock take, as shares of `WholePrediction::bits_q2`.
-inline constexpr ShareQ8 kWholeModeShare = 256;
-inline constexpr ShareQ8 kChromaModeShare = 200;
+/// What the modes of Intra 16x16 and the chroma take in a trial, as a share of `WholePrediction::bits_q2`.
+inline constexpr ShareQ8 kWholeModeShare = 200;
 // A size is not tried where the larger ones cost less than this many bits. Higher floors are faster.
-inline constexpr BitsQ2 kLeast8x8Bits = 130;
-inline constexpr BitsQ2 kLeast4x4Bits = 450;
+inline constexpr BitsQ2 kLeast8x8Bits = 160;
+inline constexpr BitsQ2 kLeast4x4Bits = 600;
 
 }  // namespace vpipe::gpu::h264

@@ -105,8 +105,8 @@ class IntraPlanner {
 #pragma unroll
     for (int& key : best) key = INT32_MAX;
 #pragma unroll
-    for (int mode = 0; mode < kIntraModes; ++mode) {
-      int key = keys_[mode][block];
+    for (const auto& of_mode : keys_) {
+      int key = of_mode[block];
 #pragma unroll
       for (int& held : best) {
         const int lower = minimum(held, key);
