@@ -8,9 +8,10 @@ namespace {
 // With enough macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
 // others. The quick presets have little wide work for each chain, and need eight mini-GOPs at 1080p.
 constexpr int kQuickWork = 520'000;
+/// Five are enough for the slow preset, and with rate control, which waits for the sizes of earlier pictures.
 constexpr int kSlowWork = 330'000;
-/// The default preset makes do with three mini-GOPs, to save memory. More would not help a stream with no B
-/// pictures, whose chains are shorter, or one with rate control, which waits for their sizes.
+/// The default preset makes do with three, to save memory. So does a stream with no B pictures, whose chains
+/// are shorter.
 constexpr int kFrugalWork = 200'000;
 /// A stream takes half of that work if the backend's load is this.
 constexpr int kHalvingLoad = 16'384;
@@ -25,9 +26,9 @@ constexpr int kFewestFrames = 4;
 
 /// How many frames the stream should be able to encode at once.
 int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load) {
-  const bool frugal =
-      preset == Preset::medium || tools.bframes == 0 || tools.rate_control() != RateControl::none;
-  const int alone = frugal ? kFrugalWork : preset == Preset::slow ? kSlowWork : kQuickWork;
+  const bool frugal = preset == Preset::medium || tools.bframes == 0;
+  const bool slow = preset == Preset::slow || tools.rate_control() != RateControl::none;
+  const int alone = frugal ? kFrugalWork : slow ? kSlowWork : kQuickWork;
   const auto share = static_cast<int>(std::int64_t{alone} * kHalvingLoad / (kHalvingLoad + load));
   const int chained = alone / kFullHdMacroblocks + kMostExtraFrames;
   return std::min(share / size.macroblocks(), tools.idr_period < chained ? kMostCodedFrames : chained);

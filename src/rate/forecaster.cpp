@@ -1,6 +1,7 @@
 #include "src/rate/forecaster.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <utility>
 
@@ -266,7 +267,10 @@ Forecast Forecaster::take(bool ends) {
   // Nor is there before a key picture, which may need all of the VBV buffer.
   const bool settles =
       std::exchange(former_, std::nullopt) || forecast.ends || (limits_ && mini_gop.anchors == 0);
-  forecast.settled = first_waiting_ - (settles ? 0 : std::min<std::int64_t>(lag_, first_waiting_ / 4));
+  // A mini-GOP's sizes all become known at once, so the lag is a whole number of mini-GOPs.
+  const std::int64_t lag = settles ? 0 : std::min<std::int64_t>(lag_, first_waiting_ / 4);
+  forecast.settled = first_waiting_ - static_cast<int>(std::bit_width(anchors_ & ((1U << lag) - 1)));
+  anchors_ = (anchors_ << 1 | 1) << (mini_gop.pictures - 1);
 
   while (averaged_ < first_waiting_ + window) {
     const auto index = static_cast<int>(averaged_ - first_waiting_);

@@ -78,7 +78,8 @@ class Forecaster {
   std::optional<RateTarget> former_;  ///< It is kept until the first forecast for new rates.
   int lag_ = 0;
   ShareQ8 b_margin_ = 256;
-  int vbv_horizon_ = 0;  ///< In frames.
+  std::uint32_t anchors_ = 0;  ///< Bit i is set if picture `first_waiting_` - 1 - i is an anchor.
+  int vbv_horizon_ = 0;        ///< In frames.
 
   boost::container::static_vector<WaitingPicture, 64 + 4 * kMaxMiniGopSize> waiting_;
   std::int64_t first_waiting_ = 0;
