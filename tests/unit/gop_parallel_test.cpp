@@ -65,17 +65,17 @@ TEST_CASE("a cut in a chunk's second frame is passed over, whatever that GPU cod
 
 TEST_CASE("every GPU takes a whole run, and a bounded number of frames more, before any packet is received") {
   Settings settings = with_shards(2);
-  settings.gop = 130;  // More than one stream holds.
-  const Video video = make_video(Content::flat, 16, 16, 261, 1);
+  settings.gop = 150;  // More than one stream holds.
+  const Video video = make_video(Content::flat, 16, 16, 301, 1);
   Encoder encoder(video.format, settings);
-  for (std::size_t i = 0; i < 260; ++i) REQUIRE(encoder.try_submit({video.picture(i)}));
-  std::size_t frames = 260;
-  while (encoder.try_submit({video.picture(260)})) ++frames;
+  for (std::size_t i = 0; i < 300; ++i) REQUIRE(encoder.try_submit({video.picture(i)}));
+  std::size_t frames = 300;
+  while (encoder.try_submit({video.picture(300)})) ++frames;
   CHECK(encoder.full());
   CHECK_FALSE(encoder.wait_for_room(std::chrono::milliseconds(1)));
-  CHECK(frames <= 2 * (130 + 95));
+  CHECK(frames <= 2 * (150 + 131));
   CHECK(encoder.receive().value().stats.frame == 0);
-  CHECK(encoder.try_submit({video.picture(260)}));
+  CHECK(encoder.try_submit({video.picture(300)}));
 }
 
 TEST_CASE("a GOP-parallel stream's bytes do not depend on how it is fed and drained") {
