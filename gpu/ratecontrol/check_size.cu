@@ -100,9 +100,9 @@ class SizeCheck {
         vbv.fullness - forecast.reserve + forecast.mini_gop.fill.inflow - picture_.fill.inflow;
     // If the next mini-GOP is planned before their sizes are known, their whole allowances count as spent.
     // They then get less leeway.
-    const Bits margin = forecast.settled == forecast.first
-                            ? all + picture_.leeway
-                            : share_of(all + forecast.mini_gop.fill.inflow / 2, forecast.b_margin);
+    const Bits margin = forecast.settles_late
+                            ? share_of(all + forecast.mini_gop.fill.inflow / 2, forecast.b_margin)
+                            : all + picture_.leeway;
     const Bits granted = smaller(available, all + margin);
     Bits sum = 0;
     for (int i = 1; i < forecast.mini_gop.pictures; ++i) {

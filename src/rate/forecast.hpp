@@ -63,6 +63,7 @@ struct Forecast {
 
   std::int64_t first;    ///< The anchor's place in coding order.
   std::int64_t settled;  ///< All pictures before this one have been coded.
+  bool settles_late;     ///< Whether the next mini-GOP may be planned before this one's B pictures are coded.
   ShareQ8 b_margin;  ///< Scales the margin by which B pictures that settle late may exceed their estimates.
   Picture pictures[kMaxMiniGopSize];
   PictureSpan mini_gop;

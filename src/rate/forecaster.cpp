@@ -268,7 +268,9 @@ Forecast Forecaster::take(bool ends) {
   const bool settles =
       std::exchange(former_, std::nullopt) || forecast.ends || (limits_ && mini_gop.anchors == 0);
   // A mini-GOP's sizes all become known at once, so the lag is a whole number of mini-GOPs.
-  const std::int64_t lag = settles ? 0 : std::min<std::int64_t>(lag_, first_waiting_ / 4);
+  const auto lag_at = [&](std::int64_t first) { return std::min<std::int64_t>(lag_, first / 4); };
+  const std::int64_t lag = settles ? 0 : lag_at(first_waiting_);
+  forecast.settles_late = !forecast.ends && mini_gop.pictures <= lag_at(first_waiting_ + mini_gop.pictures);
   forecast.settled = first_waiting_ - static_cast<int>(std::bit_width(anchors_ & ((1U << lag) - 1)));
   anchors_ = (anchors_ << 1 | 1) << (mini_gop.pictures - 1);
 

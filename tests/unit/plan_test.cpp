@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "src/h264/stream_syntax.hpp"
 #include "src/plan/b_adapt.hpp"
 #include "src/plan/fade.hpp"
 #include "src/plan/refresh.hpp"
 #include "src/plan/tuning.hpp"
+#include "src/rate/forecaster.hpp"
 #include "src/rate/key_cycle.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
@@ -104,6 +106,29 @@ TEST_CASE("a forecast's tail has the key pictures, or the bands of intra refresh
   CHECK(cycle.phase(position) >= 0);
   CHECK(cycle.phase(position) <= cycle.phase(gop));
   CHECK(cycle.phase(gop + run) == 0);
+}
+
+TEST_CASE("B pictures are told that they settle late exactly when the next mini-GOP does not wait for them") {
+  const int seed = GENERATE(range(0, 20));
+  CAPTURE(seed);
+  test::Random random(seed);
+  const VideoFormat format{.width = 64, .height = 64};
+  const Settings settings{.maxrate = 1'000'000, .bufsize = 40'000 * random.between(10, 60)};
+  const vpipe::h264::StreamSyntax syntax(format, settings, 1);
+  Forecaster forecaster(format, settings, syntax);
+  bool settled_late = false;
+  for (std::int64_t first = 0; first < 200;) {
+    const int size = first == 0 ? 1 : random.between(1, 8);
+    for (int i = 0; i < size; ++i) {
+      const PictureType type = first == 0 ? PictureType::i : i == 0 ? PictureType::p : PictureType::b;
+      forecaster.add({.coded = first + i, .type = type, .layer = std::min(i, 1), .mini_gop_size = size},
+                     first + i, {});
+    }
+    const Forecast forecast = forecaster.take(false);
+    REQUIRE((forecast.settled < first) == settled_late);
+    settled_late = forecast.settles_late;
+    first += size;
+  }
 }
 
 }  // namespace
