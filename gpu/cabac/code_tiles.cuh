@@ -39,9 +39,9 @@ template <class Codec>
 struct BinGatherer {
   using Job = typename Codec::Job;
 
-  int sources[kCoderThreads];     ///< Where each unit's bins are in the pool.
-  int starts[kCoderThreads + 1];  ///< Where each unit's bins go in the tile.
-  BlockScan<int, kCoderThreads> scan;
+  BlockScan<int, kCoderThreads> scan;  // It comes first, so that its wide loads reach into nothing else.
+  int sources[kCoderThreads];          ///< Where each unit's bins are in the pool.
+  int starts[kCoderThreads + 1];       ///< Where each unit's bins go in the tile.
 
   /// Block-wide. Returns the number of bins.
   VPIPE_DEVICE int run(const Job& job, const CabacTile& tile, Bin* bins) {

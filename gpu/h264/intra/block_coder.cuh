@@ -287,7 +287,7 @@ class BlockCoder {
     for (int i = 0; i < kWords; ++i) {
       const int y = Transform::y(i);
       samples[i] = reinterpret_cast<Sample*>(&out_.samples[block + 2 * i + x / 4].rows[y & 3]) + x % 4;
-      values[i] = clip_sample(*samples[i] + (fits ? residual[i] >> 6 : 0));
+      values[i] = clip_sample((counts ? *samples[i] : 0) + (fits ? residual[i] >> 6 : 0));
     }
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {

@@ -70,8 +70,8 @@ class Border {
   VPIPE_DEVICE void open(IntraSize size, Frontier& frontier) {
     const Part part(lane());
     const bool in_frontier = part.plane == 0 && part.used() && size != IntraSize::whole;
-    mode_to_ = &frontier.mode(!in_frontier ? 7 : part.left ? -1 - part.place : part.place + 1);
     if (in_frontier) {
+      mode_to_ = &frontier.mode(part.left ? -1 - part.place : part.place + 1);
       // Of the four samples that end in the corner, only the last stays.
       to_ = &frontier.sample(part.place < 0 ? 0 : part.x(0) - part.y(0));
       stride_ = part.left ? -1 : part.place < 0 ? 0 : 1;
@@ -89,7 +89,7 @@ class Border {
     }
     if (word_ >> 32 != 0) {
       put(static_cast<Word>(word_));
-      *mode_to_ = static_cast<std::int8_t>((word_ >> 32) - 1);
+      if (mode_to_ != nullptr) *mode_to_ = static_cast<std::int8_t>((word_ >> 32) - 1);
       due_ = kNever;
       word_ = 0;
     }

@@ -82,6 +82,7 @@ struct EstimateIntraCost {
       const int index = kRun * block + take_last(rest);
       const IntraEstimate result = estimate(job, index, shared[warp()]);
       if (lane() == 0) job.intra_estimates[index] = result;
+      simt::sync_warp();
     }
   }
 };
