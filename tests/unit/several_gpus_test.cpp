@@ -138,7 +138,8 @@ TEST_CASE("a GPU that fails fails the GOP-parallel stream, after the packets tha
 }
 
 TEST_CASE("a GPU that is small, or nearly full, holds less of a chunk, and gives the same bytes") {
-  const Video video = make_video(Content::drift, 48, 48, 4, 1);
+  // In smaller pictures, the chunk would be too small a part of the memory.
+  const Video video = make_video(Content::drift, 128, 128, 4, 1);
   const Machine machine({.gpus = 6});
   Settings settings = on_gpus({4, 5});
   settings.gop = 1'000'000;

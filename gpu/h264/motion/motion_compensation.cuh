@@ -12,7 +12,7 @@ inline constexpr int kNextMacroblockWords = 6;
 /// The `Block` or `Patch` at (x, y), in half samples. With `kWalks`, it prefetches for the next macroblock.
 template <class Samples, bool kWalks>
 VPIPE_DEVICE Samples load_half_pel(const ReferencePicture& planes, int x, int y) {
-  constexpr int kWords = sizeof(Samples) / sizeof(Block);
+  constexpr int kWords = sizeof(Samples) / (4 * sizeof(Word));
   const int offset = planes.offset((x & 1) + 2 * (y & 1), x >> 1, y >> 1);
   const Word* words = &word_at(simt::global(planes.data + (offset & ~3)));
   Samples samples;
