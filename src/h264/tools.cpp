@@ -25,8 +25,7 @@ constexpr Effort without_look_ahead(Effort effort, int half_pel_steps, int relax
 }
 
 constexpr PresetEffort slow_effort() {
-  const Effort p{
-      .searches = 2, .later_tries = 8, .intra_in_order = true, .search_floor = 32, .split_floor = 80};
+  const Effort p{.searches = 2, .later_tries = 8, .search_floor = 32, .split_floor = 80};
   Effort b = p;
   b.look_ahead_intra_chance = 96;
   b.search_floor = 64;
@@ -46,7 +45,6 @@ constexpr PresetEffort medium_effort() {
                  .half_pel_steps = 0,
                  .quarter_pel_steps = 3,
                  .later_tries = 4,
-                 .every_shape = false,
                  .chain_bits_q2 = 4,
                  .look_ahead_intra_chance = 160,
                  .search_floor = 96,

@@ -22,14 +22,9 @@ struct Effort {
   /// A round of relaxation is one pass over each colour of the chessboard. With no rounds, as in all B
   /// pictures, a sweep chooses once more in raster order.
   int relax_rounds = 0;
-  int later_tries = 31;  ///< The most new predictions that a macroblock prices in a round or a sweep.
-  /// Whether a sweep tries every shape of partitions. If not, it tries the earlier choice's, or halves for
-  /// 16x16.
-  bool every_shape = true;
+  int later_tries = 31;          ///< The most new predictions that a macroblock prices in a round or a sweep.
   bool every_intra_size = true;  ///< Whether to try Intra 8x8 where the estimate favours 16x16.
-  /// Whether intra modes are chosen in the wavefront, on reconstructed samples, rather than all at once.
-  bool intra_in_order = false;
-  bool intra_4x4 = true;  ///< Whether to try Intra 4x4 where Intra 8x8 is allowed.
+  bool intra_4x4 = true;         ///< Whether to try Intra 4x4 where Intra 8x8 is allowed.
   /// An intra macroblock is charged this for each intra neighbour, which keeps the wavefront's chains short.
   BitsQ2 chain_bits_q2 = 0;
   // Intra is not tried where the inter cost is under this share of the intra cost. The costs are the block

@@ -49,6 +49,23 @@ class BdRate(unittest.TestCase):
                 bd_rate(anchor, test)
 
 
+class KeyFrames(ProgramTest):
+    def test_they_compress_about_as_well_as_those_of_x264(self) -> None:
+        def point(*command: object) -> tuple[float, float]:
+            self.succeed(*command)
+            graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"
+            log = self.succeed("ffmpeg -i out.h264 -i in.y4m -lavfi", graph, "-f null -").stderr
+            return Path("out.h264").stat().st_size, float(re.findall(rb"average:(\S+)", log)[0])
+
+        vpipe = (program("vpipe-emulated"), "in.y4m -y -o out.h264 --preset fast --gop 1 --tune psnr")
+        x264 = "ffmpeg -y -i in.y4m -c:v libx264 -g 1 -tune psnr -bsf:v filter_units=remove_types=6"
+        for source in ("mandelbrot", "testsrc2"):
+            self.ffmpeg(f"-f lavfi -i {source}=size=256x144 -frames:v 1 -pix_fmt yuv420p in.y4m")
+            ours = [point(*vpipe, f"--qp {qp}") for qp in (18, 28, 38)]
+            theirs = [point(x264, f"-qp {qp} out.h264") for qp in (18, 28, 38)]
+            self.assertLess(bd_rate(theirs, ours), 5, source)
+
+
 class Script(ProgramTest):
     def compare(self, *arguments: object, vpipe: str = "vpipe-emulated") -> str:
         # The script must find its modules by itself, and `vpipe` must find no GPU.

@@ -1,4 +1,4 @@
-// The order of the intra wavefront, against depths worked out in raster order.
+// The order of the intra wavefront.
 
 #include <algorithm>
 #include <vector>
@@ -11,19 +11,6 @@
 namespace vpipe::test {
 namespace {
 
-std::vector<int> intra_depths(const Geometry& size, const std::vector<bool>& intra) {
-  std::vector<int> depths(size.macroblocks());
-  const auto at = [&](int x, int y) {
-    return x < 0 || x >= size.mb_width || y < 0 ? 0 : depths[y * size.mb_width + x];
-  };
-  for (int i = 0; i < size.macroblocks(); ++i) {
-    const int x = i % size.mb_width;
-    const int y = i / size.mb_width;
-    if (intra[i]) depths[i] = 1 + std::max({at(x - 1, y), at(x - 1, y - 1), at(x, y - 1), at(x + 1, y - 1)});
-  }
-  return depths;
-}
-
 /// x + 2y, with y counted from the top of the slice.
 std::vector<int> slice_diagonals(const Geometry& size, const h264::Slicing& slicing) {
   std::vector<int> diagonals(size.macroblocks());
@@ -32,7 +19,7 @@ std::vector<int> slice_diagonals(const Geometry& size, const h264::Slicing& slic
   return diagonals;
 }
 
-void check_intra_order(const Geometry& size, const std::vector<bool>& intra, bool in_order, int slices = 1) {
+void check_intra_order(const Geometry& size, const std::vector<bool>& intra, int slices = 1) {
   using namespace gpu;
   using namespace gpu::h264;
   Pool pool(Pool::Kind::mapped);
@@ -43,7 +30,6 @@ void check_intra_order(const Geometry& size, const std::vector<bool>& intra, boo
   job[0] = {};
   job[0].size = size;
   job[0].type = PictureType::b;
-  job[0].effort.intra_in_order = in_order;
   job[0].slicing = {size, slices};
   job[0].wavefront = wavefront;
   const auto spans = pool.take<Span>(1);
@@ -52,18 +38,16 @@ void check_intra_order(const Geometry& size, const std::vector<bool>& intra, boo
   order_intra({job.get(), job.get(), 0, 1, stream.get(), &timeline});
   check(cudaStreamSynchronize(stream.get()), "run the kernel");
 
-  const std::vector<int> depths =
-      in_order ? intra_depths(size, intra) : slice_diagonals(size, job[0].slicing);
-  REQUIRE(wavefront.ends()[0] == std::ranges::count(intra, true));
-  std::vector<int> order(wavefront.order(), wavefront.order() + wavefront.ends()[0]);
-  CHECK(std::ranges::is_sorted(order, {}, [&](int index) { return depths.at(index); }));
+  const std::vector<int> diagonals = slice_diagonals(size, job[0].slicing);
+  REQUIRE(*wavefront.count() == std::ranges::count(intra, true));
+  std::vector<int> order(wavefront.order(), wavefront.order() + *wavefront.count());
+  CHECK(std::ranges::is_sorted(order, {}, [&](int index) { return diagonals.at(index); }));
   std::ranges::sort(order);
   CHECK(std::ranges::adjacent_find(order) == order.end());
   CHECK(std::ranges::all_of(order, [&](int index) { return intra[index]; }));
-  CHECK(std::is_sorted(wavefront.ends(), wavefront.ends() + Wavefront::kRanks, std::greater()));
 }
 
-TEST_CASE("intra macroblocks are listed once each, by depth", "[intra order]") {
+TEST_CASE("intra macroblocks are listed once each, by diagonal", "[intra order]") {
   const int seed = GENERATE(range(0, 40));
   CAPTURE(seed);
   Random random(seed);
@@ -71,13 +55,12 @@ TEST_CASE("intra macroblocks are listed once each, by depth", "[intra order]") {
   const int tenths = seed % 11;
   std::vector<bool> intra(size.macroblocks());
   std::generate(intra.begin(), intra.end(), [&] { return random.between(0, 9) < tenths; });
-  check_intra_order(size, intra, true);
-  check_intra_order(size, intra, false, 1 + seed % 5);
+  check_intra_order(size, intra, 1 + seed % 5);
 }
 
 TEST_CASE("the tallest and the largest pictures fit the order's tables", "[intra order]") {
   const Geometry size = GENERATE(Geometry(2112, 16880), Geometry(8192, 4352));
-  check_intra_order(size, std::vector<bool>(size.macroblocks(), true), GENERATE(false, true));
+  check_intra_order(size, std::vector<bool>(size.macroblocks(), true));
 }
 
 TEST_CASE("a macroblock's row is found with no division", "[geometry]") {

@@ -1,7 +1,6 @@
 // Intra macroblocks that are planned at once, and then coded in order.
 
 #include <algorithm>
-#include <cmath>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/conformance.hpp"
@@ -9,26 +8,6 @@
 
 namespace vpipe::test {
 namespace {
-
-double squared_error(const Bytes& a, const Bytes& b) {
-  double sum = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
-  return sum;
-}
-
-TEST_CASE("a planned key picture is nearly as good as one that is decided in order", "[intra]") {
-  const int qp = GENERATE(18, 30, 42);
-  const auto content = GENERATE(Content::drift, Content::patchwork);
-  CAPTURE(qp, content);
-  const Video video = make_video(content, 192, 128, 1, qp);
-  const auto cost = [&](Preset preset) {
-    const Encoded encoded = check_conformance(video, {.preset = preset, .qp = qp});
-    // A doubling of the squared error is worth about half as many bits again.
-    return static_cast<double>(encoded.stream.size()) *
-           std::pow(squared_error(encoded.reconstructions[0], video.frames[0]), 0.6);
-  };
-  CHECK(cost(Preset::fast) < 1.06 * cost(Preset::slow));
-}
 
 TEST_CASE("key pictures of every size of prediction conform, in any slices and profile", "[intra]") {
   const int seed = GENERATE(range(0, 36));

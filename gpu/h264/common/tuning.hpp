@@ -72,13 +72,6 @@ inline constexpr ShareQ8 kIntraEstimateShare = 300;
 /// This is added to `Effort::chain_bits_q2` for a macroblock that tries Intra 4x4, which takes longer.
 inline constexpr BitsQ2 kChainSplitBits = 32;
 
-// What Intra 4x4 and 8x8 take beyond their modes, against Intra 16x16.
-inline constexpr BitsQ2 kIntra4x4HeaderBits = 64;
-inline constexpr BitsQ2 kIntra8x8HeaderBits = 16;
-// What a block's mode takes if it is the predicted one, and if it is not.
-inline constexpr BitsQ2 kPredictedModeBits = 4;
-inline constexpr BitsQ2 kOtherModeBits = 16;
-
 /// What a quadrant costs with a prediction that intra refresh forbids. It is more than intra can cost, but
 /// four of them fit `kMaxCost`.
 inline constexpr int kForbiddenCost = 1 << 24;

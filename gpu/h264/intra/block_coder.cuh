@@ -4,7 +4,7 @@
 // a lane has only four samples or coefficients of a trial, and whatever can be is worked out beforehand.
 
 #include "gpu/h264/intra/border.cuh"
-#include "gpu/h264/intra/intra8x8.cuh"
+#include "gpu/h264/intra/intra8x8_prediction.cuh"
 #include "gpu/h264/intra/intra_tuning.hpp"
 #include "gpu/h264/intra/spread_transform.cuh"
 #include "gpu/h264/residual/residual.cuh"

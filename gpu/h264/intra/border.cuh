@@ -44,7 +44,7 @@ class Border {
     const int offset = across - (part.left ? 0 : job.size.mb_width);
     const bool exists = part.used() && (part.left || pos.has_top) && pos.x + across >= 0 &&
                         pos.x + across < job.size.mb_width;
-    const bool inter = exists && !job.intra() && job.wavefront.reconstructed()[pos.index + offset] != 0;
+    const bool inter = exists && !job.intra() && job.wavefront.inter()[pos.index + offset] != 0;
     from_ =
         own_ + Wavefront::kEdgeWords * offset + slot(part.plane, part.left, part.place & (part.count - 1));
     due_ = exists && !inter ? 0 : kNever;

@@ -168,7 +168,6 @@ struct CodeIntra : LeavesGpuIdle {
 
   /// These are enough for some diagonals to be loaded and waiting while one is coded.
   static constexpr int wanted_blocks(const PictureJob& job) {
-    if (job.effort.intra_in_order) return 0;
     return minimum(2 * (job.size.mb_width + job.size.mb_height) / 3,
                    divide_up(job.size.macroblocks(), kWarpsPerBlock));
   }
@@ -178,7 +177,7 @@ struct CodeIntra : LeavesGpuIdle {
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
-    const int count = *simt::global(job.wavefront.ends());
+    const int count = *simt::global(job.wavefront.count());
     if (block * kWarpsPerBlock >= count) return;
     for (;;) {
       const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
@@ -219,12 +218,10 @@ void code_planned_intra(const Pictures& pictures) {
       &StageTimes::reconstruct_us, pictures);
 }
 
-/// A picture has work in the last step or in the two before it, as its `Effort::intra_in_order` says.
 void code_intra(const Pictures& pictures) {
   order_intra(pictures);
   plan_intra(pictures);
   code_planned_intra(pictures);
-  code_intra_in_order(pictures);
 }
 
 }  // namespace vpipe::gpu::h264

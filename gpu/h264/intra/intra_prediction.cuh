@@ -107,8 +107,6 @@ class WholePrediction {
     return (has_top_ || mode == horizontal || mode == dc) && (has_left_ || mode == vertical || mode == dc);
   }
 
-  VPIPE_DEVICE Choice flat() const { return {predict(dc), number(dc), 0}; }
-
   /// The luma lanes agree on one mode, and the chroma lanes on one.
   VPIPE_DEVICE Choice choose(const Block& source, const CostModel& model) const {
     Choice best{{}, 0, INT32_MAX};

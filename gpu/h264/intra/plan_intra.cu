@@ -2,7 +2,7 @@
 // likeliest modes.
 
 #include "gpu/h264/intra/border.cuh"
-#include "gpu/h264/intra/intra8x8.cuh"
+#include "gpu/h264/intra/intra8x8_prediction.cuh"
 #include "gpu/h264/intra/intra_tuning.hpp"
 #include "gpu/h264/intra/stages.hpp"
 #include "gpu/h264/residual/residual.cuh"
@@ -182,11 +182,11 @@ struct PlanIntra {
   /// In a P or B picture there is a warp for as many macroblocks as are usually intra.
   static constexpr int blocks(const PictureJob& job) {
     const int each = job.intra() ? 1 : job.type == PictureType::p ? 4 : 12;
-    return job.effort.intra_in_order ? 0 : divide_up(job.size.macroblocks(), kWarpsPerBlock * each);
+    return divide_up(job.size.macroblocks(), kWarpsPerBlock * each);
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
-    const int count = *simt::global(job.wavefront.ends());
+    const int count = *simt::global(job.wavefront.count());
     const int own = uniform_warp();
     for (int i = kWarpsPerBlock * block + own; i < count; i += kWarpsPerBlock * blocks(job)) {
       // A key picture's neighbours share their cache lines in raster order.

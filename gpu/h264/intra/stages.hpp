@@ -9,6 +9,5 @@ namespace vpipe::gpu::h264 {
 void order_intra(const Pictures& pictures);
 void plan_intra(const Pictures& pictures);
 void code_planned_intra(const Pictures& pictures);
-void code_intra_in_order(const Pictures& pictures);
 
 }  // namespace vpipe::gpu::h264

@@ -76,7 +76,7 @@ struct MotionChooser {
     ModeDecision<kLists> decision(candidates, around, matcher);
     Decision<kLists> best = decision.whole();
     if (best.cost >= matcher.model.price(job.effort.partition_floor))
-      decision.try_splits(best, job.effort.every_shape ? Shapes::all() : Shapes::like(kept.shape()));
+      decision.try_splits(best, Shapes::like(kept.shape()));
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
     return best;
   }

@@ -174,16 +174,6 @@ VPIPE_DEVICE void store_relaxed(T* address, T value) {
   *static_cast<volatile T*>(address) = value;
 }
 
-VPIPE_DEVICE int load_acquire(const int* address) {
-  int value;
-  asm volatile("ld.acquire.gpu.s32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
-  return value;
-}
-
-VPIPE_DEVICE void store_release(int* address, int value) {
-  asm volatile("st.release.gpu.s32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
-}
-
 VPIPE_DEVICE void store_release_to_host(int* address, int value) {
   asm volatile("st.release.sys.s32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
 }

@@ -192,14 +192,8 @@ void store_relaxed(T* address, T value) {
   __atomic_store_n(address, value, __ATOMIC_RELAXED);
 }
 
-inline int load_acquire(const int* address) {
-  return __atomic_load_n(address, __ATOMIC_ACQUIRE);
-}
-inline void store_release(int* address, int value) {
-  __atomic_store_n(address, value, __ATOMIC_RELEASE);
-}
 inline void store_release_to_host(int* address, int value) {
-  store_release(address, value);
+  __atomic_store_n(address, value, __ATOMIC_RELEASE);
 }
 
 inline void pause() {
