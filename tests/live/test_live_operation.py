@@ -80,7 +80,8 @@ class Operation(LiveTest):
         return rows
 
     def test_overload_drops_the_oldest_frames_and_the_stream_stays_exact(self):
-        clip = y4m(96, 96, [self.random.randbytes(picture_bytes(96, 96))] * 300).replace(b"F25:", b"F300:")
+        picture = self.random.randbytes(picture_bytes(256, 192))  # The emulator needs far over 3 ms for it.
+        clip = y4m(256, 192, [picture] * 300).replace(b"F25:", b"F300:")
         Path("fast.y4m").write_bytes(clip)
         self.assert_overload_is_bounded("fast.y4m --realtime")
 
