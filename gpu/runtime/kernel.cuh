@@ -88,8 +88,8 @@ struct JobPassing<JobPack<Job>> {
 
 /// Runs every kernel of this kind. Each row of the grid takes one job.
 template <class Kernel, class Jobs>
-__global__ void __launch_bounds__(Kernel::kThreads,
-                                  std::min(Kernel::kMinBlocks, simt::kResidentThreads / Kernel::kThreads))
+__global__ void __launch_bounds__(Kernel::kThreads, std::min({Kernel::kMinBlocks, simt::kResidentBlocks,
+                                                              simt::kResidentThreads / Kernel::kThreads}))
     run(const Kernel kernel, const typename JobPassing<Jobs>::Parameter jobs, const Grid grid) {
   __shared__ typename Kernel::Shared shared;
   const bool timed = JobPassing<Jobs>::kAlwaysTimed || grid.span != nullptr;

@@ -24,6 +24,13 @@ inline constexpr int kResidentThreads = 1536;
 inline constexpr int kResidentThreads = 1024;
 #endif
 
+/// It holds at least this many blocks.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890
+inline constexpr int kResidentBlocks = 24;
+#else
+inline constexpr int kResidentBlocks = 16;
+#endif
+
 VPIPE_DEVICE int thread() {
   return static_cast<int>(threadIdx.x);
 }
