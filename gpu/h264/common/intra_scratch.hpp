@@ -25,7 +25,7 @@ struct Wavefront {
     return 4 * divide_up((2 * kEdgeWords + 2) * size.macroblocks() + 2, 4);
   }
 
-  /// `code_inter` calls this for every macroblock of a P or B picture.
+  /// `predict_inter` calls this for every macroblock of a P or B picture.
   constexpr void mark(int index, bool is_inter) const { inter()[index] = is_inter ? 1 : 0; }
 
   [[nodiscard]] constexpr int* edges() const { return memory; }

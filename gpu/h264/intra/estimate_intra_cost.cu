@@ -51,7 +51,7 @@ VPIPE_DEVICE IntraEstimate estimate(const PictureJob& job, int index, Workspace&
   work.tile.load_border(job.source, pos);
   const WholePrediction prediction(work.tile, pos, block);
   const int own =
-      job.effort.chroma ? prediction.choose(source, model).cost : prediction.choose_luma(source, model).cost;
+      job.effort.chroma ? prediction.least_cost(source, model) : prediction.choose_luma(source, model).cost;
   const int residual = simt::shuffle(own, 0);
   const int chroma = job.effort.chroma ? simt::shuffle(own, kLumaBlocks) : 0;
   const int whole = corrected(residual) + model.price(kIntra16x16Bits);

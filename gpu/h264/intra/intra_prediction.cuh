@@ -74,7 +74,7 @@ class WholePrediction {
 
   struct Choice {
     Block prediction;
-    int mode;  ///< As the syntax numbers it, for this lane's plane.
+    int mode;
     int cost;
   };
 
@@ -107,21 +107,21 @@ class WholePrediction {
     return (has_top_ || mode == horizontal || mode == dc) && (has_left_ || mode == vertical || mode == dc);
   }
 
-  /// The luma lanes agree on one mode, and the chroma lanes on one.
-  VPIPE_DEVICE Choice choose(const Block& source, const CostModel& model) const {
-    Choice best{{}, 0, INT32_MAX};
+  /// The cost of the luma's best mode in the luma lanes, and of the chroma's in the others.
+  VPIPE_DEVICE int least_cost(const Block& source, const CostModel& model) const {
+    int least = INT32_MAX;
 #pragma unroll
     for (int mode = vertical; mode <= plane; ++mode) {
       if (!allows(mode)) continue;
       const Block prediction = predict(mode);
       const int cost = simt::group_sum<16>(lane() < kBlocks ? model.coded_cost(source, prediction) : 0) +
                        model.price(bits_q2(mode));
-      if (cost < best.cost) best = {prediction, number(mode), cost};
+      if (cost < least) least = cost;
     }
-    return best;
+    return least;
   }
 
-  /// Does what `choose` does in half the time, where both halves of the warp have the luma.
+  /// Finds the luma's best mode in half that time, where both halves of the warp have the luma.
   VPIPE_DEVICE Choice choose_luma(const Block& source, const CostModel& model) const {
     int own = kMaxCost;
     Block predictions[2];

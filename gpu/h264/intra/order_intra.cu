@@ -83,7 +83,7 @@ struct OrderIntra : LeavesGpuIdle {
   static constexpr int kMinBlocks = 4;
   using Shared = Diagonals;
 
-  /// The first block makes the list. The others do for a key picture what `code_inter` does for the rest.
+  /// The first block makes the list. The others do for a key picture what `predict_inter` does for the rest.
   static constexpr int blocks(const PictureJob& job) {
     return 1 + (job.intra() ? divide_up(job.size.macroblocks(), kThreads) : 0);
   }
