@@ -113,6 +113,12 @@ class ProgramTest(unittest.TestCase):
     def ffmpeg(self, *arguments: object) -> bytes:
         return self.succeed("ffmpeg -nostdin -v error -y", *arguments).stdout
 
+    def rd_point(self, stream: str, source: str) -> tuple[float, float]:
+        """The size of a raw stream, and its PSNR against the source."""
+        graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"
+        log = self.succeed(f"ffmpeg -i {stream} -i {source} -lavfi", graph, "-f null -").stderr
+        return Path(stream).stat().st_size, float(re.findall(rb"average:(\S+)", log)[0])
+
     def generate(self, name: str, *arguments: object) -> Path:
         """The file that FFmpeg makes with these arguments."""
         command = tuple(words(*arguments, name))

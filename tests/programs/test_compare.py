@@ -53,9 +53,7 @@ class KeyFrames(ProgramTest):
     def test_they_compress_about_as_well_as_those_of_x264(self) -> None:
         def point(*command: object) -> tuple[float, float]:
             self.succeed(*command)
-            graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"
-            log = self.succeed("ffmpeg -i out.h264 -i in.y4m -lavfi", graph, "-f null -").stderr
-            return Path("out.h264").stat().st_size, float(re.findall(rb"average:(\S+)", log)[0])
+            return self.rd_point("out.h264", "in.y4m")
 
         vpipe = (program("vpipe-emulated"), "in.y4m -y -o out.h264 --preset fast --gop 1 --tune psnr")
         x264 = "ffmpeg -y -i in.y4m -c:v libx264 -g 1 -tune psnr -bsf:v filter_units=remove_types=6"

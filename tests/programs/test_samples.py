@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import unittest
 from pathlib import Path
 
@@ -79,17 +78,12 @@ class Emulated(ProgramTest):
                 pictures.append(luma + b"\x80" * (128 * 48))
         Path("in.y4m").write_bytes(y4m(128, 96, pictures))
 
-        def point() -> tuple[float, float]:
-            graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr"
-            log = self.succeed("ffmpeg -i out.h264 -i in.y4m -lavfi", graph, "-f null -").stderr
-            return Path("out.h264").stat().st_size, float(re.findall(rb"average:(\S+)", log)[0])
-
         alone, steered = [], []
         for crf in (22, 30):
             self.ffmpeg(f"-i in.y4m -c:v libx264 -x264-params mbtree=0:crf={crf} out.h264")
-            alone.append(point())
+            alone.append(self.rd_point("out.h264", "in.y4m"))
             self.succeed(self.sample("larger_encoder"), f"in.y4m out.h264 crf={crf + 4}")
-            steered.append(point())
+            steered.append(self.rd_point("out.h264", "in.y4m"))
         frames = self.describe("out.h264", "-show_frames")["frames"]
         self.assertEqual([n for n, frame in enumerate(frames) if frame["key_frame"]], [0, 20])
         self.assertLess(bd_rate(alone, steered), -2)
