@@ -21,6 +21,7 @@ IO = """
     io/live io/sync io/capture io/publish io/run
 """
 PUBLIC_IO = [*PUBLIC, "include/vpipe/io"]
+NVENC = ["bindings/nvenc/api", "bindings/nvenc/session", "bindings/nvenc"]
 TOOLS = ["tools/common", "tools/common/arguments"]
 
 # In each stack, a folder may include itself and the folders before it.
@@ -30,10 +31,12 @@ STACKS = [
     [*PUBLIC_IO, "bindings/c"],
     [*PUBLIC_IO, "bindings/python"],
     [*PUBLIC_IO, "bindings/gstreamer"],
+    # NVENC's API promises a status for a wild pointer, which src/base can tell.
+    [*PUBLIC, "src/base", *NVENC],
     [*PUBLIC_IO, "samples"],
     [*PUBLIC_IO, *TOOLS, "tools/cli"],
     # The benchmark calls CUDA itself, through the library's owners.
-    [*PUBLIC_IO, "gpu/platform", "gpu/runtime", *TOOLS, "tools/bench", "tools/bench/experiments"],
+    [*PUBLIC_IO, "gpu/platform", "gpu/runtime", *NVENC, *TOOLS, "tools/bench", "tools/bench/experiments"],
 ]
 CODECS = ["h264"]
 MOST_FILES = 30

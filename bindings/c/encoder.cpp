@@ -216,7 +216,8 @@ vpipe_status vpipe_encoder_get_info(const vpipe_encoder* encoder, vpipe_encoder_
   return guarded([&] {
     const vpipe_encoder& handle = required(encoder, "encoder");
     vpipe_encoder_info ours{
-        sizeof ours, handle.name.c_str(), handle.device.c_str(), handle.encoder.device_memory(), {}};
+        sizeof ours, handle.name.c_str(),   handle.device.c_str(), handle.encoder.device_memory(),
+        {},          handle.encoder.delay()};
     for (int i = 0; const std::string& name : handle.stage_names) ours.stage_names[i++] = name.c_str();
     write(ours, info, "info");
   });

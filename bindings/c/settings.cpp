@@ -30,7 +30,18 @@ vpipe_settings default_settings() {
           .recovery_frames = settings.recovery_frames,
           .frames_held = VPIPE_UNSET,
           .gpus = nullptr,
-          .gpu_count = 0};
+          .gpu_count = 0,
+          .scene_cuts = settings.scene_cuts,
+          .b_adapt = settings.b_adapt,
+          .b_layers = settings.b_layers,
+          .min_qp = settings.min_qp,
+          .max_qp = settings.max_qp,
+          .look_ahead = VPIPE_UNSET,
+          .references = VPIPE_UNSET,
+          .i_qp = VPIPE_UNSET,
+          .b_qp = VPIPE_UNSET,
+          .level = VPIPE_UNSET,
+          .refresh_frames = VPIPE_UNSET};
 }
 
 std::vector<int> gpus_of(const vpipe_settings& c) {
@@ -67,7 +78,19 @@ Settings settings_of(const vpipe_settings* settings) {
           .one_frame_buffer = c.one_frame_buffer != 0,
           .recovery_frames = c.recovery_frames,
           .frames_held = unless_unset(c.frames_held),
-          .gpus = gpus_of(c)};
+          .gpus = gpus_of(c),
+          .look_ahead = unless_unset(c.look_ahead),
+          .scene_cuts = c.scene_cuts != 0,
+          .b_adapt = c.b_adapt != 0,
+          .b_layers = c.b_layers,
+          .references = unless_unset(c.references),
+          .i_qp = unless_unset(c.i_qp),
+          .b_qp = unless_unset(c.b_qp),
+          .min_qp = c.min_qp,
+          .max_qp = c.max_qp,
+          .level = unless_unset(c.level),
+          .refresh_frames =
+              unless_unset(in_range(c.refresh_frames, VPIPE_UNSET, INT32_MAX, "settings.refresh_frames"))};
 }
 
 }  // namespace vpipe::c

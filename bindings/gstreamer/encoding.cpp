@@ -84,7 +84,7 @@ void Encoding::open(const Rate& rate) {
 }
 
 void Encoding::describe() {
-  const int delay = frames_of_delay(settings_, engine_);
+  const int delay = engine_.gpu ? encoder_->delay() : libavcodec_delay(settings_);
   log_info(element_,
            "opened " + engine_.description() + ", with a delay of " + std::to_string(delay) + " frames");
   const auto time_of = [&](int frames) {

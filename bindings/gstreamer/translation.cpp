@@ -82,21 +82,16 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
   return settings;
 }
 
-int frames_of_delay(const Settings& settings, const io::Engine& engine) {
+int libavcodec_delay(const Settings& settings) {
   if (settings.low_latency) return 0;
-  // In the order of `Preset`. libx264's look-ahead is no longer than the second says, but for two frames at
-  // `slow`.
-  constexpr std::array kLookAhead{24, 32, 48, 16};
-  constexpr std::array kX264LookAhead{24, 40, 48, 16};
+  // In the order of `Preset`. libx264's look-ahead is no longer than this, but for two frames at `slow`.
+  constexpr std::array kLookAhead{24, 40, 48, 16};
   constexpr int kUsualBFrames = 7;
-  constexpr int kFilterReach = 4;
   const int bframes = settings.bframes.value_or(kUsualBFrames);
-  const int look_ahead =
-      settings.qp ? 0
-                  : (engine.gpu ? kLookAhead : kX264LookAhead).at(static_cast<std::size_t>(settings.preset));
+  const int look_ahead = settings.qp ? 0 : kLookAhead.at(static_cast<std::size_t>(settings.preset));
   // libx264 holds a frame in each of its threads, of which it has three for two cores.
-  const int threads = engine.gpu ? 0 : static_cast<int>(3 * std::thread::hardware_concurrency() / 2);
-  return look_ahead + 2 * bframes + std::max(bframes, kFilterReach) + threads;
+  const int threads = static_cast<int>(3 * std::thread::hardware_concurrency() / 2);
+  return look_ahead + 2 * bframes + std::max(bframes, 4) + threads;
 }
 
 }  // namespace vpipe::gst

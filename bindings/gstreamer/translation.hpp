@@ -14,7 +14,7 @@ namespace vpipe::gst {
 [[nodiscard]] Settings settings_for(const Options& options, const Rate& rate, Profile profile,
                                     Rational frame_rate);
 
-/// At most so many frames must follow one before its packet comes.
-[[nodiscard]] int frames_of_delay(const Settings& settings, const io::Engine& engine);
+/// At most so many frames must follow one before libavcodec gives its packet.
+[[nodiscard]] int libavcodec_delay(const Settings& settings);
 
 }  // namespace vpipe::gst

@@ -41,7 +41,7 @@ bool submit_frame(SharedEncoder& self, const Clip& clip, std::optional<std::int6
 
 nb::dict members_of(const FrameStats& stats) {
   nb::dict stages;
-  for (const auto& [name, microseconds] : io::kStages) stages[name] = stats.stages.*microseconds;
+  for (const auto& [name, microseconds] : kStages) stages[name] = stats.stages.*microseconds;
   nb::dict members;
   members["frame"] = stats.frame;
   members["type"] = static_cast<char>(stats.type);

@@ -69,6 +69,7 @@ class CudaBackend final : public GpuBackend {
 
   void close(std::unique_ptr<BackendStream> stream) noexcept override {
     load_ -= load_of(stream->config());
+    static_cast<GpuStream&>(*stream).leave_other_contexts();
     {
       const std::lock_guard lock(closing_mutex_);
       closing_.emplace_back(static_cast<GpuStream*>(stream.release()));

@@ -135,6 +135,8 @@ QpJob GpuStream::qp_job(const Task& task) const {
           .rate = rate_of(plan),
           .refresh = plan.refresh,
           .renews_still = plan.renews_still,
+          .min_qp = tools_.min_qp,
+          .max_qp = tools_.max_qp,
           .qps = varies_qp(task) ? coded_.qps[plan.coded] : nullptr};
 }
 

@@ -33,6 +33,7 @@ class GpuStream final : public BackendStream {
   std::span<const std::uint8_t> packet(const Input& input, const Plan& plan) override;
 
   [[nodiscard]] const Intake& intake() const { return intake_; }
+  void leave_other_contexts() { intake_.leave_other_contexts(); }
   [[nodiscard]] const FrameStore& frames() const { return frames_; }
   [[nodiscard]] PictureCoder& coder() const { return *coder_; }
 

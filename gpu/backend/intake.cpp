@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "gpu/platform/driver.hpp"
 #include "src/image/frame_checks.hpp"
 #include "src/image/gather.hpp"
 #include "src/image/picture_view.hpp"
@@ -56,7 +57,11 @@ Intake::ConversionPlan::ConversionPlan(Pools& pools, const FrameFormat& from, co
 }
 
 Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots)
-    : pools_(pools), format_(format), size_(format.width, format.height), gpu_(gpu) {
+    : pools_(pools),
+      format_(format),
+      size_(format.width, format.height),
+      gpu_(gpu),
+      context_(context_of(nullptr)) {
   for (int i = 0; i < slots; ++i) slots_.push_back({pools.device.take<std::uint8_t>(size_.picture_bytes())});
 }
 
@@ -72,6 +77,22 @@ Intake::~Intake() {
 cudaError_t Intake::Slot::copy_status() const {
   const cudaError_t status = query(copied.get());
   return status == cudaSuccess && sent ? query(sent.get()) : status;
+}
+
+void Intake::Slot::await_sender(int gpu, cudaStream_t stream) {
+  void* const context = context_of(stream);
+  if (sender.gpu != gpu || sender.context != context) sent = make_event();
+  sender = {gpu, context};
+  check(cudaEventRecord(sent.get(), stream), "record an event on the frame's stream");
+  awaits_copy = true;
+}
+
+void Intake::leave_other_contexts() {
+  for (Slot& slot : slots_) {
+    if (slot.sender.gpu != gpu_) continue;
+    if (!pools_.device.abandoned()) synchronize(slot.sent.get());
+    slot.sent.reset();
+  }
 }
 
 /// After an error nothing tells whether the copy will yet run, so that memory is never used again.
@@ -158,16 +179,11 @@ void Intake::take_from_device(int index, const Frame& frame) {
 
 /// The frame goes by way of pinned memory, which every GPU can write, with or without peer access.
 Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
-  Slot& slot = slots_[index];
   const MutablePlanes to = pinned_planes(index, frame);
   const DeviceScope scope(gpu);
-  if (slot.sender != gpu) slot.sent = make_event();
-  slot.sender = gpu;
   require_readable(index, frame, gpu);
   read_on_device(index, frame, to);
-  check(cudaEventRecord(slot.sent.get(), static_cast<cudaStream_t>(frame.cuda_stream)),
-        "record an event on the frame's stream");
-  slot.awaits_copy = true;
+  slots_[index].await_sender(gpu, static_cast<cudaStream_t>(frame.cuda_stream));
   return as_planes(to);
 }
 
@@ -202,6 +218,7 @@ Planes Intake::take_from_host(int index, const Frame& frame) {
 }
 
 void Intake::await(int slot, cudaStream_t stream) {
+  if (context_of(stream) != context_) return slots_[slot].await_sender(gpu_, stream);
   check(cudaEventRecord(slots_[slot].copied.get(), stream), "record an event on the frame's stream");
   slots_[slot].awaits_copy = true;
 }

@@ -21,6 +21,7 @@ class Intake {
   /// One launch may convert this many frames of a stream, because each needs working memory.
   static constexpr int kConversionTurns = 4;
 
+  /// The GPU must be current.
   Intake(Pools& pools, const VideoFormat& format, int gpu, int slots);
   Intake(const Intake&) = delete;
   Intake& operator=(const Intake&) = delete;
@@ -35,6 +36,9 @@ class Intake {
   void await(int slot, cudaStream_t stream);
   /// Whether every copy on a caller's CUDA stream has ended. If not, the destructor waits for them.
   [[nodiscard]] bool settled() const;
+  /// Waits for the copies in contexts that are not primary, and lets go of all that belongs to those. Their
+  /// owner may destroy them once the encoder is gone.
+  void leave_other_contexts();
 
   // The control thread's side.
 
@@ -70,14 +74,19 @@ class Intake {
     std::array<Buffer<std::uint8_t>, kConversionTurns> mapped;
   };
 
+  struct Sender {
+    int gpu = kAnyGpu;
+    void* context = nullptr;
+  };
+
   struct Slot {
     Buffer<std::uint8_t> picture;
     Buffer<std::uint8_t> pinned{};
     Buffer<std::uint8_t> unconverted{};
     std::shared_ptr<ConversionPlan> plan{};
     CudaEvent copied = make_event();
-    CudaEvent sent{};  ///< For a stream of another GPU, which cannot record `copied`.
-    int sender = kAnyGpu;
+    CudaEvent sent{};  ///< For a stream of another GPU or context, which cannot record `copied`.
+    Sender sender{};
     bool awaits_copy = false;
     int packed_rows = 0;  ///< See `packed_rows`. `picture` is laid out as such a frame is.
     FrameFormat given{};
@@ -85,6 +94,8 @@ class Intake {
 
     /// `cudaErrorNotReady` while a caller's stream has yet to write to it.
     [[nodiscard]] cudaError_t copy_status() const;
+    /// Records `sent` on `stream`, whose GPU and context must be current.
+    void await_sender(int gpu, cudaStream_t stream);
   };
 
   [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;
@@ -104,6 +115,7 @@ class Intake {
   VideoFormat format_;
   Geometry size_;
   int gpu_;
+  void* context_;  ///< The primary context of that GPU.
   std::vector<Slot> slots_;
   Buffer<ClipCounts> clip_counts_;  ///< For each slot.
   std::shared_ptr<ConversionPlan> plan_;

@@ -63,14 +63,11 @@ std::size_t bytes_of(Carve carve) {
   return carver.bytes();
 }
 
-int b_references(int mini_gop_size) {
-  return mini_gop_size - 1 - leaves_among(mini_gop_size - 1);
-}
-
 }  // namespace
 
 ScratchLayout::ScratchLayout(const Geometry& size, const vpipe::h264::Tools& tools)
-    : has_fields_(!keeps_motion(tools)),
+    : b_layers_(tools.b_layers),
+      has_fields_(!keeps_motion(tools)),
       writes_in_round_(tools.rate_control() != RateControl::none),
       reference_bytes_(
           bytes_of([&](Carver& carver) { carver.take<std::byte>(ReferencePicture::bytes(size)); })) {
@@ -94,11 +91,15 @@ std::size_t ScratchLayout::kept_bytes(int pictures) const {
   return sizes_[kAnchor].kept + (pictures - 1) * std::max(sizes_[kReference].kept, sizes_[kLeaf].kept);
 }
 
+int ScratchLayout::b_references(int mini_gop_size) const {
+  return mini_gop_size - 1 - leaves_among(mini_gop_size - 1, b_layers_);
+}
+
 /// The references form a binary tree, so a round has at most half of them, rounded up.
 std::size_t ScratchLayout::bytes(int mini_gop_size) const {
   const auto& [anchor, reference, leaf] = sizes_;
   const std::size_t references = b_references(mini_gop_size);
-  const std::size_t leaves = leaves_among(mini_gop_size - 1);
+  const std::size_t leaves = mini_gop_size - 1 - references;
   const std::size_t b_rounds =
       references * reference_bytes_ + std::max((references + 1) / 2 * reference.round, leaves * leaf.round);
   return kept_bytes(mini_gop_size) +

@@ -40,7 +40,9 @@ class ScratchLayout {
   };
 
   [[nodiscard]] std::size_t kept_bytes(int pictures) const;
+  [[nodiscard]] int b_references(int mini_gop_size) const;
 
+  int b_layers_;
   bool has_fields_;
   bool writes_in_round_;
   std::size_t reference_bytes_;

@@ -60,7 +60,8 @@ struct RoundQps : LeavesGpuIdle {
         const QpQ8 exact = clamp(planned[k] + (in_split ? split.shift : shift) + rounding, 0, 256 * kMaxQp);
         if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
         if (i >= end) continue;
-        const int whole = qp <= last_avoided ? minimum(qp, kFirstDeblockedQp - 1) : qp;
+        const int whole =
+            clamp(qp <= last_avoided ? minimum(qp, kFirstDeblockedQp - 1) : qp, job.min_qp, job.max_qp);
         qps[i] = whole;
         sum += whole;
         planned_sum_q4 += planned[k] >> 4;

@@ -20,6 +20,8 @@ struct QpJob {
   AttemptPlan* rate;           ///< Null unless the rate is controlled.
   Refresh refresh;
   bool renews_still;  ///< See `PicturePlan`.
+  int min_qp;
+  int max_qp;
   std::uint8_t* qps;  ///< Gets each macroblock's QP, and then the slice's. Null if all are the same.
 };
 

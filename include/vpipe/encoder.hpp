@@ -41,6 +41,10 @@ inline constexpr int kMaxGpus = 64;
 /// Why a stream with these settings cannot be shared among several GPUs, or nothing if it can.
 [[nodiscard]] VPIPE_API std::optional<std::string> obstacle_to_dealing(const Settings& settings);
 
+/// The SPS and PPS, in Annex B, that the GPU encoder puts before its key frames. It needs no GPU.
+[[nodiscard]] VPIPE_API std::vector<std::uint8_t> parameter_sets(const VideoFormat& format,
+                                                                 const Settings& settings);
+
 /// One video stream through the pipeline: every frame submitted gives one packet, in coding order.
 ///
 /// One thread at a time may feed it (the calls from `add_stage` to `finish`) while one drains it (`receive`
@@ -135,6 +139,10 @@ class VPIPE_API Encoder {
 
   /// From any thread: makes calls on both sides, blocked or later, throw `Error`.
   void cancel();
+
+  /// The most later frames that a packet waits for: once frame n + `delay()` has been submitted, the first
+  /// n + 1 packets come with no further frame. A `Codec` may hold more back.
+  [[nodiscard]] int delay() const;
 
   /// "gpu", or the codec's name.
   [[nodiscard]] std::string name() const;

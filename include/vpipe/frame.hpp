@@ -172,8 +172,8 @@ struct Crop {
 inline constexpr int kMaxFrameSide = 32767;
 
 /// Describes a frame that is not yet one of its stream's pictures. It is cropped, set upright and scaled to
-/// the stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, by
-/// default BT.709.
+/// the stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, or
+/// else the one that `color` names, by default BT.709.
 struct FrameFormat {
   PixelFormat pixels = PixelFormat::i420;
   int width = 0;  ///< As stored, from 1 to `kMaxFrameSide`.
@@ -213,7 +213,9 @@ struct Frame {
   Picture planes{};
   std::int64_t pts = 0;  ///< In any unit; handed back with the frame's packet.
   Memory memory = Memory::host;
-  void* cuda_stream = nullptr;  ///< The `cudaStream_t` that produces a device frame.
+  /// The `cudaStream_t` that produces a device frame. If its CUDA context is not the primary one, that
+  /// context must be current during `submit`, and must outlive the encoder.
+  void* cuda_stream = nullptr;
   /// Describes `planes`, which are then converted where the stages run. Unset, they are I420 of the stream's
   /// size.
   std::optional<FrameFormat> format{};

@@ -29,6 +29,10 @@ inline constexpr std::array<PresetName, 10> kPresetNames{{{"ultrafast", Preset::
                                                           {"veryslow", Preset::slow},
                                                           {"placebo", Preset::slow}}};
 
+/// The presets that NVENC's P1 to P7 stand for.
+inline constexpr std::array kNvencPresets{Preset::ultrafast, Preset::fast, Preset::fast, Preset::medium,
+                                          Preset::medium,    Preset::slow, Preset::slow};
+
 /// The richest profile that the stream may use. `baseline` is Constrained Baseline.
 enum class Profile { baseline, main, high };
 
@@ -38,6 +42,8 @@ inline constexpr double kDefaultCrf = 23;
 inline constexpr int kDefaultQp = 26;  ///< A fixed QP of about that quality.
 inline constexpr int kMaxQp = 51;
 inline constexpr int kMaxBFrames = 16;
+inline constexpr int kMaxBLayers = 4;
+inline constexpr int kMaxLookAhead = 48;
 inline constexpr int kMaxDenoise = 10;
 inline constexpr int kMaxSlices = 256;
 inline constexpr int kMaxRecoveryFrames = 15;
@@ -46,6 +52,16 @@ inline constexpr int kMaxFramesHeld = 12;
 inline constexpr int kLiveFramesHeld = 2;
 /// The most that `bitrate`, `maxrate` and `bufsize` may be, which level 6.2 allows in every profile.
 inline constexpr std::int64_t kMaxBitrate = 800'000'000;
+
+/// What the GPU encoder's sequence header says of the video beyond its `VideoFormat` (Annex E of H.264).
+struct Vui {
+  std::optional<bool> overscan_appropriate{};
+  int video_format = 5;  ///< From Table E-2, where 5 is "unspecified".
+  /// From Figure E-1, in place of what `Color::centred_chroma` gives. It changes no sample.
+  std::optional<int> chroma_location{};
+  /// Sets pic_struct_present_flag. The caller must then give each frame a picture timing `Sei`.
+  bool picture_timing = false;
+};
 
 struct Settings {
   Preset preset = Preset::medium;
@@ -102,6 +118,28 @@ struct Settings {
 
   /// With two or more, in place of `gpu`: the stream's closed GOPs go to these CUDA devices in turn.
   std::vector<int> gpus{};
+
+  /// The most frames that the encoder waits for beyond its B-frames, 0 to `kMaxLookAhead`, so that
+  /// `Encoder::delay` is at most the sum of the two. Unset, it waits for all that the preset can use.
+  std::optional<int> look_ahead{};
+  bool scene_cuts = true;  ///< Whether a scene cut starts a GOP.
+  bool b_adapt = true;     ///< If not, every run of B-frames is as long as `bframes` and the GOP allow.
+  /// The most layers of B-frames, 1 to `kMaxBLayers`. With 1, no B-frame is a reference. With 2, only the
+  /// middle one of a run is.
+  int b_layers = kMaxBLayers;
+  /// The most pictures in each direction that a picture predicts from. Unset, it is the preset's.
+  std::optional<int> references{};
+  // With `qp`, these fix the QPs of I-frames and of B-frames.
+  std::optional<int> i_qp{};
+  std::optional<int> b_qp{};
+  // These bound every macroblock's QP. A bitrate may then be missed, and a VBV may have to freeze a frame.
+  int min_qp = 0;
+  int max_qp = kMaxQp;
+  /// Ten times the level to declare, such as 41. Unset, it is the lowest that the stream fits.
+  std::optional<int> level{};
+  /// With `intra_refresh`: the most frames that the band takes to cross the picture.
+  std::optional<int> refresh_frames{};
+  Vui vui{};
 };
 
 /// The members of `Settings` that can change while a stream runs.

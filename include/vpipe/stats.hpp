@@ -39,6 +39,24 @@ struct StageTimes {
   std::array<std::optional<double>, kMaxCustomStages> custom_us{};  ///< In the order of `Encoder::add_stage`.
 };
 
+struct StageName {
+  const char* name;
+  std::optional<double> StageTimes::*microseconds;
+};
+
+/// Lists the members of `StageTimes`, under the names that reports give them.
+inline constexpr std::array kStages{
+    StageName{"filter_us", &StageTimes::filter_us},
+    StageName{"cost_us", &StageTimes::cost_us},
+    StageName{"reduce_us", &StageTimes::reduce_us},
+    StageName{"decide_us", &StageTimes::decide_us},
+    StageName{"reconstruct_us", &StageTimes::reconstruct_us},
+    StageName{"deblock_us", &StageTimes::deblock_us},
+    StageName{"entropy_us", &StageTimes::entropy_us},
+};
+static_assert(sizeof(StageTimes) == (kStages.size() + kMaxCustomStages) * sizeof(std::optional<double>),
+              "a stage has no name");
+
 /// Microseconds that a frame spent in each queue on the host.
 struct WaitTimes {
   double input_us = 0;   ///< From `submit` until its analysis was issued.

@@ -12,6 +12,7 @@
 #include "vpipe/settings.hpp"
 #include "vpipe/stages.hpp"
 #include "vpipe/stats.hpp"
+#include "vpipe/stats_csv.hpp"
 #include "vpipe/stencil.hpp"
 #include "vpipe/time_use.hpp"
 #include "vpipe/trace.hpp"

@@ -210,7 +210,10 @@ Preset parse_preset(const std::string& option, std::string_view text) {
   for (const auto& [name, preset] : kPresetNames) {
     if (plain_word(text) == name) return preset;
   }
-  refuse_value(option, "ultrafast|fast|medium|slow, or another of x264's presets", text);
+  for (std::size_t i = 0; i < kNvencPresets.size(); ++i) {
+    if (plain_word(text) == "p" + std::to_string(i + 1)) return kNvencPresets[i];
+  }
+  refuse_value(option, "ultrafast|fast|medium|slow, another of x264's presets, or NVENC's p1 to p7", text);
 }
 
 Rgb color_named(const std::string& name) {

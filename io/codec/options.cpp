@@ -112,6 +112,18 @@ void set_x264_bframes(AVCodecContext& context, const VideoFormat& format, const 
   }
 }
 
+std::string x264_limits(const Settings& settings) {
+  std::string params = fmt::format(":qpmin={}", settings.min_qp);
+  if (settings.max_qp < kMaxQp) params += fmt::format(":qpmax={}", settings.max_qp);
+  if (settings.look_ahead) params += fmt::format(":rc-lookahead={}", *settings.look_ahead);
+  if (!settings.scene_cuts) params += ":scenecut=0";
+  if (!settings.b_adapt) params += ":b-adapt=0";
+  if (settings.b_layers == 1) params += ":b-pyramid=none";
+  if (settings.references) params += fmt::format(":ref={}", *settings.references);
+  if (settings.level) params += fmt::format(":level={}", *settings.level);
+  return params;
+}
+
 void configure_x264(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   if (!settings.bitrate) set_x264_quality(context, format, settings);
   // With zerolatency each thread codes a slice of its own, of four rows or more, whatever was asked for.
@@ -126,6 +138,7 @@ void configure_x264(AVCodecContext& context, const VideoFormat& format, const Se
   // Its AVX-512 code for mbtree reads memory that it never wrote, at some widths, so that each run differs.
   const bool has_mbtree = !settings.qp && !settings.low_latency;
   std::string params = has_mbtree ? "cpu-independent=1" : "cpu-independent=0";
+  params += x264_limits(settings);
   if (settings.intra_refresh) params += ":scenecut=0:ref=1";  // It refreshes with one reference only.
   // FFmpeg 4.4 does not pass this on.
   if (context.chroma_sample_location == AVCHROMA_LOC_CENTER) params += ":chromaloc=1";

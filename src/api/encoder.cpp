@@ -124,6 +124,7 @@ Encoder::Encoder(const VideoFormat& format, const Settings& settings) : Encoder(
 Encoder::Encoder(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec) {
   validate(settings);
   validate(format);
+  if (!codec) warn_of_small_buffer(format, settings);
   const Settings fitted = codec ? settings : fitted_to_buffer(format, settings);
   state_ = std::make_shared<State>(format, fitted, std::move(codec));
 }
@@ -276,6 +277,10 @@ bool Encoder::drained() const {
 
 void Encoder::cancel() {
   state().cancel();
+}
+
+int Encoder::delay() const {
+  return CodingTools(state().opened).delay();
 }
 
 std::string Encoder::name() const {

@@ -7,6 +7,7 @@
 #include "src/cpu/codec_stream.hpp"
 #include "src/h264/stream_syntax.hpp"
 #include "src/pipeline/gop_splitter.hpp"
+#include "src/rate/rate_change.hpp"
 #include "src/rate/vbv_limits.hpp"
 
 namespace vpipe {
@@ -46,6 +47,14 @@ std::unique_ptr<Session> open_session(const VideoFormat& format, const Settings&
   Settings alone = settings;
   if (!settings.gpus.empty()) alone.gpu = settings.gpus.front();
   return open_gpu_stream(format, alone);
+}
+
+std::vector<std::uint8_t> parameter_sets(const VideoFormat& format, const Settings& settings) {
+  validate(settings);
+  validate(format);
+  const h264::Headers headers(format, h264::Tools(with_buffer(format, fitted_to_buffer(format, settings))));
+  const auto bytes = headers.prefix({});
+  return {bytes.begin(), bytes.end()};
 }
 
 void require_reachable(const VideoFormat& format, const Settings& opened, Settings next) {

@@ -29,6 +29,10 @@ void require_no_contradiction(const Settings& settings) {
     throw UsageError(fmt::format("`qp = {}` and `crf = {:g}` both set the quality: give only one",
                                  *settings.qp, *settings.crf));
   }
+  if (settings.low_latency && settings.look_ahead.value_or(0) > 0) {
+    throw UsageError(fmt::format("`low_latency` waits for no frames, so it cannot go with `look_ahead = {}`",
+                                 *settings.look_ahead));
+  }
   const int bframes = settings.bframes.value_or(0);
   if (bframes > 0 && settings.profile == Profile::baseline) {
     throw UsageError(
@@ -74,6 +78,26 @@ void require_sound_rates(const Settings& settings) {
   }
 }
 
+void require_sound_qps(const Settings& settings) {
+  require_range("`qp`", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_range("`i_qp`", settings.i_qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_range("`b_qp`", settings.b_qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_range("`max_qp`", settings.max_qp, 0, kMaxQp);
+  require_range("`min_qp`", settings.min_qp, 0, settings.max_qp);
+  if ((settings.i_qp || settings.b_qp) && !settings.qp) throw UsageError("`i_qp` and `b_qp` need `qp`");
+}
+
+void require_sound_structure(const Settings& settings) {
+  require_range("`look_ahead`", settings.look_ahead.value_or(0), 0, kMaxLookAhead);
+  require_range("`b_layers`", settings.b_layers, 1, kMaxBLayers);
+  require_range("`references`", settings.references.value_or(1), 1, kMaxDpbFrames);
+  if (settings.refresh_frames.value_or(1) < 1) throw UsageError("`refresh_frames` must be at least 1");
+  if (settings.level && !h264::is_level(*settings.level))
+    throw UsageError(fmt::format("`level = {}` is not ten times a level of H.264", *settings.level));
+  require_range("`vui.video_format`", settings.vui.video_format, 0, 5);
+  require_range("`vui.chroma_location`", settings.vui.chroma_location.value_or(0), 0, 5);
+}
+
 void require_sound_gpus(const Settings& settings) {
   const int least = settings.gpus.empty() ? settings.gpu : std::ranges::min(settings.gpus);
   if (least < 0) throw UsageError(fmt::format("a GPU's index is 0 or more, not {}", least));
@@ -116,7 +140,7 @@ void validate(const Settings& settings) {
   require_range("`preset`", static_cast<int>(settings.preset), 0, static_cast<int>(Preset::ultrafast));
   require_range("`profile`", static_cast<int>(settings.profile), 0, static_cast<int>(Profile::high));
   require_range("`tune`", static_cast<int>(settings.tune), 0, static_cast<int>(Tune::ssim));
-  require_range("`qp`", settings.qp.value_or(kDefaultQp), 0, kMaxQp);
+  require_sound_qps(settings);
   require_range("`crf`", settings.crf.value_or(kDefaultCrf), 0, kMaxQp);
   require_range("`bframes`", settings.bframes.value_or(0), 0, kMaxBFrames);
   require_range("`denoise`", settings.denoise, 0, kMaxDenoise);
@@ -129,6 +153,7 @@ void validate(const Settings& settings) {
   if (settings.frames_held && !settings.low_latency)
     throw UsageError("`frames_held` needs `low_latency`: a look-ahead holds the frames that it needs");
   require_range("`recovery_frames`", settings.recovery_frames, 0, kMaxRecoveryFrames);
+  require_sound_structure(settings);
   require_low_latency_for_losses(settings);
   require_no_contradiction(settings);
   require_sound_rates(settings);

@@ -64,12 +64,28 @@ bool holds_bits(const Level& level, const Tools& tools) {  // Table A-2
          vbv.bufsize * peak <= unit * level.max_cpb * now;
 }
 
+const Level& lowest_level(const VideoFormat& format, const Tools& tools) {
+  const std::int64_t macroblocks = in_macroblocks(format.width) * in_macroblocks(format.height);
+  for (const Level& level : kLevels) {
+    if (holds_size(level, format.width, format.height) &&
+        macroblocks * tools.dpb_frames() <= level.max_dpb_mbs && holds_rate(level, format, tools) &&
+        holds_bits(level, tools)) {
+      return level;
+    }
+  }
+  return kLevels.back();
+}
+
 }  // namespace
 
 int Level::largest_picture(int macroblocks, double seconds) const {
   const double shortest = 1.0 / (idc < 60 ? 172 : 300);
   const double raw = std::max<double>(macroblocks, max_mbs_per_second * std::max(seconds, shortest));
   return static_cast<int>(std::min(kBitDepth * kSamplesPerMacroblock * raw / min_compression, 1e9));
+}
+
+bool is_level(int idc) {
+  return std::ranges::count(kLevels, idc, &Level::idc) != 0;
 }
 
 bool fits_a_level(int width, int height) {
@@ -84,15 +100,13 @@ void require_room_to_recover(const VideoFormat& format, const Tools& tools) {
 }
 
 Level choose_level(const VideoFormat& format, const Tools& tools) {
-  const std::int64_t macroblocks = in_macroblocks(format.width) * in_macroblocks(format.height);
-  for (const Level& level : kLevels) {
-    if (holds_size(level, format.width, format.height) &&
-        macroblocks * tools.dpb_frames() <= level.max_dpb_mbs && holds_rate(level, format, tools) &&
-        holds_bits(level, tools)) {
-      return level;
-    }
+  const Level& lowest = lowest_level(format, tools);
+  const int idc = tools.level.value_or(lowest.idc);
+  if (idc < lowest.idc) {
+    throw UsageError(fmt::format("this size, frame rate, bitrate and DPB need level {}.{}, not {}.{}",
+                                 lowest.idc / 10, lowest.idc % 10, idc / 10, idc % 10));
   }
-  return kLevels.back();
+  return *std::ranges::find(kLevels, idc, &Level::idc);
 }
 
 }  // namespace vpipe::h264

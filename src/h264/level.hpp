@@ -23,10 +23,13 @@ struct Level {
   [[nodiscard]] int largest_picture(int macroblocks, double seconds) const;
 };
 
+bool is_level(int idc);
+
 bool fits_a_level(int width, int height);
 
 /// The lowest level that allows the format's size and rate, and the DPB, slices and VBV of `tools`; or the
-/// highest if none does. With no VBV, an average bitrate counts in its place.
+/// highest if none does. With no VBV, an average bitrate counts in its place. If `tools` names a level, it is
+/// that one, or a `UsageError` if that is lower.
 Level choose_level(const VideoFormat& format, const Tools& tools);
 
 /// Throws `UsageError` if no level's DPB holds as many pictures of this size as `recovery_frames` need.

@@ -24,11 +24,12 @@ void write_aspect_ratio(Rational sar, BitWriter& out) {
   out.u(16, sar.den);
 }
 
-void write_signal_type(const Color& color, BitWriter& out) {
+void write_signal_type(const Color& color, int video_format, BitWriter& out) {
   const bool described = color.primaries != 2 || color.transfer != 2 || color.matrix != 2;
-  out.flag(described || color.full_range);
-  if (!described && !color.full_range) return;
-  out.u(3, 5);  // video_format: unspecified
+  const bool present = described || color.full_range || video_format != Vui().video_format;
+  out.flag(present);
+  if (!present) return;
+  out.u(3, video_format);
   out.flag(color.full_range);
   out.flag(described);
   if (!described) return;
@@ -37,15 +38,19 @@ void write_signal_type(const Color& color, BitWriter& out) {
 
 void write_vui(const VideoFormat& format, const Tools& tools, BitWriter& out) {  // E.1.1
   write_aspect_ratio(format.sample_aspect, out);
-  out.flag(false);  // overscan_info_present_flag
-  write_signal_type(format.color, out);
-  out.flag(format.color.centred_chroma);  // chroma_loc_info_present_flag
-  for (int field = 0; format.color.centred_chroma && field < 2; ++field) out.ue(1);
+  const Vui& vui = tools.vui;
+  out.flag(vui.overscan_appropriate.has_value());
+  if (vui.overscan_appropriate) out.flag(*vui.overscan_appropriate);
+  write_signal_type(format.color, vui.video_format, out);
+  const int chroma_location = vui.chroma_location.value_or(format.color.centred_chroma ? 1 : 0);
+  out.flag(chroma_location != 0);
+  for (int field = 0; chroma_location != 0 && field < 2; ++field) out.ue(chroma_location);
   out.flag(true);  // timing_info_present_flag
   out.u(32, format.frame_rate.den);
   out.u(32, 2U * format.frame_rate.num);  // time_scale: a frame lasts two ticks
   out.flag(false);                        // fixed_frame_rate_flag: the caller's timestamps may vary
-  out.u(3, 0);                            // no NAL HRD, VCL HRD or pic_struct
+  out.u(2, 0);                            // no NAL HRD or VCL HRD
+  out.flag(vui.picture_timing);           // pic_struct_present_flag
   out.flag(true);                         // bitstream_restriction_flag
   out.flag(true);                         // motion_vectors_over_pic_boundaries_flag
   out.ue(0);                              // max_bytes_per_pic_denom: no limit

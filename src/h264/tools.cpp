@@ -126,6 +126,8 @@ constexpr std::array kPresetEfforts{fast_effort(), medium_effort(), slow_effort(
 Tools::Tools(const Settings& settings)
     : CodingTools(settings),
       profile(settings.profile),
+      level(settings.level),
+      vui(settings.vui),
       cabac(profile != Profile::baseline),
       transform_8x8(profile == Profile::high),
       chroma_qp_offset(settings.tune == Tune::ssim ? 0 : -2) {

@@ -52,6 +52,8 @@ struct Tools : CodingTools {
   explicit Tools(const Settings& settings);
 
   Profile profile;
+  std::optional<int> level;
+  Vui vui;
   bool cabac;
   bool transform_8x8;
   int chroma_qp_offset;  ///< In whole QPs. Chroma errors last, because later pictures seldom correct them.

@@ -39,14 +39,6 @@ int anchors_in_gop(const CodingTools& tools, int mini_gop) {
   return 1 + divide_up(tools.idr_period - 1, mini_gop);
 }
 
-/// The most frames that must follow a frame before it can be coded. MB-tree stops at an IDR picture, but rate
-/// control does not.
-int delay_of(const CodingTools& tools) {
-  return tools.rate_control() == RateControl::none
-             ? std::min(tools.delay(), tools.idr_period + tools.horizon() - 1)
-             : tools.delay();
-}
-
 }  // namespace
 
 /// The rings hold a batch for each of analysis, encoding and output, and fewer frames as pictures grow past
@@ -91,7 +83,7 @@ Rings::Rings(const Geometry& size, const CodingTools& tools, Preset preset, std:
   // two frames, because it still has the last packet.
   const int lead = std::max(std::min(batch, coded - mini_gop) / 2, 2);
   pyramids = tools.horizon() + 1 + inputs + lead;
-  frames = delay_of(tools) + 1 + (coded - mini_gop) + lead;
+  frames = tools.delay() + 1 + (coded - mini_gop) + lead;
   if (tools.frames_held > kMaxFramesHeld)
     frames = std::max(frames, tools.frames_held);  // Only a `GopSplitter` asks for so many.
 }

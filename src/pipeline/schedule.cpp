@@ -42,6 +42,7 @@ void Schedule::add(const Completion& analysis, bool scene_cut) {
   const bool forces_idr = input.forces_idr || (shard_ != nullptr && shard_->starts_chunk(input.number));
   planner_.add(scene_cut, forces_idr, stillness_.next(costs), *analysis.b_adapt_costs);
   while (planner_.ready()) plan_mini_gop();
+  if (tools_.most_waiting) flush(input.number + 1 - tools_.delay());
   if (shard_ == nullptr || !shard_->ends_chunk(input.number)) return;
   flush(input.number + 1);  // An IDR picture comes next, which no look-ahead passes, so this costs nothing.
   shard_->close_chunk(input.number);

@@ -17,17 +17,20 @@ std::int64_t weighted_cost(int cost, ShareQ8 weight, ShareQ8 slope, int span) {
 
 /// The cost of the B pictures in the `span` that ends at `frames[last]`.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are layers.
-std::int64_t cost_between(std::span<const BAdaptCosts> frames, int last, int span) {
+std::int64_t cost_between(std::span<const BAdaptCosts> frames, int last, int span, int layers) {
   if (span < 2) return 0;
+  // Only the middle picture was priced, and it stands for the others of the last layer.
+  if (layers == 1) return (span - 1) * std::int64_t{frames[last].middle[span - 1] + kBPictureCost} * kBWeight;
   const int later = span - middle_of(span);
   return weighted_cost(frames[last].middle[span - 1] + kBPictureCost, kBWeight - kBWeightSlope, kBWeightSlope,
                        span) +
-         cost_between(frames, last - later, middle_of(span)) + cost_between(frames, last, later);
+         cost_between(frames, last - later, middle_of(span), layers - 1) +
+         cost_between(frames, last, later, layers - 1);
 }
 
 }  // namespace
 
-int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most) {
+int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most, int layers) {
   // `least[i]` is the cost of the cheapest path from frame i to the end.
   std::array<std::int64_t, 2 * kMaxMiniGopSize + 1> least{};
   const auto count = static_cast<int>(frames.size());
@@ -38,7 +41,7 @@ int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most) {
       const int last = first + size - 1;
       const std::int64_t cost =
           weighted_cost(frames[last].last[size - 1] + kPPictureCost, 256, kPWeightSlope, size) +
-          cost_between(frames, last, size) + least.at(last + 1);
+          cost_between(frames, last, size, layers) + least.at(last + 1);
       if (cost > least.at(first)) continue;
       least.at(first) = cost;
       best = size;

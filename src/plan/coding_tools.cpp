@@ -17,7 +17,6 @@ struct PresetRow {
   int inferred_span;
 };
 
-// The GStreamer element states its latency from a copy of the look-aheads, in `frames_of_delay`.
 // clang-format off
 constexpr std::array kPresets{
     PresetRow{1, 1, 24, 2, 128, 1, 0},  // fast
@@ -28,15 +27,15 @@ constexpr std::array kPresets{
 // clang-format on
 
 static_assert(std::ranges::all_of(kPresets, [](const PresetRow& row) {
-  return std::max(row.p_references, row.b_references) <= kMaxListSize;
+  return std::max(row.p_references, row.b_references) <= kMaxListSize &&
+         row.look_ahead_frames <= kMaxLookAhead;
 }));
 // A window ends with a whole mini-GOP, and `PicturePlan::later_anchors` has a bit for each of its frames.
-static_assert(std::ranges::all_of(kPresets, [](const PresetRow& row) {
-  return row.look_ahead_frames + kMaxMiniGopSize - 1 <= 64;
-}));
+static_assert(kMaxLookAhead + kMaxMiniGopSize - 1 <= 64);
 
 constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
                              .low_latency_crf_offset = 256 / 2,
+                             .crf_offset_without_mb_tree = 256,
                              .mb_tree_strength = 256 * 43 / 16,
                              .aq_strength = 0,
                              .banding_qps = 0,
@@ -45,6 +44,7 @@ constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
 
 constexpr Tuning kSsimTuning{.crf_offset = 256 * 8 + 2,
                              .low_latency_crf_offset = 256 / 2,
+                             .crf_offset_without_mb_tree = 256,
                              .mb_tree_strength = 256 * 43 / 16,
                              .aq_strength = 256 * 17 / 16,
                              .banding_qps = 0,
@@ -55,6 +55,7 @@ constexpr Tuning kSsimTuning{.crf_offset = 256 * 8 + 2,
 /// pulses. This tuning therefore has a weaker MB-tree and spends more on B pictures.
 constexpr Tuning kVisualTuning{.crf_offset = 256 * 6 + 154,
                                .low_latency_crf_offset = 256,
+                               .crf_offset_without_mb_tree = 256,
                                .mb_tree_strength = 256 * 9 / 4,
                                .aq_strength = 256 + 44,
                                .banding_qps = 4,
@@ -79,7 +80,13 @@ CodingTools::CodingTools(const Settings& settings)
       frames_held(settings.frames_held.value_or(kMaxFramesHeld)),
       idr_period(settings.intra_refresh ? kLongestIdrPeriod : std::min(settings.gop, kLongestIdrPeriod)),
       refresh_period(settings.intra_refresh ? settings.gop : 0),
-      recovery_frames(settings.recovery_frames) {
+      refresh_frames(settings.refresh_frames.value_or(settings.gop)),
+      recovery_frames(settings.recovery_frames),
+      scene_cuts(settings.scene_cuts && !settings.intra_refresh),
+      most_waiting(settings.look_ahead),
+      b_layers(settings.b_layers),
+      min_qp(settings.min_qp),
+      max_qp(settings.max_qp) {
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = settings.profile == Profile::baseline;
   has_look_ahead = !settings.low_latency;
@@ -90,17 +97,17 @@ CodingTools::CodingTools(const Settings& settings)
                 ? 0
                 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxMiniGopSize - 1);
   if (settings.gop <= 2) bframes = 0;
-  b_adapt_samples = bframes > 0 ? preset.b_adapt_samples : 0;
-  p_references = preset.p_references;
-  b_references = preset.b_references;
-  look_ahead_frames = has_look_ahead && !settings.qp ? preset.look_ahead_frames : 0;
+  b_adapt_samples = bframes > 0 && settings.b_adapt ? preset.b_adapt_samples : 0;
+  p_references = std::min(preset.p_references, settings.references.value_or(kMaxListSize));
+  b_references = std::min(preset.b_references, settings.references.value_or(kMaxListSize));
+  look_ahead_frames = has_look_ahead && !settings.qp ? most_waiting.value_or(preset.look_ahead_frames) : 0;
   filter_reach = has_look_ahead ? preset.filter_reach : 0;
   tuning = settings.tune == Tune::psnr   ? kPsnrTuning
            : settings.tune == Tune::ssim ? kSsimTuning
                                          : kVisualTuning;
   if (settings.qp) tuning.aq_strength = 0;
   varies_qp = look_ahead_frames > 0 || tuning.aq_strength > 0 || refresh_period > 0 ||
-              rate_control() != RateControl::none;
+              rate_control() != RateControl::none || min_qp > 0 || max_qp < kMaxQp;
   trusted_distance = preset.trusted_distance;
   inferred_span = preset.inferred_span;
 }
@@ -111,19 +118,24 @@ Rational busiest_rate(const VideoFormat& format) {
 }
 
 int CodingTools::layers() const {
-  return static_cast<int>(std::bit_width(static_cast<unsigned>(bframes)));
+  return std::min(static_cast<int>(std::bit_width(static_cast<unsigned>(bframes))), b_layers);
 }
 
 int CodingTools::dpb_frames() const {
   return std::max({layers() + 1, p_references, recovery_frames + 1});
 }
 
+/// MB-tree sees only the frames that have been planned, so it gets most of a short look-ahead.
 int CodingTools::horizon() const {
-  return bframes + 1 + std::max(filter_reach, bframes);
+  return bframes + 1 + std::min(std::max(filter_reach, bframes), most_waiting.value_or(kMaxLookAhead) / 3);
 }
 
+/// MB-tree stops at an IDR picture, but rate control does not.
 int CodingTools::delay() const {
-  return look_ahead_frames + bframes + horizon() - 1;
+  int window = look_ahead_frames + bframes;
+  if (rate_control() == RateControl::none) window = std::min(window, idr_period);
+  const int wanted = window + horizon() - 1;
+  return most_waiting ? std::min(wanted, bframes + *most_waiting) : wanted;
 }
 
 }  // namespace vpipe

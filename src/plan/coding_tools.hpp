@@ -24,6 +24,7 @@ struct Tuning {
   // These are added to a CRF, so that the quality is x264's at the same number.
   QpQ8 crf_offset;
   QpQ8 low_latency_crf_offset;
+  QpQ8 crf_offset_without_mb_tree;
   QpQ8 mb_tree_strength;   ///< How far the QP falls for each doubling of a macroblock's MB-tree weight.
   QpQ8 aq_strength;        ///< How far adaptive quantisation raises it for each doubling of the variance.
   int banding_qps;         ///< The whole QPs by which a smooth, dark macroblock is finer, against banding.
@@ -42,7 +43,7 @@ struct CodingTools {
   [[nodiscard]] int dpb_frames() const;
   /// How many frames B-adapt weighs when it chooses a mini-GOP.
   [[nodiscard]] int horizon() const;
-  /// The most frames that must follow a frame before it can be coded.
+  /// The most frames that must follow a frame before it can be coded. See `Encoder::delay`.
   [[nodiscard]] int delay() const;
   /// Whether decoders are meant to go on when pictures are missing.
   [[nodiscard]] constexpr bool survives_loss() const { return refresh_period > 0 || recovery_frames > 0; }
@@ -57,7 +58,10 @@ struct CodingTools {
   int frames_held;            ///< An upper limit.
   int idr_period;             ///< An upper limit, since a scene cut starts a GOP sooner.
   int refresh_period;         ///< 0 with no intra refresh.
+  int refresh_frames;         ///< An upper limit on one crossing of intra refresh.
   int recovery_frames;
+  bool scene_cuts;
+  std::optional<int> most_waiting;  ///< `Settings::look_ahead`.
   bool has_look_ahead;  ///< Whether frames are matched with their references before they are coded.
   bool cascades;        ///< Whether P pictures take turns at a higher QP.
   /// Whether every picture gets a PSNR. If not, none does, and one that nothing predicts from is not
@@ -65,7 +69,9 @@ struct CodingTools {
   bool measures_psnr;
   bool weighted_prediction;
   int bframes;
-  int b_adapt_samples;  ///< How many macroblocks of a frame are priced to place the B pictures.
+  int b_layers;  ///< An upper limit.
+  /// How many macroblocks of a frame are priced to place the B pictures. With 0, their pattern is fixed.
+  int b_adapt_samples;
   int p_references;
   int b_references;       ///< In each list.
   int look_ahead_frames;  ///< How many later frames MB-tree and rate control take into account.
@@ -76,6 +82,8 @@ struct CodingTools {
   int inferred_span;
   int filter_reach;  ///< How many frames on each side the temporal filter reads.
   Tuning tuning;
+  int min_qp;
+  int max_qp;
   bool varies_qp;  ///< Whether the macroblocks of one picture may have different QPs.
 };
 

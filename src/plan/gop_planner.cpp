@@ -7,8 +7,9 @@
 namespace vpipe {
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are layers.
-int leaves_among(int b_pictures) {
-  return b_pictures < 2 ? b_pictures : leaves_among((b_pictures - 1) / 2) + leaves_among(b_pictures / 2);
+int leaves_among(int b_pictures, int layers) {
+  if (b_pictures < 2 || layers == 1) return b_pictures;
+  return leaves_among((b_pictures - 1) / 2, layers - 1) + leaves_among(b_pictures / 2, layers - 1);
 }
 
 GopPlanner::GopPlanner(const VideoFormat& format, const Settings& settings, Syntax& syntax)
@@ -18,7 +19,7 @@ GopPlanner::GopPlanner(const VideoFormat& format, const Settings& settings, Synt
 
 void GopPlanner::add(bool scene_cut, bool forces_idr, int still_frames, const BAdaptCosts& costs) {
   const bool cut =
-      ((scene_cut && !refresh_) || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
+      ((scene_cut && tools_.scene_cuts) || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
   frames_since_key_ = cut || frames_since_key_ == tools_.idr_period ? 1 : frames_since_key_ + 1;
   owes_idr_ = (forces_idr || owes_idr_) && frames_since_key_ != 1;
   cuts_.push_back(cut);
@@ -31,7 +32,11 @@ void GopPlanner::lose(int frames) {
 }
 
 bool GopPlanner::ready() const {
-  return std::ssize(cuts_) >= tools_.horizon();
+  if (std::ssize(cuts_) >= tools_.horizon()) return true;
+  // With no look-ahead, only B pictures wait, and none does for a frame of another GOP.
+  return tools_.most_waiting == 0 && !empty() &&
+         (frames_in_gop_ == 0 || frames_in_gop_ + std::ssize(cuts_) >= tools_.idr_period ||
+          std::ranges::count(cuts_, true) > 0);
 }
 
 GopPlanner::MiniGop GopPlanner::take() {
@@ -55,15 +60,19 @@ int GopPlanner::mini_gop_size() const {
   if (tools_.bframes == 0) return 1;
   const auto frames = std::min<std::ptrdiff_t>(std::ranges::find(cuts_, true) - cuts_.begin(),
                                                tools_.idr_period - frames_in_gop_);
-  return first_mini_gop_size(std::span(costs_.data(), frames), tools_.bframes + 1);
+  if (tools_.b_adapt_samples == 0) return std::min(static_cast<int>(frames), tools_.bframes + 1);
+  return first_mini_gop_size(std::span(costs_.data(), frames), tools_.bframes + 1, tools_.b_layers);
 }
 
 /// Plans the B pictures strictly between `low` and `high`. Going depth first needs the smallest DPB.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are layers.
 void GopPlanner::add_b_pictures(int low, int high, int layer, MiniGop& mini_gop) {
-  if (high - low < 2) return;
+  if (high - low < 3 || layer == tools_.b_layers) {
+    for (int index = low + 1; index < high; ++index) plan(index, PictureType::b, layer, false, mini_gop);
+    return;
+  }
   const int middle = low + (high - low) / 2;
-  plan(middle, PictureType::b, layer, high - low > 2, mini_gop);
+  plan(middle, PictureType::b, layer, true, mini_gop);
   add_b_pictures(low, middle, layer + 1, mini_gop);
   add_b_pictures(middle, high, layer + 1, mini_gop);
 }

@@ -12,8 +12,8 @@
 
 namespace vpipe {
 
-/// How many of a mini-GOP's B pictures are no reference.
-[[nodiscard]] int leaves_among(int b_pictures);
+/// How many of a mini-GOP's B pictures are no reference, if it may have so many `layers` of them.
+[[nodiscard]] int leaves_among(int b_pictures, int layers);
 
 /// Takes frames in display order, and cuts them into GOPs and mini-GOPs. The B pictures of a mini-GOP form a
 /// hierarchy.

@@ -3,7 +3,10 @@
 namespace vpipe {
 
 RefreshCycle::RefreshCycle(const Geometry& size, const CodingTools& tools)
-    : rows_(size.mb_height), period_(tools.refresh_period), recovery_frames_(tools.recovery_frames) {}
+    : rows_(size.mb_height),
+      period_(tools.refresh_period),
+      crossing_(std::min({period_, rows_, kLongestCrossing, tools.refresh_frames})),
+      recovery_frames_(tools.recovery_frames) {}
 
 int RefreshCycle::most_intra_rows() const {
   // The row above the band would copy the lines that deblocking has made dirty.

@@ -22,7 +22,7 @@ class RefreshCycle {
   void set(PicturePlan& plan) const;
 
   /// How many pictures the band takes to cross. It covers at least a row in each, and then rests.
-  [[nodiscard]] int crossing() const { return std::min({period_, rows_, kLongestCrossing}); }
+  [[nodiscard]] int crossing() const { return crossing_; }
 
  private:
   /// How many rows all bands have covered, including that picture's.
@@ -30,6 +30,7 @@ class RefreshCycle {
 
   int rows_;
   int period_;
+  int crossing_;
   int recovery_frames_;
 };
 

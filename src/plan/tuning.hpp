@@ -52,6 +52,11 @@ inline constexpr int kLongestCrossing = 32;
 /// for less time matters less.
 inline constexpr QpQ8 kFrameRateSlope = 614;
 
+// With a delay of fewer frames than this, a CRF's QP falls by the share of MB-tree's strength for each
+// halving, so that its quality stays about the same.
+inline constexpr int kFullDelay = 40;
+inline constexpr ShareQ8 kShortDelayShare = 112;
+
 // ABR guesses that the default CRF gives this many bits a macroblock, and that each doubling of them lowers
 // the QP by this many whole steps. Rate control's shift corrects the guess.
 inline constexpr int kUsualMacroblockBits = 16;

@@ -52,15 +52,17 @@ int frames_in_buffer(const VideoFormat& format, const Cap& vbv) {
   return static_cast<int>(std::min<std::int64_t>(vbv.bufsize * rate.num / (vbv.maxrate * rate.den), 1 << 16));
 }
 
-Settings fitted_to_buffer(const VideoFormat& format, Settings settings) {
+void warn_of_small_buffer(const VideoFormat& format, const Settings& settings) {
   const auto vbv = cap_of(settings, format);
-  if (!vbv) return settings;
-  const Rational rate = format.frame_rate;
-  if (const std::int64_t frame = settings.bitrate.value_or(0) * rate.den / rate.num;
-      vbv->bufsize < frame * 9 / 10)
+  const std::int64_t frame = settings.bitrate.value_or(0) * format.frame_rate.den / format.frame_rate.num;
+  if (vbv && vbv->bufsize < frame * 9 / 10)
     spdlog::warn("`bitrate` cannot be reached: `bufsize = {}` is less than the {} bits of one frame",
                  vbv->bufsize, frame);
-  if (settings.bframes) return settings;
+}
+
+Settings fitted_to_buffer(const VideoFormat& format, Settings settings) {
+  const auto vbv = cap_of(settings, format);
+  if (!vbv || settings.bframes) return settings;
   const auto frames = static_cast<unsigned>(std::max(frames_in_buffer(format, *vbv), 1));
   settings.bframes = std::min(CodingTools(settings).bframes, static_cast<int>(std::bit_floor(frames)) - 1);
   return settings;

@@ -38,4 +38,6 @@ int frames_in_buffer(const VideoFormat& format, const Cap& vbv);
 /// Warns if the buffer is too small for the average bitrate.
 Settings fitted_to_buffer(const VideoFormat& format, Settings settings);
 
+void warn_of_small_buffer(const VideoFormat& format, const Settings& settings);
+
 }  // namespace vpipe

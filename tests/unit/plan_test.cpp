@@ -37,14 +37,14 @@ TEST_CASE("mini-GOPs are as long as the frames predict each other, and are allow
   const int reach = GENERATE(1, 2, 4, 8, 16);
   CAPTURE(most, reach);
   const auto frames = frames_with(16, [&](int first, int last) { return last - first > reach; });
-  CHECK(first_mini_gop_size(frames, most) == std::min(most, reach));
-  CHECK(first_mini_gop_size(std::span(frames).first(1), most) == 1);
+  CHECK(first_mini_gop_size(frames, most, kMaxBLayers) == std::min(most, reach));
+  CHECK(first_mini_gop_size(std::span(frames).first(1), most, kMaxBLayers) == 1);
 }
 
 TEST_CASE("a mini-GOP ends on a frame that nothing predicts across") {
   const int frame = GENERATE(range(0, 4));
   const auto frames = frames_with(16, [&](int first, int last) { return first < frame && frame < last; });
-  CHECK(first_mini_gop_size(frames, 8) == frame + 1);
+  CHECK(first_mini_gop_size(frames, 8, kMaxBLayers) == frame + 1);
 }
 
 TEST_CASE("a fade's weights are found, and noise is no fade") {

@@ -52,8 +52,8 @@ std::vector<io::JsonMember> Measurements::results() {
                                       {"latency_ms_p99", percentile(latencies_ms_, 99)},
                                       {"cpu_ms_per_frame", cpu_ms / frames},
                                       {"psnr_y", totals_.psnr_y.value()}};
-  for (std::size_t i = 0; i < io::kStages.size(); ++i) {
-    members.push_back({io::kStages[i].name, totals_.stage_us[i].value()});
+  for (std::size_t i = 0; i < kStages.size(); ++i) {
+    members.push_back({kStages[i].name, totals_.stage_us[i].value()});
   }
   if (capture_latencies_ms_.empty()) return members;
   std::ranges::sort(capture_latencies_ms_);

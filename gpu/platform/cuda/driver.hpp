@@ -29,15 +29,13 @@ inline void load_kernels() {
   }
 }
 
-/// The `CUcontext` that `stream` belongs to. The runtime has loaded the driver; linking it would keep the
-/// program from starting where there is none.
+/// The `CUcontext` that `stream` belongs to, which for a default stream is the current one. The runtime has
+/// loaded the driver; linking it would keep the program from starting where there is none.
 inline void* context_of(cudaStream_t stream) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  if (driver == nullptr) return nullptr;
-  const auto get_context = reinterpret_cast<int (*)(cudaStream_t, void**)>(dlsym(driver, "cuStreamGetCtx"));
+  static const auto get_context = reinterpret_cast<int (*)(cudaStream_t, void**)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuStreamGetCtx"));
   void* context = nullptr;
   if (get_context != nullptr) get_context(stream, &context);
-  dlclose(driver);
   return context;
 }
 

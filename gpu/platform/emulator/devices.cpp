@@ -10,12 +10,16 @@ using vpipe::emulator::options;
 
 namespace {
 
-thread_local int selected_device = 0;
+thread_local vpipe::emulator::Context context;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 std::atomic<cudaStream_t> captured_stream = nullptr;
 std::atomic<bool> capture_is_invalid = false;
 
 }  // namespace
+
+vpipe::emulator::Context& vpipe::emulator::current_context() {
+  return context;
+}
 
 bool vpipe::emulator::breaks_a_capture() {
   if (captured_stream == nullptr || capture_mode == cudaStreamCaptureModeRelaxed) return false;
@@ -31,7 +35,7 @@ const char* cudaGetErrorString(cudaError_t error) {
     case cudaErrorLaunchFailure:
       return "unspecified launch failure";
     case cudaErrorInvalidResourceHandle:
-      return "invalid resource handle: it belongs to another device";
+      return "invalid resource handle: it belongs to another device or context";
     default:
       return "invalid argument";
   }
@@ -67,13 +71,13 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = selected_device;
+  *device = context.device;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= options().gpus) return cudaErrorInvalidDevice;
-  selected_device = device;
+  context = {device};
   return cudaSuccess;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Stands for gpu/platform/cuda/driver.hpp. No driver knows an emulated stream.
+// Stands for gpu/platform/cuda/driver.hpp.
 
 #include <cuda_runtime_api.h>
 
@@ -10,8 +10,7 @@ inline constexpr bool kEmulated = true;
 
 inline void load_kernels() {}
 
-inline void* context_of(cudaStream_t /*stream*/) {
-  return nullptr;
-}
+/// Null for a primary context.
+void* context_of(cudaStream_t stream);
 
 }  // namespace vpipe::gpu

@@ -13,11 +13,13 @@
 #include "gpu/platform/emulator/simt.cuh"
 
 #include "gpu/platform/emulator/devices.hpp"
+#include "gpu/platform/emulator/driver.hpp"
 #include "gpu/platform/emulator/emulator.hpp"
 #include "gpu/platform/emulator/grid.hpp"
 
 using vpipe::emulator::breaks_a_capture;
-using vpipe::emulator::current_device;
+using vpipe::emulator::Context;
+using vpipe::emulator::current_context;
 
 namespace {
 
@@ -61,17 +63,17 @@ struct CUstream_st {
     }
   }
 
-  int device = current_device();
+  Context context = current_context();
   std::mutex mutex;
   std::condition_variable changed;
   std::deque<std::function<void()>> tasks;
-  std::atomic<cudaError_t>& error = sticky_error(device);
+  std::atomic<cudaError_t>& error = sticky_error(context.device);
   std::uint32_t launches = 0;
   std::thread worker;
 };
 
 struct CUevent_st {
-  int device = current_device();
+  Context context = current_context();
   std::shared_future<void> reached;
 };
 
@@ -82,8 +84,8 @@ CUstream_st& resolve(cudaStream_t stream) {
   return stream != nullptr ? *stream : default_stream;
 }
 
-int device_of(cudaStream_t stream) {
-  return stream != nullptr ? stream->device : current_device();
+Context owner_of(cudaStream_t stream) {
+  return stream != nullptr ? stream->context : current_context();
 }
 
 bool may_be_on(int device, const void* pointer) {
@@ -98,10 +100,14 @@ bool may_be_on(int device, const void* pointer) {
 
 }  // namespace
 
+void* vpipe::gpu::context_of(cudaStream_t stream) {
+  return owner_of(stream).handle;
+}
+
 cudaError_t vpipe::emulator::launch(std::function<void()> kernel, int blocks_x, int blocks_y, int threads,
                                     cudaStream_t stream) {
   if (blocks_x < 1 || blocks_y < 1 || threads % 32 != 0 || threads > 1024) return cudaErrorInvalidValue;
-  if (device_of(stream) != current_device()) return cudaErrorInvalidResourceHandle;
+  if (owner_of(stream) != current_context()) return cudaErrorInvalidResourceHandle;
   CUstream_st& queue = resolve(stream);
   return queue.enqueue(
       [=, &queue, kernel = std::move(kernel), fault = next_launch_fault(), seed = options().seed] {
@@ -165,7 +171,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  if (device_of(stream) != event->device) return cudaErrorInvalidResourceHandle;
+  if (owner_of(stream) != event->context) return cudaErrorInvalidResourceHandle;
   const auto promise = std::make_shared<std::promise<void>>();
   event->reached = promise->get_future();
   return resolve(stream).enqueue([promise] { promise->set_value(); });

@@ -128,6 +128,7 @@ typedef struct vpipe_encoder_info {
   const char* device;  ///< "cuda:N" or "cpu".
   size_t device_memory;
   const char* stage_names[VPIPE_MAX_CUSTOM_STAGES];  ///< Null past the last.
+  int64_t delay;                                     ///< The most later frames that a packet waits for.
 } vpipe_encoder_info;
 
 /// Any thread may call it, once the stages have been added.

@@ -11,7 +11,7 @@ enum { VPIPE_PRESET_FAST, VPIPE_PRESET_MEDIUM, VPIPE_PRESET_SLOW, VPIPE_PRESET_U
 enum { VPIPE_PROFILE_BASELINE, VPIPE_PROFILE_MAIN, VPIPE_PROFILE_HIGH };
 enum { VPIPE_TUNE_VISUAL, VPIPE_TUNE_PSNR, VPIPE_TUNE_SSIM };
 
-/// The members of `vpipe::Settings`. Those from `qp` to `gpu_timeout_s` start as VPIPE_UNSET.
+/// The members of `vpipe::Settings`, but for `vui`. Those from `qp` to `gpu_timeout_s` start as VPIPE_UNSET.
 typedef struct vpipe_settings {
   size_t size;
   int preset;   ///< VPIPE_PRESET_*
@@ -41,6 +41,19 @@ typedef struct vpipe_settings {
 
   const int* gpus;  ///< `gpu_count` of them, read during the call that gets the settings.
   size_t gpu_count;
+
+  int scene_cuts;
+  int b_adapt;
+  int b_layers;
+  int min_qp;
+  int max_qp;
+  // These start as VPIPE_UNSET.
+  int look_ahead;
+  int references;
+  int i_qp;
+  int b_qp;
+  int level;
+  int64_t refresh_frames;
 } vpipe_settings;
 
 /// Fills in the defaults. `size` is the struct's sizeof.

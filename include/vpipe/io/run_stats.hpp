@@ -12,21 +12,6 @@
 
 namespace vpipe::io {
 
-struct Stage {
-  const char* name;
-  std::optional<double> StageTimes::*microseconds;
-};
-
-/// Lists the members of `StageTimes`, under the names that reports give them.
-inline constexpr std::array kStages{
-    Stage{"filter_us", &StageTimes::filter_us},           Stage{"cost_us", &StageTimes::cost_us},
-    Stage{"reduce_us", &StageTimes::reduce_us},           Stage{"decide_us", &StageTimes::decide_us},
-    Stage{"reconstruct_us", &StageTimes::reconstruct_us}, Stage{"deblock_us", &StageTimes::deblock_us},
-    Stage{"entropy_us", &StageTimes::entropy_us},
-};
-static_assert(sizeof(StageTimes) == (kStages.size() + kMaxCustomStages) * sizeof(std::optional<double>),
-              "a stage has no name");
-
 /// The mean of the values that were measured.
 class VPIPE_API Mean {
  public:

@@ -42,7 +42,7 @@ struct Size {
 /// Reads a source's size as `parse_size` does, except that 720p, 1080p, 1440p and 2160p are 16:9.
 [[nodiscard]] VPIPE_API Size parse_source_size(const std::string& option, std::string_view text);
 
-/// Reads one of `kPresetNames`.
+/// Reads one of `kPresetNames`, or "p1" to "p7" for `kNvencPresets`.
 [[nodiscard]] VPIPE_API Preset parse_preset(const std::string& option, std::string_view text);
 
 /// Returns the colour of a name such as "black", or of "#336699". Throws `UsageError` for any other text.

@@ -41,7 +41,8 @@ inline void add_quality_section(CLI::App& app, Settings& settings) {
                                            by_default("one second of --maxrate"))
       ->type_name("BITS|frame");
   add_parsed(app, "--preset", settings.preset, io::parse_preset, "ultrafast|fast|medium|slow",
-             "A slower preset makes smaller files; x264's other names stand for the nearest of these" +
+             "A slower preset makes smaller files; x264's other names and NVENC's p1 to p7 stand for the "
+             "nearest of these" +
                  by_default("medium"));
   add_choice(app, "--tune", settings.tune, {"visual", "psnr", "ssim"},
              "The measure of quality to encode for");
@@ -56,6 +57,12 @@ inline void add_stream_section(CLI::App& app, Settings& settings) {
   add_number<int>(
       app, "--bframes", settings.bframes,
       "The most B-frames in a row, 0 to 16" + by_default("up to 7 on a GPU; libx264 has its own"));
+  add_number<int>(app, "--b-layers", settings.b_layers,
+                  "The most layers of B-frames; with 1, none is a reference" + by_default(settings.b_layers));
+  add_number<int>(app, "--rc-lookahead", settings.look_ahead,
+                  "The most frames to wait for beyond the B-frames, 0 to 48" + by_default("the preset's"));
+  app.add_flag_callback(
+      "--no-scene-cuts", [&] { settings.scene_cuts = false; }, "Put key frames only every --gop frames");
   add_number<int>(app, "--slices", settings.slices,
                   "The slices in each picture" + by_default(settings.slices));
   app.add_flag("--low-latency", settings.low_latency,

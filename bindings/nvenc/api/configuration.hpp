@@ -1,0 +1,39 @@
+// From NVENC's terms to libvpipe's. What would change a stream's promises, and has no counterpart, is
+// refused.
+#pragma once
+
+#include "bindings/nvenc/api/versions.hpp"
+#include "vpipe/settings.hpp"
+
+namespace vpipe::nvenc {
+
+/// What goes into an access unit beside libvpipe's packet.
+struct Packaging {
+  enum class ParameterSets { never, once, always };
+
+  ParameterSets parameter_sets = ParameterSets::always;
+  bool delimiter = false;
+  bool slice_offsets = false;
+  /// With filler data: the bits that each frame's time brings, and the size of the buffer that takes them.
+  double inflow = 0;
+  double bufsize = 0;
+};
+
+struct Configuration {
+  Request request;  ///< It always has a `config`.
+  VideoFormat format;
+  Settings settings;
+  Packaging packaging;
+  int idr_period;  ///< It is `Settings::gop`, except with intra refresh.
+  bool time_codes;
+
+  [[nodiscard]] const NV_ENC_CONFIG& config() const { return *request.config; }
+};
+
+/// With no `config`, the request gets its preset's.
+[[nodiscard]] Configuration configuration_of(Request request, int gpu);
+
+/// Whether `Encoder::set_bitrate` is all that it takes to get from one to the other.
+[[nodiscard]] bool differ_only_in_rates(const Configuration& before, const Configuration& after);
+
+}  // namespace vpipe::nvenc

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "bindings/nvenc/api/configuration.hpp"
+#include "vpipe/directions.hpp"
+
+namespace vpipe::nvenc {
+
+/// Reads how the caller wants each picture coded.
+class DirectionsReader {
+ public:
+  /// The result points into this reader and into the caller's memory.
+  [[nodiscard]] Directions read(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration);
+
+ private:
+  void read_qp_map(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration);
+  void read_sei(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration);
+
+  std::vector<float> qp_offsets_;
+  std::vector<Sei> sei_;
+  std::vector<std::uint8_t> timing_;
+};
+
+}  // namespace vpipe::nvenc

@@ -1,0 +1,245 @@
+#include "bindings/nvenc/functions.hpp"
+
+#include <algorithm>
+
+#include "bindings/nvenc/api/capabilities.hpp"
+#include "bindings/nvenc/dispatch.hpp"
+#include "bindings/nvenc/driver.hpp"
+
+namespace vpipe::nvenc {
+namespace {
+
+// Questions about what the session can do.
+
+std::span<const GUID> codec_guids() {
+  return {&NV_ENC_CODEC_H264_GUID, 1};
+}
+
+std::span<const NV_ENC_BUFFER_FORMAT> input_formats() {
+  return kInputFormats;
+}
+
+template <auto kList>
+void count_of(Session& /*session*/, GUID codec, std::uint32_t* count) {
+  require_h264(codec);
+  pointee(count, "the place for the count") = kList().size();
+}
+
+template <auto kList, class T>
+void list_of(Session& /*session*/, GUID codec, T* out, std::uint32_t room, std::uint32_t* count) {
+  require_h264(codec);
+  const auto given = kList().first(std::min<std::size_t>(room, kList().size()));
+  require_memory(out, given.size_bytes(), "the array");
+  pointee(count, "the place for the count") = given.size();
+  std::ranges::copy(given, out);
+}
+
+void count_codecs(Session& session, std::uint32_t* count) {
+  count_of<codec_guids>(session, NV_ENC_CODEC_H264_GUID, count);
+}
+
+void list_codecs(Session& session, GUID* out, std::uint32_t room, std::uint32_t* count) {
+  list_of<codec_guids>(session, NV_ENC_CODEC_H264_GUID, out, room, count);
+}
+
+void get_capability(Session& /*session*/, GUID codec, NV_ENC_CAPS_PARAM* params, int* value) {
+  require_h264(codec);
+  pointee(value, "capsVal") = capability(checked(params).capsToQuery);
+}
+
+void get_tuned_preset(Session& /*session*/, GUID codec, GUID preset, NV_ENC_TUNING_INFO tuning,
+                      NV_ENC_PRESET_CONFIG* params) {
+  require_h264(codec);
+  NV_ENC_CONFIG& config = checked(&checked(params).presetCfg);
+  const std::uint32_t version = config.version;
+  config = preset_config(preset_of(preset, tuning));
+  config.version = version;
+}
+
+void get_preset(Session& session, GUID codec, GUID preset, NV_ENC_PRESET_CONFIG* params) {
+  get_tuned_preset(session, codec, preset, NV_ENC_TUNING_INFO_HIGH_QUALITY, params);
+}
+
+// The stream.
+
+void initialize(Session& session, NV_ENC_INITIALIZE_PARAMS* params) {
+  session.initialize(read_request(params));
+}
+
+void reconfigure(Session& session, NV_ENC_RECONFIGURE_PARAMS* params) {
+  session.reconfigure(read_request(params));
+}
+
+void get_planned_headers(Session& session, NV_ENC_INITIALIZE_PARAMS* init,
+                         NV_ENC_SEQUENCE_PARAM_PAYLOAD* payload) {
+  session.get_parameter_sets(init, checked(payload));
+}
+
+void get_headers(Session& session, NV_ENC_SEQUENCE_PARAM_PAYLOAD* payload) {
+  session.get_parameter_sets(nullptr, checked(payload));
+}
+
+/// Packets reach the host before they can be locked, so nothing has to run on the output's stream.
+void set_streams(Session& session, NV_ENC_CUSTREAM_PTR input, NV_ENC_CUSTREAM_PTR /*output*/) {
+  session.set_stream(input != nullptr ? pointee(static_cast<CUstream*>(input), "the input stream") : nullptr);
+}
+
+NVENCSTATUS encode_picture(Session& session, NV_ENC_PIC_PARAMS* params) {
+  return session.encode(checked(params));
+}
+
+void invalidate(Session& session, std::uint64_t timestamp) {
+  session.invalidate(timestamp);
+}
+
+// Inputs.
+
+void create_input(Session& session, NV_ENC_CREATE_INPUT_BUFFER* params) {
+  session.inputs().create_buffer(checked(params));
+}
+
+NVENCSTATUS lock_input(Session& session, NV_ENC_LOCK_INPUT_BUFFER* params) {
+  const std::int64_t packets = session.inputs().packets_to_await(checked(params).inputBuffer);
+  if (!session.await(packets, !params->doNotWait)) return NV_ENC_ERR_LOCK_BUSY;
+  session.inputs().lock_buffer(*params);
+  return NV_ENC_SUCCESS;
+}
+
+void unlock_input(Session& session, void* buffer) {
+  session.inputs().unlock_buffer(buffer);
+}
+
+void destroy_input(Session& session, void* buffer) {
+  session.settle(session.inputs().packets_to_await(buffer));
+  session.inputs().destroy_buffer(buffer);
+}
+
+void register_resource(Session& session, NV_ENC_REGISTER_RESOURCE* params) {
+  session.inputs().register_resource(checked(params));
+}
+
+void map_resource(Session& session, NV_ENC_MAP_INPUT_RESOURCE* params) {
+  session.inputs().map(checked(params));
+}
+
+void unmap_resource(Session& session, void* mapping) {
+  session.inputs().unmap(mapping);
+}
+
+void unregister_resource(Session& session, void* resource) {
+  session.inputs().unregister(resource);
+}
+
+// Outputs.
+
+void create_bitstream(Session& session, NV_ENC_CREATE_BITSTREAM_BUFFER* params) {
+  checked(params);
+  params->bitstreamBuffer = session.outputs().create();
+}
+
+NVENCSTATUS lock_bitstream(Session& session, NV_ENC_LOCK_BITSTREAM* params) {
+  const std::int64_t packet = session.outputs().packet_of(checked(params).outputBitstream);
+  refuse_if(params->getRCStats, "counts of macroblocks or mean vectors, so getRCStats must be 0");
+  if (!session.await(packet + 1, !params->doNotWait)) return NV_ENC_ERR_LOCK_BUSY;
+  session.outputs().lock(*params);
+  return NV_ENC_SUCCESS;
+}
+
+void unlock_bitstream(Session& session, void* bitstream) {
+  session.outputs().unlock(bitstream);
+}
+
+void destroy_bitstream(Session& session, void* bitstream) {
+  session.outputs().destroy(bitstream);
+}
+
+// What we lack.
+
+template <class Parameters>
+void unimplemented(Session& /*session*/, Parameters* /*params*/) {
+  throw Refusal(
+      NV_ENC_ERR_UNIMPLEMENTED,
+      "vpipe has no events, ME-only mode, NvEncGetEncodeStats, saved states or external look-ahead");
+}
+
+NVENCSTATUS open_by_deprecated_call(void* /*device*/, std::uint32_t /*type*/, void** /*handle*/) {
+  return NV_ENC_ERR_INVALID_CALL;  // The header says that this is always so.
+}
+
+void fill(FunctionList& list) {
+  using List = FunctionList;
+  list.nvEncOpenEncodeSession = open_by_deprecated_call;
+  list.nvEncOpenEncodeSessionEx = open_session;
+  list.nvEncDestroyEncoder = destroy_session;
+  list.nvEncGetLastErrorString = last_error;
+
+  offer<&List::nvEncGetEncodeGUIDCount, count_codecs>(list);
+  offer<&List::nvEncGetEncodeGUIDs, list_codecs>(list);
+  offer<&List::nvEncGetEncodeProfileGUIDCount, count_of<profile_guids>>(list);
+  offer<&List::nvEncGetEncodeProfileGUIDs, list_of<profile_guids, GUID>>(list);
+  offer<&List::nvEncGetInputFormatCount, count_of<input_formats>>(list);
+  offer<&List::nvEncGetInputFormats, list_of<input_formats, NV_ENC_BUFFER_FORMAT>>(list);
+  offer<&List::nvEncGetEncodePresetCount, count_of<preset_guids>>(list);
+  offer<&List::nvEncGetEncodePresetGUIDs, list_of<preset_guids, GUID>>(list);
+  offer<&List::nvEncGetEncodeCaps, get_capability>(list);
+  offer<&List::nvEncGetEncodePresetConfig, get_preset>(list);
+  offer<&List::nvEncGetEncodePresetConfigEx, get_tuned_preset>(list);
+
+  offer<&List::nvEncInitializeEncoder, initialize>(list);
+  offer<&List::nvEncReconfigureEncoder, reconfigure>(list);
+  offer<&List::nvEncGetSequenceParams, get_headers>(list);
+  offer<&List::nvEncGetSequenceParamEx, get_planned_headers>(list);
+  offer<&List::nvEncSetIOCudaStreams, set_streams>(list);
+  offer<&List::nvEncEncodePicture, encode_picture>(list);
+  offer<&List::nvEncInvalidateRefFrames, invalidate>(list);
+
+  offer<&List::nvEncCreateInputBuffer, create_input>(list);
+  offer<&List::nvEncLockInputBuffer, lock_input>(list);
+  offer<&List::nvEncUnlockInputBuffer, unlock_input>(list);
+  offer<&List::nvEncDestroyInputBuffer, destroy_input>(list);
+  offer<&List::nvEncRegisterResource, register_resource>(list);
+  offer<&List::nvEncMapInputResource, map_resource>(list);
+  offer<&List::nvEncUnmapInputResource, unmap_resource>(list);
+  offer<&List::nvEncUnregisterResource, unregister_resource>(list);
+
+  offer<&List::nvEncCreateBitstreamBuffer, create_bitstream>(list);
+  offer<&List::nvEncLockBitstream, lock_bitstream>(list);
+  offer<&List::nvEncUnlockBitstream, unlock_bitstream>(list);
+  offer<&List::nvEncDestroyBitstreamBuffer, destroy_bitstream>(list);
+
+  offer<&List::nvEncGetEncodeStats, unimplemented<NV_ENC_STAT>>(list);
+  offer<&List::nvEncRegisterAsyncEvent, unimplemented<NV_ENC_EVENT_PARAMS>>(list);
+  offer<&List::nvEncUnregisterAsyncEvent, unimplemented<NV_ENC_EVENT_PARAMS>>(list);
+  offer<&List::nvEncCreateMVBuffer, unimplemented<NV_ENC_CREATE_MV_BUFFER>>(list);
+  offer<&List::nvEncDestroyMVBuffer, unimplemented<void>>(list);
+  offer<&List::nvEncRunMotionEstimationOnly, unimplemented<NV_ENC_MEONLY_PARAMS>>(list);
+  constexpr std::size_t kRestoreEncoderState = 336;  // These two came with API 12.1.
+  constexpr std::size_t kLookaheadPicture = 344;
+  offer<kRestoreEncoderState, unimplemented<void>>(list);
+  offer<kLookaheadPicture, unimplemented<void>>(list);
+}
+
+}  // namespace
+
+/// Some callers speak the newest version that they are told of, so that must be one that the driver knows.
+NVENCSTATUS get_max_version(std::uint32_t* version) noexcept {
+  try {
+    pointee(version, "the place for the version") = kNewestApi;
+    return driver_library() != nullptr ? driver_library()->get_max_version(version) : NV_ENC_SUCCESS;
+  } catch (...) {
+    return report_exception(nullptr);
+  }
+}
+
+NVENCSTATUS create_instance(FunctionList* list) noexcept {
+  try {
+    const bool is_known = is_known_api(pointee(list, kShape<FunctionList>.name).version);
+    if (!is_known && driver_library() != nullptr) return driver_library()->create_instance(list);
+    fill(checked(list));
+    return NV_ENC_SUCCESS;
+  } catch (...) {
+    return report_exception(nullptr);
+  }
+}
+
+}  // namespace vpipe::nvenc
