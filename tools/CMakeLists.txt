@@ -16,6 +16,14 @@ vpipe_add_sources(vpipe_bench_objects
   bench/analyze.cpp bench/clip.cpp bench/main.cpp bench/measurements.cpp bench/report_files.cpp bench/run.cpp)
 target_link_libraries(vpipe_cli_objects PUBLIC vpipe_tools)
 target_link_libraries(vpipe_bench_objects PUBLIC vpipe_tools)
+if(VPIPE_NVENC)
+  vpipe_add_sources(vpipe_bench_objects bench/through_nvenc.cpp)
+  target_link_libraries(vpipe_bench_objects PRIVATE PkgConfig::VPIPE_FFNVCODEC)
+  # NVENC's structures end in reserved members.
+  target_compile_options(vpipe_bench_objects PRIVATE -Wno-missing-field-initializers)
+else()
+  vpipe_add_sources(vpipe_bench_objects bench/no_nvenc.cpp)
+endif()
 
 function(vpipe_add_program target name objects library)
   add_executable(${target})
@@ -42,6 +50,17 @@ if(TARGET vpipe_emulated)
   vpipe_add_program(vpipe_cli_emulated vpipe-emulated vpipe_cli_objects vpipe_emulated)
   vpipe_add_program(vpipe_bench_emulated vpipe-bench-emulated vpipe_bench_objects vpipe_emulated ${cuda_bench})
   vpipe_add_emulated_kernels(vpipe_bench_emulated ${bench_kernel})
+endif()
+
+if(VPIPE_NVENC)
+  vpipe_link_nvenc(vpipe_bench vpipe)
+  if(TARGET vpipe_emulated)
+    vpipe_link_nvenc(vpipe_bench_emulated vpipe_emulated)
+  endif()
+endif()
+
+if(VPIPE_PYTHON)
+  install(TARGETS vpipe_cli RUNTIME DESTINATION vpipe/bin COMPONENT python)
 endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/samples ${PROJECT_BINARY_DIR}/samples)

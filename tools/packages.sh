@@ -4,12 +4,12 @@
 BUILD_PACKAGES=(
   g++ make cmake pkg-config
   libavformat-dev libavcodec-dev libavfilter-dev libavutil-dev libswresample-dev libswscale-dev libwebp-dev
-  libboost-dev libboost-context-dev libspdlog-dev libcli11-dev libtoml11-dev nlohmann-json3-dev
+  libboost-dev libboost-context-dev libspdlog-dev libcli11-dev libtoml11-dev nlohmann-json3-dev libffmpeg-nvenc-dev
 )
 TEST_PACKAGES=(
   catch2 libopenh264-dev python3 python3-dev python3-venv python3-matplotlib ffmpeg ccache git dpkg-dev file
   ca-certificates libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
-  gstreamer1.0-{tools,libav,plugins-base,plugins-good,plugins-ugly}
+  gstreamer1.0-{tools,libav,plugins-base,plugins-good,plugins-bad,plugins-ugly}
 )
 # Ubuntu has no package for Chromium, so the tests that need a browser are skipped there.
 if grep -qsx ID=debian /etc/os-release; then TEST_PACKAGES+=(chromium); fi

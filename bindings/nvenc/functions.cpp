@@ -1,5 +1,7 @@
 #include "bindings/nvenc/functions.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "bindings/nvenc/api/capabilities.hpp"
@@ -47,6 +49,15 @@ void get_capability(Session& /*session*/, GUID codec, NV_ENC_CAPS_PARAM* params,
   pointee(value, "capsVal") = capability(checked(params).capsToQuery);
 }
 
+/// Before version 6, FFmpeg hands the encoder NVDEC's own surfaces, of which it has only a few to spare. It
+/// keeps four frames for each of a mini-GOP's, and then fails with "No decoder surfaces left".
+bool may_run_out_of_decoder_surfaces(std::uint32_t version) {
+  if (api_of(version) > 0xc0) return false;
+  void* const decoder = dlopen("libnvcuvid.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (decoder != nullptr) dlclose(decoder);
+  return decoder != nullptr;
+}
+
 void get_tuned_preset(Session& /*session*/, GUID codec, GUID preset, NV_ENC_TUNING_INFO tuning,
                       NV_ENC_PRESET_CONFIG* params) {
   require_h264(codec);
@@ -54,6 +65,7 @@ void get_tuned_preset(Session& /*session*/, GUID codec, GUID preset, NV_ENC_TUNI
   const std::uint32_t version = config.version;
   config = preset_config(preset_of(preset, tuning));
   config.version = version;
+  if (may_run_out_of_decoder_surfaces(version)) config.frameIntervalP = 1;
 }
 
 void get_preset(Session& session, GUID codec, GUID preset, NV_ENC_PRESET_CONFIG* params) {
@@ -139,7 +151,6 @@ void create_bitstream(Session& session, NV_ENC_CREATE_BITSTREAM_BUFFER* params) 
 
 NVENCSTATUS lock_bitstream(Session& session, NV_ENC_LOCK_BITSTREAM* params) {
   const std::int64_t packet = session.outputs().packet_of(checked(params).outputBitstream);
-  refuse_if(params->getRCStats, "counts of macroblocks or mean vectors, so getRCStats must be 0");
   if (!session.await(packet + 1, !params->doNotWait)) return NV_ENC_ERR_LOCK_BUSY;
   session.outputs().lock(*params);
   return NV_ENC_SUCCESS;

@@ -117,6 +117,7 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
               tools_.look_ahead_frames > 0 && plan.is_reference ? tools_.tuning.mb_tree_strength : 0,
           .anchor = plan.is_anchor(),
           .later_anchors = plan.later_anchors,
+          .unseen_anchors = plan.unseen_anchors,
           .aq_strength = tools_.tuning.aq_strength,
           .banding_qps = tools_.tuning.banding_qps,
           .refresh = plan.refresh,

@@ -14,10 +14,13 @@ namespace {
 
 /// Follows a macroblock through the anchors that were planned after its picture.
 VPIPE_DEVICE ShareQ8 weight_of(const PrepareJob& job, const MbPosition& pos) {
-  return mb_tree_weight(job.frames, pos.x, pos.y, job.anchor, [&](int offset) {
-    const std::uint64_t later = job.later_anchors >> offset;
-    return later == 0 ? 0 : 1 + lowest_bit(static_cast<std::uint32_t>(later));
-  });
+  return mb_tree_weight(
+      job.frames, pos.x, pos.y, job.anchor,
+      [&](int offset) {
+        const std::uint64_t later = job.later_anchors >> offset;
+        return later == 0 ? 0 : 1 + lowest_bit(static_cast<std::uint32_t>(later));
+      },
+      job.unseen_anchors);
 }
 
 /// The sums of the samples, and of their squares, in each of a macroblock's four quadrants of luma.

@@ -82,8 +82,9 @@ struct PrepareJob {
   QpQ8 mb_tree_strength;  ///< 0 if no other picture predicts from this one.
   bool anchor;
   std::uint64_t later_anchors;  ///< See `PicturePlan`.
-  QpQ8 aq_strength;             ///< See `Tuning`.
-  int banding_qps;              ///< See `Tuning`.
+  int unseen_anchors;
+  QpQ8 aq_strength;  ///< See `Tuning`.
+  int banding_qps;   ///< See `Tuning`.
   Refresh refresh;
   const float* offsets;  ///< The caller's QP map, or null.
   /// Gets each macroblock's QP, which may lie past the limits. It is null if all QPs are the same.

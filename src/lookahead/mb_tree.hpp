@@ -64,10 +64,11 @@ constexpr void propagate(const FrameRing& frames, const int (&offsets)[2], int l
 
 /// How many times the error of the macroblock at (`mb_x`, `mb_y`) is seen, which is at least once. In an
 /// `anchor`, the macroblock's centre is followed through the later anchors: `frames_to_next(offset)` is the
-/// distance from the anchor at `offset` to the next one, or 0 if no later one counts.
+/// distance from the anchor at `offset` to the next one, or 0 if no later one counts. After the
+/// last, `unseen_anchors` more are taken to be like it.
 template <class Distance>
 constexpr ShareQ8 mb_tree_weight(const FrameRing& frames, int mb_x, int mb_y, bool anchor,
-                                 const Distance& frames_to_next) {
+                                 const Distance& frames_to_next, int unseen_anchors = 0) {
   constexpr ShareQ8 kMost = 1 << 18;
   int x_q2 = 64 * mb_x + 32;
   int y_q2 = 64 * mb_y + 32;
@@ -77,12 +78,19 @@ constexpr ShareQ8 mb_tree_weight(const FrameRing& frames, int mb_x, int mb_y, bo
     weight = minimum(weight + ((minimum(seen, 1 << 16) * share_q12 + 2048) >> 12), kMost);
   };
   for (int offset = 0;;) {
-    const PropagateCost& propagated =
-        frames.propagate_costs(offset)[macroblock_at(frames.size, x_q2 >> 2, y_q2 >> 2)];
+    const int index = macroblock_at(frames.size, x_q2 >> 2, y_q2 >> 2);
+    const PropagateCost& propagated = frames.propagate_costs(offset)[index];
     add(256 + propagated.from_before);
     const int distance = frames_to_next(offset);
     // Pictures after the last anchor may still be adding to its other two sums.
-    if (anchor && distance == 0) break;
+    if (anchor && distance == 0) {
+      for (int i = 0; i < unseen_anchors && share_q12 > 0; ++i) {
+        add(propagated.from_before);
+        share_q12 = share_q12 * frames.look_ahead_blocks(offset)[index].inherited_q8[0] >> 8;
+        add(256 + propagated.from_before);
+      }
+      break;
+    }
     add(propagated.from_after);
     share_q12 = minimum(share_q12 * minimum(propagated.carried, 1 << 12) >> 8, 1 << 14);
     if (!anchor || share_q12 == 0) break;

@@ -89,14 +89,21 @@ bool Schedule::close_window(bool early, bool ends) {
   if (forecaster_ && !early && planned_ < closed_ + anchor.mini_gop_size + tools_.look_ahead_frames)
     return false;
   std::uint64_t later = 0;
-  for (std::int64_t next = closed_ + anchor.mini_gop_size;
-       static_cast<int>(std::bit_width(later)) < tools_.look_ahead_frames;) {
+  const PicturePlan* last = &anchor;
+  std::int64_t next = closed_ + anchor.mini_gop_size;
+  while (static_cast<int>(std::bit_width(later)) < tools_.look_ahead_frames) {
     if (next == planned_ && !early) return false;
     if (next == planned_ || coded(next).plan.picture.idr()) break;
-    later |= std::uint64_t{1} << (coded(next).plan.picture.frame - anchor.frame - 1);
-    next += coded(next).plan.picture.mini_gop_size;
+    last = &coded(next).plan.picture;
+    later |= std::uint64_t{1} << (last->frame - anchor.frame - 1);
+    next += last->mini_gop_size;
   }
   anchor.later_anchors = later;
+  if (!last->idr() && (next == planned_ ? !ends : !coded(next).plan.picture.idr())) {
+    const int unseen = std::min(tools_.mb_tree_frames - static_cast<int>(std::bit_width(later)),
+                                tools_.idr_period - last->frames_since_idr - 1);
+    anchor.unseen_anchors = std::max(unseen, 0) / last->mini_gop_size;
+  }
   if (forecaster_) forecast_mini_gop(ends);
   closed_ += anchor.mini_gop_size;
   return true;

@@ -35,7 +35,6 @@ static_assert(kMaxLookAhead + kMaxMiniGopSize - 1 <= 64);
 
 constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
                              .low_latency_crf_offset = 256 / 2,
-                             .crf_offset_without_mb_tree = 256,
                              .mb_tree_strength = 256 * 43 / 16,
                              .aq_strength = 0,
                              .banding_qps = 0,
@@ -44,7 +43,6 @@ constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
 
 constexpr Tuning kSsimTuning{.crf_offset = 256 * 8 + 2,
                              .low_latency_crf_offset = 256 / 2,
-                             .crf_offset_without_mb_tree = 256,
                              .mb_tree_strength = 256 * 43 / 16,
                              .aq_strength = 256 * 17 / 16,
                              .banding_qps = 0,
@@ -55,7 +53,6 @@ constexpr Tuning kSsimTuning{.crf_offset = 256 * 8 + 2,
 /// pulses. This tuning therefore has a weaker MB-tree and spends more on B pictures.
 constexpr Tuning kVisualTuning{.crf_offset = 256 * 6 + 154,
                                .low_latency_crf_offset = 256,
-                               .crf_offset_without_mb_tree = 256,
                                .mb_tree_strength = 256 * 9 / 4,
                                .aq_strength = 256 + 44,
                                .banding_qps = 4,
@@ -65,6 +62,9 @@ constexpr Tuning kVisualTuning{.crf_offset = 256 * 6 + 154,
 /// Seven B pictures make three layers, whose references fit the four frames that level 4's DPB holds at
 /// 1080p.
 constexpr int kDefaultBFrames = 7;
+
+/// To guess further than this makes MB-tree no better.
+constexpr int kMostGuessedFrames = 32;
 
 /// The picture order count (POC) rises by up to 2 a frame until the next IDR picture, and must fit 32 signed
 /// bits.
@@ -100,6 +100,8 @@ CodingTools::CodingTools(const Settings& settings)
   b_adapt_samples = bframes > 0 && settings.b_adapt ? preset.b_adapt_samples : 0;
   p_references = std::min(preset.p_references, settings.references.value_or(kMaxListSize));
   b_references = std::min(preset.b_references, settings.references.value_or(kMaxListSize));
+  mb_tree_frames =
+      most_waiting > 0 && !settings.qp ? std::min(preset.look_ahead_frames, kMostGuessedFrames) : 0;
   look_ahead_frames = has_look_ahead && !settings.qp ? most_waiting.value_or(preset.look_ahead_frames) : 0;
   filter_reach = has_look_ahead ? preset.filter_reach : 0;
   tuning = settings.tune == Tune::psnr   ? kPsnrTuning

@@ -24,7 +24,6 @@ struct Tuning {
   // These are added to a CRF, so that the quality is x264's at the same number.
   QpQ8 crf_offset;
   QpQ8 low_latency_crf_offset;
-  QpQ8 crf_offset_without_mb_tree;
   QpQ8 mb_tree_strength;   ///< How far the QP falls for each doubling of a macroblock's MB-tree weight.
   QpQ8 aq_strength;        ///< How far adaptive quantisation raises it for each doubling of the variance.
   int banding_qps;         ///< The whole QPs by which a smooth, dark macroblock is finer, against banding.
@@ -75,6 +74,7 @@ struct CodingTools {
   int p_references;
   int b_references;       ///< In each list.
   int look_ahead_frames;  ///< How many later frames MB-tree and rate control take into account.
+  int mb_tree_frames;  ///< MB-tree guesses at the later frames that it does not see, up to this many in all.
   /// For a reference up to this many frames away, the look-ahead trusts the block search's vectors.
   int trusted_distance;
   /// A B picture whose references are at most this many frames apart is not matched. It scales the vectors of

@@ -44,6 +44,8 @@ struct PicturePlan {
   std::array<int, 2> filter_frames{};  ///< How many frames before it and after it the temporal filter reads.
   /// Bit i is set if frame + 1 + i is an anchor that MB-tree takes into account.
   std::uint64_t later_anchors = 0;
+  /// How many anchors after those a short look-ahead has to guess.
+  int unseen_anchors = 0;
 
   [[nodiscard]] bool idr() const { return type == PictureType::i; }
   [[nodiscard]] bool is_anchor() const { return layer == 0; }

@@ -10,22 +10,16 @@
 namespace vpipe {
 namespace {
 
-/// A short look-ahead sees less of what a picture passes on, so MB-tree lowers its QPs less.
-QpQ8 look_ahead_offset(const CodingTools& tools) {
-  const Tuning& tuning = tools.tuning;
-  if (!tools.has_look_ahead) return tuning.low_latency_crf_offset;
-  if (tools.look_ahead_frames == 0) return tuning.crf_offset_without_mb_tree;
-  if (!tools.most_waiting) return tuning.crf_offset;
-  const int missing_q8 = log2_in_256ths(kFullDelay) - log2_in_256ths(tools.bframes + *tools.most_waiting);
-  return tuning.crf_offset - std::max(missing_q8, 0) * tuning.mb_tree_strength / 256 * kShortDelayShare / 256;
-}
-
 QpQ8 crf_offset(const VideoFormat& format, const Settings& settings) {
   const Rational rate = format.usual_rate.num != 0 ? format.usual_rate : format.frame_rate;
   const int doublings_q8 =
       std::clamp(log2_in_256ths(rate.num) - log2_in_256ths(rate.den), 0, log2_in_256ths(100)) -
       log2_in_256ths(25);
-  return doublings_q8 * kFrameRateSlope / 256 + look_ahead_offset(CodingTools(settings));
+  const Tuning tuning = CodingTools(settings).tuning;
+  const QpQ8 offset = settings.low_latency       ? tuning.low_latency_crf_offset
+                      : settings.look_ahead == 0 ? kBlindCrfOffset
+                                                 : tuning.crf_offset;
+  return doublings_q8 * kFrameRateSlope / 256 + offset;
 }
 
 /// For an average bitrate, the CRF is a guess.
@@ -50,7 +44,11 @@ int equivalent_qp(const VideoFormat& format, const Settings& settings) {
 }
 
 PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settings)
-    : tools_(settings), qp_(planned_qp(format, settings)), i_qp_(settings.i_qp), b_qp_(settings.b_qp) {}
+    : tools_(settings),
+      qp_(planned_qp(format, settings)),
+      is_blind_(settings.look_ahead == 0 && !settings.low_latency && !settings.qp && settings.gop > 1),
+      i_qp_(settings.i_qp),
+      b_qp_(settings.b_qp) {}
 
 void PictureQuality::set(PicturePlan& plan) {
   plan.still_offset = still_offset_ = still_offset(plan);
@@ -64,7 +62,9 @@ void PictureQuality::set(PicturePlan& plan) {
   if (b) plan.lambda_share = plan.lambda_share * tools_.tuning.b_lambda_share / 256;
   // Only a picture that many predict from gains by looking like them.
   const std::int64_t distance = plan.idr() ? 0 : plan.frame - plan.lists[0].front();
-  plan.filter_strength = plan.idr() || (!b && distance >= 4) ? kFilterStrength : 0;
+  const bool is_short = tools_.bframes > 0 && tools_.bframes < 4;
+  const ShareQ8 strength = is_short ? kShortMiniGopFilterStrength : kFilterStrength;
+  plan.filter_strength = plan.idr() || (!b && distance >= (is_short ? 2 : 4)) ? strength : 0;
   if (plan.filter_strength == 0) plan.filter_frames = {};
 }
 
@@ -84,6 +84,8 @@ QpQ8 PictureQuality::qp_offset(const PicturePlan& plan) const {
                ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8
                : 0;
   if (const auto& fixed = plan.idr() ? i_qp_ : b_qp_) return 256 * *fixed - qp_;
+  if (is_blind_)
+    return plan.idr() ? kBlindIntraOffset : kBlindFirstLayerOffset + kFixedLayerStep * (plan.layer - 1);
   if (tools_.look_ahead_frames == 0)
     return plan.idr() ? kFixedIntraOffset : kFixedFirstLayerOffset + kFixedLayerStep * (plan.layer - 1);
   return plan.idr() ? kCrfIntraOffset : plan.is_reference ? kCrfReferenceBOffset : kCrfLastLayerOffset;

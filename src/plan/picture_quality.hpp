@@ -26,6 +26,7 @@ class PictureQuality {
 
   CodingTools tools_;
   QpQ8 qp_;
+  bool is_blind_;  ///< See `kBlindIntraOffset`.
   std::optional<int> i_qp_;
   std::optional<int> b_qp_;
   QpQ8 still_offset_ = 0;

@@ -52,10 +52,11 @@ inline constexpr int kLongestCrossing = 32;
 /// for less time matters less.
 inline constexpr QpQ8 kFrameRateSlope = 614;
 
-// With a delay of fewer frames than this, a CRF's QP falls by the share of MB-tree's strength for each
-// halving, so that its quality stays about the same.
-inline constexpr int kFullDelay = 40;
-inline constexpr ShareQ8 kShortDelayShare = 112;
+// With B pictures but a look-ahead of 0 there is no MB-tree either. A CRF then has wider offsets than a fixed
+// QP, and one that keeps its quality about the same as with a look-ahead.
+inline constexpr QpQ8 kBlindIntraOffset = -256 * 5;
+inline constexpr QpQ8 kBlindFirstLayerOffset = 256 * 6;
+inline constexpr QpQ8 kBlindCrfOffset = 0;
 
 // ABR guesses that the default CRF gives this many bits a macroblock, and that each doubling of them lowers
 // the QP by this many whole steps. Rate control's shift corrects the guess.
@@ -77,5 +78,7 @@ inline constexpr ShareQ8 kLastLayerLambdaShare = 280;
 /// What a perfectly matched neighbour weighs in the temporal filter, against the picture itself. More makes a
 /// better reference, but takes the picture further from its source.
 inline constexpr ShareQ8 kFilterStrength = 64;
+/// Where no mini-GOP is longer than four frames, fewer pictures gain from each filtered one.
+inline constexpr ShareQ8 kShortMiniGopFilterStrength = 40;
 
 }  // namespace vpipe

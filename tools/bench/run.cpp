@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "tools/bench/measurements.hpp"
+#include "tools/bench/through_nvenc.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/flag_names.hpp"
 #include "vpipe/io/station.hpp"
@@ -170,8 +171,8 @@ std::vector<io::JsonMember> timed_run(const BenchOptions& options, const Engine&
 }
 
 /// Encodes the first stream again and measures its PSNR. Measuring changes none of its bytes.
-std::optional<double> psnr_of_repeat(const BenchOptions& options, const Engine& engine, const Clip& clip) {
-  Settings settings = options.settings;
+std::optional<double> psnr_of_repeat(const BenchOptions& options, const Engine& engine, const Clip& clip,
+                                     Settings settings) {
   settings.statistics = true;
   Stream stream = open_stream(options, engine, clip, settings, 0, nullptr);
   const std::jthread feeder(
@@ -187,10 +188,12 @@ std::optional<double> psnr_of_repeat(const BenchOptions& options, const Engine& 
 
 std::vector<io::JsonMember> run_benchmark(const BenchOptions& options, const Engine& engine, const Clip& clip,
                                           io::OutputFile* output, ReportFiles& reports) {
-  auto results = timed_run(options, engine, clip, output, reports);
+  auto [results, settings] =
+      options.through_nvenc ? run_through_nvenc(options, engine.gpu.value(), clip, output)
+                            : Measured{timed_run(options, engine, clip, output, reports), options.settings};
   auto& psnr =
       std::get<std::optional<double>>(std::ranges::find(results, "psnr_y", &io::JsonMember::name)->value);
-  if (!psnr && engine.gpu && options.repeats_for_psnr) psnr = psnr_of_repeat(options, engine, clip);
+  if (!psnr && engine.gpu && options.repeats_for_psnr) psnr = psnr_of_repeat(options, engine, clip, settings);
   return results;
 }
 

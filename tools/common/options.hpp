@@ -89,6 +89,9 @@ struct BenchOptions : EncodeOptions {
   std::optional<double> pace{};  ///< Frames a second, for each stream.
   bool stagger = false;
   bool from_device = false;
+  bool through_nvenc = false;
+  int nvenc_preset = 4;  ///< The 4 of P4.
+  int buffers = 64;      ///< Those of each NVENC session.
   bool repeats_for_psnr = true;
   bool analyze = false;  ///< Run the look-ahead in place of the encoder.
   int depth = LookAheadSettings().depth;

@@ -8,10 +8,6 @@
 namespace vpipe::nvenc {
 namespace {
 
-constexpr std::uint32_t api_of(std::uint32_t version) {
-  return (version & 0xffff) << 4 | (version >> 24 & 15);
-}
-
 constexpr int revision_of(std::uint32_t version) {
   return static_cast<int>(version >> 16 & 255);
 }

@@ -15,7 +15,10 @@ namespace vpipe::nvenc {
 inline constexpr std::uint32_t kOldestApi = 0xb1;
 inline constexpr std::uint32_t kNewestApi = 0xd1;
 
-/// Takes an `apiVersion`, or a structure's `version`.
+// These take an `apiVersion`, or a structure's `version`.
+[[nodiscard]] constexpr std::uint32_t api_of(std::uint32_t version) {
+  return (version & 0xffff) << 4 | (version >> 24 & 15);
+}
 [[nodiscard]] bool is_known_api(std::uint32_t version);
 
 /// What the versions of one structure have in common.

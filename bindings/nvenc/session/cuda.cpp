@@ -27,6 +27,12 @@ struct DriverApi {
   Function<CUcontext> push{"cuCtxPushCurrent_v2"};
   Function<CUcontext*> pop{"cuCtxPopCurrent_v2"};
   Function<CUdevice*> get_device{"cuCtxGetDevice"};
+  Function<CUcontext*, CUdevice> retain_primary{"cuDevicePrimaryCtxRetain"};
+  Function<CUevent*, unsigned> create_event{"cuEventCreate"};
+  Function<CUevent> destroy_event{"cuEventDestroy_v2"};
+  Function<CUevent, CUstream> record{"cuEventRecord"};
+  Function<CUstream, CUevent, unsigned> wait{"cuStreamWaitEvent"};
+  Function<CUstream> query{"cuStreamQuery"};
   Function<std::uint8_t**, std::size_t, unsigned> pin{"cuMemHostAlloc"};
   Function<void*> unpin{"cuMemFreeHost"};
   Function<std::uint8_t**, std::size_t> allocate{"cuMemAlloc_v2"};
@@ -65,6 +71,31 @@ int gpu_of(CUcontext context) {
   CUdevice device = 0;
   check_cuda(cu().get_device(&device), NV_ENC_ERR_INVALID_DEVICE, "name the context's device");
   return device;
+}
+
+CUcontext primary_context(int gpu) {
+  CUcontext context = nullptr;
+  check_cuda(cu().retain_primary(&context, gpu), NV_ENC_ERR_INVALID_DEVICE, "start the primary context");
+  return context;
+}
+
+PrimaryStreamFence::PrimaryStreamFence(int gpu) : primary_(primary_context(gpu)) {
+  const ContextScope scope(primary_);
+  check_cuda(cu().create_event(&event_, CU_EVENT_DISABLE_TIMING), NV_ENC_ERR_GENERIC, "create an event");
+}
+
+PrimaryStreamFence::~PrimaryStreamFence() {
+  cu().destroy_event(event_);
+}
+
+void PrimaryStreamFence::order(CUcontext context, CUstream stream) const {
+  if (context == primary_) return;
+  {
+    const ContextScope scope(primary_);
+    if (cu().query(nullptr) != CUDA_ERROR_NOT_READY) return;
+    check_cuda(cu().record(event_, nullptr), NV_ENC_ERR_GENERIC, "record an event");
+  }
+  check_cuda(cu().wait(stream, event_, 0), NV_ENC_ERR_GENERIC, "wait for an event");
 }
 
 void FreeInContext::operator()(std::uint8_t* memory) const {

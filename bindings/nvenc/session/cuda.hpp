@@ -26,6 +26,8 @@ class ContextScope {
 };
 
 [[nodiscard]] int gpu_of(CUcontext context);
+/// It is kept for the rest of the process, as libvpipe keeps it.
+[[nodiscard]] CUcontext primary_context(int gpu);
 
 struct FreeInContext {
   CUcontext context = nullptr;
@@ -38,6 +40,24 @@ using CudaMemory = std::unique_ptr<std::uint8_t, FreeInContext>;
 /// Every context can read this memory.
 [[nodiscard]] CudaMemory pinned_memory(CUcontext context, std::size_t bytes);
 [[nodiscard]] CudaMemory device_memory(CUcontext context, std::size_t bytes);
+
+/// Makes the streams of a context wait for the default stream of its GPU's primary context. Some callers,
+/// such as torchcodec on FFmpeg 5, draw there into the frames of another context, and count on NVENC to be
+/// slower.
+class PrimaryStreamFence {
+ public:
+  explicit PrimaryStreamFence(int gpu);
+  PrimaryStreamFence(const PrimaryStreamFence&) = delete;
+  PrimaryStreamFence& operator=(const PrimaryStreamFence&) = delete;
+  ~PrimaryStreamFence();
+
+  /// `context` must be current. If it is the primary one, its own streams' order is all that counts.
+  void order(CUcontext context, CUstream stream) const;
+
+ private:
+  CUcontext primary_;
+  CUevent event_ = nullptr;
+};
 
 // These three work in the current context.
 

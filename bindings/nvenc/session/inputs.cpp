@@ -145,6 +145,7 @@ void Inputs::register_resource(NV_ENC_REGISTER_RESOURCE& params) {
     resource.data = static_cast<const std::uint8_t*>(params.resourceToRegister);
   }
   const std::lock_guard lock(mutex_);
+  if (!fence_) fence_.emplace(gpu_of(context_));
   resources_.emplace(params.registeredResource = new_handle(), std::move(resource));
 }
 
@@ -183,6 +184,7 @@ Frame Inputs::frame(void* input, const VideoFormat& video, CUstream stream) {
   Frame frame = surface.frame(resource.data, video);
   frame.memory = Memory::device;
   frame.cuda_stream = stream;
+  fence_->order(context_, stream);
   if (resource.array != nullptr)
     copy_array(resource.array, {surface.pitch, (surface.bytes() + surface.pitch - 1) / surface.pitch},
                resource.copy.get(), stream);

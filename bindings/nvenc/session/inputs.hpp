@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "bindings/nvenc/api/versions.hpp"
 #include "bindings/nvenc/session/cuda.hpp"
@@ -72,6 +73,7 @@ class Inputs {
 
   CUcontext context_;
   std::mutex mutex_;
+  std::optional<PrimaryStreamFence> fence_;  ///< It is made for the first resource.
   std::map<void*, Buffer> buffers_;
   std::map<void*, Resource> resources_;
   std::map<void*, Resource*> mappings_;

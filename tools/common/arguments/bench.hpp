@@ -17,11 +17,36 @@ inline void add_benchmark_section(CLI::App& app, BenchOptions& options) {
       "The frames to run, for each stream; the clip is looped" + by_default("the length of the clip"));
 }
 
+/// Several of NVENC's presets stand for one of ours, and differ in their B-frames.
+inline void check_nvenc_options(const CLI::App& app, BenchOptions& options) {
+  if (!options.through_nvenc) {
+    if (app.count("--buffers") > 0) throw UsageError("--buffers needs --through nvenc");
+    return;
+  }
+  for (const std::string flag : {"--pace", "--frames-held", "--denoise", "--stats", "--report", "--psnr"}) {
+    if (app.count(flag) > 0) throw UsageError(flag + " cannot go with --through nvenc");
+  }
+  if (options.buffers < 1 || options.buffers > 1024) throw UsageError("--buffers must be from 1 to 1024");
+  if (options.gpus.size() > 1 || options.device == Device::cpu ||
+      (options.encoder != "auto" && options.encoder != "gpu"))
+    throw UsageError("--through nvenc needs the GPU encoder, on one GPU");
+  options.encoder = "gpu";
+  if (app.count("--preset") == 0) return;
+  const std::string name = io::plain_word(app.get_option("--preset")->results().back());
+  if (name.size() != 2) throw UsageError("with --through nvenc, --preset takes p1 to p7, not '" + name + "'");
+  options.nvenc_preset = name[1] - '0';
+}
+
 inline void add_encode(CLI::App& bench, BenchOptions& options) {
   CLI::App& app = *bench.add_subcommand("encode", "Loop a decoded clip through the encoder, and print JSON");
   add_benchmark_section(app, options);
   add_number<int>(app, "--streams", options.streams,
                   "The encoders that run at once" + by_default(options.streams));
+  add_choice(app, "--through", options.through_nvenc, {"library", "nvenc"}, "The API to drive");
+  add_number<int>(
+      app, "--buffers", options.buffers,
+      "With --through nvenc, the frames that a session may have in flight" + by_default(options.buffers));
+  app.callback([&] { check_nvenc_options(app, options); });
   const auto set_pace = [&](const std::string& text) {
     const Rational rate = io::parse_rate("--pace", text);
     options.pace = rate.den > 0 ? 1.0 * rate.num / rate.den : 0;
