@@ -35,6 +35,7 @@ function(vpipe_add_nvenc_library target library folder exported)
   add_library(${target} MODULE)
   vpipe_add_sources(${target} exports.cpp)
   vpipe_link_nvenc(${target} ${library})
+  target_link_libraries(${target} PRIVATE spdlog::spdlog)
   target_compile_definitions(${target} PRIVATE VPIPE_VERSION="${PROJECT_VERSION}")
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${exports} LINKER:--as-needed LINKER:--no-undefined LINKER:-z,nodelete)

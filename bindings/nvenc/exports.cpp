@@ -1,5 +1,7 @@
 // All that libnvidia-encode.so.1 exports.
 
+#include <spdlog/spdlog.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -10,10 +12,12 @@
 
 namespace {
 
-/// The log would otherwise go to standard output, where the caller may be writing its video.
+/// The log would otherwise go to standard output, where the caller may be writing its video. A program that
+/// has set spdlog's default logger keeps it.
 void log_to_stderr() {
   static std::once_flag once;
   std::call_once(once, [] {
+    if (!spdlog::default_logger() || !spdlog::default_logger()->name().empty()) return;
     const char* verbose = std::getenv("VPIPE_VERBOSE");
     vpipe::set_log_handler(
         [](vpipe::LogLevel /*level*/, std::string_view line) {

@@ -28,6 +28,13 @@ set_target_properties(vpipe_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT
 
 if(VPIPE_PYTHON)
   install(TARGETS vpipe_python LIBRARY DESTINATION vpipe COMPONENT python)
+  add_custom_target(vpipe_wheel)
+  add_dependencies(vpipe_wheel vpipe_python)
+  foreach(command vpipe_cli vpipe_nvenc)
+    if(TARGET ${command})
+      add_dependencies(vpipe_wheel ${command})
+    endif()
+  endforeach()
   if(VPIPE_PYTHON_NOTICES)
     install(DIRECTORY ${VPIPE_PYTHON_NOTICES}/ DESTINATION vpipe/notices COMPONENT python)
   endif()

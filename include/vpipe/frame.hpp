@@ -172,8 +172,8 @@ struct Crop {
 inline constexpr int kMaxFrameSide = 32767;
 
 /// Describes a frame that is not yet one of its stream's pictures. It is cropped, set upright and scaled to
-/// the stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, or
-/// else the one that `color` names, by default BT.709.
+/// the stream's size; but a side that is one short has its edge repeated. RGB takes the stream's matrix, by
+/// default BT.709, or BT.601 if `color.matrix` is 6.
 struct FrameFormat {
   PixelFormat pixels = PixelFormat::i420;
   int width = 0;  ///< As stored, from 1 to `kMaxFrameSide`.

@@ -53,6 +53,12 @@ inline constexpr int kLiveFramesHeld = 2;
 /// The most that `bitrate`, `maxrate` and `bufsize` may be, which level 6.2 allows in every profile.
 inline constexpr std::int64_t kMaxBitrate = 800'000'000;
 
+/// A VBV (video buffering verifier): a decoder's buffer, in bits, and the bits a second that fill it.
+struct Cap {
+  std::int64_t maxrate = 0;
+  std::int64_t bufsize = 0;
+};
+
 /// What the GPU encoder's sequence header says of the video beyond its `VideoFormat` (Annex E of H.264).
 struct Vui {
   std::optional<bool> overscan_appropriate{};
@@ -61,6 +67,9 @@ struct Vui {
   std::optional<int> chroma_location{};
   /// Sets pic_struct_present_flag. The caller must then give each frame a picture timing `Sei`.
   bool picture_timing = false;
+  /// Declares a NAL HRD of variable rate, with multiples of 64 bits a second and of 16 bits. The caller must
+  /// then add the SEI of Annex D, where dpb_output_delay has 8 bits and the other delays and time_offset 24.
+  std::optional<Cap> hrd{};
 };
 
 struct Settings {
@@ -151,12 +160,6 @@ struct Bitrates {
   friend bool operator==(const Bitrates& a, const Bitrates& b) {
     return a.bitrate == b.bitrate && a.maxrate == b.maxrate && a.bufsize == b.bufsize;
   }
-};
-
-/// A VBV (video buffering verifier): a decoder's buffer, in bits, and the bits a second that fill it.
-struct Cap {
-  std::int64_t maxrate = 0;
-  std::int64_t bufsize = 0;
 };
 
 /// What `settings` ask for, with the defaults filled in. A `one_frame_buffer` has a size of 0 here.

@@ -94,6 +94,12 @@ void require_sound_structure(const Settings& settings) {
   if (settings.refresh_frames.value_or(1) < 1) throw UsageError("`refresh_frames` must be at least 1");
   if (settings.level && !h264::is_level(*settings.level))
     throw UsageError(fmt::format("`level = {}` is not ten times a level of H.264", *settings.level));
+  if (const auto& hrd = settings.vui.hrd) {
+    require_range("the rate of `vui.hrd`", hrd->maxrate, 64, kMaxBitrate);
+    require_range("the size of `vui.hrd`", hrd->bufsize, 16, kMaxBitrate);
+    if (hrd->maxrate % 64 != 0 || hrd->bufsize % 16 != 0)
+      throw UsageError("`vui.hrd` has a rate in multiples of 64, and a size in multiples of 16");
+  }
   require_range("`vui.video_format`", settings.vui.video_format, 0, 5);
   require_range("`vui.chroma_location`", settings.vui.chroma_location.value_or(0), 0, 5);
 }

@@ -68,7 +68,7 @@ const Level& lowest_level(const VideoFormat& format, const Tools& tools) {
   const std::int64_t macroblocks = in_macroblocks(format.width) * in_macroblocks(format.height);
   for (const Level& level : kLevels) {
     if (holds_size(level, format.width, format.height) &&
-        macroblocks * tools.dpb_frames() <= level.max_dpb_mbs && holds_rate(level, format, tools) &&
+        macroblocks * tools.buffered_frames() <= level.max_dpb_mbs && holds_rate(level, format, tools) &&
         holds_bits(level, tools)) {
       return level;
     }

@@ -36,6 +36,15 @@ void write_signal_type(const Color& color, int video_format, BitWriter& out) {
   for (const int code : {color.primaries, color.transfer, color.matrix}) out.u(8, code);
 }
 
+void write_hrd(const Cap& hrd, BitWriter& out) {  // E.1.2
+  out.ue(0);                                      // cpb_cnt_minus1
+  out.u(8, 0);                                    // bit_rate_scale, cpb_size_scale
+  out.ue(hrd.maxrate / 64 - 1);
+  out.ue(hrd.bufsize / 16 - 1);
+  out.flag(false);  // cbr_flag
+  for (const int length : {24 - 1, 24 - 1, 8 - 1, 24}) out.u(5, length);
+}
+
 void write_vui(const VideoFormat& format, const Tools& tools, BitWriter& out) {  // E.1.1
   write_aspect_ratio(format.sample_aspect, out);
   const Vui& vui = tools.vui;
@@ -49,16 +58,18 @@ void write_vui(const VideoFormat& format, const Tools& tools, BitWriter& out) { 
   out.u(32, format.frame_rate.den);
   out.u(32, 2U * format.frame_rate.num);  // time_scale: a frame lasts two ticks
   out.flag(false);                        // fixed_frame_rate_flag: the caller's timestamps may vary
-  out.u(2, 0);                            // no NAL HRD or VCL HRD
-  out.flag(vui.picture_timing);           // pic_struct_present_flag
-  out.flag(true);                         // bitstream_restriction_flag
-  out.flag(true);                         // motion_vectors_over_pic_boundaries_flag
-  out.ue(0);                              // max_bytes_per_pic_denom: no limit
-  out.ue(0);                              // max_bits_per_mb_denom: no limit
-  out.ue(13);                             // log2_max_mv_length_horizontal
-  out.ue(11);                             // log2_max_mv_length_vertical
-  out.ue(tools.layers());                 // max_num_reorder_frames
-  out.ue(tools.dpb_frames());             // max_dec_frame_buffering
+  out.flag(vui.hrd.has_value());
+  if (vui.hrd) write_hrd(*vui.hrd, out);
+  out.u(vui.hrd ? 2 : 1, 0);        // no VCL HRD; low_delay_hrd_flag
+  out.flag(vui.picture_timing);     // pic_struct_present_flag
+  out.flag(true);                   // bitstream_restriction_flag
+  out.flag(true);                   // motion_vectors_over_pic_boundaries_flag
+  out.ue(0);                        // max_bytes_per_pic_denom: no limit
+  out.ue(0);                        // max_bits_per_mb_denom: no limit
+  out.ue(13);                       // log2_max_mv_length_horizontal
+  out.ue(11);                       // log2_max_mv_length_vertical
+  out.ue(tools.layers());           // max_num_reorder_frames
+  out.ue(tools.buffered_frames());  // max_dec_frame_buffering
 }
 
 void write_cropping(const Geometry& size, BitWriter& out) {

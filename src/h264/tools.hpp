@@ -51,6 +51,11 @@ struct Effort {
 struct Tools : CodingTools {
   explicit Tools(const Settings& settings);
 
+  /// max_dec_frame_buffering. A decoder that shows pictures at an HRD's times keeps some B pictures waiting.
+  [[nodiscard]] int buffered_frames() const {
+    return dpb_frames() + (vui.hrd && layers() > 1 ? layers() - 1 : 0);
+  }
+
   Profile profile;
   std::optional<int> level;
   Vui vui;

@@ -111,8 +111,9 @@ Color color_for(const FrameFormat& first, Hdr hdr) {
 int target_matrix(const FrameFormat& from, const VideoFormat& to) {
   if (to.color.matrix != kUnspecified) return to.color.matrix;
   if (is_hdr(curve_of(to.color.transfer))) return kBt2020;
-  if (is_yuv(from) || from.color.matrix == 0) return presumed_matrix(to.width, to.height);
-  return from.color.matrix == kUnspecified ? kBt709 : from.color.matrix;
+  if (!is_yuv(from) && from.color.matrix == kBt601) return kBt601;
+  const bool is_left_to_us = from.color.matrix == kUnspecified && !is_yuv(from);
+  return is_left_to_us ? kBt709 : presumed_matrix(to.width, to.height);
 }
 
 bool needs_color_mapping(const FrameFormat& from, const VideoFormat& to) {

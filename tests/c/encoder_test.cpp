@@ -27,6 +27,13 @@ vpipe_settings c_settings(const Settings& settings) {
   c.bitrate = settings.bitrate.value_or(c.bitrate);
   c.maxrate = settings.maxrate.value_or(c.maxrate);
   c.bufsize = settings.bufsize.value_or(c.bufsize);
+  c.look_ahead = settings.look_ahead.value_or(c.look_ahead);
+  c.references = settings.references.value_or(c.references);
+  c.scene_cuts = settings.scene_cuts;
+  c.b_adapt = settings.b_adapt;
+  c.b_layers = settings.b_layers;
+  c.min_qp = settings.min_qp;
+  c.max_qp = settings.max_qp;
   return c;
 }
 
@@ -49,7 +56,7 @@ TEST_CASE("random settings give the same packets and statistics") {
   const std::uint32_t seed = GENERATE(range(1U, 13U));
   CAPTURE(seed);
   Random random(seed);
-  const Settings settings = random_settings(random);
+  const Settings settings = with_random_structure(random_settings(random), random);
   const Encoded expected = encode(kClip, settings);
 
   vpipe_settings c = c_settings(settings);

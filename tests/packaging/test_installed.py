@@ -68,6 +68,18 @@ class Installed(UserTest):
             variables = {"GST_PLUGIN_SYSTEM_PATH_1_0": folder, "GST_REGISTRY_1_0": Path("registry").resolve()}
             self.assertIn(str(folder), self.output("gst-inspect-1.0 vpipeh264enc", **variables))
 
+    def test_vpipe_run_finds_a_library_that_nothing_else_does(self) -> None:
+        program("vpipe-run")
+        folder = self.lib / "vpipe/nvenc"
+        printed = self.output(self.prefix / "bin/vpipe-run", "--print", LD_LIBRARY_PATH="")
+        self.assertEqual(printed, f"LD_LIBRARY_PATH={folder}\n")
+        (library,) = self.prefix.rglob("libnvidia-encode*")
+        self.assertEqual(
+            self.output("nm --dynamic --defined-only --just-symbols", library).split(),
+            ["NvEncodeAPICreateInstance", "NvEncodeAPIGetMaxSupportedVersion", "vpipe_nvenc_version"],
+        )
+        self.assertNotRegex(self.output("readelf -d", library), "SONAME|libav|libcuda|libvpipe")
+
     def test_the_headers_and_libvpipe_need_neither_ffmpeg_nor_cuda(self) -> None:
         headers = list((self.prefix / "include").rglob("*.h*"))
         self.assertEqual(len(headers), len(list((SOURCE / "include").rglob("*.h*"))))
@@ -104,7 +116,8 @@ class Deb(UserTest):
         depends = self.output("dpkg-deb --field", deb, "Depends")
         for package in ("libavcodec", "libavformat", "libspdlog", "libstdc++6"):
             self.assertIn(package, depends)
-        self.assertNotRegex(depends, "vpipe|cuda|boost|-dev")
+        self.assertNotRegex(depends, "vpipe|cuda|nvidia|boost|-dev")
+        self.assertNotIn("nvidia", self.output("dpkg-deb --info", deb, "shlibs"))
 
         self.output("dpkg-deb --extract", deb, "root")
         files = [str(path.relative_to("root")) for path in Path("root").rglob("*") if not path.is_dir()]
@@ -115,8 +128,9 @@ class Deb(UserTest):
         for file in files:
             self.assertRegex(
                 file,
-                r"^usr/(bin/vpipe(-bench)?$|(include|share/doc)/vpipe/"
-                r"|lib.*/(libvpipe[^/]*\.so|pkgconfig|cmake|gstreamer-1\.0/libgstvpipe\.so$))",
+                r"^usr/(bin/vpipe(-bench|-run)?$|(include|share/doc)/vpipe/"
+                r"|lib.*/(libvpipe[^/]*\.so|pkgconfig|cmake|gstreamer-1\.0/libgstvpipe\.so$"
+                r"|vpipe/nvenc/libnvidia-encode\.so\.1$))",
             )
         self.output(Path("root/usr/bin/vpipe"), self.noise(3), "-o out.mp4")
         self.assertEqual(len(self.decode("out.mp4")), 3 * picture_bytes(32, 32))

@@ -7,7 +7,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import picture_bytes
+from harness import BUILD, picture_bytes
 from users import HERE, SOURCE, UserTest
 
 PYTHON_USER = """
@@ -46,6 +46,13 @@ class FromSource(UserTest):
         self.assertLessEqual(
             {"py.typed", "_native.pyi"}, {path.name for path in Path("clean").glob("**/vpipe/*")}
         )
+        self.output("clean/bin/vpipe", self.noise(3), "-o noise.mp4")
+        self.assertEqual(len(self.decode("noise.mp4")), 3 * picture_bytes(32, 32))
+        if (BUILD / "vpipe-run").exists():
+            Path("load.py").write_text(
+                "import ctypes; ctypes.CDLL('libnvidia-encode.so.1').vpipe_nvenc_version"
+            )
+            self.output("clean/bin/vpipe-run", python, "load.py")
 
     def test_a_git_url_gives_the_libraries_and_leaves_the_parent_alone(self) -> None:
         """This is no unity build, so it also shows that each source compiles alone."""

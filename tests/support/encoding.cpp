@@ -111,4 +111,16 @@ Settings random_settings(Random& random) {
   return settings;
 }
 
+Settings with_random_structure(Settings settings, Random& random) {
+  const auto one_in = [&](int count) { return random.between(1, count) == 1; };
+  if (!settings.low_latency && one_in(3)) settings.look_ahead = one_in(3) ? 0 : random.between(1, 20);
+  if (one_in(3)) settings.b_layers = random.between(1, 3);
+  if (one_in(6)) settings.references = 1;
+  settings.b_adapt = !one_in(5);
+  settings.scene_cuts = !one_in(5);
+  if (one_in(6))
+    std::tie(settings.min_qp, settings.max_qp) = std::pair(random.between(0, 25), random.between(25, 45));
+  return settings;
+}
+
 }  // namespace vpipe::test

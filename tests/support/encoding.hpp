@@ -46,5 +46,7 @@ std::string thrown(Call call) {
 
 /// Any combination of the options that is allowed.
 Settings random_settings(Random& random);
+/// Varies the look-ahead, the layers of B-frames, the references and the limits of the QP.
+Settings with_random_structure(Settings settings, Random& random);
 
 }  // namespace vpipe::test

@@ -43,7 +43,7 @@ TEST_CASE("random sizes, lengths and settings", "[conformance]") {
   const int cut = seed % 3 == 0 ? random.between(1, frames) : frames;
   const Video first = scene(cut);
   const Video video = joined(first, scene(frames - cut));
-  check_conformance(video, random_settings(random), seed % 4 == 0);
+  check_conformance(video, with_random_structure(random_settings(random), random), seed % 4 == 0);
 }
 
 TEST_CASE("long, wide and tall videos", "[conformance]") {

@@ -86,7 +86,8 @@ VideoFormat format_of(const NV_ENC_INITIALIZE_PARAMS& init, const NV_ENC_CONFIG_
 
 Vui vui_of(const NV_ENC_CONFIG_H264& h264) {
   const NV_ENC_CONFIG_H264_VUI_PARAMETERS& given = h264.h264VUIParameters;
-  Vui vui{.picture_timing = h264.outputPictureTimingSEI || wants_time_codes(h264)};
+  Vui vui{.picture_timing =
+              h264.outputPictureTimingSEI || h264.outputBufferingPeriodSEI || wants_time_codes(h264)};
   if (given.overscanInfoPresentFlag != 0) vui.overscan_appropriate = given.overscanInfo != 0;
   if (given.videoSignalTypePresentFlag != 0) vui.video_format = narrowed(given.videoFormat);
   if (given.chromaSampleLocationFlag != 0) vui.chroma_location = narrowed(given.chromaSampleLocationTop);
@@ -246,19 +247,45 @@ Settings settings_of(const Request& request, const TunedPreset& preset, const Vi
   return settings;
 }
 
-Packaging packaging_of(const Request& request, const VideoFormat& format, const Settings& settings) {
+/// The most bits of a timing message's NAL unit, escapes included.
+int timing_bits(const NV_ENC_CONFIG_H264& h264) {
+  return 8 * (9 + (h264.outputBufferingPeriodSEI ? 17 : 0) + (wants_time_codes(h264) ? 10 : 0));
+}
+
+/// Takes the room for timing messages out of the VBV of `settings`.
+Packaging packaging_of(const Request& request, const VideoFormat& format, Settings& settings) {
   using enum Packaging::ParameterSets;
   const NV_ENC_CONFIG_H264& h264 = request.config->encodeCodecConfig.h264Config;
+  const unsigned bframes = settings.gop > 2 ? *settings.bframes : 0;
   Packaging packaging{.parameter_sets = h264.disableSPSPPS  ? never
                                         : h264.repeatSPSPPS ? always
                                                             : once,
                       .delimiter = h264.outputAUD != 0,
-                      .slice_offsets = request.init.reportSliceOffsets != 0};
-  const auto cap = cap_of(settings, format);
-  if (h264.enableFillerDataInsertion && cap && cap->maxrate == settings.bitrate) {
-    packaging.inflow = static_cast<double>(cap->maxrate) * format.frame_rate.den / format.frame_rate.num;
-    packaging.bufsize = static_cast<double>(cap->bufsize);
+                      .slice_offsets = request.init.reportSliceOffsets != 0,
+                      .timing = settings.vui.picture_timing,
+                      .hrd = h264.outputBufferingPeriodSEI != 0,
+                      .reordering = std::min(static_cast<int>(std::bit_width(bframes)), settings.b_layers)};
+  std::optional<Cap> cap = cap_of(settings, format);
+  refuse_if(packaging.hrd && !cap, "buffering periods without CBR or a maxBitRate");
+  if (!cap) return packaging;
+  const bool is_constant = cap->maxrate == settings.bitrate;
+  packaging.filler = h264.enableFillerDataInsertion && is_constant;
+  if (packaging.hrd) {
+    constexpr int kLongestDelay = 180;  // In seconds. The 24 bits of a delay hold no more.
+    cap->maxrate -= cap->maxrate % 64;
+    cap->bufsize = std::min(cap->bufsize - cap->bufsize % 16, kLongestDelay * cap->maxrate);
+    settings.vui.hrd = cap;
   }
+  const double fps = 1.0 * format.frame_rate.num / format.frame_rate.den;
+  packaging.cap = *cap;
+  packaging.inflow = static_cast<double>(cap->maxrate) / fps;
+  if (!packaging.timing) return packaging;
+
+  constexpr std::int64_t kLeastBits = 1000;
+  settings.maxrate =
+      std::max(cap->maxrate - static_cast<std::int64_t>(timing_bits(h264) * fps + 1), kLeastBits);
+  if (settings.bitrate) settings.bitrate = std::min(*settings.bitrate, *settings.maxrate);
+  if (settings.bufsize) settings.bufsize = std::max(cap->bufsize - 2 * timing_bits(h264), kLeastBits);
   return packaging;
 }
 
@@ -287,18 +314,18 @@ Configuration configuration_of(Request request, int gpu) {
   Settings settings = settings_of(request, preset, format);
   settings.gpu = gpu;
   validate(settings);
-  return {request,
-          format,
-          settings,
-          packaging_of(request, format, settings),
-          idr_period_of(request),
-          wants_time_codes(h264)};
+  const Packaging packaging = packaging_of(request, format, settings);
+  return {request, format, settings, packaging, idr_period_of(request), wants_time_codes(h264)};
 }
 
+/// An HRD's rate stands in the SPS, so it cannot change.
 bool differ_only_in_rates(const Configuration& before, const Configuration& after) {
   const auto kind = [](const Settings& settings) {
     return std::tuple(settings.bitrate.has_value(), settings.maxrate.has_value(), settings.one_frame_buffer);
   };
+  if (before.packaging.hrd)
+    return have_same_bytes(before.config(), after.config()) &&
+           have_same_bytes(before.request.init, after.request.init);
   NV_ENC_CONFIG config = after.config();
   using Rate = NV_ENC_RC_PARAMS;
   for (const auto member :

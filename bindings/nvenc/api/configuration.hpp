@@ -14,9 +14,12 @@ struct Packaging {
   ParameterSets parameter_sets = ParameterSets::always;
   bool delimiter = false;
   bool slice_offsets = false;
-  /// With filler data: the bits that each frame's time brings, and the size of the buffer that takes them.
-  double inflow = 0;
-  double bufsize = 0;
+  bool timing = false;  ///< Whether each picture gets a timing message, for which the VBV leaves room.
+  bool hrd = false;     ///< Whether that has an HRD's delays, and a key frame a buffering period.
+  bool filler = false;
+  Cap cap{};           ///< The caller's VBV, which counts all that is added here.
+  double inflow = 0;   ///< The bits that it gains in each frame's time.
+  int reordering = 0;  ///< The most frames by which a picture comes late.
 };
 
 struct Configuration {

@@ -5,35 +5,6 @@
 namespace vpipe::nvenc {
 namespace {
 
-constexpr int kPictureTiming = 1;
-
-/// The payload of a picture timing message, in a stream with no HRD parameters (D.1.3).
-void write_timing(const std::optional<TimeCode>& code, std::vector<std::uint8_t>& out) {
-  out.clear();
-  auto u = [&, free = 0](int bits, unsigned value) mutable {
-    while (bits-- > 0) {
-      if (free == 0) out.push_back(0);
-      free = (free + 7) % 8;
-      out.back() |= (value >> bits & 1) << free;
-    }
-  };
-  u(4, 0);  // pic_struct: a frame
-  u(1, code.has_value());
-  if (code) {
-    u(3, 0);                           // ct_type: progressive; nuit_field_based_flag
-    u(5, code->drops_frames ? 4 : 0);  // counting_type
-    u(1, 1);                           // full_timestamp_flag
-    u(1, code->discontinuity);
-    u(1, code->drops_frames);
-    u(8, code->frames);
-    u(6, code->seconds);
-    u(6, code->minutes);
-    u(5, code->hours);
-    u(24, code->offset);
-  }
-  u(1, 1);  // bit_equal_to_one, after which zeros fill the byte
-}
-
 void refuse_other_directions(const NV_ENC_PIC_PARAMS& picture, const NV_ENC_CONFIG_H264& config) {
   constexpr unsigned kKnownFlags =
       NV_ENC_PIC_FLAG_FORCEINTRA | NV_ENC_PIC_FLAG_FORCEIDR | NV_ENC_PIC_FLAG_OUTPUT_SPSPPS;
@@ -66,7 +37,7 @@ bool asks_for_idr(const NV_ENC_PIC_PARAMS& picture, bool caller_picks_types) {
 Directions DirectionsReader::read(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration) {
   refuse_other_directions(picture, configuration.config().encodeCodecConfig.h264Config);
   read_qp_map(picture, configuration);
-  read_sei(picture, configuration);
+  read_sei(picture);
   return {.idr = asks_for_idr(picture, configuration.request.init.enablePTD == 0),
           .qp_offsets = qp_offsets_,
           .sei = sei_};
@@ -90,17 +61,12 @@ void DirectionsReader::read_qp_map(const NV_ENC_PIC_PARAMS& picture, const Confi
   }
 }
 
-void DirectionsReader::read_sei(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration) {
+void DirectionsReader::read_sei(const NV_ENC_PIC_PARAMS& picture) {
   const NV_ENC_PIC_PARAMS_H264& h264 = picture.codecPicParams.h264PicParams;
   const std::span given(h264.seiPayloadArray, h264.seiPayloadArrayCnt);
   if (!given.empty()) require_memory(given.data(), given.size_bytes(), "seiPayloadArray");
   require(given.size() <= kMaxSeiBytes, NV_ENC_ERR_INVALID_PARAM, "seiPayloadArrayCnt is too great");
   sei_.clear();
-  if (configuration.settings.vui.picture_timing &&
-      std::ranges::count(given, kPictureTiming, &NV_ENC_SEI_PAYLOAD::payloadType) == 0) {
-    write_timing(configuration.time_codes ? time_code_of(picture) : std::nullopt, timing_);
-    sei_.push_back({timing_, kPictureTiming});
-  }
   for (const NV_ENC_SEI_PAYLOAD& message : given) {
     require_memory(message.payload, message.payloadSize, "an SEI payload");
     sei_.push_back({{message.payload, message.payloadSize}, static_cast<int>(message.payloadType)});

@@ -15,11 +15,10 @@ class DirectionsReader {
 
  private:
   void read_qp_map(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration);
-  void read_sei(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration);
+  void read_sei(const NV_ENC_PIC_PARAMS& picture);
 
   std::vector<float> qp_offsets_;
   std::vector<Sei> sei_;
-  std::vector<std::uint8_t> timing_;
 };
 
 }  // namespace vpipe::nvenc

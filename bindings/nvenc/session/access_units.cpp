@@ -1,8 +1,6 @@
 #include "bindings/nvenc/session/access_units.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
 
 namespace vpipe::nvenc {
 namespace {
@@ -21,33 +19,60 @@ void append_delimiter(PictureType type, std::vector<std::uint8_t>& out) {  // 7.
   out.push_back(primary_pic_type << 5 | kTrailingBits >> 3);
 }
 
-}  // namespace
-
-void AccessUnits::write(const Packet& packet, const Packaging& packaging, bool forces_parameter_sets,
-                        std::vector<std::uint8_t>& out) {
-  using enum Packaging::ParameterSets;
-  out.clear();
-  if (packaging.delimiter) append_delimiter(packet.stats.type, out);
-  const bool is_due = std::exchange(is_first_, false) ? packaging.parameter_sets != never
-                                                      : packaging.parameter_sets == always && packet.keyframe;
-  if (is_due || forces_parameter_sets) out.insert(out.end(), parameter_sets_.begin(), parameter_sets_.end());
-  const auto rest = packet.data.subspan(packet.keyframe ? parameter_sets_.size() : 0);
-  out.insert(out.end(), rest.begin(), rest.end());
-  if (packaging.inflow > 0) fill(packaging, out);
-}
-
 /// Filler data takes only the bits that would overflow the buffer, which rate control has given up (7.3.2.7).
-void AccessUnits::fill(const Packaging& packaging, std::vector<std::uint8_t>& out) {
+void append_filler(double excess_bits, std::vector<std::uint8_t>& out) {
   constexpr int kEmptyFillerBytes = 6;
-  const double next = std::min(fullness_.value_or(0.9 * packaging.bufsize), packaging.bufsize) -
-                      8.0 * static_cast<double>(out.size()) + packaging.inflow;
-  const auto bytes = static_cast<std::int64_t>(std::floor((next - packaging.bufsize) / 8));
-  fullness_ = next;
+  const auto bytes = static_cast<std::int64_t>(excess_bits / 8);
   if (bytes < kEmptyFillerBytes) return;
   start_nal_unit(12, out);
   out.insert(out.end(), bytes - kEmptyFillerBytes, 0xff);
   out.push_back(kTrailingBits);
-  fullness_ = next - 8.0 * static_cast<double>(bytes);
+}
+
+}  // namespace
+
+Timing AccessUnits::timing_of(const Packet& packet, const Submission& frame) {
+  const Packaging& packaging = frame.packaging;
+  Timing timing{.time_code = frame.time_code};
+  if (!packaging.hrd) return timing;
+  timing.delays = {static_cast<std::uint32_t>(2 * (written_ - period_start_)),
+                   static_cast<std::uint32_t>(2 * (packet.stats.frame - written_ + packaging.reordering))};
+  if (!packet.keyframe) return timing;
+  const auto time_of = [&](double bits) {
+    return static_cast<std::uint32_t>(
+        std::max(90'000 * bits / static_cast<double>(packaging.cap.maxrate), 1.0));
+  };
+  timing.period = {time_of(fullness_),
+                   time_of(static_cast<double>(packaging.cap.bufsize)) - time_of(fullness_)};
+  period_start_ = written_;
+  return timing;
+}
+
+void AccessUnits::write(const Packet& packet, const Submission& frame, std::vector<std::uint8_t>& out) {
+  using enum Packaging::ParameterSets;
+  const Packaging& packaging = frame.packaging;
+  const auto bufsize = static_cast<double>(packaging.cap.bufsize);
+  fullness_ = written_ == 0 ? 0.9 * bufsize : std::min(fullness_, bufsize);
+
+  out.clear();
+  if (packaging.delimiter) append_delimiter(packet.stats.type, out);
+  const bool is_due = written_ == 0 ? packaging.parameter_sets != never
+                                    : packaging.parameter_sets == always && packet.keyframe;
+  if (is_due || frame.forces_parameter_sets)
+    out.insert(out.end(), parameter_sets_.begin(), parameter_sets_.end());
+  if (packaging.timing) {
+    start_nal_unit(6, out);
+    append_timing(timing_of(packet, frame), out);
+  }
+  const auto rest = packet.data.subspan(packet.keyframe ? parameter_sets_.size() : 0);
+  out.insert(out.end(), rest.begin(), rest.end());
+
+  const auto next_fullness = [&] {
+    return fullness_ - 8.0 * static_cast<double>(out.size()) + packaging.inflow;
+  };
+  if (packaging.filler) append_filler(next_fullness() - bufsize, out);
+  fullness_ = next_fullness();
+  ++written_;
 }
 
 std::uint32_t find_slices(std::span<const std::uint8_t> unit, std::uint32_t* offsets) {

@@ -49,7 +49,7 @@ void Outputs::deliver(std::int64_t number, const Packet& packet, AccessUnits& un
     const std::lock_guard lock(mutex_);
     Bitstream& bitstream = *waiting_.front();
     const auto frame = std::ranges::find(frames_, number, &Submission::number);
-    units.write(packet, frame->packaging, frame->forces_parameter_sets, bitstream.bytes);
+    units.write(packet, *frame, bitstream.bytes);
     bitstream.frame = *frame;
     bitstream.type = packet.stats.type;
     bitstream.qp = packet.stats.qp.value_or(0);

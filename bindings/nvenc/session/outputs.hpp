@@ -11,16 +11,6 @@
 
 namespace vpipe::nvenc {
 
-/// What the caller said of a frame, which comes back with its picture.
-struct Submission {
-  std::int64_t number;  ///< Its place among the session's frames.
-  std::uint64_t timestamp;
-  std::uint64_t duration;
-  std::uint32_t index;
-  Packaging packaging;
-  bool forces_parameter_sets;
-};
-
 /// A session's bitstream buffers. The buffer that came with frame n gets packet n, which is in coding order.
 /// Any thread may call it.
 class Outputs {

@@ -163,19 +163,27 @@ NVENCSTATUS Session::encode(const NV_ENC_PIC_PARAMS& picture) {
   return promised_ >= needed ? NV_ENC_SUCCESS : NV_ENC_ERR_NEED_MORE_INPUT;
 }
 
+Submission Session::submission_of(const NV_ENC_PIC_PARAMS& picture, const Directions& directions) const {
+  Submission frame{.number = submitted_,
+                   .timestamp = picture.inputTimeStamp,
+                   .duration = picture.inputDuration,
+                   .index = picture.frameIdx,
+                   .packaging = configuration_->packaging,
+                   .forces_parameter_sets =
+                       owes_parameter_sets_ || (picture.encodePicFlags & NV_ENC_PIC_FLAG_OUTPUT_SPSPPS) != 0,
+                   .time_code = configuration_->time_codes ? time_code_of(picture) : std::nullopt};
+  constexpr int kPictureTiming = 1;  // A picture has only one such message, and the caller may bring its own.
+  if (!frame.packaging.hrd && std::ranges::count(directions.sei, kPictureTiming, &Sei::type) != 0)
+    frame.packaging.timing = false;
+  return frame;
+}
+
 void Session::submit(const NV_ENC_PIC_PARAMS& picture, const Directions& directions) {
   const VideoFormat& format = configuration_->format;
   const ContextScope scope(context_);
   Frame frame = inputs_.frame(picture.inputBuffer, format, stream_);
   frame.pts = next_pts_;
-  outputs_.expect(picture.outputBitstream,
-                  {.number = submitted_,
-                   .timestamp = picture.inputTimeStamp,
-                   .duration = picture.inputDuration,
-                   .index = picture.frameIdx,
-                   .packaging = configuration_->packaging,
-                   .forces_parameter_sets = owes_parameter_sets_ ||
-                                            (picture.encodePicFlags & NV_ENC_PIC_FLAG_OUTPUT_SPSPPS) != 0});
+  outputs_.expect(picture.outputBitstream, submission_of(picture, directions));
   try {
     encoder_->submit(frame, directions);
   } catch (...) {

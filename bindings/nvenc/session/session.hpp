@@ -56,6 +56,8 @@ class Session {
   void open(const Configuration& next);
   bool change_rates(const Configuration& next);
   void end_stream();
+  [[nodiscard]] Submission submission_of(const NV_ENC_PIC_PARAMS& picture,
+                                         const Directions& directions) const;
   void submit(const NV_ENC_PIC_PARAMS& picture, const Directions& directions);
   [[nodiscard]] bool must_flush(bool is_idr);
   void flush();
