@@ -160,7 +160,7 @@ class Emulated(ProgramTest):
             raise unittest.SkipTest("this FFmpeg asks for no buffering periods")
 
         def values(name):
-            return [int(value) for value in re.findall(rf" {name}\S* +[01]+ = (\d+)", trace)]
+            return [int(value) for value in re.findall(rf" {name}(?:\[0\])? +[01]+ = (\d+)", trace)]
 
         rate, size = (
             64 * (values("bit_rate_value_minus1")[0] + 1),
@@ -168,7 +168,7 @@ class Emulated(ProgramTest):
         )
         self.assertEqual((rate, size), (149_952, 30_000))
         packets = self.describe("out.h264", "-show_packets")["packets"]
-        starts = iter(values(r"initial_cpb_removal_delay\["))
+        starts = iter(values("initial_cpb_removal_delay"))
         # C.1: when each unit has arrived, is removed and is shown, in seconds.
         arrived, period, shown = 0, None, []
         for packet, ticks, wait in zip(
