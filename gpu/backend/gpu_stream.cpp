@@ -138,6 +138,7 @@ QpJob GpuStream::qp_job(const Task& task) const {
           .renews_still = plan.renews_still,
           .min_qp = tools_.min_qp,
           .max_qp = tools_.max_qp,
+          .bounded_shift = task.plan->target.bounded_shift,
           .qps = varies_qp(task) ? coded_.qps[plan.coded] : nullptr};
 }
 

@@ -92,8 +92,9 @@ class SizeCheck {
   VPIPE_DEVICE Bits plan_b_pictures() const {
     const Forecast& forecast = job_.forecast;
     if (forecast.mini_gop.pictures == 1) return 0;
+    const QpQ8 rise_room = maximum(target_.bounded_shift - stream_.shift, 0);
     // Bits that refine a B picture past its anchor are soon forgotten.
-    const QpQ8 shift = maximum(stream_.shift + overshoot_rise(), picture_.last.shift);
+    const QpQ8 shift = maximum(stream_.shift + minimum(overshoot_rise(), rise_room), picture_.last.shift);
     const Bits all = larger(model_.raised(model_.unshifted_b_bits(forecast.mini_gop.b_complexity), shift), 1);
     VbvBuffer vbv{target_.bufsize, picture_.room - picture_.bits};
     const Bits available =

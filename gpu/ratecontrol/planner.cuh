@@ -87,6 +87,8 @@ class Planner {
   }
 
  private:
+  static constexpr QpQ8 kResolution = 40;  ///< `lowest` may return this much more than the lowest.
+
   /// It is no member, because a planner that referred to itself would be put in local memory.
   VPIPE_DEVICE RefinementLimit refinement() const { return {job_, stream_, model_, tracker_, budget_, qp_}; }
 
@@ -100,7 +102,7 @@ class Planner {
   /// mini-GOP's, and is mostly the only round.
   template <class Holds>
   VPIPE_DEVICE QpQ8 lowest(Holds holds) const {
-    constexpr QpQ8 kNear = 31 * 40;
+    constexpr QpQ8 kNear = 31 * kResolution;
     const QpQ8 least = least_shift();
     const QpQ8 most = maximum(kTopQp - minimum(target_.qp, qp_), least);
     QpQ8 low = clamp(stream_.shift - kNear / 2, least, most);
@@ -115,7 +117,7 @@ class Planner {
       const bool is_higher = round == 0 && holding == 0;
       low = round == 0 && first == 0 ? least : is_higher ? found : below;
       high = is_higher ? most : found;
-      if (high - low <= kNear / 31) break;
+      if (high - low <= kResolution) break;
     }
     return high;
   }
@@ -123,7 +125,8 @@ class Planner {
   VPIPE_DEVICE bool is_enough(QpQ8 shift) const {
     const Bits anchor = anchor_bits(shift);
     if (target_.cbr && anchor + budget_.b_picture_bits(shift) <= budget_.spare_bits()) return true;
-    return (target_.bitrate == 0 || (shift >= lowest_step() && budget_.keeps_average(shift, anchor))) &&
+    const bool is_past_average = target_.bitrate == 0 || shift + kResolution >= target_.bounded_shift;
+    return (is_past_average || (shift >= lowest_step() && budget_.keeps_average(shift, anchor))) &&
            (!has_vbv() || budget_.keeps_vbv(shift, anchor));
   }
 

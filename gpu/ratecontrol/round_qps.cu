@@ -48,6 +48,11 @@ struct RoundQps : LeavesGpuIdle {
     const bool avoids_deblocking =
         job.renews_still && shift == 0 && (job.refresh.end == 0 || !job.refresh.allows(y, 3, 0, 0));
     const int last_avoided = avoids_deblocking ? kLastAvoidedQp : 0;
+    const auto max_qp_at = [&](QpQ8 used) {
+      return job.max_qp + (maximum(used - job.bounded_shift, 0) + rounding + 128) / 256;
+    };
+    const int max_qp = max_qp_at(shift);
+    const int split_max_qp = max_qp_at(split.shift);
     int qp = -kQpHysteresis;
     for (int first = y * size.mb_width; first < end; first += kAtOnce) {
       QpQ8 planned[kAtOnce];
@@ -60,8 +65,8 @@ struct RoundQps : LeavesGpuIdle {
         const QpQ8 exact = clamp(planned[k] + (in_split ? split.shift : shift) + rounding, 0, 256 * kMaxQp);
         if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
         if (i >= end) continue;
-        const int whole =
-            clamp(qp <= last_avoided ? minimum(qp, kFirstDeblockedQp - 1) : qp, job.min_qp, job.max_qp);
+        const int whole = clamp(qp <= last_avoided ? minimum(qp, kFirstDeblockedQp - 1) : qp, job.min_qp,
+                                in_split ? split_max_qp : max_qp);
         qps[i] = whole;
         sum += whole;
         planned_sum_q4 += planned[k] >> 4;

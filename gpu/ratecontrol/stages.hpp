@@ -22,7 +22,8 @@ struct QpJob {
   bool renews_still;  ///< See `PicturePlan`.
   int min_qp;
   int max_qp;
-  std::uint8_t* qps;  ///< Gets each macroblock's QP, and then the slice's. Null if all are the same.
+  QpQ8 bounded_shift;  ///< See `RateTarget`.
+  std::uint8_t* qps;   ///< Gets each macroblock's QP, and then the slice's. Null if all are the same.
 };
 
 constexpr bool passes(const QpJob& job, int attempt) {

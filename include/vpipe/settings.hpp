@@ -67,9 +67,11 @@ struct Vui {
   std::optional<int> chroma_location{};
   /// Sets pic_struct_present_flag. The caller must then give each frame a picture timing `Sei`.
   bool picture_timing = false;
-  /// Declares a NAL HRD of variable rate, with multiples of 64 bits a second and of 16 bits. The caller must
-  /// then add the SEI of Annex D, where dpb_output_delay has 8 bits and the other delays and time_offset 24.
+  /// Declares a NAL HRD, with multiples of 64 bits a second and of 16 bits. The caller must then add the SEI
+  /// of Annex D, where dpb_output_delay has 8 bits and the other delays and time_offset 24.
   std::optional<Cap> hrd{};
+  /// Sets the HRD's cbr_flag. The caller must then add filler data, so that the buffer never overflows.
+  bool hrd_cbr = false;
 };
 
 struct Settings {
@@ -141,7 +143,7 @@ struct Settings {
   // With `qp`, these fix the QPs of I-frames and of B-frames.
   std::optional<int> i_qp{};
   std::optional<int> b_qp{};
-  // These bound every macroblock's QP. A bitrate may then be missed, and a VBV may have to freeze a frame.
+  // These bound every macroblock's QP. A bitrate may then be missed. Only a VBV may go past `max_qp`.
   int min_qp = 0;
   int max_qp = kMaxQp;
   /// Ten times the level to declare, such as 41. Unset, it is the lowest that the stream fits.

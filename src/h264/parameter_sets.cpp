@@ -36,12 +36,12 @@ void write_signal_type(const Color& color, int video_format, BitWriter& out) {
   for (const int code : {color.primaries, color.transfer, color.matrix}) out.u(8, code);
 }
 
-void write_hrd(const Cap& hrd, BitWriter& out) {  // E.1.2
-  out.ue(0);                                      // cpb_cnt_minus1
-  out.u(8, 0);                                    // bit_rate_scale, cpb_size_scale
+void write_hrd(const Cap& hrd, bool cbr, BitWriter& out) {  // E.1.2
+  out.ue(0);                                                // cpb_cnt_minus1
+  out.u(8, 0);                                              // bit_rate_scale, cpb_size_scale
   out.ue(hrd.maxrate / 64 - 1);
   out.ue(hrd.bufsize / 16 - 1);
-  out.flag(false);  // cbr_flag
+  out.flag(cbr);
   for (const int length : {24 - 1, 24 - 1, 8 - 1, 24}) out.u(5, length);
 }
 
@@ -59,7 +59,7 @@ void write_vui(const VideoFormat& format, const Tools& tools, BitWriter& out) { 
   out.u(32, 2U * format.frame_rate.num);  // time_scale: a frame lasts two ticks
   out.flag(false);                        // fixed_frame_rate_flag: the caller's timestamps may vary
   out.flag(vui.hrd.has_value());
-  if (vui.hrd) write_hrd(*vui.hrd, out);
+  if (vui.hrd) write_hrd(*vui.hrd, vui.hrd_cbr, out);
   out.u(vui.hrd ? 2 : 1, 0);        // no VCL HRD; low_delay_hrd_flag
   out.flag(vui.picture_timing);     // pic_struct_present_flag
   out.flag(true);                   // bitstream_restriction_flag

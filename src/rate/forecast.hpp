@@ -19,6 +19,8 @@ struct RateTarget {
   int bufsize;  ///< The size of the VBV buffer in bits, or 0 if there is none.
   bool cbr;     ///< Whether the VBV's maxrate is the average bitrate.
   QpQ8 qp;      ///< The planned QP of a P picture.
+  /// Only the VBV asks for a higher shift than this, and `Settings::max_qp` rises by the excess.
+  QpQ8 bounded_shift;
   int macroblocks;
   // `FallbackBits` explains the last three.
   int skipped_bits;

@@ -60,7 +60,11 @@ void Forecaster::change_rates(const Settings& settings) {
 void Forecaster::set_target(const Settings& settings) {
   target_.bitrate = static_cast<int>(tools_.bitrate);
   lag_ = tools_.bframes > 0 ? kMaxRateLag : 0;
+  constexpr QpQ8 kPastAnyShift = 4 * 256 * kMaxQp;
+  target_.bounded_shift = kPastAnyShift;
   if (!tools_.vbv) return;
+  if (tools_.max_qp < kMaxQp)
+    target_.bounded_shift = tools_.bitrate == 0 ? 0 : 256 * tools_.max_qp - planned_qp_;
   limits_.emplace(format_, settings, syntax_.fallback_bits());
   target_.bufsize = static_cast<int>(tools_.vbv->bufsize);
   target_.cbr = tools_.vbv->maxrate == tools_.bitrate;

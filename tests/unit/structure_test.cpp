@@ -59,6 +59,32 @@ TEST_CASE("the limits hold a QP that a bitrate would take past them") {
   for (const Packet& packet : encoded.packets) CHECK(packet.stats.qp == qp);
 }
 
+TEST_CASE("a VBV goes past the highest QP where it must, and an average does not") {
+  const Video video = make_video(Content::drift, 96, 64, 30, 1);
+  Settings settings{.preset = Preset::fast, .maxrate = 30'000, .bufsize = 15'000};
+  settings.bframes = GENERATE(0, 3);
+  if (GENERATE(false, true)) {
+    settings.bitrate = 25'000;
+  } else {
+    settings.crf = 12;
+  }
+  const auto worst = [&](const Video& frames) {
+    std::pair<double, int> result{100, 0};
+    for (const Packet& packet : encode(frames, settings).packets)
+      result = {std::min(result.first, packet.stats.psnr_y.value()),
+                std::max(result.second, packet.stats.qp.value())};
+    return result;
+  };
+  const double unbounded_psnr = worst(video).first;
+  settings.max_qp = 15;
+  const auto [psnr, qp] = worst(video);
+  CHECK(qp > 15);
+  CHECK(psnr > unbounded_psnr - 2);
+
+  settings.maxrate = settings.bufsize = 20'000'000;
+  CHECK(worst(make_video(Content::noise, 64, 48, 20, 1)).second == 15);
+}
+
 TEST_CASE("the parameter sets are those before a key frame, with the level that was asked for") {
   const Video video = make_video(Content::flat, 352, 288, 1, 1);
   Settings settings{.preset = Preset::fast, .maxrate = 300'000, .bufsize = 40'000, .level = 31};
