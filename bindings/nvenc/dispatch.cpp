@@ -33,7 +33,7 @@ NVENCSTATUS report(NVENCSTATUS status, const char* message, Route* route) {
   std::snprintf(thread_error, sizeof thread_error, "%s", message);
   // A caller that has no session cannot ask it for the reason.
   const bool is_unseen = route == nullptr && status != NV_ENC_ERR_INVALID_PTR;
-  spdlog::log(is_unseen ? spdlog::level::err : spdlog::level::info, "{}", message);
+  spdlog::log(is_unseen ? spdlog::level::err : spdlog::level::info, "a call to NVENC failed: {}", message);
   if (route == nullptr) return status;
   const std::lock_guard lock(route->mutex);
   route->last_error = message;

@@ -153,7 +153,7 @@ class Emulated(ProgramTest):
 
     def test_a_constant_rate_keeps_to_the_hrd_that_it_declares(self):
         self.noise(30, WIDTH, HEIGHT)
-        options = "-rc cbr -b:v 150k -bufsize 30k -g 12 -bf 3 -b_ref_mode middle -rc-lookahead 4"
+        options = "-vf tpad=30:stop=20 -rc cbr -b:v 150k -bufsize 30k -g 12 -bf 3 -b_ref_mode middle -rc-lookahead 4"
         self.run_with("ffmpeg -nostdin -v error -i noise.y4m -c:v h264_nvenc", options, "out.h264")
         trace = self.succeed("ffmpeg -i out.h264 -c copy -bsf:v trace_headers -f null -").stderr.decode()
         if "bit_rate_value_minus1" not in trace:
@@ -166,7 +166,7 @@ class Emulated(ProgramTest):
             64 * (values("bit_rate_value_minus1")[0] + 1),
             16 * (values("cpb_size_value_minus1")[0] + 1),
         )
-        self.assertEqual((rate, size), (149_952, 30_000))
+        self.assertEqual((rate, size, values("cbr_flag")[0]), (149_952, 30_000, 1))
         packets = self.describe("out.h264", "-show_packets")["packets"]
         starts = iter(values("initial_cpb_removal_delay"))
         # C.1: when each unit has arrived, is removed and is shown, in seconds.
@@ -174,12 +174,13 @@ class Emulated(ProgramTest):
         for packet, ticks, wait in zip(
             packets, values("cpb_removal_delay"), values("dpb_output_delay"), strict=True
         ):
-            lead = next(starts) / 90_000 if "K" in packet["flags"] else size / rate
+            lead = next(starts) / 90_000 if "K" in packet["flags"] else None
             removed = lead if period is None else period + ticks / 50
             if "K" in packet["flags"]:
-                self.assertLessEqual(lead, removed - arrived + 1 / 90_000)
+                self.assertAlmostEqual(lead, removed - arrived, delta=1 / 90_000)
                 period = removed
-            arrived = max(arrived, removed - lead) + 8 * int(packet["size"]) / rate
+            self.assertLessEqual((removed - arrived) * rate, size + 1e-3)
+            arrived += 8 * int(packet["size"]) / rate
             self.assertLessEqual(arrived, removed)
             shown.append(removed + wait / 50)
         order = [frame["pkt_pos"] for frame in self.describe("out.h264", "-show_frames")["frames"]]

@@ -43,6 +43,11 @@ class Run(ProgramTest):
         for command, status in (("", 2), ("--what true", 2), ("--print true", 2), ("no-such-command", 127)):
             done = self.launch(command)
             self.assertEqual((done.returncode, done.stdout, bool(done.stderr)), (status, b"", True))
+        self.assertIn(b"there is no command no-such-command", done.stderr)
+
+    def test_the_version_is_vpipe_s(self):
+        version = self.succeed(program("vpipe-emulated"), "--version").stdout.split()[1]
+        self.assertEqual(self.launch("--version").stdout.split(), [b"vpipe-run", version])
 
     def test_a_gpu_that_cannot_run_vpipe_or_that_fails_is_named(self):
         self.noise(60)

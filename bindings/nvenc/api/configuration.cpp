@@ -1,5 +1,7 @@
 #include "bindings/nvenc/api/configuration.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -111,7 +113,8 @@ int slices_of(const NV_ENC_CONFIG_H264& h264, const VideoFormat& format) {
   const int rows = (format.height + 15) / 16;
   const int data = narrowed(h264.sliceModeData);
   if (h264.sliceMode == kCount) {
-    refuse_if(data > rows, "more slices than rows of macroblocks");
+    refuse_if(data > rows,
+              fmt::format("more slices than rows of macroblocks, of which this size has {}", rows).c_str());
     return data;
   }
   const int unit = h264.sliceMode == kRows ? 1 : (format.width + 15) / 16;
@@ -142,11 +145,16 @@ void set_cap(const NV_ENC_RC_PARAMS& rate, std::int64_t maxrate, bool holds_one_
   settings.bufsize = std::min(bufsize, kMaxBitrate);
 }
 
+// API 12.1 dropped the modes above 2, which differ from VBR and CBR only in their passes.
+constexpr unsigned kConstantModes[] = {NV_ENC_PARAMS_RC_CBR, 0x8, 0x10};
+constexpr unsigned kVariableModes[] = {NV_ENC_PARAMS_RC_VBR, 0x4, 0x20};
+
+bool has_constant_rate(const NV_ENC_RC_PARAMS& rate) {
+  return std::ranges::count(kConstantModes, unsigned{rate.rateControlMode}) != 0;
+}
+
 void set_rate(const NV_ENC_RC_PARAMS& rate, const TunedPreset& preset, const VideoFormat& format,
               Settings& settings) {
-  // API 12.1 dropped the modes above 2, which differ from VBR and CBR only in their passes.
-  constexpr unsigned kConstantModes[] = {NV_ENC_PARAMS_RC_CBR, 0x8, 0x10};
-  constexpr unsigned kVariableModes[] = {NV_ENC_PARAMS_RC_VBR, 0x4, 0x20};
   const unsigned mode = rate.rateControlMode;
   if (mode == NV_ENC_PARAMS_RC_CONSTQP) {
     settings.qp = narrowed(rate.constQP.qpInterP);
@@ -157,7 +165,7 @@ void set_rate(const NV_ENC_RC_PARAMS& rate, const TunedPreset& preset, const Vid
   if (rate.enableMinQP) settings.min_qp = bound_of(rate.minQP);
   if (rate.enableMaxQP) settings.max_qp = std::min(bound_of(rate.maxQP), kMaxQp);
   const bool holds_one_frame = preset.tuning == NV_ENC_TUNING_INFO_ULTRA_LOW_LATENCY;
-  if (std::ranges::count(kConstantModes, mode) != 0) {
+  if (has_constant_rate(rate)) {
     constexpr double kUsualBitsForAPixel = 0.1;
     const double usual =
         kUsualBitsForAPixel * format.width * format.height * format.frame_rate.num / format.frame_rate.den;
@@ -268,13 +276,15 @@ Packaging packaging_of(const Request& request, const VideoFormat& format, Settin
   std::optional<Cap> cap = cap_of(settings, format);
   refuse_if(packaging.hrd && !cap, "buffering periods without CBR or a maxBitRate");
   if (!cap) return packaging;
-  const bool is_constant = cap->maxrate == settings.bitrate;
-  packaging.filler = h264.enableFillerDataInsertion && is_constant;
+  const bool is_constant = has_constant_rate(request.config->rcParams);
+  // Before NVENC had a switch for filler data, buffering periods were that switch.
+  packaging.filler = is_constant && (h264.enableFillerDataInsertion || packaging.hrd);
   if (packaging.hrd) {
     constexpr int kLongestDelay = 180;  // In seconds. The 24 bits of a delay hold no more.
     cap->maxrate -= cap->maxrate % 64;
     cap->bufsize = std::min(cap->bufsize - cap->bufsize % 16, kLongestDelay * cap->maxrate);
     settings.vui.hrd = cap;
+    settings.vui.hrd_cbr = packaging.filler;
   }
   const double fps = 1.0 * format.frame_rate.num / format.frame_rate.den;
   packaging.cap = *cap;
@@ -282,10 +292,13 @@ Packaging packaging_of(const Request& request, const VideoFormat& format, Settin
   if (!packaging.timing) return packaging;
 
   constexpr std::int64_t kLeastBits = 1000;
-  settings.maxrate =
-      std::max(cap->maxrate - static_cast<std::int64_t>(timing_bits(h264) * fps + 1), kLeastBits);
+  // Filler data that is rounded up leaves the buffer a little short of full.
+  const int rounding_bits = packaging.filler ? 8 * Packaging::kEmptyFillerBytes : 0;
+  const int frame_bits = timing_bits(h264) + (settings.one_frame_buffer ? rounding_bits : 0);
+  settings.maxrate = std::max(cap->maxrate - static_cast<std::int64_t>(frame_bits * fps + 1), kLeastBits);
   if (settings.bitrate) settings.bitrate = std::min(*settings.bitrate, *settings.maxrate);
-  if (settings.bufsize) settings.bufsize = std::max(cap->bufsize - 2 * timing_bits(h264), kLeastBits);
+  if (settings.bufsize)
+    settings.bufsize = std::max(cap->bufsize - 2 * timing_bits(h264) - rounding_bits, kLeastBits);
   return packaging;
 }
 

@@ -17,6 +17,7 @@ struct Packaging {
   bool timing = false;  ///< Whether each picture gets a timing message, for which the VBV leaves room.
   bool hrd = false;     ///< Whether that has an HRD's delays, and a key frame a buffering period.
   bool filler = false;
+  static constexpr int kEmptyFillerBytes = 6;
   Cap cap{};           ///< The caller's VBV, which counts all that is added here.
   double inflow = 0;   ///< The bits that it gains in each frame's time.
   int reordering = 0;  ///< The most frames by which a picture comes late.

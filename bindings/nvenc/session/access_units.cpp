@@ -1,6 +1,7 @@
 #include "bindings/nvenc/session/access_units.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace vpipe::nvenc {
 namespace {
@@ -19,14 +20,19 @@ void append_delimiter(PictureType type, std::vector<std::uint8_t>& out) {  // 7.
   out.push_back(primary_pic_type << 5 | kTrailingBits >> 3);
 }
 
-/// Filler data takes only the bits that would overflow the buffer, which rate control has given up (7.3.2.7).
-void append_filler(double excess_bits, std::vector<std::uint8_t>& out) {
-  constexpr int kEmptyFillerBytes = 6;
-  const auto bytes = static_cast<std::int64_t>(excess_bits / 8);
-  if (bytes < kEmptyFillerBytes) return;
+/// Filler data takes the bits that would overflow the buffer, which rate control has given up (7.3.2.7). An
+/// HRD allows no overflow at all, so for it the size is rounded up.
+void append_filler(double excess_bits, bool rounds_up, std::vector<std::uint8_t>& out) {
+  constexpr int kEmpty = Packaging::kEmptyFillerBytes;
+  if (excess_bits <= 0 || (!rounds_up && excess_bits < 8 * kEmpty)) return;
+  const auto bytes = static_cast<std::int64_t>(rounds_up ? std::ceil(excess_bits / 8) : excess_bits / 8);
   start_nal_unit(12, out);
-  out.insert(out.end(), bytes - kEmptyFillerBytes, 0xff);
+  out.insert(out.end(), std::max<std::int64_t>(bytes - kEmpty, 0), 0xff);
   out.push_back(kTrailingBits);
+}
+
+double bits_in_a_tick(const Cap& cap) {
+  return static_cast<double>(cap.maxrate) / 90'000;
 }
 
 }  // namespace
@@ -38,9 +44,9 @@ Timing AccessUnits::timing_of(const Packet& packet, const Submission& frame) {
   timing.delays = {static_cast<std::uint32_t>(2 * (written_ - period_start_)),
                    static_cast<std::uint32_t>(2 * (packet.stats.frame - written_ + packaging.reordering))};
   if (!packet.keyframe) return timing;
+  const double tick = bits_in_a_tick(packaging.cap);
   const auto time_of = [&](double bits) {
-    return static_cast<std::uint32_t>(
-        std::max(90'000 * bits / static_cast<double>(packaging.cap.maxrate), 1.0));
+    return static_cast<std::uint32_t>(std::max(bits / tick + 1e-6, 1.0));
   };
   timing.period = {time_of(fullness_),
                    time_of(static_cast<double>(packaging.cap.bufsize)) - time_of(fullness_)};
@@ -53,6 +59,11 @@ void AccessUnits::write(const Packet& packet, const Submission& frame, std::vect
   const Packaging& packaging = frame.packaging;
   const auto bufsize = static_cast<double>(packaging.cap.bufsize);
   fullness_ = written_ == 0 ? 0.9 * bufsize : std::min(fullness_, bufsize);
+  if (written_ == 0 &&
+      packaging.hrd) {  // The first delay is in whole ticks, and all later ones follow from it.
+    const double tick = bits_in_a_tick(packaging.cap);
+    fullness_ = std::ceil(fullness_ / tick) * tick;
+  }
 
   out.clear();
   if (packaging.delimiter) append_delimiter(packet.stats.type, out);
@@ -70,7 +81,7 @@ void AccessUnits::write(const Packet& packet, const Submission& frame, std::vect
   const auto next_fullness = [&] {
     return fullness_ - 8.0 * static_cast<double>(out.size()) + packaging.inflow;
   };
-  if (packaging.filler) append_filler(next_fullness() - bufsize, out);
+  if (packaging.filler) append_filler(next_fullness() - bufsize, packaging.hrd, out);
   fullness_ = next_fullness();
   ++written_;
 }
