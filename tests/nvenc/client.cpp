@@ -48,8 +48,8 @@ const NV_ENCODE_API_FUNCTION_LIST& api() {
   return list;
 }
 
-Client::Client(const Video& first_video, const GUID& preset, bool is_primary)
-    : video(first_video), is_primary_(is_primary) {
+Client::Client(Video first_video, const GUID& preset, bool is_primary)
+    : video(std::move(first_video)), is_primary_(is_primary) {
   if (is_primary) {
     cu("cuDevicePrimaryCtxRetain", &context, 0);
   } else {

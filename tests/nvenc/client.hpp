@@ -41,8 +41,7 @@ class Client {
   using Change = std::function<void(NV_ENC_PIC_PARAMS&)>;
 
   /// It has the preset's configuration at a fixed quality, which a test may change before it calls `start`.
-  explicit Client(const Video& first_video, const GUID& preset = NV_ENC_PRESET_P3_GUID,
-                  bool is_primary = false);
+  explicit Client(Video first_video, const GUID& preset = NV_ENC_PRESET_P3_GUID, bool is_primary = false);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();

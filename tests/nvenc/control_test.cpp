@@ -22,7 +22,7 @@ std::size_t bytes_of(const Client& client, int first, int end) {
 }
 
 bool holds(const Bytes& bytes, const Bytes& part) {
-  return !std::ranges::search(bytes, part).empty();
+  return std::search(bytes.begin(), bytes.end(), part.begin(), part.end()) != bytes.end();
 }
 
 TEST_CASE("delimiters, parameter sets, SEI and slices are where the caller asks") {

@@ -78,10 +78,12 @@ class NvencClient {
 
   void run(std::int64_t frames, Measurements& measurements, io::OutputFile* output) {
     const std::int64_t ring = std::ssize(slots_);
+    auto slot = slots_.begin();
     for (std::int64_t index = 0; index < frames + ring; ++index) {
       if (index == frames) encode({.encodePicFlags = NV_ENC_PIC_FLAG_EOS});
-      if (index >= ring) take(slots_[index % ring], measurements, output);
-      if (index < frames) submit(index, slots_[index % ring]);
+      if (index >= ring) take(*slot, measurements, output);
+      if (index < frames) submit(index, *slot);
+      if (++slot == slots_.end()) slot = slots_.begin();
     }
   }
 

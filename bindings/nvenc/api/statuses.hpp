@@ -37,7 +37,7 @@ void require_memory(const void* pointer, std::size_t bytes, const char* name);
 
 template <class T>
 T& pointee(T* pointer, const char* name) {
-  require_memory(pointer, sizeof(T), name);
+  require_memory(pointer, sizeof(T), name);  // NOLINT(bugprone-sizeof-expression): T may be a handle.
   return *pointer;
 }
 

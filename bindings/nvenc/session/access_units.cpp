@@ -89,10 +89,11 @@ void AccessUnits::write(const Packet& packet, const Submission& frame, std::vect
 std::uint32_t find_slices(std::span<const std::uint8_t> unit, std::uint32_t* offsets) {
   std::uint32_t count = 0;
   for (auto rest = unit; !rest.empty();) {
-    const auto found = std::ranges::search(rest, kStartCode);
-    rest = {found.end(), rest.end()};
+    const auto found = std::search(rest.begin(), rest.end(), kStartCode.begin(), kStartCode.end());
+    if (found == rest.end()) break;
+    rest = {found + kStartCode.size(), rest.end()};
     if (rest.empty() || ((rest[0] & 31) != 1 && (rest[0] & 31) != 5)) continue;
-    if (offsets != nullptr) offsets[count] = found.data() - unit.data();
+    if (offsets != nullptr) offsets[count] = found - unit.begin();
     ++count;
   }
   return count;

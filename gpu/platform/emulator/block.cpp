@@ -13,8 +13,6 @@ constinit thread_local Position position;
 
 namespace {
 
-namespace context = boost::context;
-
 constexpr int kMaxThreads = 1024;
 constexpr int kHost = kMaxThreads;
 constexpr std::size_t kStackBytes = std::size_t{64} << 10;
@@ -27,16 +25,16 @@ constexpr std::size_t kStackBytes = std::size_t{64} << 10;
 /// Starts each stack at another offset in its page; otherwise all their tops fall in the same cache sets.
 struct StaggeredStack {
   std::size_t offset;
-  context::protected_fixedsize_stack stacks{kStackBytes};
+  boost::context::protected_fixedsize_stack stacks{kStackBytes};
 
-  context::stack_context allocate() {
-    context::stack_context stack = stacks.allocate();
+  boost::context::stack_context allocate() {
+    boost::context::stack_context stack = stacks.allocate();
     stack.sp = static_cast<char*>(stack.sp) - offset;
     stack.size -= offset;
     return stack;
   }
 
-  void deallocate(context::stack_context& stack) {
+  void deallocate(boost::context::stack_context& stack) {
     stack.sp = static_cast<char*>(stack.sp) + offset;
     stack.size += offset;
     stacks.deallocate(stack);
@@ -99,7 +97,7 @@ class Scheduler {
   };
 
   void create(int index) {
-    const auto body = [this](context::fiber&& from) -> context::fiber {
+    const auto body = [this](boost::context::fiber&& from) -> boost::context::fiber {
       fibers_[previous_] = std::move(from);
       for (;; run_next()) {
         (*kernel_)();
@@ -130,11 +128,11 @@ class Scheduler {
     const int next = ready_count_ > 0 ? ready_[--ready_count_] : kHost;
     if (next == position.thread) return;
     previous_ = std::exchange(position.thread, next);
-    context::fiber from = std::move(fibers_[next]).resume();
+    boost::context::fiber from = std::move(fibers_[next]).resume();
     fibers_[previous_] = std::move(from);
   }
 
-  std::array<context::fiber, kMaxThreads + 1> fibers_;
+  std::array<boost::context::fiber, kMaxThreads + 1> fibers_;
   std::array<Warp, kMaxThreads / 32> warps_{};
   std::array<int, kMaxThreads> ready_{};
   const std::function<void()>* kernel_ = nullptr;
