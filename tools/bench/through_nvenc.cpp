@@ -20,11 +20,11 @@ namespace {
 void set_rate_options(const Settings& settings, NV_ENC_RC_PARAMS& rate) {
   rate.enableAQ = settings.tune != Tune::psnr;
   if (settings.qp) {
-    const auto qp = [&](int offset) {
-      return static_cast<std::uint32_t>(std::clamp(*settings.qp + offset, 0, kMaxQp));
-    };
+    // The picture types keep the preset's distances.
+    const int shift = *settings.qp - static_cast<int>(rate.constQP.qpInterP);
+    for (std::uint32_t* qp : {&rate.constQP.qpInterP, &rate.constQP.qpInterB, &rate.constQP.qpIntra})
+      *qp = std::clamp(static_cast<int>(*qp) + shift, 0, kMaxQp);
     rate.rateControlMode = NV_ENC_PARAMS_RC_CONSTQP;
-    rate.constQP = {.qpInterP = qp(0), .qpInterB = qp(5), .qpIntra = qp(-3)};
   }
   if (settings.crf) {
     const long quality_q8 = std::max(std::lround(256 * *settings.crf), 1L);
