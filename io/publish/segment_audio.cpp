@@ -32,8 +32,10 @@ SegmentAudio::SegmentAudio(const AVCodecParameters* sound, std::function<void(co
 
 void SegmentAudio::write_until(std::int64_t until) {
   for (; !held_.empty() && held_.front()->dts < until; held_.pop_front()) {
-    const AVPacket& packet = *held_.front();
+    AVPacket& packet = *held_.front();
     if (packet.dts < end_ - kMillisecond) continue;
+    // The encoder's last frame states only the samples that it was given, but a player plays all of it.
+    if (silence_) packet.duration = silence_->duration;
     fill_until(packet.dts);
     write_(packet);
     end_ = packet.dts + packet.duration;

@@ -9,6 +9,9 @@
 #include <thread>
 
 #include "io/live/packet_queue.hpp"
+#include "io/mux/aac_track.hpp"
+#include "io/mux/sound_source.hpp"
+#include "io/publish/segment_audio.hpp"
 #include "io/sync/live_clock.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/videos.hpp"
@@ -46,6 +49,31 @@ TEST_CASE("whatever a source's clock does, times rise with ours and the tracks s
       REQUIRE(std::abs(time - (now - first)) <= (spell + 1) * 30 * kMillisecond);
     }
   }
+}
+
+TEST_CASE("the silence that ends a segment follows the last AAC frame, however few samples that has") {
+  constexpr int kRate = 48'000;
+  constexpr int kFrameSamples = 1024;
+  constexpr std::int64_t kFrame = kFrameSamples * kSecond / kRate;
+  const int rest = GENERATE(1, 16, 500, 1023, 1024);
+  CAPTURE(rest);
+  const SoundSource sound = sound_in_memory({std::vector<float>(4 * kFrameSamples + rest), 1, kRate});
+  const auto encoder = open_aac_track(sound.track, sound.name);
+  const auto parameters = own(avcodec_parameters_alloc());
+  encoder->describe(*parameters);
+
+  std::int64_t end = 0;
+  SegmentAudio audio(parameters.get(), [&](const AVPacket& packet) {
+    CHECK(std::abs(packet.dts - end) <= 1);  // Times are rounded to microseconds.
+    CHECK(std::abs(packet.duration - kFrame) <= 1);
+    end = packet.dts + packet.duration;
+  });
+  const auto push = [&](AVPacket& packet) { audio.push(packet); };
+  for (const auto packet = own(av_packet_alloc()); sound.read(*packet); av_packet_unref(packet.get()))
+    encoder->write(*packet, push);
+  encoder->finish(push);
+  audio.end_at(kSecond / 2);
+  CHECK(end > kSecond / 2 - kFrame);
 }
 
 TEST_CASE("a burst after a stall keeps its timestamps and its capture times") {
