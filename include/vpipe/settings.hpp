@@ -151,6 +151,9 @@ struct Settings {
   /// With `intra_refresh`: the most frames that the band takes to cross the picture.
   std::optional<int> refresh_frames{};
   Vui vui{};
+  /// IDR pictures alternate between this idr_pic_id, 0 to 14, and the next. Two in a row must differ in it,
+  /// so a stream that is appended to another needs a different pair.
+  int idr_pic_id = 0;
 };
 
 /// The members of `Settings` that can change while a stream runs.

@@ -100,6 +100,7 @@ void require_sound_structure(const Settings& settings) {
     if (hrd->maxrate % 64 != 0 || hrd->bufsize % 16 != 0)
       throw UsageError("`vui.hrd` has a rate in multiples of 64, and a size in multiples of 16");
   }
+  require_range("`idr_pic_id`", settings.idr_pic_id, 0, 14);
   require_range("`vui.video_format`", settings.vui.video_format, 0, 5);
   require_range("`vui.chroma_location`", settings.vui.chroma_location.value_or(0), 0, 5);
 }

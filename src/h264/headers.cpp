@@ -136,7 +136,7 @@ BitWriter Headers::slice_header(const PicturePlan& plan, const Numbering& number
   out.ue(plan.idr() ? 2 : b ? 1 : 0);  // slice_type
   out.ue(0);                           // pic_parameter_set_id
   out.u(frame_num_bits(tools_), numbering.frame_num);
-  if (plan.idr()) out.ue(plan.idr_index % 2);  // idr_pic_id, in which successive IDR pictures must differ
+  if (plan.idr()) out.ue(tools_.idr_pic_id + plan.idr_index % 2);
   if (tools_.bframes > 0) out.u(kPocBits, 2U * plan.frames_since_idr);
   if (b) out.flag(true);  // direct_spatial_mv_pred_flag
   if (!plan.idr()) write_lists(plan, numbering, default_list_size(tools_), out);

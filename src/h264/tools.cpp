@@ -128,6 +128,7 @@ Tools::Tools(const Settings& settings)
       profile(settings.profile),
       level(settings.level),
       vui(settings.vui),
+      idr_pic_id(settings.idr_pic_id),
       cabac(profile != Profile::baseline),
       transform_8x8(profile == Profile::high),
       chroma_qp_offset(settings.tune == Tune::ssim ? 0 : -2) {

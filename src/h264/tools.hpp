@@ -59,6 +59,7 @@ struct Tools : CodingTools {
   Profile profile;
   std::optional<int> level;
   Vui vui;
+  int idr_pic_id;  ///< Successive IDR pictures must differ in it (7.4.3), so every other one has the next.
   bool cabac;
   bool transform_8x8;
   int chroma_qp_offset;  ///< In whole QPs. Chroma errors last, because later pictures seldom correct them.

@@ -216,6 +216,25 @@ TEST_CASE("frames that wait for reordering survive a reconfiguration, and a stre
   CHECK(decoded(client.stream()).size() == 11);
 }
 
+TEST_CASE("IDR pictures in a row differ in idr_pic_id, even where the stream starts anew") {
+  // The frame and its QP stay the same, so nothing else can tell two pictures apart.
+  Client client(moving(1), NV_ENC_PRESET_P1_GUID);
+  client.rate.rateControlMode = NV_ENC_PARAMS_RC_CONSTQP;
+  client.rate.constQP = {30, 30, 30};
+  client.h264.repeatSPSPPS = 1;
+  client.start(2);
+  for (const int frames : {1, 1, 2, 1, 3, 0, 1, 0, 0, 2}) {
+    client.run(frames, [](auto& picture) { picture.encodePicFlags = NV_ENC_PIC_FLAG_FORCEIDR; });
+    client.finish();
+    client.check(client.reconfigure());
+  }
+  REQUIRE(client.types() == std::string(11, 'I'));
+  for (std::size_t i = 1; i < client.units.size(); ++i)
+    CHECK(client.units[i].bytes != client.units[i - 1].bytes);
+  const auto pictures = decoded(client.stream());
+  CHECK(std::ranges::count(pictures, pictures.front()) == 11);
+}
+
 TEST_CASE("after an invalidation, the decoder needs none of the lost pictures") {
   const int dpb = GENERATE(0, 4);
   Client client(moving(10), NV_ENC_PRESET_P2_GUID);

@@ -102,7 +102,7 @@ TEST_CASE("settings of structure that cannot be are refused") {
        {Settings{.look_ahead = 49}, Settings{.low_latency = true, .look_ahead = 1}, Settings{.b_layers = 0},
         Settings{.references = 0}, Settings{.i_qp = 20}, Settings{.qp = 20, .b_qp = 52},
         Settings{.min_qp = 30, .max_qp = 29}, Settings{.level = 14}, Settings{.refresh_frames = 0},
-        Settings{.vui = {.video_format = 6}}})
+        Settings{.vui = {.video_format = 6}}, Settings{.idr_pic_id = -1}})
     CHECK_THROWS_AS(validate(settings), UsageError);
 }
 

@@ -63,6 +63,8 @@ void Session::initialize(const Request& request) {
 void Session::open(const Configuration& next) {
   Settings settings = next.settings;
   settings.statistics = stats_ != nullptr;
+  // The last encoder may end with an IDR picture, so the next one takes the other pair of IDs.
+  settings.idr_pic_id = submitted_ > first_frame_ ? 2 - idr_pic_id_ : idr_pic_id_;
   std::vector<std::uint8_t> sets = parameter_sets(next.format, settings);
   Encoder encoder(next.format, settings);
   encoder.set_callback([this, first = submitted_, units = AccessUnits(sets)](const Packet& packet) mutable {
@@ -82,6 +84,7 @@ void Session::open(const Configuration& next) {
   configuration_ = next;
   has_ended_ = owes_idr_ = false;
   frames_in_gop_ = 0;
+  idr_pic_id_ = settings.idr_pic_id;
   first_frame_ = submitted_;
   first_pts_ = next_pts_;
   latest_.clear();

@@ -82,6 +82,7 @@ class Session {
   bool has_ended_ = false;
   std::int64_t submitted_ = 0;
   int frames_in_gop_ = 0;
+  int idr_pic_id_ = 0;            ///< The current encoder's `Settings::idr_pic_id`.
   std::int64_t first_frame_ = 0;  ///< Of the current encoder, as is its time in microseconds.
   std::int64_t first_pts_ = 0;
   std::int64_t next_pts_ = 0;

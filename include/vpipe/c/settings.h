@@ -11,7 +11,8 @@ enum { VPIPE_PRESET_FAST, VPIPE_PRESET_MEDIUM, VPIPE_PRESET_SLOW, VPIPE_PRESET_U
 enum { VPIPE_PROFILE_BASELINE, VPIPE_PROFILE_MAIN, VPIPE_PROFILE_HIGH };
 enum { VPIPE_TUNE_VISUAL, VPIPE_TUNE_PSNR, VPIPE_TUNE_SSIM };
 
-/// The members of `vpipe::Settings`, but for `vui`. Those from `qp` to `gpu_timeout_s` start as VPIPE_UNSET.
+/// The members of `vpipe::Settings`, but for `vui` and `idr_pic_id`. Those from `qp` to `gpu_timeout_s` start
+/// as VPIPE_UNSET.
 typedef struct vpipe_settings {
   size_t size;
   int preset;   ///< VPIPE_PRESET_*
