@@ -35,9 +35,9 @@ class VbvLimits {
 int frames_in_buffer(const VideoFormat& format, const Cap& vbv);
 
 /// Unless `settings` name a number of B pictures, limits it so that the VBV buffer can pay for their anchors.
-/// Warns if the buffer is too small for the average bitrate.
 Settings fitted_to_buffer(const VideoFormat& format, Settings settings);
 
+/// Warns if the buffer is too small for the average bitrate.
 void warn_of_small_buffer(const VideoFormat& format, const Settings& settings);
 
 }  // namespace vpipe
