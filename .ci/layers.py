@@ -31,7 +31,7 @@ STACKS = [
     [*PUBLIC_IO, "bindings/c"],
     [*PUBLIC_IO, "bindings/python"],
     [*PUBLIC_IO, "bindings/gstreamer"],
-    # NVENC's API promises a status for a wild pointer, which src/base can tell.
+    # NVENC's API needs src/base to tell a wild pointer, and to write the bits of its SEI.
     [*PUBLIC, "src/base", *NVENC],
     [*PUBLIC_IO, "samples"],
     [*PUBLIC_IO, *TOOLS, "tools/cli"],

@@ -77,18 +77,6 @@ void append_recovery_point(int frames_to_come, std::vector<std::uint8_t>& out) {
 
 }  // namespace
 
-void append_escaped(std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t>& out) {
-  int zeros = 0;
-  for (const std::uint8_t byte : rbsp) {
-    if (zeros == 2 && byte <= 3) {
-      out.push_back(3);
-      zeros = 0;
-    }
-    out.push_back(byte);
-    zeros = byte == 0 ? zeros + 1 : 0;
-  }
-}
-
 void append_sei(std::span<const Sei> messages, std::vector<std::uint8_t>& out) {  // 7.3.2.3
   if (messages.empty()) return;
   thread_local std::vector<std::uint8_t> rbsp;

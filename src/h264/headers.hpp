@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "src/h264/bit_writer.hpp"
+#include "src/base/bit_writer.hpp"
 #include "src/h264/dpb.hpp"
 #include "src/plan/picture_plan.hpp"
 #include "vpipe/directions.hpp"
@@ -37,8 +37,5 @@ void append_sei(std::span<const Sei> messages, std::vector<std::uint8_t>& out);
 
 /// The offset of the first slice's start code in an Annex B packet.
 std::size_t first_slice_at(std::span<const std::uint8_t> packet);
-
-/// Appends `rbsp` with emulation-prevention bytes (7.4.1).
-void append_escaped(std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t>& out);
 
 }  // namespace vpipe::h264

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/h264/bit_writer.hpp"
+#include "src/base/bit_writer.hpp"
 #include "src/h264/tools.hpp"
 #include "vpipe/frame.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gpu/cabac/bin.hpp"
-#include "src/h264/headers.hpp"
+#include "src/base/bit_writer.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/encoding.hpp"
 #include "tests/support/lone_picture.hpp"
@@ -54,7 +54,7 @@ Bytes serial_bytes(const LonePicture& picture, const std::vector<MacroblockBins>
     }
     coder.terminate(true);
     stream.insert(stream.end(), {0, 0, 0, 1, job.header.nal_unit_header});
-    h264::append_escaped(coder.bytes(), stream);
+    append_escaped(coder.bytes(), stream);
   }
   return stream;
 }

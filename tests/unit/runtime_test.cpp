@@ -10,8 +10,8 @@
 #include "gpu/h264/open_stream.hpp"
 #include "gpu/lookahead/stages.hpp"
 #include "gpu/runtime/scratch.hpp"
+#include "src/base/bit_writer.hpp"
 #include "src/cpu/stages.hpp"
-#include "src/h264/headers.hpp"
 #include "src/image/picture_view.hpp"
 #include "src/pipeline/stream.hpp"
 #include "tests/support/catch.hpp"
@@ -162,7 +162,7 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   }
   bench.run(h264::escape_slices, job);
   Bytes expected;
-  vpipe::h264::append_escaped(rbsp, expected);
+  append_escaped(rbsp, expected);
   REQUIRE(job.out.host_totals->bytes == std::ssize(expected));
   if (job.out.host_totals->bytes > job.out.packet_room)
     expected.assign(room, 7);  // It must stay on the device.

@@ -1,11 +1,13 @@
+// Writes the headers and SEI messages of a NAL unit. The clauses are H.264's.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <vector>
 
-namespace vpipe::h264 {
+namespace vpipe {
 
 /// Writes the syntax elements (7.2) of one header, most significant bit first.
 class BitWriter {
@@ -41,4 +43,17 @@ class BitWriter {
   int size_ = 0;
 };
 
-}  // namespace vpipe::h264
+/// Appends `rbsp` with emulation-prevention bytes (7.4.1).
+inline void append_escaped(std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t>& out) {
+  int zeros = 0;
+  for (const std::uint8_t byte : rbsp) {
+    if (zeros == 2 && byte <= 3) {
+      out.push_back(3);
+      zeros = 0;
+    }
+    out.push_back(byte);
+    zeros = byte == 0 ? zeros + 1 : 0;
+  }
+}
+
+}  // namespace vpipe
