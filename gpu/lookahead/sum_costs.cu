@@ -29,10 +29,10 @@ struct SumCosts {
     for (int i = simt::thread(); i < job.size.macroblocks(); i += kThreads) {
       const BlockCost block = simt::global(job.costs)[i];
       const std::uint32_t least = block.inter < block.intra ? block.inter : block.intra;
-      own = own + CostSums{least, root(least), root(block.intra)};
+      own = own + CostSums{least, root(least), root(block.intra), root(squared_motion(block))};
     }
     const CostSums sums{scan(own.best, Add{}).total, scan(own.best_roots, Add{}).total,
-                        scan(own.intra_roots, Add{}).total};
+                        scan(own.intra_roots, Add{}).total, scan(own.motion, Add{}).total};
     if (simt::thread() == 0) *job.sums = sums;
   }
 };

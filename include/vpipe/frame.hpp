@@ -169,6 +169,13 @@ struct Crop {
   }
 };
 
+/// What becomes of a frame that has another shape than its stream's pictures.
+enum class Fit {
+  contain,  ///< All of it is shown, between black bars.
+  cover,    ///< Its middle fills the picture, and the rest is cut off.
+  stretch,
+};
+
 inline constexpr int kMaxFrameSide = 32767;
 
 /// Describes a frame that is not yet one of its stream's pictures. It is cropped, set upright and scaled to
@@ -196,6 +203,9 @@ struct FrameFormat {
   /// it, between black bars.
   Rational sample_aspect{};
   Crop crop{};
+  /// Unless it is set, `sample_aspect` chooses between stretching and bars, and a shape within 3% of the
+  /// stream's is stretched.
+  std::optional<Fit> fit{};
 
   friend bool operator==(const FrameFormat& a, const FrameFormat& b) {
     return a.pixels == b.pixels && a.width == b.width && a.height == b.height &&
@@ -203,7 +213,7 @@ struct FrameFormat {
            a.range.low == b.range.low && a.range.high == b.range.high && a.sample_step == b.sample_step &&
            a.color == b.color && a.alpha == b.alpha && a.background == b.background &&
            a.sample_aspect.num == b.sample_aspect.num && a.sample_aspect.den == b.sample_aspect.den &&
-           a.crop == b.crop;
+           a.crop == b.crop && a.fit == b.fit;
   }
 };
 
@@ -226,6 +236,9 @@ struct Frame {
   /// Messages that came with it, such as closed captions. They go in its packet, before `Directions::sei`.
   const Sei* sei = nullptr;
   std::size_t sei_count = 0;
+  /// A time to draw in the picture's top left corner, up to the first NUL. It may hold digits, spaces and the
+  /// signs `-`, `+`, `:` and `.`.
+  std::array<char, 32> stamp{};
 };
 
 }  // namespace vpipe

@@ -74,6 +74,12 @@ struct Vui {
   bool hrd_cbr = false;
 };
 
+/// The bounds on a clip's length, in the unit of `Frame::pts`.
+struct ClipLengths {
+  std::int64_t shortest = 0;
+  std::int64_t longest = INT64_MAX;
+};
+
 struct Settings {
   Preset preset = Preset::medium;
   Profile profile = Profile::high;
@@ -154,6 +160,9 @@ struct Settings {
   /// IDR pictures alternate between this idr_pic_id, 0 to 14, and the next. Two in a row must differ in it,
   /// so a stream that is appended to another needs a different pair.
   int idr_pic_id = 0;
+  /// Divides the video into clips at its scene cuts, as far as these lengths allow. Each clip starts with an
+  /// IDR picture, which `FrameStats::starts_clip` marks.
+  std::optional<ClipLengths> scene_clips{};
 };
 
 /// The members of `Settings` that can change while a stream runs.

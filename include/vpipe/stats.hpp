@@ -85,6 +85,10 @@ struct FrameStats {
   /// Of a floating-point frame: the share of its samples, 0 to 1, that are NaN or well outside its range.
   std::optional<double> clipped{};
   std::optional<std::int64_t> capture_us{};  ///< The frame's.
+  /// How many pixels the mean 16x16 block has moved since the frame before, in steps of two. A block that
+  /// matches nothing counts as still. It is empty for the first frame and for a scene cut.
+  std::optional<double> motion{};
+  bool starts_clip = false;  ///< See `Settings::scene_clips`.
 };
 
 /// From this share on, a frame's range is probably wrong. The first such frame of a stream logs a warning.

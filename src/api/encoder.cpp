@@ -38,7 +38,8 @@ struct Encoder::State {
   void check(const Frame& frame, const Directions& directions) const {
     check_directions(directions, format);
     session->check(frame, directions);
-    require_able(!directions.idr || session->abilities().idr, "be made to start an IDR picture");
+    require_able((!directions.idr && !opened.scene_clips) || session->abilities().idr,
+                 "be made to start an IDR picture");
     require_able(directions.qp_offsets.empty() || session->abilities().qp_offsets,
                  "take a QP map; libx264 can, unless qp is set or it is tuned for PSNR");
   }

@@ -100,6 +100,9 @@ void require_sound_structure(const Settings& settings) {
     if (hrd->maxrate % 64 != 0 || hrd->bufsize % 16 != 0)
       throw UsageError("`vui.hrd` has a rate in multiples of 64, and a size in multiples of 16");
   }
+  if (const auto& clips = settings.scene_clips;
+      clips && (clips->shortest < 0 || clips->longest < std::max<std::int64_t>(clips->shortest, 1)))
+    throw UsageError("`scene_clips` needs a longest length above 0, and a shortest from 0 to that");
   require_range("`idr_pic_id`", settings.idr_pic_id, 0, 14);
   require_range("`vui.video_format`", settings.vui.video_format, 0, 5);
   require_range("`vui.chroma_location`", settings.vui.chroma_location.value_or(0), 0, 5);
@@ -117,6 +120,7 @@ void require_sound_gpus(const Settings& settings) {
 
 std::optional<std::string> obstacle_to_dealing(const Settings& settings) {
   if (settings.intra_refresh) return "`intra_refresh` has no closed GOPs";
+  if (settings.scene_clips) return "`scene_clips` measures each clip from the start of the one before";
   if (settings.low_latency) return "`low_latency` holds back no frames for another GPU to work on";
   if (settings.bitrate) return "`bitrate` steers each GOP by the size of those before it";
   if (cap_of(settings)) return "`maxrate` carries its buffer from each GOP to the next";

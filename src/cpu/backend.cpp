@@ -29,7 +29,7 @@ class CpuStream final : public BackendStream {
         size_(config.format.width, config.format.height),
         converter_(config.format),
         denoise_(config.settings.denoise),
-        searches_(config.settings.statistics),
+        searches_(config.settings.statistics || config.settings.scene_clips),
         qp_offsets_(config.rings.inputs),
         clipped_(config.rings.inputs) {
     inputs_.resize(config.rings.inputs, Bytes(size_.picture_bytes()));

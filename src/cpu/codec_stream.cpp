@@ -89,7 +89,7 @@ void CodecStream::send(const Held& frame) {
   }
   if (std::exchange(codec_rates_, input.rates) != input.rates) codec_->set_bitrate(codec_rates_);
   const std::span offsets(input.qp_offsets, input.qp_offsets != nullptr ? size_.macroblocks() : 0);
-  const bool idr = input.forces_idr || input.lost_frames > 0;
+  const bool idr = input.forces_idr || frame.stats.starts_clip || input.lost_frames > 0;
   if (idr || !offsets.empty()) codec_->direct({.idr = idr, .qp_offsets = offsets});
   codec_->send_timed(picture, input.number, input.frame.pts);
 }

@@ -56,22 +56,32 @@ constexpr std::uint32_t integer_sqrt(std::uint32_t value) {
   return root;
 }
 
+inline constexpr int kMotionBits = 3;  ///< The fraction of a vector's length.
+
+/// The square of the length of a block's vector, with twice `kMotionBits`. It is 0 for an intra block.
+constexpr std::uint32_t squared_motion(const BlockCost& block) {
+  const auto [x, y] = block.vector;
+  return block.inter < block.intra ? (x * x + y * y) << 2 * kMotionBits : 0;
+}
+
 /// Sums of block costs. The roots follow a frame's bits better than the squares, which a few blocks dominate.
 struct CostSums {
   std::uint64_t best = 0;
   std::uint64_t best_roots = 0;
   std::uint64_t intra_roots = 0;
+  std::uint64_t motion = 0;  ///< The lengths of the vectors at half size, with `kMotionBits`.
 
   static constexpr CostSums of(const BlockCost& block) {
     const std::uint32_t least = block.inter < block.intra ? block.inter : block.intra;
-    return {least, integer_sqrt(least), integer_sqrt(block.intra)};
+    return {least, integer_sqrt(least), integer_sqrt(block.intra), integer_sqrt(squared_motion(block))};
   }
 
   constexpr CostSums operator+(const CostSums& other) const {
-    return {best + other.best, best_roots + other.best_roots, intra_roots + other.intra_roots};
+    return {best + other.best, best_roots + other.best_roots, intra_roots + other.intra_roots,
+            motion + other.motion};
   }
 };
-static_assert(sizeof(CostSums) == 24);
+static_assert(sizeof(CostSums) == 32);
 
 /// `BlockCost::inter` of a stream's first frame.
 inline constexpr std::uint32_t kNoReference = 0xffffffff;

@@ -141,7 +141,8 @@ ColorMapping::ColorMapping(const FrameFormat& from, const VideoFormat& to) : fra
              .height = job_.rows,
              .samples = SampleType::uint16,
              .color = {.chroma_site = ChromaSite::centre},
-             .sample_aspect = framing_.sample_aspect};
+             .sample_aspect = framing_.sample_aspect,
+             .fit = from.fit};
   plan_light(from, to);
   plan_codes(from, to);
 }

@@ -49,8 +49,9 @@ int append_filter(const Framing::Axis& axis, bool chroma, std::vector<std::int16
   if (!axis.resizes() && !(chroma && axis.moves_chroma())) return 0;
   const int to_shift = chroma ? 1 : 0;
   const int from_step = chroma ? 1 << axis.chroma_shift : 1;
-  const double ratio = axis.resizes() ? static_cast<double>(axis.size) / axis.to_size : 1;
-  const double first_pixel = (to_shift * axis.to_site + 0.5) * ratio - 0.5;
+  const double ratio = axis.resizes() ? static_cast<double>(axis.size) / (axis.to_size + axis.cut_off) : 1;
+  const int skipped = (axis.cut_off + 1) / 4 * 2;  // It is even, as in FFmpeg's crop.
+  const double first_pixel = (skipped + to_shift * axis.to_site + 0.5) * ratio - 0.5;
   // A third lobe keeps a resized picture sharper. On chroma alone it would only ring round coloured text.
   return append_lanczos_filter({.inputs = chroma ? axis.chroma_samples : axis.size,
                                 .outputs = axis.to_size >> to_shift,
@@ -66,6 +67,7 @@ bool needs_no_conversion(const FrameFormat& from, const VideoFormat& to) {
   samples.color = {};
   samples.sample_aspect = {};
   samples.background = {};
+  samples.fit.reset();
   if (samples != plain_format(to) || needs_color_mapping(from, to)) return false;
   const Framing framing(from, to);
   return framing.keeps_pixels() && !framing.x.moves_chroma() && !framing.y.moves_chroma();

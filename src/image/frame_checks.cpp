@@ -41,6 +41,8 @@ void check_looks(const FrameFormat& format) {
     throw UsageError("a colour profile's matrix has entries from -16 to 16, and its gamma is from 0 to 16");
   if (format.alpha < Alpha::ignored || format.alpha > Alpha::premultiplied)
     throw UsageError("the frame's kind of alpha is unknown");
+  if (format.fit && (*format.fit < Fit::contain || *format.fit > Fit::stretch))
+    throw UsageError("the frame's fit is unknown");
   if (const auto [num, den] = format.sample_aspect; num < 0 || (num > 0 && den < 1))
     throw UsageError(fmt::format("a sample aspect cannot be {}:{}", num, den));
   if (const auto [left, top, right, bottom] = format.crop; std::min({left, top, right, bottom}) < 0 ||

@@ -50,17 +50,23 @@ Framing::Framing(const FrameFormat& from, const VideoFormat& to)
   std::tie(x.to_site, y.to_site) = sites_of(to_site);
   x.to_size = to.width;
   y.to_size = to.height;
-  if (sample_aspect.num > 0) keep_shape(to);
+  if (from.fit ? from.fit != Fit::stretch : sample_aspect.num > 0) keep_shape(to, from.fit);
 }
 
-void Framing::keep_shape(const VideoFormat& to) {
+void Framing::keep_shape(const VideoFormat& to, std::optional<Fit> fit) {
   const auto ratio = [](Rational aspect) { return aspect.num > 0 ? 1.0 * aspect.num / aspect.den : 1; };
   const double shape = x.size * ratio(sample_aspect) / (y.size * ratio(to.sample_aspect));
   const double width = to.height * shape;
   const double height = to.width / shape;
+  if (fit == Fit::cover) {
+    constexpr double kLongest = 1e8;
+    Axis& longer = width > to.width ? x : y;
+    longer.cut_off = std::lround(std::min(width > to.width ? width : height, kLongest)) - longer.to_size;
+    return;
+  }
   // The stream's size may have been rounded to an even one.
-  const auto is_near = [](double side, int whole) {
-    return std::abs(side - whole) <= std::max(2.0, kUnseenStretch * whole);
+  const auto is_near = [&](double side, int whole) {
+    return std::abs(side - whole) <= (fit ? 1 : std::max(2.0, kUnseenStretch * whole));
   };
   has_bars = !is_near(width, to.width) && !is_near(height, to.height);
   if (!has_bars) return;

@@ -18,9 +18,10 @@ class Framing {
     double to_site;  ///< The `site` of the stream's pictures.
     int to_size;     ///< The size that it is scaled to. This and `to_start` are even.
     int to_start;    ///< The width of the bar before it.
+    int cut_off;     ///< The scaled pixels that overhang the picture, on both sides together.
 
     /// A side that is one short has its edge repeated instead.
-    [[nodiscard]] bool resizes() const { return size + size % 2 != to_size; }
+    [[nodiscard]] bool resizes() const { return size + size % 2 != to_size || cut_off > 0; }
     [[nodiscard]] bool moves_chroma() const { return chroma_shift == 0 || site != to_site; }
   };
 
@@ -38,7 +39,7 @@ class Framing {
   bool has_bars = false;
 
  private:
-  void keep_shape(const VideoFormat& to);
+  void keep_shape(const VideoFormat& to, std::optional<Fit> fit);
 
   FrameFormat from_;
 };

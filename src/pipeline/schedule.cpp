@@ -30,7 +30,7 @@ void Schedule::limit_key_distance(const Settings& settings) {
     planner_.set_key_distance(VbvLimits(format_, settings, syntax_.fallback_bits()).key_distance());
 }
 
-void Schedule::add(const Completion& analysis, bool scene_cut) {
+void Schedule::add(const Completion& analysis, const FrameStats& found) {
   const Input& input = *analysis.task.input;
   const CostSums& costs = analysis.costs.value();
   entry_of(input.number) = {&input, costs};
@@ -39,8 +39,9 @@ void Schedule::add(const Completion& analysis, bool scene_cut) {
     limit_key_distance(with_bitrates(settings_, input.rates));
   times_.add(input.frame.pts);
   if (input.lost_frames > 0) planner_.lose(input.lost_frames);
-  const bool forces_idr = input.forces_idr || (shard_ != nullptr && shard_->starts_chunk(input.number));
-  planner_.add(scene_cut, forces_idr, stillness_.next(costs), *analysis.b_adapt_costs);
+  const bool forces_idr =
+      input.forces_idr || found.starts_clip || (shard_ != nullptr && shard_->starts_chunk(input.number));
+  planner_.add(found.scene_cut == true, forces_idr, stillness_.next(costs), *analysis.b_adapt_costs);
   while (planner_.ready()) plan_mini_gop();
   if (tools_.most_waiting) flush(input.number + 1 - tools_.delay());
   if (shard_ == nullptr || !shard_->ends_chunk(input.number)) return;

@@ -24,7 +24,7 @@ class Schedule {
            Shard* shard);
 
   /// Takes analysed frames in display order.
-  void add(const Completion& analysis, bool scene_cut);
+  void add(const Completion& analysis, const FrameStats& found);
 
   static constexpr std::int64_t kAllPackets = INT64_MAX;  ///< For `flush`, when no frame follows.
   /// Stops waiting for later frames, as far as the first `packets` would need them.

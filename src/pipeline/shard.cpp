@@ -31,6 +31,7 @@ void Shard::forget_last_chunk(FrameStats& stats) const {
   if (chunking_.chunk_of(index_, stats.frame) == 0) return;
   const std::int64_t place = stats.frame % chunking_.length;
   if (place == 0) stats.cost.reset();
+  if (place == 0) stats.motion.reset();
   if (place <= 1) stats.scene_cut.reset();  // A cut is a rise over the cost of the frame before.
 }
 

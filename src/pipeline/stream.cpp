@@ -37,6 +37,7 @@ Stream::Stream(const VideoFormat& format, const Settings& settings, StreamParts 
       freed_at_(held_.size()),
       released_at_(held_.size()),
       scene_cuts_(size_.macroblocks()),
+      clips_(settings.scene_clips),
       shard_(std::move(parts.shard)) {
   if (backend_->encodes()) schedule_.emplace(format, settings, rings_, *syntax_, shard_ ? &*shard_ : nullptr);
   // This comes after the schedule, which refuses bad settings before any memory is allocated.
@@ -238,11 +239,14 @@ void Stream::complete_analysis(const Completion& done, Held& frame) {
   if (done.costs) {
     frame.stats.cost = static_cast<std::int64_t>(done.costs->best);
     frame.stats.scene_cut = scene_cuts_.next(*done.costs);
+    if (frame.input.number > 0 && frame.stats.scene_cut == false)
+      frame.stats.motion = 2.0 * done.costs->motion / (size_.macroblocks() << kMotionBits);
   }
+  frame.stats.starts_clip = clips_ && clips_->next(frame.input.frame, frame.stats.scene_cut == true);
   if (shard_) shard_->forget_last_chunk(frame.stats);
   ++analysed_;
   if (!schedule_) return hand_out(frame);
-  schedule_->add(done, frame.stats.scene_cut.value_or(false));
+  schedule_->add(done, frame.stats);
   has_news_for_feeder_ = rings_.inputs < rings_.frames;
 }
 

@@ -131,6 +131,7 @@ class Stream : public Session {
 
   std::atomic<std::int64_t> analysed_ = 0;
   SceneCutDetector scene_cuts_;
+  std::optional<ClipCutter> clips_;
   std::optional<Shard> shard_;
   std::optional<Schedule> schedule_;  ///< Empty unless the backend encodes.
   int in_flight_ = 0;

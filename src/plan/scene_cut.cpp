@@ -25,4 +25,12 @@ bool SceneCutDetector::next(const CostSums& sums) {
   return cut;
 }
 
+bool ClipCutter::next(const Frame& frame, bool is_scene_cut) {
+  const std::int64_t length = frame.pts - start_.value_or(frame.pts);
+  const bool starts =
+      !start_ || (is_scene_cut && length >= lengths_.shortest) || length + frame.duration > lengths_.longest;
+  if (starts) start_ = frame.pts;
+  return starts;
+}
+
 }  // namespace vpipe

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "src/image/block_costs.hpp"
+#include "vpipe/settings.hpp"
 
 namespace vpipe {
 
@@ -16,6 +18,18 @@ class SceneCutDetector {
  private:
   std::uint64_t floor_;
   int previous_percent_ = 100;
+};
+
+/// Finds the frames, given in display order, that start clips. See `Settings::scene_clips`.
+class ClipCutter {
+ public:
+  explicit ClipCutter(const ClipLengths& lengths) : lengths_(lengths) {}
+
+  bool next(const Frame& frame, bool is_scene_cut);
+
+ private:
+  ClipLengths lengths_;
+  std::optional<std::int64_t> start_;
 };
 
 }  // namespace vpipe
