@@ -199,6 +199,24 @@ Size parse_size(const std::string& option, std::string_view text) {
   return size;
 }
 
+Scaling parse_scaling(const std::string& option, std::string_view text) {
+  const Size size = parse_size(option, text);
+  return plain_word(text).ends_with('p') ? Scaling{.short_side = size.height} : Scaling{size};
+}
+
+Region parse_region(const std::string& option, std::string_view text) {
+  Scanner scanner(text);
+  const auto after = [&](std::initializer_list<std::string_view> signs) {
+    return scanner.take(signs) ? scanner.number<int>().value_or(-1) : -1;
+  };
+  Region region{{scanner.number<int>().value_or(0), after({"x", ":", "*", "\u00d7"})}};
+  if (!scanner.is_done()) region = {region.size, after({"+", ":"}), after({"+", ":"})};
+  if (!scanner.is_done() || std::min(region.size.width, region.size.height) < 1 ||
+      std::min(region.left.value_or(0), region.top.value_or(0)) < 0)
+    refuse_value(option, "WxH+X+Y, as in 640x360+100+50, or WxH for the middle", text);
+  return region;
+}
+
 Size parse_source_size(const std::string& option, std::string_view text) {
   const Size size = parse_size(option, text);
   const auto wide = {720, 1080, 1440, 2160};

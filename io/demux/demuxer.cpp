@@ -38,14 +38,15 @@ Demuxer::Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping)
       logged_errors_(context_.get(), !is("hls")),
       length_(*context_) {
   // Finding the streams' details decodes frames, so a size that is known already is checked first.
+  const bool keeps_size = !options.scaling().has_size() && !options.crop;
   for (const AVStream* stream : std::span(context_->streams, context_->nb_streams)) {
-    if (is_video(stream)) require_codable_size(name(), size_of(*stream), options.size);
+    if (is_video(stream) && keeps_size) require_codable_size(name(), size_of(*stream));
   }
   // A failure here may concern another stream; decoding shows whether ours is readable.
   if (source_.pictures() == nullptr) avformat_find_stream_info(context_.get(), nullptr);
   choose_stream();
   note_alpha(*stream_);
-  require_codable_size(name(), size_of(*stream_), options.size);
+  if (keeps_size) require_codable_size(name(), size_of(*stream_));
   list_extras(options);
   length_.follow(*stream_);
   if (source_.bad_member()) extras_->report_loss("it lists " + *source_.bad_member());

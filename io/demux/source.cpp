@@ -140,7 +140,7 @@ void Source::explain_failure(int status) const {
     std::string word;
     Size size;
     if (char times = 0; words >> word >> word >> size.width >> times >> size.height) {
-      require_codable_size(name_, size, {});
+      require_codable_size(name_, size);
     }
   }
   if (status == AVERROR_HTTP_UNAUTHORIZED)
@@ -155,8 +155,8 @@ void Source::explain_failure(int status) const {
               (logged_error.empty() ? "" : ": " + logged_error));
 }
 
-void require_codable_size(const std::string& name, Size size, Size scaled) {
-  if (scaled.width != 0 || scaled.height != 0 || size.width <= 0 || size.height <= 0) return;
+void require_codable_size(const std::string& name, Size size) {
+  if (size.width <= 0 || size.height <= 0) return;
   try {
     constexpr int kFarTooLarge = 1 << 30;
     const auto even = [](int side) { return side + side % 2; };
@@ -164,30 +164,6 @@ void require_codable_size(const std::string& name, Size size, Size scaled) {
                          .height = even(std::min(size.height, kFarTooLarge))});
   } catch (const Error& error) {
     throw Error(name + ": " + error.what());
-  }
-}
-
-void validate(const ReaderOptions& options) {
-  if (options.max_frames && *options.max_frames < 1)
-    throw UsageError("the number of frames must be at least 1");
-  if (options.peers < 1) throw UsageError("a reader's peers include itself, so they are at least 1");
-  if (options.writers < 1) throw UsageError("a reader's writers are at least 1");
-  if (options.timeout_s) require_timeout(*options.timeout_s);
-  const auto [width, height] = options.size;
-  if (width < 0 || height < 0 || width % 2 != 0 || height % 2 != 0) {
-    throw UsageError("4:2:0 needs an even size, and no side of " +
-                     std::to_string(width < 0 || width % 2 != 0 ? width : height));
-  }
-  require_codable_size("the size to scale to", {std::max(width, 2), std::max(height, 2)}, {});
-  if (const Size raw = options.raw_size;
-      (raw.width != 0 || raw.height != 0) && std::min(raw.width, raw.height) < 1) {
-    throw UsageError("raw video needs both its width and its height");
-  }
-  if (av_get_pix_fmt(options.raw_format.c_str()) == AV_PIX_FMT_NONE) {
-    throw UsageError("FFmpeg has no pixel format named '" + options.raw_format + "'");
-  }
-  if (const auto rate = options.frame_rate; rate && (rate->num < 1 || rate->den < 1)) {
-    throw UsageError("the frame rate must be more than 0");
   }
 }
 

@@ -58,7 +58,7 @@ class Source {
   std::optional<std::string> bad_member_;
 };
 
-/// Throws `Error`, with the limit, if pictures of this size are past H.264's and are not to be scaled.
-void require_codable_size(const std::string& name, Size size, Size scaled);
+/// Throws `Error`, with the limit, if pictures of this size are past H.264's.
+void require_codable_size(const std::string& name, Size size);
 
 }  // namespace vpipe::io

@@ -72,7 +72,12 @@ FrameAdapter::FrameAdapter(const VideoTraits& video, const AVFrame& first, Orien
       first_size_{first.width, first.height},
       first_aspect_(first.sample_aspect_ratio),
       colors_(video.codec, video.peak_nits),
-      format_(video_format(video, describe(first, orientation), options)) {}
+      fit_(options.fit),
+      hdr_(options.hdr) {
+  first_ = describe(first, orientation);
+  if (options.crop) crop_.emplace(video.name, *options.crop, first_).apply(first_);
+  format_ = format_for(options.scaling());
+}
 
 FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation) {
   const CommonFormat& common = common_format(frame);
@@ -83,7 +88,8 @@ FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation
                      .orientation = orientation,
                      .samples = common.samples,
                      .color = colors_.of(frame),
-                     .sample_aspect = sample_aspect_of(frame)};
+                     .sample_aspect = sample_aspect_of(frame),
+                     .fit = fit_};
   if (background_ && has_alpha(frame)) {
     // OpenEXR's always is.
     const bool is_multiplied =
@@ -94,6 +100,7 @@ FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation
   const auto [left, top, right, bottom] = video_.crop;
   if (has_first_size(frame) && left + right < frame.width && top + bottom < frame.height)
     format.crop = video_.crop;
+  if (crop_) crop_->apply(format);
   return format;
 }
 

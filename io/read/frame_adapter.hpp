@@ -20,6 +20,10 @@ class FrameAdapter {
 
   /// Returns the format of the stream that the frames become.
   [[nodiscard]] const VideoFormat& format() const { return format_; }
+  /// Returns the format of another stream that the same frames may become.
+  [[nodiscard]] VideoFormat format_for(const Scaling& scaling) const {
+    return video_format(video_, first_, scaling, hdr_);
+  }
 
   /// The result is valid as long as `frame` is, and until the next call.
   Frame adapt(const AVFrame& frame, Orientation orientation);
@@ -36,6 +40,10 @@ class FrameAdapter {
   Size first_size_;
   AVRational first_aspect_;
   FrameColors colors_;
+  std::optional<Fit> fit_;
+  Hdr hdr_;
+  std::optional<RegionCrop> crop_;
+  FrameFormat first_;
   VideoFormat format_;
 
   std::tuple<int, int, int, bool> scaler_source_{};

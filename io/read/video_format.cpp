@@ -16,6 +16,7 @@ extern "C" {
 #include "io/base/text.hpp"
 #include "io/decode/frame_color.hpp"
 #include "vpipe/converter.hpp"
+#include "vpipe/error.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -53,29 +54,10 @@ class DisplayMatrix {
   std::array<std::int32_t, 9> entries_{};
 };
 
-int even(int side) {
-  return side + side % 2;
-}
-
-int nearest_even(double side) {
-  return 2 * static_cast<int>(std::clamp(std::round(side / 2), 1.0, 1e6));
-}
-
-/// The display aspect stays: a side that was left open gives square pixels, and two that were stated may not.
-void scale(VideoFormat& format, Size upright, Size scaled) {
-  const auto [num, den] = format.sample_aspect.num > 0 ? format.sample_aspect : Rational{1, 1};
-  const std::int64_t wide = std::int64_t{upright.width} * num;
-  const std::int64_t high = std::int64_t{upright.height} * den;
-  const double shape = static_cast<double>(wide) / static_cast<double>(high);
-  format.width = scaled.width != 0 ? scaled.width : nearest_even(scaled.height * shape);
-  format.height = scaled.height != 0 ? scaled.height : nearest_even(scaled.width / shape);
-  format.sample_aspect = {1, 1};
-  if (format.width == nearest_even(format.height * shape) ||
-      format.height == nearest_even(format.width / shape)) {
-    return;
-  }
-  av_reduce(&format.sample_aspect.num, &format.sample_aspect.den, wide * format.height, high * format.width,
-            UINT16_MAX);
+Size upright_size(const FrameFormat& frame) {
+  const Size stored{frame.width - frame.crop.left - frame.crop.right,
+                    frame.height - frame.crop.top - frame.crop.bottom};
+  return frame.orientation.transpose ? Size{stored.height, stored.width} : stored;
 }
 
 }  // namespace
@@ -123,32 +105,59 @@ VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOption
   return traits;
 }
 
-VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, const ReaderOptions& options) {
-  const Size scaled = options.size;
-  const Orientation orientation = first.orientation;
+RegionCrop::RegionCrop(const std::string& name, const Region& region, const FrameFormat& first)
+    : whole_(upright_size(first)) {
+  const int spare_columns = whole_.width - region.size.width;
+  const int spare_rows = whole_.height - region.size.height;
+  // An even offset keeps the chroma samples as they are.
+  const int left = region.left.value_or(std::max(spare_columns + 1, 0) / 4 * 2);
+  const int top = region.top.value_or(std::max(spare_rows + 1, 0) / 4 * 2);
+  if (left > spare_columns || top > spare_rows) {
+    throw Error(fmt::format("`crop = {}+{}+{}` lies outside the picture of {}, which is {}",
+                            size_text(region.size.width, region.size.height), left, top, name,
+                            size_text(whole_.width, whole_.height)));
+  }
+  edges_ = {left, top, spare_columns - left, spare_rows - top};
+}
+
+void RegionCrop::apply(FrameFormat& frame) const {
+  const Size size = upright_size(frame);
+  const auto across = [&](int edge) {
+    return static_cast<int>(std::int64_t{edge} * size.width / whole_.width);
+  };
+  const auto down = [&](int edge) {
+    return static_cast<int>(std::int64_t{edge} * size.height / whole_.height);
+  };
+  Crop edges{across(edges_.left), down(edges_.top), across(edges_.right), down(edges_.bottom)};
+  if (frame.orientation.mirror) std::swap(edges.left, edges.right);
+  if (frame.orientation.flip) std::swap(edges.top, edges.bottom);
+  if (frame.orientation.transpose) edges = {edges.top, edges.left, edges.bottom, edges.right};
+  const Crop own = frame.crop;
+  frame.crop = {own.left + edges.left, own.top + edges.top, own.right + edges.right,
+                own.bottom + edges.bottom};
+}
+
+VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, const Scaling& scaling,
+                         Hdr hdr) {
   const AVRational rate = video.frame_rate;
   AVRational aspect = video.sample_aspect;
-  Size upright{first.width - first.crop.left - first.crop.right,
-               first.height - first.crop.top - first.crop.bottom};
-  if (orientation.transpose) std::swap(upright.width, upright.height);
-  if (orientation.transpose && aspect.num != 0) aspect = av_inv_q(aspect);
-  require_codable_size(video.name, upright, scaled);
+  const Size upright = upright_size(first);
+  if (first.orientation.transpose && aspect.num != 0) aspect = av_inv_q(aspect);
 
-  VideoFormat format{.width = even(upright.width),
-                     .height = even(upright.height),
+  VideoFormat format{.width = upright.width,
+                     .height = upright.height,
                      .frame_rate = {rate.num, rate.den},
                      .sample_aspect = {aspect.num, aspect.den},
                      .time_base = {1, kPtsPerSecond}};
   if (const AVRational usual = video.usual_rate; av_cmp_q(usual, rate) > 0)
     format.usual_rate = {usual.num, usual.den};
-  if (scaled.width != 0 || scaled.height != 0) {
-    scale(format, upright, scaled);
-    require_codable_size(video.name, {format.width, format.height}, {});
-  } else if (upright.width != format.width || upright.height != format.height) {
+  scale(format, scaling);
+  require_codable_size(video.name, {format.width, format.height});
+  if (!scaling.has_size() && (upright.width != format.width || upright.height != format.height)) {
     spdlog::info("{}: {} is padded to {} by repeating the edge, since 4:2:0 needs an even size", video.name,
                  size_text(upright.width, upright.height), size_text(format.width, format.height));
   }
-  format.color = stream_color(first, format, options.hdr);
+  format.color = stream_color(first, format, hdr);
   return format;
 }
 

@@ -32,8 +32,21 @@ struct VideoTraits {
 [[nodiscard]] VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOptions& options,
                                     AVRational frame_rate, AVRational usual_rate);
 
-/// Returns the format that such a video is converted to, by `ReaderOptions::size` and `hdr`.
+/// Crops frames to a region of their upright picture. If their size changes, the region keeps its share.
+class RegionCrop {
+ public:
+  /// Throws `Error` unless the region lies in the `first` frame of the input `name`.
+  RegionCrop(const std::string& name, const Region& region, const FrameFormat& first);
+
+  void apply(FrameFormat& frame) const;
+
+ private:
+  Size whole_;
+  Crop edges_;  ///< Of the upright first frame.
+};
+
+/// Returns the format that such a video is converted to.
 [[nodiscard]] VideoFormat video_format(const VideoTraits& video, const FrameFormat& first,
-                                       const ReaderOptions& options);
+                                       const Scaling& scaling, Hdr hdr);
 
 }  // namespace vpipe::io

@@ -61,9 +61,30 @@ struct ReaderOptions {
   /// The colour that shows through transparent pictures. If it is unset, the colour is white, and the alpha
   /// of raw video is ignored.
   std::optional<Rgb> background{};
+
+  int short_side = 0;            ///< See `Scaling`.
+  std::optional<Fit> fit{};      ///< See `Scaling`.
+  std::optional<Region> crop{};  ///< The part of the upright picture to keep, before it is scaled.
+
+  /// Begin with the first frame that a player shows at this time or later. That frame gets the time 0.
+  std::optional<double> start_s{};
+  /// End before the first frame that comes this long after that one, if the video lasts so long.
+  std::optional<double> duration_s{};
+  std::optional<Rational> fps{};  ///< Drop or repeat frames, by their timestamps, to get this constant rate.
+
+  [[nodiscard]] Scaling scaling() const { return {size, short_side, fit}; }
+  void set_size(const Scaling& scaling) {
+    size = scaling.size;
+    short_side = scaling.short_side;
+  }
 };
 
 /// Throws `UsageError` for a value that is out of range.
 VPIPE_API void validate(const ReaderOptions& options);
+VPIPE_API void validate(const Scaling& scaling);
+
+/// Takes a format with the size and the sample aspect of upright frames, and gives it those of their stream.
+/// The size comes out even. Submit the frames with `scaling.fit`.
+VPIPE_API void scale(VideoFormat& format, const Scaling& scaling);
 
 }  // namespace vpipe::io

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,24 @@ namespace vpipe::io {
 struct Size {
   int width = 0;
   int height = 0;
+};
+
+/// The size that upright pictures are brought to.
+struct Scaling {
+  Size size{};  ///< It is even. A side that is 0 follows from the picture's shape.
+  /// In place of `size`: the even length that the picture's shorter side is reduced to, if it is longer.
+  int short_side = 0;
+  /// Gives square pixels. Without it, two stated sides keep the picture's shape through the pixels' aspect.
+  std::optional<Fit> fit{};
+
+  [[nodiscard]] bool has_size() const { return size.width != 0 || size.height != 0 || short_side != 0; }
+};
+
+/// A part of an upright picture. An offset that is unset centres it.
+struct Region {
+  Size size{};
+  std::optional<int> left{};
+  std::optional<int> top{};
 };
 
 /// Returns `text` in lower case and without the spaces round it, ready to compare with a choice.
@@ -38,6 +57,12 @@ struct Size {
 /// Reads 1280x720, 1280:720, or 720p for a height alone. A side that is left out, or is -1 or -2 as in
 /// FFmpeg, is 0.
 [[nodiscard]] VPIPE_API Size parse_size(const std::string& option, std::string_view text);
+
+/// Reads a size as `parse_size` does, except that 720p is the short side.
+[[nodiscard]] VPIPE_API Scaling parse_scaling(const std::string& option, std::string_view text);
+
+/// Reads 640x360+100+50 or FFmpeg's 640:360:100:50. Without the offsets, the region is centred.
+[[nodiscard]] VPIPE_API Region parse_region(const std::string& option, std::string_view text);
 
 /// Reads a source's size as `parse_size` does, except that 720p, 1080p, 1440p and 2160p are 16:9.
 [[nodiscard]] VPIPE_API Size parse_source_size(const std::string& option, std::string_view text);

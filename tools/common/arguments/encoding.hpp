@@ -75,8 +75,15 @@ inline void add_stream_section(CLI::App& app, Settings& settings) {
 
 inline void add_picture_section(CLI::App& app, io::ReaderOptions& reading) {
   begin_section(app, "Picture");
-  add_parsed(app, "--size", reading.size, io::parse_size, "WxH",
-             "Scale to this size; 1280x, x720 or 720p keeps the shape" + by_default("the size of the input"));
+  add_parsed(app, "--crop", reading.crop, io::parse_region, "WxH+X+Y",
+             "Keep this part of the upright picture; WxH alone is the middle");
+  app.add_option_function<std::string>(
+         "--size", [&](const std::string& text) { reading.set_size(io::parse_scaling("--size", text)); },
+         "Scale to this size; 1280x or x720 keeps the shape, and 720p reduces the short side to that" +
+             by_default("the size of the input"))
+      ->type_name("WxH");
+  add_choice(app, "--fit", reading.fit, {"contain", "cover", "stretch"},
+             "Fill --size with square pixels: add bars, cut off what overhangs, or stretch the picture");
   add_choice(app, "--deinterlace", reading.deinterlacing, {"frames", "fields"},
              "Make a frame of each interlaced frame, or of each field, which turns 50i into 50p");
   app.add_flag_callback(

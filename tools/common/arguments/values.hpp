@@ -61,13 +61,28 @@ inline CLI::Option* add_word(CLI::App& app, const std::string& option, std::stri
 
 /// `names` are in the order of the values of `Choice`.
 template <class Choice>
+Choice to_choice(const std::string& option, const std::vector<std::string>& names, const std::string& name) {
+  const auto found = std::ranges::find(names, io::plain_word(name));
+  if (found == names.end())
+    throw UsageError(option + " takes " + CLI::detail::join(names, "|") + ", not '" + name + "'");
+  return static_cast<Choice>(found - names.begin());
+}
+
+template <class Choice>
+void add_choice(CLI::App& app, const std::string& option, std::optional<Choice>& target,
+                const std::vector<std::string>& names, const std::string& help) {
+  const auto store = [=, &target](const std::string& name) {
+    target = to_choice<Choice>(option, names, name);
+  };
+  app.add_option_function<std::string>(option, store, help)->type_name(CLI::detail::join(names, "|"));
+}
+
+template <class Choice>
 void add_choice(CLI::App& app, const std::string& option, Choice& target,
                 const std::vector<std::string>& names, const std::string& help) {
   const std::string menu = CLI::detail::join(names, "|");
   const auto store = [=, &target](const std::string& name) {
-    const auto found = std::ranges::find(names, io::plain_word(name));
-    if (found == names.end()) throw UsageError(option + " takes " + menu + ", not '" + name + "'");
-    target = static_cast<Choice>(found - names.begin());
+    target = to_choice<Choice>(option, names, name);
   };
   const std::string& current = names.at(static_cast<std::size_t>(target));
   app.add_option_function<std::string>(option, store, help + by_default(current))->type_name(menu);
