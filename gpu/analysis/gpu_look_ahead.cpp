@@ -126,7 +126,7 @@ class GpuLookAhead final : public LookAheadEngine {
       const Input& input = inputs_[slot];
       const std::int64_t frame = input.number;
       intake_.upload(input, uploads);
-      converts |= input.frame.format.has_value();
+      converts |= input.frame.format.has_value() || has_stamp(input.frame);
       convert_jobs_.host[slot] = intake_.convert_job(input);
       analysis_jobs_.host[slot] = analysis_job_for(ring_from(frame), intake_.picture(slot), frame > 0,
                                                    settings_.denoise, sums_[frame]);

@@ -35,6 +35,7 @@ void convert_in_turns(std::span<const Task> tasks, const Launch<ConvertJob>& con
   for (int i = Intake::kConversionTurns; i < conversions.count; ++i) {
     const int earlier = i - Intake::kConversionTurns;
     if (earlier < first || tasks[earlier].stream != tasks[i].stream) continue;
+    if (!conversions.host_jobs[i].needs_a_turn()) continue;
     convert(conversions.part(first, i - first));
     first = i;
   }

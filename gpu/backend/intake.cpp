@@ -49,11 +49,6 @@ Intake::ConversionPlan::ConversionPlan(Pools& pools, const FrameFormat& from, co
   if (const std::size_t bytes = conversion.scratch_bytes(); bytes > 0) {
     for (auto& scratch : mapped) scratch = pools.device.take<std::uint8_t>(bytes);
   }
-  for (int i = 0; i < 3; ++i) {
-    const PlaneConversion& plane = conversion.plane(i);
-    if (plane.horizontal.taps == 0) continue;
-    for (auto& planes : filtered) planes[i] = pools.device.take<std::int16_t>(plane.columns * plane.height);
-  }
 }
 
 Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots)
@@ -292,19 +287,20 @@ void Intake::upload(const Input& input, cudaStream_t stream) const {
 }
 
 ConvertJob Intake::convert_job(const Input& input) const {
-  if (!input.frame.format) return {};
+  ConvertJob job{};
+  job.stamp = stamp_of(input.frame, format_);
+  job.to = picture(input.slot);
+  if (!input.frame.format) return job;
   const Slot& slot = slots_[input.slot];
   const ConversionPlan& plan = *slot.plan;
   const std::size_t turn = input.number % kConversionTurns;
-  const auto [colors, planes] =
-      plan.conversion.jobs(as_planes(packed_planes(slot.unconverted.get(), *input.frame.format)),
-                           {plan.records.device.get(), plan.tables.device.get(), plan.mapped[turn].get()},
-                           view_of(picture(input.slot)));
-  const auto& filtered = plan.filtered[turn];
-  return {.colors = colors,
-          .from = planes,
-          .filtered = {filtered[0].get(), filtered[1].get(), filtered[2].get()},
-          .to = picture(input.slot)};
+  const auto [colors, planes] = plan.conversion.jobs(
+      as_planes(packed_planes(slot.unconverted.get(), *input.frame.format)),
+      {plan.records.device.get(), plan.tables.device.get(), plan.mapped[turn].get()}, view_of(job.to));
+  job.colors = colors;
+  job.from = planes;
+  for (int i = 0; i < 3; ++i) job.tilings[i] = Tiling(planes.planes[i]);
+  return job;
 }
 
 }  // namespace vpipe::gpu

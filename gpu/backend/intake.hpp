@@ -18,7 +18,7 @@ namespace vpipe::gpu {
 /// What only some frames need, pinned memory and room for another format, is allocated for the first of them.
 class Intake {
  public:
-  /// One launch may convert this many frames of a stream, because each needs working memory.
+  /// Of a stream's frames that need working memory, one launch may convert this many.
   static constexpr int kConversionTurns = 4;
 
   /// The GPU must be current.
@@ -46,7 +46,7 @@ class Intake {
   /// `FrameStats::clipped`, once the slot's frame has arrived.
   [[nodiscard]] std::optional<double> clipped(int slot) const;
   void upload(const Input& input, cudaStream_t stream) const;
-  /// The job has no work unless the frame has a `format`.
+  /// The job has no work unless the frame has a `format` or a `stamp`.
   [[nodiscard]] ConvertJob convert_job(const Input& input) const;
   [[nodiscard]] Yuv picture(int slot) const;
 
@@ -70,7 +70,6 @@ class Intake {
     Table<std::int16_t> records;
     Table<float> tables;
     bool uploaded = false;
-    std::array<std::array<Buffer<std::int16_t>, 3>, kConversionTurns> filtered;
     std::array<Buffer<std::uint8_t>, kConversionTurns> mapped;
   };
 

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <numeric>
 
+#include "gpu/preprocess/tiling.hpp"
 #include "gpu/runtime/launch.hpp"
 #include "src/image/block_costs.hpp"
 #include "src/image/color_job.hpp"
 #include "src/image/conversion_job.hpp"
 #include "src/image/gather_job.hpp"
 #include "src/image/image.hpp"
+#include "src/image/stamp.hpp"
 
 namespace vpipe::gpu {
 
@@ -30,13 +32,19 @@ void gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream);
 struct ConvertJob {
   ColorJob colors;
   ConversionJob from;
-  std::int16_t* filtered[3];  ///< Holds each plane between its vertical and its horizontal filter.
+  Tiling tilings[3];
+  Stamp stamp;
   Yuv to;
+
+  /// Whether its mapped colours go by way of memory that its stream's frames take turns at.
+  [[nodiscard]] bool needs_a_turn() const { return colors.rows > 0 && !colors.is_last; }
 };
 
 void convert(const Launch<ConvertJob>& frames);
 /// The first step of `convert`.
 void map_colors(const Launch<ConvertJob>& frames);
+/// The last step of `convert`.
+void draw_stamps(const Launch<ConvertJob>& frames);
 
 struct AnalysisJob {
   Geometry size;

@@ -7,6 +7,7 @@
 
 #include "src/cpu/stages.hpp"
 #include "src/image/picture_view.hpp"
+#include "src/image/stamp.hpp"
 #include "src/pipeline/control.hpp"
 #include "src/profile/tracing.hpp"
 #include "vpipe/converter.hpp"
@@ -54,7 +55,7 @@ class CpuStream final : public BackendStream {
     const MutablePicture own = host_picture(slot);
     // A custom stage may write to the picture, which must then be ours.
     const bool stays = config().stages->size() == 0 || frame.planes[0].data == own[0].data;
-    if (frame.memory == Memory::pinned && !frame.format && stays) return copies;
+    if (frame.memory == Memory::pinned && !frame.format && !has_stamp(frame) && stays) return copies;
     converter_.convert(frame, own);
     copies.frame.planes = as_picture(own);
     clipped_[slot] = converter_.clipped();

@@ -12,6 +12,7 @@
 #include "src/image/frame_checks.hpp"
 #include "src/image/gather.hpp"
 #include "src/image/pixel_layout.hpp"
+#include "src/image/stamp.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/settings.hpp"
 
@@ -145,6 +146,13 @@ class PlaneConverter {
   std::vector<std::array<std::int16_t, kRowsAtOnce>> columns_;  ///< `lines_`, transposed.
 };
 
+void draw_stamp(const Stamp& stamp, const MutablePicture& picture) {
+  for (int y = 0; y < stamp.height; ++y) {
+    for (int x = 0; x < stamp.width; ++x) picture[0].row(y)[x] = stamp.luma_at(kFont, x, y);
+    for (int i = 1; i < 3; ++i) std::fill_n(picture[i].row(y / 2), stamp.width / 2, Stamp::kChroma);
+  }
+}
+
 }  // namespace
 
 struct Converter::State {
@@ -184,6 +192,7 @@ void Converter::convert(const Frame& frame, const MutablePicture& picture) {
       source, {conversion->records().data(), conversion->tables().data(), mapped.data()}, picture);
   cpu::map_colors(jobs.colors);
   for (int i = 0; i < 3; ++i) planes.convert(jobs.planes, jobs.planes.planes[i], picture[i]);
+  draw_stamp(stamp_of(frame, format), picture);
 }
 
 std::optional<double> Converter::clipped() const {

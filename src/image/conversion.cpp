@@ -44,20 +44,21 @@ FrameFormat with_even_height(FrameFormat format) {
   return format;
 }
 
-/// Returns the filter's taps, or 0 if the plane needs no filter along this axis.
-int append_filter(const Framing::Axis& axis, bool chroma, std::vector<std::int16_t>& records) {
-  if (!axis.resizes() && !(chroma && axis.moves_chroma())) return 0;
+/// The result does not point to its records yet. It has no taps if the plane needs no filter along this axis.
+AxisFilter append_filter(const Framing::Axis& axis, bool chroma, std::vector<std::int16_t>& records) {
+  if (!axis.resizes() && !(chroma && axis.moves_chroma())) return {};
   const int to_shift = chroma ? 1 : 0;
   const int from_step = chroma ? 1 << axis.chroma_shift : 1;
   const double ratio = axis.resizes() ? static_cast<double>(axis.size) / (axis.to_size + axis.cut_off) : 1;
   const int skipped = (axis.cut_off + 1) / 4 * 2;  // It is even, as in FFmpeg's crop.
   const double first_pixel = (skipped + to_shift * axis.to_site + 0.5) * ratio - 0.5;
+  const Resampling resampling{.inputs = chroma ? axis.chroma_samples : axis.size,
+                              .outputs = axis.to_size >> to_shift,
+                              .start = (first_pixel - to_shift * axis.site) / from_step,
+                              .step = ratio * (1 << to_shift) / from_step};
   // A third lobe keeps a resized picture sharper. On chroma alone it would only ring round coloured text.
-  return append_lanczos_filter({.inputs = chroma ? axis.chroma_samples : axis.size,
-                                .outputs = axis.to_size >> to_shift,
-                                .start = (first_pixel - to_shift * axis.site) / from_step,
-                                .step = ratio * (1 << to_shift) / from_step},
-                               axis.resizes() ? 3 : 2, records);
+  return {.taps = append_lanczos_filter(resampling, axis.resizes() ? 3 : 2, records),
+          .step_q8 = static_cast<int>(std::lround(256 * resampling.step)) + 1};
 }
 
 }  // namespace
@@ -98,9 +99,9 @@ void Conversion::plan_filters(int index, const VideoFormat& to) {
   plane.whole_height = to.height >> shift;
   if (plane.count > 0) {
     vertical_at_[index] = records_.size();
-    plane.vertical.taps = append_filter(y, index > 0, records_);
+    plane.vertical = append_filter(y, index > 0, records_);
     horizontal_at_[index] = records_.size();
-    plane.horizontal.taps = append_filter(x, index > 0, records_);
+    plane.horizontal = append_filter(x, index > 0, records_);
   }
   plane.columns = index == 0 ? x.size : x.chroma_samples;
   plane.rows = index == 0 ? y.size : y.chroma_samples;

@@ -36,7 +36,6 @@ class Conversion {
   Conversion(const FrameFormat& from, const VideoFormat& to);
 
   [[nodiscard]] const FrameFormat& from() const { return from_; }
-  [[nodiscard]] const PlaneConversion& plane(int index) const { return planes_[index]; }
 
   /// Every filter's records. Empty if no plane is filtered.
   [[nodiscard]] std::span<const std::int16_t> records() const { return records_; }

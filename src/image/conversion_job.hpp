@@ -35,6 +35,7 @@ struct SampleCoding {
 struct AxisFilter {
   const std::int16_t* records = nullptr;  ///< Null if output i is input i, or past the end the last.
   int taps = 0;
+  int step_q8 = 0;  ///< It is more than the inputs from one output to the next.
 
   [[nodiscard]] constexpr const std::int16_t* record(int output) const {
     return records + output * (taps + 1);

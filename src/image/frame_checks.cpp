@@ -11,6 +11,7 @@
 #include "src/base/readable.hpp"
 #include "src/image/geometry.hpp"
 #include "src/image/pixel_layout.hpp"
+#include "src/image/stamp.hpp"
 
 namespace vpipe {
 namespace {
@@ -107,6 +108,7 @@ void check_frame(const Frame& frame, const VideoFormat& video) {
   const FrameFormat format = frame.format.value_or(plain_format(video));
   check_memory(frame.memory);
   check_format(format);
+  check_stamp(frame);
   const auto shapes = shapes_of(format);
   for (int i = 0; i < std::ssize(shapes); ++i) {
     if (shapes[i].rows > 0) check_plane(frame, format, i, shapes[i]);

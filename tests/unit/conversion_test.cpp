@@ -4,10 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "gpu/runtime/owners.hpp"
-#include "gpu/runtime/pool.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/painted.hpp"
+#include "tests/support/placed_frames.hpp"
 
 namespace vpipe::test {
 namespace {
@@ -16,6 +15,15 @@ namespace {
 double slopes(char letter, double across, double down) {
   const int turn = letter % 3;
   return 125 + (turn == 0 ? 120 : -60) * (across - 0.5) + (turn == 1 ? 100 : -40 - letter % 7) * (down - 0.5);
+}
+
+/// What a frame must store at a place, so that it shows `slopes` once it is upright.
+double upright_slopes(const FrameFormat& from, char letter, double x, double y) {
+  double across = (x + 0.5) / from.width;
+  double down = (y + 0.5) / from.height;
+  if (from.orientation.transpose) std::swap(across, down);
+  return slopes(letter, from.orientation.mirror ? 1 - across : across,
+                from.orientation.flip ? 1 - down : down);
 }
 
 /// What a plane should hold, from H.273's equations.
@@ -55,14 +63,7 @@ TEST_CASE("every format, turned and scaled, shows the same scene in the stream's
   if (seed % 2 == 1) to.width = 2 * random.between(15, 60);
   if (seed % 3 == 1) to.height = 2 * random.between(15, 60);
   const Painted painted(
-      spelling, from,
-      [&](char letter, double x, double y) {
-        double across = (x + 0.5) / from.width;
-        double down = (y + 0.5) / from.height;
-        if (from.orientation.transpose) std::swap(across, down);
-        return slopes(letter, from.orientation.mirror ? 1 - across : across,
-                      from.orientation.flip ? 1 - down : down);
-      },
+      spelling, from, [&](char letter, double x, double y) { return upright_slopes(from, letter, x, y); },
       to.color.centred_chroma);
 
   const Video result{to, {converted(painted, to)}};
@@ -83,6 +84,88 @@ TEST_CASE("every format, turned and scaled, shows the same scene in the stream's
     CHECK(worst < 1.6);
     CHECK(std::abs(sum / count) < 0.3);
   }
+}
+
+/// Where a frame lies along one axis of a picture, in the picture's pixels.
+struct Extent {
+  int start;
+  int size;
+
+  /// The share of the frame that lies before `place`.
+  [[nodiscard]] double share_at(double place) const { return (place - start) / size; }
+};
+
+/// `length` is what the frame would have here if it filled the other axis. This follows FFmpeg's scale with
+/// force_original_aspect_ratio, and then its pad or crop, which centre on even pixels.
+Extent fitted(Fit fit, double length, int whole) {
+  if (fit == Fit::contain && length < whole - 1) {
+    const int size = 2 * static_cast<int>(std::lround(length / 2));
+    return {(whole - size) / 2 & ~1, size};
+  }
+  if (fit != Fit::cover || length < whole) return {0, whole};
+  const auto size = static_cast<int>(std::lround(length));
+  return {-(static_cast<int>(std::lrint((size - whole) / 2.0)) & ~1), size};
+}
+
+TEST_CASE(
+    "a fit puts the frame between bars, cuts it or stretches it, whether or not its colours are mapped") {
+  const int seed = GENERATE(range(0, 60));
+  CAPTURE(seed);
+  Random random(seed);
+  const Spelling& spelling = kSpellings[random.between(0, 18)];
+  const FrameFormat from{.width = 2 * random.between(30, 60),
+                         .height = 2 * random.between(30, 60),
+                         .orientation = any_orientation(random),
+                         .alpha = seed % 2 == 0 ? Alpha::ignored : Alpha::straight,
+                         .sample_aspect = {std::array{0, 4, 3, 5}[random.between(0, 3)], 4},
+                         .fit = static_cast<Fit>(seed % 3)};
+  const VideoFormat to{.width = 2 * random.between(30, 60),
+                       .height = 2 * random.between(30, 60),
+                       .sample_aspect = {seed % 5 == 0 ? 4 : 0, 3},
+                       .color = {.matrix = 1, .full_range = seed % 4 == 0}};
+  const Painted painted(spelling, from, [&](char letter, double x, double y) {
+    return letter != 'A' ? upright_slopes(from, letter, x, y) : spelling.shift < 0 ? 255 : 1023 / 4.0;
+  });
+  const auto ratio = [](Rational aspect) { return aspect.num > 0 ? 1.0 * aspect.num / aspect.den : 1; };
+  const double stored = from.width * ratio(from.sample_aspect) / from.height;
+  const double shape = (from.orientation.transpose ? 1 / stored : stored) / ratio(to.sample_aspect);
+  const bool is_alike = from.fit == Fit::contain && std::min(std::abs(to.height * shape - to.width),
+                                                             std::abs(to.width / shape - to.height)) <= 1;
+  const Fit fit = is_alike ? Fit::stretch : *from.fit;
+  const Extent across = fitted(fit, to.height * shape, to.width);
+  const Extent down = fitted(fit, to.width / shape, to.height);
+
+  const Video result{to, {converted(painted, to)}};
+  CHECK((converted_on_gpu({painted.frame()}, to) == result.frames));
+  for (int plane = 0; plane < 3; ++plane) {
+    const int step = plane == 0 ? 1 : 2;
+    const int black = plane != 0 ? 128 : to.color.full_range ? 0 : 16;
+    double worst = 0;
+    int stains = 0;
+    for (int y = 0; y < to.height / step; ++y) {
+      for (int x = 0; x < to.width / step; ++x) {
+        const double u = across.share_at(step * x + 0.5);
+        const double v = down.share_at(step * (y + 0.5));
+        const int sample = result.picture(0)[plane].row(y)[x];
+        const double inside = std::min({u, 1 - u, v, 1 - v});
+        if (inside < 0 && sample != black) ++stains;
+        // The edge is repeated, so slopes level out there.
+        const double error = std::abs(sample - expected(spelling, false, to.color, plane, u, v));
+        if (inside > 0) worst = std::max(worst, inside < 0.1 ? error / 3 : error);
+      }
+    }
+    CHECK(worst < 1.6);
+    CHECK(stains == 0);
+  }
+}
+
+TEST_CASE("a cover that needs no scaling keeps the middle's samples") {
+  Random random(1);
+  const Painted painted(kSpellings[0], {.width = 44, .height = 20, .fit = Fit::cover},
+                        [&](char, double, double) { return random.between(0, 255); });
+  Picture middle = painted.frame().planes;
+  for (int i = 0; i < 3; ++i) middle[i].data += i == 0 ? 12 : 6;
+  CHECK((converted(painted, {.width = 20, .height = 20}) == packed(middle, 20, 20)));
 }
 
 TEST_CASE("scaling down keeps the detail that fits, and removes what would alias") {
@@ -112,21 +195,6 @@ TEST_CASE("a side that is one short has its edge repeated, and every other sampl
   }
 }
 
-/// The frame with its planes in `pool`'s memory, which `keep` owns.
-Frame moved_to(gpu::Pool& pool, Memory memory, const Painted& painted,
-               std::vector<gpu::Buffer<std::uint8_t>>& keep) {
-  Frame frame = painted.frame();
-  frame.memory = memory;
-  for (int i = 0; i < 4; ++i) {
-    const Bytes& plane = painted.planes[i];
-    if (plane.empty()) continue;
-    std::uint8_t* copy = keep.emplace_back(pool.take<std::uint8_t>(plane.size())).get();
-    gpu::check(cudaMemcpy(copy, plane.data(), plane.size(), cudaMemcpyDefault), "run a test");
-    (i < 3 ? frame.planes[i] : frame.alpha).data = copy;
-  }
-  return frame;
-}
-
 /// Any colours, alpha, shape and crop.
 void vary_looks(Random& random, FrameFormat& format) {
   const auto any_of = [&](std::vector<int> codes) { return codes[random.between(0, std::ssize(codes) - 1)]; };
@@ -138,6 +206,7 @@ void vary_looks(Random& random, FrameFormat& format) {
   format.alpha = static_cast<Alpha>(any_of({0, 0, 1, 2}));
   format.background = {any_code(), any_code(), any_code()};
   format.sample_aspect = {any_of({0, 0, 0, 1, 3}), 2};
+  if (random.between(0, 1) == 0) format.fit = static_cast<Fit>(random.between(0, 2));
   if (random.between(0, 2) > 0) return;
   const auto edge = [&](int side) { return random.between(0, (side - 1) / 2); };
   format.crop = {edge(format.width), edge(format.height), edge(format.width), edge(format.height)};
@@ -175,21 +244,48 @@ TEST_CASE("the GPU converts as the CPU does, whatever each frame's format and me
 
   // Noise at QP 0 is coded all but losslessly, so a sample that differed would change the stream.
   const Settings settings{.qp = 0, .gop = 1, .statistics = true};
-  gpu::Pools pools;
-  std::vector<gpu::Buffer<std::uint8_t>> keep;
-  const DeviceStream stream(0);
+  PlacedFrames placed;
   Encoder encoder(video.format, settings);
-  const Encoded encoded = run(encoder, video, [&](std::size_t i) {
-    if (i % 3 == 0) return frames[i].frame();
-    Frame frame = i % 3 == 1 ? moved_to(pools.mapped, Memory::pinned, frames[i], keep)
-                             : moved_to(pools.device, Memory::device, frames[i], keep);
-    gpu::check(cudaStreamSynchronize(nullptr), "run a test");
-    frame.cuda_stream = stream.cuda_stream();
-    return frame;
-  });
+  const Encoded encoded =
+      run(encoder, video, [&](std::size_t i) { return placed.place(frames[i], static_cast<Memory>(i % 3)); });
   const Encoded wanted = encode(video, settings);
   CHECK((encoded.stream == wanted.stream));
   for (int i = 0; i < 19; ++i) CHECK(encoded.packets[i].stats.psnr_y == wanted.packets[i].stats.psnr_y);
+}
+
+TEST_CASE("the GPU converts as the CPU does over many tiles, and at any ratio") {
+  const int seed = GENERATE(range(0, 38));
+  CAPTURE(seed);
+  Random random(seed);
+  // One axis at a time is long, so that the emulator has little to do.
+  const bool is_wide = seed % 2 == 0;
+  const int along = 2 * random.between(1, seed % 3 == 0 ? 12 : 200);
+  const int aside = 2 * random.between(1, 24);
+  const VideoFormat to{.width = is_wide ? along : aside,
+                       .height = is_wide ? aside : along,
+                       .color = {.full_range = seed % 5 == 0, .centred_chroma = seed % 4 < 2}};
+  std::vector<Painted> painted;
+  for (const int length : {along, 2 * along, random.between(1, 20), random.between(100, 700),
+                           seed < 2 ? kMaxFrameSide : random.between(700, 3000)}) {
+    FrameFormat from{
+        .width = length,
+        .height = length == along ? aside : random.between(1, std::min(30'000 / length + 1, 300)),
+        .orientation = random.between(0, 2) == 0 ? any_orientation(random) : Orientation()};
+    if (is_wide == from.orientation.transpose) std::swap(from.width, from.height);
+    if (random.between(0, 2) == 0) vary_looks(random, from);
+    const Spelling& spelling = kSpellings[(seed / 2 + 7 * painted.size()) % 19];
+    if (spelling.shift < 0 && random.between(0, 4) == 0) from.samples = SampleType::uint16;
+    painted.emplace_back(spelling, from, [&](char, double, double) {
+      return seed % 4 == 0 ? 255 * random.between(0, 1) : random.between(0, 1020) / 4.0;
+    });
+  }
+  std::vector<Frame> frames(painted.size());
+  std::ranges::transform(painted, frames.begin(), &Painted::frame);
+  const std::vector<Bytes> pictures = converted_on_gpu(frames, to);
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    CAPTURE(i);
+    CHECK((pictures[i] == converted(painted[i], to)));
+  }
 }
 
 TEST_CASE("a frame that its format cannot describe is refused") {
@@ -214,6 +310,7 @@ TEST_CASE("a frame that its format cannot describe is refused") {
            [](FrameFormat& f) {
              f.sample_aspect = {1, 0};
            },
+           [](FrameFormat& f) { f.fit = static_cast<Fit>(3); },
            [](FrameFormat& f) { f.color.peak_nits = NAN; }, [](FrameFormat& f) { f.color.transfer = 256; },
            [](FrameFormat& f) {
              f.color.profile = {{NAN}, 0};
