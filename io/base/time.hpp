@@ -20,6 +20,12 @@ inline constexpr std::int64_t kForever = 1'000'000'000 * kSecond;
   return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
 }
 
+/// Returns a moment as microseconds since 1970, by the system's clock as it is set now.
+[[nodiscard]] inline std::int64_t wall_time_of(std::int64_t moment) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(now).count() - (now_us() - moment);
+}
+
 [[nodiscard]] inline std::int64_t to_microseconds(double seconds) {
   return std::llround(std::min<double>(seconds * kSecond, kForever));
 }

@@ -58,6 +58,13 @@ std::int64_t size_at(const fs::path& path) {
              : -1;
 }
 
+/// A file that does not tell counts as new.
+fs::file_time_type modified_at(const fs::path& path) {
+  std::error_code error;
+  const fs::file_time_type time = fs::last_write_time(path, error);
+  return error ? fs::file_time_type::clock::now() : time;
+}
+
 }  // namespace
 
 std::string fingerprint_of(const fs::path& file) {
@@ -72,6 +79,7 @@ WrittenFiles::WrittenFiles(fs::path file) : file_(std::move(file)) {
     if (!seen.insert(entry.name).second || !(entry.bytes == kOpen ? is_ours(entry) : has_its_size(entry)))
       return;
     entry.bytes = size_at(path_of(entry));
+    entry.modified = modified_at(path_of(entry));
     closed_bytes_ += entry.bytes;
     entries_.push_front(entry);
   });
@@ -102,7 +110,8 @@ bool WrittenFiles::owns(const fs::path& file) const {
 
 void WrittenFiles::record(const fs::path& file, bool is_open) {
   const std::string start = text_of_file(file, kMostCheckedBytes);
-  const Entry entry{name_of(file), is_open ? kOpen : size_at(file), std::ssize(start), checksum_of(start)};
+  const Entry entry{name_of(file), is_open ? kOpen : size_at(file), std::ssize(start), checksum_of(start),
+                    modified_at(file)};
   const auto known = std::ranges::find(entries_.rbegin(), entries_.rend(), entry.name, &Entry::name);
   Entry& place = known != entries_.rend() ? *known : entries_.emplace_back();
   closed_bytes_ += std::max<std::int64_t>(entry.bytes, 0) - std::max<std::int64_t>(place.bytes, 0);

@@ -26,6 +26,7 @@ class WrittenFiles {
     std::int64_t bytes = kOpen;
     std::int64_t checked = 0;
     std::string checksum{};
+    std::filesystem::file_time_type modified{};  ///< The file tells this, and the list does not hold it.
   };
 
   /// Takes over what earlier runs left, all of which then counts as closed. It writes nothing yet.

@@ -34,6 +34,9 @@ void validate(const PublishOptions& options) {
   if (options.segment_s) std::ignore = segment_length_of(*options.segment_s);
   if (options.keep_bytes && !options.segment_s)
     throw UsageError("`keep_bytes` deletes the oldest segments, so it needs `segment_s`");
+  if (options.keep_s && !options.segment_s)
+    throw UsageError("`keep_s` deletes the oldest segments, so it needs `segment_s`");
+  if (options.keep_s && !(*options.keep_s >= 1)) throw UsageError("`keep_s` must be at least 1 second");
   if (options.keep_bytes && *options.keep_bytes < 1000) {
     const std::string bytes = std::to_string(*options.keep_bytes);
     throw UsageError("`keep_bytes` counts bytes, and " + bytes + " is too few: did you mean " + bytes + "G?");

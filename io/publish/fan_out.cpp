@@ -1,9 +1,5 @@
 #include "io/publish/fan_out.hpp"
 
-extern "C" {
-#include <libavutil/time.h>
-}
-
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -37,7 +33,7 @@ void FanOut::start(const std::string& input, const VideoFormat& format, const He
                    LiveOutput::Policy policy) {
   input_ = input;
   format_ = format;
-  began_ = av_gettime();
+  began_ = wall_time_of(now_us());
   is_paced_ = !policy.loses_nothing;
   policy.is_alone = outputs_.size() == 1;
   for (LiveOutput& output : outputs_) {
@@ -79,7 +75,7 @@ void FanOut::write(const Packet& packet, std::int64_t origin) {
   video->duration = packet.duration;
   video->flags = packet.keyframe ? AV_PKT_FLAG_KEY : 0;
   const auto capture = packet.stats.capture_us;
-  video->pos = capture ? av_gettime() - (now_us() - *capture) : began_ + packet.pts;
+  video->pos = capture ? wall_time_of(*capture) : began_ + packet.pts;
   push(*video);
   push_sound(packet.dts + packet.duration);
 }

@@ -95,7 +95,7 @@ void LiveOutput::run() {
   packets_->close();
 }
 
-/// Returns true if the set of streams has changed, and false at the end.
+/// Returns true if a new target must follow, and false at the end.
 bool LiveOutput::serve() {
   const auto opened_for = streams();
   const std::unique_ptr<Target> target = open_(*opened_for);
@@ -105,7 +105,8 @@ bool LiveOutput::serve() {
     bytes_ = earlier_bytes + target->bytes();
     if (target->bytes() > 0 && target->is_up()) retries_.succeed();
   };
-  for (std::int64_t next_tick = now_us() + kTick; pending_ || !packets_->finished(); account()) {
+  bool rests = false;
+  for (std::int64_t next_tick = now_us() + kTick; !rests && (pending_ || !packets_->finished()); account()) {
     if (auto packet = pending_ ? std::move(pending_) : packets_->pop(next_tick)) {
       if (is_key(*packet) && streams() != opened_for) {
         pending_ = std::move(packet);
@@ -117,11 +118,13 @@ bool LiveOutput::serve() {
     if (now_us() < next_tick) continue;
     next_tick = now_us() + kTick;
     if (target->tick()) unflushed_ = 0;
+    rests = target->has_waited_too_long();
   }
+  if (rests) drops_.add(packets_->skip_to_key(), nullptr);
   !pending_&& policy_.has_source_ended() ? target->end() : target->finish();
   unflushed_ = 0;
   account();
-  return pending_ != nullptr;
+  return rests || pending_ != nullptr;
 }
 
 }  // namespace vpipe::io

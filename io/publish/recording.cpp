@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "io/files/file_names.hpp"
@@ -27,7 +28,7 @@ class RecordingFile {
       : path(std::move(created.path)),
         file(std::move(created.file), address.name, address.container, streams, nullptr,
              address.options.segment_s.has_value()),
-        written_(retention != nullptr ? &retention->written_files() : nullptr) {}
+        retention_(retention) {}
   RecordingFile(const RecordingFile&) = delete;
   RecordingFile& operator=(const RecordingFile&) = delete;
 
@@ -35,7 +36,7 @@ class RecordingFile {
     const bool is_ours = file.is_intact() && file.is_at(path);
     const bool stays = file.is_intact() && file.salvage();
     if (is_ours && !stays) unlink(path.c_str());
-    if (written_ != nullptr) is_ours&& stays ? written_->record(path, false) : written_->forget(path);
+    if (retention_ != nullptr) is_ours&& stays ? retention_->record(path, false) : retention_->forget(path);
   }
 
   /// Throws `Error` if the frames would go into nothing. A file that is only moved is written on.
@@ -48,14 +49,14 @@ class RecordingFile {
     require_intact();
     const bool played = file.plays();
     file.flush();
-    if (written_ != nullptr && !played && file.plays() && file.is_at(path)) written_->record(path, true);
+    if (retention_ != nullptr && !played && file.plays() && file.is_at(path)) retention_->record(path, true);
   }
 
   const fs::path path;
   MuxedFile file;
 
  private:
-  WrittenFiles* written_;
+  Retention* retention_;
 };
 
 class Recording final : public Target {
@@ -69,6 +70,7 @@ class Recording final : public Target {
     if (is_audio ? packet.dts >= cut_ : packet.dts >= cut_ + kLatestAudio) finish(earlier_);
     (is_audio && earlier_ ? earlier_ : current_)->file.write(packet);
     if (!is_audio) last_frame_ = packet.dts;
+    written_at_ = now_us();
   }
 
   /// Flushes each time, and syncs every other.
@@ -91,6 +93,12 @@ class Recording final : public Target {
     finish(current_);
   }
 
+  /// Only a finished segment can expire.
+  [[nodiscard]] bool has_waited_too_long() const override {
+    const auto keep = address_.options.keep_s;
+    return keep && current_ && now_us() - written_at_ > std::min(to_microseconds(*keep), kLongestGapInFile);
+  }
+
   [[nodiscard]] bool is_up() const override { return is_up_; }
   [[nodiscard]] std::int64_t bytes() const override { return finished_bytes_ + open_bytes(); }
 
@@ -109,7 +117,9 @@ class Recording final : public Target {
     first_pts_ = key.pts;
     const fs::path name = name_at(pattern_, key.pos);
     // Past the last that had this name, even if that is deleted by now, so that numbers rise with time.
-    NewFile created = create_new_file(name, std::exchange(last_name_, name) == name ? last_number_ + 1 : 0);
+    const int number = std::exchange(last_name_, name) == name ? last_number_ + 1 : 0;
+    NewFile created =
+        retention_ != nullptr ? retention_->create(name, number) : create_new_file(name, number);
     last_number_ = created.number;
     current_ = std::make_unique<RecordingFile>(std::move(created), address_, streams_, retention_);
     current_->file.write_header();
@@ -149,6 +159,7 @@ class Recording final : public Target {
   std::int64_t cut_ = 0;
   std::int64_t first_pts_ = 0;
   std::int64_t last_frame_ = 0;
+  std::int64_t written_at_ = 0;
   std::int64_t finished_bytes_ = 0;
   bool is_up_ = false;
   bool syncs_ = false;
@@ -161,8 +172,9 @@ TargetOpener recording_opener(const Address& address) {
   if (std::error_code ignored; name_at(pattern, 0) != pattern)
     fs::create_directories(fixed_folder(pattern), ignored);
   require_writable_folder(fixed_folder(pattern), address.name);
-  const auto keep = address.options.keep_bytes;
-  const auto retention = keep ? std::make_shared<Retention>(pattern, *keep) : nullptr;
+  const PublishOptions& options = address.options;
+  const auto retention =
+      options.keep_bytes || options.keep_s ? std::make_shared<Retention>(pattern, options) : nullptr;
   return [&address, pattern, retention](const StreamSet& streams) {
     return std::make_unique<Recording>(address, streams, pattern, retention.get());
   };

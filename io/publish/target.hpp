@@ -32,6 +32,9 @@ class Target {
   /// failed, may be restarted.
   virtual void end() { finish(); }
 
+  /// Whether no packet has come for so long that it should be finished. The next one then opens a new target.
+  [[nodiscard]] virtual bool has_waited_too_long() const { return false; }
+
   /// Whether anything has got through.
   [[nodiscard]] virtual bool is_up() const { return true; }
 

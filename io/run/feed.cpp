@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <future>
 #include <thread>
 #include <utility>
@@ -29,6 +30,13 @@ FeedOptions checked_feed(FeedOptions options) {
   if (options.longest_gop_s && !(*options.longest_gop_s > 0))
     throw UsageError("the longest GOP must be more than 0 seconds");
   return options;
+}
+
+void stamp_capture_time(Frame& frame) {
+  const std::time_t seconds = wall_time_of(frame.capture_us.value()) / kSecond;
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  std::strftime(frame.stamp.data(), frame.stamp.size(), "%F %T", &local);
 }
 
 std::shared_ptr<Nvdec> nvdec_of(const Station& station) {
@@ -146,6 +154,8 @@ class Feed::State {
     const FrameSource::Context context{*connector_, nvdec_, wants_sound ? &sound_ : nullptr, drops_};
     const Pace pace = connector_->options.pace;
     is_paced_ = connector_->is_live() || pace == Pace::realtime || pace == Pace::live;
+    if (options_.timestamp && !is_paced_)
+      throw UsageError("`timestamp` draws when each frame was taken, which only a live or paced input tells");
     auto source = connector_->is_live() ? live_frames(context) : stored_frames(context, is_paced_);
     {
       const std::lock_guard lock(mutex_);
@@ -207,6 +217,7 @@ class Feed::State {
     if (frames_ == early_key_frame_) wants_key_frame_ = true;
     if (frames_++ == 0) origin_ = frame.pts;
     frame.pts -= origin_;
+    if (options_.timestamp) stamp_capture_time(frame);
     const bool cuts = outputs_.starts_segment(std::exchange(last_pts_, frame.pts), frame.pts);
     return {frame, wants_key_frame_.exchange(false) || follows_outage || cuts};
   }

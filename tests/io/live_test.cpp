@@ -158,6 +158,9 @@ TEST_CASE("feeds are added and removed while others run") {
   Feed fails(station, camera(), {.on_packet = [](const Packet& /*packet*/) { throw Error("no use"); }});
   REQUIRE(fails.wait_for(std::chrono::minutes(1)));
   CHECK(fails.status().error == "no use");
+  Feed untimed(station, FeedInput({.reading = {.input = clip, .raw_size = {16, 16}}}), {.timestamp = true});
+  REQUIRE(untimed.wait_for(std::chrono::minutes(1)));
+  CHECK(untimed.status().error.value_or("").starts_with("`timestamp` draws"));
   await(packets, packets + 3);
   CHECK(key_frames == 1);
   stays.request_key_frame();

@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from harness import picture_bytes
@@ -69,9 +70,49 @@ class Recordings(LiveTest):
         self.assertEqual(len(left), 2)
         self.assertGreater(min(left), ours[-1].name)
 
+    def test_keep_deletes_by_age_only_our_own_even_while_the_camera_is_absent(self):
+        self.vpipe(self.noise(35), "--realtime -o cam.ts --segment 0.2 --keep 500m")
+        ours = sorted(Path().glob("cam-*.ts"), key=lambda path: path.stat().st_mtime_ns)
+        stranger = Path("cam-19990101-000000.ts")
+        stranger.write_bytes(ours[0].read_bytes())
+        future, old, edited, ageing, recent, *_ = ours
+        edited.write_bytes(bytes(edited.stat().st_size))
+        day = 86400
+        ages = {future: -day, old: 8 * day, edited: 8 * day, stranger: 8 * day, recent: 6 * day}
+        for path, age in {**ages, ageing: 7 * day - 3}.items():
+            os.utime(path, (time.time() - age,) * 2)
+        camera = f"rtsp://127.0.0.1:{self.serve_silence()}/cam"
+        run = Run(self, camera, PATIENT, "-o cam.ts --segment 0.2 --keep 1G --keep 7d")
+        run.wait_until(lambda: run.metrics("up") == [0])
+        self.assertFalse(old.exists())
+        run.wait_until(lambda: not ageing.exists())
+        run.stop()
+        self.assertEqual(set(Path().glob("cam-*.ts")), {*ours, stranger} - {old, ageing})
+
+    def test_size_still_counts_beside_age(self):
+        Path("c.toml").write_text("realtime = true\nsegment = 0.2\nkeep = ['7d', '1k']")
+        self.vpipe(self.noise(20), "--config c.toml --qp 10 -o cam.ts")
+        self.assertEqual(len(list(Path().glob("cam-*.ts"))), 1)
+
+    def test_the_last_segment_before_a_silence_expires_too_and_recording_goes_on(self):
+        header, _, frames = self.noise(10).read_bytes().partition(b"\n")
+        os.mkfifo("camera.y4m")
+        run = Run(self, "camera.y4m --live", PATIENT, "-o %Y/cam.ts --segment 600 --keep 1s")
+        with open("camera.y4m", "wb", buffering=0) as camera:
+            camera.write(header + b"\n")
+            for _ in range(2):
+                camera.write(frames)
+                run.wait_until(lambda: list(Path().glob("2*/cam.ts")))
+                with next(Path().glob("2*/cam.ts")).open("rb") as segment:
+                    run.wait_until(lambda: not list(Path().glob("2*")))
+                    Path("copy.ts").write_bytes(segment.read())
+                self.assertTrue(self.decode("copy.ts"))
+            run.stop()
+        self.assertNotIn("trying again", run.log())
+
     def test_a_file_in_a_live_run_keeps_every_segment(self):
         Path("c.toml").write_text(f"[camera.a]\nurl = '{self.noise(200)}'")
-        self.vpipe("--config c.toml -o a.m3u8 -o b.ts --segment 0.4 --keep 2000")
+        self.vpipe("--config c.toml -o a.m3u8 -o b.ts --segment 0.4 --keep 2000 --keep 1s")
         self.assertEqual(len(self.decode("a.m3u8")), 200 * picture_bytes(32, 32))
         self.assertEqual(len(list(Path().glob("b-*.ts"))), 20)
 

@@ -18,7 +18,7 @@ set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${path} PYTHOND
 foreach(topic live_servers live_sources live_clocks header_extras live_hls timing containers losses live_outputs
     live_operation pictures colours broadcast stills values batch inputs rates segments replacing players profile gpu
     several_gpus samples process camera curves libavcodec outputs privacy config bench compare judge
-    quickstart layers kernel_limits nvdec)  # The slowest first.
+    quickstart timestamp layers kernel_limits nvdec)  # The slowest first.
   add_test(NAME programs.${topic} COMMAND Python3::Interpreter -m unittest --verbose test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # When unittest skips a whole module, it runs no test.

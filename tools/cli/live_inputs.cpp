@@ -68,6 +68,12 @@ std::optional<std::vector<io::FeedInput>> live_inputs(const std::vector<Input>& 
     throw UsageError(
         "--strict is for files, and this run is live; --no-live takes a stream, or a URL of no stated "
         "length, for a file");
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].options->timestamp && !(is_live && is_paced(*inputs[i].options, feeds[i]))) {
+      throw UsageError("--timestamp draws when each frame was taken, which " + feeds[i].name() +
+                       " does not tell, since it is read as a file; --realtime reads it as a camera");
+    }
+  }
   return is_live ? std::optional(std::move(feeds)) : std::nullopt;
 }
 

@@ -142,9 +142,13 @@ class LiveRun {
                          .publishing = options.publishing,
                          .settings = options.settings,
                          .audio = options.writing.audio != io::Audio::none,
-                         .nvdec = options.decoding == Decoding::nvdec};
+                         .nvdec = options.decoding == Decoding::nvdec,
+                         .timestamp = options.timestamp};
     feed.settings.low_latency |= is_paced && !options.look_ahead && feed.settings.bframes.value_or(0) == 0;
-    if (!is_paced) feed.publishing.keep_bytes.reset();  // A file keeps every segment.
+    if (!is_paced) {  // A file keeps every segment.
+      feed.publishing.keep_bytes.reset();
+      feed.publishing.keep_s.reset();
+    }
     if (options.gop_was_given) feed.longest_gop_s.reset();
     return feed;
   }

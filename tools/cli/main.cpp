@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
     auto live = live_inputs(inputs);
     const Plan plan = plan_jobs(*options, inputs, live.has_value());
     if (live) run_live(*options, plan, std::move(*live));
-    if (options->publishing.keep_bytes)
+    if (options->publishing.keep_bytes || options->publishing.keep_s)
       spdlog::warn("--keep is for live recordings; a file keeps every segment");
     vpipe::io::TraceFile trace(plan.trace);
     vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,

@@ -60,6 +60,7 @@ struct VpipeOptions : EncodeOptions {  // NOLINT(misc-no-recursion): a camera ha
   io::Pace pace = io::Pace::automatic;
   bool look_ahead = false;
   bool reconnect = true;
+  bool timestamp = false;
   io::PublishOptions publishing{};
 };
 

@@ -35,6 +35,10 @@ struct FeedOptions {
   std::function<void(const VideoFormat&)> on_format{};  ///< It is called once, before the first packet.
   std::function<void(const Packet&)> on_packet{};       ///< If it is slow, frames are dropped.
   std::function<void()> on_end{};                       ///< It is called once the outputs are finished.
+
+  /// Draw the local date and time at which each frame was taken in its top left corner. A file or a pipe
+  /// needs `Pace::realtime` for it, or else the feed fails.
+  bool timestamp = false;
 };
 
 struct FeedStatus {

@@ -19,6 +19,9 @@ struct PublishOptions {
   std::optional<std::int64_t> keep_bytes{};
   double timeout_s = 5;  ///< A server that takes nothing for this long is lost.
   RtspTransport rtsp_transport = RtspTransport::tcp;
+  /// A segment is deleted this long after it was last written, even while the source is down. It needs
+  /// `segment_s`, and may go with `keep_bytes`.
+  std::optional<double> keep_s{};
 };
 
 /// Throws `UsageError` for a value that is out of range.

@@ -41,6 +41,27 @@ inline void add_output_section(CLI::App& app, VpipeOptions& options) {
              "Cut each output into files of this length" + by_default("no cuts; HLS has 6, or 2 when live"));
 }
 
+/// Whatever reads as a size is one, so 90m is 90 MB. An age needs a unit, since 1:30 could be hours or
+/// minutes, and the wrong guess would delete recordings.
+inline void take_keep_limit(const std::string& text, io::PublishOptions& publishing) {
+  const auto take = [&](auto& limit, auto parse) {
+    const bool was_given = limit.has_value();
+    try {
+      limit = parse("--keep", text);
+    } catch (const UsageError&) {
+      return false;
+    }
+    if (was_given) throw UsageError("--keep takes at most one size and one age");
+    return true;
+  };
+  if (take(publishing.keep_bytes, io::parse_bytes)) return;
+  const std::string word = io::plain_word(text);
+  if (!word.empty() && word.back() >= 'a' && take(publishing.keep_s, io::parse_seconds)) return;
+  throw UsageError(
+      "--keep takes a number of bytes, as in 500M or 20G, or an age, as in 7d, 12h or 90min, not '" + text +
+      "'");
+}
+
 inline void add_live_section(CLI::App& app, VpipeOptions& options) {
   begin_section(app, "Live (cameras, streams and --realtime)");
   const auto add_pace = [&](const std::string& option, io::Pace pace, const std::string& help) {
@@ -60,8 +81,18 @@ inline void add_live_section(CLI::App& app, VpipeOptions& options) {
       "--no-reconnect", [&] { options.reconnect = false; }, "End with status 1 when a source is lost");
   add_choice(app, "--rtsp-transport", options.publishing.rtsp_transport, {"tcp", "udp"},
              "The transport of RTSP inputs and outputs");
-  add_parsed(app, "--keep", options.publishing.keep_bytes, io::parse_bytes, "SIZE",
-             "Delete the oldest segments of a recording beyond this size, as in 20G");
+  app.add_option_function<std::vector<std::string>>(
+         "--keep",
+         [&](const std::vector<std::string>& limits) {
+           for (const std::string& limit : limits) take_keep_limit(limit, options.publishing);
+         },
+         "Delete a recording's segments beyond this size, as in 20G, or this age, as in 7d, 12h or 90min. "
+         "Repeat it "
+         "to give both")
+      ->type_name("SIZE|AGE")
+      ->allow_extra_args(false);
+  app.add_flag("--timestamp", options.timestamp,
+               "Draw the local date and time at which each frame was taken");
 }
 
 /// Declares the options in the order of --help.
