@@ -18,7 +18,7 @@ LIBRARY = """
 """
 IO = """
     io/base io/files io/extras io/demux io/decode io/read io/mux io/write io/codec io/report
-    io/live io/sync io/capture io/publish io/run
+    io/live io/sync io/capture io/publish io/run io/batch
 """
 PUBLIC_IO = [*PUBLIC, "include/vpipe/io"]
 NVENC = ["bindings/nvenc/api", "bindings/nvenc/session", "bindings/nvenc"]

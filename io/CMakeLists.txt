@@ -22,7 +22,8 @@ vpipe_list_sources(sources
   io/sync     # a live source's clocks, and audio that keeps to them
   io/capture  # cameras and network streams
   io/publish  # live recordings, HLS and servers
-  io/run)     # Transcode and Feed, which join all of the above
+  io/run      # Transcode and Feed, which join all of the above
+  io/batch)   # from folders, lists and patterns to jobs
 add_library(vpipe_io_objects OBJECT)
 vpipe_add_sources(vpipe_io_objects ${sources} ${PROJECT_SOURCE_DIR}/bindings/c/libavcodec.cpp)
 target_link_libraries(vpipe_io_objects

@@ -204,6 +204,28 @@ Scaling parse_scaling(const std::string& option, std::string_view text) {
   return plain_word(text).ends_with('p') ? Scaling{.short_side = size.height} : Scaling{size};
 }
 
+std::vector<Rendition> parse_ladder(const std::string& option, std::string_view text) {
+  std::vector<Rendition> ladder;
+  for (std::size_t at = 0, end = 0; at <= text.size(); at = end + 1) {
+    end = std::min(text.find(',', at), text.size());
+    const std::string_view rung = text.substr(at, end - at);
+    const std::size_t colon = rung.find_first_of(":@");
+    if (rung.substr(0, colon).find_first_of("pPxX") == std::string_view::npos)
+      refuse_value(option, "sizes with their rates, as in 1080p:6M,720p:3M", text);
+    Rendition& added =
+        ladder.emplace_back(Rendition{.scaling = parse_scaling(option, rung.substr(0, colon))});
+    const auto side = [](int pixels) { return pixels != 0 ? std::to_string(pixels) : ""; };
+    const auto [size, short_side, fit] = added.scaling;
+    added.name = short_side != 0 ? side(short_side) + "p" : side(size.width) + "x" + side(size.height);
+    if (colon != std::string_view::npos) added.bitrate = parse_bits(option, rung.substr(colon + 1));
+  }
+  for (const std::vector<Rendition> plain = ladder; Rendition & rung : ladder) {
+    if (rung.bitrate && std::ranges::count(plain, rung.name, &Rendition::name) > 1)
+      rung.name += "-" + std::to_string(*rung.bitrate / 1000) + "k";
+  }
+  return ladder;
+}
+
 Region parse_region(const std::string& option, std::string_view text) {
   Scanner scanner(text);
   const auto after = [&](std::initializer_list<std::string_view> signs) {

@@ -125,12 +125,16 @@ class LiveFrames final : public FrameSource {
     LiveDecoder decoder(video, packets, context_.nvdec.get(), connector_.options, counts_);
     ++epoch_;
     for (auto frame = own(av_frame_alloc()); decoder.pull(*frame); frame = own(av_frame_alloc())) {
-      const AVRational rate = decoder.rate_for(sent_rate);
+      const AVRational own_rate = decoder.rate_for(sent_rate);
+      const AVRational rate = reduced(own_rate);
+      const std::int64_t own_period = av_rescale(kSecond, own_rate.den, own_rate.num);
       const std::int64_t period = av_rescale(kSecond, rate.den, rate.num);
       if (!conversions_) announce(*video.parameters, *frame, rate);
       retries_.succeed();
-      place(*frame, period);
+      place(*frame, own_period);
       sei_.add(*frame);
+      if (period > own_period && !is_due(frame->pts, own_period, period)) continue;
+      duration_of(*frame) = period;
       conversions_->check(*frame);
       if (counts_.errors > 0 && !std::exchange(said_damage_, true))
         spdlog::warn("{} is damaged; carrying on with the frames that can be decoded", video.name);
@@ -138,6 +142,19 @@ class LiveFrames final : public FrameSource {
       if (!waiting_.push({std::move(frame), last_capture_, epoch_}, period))
         context_.drops.add(1, kEncoderIsSlow);
     }
+  }
+
+  /// A repeated frame would have to wait for the next, so `fps` only ever lowers a live rate.
+  [[nodiscard]] AVRational reduced(AVRational rate) const {
+    const auto fps = connector_.options.reading.fps;
+    return fps && av_cmp_q({fps->num, fps->den}, rate) < 0 ? AVRational{fps->num, fps->den} : rate;
+  }
+
+  /// Takes the frame that is nearest to each moment of the lower rate.
+  bool is_due(std::int64_t pts, std::int64_t own_period, std::int64_t period) {
+    if (due_ && pts + own_period / 2 < *due_) return false;
+    due_ = (due_ && pts < *due_ + period ? *due_ : pts) + period;
+    return true;
   }
 
   void announce(const AVCodecParameters& video, const AVFrame& first, AVRational rate) {
@@ -180,6 +197,7 @@ class LiveFrames final : public FrameSource {
   // Only the decoding thread uses these.
   std::optional<ConversionLog> conversions_;
   std::optional<std::int64_t> last_pts_;
+  std::optional<std::int64_t> due_;
   std::int64_t last_gap_ = 0;
   std::int64_t last_capture_ = 0;
   std::int64_t epoch_ = 0;

@@ -1,10 +1,9 @@
 #include "io/decode/alpha_track_decoder.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <string>
 
+#include "io/base/notes.hpp"
 #include "io/decode/frame_color.hpp"
 
 namespace vpipe::io {
@@ -102,8 +101,7 @@ bool AlphaTrackDecoder::receive(AVFrame& frame) {
   if (!has_alpha) count_damage();
   if (!has_alpha || !merge(colour, *alphas_.front(), frame)) {
     if (has_alpha && !std::exchange(said_misfit_, true))
-      spdlog::warn("{}: its transparency is left out, since no pixel format holds it with these colours",
-                   name_);
+      note_loss("{}: its transparency is left out, since no pixel format holds it with these colours", name_);
     av_frame_unref(&frame);
     av_frame_move_ref(&frame, &colour);
   }

@@ -1,7 +1,6 @@
 #include "io/decode/decoder.hpp"
 
-#include <spdlog/spdlog.h>
-
+#include "io/base/notes.hpp"
 #include "io/decode/frame_color.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
@@ -23,8 +22,7 @@ const AVCodec* decoder_for(const CodedVideo& video) {
   if (const char* name = libvpx_decoder(parameters.codec_id);
       name != nullptr && parameters.format == AV_PIX_FMT_YUVA420P) {
     if (const AVCodec* codec = avcodec_find_decoder_by_name(name)) return codec;
-    spdlog::warn("{}: its transparency is left out, since this FFmpeg lacks the decoder {}", video.name,
-                 name);
+    note_loss("{}: its transparency is left out, since this FFmpeg lacks the decoder {}", video.name, name);
   }
   return avcodec_find_decoder(parameters.codec_id);
 }
@@ -80,7 +78,7 @@ void Decoder::open() {
 void Decoder::send(const AVPacket& packet) {
   if (context_->codec_id == AV_CODEC_ID_TIFF && is_jpeg_tiff(bytes_of(packet))) {
     if (!std::exchange(said_jpeg_tiff_, true))
-      spdlog::warn("{}: FFmpeg reads none that is compressed as JPEG", failure_);
+      note_loss("{}: FFmpeg reads none that is compressed as JPEG", failure_);
     ++errors_;
   } else if (const int status = avcodec_send_packet(context_.get(), &packet); status < 0) {
     count_error(status);

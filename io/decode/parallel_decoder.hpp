@@ -42,6 +42,8 @@ class ParallelDecoder {
   /// See `Decoder::coded_rate`.
   [[nodiscard]] AVRational coded_rate() const { return coded_rate_; }
 
+  void forget_errors() { errors_ = 0; }
+
   // Any thread may call these.
   [[nodiscard]] std::int64_t errors() const { return errors_; }
   [[nodiscard]] std::int64_t frames_off_the_cpu() const { return frames_off_the_cpu_; }

@@ -1,10 +1,9 @@
 #include "io/decode/stills_decoder.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "io/base/notes.hpp"
 #include "io/demux/still_files.hpp"
 #include "vpipe/error.hpp"
 
@@ -62,8 +61,8 @@ bool StillsDecoder::receive(AVFrame& frame) {
 void StillsDecoder::report_damage(const Still& still) {
   count_damage();
   if (++damaged_ > kMostDamagedStillsNamed) return;
-  spdlog::warn("{}{}", still.path,
-               still.frame->buf[0] != nullptr ? " is damaged" : " cannot be decoded, so it is left out");
+  note_loss("{}{}", still.path,
+            still.frame->buf[0] != nullptr ? " is damaged" : " cannot be decoded, so it is left out");
 }
 
 }  // namespace vpipe::io

@@ -1,14 +1,15 @@
 #include "io/demux/demuxer.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <span>
 
+#include "io/base/notes.hpp"
+#include "io/base/time.hpp"
 #include "io/demux/frame_rate.hpp"
 #include "io/demux/late_audio.hpp"
+#include "io/demux/seek_point.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -82,7 +83,7 @@ void Demuxer::choose_stream() {
   if (heif_.has_alpha) alpha_ = AlphaTrack::find(*context_, *stream_, name());
   if (alpha_) stream_ = &alpha_->colour();
   if (heif_.is_turned && side_data_of(*stream_, AV_PKT_DATA_DISPLAYMATRIX) == nullptr)
-    spdlog::warn("{} is not turned upright, since this FFmpeg does not give its orientation", name());
+    note_loss("{} is not turned upright, since this FFmpeg does not give its orientation", name());
 }
 
 void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
@@ -93,7 +94,7 @@ void Demuxer::choose_timing(std::optional<Rational> stated_rate) {
   has_timestamps_ = !is_bare || (!stated_rate && stream_->codecpar->codec_id == AV_CODEC_ID_MPEG2VIDEO);
   if (source_.pictures() != nullptr) has_timestamps_ = source_.pictures()->has_timestamps();
   if (stated_rate && has_timestamps_) {
-    spdlog::warn("{} has timestamps of its own, so the stated frame rate is ignored", name());
+    note_loss("{} has timestamps of its own, so the stated frame rate is ignored", name());
   }
   has_stated_rate_ = stated_rate && !has_timestamps_;
   if (stated_rate && has_stated_rate_) {
@@ -138,6 +139,50 @@ std::optional<std::int64_t> Demuxer::expected_frames(AVRational rate) const {
   if (stream_->nb_frames > 0) return stream_->nb_frames;
   if (context_->duration <= 0) return std::nullopt;
   return std::llround(static_cast<double>(context_->duration) / AV_TIME_BASE * av_q2d(rate));
+}
+
+std::int64_t Demuxer::video_start_time() const {
+  const bool is_known = has_timestamps_ && stream_->start_time != AV_NOPTS_VALUE;
+  return is_known ? av_rescale_q(stream_->start_time, stream_->time_base, kMicroseconds) : 0;
+}
+
+std::int64_t Demuxer::start_time() const {
+  const std::int64_t video = video_start_time();
+  if (!has_timestamps_ || context_->start_time == AV_NOPTS_VALUE) return video;
+  const auto lead = static_cast<double>(video - context_->start_time);
+  return lead >= 0 && lead < extras_->longest_gap() ? context_->start_time : video;
+}
+
+/// A second demuxer tries the places, since not every container can return to its very first packet.
+bool Demuxer::seek_before(std::int64_t time, const ReaderOptions& options) {
+  // Audio is stored a little way from its picture, and a subtitle is stored where it begins.
+  const bool has_subtitles = std::ranges::any_of(extras_->tracks, [&](const Track& track) {
+    return track.parameters->codec_type == AVMEDIA_TYPE_SUBTITLE && extras_->has_packets_of(track);
+  });
+  const std::int64_t latest = time - (has_subtitles ? 60 : 3) * kSecond;
+  if (latest <= video_start_time() || !has_timestamps_ || source_.is_pipe() ||
+      source_.pictures() != nullptr || alpha_ || is("concat,hls,dash") || context_->pb == nullptr ||
+      context_->pb->seekable == 0)
+    return false;
+  Source source(options, stopping_);
+  const Owned<AVFormatContext> prober = source.open();
+  avformat_find_stream_info(prober.get(), nullptr);
+  const auto place = find_seek_point(*prober, stream_->index, video_start_time(), latest);
+  if (!place) return false;
+  check(av_seek_frame(context_.get(), stream_->index, *place, AVSEEK_FLAG_BACKWARD),
+        "cannot seek in " + name());
+  // What follows the seek may be the middle of a packet, which is no damage.
+  logged_errors_.take();
+  ahead_.clear();
+  extras_->forget_packets();
+  length_.lose_count();
+  video_packets_ = 0;
+  ended_ = false;
+  return true;
+}
+
+void Demuxer::put_back(Results results) {
+  ahead_.insert(ahead_.begin(), std::move_iterator(results.begin()), std::move_iterator(results.end()));
 }
 
 Demuxer::Result Demuxer::read(AVPacket& packet) {

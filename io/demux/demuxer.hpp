@@ -25,6 +25,7 @@ void note_alpha(AVStream& video);
 class Demuxer {
  public:
   enum class Result { packet, damage, end };
+  using Results = std::deque<std::pair<Result, Owned<AVPacket>>>;
 
   /// Throws `Error` if the input cannot be opened or holds no video. Once `stopping` is set, the input ends.
   Demuxer(const ReaderOptions& options, std::atomic<bool>& stopping);
@@ -48,6 +49,17 @@ class Demuxer {
   [[nodiscard]] bool has_stated_rate() const { return has_stated_rate_; }
   /// Returns the likely cause of a failure at the start, to add to the message, or an empty string.
   [[nodiscard]] std::string advice() const;
+
+  /// Returns the times on the input's clock at which a player starts to count, and at which the video begins.
+  /// They are microseconds.
+  [[nodiscard]] std::int64_t start_time() const;
+  [[nodiscard]] std::int64_t video_start_time() const;
+
+  /// Before the first `read`: moves to a key frame some way before `time` on the input's clock, if the input
+  /// can be trusted to get there. `options` are those that it was opened with. Returns whether it moved.
+  bool seek_before(std::int64_t time, const ReaderOptions& options);
+  /// Makes `read` give these again, before all others.
+  void put_back(Results results);
 
   /// Replaces `packet` with the next. Throws `Error` if the disk or the network fails.
   Result read(AVPacket& packet);
@@ -76,7 +88,7 @@ class Demuxer {
   AVRational usual_rate_{};
   bool has_timestamps_ = true;
   bool has_stated_rate_ = false;
-  std::deque<std::pair<Result, Owned<AVPacket>>> ahead_;
+  Results ahead_;
   std::int64_t video_packets_ = 0;
   std::int64_t last_packet_end_ = 0;
   std::string member_error_;

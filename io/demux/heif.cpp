@@ -1,10 +1,10 @@
 #include "io/demux/heif.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <string>
 #include <string_view>
+
+#include "io/base/notes.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -66,8 +66,7 @@ std::unique_ptr<AlphaTrack> AlphaTrack::find(AVFormatContext& input, AVStream& v
     return video.index < other->index ? std::make_unique<AlphaTrack>(input, video, *other)
                                       : std::make_unique<AlphaTrack>(input, *other, video);
   }
-  spdlog::warn("{}: its transparency is left out, since this FFmpeg does not give it; save it as a PNG",
-               name);
+  note_loss("{}: its transparency is left out, since this FFmpeg does not give it; save it as a PNG", name);
   return nullptr;
 }
 

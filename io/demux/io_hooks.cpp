@@ -4,12 +4,11 @@ extern "C" {
 #include <libavutil/base64.h>
 }
 
-#include <spdlog/spdlog.h>
-
 #include <atomic>
 #include <cerrno>
 #include <string_view>
 
+#include "io/base/notes.hpp"
 #include "io/files/file_text.hpp"
 #include "io/files/input_files.hpp"
 #include "vpipe/io/names.hpp"
@@ -41,7 +40,7 @@ std::string with_an_end(const std::string& url) {
   if (!url.starts_with("file:")) return url;
   const std::string path = url.substr(std::string_view("file:").size());
   if (looks_like_video(path) || !is_open_playlist(path)) return url;
-  spdlog::info("{} has no end tag, so it is read once, as it is now", path);
+  note_change("{} has no end tag, so it is read once, as it is now", path);
   return data_url(text_of_file(path) + "\n#EXT-X-ENDLIST\n");
 }
 

@@ -1,6 +1,5 @@
 #include "io/demux/source.hpp"
 
-#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <sstream>
 
 #include "io/base/ffmpeg_log.hpp"
+#include "io/base/notes.hpp"
 #include "io/base/passwords.hpp"
 #include "io/base/text.hpp"
 #include "io/base/time.hpp"
@@ -63,7 +63,7 @@ Source::Source(const ReaderOptions& options, std::atomic<bool>& stopping)
                                                      options.raw_size.width, options.raw_size.height, 1);
     std::error_code error;
     if (stored_ && frame_bytes > 0 && std::filesystem::file_size(path, error) % frame_bytes != 0 && !error) {
-      spdlog::warn("{} is no whole number of frames, so its stated size or pixel format may be wrong", name_);
+      note_loss("{} is no whole number of frames, so its stated size or pixel format may be wrong", name_);
     }
   } else if (av_match_ext(url_.c_str(), "yuv,rgb,raw,nv12") != 0) {
     throw Error(name_ + " is raw video, so its size and pixel format must be stated (`raw_size`)");

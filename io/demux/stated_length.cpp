@@ -76,7 +76,7 @@ std::int64_t StatedLength::stated_duration() const {
 
 std::optional<std::string> StatedLength::shortfall() const {
   if (frames_ == 0) return std::nullopt;  // An input without frames fails with a message of its own.
-  if (const std::int64_t indexed = index_entries(*video_); has_index_ && frames_ < indexed)
+  if (const std::int64_t indexed = index_entries(*video_); has_index_ && has_count_ && frames_ < indexed)
     return "it has " + std::to_string(frames_) + " of the " + std::to_string(indexed) +
            " frames in its index";
   if (has_index_ && indexes_bytes_past_its_end(input_)) return "its index goes on past the end of the file";

@@ -20,6 +20,8 @@ class StatedLength {
   /// Chooses the video to check. This may make the demuxer give packets of streams that nobody else wants.
   void follow(AVStream& video);
   void count(const AVPacket& packet);
+  /// Call it after a seek, since the count of frames then proves nothing.
+  void lose_count() { has_count_ = false; }
 
   /// Call it at the end. Returns how the input falls short, as in "it ends at 2.0 s of 4.0 s", or nothing if
   /// it is whole.
@@ -32,6 +34,7 @@ class StatedLength {
 
   AVFormatContext& input_;
   bool has_index_;  ///< The container has listed all packets from the start.
+  bool has_count_ = true;
   AVStream* video_ = nullptr;
   std::int64_t frames_ = 0;
   std::int64_t video_end_ = 0;  ///< In microseconds, as is `end_`.

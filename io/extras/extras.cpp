@@ -1,12 +1,11 @@
 #include "io/extras/extras.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <tuple>
 
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
 
 namespace vpipe::io {
@@ -15,6 +14,8 @@ namespace {
 /// Sound that stops for longer, in microseconds, has a break. A file may also store it this far from its
 /// picture.
 constexpr double kLongestBreak = 3e6;
+/// An audio decoder has settled after this many microseconds.
+constexpr double kLongestPreRoll = 200'000;
 
 double tick_of(AVRational time_base) {
   return av_q2d(time_base) * AV_TIME_BASE;
@@ -163,7 +164,7 @@ AVStream* best_audio(AVFormatContext& input, const AVStream* video) {
 
 void log_left_out(const std::string& input, const std::string& output,
                   const std::vector<std::string>& things) {
-  if (!things.empty()) spdlog::info("{}: left out of the {} output: {}", input, output, joined(things));
+  if (!things.empty()) note_change("{}: left out of the {} output: {}", input, output, joined(things));
 }
 
 Extras::Extras(const Input& input, bool keep_packets, std::shared_ptr<Extras> next)
@@ -244,6 +245,19 @@ void Extras::follow(const VideoProgress& video) {
   video_ = video;
 }
 
+void Extras::forget_packets() {
+  if (next_writer) next_writer->forget_packets();
+  const std::lock_guard lock(mutex_);
+  for (auto& [index, queue] : queues_) queue.packets = PacketSpool();
+}
+
+void Extras::cut(std::optional<std::int64_t> start, std::int64_t duration) {
+  if (next_writer) next_writer->cut(start, duration);
+  const std::lock_guard lock(mutex_);
+  start_ = start;
+  duration_ = duration;
+}
+
 bool Extras::finish(bool whole) {
   if (next_writer) next_writer->finish(whole);
   const std::lock_guard lock(mutex_);
@@ -255,7 +269,7 @@ bool Extras::finish(bool whole) {
 
 void Extras::report_loss(const std::string& what) {
   mark_loss();
-  spdlog::warn("{} is incomplete: {}", name, what);
+  note_loss("{} is incomplete: {}", name, what);
 }
 
 void Extras::report_late_streams(bool wants_audio) {
@@ -267,14 +281,20 @@ void Extras::report_late_streams(bool wants_audio) {
     const bool is_loss =
         type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_SUBTITLE;
     if (is_loss) mark_loss();
-    spdlog::log(is_loss ? spdlog::level::warn : spdlog::level::info,
-                "{}: {} appears too late to be added, and is left out", name, track.description);
+    note(is_loss ? spdlog::level::warn : spdlog::level::info,
+         name + ": " + track.description + " appears too late to be added, and is left out");
   }
 }
 
 std::optional<double> Extras::first_offset() const {
   const std::lock_guard lock(mutex_);
-  return first_offset_;
+  return first_offset_ ? std::optional(*first_offset_ - static_cast<double>(start_.value_or(0)))
+                       : std::nullopt;
+}
+
+bool Extras::starts_late() const {
+  const std::lock_guard lock(mutex_);
+  return start_.has_value();
 }
 
 bool Extras::has_packets_of(const Track& track) const {
@@ -290,20 +310,25 @@ void Extras::ignore(const Track& track) {
 Owned<AVPacket> Extras::take(const Track& track, double until, bool hurries) {
   const std::lock_guard lock(mutex_);
   auto& [tick, clock, packets, said_overlap] = queues_.at(track.index);
+  const auto start = static_cast<double>(start_.value_or(0));
+  const bool is_audio = track.parameters->codec_type == AVMEDIA_TYPE_AUDIO;
   while (packets.peek(0) != nullptr) {
     const TrackClock::Stamp stamp = stamp_of_next(packets, *track.parameters, tick);
     double time = 0;
-    const auto verdict = clock.place(stamp, video_, until, hurries, time);
+    const auto verdict = clock.place(stamp, video_, until + start, hurries, time);
     if (verdict == TrackClock::Verdict::wait) break;
     Owned<AVPacket> packet = packets.pop().packet;
+    if (start_ && is_audio && time + stamp.duration < start - kLongestPreRoll) continue;
     if (verdict == TrackClock::Verdict::drop) {
       if (std::exchange(said_overlap, true)) continue;
-      spdlog::info("{}: {} overlaps itself, first at {}; the overlap is cut", name, track.description,
-                   seconds_text(std::llround(time)));
+      note_change("{}: {} overlaps itself, first at {}; the overlap is cut", name, track.description,
+                  seconds_text(std::llround(time)));
       continue;
     }
-    packet->pts = packet->dts = std::llround(time);
+    packet->pts = packet->dts = std::llround(time - start);
     packet->duration = std::llround(stamp.duration);
+    if (!is_audio && packet->pts >= duration_) continue;
+    if (!is_audio && packet->pts + packet->duration > duration_) packet->duration = duration_ - packet->pts;
     return packet;
   }
   return nullptr;

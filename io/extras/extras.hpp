@@ -93,6 +93,11 @@ class Extras {
   /// Whether audio was heard, unbroken, through most of the time between two timestamps.
   [[nodiscard]] bool sound_goes_on(double from, double to) const;
   void follow(const VideoProgress& video);
+  /// Drops the packets so far, since the input goes on elsewhere.
+  void forget_packets();
+  /// The output begins at `start` on the video's timeline, and lasts at most `duration`. The writer's times
+  /// then count from there.
+  void cut(std::optional<std::int64_t> start, std::int64_t duration);
   /// Marks the end of the input. `whole` is false if the video was cut short. Only the first call counts, and
   /// every call returns its `whole`.
   bool finish(bool whole);
@@ -101,6 +106,8 @@ class Extras {
 
   /// Returns what to add to the input's clock to get the video's timeline, as it was at the start.
   [[nodiscard]] std::optional<double> first_offset() const;
+  /// Whether the output leaves out the input's beginning.
+  [[nodiscard]] bool starts_late() const;
   [[nodiscard]] bool has_packets_of(const Track& track) const;
   void ignore(const Track& track);
   /// Says, once for each, which streams have appeared too late for the output's header.
@@ -135,6 +142,8 @@ class Extras {
   std::deque<Stretch> heard_;                          ///< That track's latest stretches.
   VideoProgress video_;
   std::optional<double> first_offset_;
+  std::optional<std::int64_t> start_;
+  std::int64_t duration_ = INT64_MAX;
   std::optional<bool> whole_;
   std::vector<Track> late_streams_;
   std::atomic<bool> has_loss_ = false;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <climits>
 #include <ctime>
+#include <random>
 
 #include "io/base/ffmpeg.hpp"
 #include "io/files/links.hpp"
@@ -24,6 +25,12 @@ bool holds_a_time(const std::string& pattern) {
 
 fs::path with_suffix(const fs::path& path, const std::string& suffix) {
   return path.parent_path() / (path.stem().string() + suffix + path.extension().string());
+}
+
+std::string draft_prefix() {
+  constexpr unsigned kLeast = 100'000;
+  static const unsigned token = kLeast + std::random_device()() % (9 * kLeast);
+  return ".vpipe-" + std::to_string(getpid()) + "-" + std::to_string(token);
 }
 
 fs::path part_name(const fs::path& path) {

@@ -14,6 +14,10 @@ namespace vpipe::io {
 /// The suffix goes before the extension.
 [[nodiscard]] std::filesystem::path with_suffix(const std::filesystem::path& path, const std::string& suffix);
 
+/// Returns how the hidden names of this process's unpublished files start. No other process has the same,
+/// even in a container whose process numbers repeat.
+[[nodiscard]] std::string draft_prefix();
+
 /// Returns a name beside `path` that is free: NAME.part.EXT, or else NAME.part-1.EXT and so on.
 [[nodiscard]] std::filesystem::path part_name(const std::filesystem::path& path);
 void log_part(const std::string& output, const std::filesystem::path& part);

@@ -101,7 +101,7 @@ void OutputFile::create_temporary(const std::filesystem::path& folder, int mode)
   const std::lock_guard lock(unpublished_mutex);
   if (ending) fail(ECANCELED);
   while (descriptor_ < 0) {
-    temporary_ = folder / (".vpipe-" + std::to_string(getpid()) + "-" + std::to_string(temporaries++));
+    temporary_ = folder / (draft_prefix() + std::to_string(temporaries++));
     descriptor_ = open_output(temporary_, O_CREAT | O_EXCL, mode);
     if (descriptor_ < 0 && errno != EEXIST) fail(errno);
   }

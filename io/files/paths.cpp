@@ -21,7 +21,7 @@ namespace vpipe::io {
 namespace {
 
 /// Equal for two names of one file, which need not exist yet: its device and inode, or else its name.
-using Identity = std::tuple<dev_t, ino_t, std::filesystem::path>;
+using Identity = std::tuple<dev_t, ino_t, std::string>;
 
 /// `descriptor` is what "-" stands for. Empty for what may be shared: a device, or the socket whose two
 /// directions serve as standard input and output.
@@ -36,7 +36,8 @@ std::optional<Identity> identify(const std::string& path, int descriptor) {
 }
 
 struct GuardedFiles {
-  using Names = std::multimap<Identity, std::string>;
+  using Inode = std::pair<dev_t, ino_t>;
+  using Names = std::multimap<Inode, std::string>;
 
   std::mutex mutex;
   Names names;
@@ -47,6 +48,10 @@ struct GuardedFiles {
     return files;
   }
 };
+
+GuardedFiles::Inode inode_of(const Identity& identity) {
+  return {std::get<0>(identity), std::get<1>(identity)};
+}
 
 /// Other programs' headers name their chroma siting as XYSCSS, or have no range.
 bool is_our_reconstruction(const std::string& start) {
@@ -73,7 +78,7 @@ class InputGuard::State {
     std::error_code ignored;
     const std::string lasting = name == "-" ? name : std::filesystem::absolute(name, ignored).string();
     const std::lock_guard lock(GuardedFiles::all().mutex);
-    entries_.push_back(GuardedFiles::all().names.emplace(*identity, lasting));
+    entries_.push_back(GuardedFiles::all().names.emplace(inode_of(*identity), lasting));
   }
 
  private:
@@ -81,19 +86,21 @@ class InputGuard::State {
 };
 
 InputGuard::InputGuard(const std::vector<std::string>& inputs) : state_(std::make_shared<State>()) {
-  for (const std::string& input : inputs) {
-    for (const std::string& file : files_of(input)) state_->add(file);
-  }
+  for (const std::string& input : inputs) add(input);
+}
+
+void InputGuard::add(const std::string& input) {
+  for (const std::string& file : files_of(input)) state_->add(file);
 }
 
 bool InputGuard::covers(const std::string& path) {
   const auto identity = identify(path, STDOUT_FILENO);
   if (!identity) return false;
   const std::lock_guard lock(GuardedFiles::all().mutex);
-  const auto [first, last] = GuardedFiles::all().names.equal_range(*identity);
+  const auto [first, last] = GuardedFiles::all().names.equal_range(inode_of(*identity));
   // A new file may have got the inode of an input that someone has deleted.
   return std::any_of(first, last,
-                     [](const auto& entry) { return identify(entry.second, STDIN_FILENO) == entry.first; });
+                     [&](const auto& entry) { return identify(entry.second, STDIN_FILENO) == identity; });
 }
 
 void require_distinct_outputs(const std::vector<std::string>& inputs,

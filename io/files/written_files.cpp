@@ -85,6 +85,15 @@ WrittenFiles::WrittenFiles(fs::path file) : file_(std::move(file)) {
   });
 }
 
+/// As in `save`, a failure is not reported.
+void WrittenFiles::append(const fs::path& list, const fs::path& file, const fs::path& draft) {
+  const std::string start = text_of_file(draft, kMostCheckedBytes);
+  const std::string line =
+      list_line({file.filename(), size_at(draft), std::ssize(start), checksum_of(start)});
+  const Descriptor lines(open_output(list, O_CREAT | O_NOFOLLOW | O_APPEND));
+  std::ignore = write(lines.get(), line.data(), line.size());
+}
+
 fs::path WrittenFiles::path_of(const Entry& entry) const {
   return folder_of(file_) / entry.name;
 }

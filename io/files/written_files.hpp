@@ -32,6 +32,11 @@ class WrittenFiles {
   /// Takes over what earlier runs left, all of which then counts as closed. It writes nothing yet.
   explicit WrittenFiles(std::filesystem::path file);
 
+  /// Adds a line to a list without reading it, for the closed `draft` that is about to become `file` in the
+  /// list's own folder.
+  static void append(const std::filesystem::path& list, const std::filesystem::path& file,
+                     const std::filesystem::path& draft);
+
   /// The oldest comes first.
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
   [[nodiscard]] std::int64_t closed_bytes() const { return closed_bytes_; }

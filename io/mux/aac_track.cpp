@@ -1,12 +1,11 @@
 #include "io/mux/aac_track.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "io/base/filter_chain.hpp"
+#include "io/base/notes.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -98,8 +97,8 @@ class AacTrack final : public AacWriter {
     const bool is_reduced = channel_count(*now) > std::max(channel_count(*first_), aac_channels(*first_)) ||
                             now->sample_rate > std::max(first_->sample_rate, encoder_->sample_rate);
     if (!is_reduced || std::exchange(said_reduced_, true)) return;
-    spdlog::info("{} changes to {} at {} Hz, and is reduced to the format that it began with", subject_,
-                 channel_layout_text(*frame_), now->sample_rate);
+    note_change("{} changes to {} at {} Hz, and is reduced to the format that it began with", subject_,
+                channel_layout_text(*frame_), now->sample_rate);
   }
 
   void resample(AVFrame* frame, const Emit& emit) {
@@ -145,7 +144,7 @@ std::unique_ptr<AacWriter> open_aac_track(const Track& track, const std::string&
   const int rate = track.parameters->sample_rate;
   const int channels = aac_channels(*track.parameters);
   const std::string subject = input + ": " + track.description;
-  if (channel_count(*track.parameters) > channels) spdlog::info("{} is mixed down to 5.1", subject);
+  if (channel_count(*track.parameters) > channels) note_change("{} is mixed down to 5.1", subject);
 
   auto encoder = own(avcodec_alloc_context3(aac));
   encoder->sample_fmt = AV_SAMPLE_FMT_FLTP;

@@ -1,10 +1,10 @@
 #include "io/mux/cover_boxes.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <string_view>
 #include <utility>
+
+#include "io/base/notes.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -63,7 +63,7 @@ CoverBoxes::CoverBoxes(const std::vector<Cover>& covers, const Container& contai
   }
   if (key == nullptr || boxes_.size() < lead_ + kCoverMark.size()) {
     boxes_.clear();
-    spdlog::warn("there is no place for the cover picture in this {} output", container.name);
+    note_loss("there is no place for the cover picture in this {} output", container.name);
     return;
   }
   std::string text(kCoverMark);

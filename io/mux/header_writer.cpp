@@ -5,11 +5,11 @@ extern "C" {
 #include <libavutil/stereo3d.h>
 }
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <optional>
 #include <string_view>
+
+#include "io/base/notes.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -73,8 +73,8 @@ std::optional<Cover> fit_cover(const Cover& cover, const std::string& input, con
   if (fits && (metadata == Metadata::all || !tells_its_location(cover))) return cover;
   auto converted = as_png(cover);
   if (converted) {
-    spdlog::info("{}: the cover picture is converted to PNG{}", input,
-                 fits ? ", which leaves its location out" : "");
+    note_change("{}: the cover picture is converted to PNG{}", input,
+                fits ? ", which leaves its location out" : "");
   }
   return converted;
 }

@@ -1,9 +1,8 @@
 #include "io/mux/open_track.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 
+#include "io/base/notes.hpp"
 #include "io/mux/aac_track.hpp"
 #include "io/mux/text_track.hpp"
 
@@ -70,14 +69,14 @@ std::unique_ptr<TrackWriter> open_audio(const Track& track, const std::string& i
       (audio == Audio::copy || codec == AV_CODEC_ID_AAC)) {
     if (container.kind == Container::Kind::mp4 &&
         (codec == AV_CODEC_ID_AC3 || codec == AV_CODEC_ID_EAC3 || codec == AV_CODEC_ID_ALAC)) {
-      spdlog::info("{} is copied, and most browsers will not play it; `audio = aac` converts it", subject);
+      note_change("{} is copied, and most browsers will not play it; `audio = aac` converts it", subject);
     }
     return std::make_unique<CopiedTrack>(parameters, container);
   }
   std::unique_ptr<TrackWriter> writer = container.holds_aac() ? open_aac_track(track, input) : nullptr;
   if (writer && audio == Audio::copy)
-    spdlog::info("{} cannot be copied into this {} output, so it is converted to AAC", subject,
-                 container.name);
+    note_change("{} cannot be copied into this {} output, so it is converted to AAC", subject,
+                container.name);
   return writer;
 }
 
@@ -93,8 +92,8 @@ std::unique_ptr<TrackWriter> open_track(const Track& track, const std::string& i
   if (codec == nullptr || (codec->props & AV_CODEC_PROP_TEXT_SUB) == 0) return nullptr;
   auto writer = open_text_track(track, container.text_codec());
   if (writer)
-    spdlog::info("{}: {} is converted to {}", input, track.description,
-                 avcodec_get_name(container.text_codec()));
+    note_change("{}: {} is converted to {}", input, track.description,
+                avcodec_get_name(container.text_codec()));
   return writer;
 }
 

@@ -1,11 +1,10 @@
 #include "io/mux/sound_source.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
 #include "io/demux/source.hpp"
 #include "vpipe/encoder.hpp"
@@ -32,7 +31,7 @@ void clamp_sound(std::vector<float>& values) {
     value = std::isnan(value) ? 0 : std::clamp(value, -1.0F, 1.0F);
   }
   if (static_cast<double>(clipped) >= kHeavyClipping * static_cast<double>(values.size()))
-    spdlog::warn("{}% of the audio is NaN or outside -1 to 1", 100 * clipped / values.size());
+    note_loss("{}% of the audio is NaN or outside -1 to 1", 100 * clipped / values.size());
 }
 
 class SoundFile {
@@ -49,7 +48,7 @@ class SoundFile {
         others.push_back(track_of(*stream).description);
     }
     if (!others.empty())
-      spdlog::info("{}: only one track is added, which leaves out {}", name(), joined(others));
+      note_change("{}: only one track is added, which leaves out {}", name(), joined(others));
     stream_->discard = AVDISCARD_DEFAULT;
     // The file's own start, so that sound which begins after that file's picture does so here too.
     if (context_->start_time != AV_NOPTS_VALUE) start_ = context_->start_time;

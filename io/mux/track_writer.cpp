@@ -1,11 +1,11 @@
 #include "io/mux/track_writer.hpp"
 
-#include <spdlog/spdlog.h>
+#include "io/base/notes.hpp"
 
 namespace vpipe::io {
 
 void log_damage(const std::string& input, const Track& track) {
-  spdlog::warn("{}: {} is damaged; carrying on with the rest of it", input, track.description);
+  note_loss("{}: {} is damaged; carrying on with the rest of it", input, track.description);
 }
 
 Owned<AVCodecContext> open_track_decoder(const Track& track) {

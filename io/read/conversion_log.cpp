@@ -1,10 +1,9 @@
 #include "io/read/conversion_log.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
 #include "io/decode/frame_color.hpp"
 
@@ -39,7 +38,7 @@ ConversionLog::Appearance::Appearance(const AVFrame& frame)
 
 template <class Text>
 void ConversionLog::note(std::string_view topic, Text text) {
-  if (said_.insert(topic).second) spdlog::info("{}: {}", name_, text());
+  if (said_.insert(topic).second) note_change("{}: {}", name_, text());
 }
 
 ConversionLog::ConversionLog(const VideoTraits& video, const AVFrame& first, const VideoFormat& format,
@@ -51,7 +50,7 @@ ConversionLog::ConversionLog(const VideoTraits& video, const AVFrame& first, con
       ignores_alpha_(video.has_junk_alpha && !options.background) {
   if (video.dolby_compatibility == 0) {
     said_.insert(kDolbyVision);
-    spdlog::warn("{}: its colours need its Dolby Vision metadata, so they will be wrong", name_);
+    note_loss("{}: its colours need its Dolby Vision metadata, so they will be wrong", name_);
   }
   check(first);
   if (video.dolby_compatibility) note(kDolbyVision, [] { return "the Dolby Vision metadata is left out"; });

@@ -1,10 +1,9 @@
 #include "io/read/deinterlacer.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <array>
 
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
 #include "io/decode/frame_color.hpp"
 #include "io/read/carried_sei.hpp"
@@ -87,8 +86,8 @@ void Deinterlacer::relabel(AVFrame& frame) {
 bool Deinterlacer::wants(const AVFrame& frame) {
   if (!enabled_ || !is_interlaced(frame) || std::min(frame.width, frame.height) < kSmallestSide) return false;
   if (!std::exchange(announced_, true))
-    spdlog::info("{} is interlaced, so it is deinterlaced{}", name_,
-                 splits_ ? ", to a frame for each field" : "");
+    note_change("{} is interlaced, so it is deinterlaced{}", name_,
+                splits_ ? ", to a frame for each field" : "");
   return true;
 }
 

@@ -1,13 +1,12 @@
 #include "vpipe/io/reader.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <thread>
 
 #include "io/base/frame_queue.hpp"
+#include "io/base/notes.hpp"
 #include "io/decode/cuda_frames.hpp"
 #include "io/decode/nvdec.hpp"
 #include "io/decode/nvdec_decoder.hpp"
@@ -16,10 +15,12 @@
 #include "io/read/carried_sei.hpp"
 #include "io/read/conversion_log.hpp"
 #include "io/read/deinterlacer.hpp"
+#include "io/read/excerpt.hpp"
 #include "io/read/frame_adapter.hpp"
 #include "io/read/timed_frames.hpp"
 #include "io/read/video_format.hpp"
 #include "vpipe/converter.hpp"
+#include "vpipe/device_stream.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/trace.hpp"
 
@@ -41,8 +42,8 @@ std::size_t head_start(const AVFrame& frame) {
 }
 
 std::optional<std::int64_t> frames_to_read(std::optional<std::int64_t> expected,
-                                           std::optional<std::int64_t> limit, int rate_factor = 1) {
-  if (expected) *expected = std::min(*expected, INT64_MAX / rate_factor) * rate_factor;
+                                           std::optional<std::int64_t> limit, AVRational factor = {1, 1}) {
+  if (expected) *expected = std::max<std::int64_t>(av_rescale(*expected, factor.num, factor.den), 0);
   return limit ? std::min(expected.value_or(*limit), *limit) : expected;
 }
 
@@ -63,14 +64,16 @@ DecoderPlan paced_plan(const Demuxer& demuxer, const CodedVideo& video) {
 DecoderPlan plan_for(const ReaderOptions& options, const Demuxer& demuxer, const CodedVideo& video) {
   if (!options.nvdec || options.strict || video.alpha)
     return options.paced ? paced_plan(demuxer, video) : cpu_plan(options.peers);
+  const AVRational rate = demuxer.frame_rate();
   return options.nvdec->plan(
       {.video = video,
-       .frames = frames_to_read(demuxer.expected_frames(demuxer.frame_rate()), options.max_frames),
+       .frames = frames_to_read(frames_in_excerpt(demuxer.expected_frames(rate), rate, options),
+                                options.max_frames),
        .can_read_ahead = demuxer.source().is_stored() && !options.paced,
        .peers = options.peers});
 }
 
-Owned<AVFrame> first_frame(Deinterlacer& frames, const Demuxer& demuxer) {
+Owned<AVFrame> first_frame(RateConverter& frames, const Demuxer& demuxer) {
   auto frame = own(av_frame_alloc());
   if (frames.pull(*frame)) return frame;
   throw Error(demuxer.name() + " has no video frame that can be decoded" + demuxer.advice());
@@ -83,22 +86,31 @@ struct Reader::State {
       : max_frames(options.max_frames.value_or(std::numeric_limits<std::int64_t>::max())),
         is_strict(options.strict),
         demuxer(options, stopping),
+        skip(skip_to_start(demuxer, options)),
         video(coded_video_of(demuxer)),
         decoder(demuxer, video, plan_for(options, demuxer, video)),
-        timed(decoder, demuxer),
-        frames([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options),
+        timed(decoder, demuxer, skip),
+        progressive([this](AVFrame& frame) { return timed.pull(frame); }, video.name, options),
+        excerpt(progressive, demuxer, options),
+        frames(excerpt, options.fps),
         decoded(first_frame(frames, demuxer)),
         queue(options.paced ? kQueuedPacedFrames : kQueuedFrames,
               options.peers == 1 && !options.paced ? head_start(*decoded) : 0),
         orientation(orientation_of(demuxer, *decoded)),
-        traits(traits_of(demuxer, *decoded, options, frames.rate_for(timed.frame_rate()),
-                         frames.rate_for(timed.usual_rate()))),
+        input_rate(progressive.rate_for(timed.frame_rate())),
+        traits(traits_of(demuxer, *decoded, options, frames.rate_for(input_rate),
+                         frames.rate_for(progressive.rate_for(timed.usual_rate())))),
         adapter(traits, *decoded, orientation, options),
-        expected_frames(frames_to_read(timed.expected_frames(), options.max_frames, frames.rate_factor())),
+        expected_frames(
+            frames_to_read(frames_in_excerpt(timed.expected_frames(), timed.frame_rate(), options),
+                           options.max_frames, av_div_q(traits.frame_rate, timed.frame_rate()))),
         first_size{decoded->width, decoded->height},
         conversions(traits, *decoded, adapter.format(), options),
         converter(adapter.format()) {
-    thread = std::thread([this] { decode_ahead(); });
+    thread = std::thread([this, notes = Notes::current()] {
+      const Notes::Scope scope(notes);
+      decode_ahead();
+    });
   }
 
   State(const State&) = delete;
@@ -116,6 +128,7 @@ struct Reader::State {
         const TraceScope scope("reader", "decode");
         ended = !frames.pull(*decoded);
       }
+      ended &= !excerpt.ends_early();
       if (!ended && demuxer.extras()->keeps_packets()) read_on();
       demuxer.extras()->finish(ended && !stopping);
       queue.close();
@@ -140,7 +153,7 @@ struct Reader::State {
   void log_changes() {
     if (is_strict && !is_intact()) throw Error(video.name + " is damaged or incomplete");
     if (decoder.errors() > 0 && !std::exchange(said_damage, true)) {
-      spdlog::warn("{} is damaged; carrying on with the frames that can be decoded", video.name);
+      note_loss("{} is damaged; carrying on with the frames that can be decoded", video.name);
     }
     if (current->buf[0] != nullptr) conversions.check(*current);
   }
@@ -152,10 +165,13 @@ struct Reader::State {
 
   // Only the decoding thread uses these.
   Demuxer demuxer;
+  Skip skip;
   CodedVideo video;
   ParallelDecoder decoder;
   TimedFrames timed;
-  Deinterlacer frames;
+  Deinterlacer progressive;
+  Excerpt excerpt;
+  RateConverter frames;
   Owned<AVFrame> decoded;
 
   FrameQueue queue;
@@ -165,14 +181,17 @@ struct Reader::State {
       !demuxer.source().stills().empty() || ((!demuxer.has_timestamps() || demuxer.is("concat")) &&
                                              video.parameters->codec_id == AV_CODEC_ID_MJPEG);
   Orientation orientation;
+  AVRational input_rate;
   VideoTraits traits;
   FrameAdapter adapter;
   std::optional<std::int64_t> expected_frames;
   Size first_size;
+  bool starts_turned = orientation.transpose;
   ConversionLog conversions;
   CarriedSei sei;
   Converter converter;
   Owned<AVFrame> current = own(av_frame_alloc());
+  Owned<AVFrame> host_copy = own(av_frame_alloc());
   bool said_damage = false;
 
   std::thread thread;
@@ -194,15 +213,23 @@ const VideoFormat& Reader::format() const {
   return state_->adapter.format();
 }
 
+VideoFormat Reader::format_for(const Scaling& scaling) const {
+  return state_->adapter.format_for(scaling);
+}
+
 Size Reader::decoded_size() const {
   return state_->first_size;
 }
 
 Reader::InputInfo Reader::input_info() const {
   const AVCodecParameters& video = *state_->video.parameters;
+  const auto [width, height] = state_->first_size;
   return {.is_stored = state_->demuxer.source().is_stored(),
           .is_raw = video.codec_id == AV_CODEC_ID_RAWVIDEO && state_->demuxer.source().pictures() == nullptr,
-          .suits_nvdec = !nvdec_obstacle(video)};
+          .suits_nvdec = !nvdec_obstacle(video),
+          .size = state_->starts_turned ? Size{height, width} : Size{width, height},
+          .frame_rate = {state_->input_rate.num, state_->input_rate.den},
+          .start_s = static_cast<double>(state_->excerpt.start_in_input()) / kPtsPerSecond};
 }
 
 std::optional<std::int64_t> Reader::expected_frames() const {
@@ -231,8 +258,21 @@ Frame Reader::frame() {
   return frame;
 }
 
+Frame Reader::frame_on_host() {
+  const Frame decoded = frame();
+  if (decoded.memory != Memory::device) return decoded;
+  AVFrame& copy = *state_->host_copy;
+  av_frame_unref(&copy);
+  const RelaxedCapture relaxed;
+  check(av_hwframe_transfer_data(&copy, state_->current.get(), 0), "cannot copy a frame from the GPU");
+  Frame frame = decoded;
+  frame.planes = picture_of(copy);
+  frame.memory = Memory::host;
+  return frame;
+}
+
 void Reader::copy_to(const MutablePicture& picture) {
-  state_->converter.convert(frame(), picture);
+  state_->converter.convert(frame_on_host(), picture);
 }
 
 void Reader::stop() {

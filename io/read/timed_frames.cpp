@@ -1,27 +1,36 @@
 #include "io/read/timed_frames.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
 
 namespace vpipe::io {
 
-TimedFrames::TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer)
+TimedFrames::TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer, const Skip& skip)
     : decoder_(decoder),
       demuxer_(demuxer),
       extras_(*demuxer.extras()),
+      skip_(skip),
       is_stored_(demuxer.source().is_stored()),
       tick_(AV_TIME_BASE * av_q2d(demuxer.stream().time_base)),
       pulldown_rate_(study_pulldown()),
       studied_(std::ssize(ahead_)),
-      shape_{
-          .period = AV_TIME_BASE / av_q2d(frame_rate()), .tick = tick_, .longest_gap = extras_.longest_gap()},
+      shape_{.period = AV_TIME_BASE / av_q2d(frame_rate()),
+             .tick = tick_,
+             .longest_gap = extras_.longest_gap(),
+             .origin = origin()},
       timeline_(shape_) {}
+
+std::optional<double> TimedFrames::origin() const {
+  if (!skip_.has_moved) return std::nullopt;
+  return demuxer_.has_timestamps()
+             ? static_cast<double>(demuxer_.video_start_time())
+             : -static_cast<double>(skip_.packets) * AV_TIME_BASE / av_q2d(frame_rate());
+}
 
 /// Returns null past the end.
 const AVFrame* TimedFrames::peek(std::size_t index) {
@@ -62,7 +71,9 @@ bool TimedFrames::pull(AVFrame& frame) {
     return false;
   }
   studied_ = std::max<std::int64_t>(studied_ - 1, 0);
-  const std::int64_t position = decoder_.position() - studied_;
+  const std::int64_t position = skip_.packets + decoder_.position() - studied_;
+  if (skip_.lead_in_end) decoder_.forget_errors();
+  if (frame.best_effort_timestamp >= skip_.lead_in_end) skip_.lead_in_end.reset();
   const auto [timestamp, flagged_duration, is_film] =
       pulldown_.place({timestamp_of(frame), frame.repeat_pict}, coded_rate());
   if (is_film) mark_progressive(frame);
@@ -73,8 +84,8 @@ bool TimedFrames::pull(AVFrame& frame) {
   const bool moved =
       timestamp && offset && std::abs(*timestamp + *offset - static_cast<double>(frame.pts)) > kNoticeable;
   if (moved && !std::exchange(last_repair_, position)) {
-    spdlog::info("{}: its timestamps repeat or jump, first at {}; the frames are kept in order", extras_.name,
-                 seconds_text(frame.pts));
+    note_change("{}: its timestamps repeat or jump, first at {}; the frames are kept in order", extras_.name,
+                seconds_text(frame.pts));
   }
   extras_.follow({position, frame.pts, timeline_.offset(), last_repair_});
 

@@ -6,6 +6,7 @@
 #include "io/decode/parallel_decoder.hpp"
 #include "io/demux/demuxer.hpp"
 #include "io/read/pulldown.hpp"
+#include "io/read/skipping.hpp"
 #include "io/read/timeline.hpp"
 
 namespace vpipe::io {
@@ -15,7 +16,7 @@ namespace vpipe::io {
 class TimedFrames {
  public:
   /// Decodes the first frames, to see whether they are film.
-  TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer);
+  TimedFrames(ParallelDecoder& decoder, const Demuxer& demuxer, const Skip& skip);
 
   /// These are the demuxer's rates, unless the frames repeat fields.
   [[nodiscard]] AVRational frame_rate() const { return pulldown_rate_.value_or(demuxer_.frame_rate()); }
@@ -30,6 +31,7 @@ class TimedFrames {
  private:
   const AVFrame* peek(std::size_t index);
   std::optional<AVRational> study_pulldown();
+  [[nodiscard]] std::optional<double> origin() const;
   [[nodiscard]] AVRational coded_rate() const;
   Timeline::Evidence evidence_on(double timestamp);
   [[nodiscard]] std::optional<double> timestamp_of(const AVFrame& frame) const;
@@ -37,6 +39,7 @@ class TimedFrames {
   ParallelDecoder& decoder_;
   const Demuxer& demuxer_;
   Extras& extras_;
+  Skip skip_;
   bool is_stored_;
   double tick_;
   std::deque<Owned<AVFrame>> ahead_;

@@ -24,9 +24,10 @@ std::int64_t Timeline::place(std::optional<double> timestamp, const Evidence& ev
   if (is_suspect(timestamp) && earlier > last_timestamp_) timestamp.reset();
   if (!offset_ && earlier && timestamp > *earlier + kSmallestJump) timestamp = *earlier - shape_.period;
   ++frames_since_rise_;
-  double time = last_ ? *last_ + step_ : 0;
+  double time = last_ ? *last_ + step_ : -shape_.origin.value_or(0);
   if (timestamp) {
-    follow_jump(*timestamp, last_ ? *last_ + shape_.period : 0, evidence.sound_goes_on);
+    follow_jump(*timestamp, last_ ? *last_ + shape_.period : *timestamp - shape_.origin.value_or(*timestamp),
+                evidence.sound_goes_on);
     const double own = without_rounding(*timestamp + *offset_);
     const bool fits = !last_ || own >= *last_ + kSmallestStep;
     if (const double rise = *timestamp - last_timestamp_; last_ && rise > 0) {

@@ -10,6 +10,9 @@ struct TimelineShape {
   double period;       ///< The duration of a frame at the video's rate.
   double tick;         ///< The unit that its timestamps were rounded to.
   double longest_gap;  ///< A longer one is a jump of the clock, not a pause.
+  /// If decoding starts further on, this is the timestamp of the video's first frame, whose time is 0. For a
+  /// video with no timestamps, it is minus the time of the first frame that is decoded.
+  std::optional<double> origin{};
 };
 
 /// Gives a video's frames times that start at 0 and rise, whatever their timestamps do.

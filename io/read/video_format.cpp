@@ -4,8 +4,6 @@ extern "C" {
 #include <libavutil/dovi_meta.h>
 }
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -13,6 +11,7 @@ extern "C" {
 #include <cstring>
 #include <utility>
 
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
 #include "io/decode/frame_color.hpp"
 #include "vpipe/converter.hpp"
@@ -68,7 +67,7 @@ Orientation orientation_of(const Demuxer& demuxer, const AVFrame& first) {
   if (tag == nullptr) return {};
   const DisplayMatrix matrix(tag);
   if (matrix.is_askew()) {
-    spdlog::warn("{}: its rotation is no multiple of 90 degrees, so the nearest one is used", demuxer.name());
+    note_loss("{}: its rotation is no multiple of 90 degrees, so the nearest one is used", demuxer.name());
   }
   return matrix.orientation();
 }
@@ -154,8 +153,8 @@ VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, con
   scale(format, scaling);
   require_codable_size(video.name, {format.width, format.height});
   if (!scaling.has_size() && (upright.width != format.width || upright.height != format.height)) {
-    spdlog::info("{}: {} is padded to {} by repeating the edge, since 4:2:0 needs an even size", video.name,
-                 size_text(upright.width, upright.height), size_text(format.width, format.height));
+    note_change("{}: {} is padded to {} by repeating the edge, since 4:2:0 needs an even size", video.name,
+                size_text(upright.width, upright.height), size_text(format.width, format.height));
   }
   format.color = stream_color(first, format, hdr);
   return format;

@@ -57,6 +57,7 @@ void Totals::add(const Packet& packet) {
   ++frames;
   bytes += static_cast<std::int64_t>(packet.data.size());
   psnr_y.add(stats.psnr_y);
+  motion.add(stats.motion);
   for (std::size_t i = 0; i < kStages.size(); ++i) stage_us[i].add(stats.stages.*kStages[i].microseconds);
   widen(gpu_interval, frames == 1 ? since_submission(stats) : stats.gpu_interval);
 }
@@ -65,6 +66,7 @@ void Totals::merge(const Totals& other) {
   frames += other.frames;
   bytes += other.bytes;
   psnr_y.merge(other.psnr_y);
+  motion.merge(other.motion);
   for (std::size_t i = 0; i < kStages.size(); ++i) stage_us[i].merge(other.stage_us[i]);
   widen(gpu_interval, other.gpu_interval);
 }

@@ -156,6 +156,8 @@ class Feed::State {
     is_paced_ = connector_->is_live() || pace == Pace::realtime || pace == Pace::live;
     if (options_.timestamp && !is_paced_)
       throw UsageError("`timestamp` draws when each frame was taken, which only a live or paced input tells");
+    if (connector_->is_live() && connector_->options.reading.start_s)
+      throw UsageError("a live source starts when it is opened, so it takes no `start_s`");
     auto source = connector_->is_live() ? live_frames(context) : stored_frames(context, is_paced_);
     {
       const std::lock_guard lock(mutex_);
@@ -205,11 +207,20 @@ class Feed::State {
     while (frames_ != connector_->options.reading.max_frames && !connector_->watchdog.stopping()) {
       if (!encoder.wait_for_room(std::chrono::microseconds(kPollInterval))) continue;
       auto [frame, follows_outage, ends] = source_->next(now_us() + kQuiet);
-      if (ends) break;
+      if (ends || has_lasted(frame)) break;
       if (frame) return as_input(*frame, follows_outage);
       encoder.flush();
     }
     return std::nullopt;
+  }
+
+  /// Whether a live source has given its `duration_s`, or has been silent past that. A reader ends by itself.
+  bool has_lasted(const std::optional<Frame>& next) {
+    const auto seconds = connector_->options.reading.duration_s;
+    if (!seconds || !connector_->is_live()) return false;
+    if (frames_ == 0) began_ = now_us();
+    const std::int64_t lasted = next ? next->pts + next->duration / 2 - origin_ : now_us() - began_ - kSecond;
+    return frames_ > 0 && lasted >= to_microseconds(*seconds);
   }
 
   /// Counts the frame's time from the first frame's, and decides whether it is an IDR picture.
@@ -263,6 +274,7 @@ class Feed::State {
   std::optional<std::int64_t> early_key_frame_;
   std::int64_t frames_ = 0;
   std::int64_t last_pts_ = 0;
+  std::int64_t began_ = 0;                ///< The moment of the first frame.
   std::atomic<std::int64_t> origin_ = 0;  ///< The first frame's time.
   std::atomic<std::int64_t> stopped_at_ = kForever;
   std::atomic<bool> wants_key_frame_ = false;

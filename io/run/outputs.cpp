@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "io/write/video_files.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 
@@ -14,6 +15,7 @@ Outputs::Outputs(const Destinations& names, const WriterOptions& options) {
   for (const std::string& video : names.videos()) {
     if (const auto length = videos_.emplace_back(std::in_place, video, options)->segment_length())
       segment_length_ = length;
+    has_clips_ |= clips_of(video, options).has_value();
   }
   if (options.segment_s && !segment_length_ && !videos_.empty())
     spdlog::warn("`segment_s` has no effect, since no output is a file");
@@ -45,9 +47,14 @@ bool Outputs::has_every_video() const {
   return std::ranges::all_of(videos_, &std::optional<Writer>::has_value);
 }
 
-void Outputs::begin(const Reader& reader) {
-  for (int i = 0; auto& video : videos_) video->begin(reader.format(), reader.extras(i++));
-  attempt(recon_, [&] { recon_writer_.emplace(*recon_, reader.format()); });
+void Outputs::set_observer(const std::function<void(std::size_t, const WrittenVideo&)>& observer) {
+  for (std::size_t i = 0; i < videos_.size(); ++i)
+    videos_[i].value().set_observer([=](const WrittenVideo& video) { observer(i, video); });
+}
+
+void Outputs::begin(const VideoFormat& format, const Reader& reader, int first_writer) {
+  for (int i = first_writer; auto& video : videos_) video->begin(format, reader.extras(i++));
+  attempt(recon_, [&] { recon_writer_.emplace(*recon_, format); });
 }
 
 void Outputs::write(int stream, const Packet& packet) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@
 
 namespace vpipe::io {
 
-/// The files of one job. None takes its name before all are whole.
+/// The files of one encoder. Only clips take their names before all are whole.
 ///
 /// A file that cannot be written is given up with a warning, and the others go on. Only the loss of the last
 /// video is thrown at once; any other waits for `throw_if_failed`.
@@ -26,10 +27,14 @@ class Outputs {
   [[nodiscard]] bool takes_extras() const;
   /// See `Writer`. Any thread may call it.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const { return segment_length_; }
+  [[nodiscard]] bool has_clips() const { return has_clips_; }
   [[nodiscard]] bool has_every_video() const;
 
-  /// Starts the videos and the reconstruction, in the reader's format.
-  void begin(const Reader& reader);
+  /// See `Writer`. `observer` also gets the video's place among `Destinations::videos`.
+  void set_observer(const std::function<void(std::size_t, const WrittenVideo&)>& observer);
+
+  /// Starts the videos and the reconstruction. The videos take the reader's extras from `first_writer` on.
+  void begin(const VideoFormat& format, const Reader& reader, int first_writer);
   void write(int stream, const Packet& packet);
 
   /// Closes all videos. Returns the size of the first; 0 if there is none.
@@ -50,6 +55,7 @@ class Outputs {
   std::optional<Y4mWriter> recon_writer_;
   std::optional<StatsWriter> stats_writer_;
   std::optional<std::int64_t> segment_length_;
+  bool has_clips_ = false;
   std::optional<std::string> failure_;  ///< The first failure.
 };
 

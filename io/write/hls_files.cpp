@@ -43,7 +43,7 @@ class HlsFiles final : public VideoFiles {
     end_segment(end);
     playlist_file_.write(playlist_.text());
     playlist_file_.close();
-    return VideoFiles::close(end) + playlist_file_.size();
+    return tally_.bytes = VideoFiles::close(end) + playlist_file_.size();
   }
 
   void publish(bool is_whole) override {
@@ -54,6 +54,9 @@ class HlsFiles final : public VideoFiles {
       earlier_.erase(path_.parent_path() / segment.name);
     std::error_code ignored;
     for (const fs::path& stale : earlier_) fs::remove(stale, ignored);
+    tally_.path = path_;
+    tally_.peak_bitrate = peak_bitrate();
+    if (is_whole && observer) observer(tally_);
   }
 
  private:
@@ -61,6 +64,25 @@ class HlsFiles final : public VideoFiles {
     end_segment(key.pts);
     playlist_.is_independent &= is_idr(key.data);
     add_segment();
+  }
+
+  /// RFC 8216, 4.1: the highest of any run of segments that lasts from half to one and a half of the target.
+  /// So a very short last segment does not count alone.
+  [[nodiscard]] std::int64_t peak_bitrate() const {
+    double peak = 8.0 * static_cast<double>(tally_.bytes) / playlist_.seconds();
+    auto first = files_.begin();
+    for (std::size_t i = 0; i < playlist_.segments.size(); ++i, ++first) {
+      double bits = 0;
+      double seconds = 0;
+      auto file = first;
+      for (std::size_t j = i; j < playlist_.segments.size(); ++j, ++file) {
+        bits += 8.0 * static_cast<double>(file->size());
+        seconds += playlist_.segments[j].seconds;
+        if (seconds > 1.5 * playlist_.target_seconds) break;
+        if (seconds >= 0.5 * playlist_.target_seconds) peak = std::max(peak, bits / seconds);
+      }
+    }
+    return std::llround(std::ceil(peak));
   }
 
   /// It passes over the numbers that other files have.

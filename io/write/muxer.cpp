@@ -1,18 +1,18 @@
 #include "io/write/muxer.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
+#include "include/vpipe/io/nal_units.hpp"
 #include "io/base/ffmpeg_log.hpp"
+#include "io/base/notes.hpp"
 #include "io/base/text.hpp"
+#include "io/base/time.hpp"
 #include "io/mux/header_writer.hpp"
 #include "io/mux/open_track.hpp"
 #include "io/mux/tags.hpp"
-#include "io/write/segments.hpp"
 #include "vpipe/error.hpp"
 
 namespace vpipe::io {
@@ -22,6 +22,10 @@ using Kind = Container::Kind;
 
 /// Audio that starts less than this before the video is its encoder's delay; the video still starts at 0.
 constexpr double kShortestLead = 50'000;
+/// A clip's audio decoder is given this much from before the clip's start, which an edit list hides.
+constexpr std::int64_t kClipPreRoll = 50'000;
+/// The AAC encoder gives a packet at most this long after it got its samples.
+constexpr double kConverterDelay = 150'000;
 
 /// The MP4 muxer compares other tracks' ticks with a subtitle's to tell when that has ended. With fewer than
 /// theirs it ends early, and one that overlaps it is then put off.
@@ -39,6 +43,37 @@ bool has_undecodable_default(const Extras& extras) {
     return track.parameters->codec_type == AVMEDIA_TYPE_AUDIO &&
            (track.disposition & AV_DISPOSITION_DEFAULT) != 0 && !can_decode(*track.parameters);
   });
+}
+
+/// Whether a muxer found one packet damaged, and can go on without it.
+bool is_refusal(int status) {
+  return status == AVERROR_INVALIDDATA || status == AVERROR_PATCHWELCOME;
+}
+
+/// It is that of the input's first frame.
+void drop_time_code(AVFormatContext& muxer) {
+  for (AVDictionary** tags : {&muxer.metadata, &muxer.streams[0]->metadata})
+    av_dict_set(tags, "timecode", nullptr, 0);
+}
+
+/// Returns the list of RFC 6381, or nothing if a track has no name there.
+std::string codecs_of(const AVFormatContext& muxer) {
+  const auto sps = NalUnits(extradata_of(*muxer.streams[0]->codecpar), 0).next();
+  if (sps.size() < 4) return {};
+  std::string list = fmt::format("avc1.{:02x}{:02x}{:02x}", sps[1], sps[2], sps[3]);
+  for (const AVStream* stream : std::span(muxer.streams, muxer.nb_streams).subspan(1)) {
+    const AVCodecID codec = stream->codecpar->codec_id;
+    // FFmpeg numbers AAC's profiles one below their object types, and the plain one is 2.
+    const std::string name = codec == AV_CODEC_ID_AAC
+                                 ? "mp4a.40." + std::to_string(std::max(stream->codecpar->profile, 1) + 1)
+                             : codec == AV_CODEC_ID_MP3  ? "mp4a.40.34"
+                             : codec == AV_CODEC_ID_AC3  ? "ac-3"
+                             : codec == AV_CODEC_ID_EAC3 ? "ec-3"
+                                                         : "";
+    if (name.empty()) return {};
+    if (list.find(name) == std::string::npos) list += "," + name;
+  }
+  return list;
 }
 
 void copy_layout(const AVFormatContext& from, AVFormatContext& to) {
@@ -61,6 +96,7 @@ Muxer::Muxer(const std::string& name, VideoFiles& files, Container container, co
       container_(std::move(container)),
       audio_(options.audio),
       metadata_(options.metadata),
+      is_clips_(clips_of(name, options).has_value()),
       files_(files),
       layout_(allocate_context()) {}
 
@@ -119,7 +155,7 @@ void Muxer::add_tracks(std::vector<std::string>& left_out) {
         !is_unwanted(track, audio_) && (metadata_ == Metadata::all || !is_flight_log(track));
     if (is_wanted && add_track(track)) {
       const double lead = is_audio && track.start && offset ? -(*track.start + *offset) : 0;
-      if (lead >= kShortestLead && lead < extras_->longest_gap())
+      if (!is_clips_ && !extras_->starts_late() && lead >= kShortestLead && lead < extras_->longest_gap())
         lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
       continue;
     }
@@ -127,7 +163,7 @@ void Muxer::add_tracks(std::vector<std::string>& left_out) {
     extras_->ignore(track);
     if (is_wanted && is_lost) {
       extras_->mark_loss();
-      spdlog::warn("{}: left out of the {} output: {}", extras_->name, container_.name, track.description);
+      note_loss("{}: left out of the {} output: {}", extras_->name, container_.name, track.description);
     } else if (is_wanted) {
       left_out.push_back(track.description);
     }
@@ -172,12 +208,13 @@ void Muxer::add_tags(std::vector<std::string>& left_out) {
   const Tags tags = tags_to_keep(extras_->tags, metadata_);
   copy_tags(tags, &layout_->metadata);
   copy_tags(tags_to_keep(extras_->video_tags, metadata_), &video_.stream->metadata);
+  if (extras_->starts_late()) drop_time_code(*layout_);
   const auto keys = tags_without_place(tags, container_);
   writes_any_key_ = !keys.empty() && metadata_ == Metadata::all && container_.is_iso();
   if (!keys.empty() && !writes_any_key_)
     left_out.push_back((keys.size() == 1 ? "the tag " : "the tags ") + joined(keys));
   if (metadata_ == Metadata::safe && has_location(*extras_))
-    spdlog::info("{}: its location is left out; `metadata = all` keeps it", extras_->name);
+    note_change("{}: its location is left out; `metadata = all` keeps it", extras_->name);
 }
 
 /// `until` is on the video's timeline.
@@ -208,11 +245,12 @@ void Muxer::write_header(const Packet& first) {
   if (container_.is_transport_stream()) context_->max_delay = 700'000;  // How early a packet is sent.
   take_ffmpeg_error();
   require(avformat_write_header(context_.get(), options.address()));
-  write_carried_subtitles();
+  if (container_.kind == Kind::hls) files_.set_codecs(codecs_of(*layout_));
+  write_pre_roll();
 }
 
-void Muxer::write(const Packet& packet) {
-  if (files_.starts_segment(packet)) cut(packet);
+void Muxer::write(const Packet& packet, bool starts_file) {
+  if (starts_file) cut(packet);
   if (!context_) write_header(packet);
   video_track_->write(packet, [this](AVPacket& video) { write_video(video); });
 }
@@ -235,8 +273,7 @@ void Muxer::cut(const Packet& key) {
   video_.last_dts = AV_NOPTS_VALUE;
   for (Stream& side : tracks_) side.last_dts = AV_NOPTS_VALUE;
   for (Stream& side : sounds_) side.last_dts = AV_NOPTS_VALUE;
-  for (AVDictionary** tags : {&layout_->metadata, &video_.stream->metadata})
-    av_dict_set(tags, "timecode", nullptr, 0);
+  drop_time_code(*layout_);
 }
 
 /// `until` is on the video's timeline.
@@ -259,45 +296,71 @@ void Muxer::write_video(AVPacket& packet) {
   require(interleave(video_, packet));
 }
 
-/// Cuts it to the segment, and keeps the rest for the next. False if none of it is left.
-bool Muxer::fit_subtitle(SideStream& side, AVPacket& cue) const {
-  const auto length = files_.segment_length();
-  if (!length || side.track->parameters->codec_type != AVMEDIA_TYPE_SUBTITLE || cue.duration <= 0)
-    return true;
-  const std::int64_t end = cue.pts + cue.duration;
-  const std::int64_t next =
-      (segment_of(std::max<std::int64_t>(origin_ - lead_, 0), *length) + 1) * *length + lead_;
-  cue.pts = cue.dts = std::max(cue.pts, origin_);
-  cue.duration = end - cue.pts;
-  if (cue.pts < next && end > next) {
-    side.carried.push_back(own(av_packet_clone(&cue)));
-    cue.duration = next - cue.pts;
-  }
-  return cue.duration > 0;
+/// `end` is where the file ends on the video's timeline, if that is known yet.
+int Muxer::write_side(SideStream& side, AVPacket& packet, double end) {
+  const bool is_audio = side.track->parameters->codec_type == AVMEDIA_TYPE_AUDIO;
+  const bool is_cut = is_clips_ || (files_.segment_length() && container_.kind != Kind::hls);
+  if (is_audio ? !is_clips_ : !is_cut) return interleave(side, packet);
+  side.carried.push_back(own(av_packet_clone(&packet)));
+  if (!is_audio) return 0;
+  while (side.carried.front()->pts < packet.pts - kSecond) side.carried.pop_front();
+  const double room = end - static_cast<double>(packet.pts);
+  if (room < kMillisecond) return 0;
+  if (container_.is_iso())
+    packet.duration = std::llround(std::min(static_cast<double>(packet.duration), room));
+  return interleave(side, packet);
 }
 
-void Muxer::write_carried_subtitles() {
+/// A subtitle waits until it has ended, since a cut may yet divide it between two files.
+void Muxer::write_cues(SideStream& side, double until, Flush flush) {
+  const double end = until + static_cast<double>(lead_);
+  for (Owned<AVPacket>& cue : std::exchange(side.carried, {})) {
+    const std::int64_t cue_end = cue->pts + cue->duration;
+    const bool lasts = static_cast<double>(cue_end) > end;
+    if (flush == Flush::none && (lasts || !side.carried.empty())) {
+      side.carried.push_back(std::move(cue));
+      continue;
+    }
+    if (lasts) side.carried.push_back(own(av_packet_clone(cue.get())));
+    const bool has_length = cue->duration > 0;
+    cue->pts = cue->dts = std::max(cue->pts, origin_);
+    cue->duration = (lasts ? std::llround(end) : cue_end) - cue->pts;
+    if (!has_length) cue->duration = 0;
+    if (has_length && cue->duration < kMillisecond) continue;
+    if (const int status = interleave(side, *cue); !is_refusal(status)) require(status);
+  }
+}
+
+/// Without an edit list, a packet goes to the clip in which it starts.
+void Muxer::write_pre_roll() {
   for (SideStream& side : tracks_) {
-    for (const auto& cue : std::exchange(side.carried, {})) {
-      if (fit_subtitle(side, *cue)) require(interleave(side, *cue));
+    if (side.track->parameters->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    for (const auto& packet : side.carried) {
+      const bool is_needed = container_.is_iso() ? packet->pts + packet->duration > origin_ - kClipPreRoll
+                                                 : packet->pts > origin_ - kMillisecond;
+      if (!is_needed) continue;
+      if (const int status = interleave(side, *own(av_packet_clone(packet.get()))); !is_refusal(status))
+        require(status);
     }
   }
 }
 
 void Muxer::write_tracks(double until, Flush flush) {
   for (SideStream& side : tracks_) {
+    const bool is_audio = side.track->parameters->codec_type == AVMEDIA_TYPE_AUDIO;
+    const double overrun = is_clips_ && is_audio && flush == Flush::file ? kConverterDelay : 0;
     bool sound = true;
     const TrackWriter::Emit emit = [&](AVPacket& packet) {
-      const int status = fit_subtitle(side, packet) ? interleave(side, packet) : 0;
-      const bool is_refused = status == AVERROR_INVALIDDATA || status == AVERROR_PATCHWELCOME;
-      sound &= !is_refused;
-      require(is_refused ? 0 : status);
+      const int status = write_side(side, packet, flush == Flush::none ? INFINITY : until);
+      sound &= !is_refusal(status);
+      require(is_refusal(status) ? 0 : status);
     };
-    while (const auto packet = extras_->take(*side.track, until, flush != Flush::none)) {
+    while (const auto packet = extras_->take(*side.track, until + overrun, flush != Flush::none)) {
       packet->pts = packet->dts += lead_;
       if (!side.writer->write(*packet, emit)) sound = false;
     }
     if (flush == Flush::all) side.writer->finish(emit);
+    if (!is_audio) write_cues(side, until, flush);
     if (sound || std::exchange(side.is_damaged, true)) continue;
     extras_->mark_loss();
     log_damage(extras_->name, *side.track);
@@ -336,7 +399,7 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
 
 std::int64_t Muxer::close() {
   if (!context_) throw Error(failure_ + ": there is no frame to write");
-  const bool whole = extras_ && extras_->finish(false);
+  const bool whole = extras_ && extras_->finish(false) && !is_clips_;
   end_file(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end()), true);
   if (extras_) extras_->report_late_streams(audio_ != Audio::none);
   return files_.close(end_ - lead_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,7 +41,7 @@ class Muxer {
   }
 
   void begin(const VideoFormat& format, std::shared_ptr<Extras> extras);
-  void write(const Packet& packet);
+  void write(const Packet& packet, bool starts_file);
   std::int64_t close();
 
  private:
@@ -53,7 +54,8 @@ class Muxer {
     const Track* track = nullptr;
     std::unique_ptr<TrackWriter> writer{};
     bool is_damaged = false;
-    std::vector<Owned<AVPacket>> carried{};  ///< What is left of subtitles that last into the next segment.
+    /// What the next file may need: subtitles that have not ended, or the latest packets of a clip's audio.
+    std::deque<Owned<AVPacket>> carried{};
   };
 
   struct SoundStream : Stream {
@@ -75,8 +77,9 @@ class Muxer {
   void write_video(AVPacket& packet);
   enum class Flush { none, file, all };
   void write_tracks(double until, Flush flush);
-  bool fit_subtitle(SideStream& side, AVPacket& cue) const;
-  void write_carried_subtitles();
+  int write_side(SideStream& side, AVPacket& packet, double end);
+  void write_cues(SideStream& side, double until, Flush flush);
+  void write_pre_roll();
   void write_sounds(std::int64_t until, bool finish);
   int interleave(Stream& stream, AVPacket& packet);
   void require(int status) const;
@@ -85,6 +88,7 @@ class Muxer {
   Container container_;
   Audio audio_;
   Metadata metadata_;
+  bool is_clips_;
   VideoFiles& files_;
   OutputIo io_;
   VideoFormat format_;

@@ -31,6 +31,8 @@ void read_tag(std::string_view line, std::string_view tag, Number& number) {
   if (line.starts_with(tag)) std::from_chars(line.begin() + tag.size(), line.end(), number);
 }
 
+}  // namespace
+
 /// A playlist holds URLs, which browsers decode and FFmpeg does not. So its segments' names need no escaping,
 /// and a checksum keeps apart those that lost characters.
 std::string url_safe(const std::string& name) {
@@ -39,8 +41,6 @@ std::string url_safe(const std::string& name) {
       safe, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-' && c != '.'); }, '_');
   return safe == name ? name : safe + "-" + checksum_of(name);
 }
-
-}  // namespace
 
 Playlist Playlist::read(const std::filesystem::path& path) {
   Playlist playlist{.is_independent = false};

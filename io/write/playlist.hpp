@@ -38,6 +38,9 @@ struct Playlist {
   Segment pop_front();
 };
 
+/// Returns `name` if a playlist can list it with no escaping, and otherwise a name like it that can be.
+[[nodiscard]] std::string url_safe(const std::string& name);
+
 /// Returns the name that vpipe gives to a segment beside `playlist`.
 [[nodiscard]] std::string segment_name(const std::filesystem::path& playlist, std::int64_t number);
 

@@ -83,6 +83,8 @@ class SegmentFiles final : public VideoFiles {
   }
 
   void publish(bool is_whole) override {
+    if (is_whole) keep_tally();
+    if (!is_whole) tallies_.clear();
     const bool replaces = written_ && !written_->entries().empty();
     auto path = paths_.begin();
     if (!is_whole && replaces) {
@@ -94,6 +96,7 @@ class SegmentFiles final : public VideoFiles {
       segment.publish();
       if (written_) written_->record(*path++, false);
     }
+    for (const WrittenVideo& segment : tallies_) observer(segment);
     if (!replaces) return;
     for (const WrittenFiles::Entry& entry : std::deque(written_->entries())) {
       if (!used_.contains(written_->path_of(entry).lexically_normal()))
@@ -102,7 +105,14 @@ class SegmentFiles final : public VideoFiles {
   }
 
  private:
-  void open_segment(const Packet& key) override { add_segment(key.pts); }
+  void open_segment(const Packet& key) override {
+    keep_tally();
+    add_segment(key.pts);
+  }
+
+  void keep_tally() {
+    if (observer) tallies_.push_back(take_tally(paths_.back(), std::ssize(paths_) - 1));
+  }
 
   void add_segment(std::int64_t pts) {
     const fs::path wanted = names_.name(static_cast<int>(paths_.size()), pts);
@@ -123,6 +133,7 @@ class SegmentFiles final : public VideoFiles {
   std::optional<WrittenFiles> written_;
   std::vector<fs::path> paths_;
   std::set<fs::path> used_;
+  std::vector<WrittenVideo> tallies_;
 };
 
 }  // namespace

@@ -10,6 +10,8 @@
 
 namespace vpipe::io {
 
+inline constexpr double kShortestSegmentS = 0.1;
+
 /// Returns the number of the segment that `pts` lies in. Segments are cut, and key frames are made, where
 /// that changes.
 [[nodiscard]] inline std::int64_t segment_of(std::int64_t pts, std::int64_t length) {
@@ -19,7 +21,7 @@ namespace vpipe::io {
 
 /// Throws `UsageError` if `seconds` are too few.
 [[nodiscard]] inline std::int64_t segment_length_of(double seconds) {
-  if (!(seconds >= 0.1)) throw UsageError("`segment_s` must be at least 0.1 seconds");
+  if (!(seconds >= kShortestSegmentS)) throw UsageError("`segment_s` must be at least 0.1 seconds");
   return std::llround(std::min(seconds, 1e9) * 1e6);
 }
 

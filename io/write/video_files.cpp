@@ -1,16 +1,21 @@
 #include "io/write/video_files.hpp"
 
-#include "io/mux/video_track.hpp"
-#include "io/write/segments.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace vpipe::io {
 
-bool VideoFiles::starts_segment(const Packet& packet) {
-  if (!length_ || !packet.keyframe || parameter_sets(packet.data).empty()) return false;
-  const std::int64_t segment = segment_of(packet.pts, *length_);
-  const bool starts = segment_ && segment > *segment_;
-  if (starts || !segment_) segment_ = segment;
-  return starts;
+void VideoFiles::count(const Packet& packet) {
+  tally_.totals.add(packet);
+  tally_.start = std::min(tally_.start, packet.pts);
+  tally_.end = std::max(tally_.end, packet.pts + packet.duration);
+}
+
+WrittenVideo VideoFiles::take_tally(const std::string& path, std::int64_t number) {
+  tally_.path = path;
+  tally_.clip = number;
+  tally_.bytes = file().size();
+  return std::exchange(tally_, {});
 }
 
 void VideoFiles::cut(const Packet& key) {
@@ -22,11 +27,12 @@ std::int64_t VideoFiles::close(std::int64_t /*end*/) {
   file().close();
   std::int64_t bytes = 0;
   for (const OutputFile& one : files_) bytes += one.size();
-  return bytes;
+  return tally_.bytes = bytes;
 }
 
 void VideoFiles::publish(bool is_whole) {
   is_whole ? file().publish() : file().publish_part();
+  if (is_whole && observer) observer(tally_);
 }
 
 }  // namespace vpipe::io

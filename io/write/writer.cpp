@@ -1,7 +1,5 @@
 #include "vpipe/io/writer.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
@@ -9,8 +7,10 @@
 #include <sstream>
 
 #include "io/base/ffmpeg.hpp"
+#include "io/base/notes.hpp"
 #include "io/files/links.hpp"
 #include "io/mux/header_writer.hpp"
+#include "io/write/cutter.hpp"
 #include "io/write/muxer.hpp"
 #include "io/write/segments.hpp"
 #include "io/write/video_files.hpp"
@@ -45,7 +45,7 @@ class Times {
     const double expected =
         1.0 * kPtsPerSecond * (frames_ - 1) * format.frame_rate.den / format.frame_rate.num;
     if (are_stated || frames_ < 2 || 8 * (1.0 * latest_ - earliest_) >= expected) return;
-    spdlog::warn(
+    note_loss(
         "the packets' times are far closer than the frame rate says, so the video is too short: give their "
         "unit as WriterOptions::time_base");
   }
@@ -78,8 +78,8 @@ class RawStream {
     audio_ = audio;
   }
 
-  void write(const Packet& packet) {
-    if (files_.starts_segment(packet)) files_.cut(packet);
+  void write(const Packet& packet, bool starts_file) {
+    if (starts_file) files_.cut(packet);
     files_.file().write(packet.data);
   }
 
@@ -93,7 +93,7 @@ class RawStream {
       text << name_ << "raw H.264 has no timestamps: the input's " << std::fixed << std::setprecision(2)
            << before << " s will play in " << after << " s, at " << std::defaultfloat << std::setprecision(4)
            << 1 / period_ << " fps";
-      spdlog::warn("{}", text.str());
+      note_loss("{}", text.str());
     }
     return bytes;
   }
@@ -112,15 +112,31 @@ bool is_segmented(const std::string& path, const std::optional<Container>& conta
          !(container && container->kind == Container::Kind::hls);
 }
 
+void require_room_for_clips(const std::string& path, const std::optional<Container>& container,
+                            const WriterOptions& options) {
+  validate(options);
+  if (!clips_of(path, options)) return;
+  if (is_written_in_place(path) || (container && container->kind == Container::Kind::hls))
+    throw UsageError(
+        "`clips` are files of their own, so they cannot go to a playlist, a pipe or a device such as " +
+        path);
+  std::ignore = ClipName(path);
+}
+
 std::unique_ptr<VideoFiles> open_files(const std::string& path, const std::optional<Container>& container,
                                        const WriterOptions& options) {
+  require_room_for_clips(path, container, options);
+  if (const auto clips = clips_of(path, options))
+    return clip_files(path,
+                      clips->length_s ? std::optional(segment_length_of(*clips->length_s)) : std::nullopt);
   if (container && container->kind == Container::Kind::hls) return hls_files(path, options);
   return is_segmented(path, container, options) ? segment_files(path, options)
                                                 : std::make_unique<VideoFiles>(path);
 }
 
 std::unique_ptr<VideoFiles> open_files(const Sink& sink, const std::optional<Container>& /*container*/,
-                                       const WriterOptions& /*options*/) {
+                                       const WriterOptions& options) {
+  if (options.clips) throw UsageError("`clips` are files of their own, so they cannot go to a sink");
   return std::make_unique<VideoFiles>(sink);
 }
 
@@ -133,11 +149,21 @@ struct Writer::State {
       : audio(options.audio), times(options.time_base) {
     const auto container = choose_container(to, options.format);
     files = open_files(to, container, options);
+    const auto clips = clips_of(name, options);
     if (container) {
       muxer.emplace(name, *files, *container, options);
     } else {
       raw.emplace(*files);
     }
+    if (clips || files->segment_length()) {
+      cutter.emplace(files->segment_length(), clips ? lengths_of(*clips) : ClipLengths(),
+                     [this](const Packet& packet, bool starts_file) { write(packet, starts_file); });
+    }
+  }
+
+  void write(const Packet& packet, bool starts_file) {
+    raw ? raw->write(packet, starts_file) : muxer->write(packet, starts_file);
+    files->count(packet);
   }
 
   template <class Sound>
@@ -153,16 +179,17 @@ struct Writer::State {
   std::unique_ptr<VideoFiles> files;
   std::optional<RawStream> raw;
   std::optional<Muxer> muxer;
+  std::optional<Cutter> cutter;
   bool has_begun = false;
   std::optional<std::int64_t> size;  ///< It is set once the output is closed.
 };
 
 void require_container(const std::string& path, const WriterOptions& options) {
-  choose_container(path, options.format);
-  if (options.segment_s) std::ignore = segment_length_of(*options.segment_s);
+  require_room_for_clips(path, choose_container(path, options.format), options);
 }
 
 std::optional<std::string> file_replaced_by(const std::string& path, const WriterOptions& options) {
+  if (clips_of(path, options)) return earlier_clip(path);
   if (is_segmented(path, choose_container(path, options.format), options))
     return earlier_segment(path, options);
   std::error_code ignored;
@@ -196,6 +223,10 @@ void Writer::add_audio(const std::string& input) {
   state_->add_sound(input);
 }
 
+void Writer::set_observer(std::function<void(const WrittenVideo&)> observer) {
+  state_->files->observer = std::move(observer);
+}
+
 void Writer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
   if (std::exchange(state_->has_begun, true)) throw UsageError("begin() was called twice");
   validate(format);
@@ -207,11 +238,12 @@ void Writer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
 void Writer::write(const Packet& packet) {
   if (!state_->has_begun || state_->size) throw UsageError("write() belongs between begin() and close()");
   const Packet timed = state_->times.of(packet);
-  state_->raw ? state_->raw->write(timed) : state_->muxer->write(timed);
+  state_->cutter ? state_->cutter->write(timed) : state_->write(timed, false);
 }
 
 std::int64_t Writer::close() {
   if (state_->size) return *state_->size;
+  if (state_->cutter) state_->cutter->finish();
   if (state_->muxer) state_->times.warn_if_crowded(state_->format);
   state_->size = state_->raw ? state_->raw->close(state_->times) : state_->muxer->close();
   return *state_->size;

@@ -1,41 +1,55 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "tools/cli/inputs.hpp"
+#include "tools/common/options.hpp"
+#include "vpipe/io/job_list.hpp"
+#include "vpipe/io/paths.hpp"
 #include "vpipe/io/trace_file.hpp"
-#include "vpipe/io/transcode.hpp"
 
 namespace vpipe::tools {
 
 using io::Destinations;
 using io::Job;
 
-struct Plan {
-  std::vector<Input> sources{};  ///< One for each job.
-  std::vector<Job> jobs{};
-  /// With several jobs, this names the statistics, the summary and the report that cover them all.
-  Destinations shared{};
-  std::string trace{};  ///< The trace is of the whole process.
-  std::string metrics{};
+class Plan {
+ public:
+  /// Finds the inputs, which the cameras of --config follow, and guards all that the run reads. `options`
+  /// must outlive the plan.
+  explicit Plan(const VpipeOptions& options);
+
+  /// Names the outputs. Throws, before it writes anything, if they would overwrite each other, an input, or a
+  /// file that the user wants to keep.
+  void settle(bool is_live);
+
+  /// Returns the options of the run, or of that job's camera.
+  [[nodiscard]] const VpipeOptions& options_of(int job) const;
 
   /// Whether the user asked for a report or a trace, and so wants to know what held the run back.
-  [[nodiscard]] bool is_profiled() const;
+  [[nodiscard]] bool is_profiled() const { return !trace.empty() || !options_.report.empty(); }
 
-  /// Returns the names of all that is written beside the videos.
-  [[nodiscard]] std::vector<std::string> reports() const;
+  /// Returns the inputs that the shared report is about, or none if there is no such report.
+  [[nodiscard]] std::vector<std::string> reported_inputs() const;
 
-  [[nodiscard]] std::vector<std::string> inputs() const {
-    std::vector<std::string> all;
-    all.reserve(jobs.size());
-    for (const Job& job : jobs) all.push_back(job.input);
-    return all;
-  }
+  io::JobList jobs;
+  std::vector<int> pending;  ///< The jobs that --skip-existing leaves to do.
+  /// With several jobs, this names the statistics, the summary and the report that cover them all.
+  Destinations shared;
+  std::string trace;  ///< The trace is of the whole process.
+  std::string metrics;
+  std::shared_ptr<io::Manifest> manifest;
+
+ private:
+  void name_reports();
+  [[nodiscard]] std::vector<std::string> shared_reports() const;
+  [[nodiscard]] std::vector<std::string> files_to_replace(int number, bool is_live) const;
+  void confirm_replacing(bool is_live) const;
+  void prepare_feeds() const;
+
+  const VpipeOptions& options_;
+  io::InputGuard guard_;
 };
-
-/// Fills in {name} and {n}, and makes the folders that such names lead to. Throws, before it
-/// makes any, if outputs would overwrite each other, an input, or a file that the user wants to keep.
-[[nodiscard]] Plan plan_jobs(const VpipeOptions& options, const std::vector<Input>& inputs, bool is_live);
 
 }  // namespace vpipe::tools

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <future>
+#include <utility>
 
 #include "tools/common/interrupts.hpp"
 #include "vpipe/error.hpp"
@@ -17,25 +18,24 @@ io::Pace pace_of(const VpipeOptions& options) {
   return options.pace == io::Pace::automatic && publishes ? io::Pace::realtime : options.pace;
 }
 
-io::FeedInput feed_input(const Input& named) {
-  const VpipeOptions& options = *named.options;
-  const std::string& name = named.source;
+io::FeedInput feed_input(const Job& job, const VpipeOptions& options) {
+  const std::string& name = job.input;
   io::FeedInputOptions input{.reading = reader_options(options, name),
                              .camera_format = io::is_camera(name) ? options.input_format : "",
                              .pace = pace_of(options),
                              .reconnect = options.reconnect,
                              .rtsp_transport = options.publishing.rtsp_transport,
                              .name = options.name};
-  input.reading.stills = named.stills;
+  input.reading.stills = job.stills;
   input.timeout_s = options.reading.timeout_s.value_or(input.timeout_s);
   return io::FeedInput(input);
 }
 
 /// An input with a camera's table in --config is live, whatever its URL.
-bool is_live_by_options(const Input& input) {
-  const io::Pace pace = pace_of(*input.options);
-  return pace == io::Pace::live || pace == io::Pace::realtime || !input.options->name.empty() ||
-         std::ranges::any_of(input.options->outputs, io::is_url);
+bool is_live_by_options(const VpipeOptions& options) {
+  const io::Pace pace = pace_of(options);
+  return pace == io::Pace::live || pace == io::Pace::realtime || !options.name.empty() ||
+         std::ranges::any_of(options.outputs, io::is_url);
 }
 
 bool any_server_is_live(std::vector<io::FeedInput>& inputs) {
@@ -53,28 +53,47 @@ bool any_server_is_live(std::vector<io::FeedInput>& inputs) {
   return any;
 }
 
+[[noreturn]] void refuse_timestamp(const io::FeedInput& input) {
+  throw UsageError("--timestamp draws when each frame was taken, which " + input.name() +
+                   " does not tell, since it is read as a file; --realtime reads it as a camera");
+}
+
+void require_no_options_of_files(const VpipeOptions& options) {
+  const std::pair<bool, const char*> of_files[] = {
+      {options.reading.strict, "--strict"},      {options.writing.clips.has_value(), "--clips"},
+      {!options.ladder.empty(), "--ladder"},     {!options.thumbnail.empty(), "--thumbnail"},
+      {!options.manifest.empty(), "--manifest"}, {options.skip_existing, "--skip-existing"}};
+  for (const auto& [is_given, option] : of_files) {
+    if (!is_given) continue;
+    throw UsageError(std::string(option) +
+                     " is for files, and this run is live; --no-live takes a stream, or a URL of no stated "
+                     "length, for a file");
+  }
+}
+
 }  // namespace
 
-std::optional<std::vector<io::FeedInput>> live_inputs(const std::vector<Input>& inputs) {
-  std::vector<io::FeedInput> feeds;
-  feeds.reserve(inputs.size());
-  for (const Input& input : inputs) feeds.push_back(feed_input(input));
-  const auto is_plainly_live = [](io::FeedInput& input) { return !input.must_ask() && input.is_live(); };
-  const bool is_live = std::ranges::any_of(inputs, is_live_by_options) ||
-                       std::ranges::any_of(feeds, is_plainly_live) ||
-                       (std::ranges::any_of(feeds, &io::FeedInput::must_ask) && any_server_is_live(feeds));
-  if (is_live &&
-      std::ranges::any_of(inputs, [](const Input& input) { return input.options->reading.strict; }))
-    throw UsageError(
-        "--strict is for files, and this run is live; --no-live takes a stream, or a URL of no stated "
-        "length, for a file");
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].options->timestamp && !(is_live && is_paced(*inputs[i].options, feeds[i]))) {
-      throw UsageError("--timestamp draws when each frame was taken, which " + feeds[i].name() +
-                       " does not tell, since it is read as a file; --realtime reads it as a camera");
-    }
+std::optional<std::vector<io::FeedInput>> live_inputs(const Plan& plan) {
+  const auto input_of = [&](int job) { return feed_input(plan.jobs.job(job), plan.options_of(job)); };
+  bool is_live = false;
+  bool must_ask = false;
+  // A long list of files is looked through without keeping anything.
+  for (int job = 0; job < plan.jobs.size(); ++job) {
+    io::FeedInput input = input_of(job);
+    if (plan.options_of(job).timestamp && !is_paced(plan.options_of(job), input)) refuse_timestamp(input);
+    must_ask |= input.must_ask();
+    is_live |= is_live_by_options(plan.options_of(job)) || (!input.must_ask() && input.is_live());
   }
-  return is_live ? std::optional(std::move(feeds)) : std::nullopt;
+  if (!is_live && !must_ask) return std::nullopt;
+  std::vector<io::FeedInput> feeds;
+  feeds.reserve(plan.jobs.size());
+  for (int job = 0; job < plan.jobs.size(); ++job) feeds.push_back(input_of(job));
+  if (!is_live && !any_server_is_live(feeds)) {
+    if (plan.options_of(0).timestamp) refuse_timestamp(feeds.front());
+    return std::nullopt;
+  }
+  for (int job = 0; job < plan.jobs.size(); ++job) require_no_options_of_files(plan.options_of(job));
+  return feeds;
 }
 
 bool is_paced(const VpipeOptions& options, io::FeedInput& input) {

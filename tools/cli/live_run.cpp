@@ -75,7 +75,7 @@ class LiveRun {
       : station_(station),
         is_profiled_(plan.is_profiled()),
         has_shared_report_(!plan.shared.report.empty()),
-        report_(plan.shared.report, plan.inputs()),
+        report_(plan.shared.report, plan.reported_inputs()),
         trace_(plan.trace),
         metrics_(plan.metrics, [this] { return statuses(); }) {
     if (!plan.shared.stats.empty()) stats_.emplace(plan.shared.stats);
@@ -261,8 +261,8 @@ void run_live(const VpipeOptions& options, const Plan& plan, std::vector<io::Fee
   LiveRun run(plan, station);
   const LiveStop on_interrupt([&] { run.wake(true); });
   const int status = or_exit([&] {
-    for (const Job& job : plan.jobs)
-      run.add(job, *plan.sources[job.number].options, std::move(inputs[job.number]));
+    for (const int job : plan.pending)
+      run.add(plan.jobs.job(job), plan.options_of(job), std::move(inputs[job]));
     return run.run();
   });
   io::discard_unpublished_files();

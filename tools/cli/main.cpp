@@ -20,22 +20,24 @@ int main(int argc, char** argv) {
     if (!options) return;
     set_verbosity(options->verbosity);
     if (options->info) return print_info(*options);
-    const std::vector<Input> inputs = list_inputs(*options);
-    if (inputs.size() == 1) prepare_for_one_file(inputs[0].source);
+    Plan plan(*options);
+    const bool is_one_file = plan.jobs.size() == 1;
+    if (is_one_file) prepare_for_one_file(plan.jobs.job(0).input);
     watch_interrupts();
-    const vpipe::io::InputGuard guard = guard_inputs(inputs);
-    auto live = live_inputs(inputs);
-    const Plan plan = plan_jobs(*options, inputs, live.has_value());
+    auto live = live_inputs(plan);
+    plan.settle(live.has_value());
     if (live) run_live(*options, plan, std::move(*live));
     if (options->publishing.keep_bytes || options->publishing.keep_s)
       spdlog::warn("--keep is for live recordings; a file keeps every segment");
+    if (plan.pending.empty()) return;
     vpipe::io::TraceFile trace(plan.trace);
     vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,
                                   reader_options(*options, {}), options->decoding, options->writing,
-                                  !plan.shared.report.empty(), with_flags, !plan.shared.summary.empty()});
+                                  !plan.shared.report.empty(), with_flags, !plan.shared.summary.empty(),
+                                  options->ladder, plan.manifest, options->skip_existing});
     or_exit([&] {
-      plan.jobs.size() == 1 ? convert_one_file(plan, workshop, trace)
-                            : convert_many_files(plan, workshop, options->jobs, trace);
+      is_one_file ? convert_one_file(plan, workshop, trace)
+                  : convert_many_files(plan, workshop, options->jobs, trace);
     });
   });
 }

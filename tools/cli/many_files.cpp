@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
-#include <set>
 #include <thread>
 #include <vector>
 
@@ -13,7 +12,6 @@
 #include "tools/cli/progress.hpp"
 #include "tools/common/console.hpp"
 #include "tools/common/interrupts.hpp"
-#include "vpipe/device.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/report_file.hpp"
 #include "vpipe/io/stats_writer.hpp"
@@ -21,19 +19,6 @@
 
 namespace vpipe::tools {
 namespace {
-
-/// Returns enough jobs to keep the decoders and one GPU busy. libavcodec's encoders spread over the cores
-/// themselves, and need fewer.
-int usual_peers(const io::Engine& engine) {
-  constexpr std::size_t kGpuBytesEach = std::size_t{4} << 30;  // Over twice what 1080p takes.
-  constexpr int kMostOnGpu = 5;                                // Eight gain about 3%, for 6 GB more at 1080p.
-  const int cores = static_cast<int>(std::thread::hardware_concurrency());
-  if (!engine.gpu) return std::clamp(cores / 4, 2, 4);
-  const GpuProbe gpu = probe_gpu(*engine.gpu);
-  const auto most =
-      static_cast<int>(std::clamp<std::size_t>(gpu.memory_bytes / kGpuBytesEach, 2, kMostOnGpu));
-  return std::min(std::max(cores / 2, gpu.decoder_engines + 2), most);
-}
 
 /// The files of --stats and --summary when they are of all jobs together. One that cannot be written is given
 /// up with a warning, and the jobs go on.
@@ -81,24 +66,25 @@ class SharedReports {
 class Batch {
  public:
   Batch(const Plan& plan, const io::Workshop& workshop)
-      : jobs_(plan.jobs),
+      : plan_(plan),
         workshop_(workshop),
         is_profiled_(plan.is_profiled()),
         reports_(plan.shared),
-        page_(plan.shared.report, plan.inputs()),
+        page_(plan.shared.report, plan.reported_inputs()),
         metrics_(plan) {}
 
   /// Each of several threads calls it.
   void work() {
-    for (std::size_t index = next_++; index < jobs_.size(); index = next_++) {
+    for (std::size_t index = next_++; index < plan_.pending.size(); index = next_++) {
+      const Job job = plan_.jobs.job(plan_.pending[index]);
       try {
-        convert(jobs_[index]);
+        convert(job);
       } catch (const std::exception& error) {
         std::string reason = reason_for(error);
-        const std::string input = io::shown_name(jobs_[index].input);
+        const std::string input = io::shown_name(job.input);
         if (reason.find(input) == std::string::npos) reason.insert(0, input + ": ");
         spdlog::error("{}", reason);
-        metrics_.fail(jobs_[index]);
+        metrics_.fail(job);
         ++failed_;
       }
     }
@@ -107,13 +93,14 @@ class Batch {
   /// Returns the exit status.
   int finish() {
     const double seconds = workshop_.seconds();
-    const auto files = static_cast<std::int64_t>(jobs_.size());
+    const auto files = std::ssize(plan_.pending);
     done_.take_time(meter_);
     done_.is_complete &= failed_ == 0;
     metrics_.write();
     auto summary = io::summary_of(done_, seconds);
     summary.push_back({"files", files});
     summary.push_back({"files_failed", failed_.load()});
+    summary.push_back({"files_skipped", plan_.jobs.size() - files});
     if (failed_ < files) {
       reports_.publish(io::with_bottleneck(summary, done_, seconds));
       page_.publish(done_, seconds);
@@ -136,7 +123,7 @@ class Batch {
       metrics_.update(job, so_far, false);
       const std::lock_guard lock(mutex_);
       reports_.write(job.number, packet);
-      progress_.show_files(finished_ + failed_, static_cast<std::int64_t>(jobs_.size()), ++frames_);
+      progress_.show_files(finished_ + failed_, std::ssize(plan_.pending), ++frames_);
     });
     metrics_.update(job, stats, true);
     spdlog::info("{}: {}", job.outputs.video, file_summary(stats, transcode.reader().format()));
@@ -145,7 +132,7 @@ class Batch {
     ++finished_;
   }
 
-  const std::vector<Job>& jobs_;
+  const Plan& plan_;
   const io::Workshop& workshop_;
   bool is_profiled_;
   std::atomic<std::size_t> next_ = 0;
@@ -169,9 +156,8 @@ void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<
   const io::Engine& engine = workshop.engine();
   if (workshop.options().decoding == Decoding::nvdec) io::gpu_for_nvdec(workshop.options().engine.gpu);
   engine.announce_fallback();
-  const auto gpus =
-      static_cast<int>(std::max<std::size_t>(std::set(engine.gpus.begin(), engine.gpus.end()).size(), 1));
-  const int jobs = std::min(at_once.value_or(gpus * usual_peers(engine)), static_cast<int>(plan.jobs.size()));
+  const int jobs =
+      std::min(at_once.value_or(workshop.usual_parallel_jobs()), static_cast<int>(plan.pending.size()));
   workshop.set_parallel_jobs(jobs);
   Batch batch(plan, workshop);
   std::vector<std::thread> workers(jobs);

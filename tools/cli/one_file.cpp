@@ -21,7 +21,7 @@ bool is_fleeting(const std::string& input) {
 }
 
 void run(io::Transcode& transcode, const Plan& plan, const io::Workshop& workshop, FileMetrics& metrics) {
-  const Job& job = plan.jobs.front();
+  const Job job = plan.jobs.job(0);
   io::Reader& reader = transcode.reader();
   transcode.open_encoder();
   const io::Engine& engine = workshop.engine();
@@ -57,7 +57,7 @@ void prepare_for_one_file(const std::string& input) {
 }
 
 void convert_one_file(const Plan& plan, const io::Workshop& workshop, io::TraceFile& trace) {
-  io::Transcode transcode(plan.jobs.front(), workshop);
+  io::Transcode transcode(plan.jobs.job(0), workshop);
   FileMetrics metrics(plan);
   or_exit([&] { run(transcode, plan, workshop, metrics); });
   trace.close();

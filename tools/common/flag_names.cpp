@@ -10,15 +10,26 @@ namespace {
 
 /// These flags are the setting's name, with hyphens for underscores.
 constexpr std::string_view kSameNames[] = {
-    "b_layers", "background",    "bframes", "bitrate",     "bufsize",   "crf",      "denoise", "gop",
-    "hdr",      "intra_refresh", "jobs",    "low_latency", "maxrate",   "metadata", "preset",  "profile",
-    "qp",       "size",          "slices",  "strict",      "timestamp", "tune"};
+    "b_layers",  "background", "bframes",  "bitrate",       "bufsize",  "crf",
+    "denoise",   "gop",        "hdr",      "intra_refresh", "jobs",     "low_latency",
+    "maxrate",   "metadata",   "preset",   "profile",       "qp",       "size",
+    "slices",    "strict",     "tune",     "clips",         "crop",     "fit",
+    "fps",       "ladder",     "manifest", "max_clip",      "min_clip", "recursive",
+    "thumbnail", "timestamp"};
 
-constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
-    {"audio = aac", "--aac"},         {"decoding", "--decoder"},     {"gpu_timeout_s", "--gpu-timeout"},
-    {"look_ahead", "--rc-lookahead"}, {"keep_bytes", "--keep"},      {"memory", "--from"},
-    {"raw_size", "--input-size"},     {"reconstruction", "--recon"}, {"segment_s", "--segment"},
-    {"statistics", "--stats"},        {"keep_s", "--keep"}};
+constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {{"audio = aac", "--aac"},
+                                                                         {"decoding", "--decoder"},
+                                                                         {"gpu_timeout_s", "--gpu-timeout"},
+                                                                         {"look_ahead", "--rc-lookahead"},
+                                                                         {"keep_bytes", "--keep"},
+                                                                         {"memory", "--from"},
+                                                                         {"raw_size", "--input-size"},
+                                                                         {"reconstruction", "--recon"},
+                                                                         {"segment_s", "--segment"},
+                                                                         {"statistics", "--stats"},
+                                                                         {"start_s", "--start"},
+                                                                         {"duration_s", "--duration"},
+                                                                         {"keep_s", "--keep"}};
 
 /// `quoted` is "name" or "name = value". Anything else has no flag, since a file's name may hold backticks
 /// too.

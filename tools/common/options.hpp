@@ -47,6 +47,12 @@ struct VpipeOptions : EncodeOptions {  // NOLINT(misc-no-recursion): a camera ha
   std::string recon{};
   std::string summary{};
   std::string metrics{};
+  std::string input_list{};
+  bool recursive = false;
+  bool skip_existing = false;
+  std::string manifest{};
+  std::string thumbnail{};
+  std::vector<io::Rendition> ladder{};
   bool info = false;
   Replacing replacing = Replacing::ask;
 

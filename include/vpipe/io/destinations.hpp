@@ -13,6 +13,7 @@ struct Destinations {
   std::string summary{};
   std::vector<std::string> more_videos{};  ///< These get the same packets as `video`.
   std::string report{};                    ///< The name of the HTML report.
+  std::string thumbnail{};                 ///< A JPEG or PNG of the video's middle frame.
 
   /// Returns `video`, unless it is empty, followed by `more_videos`.
   [[nodiscard]] std::vector<std::string> videos() const {

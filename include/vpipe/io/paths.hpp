@@ -18,6 +18,8 @@ class VPIPE_API InputGuard {
  public:
   explicit InputGuard(const std::vector<std::string>& inputs);
 
+  void add(const std::string& input);
+
   /// Whether any guard of the process covers the file at `path`.
   [[nodiscard]] static bool covers(const std::string& path);
 

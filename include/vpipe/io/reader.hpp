@@ -18,8 +18,8 @@ class Extras;
 /// Decodes a video to the frames that a player would show, for an encoder of upright 8-bit 4:2:0 pictures of
 /// one even size.
 ///
-/// A reader decodes a few frames ahead on threads of its own. One thread at a time may call `next`, `frame`
-/// and `copy_to`; any thread may call the rest. It logs whatever it changes or cannot honour in the input.
+/// A reader decodes a few frames ahead on threads of its own. One thread at a time may call `next` and take
+/// its frame; any thread may call the rest. It logs whatever it changes or cannot honour in the input.
 class VPIPE_API Reader {
  public:
   /// Blocks until the first frame is decoded, and throws `Error` if there is none.
@@ -34,6 +34,9 @@ class VPIPE_API Reader {
   /// it if you give the frames others.
   [[nodiscard]] const VideoFormat& format() const;
 
+  /// Returns the format of another stream that the same frames may be submitted to.
+  [[nodiscard]] VideoFormat format_for(const Scaling& scaling) const;
+
   /// Returns the size of the first frame, before it is turned, scaled or padded.
   [[nodiscard]] Size decoded_size() const;
 
@@ -41,6 +44,9 @@ class VPIPE_API Reader {
     bool is_stored;    ///< The whole input is there, so reading waits for no sender.
     bool is_raw;       ///< There is nothing to decode.
     bool suits_nvdec;  ///< NVDEC supports its codec and pixel format.
+    Size size{};       ///< The size of its first frame when that is upright.
+    Rational frame_rate{};
+    double start_s = 0;  ///< The time at which a player of the input shows the reader's first frame.
   };
   [[nodiscard]] InputInfo input_info() const;
 
@@ -56,7 +62,10 @@ class VPIPE_API Reader {
   /// of any frames that the caller passed over.
   [[nodiscard]] Frame frame();
 
-  /// Converts that frame, which must be in host memory, into `picture`, which has the size of `format`.
+  /// Returns that frame as `frame` does, but copies it from the GPU if it was decoded there.
+  [[nodiscard]] Frame frame_on_host();
+
+  /// Converts that frame into `picture`, which has the size of `format`.
   void copy_to(const MutablePicture& picture);
 
   /// Ends the video here, even if `next` is waiting for a pipe or the network.

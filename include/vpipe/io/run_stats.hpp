@@ -32,6 +32,7 @@ struct VPIPE_API Totals {
   Mean psnr_y{};
   std::array<Mean, kStages.size()> stage_us{};
   std::optional<GpuInterval> gpu_interval{};  ///< It spans the intervals of all packets.
+  Mean motion{};
 
   void add(const Packet& packet);
   void merge(const Totals& other);

@@ -10,6 +10,7 @@
 #include "vpipe/c/export.h"
 #include "vpipe/io/destinations.hpp"
 #include "vpipe/io/engine.hpp"
+#include "vpipe/io/manifest.hpp"
 #include "vpipe/io/reader.hpp"
 #include "vpipe/io/run_stats.hpp"
 #include "vpipe/io/writer.hpp"
@@ -21,6 +22,7 @@ struct Job {
   std::string input{};
   Destinations outputs{};
   std::vector<std::string> stills{};  ///< See `ReaderOptions::stills`.
+  bool makes_folders = false;         ///< Make the outputs' folders if they are missing.
 };
 
 struct TranscodeOptions {
@@ -34,7 +36,27 @@ struct TranscodeOptions {
   bool feeds_a_report = false;  ///< The caller keeps a `ReportFile` of its own, which needs each frame's QP.
   Reword reword_advice = nullptr;  ///< See `RunConfig::reword_advice`.
   bool feeds_a_summary = false;    ///< The caller writes a summary of its own, which needs the PSNR.
+
+  /// In place of the reader's size: each video output is written once for each of these, from one decode and
+  /// with the same key frames. An HLS output becomes their master playlist. The statistics are of the first.
+  std::vector<Rendition> ladder{};
+  std::shared_ptr<Manifest> manifest{};  ///< It gets a line for each video file, and for each job that fails.
+  /// Mark each job on the disk until it is done, so that `is_finished` is right after any kill. A manifest
+  /// and clips imply it.
+  bool is_resumable = false;
 };
+
+/// Throws `UsageError` for a value that is out of range, or for two that contradict each other.
+VPIPE_API void validate(const TranscodeOptions& options);
+
+/// Returns the names of a job's videos and its thumbnail, with one for each rendition. A name stands for all
+/// the clips or segments that it is cut into.
+[[nodiscard]] VPIPE_API std::vector<std::string> media_of(const Job& job, const WriterOptions& writing,
+                                                          const std::vector<Rendition>& ladder);
+
+/// Whether a job's videos and thumbnail are all there, and no run was cut off while it wrote them.
+[[nodiscard]] VPIPE_API bool is_finished(const Job& job, const WriterOptions& writing,
+                                         const std::vector<Rendition>& ladder);
 
 /// The context that the jobs of a run share: their options, the encoder that was chosen, and the GPUs'
 /// decoders. Any thread may call its const members.
@@ -60,6 +82,9 @@ class VPIPE_API Workshop {
   /// Each transcode then stays on the least loaded of the GPUs, and its constructor waits for room there. A
   /// picture that is larger than 1080p counts as several jobs, which bounds the memory.
   void set_parallel_jobs(int jobs);
+
+  /// Returns how many jobs at once keep the decoders and the GPUs busy. It blocks as `engine` does.
+  [[nodiscard]] int usual_parallel_jobs() const;
 
  private:
   friend class Transcode;

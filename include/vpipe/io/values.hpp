@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "vpipe/c/export.h"
 #include "vpipe/frame.hpp"
@@ -28,6 +29,14 @@ struct Scaling {
   std::optional<Fit> fit{};
 
   [[nodiscard]] bool has_size() const { return size.width != 0 || size.height != 0 || short_side != 0; }
+};
+
+/// One of the videos that a ladder makes of an input.
+struct Rendition {
+  std::string name{};  ///< It replaces `{rendition}` in the output's name, or else is added to that name.
+  Scaling scaling{};   ///< Its `fit` is ignored, since the reader's holds for all.
+  /// The average bits a second. If the settings have a `crf`, it is the `maxrate` instead.
+  std::optional<std::int64_t> bitrate{};
 };
 
 /// A part of an upright picture. An offset that is unset centres it.
@@ -60,6 +69,10 @@ struct Region {
 
 /// Reads a size as `parse_size` does, except that 720p is the short side.
 [[nodiscard]] VPIPE_API Scaling parse_scaling(const std::string& option, std::string_view text);
+
+/// Reads a list such as 1080p:6M,720p:3M,640x360. A rendition is named after its size, and after its rate too
+/// if another has the same size.
+[[nodiscard]] VPIPE_API std::vector<Rendition> parse_ladder(const std::string& option, std::string_view text);
 
 /// Reads 640x360+100+50 or FFmpeg's 640:360:100:50. Without the offsets, the region is centred.
 [[nodiscard]] VPIPE_API Region parse_region(const std::string& option, std::string_view text);

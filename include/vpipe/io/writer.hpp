@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,9 +11,22 @@
 #include "vpipe/encoder.hpp"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/reader.hpp"
+#include "vpipe/io/run_stats.hpp"
 #include "vpipe/io/writer_options.hpp"
 
 namespace vpipe::io {
+
+/// Describes a video file that has got its name. A playlist counts as one, with its segments.
+struct WrittenVideo {
+  std::string path{};
+  std::optional<std::int64_t> clip{};  ///< Its number, if it is a clip or a segment.
+  std::int64_t start = INT64_MAX;      ///< This and `end` are microseconds on the timeline of the packets.
+  std::int64_t end = 0;
+  std::int64_t bytes = 0;
+  Totals totals{};
+  std::int64_t peak_bitrate = 0;  ///< Of a playlist's segments, as RFC 8216 defines it.
+  std::string codecs{};           ///< A playlist's, as in RFC 6381. It is empty if a codec has no such name.
+};
 
 /// Writes an encoder's packets, and an input's extras, as the container that the path's extension names.
 ///
@@ -30,7 +44,7 @@ class VPIPE_API Writer {
   Writer(Writer&& other) noexcept;
   Writer& operator=(Writer&& other) noexcept;
 
-  /// Removes what was written, unless `publish` was called.
+  /// Removes what was written, unless `publish` was called. Clips that have their names stay.
   ~Writer();
 
   /// Whether the container can hold extras, so that `ReaderOptions::keep_extras` is worth setting.
@@ -46,6 +60,10 @@ class VPIPE_API Writer {
   void add_audio(Samples samples);
   /// Does the same with the main audio track of a file or URL, which is copied or converted as `Audio` says.
   void add_audio(const std::string& input);
+
+  /// `observer` is called for each file that has got its name, from `write` or `publish`. Set it before
+  /// `begin`.
+  void set_observer(std::function<void(const WrittenVideo&)> observer);
 
   /// Call it once, before `write`. `extras` may be null.
   void begin(const VideoFormat& format, std::shared_ptr<Extras> extras = nullptr);

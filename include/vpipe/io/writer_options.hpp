@@ -21,6 +21,16 @@ enum class Metadata {
   none,
 };
 
+/// Divides a video into clips, which together hold each frame once.
+struct Clips {
+  std::optional<double>
+      length_s{};  ///< Unless it is set, the cuts are at scenes: see `Settings::scene_clips`.
+  /// A shorter scene runs on into the next, and a shorter end joins the clip before it if `longest_s` allows.
+  /// Unset, it is 1 s for scenes, and otherwise 0.
+  std::optional<double> shortest_s{};
+  std::optional<double> longest_s{};  ///< A longer scene is cut. Unset, it is 60 s for scenes.
+};
+
 struct WriterOptions {
   /// An extension such as "mp4" or "h264" chooses the container in place of the path's own.
   std::string format{};
@@ -33,7 +43,13 @@ struct WriterOptions {
   std::optional<double> segment_s{};
   /// The name of the input. The segments of a stored file get the same names on each run.
   std::string input{};
+  /// In place of `segment_s`: write a file for each clip, which takes its name as soon as it is whole. The
+  /// clip's number replaces `{clip}` in the file's name, or else is added to that name.
+  std::optional<Clips> clips{};
 };
+
+/// Throws `UsageError` for lengths that are out of range, or that contradict each other.
+VPIPE_API void validate(const WriterOptions& options);
 
 /// Sound in memory. Values outside -1 to 1 clamp, and NaN is silence.
 struct Samples {

@@ -70,6 +70,7 @@ VpipeOptions with_config(const VpipeOptions& given, const CLI::App& app,
       own.add(camera.options);
       own.add(config.options);
       VpipeOptions& added = options.cameras.emplace_back(options_from(own.words, typed, {camera.input}));
+      added.input_list.clear();
       added.name = camera.name;
       added.password_file = camera.password_file;
     } catch (const UsageError& error) {
@@ -93,7 +94,7 @@ std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   } else {
     complete(options, app);
   }
-  if (!options.info && options.inputs.empty() && options.cameras.empty())
+  if (!options.info && options.inputs.empty() && options.input_list.empty() && options.cameras.empty())
     throw UsageError("name an input, as in: vpipe in.mov -o out.mp4");
   return options;
 }

@@ -103,7 +103,7 @@ inline CameraTable camera_of(ConfigTable table, const std::string& config) {
   if (file) password = read_password(*file);
   for (const char* shared :
        {"device", "encoder", "gpu-timeout", "jobs", "stats", "summary", "report", "recon", "psnr", "trace",
-        "metrics", "quiet", "verbose", "info", "yes", "no-replace"}) {
+        "metrics", "quiet", "verbose", "info", "yes", "no-replace", "manifest", "input-list"}) {
     if (std::ranges::count(table, shared, &ConfigItem::key) != 0)
       throw UsageError(std::string(shared) + " is for the whole run, so it belongs above the cameras in " +
                        config);

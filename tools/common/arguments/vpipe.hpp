@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tools/common/arguments/encoding.hpp"
+#include "vpipe/io/transcode.hpp"
 
 namespace vpipe::tools {
 
@@ -62,6 +63,41 @@ inline void take_keep_limit(const std::string& text, io::PublishOptions& publish
       "'");
 }
 
+inline void add_clips_section(CLI::App& app, VpipeOptions& options) {
+  begin_section(app, "Clips and renditions");
+  const auto add_length = [&](const std::string& option, std::optional<double> io::Clips::*length,
+                              const std::string& help) {
+    const auto store = [&clips = options.writing.clips, option, length](const std::string& text) {
+      if (!clips) clips.emplace();
+      if (option != "--clips" || io::plain_word(text) != "scenes")
+        (*clips).*length = io::parse_seconds(option, text);
+    };
+    return app.add_option_function<std::string>(option, store, help)->type_name("SECONDS");
+  };
+  add_length("--clips", &io::Clips::length_s,
+             "Cut into clips of this length, or at scene cuts; {clip} in the output's name is their number")
+      ->type_name("SECONDS|scenes");
+  add_length("--min-clip", &io::Clips::shortest_s,
+             "Join a shorter scene or end to its neighbour" + by_default("1 for scenes"));
+  add_length("--max-clip", &io::Clips::longest_s, "Cut a longer scene" + by_default("60 for scenes"));
+  add_parsed(app, "--ladder", options.ladder, io::parse_ladder, "SIZE:BITS,...",
+             "Write several renditions, as in 1080p:6M,720p:3M; an .m3u8 output is their master playlist");
+  add_file(app, "--thumbnail", options.thumbnail, "F.jpg", "Write the middle frame as a JPEG or a PNG");
+}
+
+inline void add_folders_section(CLI::App& app, VpipeOptions& options) {
+  begin_section(app, "Many files");
+  app.add_flag(
+      "--recursive", options.recursive,
+      "Take the videos at any depth of a folder; {path} in the output's name is their path below it");
+  add_file(app, "--input-list", options.input_list, "F.txt",
+           "Take an input from each line of this file, or of standard input for -");
+  app.add_flag("--skip-existing", options.skip_existing,
+               "Pass over the inputs whose outputs are finished, which resumes a run");
+  add_file(app, "--manifest", options.manifest, "F.jsonl",
+           "Add a line of JSON for each video that is written, and for each failure");
+}
+
 inline void add_live_section(CLI::App& app, VpipeOptions& options) {
   begin_section(app, "Live (cameras, streams and --realtime)");
   const auto add_pace = [&](const std::string& option, io::Pace pace, const std::string& help) {
@@ -108,9 +144,18 @@ inline void add_vpipe(CLI::App& app, VpipeOptions& options) {
                   "The most inputs to convert at once" + by_default("2 to 5 for each GPU"));
 
   add_input_section(app, options);
+  io::ReaderOptions& reading = options.reading;
+  add_parsed(app, "--start", reading.start_s, io::parse_seconds, "SECONDS",
+             "Begin with the first frame at this time or later");
+  add_parsed(app, "--duration", reading.duration_s, io::parse_seconds, "SECONDS",
+             "Stop after this much video");
+  add_parsed(app, "--fps", reading.fps, io::parse_rate, "FPS",
+             "Drop or repeat frames to get this constant rate");
   add_number<std::int64_t>(app, "--frames", options.frames, "Stop after this many frames");
   app.add_flag("--strict", options.reading.strict, "Fail an input that is damaged or incomplete");
 
+  add_clips_section(app, options);
+  add_folders_section(app, options);
   add_live_section(app, options);
 
   add_reports_section(app, options);
@@ -129,6 +174,9 @@ inline void add_vpipe(CLI::App& app, VpipeOptions& options) {
     vpipe in.mov -o out.ts --bitrate 4M --maxrate 6M
   Convert a folder of videos to 720p:
     vpipe clips/ -o 'out/{name}.mp4' --size 720p
+  Cut a library into clips at its scene cuts, or resume that:
+    vpipe raw/ --recursive -o 'clips/{path}/{clip}.mp4' --clips scenes --fps 24 \
+          --size 1280x720 --fit cover --skip-existing --manifest clips.jsonl
   Make one video of stills:
     vpipe 'frames/*.png' --input-rate 24 -o out.mp4
   Record a camera, and publish it too:
@@ -157,7 +205,14 @@ inline void complete(VpipeOptions& options, const CLI::App& app) {
   if (options.jobs && (*options.jobs < 1 || *options.jobs > kMostStreams)) {
     throw UsageError("--jobs must be from 1 to " + std::to_string(kMostStreams));
   }
-  const bool needs_output = !options.info && !options.inputs.empty();
+  if (options.writing.clips && app.count("--clips") == 0)
+    throw UsageError("--min-clip and --max-clip need --clips");
+  const io::TranscodeOptions transcoding{.settings = options.settings,
+                                         .reading = options.reading,
+                                         .writing = options.writing,
+                                         .ladder = options.ladder};
+  io::validate(transcoding);
+  const bool needs_output = !options.info && (!options.inputs.empty() || !options.input_list.empty());
   if (needs_output && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
     throw UsageError("name an output, as in: -o out.mp4");
   options.settings.statistics |= !options.stats.empty();

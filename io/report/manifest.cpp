@@ -1,0 +1,145 @@
+#include "vpipe/io/manifest.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "io/base/ffmpeg.hpp"
+#include "io/files/file_text.hpp"
+#include "io/files/links.hpp"
+#include "io/files/locked_file.hpp"
+#include "vpipe/error.hpp"
+#include "vpipe/io/paths.hpp"
+
+namespace vpipe::io {
+namespace {
+
+using Line = nlohmann::ordered_json;
+
+constexpr std::string_view kLineStart = R"({"source":)";
+
+std::string text_of(const Line& value) {
+  return value.dump(-1, ' ', false, Line::error_handler_t::replace);
+}
+
+template <class Value>
+Line or_null(const std::optional<Value>& value) {
+  return value ? Line(*value) : Line();
+}
+
+Line text_or_null(const std::string& text) {
+  return text.empty() ? Line() : Line(text);
+}
+
+Line columns_of(const ManifestEntry::Output& output) {
+  const auto& [video, format, input, rendition, thumbnail, is_complete] = output;
+  const auto in_source = [&](std::int64_t time) {
+    return std::round(output.input.start_s * kPtsPerSecond + static_cast<double>(time)) / kPtsPerSecond;
+  };
+  const auto fps = [](Rational rate) { return rate.den > 0 ? 1.0 * rate.num / rate.den : 0; };
+  return {{"output", video.path},
+          {"clip", or_null(video.clip)},
+          {"rendition", text_or_null(rendition)},
+          {"start_s", in_source(video.start)},
+          {"end_s", in_source(video.end)},
+          {"width", format.width},
+          {"height", format.height},
+          {"fps", fps(format.frame_rate)},
+          {"frames", video.totals.frames},
+          {"bytes", video.bytes},
+          {"psnr_y", or_null(video.totals.psnr_y.value())},
+          {"motion", or_null(video.totals.motion.value())},
+          {"source_width", input.size.width},
+          {"source_height", input.size.height},
+          {"source_fps", fps(input.frame_rate)},
+          {"thumbnail", text_or_null(thumbnail)},
+          {"complete", is_complete}};
+}
+
+/// A failure has every column too, so that the lines make a table.
+std::string line_of(const ManifestEntry& entry) {
+  Line columns = columns_of(entry.output.value_or(ManifestEntry::Output{}));
+  if (!entry.output) {
+    for (Line& value : columns) value = value.is_boolean() ? Line(false) : Line();
+  }
+  Line line{{"source", entry.source}};
+  line.update(columns);
+  line["changes"] = entry.changes;
+  line["error"] = or_null(entry.error);
+  line["target"] = entry.target;
+  return text_of(line) + '\n';
+}
+
+Descriptor open_manifest(const std::string& path) {
+  Descriptor file = open_locked(path, true);
+  if (!file) check(AVERROR(errno), "cannot write " + path);
+  return file;
+}
+
+/// Another program may have written the lines again, in its own way.
+bool is_manifest(const std::string& path) {
+  constexpr std::size_t kLongestLine = 1 << 20;
+  const std::string start = text_of_file(path, kLongestLine);
+  if (start.starts_with(kLineStart) || kLineStart.starts_with(start)) return true;
+  const Line first = Line::parse(start.substr(0, start.find('\n')), nullptr, false);
+  return first.contains("source") && first.contains("target");
+}
+
+}  // namespace
+
+Manifest::Manifest(std::string path) : path_(std::move(path)), is_file_(!is_written_in_place(path_)) {
+  if (!is_file_) return;
+  if (InputGuard::covers(path_) || looks_like_video(path_) || !is_manifest(path_))
+    throw UsageError(path_ +
+                     " is no manifest of vpipe's, and is left as it is; give `manifest` another name");
+  std::error_code ignored;  // Opening the file reports it.
+  std::filesystem::create_directories(folder_of(path_), ignored);
+  open_manifest(path_);
+  path_ = std::filesystem::absolute(path_);
+}
+
+void Manifest::forget(const std::function<std::optional<std::string>()>& next_target) {
+  if (!is_file_ || text_of_file(path_, 1).empty()) return;
+  const auto hash_of = [](const Line& target) { return std::hash<std::string>()(text_of(target)); };
+  std::vector<std::size_t> redone;
+  while (const auto target = next_target()) redone.push_back(hash_of(*target));
+  std::ranges::sort(redone);
+
+  const std::lock_guard lock(mutex_);
+  const Descriptor locked = open_manifest(path_);
+  OutputFile draft(path_);
+  std::ifstream lines(path_);
+  bool has_changed = false;
+  for (std::string text; std::getline(lines, text);) {
+    const Line line = Line::parse(text, nullptr, false);
+    const bool stays =
+        line.is_object() && !std::ranges::binary_search(redone, hash_of(line.value("target", Line())));
+    if (stays) draft.write(text + '\n');
+    has_changed |= !stays || lines.eof();
+  }
+  if (!lines.eof()) throw Error("cannot read " + path_);
+  if (has_changed) draft.publish();
+}
+
+void Manifest::add(const ManifestEntry& entry) {
+  const std::string line = line_of(entry);
+  const std::lock_guard lock(mutex_);
+  if (!is_file_) return OutputFile(path_).write(line);
+  const Descriptor file = open_manifest(path_);
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  errno = ENOSPC;  // A short write sets none.
+  if (write(file.get(), line.data(), line.size()) == std::ssize(line)) return;
+  const int error = errno;
+  std::ignore = ftruncate(file.get(), size);
+  check(AVERROR(error), "cannot write " + path_);
+}
+
+void Manifest::sync() {
+  if (!is_file_) return;
+  const Descriptor file(open_output(path_, 0));
+  if (!file || (fdatasync(file.get()) != 0 && errno != EINVAL))
+    check(AVERROR(errno), "cannot write " + path_);
+}
+
+}  // namespace vpipe::io
