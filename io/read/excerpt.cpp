@@ -57,7 +57,7 @@ bool Excerpt::find_first(AVFrame& frame) {
 bool Excerpt::pull(AVFrame& frame) {
   if (ends_early_ || !(first_ ? frames_.pull(frame) : find_first(frame))) return false;
   frame.pts -= first_.value();
-  ends_early_ = duration_ < kForever && frame.pts > 0 && ticks(frame.pts) >= ticks(duration_);
+  ends_early_ = duration_ < kForever && frame.pts > 0 && ticks_at(frame.pts) >= ticks(duration_);
   // A pause must not make the excerpt much longer than was asked for.
   const std::int64_t period = av_rescale_q(1, av_inv_q(demuxer_.usual_rate()), kMicroseconds);
   const std::int64_t end = frame.pts + (ends_early_ ? 0 : duration_of(frame));
@@ -71,8 +71,7 @@ RateConverter::RateConverter(Excerpt& frames, std::optional<Rational> rate) : fr
 }
 
 std::int64_t RateConverter::slot_at(std::int64_t time) const {
-  const AVRational tick = frames_.tick();
-  return av_rescale_q(av_rescale_q(time, kMicroseconds, tick), tick, av_inv_q(rate_.value()));
+  return av_rescale_q(frames_.ticks_at(time), frames_.tick(), av_inv_q(rate_.value()));
 }
 
 /// Makes the next frame the one that is shown. Returns false if there is none.

@@ -25,6 +25,10 @@ class Excerpt {
 
   /// Returns the unit of the frames' own timestamps, in seconds.
   [[nodiscard]] AVRational tick() const;
+  /// Returns a frame's time in those units, as the difference of its timestamp from the first frame's.
+  [[nodiscard]] std::int64_t ticks_at(std::int64_t time) const {
+    return ticks(first_.value() + time) - ticks(first_.value());
+  }
   /// Returns when a player of the input shows the first frame, in microseconds.
   [[nodiscard]] std::int64_t start_in_input() const { return first_.value_or(0) + lead_; }
   /// Whether `pull` has met a frame past the duration.

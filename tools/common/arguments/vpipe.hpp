@@ -207,7 +207,8 @@ inline void complete(VpipeOptions& options, const CLI::App& app) {
   }
   if (options.writing.clips && app.count("--clips") == 0)
     throw UsageError("--min-clip and --max-clip need --clips");
-  const io::TranscodeOptions transcoding{.settings = options.settings,
+  const io::TranscodeOptions transcoding{.engine = {.device = options.device, .gpus = options.gpus},
+                                         .settings = options.settings,
                                          .reading = options.reading,
                                          .writing = options.writing,
                                          .ladder = options.ladder};
