@@ -17,8 +17,11 @@ constexpr int kCoresPerEngine = 7;
 /// other CUDA call meanwhile.
 constexpr int kEnginesPerStream = 4;
 constexpr int kEnginesPerGpu = 6;
-/// A short file does better to wait for an NVDEC session than to take the CPU from the threads that feed the
-/// GPU.
+/// Files that are scaled down need every engine, since the encoder is then the faster.
+constexpr int kMostSessions = 7;
+/// One file for each `kCoresPerCpuFile` cores may be decoded beside NVDEC. Beyond that, a short file does
+/// better to wait for a session than to take the CPU from the threads that feed the GPU.
+constexpr int kCoresPerCpuFile = 3;
 constexpr std::chrono::milliseconds kLongestSessionWait{500};
 /// Below this size, the cost of each call outweighs the decoding.
 constexpr std::int64_t kFewestPixels = 500'000;
@@ -81,13 +84,14 @@ bool Nvdec::outruns_encoder() {
 
 /// A lone engine gets two sessions, since each decoder leaves it idle while it parses and copies.
 int Nvdec::max_sessions() {
-  return gpu() ? std::clamp(gpu_->probe.decoder_engines, 2, kEnginesPerGpu) : 0;
+  return gpu() ? std::clamp(gpu_->probe.decoder_engines, 2, kMostSessions) : 0;
 }
 
 std::shared_ptr<Decoder> Nvdec::open_main(const Workload& work) {
   const int most = max_sessions();
+  const bool has_spare_cores = work.peers - most <= av_cpu_count() / kCoresPerCpuFile;
   const auto longest_wait =
-      work.peers > 1 && outruns_encoder() ? kLongestSessionWait : std::chrono::milliseconds(0);
+      !has_spare_cores && outruns_encoder() ? kLongestSessionWait : std::chrono::milliseconds(0);
   {
     std::unique_lock lock(mutex_);
     const bool is_free =
