@@ -87,7 +87,9 @@ class Names(ProgramTest):
         self.assert_fails("a.y4m and clips/deeper/a.y4m would both", *both, "-o out/{name}.mp4", status=2)
         self.assert_fails("needs {name} or {n}", *both, "-o out.mp4", status=2)
         self.assert_fails("--recon needs", *both, "-o out/{n}.mp4 --recon r.y4m", status=2)
-        self.assert_fails("two outputs", *both, "-o out/{n}.mp4 --stats out/{name}.csv")
+        self.assert_fails(
+            "both be written to out/a.csv", *both, "-o out/{n}.mp4 --stats out/{name}.csv", status=2
+        )
         self.assert_fails("is an input", *both, "-o out/{n}.mp4 --recon clips/{name}.y4m")
         self.assert_fails("must end in", *both, "-o out/{n}.webm")
         self.assertFalse(Path("out").exists())
