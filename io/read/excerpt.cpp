@@ -49,7 +49,7 @@ bool Excerpt::find_first(AVFrame& frame) {
     return true;
   }
   if (!end) return false;
-  throw Error(fmt::format("`start_s = {:g}` is past the last frame of {}, which ends at {:g} s",
+  throw Error(fmt::format("`start_s = {}` is past the last frame of {}, which ends at {:g} s",
                           static_cast<double>(start_) / kSecond, demuxer_.name(),
                           static_cast<double>(*end) / kSecond));
 }

@@ -149,7 +149,7 @@ class Diagnosis {
     if (!on_gpu() && !stats_.totals.stage_us.front().value())  // No stage ran.
       return {"The CPU", "frames to pass between threads", "use more cores, or run less beside it"};
     if (!on_gpu())
-      return {"Analysis on the CPU", "it", "leave out `statistics` and `denoise`, which need it"};
+      return {"Analysis on the CPU", "it", "leave out `statistics`, `manifest` and `denoise`, which need it"};
     return {"The chain of kernels", "one to follow another",
             (run_.is_paced ? "use " + less_work() : "encode more streams at once, which fill those gaps") +
                 ", and see that no other program is using the GPU"};

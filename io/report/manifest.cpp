@@ -50,6 +50,7 @@ Line columns_of(const ManifestEntry::Output& output) {
           {"bytes", video.bytes},
           {"psnr_y", or_null(video.totals.psnr_y.value())},
           {"motion", or_null(video.totals.motion.value())},
+          {"scene_cuts", video.scene_cuts},
           {"source_width", input.size.width},
           {"source_height", input.size.height},
           {"source_fps", fps(input.frame_rate)},

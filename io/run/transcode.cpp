@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "io/base/bounded_queue.hpp"
 #include "io/base/text.hpp"
 #include "io/files/still_names.hpp"
 #include "io/run/encode_loop.hpp"
@@ -33,6 +34,10 @@ struct Branch {
   Outputs outputs;
   VideoFormat format{};
   std::optional<Encoder> encoder{};
+  /// Each encoder copies a frame from the host, so all but the first have a thread for that. The reader keeps
+  /// the frame until they have all `taken` it.
+  BoundedQueue<EncodeLoop::Input> given{1};
+  BoundedQueue<bool> taken{1};
 };
 
 /// The master playlist of one of a ladder's outputs.
@@ -137,11 +142,14 @@ class Transcode::State {
     for (Branch& branch : branches_) {
       if (!branch.encoder) throw UsageError("cancel() needs an open_encoder() before it");
       branch.encoder->cancel();
+      branch.given.close();
+      branch.taken.close();
     }
     reader_.stop();
   }
 
-  /// Decoding, submitting and each encoder's writing have a thread, so that the slowest alone sets the pace.
+  /// Decoding has a thread, and each encoder has one to submit and one to write, so that the slowest alone
+  /// sets the pace.
   RunStats run(const Observer& observer, const EncodeLoop::FailureHandler& on_failure) {
     if (std::exchange(has_run_, true)) throw UsageError("run() was called twice");
     open_encoders();
@@ -161,7 +169,10 @@ class Transcode::State {
       };
       loop.attempt([&] {
         start([&] { feed(loop); });
-        for (std::size_t i = 1; i < branches_.size(); ++i) start([this, i] { drain_other(branches_[i]); });
+        for (std::size_t i = 1; i < branches_.size(); ++i) {
+          start([this, i] { feed_other(branches_[i]); });
+          start([this, i] { drain_other(branches_[i]); });
+        }
         drain(loop, observer);
       });
     }
@@ -225,18 +236,30 @@ class Transcode::State {
   void feed(EncodeLoop& loop) {
     const auto length = first().outputs.segment_length();
     std::int64_t segment = 0;
+    bool has_given = false;
     loop.feed(first().encoder.value(), [&]() -> std::optional<EncodeLoop::Input> {
+      for (std::size_t i = 1; i < branches_.size() && has_given; ++i) {
+        if (!branches_[i].taken.pop()) return std::nullopt;
+      }
       const auto pts = reader_.next();
       if (!pts) return std::nullopt;
       const bool cuts =
           length && std::exchange(segment, segment_of(*pts, *length)) != segment_of(*pts, *length);
       if (thumbnail_) thumbnail_->consider(reader_, first().format);
-      const Frame frame = reader_.frame();
-      for (std::size_t i = 1; i < branches_.size(); ++i)
-        branches_[i].encoder.value().submit(frame, {.idr = cuts});
-      return EncodeLoop::Input{frame, cuts};
+      const EncodeLoop::Input input{reader_.frame(), cuts};
+      for (std::size_t i = 1; i < branches_.size(); ++i) branches_[i].given.push(input);
+      has_given = true;
+      return input;
     });
-    for (Branch& branch : branches_) branch.encoder.value().finish();
+    for (Branch& branch : branches_) branch.given.close();
+    first().encoder.value().finish();
+  }
+
+  static void feed_other(Branch& branch) {
+    for (Encoder& encoder = branch.encoder.value(); const auto input = branch.given.pop();
+         branch.taken.push(true))
+      encoder.submit(input->frame, {.idr = input->is_idr});
+    branch.encoder.value().finish();
   }
 
   void drain(EncodeLoop& loop, const Observer& observer) {

@@ -155,8 +155,10 @@ void Muxer::add_tracks(std::vector<std::string>& left_out) {
         !is_unwanted(track, audio_) && (metadata_ == Metadata::all || !is_flight_log(track));
     if (is_wanted && add_track(track)) {
       const double lead = is_audio && track.start && offset ? -(*track.start + *offset) : 0;
-      if (!is_clips_ && !extras_->starts_late() && lead >= kShortestLead && lead < extras_->longest_gap())
-        lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
+      if (extras_->starts_late() || lead < kShortestLead || lead >= extras_->longest_gap()) continue;
+      if (is_clips_)
+        note_change("{}: the sound before the first frame is left out of the clips", extras_->name);
+      if (!is_clips_) lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
       continue;
     }
     const bool is_lost = is_lost_sound(track);
@@ -397,10 +399,26 @@ int Muxer::interleave(Stream& stream, AVPacket& packet) {
   return av_interleaved_write_frame(context_.get(), &packet);
 }
 
+/// Muxers leave the tracks of a video a little unequal, which is no loss.
+bool Muxer::has_later_sound() {
+  const std::int64_t end = video_track_->end() + kSecond / 4;
+  for (const SideStream& side : tracks_) {
+    if (side.track->parameters->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    while (const auto packet = extras_->take(*side.track, INFINITY, true)) {
+      if (packet->pts > end) return true;
+    }
+  }
+  return false;
+}
+
 std::int64_t Muxer::close() {
   if (!context_) throw Error(failure_ + ": there is no frame to write");
-  const bool whole = extras_ && extras_->finish(false) && !is_clips_;
-  end_file(whole ? std::numeric_limits<double>::infinity() : static_cast<double>(video_track_->end()), true);
+  const bool whole = extras_ && extras_->finish(false);
+  end_file(whole && !is_clips_ ? std::numeric_limits<double>::infinity()
+                               : static_cast<double>(video_track_->end()),
+           true);
+  if (whole && is_clips_ && has_later_sound())
+    note_change("{}: the sound after the last frame is left out of the clips", extras_->name);
   if (extras_) extras_->report_late_streams(audio_ != Audio::none);
   return files_.close(end_ - lead_);
 }

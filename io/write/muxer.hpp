@@ -80,6 +80,7 @@ class Muxer {
   int write_side(SideStream& side, AVPacket& packet, double end);
   void write_cues(SideStream& side, double until, Flush flush);
   void write_pre_roll();
+  bool has_later_sound();
   void write_sounds(std::int64_t until, bool finish);
   int interleave(Stream& stream, AVPacket& packet);
   void require(int status) const;

@@ -6,6 +6,7 @@
 namespace vpipe::io {
 
 void VideoFiles::count(const Packet& packet) {
+  if (tally_.totals.frames > 0 && packet.stats.scene_cut == true) ++tally_.scene_cuts;
   tally_.totals.add(packet);
   tally_.start = std::min(tally_.start, packet.pts);
   tally_.end = std::max(tally_.end, packet.pts + packet.duration);

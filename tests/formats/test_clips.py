@@ -39,8 +39,11 @@ class Clips(Numbered):
             "--min-clip 0.5 --gop 25 --no-scene-cuts": [20, 40, 90],
             "--min-clip 0.5 --max-clip 2": [20, 40, 60, 30],
         }.items():
-            self.vpipe("in.y4m -o out/{clip}.mp4 --clips scenes --preset fast --qp 40", options)
+            self.vpipe(
+                "in.y4m -o out/{clip}.mp4 --clips scenes --preset fast --qp 40 --manifest m.jsonl", options
+            )
             self.assertEqual(self.lengths(range(150)), lengths, options)
+        self.assertEqual([line["scene_cuts"] for line in self.manifest()], [0, 1, 0, 1])
 
     def test_random_scenes_hold_every_frame_once(self):
         cuts = tuple(itertools.accumulate(self.random.randint(3, 30) for _ in range(5)))
@@ -151,8 +154,14 @@ class Usage(Numbered):
             for ours, true in zip(pixels, (0x30, 0xB0, 0x60), strict=False):
                 self.assertAlmostEqual(ours, true, delta=3)
 
+    def test_sound_that_outlasts_the_clips_is_named_as_lost(self):
+        for seconds, changes in ((1, []), (3, ["the sound after the last frame is left out of the clips"])):
+            self.clapper("in.mp4", seconds=1, audio_seconds=seconds)
+            self.vpipe("in.mp4 -o {clip}.mp4 --clips 1 --manifest m.jsonl")
+            self.assertEqual(self.manifest()[0]["changes"], changes)
+
     def test_names_get_a_number_and_keep_their_text(self):
-        self.numbered("100%d {x}.mp4".replace(" ", "_"), 40)
+        self.numbered("100%d_{x}.mp4", 40)
         self.vpipe("100%d_{x}.mp4 -o 5%/{name}.mp4 --clips 1")
         self.assertEqual(
             sorted(path.name for path in Path("5%").glob("*.mp4")),

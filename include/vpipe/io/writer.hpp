@@ -24,6 +24,7 @@ struct WrittenVideo {
   std::int64_t end = 0;
   std::int64_t bytes = 0;
   Totals totals{};
+  std::int64_t scene_cuts = 0;    ///< Those that the encoder found after its first frame.
   std::int64_t peak_bitrate = 0;  ///< Of a playlist's segments, as RFC 8216 defines it.
   std::string codecs{};           ///< A playlist's, as in RFC 6381. It is empty if a codec has no such name.
 };
