@@ -21,7 +21,8 @@ class AutoResetEvent {
   /// False if the deadline came first.
   bool wait(Clock::time_point deadline = kNever) {
     std::unique_lock lock(mutex_);
-    wake_.wait_until(lock, deadline, [this] { return is_set_; });
+    // A wait that has expired would still cost a system call.
+    if (deadline > Clock::now()) wake_.wait_until(lock, deadline, [this] { return is_set_; });
     return std::exchange(is_set_, false);
   }
 

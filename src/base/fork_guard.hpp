@@ -1,6 +1,8 @@
 #pragma once
 
-#include <unistd.h>
+#include <pthread.h>
+
+#include <atomic>
 
 #include "vpipe/error.hpp"
 
@@ -9,7 +11,7 @@ namespace vpipe {
 /// Remembers the process that made it. A forked child has none of its threads, and CUDA does not work there.
 class ForkGuard {
  public:
-  [[nodiscard]] bool forked() const { return getpid() != process_; }
+  [[nodiscard]] bool forked() const { return forks() != process_; }
 
   void check() const {
     if (forked())
@@ -17,7 +19,15 @@ class ForkGuard {
   }
 
  private:
-  pid_t process_ = getpid();
+  /// How many forks lie between the first guard's process and this one. Every call of an encoder asks, and
+  /// `getpid` would be a system call.
+  static int forks() {
+    static std::atomic<int> count = 0;
+    [[maybe_unused]] static const int status = pthread_atfork(nullptr, nullptr, [] { ++count; });
+    return count;
+  }
+
+  int process_ = forks();
 };
 
 }  // namespace vpipe
