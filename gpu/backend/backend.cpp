@@ -42,6 +42,21 @@ void convert_in_turns(std::span<const Task> tasks, const Launch<ConvertJob>& con
   convert(conversions.part(first, conversions.count - first));
 }
 
+/// The launch has no jobs if no frame of the batch is read in place.
+Launch<BatchedGatherJob> pack_gathers(Batch& batch, cudaStream_t stream) {
+  const auto job_of = [](const Task& task) {
+    return stream_of(task).intake().in_place_job(task.input->slot);
+  };
+  if (std::ranges::none_of(batch.tasks(), job_of)) return {};
+  return batch.pack(stream, [&](int i) {
+    const BatchedGatherJob* job = job_of(batch.tasks()[i]);
+    return job != nullptr ? *job : BatchedGatherJob{};
+  });
+}
+
+static_assert(sizeof(AnalysisJob) + sizeof(ConvertJob) + sizeof(BAdaptJob) + sizeof(BatchedGatherJob) <
+              Batch::kFrameBytes);
+
 class CudaBackend final : public GpuBackend {
  public:
   explicit CudaBackend(int device) : device_(device) {
@@ -61,6 +76,7 @@ class CudaBackend final : public GpuBackend {
       auto stream = with_device(
           device_, [&] { return std::make_unique<GpuStream>(config, pools_, scratch_, make_coder); });
       load_ += load_of(config);
+      ++open_streams_;
       return stream;
     } catch (...) {
       pools_.device.heap().trim(0);  // Otherwise what the stream got would stay idle on a full GPU.
@@ -77,6 +93,9 @@ class CudaBackend final : public GpuBackend {
     }
     drop_closed_streams();
     pools_.device.heap().trim(Heap::kIdleLimit);
+    pools_.mapped.heap().trim(Heap::kIdleLimit);
+    // Until then, the gaps may be those between the blocks of open streams.
+    if (--open_streams_ == 0) pools_.device.heap().trim_with_gaps(Heap::kIdleLimit);
   }
 
   std::size_t release_idle_memory() override {
@@ -167,6 +186,7 @@ class CudaBackend final : public GpuBackend {
     const auto b_adapt = batch.pack(analysis_.get(), [&](int i) {
       return stream_of(tasks[i]).frames().b_adapt_job(tasks[i].input->number);
     });
+    const auto gathers = pack_gathers(batch, analysis_.get());
 
     // Frames from the host go up beside the last batch's analysis. The jobs alone are not worth a stream.
     cudaStream_t uploading = batch.has_host_frames() ? upload_.get() : analysis_.get();
@@ -175,6 +195,7 @@ class CudaBackend final : public GpuBackend {
     batch.upload(uploading);
     if (uploading != analysis_.get()) order(uploading, analysis_.get(), event_);
 
+    gather(gathers);
     convert_in_turns(tasks, conversions);
     for (int first = 0, count = 0; first < std::ssize(tasks); first += count) {
       count = static_cast<int>(std::ranges::count(tasks, tasks[first].stream, &Task::stream));
@@ -233,6 +254,7 @@ class CudaBackend final : public GpuBackend {
   EncodeQueue encoding_{device_, pools_, spans_, profiler_, analysis_.get()};
   Scratch scratch_{pools_.device};
   std::atomic<std::int64_t> load_ = 0;
+  std::atomic<int> open_streams_ = 0;
 
   std::mutex closing_mutex_;
   std::vector<std::unique_ptr<GpuStream>> closing_;

@@ -26,6 +26,9 @@ class Batch {
     CopyTimer timer{};
   };
 
+  /// The table's room for all the jobs of one frame.
+  static constexpr std::size_t kFrameBytes = 2048;
+
   explicit Batch(Pools& pools);
 
   void begin(std::span<const Task> tasks);
@@ -51,7 +54,7 @@ class Batch {
   auto pack(cudaStream_t stream, Make make) {
     using Job = decltype(make(0));
     static_assert(alignof(Job) <= alignof(std::max_align_t));
-    static_assert(sizeof(Job) <= kJobBytes);
+    static_assert(sizeof(Job) <= kFrameBytes / 2);
     const auto count = static_cast<int>(tasks_.size());
     const std::size_t offset = reserve(count * sizeof(Job));
     auto* jobs = reinterpret_cast<Job*>(&host_table_[offset]);
@@ -89,8 +92,7 @@ class Batch {
   }
 
  private:
-  static constexpr std::size_t kJobBytes = 1024;
-  static constexpr std::size_t kTableBytes = 2 * kJobBytes * kMaxBatchFrames;
+  static constexpr std::size_t kTableBytes = kFrameBytes * kMaxBatchFrames;
 
   std::size_t reserve(std::size_t bytes);
 

@@ -71,7 +71,7 @@ bool GpuStream::reserve(const PicturePlan& anchor) {
 BackendStream::Copies GpuStream::take(std::int64_t number, int slot, const Frame& frame,
                                       const Directions& directions) {
   qp_maps_.prepare(directions);
-  const Frame taken = intake_.take(slot, frame);
+  const Frame taken = intake_.take(slot, frame, directions.in_place);
   auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
   const bool on_device = !directions.qp_offsets.empty() && directions.qp_memory == Memory::device;
   std::optional<DeviceScope> scope;

@@ -27,6 +27,17 @@ void set_planes(Frame& frame, const Planes& planes) {
   frame.alpha = planes[kAlphaIndex];
 }
 
+/// A job that takes each plane for rows of bytes, and so only copies them.
+GatherJob copying_job(const Planes& from, const FrameFormat& format, const MutablePlanes& to) {
+  GatherJob job;
+  for (int i = 0; const PlaneShape& shape : shapes_of(format)) {
+    job.components[i] = {
+        {from[i].data, 1, from[i].pitch}, to[i].data, to[i].pitch, shape.row_bytes, shape.rows};
+    ++i;
+  }
+  return job;
+}
+
 }  // namespace
 
 template <class T>
@@ -56,9 +67,9 @@ Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots)
       format_(format),
       size_(format.width, format.height),
       gpu_(gpu),
-      context_(context_of(nullptr)) {
-  for (int i = 0; i < slots; ++i) slots_.push_back({pools.device.take<std::uint8_t>(size_.picture_bytes())});
-}
+      context_(context_of(nullptr)),
+      pictures_(pools.device, slots, size_.picture_bytes()),
+      slots_(slots) {}
 
 Intake::~Intake() {
   // A caller's stream may still be copying into a slot, which the next encoder would get.
@@ -104,14 +115,19 @@ void Intake::prepare_conversion(Slot& slot, const FrameFormat& format) {
   if (!plan_ || plan_->conversion.from() != format)
     plan_ = std::make_shared<ConversionPlan>(pools_, format, format_);
   slot.plan = plan_;
-  reserve(pools_.device, slot.unconverted, packed_bytes(format));
+  if (const std::size_t bytes = packed_bytes(format); bytes > unconverted_bytes_) {
+    unconverted_ = std::make_shared<Slab<std::uint8_t>>(pools_.device, std::ssize(slots_), bytes);
+    unconverted_bytes_ = bytes;
+  }
+  slot.unconverted = unconverted_;
 }
 
-Frame Intake::take(int index, const Frame& frame) {
+Frame Intake::take(int index, const Frame& frame, bool in_place) {
   Slot& slot = slots_[index];
   slot.given = frame.format.value_or(plain_format(format_));
   slot.awaits_copy = false;
   slot.clipped.reset();
+  slot.in_place.reset();
   Frame taken = frame;
   if (frame.format) prepare_conversion(slot, taken.format.emplace(gathered(slot.given)));
   if (frame.memory != Memory::device) {
@@ -121,6 +137,10 @@ Frame Intake::take(int index, const Frame& frame) {
     return taken;
   }
   const DeviceScope scope(gpu_);
+  if (in_place && attributes_of(frame.planes[0].data).device == gpu_) {
+    take_in_place(index, frame);
+    return taken;
+  }
   require_not_capturing(static_cast<cudaStream_t>(frame.cuda_stream));
   if (const int gpu = gpu_of_stream(slot, frame); gpu == gpu_) {
     take_from_device(index, frame);
@@ -143,14 +163,13 @@ int Intake::gpu_of_stream(const Slot& slot, const Frame& frame) const {
   return place.device;
 }
 
-/// `gpu` is that of the frame's CUDA stream.
+/// A kernel will read the frame on `gpu`, unless that is `kAnyGpu`.
 void Intake::require_readable(int index, const Frame& frame, int gpu) const {
   const FrameFormat& given = slots_[index].given;
   const PixelLayout& layout = layout_of(given.pixels);
   for (const int i : components_in(given)) {
     const auto [first, last] = extent_of(planes_of(frame), given, i);
-    require_on_device(first, last, needs_gathering(given) ? gpu : kAnyGpu,
-                      kPlaneNames[layout.component(i).plane]);
+    require_on_device(first, last, gpu, kPlaneNames[layout.component(i).plane]);
   }
 }
 
@@ -159,13 +178,31 @@ void Intake::read_on_device(int index, const Frame& frame, const MutablePlanes& 
   const FrameFormat& given = slots_[index].given;
   auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
   if (!needs_gathering(given)) return copy(frame, to, stream);
+  gather(gather_job(planes_of(frame), given, to), clip_counts(index), stream);
+}
+
+/// Null unless the slot's frame has floats.
+ClipCounts* Intake::clip_counts(int index) {
+  if (!is_float(slots_[index].given.samples)) return nullptr;
   if (!clip_counts_) clip_counts_ = pools_.mapped.take<ClipCounts>(slots_.size());
-  gather(gather_job(planes_of(frame), given, to), &clip_counts_[index], stream);
+  return &clip_counts_[index];
+}
+
+void Intake::take_in_place(int index, const Frame& frame) {
+  Slot& slot = slots_[index];
+  require_readable(index, frame, gpu_);
+  slot.packed_rows = 0;
+  const auto describe = needs_gathering(slot.given) ? gather_job : copying_job;
+  slot.in_place = {describe(planes_of(frame), slot.given, device_planes(index, frame)), clip_counts(index)};
+}
+
+const BatchedGatherJob* Intake::in_place_job(int slot) const {
+  return slots_[slot].in_place ? &*slots_[slot].in_place : nullptr;
 }
 
 void Intake::take_from_device(int index, const Frame& frame) {
   auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
-  require_readable(index, frame, gpu_);
+  require_readable(index, frame, needs_gathering(slots_[index].given) ? gpu_ : kAnyGpu);
   slots_[index].packed_rows = packed_rows(frame);
   frame.format ? read_on_device(index, frame, device_planes(index, frame))
                : copy_to_device(index, frame, stream);
@@ -176,7 +213,7 @@ void Intake::take_from_device(int index, const Frame& frame) {
 Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
   const MutablePlanes to = pinned_planes(index, frame);
   const DeviceScope scope(gpu);
-  require_readable(index, frame, gpu);
+  require_readable(index, frame, needs_gathering(slots_[index].given) ? gpu : kAnyGpu);
   read_on_device(index, frame, to);
   slots_[index].await_sender(gpu, static_cast<cudaStream_t>(frame.cuda_stream));
   return as_planes(to);
@@ -192,7 +229,7 @@ MutablePlanes Intake::pinned_planes(int index, const Frame& frame) {
 
 MutablePlanes Intake::device_planes(int index, const Frame& frame) const {
   const Slot& slot = slots_[index];
-  return frame.format ? packed_planes(slot.unconverted.get(), gathered(slot.given))
+  return frame.format ? packed_planes((*slot.unconverted)[index], gathered(slot.given))
                       : without_alpha(view_of(picture(index)));
 }
 
@@ -219,7 +256,7 @@ void Intake::await(int slot, cudaStream_t stream) {
 }
 
 Yuv Intake::picture(int slot) const {
-  Yuv picture(slots_[slot].picture.get(), size_);
+  Yuv picture(pictures_[slot], size_);
   if (slots_[slot].packed_rows != 0) picture.luma.height = slots_[slot].packed_rows;
   return picture;
 }
@@ -295,7 +332,7 @@ ConvertJob Intake::convert_job(const Input& input) const {
   const ConversionPlan& plan = *slot.plan;
   const std::size_t turn = input.number % kConversionTurns;
   const auto [colors, planes] = plan.conversion.jobs(
-      as_planes(packed_planes(slot.unconverted.get(), *input.frame.format)),
+      as_planes(packed_planes((*slot.unconverted)[input.slot], *input.frame.format)),
       {plan.records.device.get(), plan.tables.device.get(), plan.mapped[turn].get()}, view_of(job.to));
   job.colors = colors;
   job.from = planes;

@@ -4,10 +4,10 @@
 #include <memory>
 #include <vector>
 
-#include "gpu/preprocess/stages.hpp"
+#include "gpu/preprocess/gather.hpp"
 #include "gpu/runtime/owners.hpp"
 #include "gpu/runtime/pointers.hpp"
-#include "gpu/runtime/pool.hpp"
+#include "gpu/runtime/slab.hpp"
 #include "src/image/conversion.hpp"
 #include "src/pipeline/task.hpp"
 
@@ -30,7 +30,8 @@ class Intake {
   // The feeder's side; see `BackendStream`.
 
   MutablePicture host_picture(int slot);
-  Frame take(int index, const Frame& frame);
+  /// See `Directions::in_place`. Such a frame needs its `in_place_job` run before its conversion.
+  Frame take(int index, const Frame& frame, bool in_place = false);
   /// Call it after `take`. The slot then does not count as arrived until what is now on the caller's `stream`
   /// has run.
   void await(int slot, cudaStream_t stream);
@@ -46,6 +47,8 @@ class Intake {
   /// `FrameStats::clipped`, once the slot's frame has arrived.
   [[nodiscard]] std::optional<double> clipped(int slot) const;
   void upload(const Input& input, cudaStream_t stream) const;
+  /// Null unless the slot's frame is read in place.
+  [[nodiscard]] const BatchedGatherJob* in_place_job(int slot) const;
   /// The job has no work unless the frame has a `format` or a `stamp`.
   [[nodiscard]] ConvertJob convert_job(const Input& input) const;
   [[nodiscard]] Yuv picture(int slot) const;
@@ -79,17 +82,18 @@ class Intake {
   };
 
   struct Slot {
-    Buffer<std::uint8_t> picture;
     Buffer<std::uint8_t> pinned{};
-    Buffer<std::uint8_t> unconverted{};
+    /// The slots share it, until a larger format makes them take another, each in its turn.
+    std::shared_ptr<Slab<std::uint8_t>> unconverted{};
     std::shared_ptr<ConversionPlan> plan{};
     CudaEvent copied = make_event();
     CudaEvent sent{};  ///< For a stream of another GPU or context, which cannot record `copied`.
     Sender sender{};
     bool awaits_copy = false;
-    int packed_rows = 0;  ///< See `packed_rows`. `picture` is laid out as such a frame is.
+    int packed_rows = 0;  ///< See `packed_rows`. The picture is laid out as such a frame is.
     FrameFormat given{};
     std::optional<std::int64_t> clipped{};  ///< How many samples were clipped, unless the GPU counts them.
+    std::optional<BatchedGatherJob> in_place{};
 
     /// `cudaErrorNotReady` while a caller's stream has yet to write to it.
     [[nodiscard]] cudaError_t copy_status() const;
@@ -100,6 +104,8 @@ class Intake {
   [[nodiscard]] int gpu_of_stream(const Slot& slot, const Frame& frame) const;
   void require_readable(int index, const Frame& frame, int gpu) const;
   void read_on_device(int index, const Frame& frame, const MutablePlanes& to);
+  ClipCounts* clip_counts(int index);
+  void take_in_place(int index, const Frame& frame);
   void take_from_device(int index, const Frame& frame);
   Planes take_from_other_gpu(int index, const Frame& frame, int gpu);
   Planes take_from_host(int index, const Frame& frame);
@@ -115,8 +121,11 @@ class Intake {
   Geometry size_;
   int gpu_;
   void* context_;  ///< The primary context of that GPU.
+  Slab<std::uint8_t> pictures_;
   std::vector<Slot> slots_;
-  Buffer<ClipCounts> clip_counts_;  ///< For each slot.
+  std::shared_ptr<Slab<std::uint8_t>> unconverted_;
+  std::size_t unconverted_bytes_ = 0;  ///< For each slot.
+  Buffer<ClipCounts> clip_counts_;     ///< For each slot.
   std::shared_ptr<ConversionPlan> plan_;
 };
 

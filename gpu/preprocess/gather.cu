@@ -1,7 +1,8 @@
 // Copies a caller's samples into planes of 8 or 16 bits, as gather_job.hpp defines.
 
-#include "gpu/preprocess/stages.hpp"
+#include "gpu/preprocess/gather.hpp"
 #include "gpu/runtime/check.hpp"
+#include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/block_scan.cuh"
 #include "gpu/warp/samples.cuh"
 
@@ -31,15 +32,20 @@ VPIPE_DEVICE void gather_four(const GatherJob& job, const GatherJob::Component& 
     word_at(to + 2 * (x + i)) = simt::permute(code(i), code(i + 1), 0x5410);
 }
 
-/// A thread takes the same word of each component, so that packed ones come from memory once.
+using ClipScan = BlockScan<int, kThreads>;
+
+constexpr int words_of(const GatherJob& job) {
+  return divide_up(job.components[0].columns, 4) * job.components[0].rows;
+}
+
+/// The work of one of a frame's `blocks`. A thread takes the same word of each component, so that packed ones
+/// come from memory once.
 template <SampleType kSamples, bool kWide>
-__global__ void __launch_bounds__(kThreads) gather_kernel(GatherJob job, int blocks, ClipCounts* counts) {
-  __shared__ BlockScan<int, kThreads> scan;
-  simt::wait_for_last_kernel();
+VPIPE_DEVICE void gather_part(const GatherJob& job, int block, int blocks, ClipCounts* counts,
+                              ClipScan& scan) {
   const int words_in_row = divide_up(job.components[0].columns, 4);
   int clipped = 0;
-  for (int i = simt::block_x() * kThreads + simt::thread(); i < words_in_row * job.components[0].rows;
-       i += blocks * kThreads) {
+  for (int i = block * kThreads + simt::thread(); i < words_of(job); i += blocks * kThreads) {
     const int x = 4 * (i % words_in_row);
     const int y = i / words_in_row;
 #pragma unroll
@@ -48,14 +54,53 @@ __global__ void __launch_bounds__(kThreads) gather_kernel(GatherJob job, int blo
         gather_four<kSamples, kWide>(job, component, x, y, clipped);
     }
   }
+  if (kSamples == SampleType::integer || kSamples == SampleType::uint16) return;
   const int total = scan(clipped, Add{}).total;
-  if (simt::thread() == 0) counts->parts[simt::block_x()] = total;
+  if (simt::thread() == 0) counts->parts[block] = total;
+  if (simt::thread() == 0 && block == 0) counts->used = blocks;
 }
 
 template <SampleType kSamples, bool kWide>
+__global__ void __launch_bounds__(kThreads) gather_kernel(GatherJob job, int blocks, ClipCounts* counts) {
+  __shared__ ClipScan scan;
+  simt::wait_for_last_kernel();
+  gather_part<kSamples, kWide>(job, simt::block_x(), blocks, counts, scan);
+}
+
+struct GatherFrames {
+  static constexpr int kThreads = gpu::kThreads;
+  static constexpr int kMinBlocks = 4;
+  /// Each block's count crosses the bus to the host, so a block takes several rounds of words.
+  static constexpr int kWordsPerThread = 8;
+  using Shared = ClipScan;
+
+  static constexpr int blocks(const BatchedGatherJob& job) {
+    return std::min(divide_up(words_of(job.frame), kWordsPerThread * kThreads), int{ClipCounts::kMaxParts});
+  }
+
+  template <SampleType kSamples, bool kWide>
+  static VPIPE_DEVICE void run_if_of(const BatchedGatherJob& job, int block, Shared& scan) {
+    if (job.frame.samples != kSamples) return;
+    const GatherJob frame = job.frame;  // A copy cannot alias the planes.
+    gather_part<kSamples, kWide>(frame, block, blocks(job), job.counts, scan);
+  }
+
+  template <bool kWide>
+  static VPIPE_DEVICE void run_for(const BatchedGatherJob& job, int block, Shared& scan) {
+    run_if_of<kWide ? SampleType::uint16 : SampleType::integer, kWide>(job, block, scan);
+    run_if_of<SampleType::float16, kWide>(job, block, scan);
+    run_if_of<SampleType::bfloat16, kWide>(job, block, scan);
+    run_if_of<SampleType::float32, kWide>(job, block, scan);
+  }
+
+  VPIPE_DEVICE void run(const BatchedGatherJob& job, int block, Shared& scan) const {
+    job.frame.is_wide ? run_for<true>(job, block, scan) : run_for<false>(job, block, scan);
+  }
+};
+
+template <SampleType kSamples, bool kWide>
 void launch_gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream) {
-  const int words = divide_up(job.components[0].columns, 4) * job.components[0].rows;
-  const int blocks = counts->used = minimum(divide_up(words, kThreads), ClipCounts::kMaxParts);
+  const int blocks = minimum(divide_up(words_of(job), kThreads), ClipCounts::kMaxParts);
   check(simt::launch<gather_kernel<kSamples, kWide>>(blocks, 1, kThreads, stream, job, blocks, counts),
         "launch a kernel on the frame's stream");
 }
@@ -73,6 +118,10 @@ void launch_gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream
 
 void gather(const GatherJob& job, ClipCounts* counts, cudaStream_t stream) {
   job.is_wide ? launch_gather<true>(job, counts, stream) : launch_gather<false>(job, counts, stream);
+}
+
+void gather(const Launch<BatchedGatherJob>& frames) {
+  launch(GatherFrames{}, &StageTimes::filter_us, frames);
 }
 
 }  // namespace vpipe::gpu

@@ -1,5 +1,6 @@
 #include "gpu/runtime/heap.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace vpipe::gpu {
@@ -26,6 +27,7 @@ std::optional<Heap::Block> Heap::reuse(std::size_t bytes) {
   for (auto block = idle_.begin(); block != idle_.end(); ++block) {
     if (block->bytes >= bytes && block->bytes <= most && (best == idle_.end() || block->bytes < best->bytes))
       best = block;
+    if (block->bytes == bytes) break;
   }
   if (best == idle_.end()) return std::nullopt;
   const Block block = *best;
@@ -86,6 +88,30 @@ std::size_t Heap::trim(std::size_t limit) noexcept {
     give_back(*block);  // There was no thread to be had, or no GPU.
   }
   return freed;
+}
+
+std::size_t Heap::idle_bytes() {
+  const std::lock_guard lock(mutex_);
+  return idle_bytes_;
+}
+
+std::size_t Heap::gap_bytes() const {
+  std::uint64_t reserved = 0;
+  std::uint64_t used = 0;
+  check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved), "measure a pool");
+  check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent, &used), "measure a pool");
+  return reserved - std::min(used, reserved);
+}
+
+void Heap::trim_with_gaps(std::size_t limit) noexcept try {
+  constexpr std::size_t kStep = 32 << 20;  // A chunk of the pool.
+  if (kind_ != Kind::device || abandoned_ || idle_bytes() == 0) return;
+  with_device(device_, [&] {
+    for (std::size_t idle = idle_bytes(); idle + gap_bytes() > limit; idle = idle_bytes()) {
+      if (trim(idle - std::min(idle, kStep)) == 0) return;
+    }
+  });
+} catch (const std::exception&) {  // There was no thread to be had, or no GPU.
 }
 
 }  // namespace vpipe::gpu

@@ -24,7 +24,8 @@ class Heap {
     std::size_t bytes;
   };
 
-  /// This much memory stays when it is idle, which is a little over one 1080p stream's device memory.
+  /// At most this much memory of each kind stays when it is idle, which is a little over one 1080p stream's
+  /// device memory.
   static constexpr std::size_t kIdleLimit = std::size_t{5} << 28;
 
   Heap(Kind kind, int device) : kind_(kind), device_(device) {}
@@ -39,6 +40,10 @@ class Heap {
   /// Frees the oldest idle blocks, down to `limit` bytes. Returns how many it freed.
   std::size_t trim(std::size_t limit) noexcept;
 
+  /// Frees idle blocks until they and the gaps between all blocks fit `limit`. The driver gets only whole
+  /// chunks of a device's pool back, so a small block can hold on to much more than its size.
+  void trim_with_gaps(std::size_t limit) noexcept;
+
   /// From now on, what comes back is neither reused nor freed: a kernel that hangs may still write to it.
   void abandon() { abandoned_ = true; }
   [[nodiscard]] bool abandoned() const { return abandoned_; }
@@ -46,6 +51,8 @@ class Heap {
  private:
   std::optional<Block> reuse(std::size_t bytes);
   std::optional<Block> take_oldest_over(std::size_t limit);
+  [[nodiscard]] std::size_t idle_bytes();
+  [[nodiscard]] std::size_t gap_bytes() const;
   cudaError_t allocate(Block& block);
   void create_pool();
 

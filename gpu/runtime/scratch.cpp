@@ -29,8 +29,6 @@ std::size_t Scratch::Claim::held() const {
 /// The size of the chunk that `claim` lacks: for its own blocks, or for its part of what all claims add up
 /// to.
 std::size_t Scratch::shortfall(const Claim& claim) const {
-  std::size_t claimed = 0;
-  for (const Claim* each : claims_) claimed += each->bytes();
   std::size_t total = 0;
   std::size_t fitting = 0;
   for (const Chunk& chunk : chunks_) {
@@ -38,7 +36,7 @@ std::size_t Scratch::shortfall(const Claim& claim) const {
     total += chunk.bytes;
     fitting += chunk.bytes / claim.block_bytes_;
   }
-  const std::size_t goal = std::max(std::min(claimed, kEnoughScratch), total);
+  const std::size_t goal = std::max(std::min(claimed_, kEnoughScratch), total);
   const std::size_t own = claim.blocks_ - std::min(fitting, claim.blocks_);
   return std::clamp((goal - total) / claim.block_bytes_, own, claim.blocks_) * claim.block_bytes_;
 }
@@ -46,6 +44,7 @@ std::size_t Scratch::shortfall(const Claim& claim) const {
 void Scratch::add(const Claim& claim) {
   std::unique_lock lock(mutex_);
   claims_.push_back(&claim);
+  claimed_ += claim.bytes();
   const std::size_t bytes = shortfall(claim);
   if (bytes == 0) return;
   lock.unlock();
@@ -59,17 +58,27 @@ void Scratch::add(const Claim& claim) {
   }
 }
 
-/// Each of the claim's chunks goes to a claim that would otherwise lack memory, if there is one.
+/// A claim that would lack memory without the chunk, or null.
+const Scratch::Claim* Scratch::heir_to(const Chunk& chunk) const {
+  const Claim* last = nullptr;
+  for (const Claim* claim : claims_) {
+    // Claims of one shape lack the same, and a thousand simulators' are of a few shapes.
+    if (last != nullptr && last->block_bytes_ == claim->block_bytes_ && last->blocks_ == claim->blocks_)
+      continue;
+    if (claim->block_bytes_ <= chunk.bytes && shortfall(*claim) > 0) return claim;
+    last = claim;
+  }
+  return nullptr;
+}
+
 void Scratch::remove(const Claim& claim) {
   const std::lock_guard lock(mutex_);
   std::erase(claims_, &claim);
+  claimed_ -= claim.bytes();
   for (Chunk& chunk : chunks_) {
     if (chunk.owner != &claim) continue;
     chunk.owner = nullptr;
-    const auto heir = std::ranges::find_if(claims_, [&](const Claim* other) {
-      return other->block_bytes_ <= chunk.bytes && shortfall(*other) > 0;
-    });
-    if (heir != claims_.end()) chunk.owner = *heir;
+    chunk.owner = heir_to(chunk);
   }
   free_unowned();
 }

@@ -58,6 +58,7 @@ class Scratch {
   };
 
   [[nodiscard]] std::size_t shortfall(const Claim& claim) const;
+  [[nodiscard]] const Claim* heir_to(const Chunk& chunk) const;
   void add(const Claim& claim);
   void remove(const Claim& claim);
   void free_unowned();
@@ -66,6 +67,7 @@ class Scratch {
   mutable std::mutex mutex_;  ///< Never held in a CUDA call.
   std::list<Chunk> chunks_;
   std::vector<const Claim*> claims_;
+  std::size_t claimed_ = 0;  ///< The bytes of all claims.
 };
 
 /// Hands out the arrays of a block of scratch memory, one after another. With no block, it only counts bytes.

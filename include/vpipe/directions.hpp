@@ -29,6 +29,9 @@ struct Directions {
   /// Offsets on the device are ordered on `Frame::cuda_stream`, as a frame there is.
   Memory qp_memory = Memory::host;
   std::span<const Sei> sei{};  ///< They go in the frame's own packet.
+  /// Promises that a device frame is complete already, and stays unchanged until its packet is received or
+  /// the encoder is gone. It is then read along with other frames, and queues nothing on its CUDA stream.
+  bool in_place = false;
 };
 
 }  // namespace vpipe

@@ -81,12 +81,14 @@ void Control::admit_and_dismiss() {
     auto device = std::ranges::find(devices_, &stream->backend(), &Device::backend);
     if (device == devices_.end()) device = devices_.insert(device, {&stream->backend(), {}});
     device->streams.push_back(stream);
+    owners_[stream->on_backend()] = stream;
   }
   arriving_.clear();
 
   const auto dismiss = [&](Stream* stream) {
     if (stream->in_flight()) return false;
     for (Device& device : devices_) std::erase(device.streams, stream);
+    owners_.erase(stream->on_backend());
     return true;
   };
   if (std::erase_if(leaving_, dismiss) == 0) return;
@@ -117,8 +119,7 @@ void Control::complete(Device& device) {
   completions_.clear();
   device.backend->poll(completions_);
   if (completions_.empty()) return;
-  for (const Completion& done : completions_)
-    (*std::ranges::find(device.streams, done.task.stream, &Stream::on_backend))->complete(done);
+  for (const Completion& done : completions_) owners_.at(done.task.stream)->complete(done);
   for (Stream* stream : device.streams) stream->announce();
 }
 

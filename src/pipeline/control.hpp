@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <unordered_map>
 #include <vector>
 
 #include "src/base/auto_reset_event.hpp"
@@ -62,6 +63,7 @@ class Control {
   std::vector<Stream*> leaving_;
 
   std::vector<Device> devices_;
+  std::unordered_map<const BackendStream*, Stream*> owners_;  ///< For the streams of all devices.
   BatchDraft batch_;
   std::vector<std::size_t> asked_;  ///< The streams that may have more for `batch_`.
   std::vector<Completion> completions_;

@@ -15,11 +15,13 @@ constexpr int kSlowWork = 330'000;
 constexpr int kFrugalWork = 200'000;
 /// A stream takes half of that work if the backend's load is this.
 constexpr int kHalvingLoad = 16'384;
+/// For small pictures it is this many of them, or else a thousand streams would each keep a deep ring.
+constexpr int kHalvingPictures = 4;
 /// A stream's work in flight is this many batches.
 constexpr int kBatchesInFlight = 3;
 /// A GOP's anchors form a chain, so smaller pictures get at most this many more frames in flight than those
 /// of 1080p, unless they are of several GOPs.
-constexpr int kMostExtraFrames = 16;
+constexpr int kMostExtraFrames = 24;
 constexpr int kFullHdMacroblocks = 8160;
 constexpr int kMostCodedFrames = 96;
 constexpr int kFewestFrames = 4;
@@ -29,7 +31,8 @@ int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset
   const bool frugal = preset == Preset::medium || tools.bframes == 0;
   const bool slow = preset == Preset::slow || tools.rate_control() != RateControl::none;
   const int alone = frugal ? kFrugalWork : slow ? kSlowWork : kQuickWork;
-  const auto share = static_cast<int>(std::int64_t{alone} * kHalvingLoad / (kHalvingLoad + load));
+  const std::int64_t halving = std::min(kHalvingLoad, kHalvingPictures * size.macroblocks());
+  const auto share = static_cast<int>(alone * halving / (halving + load));
   const int chained = alone / kFullHdMacroblocks + kMostExtraFrames;
   return std::min(share / size.macroblocks(), tools.idr_period < chained ? kMostCodedFrames : chained);
 }

@@ -298,6 +298,60 @@ TEST_CASE("a tensor of any type and strides gives the picture of its 8-bit round
   CHECK((given.packets[0].stats.clipped == share));
 }
 
+TEST_CASE("tensors that are read in place give the bytes of host frames, and wait for no CUDA stream") {
+  const int seed = GENERATE(range(0, 6));
+  CAPTURE(seed);
+  Random random(seed);
+  const int width = random.between(1, 150);
+  const int height = random.between(1, 90);
+  Video video{{(width + 1) / 2 * 2, (height + 1) / 2 * 2}, std::vector<Bytes>(10)};
+  Caller caller;
+  std::vector<Tensor> tensors;
+  std::vector<Frame> on_host;
+  std::vector<Frame> on_device;
+  tensors.reserve(video.frames.size());
+  for (std::size_t i = 0; i < video.frames.size(); ++i) {
+    const Tensor& tensor = tensors.emplace_back(random, width, height, static_cast<SampleType>(i % 4));
+    Frame frame{.planes = tensor.planes(tensor.bytes.data()), .format = tensor.format};
+    if (i == 5) frame.format->color = {.transfer = 16, .matrix = 0};
+    if (i == 8)
+      frame = {.planes = {{{tensor.rgb.data(), 3 * width}}},
+               .format = FrameFormat{PixelFormat::rgb, width, height}};
+    on_host.push_back(frame);
+    frame.planes = i == 8 ? Picture{{{caller.upload(tensor.rgb), 3 * width}}}
+                          : tensor.planes(caller.upload(tensor.bytes));
+    frame.memory = Memory::device;
+    frame.cuda_stream = caller.stream();
+    on_device.push_back(i == 3 ? on_host.back() : frame);
+  }
+  const Settings settings{.preset = Preset::ultrafast, .qp = 0, .gop = 1};
+  Encoder copying(video.format, settings);
+  const Encoded expected = run(copying, video, [&](std::size_t i) { return on_host[i]; });
+
+  caller.release();
+  caller.hold();
+  Encoder encoder(video.format, settings);
+  for (const Frame& frame : on_device) encoder.submit(frame, {.in_place = true});
+  encoder.finish();
+  Encoded encoded;
+  while (const auto packet = encoder.receive()) encoded.add(*packet, video.format);
+  CHECK(caller.is_held());
+  CHECK((encoded.stream == expected.stream));
+  for (std::size_t i = 0; i < on_host.size(); ++i)
+    CHECK(encoded.packets[i].stats.clipped == expected.packets[i].stats.clipped);
+}
+
+TEST_CASE("a plain picture can be read in place") {
+  const Video video = make_video(Content::patchwork, 50, 34, 1, 1);
+  Caller caller;
+  const Frame frame = frame_at(caller.upload(video.frames[0]), video, false, caller.stream());
+  caller.release();
+  Encoder encoder(video.format, {});
+  encoder.submit(frame, {.in_place = true});
+  const auto data = encoder.receive().value().data;
+  CHECK((Bytes(data.begin(), data.end()) == encode(video, {}).stream));
+}
+
 TEST_CASE("a tensor of HDR keeps 16 bits, on the device as on the host") {
   Random random(GENERATE(range(0, 6)));
   const auto samples = static_cast<SampleType>(random.between(1, 3));

@@ -170,10 +170,10 @@ TEST_CASE("a slow drainer is charged to the output") {
 }
 
 TEST_CASE("a slow drainer that holds up mini-GOPs of B pictures is charged to the output") {
-  const auto video = test::make_video(test::Content::patchwork, 16, 16, 44, 1);
+  const auto video = test::make_video(test::Content::patchwork, 16, 16, 52, 1);
   CHECK(provokes(IdleCause::output, [&](Pause pause) {
     Encoder encoder(video.format, {});
-    for (int i = 0; i < 44; ++i) REQUIRE(encoder.try_submit({video.picture(i), i}));
+    for (int i = 0; i < 52; ++i) REQUIRE(encoder.try_submit({video.picture(i), i}));
     encoder.finish();
     std::this_thread::sleep_for(20 * pause);
     while (encoder.receive()) {

@@ -299,6 +299,14 @@ TEST_CASE("scratch memory is counted once, and stays for as long as a claim need
   CHECK(second.held() == kBlock);
 }
 
+TEST_CASE("a thousand small streams keep shallow rings") {
+  const Geometry size(256, 256);
+  const CodingTools tools(Settings{});
+  const Rings last(size, tools, Preset::medium, 1000 * size.macroblocks());
+  CHECK(last.coded == last.mini_gop);
+  CHECK(Rings(size, tools).coded > 4 * last.coded);
+}
+
 TEST_CASE("a pool hands out again what came back") {
   Pool pool(Pool::Kind::device);
   auto first = pool.take<int>(100);
