@@ -114,7 +114,22 @@ OutputFile::~OutputFile() {
   if (unpublished.erase(temporary_) != 0) unlink(temporary_.c_str());
 }
 
+void OutputFile::release_descriptor() {
+  if (descriptor_ < 0 || temporary_.empty()) return;
+  is_released_ = true;
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail(errno);
+}
+
+void OutputFile::reopen() {
+  if (!is_released_) return;
+  descriptor_ = open_output(temporary_, O_NOFOLLOW);
+  if (descriptor_ < 0) fail(errno);
+  is_released_ = false;
+  if (lseek(descriptor_, position_, SEEK_SET) < 0) fail(errno);
+}
+
 void OutputFile::write(std::span<const std::uint8_t> bytes) {
+  reopen();
   size_ = std::max(size_, position_ += std::ssize(bytes));
   if (sink_.streamed) return sink_.write(bytes);
   while (!bytes.empty()) {
@@ -133,11 +148,13 @@ void OutputFile::write(std::string_view text) {
 }
 
 void OutputFile::seek(std::int64_t offset) {
+  reopen();
   if (lseek(descriptor_, position_ = offset, SEEK_SET) < 0) fail(errno);
 }
 
 /// Without this, a power cut soon after the rename could leave an empty file in place of the earlier one.
 void OutputFile::sync() {
+  reopen();
   if (descriptor_ >= 0 && !temporary_.empty() && !sink_.write && fsync(descriptor_) != 0 && errno != EINVAL)
     fail(errno);
 }

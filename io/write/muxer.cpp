@@ -97,6 +97,7 @@ Muxer::Muxer(const std::string& name, VideoFiles& files, Container container, co
       audio_(options.audio),
       metadata_(options.metadata),
       is_clips_(clips_of(name, options).has_value()),
+      own_tags_(options.tags),
       files_(files),
       layout_(allocate_context()) {}
 
@@ -125,6 +126,7 @@ void Muxer::begin(const VideoFormat& format, std::shared_ptr<Extras> extras) {
     if (&side == &sounds_.front()) side.stream->disposition = AV_DISPOSITION_DEFAULT;
   }
   if (extras_) add_extras();
+  add_own_tags();
 }
 
 void Muxer::start_video_track() {
@@ -217,6 +219,14 @@ void Muxer::add_tags(std::vector<std::string>& left_out) {
     left_out.push_back((keys.size() == 1 ? "the tag " : "the tags ") + joined(keys));
   if (metadata_ == Metadata::safe && has_location(*extras_))
     note_change("{}: its location is left out; `metadata = all` keeps it", extras_->name);
+}
+
+void Muxer::add_own_tags() {
+  copy_tags(own_tags_, &layout_->metadata);
+  const auto keys = tags_without_place(own_tags_, container_);
+  if (keys.empty()) return;
+  writes_any_key_ = container_.is_iso();
+  if (!writes_any_key_) spdlog::warn("{} has no place for the tags {}", container_.name, joined(keys));
 }
 
 /// `until` is on the video's timeline.

@@ -70,6 +70,7 @@ class Muxer {
   bool add_track(const Track& track);
   [[nodiscard]] bool is_lost_sound(const Track& track) const;
   void add_tags(std::vector<std::string>& left_out);
+  void add_own_tags();
   void add_chapters(double until);
   void write_header(const Packet& first);
   void end_file(double until, bool is_last);
@@ -90,6 +91,7 @@ class Muxer {
   Audio audio_;
   Metadata metadata_;
   bool is_clips_;
+  Tags own_tags_;
   VideoFiles& files_;
   OutputIo io_;
   VideoFormat format_;

@@ -27,6 +27,11 @@ class VideoFiles {
   /// Returns the file that is being written.
   [[nodiscard]] OutputFile& file() { return files_.back(); }
 
+  /// See `OutputFile::release_descriptor`.
+  void release_descriptor() {
+    if (!files_.empty()) file().release_descriptor();
+  }
+
   /// Returns how far apart the output needs key frames, or nothing if it is not cut at a fixed length.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const { return length_; }
 

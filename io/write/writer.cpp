@@ -241,6 +241,10 @@ void Writer::write(const Packet& packet) {
   state_->cutter ? state_->cutter->write(timed) : state_->write(timed, false);
 }
 
+void Writer::release_descriptor() {
+  state_->files->release_descriptor();
+}
+
 std::int64_t Writer::close() {
   if (state_->size) return *state_->size;
   if (state_->cutter) state_->cutter->finish();

@@ -51,6 +51,10 @@ class VPIPE_API OutputFile {
   /// and is read meanwhile.
   void publish_early();
 
+  /// Closes the descriptor of a file that has a `temporary_path` until a call needs it, so that a process can
+  /// write more files than it may hold open.
+  void release_descriptor();
+
   /// Ends the writing; some file systems report a full disk only here.
   void close();
 
@@ -67,6 +71,7 @@ class VPIPE_API OutputFile {
  private:
   void open_temporary();
   void require_no_input() const;
+  void reopen();
   void sync();
   void create_temporary(const std::filesystem::path& folder, int mode);
   void copy_to_sink();
@@ -78,6 +83,7 @@ class VPIPE_API OutputFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;  ///< It is empty if the file is written in place, or is published.
   int descriptor_ = -1;
+  bool is_released_ = false;
   std::int64_t position_ = 0;
   std::int64_t size_ = 0;
 };

@@ -73,6 +73,9 @@ class VPIPE_API Writer {
   /// frame of the format's rate.
   void write(const Packet& packet);
 
+  /// See `OutputFile::release_descriptor`.
+  void release_descriptor();
+
   /// Writes the rest of the extras, and the index. Returns the size of the output.
   std::int64_t close();
 

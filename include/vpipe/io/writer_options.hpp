@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "vpipe/frame.hpp"
@@ -46,6 +47,8 @@ struct WriterOptions {
   /// In place of `segment_s`: write a file for each clip, which takes its name as soon as it is whole. The
   /// clip's number replaces `{clip}` in the file's name, or else is added to that name.
   std::optional<Clips> clips{};
+  /// Keys and values for the output, such as "title". They replace the input's, whatever `metadata` says.
+  std::vector<std::pair<std::string, std::string>> tags{};
 };
 
 /// Throws `UsageError` for lengths that are out of range, or that contradict each other.
