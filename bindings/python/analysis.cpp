@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "bindings/python/native.hpp"
+#include "vpipe/io/reader.hpp"
 #include "vpipe/look_ahead.hpp"
 #include "vpipe/stages.hpp"
 #include "vpipe/stencil.hpp"
@@ -25,8 +26,9 @@ class Analysing {
 
   /// Whether the next frame is a cut, and views that last until the next call: of its macroblocks, of its QP
   /// offsets, and of its planes if there are any. None if there is no such frame yet.
-  nb::object receive(const Clip& last) {
-    const auto frame = without_gil([&] { return look_ahead().receive(last.first.cuda_stream); });
+  nb::object receive(const Clip* last) {
+    void* const stream = last != nullptr ? last->first.cuda_stream : nullptr;
+    const auto frame = without_gil([&] { return look_ahead().receive(stream); });
     if (!frame) return nb::none();
     const std::size_t rows = (format_.height + 15) / 16;
     const std::size_t columns = (format_.width + 15) / 16;
@@ -55,6 +57,30 @@ class Analysing {
   VideoFormat format_;
   std::optional<int> gpu_;  ///< The GPU that holds the results.
   std::optional<LookAhead> look_ahead_;
+};
+
+/// A file's frames, for the look-ahead.
+class VideoFile {
+ public:
+  explicit VideoFile(const nb::bytes& path) {
+    const std::string name = string_of(path);
+    const Unlocked unlocked;
+    reader_.emplace(name);
+  }
+
+  [[nodiscard]] VideoFormat format() const { return reader_.value().format(); }
+  void close() { reader_.reset(); }
+
+  /// Submits the next frame, and returns its time in seconds. Empty at the end.
+  std::optional<double> feed(Analysing& analysing) {
+    const auto pts = reader_.value().next();
+    if (!pts) return std::nullopt;
+    analysing.look_ahead().submit(reader_->frame());
+    return static_cast<double>(*pts) / io::kPtsPerSecond;
+  }
+
+ private:
+  std::optional<io::Reader> reader_;
 };
 
 /// Of a tensor whose first axis counts jobs.
@@ -147,8 +173,13 @@ void bind_analysis(nb::module_& module) {
       .def("full", [](Analysing& self) { return self.look_ahead().full(); })
       .def(
           "finish", [](Analysing& self) { self.look_ahead().finish(); }, WithoutGil())
-      .def("receive", &Analysing::receive)
+      .def("receive", &Analysing::receive, nb::arg().none())
       .def("close", &Analysing::close, WithoutGil());
+  nb::class_<VideoFile>(module, "VideoFile")
+      .def(nb::init<const nb::bytes&>())
+      .def("format", &VideoFile::format)
+      .def("feed", &VideoFile::feed, WithoutGil())
+      .def("close", &VideoFile::close, WithoutGil());
   module.def("search_motion", run_motion_search);
   module.def("intra_costs", run_intra_costs);
   module.def("reduce", run_reduction);

@@ -49,6 +49,7 @@ nb::dict members_of(const FrameStats& stats) {
   members["psnr_y"] = stats.psnr_y;
   members["cost"] = stats.cost;
   members["scene_cut"] = stats.scene_cut;
+  members["motion"] = stats.motion;
   members["clipped"] = stats.clipped;
   members["gpu_us"] = stats.gpu_us;
   members["gpu_utilization"] =

@@ -1,8 +1,6 @@
-// What vpipe.write_video and vpipe.transcode are made of.
+// What vpipe.transcode is made of.
 
 #include <nanobind/stl/variant.h>
-
-#include <cmath>
 
 #include "bindings/python/shared_encoder.hpp"
 #include "vpipe/io/stills.hpp"
@@ -12,124 +10,10 @@
 namespace vpipe::python {
 namespace {
 
-using Steady = std::chrono::steady_clock;
-
 nb::dict summary_dict(const io::RunStats& stats, double seconds) {
   nb::dict summary;
   for (const auto& [name, value] : io::summary_of(stats, seconds)) summary[name.c_str()] = value;
   return summary;
-}
-
-/// It runs on a thread of Python's that has released the GIL.
-io::Sink sink_for(nb::handle write, bool streamed) {
-  const auto call = [write](std::span<const std::uint8_t> bytes) {
-    std::exception_ptr error;
-    or_sleep_through_exit([&] {
-      const PyGILState_STATE state = PyGILState_Ensure();
-      PyObject* copy =
-          PyBytes_FromStringAndSize(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-      PyObject* result = copy != nullptr ? PyObject_CallFunctionObjArgs(write.ptr(), copy, nullptr) : nullptr;
-      if (result == nullptr) error = std::make_exception_ptr(nb::python_error());
-      Py_XDECREF(result);
-      Py_XDECREF(copy);
-      PyGILState_Release(state);
-    });
-    if (error) std::rethrow_exception(error);
-  };
-  return {call, streamed};
-}
-
-/// Runs frames through an encoder into a writer. Python sees neither the single frames nor the packets, since
-/// beside a busy thread each return to it costs the GIL's 5 ms.
-class Recording {
- public:
-  Recording(const nb::bytes& path, const io::WriterOptions& options) {
-    const std::string name = string_of(path);
-    const Unlocked unlocked;  // A FIFO waits for its reader.
-    writer_.emplace(name, options);
-  }
-
-  Recording(nb::callable write, bool streamed, const io::WriterOptions& options)
-      : write_(std::move(write)), writer_(std::in_place, sink_for(write_, streamed), options) {}
-
-  io::Writer& writer() { return writer_.value(); }
-  void discard() { writer_.reset(); }
-
-  /// Submits frames from `index` on for a tick, and returns the next one's.
-  std::int64_t feed(SharedEncoder& shared, const Clip& clip, std::int64_t index) {
-    return shared.use([&](Encoder& encoder) {
-      if (!std::exchange(has_begun_, true)) writer().begin(shared.format());
-      for (const auto end = Steady::now() + kTick; index < clip.count && Steady::now() < end;) {
-        if (encoder.full()) {
-          // A libavcodec encoder can make room without giving a packet.
-          write(shared, encoder.receive_for(std::chrono::milliseconds(1)));
-        } else if (encoder.wait_for_room(kTick)) {
-          encoder.submit(timed(clip.frame(index++), shared.submitted++, shared.format().frame_rate));
-          while (write(shared, encoder.try_receive())) {
-          }
-        }
-      }
-      return index;
-    });
-  }
-
-  /// No frame follows. Writes packets for a tick, and says whether those were the last.
-  bool drain(SharedEncoder& shared) {
-    return shared.use([&](Encoder& encoder) {
-      encoder.finish();
-      for (const auto end = Steady::now() + kTick; !encoder.drained() && Steady::now() < end;)
-        write(shared, encoder.receive_for(kTick));
-      stats.frames_in = shared.submitted;
-      stats.encoder = encoder.name();
-      stats.device = encoder.device();
-      stats.take_time(meter_);
-      return encoder.drained();
-    });
-  }
-
-  void publish() {
-    stats.file_bytes = writer().close();
-    writer().publish();
-  }
-
-  io::RunStats stats;
-  double most_clipped = 0;
-
- private:
-  static Frame timed(Frame frame, std::int64_t number, Rational rate) {
-    const double period = 1.0 * io::kPtsPerSecond * rate.den / rate.num;
-    frame.pts = std::llround(static_cast<double>(number) * period);
-    frame.duration = std::llround(static_cast<double>(number + 1) * period) - frame.pts;
-    return frame;
-  }
-
-  bool write(SharedEncoder& shared, const std::optional<Packet>& packet) {
-    if (!packet) return false;
-    ++shared.received;
-    writer().write(*packet);
-    stats.totals.add(*packet);
-    most_clipped = std::max(most_clipped, packet->stats.clipped.value_or(0));
-    return true;
-  }
-
-  nb::object write_;
-  std::optional<io::Writer> writer_;
-  TimeMeter meter_;
-  bool has_begun_ = false;
-};
-
-void add_samples(Recording& self,
-                 const nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>& values,
-                 int rate) {
-  const Unlocked unlocked;
-  self.writer().add_audio(
-      io::Samples{{values.data(), values.data() + values.size()}, static_cast<int>(values.shape(1)), rate});
-}
-
-void add_sound_file(Recording& self, const nb::bytes& path) {
-  const std::string name = string_of(path);
-  const Unlocked unlocked;
-  self.writer().add_audio(name);
 }
 
 /// A transcode that another thread may cancel, even before it has begun.
@@ -185,18 +69,8 @@ void bind_files(nb::module_& module) {
   nb::class_<io::WriterOptions>(module, "WriterOptions")
       .def(nb::init<std::string, io::Audio>())
       .def_rw("metadata", &io::WriterOptions::metadata)
+      .def_rw("tags", &io::WriterOptions::tags)
       .def_rw("segment_s", &io::WriterOptions::segment_s);
-  nb::class_<Recording>(module, "Recording")
-      .def(nb::init<const nb::bytes&, const io::WriterOptions&>())
-      .def(nb::init<const nb::callable&, bool, const io::WriterOptions&>())
-      .def("add_samples", add_samples)
-      .def("add_sound_file", add_sound_file)
-      .def("feed", &Recording::feed, WithoutGil())
-      .def("drain", &Recording::drain, WithoutGil())
-      .def("publish", &Recording::publish, WithoutGil())
-      .def("discard", &Recording::discard, WithoutGil())
-      .def("summary", [](const Recording& self, double seconds) { return summary_dict(self.stats, seconds); })
-      .def_ro("most_clipped", &Recording::most_clipped);
   nb::enum_<io::Deinterlacing>(module, "Deinterlacing")
       .value("frames", io::Deinterlacing::frames)
       .value("fields", io::Deinterlacing::fields);

@@ -120,4 +120,6 @@ NB_MODULE(_native, module) {
   bind_encoder(module);
   bind_files(module);
   bind_analysis(module);
+  bind_recording(module);
+  bind_recording_batch(module);
 }

@@ -35,13 +35,17 @@ struct Clip {
   Frame first{};
   std::ptrdiff_t stride = 0;
   std::int64_t count = 1;
+  bool in_place = false;  ///< See `Directions::in_place`.
 
-  [[nodiscard]] Frame frame(std::int64_t index) const {
-    Frame result = first;
-    for (Plane& plane : result.planes) plane.data += plane.data != nullptr ? index * stride : 0;
-    result.alpha.data += result.alpha.data != nullptr ? index * stride : 0;
+  /// The clip that lies `bytes` further on.
+  [[nodiscard]] Clip moved(std::ptrdiff_t bytes) const {
+    Clip result = *this;
+    for (Plane& plane : result.first.planes) plane.data += plane.data != nullptr ? bytes : 0;
+    result.first.alpha.data += result.first.alpha.data != nullptr ? bytes : 0;
     return result;
   }
+
+  [[nodiscard]] Frame frame(std::int64_t index) const { return moved(index * stride).first; }
 };
 
 /// File names are bytes, since they need not be UTF-8.
@@ -53,5 +57,7 @@ void bind_values(nb::module_& module);
 void bind_encoder(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_analysis(nb::module_& module);
+void bind_recording(nb::module_& module);
+void bind_recording_batch(nb::module_& module);
 
 }  // namespace vpipe::python

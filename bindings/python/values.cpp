@@ -20,6 +20,10 @@ void bind_enums(nb::module_& module) {
   using io::Audio, io::Decoding, io::Device, io::Metadata;
   nb::enum_<Preset> presets(module, "Preset");
   for (const auto& [name, preset] : kPresetNames) presets.value(name, preset);
+  for (int number = 1; const Preset preset : kNvencPresets)
+    presets.value(("p" + std::to_string(number++)).c_str(), preset);
+  bind_enum<Fit>(module, "Fit",
+                 {{"contain", Fit::contain}, {"cover", Fit::cover}, {"stretch", Fit::stretch}});
   bind_enum<Profile>(module, "Profile",
                      {{"baseline", Profile::baseline}, {"main", Profile::main}, {"high", Profile::high}});
   bind_enum<Tune>(module, "Tune", {{"visual", Tune::visual}, {"psnr", Tune::psnr}, {"ssim", Tune::ssim}});
@@ -72,6 +76,7 @@ void bind_settings(nb::module_& module) {
       .def_rw("frames_held", &Settings::frames_held)
       .def_rw("statistics", &Settings::statistics)
       .def_rw("gpu_timeout_s", &Settings::gpu_timeout_s);
+  module.def("validate", [](const Settings& settings) { validate(settings); });
   nb::class_<io::EngineOptions>(module, "EngineOptions")
       .def("__init__",
            [](io::EngineOptions* self, io::Device device, std::optional<int> gpu, std::string encoder,
@@ -80,20 +85,38 @@ void bind_settings(nb::module_& module) {
            })
       .def_ro("device", &io::EngineOptions::device)
       .def_ro("gpu", &io::EngineOptions::gpu);
+}
+
+/// The size is that of the frames, and becomes that of their stream.
+void describe_video(VideoFormat* self, int width, int height, Rational rate, Rational time_base, int matrix,
+                    bool full_range, const io::Scaling& scaling) {
+  constexpr int kBt709 = 1;  // Its primaries are those of sRGB, which tensors are taken to be.
+  new (self) VideoFormat{.width = width,
+                         .height = height,
+                         .frame_rate = rate,
+                         .color = {kBt709, kBt709, matrix, full_range},
+                         .time_base = time_base};
+  io::scale(*self, scaling);
+  validate(*self);
+}
+
+void bind_formats(nb::module_& module) {
   nb::class_<Rational>(module, "Rational")
       .def(nb::init<int, int>())
       .def_ro("num", &Rational::num)
       .def_ro("den", &Rational::den);
-  nb::class_<VideoFormat>(module, "VideoFormat")
-      .def("__init__", [](VideoFormat* self, int width, int height, Rational rate, Rational time_base,
-                          int matrix, bool full_range) {
-        constexpr int kBt709 = 1;  // Its primaries are those of sRGB, which tensors are taken to be.
-        validate(*new (self) VideoFormat{.width = width,
-                                         .height = height,
-                                         .frame_rate = rate,
-                                         .color = {kBt709, kBt709, matrix, full_range},
-                                         .time_base = time_base});
+  nb::class_<io::Scaling>(module, "Scaling")
+      .def("__init__", [](io::Scaling* self, int width, int height, int short_side, std::optional<Fit> fit) {
+        io::validate(*new (self) io::Scaling{{width, height}, short_side, fit});
       });
+  module.def("parse_scaling", [](const std::string& option, const std::string& text) {
+    const io::Scaling scaling = io::parse_scaling(option, text);
+    return std::vector{scaling.size.width, scaling.size.height, scaling.short_side};
+  });
+  nb::class_<VideoFormat>(module, "VideoFormat")
+      .def("__init__", describe_video)
+      .def_ro("width", &VideoFormat::width)
+      .def_ro("height", &VideoFormat::height);
   module.attr("HEAVY_CLIPPING") = kHeavyClipping;
 }
 
@@ -144,13 +167,17 @@ void bind_tensors(nb::module_& module) {
   nb::class_<FrameFormat>(module, "FrameFormat")
       .def("__init__", [](FrameFormat* self, PixelFormat pixels, int width, int height, bool full_range,
                           SampleType samples, std::pair<float, float> range,
-                          std::optional<std::ptrdiff_t> step, std::optional<Rgb> background) {
+                          std::optional<std::ptrdiff_t> step, std::optional<Rgb> background,
+                          std::optional<Fit> fit) {
         new (self)
             FrameFormat{pixels, width, height, full_range, {}, samples, {range.first, range.second}, step};
         if (background) self->alpha = Alpha::straight;
         self->background = background.value_or(Rgb());
+        self->fit = fit;
       });
-  nb::class_<Clip>(module, "Clip").def("__init__", describe_clip, nb::keep_alive<1, 2>());
+  nb::class_<Clip>(module, "Clip")
+      .def("__init__", describe_clip, nb::keep_alive<1, 2>())
+      .def_rw("in_place", &Clip::in_place);
 }
 
 }  // namespace
@@ -158,6 +185,7 @@ void bind_tensors(nb::module_& module) {
 void bind_values(nb::module_& module) {
   bind_enums(module);
   bind_settings(module);
+  bind_formats(module);
   bind_tensors(module);
 }
 

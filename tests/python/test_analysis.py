@@ -26,6 +26,24 @@ class Analyze(ModuleTest):
         on_cpu = vpipe.analyze(np.array(frames), depth=2, pictures=True, device="cpu")
         np.testing.assert_equal(dataclasses.astuple(on_cpu), dataclasses.astuple(found))
 
+    def test_a_file_gives_what_its_frames_give(self):
+        name = self.pattern("in.mp4", frames=30, options="-c:v libx264 -pix_fmt yuv420p")
+        frames = np.frombuffer(self.decode(name), np.uint8).reshape(30, 72, 64)
+        found, expected = vpipe.analyze(name, depth=2), vpipe.analyze(frames, depth=2, pixel_format="i420")
+        np.testing.assert_allclose(found.times, np.arange(30) / 25)
+        np.testing.assert_equal(dataclasses.astuple(found)[:-1], dataclasses.astuple(expected)[:-1])
+        self.refuses("missing.mp4", vpipe.analyze, "missing.mp4", error=vpipe.Error)
+
+    def test_a_packet_says_how_far_its_frame_moved(self):
+        scenery = noise(16, 40).repeat(4, 0).repeat(4, 1)
+        with vpipe.Encoder(128, 64, low_latency=True, preset="fast") as encoder:
+            for left in (0, 0, 4):
+                encoder.submit(scenery[:, left : left + 128])
+            encoder.finish()
+            first, still, moved = (packet.stats.motion for packet in encoder)
+        self.assertEqual((first, still), (None, 0))
+        self.assertAlmostEqual(moved, 4, delta=1)
+
     def test_mistakes_are_named(self):
         self.refuses("depth", vpipe.analyze, clip(2), depth=-1)
         self.refuses("on_device needs", vpipe.analyze, clip(2), on_device=True)

@@ -87,6 +87,7 @@ class WithLibrary:
             self.spin(seconds)
             for call in (
                 lambda: vpipe.write_video("out.mp4", frames, preset="fast"),
+                lambda: vpipe.write_videos(["out.mp4"], frames[None], preset="fast"),
                 lambda: vpipe.analyze(frames),
             ):
                 with self.assertRaises(KeyboardInterrupt):
@@ -95,6 +96,45 @@ class WithLibrary:
         self.assertEqual(stream(frames), self.expected)
         self.assertFalse(self.is_idle(side), "something waited for the kernel")
         self.assertEqual(self.files(), {})
+
+    def test_a_batch_made_behind_a_slow_kernel_gives_the_bytes_of_the_host(self):
+        batch = np.stack([clip(70, 67, 49, seed) for seed in range(80)])
+        paths, expected = [f"{number}.h264" for number in range(80)], [*map(stream, batch)]
+        for given in (batch, (batch.transpose(0, 4, 1, 2, 3) / 255).astype("f4", order="C")):
+            source = self.upload(given)
+            for wrap in (lambda tensor: tensor, list):
+                late = self.xp.zeros_like(source)
+                self.synchronize()
+                with self.on(self.new_stream()):
+                    self.spin(0.05)
+                    late[...] = source
+                    vpipe.write_videos(paths, wrap(late), preset="fast")
+                self.assertEqual([Path(path).read_bytes() for path in paths], expected)
+
+    def test_writers_take_frames_that_are_overwritten_at_once(self):
+        batch = np.stack([FRAMES, FRAMES[::-1]])
+        steps, paths = self.upload(batch).swapaxes(0, 1), ["0.h264", "1.h264"]
+        step = self.xp.zeros_like(steps[0])
+        self.synchronize()
+        with (
+            self.on(self.new_stream()),
+            vpipe.BatchWriter(paths, preset="fast") as both,
+            vpipe.VideoWriter("one.h264", preset="fast") as one,
+        ):
+            for source in steps:
+                self.spin(0.01)
+                step[...] = source
+                both.append(step)
+                one.append(step[0])
+                step[...] = 0
+        expected = {"0.h264": self.expected, "1.h264": stream(batch[1]), "one.h264": self.expected}
+        self.assertEqual(self.files(), expected)
+
+    def test_a_clip_from_minus_1_to_1_is_refused(self):
+        frames = self.upload((FRAMES / 127.5 - 1).astype("f2"))
+        self.refuses(r"value_range=\(-1, 1\)", vpipe.write_video, "out.mp4", frames)
+        with self.assertWarns(vpipe.ClippingWarning):
+            stream(frames, value_range=(0, 1))
 
     def test_qp_offsets_and_audio_on_the_device(self):
         offsets, sound = np.linspace(-9, 9, 300).reshape(20, 15), np.sin(np.arange(8000) / 5).astype("f4")
@@ -128,7 +168,11 @@ class WithLibrary:
             ]
         self.synchronize()
         for found, expected in pairs:
-            for name in {field.name for field in dataclasses.fields(found)} - {"scene_cuts", "pictures"}:
+            for name in {field.name for field in dataclasses.fields(found)} - {
+                "scene_cuts",
+                "pictures",
+                "times",
+            }:
                 np.testing.assert_equal(self.download(getattr(found, name)), getattr(expected, name), name)
 
 
@@ -194,6 +238,14 @@ class Torch(WithLibrary, ModuleTest):
             self.assertEqual(joined(encoder), self.expected)
         graph.replay()
         self.assertEqual(count.item(), 1)
+
+    def test_a_burst_of_encoders_leaves_little_memory_idle(self):
+        frames = self.upload(clip(60, 1344, 768))
+        with concurrent.futures.ThreadPoolExecutor(32) as pool:
+            list(pool.map(lambda _: stream(frames, preset="medium"), range(32)))
+        free = self.xp.cuda.mem_get_info()[0]
+        vpipe.release_idle_memory()
+        self.assertLess(self.xp.cuda.mem_get_info()[0] - free, 1.4e9)
 
     def test_bfloat16_gradients_and_host_tensors(self):
         frames = self.upload(FRAMES).to(self.xp.bfloat16).requires_grad_()

@@ -141,6 +141,26 @@ class Survival(ModuleTest):
             assert joined(encoder) == stream(frames)
         """)
 
+    def test_writers_outlast_a_fork_and_are_closed_at_exit(self):
+        self.survives("""
+            import unittest, warnings
+            warnings.simplefilter("ignore", DeprecationWarning)
+            one = vpipe.VideoWriter("one.mp4", preset="fast")
+            two = vpipe.BatchWriter(["0.mp4", "1.mp4"], preset="fast")
+            def append():
+                yield lambda: one.append(frames[0])
+                yield lambda: two.append(frames[:2])
+            [call() for call in append()]
+            if os.fork() == 0:
+                for call in append():
+                    unittest.TestCase().assertRaisesRegex(vpipe.Error, "fork", call)
+                del one, two
+                sys.exit()
+            assert os.wait()[1] == 0
+            [call() for call in append()]
+        """)
+        self.assertEqual([len(self.rgb(name)) for name in ("one.mp4", "0.mp4", "1.mp4")], [2, 2, 2])
+
     def test_ctrl_c(self):
         os.mkfifo("silent.y4m")
         text = """
@@ -156,6 +176,7 @@ class Survival(ModuleTest):
                 blocked.wait,
                 lambda: [blocked.submit(frame) for frame in endless],
                 lambda: vpipe.write_video("out.mp4", endless, preset="fast"),
+                lambda: vpipe.write_videos(["0.mp4", "1.mp4"], [endless] * 2, preset="fast"),
                 lambda: vpipe.analyze(endless),
                 lambda: vpipe.transcode("silent.y4m", "out.mp4", preset="fast"),
             ):

@@ -1,6 +1,7 @@
 """vpipe.write_video, judged by FFmpeg."""
 
 import io
+import json
 import warnings
 from fractions import Fraction
 from pathlib import Path
@@ -136,12 +137,55 @@ class Pictures(ModuleTest):
 
     def test_heavy_clipping_warns(self):
         frames = clip(2).astype("f4") / 127.5 - 1
-        with self.assertWarnsRegex(vpipe.ClippingWarning, "value_range") as caught:
-            stream(frames)
-        self.assertEqual(Path(caught.filename).name, "clips.py")
+        for given, options in [(iter(frames), {}), (frames, {"value_range": (0, 1)}), (frames * 9, {})]:
+            with self.assertWarnsRegex(vpipe.ClippingWarning, "value_range") as caught:
+                stream(given, **options)
+            self.assertEqual(Path(caught.filename).name, "clips.py")
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             stream(frames, value_range=(-1, 1))
+
+    def test_a_clip_from_minus_1_to_1_is_refused(self):
+        frames, pipe = clip(40, 64, 48) / 127.5 - 1, Pipe()
+        for given in (frames, frames.astype("f2").transpose(3, 0, 1, 2)[None], list(frames), [list(frames)]):
+            for output in ("out.mp4", pipe):
+                self.refuses(r"span -0\.\d+ to 0\.\d+: pass value_range=\(-1, 1\)", write, output, given)
+        self.assertEqual(pipe.data, b"")
+
+    def test_a_clip_that_only_overshoots_is_taken(self):
+        frames = (clip(2) - 18.0) / 220 * 1.1 - 0.05
+        frames[0, 0, :3] = [[-1], [np.nan], [-np.inf]]
+        self.assertEqual(stream(frames), stream(np.nan_to_num(frames).clip(0, 1)))
+
+    def test_a_models_output_as_it_comes(self):
+        frames = clip(5)
+        images, expected = [Image.fromarray(frame) for frame in frames], stream(frames)
+        turned = frames.transpose(3, 0, 1, 2)
+        for same in ([images], [frames], (list(frames),), [turned], turned[None] / 255):
+            self.assertEqual(stream(same), expected)
+        self.assertEqual(stream(frames[None, None, ..., 0]), stream(frames[..., 0]))
+        four = frames[:4].transpose(3, 0, 1, 2)[None]
+        self.refuses("may be .C, T, H, W.", write, "out.mp4", four)
+        self.assertEqual(stream(four, pixel_format="rgb"), stream(frames[:4]))
+        self.refuses("a list of 2 clips is a batch", write, "out.mp4", [images, images])
+
+    def test_size_and_fit(self):
+        frames = np.full((2, 32, 64, 3), 200, np.uint8)
+        frames[:, :, :8] = 100
+        for size, fit, expected in [
+            ((32, 0), None, (32, 16, "1:1")),
+            ("16p", None, (32, 16, "1:1")),
+            ("720p", None, (64, 32, "1:1")),
+            ("32x32", None, (32, 32, "2:1")),
+            ((31, 31), "stretch", (32, 32, "1:1")),
+        ]:
+            write("out.mp4", frames, size=size, fit=fit)
+            found = {"sample_aspect_ratio": "1:1", **self.probe("out.mp4")}
+            self.assertEqual((found["width"], found["height"], found["sample_aspect_ratio"]), expected)
+        for fit, corner, side in [("contain", 0, 100), ("cover", 200, 200), ("stretch", 100, 100)]:
+            write("out.mp4", [frames[0], frames[1, ::2, ::2]], size=(32, 32), fit=fit, qp=4)
+            shown = self.rgb("out.mp4", 32, 32)[..., 0, 1]
+            np.testing.assert_allclose(shown[:, [0, 16]], [[corner, side]] * 2, atol=4, err_msg=fit)
 
     def test_another_librarys_gpu_tensor_is_asked_for_a_copy_on_the_host(self):
         frames = clip()
@@ -162,8 +206,8 @@ class Pictures(ModuleTest):
 
     def test_more_frames_than_an_encoder_holds(self):
         for device in ("cuda", "cpu"):
-            write("out.mp4", clip(130, 16, 16), device=device)
-            self.assertEqual(self.frame_times("out.mp4"), [round(n / 24, 3) for n in range(130)])
+            write("out.mp4", clip(160, 16, 16), device=device)
+            self.assertEqual(self.frame_times("out.mp4"), [round(n / 24, 3) for n in range(160)])
 
 
 class Sound(ModuleTest):
@@ -210,6 +254,21 @@ class Outputs(ModuleTest):
         self.assertEqual(self.decode("piped.mp4"), self.decode("out.mp4"))
         self.assert_in_sync("piped.mp4", 1)
 
+    def test_tags(self):
+        tags = {"title": "Café", "comment": "a cat\non a mat", "prompt": "{'a': 1}" * 9000, "seed": 7}
+        for name, count in [("usual.mp4", 2), ("own.mp4", 4), ("own.mov", 4), ("own.mkv", 4)]:
+            given = dict(list(tags.items())[:count])
+            write(name, clip(2), metadata=given)
+            found = {key.lower(): value for key, value in self.describe(name)["format"]["tags"].items()}
+            self.assertEqual([found[key] for key in given], [*map(str, given.values())], name)
+        with self.assertLogs("vpipe", "WARNING") as logs:
+            write("out.ts", clip(2), metadata={"seed": 7})
+        self.assertIn("no place for the tags seed", logs.output[0])
+
+    def test_a_summary_as_a_dictionary(self):
+        figures = json.loads(json.dumps(write("out.mp4", clip(2), preset="p2", bitrate="2M").to_dict()))
+        self.assertEqual((figures["frames_out"], figures["bytes"]), (2, Path("out.mp4").stat().st_size))
+
     def test_a_failure_leaves_no_half_file(self):
         def frames():
             yield from clip(3)
@@ -243,6 +302,11 @@ class Outputs(ModuleTest):
             ("46x32, but the video is 48x32", [good[0], good[1, :, :46]], {}),
             ("H . 3 / 2", good[..., 0], {"pixel_format": "nv12"}),
             ("value_range", good, {"value_range": (1, 1)}),
+            ("metadata is a dict", good, {"metadata": "all"}),
+            ("a key of metadata", good, {"metadata": {1: "a"}}),
+            ("text or a number", good, {"metadata": {"a": "\0"}}),
+            ("a side of size", good, {"size": (-2, 16)}),
+            ("fit is one of contain", good, {"size": (16, 16), "fit": "fill"}),
             ("fps", good, {"fps": float("nan")}),
             ("not 'cfr'", good, {"cfr": 20}),
             ("crf cannot be 'high'", good, {"crf": "high"}),

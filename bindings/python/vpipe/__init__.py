@@ -6,6 +6,7 @@ where it is used.
 
 from . import _native
 from ._analysis import Analysis, analyze
+from ._batch_writer import BatchWriter
 from ._encoder import Encoder
 from ._engines import info, release_idle_memory
 from ._errors import ClippingWarning, Error, UsageError
@@ -14,11 +15,14 @@ from ._results import FrameStats, Packet, Summary
 from ._stages import Motion, PlaneSums, intra_costs, plane_sums, search_motion, stencil
 from ._transcode import transcode
 from ._write import write_video
+from ._write_batch import write_videos
+from ._writer import VideoWriter
 
 __version__ = _native.version()
 
 __all__ = [
     "Analysis",
+    "BatchWriter",
     "ClippingWarning",
     "Encoder",
     "Error",
@@ -29,6 +33,7 @@ __all__ = [
     "Settings",
     "Summary",
     "UsageError",
+    "VideoWriter",
     "analyze",
     "info",
     "intra_costs",
@@ -38,4 +43,5 @@ __all__ = [
     "stencil",
     "transcode",
     "write_video",
+    "write_videos",
 ]

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +11,7 @@ from ._engines import gpu_for_stages
 from ._errors import UsageError
 from ._frames import Channels, Frame, Frames, Layout, PixelFormat, Video
 from ._log import forward_log
-from ._options import Matrix, video_format, whole
+from ._options import Matrix, Path, file_name, video_format, whole
 from ._tensors import Keeper, Tensor, current_gpu
 
 
@@ -23,10 +25,11 @@ class Analysis:
     intra_cost: Any  # int32: the same for a prediction from within the frame.
     qp_offsets: Any  # float32, as `Encoder.submit` takes them: lower where later frames inherit the block.
     pictures: tuple[Any, Any, Any] | None  # uint8: the planes of Y, Cb and Cr after `denoise`.
+    times: Any = None  # Only of a file: the seconds from its first frame to each.
 
 
 def analyze(
-    frames: Tensor | Iterable[Frame],
+    frames: Tensor | Iterable[Frame] | Path,
     *,
     depth: int = 32,
     strength: float = 2,
@@ -40,16 +43,19 @@ def analyze(
     full_range: bool = False,
     device: object = "auto",
 ) -> Analysis:
-    """Runs the look-ahead over frames as `write_video` takes them. A GPU and the CPU give the same results.
+    """Runs the look-ahead over a video file, or over frames as `write_video` takes them.
 
-    They are NumPy arrays; or, with `on_device`, tensors of the frames' own library on the frames' GPU. QP
-    offsets take `depth` later frames into account, and fall by `strength` each time a block's use doubles.
+    A GPU and the CPU give the same results. They are NumPy arrays; or, with `on_device`, tensors of the frames'
+    own library on the frames' GPU. QP offsets take `depth` later frames into account, and fall by `strength`
+    each time a block's use doubles.
     """
     import numpy
 
-    video = Video(frames, Layout(pixel_format, channels, value_range, full_range))
-    gpu = gpu_for_stages(device, current_gpu() if video.gpu is None else video.gpu)
-    if on_device and (video.library is None or video.gpu is None or gpu is None):
+    layout = Layout(pixel_format, channels, value_range, full_range)
+    video = None if isinstance(frames, (str, bytes, os.PathLike)) else Video(frames, layout)
+    frames_gpu, library = (None, None) if video is None else (video.gpu, video.library)
+    gpu = gpu_for_stages(device, current_gpu() if frames_gpu is None else frames_gpu)
+    if on_device and (library is None or frames_gpu is None or gpu is None):
         raise UsageError("on_device needs frames of PyTorch or CuPy, on the GPU that analyses them")
     settings = _native.LookAheadSettings(
         gpu,
@@ -59,17 +65,22 @@ def analyze(
         bool(pictures),
         bool(on_device),
     )
-    results = _Results(video.library if on_device else numpy)
-    look_ahead = _native.Analysing(video_format(video.size, 25, matrix, full_range), settings)
+    results, times = _Results(library if on_device else numpy), None
     try:
-        _run(look_ahead, video.read(gpu), results)
+        if video is None:
+            times = numpy.array(_run_file(file_name("the video", frames), settings, results))
+        else:
+            stream = video_format(video.size, 25, matrix, full_range)
+            with contextlib.closing(_native.Analysing(stream, settings)) as look_ahead:
+                _run(look_ahead, video.read(gpu), results)
     finally:
-        look_ahead.close()
         forward_log()
     blocks, qp_offsets, *planes = (results.library.concatenate(parts) for parts in zip(*results.arrays))
     motion = blocks.view(results.library.int16)[..., :2]
     filtered = (planes[0], planes[1], planes[2]) if planes else None
-    return Analysis(numpy.array(results.cuts), motion, blocks[..., 1], blocks[..., 2], qp_offsets, filtered)
+    return Analysis(
+        numpy.array(results.cuts), motion, blocks[..., 1], blocks[..., 2], qp_offsets, filtered, times
+    )
 
 
 class _Results:
@@ -78,13 +89,30 @@ class _Results:
         self.cuts: list[bool] = []
         self.arrays: list[list[Any]] = []
 
-    def take(self, look_ahead: _native.Analysing, last: Frames) -> bool:
+    def take(self, look_ahead: _native.Analysing, last: Frames | None) -> bool:
         """The copies are made on the current stream, which the look-ahead then waits for."""
-        if (received := look_ahead.receive(last.clip)) is None:
+        if (received := look_ahead.receive(None if last is None else last.clip)) is None:
             return False
         self.cuts.append(received[0])
         self.arrays.append([self.library.stack([self.library.from_dlpack(view)]) for view in received[1]])
         return True
+
+
+def _run_file(name: bytes, settings: _native.LookAheadSettings, results: _Results) -> list[float]:
+    """Returns the frames' times."""
+    times = []
+    with (
+        contextlib.closing(_native.VideoFile(name)) as file,
+        contextlib.closing(_native.Analysing(file.format(), settings)) as look_ahead,
+    ):
+        while (seconds := file.feed(look_ahead)) is not None:
+            times.append(seconds)
+            while look_ahead.full():
+                results.take(look_ahead, None)
+        look_ahead.finish()
+        while results.take(look_ahead, None):
+            pass
+    return times
 
 
 def _run(look_ahead: _native.Analysing, video: Iterable[Frames], results: _Results) -> None:

@@ -23,6 +23,7 @@ _YUV = ("nv12", "i420")
 
 
 Frame = Tensor | Image
+_Axes = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,15 @@ def sample_type(imported: Import, what: str) -> _native.SampleType:
     return _native.SampleType[imported.native.dtype]
 
 
+def _axes(imported: Import) -> tuple[Import, _Axes, _Axes]:
+    """The tensor that is to be read, with its shape and strides."""
+    if imported.native.dtype == "float64":
+        imported = imported.as_contiguous("float32")
+    if 0 in imported.shape:
+        raise UsageError(f"there is no picture in a tensor of shape {imported.shape}")
+    return imported, imported.shape, tuple(imported.native.strides)
+
+
 @dataclass(frozen=True)
 class Layout:
     """What the caller says of its frames. None is told from their shape."""
@@ -63,6 +73,7 @@ class Layout:
     value_range: tuple[float, float]
     full_range: bool = False
     background: Color | None = None
+    fit: _native.Fit | None = None
     _images: Images = field(default_factory=Images)
 
     def __post_init__(self) -> None:
@@ -92,30 +103,74 @@ class Layout:
             self, pixel_format=pixels, channels="last", background=self.background or "white"
         )
 
-    def frames(self, imported: Import, *, batched: bool) -> Frames:
-        if imported.native.dtype == "float64":
-            imported = imported.as_contiguous("float32")
-        shape, strides = imported.shape, tuple(imported.native.strides)
+    def anew(self) -> Layout:
+        """For another video, whose images may have another range."""
+        return replace(self, _images=Images())
+
+    def require_size(self, frames: Frames, size: tuple[int, int]) -> None:
+        """With a `fit`, frames of any size can share a video."""
+        if self.fit is None:
+            frames.require_size(size)
+
+    def frames(self, imported: Import, *, batched: bool, listed: bool = False) -> Frames:
+        """Those of a clip if it is `batched`, and otherwise one. Either may be wrapped in a batch of one.
+
+        A clip that is `listed` has come out of a batch already.
+        """
+        imported, shape, strides = _axes(imported)
         if len(shape) == 4 + batched:
             if shape[0] != 1:
-                raise UsageError(f"shape {shape} is a batch; pass its {shape[0]} items one at a time")
-            shape, strides = shape[1:], strides[1:]
-        samples = sample_type(imported, "frames")
-        if 0 in shape:
-            raise UsageError(f"there is no picture in a tensor of shape {shape}")
+                advice = "give it to write_videos" if batched else f"pass its {shape[0]} items one at a time"
+                raise UsageError(f"shape {shape} is a batch; {advice}")
+            shape, strides = self._frames_first(shape[1:], strides[1:])
+        elif batched and listed:
+            shape, strides = self._frames_first(shape, strides)
         if batched and self._may_be_one_frame(shape):
             raise UsageError(f"shape {shape} may be one frame; pass [frame], or pixel_format='grey'")
+        return self._clip(imported, shape, strides, batched)
+
+    def first_clip(self, imported: Import) -> Frames:
+        """Of a tensor whose first axis counts clips."""
+        imported, shape, strides = _axes(imported)
+        if len(shape) not in (4, 5) or self._may_be_one_frame(shape[1:]):
+            raise UsageError(
+                f"a batch's shape is (B, T, H, W, C) or (B, T, C, H, W), not {shape}; "
+                "(B, T, H, W) may need pixel_format='grey'"
+            )
+        return self._clip(imported, *self._frames_first(shape[1:], strides[1:]), True)
+
+    def step(self, imported: Import) -> Frames:
+        """Of a tensor whose first axis counts environments."""
+        imported, shape, strides = _axes(imported)
+        if len(shape) not in (3, 4) or (self._may_be_one_frame(shape) and shape[2] in (3, 4)):
+            raise UsageError(f"a step's shape is (B, H, W, C), (B, C, H, W) or (B, H, W), not {shape}")
+        return self._describe(imported, shape, strides, True)
+
+    def _frames_first(self, shape: _Axes, strides: _Axes) -> tuple[_Axes, _Axes]:
+        """Takes an item of a batch, and turns it if it can only be (C, T, H, W)."""
+        counts = self._channel_counts()
+        if len(shape) != 4 or self.channels == "last" or shape[0] not in counts or shape[1] in counts:
+            return shape, strides
+        if self.channels is None and shape[3] in counts:
+            return shape, strides
+        return (shape[1], shape[0], *shape[2:]), (strides[1], strides[0], *strides[2:])
+
+    def _clip(self, imported: Import, shape: _Axes, strides: _Axes, batched: bool) -> Frames:
         if batched and self._may_be_colours_first(shape):
             raise UsageError(
                 f"shape {shape} may be (C, T, H, W): put its frames first, or give its pixel_format"
             )
+        return self._describe(imported, shape, strides, batched)
+
+    def _describe(self, imported: Import, shape: _Axes, strides: _Axes, batched: bool) -> Frames:
+        samples = sample_type(imported, "frames")
         describe = self._yuv_planes if self.pixel_format in _YUV else self._rgb_planes
         planes = describe(shape[batched:], strides[batched:], imported.native.itemsize)
         full_range = bool(self.full_range) or self.pixel_format not in _YUV
         pixels = _native.PixelFormat[planes.pixels]
         background = color("background", self.background) if planes.has_alpha else None
         form = _native.FrameFormat(
-            pixels, *planes.size, full_range, samples, self.value_range, planes.step, background
+            pixels, *planes.size, full_range, samples, self.value_range, planes.step, background, self.fit
         )
         stride, count = (strides[0], shape[0]) if batched else (0, 1)
         clip = _native.Clip(imported.native, form, planes.rows, stride, count)
@@ -127,8 +182,11 @@ class Layout:
     def _may_be_colours_first(self, shape: tuple[int, ...]) -> bool:
         return self.pixel_format is None and len(shape) == 4 and shape[:2] in ((3, 1), (3, 4))
 
+    def _channel_counts(self) -> list[int]:
+        return [_CHANNELS.get(self.pixel_format, 1)] if self.pixel_format else list(_USUAL)
+
     def _channel_axis(self, shape: tuple[int, ...]) -> int:
-        counts = [_CHANNELS[self.pixel_format]] if self.pixel_format else list(_USUAL)
+        counts = self._channel_counts()
         allowed = {None: (0, 2), "first": (0,), "last": (2,)}[self.channels]
         axes = [axis for axis in allowed if len(shape) == 3 and shape[axis] in counts]
         if len(axes) > 1:
@@ -172,20 +230,37 @@ class Layout:
         raise UsageError(f"a frame of {self.pixel_format} must be contiguous")
 
 
+def _unwrapped(frames: Any) -> Any:
+    """The clip in a list of one clip, which is how diffusers gives a video."""
+    if not isinstance(frames, (list, tuple)) or not frames:
+        return frames
+    first = frames[0]
+    if isinstance(first, (list, tuple)):
+        is_clip = bool(first) and (is_image(first[0]) or is_tensor(first[0]))
+    else:
+        shape: Any = getattr(first, "shape", ())
+        is_clip = len(shape) == 4 and shape[0] != 1
+    if is_clip and len(frames) > 1:
+        raise UsageError(f"a list of {len(frames)} clips is a batch; give it to write_videos")
+    return first if is_clip else frames
+
+
 class Video:
     """A clip in one tensor, or an iterable of frames that are of one size. It can be read once."""
 
-    def __init__(self, frames: Tensor | Iterable[Frame], layout: Layout) -> None:
-        self._is_clip = is_tensor(frames)
-        if not self._is_clip and not isinstance(frames, Iterable):
+    def __init__(self, frames: Any, layout: Layout, *, listed: bool = False) -> None:
+        wrapped, frames = frames, _unwrapped(frames)
+        self._listed = listed or frames is not wrapped
+        self.is_clip = is_tensor(frames)
+        if not self.is_clip and not isinstance(frames, Iterable):
             raise UsageError(f"frames must be a tensor or an iterable of them, not {type(frames).__name__}")
-        given: Any = [frames] if self._is_clip else frames
+        given: Any = [frames] if self.is_clip else frames
         tensors = map(layout.take, given)
         first = list(itertools.islice(tensors, 1))
         if not first:
             raise UsageError("there are no frames")
         tensor, layout = first[0]
-        described = layout.frames(Import(tensor, "a frame"), batched=self._is_clip)
+        described = layout.frames(Import(tensor, "a frame"), batched=self.is_clip, listed=self._listed)
         self.gpu, self.library, self.size = described.imported.gpu, described.imported.library, described.size
         # Doubles are converted once.
         self._tensors = itertools.chain([(described.imported.source, layout)], tensors)
@@ -193,6 +268,8 @@ class Video:
     def read(self, gpu: int | None) -> Iterator[Frames]:
         """For work on CUDA device `gpu`, or with None on the CPU."""
         for tensor, layout in self._tensors:
-            frames = layout.frames(import_for(gpu, tensor, "a frame"), batched=self._is_clip)
-            frames.require_size(self.size)
+            frames = layout.frames(
+                import_for(gpu, tensor, "a frame"), batched=self.is_clip, listed=self._listed
+            )
+            layout.require_size(frames, self.size)
             yield frames

@@ -16,6 +16,7 @@ Rate = float | Fraction | tuple[int, int] | str
 Preset = Literal[
     "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"
 ]
+NvencPreset = Literal["p1", "p2", "p3", "p4", "p5", "p6", "p7"]
 Matrix = Literal["bt709", "bt601"]
 Color = str | tuple[int, int, int]
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -29,7 +30,7 @@ _MATRICES = {"bt709": 1, "bt601": 6}  # Code points of ITU-T H.273.
 class Settings(TypedDict, total=False):
     """The keyword arguments of everything that encodes: the members of `vpipe::Settings`."""
 
-    preset: Preset
+    preset: Preset | NvencPreset
     profile: Literal["baseline", "main", "high"]
     tune: Literal["visual", "psnr", "ssim"]
     low_latency: bool
@@ -134,17 +135,22 @@ def color(option: str, value: Any) -> _native.Rgb:
 
 
 def video_format(
-    size: tuple[int, int], fps: Rate, matrix: Matrix, full_range: bool = False, time_base: Rate | None = None
+    size: tuple[int, int],
+    fps: Rate,
+    matrix: Matrix,
+    full_range: bool = False,
+    time_base: Rate | None = None,
+    scaling: _native.Scaling | None = None,
 ) -> _native.VideoFormat:
     """4:2:0 has even sides, so an odd one grows by repeating its edge."""
     code_point = _MATRICES[word_among("matrix", matrix, _MATRICES)]
-    width, height = (side + side % 2 for side in size)
     tick = _native.Rational(0, 1) if time_base is None else rational("time_base", time_base)
     if tick.num > tick.den:
         raise UsageError(
             f"time_base is the seconds in one unit of pts, such as (1, 90000), not {time_base!r}"
         )
-    return _native.VideoFormat(width, height, rational("fps", fps), tick, code_point, bool(full_range))
+    scaling = scaling or _native.Scaling(0, 0, 0, None)
+    return _native.VideoFormat(*size, rational("fps", fps), tick, code_point, bool(full_range), scaling)
 
 
 def file_name(option: str, path: Any) -> bytes:

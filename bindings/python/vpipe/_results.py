@@ -1,5 +1,5 @@
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class FrameStats:
     latency_us: float
     stages: dict[str, float | None]  # Microseconds in each.
     capture_us: int | None = None  # As it was submitted.
+    motion: float | None = None  # The pixels that the mean 16x16 block has moved since the frame before.
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,7 @@ class Summary:
     video_bytes: int
     nvdec_frames: int
     complete: bool  # False if the input was damaged or incomplete.
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same figures as a plain dictionary, which `json.dumps` takes."""
+        return asdict(self)

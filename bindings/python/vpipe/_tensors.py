@@ -118,6 +118,22 @@ class Import:
         while event is not None and not (event.query() if self.is_torch else event.done):
             time.sleep(pause := min(2 * pause, 1e-3))
 
+    def is_captured(self) -> bool:
+        """Whether its stream's work is going into a CUDA graph, and so cannot be waited for."""
+        if self._stream is None:
+            return False
+        if self.is_torch:
+            with self.library.cuda.device(self.gpu):
+                return bool(self.library.cuda.is_current_stream_capturing())
+        return bool(self._stream.is_capturing())
+
+    def settle(self) -> bool:
+        """Waits for the work that makes a device tensor, so that any stream may read it. False if it cannot."""
+        if self._stream is None or self.is_captured():
+            return False
+        self.wait()
+        return True
+
     def on_host(self) -> Any:
         """The tensor, or a copy in host memory."""
         import numpy
@@ -191,6 +207,11 @@ class Keeper:
 
     def __init__(self) -> None:
         self._kept: collections.deque[tuple[int, Import, Any]] = collections.deque()
+        self._held: list[Import] = []
+
+    def hold(self, imported: Import) -> None:
+        """Keeps a tensor that is read in place, until `clear`."""
+        self._held.append(imported)
 
     def keep(self, imported: Import, submitted: int, received: int) -> None:
         """Call it once the read is queued, with the counts of frames. They are read in order."""
@@ -203,4 +224,4 @@ class Keeper:
             self._kept.popleft()
 
     def clear(self) -> None:
-        self._kept = collections.deque()
+        self._kept, self._held = collections.deque(), []
