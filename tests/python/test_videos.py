@@ -98,7 +98,8 @@ class WriteVideos(ModuleTest):
                 yield from numpy.zeros((1, 16, 16, 3), "u1")
                 for kind in most:
                     most[kind] = max(most[kind], len(os.listdir(f"/proc/self/{kind}")))
-            vpipe.write_videos([f"{n}.mp4" for n in range(300)], [frames() for _ in range(300)], preset="fast")
+            paths = [f"{n}.mp4" for n in range(300)]
+            vpipe.write_videos(paths, [frames() for _ in paths], preset="fast")
             print(*most.values())
         """
         threads, files = map(int, self.succeed(*self.script(textwrap.dedent(script))).stdout.split())

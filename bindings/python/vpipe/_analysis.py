@@ -45,9 +45,9 @@ def analyze(
 ) -> Analysis:
     """Runs the look-ahead over a video file, or over frames as `write_video` takes them.
 
-    A GPU and the CPU give the same results. They are NumPy arrays; or, with `on_device`, tensors of the frames'
-    own library on the frames' GPU. QP offsets take `depth` later frames into account, and fall by `strength`
-    each time a block's use doubles.
+    A GPU and the CPU give the same results. They are NumPy arrays; or, with `on_device`, tensors of the
+    frames' own library on the frames' GPU. QP offsets take `depth` later frames into account, and fall by
+    `strength` each time a block's use doubles.
     """
     import numpy
 

@@ -46,7 +46,7 @@ class BatchWriter(Writer[list[Summary | None]]):
         super().__init__(self._episodes.close, [])
 
     def append(self, step: Tensor | Sequence[Frame], time: float | None = None) -> None:
-        """Queues a frame for each video: a tensor of shape (B, H, W, C) or (B, C, H, W), or a list of B frames.
+        """Queues a frame for each video: a tensor of shape (B, H, W, C) or (B, C, H, W), or a list of B.
 
         The caller may overwrite or drop them at once. `time` is as in `VideoWriter.append`. If a video fails,
         the call raises its error once the others have their frames, and they go on.
@@ -72,12 +72,12 @@ class BatchWriter(Writer[list[Summary | None]]):
             self._episodes.wait()
 
     def close(self) -> list[Summary | None]:
-        """Ends the videos, and returns each environment's last summary. One with no frame has no file, and None."""
+        """Ends the videos, and returns each environment's last summary, or None if it has no frame."""
         return self._close(is_whole=True)
 
 
 class _Episodes:
-    """Each environment's present video. One begins with its first frame, and gets a number that never returns."""
+    """Each environment's present video. One begins with its first frame, and gets a new number."""
 
     def __init__(self, recipe: Recipe, format: str | None, paths: list[Any], metadata: Any) -> None:
         if not paths:

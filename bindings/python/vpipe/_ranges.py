@@ -19,7 +19,7 @@ _OVERSHOOT = 1.5
 
 
 def refuse_signed_range(frames: Any) -> None:
-    """It looks at a sample of a tensor, or of a list of tensors. An iterator cannot be looked at beforehand."""
+    """It looks at a sample of a tensor, or of a list of tensors. An iterator is left alone."""
     samples = [sample for tensor in _some_tensors(frames) if (sample := _sample(tensor)) is not None]
     if not samples:
         return

@@ -128,7 +128,7 @@ class Import:
         return bool(self._stream.is_capturing())
 
     def settle(self) -> bool:
-        """Waits for the work that makes a device tensor, so that any stream may read it. False if it cannot."""
+        """Waits until any stream may read a device tensor. Returns False if it cannot tell when that is."""
         if self._stream is None or self.is_captured():
             return False
         self.wait()

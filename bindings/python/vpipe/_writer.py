@@ -65,7 +65,8 @@ class Clock:
 class Writer(Generic[_Result]):
     """Calls `close` once: when it is asked to, leaves a `with` block or is collected, or at exit.
 
-    `close` is told whether the video is whole, and must not refer to the writer. Until then, the result is `empty`.
+    `close` is told whether the video is whole, and must not refer to the writer. The result is `empty`
+    until then.
     """
 
     def __init__(self, close: Callable[[bool], _Result], empty: _Result) -> None:
