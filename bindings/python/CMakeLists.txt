@@ -18,8 +18,8 @@ if(NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(vpipe_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN vpipe)
-vpipe_add_sources(vpipe_python analysis.cpp encoder.cpp files.cpp module.cpp recording.cpp
-  recording_batch.cpp values.cpp)
+vpipe_add_sources(vpipe_python analysis.cpp encoder.cpp module.cpp recording.cpp
+  recording_batch.cpp transcode.cpp values.cpp)
 get_target_property(nanobind_library vpipe_python LINK_LIBRARIES)
 target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(vpipe_python PRIVATE vpipe_io_alone ${library})

@@ -118,7 +118,7 @@ NB_MODULE(_native, module) {
   bind_parsers(module);
   bind_devices(module);
   bind_encoder(module);
-  bind_files(module);
+  bind_transcode(module);
   bind_analysis(module);
   bind_recording(module);
   bind_recording_batch(module);

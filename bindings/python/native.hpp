@@ -55,7 +55,7 @@ struct Clip {
 
 void bind_values(nb::module_& module);
 void bind_encoder(nb::module_& module);
-void bind_files(nb::module_& module);
+void bind_transcode(nb::module_& module);
 void bind_analysis(nb::module_& module);
 void bind_recording(nb::module_& module);
 void bind_recording_batch(nb::module_& module);

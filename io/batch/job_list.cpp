@@ -96,8 +96,12 @@ void JobList::add(JobRequest request) {
   require_fitting_patterns(request);
   const std::vector<std::string> named = std::exchange(request.inputs, {});
   const bool has_templates = std::ranges::all_of(request.videos, is_template);
-  std::vector<std::string> stills;
-  if (!has_templates && request.input_list.empty() && are_stills(named)) {
+  std::vector<std::string> stills = std::exchange(request.stills, {});
+  if (!stills.empty()) {
+    for (const std::string& file : stills) state_->guard.add(file);
+    state_->append({{glob_like(stills.front())}});
+  }
+  if (stills.empty() && !has_templates && request.input_list.empty() && are_stills(named)) {
     const std::string name = glob_like(*std::ranges::find_if(named, looks_like_still));
     stills = stills_among(name, named);
     for (const std::string& file : named) state_->guard.add(file);
@@ -189,6 +193,16 @@ void JobList::require_writable(const std::vector<int>& pending,
     std::ranges::move(reports_of(own), std::back_inserter(names));
     return names;
   };
+  for (const int number : pending) {
+    std::vector<std::string> names = others;
+    std::ranges::move(outputs_of(number), std::back_inserter(names));
+    const std::string& input = state_->inputs[number].source;
+    require_distinct_outputs(std::vector(std::min(size(), 2), input), names);
+    const Job own = job(number);
+    for (const std::string& report : reports_of(own)) require_no_video_at(report);
+    for (const std::string& video : state_->is_live ? std::vector<std::string>() : own.outputs.videos())
+      require_container(video, state_->group_of(number).request.writing);
+  }
   const auto hash_of = [](const std::string& name) {
     return std::hash<std::string>()(is_url(name) || name == "-" ? name : follow_links(name).string());
   };
@@ -206,16 +220,6 @@ void JobList::require_writable(const std::vector<int>& pending,
     throw UsageError(shown(other) + " and " + shown(number) + " would both be written to " +
                      shown_name(*std::ranges::find(names, hash, hash_of)) +
                      "; add {path}, {ext} or {n} to the output's name");
-  }
-  for (const int number : pending) {
-    std::vector<std::string> names = others;
-    std::ranges::move(outputs_of(number), std::back_inserter(names));
-    const std::string& input = state_->inputs[number].source;
-    require_distinct_outputs(std::vector(std::min(size(), 2), input), names);
-    const Job own = job(number);
-    for (const std::string& report : reports_of(own)) require_no_video_at(report);
-    for (const std::string& video : state_->is_live ? std::vector<std::string>() : own.outputs.videos())
-      require_container(video, state_->group_of(number).request.writing);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "vpipe/io/bottleneck.hpp"
+#include "vpipe/io/summary.hpp"
 
 #include <algorithm>
 #include <cmath>

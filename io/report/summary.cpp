@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "vpipe/io/bottleneck.hpp"
-
 namespace vpipe::io {
 namespace {
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "vpipe/encoder.hpp"
-#include "vpipe/io/destinations.hpp"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/stats_writer.hpp"
 #include "vpipe/io/summary.hpp"
+#include "vpipe/io/transcode.hpp"
 #include "vpipe/io/writer.hpp"
 #include "vpipe/io/y4m_writer.hpp"
 

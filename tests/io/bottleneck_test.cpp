@@ -1,6 +1,6 @@
 // The sentence about a run, and the figures behind a report's charts.
 
-#include "vpipe/io/bottleneck.hpp"
+#include "vpipe/io/summary.hpp"
 
 #include <algorithm>
 #include <numeric>

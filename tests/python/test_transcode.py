@@ -1,5 +1,6 @@
 """vpipe.transcode."""
 
+import json
 from pathlib import Path
 
 import vpipe
@@ -66,3 +67,63 @@ class Transcode(ModuleTest):
         with self.assertLogs("vpipe", "WARNING"):
             self.refuses("incomplete", vpipe.transcode, source, "out.mp4", strict=True, error=vpipe.Error)
             self.assertIs(vpipe.transcode(source, "out.mp4").complete, False)
+
+
+class Library(ModuleTest):
+    def test_the_options_give_the_bytes_that_the_program_does(self):
+        self.pattern("in.mp4", 60)
+        cut = {
+            "start": "0.4s",
+            "duration": 1.5,
+            "fps": 10,
+            "crop": (40, 40, 8, 4),
+            "size": "32x16",
+            "fit": "cover",
+        }
+        flags = "--start 0.4 --duration 1.5 --fps 10 --crop 40x40+8+4 --size 32x16 --fit cover"
+        for name, options, words in (
+            ("{clip}.mp4", {**cut, "clips": 0.6, "min_clip": 0.4}, f"{flags} --clips 0.6 --min-clip 0.4"),
+            ("{name}.m3u8", {"ladder": ["32p:200k", "16p"]}, "--ladder 32p:200k,16p"),
+        ):
+            vpipe.transcode("in.mp4", f"ours/{name}", thumbnail="ours/{name}.png", device="cpu", **options)
+            self.vpipe(f"in.mp4 -o theirs/{name} --thumbnail theirs/{{name}}.png", words)
+        ours, theirs = ({p.name: p.read_bytes() for p in Path(side).iterdir()} for side in ("ours", "theirs"))
+        self.assertEqual(ours, theirs)
+        self.assertLessEqual({"0001.mp4", "in-16p.m3u8", "in.png"}, set(ours))
+
+    def test_a_folder_goes_on_past_a_bad_file_and_resumes(self):
+        Path("raw/x").mkdir(parents=True)
+        for name in ("raw/a.y4m", "raw/x/b.y4m"):
+            self.noise(3).rename(name)
+        Path("raw/bad.mp4").touch()
+        job = {"recursive": True, "skip_existing": True, "manifest": "m.jsonl"}
+        with (
+            self.assertLogs("vpipe", "ERROR"),
+            self.assertRaisesRegex(vpipe.Error, "1 of 3 files failed.*bad.mp4"),
+        ):
+            vpipe.transcode("raw", "out/{path}.mp4", **job)
+        self.pattern("raw/bad.mp4", 5)
+        summary = vpipe.transcode("raw", "out/{path}.mp4", **job)
+        self.assertEqual((summary.files, summary.files_skipped, summary.frames_out), (1, 2, 5))
+        self.assertEqual(vpipe.transcode("raw", "out/{path}.mp4", **job).files, 0)
+        lines = [json.loads(line) for line in Path("m.jsonl").read_text().splitlines()]
+        self.assertCountEqual([line["output"] for line in lines], ["out/a.mp4", "out/x/b.mp4", "out/bad.mp4"])
+
+    def test_braces_are_text_unless_they_are_a_placeholder(self):
+        vpipe.transcode(self.noise(2), "{x}}.mp4")
+        vpipe.transcode(["noise.y4m"], "{{name}}-{name}.mp4")
+        self.assertCountEqual(self.files(), ["noise.y4m", "{x}}.mp4", "{name}-noise.mp4"])
+
+    def test_wrong_options_are_named_and_write_nothing(self):
+        source = self.noise(2)
+        for options, reason in (
+            ({"start": 5}, "past the last frame"),
+            ({"crop": (40, 8, 0, 0)}, "outside the picture"),
+            ({"min_clip": 1}, "need clips"),
+            ({"fit": "cover"}, "needs the `size`"),
+            ({"clipz": 1}, "no option 'clipz'"),
+            ({"jobs": 0}, "at least 1"),
+        ):
+            with self.assertRaisesRegex(vpipe.Error, reason):
+                vpipe.transcode(source, "out/{name}.mp4", **options)
+            self.assertEqual(list(Path().iterdir()), [source])

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "vpipe/device.hpp"
-#include "vpipe/io/bottleneck.hpp"
+#include "vpipe/io/summary.hpp"
 
 namespace vpipe::tools {
 namespace {

@@ -5,11 +5,13 @@ where it is used.
 """
 
 from . import _native
+from . import ray as ray  # A star import must not hide Ray itself, so it is not in __all__.
 from ._analysis import Analysis, analyze
 from ._batch_writer import BatchWriter
 from ._encoder import Encoder
 from ._engines import info, release_idle_memory
 from ._errors import ClippingWarning, Error, UsageError
+from ._jobs import TranscodeOptions
 from ._options import Settings
 from ._results import FrameStats, Packet, Summary
 from ._stages import Motion, PlaneSums, intra_costs, plane_sums, search_motion, stencil
@@ -32,6 +34,7 @@ __all__ = [
     "PlaneSums",
     "Settings",
     "Summary",
+    "TranscodeOptions",
     "UsageError",
     "VideoWriter",
     "analyze",

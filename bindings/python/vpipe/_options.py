@@ -42,6 +42,7 @@ class Settings(TypedDict, total=False):
     peak_bitrate: int | str | None
     gop: int
     bframes: int | None
+    scene_cuts: bool
     slices: int
     denoise: int
     intra_refresh: bool

@@ -65,7 +65,7 @@ class Recipe:
         _native.validate(self.settings)
         rate = rational("fps", fps)
         self.period = rate.den / rate.num
-        width, height, short_side = _sides(size)
+        width, height, short_side = sides_of(size)
         self._size = (width, height)
         self._scaling = _native.Scaling(width + width % 2, height + height % 2, short_side, chosen_fit)
         self._fps, self._matrix, self._device, self._encoder = fps, matrix, device, encoder
@@ -90,7 +90,7 @@ class Recipe:
         )
 
 
-def _sides(size: Any) -> list[int]:
+def sides_of(size: Any) -> list[int]:
     """The width, the height and the short side, with 0 for each that is not stated."""
     if isinstance(size, str):
         return _native.parse_scaling("size", size)

@@ -53,6 +53,8 @@ class Summary:
     video_bytes: int
     nvdec_frames: int
     complete: bool  # False if the input was damaged or incomplete.
+    files: int = 1  # The inputs that were converted.
+    files_skipped: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The same figures as a plain dictionary, which `json.dumps` takes."""

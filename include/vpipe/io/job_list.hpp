@@ -27,6 +27,7 @@ struct JobRequest {
   std::string input_list{};  ///< A text file that names a further input on each line, or "-".
   bool recursive = false;    ///< A folder stands for the videos at any depth below it.
   bool skip_existing = false;
+  std::vector<std::string> stills{};  ///< In place of `inputs`: the frames of one video, in this order.
 
   std::vector<std::string> videos{};  ///< This and `thumbnail` are patterns.
   std::string thumbnail{};
