@@ -19,9 +19,9 @@ constexpr int kEnginesPerStream = 4;
 constexpr int kEnginesPerGpu = 6;
 /// Files that are scaled down need every engine, since the encoder is then the faster.
 constexpr int kMostSessions = 7;
-/// One file for each `kCoresPerCpuFile` cores may be decoded beside NVDEC. Beyond that, a short file does
-/// better to wait for a session than to take the CPU from the threads that feed the GPU.
-constexpr int kCoresPerCpuFile = 3;
+/// Files of a few kinds take turns in a folder, and each kind needs decoders of its own.
+constexpr int kIdleForEachSession = 2;
+/// A short file does better to wait for a session than to take the CPU from the threads that feed the GPU.
 constexpr std::chrono::milliseconds kLongestSessionWait{500};
 /// Below this size, the cost of each call outweighs the decoding.
 constexpr std::int64_t kFewestPixels = 500'000;
@@ -89,9 +89,8 @@ int Nvdec::max_sessions() {
 
 std::shared_ptr<Decoder> Nvdec::open_main(const Workload& work) {
   const int most = max_sessions();
-  const bool has_spare_cores = work.peers - most <= av_cpu_count() / kCoresPerCpuFile;
   const auto longest_wait =
-      !has_spare_cores && outruns_encoder() ? kLongestSessionWait : std::chrono::milliseconds(0);
+      work.peers > 1 && outruns_encoder() ? kLongestSessionWait : std::chrono::milliseconds(0);
   {
     std::unique_lock lock(mutex_);
     const bool is_free =
@@ -121,7 +120,11 @@ std::shared_ptr<Decoder> Nvdec::open(const CodedVideo& video, bool is_main) {
       idle_.erase(idle);
     }
   }
-  if (!decoder) decoder = std::make_unique<NvdecDecoder>(video, gpu_->index, options_.device_frames);
+  if (decoder) {
+    decoder->continue_with(video);
+  } else {
+    decoder = std::make_unique<NvdecDecoder>(video, gpu_->index, options_.device_frames);
+  }
   return {decoder.release(), [self = shared_from_this(), is_main](NvdecDecoder* finished) {
             std::unique_ptr<NvdecDecoder> leaving(finished);  // It is destroyed after the lock.
             const std::lock_guard lock(self->mutex_);
@@ -129,7 +132,7 @@ std::shared_ptr<Decoder> Nvdec::open(const CodedVideo& video, bool is_main) {
             self->session_freed_.notify_one();
             if (!finished->is_reusable()) return;
             self->idle_.push_back(std::move(leaving));
-            if (std::ssize(self->idle_) <= self->max_sessions()) return;
+            if (std::ssize(self->idle_) <= kIdleForEachSession * self->max_sessions()) return;
             leaving = std::move(self->idle_.front());
             self->idle_.pop_front();
           }};

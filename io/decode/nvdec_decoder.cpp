@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <tuple>
 
 #include "include/vpipe/io/nal_units.hpp"
@@ -34,6 +35,18 @@ bool has_hole(const AVPacket& packet, AVCodecID codec, int length_bytes) {
 auto key_of(const AVCodecParameters& p) {
   return std::tuple(p.codec_id, p.width, p.height, p.format, p.video_delay, p.color_range, p.color_space,
                     p.color_trc, p.color_primaries, p.sample_aspect_ratio.num, p.sample_aspect_ratio.den);
+}
+
+/// Returns the part of the extradata that sets up NVDEC. In H.264's configuration record (ISO 14496-15,
+/// 5.3.3.1), that ends before the PPS, which differs between files of one source with their starting QP.
+std::span<const std::uint8_t> sequence_headers_of(const AVCodecParameters& parameters) {
+  constexpr std::size_t kCountAt = 5;
+  const auto record = extradata_of(parameters);
+  if (parameters.codec_id != AV_CODEC_ID_H264 || record.size() <= kCountAt || record[0] != 1) return record;
+  std::size_t end = kCountAt + 1;
+  for (int left = record[kCountAt] & 0x1f; left > 0 && end + 2 <= record.size(); --left)
+    end += 2 + (record[end] << 8 | record[end + 1]);
+  return record.first(std::min(end, record.size()));
 }
 
 }  // namespace
@@ -101,8 +114,19 @@ void NvdecDecoder::send(const AVPacket& packet) {
   at_key_frame_ = (packet.flags & AV_PKT_FLAG_KEY) != 0;
   if (entries_.is_entry(packet)) last_entry_ = own(av_packet_clone(&packet));
   if (has_hole(packet, parameters_->codec_id, entries_.length_bytes())) count_damage();
-  Decoder::send(packet);
+  std::exchange(extradata_is_new_, false) ? send_with_extradata(packet) : Decoder::send(packet);
   throw_if_refused();
+}
+
+void NvdecDecoder::send_with_extradata(const AVPacket& packet) {
+  const auto copy = own(av_packet_clone(&packet));
+  std::uint8_t* side = av_packet_get_side_data(copy.get(), AV_PKT_DATA_NEW_EXTRADATA, nullptr);
+  if (side == nullptr) {
+    side = av_packet_new_side_data(copy.get(), AV_PKT_DATA_NEW_EXTRADATA, parameters_->extradata_size);
+    if (side == nullptr) throw std::bad_alloc();
+    std::ranges::copy(extradata_of(*parameters_), side);
+  }
+  Decoder::send(*copy);
 }
 
 /// A drained H.264 decoder makes FFmpeg destroy NVDEC's and start another. So the frames that it holds are
@@ -137,7 +161,15 @@ bool NvdecDecoder::receive(AVFrame& frame) {
 
 bool NvdecDecoder::can_continue_with(const CodedVideo& video) const {
   return is_reusable() && key_of(*parameters_) == key_of(*video.parameters) &&
-         std::ranges::equal(extradata_of(*parameters_), extradata_of(*video.parameters));
+         std::ranges::equal(sequence_headers_of(*parameters_), sequence_headers_of(*video.parameters));
+}
+
+void NvdecDecoder::continue_with(const CodedVideo& video) {
+  if (std::ranges::equal(extradata_of(*parameters_), extradata_of(*video.parameters))) return;
+  parameters_ = copy_of(*video.parameters);
+  entries_ = EntryPoints(*parameters_);
+  last_entry_.reset();
+  extradata_is_new_ = true;
 }
 
 }  // namespace vpipe::io

@@ -26,10 +26,13 @@ class NvdecDecoder final : public Decoder {
 
   /// Whether it is drained, and can go on with `video` as a new decoder would.
   [[nodiscard]] bool can_continue_with(const CodedVideo& video) const;
+  /// It must be one that it `can_continue_with`.
+  void continue_with(const CodedVideo& video);
   [[nodiscard]] bool is_reusable() const { return drained_ && started_ && entries_.is_uniform(); }
 
  private:
   static AVPixelFormat choose_format(AVCodecContext* context, const AVPixelFormat* formats);
+  void send_with_extradata(const AVPacket& packet);
   void throw_if_refused() const;
 
   Owned<AVCodecParameters> parameters_;
@@ -38,6 +41,7 @@ class NvdecDecoder final : public Decoder {
   FrameCopier copier_;
   Owned<AVPacket> last_entry_;
   int repeats_ = 0;  ///< Counts the copies of `last_entry_` that are still to be sent.
+  bool extradata_is_new_ = false;
   bool drained_ = false;
   bool draining_ = false;
   bool started_ = false;  ///< NVDEC has given a frame.

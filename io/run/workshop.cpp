@@ -58,18 +58,19 @@ void warm_up(const std::shared_future<Engine>& engine) {
 }
 
 /// libavcodec's encoders spread over the cores themselves, and need fewer jobs.
-int usual_jobs_on_one(const Engine& engine, const ReaderOptions& reading, int gpus) {
+int usual_jobs_on_one(const Engine& engine, const ReaderOptions& reading) {
   constexpr std::size_t kGpuBytesEach = std::size_t{4} << 30;  // Over twice what 1080p takes.
   constexpr int kMostOnGpu = 5;                                // Eight gain about 3%, for 6 GB more at 1080p.
-  constexpr int kMostThatShrink = 12;
+  constexpr int kMostThatShrink = 14;
   const int cores = av_cpu_count();
   if (!engine.gpu) return std::clamp(cores / 4, 2, 4);
   const GpuProbe gpu = probe_gpu(*engine.gpu);
   const auto fitting = static_cast<int>(std::max<std::size_t>(gpu.memory_bytes / kGpuBytesEach, 2));
   const int usual = std::min({std::max(cores / 2, gpu.decoder_engines + 2), fitting, kMostOnGpu});
   if (!reading.scaling().has_size() && !reading.crop && !reading.fps) return usual;
-  // With less to encode than to decode, every NVDEC engine needs a file, and the CPU takes some more.
-  return std::max(usual, std::min({gpu.decoder_engines + cores / gpus / 3, fitting, kMostThatShrink}));
+  // With less to encode than to decode, each NVDEC engine needs a file, and another that is opening or
+  // ending.
+  return std::max(usual, std::min({2 * gpu.decoder_engines, fitting, kMostThatShrink}));
 }
 
 }  // namespace
@@ -136,7 +137,7 @@ void Workshop::set_parallel_jobs(int jobs) {
 int Workshop::usual_parallel_jobs() const {
   const std::set<int> gpus(engine().gpus.begin(), engine().gpus.end());
   const int count = std::max(static_cast<int>(gpus.size()), 1);
-  return count * usual_jobs_on_one(engine(), options().reading, count);
+  return count * usual_jobs_on_one(engine(), options().reading);
 }
 
 }  // namespace vpipe::io

@@ -79,3 +79,19 @@ class Nvdec(ProgramTest):
                 {Path(f"out/{n + 4 * i}.mp4").read_bytes() for i in range(4)}
                 == {Path("alone.mp4").read_bytes()}
             )
+
+    def test_a_decoder_goes_on_with_files_whose_picture_parameters_differ(self) -> None:
+        kinds = ("-crf 18", "-crf 35", "-coder cavlc", "-x264-params cqm=jvt", "-refs 6", "-r 50", "-crf 27")
+        sources = [
+            self.pattern(f"{n}.mp4", 12 + n, "1280x532", f"-c:v libx264 {kind}")
+            for n, kind in enumerate(kinds)
+        ]
+        order = [self.random.randrange(len(kinds)) for _ in range(24)]
+        for source in sources:
+            self.vpipe(source, "--decoder cpu -o", f"alone-{source.name}")
+        self.vpipe(*(sources[n] for n in order), "-o out/{n}.mp4 --jobs 2 --decoder nvdec")
+        self.assertEqual(self.summary()["nvdec_frames"], self.summary()["frames_out"])
+        self.assertEqual(self.summary()["decode_errors"], 0)
+        for place, n in enumerate(order):
+            with self.subTest(kinds[n], seed=SEED):
+                self.assertTrue(Path(f"out/{place}.mp4").read_bytes() == Path(f"alone-{n}.mp4").read_bytes())

@@ -141,7 +141,7 @@ inline void add_vpipe(CLI::App& app, VpipeOptions& options) {
   add_encoder_sections(app, options);
   add_choice(app, "--decoder", options.decoding, {"auto", "cpu", "nvdec"}, "Where to decode");
   add_number<int>(app, "--jobs", options.jobs,
-                  "The most inputs to convert at once" + by_default("2 to 12 for each GPU"));
+                  "The most inputs to convert at once" + by_default("2 to 14 for each GPU"));
 
   add_input_section(app, options);
   io::ReaderOptions& reading = options.reading;
