@@ -130,17 +130,11 @@ void bind_jobs(nb::module_& module) {
              const std::vector<std::string> names = strings_of(others);
              without_gil([&] { self.require_writable(pending, names); });
            })
-      .def("begin", &io::JobList::begin, nb::arg("pending"), nb::arg("manifest").none(), WithoutGil());
+      .def("begin", &io::JobList::begin, WithoutGil());
   nb::class_<io::Manifest>(module, "Manifest")
       .def("__init__",
            [](io::Manifest* self, const nb::bytes& path) { new (self) io::Manifest(string_of(path)); })
-      .def(
-          "forget",
-          [](io::Manifest& self, const io::Job& job) {
-            self.forget(
-                [target = std::optional(job.outputs.video)]() mutable { return std::exchange(target, {}); });
-          },
-          WithoutGil())
+      .def("compact", &io::Manifest::compact, WithoutGil())
       .def(
           "add_failure",
           [](io::Manifest& self, const io::Job& job, const std::string& error) {

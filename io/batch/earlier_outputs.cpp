@@ -62,6 +62,9 @@ class OutputShape {
 
   [[nodiscard]] bool names_source() const { return source_mark != 0 && !is_playlist_; }
 
+  /// People do not number their videos as clips and the segments of a playlist are numbered.
+  [[nodiscard]] bool may_be_an_original() const { return !is_cut && !is_playlist_; }
+
   fs::path folder;   ///< All the names lie below it.
   std::string rest;  ///< The pattern from there on, with marks.
   char source_mark;
@@ -110,13 +113,15 @@ void EarlierOutputs::remove(const JobRequest& request, const std::string& patter
   const auto place_of = [&](const FoundInput& file) {
     return root / fs::path(file.source.substr(file.path_at)).relative_path();
   };
-  if (shape.folder != root && lies_in(shape.folder, root)) {
+  const bool has_own_folder = shape.folder != root && lies_in(shape.folder, root);
+  if (has_own_folder && !shape.may_be_an_original()) {
     std::erase_if(found, [&](const FoundInput& file) { return shape.match(place_of(file)).has_value(); });
     return;
   }
-  if (!lies_in(root, shape.folder) || found.empty()) return;
+  if (!(has_own_folder || lies_in(root, shape.folder)) || found.empty()) return;
 
-  const fs::path stamp = root / (".vpipe-outputs-" + checksum_of(shape.rest));
+  const fs::path place = has_own_folder ? shape.folder.lexically_relative(root) / shape.rest : fs::path(shape.rest);
+  const fs::path stamp = root / (".vpipe-outputs-" + checksum_of(place));
   const std::string sample =
       filled_in(pattern, placeholders_of(found.front().source, found.front().path_at, 0));
   const fs::path lands = follow_links(sample).parent_path();
@@ -132,15 +137,16 @@ void EarlierOutputs::remove(const JobRequest& request, const std::string& patter
   std::erase_if(found, [&](const FoundInput& file) {
     const auto source = shape.match(place_of(file));
     if (!source) return false;
+    std::error_code ignored;
+    const bool is_newer = !unstamped && fs::last_write_time(file.source, ignored) >= first_run;
+    if (has_own_folder && is_newer) return true;
     const std::size_t hash = std::hash<std::string>()(*source);
     const bool is_own_output = shape.names_source() && hash == hash_of_source(file, shape.source_mark);
     if (shape.names_source() &&
         std::ranges::upper_bound(sources, hash) - std::ranges::lower_bound(sources, hash) <=
             (is_own_output ? 1 : 0))
       return false;
-    if (std::error_code ignored;
-        !is_own_output && !unstamped && fs::last_write_time(file.source, ignored) >= first_run)
-      return true;
+    if (!is_own_output && is_newer) return true;
     if (!request.skip_existing || shape.is_cut) return false;
     doubtful.push_back(file.source);
     return true;

@@ -94,6 +94,8 @@ std::vector<FoundInput> videos_of(const std::string& input, bool has_templates, 
   if (is_folder(input) && recursive) return FolderWalk(input).videos;
   if (is_folder(input) && has_templates) {
     names = videos_in(input);
+    if (const auto all = files_in(input); !all.empty() && std::ranges::all_of(all, is_folder))
+      throw Error(input + " holds only folders; `recursive` looks into them");
   } else if (is_glob(input) && !is_camera(input)) {
     names = files_in(input);
     const bool has_stills = std::ranges::any_of(names, looks_like_still);

@@ -8,9 +8,11 @@
 #include "io/batch/earlier_outputs.hpp"
 #include "io/batch/find_inputs.hpp"
 #include "io/batch/placeholders.hpp"
+#include "io/files/file_names.hpp"
 #include "io/files/links.hpp"
 #include "io/run/ladder.hpp"
 #include "io/run/thumbnail.hpp"
+#include "io/write/video_files.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 #include "vpipe/io/stills.hpp"
@@ -33,6 +35,14 @@ void require_fitting_patterns(const JobRequest& request) {
   if (has_clip(request.thumbnail) || has_rendition(request.thumbnail))
     throw UsageError("an input has one `thumbnail`, so its name takes no {clip} or {rendition}");
   if (!request.thumbnail.empty()) require_thumbnail_name(request.thumbnail);
+}
+
+/// An input's number changes when its folder gains a file, and it would then pass for another.
+void require_lasting_names(const JobRequest& request) {
+  for (const std::string& video : request.videos) {
+    if (is_template(video) && plain_name(video) == filled_in(video, {"a", "a", "", "0"}))
+      throw UsageError("to skip what exists of a folder, the output's name needs {name} or {path}");
+  }
 }
 
 std::vector<std::string> reports_of(const Job& job) {
@@ -98,6 +108,8 @@ void JobList::add(JobRequest request) {
   const bool has_templates = std::ranges::all_of(request.videos, is_template);
   std::vector<std::string> stills = std::exchange(request.stills, {});
   if (!stills.empty()) {
+    if (looks_like_video(stills.front()))
+      throw UsageError("for a list of videos, the output's name needs {name} or {n}, as in 'out/{name}.mp4'");
     for (const std::string& file : stills) state_->guard.add(file);
     state_->append({{glob_like(stills.front())}});
   }
@@ -112,6 +124,7 @@ void JobList::add(JobRequest request) {
     if (found.empty()) {
       found.push_back({input});
     } else {
+      if (request.skip_existing) require_lasting_names(request);
       state_->earlier.remove(request, input, found);
     }
     if (found.empty()) throw Error(input + " holds no video but the outputs of an earlier run");
@@ -157,6 +170,8 @@ Job JobList::job(int number) const {
     std::string& video =
         job.outputs.video.empty() ? job.outputs.video : job.outputs.more_videos.emplace_back();
     video = name(pattern, state_->is_of_times(pattern, request.writing));
+    // An input may have "{clip}" in its own name, and the last one counts.
+    if (request.writing.clips && ClipName::is_in(video) && !has_clip(pattern)) video = with_suffix(video, "-{clip}");
   }
   return job;
 }
@@ -217,18 +232,17 @@ void JobList::require_writable(const std::vector<int>& pending,
     const int other = writers[i - 1].second;
     if (hash != writers[i - 1].first || number == other) continue;
     const std::vector<std::string> names = outputs_of(number);
+    if (state_->inputs[other].source == state_->inputs[number].source)
+      throw UsageError(shown(number) + " is given twice; to convert it twice, add {n} to the output's name");
+    const bool differ_in_extension = filled_in("{path}", other) == filled_in("{path}", number);
     throw UsageError(shown(other) + " and " + shown(number) + " would both be written to " +
                      shown_name(*std::ranges::find(names, hash, hash_of)) +
-                     "; add {path}, {ext} or {n} to the output's name");
+                     "; add " + (differ_in_extension ? "{ext}" : "{path}") + " or {n} to the output's name");
   }
 }
 
-void JobList::begin(const std::vector<int>& pending, Manifest* manifest) const {
-  if (!pending.empty()) state_->earlier.stamp();
-  if (manifest == nullptr) return;
-  auto next = pending.begin();
-  manifest->forget(
-      [&] { return next == pending.end() ? std::nullopt : std::optional(job(*next++).outputs.video); });
+void JobList::begin() const {
+  state_->earlier.stamp();
 }
 
 }  // namespace vpipe::io

@@ -20,6 +20,7 @@
 #include "io/files/descriptor.hpp"
 #include "io/files/file_names.hpp"
 #include "io/files/links.hpp"
+#include "io/files/part_mark.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 
@@ -184,6 +185,7 @@ void OutputFile::publish_as(const std::filesystem::path& path) {
 }
 
 void OutputFile::publish_part() {
+  if (!temporary_.empty()) mark_as_part(temporary_);
   if (temporary_.empty() || sink_.write || !is_taken(target_)) return publish();
   const std::filesystem::path part = part_name(target_);
   publish_as(part);

@@ -1,14 +1,13 @@
 #include "vpipe/io/manifest.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "io/base/ffmpeg.hpp"
 #include "io/files/file_text.hpp"
 #include "io/files/links.hpp"
 #include "io/files/locked_file.hpp"
+#include "io/report/outdated_lines.hpp"
 #include "vpipe/error.hpp"
 #include "vpipe/io/paths.hpp"
 
@@ -98,29 +97,20 @@ Manifest::Manifest(std::string path) : path_(std::move(path)), is_file_(!is_writ
   std::filesystem::create_directories(folder_of(path_), ignored);
   open_manifest(path_);
   path_ = std::filesystem::absolute(path_);
+  if (ends_within_a_line(path_)) compact();
 }
 
-void Manifest::forget(const std::function<std::optional<std::string>()>& next_target) {
-  if (!is_file_ || text_of_file(path_, 1).empty()) return;
-  const auto hash_of = [](const Line& target) { return std::hash<std::string>()(text_of(target)); };
-  std::vector<std::size_t> redone;
-  while (const auto target = next_target()) redone.push_back(hash_of(*target));
-  std::ranges::sort(redone);
-
+void Manifest::compact() {
+  if (!is_file_) return;
   const std::lock_guard lock(mutex_);
   const Descriptor locked = open_manifest(path_);
+  const OutdatedLines outdated(path_);
+  if (outdated.are_none()) return;
   OutputFile draft(path_);
-  std::ifstream lines(path_);
-  bool has_changed = false;
-  for (std::string text; std::getline(lines, text);) {
-    const Line line = Line::parse(text, nullptr, false);
-    const bool stays =
-        line.is_object() && !std::ranges::binary_search(redone, hash_of(line.value("target", Line())));
-    if (stays) draft.write(text + '\n');
-    has_changed |= !stays || lines.eof();
-  }
-  if (!lines.eof()) throw Error("cannot read " + path_);
-  if (has_changed) draft.publish();
+  for_each_line(path_, [&](std::size_t number, const std::string& text) {
+    if (!outdated.contain(number, text)) draft.write(text + '\n');
+  });
+  draft.publish();
 }
 
 void Manifest::add(const ManifestEntry& entry) {

@@ -42,12 +42,16 @@ void JobLog::add(ManifestEntry::Output output) {
     line.changes.push_back(fmt::format("frames are {} to turn {:.5g} fps into {:.5g}",
                                        from > to ? "dropped" : "repeated", from, to));
   line.output = std::move(output);
+  const std::lock_guard lock(mutex_);
   options_.manifest->add(line);
+  // Another rendition may end a clip after the failure, whose line holds only while it is the job's last.
+  if (failure_) options_.manifest->add(*failure_);
 }
 
 void JobLog::fail(const std::string& error) try {
-  if (!options_.manifest || has_failed_.exchange(true)) return;
-  ManifestEntry line = entry();
+  const std::lock_guard lock(mutex_);
+  if (!options_.manifest || failure_) return;
+  ManifestEntry& line = failure_.emplace(entry());
   line.error = worded(error);
   options_.manifest->add(line);
 } catch (const std::exception& second) {

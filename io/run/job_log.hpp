@@ -1,7 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <exception>
+#include <mutex>
+#include <optional>
 #include <string>
 
 #include "io/base/notes.hpp"
@@ -41,7 +42,8 @@ class JobLog {
   std::string source_;
   std::string target_;
   Notes notes_;
-  std::atomic<bool> has_failed_ = false;
+  std::mutex mutex_;
+  std::optional<ManifestEntry> failure_;
 };
 
 }  // namespace vpipe::io

@@ -8,6 +8,7 @@
 #include "io/files/file_text.hpp"
 #include "io/files/links.hpp"
 #include "io/files/locked_file.hpp"
+#include "io/files/part_mark.hpp"
 #include "io/run/ladder.hpp"
 #include "io/write/video_files.hpp"
 #include "vpipe/error.hpp"
@@ -40,11 +41,14 @@ std::vector<fs::path> folders_of(const Job& job, const TranscodeOptions& options
   return folders;
 }
 
-/// Opening the file reports a failure.
+/// If a file is in the way, opening the output reports that.
 void make_folder(const fs::path& folder, std::vector<fs::path>& made) {
   fs::path partial;
   for (const fs::path& part : folder) {
-    if (std::error_code ignored; fs::create_directory(partial /= part, ignored)) made.push_back(partial);
+    std::error_code error;
+    if (fs::create_directory(partial /= part, error)) made.push_back(partial);
+    if (error && is_taken(partial)) return;
+    if (error) throw Error("cannot make the folder " + partial.string() + ": " + error.message());
   }
 }
 
@@ -75,7 +79,7 @@ bool is_finished(const Job& job, const WriterOptions& writing, const std::vector
   own.input = job.input;
   const auto is_there = [&](const std::string& name) {
     const auto file = name == job.outputs.thumbnail ? std::optional(name) : file_replaced_by(name, own);
-    return file && !text_of_file(*file, 1).empty();
+    return file && !text_of_file(*file, 1).empty() && !is_marked_as_part(*file);
   };
   const std::vector<std::string> names = media_of(job, writing, ladder);
   return !names.empty() && std::ranges::all_of(names, is_there) && !is_taken(mark_of(names.front(), writing));

@@ -53,8 +53,15 @@ bool Cutter::is_cut(const Packet& packet) {
   return starts;
 }
 
+/// After a pause in the video, a clip may begin just before the next span does.
+bool Cutter::runs_on(const Packet& key) const {
+  if (!length_ || held_.empty()) return false;
+  const std::int64_t start = held_.front().packet.pts;
+  return key.pts - start < bounds_.shortest && (segment_of(key.pts, *length_) + 1) * *length_ - start <= bounds_.longest;
+}
+
 void Cutter::write(const Packet& packet) {
-  const bool cuts = is_cut(packet);
+  const bool cuts = is_cut(packet) && !runs_on(packet);
   if (!start_) start_ = packet.pts;
   end_ = std::max(end_, packet.pts + packet.duration);
   if (cuts) release(true);

@@ -34,6 +34,7 @@ class Cutter {
   };
 
   bool is_cut(const Packet& packet);
+  [[nodiscard]] bool runs_on(const Packet& key) const;
   void release(bool cuts);
 
   std::optional<std::int64_t> length_;

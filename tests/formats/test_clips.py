@@ -32,6 +32,12 @@ class Clips(Numbered):
             self.vpipe("in.mp4 -o out/{clip}.mp4", options)
             self.assertEqual(self.lengths(range(100)), lengths, options)
 
+    def test_a_short_clip_after_a_pause_runs_on_into_the_next(self):
+        self.numbered("in.mkv", 120, "-vf select=not(between(n\\,45\\,86)) -vsync passthrough")
+        for options, lengths in {"": [30, 15, 33], "--max-clip 1": [30, 15, 3, 30]}.items():
+            self.vpipe("in.mkv -o out/{clip}.mp4 --clips 1 --min-clip 0.4", options)
+            self.assertEqual(self.lengths([*range(45), *range(87, 120)]), lengths, options)
+
     def test_scenes_are_joined_and_divided_to_keep_their_bounds(self):
         self.numbered("in.y4m", 150, cuts=(20, 26, 60, 144))
         for options, lengths in {
@@ -183,7 +189,7 @@ class Usage(Numbered):
             "-o a.mp4 --clips 1 --realtime": "is for files",
             "-o {rendition}.mp4": "needs --ladder",
             "-o a.mp4 --ladder 720": "as in 1080p:6M",
-            "-o a.mp4 --ladder 720p,720p": "name of its own",
+            "-o a.mp4 --ladder 720p,720p": "720p twice",
             "-o a.mp4 --ladder 720p --size 360p": "only one",
             "-o a.mp4 --ladder 720p:1M --qp 20": "--qp",
             "-o a.mp4 --ladder 720p --clips scenes": "other cuts",

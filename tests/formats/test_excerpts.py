@@ -68,7 +68,8 @@ class Times(Numbered):
         for name in ("in.mp4", "in.mkv", "in.ts"):
             data = bytearray(Path(self.numbered(name, 600, X264)).read_bytes())
             places = [int(packet["pos"]) for packet in self.describe(name, "-show_packets")["packets"]]
-            data[places[203] + 30 : places[227]] = bytes(places[227] - places[203] - 30)
+            start = places[203] + (188 if name == "in.ts" else 30)  # The frame's headers stay.
+            data[start : places[227]] = bytes(places[227] - start)
             Path(name).write_bytes(data)
             self.assertEqual(self.attempt(*self.command(), name, "-o out.mp4 --strict").returncode, 1, name)
             self.vpipe(name, "-o out.mp4 --strict --start 18")

@@ -93,6 +93,25 @@ class Library(Numbered):
         self.vpipe("raw -o out/{path}.{ext}.mp4")
         self.assertEqual(self.visible("out"), ["a.mp4.mp4", "a.y4m.mp4"])
 
+    def test_an_original_in_the_outputs_folder_is_an_input(self):
+        self.video("raw/a.y4m")
+        os.mkdir("raw/small")
+        self.pattern("raw/small/a.mp4", 2)
+        job = "raw --recursive -y -o raw/small/{path}.mp4"
+        self.assert_fails("raw/small/a.mp4: it is an input", *self.command(), job)
+        Path("raw/small/a.mp4").rename("raw/small/mine.mp4")
+        os.utime("raw/small/mine.mp4", (0, 0))
+        for _ in range(2):
+            self.vpipe(job)
+            self.assertEqual(self.visible("raw/small"), ["a.mp4", "mine.mp4", "small/mine.mp4"])
+
+    def test_mistakes_with_folders_are_named(self):
+        self.video("raw/x/{clip}.y4m")
+        self.assert_fails("--recursive looks into them", *self.command(), "raw -o {name}.mp4")
+        self.assert_fails("needs {name} or", *self.command(), "raw/x -o {n}.mp4 --skip-existing", status=2)
+        self.vpipe("raw/x -o out/{name}.mp4 --clips 1")
+        self.assertEqual(self.visible("out"), ["{clip}-0000.mp4"])
+
     def test_a_run_that_is_killed_resumes_with_only_what_was_unfinished(self):
         for how in (signal.SIGKILL, signal.SIGTERM):
             os.makedirs(how.name)
@@ -157,3 +176,36 @@ class Library(Numbered):
         Path("labels.jsonl").write_text('{"label": 1}\n')
         for name in ("labels.jsonl", "two.mp4"):
             self.assert_fails("no manifest", *self.command(), "a.y4m -o one.mp4 --manifest", name, status=2)
+
+    def test_whatever_runs_came_before_each_file_has_one_line_that_is_true(self):
+        for name in "abc":
+            self.video(f"{name}.y4m", 30)
+        for _ in range(14):
+            inputs = [f"{name}.y4m" for name in self.random.sample("abc", self.random.randint(1, 3))]
+            folder = self.random.choice(["out", "./out", os.path.abspath("out")])
+            options = self.random.choice(["", "--frames 7", "--crop 64x64", "--skip-existing"])
+            job = f"-o {folder}/{{name}}/{{clip}}.mp4 --manifest m.jsonl --clips {self.random.randint(2, 9) / 10}"
+            self.attempt(*self.command(), *inputs, job, options)
+            lines = self.manifest()
+            self.assertEqual(
+                sorted(
+                    (os.path.relpath(line["output"], "out"), line["bytes"])
+                    for line in lines
+                    if line["output"]
+                ),
+                [(name, os.path.getsize(f"out/{name}")) for name in self.visible("out")],
+            )
+            failed = sorted(line["source"] for line in lines if line["error"] and line["source"] in inputs)
+            if "skip" not in options:
+                self.assertEqual(failed, sorted(inputs) if "crop" in options else [])
+
+    def test_a_rerun_that_is_killed_keeps_the_lines_of_the_inputs_that_it_never_reached(self):
+        self.video("b.y4m")
+        job = "-o out/{name}.mp4 --manifest m.jsonl --jobs 1"
+        self.vpipe("b.y4m", job)
+        os.mkfifo("a.y4m")
+        run = self.start(*self.command(), "a.y4m b.y4m", job, stderr=subprocess.DEVNULL)
+        with open("a.y4m", "wb"):
+            run.kill()
+            run.wait()
+        self.assertEqual([line["output"] for line in self.manifest()], ["out/b.mp4"])

@@ -203,6 +203,17 @@ class Signals(ProgramTest):
         self.assertLess(video, 40)
         self.assertAlmostEqual(audio, video, delta=0.2)
 
+    def test_a_part_that_has_the_outputs_name_is_not_taken_for_finished(self) -> None:
+        process = self.start_on_a_file("in.mkv -o new.mp4")
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=HANG_SECONDS)
+        try:
+            os.setxattr("in.mkv", "user.test", b"")
+        except OSError:
+            self.skipTest("the file system has no extended attributes")
+        self.assertNotIn(b"skipping", self.vpipe("in.mkv -o new.mp4 --skip-existing").stderr)
+        self.assertIn(b"skipping", self.vpipe("in.mkv -o new.mp4 --skip-existing").stderr)
+
     def test_ctrl_c_leaves_none_of_several_files_half_done(self) -> None:
         process = self.start_on_a_file("in.mkv in.mkv -o {n}.mp4")
         process.send_signal(signal.SIGINT)

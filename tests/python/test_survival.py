@@ -141,6 +141,18 @@ class Survival(ModuleTest):
             assert joined(encoder) == stream(frames)
         """)
 
+    def test_a_writer_that_an_uncaught_exception_cuts_short_replaces_no_video(self):
+        self.survives("""
+            import logging
+            logging.getLogger("vpipe").setLevel("ERROR")
+            open("one.mp4", "w").write("earlier")
+            one = vpipe.VideoWriter("one.mp4", preset="fast")
+            one.extend(frames[:2])
+            sys.excepthook = lambda *_: sys.exit(0)
+            raise RuntimeError
+        """)
+        self.assertEqual((self.files()["one.mp4"], len(self.rgb("one.part.mp4"))), (b"earlier", 2))
+
     def test_writers_outlast_a_fork_and_are_closed_at_exit(self):
         self.survives("""
             import unittest, warnings

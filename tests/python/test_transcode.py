@@ -55,6 +55,8 @@ class Transcode(ModuleTest):
         self.refuses("even size", vpipe.transcode, source, "out.mp4", size=(15, 0))
         self.refuses("audio is one of", vpipe.transcode, source, "out.mp4", audio=False)
         self.refuses("file's name", vpipe.transcode, source, "")
+        self.refuses("list of videos", vpipe.transcode, [source, source], "out.mp4")
+        self.refuses("`duration` must be", vpipe.transcode, source, "out.mp4", duration=0)
 
     def test_tags_segments_and_damage(self):
         source = self.pattern(

@@ -155,6 +155,7 @@ class BatchWriter(ModuleTest):
                 ("a step's shape is", writer.append, steps),
                 ("time must rise", writer.append, steps[1], -1),
                 ("index must be from 0 to 1", writer.restart, 2, "new.mp4"),
+                ("no flag", writer.restart, np.True_, "new.mp4"),
                 ("0.mp4 is the path of two videos", writer.restart, 1, "0.mp4"),
             ]:
                 with self.subTest(reason), self.assertRaisesRegex(vpipe.UsageError, reason):

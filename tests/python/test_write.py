@@ -145,6 +145,12 @@ class Pictures(ModuleTest):
             warnings.simplefilter("error")
             stream(frames, value_range=(-1, 1))
 
+    def test_a_clip_of_floats_up_to_255_is_refused(self):
+        self.refuses(r"pass value_range=\(0, 255\)", write, "out.mp4", clip(4).astype("f4"))
+        with vpipe.VideoWriter("out.mp4") as video:
+            self.refuses(r"pass value_range=\(-1, 1\)", video.extend, clip(4) / 127.5 - 1)
+        self.assertEqual(self.files(), {})
+
     def test_a_clip_from_minus_1_to_1_is_refused(self):
         frames, pipe = clip(40, 64, 48) / 127.5 - 1, Pipe()
         for given in (frames, frames.astype("f2").transpose(3, 0, 1, 2)[None], list(frames), [list(frames)]):

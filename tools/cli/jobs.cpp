@@ -159,6 +159,10 @@ void Plan::prepare_feeds() const {
   }
 }
 
+void Plan::compact_manifest() const {
+  if (manifest) manifest->compact();
+}
+
 void Plan::settle(bool is_live) {
   if (is_live) jobs.set_live();
   name_reports();
@@ -177,7 +181,7 @@ void Plan::settle(bool is_live) {
   if (is_live) prepare_feeds();
   if (is_template(options_.trace)) make_folder_of(trace);
   if (!options_.manifest.empty()) manifest = std::make_shared<io::Manifest>(others.back());
-  jobs.begin(pending, manifest.get());
+  if (!pending.empty()) jobs.begin();
   if (const int skipped = jobs.size() - static_cast<int>(pending.size()); skipped > 0)
     spdlog::info("skipping {} of {} inputs, whose outputs are finished", skipped, jobs.size());
 }

@@ -23,6 +23,7 @@ class Plan {
   /// Names the outputs. Throws, before it writes anything, if they would overwrite each other, an input, or a
   /// file that the user wants to keep.
   void settle(bool is_live);
+  void compact_manifest() const;
 
   /// Returns the options of the run, or of that job's camera.
   [[nodiscard]] const VpipeOptions& options_of(int job) const;

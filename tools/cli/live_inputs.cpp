@@ -65,6 +65,8 @@ void require_no_options_of_files(const VpipeOptions& options) {
       {!options.manifest.empty(), "--manifest"}, {options.skip_existing, "--skip-existing"}};
   for (const auto& [is_given, option] : of_files) {
     if (!is_given) continue;
+    if (options.pace == io::Pace::realtime)
+      throw UsageError(std::string(option) + " is for files, and --realtime makes this run live");
     throw UsageError(std::string(option) +
                      " is for files, and this run is live; --no-live takes a stream, or a URL of no stated "
                      "length, for a file");

@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
     if (live) run_live(*options, plan, std::move(*live));
     if (options->publishing.keep_bytes || options->publishing.keep_s)
       spdlog::warn("--keep is for live recordings; a file keeps every segment");
-    if (plan.pending.empty()) return;
+    if (plan.pending.empty()) return plan.compact_manifest();
     vpipe::io::TraceFile trace(plan.trace);
     vpipe::io::Workshop workshop({engine_options(*options, plan.jobs.size()), options->settings,
                                   reader_options(*options, {}), options->decoding, options->writing,

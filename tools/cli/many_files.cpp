@@ -166,6 +166,7 @@ void convert_many_files(const Plan& plan, io::Workshop& workshop, std::optional<
   });
   for (std::thread& worker : workers) worker.join();
   exit_now(or_exit([&] {
+    plan.compact_manifest();
     const int status = batch.finish();
     trace.close();
     return status;

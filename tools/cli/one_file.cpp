@@ -60,6 +60,7 @@ void convert_one_file(const Plan& plan, const io::Workshop& workshop, io::TraceF
   io::Transcode transcode(plan.jobs.job(0), workshop);
   FileMetrics metrics(plan);
   or_exit([&] { run(transcode, plan, workshop, metrics); });
+  plan.compact_manifest();
   trace.close();
   exit_now(0);
 }

@@ -39,6 +39,14 @@ def psnr_y(reading: str, output: Path, source: Path, graph: str) -> float:
     return float(re.findall(r"PSNR y:(\S+)", log)[0])
 
 
+def joined(playlist: Path) -> Path:
+    """Returns one transport stream of the playlist's segments."""
+    names = [line for line in playlist.read_text().splitlines() if not line.startswith("#")]
+    whole = playlist.with_suffix(".whole.ts")
+    whole.write_bytes(b"".join(playlist.with_name(name).read_bytes() for name in names))
+    return whole
+
+
 def timed(name: str, folder: Path, runs: int, work: Callable[[], object]) -> float:
     """Returns the median. The outputs of the last run stay in `folder`."""
     seconds = []
@@ -106,7 +114,7 @@ def measure_ladder(vpipe: list[str], long: Path, runs: int, peer_runs: int) -> N
     print(f"  {peer / seconds:.1f} times as fast")
     for name, (size, _) in LADDER.items():
         mine, peers = (
-            psnr_y("", folder / f"v-{name}.m3u8", long, f"scale={size}:flags={scaler}")
+            psnr_y("", joined(folder / f"v-{name}.m3u8"), long, f"scale={size}:flags={scaler}")
             for folder, scaler in ((ours, "lanczos"), (theirs, "bicubic"))
         )
         print(f"  {name}: {mine:.2f} dB against {peers:.2f} dB")

@@ -63,6 +63,10 @@ class BatchWriter(Writer[list[Summary | None]]):
         """
         with self._lock:
             self._require_open()
+            if isinstance(index, bool) or "bool" in str(getattr(index, "dtype", "")):
+                raise UsageError(
+                    "index is an environment's number, and no flag; of a mask, take its nonzero()"
+                )
             self._episodes.restart(whole("index", index), path, metadata)
 
     def wait(self) -> None:

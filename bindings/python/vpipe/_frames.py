@@ -50,8 +50,11 @@ class Frames:
             raise UsageError(f"a frame of shape {self.imported.shape} is {found}, but the video is {wanted}")
 
 
-def sample_type(imported: Import, what: str) -> _native.SampleType:
-    require_among(f"the dtype of {what}", imported.native.dtype, _native.SampleType.__members__)
+def sample_type(imported: Import, what: str, converted: tuple[str, ...] = ()) -> _native.SampleType:
+    """The caller has already turned the types that are `converted` into others."""
+    require_among(
+        f"the dtype of {what}", imported.native.dtype, [*_native.SampleType.__members__, *converted]
+    )
     return _native.SampleType[imported.native.dtype]
 
 
@@ -163,7 +166,7 @@ class Layout:
         return self._describe(imported, shape, strides, batched)
 
     def _describe(self, imported: Import, shape: _Axes, strides: _Axes, batched: bool) -> Frames:
-        samples = sample_type(imported, "frames")
+        samples = sample_type(imported, "frames", ("float64",))
         describe = self._yuv_planes if self.pixel_format in _YUV else self._rgb_planes
         planes = describe(shape[batched:], strides[batched:], imported.native.itemsize)
         full_range = bool(self.full_range) or self.pixel_format not in _YUV

@@ -51,7 +51,7 @@ class TranscodeOptions(Settings, total=False):
     min_clip: Seconds | None
     max_clip: Seconds | None
     segment: Seconds | None
-    ladder: str | Sequence[str] | None
+    ladder: str | Sequence[str | tuple[str, str | int]] | None
     thumbnail: Path | None
     audio: Literal["copy", "aac", "none"]
     format: str | None
@@ -84,9 +84,13 @@ def native_options(options: TranscodeOptions) -> _native.TranscodeOptions:
         _writing(options),
     )
     if (ladder := options.get("ladder")) is not None:
-        result.set_ladder(",".join(map(str, ladder)) if isinstance(ladder, (list, tuple)) else str(ladder))
+        result.set_ladder(",".join(map(_rung, ladder)) if isinstance(ladder, (list, tuple)) else str(ladder))
     result.is_resumable = bool(options.get("skip_existing"))
     return result
+
+
+def _rung(rung: object) -> str:
+    return ":".join(map(str, rung)) if isinstance(rung, (list, tuple)) else str(rung)
 
 
 def _optional(options: Any, name: str, convert: Any, *more: Any) -> Any:
@@ -122,7 +126,7 @@ def _writing(options: TranscodeOptions) -> _native.WriterOptions:
     writing.segment_s = _optional(options, "segment", seconds)
     least, most = (_optional(options, name, seconds) for name in ("min_clip", "max_clip"))
     if (clips := options.get("clips")) is not None:
-        by_scenes = isinstance(clips, str) and clips.strip().lower() == "scenes"
+        by_scenes = isinstance(clips, str) and clips.strip().lower() in ("scenes", "scene")
         writing.clips = _native.Clips(None if by_scenes else seconds("clips", clips), least, most)
     elif least is not None or most is not None:
         raise UsageError("min_clip and max_clip need clips")
@@ -146,7 +150,7 @@ def _inputs(input: Any, is_template: bool) -> tuple[list[bytes], list[bytes]]:
 
 
 class Jobs:
-    """Finds the inputs, and refuses outputs that clash. The manifest then has no line of a pending job."""
+    """Finds the inputs, and refuses outputs that clash."""
 
     def __init__(self, input: Any, output: Path, options: TranscodeOptions) -> None:
         self.options = native_options(options)
@@ -167,4 +171,9 @@ class Jobs:
         self.manifest = _native.Manifest(path) if path else None
         if self.manifest:
             self.options.manifest = self.manifest
-        self.all.begin(self.pending, self.manifest)
+        if self.pending:
+            self.all.begin()
+
+    def end(self) -> None:
+        if self.manifest:
+            self.manifest.compact()

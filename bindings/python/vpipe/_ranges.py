@@ -1,4 +1,4 @@
-"""Finds a model's output that spans -1 to 1, half of which would otherwise come out black."""
+"""Finds a model's output that spans -1 to 1 or 0 to 255, and would otherwise come out black or white."""
 
 from __future__ import annotations
 
@@ -16,9 +16,10 @@ _SAMPLED_ITEMS = 8
 _UNDERSHOOT = -1 / 16
 _PLAINLY_NEGATIVE = -0.25
 _OVERSHOOT = 1.5
+_DARKEST_PEAK = 32  # Of a picture from 0 to 255.
 
 
-def refuse_signed_range(frames: Any) -> None:
+def refuse_other_range(frames: Any) -> None:
     """It looks at a sample of a tensor, or of a list of tensors. An iterator is left alone."""
     samples = [sample for tensor in _some_tensors(frames) if (sample := _sample(tensor)) is not None]
     if not samples:
@@ -27,10 +28,17 @@ def refuse_signed_range(frames: Any) -> None:
 
     values = numpy.concatenate(samples)
     values = values[numpy.isfinite(values)]
-    if not values.size or (values < _UNDERSHOOT).mean() < HEAVY_CLIPPING:
+    if not values.size:
         return
     low, high = values.min(), values.max()
-    if -_OVERSHOOT <= low < _PLAINLY_NEGATIVE and high <= _OVERSHOOT:
+    if (
+        low >= 255 * _UNDERSHOOT
+        and _DARKEST_PEAK < high <= 255 * _OVERSHOOT
+        and (values > _OVERSHOOT).mean() > 0.5
+    ):
+        raise UsageError(f"the frames' values span {low:.0f} to {high:.0f}: pass value_range=(0, 255)")
+    is_signed = -_OVERSHOOT <= low < _PLAINLY_NEGATIVE and high <= _OVERSHOOT
+    if is_signed and (values < _UNDERSHOOT).mean() >= HEAVY_CLIPPING:
         raise UsageError(
             f"the frames' values span {low:.2f} to {high:.2f}: pass value_range=(-1, 1), "
             "or value_range=(0, 1) to have the negative ones black"

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -34,6 +35,10 @@ def transcode(
         choose_engine(jobs.options.engine)
         run = _Run(jobs)
         run.wait()
+        jobs.end()
+    except Error as error:
+        _reword(error)
+        raise
     finally:
         forward_log()
     if run.first_error is not None and len(jobs.all) == 1:
@@ -42,6 +47,12 @@ def transcode(
         raise Error(f"{run.failed} of {len(jobs.pending)} files failed; the first: {run.first_error}")
     skipped = len(jobs.all) - len(jobs.pending)
     return Summary(**run.transcoder.summary(), files=len(jobs.pending), files_skipped=skipped)
+
+
+def _reword(error: Exception) -> None:
+    """The library's names for these options end with their unit."""
+    if isinstance(error, Error):
+        error.args = (re.sub(r"`(start|duration|segment)_s`", r"`\1`", str(error)),)
 
 
 class _Run:
@@ -94,6 +105,7 @@ class _Run:
         try:
             self.transcoder.run(self._jobs.job(number))
         except Exception as error:  # noqa: BLE001 - the caller raises it
+            _reword(error)
             if len(self._jobs) > 1:
                 logger.error("vpipe: %s failed: %s", os.fsdecode(self._jobs.shown(number)), error)
             return error

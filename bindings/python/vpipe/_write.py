@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ._frames import Channels, Frame, PixelFormat, Video
 from ._options import Color, Matrix, Path, Rate, Settings
 from ._outputs import BinaryFile, Tags, is_streamed, sound_from, writer_options
-from ._ranges import refuse_signed_range
+from ._ranges import refuse_other_range
 from ._recipe import Fit, Recipe, Size
 from ._recording import Recording
 from ._results import Summary
@@ -67,11 +67,11 @@ def write_video(
         video = Video(frames, recipe.layout)
         # The encoder counts clipped values for free, so a look at them can wait unless bytes leave at once.
         if not recipe.states_range and is_streamed(output):
-            refuse_signed_range(frames)
+            refuse_other_range(frames)
         recording.add_video(video, in_place=video.is_clip)
         recording.drain()
         if not recipe.states_range and recording.has_clipped:
-            refuse_signed_range(frames)
+            refuse_other_range(frames)
         recording.warn_of_clipping(stacklevel=2)
         return recording.publish(is_whole=True)
     finally:

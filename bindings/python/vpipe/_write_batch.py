@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ._frames import Frame, Frames, Video
 from ._options import Path, Rate
 from ._outputs import PathChecker, Tags, sound_from, writer_options
-from ._ranges import refuse_signed_range
+from ._ranges import refuse_other_range
 from ._recipe import Recipe, VideoOptions
 from ._results import Summary
 from ._tensors import Tensor, gpu_of, import_for, is_tensor
@@ -45,7 +45,7 @@ def write_videos(
         return []
     clips = _StackedClips(batch, recipe) if is_tensor(batch) else _ListedClips(batch, recipe)
     if not recipe.states_range:
-        refuse_signed_range(batch)
+        refuse_other_range(batch)
     summaries: list[Any] = [None] * len(names)
 
     def on_end(number: int, summary: Summary | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -15,6 +16,7 @@ from ._frames import Frame, Video
 from ._log import logger
 from ._options import Path, Rate
 from ._outputs import BinaryFile, Tags, sound_from, writer_options
+from ._ranges import refuse_other_range
 from ._recipe import Recipe, VideoOptions
 from ._recording import Recording
 from ._results import Summary
@@ -75,9 +77,15 @@ class Writer(Generic[_Result]):
         def close_unless_forked(is_whole: bool) -> _Result:
             return close(is_whole) if os.getpid() == process else empty
 
+        # Python keeps the last exception that nothing caught. One since now has cut the video short.
+        uncaught = id(getattr(sys, "last_value", None))
+
+        def close_unasked() -> _Result:
+            return close_unless_forked(id(getattr(sys, "last_value", None)) == uncaught)
+
         self._lock = threading.RLock()
         self._close_once = close_unless_forked
-        self._finalizer = weakref.finalize(self, close_unless_forked, True)
+        self._finalizer = weakref.finalize(self, close_unasked)
         self._result = empty
 
     @property
@@ -160,6 +168,8 @@ class VideoWriter(Writer[Summary | None]):
         with self._lock:
             self._require_open()
             before = self._recording.submitted
+            if not before and not self._recipe.states_range:
+                refuse_other_range(frames)
             try:
                 self._recording.add_video(Video(frames, self._recipe.layout), in_place=False)
             finally:
@@ -171,5 +181,8 @@ class VideoWriter(Writer[Summary | None]):
         return self._close(is_whole=True)
 
     # These are the names in imageio and OpenCV.
+    def isOpened(self) -> bool:
+        return not self.closed
+
     append_data = write = append
     release = close

@@ -50,6 +50,7 @@ def transcode(input: Path | Iterable[Path] | None, output: Path, **options: Unpa
         ray.init()
     if jobs.pending:
         _Dispatcher(ray, jobs, options).run()
+    jobs.end()
     return _read_manifest(manifest)
 
 
@@ -220,7 +221,6 @@ class _Dispatcher:
         assert manifest
         self._deaths[number] += 1
         if self._deaths[number] < _MOST_DEATHS:
-            manifest.forget(job)
             self._suspects.append(number)
         else:
             manifest.add_failure(job, f"{_MOST_DEATHS} workers died on it")

@@ -68,9 +68,8 @@ class VPIPE_API JobList {
   /// `others` are further files that the run writes.
   void require_writable(const std::vector<int>& pending, const std::vector<std::string>& others = {}) const;
 
-  /// Call it before the first job runs. It removes the pending jobs' lines from `manifest`, which may be
-  /// null.
-  void begin(const std::vector<int>& pending, Manifest* manifest) const;
+  /// Call it before the first job runs, so that a later run can tell the outputs from inputs beside them.
+  void begin() const;
 
  private:
   struct State;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -39,9 +38,10 @@ class VPIPE_API Manifest {
   /// kind of file. The name "-" is standard output.
   explicit Manifest(std::string path);
 
-  /// Removes the lines of the jobs that are about to be done again, and a last line that a crash has torn.
-  /// `next_target` gives the `target` of each such job, and then nothing.
-  void forget(const std::function<std::optional<std::string>()>& next_target);
+  /// Call it when a run has ended. It removes each line that a later one has outdated: that of a file which was
+  /// written again, of a clip that its input no longer has, and of a failure that was tried again. It also
+  /// removes a line that a crash has torn.
+  void compact();
 
   void add(const ManifestEntry& entry);
   /// Blocks until all lines are on the disk.

@@ -69,8 +69,8 @@ inline void add_clips_section(CLI::App& app, VpipeOptions& options) {
                               const std::string& help) {
     const auto store = [&clips = options.writing.clips, option, length](const std::string& text) {
       if (!clips) clips.emplace();
-      if (option != "--clips" || io::plain_word(text) != "scenes")
-        (*clips).*length = io::parse_seconds(option, text);
+      const std::string word = option == "--clips" ? io::plain_word(text) : "";
+      if (word != "scenes" && word != "scene") (*clips).*length = io::parse_seconds(option, text);
     };
     return app.add_option_function<std::string>(option, store, help)->type_name("SECONDS");
   };
