@@ -24,7 +24,9 @@ def measure(name: str, command: list[str], folder: Path, outputs: int) -> None:
         "out/{path}/{clip}.mp4",
     ]
     start = time.perf_counter()
-    process = subprocess.Popen([*command, *options], cwd=folder)
+    # The program would give a small file fewer hardware queues, and so less memory.
+    queues = {**os.environ, "CUDA_DEVICE_MAX_CONNECTIONS": "8"}
+    process = subprocess.Popen([*command, *options], cwd=folder, env=queues)
     kilobytes = threads = files = 0
     while process.poll() is None:
         with contextlib.suppress(OSError, KeyError):  # The process has just ended.
