@@ -97,5 +97,6 @@ class Control(ElementTest):
     def test_it_stops_while_blocked_and_starts_again(self):
         pipeline = self.play(LIVE, source="videotestsrc pattern=ball", sink="max-buffers=1")
         first = [pipeline.pull() for _ in range(2)]
-        self.assertTrue(pipeline.set_state(gst.READY) and pipeline.set_state(gst.PLAYING))
+        # In READY, appsink would keep a packet that it had queued.
+        self.assertTrue(pipeline.set_state(gst.NULL) and pipeline.set_state(gst.PLAYING))
         self.assertEqual([pipeline.pull() for _ in range(2)], first)
