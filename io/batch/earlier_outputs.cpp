@@ -120,7 +120,8 @@ void EarlierOutputs::remove(const JobRequest& request, const std::string& patter
   }
   if (!(has_own_folder || lies_in(root, shape.folder)) || found.empty()) return;
 
-  const fs::path place = has_own_folder ? shape.folder.lexically_relative(root) / shape.rest : fs::path(shape.rest);
+  const fs::path place =
+      has_own_folder ? shape.folder.lexically_relative(root) / shape.rest : fs::path(shape.rest);
   const fs::path stamp = root / (".vpipe-outputs-" + checksum_of(place));
   const std::string sample =
       filled_in(pattern, placeholders_of(found.front().source, found.front().path_at, 0));

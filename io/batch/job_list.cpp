@@ -171,7 +171,8 @@ Job JobList::job(int number) const {
         job.outputs.video.empty() ? job.outputs.video : job.outputs.more_videos.emplace_back();
     video = name(pattern, state_->is_of_times(pattern, request.writing));
     // An input may have "{clip}" in its own name, and the last one counts.
-    if (request.writing.clips && ClipName::is_in(video) && !has_clip(pattern)) video = with_suffix(video, "-{clip}");
+    if (request.writing.clips && ClipName::is_in(video) && !has_clip(pattern))
+      video = with_suffix(video, "-{clip}");
   }
   return job;
 }
@@ -236,8 +237,8 @@ void JobList::require_writable(const std::vector<int>& pending,
       throw UsageError(shown(number) + " is given twice; to convert it twice, add {n} to the output's name");
     const bool differ_in_extension = filled_in("{path}", other) == filled_in("{path}", number);
     throw UsageError(shown(other) + " and " + shown(number) + " would both be written to " +
-                     shown_name(*std::ranges::find(names, hash, hash_of)) +
-                     "; add " + (differ_in_extension ? "{ext}" : "{path}") + " or {n} to the output's name");
+                     shown_name(*std::ranges::find(names, hash, hash_of)) + "; add " +
+                     (differ_in_extension ? "{ext}" : "{path}") + " or {n} to the output's name");
   }
 }
 

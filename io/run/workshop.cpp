@@ -27,7 +27,8 @@ void require_sound_ladder(const TranscodeOptions& options) {
   for (const Rendition& rendition : options.ladder) {
     validate(rendition.scaling);
     if (rendition.name.empty() || std::ranges::count(options.ladder, rendition.name, &Rendition::name) > 1)
-      throw UsageError(rendition.name.empty() ? "each rendition of `ladder` needs a name" : "`ladder` has the rendition " + rendition.name + " twice");
+      throw UsageError(rendition.name.empty() ? "each rendition of `ladder` needs a name"
+                                              : "`ladder` has the rendition " + rendition.name + " twice");
     if (rendition.bitrate && (settings.qp || settings.bitrate || settings.maxrate))
       throw UsageError(
           "the rates of `ladder` cannot go with `qp`, `bitrate` or `maxrate`; with `crf` they are caps");

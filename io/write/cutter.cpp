@@ -57,7 +57,8 @@ bool Cutter::is_cut(const Packet& packet) {
 bool Cutter::runs_on(const Packet& key) const {
   if (!length_ || held_.empty()) return false;
   const std::int64_t start = held_.front().packet.pts;
-  return key.pts - start < bounds_.shortest && (segment_of(key.pts, *length_) + 1) * *length_ - start <= bounds_.longest;
+  return key.pts - start < bounds_.shortest &&
+         (segment_of(key.pts, *length_) + 1) * *length_ - start <= bounds_.longest;
 }
 
 void Cutter::write(const Packet& packet) {

@@ -38,9 +38,9 @@ class VPIPE_API Manifest {
   /// kind of file. The name "-" is standard output.
   explicit Manifest(std::string path);
 
-  /// Call it when a run has ended. It removes each line that a later one has outdated: that of a file which was
-  /// written again, of a clip that its input no longer has, and of a failure that was tried again. It also
-  /// removes a line that a crash has torn.
+  /// Call it when a run has ended. It removes each line that a later one has outdated: that of a file which
+  /// was written again, of a clip that its input no longer has, and of a failure that was tried again. It
+  /// also removes a line that a crash has torn.
   void compact();
 
   void add(const ManifestEntry& entry);
