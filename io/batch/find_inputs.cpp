@@ -27,6 +27,11 @@ bool is_folder(const std::string& input) {
   return input != "-" && fs::is_directory(input, ignored);
 }
 
+bool holds_only_folders(const std::string& folder) {
+  const std::vector<std::string> names = files_in(folder);
+  return !names.empty() && std::ranges::all_of(names, is_folder);
+}
+
 /// Finds the videos at any depth. It follows links to folders, except to one that it is already in.
 class FolderWalk {
  public:
@@ -94,7 +99,7 @@ std::vector<FoundInput> videos_of(const std::string& input, bool has_templates, 
   if (is_folder(input) && recursive) return FolderWalk(input).videos;
   if (is_folder(input) && has_templates) {
     names = videos_in(input);
-    if (const auto all = files_in(input); !all.empty() && std::ranges::all_of(all, is_folder))
+    if (names.empty() && holds_only_folders(input))
       throw Error(input + " holds only folders; `recursive` looks into them");
   } else if (is_glob(input) && !is_camera(input)) {
     names = files_in(input);

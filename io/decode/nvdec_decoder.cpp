@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 #include <tuple>
 
 #include "include/vpipe/io/nal_units.hpp"
@@ -120,12 +119,8 @@ void NvdecDecoder::send(const AVPacket& packet) {
 
 void NvdecDecoder::send_with_extradata(const AVPacket& packet) {
   const auto copy = own(av_packet_clone(&packet));
-  std::uint8_t* side = av_packet_get_side_data(copy.get(), AV_PKT_DATA_NEW_EXTRADATA, nullptr);
-  if (side == nullptr) {
-    side = av_packet_new_side_data(copy.get(), AV_PKT_DATA_NEW_EXTRADATA, parameters_->extradata_size);
-    if (side == nullptr) throw std::bad_alloc();
-    std::ranges::copy(extradata_of(*parameters_), side);
-  }
+  if (side_data_bytes(*copy, AV_PKT_DATA_NEW_EXTRADATA).empty())
+    add_side_data(*copy, AV_PKT_DATA_NEW_EXTRADATA, extradata_of(*parameters_));
   Decoder::send(*copy);
 }
 

@@ -49,19 +49,18 @@ OutdatedLines::OutdatedLines(const std::string& path) {
     std::size_t number;
     std::size_t target;
   };
-  const std::filesystem::path here = std::filesystem::current_path();
   std::deque<Written> written;
   std::unordered_map<std::size_t, std::size_t> failures;  // By target, while nothing has followed.
   for_each_line(path, [&](std::size_t number, const std::string& text) {
     const Json line = Json::parse(text, nullptr, false);
     outdated_.push_back(!line.is_object());
     if (name_in(line, "target").empty()) return;
-    const std::size_t target = hash_of_name(line, "target", here);
+    const std::size_t target = hash_of_name(line, "target", here_);
     if (const auto failure = failures.extract(target)) outdated_[failure.mapped()] = true;
     if (name_in(line, "output").empty()) {
       failures[target] = number;
     } else {
-      written.push_back({hash_of_name(line, "output", here), number, target});
+      written.push_back({hash_of_name(line, "output", here_), number, target});
     }
   });
   std::ranges::sort(written, {}, [](const Written& line) { return std::pair(line.output, line.number); });
@@ -79,7 +78,7 @@ bool OutdatedLines::contain(std::size_t number, const std::string& text) const {
   if (outdated_[number]) return true;
   const Json line = Json::parse(text);
   const std::string output = name_in(line, "output");
-  const auto redone = redone_.find(hash_of_name(line, "target", std::filesystem::current_path()));
+  const auto redone = redone_.find(hash_of_name(line, "target", here_));
   std::error_code unknown;
   return redone != redone_.end() && number < redone->second && !line.value("clip", Json()).is_null() &&
          !is_garbled(output) && !std::filesystem::exists(output, unknown) && !unknown;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <unordered_map>
@@ -24,6 +25,7 @@ class OutdatedLines {
   [[nodiscard]] bool contain(std::size_t number, const std::string& text) const;
 
  private:
+  std::filesystem::path here_ = std::filesystem::current_path();
   std::vector<bool> outdated_;
   /// By the hash of a target, the number of its last line that repeats an output.
   std::unordered_map<std::size_t, std::size_t> redone_;

@@ -158,9 +158,11 @@ void Muxer::add_tracks(std::vector<std::string>& left_out) {
     if (is_wanted && add_track(track)) {
       const double lead = is_audio && track.start && offset ? -(*track.start + *offset) : 0;
       if (extras_->starts_late() || lead < kShortestLead || lead >= extras_->longest_gap()) continue;
-      if (is_clips_)
+      if (is_clips_) {
         note_change("{}: the sound before the first frame is left out of the clips", extras_->name);
-      if (!is_clips_) lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
+      } else {
+        lead_ = std::max<std::int64_t>(lead_, std::llround(lead));
+      }
       continue;
     }
     const bool is_lost = is_lost_sound(track);

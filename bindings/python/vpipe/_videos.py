@@ -81,20 +81,14 @@ class Videos:
         return min(max(wanted, _FEWEST_AT_ONCE), _MOST_AT_ONCE)
 
     def submit_all(self) -> None:
-        while not self.native.submit_all():
-            self._take_news()
-        self._take_news()
+        self._work_until(self.native.submit_all)
 
     def reduce_to(self, encoding: int, ending: int = _MOST_ENDING) -> None:
         """Works until no more than that many videos are being encoded, and `ending` more are unfinished."""
-        while not self.native.reduce_to(encoding, encoding + ending):
-            self._take_news()
-        self._take_news()
+        self._work_until(lambda: self.native.reduce_to(encoding, encoding + ending))
 
     def finish_ending(self) -> None:
-        while not self.native.finish_ending():
-            self._take_news()
-        self._take_news()
+        self._work_until(self.native.finish_ending)
 
     def warn_of_clipping(self, stacklevel: int) -> None:
         if self._most_clipped >= _native.HEAVY_CLIPPING and not self._has_warned:
@@ -105,6 +99,12 @@ class Videos:
         self.native.discard()
         self.keeper.clear()
         forward_log()
+
+    def _work_until(self, work: Callable[[], bool]) -> None:
+        """`work` returns after a tick at most, and says whether it is done."""
+        while not work():
+            self._take_news()
+        self._take_news()
 
     def _take_news(self) -> None:
         for number, members, clipped in self.native.take_ended():
