@@ -8,6 +8,7 @@ import random
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -79,6 +80,13 @@ class ProgramTest(unittest.TestCase):
         done = self.attempt(*command, **options)
         self.assertEqual(done.returncode, 0, done.stderr)
         return done
+
+    def python_with(self, module: str) -> Path:
+        """This Python or the system's. Skips the test if neither has that module."""
+        for python in filter(Path.exists, (Path(sys.executable), Path("/usr/bin/python3"))):
+            if self.attempt(python, f"-c __import__('{module}')").returncode == 0:
+                return python
+        self.skipTest(f"{module} is not installed")
 
     def start(self, *command: object, **options: Any) -> subprocess.Popen[bytes]:
         process = subprocess.Popen(words(*command), **options)
