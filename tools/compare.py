@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Compares a preset of vpipe with x264 on your clips, by the method of the README's table.
 
-Both encoders are tuned for PSNR, and code each clip at four CRFs. The BD-rate says how many more bits vpipe
-needs for the same quality. Both are then timed on the first clip, from frames that are already decoded.
+Both encoders code each clip at four CRFs: tuned for PSNR to measure PSNR, and at their default tuning to
+measure VMAF-NEG. The BD-rate says how many more bits vpipe needs for the same quality. Both are then timed on
+the first clip, tuned for PSNR, from frames that are already decoded.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,15 +28,14 @@ from measuring import (
     VPIPE_PRESETS,
     X264_ANCHOR,
     X264_PRESETS,
+    Settings,
     Source,
     decode,
     run,
-    score,
     vpipe_fps,
-    vpipe_options,
     x264_fps,
-    x264_point,
 )
+from metrics import PSNR, Metric, add_metric_options, choose_metrics, x264_point
 
 
 def engine_of(vpipe: Path) -> str:
@@ -43,37 +44,67 @@ def engine_of(vpipe: Path) -> str:
     return found[1] if found else "an unknown encoder"
 
 
-def vpipe_point(source: Source, crf: int, args: argparse.Namespace) -> Point:
-    stream = source.path.with_suffix(f".vpipe-{crf}.h264")
-    run(args.vpipe, source.path, *vpipe_options(args.preset, crf, args.low_latency), "-o", stream)
-    return score(stream, source)
+def vpipe_point(source: Source, settings: Settings, metric: Metric, vpipe: Path) -> Point:
+    stream = source.path.with_suffix(f".vpipe-{settings.label}.h264")
+    run(vpipe, source.path, *settings.for_vpipe(), "-o", stream)
+    return metric.score(stream, source)
 
 
 def rises(curve: list[Point]) -> bool:
     return all(cheaper[1] < dearer[1] for cheaper, dearer in pairwise(sorted(curve)))
 
 
-def compare_curves(source: Source, args: argparse.Namespace) -> float:
-    """Prints both encoders' points, and returns the BD-rate."""
-    print(f"\n{source.name}: {source.frames} frames of {source.size}")
-    print(f"{'':3}{'vpipe':>18}{'x264':>22}\nCRF{'kbit/s':>10}{'PSNR':>8}{'kbit/s':>14}{'PSNR':>8}")
+def measure_curves(source: Source, metric: Metric, args: argparse.Namespace) -> list[list[Point]]:
+    """Prints and returns the points of vpipe and of x264."""
+    print(f"{'':3}{'vpipe':>20}{'x264':>24}")
+    print(f"CRF{'kbit/s':>10}{metric.name:>10}{'kbit/s':>14}{metric.name:>10}")
+    points = [Settings(args.preset, metric.tune, crf, args.low_latency) for crf in CRFS]
     ours, theirs = [], []
-    with ThreadPoolExecutor(
-        os.cpu_count()
-    ) as pool:  # x264 runs on one thread, so its points share the cores.
-        jobs = [pool.submit(x264_point, source, args.x264_preset, crf, args.low_latency) for crf in CRFS]
-        for crf, job in zip(CRFS, jobs, strict=True):
-            ours.append(vpipe_point(source, crf, args))
+    # x264 runs on one thread, so its points share the cores.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = [pool.submit(x264_point, source, replace(p, preset=args.x264_preset), metric) for p in points]
+        for point, job in zip(points, jobs, strict=True):
+            ours.append(vpipe_point(source, point, metric, args.vpipe))
             theirs.append(job.result())
-            print("{:3}{:10.2f}{:8.2f}{:14.2f}{:8.2f}".format(crf, *ours[-1], *theirs[-1]), flush=True)
+            row = "{:3}{:10.2f}{:10.2f}{:14.2f}{:10.2f}".format(point.crf, *ours[-1], *theirs[-1])
+            print(row, flush=True)
+    return [ours, theirs]
+
+
+def compare_curves(source: Source, metric: Metric, args: argparse.Namespace) -> float | None:
+    """Prints and returns the BD-rate, if there is one."""
+    print(f"\n{source.name}: {source.frames} frames of {source.size}, {metric.tuning}")
+    if not metric.fits(source):
+        print(f"The picture is too small for {metric.name}.")
+        return None
+    ours, theirs = measure_curves(source, metric, args)
     if not (rises(ours) and rises(theirs)):
         print("More bits did not always give a better picture, so this BD-rate means little.")
     try:
         percent = bd_rate(theirs, ours)
     except ValueError as error:
-        sys.exit(f"{source.name} has no BD-rate: {error}")
-    print(f"BD-rate {percent:+.1f}% (less is better)")
+        if metric is PSNR:
+            sys.exit(f"{source.name} has no BD-rate: {error}")
+        print(
+            f"{source.name} has no BD-rate in {metric.name}: {error}"
+        )  # An easy clip scores 100 throughout.
+        return None
+    print(f"BD-rate in {metric.name} {percent:+.1f}% (less is better)")
     return percent
+
+
+def compare_clips(metrics: list[Metric], args: argparse.Namespace, folder: Path) -> None:
+    bd_rates: dict[Metric, list[tuple[float, str]]] = {metric: [] for metric in metrics}
+    for clip in args.clips:
+        source = decode(clip, args.frames, folder / "source.y4m", args.scale)
+        for metric in metrics:
+            if (percent := compare_curves(source, metric, args)) is not None:
+                bd_rates[metric].append((percent, source.name))
+    for metric, clips in bd_rates.items():
+        if len(clips) > 1:
+            mean, (worst, name) = mean_of([percent for percent, _ in clips]), max(clips)
+            print(f"\nBD-rate in {metric.name}, the geometric mean of {len(clips)} clips: {mean:+.1f}%")
+            print(f"The worst is {name}: {worst:+.1f}%")
 
 
 def compare_speeds(engine: str, args: argparse.Namespace, folder: Path) -> None:
@@ -85,8 +116,9 @@ def compare_speeds(engine: str, args: argparse.Namespace, folder: Path) -> None:
     else:
         source = decode(args.clips[0], LOOPED_FRAMES, folder / "speed.y4m", args.scale)
         clip = source.path if args.scale else args.clips[0]
-        ours = vpipe_fps(bench.absolute(), clip, args.preset, args.speed_frames, args.low_latency)
-        theirs = x264_fps(source, args.x264_preset, args.speed_frames, args.low_latency)
+        settings = Settings(args.preset, PSNR.tune, low_latency=args.low_latency)
+        ours = vpipe_fps(bench.absolute(), clip, settings, args.speed_frames)
+        theirs = x264_fps(source, replace(settings, preset=args.x264_preset), args.speed_frames)
         print(f"\nSpeed on {source.name}, {source.size}: vpipe {ours:,.1f} fps, x264 {theirs:,.1f} fps")
 
 
@@ -101,6 +133,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--speed-frames", type=int, default=SPEED_FRAMES, help="to time vpipe on [3000]")
     parser.add_argument("--vpipe", type=Path, default=BUILD / "vpipe", help="the program [build/vpipe]")
     parser.add_argument("--bench", type=Path, help="the benchmark [vpipe-bench, beside the program]")
+    add_metric_options(parser)
     args = parser.parse_intermixed_args()
     if min(args.frames, args.speed_frames) < 1:
         parser.error("--frames and --speed-frames must be at least 1")
@@ -117,14 +150,11 @@ def main() -> None:
     print(f"vpipe {args.preset} against x264 {args.x264_preset}{mode}. vpipe runs {engine}.")
     if "GPU encoder" not in engine:
         print("To judge vpipe's own encoder with no GPU, add: --vpipe build/vpipe-emulated --scale 352")
+    metrics = choose_metrics(args)
 
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        sources = (decode(clip, args.frames, folder / "source.y4m", args.scale) for clip in args.clips)
-        bd_rates = [compare_curves(source, args) for source in sources]
-        if len(bd_rates) > 1:
-            print(f"\nBD-rate, the geometric mean of {len(bd_rates)} clips: {mean_of(bd_rates):+.1f}%")
-        compare_speeds(engine, args, folder)
+        compare_clips(metrics, args, Path(name))
+        compare_speeds(engine, args, Path(name))
 
 
 if __name__ == "__main__":

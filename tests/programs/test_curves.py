@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from harness import ProgramTest, picture_bytes, program
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools/measure"
-MEASURE = (Path(sys.executable), TOOLS / "measure_curves.py")
+MEASURE = (Path(sys.executable), TOOLS / "measure_curves.py", "--psnr-only")
 X264 = ["x264 veryfast", "x264 medium", "x264 veryslow"]
 VPIPE = ["vpipe ultrafast", "vpipe fast", "vpipe medium", "vpipe slow"]
 
@@ -39,12 +39,14 @@ class Measuring(ProgramTest):
         self.assert_point(clip["curves"]["x264 veryslow"][1], stream, 3)
 
         clip["curves"]["x264 medium"] = "kept"
+        clip["vmaf_curves"] = {"x264 medium": "kept", "vpipe fast": "of an older build"}
         Path("f.json").write_text(json.dumps(results))
         programs = ("--vpipe", program("vpipe-emulated"), "--bench", program("vpipe-bench-emulated"))
         self.succeed(*MEASURE, "f.json in.y4m --frames 3 --jobs 2 --speed in.y4m --speed-frames 6", *programs)
         results = self.summary("f.json")
         curves = results["clips"]["in"]["curves"]
         self.assertEqual((list(curves), curves["x264 medium"]), (X264 + VPIPE, "kept"))
+        self.assertEqual(results["clips"]["in"]["vmaf_curves"], {"x264 medium": "kept"})
         ours = self.succeed(programs[1], "in.y4m -o - --frames 3 --preset fast --tune psnr --crf 32").stdout
         self.assert_point(curves["vpipe fast"][2], ours, 3)
         self.assertEqual(list(results["speed"]["fps"]), VPIPE + X264)
@@ -62,20 +64,19 @@ class Measuring(ProgramTest):
 class Drawing(ProgramTest):
     def setUp(self) -> None:
         super().setUp()
-        for python in filter(Path.exists, (Path(sys.executable), Path("/usr/bin/python3"))):
-            if self.attempt(python, "-c __import__('matplotlib')").returncode == 0:
-                self.draw = (python, TOOLS / "draw_curves.py", "f.json .")
-                return
-        self.skipTest("matplotlib is not installed")
+        self.draw = (self.python_with("matplotlib"), TOOLS / "draw_curves.py", "f.json .")
 
     def texts(self, name: str) -> set[str | None]:
         return {element.text for element in ElementTree.parse(name).iterfind(".//{*}text")}
 
+    def curves(self, slow: float) -> dict[str, object]:
+        """vpipe slow needs that many times the bits of x264 medium."""
+        factors = dict(zip(X264 + VPIPE, (1.25, 1, 0.9, 1.2, 1.1, 0.95, slow), strict=True))
+        return {name: [(f * 100 * 2**i, 30 + 3 * i) for i in range(4)] for name, f in factors.items()}
+
     def test_the_plots_show_each_clip_and_the_mean_bd_rate(self) -> None:
         def clip(slow: float) -> dict[str, object]:
-            factors = dict(zip(X264 + VPIPE, (1.25, 1, 0.9, 1.2, 1.1, 0.95, slow), strict=True))
-            curves = {name: [(f * 100 * 2**i, 30 + 3 * i) for i in range(4)] for name, f in factors.items()}
-            return {"size": "64x48", "frames": 9, "curves": curves}
+            return {"size": "64x48", "frames": 9, "curves": self.curves(slow)}
 
         results: dict[str, object] = {"clips": {"grass": clip(0.64), "sky": clip(1)}}
         Path("f.json").write_text(json.dumps(results))
@@ -84,6 +85,16 @@ class Drawing(ProgramTest):
         fps = dict(zip(X264 + VPIPE, (200, 90, 15, 8000, 4000, 1500, 400), strict=True))
         results["speed"] = {"clip": "sky", "size": "64x48", "fps": fps}
         Path("f.json").write_text(json.dumps(results))
-        self.succeed(*self.draw)
+        self.assertIn(b"VMAF-NEG is not drawn", self.succeed(*self.draw).stdout)
         self.assertLessEqual({"grass", "sky", *X264, *VPIPE}, self.texts("rd-curves.svg"))
         self.assertLessEqual({"200 fps, +25.0%", "400 fps, -20.0%", *X264, *VPIPE}, self.texts("speed.svg"))
+
+    def test_vmaf_stands_beside_psnr_against_any_anchor(self) -> None:
+        clip = {"size": "64x48", "frames": 9, "curves": self.curves(0.81), "vmaf_curves": self.curves(0.72)}
+        fps = {key: dict.fromkeys(X264 + VPIPE, n) for key, n in (("fps", 400), ("vmaf_fps", 300))}
+        speed = {"clip": "sky", "size": "64x48", **fps}
+        Path("f.json").write_text(json.dumps({"clips": {"sky": clip}, "speed": speed}))
+        table = self.succeed(*self.draw, "--x264-preset veryslow").stdout.decode()
+        self.assertRegex(table, r"(?s)VMAF-NEG against x264 veryslow.*at worst +-20.0% \(sky\)")
+        self.assertLessEqual({"400 fps, -10.0%", "300 fps, -20.0%"}, self.texts("speed.svg"))
+        self.assertLessEqual({"sky", *X264, *VPIPE}, self.texts("rd-curves-vmaf.svg"))

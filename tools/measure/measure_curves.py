@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Measures vpipe's and x264's rate-distortion curves and speeds into a JSON file, for draw_curves.py.
 
+The curves of PSNR have both encoders tuned for PSNR, and those of VMAF-NEG have both at their default tuning.
+
 It adds to what the file holds. x264 runs on one thread, where it compresses best and always the same, so its
 curves are measured only if they are missing, and --x264-only can measure them on a machine with no GPU.
 """
@@ -9,8 +11,9 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 from bd_rate import Point
@@ -23,53 +26,95 @@ from measuring import (
     VPIPE_PRESETS,
     X264_PRESETS,
     Record,
+    Settings,
     Source,
     decode,
     load,
     run,
     save,
-    score,
     vpipe_fps,
-    vpipe_options,
     x264_fps,
-    x264_point,
 )
+from metrics import VMAF, Metric, add_metric_options, choose_metrics, x264_point
 
 
-def add_x264_curves(clips: Record, sources: Sequence[Source], pool: Executor) -> None:
+def curves_of(clips: Record, source: Source, metric: Metric) -> Record:
+    curves: Record = clips[source.name].setdefault(metric.curves_key, {})
+    return curves
+
+
+def add_x264_curves(clips: Record, sources: Sequence[Source], metric: Metric, pool: Executor) -> None:
     points = {
-        (source.name, preset): [pool.submit(x264_point, source, preset, crf) for crf in CRFS]
+        (source, preset): [
+            pool.submit(x264_point, source, Settings(preset, metric.tune, crf), metric) for crf in CRFS
+        ]
         for preset in X264_PRESETS
         for source in sources
-        if f"x264 {preset}" not in clips[source.name]["curves"]
+        if f"x264 {preset}" not in curves_of(clips, source, metric)
     }
-    for (name, preset), curve in points.items():
-        clips[name]["curves"][f"x264 {preset}"] = [point.result() for point in curve]
+    for (source, preset), curve in points.items():
+        curves_of(clips, source, metric)[f"x264 {preset}"] = [point.result() for point in curve]
 
 
-def add_vpipe_curves(clips: Record, sources: Sequence[Source], pool: Executor, vpipe: Path) -> None:
+def add_vpipe_curves(
+    clips: Record, sources: Sequence[Source], metric: Metric, pool: Executor, vpipe: Path
+) -> None:
     """One process takes all the clips, to start CUDA less often. The pool scores while the next encodes."""
     folder = sources[0].path.parent
-    points = []
-    for preset in VPIPE_PRESETS:
-        for crf in CRFS:
-            options = ("--encoder", "gpu", *vpipe_options(preset, crf))
-            suffix = f".vpipe-{preset}-{crf}.h264"
-            run(vpipe, *(source.path for source in sources), *options, "-o", folder / ("{name}" + suffix))
-            points += [(s, preset, pool.submit(score, s.path.with_suffix(suffix), s)) for s in sources]
-    curves: dict[tuple[str, str], list[Point]] = {}
-    for source, preset, point in points:
-        curves.setdefault((source.name, preset), []).append(point.result())
-    for (name, preset), curve in curves.items():
-        clips[name]["curves"][f"vpipe {preset}"] = curve
+    points: dict[tuple[Source, str], list[Future[Point]]] = {}
+    for preset, crf in product(VPIPE_PRESETS, CRFS):
+        settings = Settings(preset, metric.tune, crf)
+        suffix = f".vpipe-{settings.label}.h264"
+        options = ("--encoder", "gpu", *settings.for_vpipe(), "-o", folder / ("{name}" + suffix))
+        run(vpipe, *(source.path for source in sources), *options)
+        for source in sources:
+            point = pool.submit(metric.score, source.path.with_suffix(suffix), source)
+            points.setdefault((source, preset), []).append(point)
+    for (source, preset), curve in points.items():
+        curves_of(clips, source, metric)[f"vpipe {preset}"] = [point.result() for point in curve]
 
 
-def measure_speeds(clip: Path, frames: int, bench: Path, folder: Path) -> Record:
+def forget_vpipe_in_vmaf(clips: Record, sources: Sequence[Source]) -> None:
+    """Otherwise a run with PSNR alone would leave the curves of two builds side by side."""
+    for source, preset in product(sources, VPIPE_PRESETS):
+        clips[source.name].get(VMAF.curves_key, {}).pop(f"vpipe {preset}", None)
+
+
+def add_curves(
+    clips: Record, metrics: Sequence[Metric], args: argparse.Namespace, folder: Path, pool: Executor
+) -> Iterator[str]:
+    """Yields what it has added, after each stage."""
+    jobs = [pool.submit(decode, clip, args.frames, folder / f"{n}.y4m") for n, clip in enumerate(args.clips)]
+    sources = [job.result() for job in jobs]
+    for source in sources:
+        register(clips, source)
+    if not args.x264_only:
+        forget_vpipe_in_vmaf(clips, sources)
+    for metric in metrics:
+        fitting = list(filter(metric.fits, sources))
+        if len(fitting) < len(sources):
+            print(f"{metric.name} leaves out the clips with a side under {metric.smallest_side}.")
+        if fitting:
+            add_x264_curves(clips, fitting, metric, pool)
+            yield f"x264's curves of {metric.name}"
+        if fitting and not args.x264_only:
+            add_vpipe_curves(clips, fitting, metric, pool, args.vpipe.absolute())
+            yield f"vpipe's curves of {metric.name}"
+
+
+def measure_speeds(metrics: Sequence[Metric], args: argparse.Namespace, folder: Path) -> Record:
     """Each encoder has the machine to itself, and loops frames that are already decoded."""
-    fps = {f"vpipe {preset}": vpipe_fps(bench, clip, preset, frames) for preset in VPIPE_PRESETS}
-    source = decode(clip, LOOPED_FRAMES, folder / "speed.y4m")
-    fps |= {f"x264 {preset}": x264_fps(source, preset, frames) for preset in X264_PRESETS}
-    return {"clip": source.name, "size": source.size, "fps": fps}
+    source = decode(args.speed, LOOPED_FRAMES, folder / "speed.y4m")
+    speeds: Record = {"clip": source.name, "size": source.size}
+    bench, frames = args.bench.absolute(), args.speed_frames
+    for metric in metrics:
+        ours = {
+            f"vpipe {p}": vpipe_fps(bench, args.speed, Settings(p, metric.tune), frames)
+            for p in VPIPE_PRESETS
+        }
+        theirs = {f"x264 {p}": x264_fps(source, Settings(p, metric.tune), frames) for p in X264_PRESETS}
+        speeds[metric.fps_key] = ours | theirs
+    return speeds
 
 
 def register(clips: Record, source: Source) -> None:
@@ -93,6 +138,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="points at once [the cores]")
     parser.add_argument("--vpipe", type=Path, default=BUILD / "vpipe", help="[build/vpipe]")
     parser.add_argument("--bench", type=Path, default=BUILD / "vpipe-bench", help="[build/vpipe-bench]")
+    add_metric_options(parser)
     args = parser.parse_intermixed_args()
     if not args.clips and not args.speed:
         parser.error("name a clip, or give --speed")
@@ -106,6 +152,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     results = load(args.file)
+    metrics = choose_metrics(args)
 
     def keep(stage: str) -> None:
         save(args.file, results)
@@ -114,22 +161,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, pool = Path(name), ThreadPoolExecutor(args.jobs)
         try:
-            jobs = [
-                pool.submit(decode, c, args.frames, folder / f"{n}.y4m") for n, c in enumerate(args.clips)
-            ]
-            sources = [job.result() for job in jobs]
-            for source in sources:
-                register(results["clips"], source)
-            if sources:
-                add_x264_curves(results["clips"], sources, pool)
-                keep("x264's curves")
-            if sources and not args.x264_only:
-                add_vpipe_curves(results["clips"], sources, pool, args.vpipe.absolute())
-                keep("vpipe's curves")
+            for stage in add_curves(results["clips"], metrics, args, folder, pool):
+                keep(stage)
         finally:
             pool.shutdown(cancel_futures=True)
         if args.speed:
-            results["speed"] = measure_speeds(args.speed, args.speed_frames, args.bench.absolute(), folder)
+            results["speed"] = measure_speeds(metrics, args, folder)
             keep("the speeds")
 
 

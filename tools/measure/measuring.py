@@ -1,4 +1,4 @@
-"""What the measuring scripts share: the settings of both encoders, the score of a stream, and the timing.
+"""What the measuring scripts share: the settings of both encoders, the PSNR of a stream, and the timing.
 
 These are the method behind the README's table, so a change here changes what its figures mean.
 """
@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
-
-from bd_rate import Point
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 FFMPEG = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-y")
@@ -43,6 +41,29 @@ class Source:
     size: str
     frames: int
     rate: Fraction
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Those of either encoder, with one of its own presets."""
+
+    preset: str
+    tune: str | None  # None is the encoder's default tuning.
+    crf: int = SPEED_CRF
+    low_latency: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.preset}-{self.tune or 'default'}-{self.crf}"
+
+    def for_vpipe(self) -> tuple[object, ...]:
+        tune = ("--tune", self.tune) if self.tune else ()
+        return "--preset", self.preset, *tune, "--crf", self.crf, *["--low-latency"] * self.low_latency
+
+    def for_x264(self) -> tuple[object, ...]:
+        names = ",".join(filter(None, (self.tune, "zerolatency" * self.low_latency)))
+        tune = ("-tune", names) if names else ()
+        return "-c:v", "libx264", "-preset", self.preset, *tune, "-crf", self.crf, "-g", 250
 
 
 def run(*command: object) -> subprocess.CompletedProcess[str]:
@@ -84,11 +105,16 @@ def decode(clip: Path, frames: int, path: Path, width: int | None = None) -> Sou
     return read_source(clip.stem, path)
 
 
+def compared(stream: Path, original: Path, measure: str) -> tuple[object, ...]:
+    """FFmpeg's arguments to give both to the filter `measure`, with their frames paired by number."""
+    graph = f"[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]{measure}"
+    inputs = ("-threads", 1, "-f", "h264", "-i", stream, "-i", original)
+    return "-xerror", *inputs, "-lavfi", graph, "-f", "null", "-"
+
+
 def psnrs(stream: Path, original: Path) -> tuple[float, list[float]]:
     """From the whole clip's error in Y, U and V, weighted 6:1:1; and of each frame's luma."""
-    graph = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]psnr=f=-"  # Pairs the frames by number.
-    inputs = ("-threads", 1, "-f", "h264", "-i", stream, "-i", original)
-    done = run(*FFMPEG, "-xerror", *inputs, "-lavfi", graph, "-f", "null", "-")
+    done = run(*FFMPEG, *compared(stream, original, "psnr=f=-"))
     whole = re.findall(r"PSNR y:(\S+) u:(\S+) v:(\S+)", done.stderr)[-1]
     y, u, v = (min(float(db), HIGHEST_PSNR) for db in whole)
     frames = [min(float(db), HIGHEST_PSNR) for db in re.findall(r"psnr_y:(\S+)", done.stdout)]
@@ -100,41 +126,19 @@ def size_without_sei(stream: bytes) -> int:
     return sum(3 + len(unit) for unit in stream.split(b"\0\0\1")[1:] if unit[0] & 31 != SEI)
 
 
-def score(stream: Path, source: Source) -> Point:
-    """kbit/s and PSNR."""
-    size = size_without_sei(stream.read_bytes())
-    return round(size * 8 / 1000 * FRAME_RATE / source.frames, 3), psnrs(stream, source.path)[0]
-
-
-def vpipe_options(preset: str, crf: int, low_latency: bool = False) -> tuple[object, ...]:
-    return "--preset", preset, "--tune", "psnr", "--crf", crf, *["--low-latency"] * low_latency
-
-
-def x264_options(preset: str, crf: int, low_latency: bool = False) -> tuple[object, ...]:
-    tune = "psnr,zerolatency" if low_latency else "psnr"
-    return "-c:v", "libx264", "-preset", preset, "-tune", tune, "-crf", crf, "-g", 250
-
-
-def x264_point(source: Source, preset: str, crf: int, low_latency: bool = False) -> Point:
-    stream = source.path.with_suffix(f".x264-{preset}-{crf}.h264")
-    options = x264_options(preset, crf, low_latency)
-    run(*FFMPEG, "-i", source.path, *options, *X264_REPEATABLE, "-f", "h264", stream)
-    return score(stream, source)
-
-
-def vpipe_fps(bench: Path, clip: Path, preset: str, frames: int, low_latency: bool = False) -> float:
+def vpipe_fps(bench: Path, clip: Path, settings: Settings, frames: int) -> float:
     """The speed of one stream whose frames are already in the GPU's memory."""
     timing = ("--from", "device", "--no-psnr", "--frames", frames)
-    options = (*timing, *vpipe_options(preset, SPEED_CRF, low_latency))
+    options = (*timing, *settings.for_vpipe())
     return round(float(json.loads(run(bench, "encode", clip.absolute(), *options).stdout)["fps"]), 2)
 
 
-def x264_fps(source: Source, preset: str, frames: int, low_latency: bool = False) -> float:
+def x264_fps(source: Source, settings: Settings, frames: int) -> float:
     """The speed on all cores, over raw frames. `frames` is vpipe's count, of which x264 gets a share."""
-    count = max(frames // X264_PRESETS[preset], 1)
+    count = max(frames // X264_PRESETS[settings.preset], 1)
     looped = ("-stream_loop", -1, "-i", source.path, "-frames:v", count)
     start = time.perf_counter()
-    run(*FFMPEG, *looped, *x264_options(preset, SPEED_CRF, low_latency), "-f", "null", "-")
+    run(*FFMPEG, *looped, *settings.for_x264(), "-f", "null", "-")
     return round(count / (time.perf_counter() - start), 2)
 
 
