@@ -41,7 +41,8 @@ vpipe_settings default_settings() {
           .i_qp = VPIPE_UNSET,
           .b_qp = VPIPE_UNSET,
           .level = VPIPE_UNSET,
-          .refresh_frames = VPIPE_UNSET};
+          .refresh_frames = VPIPE_UNSET,
+          .long_term_references = settings.long_term_references};
 }
 
 std::vector<int> gpus_of(const vpipe_settings& c) {
@@ -90,7 +91,8 @@ Settings settings_of(const vpipe_settings* settings) {
           .max_qp = c.max_qp,
           .level = unless_unset(c.level),
           .refresh_frames =
-              unless_unset(in_range(c.refresh_frames, VPIPE_UNSET, INT32_MAX, "settings.refresh_frames"))};
+              unless_unset(in_range(c.refresh_frames, VPIPE_UNSET, INT32_MAX, "settings.refresh_frames")),
+          .long_term_references = c.long_term_references != 0};
 }
 
 }  // namespace vpipe::c

@@ -60,6 +60,7 @@ struct Options {
   Hdr hdr = Hdr::automatic;
   std::optional<Rgb> background{};
   bool psnr = false;
+  bool long_term_references = true;
 };
 
 }  // namespace vpipe::gst

@@ -119,6 +119,7 @@ void install_properties(GObjectClass* type) {
       number("peak-bitrate", 0, kMostKbits, 0,
              "The highest bitrate to come, for the level to allow; 0 is unknown"),
       toggle("psnr", false, "Measure the luma PSNR, and post its mean in a vpipe-psnr message"),
+      toggle("long-term-refs", true, "With low latency, keep an old picture of a fixed camera's background"),
       choice("hdr", "GstVpipeHdr", kHdrModes, 0, "What becomes of HLG and PQ"),
       g_param_spec_string("background", nullptr,
                           "The colour under transparent pictures; unset, the alpha of RGB is ignored",
@@ -189,7 +190,8 @@ Options Properties::options() const {
                   .gpu_id = g_value_get_int(value_of("gpu-id")),
                   .peak_kbits_per_second = g_value_get_uint(value_of("peak-bitrate")),
                   .hdr = static_cast<Hdr>(g_value_get_enum(value_of("hdr"))),
-                  .psnr = is_on("psnr")};
+                  .psnr = is_on("psnr"),
+                  .long_term_references = is_on("long-term-refs")};
   if (gst_structure_has_field(given_.get(), "bframes") != FALSE)
     options.bframes = static_cast<int>(g_value_get_uint(value_of("bframes")));
   if (const char* background = g_value_get_string(value_of("background")))

@@ -75,7 +75,8 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
                     .low_latency = wants_low_latency(options),
                     .gop = gop_for(options, frame_rate),
                     .statistics = options.psnr,
-                    .intra_refresh = options.intra_refresh};
+                    .intra_refresh = options.intra_refresh,
+                    .long_term_references = options.long_term_references};
   if ((options.tune & kZeroLatency) != 0) settings.frames_held = kLiveFramesHeld;
   settings.bframes = settings.low_latency || profile == Profile::baseline ? 0 : options.bframes;
   set_rate_control(options, rate, frame_rate, settings);

@@ -69,6 +69,7 @@ void bind_settings(nb::module_& module) {
       .def_rw("gop", &Settings::gop)
       .def_rw("bframes", &Settings::bframes)
       .def_rw("scene_cuts", &Settings::scene_cuts)
+      .def_rw("long_term_references", &Settings::long_term_references)
       .def_rw("slices", &Settings::slices)
       .def_rw("denoise", &Settings::denoise)
       .def_rw("intra_refresh", &Settings::intra_refresh)

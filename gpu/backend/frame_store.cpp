@@ -19,14 +19,17 @@ FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& 
       pyramids_(rings.pyramids),
       memory_(pools.device.take<std::uint8_t>(FrameRing::bytes(size_, slots_, pyramids_))),
       sampled_costs_(pools.device, rings.analysis_batch, samples_),
-      results_(pools.mapped, slots_, 1) {}
+      results_(pools.mapped, slots_, 1),
+      grids_(pools.mapped, tools_.long_term_references ? slots_ : 0, 1) {}
 
 FrameRing FrameStore::from(std::int64_t frame) const {
   return FrameRing::at(memory_.get(), size_, slots_, pyramids_, frame);
 }
 
 AnalysisJob FrameStore::analysis_job(std::int64_t frame, const Yuv& input) const {
-  return analysis_job_for(from(frame), input, frame > 0, denoise_, &results_[frame]->costs);
+  AnalysisJob job = analysis_job_for(from(frame), input, frame > 0, denoise_, &results_[frame]->costs);
+  job.grid = grids_[frame];
+  return job;
 }
 
 BAdaptJob FrameStore::b_adapt_job(std::int64_t frame) const {
@@ -42,6 +45,7 @@ void FrameStore::collect_analysis(Completion& done) const {
   const Results& results = *results_[done.task.input->number];
   done.costs = results.costs;
   done.b_adapt_costs = &results.spans;
+  done.grid = grids_[done.task.input->number];
 }
 
 bool FrameStore::seeks_fade(const PicturePlan& plan) const {

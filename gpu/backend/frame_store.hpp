@@ -42,6 +42,7 @@ class FrameStore {
   Buffer<std::uint8_t> memory_;
   Slab<BAdaptCosts> sampled_costs_;
   Slab<Results> results_;
+  Slab<SampleGrid> grids_;
 };
 
 }  // namespace vpipe::gpu

@@ -97,7 +97,8 @@ class Coder final : public PictureCoder {
                    .look_ahead_blocks = picture.look_ahead_blocks,
                    .weights = plan.weights,
                    .refresh = plan.refresh,
-                   .list_shrank = tools_.survives_loss() && std::ssize(plan.lists[0]) < tools_.p_references,
+                   .has_long_term = plan.long_term.lists,
+                   .list_shrank = !tools_.has_look_ahead && plan.lists[0].size() < last_list_size_,
                    .fields = {fields_[0], fields_[1]},
                    .picture = picture.reconstruction,
                    .header = slice_header(plan),
@@ -108,6 +109,7 @@ class Coder final : public PictureCoder {
     layout_.place(picture, job);
     placed_[plan.frame % placed_.size()] = {plan.frame, job.as_reference, job.out.escaped};
     set_references(plan, job);
+    if (!plan.idr()) last_list_size_ = plan.lists[0].size();
     return job;
   }
 
@@ -153,7 +155,8 @@ class Coder final : public PictureCoder {
   ReferencePool references_;
   Slab<FieldEntry> fields_;
   Slab<SliceTotals> totals_;
-  std::vector<Placed> placed_;  ///< A ring in display order.
+  std::vector<Placed> placed_;      ///< A ring in display order.
+  std::size_t last_list_size_ = 0;  ///< That of list 0 in the last inter picture.
 };
 
 }  // namespace

@@ -15,15 +15,16 @@ VPIPE_DEVICE std::uint32_t root(std::uint32_t error) {
   return nearest * nearest > error ? nearest - 1 : nearest;
 }
 
-/// It gives the sum of `CostSums::of` over a frame.
+/// It gives the sum of `CostSums::of` over a frame, and takes the frame's `SampleGrid`.
 struct SumCosts {
-  static constexpr int kThreads = 512;
+  static constexpr int kThreads = SampleGrid::kSquares;
   static constexpr int kMinBlocks = 1;
   using Shared = BlockScan<std::uint64_t, kThreads>;
 
   static constexpr int blocks(const AnalysisJob& /*job*/) { return 1; }
 
   VPIPE_DEVICE void run(const AnalysisJob& job, int /*block*/, Shared& scan) const {
+    if (job.grid != nullptr) job.grid->take(job.pyramid.quarter, simt::thread());
     CostSums own;
 #pragma unroll 8
     for (int i = simt::thread(); i < job.size.macroblocks(); i += kThreads) {

@@ -13,6 +13,7 @@
 #include "src/image/gather_job.hpp"
 #include "src/image/image.hpp"
 #include "src/image/stamp.hpp"
+#include "src/plan/sample_grid.hpp"
 
 namespace vpipe::gpu {
 
@@ -56,6 +57,7 @@ struct AnalysisJob {
   Displacement* coarse;
   BlockCost* costs;
   CostSums* sums;
+  SampleGrid* grid = nullptr;  ///< Null unless the stream may have a long-term reference.
 };
 
 void filter(const Launch<AnalysisJob>& frames);

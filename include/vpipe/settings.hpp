@@ -163,6 +163,10 @@ struct Settings {
   /// Divides the video into clips at its scene cuts, as far as these lengths allow. Each clip starts with an
   /// IDR picture, which `FrameStats::starts_clip` marks.
   std::optional<ClipLengths> scene_clips{};
+  /// With `low_latency`: while the camera is fixed, pictures also predict from an old one, which shows the
+  /// background that something has covered since. A scene cut on a still screen then starts no GOP, because
+  /// the screen may come back. There is none with `intra_refresh`, `recovery_frames` or `references` of 1.
+  bool long_term_references = true;
 };
 
 /// The members of `Settings` that can change while a stream runs.

@@ -14,7 +14,8 @@ struct Numbering {
   bool reorders_list = false;
   /// The ages of `PicturePlan::lists[0]`.
   boost::container::static_vector<int, kMaxListSize> list_ages{};
-  boost::container::static_vector<int, kMaxDpbFrames> dropped_ages{};
+  boost::container::static_vector<int, kMaxDpbFrames> dropped_ages{};  ///< Those of short-term references.
+  bool drops_long_term = false;  ///< The long-term reference leaves, and none replaces it.
 };
 
 /// Follows the reference pictures in a decoder's decoded picture buffer (8.2.4, 8.2.5). P pictures predict
@@ -38,9 +39,11 @@ class Dpb {
     int frame_num;
     bool anchor;
     bool lost = false;  ///< A lost picture keeps its place, because a decoder fills the gap (8.2.5.2).
+    bool long_term = false;
   };
 
   void make_lists(PicturePlan& plan, Numbering& numbering) const;
+  void mark_long_term(PicturePlan& plan, Numbering& numbering);
   void make_room(PicturePlan& plan, Numbering& numbering);
 
   CodingTools tools_;

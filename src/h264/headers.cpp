@@ -51,16 +51,31 @@ void write_weights(const PicturePlan& plan, BitWriter& out) {  // 7.3.3.2
   }
 }
 
+/// Makes the picture before this one the long-term reference, in place of any other (8.2.5.4.3).
+void write_long_term_marking(BitWriter& out) {
+  out.ue(4);  // memory_management_control_operation: allow long-term references, which an IDR picture forbids
+  out.ue(1);  // max_long_term_frame_idx_plus1
+  out.ue(3);  // memory_management_control_operation: from short-term to long-term
+  out.ue(0);  // difference_of_pic_nums_minus1
+  out.ue(0);  // long_term_frame_idx
+}
+
 void write_marking(const PicturePlan& plan, const Numbering& numbering, bool sliding_window,
                    BitWriter& out) {   // 7.3.3.3
   if (plan.idr()) return out.u(2, 0);  // no_output_of_prior_pics_flag, long_term_reference_flag
-  const bool adaptive = !sliding_window && !plan.dropped.empty();
+  const bool adaptive =
+      (!sliding_window && !plan.dropped.empty()) || plan.long_term.replaces || numbering.drops_long_term;
   out.flag(adaptive);
   if (!adaptive) return;
   for (const int age : numbering.dropped_ages) {
     out.ue(1);  // memory_management_control_operation: no longer a reference
     out.ue(age - 1);
   }
+  if (numbering.drops_long_term) {
+    out.ue(2);  // no longer a long-term reference
+    out.ue(0);  // long_term_pic_num
+  }
+  if (plan.long_term.replaces) write_long_term_marking(out);
   out.ue(0);  // the end
 }
 

@@ -41,7 +41,8 @@ void Schedule::add(const Completion& analysis, const FrameStats& found) {
   if (input.lost_frames > 0) planner_.lose(input.lost_frames);
   const bool forces_idr =
       input.forces_idr || found.starts_clip || (shard_ != nullptr && shard_->starts_chunk(input.number));
-  planner_.add(found.scene_cut == true, forces_idr, stillness_.next(costs), *analysis.b_adapt_costs);
+  planner_.add(found.scene_cut == true, forces_idr, stillness_.next(costs), *analysis.b_adapt_costs,
+               analysis.grid);
   while (planner_.ready()) plan_mini_gop();
   if (tools_.most_waiting) flush(input.number + 1 - tools_.delay());
   if (shard_ == nullptr || !shard_->ends_chunk(input.number)) return;

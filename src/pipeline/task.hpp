@@ -11,6 +11,7 @@
 #include "src/image/block_costs.hpp"
 #include "src/plan/b_adapt_costs.hpp"
 #include "src/plan/picture_plan.hpp"
+#include "src/plan/sample_grid.hpp"
 #include "src/profile/idle.hpp"
 #include "src/rate/forecast.hpp"
 #include "vpipe/frame.hpp"
@@ -75,6 +76,7 @@ struct Completion {
   std::optional<double> clipped{};
   std::optional<CostSums> costs{};             ///< Empty if it did not search.
   const BAdaptCosts* b_adapt_costs = nullptr;  ///< Null unless the backend encodes.
+  const SampleGrid* grid = nullptr;            ///< Null unless the stream may have a long-term reference.
 
   // The look-ahead gives this.
   Weights fade{};

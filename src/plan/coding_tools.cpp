@@ -100,6 +100,8 @@ CodingTools::CodingTools(const Settings& settings)
   b_adapt_samples = bframes > 0 && settings.b_adapt ? preset.b_adapt_samples : 0;
   p_references = std::min(preset.p_references, settings.references.value_or(kMaxListSize));
   b_references = std::min(preset.b_references, settings.references.value_or(kMaxListSize));
+  long_term_references = settings.long_term_references && !has_look_ahead && settings.references != 1 &&
+                         !survives_loss() && idr_period > 2;
   mb_tree_frames =
       most_waiting > 0 && !settings.qp ? std::min(preset.look_ahead_frames, kMostGuessedFrames) : 0;
   look_ahead_frames = has_look_ahead && !settings.qp ? most_waiting.value_or(preset.look_ahead_frames) : 0;
@@ -124,7 +126,7 @@ int CodingTools::layers() const {
 }
 
 int CodingTools::dpb_frames() const {
-  return std::max({layers() + 1, p_references, recovery_frames + 1});
+  return std::max({layers() + 1, p_references, long_term_references ? 2 : 1, recovery_frames + 1});
 }
 
 /// MB-tree sees only the frames that have been planned, so it gets most of a short look-ahead.

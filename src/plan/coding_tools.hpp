@@ -72,8 +72,9 @@ struct CodingTools {
   /// How many macroblocks of a frame are priced to place the B pictures. With 0, their pattern is fixed.
   int b_adapt_samples;
   int p_references;
-  int b_references;       ///< In each list.
-  int look_ahead_frames;  ///< How many later frames MB-tree and rate control take into account.
+  int b_references;           ///< In each list.
+  bool long_term_references;  ///< Whether a long-term reference may take the second place in list 0.
+  int look_ahead_frames;      ///< How many later frames MB-tree and rate control take into account.
   int mb_tree_frames;  ///< MB-tree guesses at the later frames that it does not see, up to this many in all.
   /// For a reference up to this many frames away, the look-ahead trusts the block search's vectors.
   int trusted_distance;

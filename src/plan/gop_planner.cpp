@@ -17,14 +17,16 @@ GopPlanner::GopPlanner(const VideoFormat& format, const Settings& settings, Synt
   if (tools_.refresh_period > 0) refresh_.emplace(Geometry(format.width, format.height), tools_);
 }
 
-void GopPlanner::add(bool scene_cut, bool forces_idr, int still_frames, const BAdaptCosts& costs) {
-  const bool cut =
-      ((scene_cut && tools_.scene_cuts) || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
+void GopPlanner::add(bool scene_cut, bool forces_idr, int still_frames, const BAdaptCosts& costs,
+                     const SampleGrid* grid) {
+  const bool new_scene = scene_cut && tools_.scene_cuts && !long_term_.shows_screen();
+  const bool cut = (new_scene || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
   frames_since_key_ = cut || frames_since_key_ == tools_.idr_period ? 1 : frames_since_key_ + 1;
   owes_idr_ = (forces_idr || owes_idr_) && frames_since_key_ != 1;
   cuts_.push_back(cut);
   still_frames_.push_back(still_frames);
   costs_.push_back(costs);
+  grid_ = grid;
 }
 
 void GopPlanner::lose(int frames) {
@@ -87,6 +89,7 @@ void GopPlanner::plan(int index, PictureType type, int layer, bool is_reference,
                    .frames_since_idr = frames_in_gop_ + index,
                    .still_frames = still_frames_[index],
                    .idr_index = idr_pictures_ - 1};
+  if (grid_ != nullptr) plan.long_term = long_term_.next(plan, *grid_);
   syntax_.choose_references(plan);
   if (refresh_ && !plan.idr()) refresh_->set(plan);
   // The temporal filter draws a picture towards those that predict from it, so it stays within the GOP.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "src/plan/b_adapt_costs.hpp"
+#include "src/plan/long_term.hpp"
 #include "src/plan/picture_plan.hpp"
 #include "src/plan/picture_quality.hpp"
 #include "src/plan/refresh_cycle.hpp"
@@ -23,7 +24,9 @@ class GopPlanner {
 
   GopPlanner(const VideoFormat& format, const Settings& settings, Syntax& syntax);
 
-  void add(bool scene_cut, bool forces_idr, int still_frames, const BAdaptCosts& costs);
+  /// `grid` is null unless the stream may have a long-term reference. It must last until the frame is taken.
+  void add(bool scene_cut, bool forces_idr, int still_frames, const BAdaptCosts& costs,
+           const SampleGrid* grid);
   /// The last `frames` that were added did not reach the decoder. They must all have been taken.
   void lose(int frames);
   /// Of the frames that are added from now on, none is an IDR picture sooner than this after a key picture.
@@ -47,6 +50,8 @@ class GopPlanner {
   PictureQuality quality_;
   Syntax& syntax_;
   std::optional<RefreshCycle> refresh_;
+  LongTermPlanner long_term_{tools_};
+  const SampleGrid* grid_ = nullptr;  ///< The last frame's. Where there is one, no other frame waits.
   // These describe the frames that wait for a mini-GOP.
   boost::container::static_vector<bool, 2 * kMaxMiniGopSize> cuts_;
   boost::container::static_vector<int, 2 * kMaxMiniGopSize> still_frames_;

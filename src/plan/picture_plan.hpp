@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/container/static_vector.hpp>
 #include <cstdint>
+#include <optional>
 
 #include "src/base/fixed_point.hpp"
 #include "src/plan/coding_tools.hpp"
@@ -12,6 +13,16 @@
 #include "vpipe/stats.hpp"
 
 namespace vpipe {
+
+/// A picture's part in the life of its stream's one long-term reference.
+struct LongTermUse {
+  /// The long-term reference is second in its list 0. If not, any that there is leaves the DPB.
+  bool lists = false;
+  bool replaces = false;  ///< Once it is coded, its nearest reference becomes the long-term one.
+  /// Set if it is meant to become the long-term reference itself, as a picture of the background. A lower QP
+  /// than this would code the camera's noise.
+  std::optional<QpQ8> finest_qp{};
+};
 
 /// How one frame is to be coded, in terms that any block codec has. Every I picture is an IDR picture.
 struct PicturePlan {
@@ -32,6 +43,7 @@ struct PicturePlan {
   std::array<boost::container::static_vector<std::int64_t, kMaxListSize>, 2> lists{};
   /// The frames that leave the DPB to make room for it.
   boost::container::static_vector<std::int64_t, kMaxDpbFrames> dropped{};
+  LongTermUse long_term{};
   Weights weights{};
   Refresh refresh{};
   bool starts_refresh = false;  ///< A period of intra refresh starts here, so this is a recovery point.

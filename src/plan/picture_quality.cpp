@@ -5,6 +5,7 @@
 
 #include "src/base/fixed_point.hpp"
 #include "src/image/geometry.hpp"
+#include "src/plan/long_term.hpp"
 #include "src/plan/tuning.hpp"
 
 namespace vpipe {
@@ -79,6 +80,8 @@ QpQ8 PictureQuality::still_offset(const PicturePlan& plan) const {
 }
 
 QpQ8 PictureQuality::qp_offset(const PicturePlan& plan) const {
+  if (plan.long_term.finest_qp && tools_.cascades && plan.still_offset == 0)
+    return background_offset(plan, qp_, tools_.idr_period);
   if (plan.type == PictureType::p)
     return tools_.cascades && plan.still_offset == 0
                ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8

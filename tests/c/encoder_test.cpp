@@ -34,6 +34,7 @@ vpipe_settings c_settings(const Settings& settings) {
   c.b_layers = settings.b_layers;
   c.min_qp = settings.min_qp;
   c.max_qp = settings.max_qp;
+  c.long_term_references = settings.long_term_references;
   return c;
 }
 

@@ -63,7 +63,8 @@ class Launch(ElementTest):
         ours = properties_in(self.succeed("gst-inspect-1.0 vpipeh264enc").stdout)
         self.assertIn("zerolatency", theirs["tune"])
         self.assertEqual(
-            ours.keys() - theirs.keys(), {"device", "gpu-id", "peak-bitrate", "hdr", "background", "psnr"}
+            ours.keys() - theirs.keys(),
+            {"device", "gpu-id", "peak-bitrate", "hdr", "background", "psnr", "long-term-refs"},
         )
         for name, values in theirs.items():
             self.assertEqual(ours.get(name), values, name)

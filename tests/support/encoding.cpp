@@ -120,6 +120,7 @@ Settings with_random_structure(Settings settings, Random& random) {
   settings.scene_cuts = !one_in(5);
   if (one_in(6))
     std::tie(settings.min_qp, settings.max_qp) = std::pair(random.between(0, 25), random.between(25, 45));
+  settings.long_term_references = !one_in(5);
   return settings;
 }
 

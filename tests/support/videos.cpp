@@ -64,6 +64,31 @@ int sample(Content content, int x, int y, int t, std::uint32_t seed, std::uint32
   }
 }
 
+int passers_by(int x, int y, int t, const VideoFormat& format, std::uint32_t seed) {
+  const int noise = hash(x, y, seed + 977 * t) % 3 - 1;
+  const int side = format.width / 7;
+  const bool upper = 2 * y < format.height;
+  const int along = (upper ? format.width - x + 3 * t : x + 2 * t) % (format.width + side);
+  return std::clamp((along < side ? lattice(along, y, 5, seed + 5) : texture(4 * x, 4 * y, seed)) + noise, 0,
+                    255);
+}
+
+/// `sample_at(x, y, t, plane_seed)` gives each sample, at its place in the luma.
+template <class SampleAt>
+Video drawn(const VideoFormat& format, int frames, std::uint32_t seed, SampleAt sample_at) {
+  Video video{format, std::vector<Bytes>(frames)};
+  for (int t = 0; t < frames; ++t) {
+    for (int plane = 0; plane < 3; ++plane) {
+      const int step = plane == 0 ? 1 : 2;
+      for (int y = 0; y < format.height; y += step) {
+        for (int x = 0; x < format.width; x += step)
+          video.frames[t].push_back(sample_at(x, y, t, seed + 131 * plane));
+      }
+    }
+  }
+  return video;
+}
+
 }  // namespace
 
 Picture Video::picture(std::size_t index) const {
@@ -85,17 +110,17 @@ Bytes packed(const Picture& picture, int width, int height) {
 }
 
 Video make_video(Content content, int width, int height, int frames, std::uint32_t seed) {
-  Video video{{.width = width, .height = height}, std::vector<Bytes>(frames)};
-  for (int t = 0; t < frames; ++t) {
-    for (int plane = 0; plane < 3; ++plane) {
-      const int step = plane == 0 ? 1 : 2;
-      for (int y = 0; y < height; y += step) {
-        for (int x = 0; x < width; x += step)
-          video.frames[t].push_back(sample(content, x, y, t, seed, seed + 131 * plane));
-      }
-    }
-  }
-  return video;
+  return drawn({.width = width, .height = height}, frames, seed,
+               [&](int x, int y, int t, std::uint32_t plane_seed) {
+                 return sample(content, x, y, t, seed, plane_seed);
+               });
+}
+
+Video make_passers_by(int width, int height, int frames, std::uint32_t seed) {
+  const VideoFormat format{.width = width, .height = height};
+  return drawn(format, frames, seed, [&](int x, int y, int t, std::uint32_t plane_seed) {
+    return passers_by(x, y, t, format, plane_seed);
+  });
 }
 
 Video joined(Video first, const Video& second) {

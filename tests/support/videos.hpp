@@ -35,6 +35,9 @@ inline constexpr int kContents = 7;
 
 [[nodiscard]] Video make_video(Content content, int width, int height, int frames, std::uint32_t seed);
 
+/// A fixed camera with a little noise. Two figures cross its background, each way, again and again.
+[[nodiscard]] Video make_passers_by(int width, int height, int frames, std::uint32_t seed);
+
 [[nodiscard]] Video joined(Video first, const Video& second);
 
 /// The same on every standard library, unlike its distributions.

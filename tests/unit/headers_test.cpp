@@ -3,6 +3,7 @@
 #include <map>
 
 #include "src/h264/level.hpp"
+#include "src/h264/stream_syntax.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/decoders.hpp"
 
@@ -136,6 +137,29 @@ TEST_CASE("any aspect ratio is kept as nearly as 16 bits allow") {
   const auto fields = Sps({16, 16, {25, 1}, sar}).fields;
   CAPTURE(sar.num, sar.den);
   CHECK(std::abs(1.0 * fields.at("sar_width") / fields.at("sar_height") * sar.den / sar.num - 1) < 1e-3);
+}
+
+// `StreamSyntax::fallback_bits` counts on this length.
+TEST_CASE("a long-term reference fits a DPB of two frames, and a slice header of four bytes") {
+  const VideoFormat format{.width = 64, .height = 48};
+  const Settings settings{.preset = GENERATE(Preset::fast, Preset::medium), .low_latency = true};
+  CHECK(Sps(format, settings).fields["references"] == 2);
+  StreamSyntax syntax(format, settings, 1);
+  test::Random random(1);
+  PicturePlan plan;
+  syntax.choose_references(plan);
+  for (int frame = 1, held = 1; frame < 200; ++frame) {
+    const bool holds = plan.long_term.lists || plan.long_term.replaces;
+    plan = {
+        .frame = frame,
+        .type = PictureType::p,
+        .long_term = {.lists = holds && random.between(0, 2) != 0, .replaces = random.between(0, 3) == 0}};
+    syntax.choose_references(plan);
+    held += 1 - static_cast<int>(plan.dropped.size());
+    CAPTURE(frame);
+    REQUIRE(held == 2);
+    REQUIRE(syntax.slice_header(plan).bits() <= 32);
+  }
 }
 
 }  // namespace

@@ -43,6 +43,7 @@ class Settings(TypedDict, total=False):
     gop: int
     bframes: int | None
     scene_cuts: bool
+    long_term_references: bool
     slices: int
     denoise: int
     intra_refresh: bool

@@ -95,7 +95,8 @@ struct PictureJob {
   int bi_weights[kMaxListSize][kMaxListSize]{};  ///< List 1's weight in 64ths, by both refIdx.
   Weights weights;
   Refresh refresh{};
-  bool list_shrank{};  ///< The last picture's motion may name a reference that this one lacks.
+  bool has_long_term{};  ///< The second reference in list 0 is a long-term one, which is not searched.
+  bool list_shrank{};    ///< The last picture's motion may name a reference that this one lacks.
 
   /// The motion passes go from the first field to the second and back, and the sweep fills the second. With
   /// no `look_ahead_blocks`, the first starts as the last picture's motion.

@@ -98,12 +98,13 @@ struct MotionChooser {
     return select(kLists == 2 && lane() / 2 == 3, predicted.only(lane() % 2), Tried::none());
   }
 
-  /// Gives candidates to lanes that `from_neighbours` leaves free: no motion, and what the block search or
-  /// the look-ahead found.
+  /// Gives candidates to lanes that `from_neighbours` leaves free: no motion, also in a long-term reference,
+  /// and what the block search or the look-ahead found.
   static VPIPE_DEVICE Tried first_guess(const PictureJob& job, const MbPosition& pos,
                                         const Matcher<kLists>& matcher) {
     if (lane() == 31) return {};
     if (job.look_ahead_blocks == nullptr) {
+      if (lane() == 29 && job.has_long_term) return Tried::of([](int) { return MotionVector::of(0, 0, 1); });
       // It is in samples of the half-size picture.
       const Displacement coarse = job.costs[pos.index].vector;
       const int y = job.refresh.limited(pos.y, 8 * coarse.y);

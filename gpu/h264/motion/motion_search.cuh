@@ -164,7 +164,7 @@ class MotionSearch {
 #pragma unroll 1
     for (int reference = 1;; ++reference) {
       best.keep_better(Descent<kLists, false>(matcher_, predicted_, whole).run(from, list, steps));
-      if (reference == job_.list_sizes[list]) return best;
+      if (reference == job_.list_sizes[list] || (kLists == 1 && job_.has_long_term)) return best;
       const MotionVector near = found.in(list);
       const int ratio = 16 * job_.distances[list][1] / job_.distances[list][0];
       const MotionVector far = matcher_.legal(near.x() * ratio / 16, near.y() * ratio / 16, 1);

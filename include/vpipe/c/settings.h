@@ -55,6 +55,8 @@ typedef struct vpipe_settings {
   int b_qp;
   int level;
   int64_t refresh_frames;
+
+  int64_t long_term_references;
 } vpipe_settings;
 
 /// Fills in the defaults. `size` is the struct's sizeof.

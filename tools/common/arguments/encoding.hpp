@@ -63,6 +63,9 @@ inline void add_stream_section(CLI::App& app, Settings& settings) {
                   "The most frames to wait for beyond the B-frames, 0 to 48" + by_default("the preset's"));
   app.add_flag_callback(
       "--no-scene-cuts", [&] { settings.scene_cuts = false; }, "Put key frames only every --gop frames");
+  app.add_flag_callback(
+      "--no-long-term-refs", [&] { settings.long_term_references = false; },
+      "With --low-latency, keep no old picture of a fixed camera's background");
   add_number<int>(app, "--slices", settings.slices,
                   "The slices in each picture" + by_default(settings.slices));
   app.add_flag("--low-latency", settings.low_latency,
