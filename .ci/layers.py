@@ -13,8 +13,8 @@ LIBRARY = """
     src/stencil src/h264
     gpu/platform/cuda gpu/platform/emulator gpu/platform/emulator/include gpu/platform gpu/platform/none
     gpu/runtime gpu/warp gpu/preprocess gpu/lookahead gpu/ratecontrol gpu/cabac gpu/backend
-    gpu/h264/common gpu/h264/entropy gpu/h264/motion gpu/h264/residual gpu/h264/intra gpu/h264/filter
-    gpu/h264 gpu/h264/none gpu/analysis gpu/stencil src/api
+    gpu/h264/common gpu/h264/entropy gpu/h264/transform gpu/h264/motion gpu/h264/residual gpu/h264/intra
+    gpu/h264/filter gpu/h264 gpu/h264/none gpu/analysis gpu/stencil src/api
 """
 IO = """
     io/base io/files io/extras io/demux io/decode io/read io/mux io/write io/codec io/report

@@ -106,7 +106,8 @@ bool EncodeQueue::retire(Slot& slot, std::vector<Completion>& finished) {
   Batch& batch = slot.pictures.batch();
   const auto overflows = [](const Task& task) { return stream_of(task).overflows_slot(task); };
   if (slot.progress == Progress::closed && std::ranges::any_of(batch.tasks(), overflows)) {
-    if (!spans_.has_room()) return false;
+    // It must not wait for room, because later batches keep their spans until this one has retired.
+    static_assert(kSideStreams <= SpanRing::kReserved);
     start_step(batch);
     for (const Task& task : batch.tasks()) {
       if (overflows(task)) stream_of(task).fetch(task, slot.pictures.stream());

@@ -13,7 +13,7 @@ FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& 
       denoise_(settings.denoise),
       tools_(settings),
       qp_(equivalent_qp(format, settings)),
-      samples_(std::min(tools_.b_adapt_samples, divide_up(size_.macroblocks(), 4))),
+      samples_(tools_.b_adapt_samples_of(size_.macroblocks())),
       slots_(std::max(rings.frames + std::max(tools_.filter_reach, 1),
                       tools_.bframes + 1 + rings.analysis_batch)),
       pyramids_(rings.pyramids),

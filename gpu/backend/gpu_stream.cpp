@@ -13,7 +13,7 @@ namespace vpipe::gpu {
 GpuStream::Coded::Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots,
                         bool downloads)
     : qps_q8(pools.device, slots, size.macroblocks()),
-      qps(pools.device, slots, size.macroblocks() + 1),
+      qps(pools.device, slots, qp_map_bytes(size)),
       host_reconstruction(pools.mapped, downloads ? slots : 0, size.picture_samples()),
       bits(pools.device, tools.rate_control() != RateControl::none ? slots : 0, 1),
       sizes(pools.device, tools.vbv ? slots : 0, std::size_t{3} * size.macroblocks()),
@@ -139,6 +139,7 @@ QpJob GpuStream::qp_job(const Task& task) const {
           .min_qp = tools_.min_qp,
           .max_qp = tools_.max_qp,
           .bounded_shift = task.plan->target.bounded_shift,
+          .holds_qps = tools_.look_ahead_frames > 0 && task.input->qp_offsets == nullptr,
           .qps = varies_qp(task) ? coded_.qps[plan.coded] : nullptr};
 }
 

@@ -30,8 +30,8 @@ struct PictureToCode {
   Yuv source;
   const BlockCost* costs;                   ///< The block search's matches with the frame before.
   const LookAheadBlock* look_ahead_blocks;  ///< Null with no look-ahead.
-  std::uint8_t* qps;        ///< Each macroblock's, and then the slice's. Null if all have the plan's.
-  const AttemptPlan* rate;  ///< Null unless the rate is controlled.
+  std::uint8_t* qps;                        ///< See gpu/ratecontrol/qp_map.hpp. Null if all have the plan's.
+  const AttemptPlan* rate;                  ///< Null unless the rate is controlled.
 
   // The codec fills these.
   CodedSizes sizes;

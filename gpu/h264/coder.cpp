@@ -86,6 +86,7 @@ class Coder final : public PictureCoder {
                    .effort = plan.is_anchor()    ? tools_.p_effort
                              : plan.is_reference ? tools_.b_effort
                                                  : tools_.leaf_effort,
+                   .fidelity = tools_.fidelity,
                    .qp = plan.whole_qp(),
                    .qps = picture.qps,
                    .chroma_qp_offset = tools_.chroma_qp_offset,

@@ -23,8 +23,12 @@ void code_macroblocks(const Pictures& pictures, Attempt attempt) {
   if (attempt >= kThirdAttempt) force_skips(pictures);
   force_refresh(pictures);
   code_inter(pictures);
-  code_intra(pictures);
+  code_intra(pictures, Pass::all);
+  tally_bins(pictures, Pass::recoded_keys);
+  price_bins(pictures, Pass::recoded_keys);
+  code_intra(pictures, Pass::recoded_keys);
   inherit_qp(pictures);
+  tally_bins(pictures, Pass::all);
 }
 
 /// Each picture uses only one of the two entropy coders, and has no work in the other's stages.
@@ -66,6 +70,7 @@ void encode_pictures(EncodeBatch& batch, const Pictures& all, bool starts) {
     const Pictures accepted = controls_rate ? pictures.gated(kAccepted) : pictures;
     deblock(accepted);
     interpolate(accepted);
+    price_bins(accepted, Pass::all);
   }
   if (controls_rate) return;
 

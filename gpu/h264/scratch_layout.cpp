@@ -31,6 +31,7 @@ void carve_round(Carver& carver, PictureJob& job, bool has_fields, bool has_pict
   if (has_fields) {
     for (FieldEntry*& field : job.fields) field = carver.take<FieldEntry>(size.macroblocks());
   }
+  job.bin_counts = carver.take<BinCounts>(job.effort.trellis ? kBinCounters : 0);
   job.wavefront = {carver.take<int>(Wavefront::ints(size)), size.macroblocks()};
   job.unfiltered = Yuv(carver.take<Sample>(size.picture_samples()), size);
   if (has_picture) job.picture = Yuv(carver.take<Sample>(size.picture_samples()), size);

@@ -79,11 +79,13 @@ struct EstimateBAdaptCosts {
     const Block source = BlockPlace(lane() % 16).load(frames.source(0), pos);
     const Block prediction =
         shared[warp()].aligner.run(source, frames.source(own_offset).luma, pos, centre).prediction;
-    const CostModel model(clamp(job.qp + kBAdaptQpOffset, 0, kMaxQp), 256);
+    const int qp = job.qp + (trial.frame == 0 ? kBAdaptAnchorQpOffset : kBAdaptBQpOffset);
+    const CostModel model(clamp(qp, 0, kMaxQp), 256);
     const int mix_q6 = trial.frame == 0 ? 0 : later_weight_q6(trial.offsets[0], trial.offsets[1]);
     const MatchCosts costs = price_match(source, prediction, mix_q6, frames.source(0).luma, pos, model);
     const auto bits_q2 = [&](int inter) {
-      return 4 * minimum(minimum(inter, costs.intra), 1 << 28) / model.price(4);
+      return 4 * minimum(minimum(inter, (costs.intra >> 4) * (kBAdaptIntraShare >> 4)), 1 << 28) /
+             model.price(4);
     };
     if (lane() != 0) return;
     BAdaptCosts& out = job.each[sample];

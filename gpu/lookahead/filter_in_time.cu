@@ -24,7 +24,8 @@ struct Trust {
   }
 
   VPIPE_DEVICE ShareQ8 weight(int room_q4, int difference) const {
-    const ShareQ8 share = maximum(room_q4 - 16 * difference * difference, 0) * inverse >> 16;
+    const ShareQ8 share =
+        maximum(room_q4 - (kFilterSampleShare >> 4) * difference * difference, 0) * inverse >> 16;
     return strength * share * share >> 16;
   }
 };
@@ -50,7 +51,8 @@ struct Means {
     return make_word([&](int i) {
       const int both = kept.sums[i] + others.sums[i];
       const unsigned weight = 256 + (both & 4095);
-      return static_cast<int>((sample_of(own, i) * weight + (both >> 12) + weight / 2) / weight);
+      const unsigned rounding = weight * (128 - kFilterBias) >> 8;
+      return static_cast<int>((sample_of(own, i) * weight + (both >> 12) + rounding) / weight);
     });
   }
 };
@@ -62,6 +64,14 @@ VPIPE_DEVICE Word moved_chroma(const Image& plane, int x, int y, MotionVector ve
                return ClampedColumns(plane, x + (vector.x() >> 3) + column).row(y + (vector.y() >> 3) + row);
              })
       .rows[0];
+}
+
+/// A macroblock that is quantised more finely keeps more of its own detail.
+VPIPE_DEVICE int limit_q4(const PrepareJob& job, int index) {
+  const QpQ8 rise = job.mb_tree_strength != 0 ? job.qps_q8[index] - job.qp + kUsualMbTreeFall : 0;
+  const QpQ8 qp = job.qp + (rise * kFilterQpShare >> 8) + job.shift();
+  const int step_q4 = step_in_sixteenths(clamp((qp + 128) >> 8, 0, kMaxQp));
+  return clamp((step_q4 * step_q4 >> 4) * kFilterLimitShare >> 8, 1, 1 << 20);
 }
 
 struct FilterInTime {
@@ -87,8 +97,7 @@ struct FilterInTime {
     };
     const Block source = place.load(frames.source(0), pos);
     const Word chroma[2] = {word_at(chroma_of(frames.source(0), 0)), word_at(chroma_of(frames.source(0), 1))};
-    const int step_q4 = step_in_sixteenths(clamp((job.qp + job.shift() + 128) >> 8, 0, kMaxQp));
-    Trust trust{job.filter_strength, clamp((step_q4 * step_q4 >> 4) * kFilterLimitShare >> 8, 1, 1 << 20)};
+    Trust trust{job.filter_strength, limit_q4(job, index)};
     Means luma_means[4] = {};
     Means chroma_means[2] = {};
     const int direction = 2 * half_warp() - 1;

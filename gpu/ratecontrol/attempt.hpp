@@ -40,7 +40,7 @@ struct QpSplit {
 };
 
 enum class Deblocking : char {
-  implied,  ///< The slice header leaves it on by default, as it does with every CRF.
+  implied,  ///< It is on, as with every CRF, and the slice header need not say so.
   on,
   coarse_only,  ///< It is on only at coarse QPs. See `PictureJob::deblocks`.
 };

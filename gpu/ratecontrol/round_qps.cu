@@ -1,5 +1,5 @@
-// Rounds the macroblocks' fractional QPs to whole ones that seldom change along a row. The slice's QP is
-// their mean.
+// Rounds the macroblocks' fractional QPs to whole ones that seldom change along a row. Lambda keeps
+// the fraction, and the slice's QP is their mean.
 
 #include "gpu/ratecontrol/stages.hpp"
 #include "gpu/ratecontrol/tuning.hpp"
@@ -28,6 +28,11 @@ struct RoundQps : LeavesGpuIdle {
     return static_cast<int>(times_power_of_2(16, maximum(excess, 0) / 3));
   }
 
+  /// Lambda doubles every three QPs. A parabola follows that well enough over the hysteresis.
+  static constexpr int lambda_share(QpQ8 excess) {
+    return (1 << kLambdaShareBits) + (excess * (30 + (excess * 7 >> 9)) >> 8);
+  }
+
   static VPIPE_DEVICE void report(AttemptPlan& rate, QpQ8 planned_qp) {
     rate.qp = planned_qp + rate.shift;
     rate.lambda_scale_q4 = lambda_scale_q4(planned_qp, rate.shift);
@@ -53,7 +58,8 @@ struct RoundQps : LeavesGpuIdle {
     };
     const int max_qp = max_qp_at(shift);
     const int split_max_qp = max_qp_at(split.shift);
-    int qp = -kQpHysteresis;
+    const QpQ8 hysteresis = job.holds_qps ? kWideQpHysteresis : kQpHysteresis;
+    int qp = -kMaxQp;
     for (int first = y * size.mb_width; first < end; first += kAtOnce) {
       QpQ8 planned[kAtOnce];
 #pragma unroll
@@ -63,11 +69,12 @@ struct RoundQps : LeavesGpuIdle {
         const int i = first + k;
         const bool in_split = split.contains(i, size.macroblocks());
         const QpQ8 exact = clamp(planned[k] + (in_split ? split.shift : shift) + rounding, 0, 256 * kMaxQp);
-        if (absolute(exact - 256 * qp) > kQpHysteresis) qp = (exact + 128) >> 8;
+        if (absolute(exact - 256 * qp) > hysteresis) qp = (exact + 128) >> 8;
         if (i >= end) continue;
         const int whole = clamp(qp <= last_avoided ? minimum(qp, kFirstDeblockedQp - 1) : qp, job.min_qp,
                                 in_split ? split_max_qp : max_qp);
         qps[i] = whole;
+        qps[lambda_share_index(size, i)] = lambda_share(exact - 256 * qp);
         sum += whole;
         planned_sum_q4 += planned[k] >> 4;
       }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "gpu/ratecontrol/qp_map.hpp"
 #include "gpu/ratecontrol/rate_state.hpp"
 #include "gpu/runtime/launch.hpp"
 #include "src/image/geometry.hpp"
@@ -23,7 +24,9 @@ struct QpJob {
   int min_qp;
   int max_qp;
   QpQ8 bounded_shift;  ///< See `RateTarget`.
-  std::uint8_t* qps;   ///< Gets each macroblock's QP, and then the slice's. Null if all are the same.
+  /// Whether a QP may stay far from the plan, to save the bits of a change. A caller's QP map rules that out.
+  bool holds_qps;
+  std::uint8_t* qps;  ///< See gpu/ratecontrol/qp_map.hpp. Null if all QPs are the same.
 };
 
 constexpr bool passes(const QpJob& job, int attempt) {

@@ -131,6 +131,8 @@ inline constexpr ShareQ8 kWastefulShare = 228;
 
 /// A macroblock keeps the QP of the one before unless its own is this far off, because a change takes bits.
 inline constexpr QpQ8 kQpHysteresis = 256 * 3 / 4;
+/// This takes its place where a job `holds_qps`. The wrong step costs little as long as lambda is right.
+inline constexpr QpQ8 kWideQpHysteresis = 256 * 2;
 // Deblocking starts at the first of these whole QPs, and blurs sharp text. Where a still picture is coded
 // anew, the QPs up to the second are lowered to avoid it, which is worth their bits.
 inline constexpr int kFirstDeblockedQp = 16;

@@ -17,10 +17,13 @@ class SpanRing {
     check(cudaMemsetAsync(spans_.get(), 0, kSpanRing * sizeof(Span), stream), "clear memory");
   }
 
+  /// So many spans are kept back for the runs of one span that must start whatever is in flight.
+  static constexpr int kReserved = 8;
+
   /// Whether the longest run would stay clear of those in flight.
   [[nodiscard]] bool has_room() const {
     return firsts_.empty() ||
-           (next_ + kSpanRing - firsts_.front()) % kSpanRing + kMaxBatchLaunches + 1 < kSpanRing;
+           (next_ + kSpanRing - firsts_.front()) % kSpanRing + kMaxBatchLaunches + 1 + kReserved < kSpanRing;
   }
 
   /// Starts a run in `timeline`.

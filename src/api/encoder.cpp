@@ -126,7 +126,7 @@ Encoder::Encoder(const VideoFormat& format, const Settings& settings, std::uniqu
   validate(settings);
   validate(format);
   if (!codec) warn_of_small_buffer(format, settings);
-  const Settings fitted = codec ? settings : fitted_to_buffer(format, settings);
+  const Settings fitted = codec ? settings : fitted_to_buffer(format, with_preset_bframes(format, settings));
   state_ = std::make_shared<State>(format, fitted, std::move(codec));
 }
 

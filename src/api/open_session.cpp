@@ -52,7 +52,8 @@ std::unique_ptr<Session> open_session(const VideoFormat& format, const Settings&
 std::vector<std::uint8_t> parameter_sets(const VideoFormat& format, const Settings& settings) {
   validate(settings);
   validate(format);
-  const h264::Headers headers(format, h264::Tools(with_buffer(format, fitted_to_buffer(format, settings))));
+  const Settings fitted = fitted_to_buffer(format, with_preset_bframes(format, settings));
+  const h264::Headers headers(format, h264::Tools(with_buffer(format, fitted)));
   const auto bytes = headers.prefix({});
   return {bytes.begin(), bytes.end()};
 }

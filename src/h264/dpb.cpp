@@ -30,7 +30,10 @@ bool Dpb::lose_from(std::int64_t frame) {
 
 void Dpb::make_lists(PicturePlan& plan, Numbering& numbering) const {
   const bool p = plan.type == PictureType::p;
-  const int most = plan.long_term.lists ? kMaxListSize : p ? tools_.p_references : tools_.b_references;
+  const int most = plan.long_term.lists ? kMaxListSize
+                   : p                  ? tools_.p_references
+                   : plan.is_reference  ? 1
+                                        : tools_.b_references;
   const auto offer = [&](const Entry& entry, int list) {
     if (std::ssize(plan.lists[list]) == most || entry.lost || (p && !entry.anchor)) return;
     if (entry.long_term && !plan.long_term.lists) return;

@@ -131,9 +131,9 @@ BitWriter pps(const Tools& tools) {  // 7.3.2.2
   out.se(0);                            // pic_init_qp_minus26
   out.se(0);                            // pic_init_qs_minus26
   out.se(tools.chroma_qp_offset);
-  out.flag(tools.bitrate != 0);  // deblocking_filter_control_present_flag
-  out.flag(false);               // constrained_intra_pred_flag
-  out.flag(false);               // redundant_pic_cnt_present_flag
+  out.flag(tools.controls_deblocking());  // deblocking_filter_control_present_flag
+  out.flag(false);                        // constrained_intra_pred_flag
+  out.flag(false);                        // redundant_pic_cnt_present_flag
   if (tools.transform_8x8) {
     out.flag(true);
     out.flag(false);  // pic_scaling_matrix_present_flag

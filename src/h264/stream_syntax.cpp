@@ -13,7 +13,7 @@ constexpr int kSliceBytes = 17;
 // The rest of a slice header, once escaped. Only a header that may have weights or drop references is long.
 constexpr int kShortHeaderBytes = 4;
 constexpr int kLossyHeaderBytes = 9;
-constexpr int kLongHeaderBytes = 30;
+constexpr int kLongHeaderBytes = 31;
 /// What CABAC's contexts take to adapt to a flat slice. The context of a skip starts out adapted.
 constexpr int kAdaptationBytes = 24;
 constexpr int kSkipRunBytes = 5;

@@ -18,6 +18,12 @@ constexpr Effort without_look_ahead(Effort effort, int half_pel_steps, int relax
   effort.integer_search = true;
   effort.half_pel_steps = half_pel_steps;
   effort.searches = 1;
+  effort.trials = effort.polishes = 0;
+  effort.trellis = effort.intra_trellis = false;
+  effort.successor_vector_share = Effort().successor_vector_share;
+  effort.successor_skip_share = Effort().successor_skip_share;
+  effort.diagonal_steps = false;
+  effort.quarter_pel_steps = std::min(effort.quarter_pel_steps, Effort().quarter_pel_steps);
   effort.relax_rounds = relax_rounds;
   effort.later_tries = Effort().later_tries;
   effort.chain_bits_q2 = std::max(effort.chain_bits_q2, 4);
@@ -25,38 +31,58 @@ constexpr Effort without_look_ahead(Effort effort, int half_pel_steps, int relax
 }
 
 constexpr PresetEffort slow_effort() {
-  const Effort p{.searches = 2, .later_tries = 8, .search_floor = 32, .split_floor = 80};
+  const Effort p{.quarter_pel_steps = 12,
+                 .diagonal_steps = true,
+                 .polishes = 1,
+                 .searches = 3,
+                 .trials = 12,
+                 .later_tries = 16,
+                 .successor_vector_share = 112,
+                 .successor_skip_share = 28,
+                 .search_floor = 32,
+                 .split_floor = 80,
+                 .trellis = true,
+                 .intra_trellis = true};
   Effort b = p;
+  b.trellis = b.intra_trellis = false;
   b.look_ahead_intra_chance = 96;
-  b.search_floor = 64;
-  b.split_floor = 112;
-  return {p, b, b, without_look_ahead(p, 2, 4)};
+  b.search_floor = 96;
+  b.split_floor = 200;
+  Effort leaf = b;
+  leaf.polishes = leaf.trials = 0;
+  leaf.searches = 2;
+  return {p, b, leaf, without_look_ahead(p, 2, 4)};
 }
 
 constexpr PresetEffort medium_effort() {
-  const Effort p{.relax_rounds = 5,
+  const Effort p{.quarter_pel_steps = 8,
+                 .diagonal_steps = true,
+                 .relax_rounds = 4,
+                 .later_tries = 4,
                  .chain_bits_q2 = 4,
                  .look_ahead_intra_chance = 96,
-                 .search_floor = 64,
-                 .split_floor = 300,
+                 .search_floor = 96,
+                 .split_floor = 400,
                  .transform_floor = 80};
   const Effort b{.integer_search = false,
                  .every_mode = false,
                  .half_pel_steps = 0,
                  .quarter_pel_steps = 3,
                  .later_tries = 4,
+                 .successor_vector_share = 0,
                  .chain_bits_q2 = 4,
                  .look_ahead_intra_chance = 160,
-                 .search_floor = 96,
-                 .split_floor = 400,
+                 .search_floor = 144,
+                 .split_floor = 500,
                  .stay_floor = 256,
                  .transform_floor = 80,
                  .least_luma_error = 600,
                  .least_chroma_error = 192};
   Effort leaf = b;
   leaf.quick = true;
-  leaf.quarter_pel_steps = 2;
-  leaf.split_floor = 200;
+  leaf.search_floor = 96;
+  leaf.quarter_pel_steps = 4;
+  leaf.split_floor = leaf.quadrant_floor = 300;
   return {p, b, leaf, without_look_ahead(p, 2, 4)};
 }
 
@@ -83,13 +109,14 @@ constexpr PresetEffort fast_effort() {
                  .look_ahead_intra_chance = 160,
                  .search_floor = 128,
                  .split_floor = 300,
+                 .quadrant_floor = 400,
                  .transform_floor = 80,
                  .least_luma_error = 700,
                  .least_chroma_error = 256,
                  .every_transform = false};
   Effort leaf = b;
   leaf.quarter_pel_steps = 0;
-  leaf.split_floor = 600;
+  leaf.split_floor = leaf.quadrant_floor = 600;
   Effort low_latency = without_look_ahead(p, 0, 2);
   low_latency.quarter_pel_steps = 3;
   low_latency.later_tries = 2;
@@ -115,9 +142,15 @@ constexpr PresetEffort ultrafast_effort() {
   b.look_ahead_intra_chance = 208;
   b.search_floor = 400;
   b.split_floor = 4000;
+  b.quadrant_floor = 0;
   b.least_luma_error = 1200;
   return {p, b, b, without_look_ahead(p, 1, 1)};
 }
+
+/// The eye misses grain, grass and cloth long before PSNR does. So this tuning takes a coarser step with a
+/// narrower dead zone, and deblocks less.
+constexpr Fidelity kVisualFidelity{
+    .inter_lambda = 23, .intra_lambda = 10, .keeps_texture = true, .deblocking_offset = -2};
 
 constexpr std::array kPresetEfforts{fast_effort(), medium_effort(), slow_effort(), ultrafast_effort()};
 
@@ -136,6 +169,10 @@ Tools::Tools(const Settings& settings)
   p_effort = has_look_ahead ? preset.p_effort : preset.low_latency_effort;
   b_effort = preset.b_effort;
   leaf_effort = preset.leaf_effort;
+  for (Effort* effort : {&p_effort, &b_effort, &leaf_effort})
+    effort->trials = transform_8x8 ? effort->trials : 0;
+  if (!cabac) p_effort.trellis = p_effort.intra_trellis = false;
+  if (keeps_texture) fidelity = kVisualFidelity;
 }
 
 }  // namespace vpipe::h264

@@ -5,7 +5,7 @@
 
 namespace vpipe::h264 {
 
-inline constexpr int kMaxSearches = 2;
+inline constexpr int kMaxSearches = 3;
 
 /// How hard the kernels look for a macroblock's mode.
 struct Effort {
@@ -18,11 +18,22 @@ struct Effort {
   bool chroma = true;  ///< Whether a prediction's RD cost includes its chroma.
   int half_pel_steps = 2;
   int quarter_pel_steps = 4;
-  int searches = 1;  ///< Each search after the first starts from the last one's sweep.
+  bool diagonal_steps = false;  ///< Whether the quarter-sample steps also go along the diagonals.
+  /// A search's steps go by squared error. It ends by pricing the vectors round its best in full, so many
+  /// times.
+  int polishes = 0;
+  int searches = 1;  ///< Each search after the first goes on from the last one's candidates and sweep.
   /// A round of relaxation is one pass over each colour of the chessboard. With no rounds, as in all B
   /// pictures, a sweep chooses once more in raster order.
   int relax_rounds = 0;
-  int later_tries = 31;          ///< The most new predictions that a macroblock prices in a round or a sweep.
+  /// The last sweep compares so many of the best candidates, and those that are new to it, after quantising.
+  int trials = 0;
+  int later_tries = 31;  ///< The most new predictions that a macroblock prices in a round or a sweep.
+  // A vector is charged these shares of what it costs the macroblocks that predict from it: of the bits of
+  // their vectors, and of what they gain by a skip. They can adapt, most of all in a sweep, where they choose
+  // later.
+  ShareQ8 successor_vector_share = 176;
+  ShareQ8 successor_skip_share = 176;
   bool every_intra_size = true;  ///< Whether to try Intra 8x8 where the estimate favours 16x16.
   bool intra_4x4 = true;         ///< Whether to try Intra 4x4 where Intra 8x8 is allowed.
   /// An intra macroblock is charged this for each intra neighbour, which keeps the wavefront's chains short.
@@ -32,8 +43,10 @@ struct Effort {
   ShareQ8 intra_chance = 8;
   ShareQ8 look_ahead_intra_chance = 48;
   // Work is left out where an RD cost is under the price of this many bits. Higher floors are faster.
-  BitsQ2 search_floor = 0;      ///< Under this, the best known prediction gets no search.
-  BitsQ2 split_floor = 0;       ///< Under this, its quadrants get no searches of their own.
+  BitsQ2 search_floor = 0;  ///< Under this, the best known prediction gets no search.
+  BitsQ2 split_floor = 0;   ///< Under this, its quadrants get no searches of their own.
+  /// Under this, the quick stages offer two halves at most. With 0, they never offer quadrants.
+  BitsQ2 quadrant_floor = 0;
   BitsQ2 partition_floor = 0;   ///< Under this, the best 16x16 prediction is not partitioned.
   BitsQ2 stay_floor = 0;        ///< Under this, a choice that a skip still infers is not made again.
   BitsQ2 transform_floor = 60;  ///< If every 4x4 block's error is under this, no residual is priced.
@@ -43,8 +56,26 @@ struct Effort {
   ShareQ8 least_chroma_error = 128;
   /// Whether an inter macroblock tries both transforms. If not, luma tries 4x4 only beside a chroma residual.
   bool every_transform = true;
+  /// Whether a P picture's inter macroblocks are quantised by a trellis, at the prices that its reference's
+  /// bins had.
+  bool trellis = false;
+  /// Whether that goes for its intra macroblocks too. A key picture is then coded twice, to learn its own
+  /// prices.
+  bool intra_trellis = false;
 
+  [[nodiscard]] constexpr bool charges() const { return successor_vector_share != 0; }
   [[nodiscard]] constexpr bool sweeps() const { return relax_rounds == 0; }
+};
+
+/// What a tuning keeps of the source's fine detail. The defaults give the best PSNR.
+struct Fidelity {
+  // Lambda for quantisation: the squared error that one bit is worth, as a share of the quantiser step
+  // squared. It is lower in intra blocks, whose error later pictures inherit.
+  ShareQ8 inter_lambda = 28;
+  ShareQ8 intra_lambda = 20;
+  /// Whether that lambda falls where a prediction is smoother than the source.
+  bool keeps_texture = false;
+  int deblocking_offset = 0;  ///< slice_alpha_c0_offset_div2 and slice_beta_offset_div2
 };
 
 /// The coding tools that are particular to H.264, beside those of any codec.
@@ -56,6 +87,9 @@ struct Tools : CodingTools {
     return dpb_frames() + (vui.hrd && layers() > 1 ? layers() - 1 : 0);
   }
 
+  /// deblocking_filter_control_present_flag
+  [[nodiscard]] bool controls_deblocking() const { return bitrate != 0 || fidelity.deblocking_offset != 0; }
+
   Profile profile;
   std::optional<int> level;
   Vui vui;
@@ -63,6 +97,7 @@ struct Tools : CodingTools {
   bool cabac;
   bool transform_8x8;
   int chroma_qp_offset;  ///< In whole QPs. Chroma errors last, because later pictures seldom correct them.
+  Fidelity fidelity;
   Effort p_effort;
   Effort b_effort;
   Effort leaf_effort;  ///< For the B pictures that are no reference.

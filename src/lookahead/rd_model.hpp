@@ -23,10 +23,10 @@ constexpr int step_in_sixteenths(int qp) {
 }
 
 /// The squared error that one bit costs in a mode decision, as a share of the quantiser step squared.
-inline constexpr ShareQ8 kDecisionLambda = 30;
+inline constexpr ShareQ8 kDecisionLambda = 27;
 // A coded coefficient is priced at a share of the step squared, plus a share of the step times its magnitude.
-inline constexpr ShareQ8 kCoefficientBase = 140;
-inline constexpr ShareQ8 kCoefficientSlope = 56;
+inline constexpr ShareQ8 kCoefficientBase = 104;
+inline constexpr ShareQ8 kCoefficientSlope = 44;
 
 class RdModel {
  public:

@@ -6,10 +6,11 @@ namespace vpipe {
 namespace {
 
 // With enough macroblocks being encoded, the wide kernels of some pictures fill the gaps in the chains of
-// others. The quick presets have little wide work for each chain, and need eight mini-GOPs at 1080p.
-constexpr int kQuickWork = 520'000;
-/// Five are enough for the slow preset, and with rate control, which waits for the sizes of earlier pictures.
-constexpr int kSlowWork = 330'000;
+// others. The quick presets have little wide work for each chain, and need eight mini-GOPs at 1080p. The slow
+// one has long chains, and needs four of its longer ones.
+constexpr int kDeepWork = 520'000;
+/// Five are enough with rate control, which waits for the sizes of earlier pictures.
+constexpr int kControlledWork = 330'000;
 /// The default preset makes do with three, to save memory. So does a stream with no B pictures, whose chains
 /// are shorter.
 constexpr int kFrugalWork = 200'000;
@@ -25,12 +26,15 @@ constexpr int kMostExtraFrames = 24;
 constexpr int kFullHdMacroblocks = 8160;
 constexpr int kMostCodedFrames = 96;
 constexpr int kFewestFrames = 4;
+/// Where mini-GOPs may be longer than this, many still are not.
+constexpr int kUsualMiniGop = 8;
 
 /// How many frames the stream should be able to encode at once.
 int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load) {
   const bool frugal = preset == Preset::medium || tools.bframes == 0;
-  const bool slow = preset == Preset::slow || tools.rate_control() != RateControl::none;
-  const int alone = frugal ? kFrugalWork : slow ? kSlowWork : kQuickWork;
+  const int alone = frugal                                      ? kFrugalWork
+                    : tools.rate_control() != RateControl::none ? kControlledWork
+                                                                : kDeepWork;
   const std::int64_t halving = std::min(kHalvingLoad, kHalvingPictures * size.macroblocks());
   const auto share = static_cast<int>(alone * halving / (halving + load));
   const int chained = alone / kFullHdMacroblocks + kMostExtraFrames;
@@ -75,7 +79,8 @@ Rings::Rings(const Geometry& size, const CodingTools& tools, Preset preset, std:
 
   // Nothing predicts from the last picture of a GOP with no B pictures. A deep ring has a reference to spare,
   // for the mini-GOPs that are shorter than they could be.
-  const std::int64_t read_anchors = anchors - (mini_gop == 1 ? 1 : 0);
+  const std::int64_t read_anchors =
+      anchors_in_gop(tools, std::min(mini_gop, kUsualMiniGop)) - (mini_gop == 1 ? 1 : 0);
   references =
       std::max(static_cast<int>((coded * read_anchors + tools.idr_period / 2) / tools.idr_period), 1);
   if (mini_gop > 1 && coded > mini_gop) ++references;

@@ -8,6 +8,6 @@ namespace vpipe {
 
 /// B-adapt. Finds the cheapest way to cut `frames`, which follow an anchor, into mini-GOPs of up to `most`
 /// frames and `layers` layers of B pictures, and returns the size of the first.
-int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most, int layers);
+int first_mini_gop_size(std::span<const BAdaptCosts> frames, int most, int layers, bool ends_gop = false);
 
 }  // namespace vpipe

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "src/image/geometry.hpp"
+
 namespace vpipe {
 namespace {
 
@@ -13,16 +15,17 @@ struct PresetRow {
   int look_ahead_frames;
   int filter_reach;
   int b_adapt_samples;
+  int b_adapt_stride;
   int trusted_distance;
   int inferred_span;
 };
 
 // clang-format off
 constexpr std::array kPresets{
-    PresetRow{1, 1, 24, 2, 128, 1, 0},  // fast
-    PresetRow{2, 1, 32, 3, 256, 0, 0},  // medium
-    PresetRow{2, 2, 48, 4, 512, 0, 0},  // slow
-    PresetRow{1, 1, 16, 0, 32, 2, 4},   // ultrafast
+    PresetRow{1, 1, 24, 2, 128, 4, 1, 0},  // fast
+    PresetRow{2, 1, 32, 3, 256, 32, 0, 0},  // medium
+    PresetRow{2, 2, 48, 5, 384, 4, 0, 0},  // slow
+    PresetRow{1, 1, 16, 0, 32, 4, 2, 4},   // ultrafast
 };
 // clang-format on
 
@@ -33,35 +36,45 @@ static_assert(std::ranges::all_of(kPresets, [](const PresetRow& row) {
 // A window ends with a whole mini-GOP, and `PicturePlan::later_anchors` has a bit for each of its frames.
 static_assert(kMaxLookAhead + kMaxMiniGopSize - 1 <= 64);
 
-constexpr Tuning kPsnrTuning{.crf_offset = 256 * 8 + 2,
+constexpr Tuning kPsnrTuning{.crf_offset = 256 * 9 - 24,
                              .low_latency_crf_offset = 256 / 2,
-                             .mb_tree_strength = 256 * 43 / 16,
+                             .mb_tree_strength = 256 * 45 / 16,
                              .aq_strength = 0,
                              .banding_qps = 0,
                              .b_lambda_share = 256,
+                             .filter_share = 256,
                              .cascade_share = 256};
 
-constexpr Tuning kSsimTuning{.crf_offset = 256 * 8 + 2,
+constexpr Tuning kSsimTuning{.crf_offset = 256 * 9 - 24,
                              .low_latency_crf_offset = 256 / 2,
-                             .mb_tree_strength = 256 * 43 / 16,
+                             .mb_tree_strength = 256 * 45 / 16,
                              .aq_strength = 256 * 17 / 16,
                              .banding_qps = 0,
                              .b_lambda_share = 256,
+                             .filter_share = 256,
                              .cascade_share = 256};
 
 /// PSNR and SSIM forgive errors that pass quickly, but the eye sees blocks on a moving edge and quality that
 /// pulses. This tuning therefore has a weaker MB-tree and spends more on B pictures.
-constexpr Tuning kVisualTuning{.crf_offset = 256 * 6 + 154,
+constexpr Tuning kVisualTuning{.crf_offset = 256 * 8 + 64,
                                .low_latency_crf_offset = 256,
-                               .mb_tree_strength = 256 * 9 / 4,
+                               .mb_tree_strength = 256 * 41 / 16,
                                .aq_strength = 256 + 44,
                                .banding_qps = 4,
-                               .b_lambda_share = 144,
+                               .b_lambda_share = 200,
+                               .filter_share = 160,
                                .cascade_share = 170};
+
+/// A narrow dead zone keeps much of the faint texture for which adaptive quantisation would lower the QP.
+constexpr QpQ8 kTextureAqStrength = 192;
 
 /// Seven B pictures make three layers, whose references fit the four frames that level 4's DPB holds at
 /// 1080p.
 constexpr int kDefaultBFrames = 7;
+
+/// A fourth layer saves about 1.5% of the bits, but needs a fifth frame in the DPB. The lowest level for a
+/// picture of up to this many macroblocks has room for that, as level 3.2 does for 1344x768.
+constexpr int kMostMacroblocksForFourLayers = 4096;
 
 /// To guess further than this makes MB-tree no better.
 constexpr int kMostGuessedFrames = 32;
@@ -98,6 +111,7 @@ CodingTools::CodingTools(const Settings& settings)
                 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxMiniGopSize - 1);
   if (settings.gop <= 2) bframes = 0;
   b_adapt_samples = bframes > 0 && settings.b_adapt ? preset.b_adapt_samples : 0;
+  b_adapt_stride = preset.b_adapt_stride;
   p_references = std::min(preset.p_references, settings.references.value_or(kMaxListSize));
   b_references = std::min(preset.b_references, settings.references.value_or(kMaxListSize));
   long_term_references = settings.long_term_references && !has_look_ahead && settings.references != 1 &&
@@ -109,11 +123,25 @@ CodingTools::CodingTools(const Settings& settings)
   tuning = settings.tune == Tune::psnr   ? kPsnrTuning
            : settings.tune == Tune::ssim ? kSsimTuning
                                          : kVisualTuning;
+  keeps_texture = settings.tune == Tune::visual && look_ahead_frames > 0;
+  if (keeps_texture) tuning.aq_strength = kTextureAqStrength;
   if (settings.qp) tuning.aq_strength = 0;
   varies_qp = look_ahead_frames > 0 || tuning.aq_strength > 0 || refresh_period > 0 ||
               rate_control() != RateControl::none || min_qp > 0 || max_qp < kMaxQp;
   trusted_distance = preset.trusted_distance;
   inferred_span = preset.inferred_span;
+}
+
+/// Rate control and a bounded look-ahead keep the short mini-GOPs, by which they react sooner.
+Settings with_preset_bframes(const VideoFormat& format, Settings settings) {
+  const CodingTools tools(settings);
+  const bool is_small = Geometry(format.width, format.height).macroblocks() <= kMostMacroblocksForFourLayers;
+  const bool wants = settings.preset == Preset::slow || (settings.preset == Preset::medium && is_small);
+  const bool is_free = !settings.bframes && !settings.level && !settings.look_ahead && !settings.qp &&
+                       settings.b_layers == kMaxBLayers && tools.rate_control() == RateControl::none;
+  if (wants && is_free && tools.b_adapt_samples > 0 && settings.gop >= 2 * kMaxMiniGopSize)
+    settings.bframes = kMaxMiniGopSize - 1;
+  return settings;
 }
 
 Rational busiest_rate(const VideoFormat& format) {
@@ -132,6 +160,12 @@ int CodingTools::dpb_frames() const {
 /// MB-tree sees only the frames that have been planned, so it gets most of a short look-ahead.
 int CodingTools::horizon() const {
   return bframes + 1 + std::min(std::max(filter_reach, bframes), most_waiting.value_or(kMaxLookAhead) / 3);
+}
+
+int CodingTools::b_adapt_samples_of(int macroblocks) const {
+  constexpr int kFewest = 64;
+  return std::min({b_adapt_samples, divide_up(macroblocks, 4),
+                   std::max(divide_up(macroblocks, b_adapt_stride), kFewest)});
 }
 
 /// MB-tree stops at an IDR picture, but rate control does not.

@@ -28,6 +28,7 @@ struct Tuning {
   QpQ8 aq_strength;        ///< How far adaptive quantisation raises it for each doubling of the variance.
   int banding_qps;         ///< The whole QPs by which a smooth, dark macroblock is finer, against banding.
   ShareQ8 b_lambda_share;  ///< With a lower one, a B picture mends more of what it predicts badly.
+  ShareQ8 filter_share;    ///< Scales the temporal filter, which takes grain away with the noise.
   ShareQ8 cascade_share;   ///< Scales `kCascade`.
 };
 
@@ -42,6 +43,8 @@ struct CodingTools {
   [[nodiscard]] int dpb_frames() const;
   /// How many frames B-adapt weighs when it chooses a mini-GOP.
   [[nodiscard]] int horizon() const;
+  /// How many of a picture's `macroblocks` B-adapt prices.
+  [[nodiscard]] int b_adapt_samples_of(int macroblocks) const;
   /// The most frames that must follow a frame before it can be coded. See `Encoder::delay`.
   [[nodiscard]] int delay() const;
   /// Whether decoders are meant to go on when pictures are missing.
@@ -71,8 +74,11 @@ struct CodingTools {
   int b_layers;  ///< An upper limit.
   /// How many macroblocks of a frame are priced to place the B pictures. With 0, their pattern is fixed.
   int b_adapt_samples;
+  int b_adapt_stride;  ///< In a small picture, it is one in so many.
   int p_references;
-  int b_references;           ///< In each list.
+  /// In each list of a leaf. Other B pictures have one, or each would wait for the one before it in its
+  /// layer.
+  int b_references;
   bool long_term_references;  ///< Whether a long-term reference may take the second place in list 0.
   int look_ahead_frames;      ///< How many later frames MB-tree and rate control take into account.
   int mb_tree_frames;  ///< MB-tree guesses at the later frames that it does not see, up to this many in all.
@@ -81,12 +87,16 @@ struct CodingTools {
   /// A B picture whose references are at most this many frames apart is not matched. It scales the vectors of
   /// the picture that spans them.
   int inferred_span;
-  int filter_reach;  ///< How many frames on each side the temporal filter reads.
+  int filter_reach;    ///< How many frames on each side the temporal filter reads.
+  bool keeps_texture;  ///< Whether the quantiser spends bits on texture that PSNR would let go.
   Tuning tuning;
   int min_qp;
   int max_qp;
   bool varies_qp;  ///< Whether the macroblocks of one picture may have different QPs.
 };
+
+/// Sets `bframes` where the preset's default depends on the picture's size.
+Settings with_preset_bframes(const VideoFormat& format, Settings settings);
 
 /// The higher of the format's two frame rates.
 Rational busiest_rate(const VideoFormat& format);

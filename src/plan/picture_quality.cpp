@@ -34,6 +34,10 @@ QpQ8 crf_of(const VideoFormat& format, const Settings& settings) {
          std::clamp(doublings_q8 * kGuessedQpPerDoubling, -256 * 12, 256 * 12);
 }
 
+int span_of(const PicturePlan& plan) {
+  return plan.idr() ? 0 : static_cast<int>(plan.frame - plan.lists[0].front());
+}
+
 }  // namespace
 
 QpQ8 planned_qp(const VideoFormat& format, const Settings& settings) {
@@ -61,12 +65,18 @@ void PictureQuality::set(PicturePlan& plan) {
                       : plan.is_reference ? kReferenceBLambdaShare
                                           : kLastLayerLambdaShare;
   if (b) plan.lambda_share = plan.lambda_share * tools_.tuning.b_lambda_share / 256;
-  // Only a picture that many predict from gains by looking like them.
-  const std::int64_t distance = plan.idr() ? 0 : plan.frame - plan.lists[0].front();
-  const bool is_short = tools_.bframes > 0 && tools_.bframes < 4;
-  const ShareQ8 strength = is_short ? kShortMiniGopFilterStrength : kFilterStrength;
-  plan.filter_strength = plan.idr() || (!b && distance >= (is_short ? 2 : 4)) ? strength : 0;
+  plan.filter_strength = filter_strength(plan) * tools_.tuning.filter_share >> 8;
+  // The frames before the last anchor are not predicted from this one.
+  plan.filter_frames[0] = std::min(plan.filter_frames[0], span_of(plan));
   if (plan.filter_strength == 0) plan.filter_frames = {};
+}
+
+/// Only a picture that many predict from gains by looking like them.
+ShareQ8 PictureQuality::filter_strength(const PicturePlan& plan) const {
+  const bool all_short = tools_.bframes > 0 && tools_.bframes < 4;
+  if (plan.idr()) return all_short ? kShortMiniGopFilterStrength : kKeyFilterStrength;
+  if (!plan.is_anchor() || span_of(plan) < (all_short ? 2 : 4)) return 0;
+  return span_of(plan) < 8 ? kShortMiniGopFilterStrength : kFilterStrength;
 }
 
 /// With an average bitrate there is no offset, because rate control refines a still picture with the bits

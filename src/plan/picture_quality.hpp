@@ -22,6 +22,7 @@ class PictureQuality {
 
  private:
   [[nodiscard]] QpQ8 qp_offset(const PicturePlan& plan) const;
+  [[nodiscard]] ShareQ8 filter_strength(const PicturePlan& plan) const;
   [[nodiscard]] QpQ8 still_offset(const PicturePlan& plan) const;
 
   CodingTools tools_;

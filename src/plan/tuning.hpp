@@ -8,14 +8,18 @@
 
 namespace vpipe {
 
-// B-adapt chooses mini-GOPs by the sum of their pictures' costs. A P picture's cost has a weight of 256 and a
-// B picture's less, and each weight rises by its slope for every doubling of the picture's span. A lower
-// weight for B pictures gives longer mini-GOPs.
-inline constexpr ShareQ8 kPWeightSlope = 12;
-inline constexpr ShareQ8 kBWeight = 138;
-inline constexpr ShareQ8 kBWeightSlope = 32;
+// B-adapt chooses mini-GOPs by the sum of their pictures' costs. Over a span of four frames, a P picture's
+// cost has a weight of 256. That grows by the slope for every doubling of its span.
+inline constexpr ShareQ8 kPWeightSlope = 11;
+/// It also rises by this for each frame past eight.
+inline constexpr ShareQ8 kLongSpanWeight = 2;
+/// And it rises by this for each frame past four if the picture ends its GOP. No later picture shares its
+/// cost then, and MB-tree lets it be the coarser the fewer B pictures it has.
+inline constexpr ShareQ8 kLastAnchorWeight = 8;
+/// A B picture weighs more, because it is priced at a higher QP. A lower weight gives longer mini-GOPs.
+inline constexpr ShareQ8 kBWeight = 388;
 // What any picture costs however well it is predicted, in the units of `BAdaptCosts`.
-inline constexpr int kPPictureCost = 328;
+inline constexpr int kPPictureCost = 528;
 inline constexpr int kBPictureCost = 32;
 
 // The offsets with no MB-tree, as with a fixed QP. The whole GOP inherits an I picture's quality, and each
@@ -71,14 +75,16 @@ inline constexpr QpQ8 kCrfLastLayerOffset = 0;
 
 // Lambda, as a share of what the QP alone gives. A higher one saves bits and leaves more error.
 inline constexpr ShareQ8 kIntraLambdaShare = 256;
-inline constexpr ShareQ8 kPLambdaShare = 216;
+inline constexpr ShareQ8 kPLambdaShare = 192;
 inline constexpr ShareQ8 kReferenceBLambdaShare = 230;
-inline constexpr ShareQ8 kLastLayerLambdaShare = 280;
+inline constexpr ShareQ8 kLastLayerLambdaShare = 240;
 
 /// What a perfectly matched neighbour weighs in the temporal filter, against the picture itself. More makes a
 /// better reference, but takes the picture further from its source.
-inline constexpr ShareQ8 kFilterStrength = 64;
-/// Where no mini-GOP is longer than four frames, fewer pictures gain from each filtered one.
+inline constexpr ShareQ8 kFilterStrength = 52;
+/// Fewer pictures gain from the anchor of a mini-GOP of under eight frames.
 inline constexpr ShareQ8 kShortMiniGopFilterStrength = 40;
+/// A key picture has neighbours on one side only, so each weighs more.
+inline constexpr ShareQ8 kKeyFilterStrength = 84;
 
 }  // namespace vpipe

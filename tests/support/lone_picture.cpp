@@ -110,11 +110,11 @@ std::vector<MacroblockBins> LonePicture::binarise(const std::function<void(Intra
   job_.syntax = take<InterSyntax>(count);
   job_.out.bin_room = kMaxMacroblockBins * count;
   job_.out.bins = take<Bin>(job_.out.bin_room);
-  order_intra(launch());
-  plan_intra(launch());
+  order_intra(launch(), Pass::all);
+  plan_intra(launch(), Pass::all);
   if (change) change_plans(change);
   const Pictures pictures = launch();
-  code_planned_intra(pictures);
+  code_planned_intra(pictures, Pass::all);
   derive_inter_syntax(pictures);
   gpu::h264::binarise(pictures);
 

@@ -35,7 +35,7 @@ void check_intra_order(const Geometry& size, const std::vector<bool>& intra, int
   const auto spans = pool.take<Span>(1);
   Timeline timeline{spans.get()};
   const CudaStream stream = make_stream();
-  order_intra({job.get(), job.get(), 0, 1, stream.get(), &timeline});
+  order_intra({job.get(), job.get(), 0, 1, stream.get(), &timeline}, Pass::all);
   check(cudaStreamSynchronize(stream.get()), "run the kernel");
 
   const std::vector<int> diagonals = slice_diagonals(size, job[0].slicing);

@@ -58,9 +58,12 @@ struct alignas(16) Proposal {
   int single_costs[2];
   int bi_cost;
   int split_cost;
+  MotionVector quadrants[2][4];  ///< These and their costs are set only if it `has_quadrants`.
+  int quadrant_costs[4];
+  bool has_quadrants;
   Shape shape;  ///< 16x8 or 8x16, or 16x16 if it has no halves to offer.
 };
-static_assert(sizeof(Proposal) == 48);
+static_assert(sizeof(Proposal) == 96);
 
 /// `PictureJob::searches` starts with this many bytes, for the tickets by which a sweep's warps take their
 /// rows.

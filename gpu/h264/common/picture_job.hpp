@@ -9,6 +9,7 @@
 #include "gpu/h264/common/motion_scratch.hpp"
 #include "gpu/h264/common/reference_picture.hpp"
 #include "gpu/ratecontrol/attempt.hpp"
+#include "gpu/ratecontrol/qp_map.hpp"
 #include "src/base/fixed_point.hpp"
 #include "src/h264/slicing.hpp"
 #include "src/h264/tools.hpp"
@@ -22,6 +23,7 @@
 namespace vpipe::gpu::h264 {
 
 using vpipe::h264::Effort;
+using vpipe::h264::Fidelity;
 using vpipe::h264::Slicing;
 
 /// `macroblock_layer()`, most significant bit first, less any I_PCM samples.
@@ -79,8 +81,9 @@ struct PictureJob {
   bool cabac;
   bool transform_8x8;
   Effort effort;
+  Fidelity fidelity{};
   int qp;             ///< The whole QP of every macroblock, unless there are `qps`.
-  std::uint8_t* qps;  ///< Each macroblock's QP, and then the slice's.
+  std::uint8_t* qps;  ///< See gpu/ratecontrol/qp_map.hpp.
   int chroma_qp_offset;
   ShareQ8 lambda_share;
   const AttemptPlan* rate;  ///< Null unless its rate is controlled.
@@ -104,6 +107,7 @@ struct PictureJob {
   IntraEstimate* intra_estimates{};
   void* searches{};  ///< A `SearchState` for each macroblock.
   Wavefront wavefront{};
+  BinCounts* bin_counts{};  ///< One for each of `kBinCounters`, if its effort has a trellis.
   Macroblock* macroblocks{};
   Levels* levels{};
   Yuv unfiltered{};
@@ -122,11 +126,13 @@ struct PictureJob {
   [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
   /// A macroblock's lambda, as a share of what its QP alone gives.
   [[nodiscard]] constexpr ShareQ8 bit_price(int index, bool chroma = false) const {
-    if (rate == nullptr) return lambda_share;
+    if (qps == nullptr) return lambda_share;
+    const ShareQ8 own = lambda_share * qps[lambda_share_index(size, index)] >> kLambdaShareBits;
+    if (rate == nullptr) return own;
     const int scale_q4 =
         rate->split.contains(index, size.macroblocks()) ? rate->split_lambda_scale_q4 : rate->lambda_scale_q4;
     // Chroma's step stops growing long before luma's, so past `kMaxQp` its lambda has further to go.
-    return lambda_share * scale_q4 * (chroma ? 12 + scale_q4 / 4 : 16) >> 8;
+    return own * scale_q4 * (chroma ? 12 + scale_q4 / 4 : 16) >> 8;
   }
   /// Deblocking smears sharp text onto the background beside intra macroblocks (8.7.2.4), and at a fine QP
   /// that is most of the error. P pictures mend it, so on a still picture it would come back with each key

@@ -3,13 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "gpu/h264/common/bin_prices.hpp"
 #include "src/image/image.hpp"
 
 namespace vpipe::gpu::h264 {
 
 /// All that later pictures read of a reference, in one allocation of `bytes`. It has the luma at the full,
 /// horizontal, vertical and diagonal half-sample positions and the chroma, each with a margin, and then the
-/// colZeroFlags.
+/// prices of its bins and its colZeroFlags.
 struct ReferencePicture {
   static constexpr int kMargin = 16;
   /// This widens the right margin, so that rows which are four apart start in different banks of the cache.
@@ -27,6 +28,8 @@ struct ReferencePicture {
   [[nodiscard]] constexpr int width() const { return pitch - 2 * kMargin - kSkew; }
   [[nodiscard]] constexpr int height() const { return rows - 2 * kMargin; }
 
+  [[nodiscard]] constexpr std::size_t samples() const { return std::size_t{9} * (pitch * rows >> 1); }
+
   [[nodiscard]] constexpr int offset(int plane, int x, int y) const {
     return (plane * rows + y + kMargin) * pitch + x + kMargin;
   }
@@ -37,12 +40,17 @@ struct ReferencePicture {
     return ((15 + plane) * (rows >> 1) + y + kMargin / 2) * (pitch >> 1) + x + kMargin / 2;
   }
 
+  /// They are set only if the picture's effort has a trellis.
+  [[nodiscard]] constexpr BinPrices* bin_prices() const {
+    return static_cast<BinPrices*>(static_cast<void*>(data + samples()));
+  }
+
   /// A byte for each macroblock. Bit i is quadrant i's colZeroFlag (8.4.1.2.2).
-  [[nodiscard]] constexpr std::uint8_t* col_zero() const { return data + 9 * (pitch * rows >> 1); }
+  [[nodiscard]] constexpr std::uint8_t* col_zero() const { return data + samples() + sizeof(BinPrices); }
 
   static constexpr std::size_t bytes(const Geometry& size) {
     const ReferencePicture picture(nullptr, size);
-    return std::size_t{9} * (picture.pitch * picture.rows >> 1) + size.macroblocks();
+    return picture.samples() + sizeof(BinPrices) + size.macroblocks();
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// H.264's stages. Each is in the file of its name, and gpu/h264/encode_picture.cpp puts them in order.
+// H.264's stages. Most are in the file of their name, and gpu/h264/encode_picture.cpp puts them in order.
 
 #include "gpu/h264/common/picture_job.hpp"
 #include "gpu/runtime/launch.hpp"
@@ -8,6 +8,14 @@
 namespace vpipe::gpu::h264 {
 
 using Pictures = Launch<PictureJob>;
+
+/// A key picture has no reference whose prices a trellis could take. So it learns its own, and is coded
+/// again.
+enum class Pass { all, recoded_keys };
+
+constexpr bool takes_part(const PictureJob& job, Pass pass) {
+  return pass == Pass::all || (job.intra() && job.effort.intra_trellis && job.as_reference != nullptr);
+}
 
 // motion/
 void propose_motion(const Pictures& pictures);
@@ -25,13 +33,15 @@ void inherit_qp(const Pictures& pictures);
 
 // intra/
 void estimate_intra_cost(const Pictures& pictures);
-void code_intra(const Pictures& pictures);
+void code_intra(const Pictures& pictures, Pass pass);
 
 // filter/
 void deblock(const Pictures& pictures);
 void interpolate(const Pictures& pictures);
 
 // entropy/
+void tally_bins(const Pictures& pictures, Pass pass);
+void price_bins(const Pictures& pictures, Pass pass);
 void binarise(const Pictures& pictures);
 void write_cabac(const Pictures& pictures);
 void write_cavlc(const Pictures& pictures);

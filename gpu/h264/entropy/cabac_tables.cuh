@@ -14,6 +14,28 @@ constexpr int high_profile_context(int ctxIdx) {
   return ctxIdx - 399 + 276;
 }
 
+/// The first of the contexts that a category of blocks has for each element of its levels (Table 9-40).
+struct LevelContexts {
+  // These are values of ctxBlockCat.
+  static constexpr int kLuma4x4 = 2;
+  static constexpr int kChromaAc = 4;
+  static constexpr int kLuma8x8 = 5;
+
+  int significant;
+  int last;
+  int magnitude;
+
+  static constexpr LevelContexts of(int category) {
+    if (category == kLuma8x8)
+      return {high_profile_context(402), high_profile_context(417), high_profile_context(426)};
+    const int offset = static_cast<int>(0x2f2c1d0f00 >> 8 * category & 0xff);
+    return {105 + offset, 166 + offset, 227 + (category < 4 ? 10 * category : 39)};
+  }
+};
+
+/// coeff_abs_level_minus1 has a unary prefix of up to this many bins.
+inline constexpr int kLevelPrefix = 14;
+
 // clang-format off
 /// Tables 9-12 to 9-25: m and n, for I slices and for cabac_init_idc 0.
 VPIPE_TABLE std::int8_t kContextInit[2][kContexts][2] = {

@@ -41,14 +41,15 @@ class ResidualBins {
     write_levels(out);
   }
 
-  VPIPE_DEVICE void write(BinWriter& out) const {
+  template <class Sink>
+  VPIPE_DEVICE void write(Sink& out) const {
     if (!is_8x8()) out.put(85 + 4 * category_ + coded_neighbours(), low_ != 0);
     write_map(out);
     write_levels(out);
   }
 
  private:
-  VPIPE_DEVICE bool is_8x8() const { return category_ == 5; }
+  VPIPE_DEVICE bool is_8x8() const { return category_ == LevelContexts::kLuma8x8; }
   VPIPE_DEVICE int size() const { return is_8x8() ? 64 : block_.size; }
   VPIPE_DEVICE int last() const { return high_ != 0 ? 32 + highest_bit(high_) : highest_bit(low_); }
   /// How many positions have a significant_coeff_flag. The block's last one never has.
@@ -78,10 +79,9 @@ class ResidualBins {
     }
   }
 
-  VPIPE_DEVICE void write_map(BinWriter& out) const {
-    const int offset = static_cast<int>(0x2f2c1d0f00 >> 8 * category_ & 0xff);  // Table 9-40
-    const int significant_base = is_8x8() ? high_profile_context(402) : 105 + offset;
-    const int last_base = is_8x8() ? high_profile_context(417) : 166 + offset;
+  template <class Sink>
+  VPIPE_DEVICE void write_map(Sink& out) const {
+    const LevelContexts contexts = LevelContexts::of(category_);
     std::uint64_t rest = std::uint64_t{high_} << 32 | low_;
     // In 4:2:0, a chroma DC block has too few positions to meet the limit on its ctxIdxInc.
 #pragma unroll 1
@@ -91,16 +91,16 @@ class ResidualBins {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         const bool is_significant = (rest >> i & 1) != 0;
-        if (first + i < end) out.put(significant_base + sample_of(significant, i), is_significant);
-        if (first + i < end && is_significant) out.put(last_base + sample_of(ends, i), first + i == last());
+        if (first + i < end) out.put(contexts.significant + sample_of(significant, i), is_significant);
+        if (first + i < end && is_significant)
+          out.put(contexts.last + sample_of(ends, i), first + i == last());
       }
     }
   }
 
   template <class Sink>
   VPIPE_DEVICE void write_levels(Sink& out) const {
-    constexpr int kPrefix = 14;
-    const int base = is_8x8() ? high_profile_context(426) : 227 + minimum(10 * category_, 39);
+    const int base = LevelContexts::of(category_).magnitude;
     std::uint32_t low = low_;
     std::uint32_t high = high_;
     for (int done = 0, large = 0; (low | high) != 0; ++done) {
@@ -108,11 +108,12 @@ class ResidualBins {
       const int level = levels_[is_8x8() ? 16 * (position & 3) + (position >> 2) : block_.first + position];
       const int excess = absolute(level) - 1;
       out.put(base + (large > 0 ? 0 : minimum(1 + done, 4)), excess > 0);
-      if (excess > 0) out.unary(base + 5 + minimum(large++, category_ == 3 ? 3 : 4), excess - 1, kPrefix - 1);
-      if (excess < kPrefix) {
+      if (excess > 0)
+        out.unary(base + 5 + minimum(large++, category_ == 3 ? 3 : 4), excess - 1, kLevelPrefix - 1);
+      if (excess < kLevelPrefix) {
         out.sign(level < 0);
       } else {
-        out.bypass(suffix_and_sign(excess - kPrefix, 0, level < 0));
+        out.bypass(suffix_and_sign(excess - kLevelPrefix, 0, level < 0));
       }
     }
   }

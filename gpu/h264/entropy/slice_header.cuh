@@ -31,11 +31,16 @@ class SliceStart {
  private:
   static constexpr int kNalBits = 40;
 
-  /// slice_qp_delta; and perhaps disable_deblocking_filter_idc, with offsets of 0 if that is 0.
+  static VPIPE_DEVICE Code joined(Code first, Code second) {
+    return {first.value << second.length | second.value, first.length + second.length};
+  }
+
+  /// slice_qp_delta; and perhaps disable_deblocking_filter_idc, with both offsets if that is 0.
   static VPIPE_DEVICE Code last_elements(const PictureJob& job) {
     const Code qp_delta = se(job.slice_qp() - 26);
-    if (job.rate == nullptr || job.rate->deblocking == Deblocking::implied) return qp_delta;
-    return {qp_delta.value << 3 | (job.deblocks() ? 0b111U : 0b010U), qp_delta.length + 3};
+    const int offset = job.fidelity.deblocking_offset;
+    if (offset == 0 && (job.rate == nullptr || job.rate->deblocking == Deblocking::implied)) return qp_delta;
+    return joined(qp_delta, job.deblocks() ? joined(ue(0), joined(se(offset), se(offset))) : ue(1));
   }
 
   const PictureJob& job_;

@@ -117,8 +117,9 @@ VPIPE_DEVICE void derive_edges(const Window& window, WindowEdges& all) {
 #pragma unroll
   for (int i = 0; i < 2; ++i) edges.strengths[2 * half + i] = strengths[i] & filtered;
   const int qp = filter_qp(job, own->header, half != 0);
-  edges.outer[half] = thresholds_between(filter_qp(job, before->header, half != 0), qp);
-  edges.inner[half] = thresholds_between(qp, qp);
+  const int offset = 2 * job.fidelity.deblocking_offset;
+  edges.outer[half] = thresholds_between(filter_qp(job, before->header, half != 0), qp, offset);
+  edges.inner[half] = thresholds_between(qp, qp, offset);
 }
 
 /// A row or a column of one macroblock, whose samples lie `kStride` apart.

@@ -41,8 +41,9 @@ constexpr ThresholdTable all_thresholds() {
 
 VPIPE_TABLE ThresholdTable kThresholds = all_thresholds();
 
-VPIPE_DEVICE Thresholds thresholds_between(int qp_p, int qp_q) {
-  return kThresholds.by_index[(qp_p + qp_q + 1) >> 1];
+/// `offset` is both FilterOffsetA and FilterOffsetB.
+VPIPE_DEVICE Thresholds thresholds_between(int qp_p, int qp_q, int offset) {
+  return kThresholds.by_index[clamp(((qp_p + qp_q + 1) >> 1) + offset, 0, kMaxQp)];
 }
 
 /// The samples on both sides of an edge, which lie `kStride` apart in memory. Chroma has no `p2` or `q2`.

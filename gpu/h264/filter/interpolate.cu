@@ -2,7 +2,7 @@
 // a column four samples wide.
 
 #include "gpu/h264/common/stages.hpp"
-#include "gpu/h264/common/transform.cuh"
+#include "gpu/h264/transform/transform4x4.cuh"
 #include "gpu/platform/byte_math.cuh"
 #include "gpu/runtime/kernel.cuh"
 

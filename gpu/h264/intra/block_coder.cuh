@@ -37,20 +37,24 @@ struct BlockScratch {
   SpreadTransform<kSide> transform;
   BlockSetup setups[kLumaBlocks];
   Edge<kSide> edges[8 / kSide];
+  int values[8 / kSide][kSide * kSide];  ///< Each team's, for the trellis.
 };
 
 /// A team of lanes codes a block: the whole warp for 8x8, and each half for 4x4. Every call is warp-wide.
 template <int kSide>
 class BlockCoder {
  public:
-  /// Each luma lane brings the shortlist of its block.
+  /// Each luma lane brings the shortlist of its block. With `prices`, a trellis quantises each block once its
+  /// mode is chosen.
   VPIPE_DEVICE BlockCoder(const PictureJob& job, const MbPosition& pos, const Block* source,
-                          Shortlist shortlist, CodedBlocks& out, BlockScratch<kSide>& scratch)
+                          Shortlist shortlist, CodedBlocks& out, BlockScratch<kSide>& scratch,
+                          const BinPrices* prices)
       : source_(source),
         out_(out),
         scratch_(scratch),
+        prices_(prices),
         basis_(Transform::lane_basis()),
-        rounding_(kIntraLambda, job.bit_price(pos.index)) {
+        rounding_(job.fidelity.intra_lambda, job.bit_price(pos.index)) {
     const int qp = job.qp_at(pos.index);
     shift_ = (kSide == 4 ? 9 : 13) + qp / 6;
 #pragma unroll
@@ -119,6 +123,7 @@ class BlockCoder {
     int mode;
     Word prediction;
     int levels[4];
+    int magnitudes[4];  ///< They have the signs of the levels.
     BitsQ2 bits_q2;
     int kept;  ///< How many of this lane's levels come before the block's end.
     int cost;
@@ -187,6 +192,7 @@ class BlockCoder {
     scratch_.transform.forward(source, trial.prediction, basis_, w);
     quantise(w, trial.mode == predicted ? kTrialPredictedBits : kTrialOtherBits, trial);
     choose(trial);
+    if (prices_ != nullptr) run_trellis(trial);
     return trial;
   }
 
@@ -204,6 +210,7 @@ class BlockCoder {
       const int magnitude = absolute(w[i]) * multipliers_[i] >> shift_;
       const Rounding::Rounded rounded =
           rounding_.round(magnitude, kSide == 4 ? rates_4x4(4 * part() + i) : rates_8x8(part() / 2));
+      trial.magnitudes[i] = w[i] < 0 ? -magnitude : magnitude;
       uncoded += Rounding::capped_square(magnitude);
       benefit += rounded.benefit;
       trial.levels[i] = w[i] < 0 ? -rounded.level : rounded.level;
@@ -244,6 +251,27 @@ class BlockCoder {
     const int end = static_cast<int>(least & 31);
     trial.won = (end ^ lane()) < kLanes;
     trial.kept = !trial.won || lane() > end ? 0 : lane() == end ? trial.kept : 4;
+  }
+
+  /// Quantises the winners again, each in one lane.
+  VPIPE_DEVICE void run_trellis(Trial& trial) {
+    int* values = scratch_.values[team()];
+#pragma unroll
+    for (int i = 0; i < 4 && trial.won; ++i) values[4 * part() + i] = trial.magnitudes[i];
+    simt::sync_warp();
+    if (lane() % kTeam == 0) {
+      Trellis<kSide * kSide>(*prices_, kSide == 4 ? LevelContexts::kLuma4x4 : LevelContexts::kLuma8x8,
+                             rounding_)
+          .quantise(values, kSide * kSide, 0);
+    }
+    simt::sync_warp();
+    trial.bits_q2 = 0;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      trial.levels[i] = values[4 * part() + i];
+      trial.bits_q2 += trial.levels[i] == 0 ? 0 : Rounding::size_of(absolute(trial.levels[i]));
+    }
+    trial.kept = trial.won ? 4 : 0;
   }
 
   /// Stores the winners, with no levels if they would take more than `room`. Returns what they take.
@@ -301,6 +329,7 @@ class BlockCoder {
   const Block* source_;
   CodedBlocks& out_;
   BlockScratch<kSide>& scratch_;
+  const BinPrices* prices_;
   LaneBasis<kSide> basis_;
   Rounding rounding_;
   int shift_;

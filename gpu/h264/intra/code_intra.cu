@@ -27,13 +27,14 @@ struct WholeTrials {
   static VPIPE_DEVICE int block() { return (kLuma ? 0 : kLumaBlocks) + lane() % kLanes; }
 
   VPIPE_DEVICE WholeTrials(const PictureJob& job, int index)
-      : residual(job, index, kLuma, kIntraLambda, block()) {}
+      : residual(job, index, kLuma, job.fidelity.intra_lambda, block()) {}
 
-  /// With no `has_levels`, the macroblock is flat.
-  VPIPE_DEVICE void run(const WholePrediction& whole, int wanted, const Block& source, bool has_levels) {
+  /// With no `has_levels`, the macroblock is flat. Only the chroma may have `prices`.
+  VPIPE_DEVICE void run(const WholePrediction& whole, int wanted, const Block& source, bool has_levels,
+                        const BinPrices* prices = nullptr) {
     const int mode = has_levels && whole.allows(wanted) ? wanted : WholePrediction::dc;
     prediction = whole.predict(mode);
-    if (has_levels) residual.quantise(source, prediction);
+    if (has_levels) residual.quantise(source, prediction, prices);
     const BitsQ2 mode_bits_q2 = whole.bits_q2(mode) * kWholeModeShare >> 8;
     first = cheapest(simt::group_sum<kLanes>(residual.cost(lane() % kLanes == 0 ? mode_bits_q2 : 0))).lane;
     samples = residual.reconstruct(prediction);
@@ -55,8 +56,13 @@ struct WholeTrials {
 /// Every call is warp-wide.
 class PlannedMacroblock {
  public:
-  VPIPE_DEVICE PlannedMacroblock(const PictureJob& job, const MbPosition& pos, WarpMemory& memory)
-      : job_(job), pos_(pos), memory_(memory), has_levels_(!any(job.is_forced_skip(pos.index))) {}
+  VPIPE_DEVICE PlannedMacroblock(const PictureJob& job, const MbPosition& pos, WarpMemory& memory,
+                                 const BinPrices* prices)
+      : job_(job),
+        pos_(pos),
+        memory_(memory),
+        prices_(prices),
+        has_levels_(!any(job.is_forced_skip(pos.index))) {}
 
   VPIPE_DEVICE void code() {
     const Block source = BlockPlace(lane()).load(job_.source, pos_);
@@ -86,15 +92,15 @@ class PlannedMacroblock {
     BitsQ2 bits_q2 = 0;
   };
 
-  VPIPE_DEVICE Coded empty() const { return {{job_, pos_.index, true, kIntraLambda}}; }
+  VPIPE_DEVICE Coded empty() const { return {{job_, pos_.index, true, job_.fidelity.intra_lambda}}; }
 
   VPIPE_DEVICE Coded code_blocks(IntraSize size, Shortlist shortlist, Border& border) const {
     const bool is_8x8 = size == IntraSize::blocks8x8;
     CodedBlocks& blocks = memory_.blocks;
     const BitsQ2 bits_q2 =
-        is_8x8 ? BlockCoder<8>(job_, pos_, memory_.source, shortlist, blocks, memory_.scratch8x8)
+        is_8x8 ? BlockCoder<8>(job_, pos_, memory_.source, shortlist, blocks, memory_.scratch8x8, prices_)
                      .run(border, sends_early_)
-               : BlockCoder<4>(job_, pos_, memory_.source, shortlist, blocks, memory_.scratch4x4)
+               : BlockCoder<4>(job_, pos_, memory_.source, shortlist, blocks, memory_.scratch4x4, prices_)
                      .run(border, sends_early_);
     Coded coded = empty();
     coded.header.kind = MbKind::intra_blocks;
@@ -143,7 +149,7 @@ class PlannedMacroblock {
     WholeTrials<false> trials(job_, pos_.index);
     const Block source = memory_.source[trials.block()];
     border.await(kChromaStep);
-    trials.run({memory_.tile, pos_, trials.block()}, lane() / 8, source, has_levels_);
+    trials.run({memory_.tile, pos_, trials.block()}, lane() / 8, source, has_levels_, prices_);
     // Once the luma has gone out, it is the chroma that gives way if both do not fit.
     const bool fits = !sends_early_ || coded.bits_q2 + trials.bits_q2 <= kCabacLevelBits;
     const Block samples = select(fits, trials.samples, trials.prediction);
@@ -157,10 +163,12 @@ class PlannedMacroblock {
   const PictureJob& job_;
   MbPosition pos_;
   WarpMemory& memory_;
+  const BinPrices* prices_;  ///< Null with no trellis.
   bool has_levels_;
   bool sends_early_ = false;
 };
 
+template <bool kTrellis>
 struct CodeIntra : LeavesGpuIdle {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
   static constexpr int kMinBlocks = 4;
@@ -173,17 +181,21 @@ struct CodeIntra : LeavesGpuIdle {
   }
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    const bool has_prices = job.intra() ? pass == Pass::recoded_keys : job.effort.intra_trellis;
+    if (!takes_part(job, pass) || has_prices != kTrellis) return 0;
     return divide_up(wanted_blocks(job) * (job.intra() ? key_share : other_share), 256);
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
     const int count = *simt::global(job.wavefront.count());
     if (block * kWarpsPerBlock >= count) return;
+    Sample* const teacher = job.intra() ? job.as_reference : job.references[0][0];
+    const BinPrices* prices = kTrellis ? ReferencePicture(teacher, job.size).bin_prices() : nullptr;
     for (;;) {
       const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(job.wavefront.next_ticket(), 1) : 0, 0);
       if (ticket >= count) return;
       const int index = simt::shuffle(job.wavefront.order()[ticket], 0);
-      PlannedMacroblock(job, MbPosition::at(index, job), shared[uniform_warp()]).code();
+      PlannedMacroblock(job, MbPosition::at(index, job), shared[uniform_warp()], prices).code();
       simt::sync_warp();
     }
   }
@@ -191,6 +203,7 @@ struct CodeIntra : LeavesGpuIdle {
   // How much of what it wants each picture gets.
   ShareQ8 key_share;
   ShareQ8 other_share;
+  Pass pass;
 };
 
 /// Shares `blocks` among the key pictures, or among the others. A picture that is alone gets all that it
@@ -199,7 +212,7 @@ ShareQ8 share_out(const Pictures& pictures, bool keys, int blocks) {
   int wanted = 0;
   for (int i = 0; i < pictures.count; ++i) {
     const PictureJob& job = pictures.begin()[i];
-    const int own = job.intra() == keys ? CodeIntra::wanted_blocks(job) : 0;
+    const int own = job.intra() == keys ? CodeIntra<false>::wanted_blocks(job) : 0;
     blocks = maximum(blocks, own);
     wanted += own;
   }
@@ -208,20 +221,20 @@ ShareQ8 share_out(const Pictures& pictures, bool keys, int blocks) {
 
 }  // namespace
 
-void code_planned_intra(const Pictures& pictures) {
+void code_planned_intra(const Pictures& pictures, Pass pass) {
   // Most of a key picture's warps wait, and take room from other batches. Those of a P or B picture seldom
   // do.
   constexpr int kMultiprocessors = 132;  // An H100 has this many.
-  launch(
-      CodeIntra{
-          {}, share_out(pictures, true, kMultiprocessors), share_out(pictures, false, 3 * kMultiprocessors)},
-      &StageTimes::reconstruct_us, pictures);
+  const ShareQ8 key_share = share_out(pictures, true, kMultiprocessors);
+  const ShareQ8 other_share = share_out(pictures, false, 3 * kMultiprocessors);
+  launch(CodeIntra<false>{{}, key_share, other_share, pass}, &StageTimes::reconstruct_us, pictures);
+  launch(CodeIntra<true>{{}, key_share, other_share, pass}, &StageTimes::reconstruct_us, pictures);
 }
 
-void code_intra(const Pictures& pictures) {
-  order_intra(pictures);
-  plan_intra(pictures);
-  code_planned_intra(pictures);
+void code_intra(const Pictures& pictures, Pass pass) {
+  order_intra(pictures, pass);
+  plan_intra(pictures, pass);
+  code_planned_intra(pictures, pass);
 }
 
 }  // namespace vpipe::gpu::h264

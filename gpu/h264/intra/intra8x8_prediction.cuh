@@ -3,7 +3,7 @@
 // Intra 8x8 prediction (8.3.2.2).
 
 #include "gpu/h264/intra/intra4x4_prediction.cuh"
-#include "gpu/h264/residual/transform8x8.cuh"
+#include "gpu/h264/transform/transform8x8.cuh"
 
 namespace vpipe::gpu::h264 {
 

@@ -3,8 +3,8 @@
 // Intra prediction (8.3), from a macroblock's surroundings in shared memory.
 
 #include "gpu/h264/common/tables.cuh"
-#include "gpu/h264/common/transform.cuh"
 #include "gpu/h264/common/tuning.hpp"
+#include "gpu/h264/transform/transform4x4.cuh"
 #include "gpu/warp/rd_cost.cuh"
 
 namespace vpipe::gpu::h264 {

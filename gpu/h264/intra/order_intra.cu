@@ -84,7 +84,8 @@ struct OrderIntra : LeavesGpuIdle {
   using Shared = Diagonals;
 
   /// The first block makes the list. The others do for a key picture what `predict_inter` does for the rest.
-  static constexpr int blocks(const PictureJob& job) {
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    if (!takes_part(job, pass)) return 0;
     return 1 + (job.intra() ? divide_up(job.size.macroblocks(), kThreads) : 0);
   }
 
@@ -102,12 +103,14 @@ struct OrderIntra : LeavesGpuIdle {
     *job.wavefront.count() = count;
     *job.wavefront.next_ticket() = 0;
   }
+
+  Pass pass;
 };
 
 }  // namespace
 
-void order_intra(const Pictures& pictures) {
-  launch(OrderIntra{}, &StageTimes::reconstruct_us, pictures);
+void order_intra(const Pictures& pictures, Pass pass) {
+  launch(OrderIntra{{}, pass}, &StageTimes::reconstruct_us, pictures);
 }
 
 }  // namespace vpipe::gpu::h264

@@ -38,9 +38,11 @@ class IntraPlanner {
   VPIPE_DEVICE IntraPlan::Header choose(const PictureJob& job, const MbPosition& pos, const Block& own) {
     const int qp = simt::shuffle(job.qp_at(pos.index), 0);
     const ShareQ8 bit_price = simt::shuffle(job.bit_price(pos.index), 0);
+    const ShareQ8 lambda = simt::shuffle(job.fidelity.intra_lambda, 0);
     const CostModel model(qp, bit_price);
-    const Rounding rounding(kIntraLambda, bit_price);
-    Residual residual(job, pos.index, true, kIntraLambda);
+    const Rounding rounding(lambda, bit_price);
+    const Rounding floors(Fidelity().intra_lambda, bit_price);
+    Residual residual(job, pos.index, true, lambda);
     const int block = lane() % kLumaBlocks;
     const WholePrediction::Choice whole =
         WholePrediction(tile_, pos, block).choose_luma(source_[block], model);
@@ -55,7 +57,7 @@ class IntraPlanner {
 
     const bool splits = job.intra() || any(job.intra_estimates[pos.index].tries_4x4 != 0);
     const bool has_8x8 = job.transform_8x8 && qp >= kLeast8x8Qp;
-    if (least < rounding.price(kLeast8x8Bits) || !(splits || (has_8x8 && job.effort.every_intra_size)))
+    if (least < floors.price(kLeast8x8Bits) || !(splits || (has_8x8 && job.effort.every_intra_size)))
       return header;
     // Blocks that predicted from the source would seem better than they are, the small ones most of all.
     const Block coded = residual.reconstruct(whole.prediction);
@@ -66,7 +68,7 @@ class IntraPlanner {
       least = minimum(least, cost);
     };
     if (has_8x8) consider(IntraSize::blocks8x8, cost_as_8x8(pos, model, {qp, rounding}));
-    if (!has_8x8 || (splits && job.effort.intra_4x4 && least >= rounding.price(kLeast4x4Bits)))
+    if (!has_8x8 || (splits && job.effort.intra_4x4 && least >= floors.price(kLeast4x4Bits)))
       consider(IntraSize::blocks4x4, cost_as_4x4(pos, model, {qp, rounding}));
     return header;
   }
@@ -180,12 +182,13 @@ struct PlanIntra {
   using Shared = IntraPlanner[kWarpsPerBlock];
 
   /// In a P or B picture there is a warp for as many macroblocks as are usually intra.
-  static constexpr int blocks(const PictureJob& job) {
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    if (!takes_part(job, pass)) return 0;
     const int each = job.intra() ? 1 : job.type == PictureType::p ? 4 : 12;
     return divide_up(job.size.macroblocks(), kWarpsPerBlock * each);
   }
 
-  static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) {
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
     const int count = *simt::global(job.wavefront.count());
     const int own = uniform_warp();
     for (int i = kWarpsPerBlock * block + own; i < count; i += kWarpsPerBlock * blocks(job)) {
@@ -194,12 +197,14 @@ struct PlanIntra {
       shared[own].run(job, MbPosition::at(index, job));
     }
   }
+
+  Pass pass;
 };
 
 }  // namespace
 
-void plan_intra(const Pictures& pictures) {
-  launch(PlanIntra{}, &StageTimes::decide_us, pictures);
+void plan_intra(const Pictures& pictures, Pass pass) {
+  launch(PlanIntra{pass}, &StageTimes::decide_us, pictures);
 }
 
 }  // namespace vpipe::gpu::h264

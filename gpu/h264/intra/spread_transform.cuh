@@ -2,7 +2,7 @@
 
 // The 4x4 and 8x8 transforms, spread over many lanes so that one block takes little time.
 
-#include "gpu/h264/residual/transform8x8.cuh"
+#include "gpu/h264/transform/transform8x8.cuh"
 
 namespace vpipe::gpu::h264 {
 

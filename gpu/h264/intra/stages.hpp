@@ -6,8 +6,8 @@
 
 namespace vpipe::gpu::h264 {
 
-void order_intra(const Pictures& pictures);
-void plan_intra(const Pictures& pictures);
-void code_planned_intra(const Pictures& pictures);
+void order_intra(const Pictures& pictures, Pass pass);
+void plan_intra(const Pictures& pictures, Pass pass);
+void code_planned_intra(const Pictures& pictures, Pass pass);
 
 }  // namespace vpipe::gpu::h264

@@ -3,10 +3,9 @@
 // Finds the RD cost of candidate predictions. Each half of the warp tries one, with a 4x4 block to a lane.
 
 #include "gpu/h264/common/tables.cuh"
-#include "gpu/h264/common/transform.cuh"
 #include "gpu/h264/common/tuning.hpp"
 #include "gpu/h264/motion/motion_compensation.cuh"
-#include "gpu/warp/rd_cost.cuh"
+#include "gpu/h264/motion/trial.cuh"
 #include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
@@ -66,23 +65,36 @@ struct Matcher {
     return legal_vector(vx, vy, reference, max_vertical_mv);
   }
 
-  /// Scores this lane's quadrant, whose lanes must agree on `vectors`.
-  VPIPE_DEVICE Score score(const Vectors<kLists>& vectors) const {
+  /// The axes are x, y and the two diagonals.
+  VPIPE_DEVICE MotionVector moved(MotionVector from, int axis, int distance) const {
+    return legal(from.x() + (axis == 1 ? 0 : distance),
+                 from.y() + (axis == 0   ? 0
+                             : axis == 3 ? -distance
+                                         : distance),
+                 from.reference());
+  }
+
+  /// Scores this lane's quadrant, whose lanes must agree on `vectors`. See gpu/h264/motion/trial.cuh for
+  /// `trial`.
+  template <class Trial>
+  VPIPE_DEVICE Score score(const Vectors<kLists>& vectors, Trial& trial) const {
     // The chroma goes first, so that the luma's loads need not wait for a transform.
     const int chroma = effort.chroma ? chroma_error(vectors) : 0;
-    const Score luma = luma_score(predictor.luma(x, y, vectors));
+    const Score luma = luma_score(predictor.luma(x, y, vectors), trial);
     if (!effort.chroma) return luma;
     const int uncoded = minimum(simt::group_sum<4>(chroma), 1 << 18) * kChromaErrorShare >> 4;
     return luma + Score{minimum(uncoded, (uncoded >> 8) * kChromaMendedShare + model.price(kChromaMendBits)),
                         uncoded};
   }
 
-  VPIPE_DEVICE Score luma_score(const Block& prediction) const {
+  template <class Trial>
+  VPIPE_DEVICE Score luma_score(const Block& prediction, Trial& trial) const {
     const int error = squared_error_cost(source, prediction);
     const int uncoded = simt::group_sum<4>(error);
     if (!any(error > model.price(effort.transform_floor))) return {uncoded, uncoded};
     const int coded = simt::group_sum<4>(model.coded_cost(source, prediction));
-    return {minimum(uncoded, coded + model.price(kEstimatedQuadrantBits)), uncoded};
+    const int estimate = minimum(uncoded, coded + model.price(kEstimatedQuadrantBits));
+    return {trial.correct(estimate, uncoded, prediction), uncoded};
   }
 
   /// A lane has two rows of its quadrant in one plane.
@@ -156,8 +168,9 @@ class Candidates {
 
   /// Prices each lane's `vectors` if they are inter and new. Lower lanes go first, and it stops after `most`
   /// or when the table is full.
+  template <class Trial = NoTrial>
   VPIPE_DEVICE void add(const Vectors<kLists>& vectors, const Matcher<kLists>& matcher,
-                        int most = kMaxCandidates) {
+                        int most = kMaxCandidates, Trial&& trial = {}) {
     const int first = count_;
     const int limit = minimum(first + most, kMaxCandidates);
     Vectors<kLists> own_vectors = holds_one() ? table_[lane()].vectors : Vectors<kLists>::none();
@@ -173,7 +186,7 @@ class Candidates {
       const int index = i + half_warp();
       const Vectors<kLists> tried = shuffle(own_vectors, minimum(index, count_ - 1));
       const Vectors<kLists> applied = tried.applied((matcher.col_zero >> lane_quadrant() & 1) != 0);
-      const auto score = matcher.score(applied);
+      const auto score = matcher.score(applied, trial);
       const int uncoded = simt::group_sum<16, 4>(score.uncoded);
       if (index == count_ || lane() % 4 != 0) continue;
       table_[index].quadrants[lane_quadrant()] = score.cost;
@@ -183,6 +196,16 @@ class Candidates {
     }
     simt::sync_warp();
     if (kLists == 1) price_out(matcher.predictor.refresh(), matcher.y >> 4);
+  }
+
+  /// Keeps only the `best` few, and prices them again.
+  template <class Trial>
+  VPIPE_DEVICE void retry(int best, const Matcher<kLists>& matcher, Trial& trial) {
+    make_room(kMaxCandidates - best);
+    const Vectors<kLists> kept = select(holds_one(), own().vectors, Vectors<kLists>::none());
+    simt::sync_warp();
+    saved_ = count_ = 0;
+    add(kept, matcher, best, trial);
   }
 
   VPIPE_DEVICE bool holds_one() const {

@@ -117,7 +117,8 @@ struct MotionPass {
     }
     FieldEntry& out = job.fields[1 - colour][pos.index];
     if constexpr (kSearches) {
-      work.chooser.search(job, pos, relaxes && !first ? job.fields[colour] : nullptr, work.integer_search,
+      const bool charges = job.effort.charges() && (!first || round > 0);
+      work.chooser.search(job, pos, charges ? job.fields[colour] : nullptr, round > 0, work.integer_search,
                           out);
     } else {
       work.chooser.relax(job, pos, job.fields[colour], out);

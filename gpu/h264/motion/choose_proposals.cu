@@ -121,6 +121,19 @@ VPIPE_DEVICE Option best_predicted(const Turn& turn, MotionVector median, const 
           cost_beside(score, minimum(earlier, later)) + matcher.price(kB16x16Bits + kZeroVectorBits)};
 }
 
+/// Warp-wide. Each quadrant takes its proposal, or this lane's `direct` vector with that `score`.
+VPIPE_DEVICE Option best_quadrants(const Proposal& proposal, MotionVector median, MotionVector direct,
+                                   const PatchMatcher::Score& score, const PatchMatcher& matcher) {
+  const bool offered = proposal.has_quadrants;
+  const MotionVector own = offered ? proposal.quadrants[lane_list()][patch_quadrant()] : MotionVector::none();
+  const int cost = offered ? proposal.quadrant_costs[patch_quadrant()] : 0;
+  const BitsQ2 own_q2 = own.used() ? vector_bits_q2(own, median) + kBiBits / 2 : 0;
+  Option part{direct, PatchMatcher::quadrant_cost(score)};
+  part.keep_better({own, cost + matcher.price(own_q2 + in_other_list(own_q2))});
+  const int total = macroblock_sum(part.cost / 4) + matcher.price(kB8x8Bits);
+  return {part.vector, offered ? total : INT32_MAX};
+}
+
 /// Warp-wide. Returns this lane's final vector. It calls `load_more()` behind its own loads.
 template <class Load>
 VPIPE_DEVICE MotionVector take_turn(const PatchMatcher& matcher, const Turn& turn, const Rim& rim,
@@ -141,10 +154,12 @@ VPIPE_DEVICE MotionVector take_turn(const PatchMatcher& matcher, const Turn& tur
       {MotionVector::none(), turn.intra_cost < kMaxCost ? turn.intra_cost + chain_cost : INT32_MAX});
 
   const PatchMatcher::Score score = matcher.score(prediction, used, other.cost / 2);
-  Option best{used ? direct : MotionVector::none(),
-              minimum(score.uncoded, score.cost + matcher.price(kDirectBits))};
+  const MotionVector inferred = used ? direct : MotionVector::none();
+  Option best{inferred, minimum(score.uncoded, score.cost + matcher.price(kDirectBits))};
   best.keep_better(other);
   best.keep_better(best_predicted(turn, median, prediction, score, matcher));
+  if (any(turn.proposal.has_quadrants))
+    best.keep_better(best_quadrants(turn.proposal, median, inferred, score, matcher));
   return best.vector;
 }
 

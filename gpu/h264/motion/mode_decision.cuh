@@ -13,6 +13,16 @@ struct Successors {
   int right;
   int below;
   int below_left;
+
+  /// With no `field`, they are all 0.
+  static VPIPE_DEVICE Successors of(const PictureJob& job, const MbPosition& pos, const FieldEntry* field) {
+    const auto gain = [&](bool exists, int offset) {
+      return exists && field != nullptr ? simt::global(field)[pos.index + offset].skip_gain : 0;
+    };
+    const bool below = pos.y + 1 < job.size.mb_height && job.slicing.continues(pos.y + 1);
+    return {gain(pos.x + 1 < job.size.mb_width, 1), gain(below, job.size.mb_width),
+            gain(below && pos.x > 0, job.size.mb_width - 1)};
+  }
 };
 
 /// The shapes of partitions that are to be tried.
@@ -62,17 +72,27 @@ class ModeDecision {
       : candidates_(candidates),
         around_(around),
         model_(matcher.model),
+        effort_(matcher.effort),
         col_zero_(matcher.col_zero),
         own_(candidates.own()) {}
 
   /// Charges each candidate a share of what it would cost the three macroblocks that predict their vectors
-  /// from this one. That makes a P picture's field coherent and its skips common, with no raster order.
+  /// from this one. That makes the field coherent and its skips common.
   VPIPE_DEVICE void charge(const Successors& next) {
-    const MotionVector own = lane() == kIntraLane ? MotionVector::none() : own_.vectors.list[0];
-    const auto at = [&](int x, int y) { return around_.at(0, x, y); };
-    const int right = successor_cost(at(2, 0), next.right, {own, at(2, -1), either(at(4, -1), at(1, -1))});
-    const int below = successor_cost(at(0, 2), next.below, {at(-1, 2), own, either(at(2, 1), at(-1, 1))}) +
-                      successor_cost(at(-2, 2), next.below_left, {at(-3, 2), at(-2, 1), own});
+    const auto own = select(lane() == kIntraLane, Vectors<kLists>::none(), own_.vectors.applied(false));
+    const auto at = [&](int list, int x, int y) { return around_.at(list, x, y); };
+    const int right = successor_cost(around_.at(2, 0), next.right, [&](int list) {
+      return Predictors{own.list[list], at(list, 2, -1), either(at(list, 4, -1), at(list, 1, -1))};
+    });
+    const int below =
+        successor_cost(
+            around_.at(0, 2), next.below,
+            [&](int list) {
+              return Predictors{at(list, -1, 2), own.list[list], either(at(list, 2, 1), at(list, -1, 1))};
+            }) +
+        successor_cost(around_.at(-2, 2), next.below_left, [&](int list) {
+          return Predictors{at(list, -3, 2), at(list, -2, 1), own.list[list]};
+        });
     successor_cost_ = right + below;
     own_.quadrants[1] += right;
     own_.quadrants[2] += below;
@@ -111,12 +131,12 @@ class ModeDecision {
       best.keep_better({Vectors<kLists>::none(), cost + simt::shuffle(successor_cost_, kIntraLane)});
   }
 
-  /// What `best` saves if a skip infers it. Only a P picture needs this.
+  /// What `best` saves if a skip infers it.
   VPIPE_DEVICE int skip_gain(const Choice& best) const {
     const bool chosen = best.is_whole() && candidates_.holds_one() && own_.vectors == best.vectors;
     const int sent = sum_of(own_.quadrants) - successor_cost_ + header_price(Shape::p16x16) +
-                     model_.price(kZeroVectorBits);
-    return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - own_.uncoded, 0) : 0)).cost;
+                     model_.price(best.vectors.both() ? kBiBits + 2 * kZeroVectorBits : kZeroVectorBits);
+    return kMaxCost - cheapest(kMaxCost - (chosen ? maximum(sent - inferred_cost(), 0) : 0)).cost;
   }
 
  private:
@@ -135,16 +155,23 @@ class ModeDecision {
   /// The cost of this lane's candidate, if a skip infers it.
   VPIPE_DEVICE int inferred_cost() const {
     if (kLists == 1) return own_.uncoded;
-    return minimum(own_.uncoded, sum_of(own_.quadrants) + model_.price(kDirectBits));
+    return minimum(own_.uncoded, sum_of(own_.quadrants) - successor_cost_ + model_.price(kDirectBits));
   }
 
-  /// What a later macroblock pays for its `vector` with these `predictors`, over the least that it could.
-  VPIPE_DEVICE int successor_cost(MotionVector vector, int skip_gain, const Predictors& predictors) const {
-    if (!vector.used()) return 0;
-    const MotionVector median = predictors.median(vector.reference());
-    if (vector.reference() == 0 && vector == (predictors.skip_is_zero() ? MotionVector{} : median)) return 0;
-    const BitsQ2 bits_q2 = vector_bits_q2(vector, median) - kZeroVectorBits;
-    return static_cast<int>(std::int64_t{skip_gain + model_.price(bits_q2)} * kSuccessorShare >> 8);
+  /// The share that is charged of what a later macroblock pays for its `vectors` with these
+  /// `predictors(list)`, over the least that it could.
+  template <class Source>
+  VPIPE_DEVICE int successor_cost(const Vectors<kLists>& vectors, int skip_gain, Source predictors) const {
+    if (!vectors.inter() || vectors == infer<kLists>(predictors, 0)) return 0;
+    BitsQ2 bits_q2 = 0;
+#pragma unroll
+    for (int list = 0; list < kLists; ++list) {
+      const MotionVector vector = vectors.list[list];
+      if (vector.used())
+        bits_q2 += vector_bits_q2(vector, predictors(list).median(vector.reference())) - kZeroVectorBits;
+    }
+    return (skip_gain >> 4) * (effort_.successor_skip_share >> 4) +
+           model_.price(bits_q2 * effort_.successor_vector_share >> 8);
   }
 
   /// The candidate of the lane whose `cost` is least.
@@ -190,6 +217,7 @@ class ModeDecision {
   const Candidates<kLists>& candidates_;
   Neighbourhood<kLists>& around_;
   const CostModel& model_;
+  const Effort& effort_;
   int col_zero_;
   Candidate<kLists> own_;  ///< Its quadrants include what `charge` added.
   int successor_cost_ = 0;

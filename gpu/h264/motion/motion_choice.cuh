@@ -33,15 +33,21 @@ struct MotionChooser {
     return any((kLanes >> lane() & 1) != 0 && seen != around.lane_cell());
   }
 
-  /// The macroblock's first turn, in which it also searches. `field` is null unless its successors count.
+  /// A turn in which the macroblock searches, which is its first unless it `resumes`. `field` is null unless
+  /// its successors count.
   VPIPE_DEVICE void search(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
-                           IntegerSearch& integer_search, FieldEntry& out) {
+                           bool resumes, IntegerSearch& integer_search, FieldEntry& out) {
     const Matcher<kLists> matcher(job, pos);
-    const Tried guess = first_guess(job, pos, matcher);
+    const Tried guess = select(resumes, Tried::none(), first_guess(job, pos, matcher));
     around.predict_whole(matcher.col_zero);
     Candidates<kLists> candidates(table);
-    candidates.add(select(guess.inter(), guess, from_neighbours()), matcher);
-    MotionSearch<kLists>(job, pos, matcher, around).run(integer_search, candidates);
+    if (resumes) {
+      candidates.fetch(state_of(job, pos));
+      simt::sync_warp();
+      candidates.make_room(job.effort.later_tries);
+    }
+    candidates.add(select(guess.inter(), guess, from_neighbours(job.effort)), matcher);
+    MotionSearch<kLists>(job, pos, matcher, around, resumes).run(integer_search, candidates);
     decide(job, pos, field, matcher, candidates, out);
   }
 
@@ -54,26 +60,30 @@ struct MotionChooser {
     around.predict_whole(matcher.col_zero);
     if (stays(job, field[pos.index].cost, matcher)) return;
     candidates.make_room(6);
-    candidates.add(from_neighbours(), matcher, job.effort.later_tries);
+    candidates.add(from_neighbours(job.effort), matcher, job.effort.later_tries);
     decide(job, pos, field, matcher, candidates, out);
   }
 
   /// The macroblock's last turn, once its predecessors have had theirs. `load_neighbourhood`
   /// fills `around`, and may wait for them.
-  template <class Load>
-  VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const MbPosition& pos, Load load_neighbourhood) {
+  template <class Trial, class Load>
+  VPIPE_DEVICE Decision<kLists> sweep(const PictureJob& job, const MbPosition& pos, Trial& trial,
+                                      Load load_neighbourhood) {
     const FieldEntry& earlier = simt::global(job.fields[0])[pos.index];
     const Decision<kLists> kept{earlier.motion.at<kLists>(lane() % 4), earlier.cost};
     const IntraEstimate intra = simt::global(job.intra_estimates)[pos.index];
     const Matcher<kLists> matcher(job, pos);
     Candidates<kLists> candidates(table);
     candidates.fetch(state_of(job, pos));
+    const Successors next = Successors::of(job, pos, job.effort.charges() ? job.fields[0] : nullptr);
+    trial.start(job, pos, matcher.source);
     load_neighbourhood();
     around.predict_whole(matcher.col_zero);
     if (stays(job, kept.cost, matcher)) return kept;
     candidates.make_room(job.effort.later_tries);
-    candidates.add(from_neighbours(), matcher, job.effort.later_tries);
+    candidates.add(from_neighbours(job.effort), matcher, job.effort.later_tries, trial);
     ModeDecision<kLists> decision(candidates, around, matcher);
+    if (job.effort.charges()) decision.charge(next);
     Decision<kLists> best = decision.whole();
     if (best.cost >= matcher.model.price(job.effort.partition_floor))
       decision.try_splits(best, Shapes::like(kept.shape()));
@@ -87,14 +97,15 @@ struct MotionChooser {
     return cost < matcher.model.price(job.effort.stay_floor) && around.moves_as_inferred(matcher.col_zero);
   }
 
-  /// Gives some of the lanes a candidate each: what is inferred, what is predicted, and what the quadrants
-  /// that touch the macroblock hold.
-  VPIPE_DEVICE Tried from_neighbours() const {
+  /// Gives some of the lanes a candidate each: what is inferred, what is predicted, what the quadrants
+  /// that touch the macroblock hold, and with `every_mode` each of its own lists alone.
+  VPIPE_DEVICE Tried from_neighbours(const Effort& effort) const {
     constexpr std::uint32_t kTouching = 0b00011000'00111100'00111100'00111000;
     const Tried predicted = around.predicted[0];
     const Tried cell = lane() == 0 ? around.inferred : around.lane_cell();
     if (lane() == 0 || (kTouching >> lane() & 1) != 0) return cell;
     if (lane() == 1) return predicted;
+    if (kLists == 2 && lane() / 2 == 7 && effort.every_mode) return around.own(0).only(lane() % 2);
     return select(kLists == 2 && lane() / 2 == 3, predicted.only(lane() % 2), Tried::none());
   }
 
@@ -137,21 +148,16 @@ struct MotionChooser {
 
   VPIPE_DEVICE void decide(const PictureJob& job, const MbPosition& pos, const FieldEntry* field,
                            const Matcher<kLists>& matcher, Candidates<kLists>& candidates, FieldEntry& out) {
-    const auto gain = [&](bool exists, int offset) {
-      return exists && field != nullptr ? simt::global(field)[pos.index + offset].skip_gain : 0;
-    };
-    const bool below = pos.y + 1 < job.size.mb_height && job.slicing.continues(pos.y + 1);
-    const Successors next{gain(pos.x + 1 < job.size.mb_width, 1), gain(below, job.size.mb_width),
-                          gain(below && pos.x > 0, job.size.mb_width - 1)};
+    const Successors next = Successors::of(job, pos, field);
     const IntraEstimate intra = simt::global(job.intra_estimates)[pos.index];
     candidates.save(state_of(job, pos));
     ModeDecision<kLists> decision(candidates, around, matcher);
-    if (kLists == 1 && field != nullptr) decision.charge(next);
+    if (field != nullptr) decision.charge(next);
     Decision<kLists> best = decision.whole();
     if (best.cost >= matcher.model.price(job.effort.partition_floor))
       decision.try_splits(best, Shapes::all());
     decision.try_intra(intra_cost(job, intra, matcher.model), best);
-    const int skip_gain = kLists == 1 ? decision.skip_gain(best) : 0;
+    const int skip_gain = job.effort.charges() ? decision.skip_gain(best) : 0;
     best.store(out.motion);
     if (lane() != 0) return;
     out.cost = best.cost;

@@ -32,20 +32,19 @@ class Descent {
   /// better one is taken.
   VPIPE_DEVICE Point<kLists> run(Point<kLists> best, int list, int steps) {
     const int half_pel_steps = matcher_.effort.half_pel_steps;
-    bool moved = true;
+    const int axes = matcher_.effort.diagonal_steps ? 4 : 2;
+    int idle = 0;  // The steps of this size since one moved.
 #pragma unroll 1
     for (int step = best.cost == INT32_MAX ? -1 : 0; step < steps; ++step) {
       if (step <= 0) fix_other_list(best.vectors, list);
       const int distance = step < 0 ? 0 : (step < half_pel_steps ? 2 : 1) * (2 * half_warp() - 1);
-      const MotionVector from = best.vectors.in(moving_);
-      const MotionVector to = matcher_.legal(from.x() + (step % 2 == 0 ? distance : 0),
-                                             from.y() + (step % 2 == 0 ? 0 : distance), from.reference());
+      const int axis = step < half_pel_steps ? step & 1 : (step - half_pel_steps) & (axes - 1);
+      const MotionVector to = matcher_.moved(best.vectors.in(moving_), axis, distance);
       const Point<kLists> better =
           better_half({best.vectors.with(moving_, Tried::of([&](int) { return to; })), cost_of(to)});
-      const bool moves = better.cost < best.cost;
+      idle = any(better.cost < best.cost) || step + 1 == half_pel_steps ? 0 : idle + 1;
       best.keep_better(better);
-      if (step > half_pel_steps && !any(moves || moved)) break;
-      moved = moves;
+      if (step >= half_pel_steps && idle == axes) break;
     }
     return best;
   }
@@ -101,13 +100,12 @@ class MotionSearch {
   using Tried = Vectors<kLists>;
 
   VPIPE_DEVICE MotionSearch(const PictureJob& job, const MbPosition& pos, const Matcher<kLists>& matcher,
-                            const Neighbourhood<kLists>& around)
-      : job_(job), pos_(pos), matcher_(matcher), predicted_(around.predicted[0]) {}
+                            const Neighbourhood<kLists>& around, bool resumes)
+      : job_(job), pos_(pos), matcher_(matcher), predicted_(around.predicted[0]), resumes_(resumes) {}
 
   VPIPE_DEVICE void run(IntegerSearch& integer_search, Candidates<kLists>& candidates) const {
     const Candidate<kLists> own = candidates.own();
-    const int price = matcher_.model.price(
-        motion_bits_q2(own.vectors, [&](int list, int) { return predicted_.list[list]; }));
+    const int price = price_of(own.vectors);
     const Cheapest best = cheapest(sum_of(own.quadrants) + price);
     if (best.cost < matcher_.model.price(job_.effort.search_floor)) return;
     Tried known[2] = {candidates[best.lane].vectors.applied(false), {}};
@@ -126,23 +124,47 @@ class MotionSearch {
           improve(select(split == 0, known[0], known[1]), select(split == 0, found[0], found[1]), split == 0);
       if (half_warp() == split) results = result;
     }
-    candidates.make_room(kLists == 2 ? 8 : 6);
-    candidates.add(results, matcher_);
+#pragma unroll 1
+    for (int turn = 0; turn <= job_.effort.polishes; ++turn) {  // The loop keeps to one copy of the pricing.
+      if (turn > 0) results = round_the_best(candidates);
+      candidates.make_room(kLists == 2 || turn > 0 ? 8 : 6);
+      candidates.add(results, matcher_);
+    }
   }
 
  private:
+  VPIPE_DEVICE int price_of(const Tried& vectors) const {
+    return matcher_.model.price(
+        motion_bits_q2(vectors, [&](int list, int) { return predicted_.list[list]; }));
+  }
+
+  /// Gives eight lanes the predictions that are a quarter sample from the best. With two lists, they take no
+  /// diagonals.
+  VPIPE_DEVICE Tried round_the_best(const Candidates<kLists>& candidates) const {
+    const Candidate<kLists> own = candidates.own();
+    const Tried best =
+        candidates[cheapest(sum_of(own.quadrants) + price_of(own.vectors)).lane].vectors.applied(false);
+    const int list = best.both() ? lane() / 4 % 2 : best.first_list();
+    const MotionVector moved =
+        matcher_.moved(best.in(list), lane() / 2 % (best.both() ? 2 : 4), 2 * (lane() % 2) - 1);
+    const Tried tried = best.with(list, Tried::of([&](int) { return moved; }));
+    return select(lane() < 8, tried, Tried::none());
+  }
+
   /// Finds a start in each list, for the whole macroblock and for this lane's quadrant.
   VPIPE_DEVICE void find_starts(const Tried& known, IntegerSearch& integer_search, Tried (&found)[2]) const {
 #pragma unroll
     for (int list = 0; list < kLists; ++list) {
       Starts starts{known.list[list].uses(0) ? known.list[list] : predicted_.list[list], {}};
-      if (job_.look_ahead_blocks != nullptr) {
+      if (resumes_) {
+        starts = {predicted_.list[list], predicted_.list[list]};
+      } else if (job_.look_ahead_blocks != nullptr) {
         const LookAheadBlock& match = job_.look_ahead_blocks[pos_.index];
         const MotionVector quadrant = match.quadrants[list][lane_quadrant()];
         starts = {matcher_.legal(match.whole[list].x(), match.whole[list].y()),
                   matcher_.legal(quadrant.x(), quadrant.y())};
       }
-      if (job_.effort.integer_search) {
+      if (job_.effort.integer_search && !resumes_) {
         const MotionVector centre = known.list[list].uses(0) ? known.list[list] : starts.whole;
         starts = integer_search.run(matcher_, job_.reference(list, 0), pos_, centre, predicted_.list[list]);
       }
@@ -203,6 +225,7 @@ class MotionSearch {
   const MbPosition& pos_;
   const Matcher<kLists>& matcher_;
   const Tried& predicted_;
+  bool resumes_;  ///< An earlier search has tried the look-ahead's vectors and those near them.
 };
 
 }  // namespace vpipe::gpu::h264

@@ -73,7 +73,9 @@ VPIPE_DEVICE int cost_beside(const Matcher<2>::Score& known, int error) {
 
 class PatchMatcher {
  public:
-  using Score = Matcher<2>::Score;
+  struct Score : Matcher<2>::Score {
+    int part;  ///< This lane's part of the cost.
+  };
 
   VPIPE_DEVICE PatchMatcher(const PatchPicture& picture, const MbPosition& pos, const CostModel& model)
       : picture_(picture), model_(model), place_(pos), source_(place_.load(picture.source)) {}
@@ -106,10 +108,13 @@ class PatchMatcher {
     const Block source = block_of(source_, lane_list() != 0);
     const int error = squared_error_cost(source, block);
     const int total = macroblock_sum(error);
-    if (!any(total > enough && error > price(picture_.transform_floor))) return {total, total};
+    if (!any(total > enough && error > price(picture_.transform_floor))) return {{total, total}, error};
     const int gain = quadrant_sum(error - model_.coded_cost(source, block)) - price(kEstimatedQuadrantBits);
-    return {total - macroblock_sum(maximum(gain, 0)) / 4, total};
+    return {{total - macroblock_sum(maximum(gain, 0)) / 4, total}, error - maximum(gain, 0) / 4};
   }
+
+  /// Warp-wide.
+  static VPIPE_DEVICE int quadrant_cost(const Score& score) { return maximum(quadrant_sum(score.part), 0); }
 
  private:
   static VPIPE_DEVICE int quadrant_sum(int value) {

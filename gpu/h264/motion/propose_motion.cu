@@ -1,5 +1,6 @@
 // The quick search of a B picture. Every macroblock refines the look-ahead's vectors by itself, and at most
-// one shape of partitions. `choose_proposals` then weighs them against what the neighbours offer.
+// one shape of halves and its quadrants. `choose_proposals` then weighs them against what the neighbours
+// offer.
 
 #include "gpu/h264/common/stages.hpp"
 #include "gpu/h264/motion/patch_matcher.cuh"
@@ -164,6 +165,17 @@ struct ProposeMotion {
     return job.effort.quick ? divide_up(2 * kPatches * job.size.macroblocks(), kThreads) : 0;
   }
 
+  static VPIPE_DEVICE void propose_quadrants(const PictureJob& job, const PatchMatcher& matcher,
+                                             const Leads& leads, MotionVector predicted, MotionVector whole,
+                                             Proposal* out) {
+    PatchSearch search(job, matcher, Shape::p8x8, predicted, leads.quadrant(patch_quadrant()));
+    search.descend(whole);
+    const int cost = PatchMatcher::quadrant_cost(search.score());
+    if (out == nullptr || lane() % 2 != 0) return;
+    out->quadrants[lane_list()][patch_quadrant()] = search.is_used() ? search.vector() : MotionVector::none();
+    if (lane_list() == 0) out->quadrant_costs[patch_quadrant()] = cost;
+  }
+
   /// Returns the shape that is worth a search of its own.
   static VPIPE_DEVICE Shape propose_whole(const PictureJob& job, const PatchMatcher& matcher,
                                           const Leads& leads, MotionVector predicted, Proposal* out) {
@@ -176,6 +188,10 @@ struct ProposeMotion {
       out->single_costs[lane_list()] = cost_beside(score, search.single_error());
       if (lane_list() == 0) out->bi_cost = cost_beside(score, search.bi_error());
     }
+    const BitsQ2 floor_q2 = job.effort.quadrant_floor;
+    const bool has_quadrants = floor_q2 != 0 && score.cost >= matcher.price(floor_q2);
+    if (out != nullptr && lane() % 16 == 0) out->has_quadrants = has_quadrants;
+    if (any(has_quadrants)) propose_quadrants(job, matcher, leads, predicted, search.vector(), out);
     const bool splits = score.cost >= matcher.price(job.effort.split_floor);
     if (!any(splits)) return Shape::p16x16;
     const Shape shape = leads.shape(search.is_used());

@@ -12,6 +12,48 @@ constexpr bool sweeps(const PictureJob& job, int search) {
   return job.effort.sweeps() && search < job.effort.searches && !job.intra() && !job.effort.quick;
 }
 
+/// Only the last sweep goes by trials.
+constexpr bool tries(const PictureJob& job, int search) {
+  return sweeps(job, search) && job.effort.trials > 0 && search + 1 == job.effort.searches;
+}
+
+/// Leaves each macroblock its best few candidates, at the costs of their trials.
+template <int kLists>
+struct TryCandidates {
+  static constexpr int kThreads = 32 * kWarpsPerBlock;
+  static constexpr int kMinBlocks = 5;
+
+  struct Workspace {
+    typename Candidates<kLists>::Table table;
+    Trial8x8 trial;
+  };
+  using Shared = Workspace[kWarpsPerBlock];
+
+  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
+    return tries(job, search) ? divide_up(job.size.macroblocks(), kWarpsPerBlock) : 0;
+  }
+
+  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
+    const int index = block * kWarpsPerBlock + uniform_warp();
+    if (index >= job.size.macroblocks()) return;
+    const MbPosition pos = MbPosition::at(index, job);
+    auto& [table, trial] = shared[warp()];
+    SearchState<kLists>& state = MotionChooser<kLists>::state_of(job, pos);
+    const Matcher<kLists> matcher(job, pos);
+    Candidates<kLists> candidates(table);
+    candidates.fetch(state);
+    trial.start(job, pos, matcher.source);
+    simt::sync_warp();
+    // Costs with no residual need no trial.
+    const Candidate<kLists>& own = candidates.own();
+    if (!any(sum_of(own.quadrants) < own.uncoded)) return;
+    candidates.retry(job.effort.trials, matcher, trial);
+    candidates.save(state);
+  }
+
+  int search;
+};
+
 struct OpenSweep {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
@@ -34,18 +76,19 @@ struct OpenSweep {
 };
 
 /// A warp takes a row.
-template <int kLists>
+template <int kLists, class Trial>
 struct Sweep : LeavesGpuIdle {
   static constexpr int kThreads = 32;
-  static constexpr int kMinBlocks = 20;
+  static constexpr int kMinBlocks = Trial::kQuantises ? 16 : 20;
 
   struct Shared {
     MotionChooser<kLists> chooser;
+    Trial trial;
     JobCopy job;
   };
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return sweeps(job, search) ? job.size.mb_height : 0;
+    return sweeps(job, search) && tries(job, search) == Trial::kQuantises ? job.size.mb_height : 0;
   }
 
   /// Warp-wide. The macroblock's predecessors come from the final field, and its other neighbours from the
@@ -77,8 +120,8 @@ struct Sweep : LeavesGpuIdle {
 #pragma unroll 1
     for (int x = 0; x < job.size.mb_width; ++x) {
       const MbPosition pos = MbPosition::at(x, y, job);
-      last =
-          shared.chooser.sweep(job, pos, [&] { load_neighbourhood(job, pos, last, shared.chooser.around); });
+      last = shared.chooser.sweep(job, pos, shared.trial,
+                                  [&] { load_neighbourhood(job, pos, last, shared.chooser.around); });
       Motion& motion = simt::global(job.fields[1])[pos.index].motion;
       if (lane() < 4 * kLists) publish(motion.lists[lane() / 4][lane() % 4], last.vectors.in(lane() / 4));
       simt::sync_warp();
@@ -88,11 +131,18 @@ struct Sweep : LeavesGpuIdle {
   int search;
 };
 
+template <int kLists>
+using EstimatingSweep = Sweep<kLists, NoTrial>;
+template <int kLists>
+using QuantisingSweep = Sweep<kLists, Trial8x8>;
+
 }  // namespace
 
 void sweep_motion(const Pictures& pictures, int search) {
+  launch_for_lists<TryCandidates>(&StageTimes::decide_us, pictures, search);
   launch(OpenSweep{search}, &StageTimes::decide_us, pictures);
-  launch_for_lists<Sweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
+  launch_for_lists<EstimatingSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
+  launch_for_lists<QuantisingSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
 }
 
 }  // namespace vpipe::gpu::h264

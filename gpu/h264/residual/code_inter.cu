@@ -5,7 +5,7 @@
 #include "gpu/h264/motion/vector_prediction.cuh"
 #include "gpu/h264/residual/marks.hpp"
 #include "gpu/h264/residual/residual.cuh"
-#include "gpu/h264/residual/transform8x8.cuh"
+#include "gpu/h264/transform/transform8x8.cuh"
 #include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
@@ -20,12 +20,14 @@ struct Luma8x8 {
   /// Replaces the luma of `residual` if this transform's RD cost is under `rival`. Returns the size of the
   /// levels then, and otherwise -1.
   VPIPE_DEVICE BitsQ2 try_instead(const Block& own_source, const Block& own_prediction,
-                                  const Quantiser8x8& quantiser, int rival, Residual& residual) {
+                                  const Quantiser8x8& quantiser, const BinPrices* prices, int rival,
+                                  Residual& residual) {
     source.put(own_source);
     prediction.put(own_prediction);
     simt::sync_warp();
-    const RdCost rd = transform.quantise(source.lane_row(), prediction.lane_row(), quantiser,
-                                         quantiser.price(kBlock8x8Bits));
+    const RdCost rd =
+        transform.quantise(source.lane_row(), prediction.lane_row(), quantiser,
+                           quantiser.price(prices != nullptr ? kTrellisBlock8x8Bits : kBlock8x8Bits), prices);
     const int benefit = simt::group_sum<32, 8>(rd.benefit);
     const int cost = simt::group_sum<32, 8>(rd.uncoded) - benefit;
     if (cost >= rival || benefit == 0) return -1;
@@ -52,10 +54,34 @@ struct Workspace {
   Luma8x8 luma8x8;
 };
 
-/// `wanted` has the macroblock's `kWantsLuma` and `kWantsChroma`.
+/// The squared differences between the neighbouring samples of this lane's block, and between its opposite
+/// edges.
+VPIPE_DEVICE int roughness(const Block& block) {
+  int sum = 0;
+#pragma unroll
+  for (int y = 0; y < 4; ++y) {
+    sum = simt::add_squared_error(block.rows[y], block.rows[(y + 1) % 4], sum);
+    sum = simt::add_squared_error(block.rows[y], simt::permute(block.rows[y], 0, 0x0321), sum);
+  }
+  return sum;
+}
+
+/// Warp-wide. This is the psycho-visual term: a bit is cheaper where the prediction has lost texture. The
+/// levels still aim at the source, so nothing is sharpened.
+VPIPE_DEVICE ShareQ8 luma_lambda(const Fidelity& fidelity, const Block& source, const Block& prediction) {
+  if (!fidelity.keeps_texture) return fidelity.inter_lambda;
+  const auto total = [](const Block& block) {
+    return (simt::group_sum<32>(lane() < kLumaBlocks ? roughness(block) : 0) + kRoughnessFloor) >> 4;
+  };
+  return (fidelity.inter_lambda * clamp(256 * total(prediction) / total(source), kLeastTextureShare, 256) +
+          128) >>
+         8;
+}
+
+/// `wanted` has the macroblock's `kWantsLuma` and `kWantsChroma`. With `prices`, a trellis quantises it.
 template <int kLists>
 VPIPE_DEVICE void code_macroblock(const PictureJob& job, const MbPosition& pos, int wanted,
-                                  Workspace<kLists>& work) {
+                                  const BinPrices* prices, Workspace<kLists>& work) {
   const Block source = BlockPlace(lane()).load(job.source, pos);
   const Block prediction = BlockPlace(lane()).load(job.unfiltered, pos);
   const int qp = job.qp_at(pos.index);
@@ -63,11 +89,12 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const MbPosition& pos, 
   work.around.load(job.final_field(), job.size, pos);
   const bool tries_8x8 = job.transform_8x8 && (job.effort.every_transform || (wanted & kWantsLuma) != 0);
   const bool tries_4x4 = !tries_8x8 || job.effort.every_transform || (wanted & kWantsChroma) != 0;
-  Residual residual(job, pos.index, false, kInterLambda);
-  if (tries_4x4) residual.quantise(source, prediction);
-  const Quantiser8x8 quantiser(qp, {kInterLambda, job.bit_price(pos.index)});
+  const ShareQ8 lambda = luma_lambda(job.fidelity, source, prediction);
+  Residual residual(job, pos.index, false, lambda);
+  if (tries_4x4) residual.quantise(source, prediction, prices);
+  const Quantiser8x8 quantiser(qp, {lambda, job.bit_price(pos.index)});
   const BitsQ2 bits_8x8_q2 =
-      tries_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser,
+      tries_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser, prices,
                                            tries_4x4 ? residual.luma_cost() : INT32_MAX, residual)
                 : -1;
   const int benefit = residual.net_benefit(kResidualBits);
@@ -86,16 +113,16 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const MbPosition& pos, 
 }
 
 /// A block takes a run of macroblocks, and its warps share out those that are marked.
-template <int kLists>
+template <int kLists, bool kTrellis>
 struct CodeInter {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = 6;
+  static constexpr int kMinBlocks = kTrellis ? 5 : 6;
   /// Few macroblocks of a B picture are marked, and most of a P picture's.
-  static constexpr int kRun = kLists == 2 ? 16 : 8;
+  static constexpr int kRun = kLists == 2 ? 16 : kTrellis ? 4 : 8;
   using Shared = Workspace<kLists>[kWarpsPerBlock];
 
   static constexpr int blocks(const PictureJob& job) {
-    return job.intra() ? 0 : divide_up(job.size.macroblocks(), kRun);
+    return job.intra() || job.effort.trellis != kTrellis ? 0 : divide_up(job.size.macroblocks(), kRun);
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
@@ -105,20 +132,26 @@ struct CodeInter {
     const int rank = simt::population(marked & ((1U << lane()) - 1));
     std::uint32_t rest = simt::ballot(wanted != 0 && rank % kWarpsPerBlock == warp());
     simt::sync_block();  // Every warp has read the marks before any is overwritten.
+    const BinPrices* prices = kTrellis ? simt::global(job.reference(0, 0).bin_prices()) : nullptr;
 #pragma unroll 1
     while (rest != 0) {
       const int i = take_last(rest);
-      code_macroblock(job, MbPosition::at(block * kRun + i, job), simt::shuffle(wanted, i), shared[warp()]);
+      code_macroblock(job, MbPosition::at(block * kRun + i, job), simt::shuffle(wanted, i), prices,
+                      shared[warp()]);
       simt::sync_warp();
     }
   }
 };
 
+template <int kLists>
+using CodeGreedily = CodeInter<kLists, false>;
+
 }  // namespace
 
 void code_inter(const Pictures& pictures) {
   predict_inter(pictures);
-  launch_for_lists<CodeInter>(&StageTimes::reconstruct_us, pictures);
+  launch_for_lists<CodeGreedily>(&StageTimes::reconstruct_us, pictures);
+  launch(CodeInter<1, true>{}, &StageTimes::reconstruct_us, pictures);
 }
 
 }  // namespace vpipe::gpu::h264

@@ -3,7 +3,7 @@
 // A macroblock's residual, from prediction to stored record, for inter and intra alike.
 
 #include "gpu/h264/entropy/cavlc_block.cuh"
-#include "gpu/h264/residual/quantise.cuh"
+#include "gpu/h264/transform/quantise.cuh"
 #include "src/base/fixed_point.hpp"
 
 namespace vpipe::gpu::h264 {
@@ -30,16 +30,19 @@ class Residual {
         intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.
-  VPIPE_DEVICE void quantise(const Block& source, const Block& prediction) {
+  /// With `prices`, which Intra 16x16 must not have, a trellis does it.
+  VPIPE_DEVICE void quantise(const Block& source, const Block& prediction,
+                             const BinPrices* prices = nullptr) {
     Coefficients w;
     forward_transform(source, select(block_ < kBlocks, prediction, source), w);
     const int dc_value = hadamard(w[0], intra16x16_, luma());
     const RdCost dc = quantiser_.quantise_dc(dc_apart() ? dc_value : 0, luma() ? 2 : 1, dc_level_);
     if (dc_apart()) w[0] = 0;
-    const RdCost ac = quantiser_.quantise(w, levels_);
+    const RdCost ac = prices != nullptr ? quantiser_.quantise(w, levels_, !luma(), *prices)
+                                        : quantiser_.quantise(w, levels_);
     bits_q2_ = ac.bits_q2 + dc.bits_q2;
     uncoded_ = ac.uncoded + dc.uncoded;
-    benefit_ = prune_ac(ac.benefit) + prune_dc(dc.benefit);
+    benefit_ = prune_ac(ac.benefit, prices != nullptr) + prune_dc(dc.benefit);
   }
 
   /// What the whole residual gains over none, less `overhead_bits_q2` at the luma's price.
@@ -164,12 +167,14 @@ class Residual {
 
   // `prune_ac` and `prune_dc` return this lane's part of the net benefit of the blocks that share a CBP bit.
 
-  VPIPE_DEVICE int prune_ac(int benefit) {
+  VPIPE_DEVICE int prune_ac(int benefit, bool after_trellis) {
     const int quadrant = simt::group_sum<4>(benefit);
     const int eight = simt::group_sum<8, 4>(quadrant);
     const int sixteen = simt::group_sum<16, 8>(eight);
     const int lanes = !luma() ? 8 : intra16x16_ ? 16 : 4;
-    const int overhead = luma() ? kQuadrantBits * lanes / 4 : kChromaAcBits;
+    const int overhead = after_trellis ? (luma() ? kTrellisQuadrantBits : kTrellisChromaAcBits)
+                         : luma()      ? kQuadrantBits * lanes / 4
+                                       : kChromaAcBits;
     const int net = (!luma() ? eight : intra16x16_ ? sixteen : quadrant) - quantiser_.price(overhead);
     if (net <= 0) drop_ac();
     return net > 0 && lane() % lanes == 0 ? net : 0;

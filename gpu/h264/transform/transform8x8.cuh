@@ -3,9 +3,9 @@
 // The 8x8 transform and its quantisation. Eight lanes take a block, a row each, so a warp takes four.
 
 #include "gpu/h264/common/tables.cuh"
-#include "gpu/h264/common/transform.cuh"
 #include "gpu/h264/entropy/cavlc_block.cuh"
-#include "gpu/h264/residual/rd_rounding.cuh"
+#include "gpu/h264/transform/transform4x4.cuh"
+#include "gpu/h264/transform/trellis.cuh"
 
 namespace vpipe::gpu::h264 {
 
@@ -88,9 +88,9 @@ struct Transform8x8 {
   alignas(16) std::int16_t levels[4][64];  ///< In scan order.
 
   /// All of a block's lanes return the same cost. The block has no levels unless they gain more than
-  /// `overhead`, which counts against the benefit.
+  /// `overhead`, which counts against the benefit. With `prices`, a trellis chooses them.
   VPIPE_DEVICE RdCost quantise(const Row8& source, const Row8& prediction, const Quantiser8x8& quantiser,
-                               int overhead) {
+                               int overhead, const BinPrices* prices = nullptr) {
     int values[8];
     forward(source, prediction, values);
     int* own = exchange[lane() / 8];
@@ -105,7 +105,8 @@ struct Transform8x8 {
     simt::sync_warp();
 #pragma unroll
     for (int i = 0; i < 8; ++i) values[i] = own[9 * (lane() % 8) + i];
-    const RdCost rd = round(values, quantiser, overhead);
+    const RdCost rd = prices != nullptr ? run_trellis(values, quantiser, overhead, *prices)
+                                        : round(values, quantiser, overhead);
     Words4 pairs;
 #pragma unroll
     for (int i = 0; i < 4; ++i) pairs.word[i] = simt::permute(values[2 * i], values[2 * i + 1], 0x5410);
@@ -173,6 +174,24 @@ struct Transform8x8 {
   static constexpr Word weights(int frequency, int x, int sign) {
     return signed_bytes(sign * basis_8x8(frequency, x), sign * basis_8x8(frequency, x + 1),
                         sign * basis_8x8(frequency, x + 2), sign * basis_8x8(frequency, x + 3));
+  }
+
+  /// Does what `round` does, in the first of the block's lanes.
+  VPIPE_DEVICE RdCost run_trellis(int (&values)[8], const Rounding& rounding, int overhead,
+                                  const BinPrices& prices) {
+    int* block = exchange[lane() / 8];
+    int* own = block + 8 * (lane() % 8);
+    simt::sync_warp();
+#pragma unroll
+    for (int i = 0; i < 8; ++i) own[i] = values[i];
+    simt::sync_warp();
+    RdCost rd{};
+    if (own == block)
+      rd = Trellis<64>(prices, LevelContexts::kLuma8x8, rounding).quantise(block, 64, overhead);
+    simt::sync_warp();
+#pragma unroll
+    for (int i = 0; i < 8; ++i) values[i] = own[i];
+    return shuffle(rd, lane() & ~7);
   }
 
   /// Rounds eight signed magnitudes in scan order to their levels. The block ends where that gains most.

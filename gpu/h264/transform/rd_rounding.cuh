@@ -53,6 +53,8 @@ class Rounding {
     return minimum(magnitude, 1023) * minimum(magnitude, 1023);
   }
 
+  static VPIPE_DEVICE BitsQ2 size_of(int level) { return 16 + 8 * highest_bit(level); }
+
   /// The least magnitude that is worth a level. Each 64th past the half lowers the squared error by 128.
   VPIPE_DEVICE int least_coded(Rates rates) const {
     return 32 + (sixteenth_price_ * (rates.level - rates.zero) >> 7);
@@ -66,7 +68,7 @@ class Rounding {
     const int coded = magnitude >= least_coded(rates) ? -1 : 0;
     const int over_zero = capped_square(magnitude) - error * error -
                           sixteenth_price_ * (rates.level - rates.zero + kDoublingBits * doublings);
-    return {level & coded, (over_zero & coded) - sixteenth_price_ * rates.zero, (16 + 8 * doublings) & coded};
+    return {level & coded, (over_zero & coded) - sixteenth_price_ * rates.zero, size_of(level) & coded};
   }
 
  private:

@@ -1,11 +1,11 @@
 #pragma once
 
-// Rate-distortion optimised quantisation (RDOQ) of 4x4 blocks, a block to a lane. It is a greedy form of
-// trellis quantisation, with fixed rates in place of the entropy coder's states.
+// Rate-distortion optimised quantisation (RDOQ) of 4x4 blocks, a block to a lane. The quick form is greedy,
+// and has fixed rates in place of the entropy coder's states.
 
 #include "gpu/h264/common/tables.cuh"
-#include "gpu/h264/common/transform.cuh"
-#include "gpu/h264/residual/rd_rounding.cuh"
+#include "gpu/h264/transform/transform4x4.cuh"
+#include "gpu/h264/transform/trellis.cuh"
 
 namespace vpipe::gpu::h264 {
 
@@ -25,7 +25,7 @@ class Quantiser : public Rounding {
     int largest[2] = {};
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
-      levels[i] = absolute(w[zigzag(i)]) * multipliers_[scale_class(zigzag(i))] >> shift_;
+      levels[i] = magnitude(w, i);
       largest[i < kLowFrequencies ? 0 : 1] = maximum(largest[i < kLowFrequencies ? 0 : 1], levels[i]);
       rd.uncoded += capped_square(levels[i]);
     }
@@ -52,6 +52,20 @@ class Quantiser : public Rounding {
     return rd;
   }
 
+  /// Does the same by a trellis. A `chroma` block's DC coefficient must be 0.
+  VPIPE_DEVICE RdCost quantise(const Coefficients& w, Coefficients& levels, bool chroma,
+                               const BinPrices& prices) const {
+    int values[16];  // The trellis indexes them, so they cannot stay in registers as `levels` do.
+#pragma unroll
+    for (int i = 0; i < 16; ++i) values[i] = w[zigzag(i)] < 0 ? -magnitude(w, i) : magnitude(w, i);
+    const int first = chroma ? 1 : 0;
+    const RdCost rd = Trellis<16>(prices, chroma ? LevelContexts::kChromaAc : LevelContexts::kLuma4x4, *this)
+                          .quantise(values + first, 16 - first, price(kCodedBlockBits));
+#pragma unroll
+    for (int i = 0; i < 16; ++i) levels[i] = values[i];
+    return rd;
+  }
+
   /// Quantises one result of `hadamard`, whose gain is 2 to the power of `extra_shift`.
   VPIPE_DEVICE RdCost quantise_dc(int value, int extra_shift, int& level) const {
     const int magnitude = absolute(value) * multipliers_[0] >> (shift_ + extra_shift);
@@ -72,6 +86,10 @@ class Quantiser : public Rounding {
  private:
   /// Most blocks have no level past this many.
   static constexpr int kLowFrequencies = 6;
+
+  VPIPE_DEVICE int magnitude(const Coefficients& w, int position) const {
+    return absolute(w[zigzag(position)]) * multipliers_[scale_class(zigzag(position))] >> shift_;
+  }
 
   int multipliers_[3];
   int scales_[3];
