@@ -15,6 +15,7 @@ void prepare(const SharedJobs& shared, const Pictures& pictures, Attempt attempt
 void choose_modes(const Pictures& pictures) {
   for (int search = 0; search < vpipe::h264::kMaxSearches; ++search) {
     choose_motion(pictures, search);
+    try_candidates(pictures, search);
     sweep_motion(pictures, search);
   }
 }

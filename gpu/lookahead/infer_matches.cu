@@ -47,7 +47,7 @@ struct InferMatches {
     ahead.lists = 3;
     ahead.layer = layer;
     ahead.unpredicted = across.unpredicted * kInferredShare >> 8;
-    const ShareQ8 inherited = (255 - ahead.unpredicted) * kMostInherited / 255;
+    const ShareQ8 inherited = 255 - ahead.unpredicted;
     ahead.inherited_q8[1] = inherited * later_weight_q6(job.offsets[0], job.offsets[1]) >> 6;
     ahead.inherited_q8[0] = inherited - ahead.inherited_q8[1];
     frames.look_ahead_blocks(0)[index] = ahead;

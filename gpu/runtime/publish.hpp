@@ -7,7 +7,7 @@
 
 namespace vpipe::gpu {
 
-/// The most launches in one step of a batch. A round has up to 50, or 200 if it launches all its attempts,
+/// The most launches in one step of a batch. A round has up to 70, or 300 if it launches all its attempts,
 /// which only a live stream's two rounds do.
 inline constexpr int kMaxBatchLaunches = 1024;
 

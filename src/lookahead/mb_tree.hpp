@@ -29,7 +29,7 @@ constexpr void set_inheritance(const MatchCosts& costs, int mix_q6, const RdMode
   const int scale = maximum(highest_bit(intra) - 22, 0);  // This keeps the next product within 31 bits.
   // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): `intra` is positive, and `scale` keeps its top bit.
   const ShareQ8 unpredicted = minimum(256 * (minimum(best, intra) >> scale) / (intra >> scale), 255);
-  const ShareQ8 inherited = (255 - unpredicted) * kMostInherited / 255;
+  const ShareQ8 inherited = 255 - unpredicted;
   block.lists = (later_weight_q6 < 64 ? 1 : 0) | (later_weight_q6 > 0 ? 2 : 0);
   block.unpredicted = unpredicted;
   block.inherited_q8[1] = inherited * later_weight_q6 >> 6;

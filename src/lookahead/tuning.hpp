@@ -17,8 +17,6 @@ inline constexpr int kBAdaptBQpOffset = -4;
 inline constexpr ShareQ8 kBAdaptIntraShare = 304;
 /// This is added to the intra cost, so that the share which a flat macroblock inherits is not noise.
 inline constexpr BitsQ2 kIntraFloorBitsQ2 = 40;
-/// The most of its references' error that a macroblock takes over.
-inline constexpr ShareQ8 kMostInherited = 255;
 /// A picture that is not matched leaves this share unpredicted of what the picture that spans it does.
 inline constexpr ShareQ8 kInferredShare = 232;
 

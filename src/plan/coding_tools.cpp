@@ -22,10 +22,10 @@ struct PresetRow {
 
 // clang-format off
 constexpr std::array kPresets{
-    PresetRow{1, 1, 24, 2, 128, 4, 1, 0},  // fast
+    PresetRow{1, 1, 24, 2, 128, 4, 1, 0},   // fast
     PresetRow{2, 1, 32, 3, 256, 32, 0, 0},  // medium
-    PresetRow{2, 2, 48, 5, 384, 4, 0, 0},  // slow
-    PresetRow{1, 1, 16, 0, 32, 4, 2, 4},   // ultrafast
+    PresetRow{2, 2, 48, 5, 384, 4, 0, 0},   // slow
+    PresetRow{1, 1, 16, 0, 32, 4, 2, 4},    // ultrafast
 };
 // clang-format on
 
@@ -126,8 +126,8 @@ CodingTools::CodingTools(const Settings& settings)
   keeps_texture = settings.tune == Tune::visual && look_ahead_frames > 0;
   if (keeps_texture) tuning.aq_strength = kTextureAqStrength;
   if (settings.qp) tuning.aq_strength = 0;
-  varies_qp = look_ahead_frames > 0 || tuning.aq_strength > 0 || refresh_period > 0 ||
-              rate_control() != RateControl::none || min_qp > 0 || max_qp < kMaxQp;
+  varies_qp = !settings.qp || refresh_period > 0 || rate_control() != RateControl::none || min_qp > 0 ||
+              max_qp < kMaxQp;
   trusted_distance = preset.trusted_distance;
   inferred_span = preset.inferred_span;
 }

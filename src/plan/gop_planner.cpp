@@ -64,7 +64,7 @@ int GopPlanner::mini_gop_size() const {
                                                tools_.idr_period - frames_in_gop_);
   if (tools_.b_adapt_samples == 0) return std::min(static_cast<int>(frames), tools_.bframes + 1);
   // A bounded look-ahead often plans with fewer frames than its horizon, long before the video ends.
-  const bool ends_gop = frames < (tools_.most_waiting ? std::ssize(cuts_) : tools_.horizon());
+  const bool ends_gop = !tools_.most_waiting && frames < tools_.horizon();
   return first_mini_gop_size(std::span(costs_.data(), frames), tools_.bframes + 1, tools_.b_layers, ends_gop);
 }
 

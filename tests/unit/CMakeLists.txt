@@ -13,7 +13,7 @@ target_compile_definitions(vpipe_serial_cabac PRIVATE VPIPE_EMULATED)
 
 add_executable(vpipe-tests-emulated
   cabac_test.cpp color_test.cpp conversion_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp intra_order_test.cpp intra_test.cpp
-  plan_test.cpp profile_test.cpp runtime_test.cpp several_gpus_test.cpp stamp_test.cpp ../support/lone_picture.cpp)
+  plan_test.cpp profile_test.cpp runtime_test.cpp several_gpus_test.cpp stamp_test.cpp trellis_test.cpp ../support/lone_picture.cpp)
 vpipe_add_emulated_kernels(vpipe-tests-emulated ../support/caller_kernels.cu)
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_serial_cabac vpipe_test_support vpipe_emulated)
 add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])

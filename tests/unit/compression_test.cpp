@@ -1,5 +1,6 @@
 // What the GPU encoder's tools do to a stream: its order, its times, and the bytes that each saves.
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -55,9 +56,69 @@ TEST_CASE("any settings keep their limits, and decode times rise and never pass 
   const std::string types = encoded.types();
   const bool reorders = !settings.low_latency && settings.profile != Profile::baseline;
   CAPTURE(types);
-  CHECK(types.find(std::string(1 + (reorders ? settings.bframes.value_or(7) : 0), 'B')) == std::string::npos);
+  CHECK(types.find(std::string(1 + (reorders ? settings.bframes.value_or(15) : 0), 'B')) ==
+        std::string::npos);
   CHECK((types + "I").find("BI") == std::string::npos);  // Every GOP is closed.
   for (std::size_t i = 0; i < types.size(); ++i) CHECK(std::cmp_less(i - types.rfind('I', i), settings.gop));
+}
+
+TEST_CASE("the slower presets have four layers by default, unless something else is asked for") {
+  const Video still = held_to(make_video(Content::drift, 32, 32, 1, 1), 17);
+  const std::string four = "I" + std::string(15, 'B') + "P";
+  const std::string three = "IBBBBBBBPBBBBBBBP";
+  CHECK(encode(still, {.preset = Preset::slow}).types() == four);
+  CHECK(encode(still, {}).types() == four);
+  CHECK(encode(still, {.preset = Preset::fast}).types() == three);
+  CHECK(encode(still, {.preset = Preset::slow, .bframes = 7}).types() == three);
+  CHECK(encode(still, {.preset = Preset::slow, .maxrate = 50'000'000}).types() == three);
+}
+
+TEST_CASE("at 1080p, only the slow preset takes a level above 4, and not if one is named") {
+  const VideoFormat format{.width = 1920, .height = 1080, .frame_rate = {30, 1}};
+  const auto level_idc = [&](const Settings& settings) { return parameter_sets(format, settings).at(7); };
+  CHECK(level_idc({}) == 40);
+  CHECK(level_idc({.preset = Preset::slow}) == 50);
+  CHECK(level_idc({.preset = Preset::slow, .bframes = 7}) == 40);
+  Settings named{.preset = Preset::slow};
+  named.level = 40;
+  CHECK(level_idc(named) == 40);
+}
+
+TEST_CASE("each preset compresses better than the faster one") {
+  Video video = make_video(Content::patchwork, 128, 96, 9, GENERATE(1, 2));
+  // This content's chroma does not move with its luma, as a real picture's would.
+  for (Bytes& frame : video.frames) std::fill(frame.begin() + std::ssize(frame) * 2 / 3, frame.end(), 128);
+  // Six QPs double the bytes and add about 4 dB, so a decibel is worth about a sixth of the bytes.
+  const auto cost = [&](Preset preset) {
+    Settings settings{.preset = preset, .tune = Tune::psnr, .qp = 27};
+    settings.b_adapt = false;
+    const Encoded encoded = encode(video, settings);
+    return std::log(encoded.stream.size()) - mean_psnr(encoded) / 6;
+  };
+  const double medium = cost(Preset::medium);
+  CHECK(medium < cost(Preset::fast));
+  CHECK(cost(Preset::slow) < medium - 0.01);
+}
+
+TEST_CASE("the default tuning keeps more grain than the PSNR tuning does in as many bytes") {
+  constexpr int kWidth = 96;
+  constexpr int kSamples = kWidth * 64;
+  Video video = make_video(Content::noise, kWidth, 64, 9, GENERATE(1, 2));
+  for (Bytes& frame : video.frames) {
+    for (int i = 0; i < std::ssize(frame); ++i) frame[i] = i < kSamples ? 90 + frame[i] / 12 : 128;
+  }
+  const auto grain = [](const Encoded& encoded) {
+    double sum = 0;
+    for (const Bytes& frame : encoded.reconstructions) {
+      for (int i = 1; i < kSamples; ++i) sum += std::abs(frame[i] - frame[i - 1]);
+    }
+    return sum;
+  };
+  const Encoded visual = encode(video, {.crf = 20});
+  Encoded psnr;
+  for (int crf = 20; psnr.stream.size() < visual.stream.size(); --crf)
+    psnr = encode(video, {.tune = Tune::psnr, .crf = crf});
+  CHECK(grain(visual) > grain(psnr));
 }
 
 TEST_CASE("mini-GOPs end on the frames that predict the others best") {

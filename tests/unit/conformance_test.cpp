@@ -21,6 +21,22 @@ TEST_CASE("every QP, on every content", "[conformance]") {
                             .qp = qp});
 }
 
+TEST_CASE("the slow preset's trials and trellis, at every QP", "[conformance]") {
+  const int qp = GENERATE(range(0, kMaxQp + 1));
+  CAPTURE(qp);
+  for (const int content : {qp % kContents, (qp + 3) % kContents}) {
+    Settings settings{.preset = Preset::slow, .profile = qp % 3 == 0 ? Profile::main : Profile::high};
+    if (content % 2 == 0) settings.qp = qp;
+    if (content % 2 != 0) settings.crf = qp;
+    check_conformance(make_video(static_cast<Content>(content), 48, 32, 6, qp), settings);
+  }
+}
+
+TEST_CASE("packets too large for their slots come out while long batches wait behind them", "[conformance]") {
+  check_conformance(make_video(Content::noise, 32, 32, 200, 1),
+                    {.preset = Preset::slow, .qp = 8, .bframes = GENERATE(0, 1)});
+}
+
 TEST_CASE("the smallest sizes, and those round a macroblock's", "[conformance]") {
   const int width = GENERATE(2, 4, 14, 16, 18, 34);
   const int height = GENERATE(2, 6, 16, 18, 30);

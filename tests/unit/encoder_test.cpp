@@ -157,7 +157,7 @@ TEST_CASE("the ring is bounded, and an encoder can be dropped or cancelled with 
   Encoder encoder(video.format, {.low_latency = low_latency});
   int taken = 0;
   while (taken < 1000 && encoder.try_submit({video.picture(0)})) ++taken;
-  CHECK(taken == (low_latency ? 12 : 102));
+  CHECK(taken == (low_latency ? 12 : 118));
   auto blocked = std::async(std::launch::async, [&] { encoder.submit({video.picture(0)}); });
   encoder.cancel();
   CHECK_THROWS_AS(blocked.get(), Error);

@@ -26,8 +26,10 @@ template <class Breaks>
 std::vector<BAdaptCosts> frames_with(int count, Breaks breaks) {
   std::vector<BAdaptCosts> frames(count);
   for (int last = 0; last < count; ++last) {
-    for (int i = 0; i < kMaxMiniGopSize; ++i)
-      frames[last].last[i] = frames[last].middle[i] = breaks(last - i - 1, last) ? kDear : kCheap;
+    for (int i = 0; i < kMaxMiniGopSize; ++i) {
+      frames[last].last[i] = breaks(last - i - 1, last) ? kDear : kCheap;
+      frames[last].middle[i] = frames[last].last[i] / 2;  // B pictures are priced at a higher QP.
+    }
   }
   return frames;
 }
@@ -45,6 +47,21 @@ TEST_CASE("a mini-GOP ends on a frame that nothing predicts across") {
   const int frame = GENERATE(range(0, 4));
   const auto frames = frames_with(16, [&](int first, int last) { return first < frame && frame < last; });
   CHECK(first_mini_gop_size(frames, 8, kMaxBLayers) == frame + 1);
+}
+
+TEST_CASE("the last mini-GOP of a GOP is cut short where B pictures gain little") {
+  auto frames = frames_with(8, [](int /*first*/, int /*last*/) { return false; });
+  int shortened = 0;
+  for (int middle = 0; middle < 2 * kCheap; middle += 10) {
+    for (BAdaptCosts& frame : frames) std::ranges::fill(frame.middle, middle);
+    const int usual = first_mini_gop_size(frames, 8, kMaxBLayers);
+    const int ending = first_mini_gop_size(frames, 8, kMaxBLayers, true);
+    CAPTURE(middle);
+    if (middle == 0) CHECK(ending == 8);
+    if (usual < 8) CHECK(ending < 8);
+    shortened += usual == 8 && ending < 8 ? 1 : 0;
+  }
+  CHECK(shortened > 0);
 }
 
 TEST_CASE("a fade's weights are found, and noise is no fade") {

@@ -122,6 +122,13 @@ struct PictureJob {
   CodedSizes sizes{};
 
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
+  [[nodiscard]] constexpr bool sweeps_in(int search) const {
+    return effort.sweeps() && search < effort.searches && !intra() && !effort.quick;
+  }
+  /// Only the last sweep goes by trials.
+  [[nodiscard]] constexpr bool tries_in(int search) const {
+    return sweeps_in(search) && effort.trials > 0 && search + 1 == effort.searches;
+  }
   [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }
   [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
   /// A macroblock's lambda, as a share of what its QP alone gives.

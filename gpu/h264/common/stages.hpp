@@ -21,6 +21,7 @@ constexpr bool takes_part(const PictureJob& job, Pass pass) {
 void propose_motion(const Pictures& pictures);
 void choose_proposals(const Pictures& pictures);
 void choose_motion(const Pictures& pictures, int search);
+void try_candidates(const Pictures& pictures, int search);
 void sweep_motion(const Pictures& pictures, int search);
 void force_skips(const Pictures& pictures);
 void force_refresh(const Pictures& pictures);

@@ -8,59 +8,13 @@
 namespace vpipe::gpu::h264 {
 namespace {
 
-constexpr bool sweeps(const PictureJob& job, int search) {
-  return job.effort.sweeps() && search < job.effort.searches && !job.intra() && !job.effort.quick;
-}
-
-/// Only the last sweep goes by trials.
-constexpr bool tries(const PictureJob& job, int search) {
-  return sweeps(job, search) && job.effort.trials > 0 && search + 1 == job.effort.searches;
-}
-
-/// Leaves each macroblock its best few candidates, at the costs of their trials.
-template <int kLists>
-struct TryCandidates {
-  static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = 5;
-
-  struct Workspace {
-    typename Candidates<kLists>::Table table;
-    Trial8x8 trial;
-  };
-  using Shared = Workspace[kWarpsPerBlock];
-
-  [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return tries(job, search) ? divide_up(job.size.macroblocks(), kWarpsPerBlock) : 0;
-  }
-
-  VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& shared) const {
-    const int index = block * kWarpsPerBlock + uniform_warp();
-    if (index >= job.size.macroblocks()) return;
-    const MbPosition pos = MbPosition::at(index, job);
-    auto& [table, trial] = shared[warp()];
-    SearchState<kLists>& state = MotionChooser<kLists>::state_of(job, pos);
-    const Matcher<kLists> matcher(job, pos);
-    Candidates<kLists> candidates(table);
-    candidates.fetch(state);
-    trial.start(job, pos, matcher.source);
-    simt::sync_warp();
-    // Costs with no residual need no trial.
-    const Candidate<kLists>& own = candidates.own();
-    if (!any(sum_of(own.quadrants) < own.uncoded)) return;
-    candidates.retry(job.effort.trials, matcher, trial);
-    candidates.save(state);
-  }
-
-  int search;
-};
-
 struct OpenSweep {
   static constexpr int kThreads = 256;
   static constexpr int kMinBlocks = 4;
   using Shared = NoSharedMemory;
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return sweeps(job, search) ? divide_up(job.size.macroblocks(), kThreads) : 0;
+    return job.sweeps_in(search) ? divide_up(job.size.macroblocks(), kThreads) : 0;
   }
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
@@ -88,7 +42,7 @@ struct Sweep : LeavesGpuIdle {
   };
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return sweeps(job, search) && tries(job, search) == Trial::kQuantises ? job.size.mb_height : 0;
+    return job.sweeps_in(search) && job.tries_in(search) == Trial::kQuantises ? job.size.mb_height : 0;
   }
 
   /// Warp-wide. The macroblock's predecessors come from the final field, and its other neighbours from the
@@ -139,7 +93,6 @@ using QuantisingSweep = Sweep<kLists, Trial8x8>;
 }  // namespace
 
 void sweep_motion(const Pictures& pictures, int search) {
-  launch_for_lists<TryCandidates>(&StageTimes::decide_us, pictures, search);
   launch(OpenSweep{search}, &StageTimes::decide_us, pictures);
   launch_for_lists<EstimatingSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);
   launch_for_lists<QuantisingSweep>(&StageTimes::decide_us, pictures, LeavesGpuIdle{}, search);

@@ -56,7 +56,7 @@ inline void add_stream_section(CLI::App& app, Settings& settings) {
                   "The most frames from one key frame to the next" + by_default(settings.gop));
   add_number<int>(
       app, "--bframes", settings.bframes,
-      "The most B-frames in a row, 0 to 16" + by_default("up to 7 on a GPU; libx264 has its own"));
+      "The most B-frames in a row, 0 to 16" + by_default("7 or 15 on a GPU; libx264 has its own"));
   add_number<int>(app, "--b-layers", settings.b_layers,
                   "The most layers of B-frames; with 1, none is a reference" + by_default(settings.b_layers));
   add_number<int>(app, "--rc-lookahead", settings.look_ahead,
