@@ -116,8 +116,8 @@ TEST_CASE("the default tuning keeps more grain than the PSNR tuning does in as m
   };
   const Encoded visual = encode(video, {.crf = 20});
   Encoded psnr;
-  for (int crf = 20; psnr.stream.size() < visual.stream.size(); --crf)
-    psnr = encode(video, {.tune = Tune::psnr, .crf = crf});
+  for (int halves = 40; psnr.stream.size() < visual.stream.size(); --halves)
+    psnr = encode(video, {.tune = Tune::psnr, .crf = halves / 2.0});
   CHECK(grain(visual) > grain(psnr));
 }
 
