@@ -19,7 +19,8 @@ GopPlanner::GopPlanner(const VideoFormat& format, const Settings& settings, Synt
 
 void GopPlanner::add(bool scene_cut, bool forces_idr, int still_frames, const BAdaptCosts& costs,
                      const SampleGrid* grid) {
-  const bool new_scene = scene_cut && tools_.scene_cuts && !long_term_.shows_screen();
+  spares_cut_ = scene_cut && tools_.scene_cuts && long_term_.shows_screen();
+  const bool new_scene = scene_cut && tools_.scene_cuts && !spares_cut_;
   const bool cut = (new_scene || forces_idr || owes_idr_) && frames_since_key_ >= key_distance_;
   frames_since_key_ = cut || frames_since_key_ == tools_.idr_period ? 1 : frames_since_key_ + 1;
   owes_idr_ = (forces_idr || owes_idr_) && frames_since_key_ != 1;
@@ -92,6 +93,7 @@ void GopPlanner::plan(int index, PictureType type, int layer, bool is_reference,
                    .still_frames = still_frames_[index],
                    .idr_index = idr_pictures_ - 1};
   if (grid_ != nullptr) plan.long_term = long_term_.next(plan, *grid_);
+  plan.long_term.opens_scene = spares_cut_ && !plan.idr();
   syntax_.choose_references(plan);
   if (refresh_ && !plan.idr()) refresh_->set(plan);
   // The temporal filter draws a picture towards those that predict from it, so it stays within the GOP.

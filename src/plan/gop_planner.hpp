@@ -52,6 +52,7 @@ class GopPlanner {
   std::optional<RefreshCycle> refresh_;
   LongTermPlanner long_term_{tools_};
   const SampleGrid* grid_ = nullptr;  ///< The last frame's. Where there is one, no other frame waits.
+  bool spares_cut_ = false;           ///< Whether that frame is a scene cut that starts no GOP.
   // These describe the frames that wait for a mini-GOP.
   boost::container::static_vector<bool, 2 * kMaxMiniGopSize> cuts_;
   boost::container::static_vector<int, 2 * kMaxMiniGopSize> still_frames_;

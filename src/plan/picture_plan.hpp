@@ -18,7 +18,8 @@ namespace vpipe {
 struct LongTermUse {
   /// The long-term reference is second in its list 0. If not, any that there is leaves the DPB.
   bool lists = false;
-  bool replaces = false;  ///< Once it is coded, its nearest reference becomes the long-term one.
+  bool replaces = false;     ///< Once it is coded, its nearest reference becomes the long-term one.
+  bool opens_scene = false;  ///< It would be a key picture, but for a screen that may come back.
   /// Set if it is meant to become the long-term reference itself, as a picture of the background. A lower QP
   /// than this would code the camera's noise.
   std::optional<QpQ8> finest_qp{};

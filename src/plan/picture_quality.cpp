@@ -61,7 +61,8 @@ void PictureQuality::set(PicturePlan& plan) {
   if (plan.refresh.end != 0) plan.refresh.qp_offset = kRefreshOffset - qp_offset(plan);
   plan.renews_still = (plan.idr() || plan.refresh.end != 0) && still_offset_ != 0 && plan.still_frames > 0;
   const bool b = plan.type == PictureType::b;
-  plan.lambda_share = !b                  ? (plan.idr() ? kIntraLambdaShare : kPLambdaShare)
+  const bool opens_scene = plan.idr() || plan.long_term.opens_scene;
+  plan.lambda_share = !b                  ? (opens_scene ? kIntraLambdaShare : kPLambdaShare)
                       : plan.is_reference ? kReferenceBLambdaShare
                                           : kLastLayerLambdaShare;
   if (b) plan.lambda_share = plan.lambda_share * tools_.tuning.b_lambda_share / 256;
@@ -92,6 +93,7 @@ QpQ8 PictureQuality::still_offset(const PicturePlan& plan) const {
 QpQ8 PictureQuality::qp_offset(const PicturePlan& plan) const {
   if (plan.long_term.finest_qp && tools_.cascades && plan.still_offset == 0)
     return background_offset(plan, qp_, tools_.idr_period);
+  if (plan.long_term.opens_scene && tools_.cascades) return kFixedIntraOffset;
   if (plan.type == PictureType::p)
     return tools_.cascades && plan.still_offset == 0
                ? kCascade.at(plan.frames_since_idr % kCascade.size()) * tools_.tuning.cascade_share >> 8

@@ -59,6 +59,15 @@ TEST_CASE("a window that comes back takes next to no bits, and no key picture wi
   CHECK(encode(video, without_long_term(settings)).types() == "IPPPPPIPPPPPIPPPPPIPPPPP");
 }
 
+TEST_CASE("a new window is coded as finely as the key picture that it would have been") {
+  const Video video = joined(window_shown(96, 64, GENERATE(5, 6, 7, 8), 1), window_shown(96, 64, 2, 20));
+  const Settings settings{.preset = Preset::fast, .low_latency = true};
+  const auto last_psnr = [&](const Settings& used) {
+    return encode(video, used).packets.back().stats.psnr_y.value();
+  };
+  CHECK(last_psnr(settings) > last_psnr(without_long_term(settings)) - 1);
+}
+
 TEST_CASE("a moving camera's pictures are the same with long-term references allowed") {
   const Video video = make_video(GENERATE(Content::drift, Content::fast_motion), 96, 64, 16, 3);
   const Settings settings{.preset = GENERATE(Preset::fast, Preset::medium), .low_latency = true};

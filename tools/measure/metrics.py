@@ -91,7 +91,7 @@ def choose_metrics(args: argparse.Namespace) -> list[Metric]:
     if args.psnr_only:
         return [PSNR]
     if args.vmaf_ffmpeg and not has_libvmaf(args.vmaf_ffmpeg):
-        sys.exit(f"{args.vmaf_ffmpeg} has no libvmaf; the FFmpeg in the imageio-ffmpeg wheel has")
+        sys.exit(f"{args.vmaf_ffmpeg} has no libvmaf. `pip install imageio-ffmpeg` brings an FFmpeg with it.")
     ffmpeg = args.vmaf_ffmpeg or find_libvmaf()
     if not ffmpeg:
         print(NO_VMAF)
