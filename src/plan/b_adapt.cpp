@@ -22,7 +22,7 @@ std::int64_t anchor_cost(int cost, int span, bool is_last) {
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are layers.
 std::int64_t cost_between(std::span<const BAdaptCosts> frames, int last, int span, int layers) {
   if (span < 2) return 0;
-  const std::int64_t middle = std::int64_t{frames[last].middle[span - 1] + kBPictureCost};
+  const std::int64_t middle = frames[last].middle[span - 1] + kBPictureCost;
   // Only the middle picture was priced, and it stands for the others of the last layer.
   if (layers == 1) return (span - 1) * middle;
   const int later = span - middle_of(span);
