@@ -37,6 +37,10 @@ struct PictureToCode {
   CodedSizes sizes;
   Yuv reconstruction;              ///< Has no data if the backend does not read it.
   std::span<std::uint8_t> packet;  ///< In mapped memory. Slices that do not fit stay on the device.
+
+  // In a stream of more than 8 bits, these take the places of `source` and `reconstruction`.
+  DeepYuv deep_source{};
+  DeepYuv deep_reconstruction{};
 };
 
 /// A picture's slices, once its batch is done.

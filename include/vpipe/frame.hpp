@@ -25,7 +25,22 @@ struct Color {
   bool centred_chroma = false;
 };
 
-/// What all pictures of one stream share. They are 8-bit planar 4:2:0 (I420).
+/// The display on which HDR was graded, as SMPTE ST 2086 describes it.
+struct MasteringDisplay {
+  /// The x and y of red, green, blue and white, in units of 0.00002.
+  std::array<std::array<int, 2>, 4> chromaticities{};
+  // These are in units of 0.0001 nits.
+  std::int64_t max_luminance = 0;
+  std::int64_t min_luminance = 0;
+};
+
+/// The brightest pixel and the brightest mean of a frame, in nits. 0 is unknown.
+struct LightLevels {
+  int max_cll = 0;
+  int max_fall = 0;
+};
+
+/// What all pictures of one stream share. They are planar 4:2:0, which with 8 bits is I420.
 struct VideoFormat {
   int width = 0;   ///< Even, and at least 2.
   int height = 0;  ///< Even, and at least 2.
@@ -38,6 +53,14 @@ struct VideoFormat {
   /// The seconds in one unit of `Frame::pts`, by which a bitrate is held. With 0, frames count as evenly
   /// spaced at `frame_rate`.
   Rational time_base{};
+
+  // Only HEVC carries these.
+  /// 8 or 10, or 12 for lossless `grey`. Above 8, a sample lies in the low bits of a little-endian word
+  /// of 16.
+  int bit_depth = 8;
+  bool grey = false;  ///< The stream is 4:0:0. The chroma planes of its pictures hold the middle value.
+  std::optional<MasteringDisplay> mastering_display{};
+  std::optional<LightLevels> light_levels{};
 };
 
 /// Rows of samples, `pitch` bytes apart. A plane owns nothing.

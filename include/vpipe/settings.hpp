@@ -10,6 +10,9 @@
 
 namespace vpipe {
 
+/// The coding standard of a stream.
+enum class Standard { h264, hevc };
+
 enum class Preset { fast, medium, slow, ultrafast };
 
 struct PresetName {
@@ -167,6 +170,10 @@ struct Settings {
   /// background that something has covered since. A scene cut on a still screen then starts no GOP, because
   /// the screen may come back. There is none with `intra_refresh`, `recovery_frames` or `references` of 1.
   bool long_term_references = true;
+
+  Standard codec = Standard::h264;
+  /// With HEVC: the decoded pictures equal the stream's own, sample for sample. It takes no quality or rate.
+  bool lossless = false;
 };
 
 /// The members of `Settings` that can change while a stream runs.

@@ -10,29 +10,37 @@
 namespace vpipe {
 
 /// One plane whose rows follow each other with no gap.
-struct Image {
-  Sample* data = nullptr;
+template <class T>
+struct BasicImage {
+  T* data = nullptr;
   int width = 0;
   int height = 0;
 
-  [[nodiscard]] constexpr Sample* at(int x, int y) const { return data + (y * width + x); }
-  [[nodiscard]] constexpr std::size_t bytes() const { return static_cast<std::size_t>(width) * height; }
+  [[nodiscard]] constexpr T* at(int x, int y) const { return data + (y * width + x); }
+  [[nodiscard]] constexpr std::size_t bytes() const { return sizeof(T) * width * height; }
 };
 
-/// Y, Cb and Cr in one allocation of `Geometry::picture_bytes`, each padded to whole macroblocks.
-struct Yuv {
-  Image luma{};
+using Image = BasicImage<Sample>;
+using DeepImage = BasicImage<DeepSample>;
 
-  constexpr Yuv() = default;
-  constexpr Yuv(Sample* data, const Geometry& size) : luma{data, size.coded_width(), size.coded_height()} {}
+/// Y, Cb and Cr in one allocation of `Geometry::picture_samples`, each padded to whole macroblocks.
+template <class T>
+struct BasicYuv {
+  BasicImage<T> luma{};
 
-  [[nodiscard]] constexpr Image plane(int index) const {
+  constexpr BasicYuv() = default;
+  constexpr BasicYuv(T* data, const Geometry& size) : luma{data, size.coded_width(), size.coded_height()} {}
+
+  [[nodiscard]] constexpr BasicImage<T> plane(int index) const {
     const int shift = index == 0 ? 0 : kChromaShift;
     const int quarters_before = 3 * shift + index;
     return {luma.data + quarters_before * (luma.width * luma.height >> 2), luma.width >> shift,
             luma.height >> shift};
   }
 };
+
+using Yuv = BasicYuv<Sample>;
+using DeepYuv = BasicYuv<DeepSample>;
 
 /// The luma at a half and at a quarter of its coded size, in one allocation of `bytes`.
 struct Pyramid {

@@ -8,6 +8,8 @@
 namespace vpipe {
 
 using Sample = std::uint8_t;
+/// A sample of a stream that has more than 8 bits, in the low bits.
+using DeepSample = std::uint16_t;
 
 inline constexpr int kBitDepth = 8;
 inline constexpr int kMaxSample = (1 << kBitDepth) - 1;
