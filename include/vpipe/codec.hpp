@@ -37,8 +37,9 @@ class VPIPE_API Codec {
 
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// Takes frame number `frame`, whose `pts` is in units of `VideoFormat::time_base`. `picture` is valid only
-  /// during the call. It is called only after `receive` has returned nothing.
+  /// Takes frame number `frame`, whose `pts` is in units of `VideoFormat::time_base`. `picture` has the
+  /// stream's depth, and is valid only during the call. It is called only after `receive` has returned
+  /// nothing.
   virtual void send_timed(const Picture& picture, std::int64_t frame, std::int64_t pts) = 0;
 
   /// Says which of `direct` and `set_bitrate` the codec follows. `Encoder` asks once, and refuses its own

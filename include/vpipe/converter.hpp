@@ -7,12 +7,17 @@
 
 namespace vpipe {
 
-/// What becomes of HLG and PQ. `automatic` keeps HDR only in an output of 10 bits, so today it tone-maps.
+/// What becomes of HLG and PQ. `automatic` keeps HDR only in a stream of more than 8 bits.
 enum class Hdr { automatic, tonemap, keep };
 
 /// The colours for a stream of frames like `first`: their own where players show those right, and else
 /// BT.709.
-[[nodiscard]] VPIPE_API Color color_for(const FrameFormat& first, Hdr hdr = Hdr::automatic);
+[[nodiscard]] VPIPE_API Color color_for(const FrameFormat& first, Hdr hdr = Hdr::automatic,
+                                        int bit_depth = 8);
+
+/// The depth of an HEVC stream that keeps most of the precision of frames like `first`. It is 8 for 8-bit
+/// integers, 12 for `lossless` grey of more than 10 bits, and otherwise 10.
+[[nodiscard]] VPIPE_API int bit_depth_for(const FrameFormat& first, bool lossless = false);
 
 /// `FrameColor::peak_nits`, by a stream's MaxCLL and its mastering display's peak. Either is 0 if it is
 /// unknown.
@@ -32,8 +37,8 @@ class VPIPE_API Converter {
   Converter& operator=(Converter&& other) noexcept;
   ~Converter();
 
-  /// Writes `frame`, which is in host memory, into `picture`, which has the stream's size. It allocates only
-  /// when the frames' format changes.
+  /// Writes `frame`, which is in host memory, into `picture`, which has the stream's size and depth. It
+  /// allocates only when the frames' format changes.
   void convert(const Frame& frame, const MutablePicture& picture);
 
   /// `FrameStats::clipped`, of the last frame.

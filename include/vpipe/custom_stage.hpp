@@ -23,6 +23,7 @@ struct StageBatch {
   int height = 0;
   Memory memory = Memory::host;  ///< `device` with the GPU encoder, whose device is then current.
   void* cuda_stream = nullptr;   ///< The `cudaStream_t` to queue work on, if the pictures are on the device.
+  int bit_depth = 8;             ///< See `VideoFormat::bit_depth`.
 };
 
 /// A step of the caller's own in an encoder's pipeline, such as an overlay.

@@ -28,7 +28,7 @@ struct Packet {
   /// starts a period, with a recovery point: that decoder's pictures are exact by the period's last.
   bool keyframe = false;
   FrameStats stats{};
-  std::optional<Picture> reconstruction{};  ///< With `Settings::reconstruction`.
+  std::optional<Picture> reconstruction{};  ///< With `Settings::reconstruction`. It has the stream's depth.
   /// When it must be decoded: if the frames' `pts` rise, so does this, and it is no later than `pts`.
   std::int64_t dts = 0;
   std::int64_t duration = 0;  ///< The frame's.
@@ -71,7 +71,7 @@ class VPIPE_API Encoder {
   /// returned. It does not wait for the caller's CUDA streams. The callback itself may destroy it.
   ~Encoder();
 
-  /// Before the first frame: appends one of at most `kMaxCustomStages` stages.
+  /// Before the first frame: appends one of at most `kMaxCustomStages` stages. A grey stream takes none.
   void add_stage(CustomStage stage);
 
   /// Before the first frame: packets go to `callback`, in place of `receive`, on a thread of this encoder's

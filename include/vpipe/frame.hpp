@@ -61,6 +61,8 @@ struct VideoFormat {
   bool grey = false;  ///< The stream is 4:0:0. The chroma planes of its pictures hold the middle value.
   std::optional<MasteringDisplay> mastering_display{};
   std::optional<LightLevels> light_levels{};
+
+  [[nodiscard]] int sample_bytes() const { return bit_depth > 8 ? 2 : 1; }
 };
 
 /// Rows of samples, `pitch` bytes apart. A plane owns nothing.
@@ -83,8 +85,10 @@ using MutablePicture = std::array<MutablePlane, 3>;
   return {{{p[0].data, p[0].pitch}, {p[1].data, p[1].pitch}, {p[2].data, p[2].pitch}}};
 }
 
-/// Copies between two host pictures of `width` x `height` luma samples.
+/// Copies between two 8-bit host pictures of `width` x `height` luma samples.
 VPIPE_API void copy_picture(const Picture& from, const MutablePicture& to, int width, int height);
+/// Copies between two host pictures of a stream, whatever its depth.
+VPIPE_API void copy_picture(const Picture& from, const MutablePicture& to, const VideoFormat& format);
 
 /// Where a frame's samples are, which decides when the caller may overwrite them.
 enum class Memory {
@@ -93,12 +97,12 @@ enum class Memory {
   device,  ///< Copied on `Frame::cuda_stream`: later work on that stream may overwrite it.
 };
 
-/// Samples are 8 bits, or else 10 in a little-endian word of 16. See `FrameFormat::alpha` for alpha.
+/// Samples are 8 bits, or else 10 or 12 in a little-endian word of 16. See `FrameFormat::alpha` for alpha.
 enum class PixelFormat {
   i420,  ///< Every format whose name starts with "i" has planes of Y, Cb and Cr.
   i422,
   i444,
-  i420_10,  ///< The "_10" formats keep a sample in the low bits of its word.
+  i420_10,  ///< The "_10" and "_12" formats keep a sample in the low bits of its word.
   i422_10,
   i444_10,
   nv12,  ///< A plane of Y, and one of Cb and Cr in turn.
@@ -115,10 +119,13 @@ enum class PixelFormat {
   abgr,
   rgb_planar,  ///< Planes of R, G and B.
   bgr_planar,
+  grey_10,
+  grey_12,  ///< Grey of 16 bits is `grey` with `SampleType::uint16`.
 };
 
 /// `integer` is what the pixel format says. The others take the place of its 8-bit samples.
-/// `uint16` is only for frames.
+/// `uint16` is only for frames, and is scaled to the stream's depth. A lossless stream of more than 8 bits
+/// instead takes each value as it is, and refuses one that its depth cannot hold.
 enum class SampleType { integer, float16, bfloat16, float32, uint16 };
 
 /// The floating-point values that stand for the 8-bit codes 0 and 255. Others clamp, and NaN is black.
@@ -213,7 +220,7 @@ struct FrameFormat {
   SampleType samples = SampleType::integer;
   ValueRange range{};
   /// The bytes from a sample to the next in its row, as a tensor's channels need. It is for formats with a
-  /// plane for each component, other than the 10-bit ones. Once it is set, it and the pitches may be
+  /// plane for each component, other than the "_10" and "_12" ones. Once it is set, it and the pitches may be
   /// anything, even negative.
   std::optional<std::ptrdiff_t> sample_step{};
 
@@ -249,8 +256,8 @@ struct Frame {
   /// The `cudaStream_t` that produces a device frame. If its CUDA context is not the primary one, that
   /// context must be current during `submit`, and must outlive the encoder.
   void* cuda_stream = nullptr;
-  /// Describes `planes`, which are then converted where the stages run. Unset, they are I420 of the stream's
-  /// size.
+  /// Describes `planes`, which are then converted where the stages run. Unset, they are a picture of the
+  /// stream: planar 4:2:0 of its size and depth. A grey stream reads only the first plane.
   std::optional<FrameFormat> format{};
   std::int64_t duration = 0;  ///< In the unit of `pts`, and handed back with it; 0 is unknown.
   /// When it was taken, in microseconds of `std::chrono::steady_clock`; handed back in its `FrameStats`.

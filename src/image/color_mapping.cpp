@@ -1,5 +1,6 @@
 #include "src/image/color_mapping.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "src/image/colorimetry.hpp"
@@ -91,12 +92,19 @@ float hdr_peak_nits(double max_cll, double mastering_peak) {
                                                            : 0);
 }
 
-Color color_for(const FrameFormat& first, Hdr hdr) {
+int bit_depth_for(const FrameFormat& first, bool lossless) {
+  if (is_float(first.samples)) return 10;
+  const bool is_grey = layout_of(first.pixels).model == PixelLayout::Model::grey;
+  return std::min(depth_of(first), lossless && is_grey ? 12 : 10);
+}
+
+Color color_for(const FrameFormat& first, Hdr hdr, int bit_depth) {
   const auto [primaries, transfer, matrix, site, peak_nits, profile] = first.color;
   const PixelLayout& layout = layout_of(first.pixels);
   const Curve curve = curve_of(transfer);
+  const bool keeps_hdr = hdr == Hdr::keep || (hdr == Hdr::automatic && bit_depth > 8);
   // Chroma that we subsample is centred, which is what most players that ignore the tag assume.
-  if (profile || curve == Curve::linear || (is_hdr(curve) && hdr != Hdr::keep))
+  if (profile || curve == Curve::linear || (is_hdr(curve) && !keeps_hdr))
     return {kBt709, kBt709, kBt709, false, true};
   if (layout.model == PixelLayout::Model::rgb) {
     return {primaries == kUnspecified ? gamut_of(primaries, curve) : primaries,

@@ -13,4 +13,8 @@ void copy_picture(const Picture& from, const MutablePicture& to, int width, int 
   }
 }
 
+void copy_picture(const Picture& from, const MutablePicture& to, const VideoFormat& format) {
+  copy_picture(from, to, format.width * format.sample_bytes(), format.height);
+}
+
 }  // namespace vpipe

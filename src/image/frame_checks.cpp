@@ -63,7 +63,7 @@ void check_format(const FrameFormat& format) {
     throw UsageError("a sample step needs a planar 8-bit or floating-point pixel format, such as rgb_planar");
   if (sample_scale(format.samples) == 1) return;
   if (layout.depth != 8)
-    throw UsageError("16-bit and floating-point samples cannot go with a 10-bit pixel format");
+    throw UsageError("16-bit and floating-point samples cannot go with a 10-bit or 12-bit pixel format");
   if (!is_float(format.samples)) return;
   if (const auto [low, high] = format.range; !(high > low && std::isnormal(510 / (high - low))))
     throw UsageError(fmt::format("a value range must be finite and rise, not go from {} to {}", low, high));

@@ -44,8 +44,10 @@ constexpr std::array kLayouts{
     packed_rgb(3, 2, 1, 4),
     PixelLayout{Model::rgb, {{{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}}},
     PixelLayout{Model::rgb, {{{2, 0, 1}, {1, 0, 1}, {0, 0, 1}}}},
+    PixelLayout{.model = Model::grey, .components = {{{0, 0, 2}}}, .depth = 10},
+    PixelLayout{.model = Model::grey, .components = {{{0, 0, 2}}}, .depth = 12},
 };
-static_assert(kLayouts.size() == static_cast<std::size_t>(PixelFormat::bgr_planar) + 1);
+static_assert(kLayouts.size() == static_cast<std::size_t>(PixelFormat::grey_12) + 1);
 
 /// Rows this far apart copy fastest.
 int pitch_of(const PlaneShape& shape) {

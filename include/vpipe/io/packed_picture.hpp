@@ -1,4 +1,4 @@
-// I420 as raw files hold it: three planes, one after another, with no gaps.
+// A stream's pictures as raw files hold them: three planes, one after another, with no gaps.
 #pragma once
 
 #include <cstddef>
@@ -9,12 +9,12 @@
 namespace vpipe::io {
 
 [[nodiscard]] inline std::size_t packed_bytes(const VideoFormat& format) {
-  return static_cast<std::size_t>(format.width) * format.height * 3 / 2;
+  return static_cast<std::size_t>(format.width) * format.height * 3 / 2 * format.sample_bytes();
 }
 
 /// Returns the planes of the picture whose `packed_bytes` start at `data`.
 [[nodiscard]] inline MutablePicture packed_picture(std::uint8_t* data, const VideoFormat& format) {
-  const std::ptrdiff_t width = format.width;
+  const std::ptrdiff_t width = std::ptrdiff_t{format.width} * format.sample_bytes();
   const std::ptrdiff_t luma = width * format.height;
   return {{{data, width}, {data + luma, width / 2}, {data + luma + luma / 4, width / 2}}};
 }

@@ -15,7 +15,7 @@ namespace vpipe::io {
 /// What an input holds beside its video: audio, subtitles, chapters and tags.
 class Extras;
 
-/// Decodes a video to the frames that a player would show, for an encoder of upright 8-bit 4:2:0 pictures of
+/// Decodes a video to the frames that a player would show, for an encoder of upright 4:2:0 pictures of
 /// one even size.
 ///
 /// A reader decodes a few frames ahead on threads of its own. One thread at a time may call `next` and take
@@ -65,7 +65,7 @@ class VPIPE_API Reader {
   /// Returns that frame as `frame` does, but copies it from the GPU if it was decoded there.
   [[nodiscard]] Frame frame_on_host();
 
-  /// Converts that frame into `picture`, which has the size of `format`.
+  /// Converts that frame into `picture`, which has the size and the depth of `format`.
   void copy_to(const MutablePicture& picture);
 
   /// Ends the video here, even if `next` is waiting for a pipe or the network.

@@ -22,6 +22,9 @@ inline constexpr std::int64_t kPtsPerSecond = 1'000'000;
 /// frame rate.
 enum class Deinterlacing { frames, fields };
 
+/// As `ReaderOptions::bit_depth`: the depth that `bit_depth_for` gives the first frame.
+inline constexpr int kSourceDepth = 0;
+
 struct ReaderOptions {
   /// A file's name, `scheme://...`, "-" for standard input, or stills: a folder, a glob, or numbered
   /// images as in `frames/%04d.png`.
@@ -57,7 +60,7 @@ struct ReaderOptions {
   /// Unless it is empty, these files are the frames, in this order, and `input` only names them in messages.
   std::vector<std::string> stills{};
 
-  Hdr hdr = Hdr::automatic;
+  Hdr hdr = Hdr::automatic;  ///< HDR that is kept has its mastering display and light levels in the format.
   /// The colour that shows through transparent pictures. If it is unset, the colour is white, and the alpha
   /// of raw video is ignored.
   std::optional<Rgb> background{};
@@ -71,6 +74,13 @@ struct ReaderOptions {
   /// End before the first frame that comes this long after that one, if the video lasts so long.
   std::optional<double> duration_s{};
   std::optional<Rational> fps{};  ///< Drop or repeat frames, by their timestamps, to get this constant rate.
+
+  // Only HEVC can code a stream that has other values here.
+  int bit_depth = 8;  ///< Of the stream: 8, 10, 12 for lossless grey, or `kSourceDepth`.
+  bool grey = false;  ///< The stream is 4:0:0, and colour is left out.
+  /// The stream is for `Settings::lossless`. It keeps the input's colours and HDR, and is grey if the input
+  /// is. The reader throws `Error` if the first frame's samples cannot pass unchanged.
+  bool lossless = false;
 
   [[nodiscard]] Scaling scaling() const { return {size, short_side, fit}; }
   void set_size(const Scaling& scaling) {
