@@ -11,6 +11,12 @@ extern "C" {
 
 namespace vpipe::io {
 
+AVPixelFormat coded_layout_of(const VideoFormat& format) {
+  if (format.bit_depth == 12) return format.grey ? AV_PIX_FMT_GRAY12LE : AV_PIX_FMT_YUV420P12LE;
+  if (format.bit_depth == 10) return format.grey ? AV_PIX_FMT_GRAY10LE : AV_PIX_FMT_YUV420P10LE;
+  return format.grey ? AV_PIX_FMT_GRAY8 : AV_PIX_FMT_YUV420P;
+}
+
 std::string tag_of(const AVDictionary* tags, const char* key) {
   const AVDictionaryEntry* tag = av_dict_get(tags, key, nullptr, 0);
   return tag != nullptr ? tag->value : "";

@@ -29,13 +29,18 @@ extern "C" {
 #include <type_traits>
 
 #include "vpipe/frame.hpp"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 
 inline constexpr AVRational kMicroseconds{1, AV_TIME_BASE};
 
-/// The codec that vpipe writes. Code that names a codec in any other way is about an input's.
-inline constexpr AVCodecID kOutputCodec = AV_CODEC_ID_H264;
+[[nodiscard]] constexpr AVCodecID codec_id_of(Standard codec) {
+  return codec == Standard::hevc ? AV_CODEC_ID_HEVC : AV_CODEC_ID_H264;
+}
+
+/// Returns the layout of a stream's decoded pictures.
+[[nodiscard]] AVPixelFormat coded_layout_of(const VideoFormat& format);
 
 struct FfmpegDeleter {
   void operator()(AVBufferPool* pool) const { av_buffer_pool_uninit(&pool); }

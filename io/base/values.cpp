@@ -256,6 +256,13 @@ Preset parse_preset(const std::string& option, std::string_view text) {
   refuse_value(option, "ultrafast|fast|medium|slow, another of x264's presets, or NVENC's p1 to p7", text);
 }
 
+Standard parse_codec(const std::string& option, std::string_view text) {
+  const std::string word = plain_word(text);
+  if (word == "h264" || word == "h.264" || word == "avc") return Standard::h264;
+  if (word == "hevc" || word == "h265" || word == "h.265") return Standard::hevc;
+  refuse_value(option, "h264|hevc", text);
+}
+
 Rgb color_named(const std::string& name) {
   std::string text = name;
   if (text.size() == 4 && text[0] == '#') text = {'#', text[1], text[1], text[2], text[2], text[3], text[3]};

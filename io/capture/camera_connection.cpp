@@ -174,7 +174,8 @@ class CameraConnection final : public Connection {
       set_bytes(*packet, bytes);
     }
     packet->stream_index = kVideo;
-    if (video_->codec_id != AV_CODEC_ID_H264 || is_idr(bytes) || !parameter_sets(bytes).empty())
+    if (video_->codec_id != AV_CODEC_ID_H264 || is_idr(bytes, Standard::h264) ||
+        !parameter_sets(bytes, Standard::h264).empty())
       packet->flags = AV_PKT_FLAG_KEY;
     return packet;
   }

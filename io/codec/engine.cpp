@@ -67,8 +67,14 @@ void Engine::announce_fallback() const {
   if (!fallback_reason.empty()) spdlog::info("{}", fallback_notice());
 }
 
+Engine Engine::writing(Standard codec) const {
+  Engine engine = *this;
+  if (!gpu) engine.name = find_codec(is_any_encoder ? "auto" : name, codec);
+  return engine;
+}
+
 Encoder Engine::open(const VideoFormat& format, Settings settings) const {
-  if (!gpu) return {format, settings, open_codec(name, format, settings)};
+  if (!gpu) return {format, settings, open_codec(writing(settings.codec).name, format, settings)};
   settings.gpu = *gpu;
   if (!gpus.empty()) settings.gpus = gpus;
   if (!settings.gpu_timeout_s) settings.gpu_timeout_s = gpu_timeout_s;
@@ -91,7 +97,8 @@ Engine choose_engine(const EngineOptions& options) {
     throw UsageError("the encoder " + options.encoder + " cannot run on the device " +
                      (options.device == Device::cpu ? "cpu" : "cuda"));
   }
-  if (!may_use_gpu(options)) return {.name = find_codec(options.encoder)};
+  if (!may_use_gpu(options))
+    return {.name = find_codec(options.encoder, options.codec), .is_any_encoder = names(options, "auto")};
   const auto [index, probe] = find_gpu(options.gpus.empty() ? options.gpu : options.gpus.front());
   if (probe.status == GpuStatus::usable) {
     const bool splits_gops = options.gpus.size() > 1;
@@ -103,7 +110,9 @@ Engine choose_engine(const EngineOptions& options) {
   const std::string failure = "no usable GPU: " + probe.description;
   if (needs_gpu) throw Error(failure);
   try {
-    return {.name = find_codec(), .fallback_reason = probe.description};
+    return {.name = find_codec("auto", options.codec),
+            .fallback_reason = probe.description,
+            .is_any_encoder = true};
   } catch (const Error& no_codec) {
     throw Error(failure + "; and " + no_codec.what());
   }

@@ -7,6 +7,7 @@
 
 #include "include/vpipe/io/nal_units.hpp"
 #include "io/base/ffmpeg.hpp"
+#include "io/base/text.hpp"
 #include "io/codec/codec_clock.hpp"
 #include "io/codec/options.hpp"
 #include "io/codec/reconstructor.hpp"
@@ -18,30 +19,37 @@
 namespace vpipe::io {
 namespace {
 
-bool encodes_output_codec(const AVCodec* codec) {
-  return codec != nullptr && av_codec_is_encoder(codec) != 0 && codec->id == kOutputCodec;
+bool encodes(const AVCodec* encoder, Standard codec) {
+  return encoder != nullptr && av_codec_is_encoder(encoder) != 0 && encoder->id == codec_id_of(codec);
 }
 
-std::string encoders_on_offer() {
+std::string encoders_on_offer(Standard codec) {
   std::string names;
   void* position = nullptr;
-  while (const AVCodec* codec = av_codec_iterate(&position)) {
-    if (encodes_output_codec(codec)) names.append(names.empty() ? "" : ", ").append(codec->name);
+  while (const AVCodec* encoder = av_codec_iterate(&position)) {
+    if (encodes(encoder, codec)) names.append(names.empty() ? "" : ", ").append(encoder->name);
   }
   return names.empty() ? "none" : names;
 }
 
-const AVCodec& encoder_named(const std::string& typed) {
-  const std::string name = plain_word(typed);
-  const bool any = name == "auto";
-  const AVCodec* codec = avcodec_find_encoder_by_name(any ? "libx264" : name.c_str());
-  if (any && codec == nullptr) codec = avcodec_find_encoder_by_name("libopenh264");
-  if (encodes_output_codec(codec)) return *codec;
-  throw Error("this FFmpeg has no H.264 encoder named " + (any ? "libx264 or libopenh264" : name) +
-              "; it has " + encoders_on_offer());
+const AVCodec& encoder_named(const std::string& typed, Standard codec) {
+  std::vector<std::string> names{plain_word(typed)};
+  if (names.front() == "auto")
+    names = codec == Standard::hevc ? std::vector<std::string>{"libx265"}
+                                    : std::vector<std::string>{"libx264", "libopenh264"};
+  const Standard other = codec == Standard::hevc ? Standard::h264 : Standard::hevc;
+  for (const std::string& name : names) {
+    const AVCodec* encoder = avcodec_find_encoder_by_name(name.c_str());
+    if (encodes(encoder, codec)) return *encoder;
+    if (encodes(encoder, other))
+      throw UsageError(name + " writes " + title_of(other) + ", so it needs `codec = " + word_for(other) +
+                       "`");
+  }
+  throw Error("this FFmpeg has no " + title_of(codec) + " encoder named " + joined(names, " or ") +
+              "; it has " + encoders_on_offer(codec));
 }
 
-CodedPicture coded_picture(const AVPacket& packet) {
+CodedPicture coded_picture(const AVPacket& packet, const AVCodec& encoder) {
   const bool keyframe = (packet.flags & AV_PKT_FLAG_KEY) != 0;
   CodedPicture coded{.data = {packet.data, static_cast<std::size_t>(packet.size)},
                      .frame = packet.pts,
@@ -53,6 +61,7 @@ CodedPicture coded_picture(const AVPacket& packet) {
     if (quality[4] == AV_PICTURE_TYPE_I) coded.type = PictureType::i;
     if (quality[4] == AV_PICTURE_TYPE_P) coded.type = PictureType::p;  // Intra refresh has such key frames.
     if (quality[4] == AV_PICTURE_TYPE_B) coded.type = PictureType::b;
+    if (is_x265(encoder)) coded.qp = (AV_RL32(quality) + FF_QP2LAMBDA / 2) / FF_QP2LAMBDA;
   }
   return coded;
 }
@@ -62,7 +71,7 @@ void note_other_slices(const AVCodecContext& context, const AVPacket& packet, in
   int slices = 0;
   NalUnits units({packet.data, static_cast<std::size_t>(packet.size)}, 0);
   for (auto unit = units.next(); !unit.empty(); unit = units.next()) {
-    if (const int type = unit[0] & 31; type == 1 || type == 5) ++slices;
+    if (is_slice(kind_of(unit, Standard::h264))) ++slices;
   }
   if (slices == asked) return;
   spdlog::info("{} takes `slices` as {} at this size", context.codec->name, slices);
@@ -77,7 +86,7 @@ class Libavcodec final : public Codec {
         slices_(settings.slices),
         abilities_(abilities_of(codec, settings)) {
     if (follows_timestamps(codec, format, settings)) clock_.emplace();
-    if (settings.statistics || settings.reconstruction) reconstructor_.emplace();
+    if (settings.statistics || settings.reconstruction) reconstructor_.emplace(format, settings.codec);
     input_->width = format.width;
     input_->height = format.height;
     input_->format = context_->pix_fmt;
@@ -119,17 +128,17 @@ class Libavcodec final : public Codec {
     }
     lent_packet_ = std::move(packets_.front());
     packets_.pop_front();
-    CodedPicture coded = coded_picture(*lent_packet_);
+    CodedPicture coded = coded_picture(*lent_packet_, *context_->codec);
     if (lent_picture_) {
-      coded.reconstruction = picture_of(*lent_picture_);
-      coded.qp = mean_qp(*lent_picture_);
+      coded.reconstruction = reconstructor_->planes_of(*lent_picture_);
+      if (const auto qp = mean_qp(*lent_picture_)) coded.qp = qp;
     }
     return coded;
   }
 
  private:
   void encode(const Picture& picture, std::int64_t stamp) {
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < av_pix_fmt_count_planes(context_->pix_fmt); ++i) {
       input_->data[i] = const_cast<std::uint8_t*>(picture[i].data);
       input_->linesize[i] = static_cast<int>(picture[i].pitch);
     }
@@ -142,12 +151,11 @@ class Libavcodec final : public Codec {
     }
   }
 
-  /// Leaves `packet` as it would be had the encoder been given frame numbers.
+  /// Leaves the `pts` and the SPS of `packet` as they would be had the encoder been given frame numbers.
   void count_in_frames(Owned<AVPacket>& packet, CodecClock& clock) {
     if ((packet->flags & AV_PKT_FLAG_KEY) != 0)
       state_frame_rate(packet, context_->time_base, context_->framerate);
     packet->pts = clock.take(packet->pts);
-    packet->dts = coded_frames_++ - context_->has_b_frames;
   }
 
   void collect_packets() {
@@ -159,6 +167,9 @@ class Libavcodec final : public Codec {
       if (!drained_) check(status, failure_);
       if (!drained_ && slices_ > 1) note_other_slices(*context_, *packet, std::exchange(slices_, 1));
       if (!drained_ && clock_) count_in_frames(packet, *clock_);
+      // x265's own is wrong for a video that is shorter than its reordering.
+      if (!drained_ && (clock_ || is_x265(*context_->codec)))
+        packet->dts = coded_frames_++ - context_->has_b_frames;
       if (reconstructor_) reconstructor_->send(drained_ ? nullptr : packet.get());
       if (!drained_) packets_.push_back(std::move(packet));
     }
@@ -181,15 +192,15 @@ class Libavcodec final : public Codec {
 
 }  // namespace
 
-std::string find_codec(const std::string& name) {
-  return encoder_named(name).name;
+std::string find_codec(const std::string& name, Standard codec) {
+  return encoder_named(name, codec).name;
 }
 
 std::unique_ptr<Codec> open_codec(const std::string& name, const VideoFormat& format,
                                   const Settings& settings) {
   validate(settings);
   validate(format);
-  return std::make_unique<Libavcodec>(encoder_named(name), format, settings);
+  return std::make_unique<Libavcodec>(encoder_named(name, settings.codec), format, settings);
 }
 
 std::string ffmpeg_version() {

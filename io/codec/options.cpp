@@ -15,6 +15,7 @@ namespace vpipe::io {
 namespace {
 
 // In the order of the enumerations. x264's own ultrafast would give up CABAC, B-frames and deblocking.
+// x265 has the same names.
 constexpr std::array kX264Presets{"veryfast", "medium", "slow", "superfast"};
 constexpr std::array kPresets{"fast", "medium", "slow", "fast"};
 constexpr std::array kProfiles{"baseline", "main", "high"};
@@ -45,7 +46,7 @@ void require_supported_size(const AVCodec& codec, const VideoFormat& format) {
 void describe(AVCodecContext& context, const VideoFormat& format) {
   context.width = format.width;
   context.height = format.height;
-  context.pix_fmt = AV_PIX_FMT_YUV420P;
+  context.pix_fmt = coded_layout_of(format);
   context.framerate = {format.frame_rate.num, format.frame_rate.den};
   context.time_base = av_inv_q(context.framerate);
   context.sample_aspect_ratio = {format.sample_aspect.num, format.sample_aspect.den};
@@ -79,8 +80,8 @@ int macroblock_rows(const AVCodecContext& context) {
   return (context.height + 15) / 16;
 }
 
-/// x264 is told only the average frame rate, and lowers its QP as that falls. This returns the CRF that
-/// undoes the part which pauses cause.
+/// x264 and x265 are told only the average frame rate, and lower their QP as that falls. This returns the CRF
+/// that undoes the part which pauses cause.
 double crf_for_pauses(const VideoFormat& format) {
   constexpr double kCrfPerDoubling = 2.4;
   const auto doublings = [](Rational rate) {
@@ -90,10 +91,19 @@ double crf_for_pauses(const VideoFormat& format) {
   return kCrfPerDoubling * (doublings(format.usual_rate) - doublings(format.frame_rate));
 }
 
-void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+double default_crf(const Settings& settings) {
+  return settings.codec == Standard::hevc ? 28 : kDefaultCrf;
+}
+
+/// Returns the QP of `settings`, or else the CRF to give x264 or x265.
+double quality_level(const AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  if (settings.qp) return *settings.qp;
   const double pauses = follows_timestamps(*context.codec, format, settings) ? 0 : crf_for_pauses(format);
-  const double crf = std::min<double>(settings.crf.value_or(kDefaultCrf) + pauses, kMaxQp);
-  const double level = settings.qp ? *settings.qp : crf;
+  return std::min<double>(settings.crf.value_or(default_crf(settings)) + pauses, kMaxQp);
+}
+
+void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  const double level = quality_level(context, format, settings);
   if (level < 1) {
     spdlog::info("libx264 runs at {} 1: below that it is lossless, in a profile that few players open",
                  settings.qp ? "QP" : "CRF");
@@ -112,14 +122,20 @@ void set_x264_bframes(AVCodecContext& context, const VideoFormat& format, const 
   }
 }
 
-std::string x264_limits(const Settings& settings) {
+/// Returns the parameters that x264 and x265 spell alike.
+std::string shared_limits(const Settings& settings) {
   std::string params = fmt::format(":qpmin={}", settings.min_qp);
   if (settings.max_qp < kMaxQp) params += fmt::format(":qpmax={}", settings.max_qp);
-  if (settings.look_ahead) params += fmt::format(":rc-lookahead={}", *settings.look_ahead);
   if (!settings.scene_cuts) params += ":scenecut=0";
   if (!settings.b_adapt) params += ":b-adapt=0";
-  if (settings.b_layers == 1) params += ":b-pyramid=none";
   if (settings.references) params += fmt::format(":ref={}", *settings.references);
+  return params;
+}
+
+std::string x264_limits(const Settings& settings) {
+  std::string params = shared_limits(settings);
+  if (settings.look_ahead) params += fmt::format(":rc-lookahead={}", *settings.look_ahead);
+  if (settings.b_layers == 1) params += ":b-pyramid=none";
   if (settings.level) params += fmt::format(":level={}", *settings.level);
   return params;
 }
@@ -150,6 +166,49 @@ void configure_x264(AVCodecContext& context, const VideoFormat& format, const Se
   if (!tune.empty()) av_opt_set(context.priv_data, "tune", tune.c_str(), 0);
 }
 
+std::string x265_structure(const Settings& settings) {
+  std::string params = shared_limits(settings);
+  if (settings.level) params += fmt::format(":level-idc={}", *settings.level);
+  // This is the tuning zerolatency, which x265 could not combine with another.
+  if (settings.low_latency)
+    return params + ":bframes=0:b-adapt=0:rc-lookahead=0:scenecut=0:cutree=0:frame-threads=1";
+  if (settings.bframes) params += fmt::format(":bframes={}", *settings.bframes);
+  if (settings.b_layers == 1) params += ":b-pyramid=0";
+  // Its look-ahead must be longer than a run of B-frames. Its presets have at most 4 of those, and at least
+  // 10 frames.
+  const int shortest = settings.bframes.value_or(4) + 1;
+  if (settings.look_ahead || shortest > 10)
+    params += fmt::format(":rc-lookahead={}", std::max(settings.look_ahead.value_or(0), shortest));
+  return params;
+}
+
+std::string x265_colours(const VideoFormat& format) {
+  std::string params = format.color.centred_chroma && !format.grey ? ":chromaloc=1" : "";
+  if (const auto& display = format.mastering_display) {
+    const auto& [red, green, blue, white] = display->chromaticities;
+    params += fmt::format(":master-display=G({},{})B({},{})R({},{})WP({},{})L({},{})", green[0], green[1],
+                          blue[0], blue[1], red[0], red[1], white[0], white[1], display->max_luminance,
+                          display->min_luminance);
+  }
+  const auto& levels = format.light_levels;
+  return params + (levels ? fmt::format(":max-cll={},{}", levels->max_cll, levels->max_fall) : ":cll=0");
+}
+
+void configure_x265(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
+  // It would print to stderr itself, start GOPs with pictures that are not IDR, and list its options in each.
+  std::string params = "log-level=none:open-gop=0:info=0" + x265_structure(settings) + x265_colours(format);
+  if (settings.lossless) {
+    params += ":lossless=1";
+  } else if (!settings.bitrate) {
+    params += fmt::format(":{}={}", settings.qp ? "qp" : "crf", quality_level(context, format, settings));
+  }
+  const int bframes = settings.low_latency ? 0 : settings.bframes.value_or(kMaxBFrames);
+  context.has_b_frames = std::min({bframes, settings.b_layers, 2});  // Older FFmpegs leave it at 0.
+  av_opt_set(context.priv_data, "x265-params", params.c_str(), 0);
+  av_opt_set(context.priv_data, "preset", entry(kX264Presets, settings.preset), 0);
+  if (settings.tune != Tune::visual) av_opt_set(context.priv_data, "tune", entry(kTunes, settings.tune), 0);
+}
+
 void set_fixed_qp(AVCodecContext& context, int qp) {
   if (!offer(context, "qp", qp)) context.qmin = context.qmax = std::max(qp, 1);  // OpenH264's 0 is "unset".
 }
@@ -157,7 +216,7 @@ void set_fixed_qp(AVCodecContext& context, int qp) {
 void set_other_quality(AVCodecContext& context, const Settings& settings) {
   if (settings.bitrate) return;
   if (settings.qp) return set_fixed_qp(context, *settings.qp);
-  const double crf = settings.crf.value_or(kDefaultCrf);
+  const double crf = settings.crf.value_or(default_crf(settings));
   const double level = std::max(crf, 1.0);  // 0 is "lossless" to some, and "unset" to NVENC.
   if (offer(context, "crf", level) || offer(context, "cq", level)) {
     context.bit_rate = 0;  // The default rate would cap the quality.
@@ -198,13 +257,16 @@ void set_other_bframes(AVCodecContext& context, const Settings& settings) {
 
 // Encoders name their options as they please, so each is offered every spelling and takes those it knows.
 void configure_other(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
-  context.profile = entry(kProfileIds, settings.profile);
+  if (settings.lossless)
+    throw UsageError(fmt::format("`lossless` needs the GPU encoder or libx265, not {}", context.codec->name));
+  const bool is_h264 = settings.codec == Standard::h264;
+  if (is_h264) context.profile = entry(kProfileIds, settings.profile);
   set_other_quality(context, settings);
   set_other_rate_mode(context, format, settings);
   set_other_bframes(context, settings);
   if (context.priv_data == nullptr) return;
   av_opt_set(context.priv_data, "preset", entry(kPresets, settings.preset), 0);
-  av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
+  if (is_h264) av_opt_set(context.priv_data, "profile", entry(kProfiles, settings.profile), 0);
   av_opt_set_int(context.priv_data, "zerolatency", settings.low_latency ? 1 : 0, 0);
 }
 
@@ -212,6 +274,10 @@ void configure_other(AVCodecContext& context, const VideoFormat& format, const S
 
 bool is_x264(const AVCodec& codec) {
   return std::string_view(codec.name) == "libx264";
+}
+
+bool is_x265(const AVCodec& codec) {
+  return std::string_view(codec.name) == "libx265";
 }
 
 bool follows_timestamps(const AVCodec& codec, const VideoFormat& format, const Settings& settings) {
@@ -238,6 +304,8 @@ Owned<AVCodecContext> open_encoder(const AVCodec& codec, const VideoFormat& form
   if (settings.intra_refresh) set_intra_refresh(*context);
   if (is_x264(codec)) {
     configure_x264(*context, format, settings);
+  } else if (is_x265(codec)) {
+    configure_x265(*context, format, settings);
   } else {
     configure_other(*context, format, settings);
   }

@@ -6,6 +6,7 @@
 namespace vpipe::io {
 
 [[nodiscard]] bool is_x264(const AVCodec& codec);
+[[nodiscard]] bool is_x265(const AVCodec& codec);
 
 /// Whether the encoder's timestamps are a `CodecClock`'s, to hold a rate by. Otherwise they count frames.
 [[nodiscard]] bool follows_timestamps(const AVCodec& codec, const VideoFormat& format,

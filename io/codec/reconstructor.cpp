@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "vpipe/error.hpp"
+#include "vpipe/io/values.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -13,14 +14,18 @@ constexpr std::string_view kFailure = "cannot decode the encoder's output";
 
 }  // namespace
 
-Reconstructor::Reconstructor() {
-  const AVCodec* codec = avcodec_find_decoder(kOutputCodec);
-  if (codec == nullptr) throw Error("statistics and reconstruction need an FFmpeg with an H.264 decoder");
-  context_ = own(avcodec_alloc_context3(codec));
+Reconstructor::Reconstructor(const VideoFormat& format, Standard codec)
+    : neutral_chroma_(format.grey ? std::size_t{1} * format.width * format.height / 4 : 0,
+                      format.bit_depth == 8 ? 0x8080 : 1 << (format.bit_depth - 1)),
+      neutral_pitch_(format.width) {
+  const AVCodec* decoder = avcodec_find_decoder(codec_id_of(codec));
+  if (decoder == nullptr)
+    throw Error("statistics and reconstruction need an FFmpeg with an " + title_of(codec) + " decoder");
+  context_ = own(avcodec_alloc_context3(decoder));
   // With frame threads, FFmpeg can export a picture's QPs while another thread is still decoding it.
   context_->thread_count = 1;
   context_->export_side_data |= AV_CODEC_EXPORT_DATA_VIDEO_ENC_PARAMS;
-  check(avcodec_open2(context_.get(), codec, nullptr), kFailure);
+  check(avcodec_open2(context_.get(), decoder, nullptr), kFailure);
 }
 
 void Reconstructor::send(const AVPacket* packet) {
@@ -38,6 +43,13 @@ void Reconstructor::send(const AVPacket* packet) {
 Owned<AVFrame> Reconstructor::take(std::int64_t pts) {
   auto node = pictures_.extract(pts);
   return node ? std::move(node.mapped()) : nullptr;
+}
+
+Picture Reconstructor::planes_of(const AVFrame& picture) const {
+  Picture planes = picture_of(picture);
+  if (!neutral_chroma_.empty())
+    planes[1] = planes[2] = {reinterpret_cast<const std::uint8_t*>(neutral_chroma_.data()), neutral_pitch_};
+  return planes;
 }
 
 std::optional<int> mean_qp(const AVFrame& picture) {

@@ -13,21 +13,10 @@ namespace {
 
 using Bytes = std::span<const std::uint8_t>;
 
-Bytes sps_of(Bytes packet) {
-  constexpr int kSps = 7;
-  NalUnits units(packet, 0);
-  Bytes unit = units.next();
-  while (!unit.empty() && (unit[0] & 31) != kSps) unit = units.next();
-  return unit;
-}
-
 /// Returns the bits as '0' and '1', without the emulation prevention bytes (7.3.1).
 std::string bits_of(Bytes unit) {
   std::string bits;
-  for (std::size_t i = 0; i < unit.size(); ++i) {
-    if (i < 2 || unit[i] != 3 || unit[i - 1] != 0 || unit[i - 2] != 0)
-      bits += std::bitset<8>(unit[i]).to_string();
-  }
+  for (const std::uint8_t byte : unescaped(unit)) bits += std::bitset<8>(byte).to_string();
   return bits;
 }
 
@@ -50,7 +39,7 @@ std::string timing_info(AVRational rate) {
 
 void state_frame_rate(Owned<AVPacket>& packet, AVRational time_base, AVRational frame_rate) {
   const Bytes whole(packet->data, packet->size);
-  const Bytes sps = sps_of(whole);
+  const Bytes sps = find_unit(whole, NalKind::sps, Standard::h264);
   // Nothing else in an SPS has such runs of zeros, so the fields before these need no parsing.
   std::string bits = bits_of(sps);
   const std::string stated = timing_info(av_inv_q(time_base));

@@ -16,9 +16,16 @@ struct Container {
   const char* muxer;
   std::string name;  ///< Messages call the container so.
   bool is_piped = false;
+  Standard codec = Standard::h264;  ///< The codec of its video.
 
   [[nodiscard]] bool is_iso() const { return kind == Kind::mp4 || kind == Kind::mov; }
-  [[nodiscard]] bool is_transport_stream() const { return kind == Kind::ts || kind == Kind::hls; }
+  /// Apple's players take HEVC over HLS only in segments of fragmented MP4.
+  [[nodiscard]] bool is_fragmented_hls() const { return kind == Kind::hls && codec == Standard::hevc; }
+  /// Whether it is written as the boxes of ISO 14496-12.
+  [[nodiscard]] bool has_boxes() const { return is_iso() || is_fragmented_hls(); }
+  [[nodiscard]] bool is_transport_stream() const {
+    return kind == Kind::ts || (kind == Kind::hls && !is_fragmented_hls());
+  }
   [[nodiscard]] bool holds_chapters() const { return is_iso() || kind == Kind::matroska; }
 
   /// Whether an audio or subtitle track, or an attachment, can be copied into it.
@@ -30,19 +37,24 @@ struct Container {
   [[nodiscard]] AVCodecID text_codec() const;
 };
 
-[[nodiscard]] inline Container raw_h264() {
-  return {Container::Kind::other, "h264", "raw H.264"};
+/// Returns what stands for Annex B with no container round it.
+[[nodiscard]] Container raw_stream(Standard codec);
+
+[[nodiscard]] inline bool is_raw_stream(const Container& container) {
+  return container.name == raw_stream(container.codec).name;
 }
 
-[[nodiscard]] inline bool is_raw_h264(const Container& container) {
-  return container.name == raw_h264().name;
-}
+/// Returns the extensions of a raw stream, as a list for messages.
+[[nodiscard]] std::string raw_extensions(Standard codec);
 
-/// Chooses by `format`, or else by the extension of `path`. Returns nothing for raw H.264, and throws `Error`
-/// if no container fits.
-std::optional<Container> choose_container(const std::string& path, const std::string& format);
+/// Returns the codec of the raw stream that an extension such as ".hevc" names, if it names one.
+[[nodiscard]] std::optional<Standard> codec_of_extension(const std::string& extension);
+
+/// Chooses by `format`, or else by the extension of `path`. Returns nothing for a raw stream, and throws
+/// `Error` if no container fits.
+std::optional<Container> choose_container(const std::string& path, const std::string& format, Standard codec);
 
 /// Chooses for a sink, whose format is MP4 unless another is named.
-std::optional<Container> choose_container(const Sink& sink, const std::string& format);
+std::optional<Container> choose_container(const Sink& sink, const std::string& format, Standard codec);
 
 }  // namespace vpipe::io

@@ -51,7 +51,9 @@ void OutputIo::flush_segment(AVFormatContext& muxer) {
   av_write_frame(&muxer, nullptr);
   avio_flush(context_.get());
   throw_if_failed();
+  // Each muxer knows one of these. The next fragment of MP4 would otherwise close up any gap before it.
   av_opt_set(muxer.priv_data, "mpegts_flags", "+resend_headers", 0);
+  av_opt_set(muxer.priv_data, "movflags", "+frag_discont", 0);
 }
 
 void OutputIo::throw_if_failed() const {

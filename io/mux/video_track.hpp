@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "io/mux/container.hpp"
 #include "io/mux/track_writer.hpp"
@@ -9,11 +10,22 @@
 
 namespace vpipe::io {
 
-/// Returns the SPS and PPS that a key frame starts with.
-[[nodiscard]] std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet);
+/// Returns the parameter sets that a key frame starts with.
+[[nodiscard]] std::span<const std::uint8_t> parameter_sets(std::span<const std::uint8_t> packet,
+                                                           Standard codec);
+
+/// Returns the packet without the parameter sets at its start, if they are those of `video`'s header.
+[[nodiscard]] std::span<const std::uint8_t> without_header(std::span<const std::uint8_t> packet,
+                                                           const AVCodecParameters& video, Standard codec);
 
 /// A key frame need not be an IDR picture: with intra refresh it may only start a recovery.
-[[nodiscard]] bool is_idr(std::span<const std::uint8_t> packet);
+[[nodiscard]] bool is_idr(std::span<const std::uint8_t> packet, Standard codec);
+
+/// Returns the name of RFC 6381 for the video that has these parameter sets, or nothing if they lack an SPS.
+[[nodiscard]] std::string codec_string(std::span<const std::uint8_t> sets, Standard codec);
+
+/// Gives a muxer's stream the mastering display and the light levels of `format`, if it has any.
+void add_hdr_metadata(AVStream& stream, const VideoFormat& format);
 
 /// Fills in all of `stream` but the parameter sets. `input_ticks` is the number of ticks a second in the
 /// input's timestamps.
@@ -29,6 +41,8 @@ class VideoTrack {
   void take_header(const Packet& first);
 
   void write(const Packet& packet, const TrackWriter::Emit& emit);
+  /// Emits the packet that is held, so that a fragment ends just where `next` begins.
+  void end_fragment(const Packet& next, const TrackWriter::Emit& emit);
   void finish(const TrackWriter::Emit& emit);
 
   /// Returns the time at which the last frame so far ends.
@@ -36,6 +50,7 @@ class VideoTrack {
 
  private:
   AVCodecParameters& parameters_;
+  Standard codec_;
   bool has_one_header_;
   bool holds_last_;
   std::int64_t period_;

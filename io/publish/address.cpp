@@ -15,16 +15,22 @@ namespace {
 
 constexpr double kHlsSegmentSeconds = 2;
 
-Container container_for_url(const std::string& url, const std::string& format) {
+Container container_for_url(const std::string& url, const PublishOptions& options) {
+  const Standard codec = options.codec;
   using Kind = Container::Kind;
-  if (has_scheme(url, "rtsp,rtsps")) return {Kind::other, "rtsp", "RTSP"};
-  if (has_scheme(url, "rtmp,rtmps")) return {Kind::flv, "flv", "FLV"};
-  if (has_scheme(url, "rtp")) return {Kind::other, "rtp_mpegts", "RTP"};
+  if (has_scheme(url, "rtsp,rtsps")) return {Kind::other, "rtsp", "RTSP", false, codec};
+  if (has_scheme(url, "rtmp,rtmps")) {
+    if (codec == Standard::h264) return {Kind::flv, "flv", "FLV"};
+    throw UsageError("cannot write " + shown_name(url) +
+                     ": RTMP carries only H.264; give `codec = h264`, or publish over RTSP or SRT");
+  }
+  if (has_scheme(url, "rtp")) return {Kind::other, "rtp_mpegts", "RTP", false, codec};
   if (!has_scheme(url, "srt,udp,tcp")) {
     throw UsageError("cannot write " + shown_name(url) +
                      ": a URL to publish to is of rtsp, rtmp, srt, udp, rtp or tcp; for HLS, name a file");
   }
-  return choose_container(Sink{.streamed = true}, format.empty() ? "ts" : format).value_or(raw_h264());
+  return choose_container(Sink{.streamed = true}, options.format.empty() ? "ts" : options.format, codec)
+      .value_or(raw_stream(codec));
 }
 
 }  // namespace
@@ -49,14 +55,15 @@ Address::Address(std::string output, PublishOptions publishing)
       options(std::move(publishing)) {
   validate(options);
   if (is_url(path)) {
-    container = container_for_url(path, options.format);
+    container = container_for_url(path, options);
     path = url_for_ffmpeg(path);
     return;
   }
-  const auto chosen = choose_container(path, options.format);
+  const auto chosen = choose_container(path, options.format, options.codec);
   if (chosen && chosen->kind == Container::Kind::other) {
     throw Error("cannot write " + name + ": " + chosen->name +
-                " does not play until it is finished; record as .mp4, .mov, .mkv, .ts, .flv or .h264");
+                " does not play until it is finished; record as .mp4, .mov, .mkv, .ts" +
+                (options.codec == Standard::h264 ? ", .flv or .h264" : " or .hevc"));
   }
   container = chosen.value_or(container);
   kind = container.kind == Container::Kind::hls ? Kind::hls

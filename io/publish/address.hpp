@@ -20,7 +20,7 @@ struct Address {
   std::string name;  ///< The name for messages, which holds no password.
   PublishOptions options;
   Kind kind = Kind::url;
-  Container container = raw_h264();
+  Container container = raw_stream(options.codec);
 
   /// Returns how far apart the output needs key frames, if it is cut at them.
   [[nodiscard]] std::optional<std::int64_t> segment_length() const;

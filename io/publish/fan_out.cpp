@@ -11,7 +11,7 @@
 namespace vpipe::io {
 
 FanOut::FanOut(const std::vector<std::string>& outputs, const PublishOptions& options, LiveAudio& sound)
-    : sound_(sound) {
+    : codec_(options.codec), sound_(sound) {
   for (const std::string& output : outputs) outputs_.emplace_back(Address(output, options));
   if (options.segment_s && !starts_segment(0, kForever))
     spdlog::warn("`segment_s` has no effect, since no output is a recording or HLS");
@@ -52,9 +52,9 @@ void FanOut::start(const std::string& input, const VideoFormat& format, const He
 void FanOut::announce(const Packet& key) {
   const AVCodecParameters* sound = sound_.parameters();
   announced_sound_ = sound;
-  const auto sets = parameter_sets(key.data);
+  const auto sets = parameter_sets(key.data, codec_);
   for (auto header = headers_.begin(); LiveOutput & output : outputs_) {
-    if (sound != nullptr && is_raw_h264(output.address.container))
+    if (sound != nullptr && is_raw_stream(output.address.container))
       log_left_out(input_, output.address.container.name, {"the audio"});
     output.set_streams(std::make_shared<StreamSet>(
         StreamSet{format_, {sets.begin(), sets.end()}, sound, is_paced_, *header++}));

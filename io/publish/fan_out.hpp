@@ -45,6 +45,7 @@ class FanOut {
   void push_sound(std::int64_t until);
   void push(const AVPacket& packet);
 
+  Standard codec_;
   LiveAudio& sound_;
   std::list<LiveOutput> outputs_;
   std::string input_;

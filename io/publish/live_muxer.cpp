@@ -16,7 +16,7 @@ constexpr std::int64_t kLongestHold = 200 * kMillisecond;
 }  // namespace
 
 LiveMuxer::LiveMuxer(Container container, const std::string& url, const StreamSet& streams)
-    : container_(std::move(container)), has_audio_(streams.sound != nullptr && !is_raw_h264(container_)) {
+    : container_(std::move(container)), has_audio_(streams.sound != nullptr && !is_raw_stream(container_)) {
   AVFormatContext* context = nullptr;
   if (avformat_alloc_output_context2(&context, nullptr, container_.muxer, url.c_str()) < 0)
     throw PermanentError("this FFmpeg has no muxer for " + container_.name);
@@ -24,6 +24,7 @@ LiveMuxer::LiveMuxer(Container container, const std::string& url, const StreamSe
   AVStream& video = new_stream(*context);
   describe_video(video, streams.format, container_, kVideoTicks);
   set_extradata(*video.codecpar, streams.parameter_sets);
+  add_hdr_metadata(video, streams.format);
   if (has_audio_) {
     AVStream& audio = new_stream(*context);
     if (avcodec_parameters_copy(audio.codecpar, streams.sound) < 0) throw std::bad_alloc();
@@ -33,7 +34,7 @@ LiveMuxer::LiveMuxer(Container container, const std::string& url, const StreamSe
 }
 
 int LiveMuxer::write_header(Dictionary& options, bool is_short) {
-  if (container_.is_iso()) {
+  if (container_.has_boxes()) {
     options.set("movflags", std::string("frag_custom+empty_moov+default_base_moof+frag_discont") +
                                 (is_short ? "" : "+skip_trailer"));
     options.set("use_editlist", "0");  // The header leaves before it could know one.
@@ -57,19 +58,31 @@ int LiveMuxer::write(const AVPacket& packet) {
   copy->pts -= *origin_;
   copy->dts -= *origin_;
   av_packet_rescale_ts(copy.get(), kMicroseconds, context_->streams[packet.stream_index]->time_base);
-  if (!container_.is_iso() || packet.stream_index != kVideo) return write_now(*copy);
-  if (held_) held_->duration = std::max<std::int64_t>(copy->dts - held_->dts, 1);
-  const int status = write_held();
+  if (!container_.has_boxes() || packet.stream_index != kVideo) return write_now(*copy);
+  if (container_.codec == Standard::hevc) {  // hvc1 has its parameter sets only in the header.
+    const auto rest = without_header(bytes_of(*copy), *context_->streams[kVideo]->codecpar, container_.codec);
+    copy->data += copy->size - std::ssize(rest);
+    copy->size = static_cast<int>(rest.size());
+  }
+  const int status = end_frame_at(packet.dts);
   held_ = std::move(copy);
   held_since_ = now_us();
   return status;
+}
+
+int LiveMuxer::end_frame_at(std::int64_t dts) {
+  if (!held_) return 0;
+  const std::int64_t end =
+      av_rescale_q(dts - origin_.value_or(0), kMicroseconds, context_->streams[kVideo]->time_base);
+  held_->duration = std::max<std::int64_t>(end - held_->dts, 1);
+  return write_held();
 }
 
 int LiveMuxer::write_now(AVPacket& packet) {
   std::int64_t& next = next_dts_.at(packet.stream_index);
   packet.dts = std::max(packet.dts, next);
   packet.pts = std::max(packet.pts, packet.dts);
-  next = packet.dts + (container_.is_iso() ? std::max<std::int64_t>(packet.duration, 1) : 1);
+  next = packet.dts + (container_.has_boxes() ? std::max<std::int64_t>(packet.duration, 1) : 1);
   return av_write_frame(context_.get(), &packet);
 }
 
@@ -86,7 +99,7 @@ int LiveMuxer::flush() {
   }
   const int status = av_write_frame(context_.get(), nullptr);
   // Otherwise the next fragment would start where this one ends, whatever gap lies between them.
-  if (container_.is_iso()) av_opt_set(context_->priv_data, "movflags", "+frag_discont", 0);
+  if (container_.has_boxes()) av_opt_set(context_->priv_data, "movflags", "+frag_discont", 0);
   if (context_->pb == nullptr || status < 0) return status;
   avio_flush(context_->pb);
   return context_->pb->error;

@@ -38,6 +38,8 @@ class LiveMuxer {
   void set_clock(std::int64_t dts, std::int64_t time) { origin_ = dts - time; }
   /// The first packet must be a key frame.
   int write(const AVPacket& packet);
+  /// Writes the frame that MP4 holds back, whose successor is to be decoded at `dts`.
+  int end_frame_at(std::int64_t dts);
   /// Makes what was written playable.
   int flush();
   int finish();

@@ -19,9 +19,10 @@ constexpr int kFewestTargetsListed = 3;  // 6.2.2
 
 }  // namespace
 
-LivePlaylist::LivePlaylist(fs::path path, int target_seconds, bool keeps_all)
+LivePlaylist::LivePlaylist(fs::path path, int target_seconds, bool keeps_all, bool is_fragmented)
     : path_(std::move(path)),
       keeps_all_(keeps_all),
+      part_(is_fragmented ? HlsPart::fragment : HlsPart::transport_stream),
       written_(folder_of(path_) / (".vpipe-hls-" + checksum_of(path_.filename()))),
       playlist_{.target_seconds = target_seconds} {
   take_over(Playlist::read(path_));
@@ -30,13 +31,17 @@ LivePlaylist::LivePlaylist(fs::path path, int target_seconds, bool keeps_all)
     number_ = std::max(number_, segment_number(path_, entry.name).value_or(-1) + 1);
 }
 
-fs::path LivePlaylist::path_of(const Playlist::Segment& segment) const {
-  return path_.parent_path() / segment.name;
+fs::path LivePlaylist::path_of(const std::string& name) const {
+  return path_.parent_path() / name;
 }
 
 void LivePlaylist::take_over(Playlist earlier) {
   longest_seconds_ = earlier.seconds();
-  const auto is_ours = [&](const Playlist::Segment& segment) { return written_.owns(path_of(segment)); };
+  const auto is_ours = [&](const Playlist::Segment& segment) {
+    return written_.owns(path_of(segment.name)) &&
+           (part_ == HlsPart::fragment ? !segment.header.empty() && written_.owns(path_of(segment.header))
+                                       : segment.header.empty());
+  };
   const bool goes_on = !earlier.has_ended && earlier.target_seconds == playlist_.target_seconds &&
                        std::ranges::all_of(earlier.segments, is_ours) && !keeps_all_;
   while (!goes_on && !earlier.segments.empty()) earlier.pop_front();
@@ -53,15 +58,25 @@ std::int64_t LivePlaylist::clock() const {
 }
 
 fs::path LivePlaylist::next_path() {
-  while (is_taken(path_of({segment_name(path_, number_)}))) ++number_;
-  return path_of({segment_name(path_, number_)});
+  while (is_taken(path_of(segment_name(path_, number_, part_)))) ++number_;
+  return path_of(segment_name(path_, number_, part_));
+}
+
+fs::path LivePlaylist::next_header_path() const {
+  std::int64_t number = number_;
+  while (is_taken(path_of(segment_name(path_, number, HlsPart::header)))) ++number;
+  return path_of(segment_name(path_, number, HlsPart::header));
+}
+
+void LivePlaylist::adopt(const fs::path& file) {
+  if (!keeps_all_) written_.record(file, false);
 }
 
 void LivePlaylist::add(Playlist::Segment segment, std::int64_t clock) {
   segment.mark = std::to_string(clock);
   ++number_;
-  const fs::path path = path_of(segment);
-  if (!keeps_all_) written_.record(path, false);
+  const fs::path path = path_of(segment.name);
+  adopt(path);
   Playlist next = playlist_;
   segment.follows_a_break &= !next.segments.empty() || next.media_sequence > 0;
   const bool waits = to_microseconds(segment.seconds) < shortest_last_segment() - kMillisecond;
@@ -88,8 +103,10 @@ void LivePlaylist::add(Playlist::Segment segment, std::int64_t clock) {
 void LivePlaylist::let_unlisted_go() {
   const std::int64_t due = now_us() + to_microseconds(longest_seconds_ + playlist_.target_seconds + 0.5);
   for (const WrittenFiles::Entry& entry : written_.entries()) {
-    if (std::ranges::count(playlist_.segments, entry.name, &Playlist::Segment::name) == 0)
-      leaving_.emplace(written_.path_of(entry), due);
+    const auto needs_it = [&](const Playlist::Segment& segment) {
+      return segment.name == entry.name || segment.header == entry.name;
+    };
+    if (std::ranges::none_of(playlist_.segments, needs_it)) leaving_.emplace(written_.path_of(entry), due);
   }
 }
 

@@ -14,9 +14,9 @@ namespace vpipe::io {
 class LivePlaylist {
  public:
   /// Continues the playlist at `path` if vpipe wrote it, it has not ended, and it has the same target
-  /// duration. Any other playlist is replaced when the first segment is added, and its files stay unless they
-  /// are among our `WrittenFiles`.
-  LivePlaylist(std::filesystem::path path, int target_seconds, bool keeps_all);
+  /// duration and kind of segment. Any other playlist is replaced when the first segment is added, and its
+  /// files stay unless they are among our `WrittenFiles`.
+  LivePlaylist(std::filesystem::path path, int target_seconds, bool keeps_all, bool is_fragmented);
 
   [[nodiscard]] int target_seconds() const { return playlist_.target_seconds; }
 
@@ -30,6 +30,11 @@ class LivePlaylist {
 
   /// Returns a name for the next segment that no file has.
   [[nodiscard]] std::filesystem::path next_path();
+  /// Does the same for the header of fragmented segments.
+  [[nodiscard]] std::filesystem::path next_header_path() const;
+
+  /// Takes charge of a file that was just written, which is deleted once the playlist has no more use for it.
+  void adopt(const std::filesystem::path& file);
 
   /// Lists a segment that is on the disk, and lets the oldest go. `clock` is where its timestamps end.
   void add(Playlist::Segment segment, std::int64_t clock);
@@ -41,13 +46,14 @@ class LivePlaylist {
   void sweep();
 
  private:
-  [[nodiscard]] std::filesystem::path path_of(const Playlist::Segment& segment) const;
+  [[nodiscard]] std::filesystem::path path_of(const std::string& name) const;
   void take_over(Playlist earlier);
   void let_unlisted_go();
   void save(const Playlist& playlist) const;
 
   std::filesystem::path path_;
   bool keeps_all_;
+  HlsPart part_;  ///< What the segments are.
   WrittenFiles written_;
   Playlist playlist_;
   double longest_seconds_ = 0;  ///< The longest duration that the playlist has had.

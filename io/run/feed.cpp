@@ -27,6 +27,7 @@ constexpr std::int64_t kLastPacketsGrace = 2 * kSecond;
 
 FeedOptions checked_feed(FeedOptions options) {
   validate(options.settings);
+  options.publishing.codec = options.settings.codec;
   if (options.longest_gop_s && !(*options.longest_gop_s > 0))
     throw UsageError("the longest GOP must be more than 0 seconds");
   return options;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/base/ffmpeg.hpp"
 #include "io/files/file_names.hpp"
 #include "io/files/links.hpp"
 #include "io/write/playlist.hpp"
@@ -12,6 +13,16 @@
 #include "vpipe/io/names.hpp"
 
 namespace vpipe::io {
+namespace {
+
+/// A player takes a variant that states no range for SDR.
+std::string video_range(const VideoFormat& format) {
+  if (format.bit_depth == 8) return "";
+  if (format.color.transfer == AVCOL_TRC_SMPTE2084) return ",VIDEO-RANGE=PQ";
+  return format.color.transfer == AVCOL_TRC_ARIB_STD_B67 ? ",VIDEO-RANGE=HLG" : "";
+}
+
+}  // namespace
 
 bool is_playlist(const std::string& path, const WriterOptions& options) {
   return options.format.empty() ? extension_of(path) == ".m3u8"
@@ -52,10 +63,10 @@ std::string master_playlist(std::span<const Variant> variants) {
     const std::int64_t average = std::llround(8e6 * static_cast<double>(playlist.bytes) /
                                               static_cast<double>(playlist.end - playlist.start));
     text += fmt::format(
-        "#EXT-X-STREAM-INF:BANDWIDTH={},AVERAGE-BANDWIDTH={},RESOLUTION={}x{},FRAME-RATE={:.3f}{}\n{}\n",
+        "#EXT-X-STREAM-INF:BANDWIDTH={},AVERAGE-BANDWIDTH={},RESOLUTION={}x{},FRAME-RATE={:.3f}{}{}\n{}\n",
         playlist.peak_bitrate, std::min(average, playlist.peak_bitrate), format.width, format.height,
         1.0 * rate.num / rate.den, playlist.codecs.empty() ? "" : ",CODECS=\"" + playlist.codecs + '"',
-        std::filesystem::path(playlist.path).filename().string());
+        video_range(format), std::filesystem::path(playlist.path).filename().string());
   }
   return text;
 }

@@ -70,9 +70,9 @@ void add_feed(Families& metrics, const FeedStatus& feed, const std::string& labe
   metrics.add("frames_dropped_total", "Frames dropped before the encoder.", labels, feed.frames_dropped);
   metrics.add("decode_errors_total", "Times that the source was damaged.", labels, stats.decode_errors);
   metrics.add("reconnects_total", "Times that the source came back.", labels, feed.reconnects);
-  metrics.add("video_bytes_total", "Bytes of H.264.", labels, stats.totals.bytes);
+  metrics.add("video_bytes_total", "Bytes of coded video.", labels, stats.totals.bytes);
   metrics.add("fps", "Frames encoded a second.", labels, feed.fps);
-  metrics.add("bitrate_bits_per_second", "The rate of the H.264.", labels, feed.bits_per_second);
+  metrics.add("bitrate_bits_per_second", "The rate of the coded video.", labels, feed.bits_per_second);
   metrics.add("latency_p50_seconds", "The median from capture to packet.", labels, feed.latency_p50_s);
   metrics.add("latency_p99_seconds", "The 99th percentile from capture to packet.", labels,
               feed.latency_p99_s);

@@ -13,10 +13,13 @@ std::vector<Engine> started_engines(const EngineOptions& options, const std::vec
   std::vector<Engine> engines;
   if (gpus.empty()) engines.push_back(choose_engine(options));
   for (const int gpu : gpus)
-    engines.push_back(choose_engine({Device::cuda, gpu, options.encoder, options.gpu_timeout_s}));
+    engines.push_back(
+        choose_engine({Device::cuda, gpu, options.encoder, options.gpu_timeout_s, {}, options.codec}));
   // The first encoder on a GPU starts its context and loads the kernels.
   for (const Engine& engine : engines) {
-    if (engine.gpu) const Encoder first = engine.open({.width = 16, .height = 16}, {.low_latency = true});
+    if (engine.gpu)
+      const Encoder first =
+          engine.open({.width = 16, .height = 16}, {.low_latency = true, .codec = options.codec});
   }
   return engines;
 }

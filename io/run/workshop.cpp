@@ -38,6 +38,7 @@ void require_sound_ladder(const TranscodeOptions& options) {
 
 TranscodeOptions checked(TranscodeOptions options) {
   validate(options);
+  options.engine.codec = options.writing.codec = options.settings.codec;
   if (options.reading.strict) options.decoding = Decoding::cpu;
   return options;
 }

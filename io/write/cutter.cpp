@@ -45,7 +45,7 @@ void validate(const WriterOptions& options) {
 bool Cutter::is_cut(const Packet& packet) {
   // A small VBV buffer may put off the IDR picture that was asked for.
   owes_cut_ |= packet.stats.starts_clip;
-  if (!packet.keyframe || parameter_sets(packet.data).empty()) return false;
+  if (!packet.keyframe || parameter_sets(packet.data, codec_).empty()) return false;
   if (!length_) return std::exchange(owes_cut_, false) && start_;
   const std::int64_t segment = segment_of(packet.pts, *length_);
   const bool starts = segment_ && segment > *segment_;

@@ -20,8 +20,8 @@ class Cutter {
   using Emit = std::function<void(const Packet& packet, bool starts_file)>;
 
   /// Cuts at the first key frame in each span of `length`, or with none at each that the encoder marked.
-  Cutter(std::optional<std::int64_t> length, const ClipLengths& bounds, Emit emit)
-      : length_(length), bounds_(bounds), emit_(std::move(emit)) {}
+  Cutter(Standard codec, std::optional<std::int64_t> length, const ClipLengths& bounds, Emit emit)
+      : codec_(codec), length_(length), bounds_(bounds), emit_(std::move(emit)) {}
 
   /// Holds a clip's first packets back, until it is sure to be no end that is too short.
   void write(const Packet& packet);
@@ -37,6 +37,7 @@ class Cutter {
   [[nodiscard]] bool runs_on(const Packet& key) const;
   void release(bool cuts);
 
+  Standard codec_;
   std::optional<std::int64_t> length_;
   ClipLengths bounds_;
   Emit emit_;

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "include/vpipe/io/nal_units.hpp"
 #include "io/base/ffmpeg_log.hpp"
 #include "io/base/notes.hpp"
 #include "io/base/text.hpp"
@@ -57,10 +56,9 @@ void drop_time_code(AVFormatContext& muxer) {
 }
 
 /// Returns the list of RFC 6381, or nothing if a track has no name there.
-std::string codecs_of(const AVFormatContext& muxer) {
-  const auto sps = NalUnits(extradata_of(*muxer.streams[0]->codecpar), 0).next();
-  if (sps.size() < 4) return {};
-  std::string list = fmt::format("avc1.{:02x}{:02x}{:02x}", sps[1], sps[2], sps[3]);
+std::string codecs_of(const AVFormatContext& muxer, Standard video) {
+  std::string list = codec_string(extradata_of(*muxer.streams[0]->codecpar), video);
+  if (list.empty()) return {};
   for (const AVStream* stream : std::span(muxer.streams, muxer.nb_streams).subspan(1)) {
     const AVCodecID codec = stream->codecpar->codec_id;
     // FFmpeg numbers AAC's profiles one below their object types, and the plain one is 2.
@@ -243,8 +241,9 @@ void Muxer::write_header(const Packet& first) {
   video_track_->take_header(first);
   context_ = allocate_context();
   copy_layout(*layout_, *context_);
+  add_hdr_metadata(*context_->streams[0], format_);
   if (container_.is_piped) add_chapters(std::numeric_limits<double>::infinity());
-  io_.connect(*context_, files_.file(),
+  io_.connect(*context_, files_.header_file(),
               add_header_extras(header_extras_, container_, writes_any_key_, *context_));
   Dictionary options;
   if (container_.is_iso()) {
@@ -256,10 +255,15 @@ void Muxer::write_header(const Packet& first) {
     options.set("movie_timescale", std::to_string(video_.stream->time_base.den));
     context_->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;  // FLAC in MP4, before FFmpeg 6.
   }
+  if (container_.is_fragmented_hls()) {
+    // The header waits for the first segment's packets, since AC-3 describes itself only there.
+    options.set("movflags", "frag_custom+delay_moov+default_base_moof+skip_trailer");
+    owes_header_ = true;
+  }
   if (container_.is_transport_stream()) context_->max_delay = 700'000;  // How early a packet is sent.
   take_ffmpeg_error();
   require(avformat_write_header(context_.get(), options.address()));
-  if (container_.kind == Kind::hls) files_.set_codecs(codecs_of(*layout_));
+  if (container_.kind == Kind::hls) files_.set_codecs(codecs_of(*layout_, container_.codec));
   write_pre_roll();
 }
 
@@ -269,13 +273,23 @@ void Muxer::write(const Packet& packet, bool starts_file) {
   video_track_->write(packet, [this](AVPacket& video) { write_video(video); });
 }
 
-/// HLS is one transport stream in pieces. Other segments are files of their own, which start at time 0.
+/// Writes what the muxer holds of an HLS segment.
+void Muxer::flush_segment() {
+  require(av_interleaved_write_frame(context_.get(), nullptr));
+  if (std::exchange(owes_header_, false)) {  // The first flush gives only the header.
+    io_.flush_segment(*context_);
+    io_.connect(*context_, files_.file());
+  }
+  io_.flush_segment(*context_);
+}
+
+/// HLS is one stream in pieces. Other segments are files of their own, which start at time 0.
 void Muxer::cut(const Packet& key) {
   if (container_.kind == Kind::hls) {
+    video_track_->end_fragment(key, [this](AVPacket& video) { write_video(video); });
     write_tracks(static_cast<double>(key.dts), Flush::file);
     write_sounds(key.dts, false);
-    require(av_interleaved_write_frame(context_.get(), nullptr));
-    io_.flush_segment(*context_);
+    flush_segment();
     files_.cut(key);
     return io_.connect(*context_, files_.file());
   }
@@ -296,6 +310,7 @@ void Muxer::end_file(double until, bool is_last) {
   write_tracks(until, is_last ? Flush::all : Flush::file);
   write_sounds(video_track_->end(), is_last);
   if (!container_.is_piped) add_chapters(until);
+  if (container_.is_fragmented_hls()) flush_segment();
   io_.expect_index();
   require(av_write_trailer(context_.get()));
   avio_flush(context_->pb);

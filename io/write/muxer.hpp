@@ -74,6 +74,7 @@ class Muxer {
   void add_chapters(double until);
   void write_header(const Packet& first);
   void end_file(double until, bool is_last);
+  void flush_segment();
   void cut(const Packet& key);
   void write_video(AVPacket& packet);
   enum class Flush { none, file, all };
@@ -105,6 +106,7 @@ class Muxer {
   std::vector<SoundStream> sounds_;
   HeaderExtras header_extras_;
   bool writes_any_key_ = false;  ///< An MP4 or MOV has its tags as QuickTime keys.
+  bool owes_header_ = false;     ///< The header of fragmented HLS is not written yet.
 
   // These are in microseconds.
   std::int64_t lead_ = 0;    ///< How long the audio plays before the first frame.

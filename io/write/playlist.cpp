@@ -1,6 +1,7 @@
 #include "io/write/playlist.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <fstream>
@@ -24,7 +25,11 @@ constexpr std::string_view kBreakTag = "#EXT-X-DISCONTINUITY";
 constexpr std::string_view kDateTag = "#EXT-X-PROGRAM-DATE-TIME:";
 constexpr std::string_view kDurationTag = "#EXTINF:";
 constexpr std::string_view kMarkComment = "#vpipe:";
+constexpr std::string_view kHeaderTag = "#EXT-X-MAP:URI=\"";
+constexpr std::string_view kHeaderMarkComment = "#vpipe-map:";
 constexpr std::string_view kEndTag = "#EXT-X-ENDLIST";
+
+constexpr std::array kPartExtensions{".ts", ".m4s", ".mp4"};  // In the order of `HlsPart`.
 
 template <class Number>
 void read_tag(std::string_view line, std::string_view tag, Number& number) {
@@ -59,9 +64,13 @@ Playlist Playlist::read(const std::filesystem::path& path) {
     next.follows_a_break |= line == kBreakTag;
     if (line.starts_with(kDateTag)) next.date = line.substr(kDateTag.size());
     if (line.starts_with(kMarkComment)) next.mark = line.substr(kMarkComment.size());
+    if (line.starts_with(kHeaderMarkComment)) next.header_mark = line.substr(kHeaderMarkComment.size());
+    if (line.starts_with(kHeaderTag))
+      next.header = line.substr(kHeaderTag.size(), line.find('"', kHeaderTag.size()) - kHeaderTag.size());
     if (line.empty() || line.starts_with('#')) continue;
     next.name = line;
-    playlist.segments.push_back(std::exchange(next, {}));
+    playlist.segments.push_back(
+        std::exchange(next, {.header = next.header, .header_mark = next.header_mark}));
   }
   return playlist;
 }
@@ -69,14 +78,19 @@ Playlist Playlist::read(const std::filesystem::path& path) {
 std::string Playlist::text() const {
   std::ostringstream text;
   text.imbue(std::locale::classic());
-  text << "#EXTM3U\n#EXT-X-VERSION:3\n"
+  const bool has_headers = !segments.empty() && !segments.front().header.empty();
+  text << "#EXTM3U\n#EXT-X-VERSION:" << (has_headers ? 6 : 3) << '\n'
        << kTargetTag << target_seconds << '\n'
        << kMediaSequenceTag << media_sequence << '\n';
   if (is_on_demand) text << kOnDemandTag << '\n';
   if (!is_on_demand) text << kBreakSequenceTag << discontinuity_sequence << '\n';
   if (is_independent) text << kIndependentTag << '\n';
-  for (const Segment& segment : segments) {
+  for (std::string header; const Segment& segment : segments) {
     if (segment.follows_a_break) text << kBreakTag << '\n';
+    if (std::exchange(header, segment.header) != segment.header) {
+      if (!segment.header_mark.empty()) text << kHeaderMarkComment << segment.header_mark << '\n';
+      text << kHeaderTag << header << "\"\n";
+    }
     if (!segment.date.empty()) text << kDateTag << segment.date << '\n';
     if (!segment.mark.empty()) text << kMarkComment << segment.mark << '\n';
     text << kDurationTag << std::fixed << std::setprecision(6) << segment.seconds << ",\n"
@@ -100,8 +114,9 @@ Playlist::Segment Playlist::pop_front() {
   return first;
 }
 
-std::string segment_name(const std::filesystem::path& playlist, std::int64_t number) {
-  return url_safe(playlist.stem()) + ".hls" + std::to_string(number) + ".ts";
+std::string segment_name(const std::filesystem::path& playlist, std::int64_t number, HlsPart part) {
+  return url_safe(playlist.stem()) + ".hls" + std::to_string(number) +
+         kPartExtensions.at(static_cast<std::size_t>(part));
 }
 
 std::optional<std::int64_t> segment_number(const std::filesystem::path& playlist, const std::string& name) {
@@ -109,7 +124,10 @@ std::optional<std::int64_t> segment_number(const std::filesystem::path& playlist
   if (digits == std::string::npos) return std::nullopt;
   std::uint32_t number = 0;
   read_tag(std::string_view(name).substr(digits), ".hls", number);
-  return segment_name(playlist, number) == name ? std::optional<std::int64_t>(number) : std::nullopt;
+  for (const HlsPart part : {HlsPart::transport_stream, HlsPart::fragment, HlsPart::header}) {
+    if (segment_name(playlist, number, part) == name) return number;
+  }
+  return std::nullopt;
 }
 
 }  // namespace vpipe::io

@@ -18,6 +18,10 @@ struct Playlist {
     /// A comment for vpipe's next run: the segment's fingerprint, or where its timestamps end. It may be
     /// empty too.
     std::string mark{};
+    /// The file with the header that a segment of fragmented MP4 needs, and the comment on it. A segment of
+    /// MPEG-TS has none.
+    std::string header{};
+    std::string header_mark{};
   };
 
   int target_seconds = 1;
@@ -41,8 +45,13 @@ struct Playlist {
 /// Returns `name` if a playlist can list it with no escaping, and otherwise a name like it that can be.
 [[nodiscard]] std::string url_safe(const std::string& name);
 
-/// Returns the name that vpipe gives to a segment beside `playlist`.
-[[nodiscard]] std::string segment_name(const std::filesystem::path& playlist, std::int64_t number);
+/// What a file that a playlist lists may hold: a segment of MPEG-TS, one of fragmented MP4, or the header of
+/// those.
+enum class HlsPart { transport_stream, fragment, header };
+
+/// Returns the name that vpipe gives to such a file beside `playlist`.
+[[nodiscard]] std::string segment_name(const std::filesystem::path& playlist, std::int64_t number,
+                                       HlsPart part);
 
 /// Returns the number in a name that `segment_name` made, or nothing for any other name.
 [[nodiscard]] std::optional<std::int64_t> segment_number(const std::filesystem::path& playlist,

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "io/mux/container.hpp"
 #include "vpipe/encoder.hpp"
 #include "vpipe/io/output_file.hpp"
 #include "vpipe/io/writer.hpp"
@@ -26,6 +27,9 @@ class VideoFiles {
 
   /// Returns the file that is being written.
   [[nodiscard]] OutputFile& file() { return files_.back(); }
+
+  /// Returns the file that takes the container's header, which HLS of fragmented MP4 keeps apart.
+  [[nodiscard]] virtual OutputFile& header_file() { return file(); }
 
   /// See `OutputFile::release_descriptor`.
   void release_descriptor() {
@@ -67,7 +71,8 @@ class VideoFiles {
 };
 
 /// Returns an output that is a finished playlist at `path`, with its segments beside it.
-[[nodiscard]] std::unique_ptr<VideoFiles> hls_files(const std::string& path, const WriterOptions& options);
+[[nodiscard]] std::unique_ptr<VideoFiles> hls_files(const std::string& path, const Container& container,
+                                                    const WriterOptions& options);
 
 /// Returns an output of segments that each stand alone, named after `pattern`.
 [[nodiscard]] std::unique_ptr<VideoFiles> segment_files(const std::string& pattern,

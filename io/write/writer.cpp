@@ -60,7 +60,7 @@ class Times {
 /// Annex B, which holds neither timestamps nor anything beside the video.
 class RawStream {
  public:
-  explicit RawStream(VideoFiles& files) : files_(files) {}
+  RawStream(VideoFiles& files, Standard codec) : container(raw_stream(codec)), files_(files) {}
 
   void begin(const VideoFormat& format, std::shared_ptr<Extras> extras, Audio audio) {
     period_ = static_cast<double>(format.frame_rate.den) / format.frame_rate.num;
@@ -72,8 +72,8 @@ class RawStream {
       if (!is_unwanted(track, audio)) lost.push_back(track.description);
     }
     if (!extras->chapters.empty()) lost.emplace_back("the chapters");
-    std::ignore = fit_header_extras(extras->header, extras->name, raw_h264(), Metadata::none, lost);
-    log_left_out(extras->name, raw_h264().name, lost);
+    std::ignore = fit_header_extras(extras->header, extras->name, container, Metadata::none, lost);
+    log_left_out(extras->name, container.name, lost);
     extras_ = std::move(extras);
     audio_ = audio;
   }
@@ -90,13 +90,15 @@ class RawStream {
     const double after = static_cast<double>(times.frames()) * period_;
     if (std::abs(after - before) > std::max(0.02 * before, 2 * period_)) {
       std::ostringstream text;
-      text << name_ << "raw H.264 has no timestamps: the input's " << std::fixed << std::setprecision(2)
-           << before << " s will play in " << after << " s, at " << std::defaultfloat << std::setprecision(4)
-           << 1 / period_ << " fps";
+      text << name_ << container.name << " has no timestamps: the input's " << std::fixed
+           << std::setprecision(2) << before << " s will play in " << after << " s, at " << std::defaultfloat
+           << std::setprecision(4) << 1 / period_ << " fps";
       note_loss("{}", text.str());
     }
     return bytes;
   }
+
+  const Container container;
 
  private:
   VideoFiles& files_;
@@ -129,7 +131,7 @@ std::unique_ptr<VideoFiles> open_files(const std::string& path, const std::optio
   if (const auto clips = clips_of(path, options))
     return clip_files(path,
                       clips->length_s ? std::optional(segment_length_of(*clips->length_s)) : std::nullopt);
-  if (container && container->kind == Container::Kind::hls) return hls_files(path, options);
+  if (container && container->kind == Container::Kind::hls) return hls_files(path, *container, options);
   return is_segmented(path, container, options) ? segment_files(path, options)
                                                 : std::make_unique<VideoFiles>(path);
 }
@@ -147,16 +149,16 @@ struct Writer::State {
   template <class Target>
   State(const Target& to, const std::string& name, const WriterOptions& options)
       : audio(options.audio), times(options.time_base) {
-    const auto container = choose_container(to, options.format);
+    const auto container = choose_container(to, options.format, options.codec);
     files = open_files(to, container, options);
     const auto clips = clips_of(name, options);
     if (container) {
       muxer.emplace(name, *files, *container, options);
     } else {
-      raw.emplace(*files);
+      raw.emplace(*files, options.codec);
     }
     if (clips || files->segment_length()) {
-      cutter.emplace(files->segment_length(), clips ? lengths_of(*clips) : ClipLengths(),
+      cutter.emplace(options.codec, files->segment_length(), clips ? lengths_of(*clips) : ClipLengths(),
                      [this](const Packet& packet, bool starts_file) { write(packet, starts_file); });
     }
   }
@@ -169,7 +171,8 @@ struct Writer::State {
   template <class Sound>
   void add_sound(Sound sound) {
     if (has_begun) throw UsageError("add_audio() belongs before begin()");
-    if (raw) throw UsageError("raw H.264 has no place for audio; write a container, such as MP4");
+    if (raw)
+      throw UsageError(raw->container.name + " has no place for audio; write a container, such as MP4");
     if (audio != Audio::none) muxer->add_sound(std::move(sound));
   }
 
@@ -185,12 +188,12 @@ struct Writer::State {
 };
 
 void require_container(const std::string& path, const WriterOptions& options) {
-  require_room_for_clips(path, choose_container(path, options.format), options);
+  require_room_for_clips(path, choose_container(path, options.format, options.codec), options);
 }
 
 std::optional<std::string> file_replaced_by(const std::string& path, const WriterOptions& options) {
   if (clips_of(path, options)) return earlier_clip(path);
-  if (is_segmented(path, choose_container(path, options.format), options))
+  if (is_segmented(path, choose_container(path, options.format, options.codec), options))
     return earlier_segment(path, options);
   std::error_code ignored;
   return !is_written_in_place(path) && std::filesystem::is_regular_file(path, ignored) ? std::optional(path)
@@ -263,12 +266,16 @@ void Writer::publish_part() {
   state_->files->publish(false);
 }
 
-void require_annex_b_output(const std::string& path) {
+void require_annex_b_output(const std::string& path, Standard codec) {
   require_no_terminal(path);
-  const std::string extension = extension_of(path);
-  if (extension == ".bin" || extension == ".h264" || extension == ".264" || is_written_in_place(path)) return;
-  throw Error("cannot write " + path +
-              ": the output is raw H.264, so its name must end in .bin, .h264 or .264");
+  if (extension_of(path) == ".bin" || codec_implied_by(path) == codec || is_written_in_place(path)) return;
+  throw Error("cannot write " + path + ": the output is " + raw_stream(codec).name +
+              ", so its name must end in " + raw_extensions(codec));
+}
+
+std::optional<Standard> codec_implied_by(const std::string& path, const std::string& format) {
+  if (format.empty() && is_url(path)) return std::nullopt;
+  return codec_of_extension(format.empty() ? extension_of(path) : "." + format);
 }
 
 }  // namespace vpipe::io

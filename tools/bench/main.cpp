@@ -19,7 +19,7 @@ void bench(const BenchOptions& options) {
   ReportFiles reports(options);
   std::optional<io::OutputFile> output;
   if (!options.output.empty()) {
-    io::require_annex_b_output(options.output);
+    io::require_annex_b_output(options.output, options.settings.codec);
     output.emplace(options.output);
   }
   const Engine engine = choose_engine(options);

@@ -52,7 +52,7 @@ void make_folder_of(const std::string& name) {
 
 /// A report is written as raw video is: whole, and under the name that was given.
 bool replaces_a_report(const std::string& name) {
-  return !name.empty() && io::file_replaced_by(name, {.format = "h264"});
+  return !name.empty() && io::file_replaced_by(name, {.format = "bin"});
 }
 
 }  // namespace

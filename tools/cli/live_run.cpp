@@ -41,6 +41,7 @@ struct Camera {
   std::optional<io::OutputFile> summary;
   std::optional<io::ReportFile> report;
   std::optional<io::Feed> feed;
+  Standard codec = Standard::h264;
   bool was_reported = false;
 };
 
@@ -84,6 +85,7 @@ class LiveRun {
 
   void add(const Job& job, const VpipeOptions& options, io::FeedInput input) {
     Camera& camera = cameras_.emplace_back();
+    camera.codec = options.settings.codec;
     const Destinations& names = job.outputs;
     if (!names.recon.empty()) camera.recon_file.emplace(names.recon);
     if (!names.stats.empty()) camera.own_stats.emplace(names.stats);
@@ -158,7 +160,7 @@ class LiveRun {
     io::RunStats stats{
         .config = {.preset = options.settings.preset, .is_paced = is_paced, .reword_advice = with_flags}};
     for (const io::Engine& engine : station_.engines()) {
-      stats.encoder = engine.gpu ? "gpu" : engine.name;
+      stats.encoder = engine.gpu ? "gpu" : engine.writing(options.settings.codec).name;
       stats.add_device(engine.device());
     }
     return stats;
@@ -220,7 +222,7 @@ class LiveRun {
         return !candidate.gpu || candidate.device() == status.stats.device;
       });
       spdlog::info("{}{}; {}", cameras_.size() > 1 ? status.input + ": " : "", feed_summary(status, seconds),
-                   engine->description());
+                   engine->writing(camera.codec).description());
     }
     metrics_.write();
   }

@@ -10,12 +10,11 @@ namespace {
 
 /// These flags are the setting's name, with hyphens for underscores.
 constexpr std::string_view kSameNames[] = {
-    "b_layers",  "background", "bframes",  "bitrate",       "bufsize",  "crf",
-    "denoise",   "gop",        "hdr",      "intra_refresh", "jobs",     "low_latency",
-    "maxrate",   "metadata",   "preset",   "profile",       "qp",       "size",
-    "slices",    "strict",     "tune",     "clips",         "crop",     "fit",
-    "fps",       "ladder",     "manifest", "max_clip",      "min_clip", "recursive",
-    "thumbnail", "timestamp"};
+    "b_layers", "background",    "bframes",  "bitrate",     "bufsize",  "crf",       "denoise",   "gop",
+    "hdr",      "intra_refresh", "jobs",     "low_latency", "maxrate",  "metadata",  "preset",    "profile",
+    "qp",       "size",          "slices",   "strict",      "tune",     "clips",     "crop",      "fit",
+    "fps",      "ladder",        "manifest", "max_clip",    "min_clip", "recursive", "thumbnail", "timestamp",
+    "codec",    "lossless",      "bit_depth"};
 
 constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {{"audio = aac", "--aac"},
                                                                          {"decoding", "--decoder"},

@@ -21,6 +21,7 @@ struct EngineOptions {
   std::optional<double> gpu_timeout_s{};
   /// Two or more GPUs replace `gpu`. Each encoder then shares its GOPs among them, as with `Settings::gpus`.
   std::vector<int> gpus{};
+  Standard codec = Standard::h264;  ///< The one that an encoder of libavcodec is chosen for.
 };
 
 /// The encoder that was chosen: vpipe's own on a GPU, or one of libavcodec's on the CPU.
@@ -29,7 +30,8 @@ struct VPIPE_API Engine {
   std::string name{};             ///< The name of the GPU, or of libavcodec's encoder.
   std::string fallback_reason{};  ///< The reason that no GPU is used, if one was preferred.
   std::optional<double> gpu_timeout_s{};
-  std::vector<int> gpus{};  ///< Lists all the GPUs if there are several, and is otherwise empty.
+  std::vector<int> gpus{};      ///< Lists all the GPUs if there are several, and is otherwise empty.
+  bool is_any_encoder = false;  ///< No encoder of libavcodec was named, so another codec may have another.
 
   /// Returns a list such as "cuda:0,cuda:1", or "cpu".
   [[nodiscard]] std::string device() const;
@@ -44,6 +46,9 @@ struct VPIPE_API Engine {
 
   /// Returns the engine that uses only one of `gpus`.
   [[nodiscard]] Engine on(int one_gpu) const;
+
+  /// Returns the engine that `open` uses for `codec`. Throws `Error` if there is none.
+  [[nodiscard]] Engine writing(Standard codec) const;
 
   /// Opens an encoder on this engine. Throws `Error` if it cannot encode that format with those settings.
   [[nodiscard]] Encoder open(const VideoFormat& format, Settings settings) const;

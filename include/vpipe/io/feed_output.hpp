@@ -6,6 +6,7 @@
 
 #include "vpipe/c/export.h"
 #include "vpipe/io/feed_input.hpp"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 
@@ -22,6 +23,7 @@ struct PublishOptions {
   /// A segment is deleted this long after it was last written, even while the source is down. It needs
   /// `segment_s`, and may go with `keep_bytes`.
   std::optional<double> keep_s{};
+  Standard codec = Standard::h264;  ///< That of the video. A `Feed` takes it from its settings.
 };
 
 /// Throws `UsageError` for a value that is out of range.

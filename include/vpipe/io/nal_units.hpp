@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "vpipe/c/export.h"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 
@@ -25,5 +27,26 @@ class VPIPE_API NalUnits {
   std::span<const std::uint8_t> rest_;
   std::size_t length_bytes_;
 };
+
+/// The kinds of NAL unit that framing and muxing tell apart. `slice` is any slice but an IDR picture's.
+enum class NalKind { slice, idr_slice, vps, sps, pps, delimiter, other };
+
+/// `unit` is one that `NalUnits` gave, and is not empty.
+[[nodiscard]] VPIPE_API NalKind kind_of(std::span<const std::uint8_t> unit, Standard codec);
+
+[[nodiscard]] inline bool is_slice(NalKind kind) {
+  return kind == NalKind::slice || kind == NalKind::idr_slice;
+}
+
+[[nodiscard]] inline bool is_parameter_set(NalKind kind) {
+  return kind == NalKind::vps || kind == NalKind::sps || kind == NalKind::pps;
+}
+
+/// Returns the first unit of that kind in an Annex B packet, which is empty if there is none.
+[[nodiscard]] VPIPE_API std::span<const std::uint8_t> find_unit(std::span<const std::uint8_t> packet,
+                                                                NalKind kind, Standard codec);
+
+/// Returns the bytes of a unit without those that prevent start codes.
+[[nodiscard]] VPIPE_API std::vector<std::uint8_t> unescaped(std::span<const std::uint8_t> unit);
 
 }  // namespace vpipe::io

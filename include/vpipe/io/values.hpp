@@ -83,6 +83,19 @@ struct Region {
 /// Reads one of `kPresetNames`, or "p1" to "p7" for `kNvencPresets`.
 [[nodiscard]] VPIPE_API Preset parse_preset(const std::string& option, std::string_view text);
 
+/// Reads h264 or avc, and hevc or h265. A dot may follow the h.
+[[nodiscard]] VPIPE_API Standard parse_codec(const std::string& option, std::string_view text);
+
+/// Returns "h264" or "hevc", as options take it.
+[[nodiscard]] inline std::string word_for(Standard codec) {
+  return codec == Standard::hevc ? "hevc" : "h264";
+}
+
+/// Returns "H.264" or "HEVC", as messages say it.
+[[nodiscard]] inline std::string title_of(Standard codec) {
+  return codec == Standard::hevc ? "HEVC" : "H.264";
+}
+
 /// Returns the colour of a name such as "black", or of "#336699". Throws `UsageError` for any other text.
 [[nodiscard]] VPIPE_API Rgb color_named(const std::string& name);
 

@@ -31,12 +31,13 @@ struct WrittenVideo {
 
 /// Writes an encoder's packets, and an input's extras, as the container that the path's extension names.
 ///
-/// The extensions .bin, .h264 and .264 give raw H.264, as do "-", a device and a FIFO that have no
-/// container's extension. Like an `OutputFile`, the output takes its name only once it is whole. Calls may
-/// block, and one thread at a time may make them. The writer logs whatever the container has no place for.
+/// The extension .bin gives the raw stream, as do .h264 and .264 for H.264, and .hevc, .h265 and .265 for
+/// HEVC. So do "-", a device and a FIFO that have no container's extension. Like an `OutputFile`, the output
+/// takes its name only once it is whole. Calls may block, and one thread at a time may make them. The writer
+/// logs whatever the container has no place for.
 class VPIPE_API Writer {
  public:
-  /// Throws `Error` if `path` cannot be written, or names no container for H.264.
+  /// Throws `Error` if `path` cannot be written, or names no container for the codec.
   explicit Writer(const std::string& path, const WriterOptions& options = {});
 
   /// The container is MP4 unless `options` name another; HLS is refused.
@@ -90,15 +91,20 @@ class VPIPE_API Writer {
   std::unique_ptr<State> state_;
 };
 
-/// Throws the `Error` that a `Writer` would for a path that names no container for H.264. It touches no file.
+/// Throws the `Error` that a `Writer` would for a path that names no container for the codec. It touches no
+/// file.
 VPIPE_API void require_container(const std::string& path, const WriterOptions& options = {});
 
 /// Returns an existing file that a `Writer` with these arguments would replace, if there is one.
 [[nodiscard]] VPIPE_API std::optional<std::string> file_replaced_by(const std::string& path,
                                                                     const WriterOptions& options = {});
 
-/// Throws `Error` unless a raw H.264 stream belongs at `path`: a name that ends in .bin, .h264 or .264, a
+/// Throws `Error` unless a raw stream of `codec` belongs at `path`: a name with one of its extensions, a
 /// device or FIFO, or "-" when standard output is not a terminal.
-VPIPE_API void require_annex_b_output(const std::string& path);
+VPIPE_API void require_annex_b_output(const std::string& path, Standard codec = Standard::h264);
+
+/// Returns the codec that an output's `format`, or else its extension, implies, as .hevc does.
+[[nodiscard]] VPIPE_API std::optional<Standard> codec_implied_by(const std::string& path,
+                                                                 const std::string& format = {});
 
 }  // namespace vpipe::io

@@ -33,7 +33,7 @@ struct Clips {
 };
 
 struct WriterOptions {
-  /// An extension such as "mp4" or "h264" chooses the container in place of the path's own.
+  /// An extension such as "mp4" or "hevc" chooses the container in place of the path's own.
   std::string format{};
   Audio audio = Audio::copy;
   /// The seconds in one unit of the packets' times; {1, 30} for frames that are numbered at 30 a second.
@@ -49,6 +49,8 @@ struct WriterOptions {
   std::optional<Clips> clips{};
   /// Keys and values for the output, such as "title". They replace the input's, whatever `metadata` says.
   std::vector<std::pair<std::string, std::string>> tags{};
+  /// That of the packets, which is `Settings::codec`. A `Transcode` sets it itself.
+  Standard codec = Standard::h264;
 };
 
 /// Throws `UsageError` for lengths that are out of range, or that contradict each other.

@@ -46,7 +46,10 @@ inline void add_encode(CLI::App& bench, BenchOptions& options) {
   add_number<int>(
       app, "--buffers", options.buffers,
       "With --through nvenc, the frames that a session may have in flight" + by_default(options.buffers));
-  app.callback([&] { check_nvenc_options(app, options); });
+  app.callback([&] {
+    take_implied_codec(app, options.settings, {options.output});
+    check_nvenc_options(app, options);
+  });
   const auto set_pace = [&](const std::string& text) {
     const Rational rate = io::parse_rate("--pace", text);
     options.pace = rate.den > 0 ? 1.0 * rate.num / rate.den : 0;
@@ -60,7 +63,7 @@ inline void add_encode(CLI::App& bench, BenchOptions& options) {
   add_number<int>(
       app, "--frames-held", options.settings.frames_held,
       "The frames that a --low-latency encoder may hold, 2 to 12" + by_default("12; 2 with --pace"));
-  add_file(app, "-o,--output", options.output, "FILE", "Write the first stream, as .bin, .h264 or .264");
+  add_file(app, "-o,--output", options.output, "FILE", "Write the first stream, as .h264, .hevc or .bin");
   add_encoder_sections(app, options);
   add_input_section(app, options);
   add_reports_section(app, options);

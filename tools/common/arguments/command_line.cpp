@@ -84,7 +84,8 @@ VpipeOptions with_config(const VpipeOptions& given, const CLI::App& app,
 
 std::optional<VpipeOptions> parse_vpipe(int argc, char** argv) {
   VpipeOptions options;
-  CLI::App app("Encodes videos as H.264: on the GPU if there is one, otherwise through libavcodec.", "vpipe");
+  CLI::App app("Encodes videos as H.264 or HEVC: on the GPU if there is one, otherwise through libavcodec.",
+               "vpipe");
   app.formatter(std::make_shared<HelpFormatter>());
   add_vpipe(app, options);
   const std::vector<std::string> typed = words_of(argc, argv);

@@ -13,7 +13,7 @@ namespace vpipe::tools {
 /// Options that exclude each other have one topic, so that a camera's bitrate takes the place of a shared
 /// crf.
 inline std::string topic_of(const std::string& key) {
-  for (const std::vector<std::string>& rivals : {std::vector<std::string>{"crf", "qp", "bitrate"},
+  for (const std::vector<std::string>& rivals : {std::vector<std::string>{"crf", "qp", "bitrate", "lossless"},
                                                  {"aac", "no-audio"},
                                                  {"deinterlace", "no-deinterlace"},
                                                  {"quiet", "verbose"},

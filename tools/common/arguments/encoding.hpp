@@ -24,10 +24,10 @@ inline void set_device(EncodeOptions& options, const std::string& typed) {
 
 inline void add_quality_section(CLI::App& app, Settings& settings) {
   begin_section(app, "Quality and rate");
-  add_number<double>(
-      app, "--crf", settings.crf,
-      "Constant quality, 0 to 51; lower is better and larger" + by_default(static_cast<int>(kDefaultCrf)));
+  add_number<double>(app, "--crf", settings.crf,
+                     "Constant quality, 0 to 51; lower is better and larger" + by_default("23; 28 for HEVC"));
   add_number<int>(app, "--qp", settings.qp, "A fixed quantiser, 0 to 51, in place of --crf");
+  app.add_flag("--lossless", settings.lossless, "Keep every sample exactly; it needs --codec hevc");
   add_parsed(app, "--bitrate", settings.bitrate, io::parse_bits, "BITS",
              "The average bits a second, as in 4Mbps or 800k, in place of --crf");
   add_parsed(app, "--maxrate", settings.maxrate, io::parse_bits, "BITS",
@@ -50,13 +50,16 @@ inline void add_quality_section(CLI::App& app, Settings& settings) {
 
 inline void add_stream_section(CLI::App& app, Settings& settings) {
   begin_section(app, "Stream structure");
+  add_parsed(app, "--codec", settings.codec, io::parse_codec, "h264|hevc",
+             "HEVC makes smaller files, and H.264 plays everywhere" +
+                 by_default("h264, unless the output is raw HEVC"));
   add_choice(app, "--profile", settings.profile, {"baseline", "main", "high"},
              "The highest H.264 profile that the stream may use");
   add_number<int>(app, "--gop", settings.gop,
                   "The most frames from one key frame to the next" + by_default(settings.gop));
-  add_number<int>(
-      app, "--bframes", settings.bframes,
-      "The most B-frames in a row, 0 to 16" + by_default("7 or 15 on a GPU; libx264 has its own"));
+  add_number<int>(app, "--bframes", settings.bframes,
+                  "The most B-frames in a row, 0 to 16" +
+                      by_default("7 or 15 on a GPU; libx264 and libx265 have their own"));
   add_number<int>(app, "--b-layers", settings.b_layers,
                   "The most layers of B-frames; with 1, none is a reference" + by_default(settings.b_layers));
   add_number<int>(app, "--rc-lookahead", settings.look_ahead,
@@ -131,7 +134,7 @@ inline void add_encoder_sections(CLI::App& app, EncodeOptions& options) {
                   "The strength of a spatial filter, 0 to 10" + by_default(settings.denoise));
   add_device_section(app, options);
   add_word(app, "--encoder", options.encoder,
-           "The GPU encoder, or one of libavcodec's such as libx264" + by_default("auto"))
+           "The GPU encoder, or one of libavcodec's such as libx264 or libx265" + by_default("auto"))
       ->type_name("auto|gpu|NAME");
   add_parsed(
       app, "--gpu-timeout", settings.gpu_timeout_s, io::parse_seconds, "SECONDS",
@@ -154,6 +157,18 @@ inline void add_general_section(CLI::App& app, EncodeOptions& options) {
       "-v,--verbose", [&] { options.verbosity = Verbosity::verbose; },
       "Print details and FFmpeg's warnings too");
   quiet->excludes(verbose);
+}
+
+/// Unless --codec was given, the first output whose name or `format` implies a codec chooses it.
+inline void take_implied_codec(const CLI::App& app, Settings& settings,
+                               const std::vector<std::string>& outputs, const std::string& format = {}) {
+  if (app.count("--codec") > 0) return;
+  for (const std::string& output : outputs) {
+    if (const auto codec = io::codec_implied_by(output, format)) {
+      settings.codec = *codec;
+      return;
+    }
+  }
 }
 
 /// A camera's format is checked with the rest of its options.

@@ -13,7 +13,7 @@ inline void add_output_section(CLI::App& app, VpipeOptions& options) {
   begin_section(app, "Output");
   app.add_option(
          "-o,--output", options.outputs,
-         "A file that ends in .mp4, .mov, .mkv, .ts, .flv or .m3u8; raw H.264 as .bin, .h264, .264 or -; or "
+         "A file that ends in .mp4, .mov, .mkv, .ts, .flv or .m3u8; raw video as .h264, .hevc, .bin or -; or "
          "an rtsp, rtmp, srt or udp URL. With several inputs, put {name} or {n} in it. It may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -29,7 +29,7 @@ inline void add_output_section(CLI::App& app, VpipeOptions& options) {
   };
   app.add_option_function<std::string>("--format", set_format,
                                        "The container" + by_default("chosen by the output's name"))
-      ->type_name("mp4|mov|mkv|ts|flv|hls|h264");
+      ->type_name("mp4|mov|mkv|ts|flv|hls|h264|hevc");
   auto* aac = app.add_flag_callback(
       "--aac", [&] { writing.audio = io::Audio::aac; },
       "Convert all audio to AAC" + by_default("copy it where the container can hold it"));
@@ -170,6 +170,8 @@ inline void add_vpipe(CLI::App& app, VpipeOptions& options) {
   app.footer(R"(Examples:
   Convert a file, at a better quality than the default:
     vpipe in.mov -o out.mp4 --crf 20 --preset slow
+  Make a smaller file in HEVC, which keeps ten bits and HDR:
+    vpipe in.mov -o out.mp4 --codec hevc
   Hold an average bitrate under a cap:
     vpipe in.mov -o out.ts --bitrate 4M --maxrate 6M
   Convert a folder of videos to 720p:
@@ -199,6 +201,8 @@ inline void check_live(VpipeOptions& options) {
 /// Checks the options against each other, and fills in those that follow from others.
 inline void complete(VpipeOptions& options, const CLI::App& app) {
   options.gop_was_given = app.count("--gop") > 0;
+  take_implied_codec(app, options.settings, options.outputs, options.writing.format);
+  options.writing.codec = options.publishing.codec = options.settings.codec;
   take_input_format(options, options.inputs);
   check(options);
   check_live(options);
