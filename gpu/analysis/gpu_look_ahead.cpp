@@ -76,7 +76,7 @@ class GpuLookAhead final : public LookAheadEngine {
     analysis.intra_cost = totals_[frame]->intra;
     analysis.macroblocks = {result_macroblocks_[frame], count_};
     analysis.qp_offsets = {result_offsets_[frame], count_};
-    if (settings_.pictures) analysis.picture = read_only(Yuv(result_pictures_[frame], size_));
+    if (settings_.pictures) analysis.picture = read_only({result_pictures_[frame], size_, format_.bit_depth});
     lent_ = settings_.results == Memory::device;
     return *sums_[frame];
   }
@@ -128,8 +128,8 @@ class GpuLookAhead final : public LookAheadEngine {
       intake_.upload(input, uploads);
       converts |= input.frame.format.has_value() || has_stamp(input.frame);
       convert_jobs_.host[slot] = intake_.convert_job(input);
-      analysis_jobs_.host[slot] = analysis_job_for(ring_from(frame), intake_.picture(slot), frame > 0,
-                                                   settings_.denoise, sums_[frame]);
+      analysis_jobs_.host[slot] = analysis_job_for(ring_from(frame), deep_ring_, intake_.picture(slot),
+                                                   frame > 0, settings_.denoise, sums_[frame]);
       look_ahead_jobs_.host[slot] = look_ahead_job(frame);
       matched_at_[slot] = mark;
     }
@@ -162,8 +162,8 @@ class GpuLookAhead final : public LookAheadEngine {
            .totals = totals_[frame]});
       handed_out_at_[frame % kResultSlots] = mark;
       if (!settings_.pictures) continue;
-      check(cudaMemcpyAsync(result_pictures_[frame], ring_from(frame).source(0).luma.data,
-                            size_.picture_bytes(), cudaMemcpyDefault, stream_.get()),
+      check(cudaMemcpyAsync(result_pictures_[frame], deep_ring_.picture(ring_from(frame), 0).data,
+                            picture_bytes(format_), cudaMemcpyDefault, stream_.get()),
             "copy a picture out");
     }
     hand_out_results(result_jobs_, {stream_.get()});
@@ -189,6 +189,8 @@ class GpuLookAhead final : public LookAheadEngine {
 
   // A frame needs these until it is collected.
   Buffer<std::uint8_t> ring_ = pools_.device.take<std::uint8_t>(FrameRing::bytes(size_, slots_, slots_));
+  Slab<DeepSample> deep_memory_{pools_.device, 1, DeepRing::samples(format_, slots_)};
+  DeepRing deep_ring_{deep_memory_[0], format_.bit_depth};
   Slab<MacroblockAnalysis> reports_{pools_.device, slots_, count_};
   Slab<CostSums> sums_{pools_.mapped, slots_, 1};
   Slab<CostTotals> totals_{pools_.mapped, kResultSlots, 1};
@@ -196,7 +198,8 @@ class GpuLookAhead final : public LookAheadEngine {
   Pool& result_pool_ = settings_.results == Memory::device ? pools_.device : pools_.mapped;
   Slab<MacroblockAnalysis> result_macroblocks_{result_pool_, kResultSlots, count_};
   Slab<float> result_offsets_{result_pool_, kResultSlots, count_};
-  Slab<Sample> result_pictures_{result_pool_, settings_.pictures ? kResultSlots : 0, size_.picture_samples()};
+  Slab<std::uint8_t> result_pictures_{result_pool_, settings_.pictures ? kResultSlots : 0,
+                                      picture_bytes(format_)};
 
   std::vector<ResultJob> result_jobs_;
   std::int64_t taken_ = 0;

@@ -10,6 +10,7 @@ namespace vpipe::gpu {
 /// of the analysis must not overwrite the frames that B-adapt reads for it either.
 FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& settings, const Rings& rings)
     : size_(format.width, format.height),
+      bit_depth_(format.bit_depth),
       denoise_(settings.denoise),
       tools_(settings),
       qp_(equivalent_qp(format, settings)),
@@ -18,6 +19,7 @@ FrameStore::FrameStore(Pools& pools, const VideoFormat& format, const Settings& 
                       tools_.bframes + 1 + rings.analysis_batch)),
       pyramids_(rings.pyramids),
       memory_(pools.device.take<std::uint8_t>(FrameRing::bytes(size_, slots_, pyramids_))),
+      deep_memory_(pools.device, 1, DeepRing::samples(format, slots_)),
       sampled_costs_(pools.device, rings.analysis_batch, samples_),
       results_(pools.mapped, slots_, 1),
       grids_(pools.mapped, tools_.long_term_references ? slots_ : 0, 1) {}
@@ -26,8 +28,9 @@ FrameRing FrameStore::from(std::int64_t frame) const {
   return FrameRing::at(memory_.get(), size_, slots_, pyramids_, frame);
 }
 
-AnalysisJob FrameStore::analysis_job(std::int64_t frame, const Yuv& input) const {
-  AnalysisJob job = analysis_job_for(from(frame), input, frame > 0, denoise_, &results_[frame]->costs);
+AnalysisJob FrameStore::analysis_job(std::int64_t frame, const AnyYuv& input) const {
+  AnalysisJob job =
+      analysis_job_for(from(frame), deep(), input, frame > 0, denoise_, &results_[frame]->costs);
   job.grid = grids_[frame];
   return job;
 }

@@ -14,8 +14,9 @@ class FrameStore {
 
   /// The ring as it is seen from `frame`.
   [[nodiscard]] FrameRing from(std::int64_t frame) const;
+  [[nodiscard]] DeepRing deep() const { return {deep_memory_[0], bit_depth_}; }
 
-  [[nodiscard]] AnalysisJob analysis_job(std::int64_t frame, const Yuv& input) const;
+  [[nodiscard]] AnalysisJob analysis_job(std::int64_t frame, const AnyYuv& input) const;
   [[nodiscard]] BAdaptJob b_adapt_job(std::int64_t frame) const;
   void collect_analysis(Completion& done) const;
 
@@ -33,6 +34,7 @@ class FrameStore {
   [[nodiscard]] bool seeks_fade(const PicturePlan& plan) const;
 
   Geometry size_;
+  int bit_depth_;
   int denoise_;
   CodingTools tools_;
   int qp_;
@@ -40,6 +42,7 @@ class FrameStore {
   int slots_;
   int pyramids_;
   Buffer<std::uint8_t> memory_;
+  Slab<DeepSample> deep_memory_;
   Slab<BAdaptCosts> sampled_costs_;
   Slab<Results> results_;
   Slab<SampleGrid> grids_;

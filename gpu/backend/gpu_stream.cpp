@@ -11,10 +11,10 @@
 namespace vpipe::gpu {
 
 GpuStream::Coded::Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots,
-                        bool downloads)
+                        std::size_t downloaded_bytes)
     : qps_q8(pools.device, slots, size.macroblocks()),
       qps(pools.device, slots, qp_map_bytes(size)),
-      host_reconstruction(pools.mapped, downloads ? slots : 0, size.picture_samples()),
+      host_reconstruction(pools.mapped, slots, downloaded_bytes),
       bits(pools.device, tools.rate_control() != RateControl::none ? slots : 0, 1),
       sizes(pools.device, tools.vbv ? slots : 0, std::size_t{3} * size.macroblocks()),
       results(pools.mapped, slots, 1) {}
@@ -28,22 +28,26 @@ GpuStream::GpuStream(const StreamConfig& config, const Pools& pools, Scratch& sc
       tools_(config.settings),
       frames_(pools_, config.format, config.settings, config.rings),
       coder_(make_coder(pools_)),
-      coded_(pools_, size_, tools_, config.rings.coded, config.settings.reconstruction),
+      coded_(pools_, size_, tools_, config.rings.coded,
+             config.settings.reconstruction ? picture_bytes(config.format) : 0),
       packets_(pools_.mapped, size_, coder_->max_slice_bytes(), config.rings.coded),
       rate_state_(pools_.device, tools_.rate_control() == RateControl::none ? 0 : 1, 1),
       qp_maps_(pools_, size_, config.settings.gpu, config.rings.frames),
-      intake_(pools_, config.format, config.settings.gpu, config.rings.inputs),
+      intake_(pools_, config.format, config.settings.gpu, config.rings.inputs, config.settings.lossless),
       scratch_(scratch),
       claim_(scratch, largest_block(), config.rings.coded / config.rings.mini_gop),
       working_(config.rings.coded) {}
 
 /// Only anchors are filtered in time.
 GpuStream::Working GpuStream::carve(Carver& carver, int mini_gop_size, int index) const {
-  const std::size_t samples = size_.picture_samples();
+  const std::size_t bytes = picture_bytes(config().format);
+  const std::size_t samples = tools_.filter_reach > 0 ? size_.picture_samples() : 0;
   auto* const block = carver.take<std::byte>(coder_->scratch_bytes(mini_gop_size));
-  auto* const filtered = carver.take<Sample>(tools_.filter_reach > 0 ? samples : 0);
-  auto* const pictures = carver.take<Sample>(tools_.measures_psnr ? mini_gop_size * samples : 0);
-  return {block, index == 0 ? filtered : nullptr, pictures != nullptr ? pictures + index * samples : nullptr};
+  auto* const filtered = carver.take<Sample>(samples);
+  auto* const deep_filtered = carver.take<DeepSample>(frames_.deep().is_used() ? samples : 0);
+  auto* const pictures = carver.take<std::uint8_t>(tools_.measures_psnr ? mini_gop_size * bytes : 0);
+  return {block, index == 0 ? filtered : nullptr, index == 0 ? deep_filtered : nullptr,
+          pictures != nullptr ? pictures + index * bytes : nullptr};
 }
 
 std::size_t GpuStream::block_bytes(int mini_gop_size) const {
@@ -92,7 +96,8 @@ void GpuStream::run_custom_stages(std::span<const Task> tasks, int first, Timeli
   for (int i = 0; i < stages.size(); ++i) {
     Span* span = timeline.add({nullptr, first, static_cast<int>(tasks.size()), i});
     mark(span, Mark::begin, stream);
-    stages.run(i, {std::span(frames).first(tasks.size()), size_.width, size_.height, Memory::device, stream});
+    stages.run(i, {std::span(frames).first(tasks.size()), size_.width, size_.height, Memory::device, stream,
+                   config().format.bit_depth});
     // The stage may have selected another device, or left an error of its own with a runtime that we share.
     cudaGetLastError();
     check(cudaSetDevice(config().settings.gpu), "start");
@@ -126,7 +131,9 @@ PrepareJob GpuStream::prepare_job(const Task& task) const {
           .rate_shift = rate != nullptr ? &rate->shift : nullptr,
           .filter_strength = plan.filter_strength,
           .filter_frames = {plan.filter_frames[0], plan.filter_frames[1]},
-          .filtered = Yuv(working(plan).filtered, size_)};
+          .filtered = Yuv(working(plan).filtered, size_),
+          .deep_frames = frames_.deep(),
+          .deep_filtered = DeepYuv(working(plan).deep_filtered, size_)};
 }
 
 QpJob GpuStream::qp_job(const Task& task) const {
@@ -162,30 +169,37 @@ RateJob GpuStream::rate_job(const Task& task) const {
 PictureToCode GpuStream::picture_to_code(const Task& task, const MiniGopPlace& place) const {
   const PicturePlan& plan = task.plan->picture;
   const PrepareJob prepared = prepare_job(task);
-  return {.plan = plan,
-          .place = place,
-          .scratch = working(plan).block,
-          .source = prepared.filters() ? prepared.filtered : prepared.frames.source(0),
-          .costs = prepared.frames.costs(0),
-          .look_ahead_blocks = tools_.has_look_ahead ? prepared.frames.look_ahead_blocks(0) : nullptr,
-          .qps = qp_job(task).qps,
-          .rate = rate_of(plan),
-          .sizes = sizes_of(plan),
-          .reconstruction = Yuv(working(plan).reconstruction, size_),
-          .packet = packets_.slot(plan.coded)};
+  const AnyYuv reconstruction = picture_at(working(plan).reconstruction);
+  PictureToCode picture{
+      .plan = plan,
+      .place = place,
+      .scratch = working(plan).block,
+      .source = prepared.filters() ? prepared.filtered : prepared.frames.source(0),
+      .costs = prepared.frames.costs(0),
+      .look_ahead_blocks = tools_.has_look_ahead ? prepared.frames.look_ahead_blocks(0) : nullptr,
+      .qps = qp_job(task).qps,
+      .rate = rate_of(plan),
+      .sizes = sizes_of(plan),
+      .reconstruction = reconstruction.is_deep() ? Yuv() : reconstruction.as<Sample>(),
+      .packet = packets_.slot(plan.coded)};
+  if (!reconstruction.is_deep()) return picture;
+  picture.deep_source =
+      prepared.filters() ? prepared.deep_filtered : prepared.deep_frames.source(prepared.frames, 0);
+  picture.deep_reconstruction = reconstruction.as<DeepSample>();
+  return picture;
 }
 
 ErrorJob GpuStream::error_job(const Task& task) const {
   const PicturePlan& plan = task.plan->picture;
-  return {size_, frames_.from(plan.frame).source(0).luma, Yuv(working(plan).reconstruction, size_).luma,
-          &coded_.results[plan.coded]->errors};
+  return {size_, frames_.deep().picture(frames_.from(plan.frame), 0),
+          picture_at(working(plan).reconstruction), &coded_.results[plan.coded]->errors};
 }
 
 void GpuStream::download(const Task& task, cudaStream_t stream) const {
   if (!config().settings.reconstruction) return;
   const PicturePlan& plan = task.plan->picture;
   check(cudaMemcpyAsync(coded_.host_reconstruction[plan.coded], working(plan).reconstruction,
-                        size_.picture_bytes(), cudaMemcpyDeviceToHost, stream),
+                        picture_bytes(config().format), cudaMemcpyDeviceToHost, stream),
         "copy a reconstruction out");
 }
 
@@ -201,6 +215,7 @@ void GpuStream::collect(Completion& done) {
   switch (done.task.phase) {
     case Phase::analyse:
       done.clipped = intake_.clipped(done.task.input->slot);
+      done.exceeds_depth = intake_.exceeds_depth(done.task.input->slot);
       return frames_.collect_analysis(done);
     case Phase::look_ahead:
       done.fade = frames_.fade(done.task.plan->picture);
@@ -216,9 +231,9 @@ void GpuStream::collect_encoding(Completion& done) {
   if (tools_.vbv) warn_of(rate, plan);
   done.qp = coder_->retire(plan);
   if (plan.is_anchor()) scratch_.give_back(working(plan).block);
-  if (tools_.measures_psnr) done.psnr_y = luma_psnr(errors.total(size_), size_);
+  if (tools_.measures_psnr) done.psnr_y = luma_psnr(errors.total(size_), size_, config().format.bit_depth);
   if (config().settings.reconstruction)
-    done.picture = read_only(Yuv(coded_.host_reconstruction[plan.coded], size_));
+    done.picture = read_only(picture_at(coded_.host_reconstruction[plan.coded]));
 }
 
 void GpuStream::warn_of(const RateReport& report, const PicturePlan& plan) {

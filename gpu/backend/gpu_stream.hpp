@@ -70,11 +70,12 @@ class GpuStream final : public BackendStream {
 
   /// What a picture needs from the start of its encoding until its packet is released.
   struct Coded {
-    Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots, bool downloads);
+    Coded(Pools& pools, const Geometry& size, const CodingTools& tools, int slots,
+          std::size_t downloaded_bytes);
 
     Slab<std::int16_t> qps_q8;
     Slab<std::uint8_t> qps;
-    Slab<Sample> host_reconstruction;
+    Slab<std::uint8_t> host_reconstruction;
     Slab<int> bits;
     Slab<std::uint16_t> sizes;  ///< The macroblocks' sizes in the latest attempt, and then in the two trials.
     Slab<Results> results;
@@ -84,7 +85,8 @@ class GpuStream final : public BackendStream {
   struct Working {
     std::byte* block;  ///< It starts with the coder's part.
     Sample* filtered;
-    Sample* reconstruction;
+    DeepSample* deep_filtered;
+    std::uint8_t* reconstruction;  ///< It has the stream's depth.
   };
 
   Working carve(Carver& carver, int mini_gop_size, int index) const;
@@ -92,6 +94,9 @@ class GpuStream final : public BackendStream {
   [[nodiscard]] std::size_t largest_block() const;
   [[nodiscard]] const Working& working(const PicturePlan& plan) const {
     return working_[plan.coded % working_.size()];
+  }
+  [[nodiscard]] AnyYuv picture_at(std::uint8_t* data) const {
+    return {data, size_, config().format.bit_depth};
   }
   [[nodiscard]] bool varies_qp(const Task& task) const {
     return tools_.varies_qp || task.input->qp_offsets != nullptr;

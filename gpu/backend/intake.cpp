@@ -62,13 +62,14 @@ Intake::ConversionPlan::ConversionPlan(Pools& pools, const FrameFormat& from, co
   }
 }
 
-Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots)
+Intake::Intake(Pools& pools, const VideoFormat& format, int gpu, int slots, bool lossless)
     : pools_(pools),
       format_(format),
       size_(format.width, format.height),
       gpu_(gpu),
       context_(context_of(nullptr)),
-      pictures_(pools.device, slots, size_.picture_bytes()),
+      pictures_(pools.device, slots, picture_bytes(format)),
+      exceeds_depth_(pools.mapped, lossless && format.bit_depth > kBitDepth ? slots : 0, 1),
       slots_(slots) {}
 
 Intake::~Intake() {
@@ -107,8 +108,8 @@ bool Intake::settled() const {
 }
 
 MutablePicture Intake::host_picture(int slot) {
-  reserve(pools_.mapped, slots_[slot].pinned, size_.picture_bytes());
-  return view_of(Yuv(slots_[slot].pinned.get(), size_));
+  reserve(pools_.mapped, slots_[slot].pinned, picture_bytes(format_));
+  return view_of({slots_[slot].pinned.get(), size_, format_.bit_depth});
 }
 
 void Intake::prepare_conversion(Slot& slot, const FrameFormat& format) {
@@ -122,14 +123,18 @@ void Intake::prepare_conversion(Slot& slot, const FrameFormat& format) {
   slot.unconverted = unconverted_;
 }
 
-Frame Intake::take(int index, const Frame& frame, bool in_place) {
+Frame Intake::take(int index, Frame frame, bool in_place) {
   Slot& slot = slots_[index];
   slot.given = frame.format.value_or(plain_format(format_));
+  slot.checks_depth = exceeds_depth_[index] != nullptr && frame.memory == Memory::device;
+  if (slot.checks_depth) *exceeds_depth_[index] = 0;
+  // It is the conversion that checks the values, and that fills a grey stream's chroma.
+  if (slot.checks_depth || format_.grey) frame.format = slot.given;
   slot.awaits_copy = false;
   slot.clipped.reset();
   slot.in_place.reset();
   Frame taken = frame;
-  if (frame.format) prepare_conversion(slot, taken.format.emplace(gathered(slot.given)));
+  if (frame.format) prepare_conversion(slot, taken.format.emplace(gathered(slot.given, format_)));
   if (frame.memory != Memory::device) {
     if (frame.memory == Memory::host || needs_gathering(slot.given))
       set_planes(taken, take_from_host(index, frame));
@@ -178,7 +183,7 @@ void Intake::read_on_device(int index, const Frame& frame, const MutablePlanes& 
   const FrameFormat& given = slots_[index].given;
   auto* stream = static_cast<cudaStream_t>(frame.cuda_stream);
   if (!needs_gathering(given)) return copy(frame, to, stream);
-  gather(gather_job(planes_of(frame), given, to), clip_counts(index), stream);
+  gather(gather_job(planes_of(frame), given, format_, to), clip_counts(index), stream);
 }
 
 /// Null unless the slot's frame has floats.
@@ -192,8 +197,11 @@ void Intake::take_in_place(int index, const Frame& frame) {
   Slot& slot = slots_[index];
   require_readable(index, frame, gpu_);
   slot.packed_rows = 0;
-  const auto describe = needs_gathering(slot.given) ? gather_job : copying_job;
-  slot.in_place = {describe(planes_of(frame), slot.given, device_planes(index, frame)), clip_counts(index)};
+  const Planes from = planes_of(frame);
+  const MutablePlanes to = device_planes(index, frame);
+  slot.in_place = {needs_gathering(slot.given) ? gather_job(from, slot.given, format_, to)
+                                               : copying_job(from, slot.given, to),
+                   clip_counts(index)};
 }
 
 const BatchedGatherJob* Intake::in_place_job(int slot) const {
@@ -222,23 +230,23 @@ Planes Intake::take_from_other_gpu(int index, const Frame& frame, int gpu) {
 MutablePlanes Intake::pinned_planes(int index, const Frame& frame) {
   if (!frame.format) return without_alpha(host_picture(index));
   Slot& slot = slots_[index];
-  const FrameFormat format = gathered(slot.given);
+  const FrameFormat format = gathered(slot.given, format_);
   reserve(pools_.mapped, slot.pinned, packed_bytes(format));
   return packed_planes(slot.pinned.get(), format);
 }
 
 MutablePlanes Intake::device_planes(int index, const Frame& frame) const {
   const Slot& slot = slots_[index];
-  return frame.format ? packed_planes((*slot.unconverted)[index], gathered(slot.given))
+  return frame.format ? packed_planes((*slot.unconverted)[index], gathered(slot.given, format_))
                       : without_alpha(view_of(picture(index)));
 }
 
 Planes Intake::take_from_host(int index, const Frame& frame) {
   Slot& slot = slots_[index];
-  const FrameFormat format = gathered(slot.given);
+  const FrameFormat format = gathered(slot.given, format_);
   const MutablePlanes to = pinned_planes(index, frame);
   if (needs_gathering(slot.given)) {
-    slot.clipped = cpu::gather(gather_job(planes_of(frame), slot.given, to));
+    slot.clipped = cpu::gather(gather_job(planes_of(frame), slot.given, format_, to));
     return as_planes(to);
   }
   const Planes from = planes_of(frame);
@@ -255,9 +263,9 @@ void Intake::await(int slot, cudaStream_t stream) {
   slots_[slot].awaits_copy = true;
 }
 
-Yuv Intake::picture(int slot) const {
-  Yuv picture(pictures_[slot], size_);
-  if (slots_[slot].packed_rows != 0) picture.luma.height = slots_[slot].packed_rows;
+AnyYuv Intake::picture(int slot) const {
+  AnyYuv picture(pictures_[slot], size_, format_.bit_depth);
+  if (slots_[slot].packed_rows != 0) picture.height = slots_[slot].packed_rows;
   return picture;
 }
 
@@ -266,7 +274,7 @@ Yuv Intake::picture(int slot) const {
 int Intake::packed_rows(const Frame& frame) const {
   if (frame.format) return 0;
   const auto address = [&](int i) { return reinterpret_cast<std::uintptr_t>(frame.planes[i].data); };
-  const int pitch = size_.coded_width();
+  const int pitch = size_.coded_width() * format_.sample_bytes();
   if (frame.planes[0].pitch != pitch || frame.planes[1].pitch != pitch / 2 ||
       frame.planes[2].pitch != pitch / 2)
     return 0;
@@ -281,10 +289,11 @@ int Intake::packed_rows(const Frame& frame) const {
 /// copy them in one call.
 void Intake::copy_to_device(int index, const Frame& frame, cudaStream_t stream) const {
   if (slots_[index].packed_rows != 0) {
-    const Yuv to = picture(index);
-    const std::size_t bytes = to.plane(2).at(size_.width / 2, size_.height / 2 - 1) - to.luma.data;
+    const MutablePicture to = view_of(picture(index));
+    const std::size_t bytes =
+        to[2].row(size_.height / 2 - 1) + size_.width / 2 * format_.sample_bytes() - to[0].data;
     const cudaError_t status =
-        cudaMemcpyAsync(to.luma.data, frame.planes[0].data, bytes, cudaMemcpyDefault, stream);
+        cudaMemcpyAsync(to[0].data, frame.planes[0].data, bytes, cudaMemcpyDefault, stream);
     if (status != cudaErrorInvalidValue) return check(status, "copy a frame in");
     cudaGetLastError();
   }
@@ -315,6 +324,10 @@ std::optional<double> Intake::clipped(int slot) const {
   return clipped_share(own.given, own.clipped ? *own.clipped : clip_counts_[slot].total());
 }
 
+bool Intake::exceeds_depth(int slot) const {
+  return slots_[slot].checks_depth && *exceeds_depth_[slot] != 0;
+}
+
 void Intake::upload(const Input& input, cudaStream_t stream) const {
   if (input.frame.memory != Memory::device) copy_to_device(input.slot, input.frame, stream);
   ConversionPlan* plan = slots_[input.slot].plan.get();
@@ -334,6 +347,7 @@ ConvertJob Intake::convert_job(const Input& input) const {
   const auto [colors, planes] = plan.conversion.jobs(
       as_planes(packed_planes((*slot.unconverted)[input.slot], *input.frame.format)),
       {plan.records.device.get(), plan.tables.device.get(), plan.mapped[turn].get()}, view_of(job.to));
+  if (slot.checks_depth) job.exceeds_depth = exceeds_depth_[input.slot];
   job.colors = colors;
   job.from = planes;
   for (int i = 0; i < 3; ++i) job.tilings[i] = Tiling(planes.planes[i]);

@@ -21,8 +21,8 @@ class Intake {
   /// Of a stream's frames that need working memory, one launch may convert this many.
   static constexpr int kConversionTurns = 4;
 
-  /// The GPU must be current.
-  Intake(Pools& pools, const VideoFormat& format, int gpu, int slots);
+  /// The GPU must be current. If the stream is `lossless`, its frames have their `lossless_format`.
+  Intake(Pools& pools, const VideoFormat& format, int gpu, int slots, bool lossless = false);
   Intake(const Intake&) = delete;
   Intake& operator=(const Intake&) = delete;
   ~Intake();
@@ -31,7 +31,7 @@ class Intake {
 
   MutablePicture host_picture(int slot);
   /// See `Directions::in_place`. Such a frame needs its `in_place_job` run before its conversion.
-  Frame take(int index, const Frame& frame, bool in_place = false);
+  Frame take(int index, Frame frame, bool in_place = false);
   /// Call it after `take`. The slot then does not count as arrived until what is now on the caller's `stream`
   /// has run.
   void await(int slot, cudaStream_t stream);
@@ -46,12 +46,14 @@ class Intake {
   bool arrived(int slot);
   /// `FrameStats::clipped`, once the slot's frame has arrived.
   [[nodiscard]] std::optional<double> clipped(int slot) const;
+  /// `Completion::exceeds_depth`, once the slot's frame is converted.
+  [[nodiscard]] bool exceeds_depth(int slot) const;
   void upload(const Input& input, cudaStream_t stream) const;
   /// Null unless the slot's frame is read in place.
   [[nodiscard]] const BatchedGatherJob* in_place_job(int slot) const;
   /// The job has no work unless the frame has a `format` or a `stamp`.
   [[nodiscard]] ConvertJob convert_job(const Input& input) const;
-  [[nodiscard]] Yuv picture(int slot) const;
+  [[nodiscard]] AnyYuv picture(int slot) const;
 
  private:
   /// Values on the device, and the pinned copy that they are sent from.
@@ -90,6 +92,7 @@ class Intake {
     CudaEvent sent{};  ///< For a stream of another GPU or context, which cannot record `copied`.
     Sender sender{};
     bool awaits_copy = false;
+    bool checks_depth = false;
     int packed_rows = 0;  ///< See `packed_rows`. The picture is laid out as such a frame is.
     FrameFormat given{};
     std::optional<std::int64_t> clipped{};  ///< How many samples were clipped, unless the GPU counts them.
@@ -122,6 +125,7 @@ class Intake {
   int gpu_;
   void* context_;  ///< The primary context of that GPU.
   Slab<std::uint8_t> pictures_;
+  Slab<int> exceeds_depth_;  ///< It is empty unless the stream is deep and lossless.
   std::vector<Slot> slots_;
   std::shared_ptr<Slab<std::uint8_t>> unconverted_;
   std::size_t unconverted_bytes_ = 0;  ///< For each slot.

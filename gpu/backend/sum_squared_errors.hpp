@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "gpu/runtime/launch.hpp"
-#include "src/image/image.hpp"
+#include "src/image/picture_view.hpp"
 
 namespace vpipe::gpu {
 
@@ -21,11 +21,11 @@ struct ErrorSums {
   }
 };
 
-/// The squared error between the visible parts of two luma planes.
+/// The squared error between the visible parts of two pictures' luma.
 struct ErrorJob {
   Geometry size;
-  Image a;
-  Image b;  ///< The job has no work if this has no data.
+  AnyYuv a;
+  AnyYuv b;  ///< The job has no work if this has no data.
   ErrorSums* sums;
 };
 

@@ -68,6 +68,14 @@ struct Aligner {
     return {vector(whole), vector(part), predict(part, left)};
   }
 
+  /// The first four taps of a six-tap Lanczos filter, or its last two, in 64ths.
+  static VPIPE_DEVICE Word taps(int phase, bool first) {
+    if (phase == 0) return first ? signed_bytes(0, 0, 64, 0) : 0;
+    if (phase == 1) return first ? signed_bytes(2, -9, 57, 17) : signed_bytes(-4, 1, 0, 0);
+    return first ? (phase == 2 ? signed_bytes(2, -9, 39, 39) : signed_bytes(1, -4, 17, 57))
+                 : signed_bytes(-9, 2, 0, 0);
+  }
+
  private:
   struct Offset {
     int x;
@@ -174,14 +182,6 @@ struct Aligner {
                      0);
     });
     return {4 * at.x + fraction.x, 4 * at.y + fraction.y};
-  }
-
-  /// The first four taps of a six-tap Lanczos filter, or its last two, in 64ths.
-  static VPIPE_DEVICE Word taps(int phase, bool first) {
-    if (phase == 0) return first ? signed_bytes(0, 0, 64, 0) : 0;
-    if (phase == 1) return first ? signed_bytes(2, -9, 57, 17) : signed_bytes(-4, 1, 0, 0);
-    return first ? (phase == 2 ? signed_bytes(2, -9, 39, 39) : signed_bytes(1, -4, 17, 57))
-                 : signed_bytes(-9, 2, 0, 0);
   }
 
   VPIPE_DEVICE Block predict(Offset offset, int left) const {

@@ -1,11 +1,8 @@
 // The motion-compensated temporal filter. It takes from a picture the noise that those which predict from it
 // do not share. Half of the warp follows a macroblock back through the frames, and half follows it on.
 
-#include "gpu/lookahead/aligner.cuh"
-#include "gpu/lookahead/stages.hpp"
+#include "gpu/lookahead/filter_samples.cuh"
 #include "gpu/runtime/kernel.cuh"
-#include "gpu/warp/prediction.cuh"
-#include "gpu/warp/rd_cost.cuh"
 #include "src/lookahead/tuning.hpp"
 
 namespace vpipe::gpu {
@@ -15,7 +12,8 @@ namespace {
 /// that only what the quantiser would blur anyway is averaged.
 struct Trust {
   ShareQ8 strength;
-  int limit_q4;  ///< The squared difference that has no weight.
+  int limit_q4;    ///< The squared difference that has no weight.
+  int extra_bits;  ///< Those of a difference. The limit is in 8-bit codes.
   int inverse = (1 << 24) / limit_q4;
 
   /// What is left of the limit in a block whose mean squared difference is `error_q4`.
@@ -25,30 +23,35 @@ struct Trust {
 
   VPIPE_DEVICE ShareQ8 weight(int room_q4, int difference) const {
     const ShareQ8 share =
-        maximum(room_q4 - (kFilterSampleShare >> 4) * difference * difference, 0) * inverse >> 16;
+        maximum(room_q4 - ((kFilterSampleShare >> 4) * difference * difference >> 2 * extra_bits), 0) *
+            inverse >>
+        16;
     return strength * share * share >> 16;
   }
 };
 
 /// Four samples' weighted means.
+template <class T>
 struct Means {
   /// The low 12 bits of each add up the weights, and the high bits add up the weighted differences.
   int sums[4];
 
-  VPIPE_DEVICE void add(Word own, Word other, const Trust& trust, int room_q4) {
+  VPIPE_DEVICE void add(Four<T> own, Four<T> other, const Trust& trust, int room_q4) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const int difference = sample_of(other, i) - sample_of(own, i);
-      sums[i] += trust.weight(room_q4, difference) * (4096 * difference + 1);
+      // Only the coarsest quantisers give any weight to a deep difference that could overflow the high bits.
+      const int bounded = sizeof(T) == 1 ? difference : clamp(difference, -127, 127);
+      sums[i] += trust.weight(room_q4, difference) * (4096 * bounded + 1);
     }
   }
 
   /// Warp-wide: adds up the two halves' neighbours. The lower half gets the means of `lower`, and the upper
   /// those of `upper`; `own` are their samples.
-  static VPIPE_DEVICE Word finish(const Means& lower, const Means& upper, Word own) {
+  static VPIPE_DEVICE Four<T> finish(const Means& lower, const Means& upper, Four<T> own) {
     const Means kept = select(half_warp() == 0, lower, upper);
     const Means others = shuffle(select(half_warp() == 0, upper, lower), lane() ^ 16);
-    return make_word([&](int i) {
+    return make_four<Four<T>>([&](int i) {
       const int both = kept.sums[i] + others.sums[i];
       const unsigned weight = 256 + (both & 4095);
       const unsigned rounding = weight * (128 - kFilterBias) >> 8;
@@ -56,15 +59,6 @@ struct Means {
     });
   }
 };
-
-VPIPE_DEVICE Word moved_chroma(const Image& plane, int x, int y, MotionVector vector) {
-  return interpolate_chroma<1>(
-             vector,
-             [&](int column, int row) {
-               return ClampedColumns(plane, x + (vector.x() >> 3) + column).row(y + (vector.y() >> 3) + row);
-             })
-      .rows[0];
-}
 
 /// A macroblock that is quantised more finely keeps more of its own detail.
 VPIPE_DEVICE int limit_q4(const PrepareJob& job, int index) {
@@ -74,13 +68,15 @@ VPIPE_DEVICE int limit_q4(const PrepareJob& job, int index) {
   return clamp((step_q4 * step_q4 >> 4) * kFilterLimitShare >> 8, 1, 1 << 20);
 }
 
+template <class T>
 struct FilterInTime {
   static constexpr int kThreads = 32 * kWarpsPerBlock;
-  static constexpr int kMinBlocks = 5;
+  static constexpr int kMinBlocks = sizeof(T) == 1 ? 5 : 4;
   using Shared = Aligner[kWarpsPerBlock];
 
   static constexpr int blocks(const PrepareJob& job) {
-    return job.filters() ? divide_up(job.frames.size.macroblocks(), kWarpsPerBlock) : 0;
+    const bool has_depth = job.deep_frames.is_used() == (sizeof(T) > 1);
+    return job.filters() && has_depth ? divide_up(job.frames.size.macroblocks(), kWarpsPerBlock) : 0;
   }
 
   /// A lane has a luma block, and a row of its quadrant in each chroma plane.
@@ -90,56 +86,61 @@ struct FilterInTime {
     if (index >= frames.size.macroblocks()) return;
     const MbPosition pos = MbPosition::at(index, frames.size);
     const BlockPlace place(lane() % 16);
+    const SamplePlace in_luma{0, 16 * pos.x + place.x, 16 * pos.y + place.y};
     const int chroma_x = 8 * pos.x + 4 * (lane_quadrant() % 2);
     const int chroma_y = 8 * pos.y + 4 * (lane_quadrant() / 2) + lane() % 4;
-    const auto chroma_of = [&](const Yuv& picture, int plane) {
-      return picture.plane(1 + plane).at(chroma_x, chroma_y);
-    };
-    const Block source = place.load(frames.source(0), pos);
-    const Word chroma[2] = {word_at(chroma_of(frames.source(0), 0)), word_at(chroma_of(frames.source(0), 1))};
-    Trust trust{job.filter_strength, limit_q4(job, index)};
-    Means luma_means[4] = {};
-    Means chroma_means[2] = {};
+    const auto in_chroma = [&](int plane) { return SamplePlace{1 + plane, chroma_x, chroma_y}; };
+    const TemporalSamples<T> samples{job};
+    const BasicYuv<T> own = samples.source(0);
+    const typename TemporalSamples<T>::LumaBlock source{
+        {in_luma.in(own, 0), in_luma.in(own, 1), in_luma.in(own, 2), in_luma.in(own, 3)}};
+    const Four<T> chroma[2] = {in_chroma(0).in(own), in_chroma(1).in(own)};
+    Trust trust{job.filter_strength, limit_q4(job, index), samples.extra_bits()};
+    Means<T> luma_means[4] = {};
+    Means<T> chroma_means[2] = {};
     const int direction = 2 * half_warp() - 1;
     const int reach = job.filter_frames[half_warp()];
     Displacement centre{};
 #pragma unroll 1
     for (int distance = 1; distance <= maximum(job.filter_frames[0], job.filter_frames[1]); ++distance) {
       if (distance > reach) trust.strength = 0;
-      const Yuv other = frames.source(distance > reach ? 0 : direction * distance);
+      const int offset = distance > reach ? 0 : direction * distance;
+      const BasicYuv<T> other = samples.source(offset);
+      const Image narrow_luma = frames.source(offset).luma;
       if (distance <= reach) {
         const Displacement moved = step_in_time(frames, direction * (distance - 1), direction,
                                                 16 * pos.x + 8 + centre.x, 16 * pos.y + 8 + centre.y);
         centre = Displacement::of(centre.x + moved.x, centre.y + moved.y);
       }
-      const Alignment aligned = aligners[warp()].run(source, other.luma, pos, centre);
+      const Alignment aligned = aligners[warp()].run(samples.narrow(source), narrow_luma, pos, centre);
       centre = Displacement::of((aligned.whole.x() + 2) >> 2, (aligned.whole.y() + 2) >> 2);
-      const int room_q4 =
-          trust.room_q4(simt::group_sum<4>(squared_error_cost(source, aligned.prediction)) >> 6);
+      const auto prediction = samples.moved_luma(other, in_luma, aligned);
+      const int room_q4 = trust.room_q4(simt::group_sum<4>(samples.error_cost(source, prediction)) >> 6);
 #pragma unroll
-      for (int i = 0; i < 4; ++i)
-        luma_means[i].add(source.rows[i], aligned.prediction.rows[i], trust, room_q4);
+      for (int i = 0; i < 4; ++i) luma_means[i].add(source.rows[i], prediction.rows[i], trust, room_q4);
 #pragma unroll
       for (int i = 0; i < 2; ++i)
-        chroma_means[i].add(chroma[i], moved_chroma(other.plane(1 + i), chroma_x, chroma_y, aligned.quadrant),
-                            trust, room_q4);
+        chroma_means[i].add(chroma[i], samples.moved_chroma(other, in_chroma(i), aligned.quadrant), trust,
+                            room_q4);
       trust.strength = trust.strength * kFilterDecay >> 8;
     }
-    const auto halves = [](Word lower, Word upper) { return half_warp() == 0 ? lower : upper; };
+    const auto halves = [](Four<T> lower, Four<T> upper) { return select(half_warp() == 0, lower, upper); };
 #pragma unroll
     for (int i = 0; i < 4; i += 2) {
-      word_at(place.row(job.filtered, pos, i + half_warp())) =
-          Means::finish(luma_means[i], luma_means[i + 1], halves(source.rows[i], source.rows[i + 1]));
+      samples.store(
+          in_luma, i + half_warp(),
+          Means<T>::finish(luma_means[i], luma_means[i + 1], halves(source.rows[i], source.rows[i + 1])));
     }
-    word_at(chroma_of(job.filtered, half_warp())) =
-        Means::finish(chroma_means[0], chroma_means[1], halves(chroma[0], chroma[1]));
+    samples.store(in_chroma(half_warp()), 0,
+                  Means<T>::finish(chroma_means[0], chroma_means[1], halves(chroma[0], chroma[1])));
   }
 };
 
 }  // namespace
 
 void filter_in_time(const Launch<PrepareJob>& pictures) {
-  launch(FilterInTime{}, &StageTimes::filter_us, pictures);
+  launch(FilterInTime<Sample>{}, &StageTimes::filter_us, pictures);
+  launch(FilterInTime<DeepSample>{}, &StageTimes::filter_us, pictures);
 }
 
 }  // namespace vpipe::gpu

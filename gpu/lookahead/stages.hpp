@@ -15,12 +15,14 @@ namespace vpipe::gpu {
 void search_blocks(const Launch<AnalysisJob>& frames);
 void sum_costs(const Launch<AnalysisJob>& frames);
 
-/// The job that analyses `input` into the ring's own slot.
-inline AnalysisJob analysis_job_for(const FrameRing& frames, const Yuv& input, bool has_previous, int denoise,
-                                    CostSums* sums) {
-  return {frames.size,      denoise,           input,
-          frames.source(0), frames.pyramid(0), has_previous ? frames.pyramid(-1) : Pyramid(),
-          frames.coarse(0), frames.costs(0),   sums};
+/// The job that analyses `input` into the rings' own slot.
+inline AnalysisJob analysis_job_for(const FrameRing& frames, const DeepRing& deep, const AnyYuv& input,
+                                    bool has_previous, int denoise, CostSums* sums) {
+  AnalysisJob job{frames.size,      denoise,           input,
+                  frames.source(0), frames.pyramid(0), has_previous ? frames.pyramid(-1) : Pyramid(),
+                  frames.coarse(0), frames.costs(0),   sums};
+  if (deep.is_used()) job.deep_source = deep.source(frames, 0);
+  return job;
 }
 
 /// Makes each frame's source picture, and matches it with the frame before.
@@ -95,6 +97,8 @@ struct PrepareJob {
   ShareQ8 filter_strength;
   int filter_frames[2];  ///< How many frames before the picture and after it are read.
   Yuv filtered;
+  DeepRing deep_frames;
+  DeepYuv deep_filtered;  ///< In a deep stream, `filtered` is its 8-bit copy.
 
   [[nodiscard]] constexpr bool filters() const { return filter_frames[0] + filter_frames[1] > 0; }
   [[nodiscard]] constexpr QpQ8 shift() const { return rate_shift != nullptr ? *rate_shift : 0; }

@@ -202,11 +202,12 @@ class Tile {
     simt::sync_block();
   }
 
-  VPIPE_DEVICE void store(const Image& to) const {
+  template <class T>
+  VPIPE_DEVICE void store(const BasicImage<T>& to, int bit_depth) const {
     const int left = x_.outputs.first + lane();
     const int top = y_.outputs.first + warp();
     const int threshold = threshold_at(job_.dithers, left, top);  // The dither's period is 8.
-    Sample* first = simt::global(to.at(plane_.left + left, plane_.top + top));
+    T* first = simt::global(to.at(plane_.left + left, plane_.top + top));
 #pragma unroll
     for (int j = 0; j < kRowsInThread; ++j) {
       if (warp() + kWarps * j >= y_.outputs.count) break;
@@ -214,7 +215,7 @@ class Tile {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         if (lane() + 32 * i < x_.outputs.count)
-          first[kWarps * j * to.width + 32 * i] = sample_of_level(quad.levels[i], threshold);
+          first[kWarps * j * to.width + 32 * i] = sample_of_level<T>(quad.levels[i], threshold, bit_depth);
       }
     }
   }
@@ -257,14 +258,16 @@ class Tile {
   Levels& levels_;
 };
 
-template <class Reader>
+template <class Reader, class T>
 struct Convert {
   static constexpr int kThreads = 32 * kWarps;
   static constexpr int kMinBlocks = 5;
   using Shared = Levels;
 
   static constexpr int blocks(const ConvertJob& job) {
-    return Reader::suits(job.from) ? job.tilings[0].count + job.tilings[1].count + job.tilings[2].count : 0;
+    return Reader::suits(job.from) && job.to.holds<T>()
+               ? job.tilings[0].count + job.tilings[1].count + job.tilings[2].count
+               : 0;
   }
 
   VPIPE_DEVICE void run(const ConvertJob& job, int block, Levels& levels) const {
@@ -273,11 +276,12 @@ struct Convert {
     const PlaneConversion& plane = job.from.planes[index];
     const Tile<Reader> tile(job.from, plane, job.tilings[index], block, levels);
     plane.vertical.taps == 0 && plane.horizontal.taps == 0 ? tile.read_unfiltered() : tile.filter();
-    tile.store(job.to.plane(index));
+    tile.store(job.to.as<T>().plane(index), job.to.bit_depth);
   }
 };
 
 /// A warp fills what is black of one row in each plane.
+template <class T>
 struct FillBars {
   static constexpr int kThreads = 32 * kWarps;
   static constexpr int kMinBlocks = 4;
@@ -285,14 +289,14 @@ struct FillBars {
 
   static constexpr int blocks(const ConvertJob& job) {
     const PlaneConversion& luma = job.from.planes[0];
-    return luma.has_bars() ? divide_up(luma.whole_height, kWarps) : 0;
+    return luma.has_bars() && job.to.holds<T>() ? divide_up(luma.whole_height, kWarps) : 0;
   }
 
   VPIPE_DEVICE void run(const ConvertJob& job, int block, Shared& /*shared*/) const {
     const int y = kWarps * block + warp();
     for (int index = 0; index < 3 && y < job.from.planes[index].whole_height; ++index) {
       const PlaneConversion plane = job.from.planes[index];
-      Sample* row = job.to.plane(index).at(0, y);
+      T* row = job.to.as<T>().plane(index).at(0, y);
       const int shown = y >= plane.top && y < plane.top + plane.height ? plane.width : 0;
       for (int i = lane(); i < plane.whole_width - shown; i += 32)
         row[i < plane.left ? i : i + shown] = plane.black;
@@ -300,16 +304,24 @@ struct FillBars {
   }
 };
 
+/// Makes the planes of those pictures whose samples have the type `T`.
+template <class T>
+void convert_planes(const Launch<ConvertJob>& frames) {
+  const auto run = [&](const auto& kernel) { launch(kernel, &StageTimes::filter_us, frames); };
+  run(Convert<WindowReader<std::uint8_t, 1>, T>{});
+  run(Convert<WindowReader<std::uint8_t, 3>, T>{});
+  run(Convert<WindowReader<std::uint16_t, 1>, T>{});
+  run(Convert<WindowReader<std::uint16_t, 3>, T>{});
+  run(FillBars<T>{});
+}
+
 }  // namespace
 
 void convert(const Launch<ConvertJob>& frames) {
+  check_depth(frames);
   map_colors(frames);
-  const auto run = [&](const auto& kernel) { launch(kernel, &StageTimes::filter_us, frames); };
-  run(Convert<WindowReader<std::uint8_t, 1>>{});
-  run(Convert<WindowReader<std::uint8_t, 3>>{});
-  run(Convert<WindowReader<std::uint16_t, 1>>{});
-  run(Convert<WindowReader<std::uint16_t, 3>>{});
-  run(FillBars{});
+  convert_planes<Sample>(frames);
+  convert_planes<DeepSample>(frames);
   draw_stamps(frames);
 }
 

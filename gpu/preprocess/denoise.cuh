@@ -1,20 +1,21 @@
 #pragma once
 
-#include "gpu/warp/samples.cuh"
+#include "gpu/warp/deep_samples.cuh"
 #include "src/image/block_costs.hpp"
 
 namespace vpipe::gpu {
 
 /// Denoises the four samples from (x, y) on. `from.columns(x).row(y)` must give them unfiltered.
 template <class Source>
-VPIPE_DEVICE Word denoise(const Source& from, int x, int y, int threshold) {
+VPIPE_DEVICE auto denoise(const Source& from, int x, int y, int threshold) {
   static_assert(kDenoiseRadius == 2, "two words hold the windows of four samples");
-  const Word centres = from.columns(x).row(y);
+  using Samples = decltype(from.columns(x).row(y));
+  const Samples centres = from.columns(x).row(y);
   int sums[4] = {};
   int weights[4] = {};
   for (int row = y - kDenoiseRadius; row <= y + kDenoiseRadius; ++row) {
-    const Word words[2] = {from.columns(x - kDenoiseRadius).row(row),
-                           from.columns(x + kDenoiseRadius).row(row)};
+    const Samples words[2] = {from.columns(x - kDenoiseRadius).row(row),
+                              from.columns(x + kDenoiseRadius).row(row)};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
 #pragma unroll
@@ -27,7 +28,7 @@ VPIPE_DEVICE Word denoise(const Source& from, int x, int y, int threshold) {
     }
   }
   // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the centre's own weight is the threshold.
-  return make_word([&](int i) { return (sums[i] + weights[i] / 2) / weights[i]; });
+  return make_four<Samples>([&](int i) { return (sums[i] + weights[i] / 2) / weights[i]; });
 }
 
 }  // namespace vpipe::gpu

@@ -11,7 +11,7 @@
 #include "src/image/color_job.hpp"
 #include "src/image/conversion_job.hpp"
 #include "src/image/gather_job.hpp"
-#include "src/image/image.hpp"
+#include "src/image/picture_view.hpp"
 #include "src/image/stamp.hpp"
 #include "src/plan/sample_grid.hpp"
 
@@ -35,14 +35,17 @@ struct ConvertJob {
   ConversionJob from;
   Tiling tilings[3];
   Stamp stamp;
-  Yuv to;
+  AnyYuv to;
+  /// Unless it is null, this is set if the frame has a value beyond its depth. It is in mapped memory.
+  int* exceeds_depth;
 
   /// Whether its mapped colours go by way of memory that its stream's frames take turns at.
   [[nodiscard]] bool needs_a_turn() const { return colors.rows > 0 && !colors.is_last; }
 };
 
 void convert(const Launch<ConvertJob>& frames);
-/// The first step of `convert`.
+// The first two steps of `convert`.
+void check_depth(const Launch<ConvertJob>& frames);
 void map_colors(const Launch<ConvertJob>& frames);
 /// The last step of `convert`.
 void draw_stamps(const Launch<ConvertJob>& frames);
@@ -50,7 +53,7 @@ void draw_stamps(const Launch<ConvertJob>& frames);
 struct AnalysisJob {
   Geometry size;
   int denoise;
-  Yuv input;  ///< Only its visible part is set, and its planes may have only the visible rows.
+  AnyYuv input;  ///< Only its visible part is set, and its planes may have only the visible rows.
   Yuv source;
   Pyramid pyramid;
   Pyramid previous;  ///< Null for a stream's first frame.
@@ -58,6 +61,7 @@ struct AnalysisJob {
   BlockCost* costs;
   CostSums* sums;
   SampleGrid* grid = nullptr;  ///< Null unless the stream may have a long-term reference.
+  DeepYuv deep_source{};       ///< For a deep input, of which `source` is then the 8-bit copy.
 };
 
 void filter(const Launch<AnalysisJob>& frames);

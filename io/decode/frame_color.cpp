@@ -37,6 +37,34 @@ float stated_peak(const std::uint8_t* light_level, const std::uint8_t* mastering
       display != nullptr && display->has_luminance != 0 ? av_q2d(display->max_luminance) : 0);
 }
 
+/// The limits are those of HEVC's SEI message (D.3.28).
+std::optional<MasteringDisplay> mastering_display_in(const std::uint8_t* side_data) {
+  constexpr int kChromaticityUnits = 50'000;
+  constexpr int kLuminanceUnits = 10'000;
+  const auto* tag = reinterpret_cast<const AVMasteringDisplayMetadata*>(side_data);
+  if (tag == nullptr || tag->has_primaries == 0 || tag->has_luminance == 0) return std::nullopt;
+  const auto in_units = [](AVRational value, int units) {
+    return value.den > 0 ? av_rescale(value.num, units, value.den) : -1;
+  };
+  MasteringDisplay display{.max_luminance = in_units(tag->max_luminance, kLuminanceUnits),
+                           .min_luminance = in_units(tag->min_luminance, kLuminanceUnits)};
+  for (int i = 0; i < 8; ++i) {
+    const AVRational* point = i < 6 ? tag->display_primaries[i / 2] : tag->white_point;
+    const std::int64_t value = in_units(point[i % 2], kChromaticityUnits);
+    if (value < 0 || value > kChromaticityUnits) return std::nullopt;
+    display.chromaticities[i / 2][i % 2] = static_cast<int>(value);
+  }
+  const bool is_sound = display.min_luminance >= 0 && display.min_luminance < display.max_luminance &&
+                        display.max_luminance <= std::int64_t{10'000} * kLuminanceUnits;
+  return is_sound ? std::optional(display) : std::nullopt;
+}
+
+std::optional<LightLevels> light_levels_in(const std::uint8_t* side_data) {
+  const auto* tag = reinterpret_cast<const AVContentLightMetadata*>(side_data);
+  if (tag == nullptr || std::max(tag->MaxCLL, tag->MaxFALL) > UINT16_MAX) return std::nullopt;
+  return LightLevels{static_cast<int>(tag->MaxCLL), static_cast<int>(tag->MaxFALL)};
+}
+
 ChromaSite site_of(const AVFrame& frame) {
   static_assert(static_cast<int>(ChromaSite::bottom) == AVCHROMA_LOC_BOTTOM);
   const bool is_stated =
@@ -52,6 +80,10 @@ const AVPixFmtDescriptor& layout_of(const AVFrame& frame) {
 
 bool is_rgb(const AVFrame& frame) {
   return (layout_of(frame).flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 || is_xyz(frame);
+}
+
+bool is_grey(const AVFrame& frame) {
+  return layout_of(frame).nb_components == 1 && !is_rgb(frame);
 }
 
 bool is_hdr(const AVFrame& frame) {
@@ -89,6 +121,17 @@ bool has_alpha(const AVFrame& frame) {
 float peak_nits_of(const AVStream& stream) {
   return stated_peak(side_data_of(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL),
                      side_data_of(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA));
+}
+
+HdrMetadata hdr_metadata_of(const AVStream& stream) {
+  return {mastering_display_in(side_data_of(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA)),
+          light_levels_in(side_data_of(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL))};
+}
+
+HdrMetadata hdr_metadata_of(const AVFrame& frame, const HdrMetadata& container) {
+  const auto display = mastering_display_in(side_data_of(frame, AV_FRAME_DATA_MASTERING_DISPLAY_METADATA));
+  const auto levels = light_levels_in(side_data_of(frame, AV_FRAME_DATA_CONTENT_LIGHT_LEVEL));
+  return {display ? display : container.mastering_display, levels ? levels : container.light_levels};
 }
 
 FrameColor FrameColors::of(const AVFrame& frame) {

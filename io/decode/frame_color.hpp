@@ -11,6 +11,7 @@ inline constexpr int kUnspecified = 2;  // H.273
 
 [[nodiscard]] const AVPixFmtDescriptor& layout_of(const AVFrame& frame);
 [[nodiscard]] bool is_rgb(const AVFrame& frame);
+[[nodiscard]] bool is_grey(const AVFrame& frame);
 [[nodiscard]] bool is_hdr(const AVFrame& frame);
 [[nodiscard]] bool is_float(const AVFrame& frame);
 
@@ -27,6 +28,16 @@ inline constexpr int kUnspecified = 2;  // H.273
 
 /// Returns the peak that a container states for HDR video, in cd/m2, or 0.
 [[nodiscard]] float peak_nits_of(const AVStream& stream);
+
+/// HDR's static metadata. What is missing or out of range is unset.
+struct HdrMetadata {
+  std::optional<MasteringDisplay> mastering_display{};
+  std::optional<LightLevels> light_levels{};
+};
+
+[[nodiscard]] HdrMetadata hdr_metadata_of(const AVStream& stream);
+/// Returns the frame's own metadata, and the container's for what the frame lacks.
+[[nodiscard]] HdrMetadata hdr_metadata_of(const AVFrame& frame, const HdrMetadata& container);
 
 /// Reads the colours of one video's frames.
 class FrameColors {

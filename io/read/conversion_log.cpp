@@ -47,11 +47,13 @@ ConversionLog::ConversionLog(const VideoTraits& video, const AVFrame& first, con
       first_(first),
       format_(format),
       codec_(video.codec),
-      ignores_alpha_(video.has_junk_alpha && !options.background) {
+      ignores_alpha_(video.has_junk_alpha && !options.background),
+      is_lossless_(options.lossless) {
   if (video.dolby_compatibility == 0) {
     said_.insert(kDolbyVision);
     note_loss("{}: its colours need its Dolby Vision metadata, so they will be wrong", name_);
   }
+  if (format.mastering_display || format.light_levels) said_.insert("mastering");
   check(first);
   if (video.dolby_compatibility) note(kDolbyVision, [] { return "the Dolby Vision metadata is left out"; });
   if (video.peak_nits > 0 && format.color.transfer == first.color_trc && is_hdr(first))
@@ -60,6 +62,7 @@ ConversionLog::ConversionLog(const VideoTraits& video, const AVFrame& first, con
 
 void ConversionLog::check(const AVFrame& frame) {
   check_against_first(frame);
+  check_depth(frame);
   check_samples(frame);
   check_metadata(frame);
 }
@@ -81,9 +84,21 @@ void ConversionLog::check_against_first(const AVFrame& frame) {
          [&] { return "the colour space changes" + when() + "; it is converted to the output's"; });
 }
 
+void ConversionLog::check_depth(const AVFrame& frame) {
+  const int depth = layout_of(frame).comp[0].depth;
+  if (depth <= format_.bit_depth) return;
+  note("depth", [&] {
+    const char* change = is_lossless_            ? "keep their values, which must fit in"
+                         : format_.bit_depth > 8 ? "are rounded to"
+                                                 : "are dithered to";
+    return fmt::format("{}-bit samples {} {}-bit", depth, change, format_.bit_depth);
+  });
+}
+
 void ConversionLog::check_samples(const AVFrame& frame) {
-  if (const int depth = layout_of(frame).comp[0].depth; depth > 8)
-    note("depth", [&] { return std::to_string(depth) + "-bit samples are dithered to 8-bit"; });
+  if (format_.grey && !is_grey(frame)) note("grey", [] { return "the colour is left out"; });
+  if (is_lossless_ && !format_.grey && frame.chroma_location > AVCHROMA_LOC_CENTER)
+    note("site", [] { return "the chroma samples are kept, but the output states another site for them"; });
   if (is_hdr(frame)) {
     note("HDR", [&] {
       return std::string(frame.color_trc == AVCOL_TRC_SMPTE2084 ? "PQ" : "HLG") +
@@ -92,7 +107,8 @@ void ConversionLog::check_samples(const AVFrame& frame) {
                   : " HDR is tone-mapped to SDR; `hdr = keep` keeps it");
     });
   }
-  if (is_linear(frame, codec_)) note("linear", [] { return "linear light is given sRGB's curve"; });
+  if (is_linear(frame, codec_) && !is_lossless_)
+    note("linear", [] { return "linear light is given sRGB's curve"; });
   if (!said_.contains("alpha") && has_alpha(frame)) {
     note("alpha", [&] {
       return ignores_alpha_ ? "the alpha of raw frames is ignored, unless there is a `background`"

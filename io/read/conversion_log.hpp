@@ -32,6 +32,7 @@ class ConversionLog {
   };
 
   void check_against_first(const AVFrame& frame);
+  void check_depth(const AVFrame& frame);
   void check_samples(const AVFrame& frame);
   void check_metadata(const AVFrame& frame);
 
@@ -44,6 +45,7 @@ class ConversionLog {
   VideoFormat format_;
   AVCodecID codec_;
   bool ignores_alpha_;
+  bool is_lossless_;
   std::set<std::string_view> said_;
 };
 

@@ -23,7 +23,7 @@ class Deinterlacer {
   Deinterlacer(std::function<bool(AVFrame&)> next, std::string name, const ReaderOptions& options)
       : next_(std::move(next)),
         name_(std::move(name)),
-        enabled_(options.deinterlace),
+        enabled_(options.deinterlace && !options.lossless),
         splits_(options.deinterlacing == Deinterlacing::fields) {}
 
   /// Replaces `frame` with the next progressive frame. Returns false at the end.

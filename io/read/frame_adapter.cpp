@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/decode/cuda_frames.hpp"
+#include "vpipe/error.hpp"
 
 namespace vpipe::io {
 namespace {
@@ -34,7 +35,8 @@ constexpr auto kCommonFormats = [] {
     {"yuv422p16le", i422, uint16}, {"yuva422p16le", i422, uint16},
     {"yuv444p16le", i444, uint16}, {"yuva444p16le", i444, uint16},
     {"nv12", nv12}, {"nv21", nv21}, {"p010le", p010}, {"yuyv422", yuyv}, {"uyvy422", uyvy},
-    {"gray", grey}, {"gray16le", grey, uint16}, {"grayf16le", grey, float16}, {"grayf32le", grey, float32},
+    {"gray", grey}, {"gray10le", grey_10}, {"gray12le", grey_12},
+    {"gray16le", grey, uint16}, {"grayf16le", grey, float16}, {"grayf32le", grey, float32},
     {"rgb24", rgb}, {"bgr24", bgr}, {"rgba", rgba}, {"rgb0", rgba}, {"bgra", bgra}, {"bgr0", bgra},
     {"argb", argb}, {"0rgb", argb}, {"abgr", abgr}, {"0bgr", abgr},
     {"rgb48le", rgb, uint16}, {"rgba64le", rgba, uint16},
@@ -50,17 +52,42 @@ const CommonFormat* find_common(std::string_view name) {
   return found != std::end(kCommonFormats) ? found : nullptr;
 }
 
-/// The frame's own, or the nearest that loses none of its alpha, depth or chroma.
-const CommonFormat& common_format(const AVFrame& frame) {
+/// The frame's own, or the nearest that loses none of its alpha, depth or chroma. For a stream that
+/// `may_be_deep`, samples of 10 bits, and grey ones of 12, keep their codes.
+const CommonFormat& common_format(const AVFrame& frame, bool may_be_deep) {
   const AVPixFmtDescriptor& layout = layout_of(frame);
+  const int depth = layout.comp[0].depth;
+  if (is_grey(frame) && (depth == 10 || depth == 12))
+    return *find_common("gray" + std::to_string(may_be_deep ? depth : 16) + "le");
   if (const CommonFormat* own = find_common(layout.name)) return *own;
-  const bool is_deep = layout.comp[0].depth > 8;
+  const bool is_deep = depth > 8;
   const bool with_alpha = (layout.flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
   if (is_rgb(frame) || layout.nb_components == 2)
     return *find_common(with_alpha ? (is_deep ? "rgba64le" : "rgba") : (is_deep ? "rgb48le" : "rgb24"));
   if (layout.nb_components == 1) return *find_common(is_deep ? "gray16le" : "gray");
   const char* chroma = layout.log2_chroma_w == 0 ? "444p" : layout.log2_chroma_h == 0 ? "422p" : "420p";
-  return *find_common(std::string(with_alpha ? "yuva" : "yuv") + chroma + (is_deep ? "16le" : ""));
+  const char* words = may_be_deep && depth == 10 && !with_alpha ? "10le" : is_deep ? "16le" : "";
+  return *find_common(std::string(with_alpha ? "yuva" : "yuv") + chroma + words);
+}
+
+void require_lossless_pixels(const std::string& name, const AVFrame& frame) {
+  const AVPixFmtDescriptor& layout = layout_of(frame);
+  const int depth = layout.comp[0].depth;
+  const bool is_420 = layout.nb_components == 3 && layout.log2_chroma_w == 1 && layout.log2_chroma_h == 1;
+  const bool fits = depth <= 8 || depth == 10 || (is_grey(frame) && (depth == 12 || depth == 16));
+  if ((is_420 || is_grey(frame)) && fits && !is_float(frame)) return;
+  throw Error(name + " cannot be coded losslessly: its pixel format is " + layout.name +
+              ", and only 4:2:0 of 8 or 10 bits and grey of 8, 10, 12 or 16 bits can");
+}
+
+/// Leaves out of a frame's colours whatever would have its samples converted. Chroma in the centre of its
+/// pixels stays there however they are turned.
+void keep_samples(FrameFormat& format) {
+  FrameColor& color = format.color;
+  color.profile.reset();
+  if (color.transfer == AVCOL_TRC_LINEAR) color.transfer = kUnspecified;
+  const bool is_centred = color.chroma_site == ChromaSite::centre || format.orientation != Orientation();
+  color.chroma_site = is_centred ? ChromaSite::centre : ChromaSite::left;
 }
 
 }  // namespace
@@ -73,14 +100,22 @@ FrameAdapter::FrameAdapter(const VideoTraits& video, const AVFrame& first, Orien
       first_aspect_(first.sample_aspect_ratio),
       colors_(video.codec, video.peak_nits),
       fit_(options.fit),
-      hdr_(options.hdr) {
-  first_ = describe(first, orientation);
-  if (options.crop) crop_.emplace(video.name, *options.crop, first_).apply(first_);
-  format_ = format_for(options.scaling());
+      may_be_deep_(options.bit_depth != 8),
+      is_lossless_(options.lossless),
+      first_(describe_first(first, orientation, options.crop)),
+      samples_(video, first, first_, options),
+      format_(format_for(options.scaling())) {}
+
+FrameFormat FrameAdapter::describe_first(const AVFrame& first, Orientation orientation,
+                                         const std::optional<Region>& region) {
+  FrameFormat format = describe(first, orientation);
+  if (region) crop_.emplace(video_.name, *region, format).apply(format);
+  return format;
 }
 
 FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation) {
-  const CommonFormat& common = common_format(frame);
+  if (is_lossless_) require_lossless_pixels(video_.name, frame);
+  const CommonFormat& common = common_format(frame, may_be_deep_);
   FrameFormat format{.pixels = common.pixels,
                      .width = frame.width,
                      .height = frame.height,
@@ -101,6 +136,7 @@ FrameFormat FrameAdapter::describe(const AVFrame& frame, Orientation orientation
   if (has_first_size(frame) && left + right < frame.width && top + bottom < frame.height)
     format.crop = video_.crop;
   if (crop_) crop_->apply(format);
+  if (is_lossless_) keep_samples(format);
   return format;
 }
 
@@ -118,7 +154,8 @@ Rational FrameAdapter::sample_aspect_of(const AVFrame& frame) const {
 }
 
 Frame FrameAdapter::adapt(const AVFrame& frame, Orientation orientation) {
-  const AVFrame& common = find_common(layout_of(frame).name) != nullptr ? frame : to_common_format(frame);
+  const bool is_common = common_format(frame, may_be_deep_).name == layout_of(frame).name;
+  const AVFrame& common = is_common ? frame : to_common_format(frame);
   Frame result{.planes = picture_of(common),
                .format = describe(frame, orientation),
                .alpha = {common.data[3], common.linesize[3]}};
@@ -147,7 +184,7 @@ void FrameAdapter::open_scaler(const AVFrame& frame) {
   av_frame_unref(common_.get());
   common_->width = frame.width;
   common_->height = frame.height;
-  common_->format = av_get_pix_fmt(common_format(frame).name.data());
+  common_->format = av_get_pix_fmt(common_format(frame, may_be_deep_).name.data());
   const std::string failure = std::string("cannot convert from ") + layout.name;
   check(av_frame_get_buffer(common_.get(), 0), failure);
 

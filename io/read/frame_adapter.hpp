@@ -22,13 +22,15 @@ class FrameAdapter {
   [[nodiscard]] const VideoFormat& format() const { return format_; }
   /// Returns the format of another stream that the same frames may become.
   [[nodiscard]] VideoFormat format_for(const Scaling& scaling) const {
-    return video_format(video_, first_, scaling, hdr_);
+    return video_format(video_, first_, scaling, samples_);
   }
 
   /// The result is valid as long as `frame` is, and until the next call.
   Frame adapt(const AVFrame& frame, Orientation orientation);
 
  private:
+  FrameFormat describe_first(const AVFrame& first, Orientation orientation,
+                             const std::optional<Region>& region);
   FrameFormat describe(const AVFrame& frame, Orientation orientation);
   [[nodiscard]] Rational sample_aspect_of(const AVFrame& frame) const;
   [[nodiscard]] bool has_first_size(const AVFrame& frame) const;
@@ -41,9 +43,11 @@ class FrameAdapter {
   AVRational first_aspect_;
   FrameColors colors_;
   std::optional<Fit> fit_;
-  Hdr hdr_;
+  bool may_be_deep_;
+  bool is_lossless_;
   std::optional<RegionCrop> crop_;
   FrameFormat first_;
+  StreamSamples samples_;
   VideoFormat format_;
 
   std::tuple<int, int, int, bool> scaler_source_{};

@@ -28,6 +28,14 @@ void require_times(const ReaderOptions& options) {
     throw UsageError("the frame rate must be more than 0");
 }
 
+void require_depth(const ReaderOptions& options) {
+  const int depth = options.bit_depth;
+  if (depth != kSourceDepth && depth != 8 && depth != 10 && !(depth == 12 && options.lossless))
+    throw UsageError("`bit_depth` must be 8 or 10, or 12 for lossless grey, not " + std::to_string(depth));
+  if (options.lossless && options.hdr == Hdr::tonemap)
+    throw UsageError("tone mapping changes the samples, so `hdr = tonemap` cannot go with `lossless`");
+}
+
 }  // namespace
 
 void validate(const Scaling& scaling) {
@@ -59,6 +67,7 @@ void validate(const ReaderOptions& options) {
     throw UsageError("FFmpeg has no pixel format named '" + options.raw_format + "'");
   }
   require_times(options);
+  require_depth(options);
 }
 
 void scale(VideoFormat& format, const Scaling& scaling) {

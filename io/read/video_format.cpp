@@ -13,7 +13,6 @@ extern "C" {
 
 #include "io/base/notes.hpp"
 #include "io/base/text.hpp"
-#include "io/decode/frame_color.hpp"
 #include "vpipe/converter.hpp"
 #include "vpipe/error.hpp"
 
@@ -21,8 +20,7 @@ namespace vpipe::io {
 namespace {
 
 /// A matrix is tagged where scaling or turning would change what players guess from the size.
-Color stream_color(const FrameFormat& first, const VideoFormat& format, Hdr hdr) {
-  Color color = color_for(first, hdr);
+Color stream_color(const FrameFormat& first, const VideoFormat& format, Color color) {
   const int presumed = presumed_matrix(first.width, first.height);
   if (color.matrix == kUnspecified && presumed != presumed_matrix(format.width, format.height))
     color.matrix = presumed;
@@ -97,11 +95,24 @@ VideoTraits traits_of(const Demuxer& demuxer, AVFrame& first, const ReaderOption
                      // AVI's 32-bit pixels have none, whatever FFmpeg calls them.
                      .has_junk_alpha = is_raw && (options.raw_size.width != 0 || demuxer.is("avi")),
                      .has_premultiplied_alpha = demuxer.has_premultiplied_alpha(),
-                     .peak_nits = peak_nits_of(stream)};
+                     .peak_nits = peak_nits_of(stream),
+                     .hdr_metadata = hdr_metadata_of(stream)};
   if (const std::uint8_t* dolby = side_data_of(stream, AV_PKT_DATA_DOVI_CONF))
     traits.dolby_compatibility =
         reinterpret_cast<const AVDOVIDecoderConfigurationRecord*>(dolby)->dv_bl_signal_compatibility_id;
   return traits;
+}
+
+/// Only HEVC carries HDR's metadata, and an 8-bit stream that is not lossless may be H.264.
+StreamSamples::StreamSamples(const VideoTraits& video, const AVFrame& first, const FrameFormat& described,
+                             const ReaderOptions& options)
+    : bit_depth(options.bit_depth != kSourceDepth ? options.bit_depth
+                                                  : bit_depth_for(described, options.lossless)),
+      grey(options.grey || (options.lossless && is_grey(first))),
+      color(color_for(described, options.lossless ? Hdr::keep : options.hdr, bit_depth)) {
+  const bool keeps_hdr = is_hdr(first) && color.transfer == first.color_trc;
+  if (keeps_hdr && (bit_depth > 8 || options.lossless))
+    hdr_metadata = hdr_metadata_of(first, video.hdr_metadata);
 }
 
 RegionCrop::RegionCrop(const std::string& name, const Region& region, const FrameFormat& first)
@@ -137,7 +148,7 @@ void RegionCrop::apply(FrameFormat& frame) const {
 }
 
 VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, const Scaling& scaling,
-                         Hdr hdr) {
+                         const StreamSamples& samples) {
   const AVRational rate = video.frame_rate;
   AVRational aspect = video.sample_aspect;
   const Size upright = upright_size(first);
@@ -147,7 +158,11 @@ VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, con
                      .height = upright.height,
                      .frame_rate = {rate.num, rate.den},
                      .sample_aspect = {aspect.num, aspect.den},
-                     .time_base = {1, kPtsPerSecond}};
+                     .time_base = {1, kPtsPerSecond},
+                     .bit_depth = samples.bit_depth,
+                     .grey = samples.grey,
+                     .mastering_display = samples.hdr_metadata.mastering_display,
+                     .light_levels = samples.hdr_metadata.light_levels};
   if (const AVRational usual = video.usual_rate; av_cmp_q(usual, rate) > 0)
     format.usual_rate = {usual.num, usual.den};
   scale(format, scaling);
@@ -156,7 +171,7 @@ VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, con
     note_change("{}: {} is padded to {} by repeating the edge, since 4:2:0 needs an even size", video.name,
                 size_text(upright.width, upright.height), size_text(format.width, format.height));
   }
-  format.color = stream_color(first, format, hdr);
+  format.color = stream_color(first, format, samples.color);
   return format;
 }
 

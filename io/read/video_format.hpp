@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/base/ffmpeg.hpp"
+#include "io/decode/frame_color.hpp"
 #include "io/demux/demuxer.hpp"
 #include "vpipe/frame.hpp"
 #include "vpipe/io/reader_options.hpp"
@@ -20,6 +21,19 @@ struct VideoTraits {
   float peak_nits = 0;
   /// The compatibility ID of Dolby Vision's base layer. With 0, the layer is wrong without its metadata.
   std::optional<int> dolby_compatibility{};
+  HdrMetadata hdr_metadata{};
+};
+
+/// What the stream keeps of a video's samples, whatever its size.
+struct StreamSamples {
+  /// `first` is the first frame, and `described` is its format.
+  StreamSamples(const VideoTraits& video, const AVFrame& first, const FrameFormat& described,
+                const ReaderOptions& options);
+
+  int bit_depth;
+  bool grey;
+  Color color;
+  HdrMetadata hdr_metadata;
 };
 
 /// Returns how a player turns a video that starts with `first`.
@@ -47,6 +61,6 @@ class RegionCrop {
 
 /// Returns the format that such a video is converted to.
 [[nodiscard]] VideoFormat video_format(const VideoTraits& video, const FrameFormat& first,
-                                       const Scaling& scaling, Hdr hdr);
+                                       const Scaling& scaling, const StreamSamples& samples);
 
 }  // namespace vpipe::io

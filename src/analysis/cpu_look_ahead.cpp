@@ -18,16 +18,18 @@ namespace {
 class CpuLookAhead final : public LookAheadEngine {
  public:
   CpuLookAhead(const VideoFormat& format, const LookAheadSettings& settings)
-      : settings_(settings), size_(format.width, format.height), converter_(format) {}
+      : settings_(settings), format_(format), converter_(format) {}
 
   void take(std::int64_t index, const Frame& frame) override {
     if (frame.memory == Memory::device) throw UsageError("frames in device memory need a GPU");
-    const Yuv converted(converted_.data(), size_);
+    const AnyYuv converted(converted_.data(), size_, format_.bit_depth);
     converter_.convert(frame, view_of(converted));
     const FrameRing frames = ring_from(index);
     const Pyramid previous = frames.pyramid(-1);
     const std::span costs(frames.costs(0), count_);
-    filter(read_only(converted), frames.source(0), size_, settings_.denoise);
+    const AnyYuv picture = picture_of(frames);
+    filter(read_only(converted), picture, size_, settings_.denoise);
+    if (picture.is_deep()) narrow(picture, frames.source(0));
     build_pyramid(frames.source(0).luma, frames.pyramid(0));
     search_blocks(frames.pyramid(0), index > 0 ? &previous : nullptr,
                   std::span(frames.coarse(0), size_.quarter_blocks()), costs);
@@ -51,7 +53,7 @@ class CpuLookAhead final : public LookAheadEngine {
     analysis.inter_cost = totals.inter;
     analysis.intra_cost = totals.intra;
     analysis.qp_offsets = offsets_;
-    if (settings_.pictures) analysis.picture = read_only(frames.source(0));
+    if (settings_.pictures) analysis.picture = read_only(picture_of(frames));
     return sums_[frames.own];
   }
 
@@ -63,19 +65,26 @@ class CpuLookAhead final : public LookAheadEngine {
     return FrameRing::at(ring_.get(), size_, slots_, slots_, frame);
   }
 
+  AnyYuv picture_of(const FrameRing& frames) {
+    return DeepRing{deep_ring_.get(), format_.bit_depth}.picture(frames, 0);
+  }
+
   std::span<MacroblockAnalysis> report_of(const FrameRing& frames) {
     return std::span(reports_).subspan(frames.own * count_, count_);
   }
 
   LookAheadSettings settings_;
-  Geometry size_;
+  VideoFormat format_;
+  Geometry size_{format_.width, format_.height};
   Converter converter_;
   std::size_t count_ = size_.macroblocks();
   int slots_ = settings_.depth + kSpareFrames + 1;  // The caller still has the frame last collected.
-  std::vector<Sample> converted_ = std::vector<Sample>(size_.picture_samples());
+  std::vector<std::uint8_t> converted_ = std::vector<std::uint8_t>(picture_bytes(format_));
   /// It is not cleared, so a short video touches only the slots that it needs.
   std::unique_ptr<std::uint8_t[]> ring_ =
       std::make_unique_for_overwrite<std::uint8_t[]>(FrameRing::bytes(size_, slots_, slots_));
+  std::unique_ptr<DeepSample[]> deep_ring_ =
+      std::make_unique_for_overwrite<DeepSample[]>(DeepRing::samples(format_, slots_));
   std::vector<CostSums> sums_ = std::vector<CostSums>(slots_);
   std::vector<MacroblockAnalysis> reports_ = std::vector<MacroblockAnalysis>(slots_ * count_);
   std::vector<float> offsets_ = std::vector<float>(count_);

@@ -28,20 +28,24 @@ class CpuStream final : public BackendStream {
   explicit CpuStream(const StreamConfig& config)
       : BackendStream(config),
         size_(config.format.width, config.format.height),
+        bit_depth_(config.format.bit_depth),
         converter_(config.format),
         denoise_(config.settings.denoise),
         searches_(config.settings.statistics || config.settings.scene_clips),
         qp_offsets_(config.rings.inputs),
         clipped_(config.rings.inputs) {
-    inputs_.resize(config.rings.inputs, Bytes(size_.picture_bytes()));
+    inputs_.resize(config.rings.inputs, Bytes(picture_bytes(config.format)));
     if (filters()) filtered_ = inputs_;
     if (!searches_) return;
+    if (bit_depth_ > kBitDepth) narrowed_.resize(size_.picture_bytes());
     pyramids_.fill(Bytes(Pyramid::bytes(size_)));
     coarse_.resize(size_.quarter_blocks());
     costs_.resize(size_.macroblocks());
   }
 
-  MutablePicture host_picture(int slot) override { return view_of(Yuv(inputs_[slot].data(), size_)); }
+  MutablePicture host_picture(int slot) override {
+    return view_of({inputs_[slot].data(), size_, bit_depth_});
+  }
 
   Copies take(std::int64_t /*number*/, int slot, const Frame& frame, const Directions& directions) override {
     Copies copies{frame, nullptr};
@@ -55,7 +59,10 @@ class CpuStream final : public BackendStream {
     const MutablePicture own = host_picture(slot);
     // A custom stage may write to the picture, which must then be ours.
     const bool stays = config().stages->size() == 0 || frame.planes[0].data == own[0].data;
-    if (frame.memory == Memory::pinned && !frame.format && !has_stamp(frame) && stays) return copies;
+    // The conversion clears the bits above deep samples, and the chroma of a grey stream.
+    const bool is_ready =
+        !frame.format && !has_stamp(frame) && bit_depth_ == kBitDepth && !config().format.grey;
+    if (frame.memory == Memory::pinned && is_ready && stays) return copies;
     converter_.convert(frame, own);
     copies.frame.planes = as_picture(own);
     clipped_[slot] = converter_.clipped();
@@ -73,11 +80,12 @@ class CpuStream final : public BackendStream {
     Completion done{.task = task, .clipped = clipped_[input.slot], .picture = input.frame.planes};
     const StageFrame frame{host_picture(input.slot), input.number, input.frame.pts};
     const CustomStages& stages = *config().stages;
-    for (int i = 0; i < stages.size(); ++i)
-      done.times.custom_us[i] = timed([&] { stages.run(i, {{&frame, 1}, size_.width, size_.height}); });
+    const StageBatch batch{
+        .frames = {&frame, 1}, .width = size_.width, .height = size_.height, .bit_depth = bit_depth_};
+    for (int i = 0; i < stages.size(); ++i) done.times.custom_us[i] = timed([&] { stages.run(i, batch); });
     if (!filters()) return done;
 
-    const Yuv source(filtered_[input.slot].data(), size_);
+    const AnyYuv source(filtered_[input.slot].data(), size_, bit_depth_);
     done.times.filter_us = timed([&] { cpu::filter(input.frame.planes, source, size_, denoise_); });
     done.picture = read_only(source);
     if (!searches_) return done;
@@ -91,7 +99,9 @@ class CpuStream final : public BackendStream {
 
   [[nodiscard]] bool filters() const { return denoise_ != 0 || searches_; }
 
-  void search(const Yuv& source, std::int64_t frame) {
+  void search(const AnyYuv& picture, std::int64_t frame) {
+    const Yuv source = picture.is_deep() ? Yuv(narrowed_.data(), size_) : picture.as<Sample>();
+    if (picture.is_deep()) cpu::narrow(picture, source);
     const Pyramid current(pyramids_[frame % 2].data(), size_);
     const Pyramid previous(pyramids_[1 - frame % 2].data(), size_);
     cpu::build_pyramid(source.luma, current);
@@ -99,6 +109,7 @@ class CpuStream final : public BackendStream {
   }
 
   Geometry size_;
+  int bit_depth_;
   Converter converter_;
   int denoise_;
   bool searches_;
@@ -106,6 +117,7 @@ class CpuStream final : public BackendStream {
   std::vector<std::optional<double>> clipped_;
   std::vector<Bytes> inputs_;
   std::vector<Bytes> filtered_;
+  Bytes narrowed_;  ///< The 8-bit copy of a deep picture, for the search.
   std::array<Bytes, 2> pyramids_;
   std::vector<Displacement> coarse_;
   std::vector<BlockCost> costs_;

@@ -18,6 +18,8 @@ CodecStream::CodecStream(const VideoFormat& format, const Settings& settings, St
     : Stream(format, settings, std::move(parts)),
       codec_(std::move(codec)),
       size_(format.width, format.height),
+      bit_depth_(format.bit_depth),
+      row_bytes_(format.width * format.sample_bytes()),
       statistics_(settings.statistics),
       reconstruction_(settings.reconstruction),
       codec_rates_(bitrates_of(settings)),
@@ -85,7 +87,7 @@ void CodecStream::send(const Held& frame) {
   const Picture& picture = frame.picture.value();
   held->luma.clear();
   for (int y = 0; statistics_ && y < size_.height; ++y) {
-    held->luma.insert(held->luma.end(), picture[0].row(y), picture[0].row(y) + size_.width);
+    held->luma.insert(held->luma.end(), picture[0].row(y), picture[0].row(y) + row_bytes_);
   }
   if (std::exchange(codec_rates_, input.rates) != input.rates) codec_->set_bitrate(codec_rates_);
   const std::span offsets(input.qp_offsets, input.qp_offsets != nullptr ? size_.macroblocks() : 0);
@@ -112,9 +114,10 @@ Packet CodecStream::packet_of(const CodedPicture& coded) {
   packet.stats.qp = coded.qp;
   packet.stats.latency_us = microseconds(Clock::now() - held->submitted);
   if (statistics_ && coded.reconstruction) {
-    const Plane source{held->luma.data(), size_.width};
-    packet.stats.psnr_y =
-        luma_psnr(cpu::squared_error(source, (*coded.reconstruction)[0], size_.width, size_.height), size_);
+    const Plane source{held->luma.data(), row_bytes_};
+    packet.stats.psnr_y = luma_psnr(
+        cpu::squared_error(source, (*coded.reconstruction)[0], size_.width, size_.height, bit_depth_), size_,
+        bit_depth_);
   }
   if (reconstruction_) packet.reconstruction = coded.reconstruction;
   if (watches_vbv_) watch_vbv(packet, held->rates);

@@ -50,6 +50,8 @@ class CodecStream final : public Stream {
   std::string name_ = codec_->name();
   Codec::Abilities abilities_ = codec_->abilities();
   Geometry size_;
+  int bit_depth_;
+  int row_bytes_;
   bool statistics_;
   bool reconstruction_;
   bool flushed_ = false;

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "src/image/block_costs.hpp"
-#include "src/image/image.hpp"
+#include "src/image/picture_view.hpp"
 #include "src/lookahead/frame_ring.hpp"
 #include "vpipe/frame.hpp"
 
@@ -30,7 +30,10 @@ inline Visible visible(const Image& image) {
 void filter_row(const Visible& from, int y, int strength, std::span<Sample> row);
 
 /// Fills `to` from the visible part of `from`, repeating the edges and denoising if `strength` is not 0.
-void filter(const Picture& from, const Yuv& to, const Geometry& size, int strength);
+void filter(const Picture& from, const AnyYuv& to, const Geometry& size, int strength);
+
+/// Makes the 8-bit copy of a deep picture.
+void narrow(const AnyYuv& from, const Yuv& to);
 
 void build_pyramid(const Image& luma, const Pyramid& pyramid);
 
@@ -44,6 +47,6 @@ CostSums sum_costs(std::span<const BlockCost> costs);
 /// reports each macroblock. Of a `LookAheadBlock` it fills in only what MB-tree reads.
 void look_ahead(const FrameRing& frames, bool has_previous, int qp, std::span<MacroblockAnalysis> report);
 
-std::uint64_t squared_error(const Plane& a, const Plane& b, int width, int height);
+std::uint64_t squared_error(const Plane& a, const Plane& b, int width, int height, int bit_depth);
 
 }  // namespace vpipe::cpu

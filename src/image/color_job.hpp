@@ -153,7 +153,7 @@ struct ColorJob {
   /// Y, Cb and Cr, of an even size. Past the frame's last column and row, its luma is repeated.
   Target to[3] = {};
   bool subsamples = false;  ///< Chroma is the mean of each 2x2 pixels, as always if light is mapped.
-  bool is_last = false;     ///< The planes are the stream's picture. Otherwise they have 16 bits.
+  bool is_last = false;     ///< The planes are an 8-bit stream's picture. Otherwise they have 16 bits.
   bool dithers = false;
 
   [[nodiscard]] constexpr bool has_alpha() const { return components[3].origin != nullptr; }

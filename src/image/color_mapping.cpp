@@ -143,7 +143,8 @@ ColorMapping::ColorMapping(const FrameFormat& from, const VideoFormat& to) : fra
           .dithers = maps_light || depth_of(from) > 8};
   // Graphics over a background keep their chroma for the sharper filter of the next step.
   job_.subsamples = maps_light || job_.across.shift + job_.down.shift > 0;
-  job_.is_last = job_.subsamples && to.color.centred_chroma && framing_.keeps_pixels();
+  job_.is_last =
+      job_.subsamples && to.color.centred_chroma && framing_.keeps_pixels() && to.bit_depth == 8 && !to.grey;
   result_ = {.pixels = job_.subsamples ? PixelFormat::i420 : PixelFormat::i444,
              .width = job_.columns,
              .height = job_.rows,
@@ -160,7 +161,7 @@ void ColorMapping::plan_light(const FrameFormat& from, const VideoFormat& to) {
   const ColorSpace frame = frame_space(from.color, stream);
   const auto& profile = from.color.profile;
   const LightCurves curves{frame.curve, stream.curve, from.color.peak_nits,
-                           profile ? std::optional<double>(profile->gamma) : std::nullopt};
+                           profile ? std::optional<double>(profile->gamma) : std::nullopt, to.bit_depth > 8};
   if (changes_light(from, to)) tables_ = curves.tables();
   const auto background = [&](std::uint8_t code) {
     return tables_.empty() ? curves.signal_of_sdr(code / 255.0) : curves.light_of_sdr(code / 255.0);
@@ -169,7 +170,8 @@ void ColorMapping::plan_light(const FrameFormat& from, const VideoFormat& to) {
   const Matrix3 xyz = xyz_from_rgb(stream.primaries);
   PixelMap& map = job_.map;
   map.is_linear = frame.curve == Curve::linear;
-  map.to_gamut = narrowed(xyz.inverse() * xyz_from_frame(from, frame));
+  const double top = curves.top_of_range();
+  map.to_gamut = narrowed(xyz.inverse() * xyz_from_frame(from, frame) * Matrix3::diagonal({top, top, top}));
   // XYZ's own weights are 0 but for rounding, and none may be negative.
   map.luminance = narrowed(Vector3{std::abs(xyz.rows[1][0]), xyz.rows[1][1], std::abs(xyz.rows[1][2])});
   map.alpha_unit = 1.0F / static_cast<float>(job_.coding.mask);

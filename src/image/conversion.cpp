@@ -13,26 +13,27 @@ namespace {
 using Model = PixelLayout::Model;
 
 PlaneConversion plan_levels(int plane, const FrameFormat& from, const VideoFormat& to) {
-  constexpr double kOne = 1 << (kLevelBits + kWeightBits);
+  const double one = 1 << (kLevelBits + kWeightBits + 8 - to.bit_depth);
   const PixelLayout& layout = layout_of(from.pixels);
   const bool rgb = layout.model == Model::rgb;
   const CodeRange in(plane != 0 && !rgb, from.full_range || rgb, depth_of(from));
-  const CodeRange out(plane != 0, to.color.full_range, 8);
+  const CodeRange out(plane != 0, to.color.full_range, to.bit_depth);
   const Vector3 shares =
       rgb ? ycbcr_from_rgb(target_matrix(from, to), curve_of(to.color.transfer)).rows[plane]
           : Vector3{1, 0, 0};
 
+  const bool is_blank = plane != 0 && (to.grey || layout.model == Model::grey);
   PlaneConversion result{.first = rgb ? 0 : plane,
-                         .count = rgb                                        ? 3
-                                  : plane == 0 || layout.model == Model::yuv ? 1
-                                                                             : 0,
+                         .count = is_blank ? 0
+                                  : rgb    ? 3
+                                           : 1,
                          .black = static_cast<int>(out.zero)};
-  result.bias = static_cast<int>(out.zero * kOne);
+  result.bias = static_cast<int>(out.zero * one);
   // The running sum is rounded, so that grey has no chroma at all.
   double share = 0;
   for (int i = 0, sum = 0; i < result.count; sum += result.gains[i++]) {
     share += shares[i];
-    result.gains[i] = static_cast<int>(std::lround(kOne * share * out.span / in.span)) - sum;
+    result.gains[i] = static_cast<int>(std::lround(one * share * out.span / in.span)) - sum;
     result.bias -= result.gains[i] * static_cast<int>(in.zero);
   }
   return result;
@@ -69,7 +70,7 @@ bool needs_no_conversion(const FrameFormat& from, const VideoFormat& to) {
   samples.sample_aspect = {};
   samples.background = {};
   samples.fit.reset();
-  if (samples != plain_format(to) || needs_color_mapping(from, to)) return false;
+  if (to.grey || samples != plain_format(to) || needs_color_mapping(from, to)) return false;
   const Framing framing(from, to);
   return framing.keeps_pixels() && !framing.x.moves_chroma() && !framing.y.moves_chroma();
 }

@@ -4,7 +4,8 @@
 // (color_job.hpp), each plane is
 //   1. read: turned, and mixed from the frame's components into levels of the stream's colour space;
 //   2. filtered down its columns, to levels again;
-//   3. filtered along its rows, and rounded to 8 bits, with dither if it had more.
+//   3. filtered along its rows, and rounded to the stream's depth. An 8-bit plane is dithered if it had more.
+// A level is an 8-bit code with a fraction at every depth, so it holds a 12-bit code exactly.
 
 #include <cstddef>
 #include <cstdint>
@@ -28,6 +29,7 @@ struct SampleCoding {
 
   [[nodiscard]] constexpr bool is_wide() const { return mask > 0xff; }
   [[nodiscard]] constexpr int sample_of(int word) const { return word >> shift & mask; }
+  [[nodiscard]] constexpr bool is_exceeded_by(int word) const { return word >> shift > mask; }
   constexpr int wide_sample(const std::uint8_t* bytes) const { return sample_of(bytes[0] | bytes[1] << 8); }
 };
 
@@ -61,7 +63,7 @@ struct PlaneConversion {
 
   [[nodiscard]] constexpr bool has_bars() const { return width < whole_width || height < whole_height; }
 
-  /// Whether each output is one 8-bit input, unchanged.
+  /// Whether each output of an 8-bit plane is one 8-bit input, unchanged.
   [[nodiscard]] constexpr bool only_moves() const {
     return vertical.taps == 0 && horizontal.taps == 0 && count == 1 && bias == 0 &&
            gains[0] == 1 << (kLevelBits + kWeightBits);
@@ -94,8 +96,14 @@ constexpr int sample_of_level(int level, int threshold) {
   return sample < 0 ? 0 : sample > 255 ? 255 : sample;
 }
 
-constexpr int sample_of_sum(int sum, int threshold) {
-  return sample_of_level(sum >> kWeightBits, threshold);
+/// The sample of the type `T` for a level. Only 8 bits are dithered.
+template <class T>
+constexpr T sample_of_level(int level, int threshold, int bit_depth) {
+  if (sizeof(T) == 1) return sample_of_level(level, threshold);
+  const int fraction = kLevelBits + 8 - bit_depth;
+  const int sample = (level + (1 << fraction >> 1)) >> fraction;
+  const int largest = (1 << bit_depth) - 1;
+  return sample < 0 ? 0 : sample > largest ? largest : sample;
 }
 
 }  // namespace vpipe

@@ -7,8 +7,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <optional>
+#include <string>
 
 #include "src/base/readable.hpp"
+#include "src/image/color_mapping.hpp"
 #include "src/image/geometry.hpp"
 #include "src/image/pixel_layout.hpp"
 #include "src/image/stamp.hpp"
@@ -59,8 +62,8 @@ void check_format(const FrameFormat& format) {
   }
   check_looks(format);
   const PixelLayout& layout = layout_of(format.pixels);
-  if (format.sample_step && (layout.components[0].step != 1 || layout.components[1].step > 1))
-    throw UsageError("a sample step needs a planar 8-bit or floating-point pixel format, such as rgb_planar");
+  if (format.sample_step && std::max(layout.components[0].step, layout.components[1].step) > layout.bytes())
+    throw UsageError("a sample step needs a planar pixel format, such as rgb_planar");
   if (sample_scale(format.samples) == 1) return;
   if (layout.depth != 8)
     throw UsageError("16-bit and floating-point samples cannot go with a 10-bit or 12-bit pixel format");
@@ -81,7 +84,8 @@ void check_plane(const Frame& frame, const FrameFormat& format, int index, const
     throw UsageError(
         fmt::format("{} has a pitch of {}, less than its width of {} bytes", name, pitch, shape.row_bytes));
   }
-  if (const int size = sample_scale(format.samples);
+  if (const int size =
+          sample_scale(format.samples) * (format.sample_step ? layout_of(format.pixels).bytes() : 1);
       (reinterpret_cast<std::intptr_t>(data) | pitch | step) % size != 0)
     throw UsageError(fmt::format("{} is not aligned to its samples of {} bytes", name, size));
 }
@@ -102,6 +106,35 @@ void check_messages(std::span<const Sei> messages) {
   }
 }
 
+/// What would change the samples of such a frame on their way into the stream, if anything.
+std::optional<std::string> obstacle_to_lossless(const FrameFormat& from, const VideoFormat& to) {
+  const PixelLayout& layout = layout_of(from.pixels);
+  const bool is_yuv = layout.model == PixelLayout::Model::yuv;
+  if (layout.model == PixelLayout::Model::rgb)
+    return "it is RGB, and only grey and 4:2:0 Y'CbCr are coded as they are";
+  if (is_float(from.samples)) return "its samples are floats, which would be rounded";
+  if (from.alpha != Alpha::ignored) return "it would be laid over a background by its alpha";
+  if (is_yuv && to.grey) return "it has colour, and the stream is grey";
+  if (is_yuv && layout.chroma_shift_y == 0)
+    return fmt::format("it is {}, and the stream is 4:2:0", layout.chroma_shift_x == 0 ? "4:4:4" : "4:2:2");
+  if (depth_of(from) != to.bit_depth)
+    return fmt::format("its bit depth is {}, and the stream's is {}", depth_of(from), to.bit_depth);
+  if (from.full_range != to.color.full_range) {
+    const auto name = [](bool is_full) { return is_full ? "full" : "limited"; };
+    return fmt::format("its range is {}, and the stream's is {}", name(from.full_range),
+                       name(!from.full_range));
+  }
+  const Framing framing(from, to);
+  if (!framing.keeps_pixels()) {
+    return fmt::format("its size of {}x{} would be scaled to the stream's size and shape, {}x{}",
+                       framing.x.size, framing.y.size, to.width, to.height);
+  }
+  if (needs_color_mapping(from, to)) return "its primaries, transfer or matrix are not the stream's";
+  if (is_yuv && (framing.x.moves_chroma() || framing.y.moves_chroma()))
+    return "its chroma site, once it is cropped and upright, is not the stream's";
+  return std::nullopt;
+}
+
 }  // namespace
 
 void check_frame(const Frame& frame, const VideoFormat& video) {
@@ -118,6 +151,39 @@ void check_frame(const Frame& frame, const VideoFormat& video) {
   for (const int i : components_in(format)) {
     const auto [first, last] = extent_of(planes_of(frame), format, i);
     require_readable(first, last, kPlaneNames[layout.component(i).plane]);
+  }
+}
+
+FrameFormat lossless_format(const Frame& frame, const VideoFormat& video) {
+  FrameFormat format = frame.format.value_or(plain_format(video));
+  const bool is_grey = format.pixels == PixelFormat::grey;
+  if (format.samples == SampleType::uint16 && video.bit_depth > 8 &&
+      (is_grey || format.pixels == PixelFormat::i420)) {
+    format.pixels = plain_format({.bit_depth = video.bit_depth, .grey = is_grey}).pixels;
+    format.samples = SampleType::integer;
+  }
+  if (const auto obstacle = obstacle_to_lossless(format, video))
+    throw UsageError("a lossless stream cannot take this frame: " + *obstacle);
+  return format;
+}
+
+void check_depth(const Planes& planes, const FrameFormat& format) {
+  const SampleCoding coding = coding_of(format);
+  if (!coding.is_wide()) return;
+  const Framing framing(format, {.width = format.width, .height = format.height});
+  const auto views = framing.views(planes);
+  int largest = 0;
+  for (const int i : components_in(format)) {
+    const auto count = [&](const Framing::Axis& axis) { return i == 0 ? axis.size : axis.chroma_samples; };
+    for (int y = 0; y < count(framing.y); ++y) {
+      const std::uint8_t* bytes = views[i].origin + y * views[i].y_step;
+      for (int x = count(framing.x); x > 0; --x, bytes += views[i].x_step)
+        largest = std::max(largest, bytes[0] | bytes[1] << 8);
+    }
+  }
+  if (coding.is_exceeded_by(largest)) {
+    throw UsageError(fmt::format("the frame has the value {}, but a lossless stream of {} bits holds 0 to {}",
+                                 largest, depth_of(format), coding.mask));
   }
 }
 

@@ -8,11 +8,12 @@ namespace vpipe {
 /// Whether frames of `format` must be gathered before they are converted.
 bool needs_gathering(const FrameFormat& format);
 
-/// The format that such frames have once they are gathered.
-FrameFormat gathered(const FrameFormat& format);
+/// The format that such frames have once they are gathered for a stream of `video`.
+FrameFormat gathered(const FrameFormat& format, const VideoFormat& video);
 
-/// `to` has the planes of `gathered(format)`.
-GatherJob gather_job(const Planes& from, const FrameFormat& format, const MutablePlanes& to);
+/// `to` has the planes of `gathered(format, video)`.
+GatherJob gather_job(const Planes& from, const FrameFormat& format, const VideoFormat& video,
+                     const MutablePlanes& to);
 
 /// `FrameStats::clipped`, if `count` samples of a frame of `format` were clipped.
 std::optional<double> clipped_share(const FrameFormat& format, std::int64_t count);

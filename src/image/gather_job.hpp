@@ -2,7 +2,8 @@
 
 // What defines gathering, for its kernel and its CPU twin alike: samples of any type, at any steps, become
 // planes of 8 bits. The conversion goes on from those, so a float frame and its 8-bit rounding give the same
-// picture. Only HDR, linear light and 16-bit samples, for which 8 bits are too coarse, become planes of 16.
+// picture. Where 8 bits are too coarse, they become planes of 16: for HDR, linear light, samples of more
+// bits, and any floats of a deep stream.
 
 #include <cstdint>
 

@@ -63,6 +63,17 @@ bool LightCurves::is_for_a_monitor() const {
   return from == Curve::linear || gamma;
 }
 
+/// The brightest light that the stream is given. Only deep HDR gets highlights above SDR's white.
+double LightCurves::ceiling() const {
+  if (!is_deep || !is_hdr(to)) return 1;
+  return to == Curve::hlg ? kHlgPeak : kPqNits / kReferenceWhiteNits;
+}
+
+double LightCurves::top_of_range() const {
+  const bool is_stated = from == Curve::linear && ceiling() > 1 && peak_nits > 0;
+  return is_stated ? std::min(peak_nits, kPqNits) / kReferenceWhiteNits : 1;
+}
+
 double LightCurves::light_of(double signal) const {
   if (gamma) return *gamma > 0 ? std::pow(signal, *gamma) : light_of_srgb(signal);
   return from == Curve::pq    ? light_of_pq(signal)
@@ -75,9 +86,9 @@ double LightCurves::light_of(double signal) const {
 double LightCurves::tone_mapped(double light) const {
   const double stated = peak_nits > 0 ? peak_nits : kUsualPeakNits;
   const double peak = std::min(stated, from == Curve::hlg ? kUsualPeakNits : kPqNits) / kReferenceWhiteNits;
-  if (!is_hdr(from) || peak <= 1) return std::min(light, 1.0);
+  if (!is_hdr(from) || peak <= ceiling()) return std::min(light, ceiling());
   const double scale = pq_of_light(peak);
-  const double white = pq_of_light(1) / scale;
+  const double white = pq_of_light(ceiling()) / scale;
   const double knee = 2 * white - 1;
   const double t = (std::min(pq_of_light(light) / scale, 1.0) - knee) / (1 - knee);
   if (t <= 0) return light;
@@ -110,7 +121,7 @@ std::vector<float> LightCurves::tables() const {
         from == Curve::hlg ? kHlgPeak * std::pow(light / kHlgPeak, kHlgGamma / kHlgComponentGamma) : light;
     tables[kReciprocal + i] = 1 / light;
     tables[kToneGain + i] = tone_mapped(light) / light;
-    tables[kSignalOfLight + i] = i == 0 ? 0 : signal_of(std::min(light, 1.0));
+    tables[kSignalOfLight + i] = i == 0 ? 0 : signal_of(std::min(light, ceiling()));
   }
   return tables;
 }

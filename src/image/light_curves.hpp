@@ -14,6 +14,10 @@ struct LightCurves {
   Curve to;
   double peak_nits;             ///< 0 is unknown.
   std::optional<double> gamma;  ///< That of the frame's `ColorProfile`.
+  bool is_deep;                 ///< The stream has more than 8 bits.
+
+  /// What a linear frame's largest value stands for. It is 1 for any other frame.
+  [[nodiscard]] double top_of_range() const;
 
   /// As the `LightTable`s of a `ColorJob`.
   [[nodiscard]] std::vector<float> tables() const;
@@ -24,6 +28,7 @@ struct LightCurves {
 
  private:
   [[nodiscard]] bool is_for_a_monitor() const;
+  [[nodiscard]] double ceiling() const;
   [[nodiscard]] double light_of(double signal) const;
   [[nodiscard]] double tone_mapped(double light) const;
   [[nodiscard]] double signal_of(double light) const;

@@ -126,7 +126,14 @@ MutablePlanes packed_planes(std::uint8_t* data, const FrameFormat& format) {
 }
 
 FrameFormat plain_format(const VideoFormat& video) {
-  return {.width = video.width, .height = video.height, .full_range = video.color.full_range};
+  using enum PixelFormat;
+  const PixelFormat grey_pixels = video.bit_depth == 8 ? grey : video.bit_depth == 10 ? grey_10 : grey_12;
+  return {.pixels = video.grey             ? grey_pixels
+                    : video.bit_depth == 8 ? i420
+                                           : i420_10,
+          .width = video.width,
+          .height = video.height,
+          .full_range = video.color.full_range};
 }
 
 std::array<const std::uint8_t*, 2> extent_of(const Planes& planes, const FrameFormat& format, int component) {

@@ -89,7 +89,7 @@ std::array<PlaneShape, 4> shapes_of(const FrameFormat& format);
 std::size_t packed_bytes(const FrameFormat& format);
 MutablePlanes packed_planes(std::uint8_t* data, const FrameFormat& format);
 
-/// The format of frames that need no conversion.
+/// The format of a frame that states none.
 FrameFormat plain_format(const VideoFormat& video);
 
 /// The lowest and the highest byte of a component.

@@ -40,13 +40,14 @@ Stamp stamp_of(const Frame& frame, const VideoFormat& video) {
   const auto wanted = static_cast<int>(std::lround(kDotShare * std::min(video.width, video.height)));
   const int dot = std::max(std::min(wanted, video.width / columns), 1);
   const auto side = [&](int dots, int whole) { return std::min((dots * dot + 1) / 2 * 2, whole); };
-  const CodeRange range(false, video.color.full_range, kBitDepth);
+  const CodeRange range(false, video.color.full_range, video.bit_depth);
   const double white = range.zero + range.span * white_signal(curve_of(video.color.transfer));
   Stamp stamp{.width = side(columns, video.width),
               .height = side(kGlyphRows + 2, video.height),
               .dot = dot,
-              .black = static_cast<Sample>(range.zero),
-              .white = static_cast<Sample>(std::lround(white)),
+              .black = static_cast<DeepSample>(range.zero),
+              .white = static_cast<DeepSample>(std::lround(white)),
+              .chroma = static_cast<DeepSample>(1 << (video.bit_depth - 1)),
               .length = static_cast<std::uint8_t>(text.size())};
   for (std::size_t i = 0; i < text.size(); ++i) stamp.glyphs[i] = kFontCharacters.find(text[i]);
   return stamp;

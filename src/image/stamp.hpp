@@ -46,18 +46,18 @@ inline constexpr Font kFont;
 /// White text in a black box, which shows on any scene. The box covers the picture's top left corner.
 struct Stamp {
   static constexpr int kMostCharacters = std::tuple_size_v<decltype(Frame::stamp)>;
-  static constexpr Sample kChroma = 128;
 
   int width = 0;  ///< Of the box. Both are even and within the picture, and 0 if there is no text.
   int height = 0;
-  int dot = 0;  ///< The side of one of the font's dots, in pixels.
-  Sample black = 0;
-  Sample white = 0;
+  int dot = 0;           ///< The side of one of the font's dots, in pixels.
+  DeepSample black = 0;  ///< These three have the stream's depth.
+  DeepSample white = 0;
+  DeepSample chroma = 0;
   std::uint8_t length = 0;
   std::uint8_t glyphs[kMostCharacters] = {};
 
   /// The text has a margin of one dot.
-  [[nodiscard]] constexpr Sample luma_at(const Font& font, int x, int y) const {
+  [[nodiscard]] constexpr DeepSample luma_at(const Font& font, int x, int y) const {
     const int column = x / dot - 1;
     const int row = y / dot - 1;
     const int character = column / kGlyphAdvance;

@@ -5,7 +5,7 @@
 
 #include "src/base/integers.hpp"
 #include "src/image/block_costs.hpp"
-#include "src/image/image.hpp"
+#include "src/image/picture_view.hpp"
 #include "src/lookahead/block_data.hpp"
 
 namespace vpipe {
@@ -79,6 +79,30 @@ struct FrameRing {
   [[nodiscard]] constexpr T* part(int offset, int start) const {
     void* address = memory + slot_of(offset) * slot_bytes(size) + start * size.macroblocks();
     return static_cast<T*>(address);
+  }
+};
+
+/// The source pictures of a stream of more than 8 bits, in slots like those of its `FrameRing`, which has
+/// their 8-bit copies. An 8-bit stream has none.
+struct DeepRing {
+  DeepSample* memory = nullptr;
+  int bit_depth = kBitDepth;
+
+  static constexpr std::size_t samples(const VideoFormat& format, int slots) {
+    return format.bit_depth > kBitDepth ? slots * Geometry(format.width, format.height).picture_samples() : 0;
+  }
+
+  [[nodiscard]] constexpr bool is_used() const { return bit_depth > kBitDepth; }
+
+  /// The ring must be used.
+  [[nodiscard]] constexpr DeepYuv source(const FrameRing& frames, int offset) const {
+    return {memory + frames.from(offset).own * frames.size.picture_samples(), frames.size};
+  }
+
+  /// The frame at the stream's own depth, from whichever ring has that.
+  [[nodiscard]] constexpr AnyYuv picture(const FrameRing& frames, int offset) const {
+    return is_used() ? AnyYuv(source(frames, offset).luma.data, frames.size, bit_depth)
+                     : frames.source(offset);
   }
 };
 

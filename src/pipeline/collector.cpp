@@ -10,17 +10,18 @@ namespace {
 
 /// Packets differ in size ten thousand times over, so buffers that were reused would all grow to the largest.
 KeptPacket copy_of(const Packet& packet, const VideoFormat& format) {
-  const std::size_t picture_bytes =
-      packet.reconstruction ? std::size_t{3} * format.width * format.height / 2 : 0;
-  KeptPacket kept{packet, std::vector<std::uint8_t>(packet.data.size() + picture_bytes), Clock::now()};
-  kept.packet.data = std::span(kept.bytes).first(packet.data.size());
-  std::uint8_t* next = std::ranges::copy(packet.data, kept.bytes.data()).out;
-  for (int i = 0; packet.reconstruction && i < 3; ++i) {
-    const int shift = i == 0 ? 0 : 1;
-    (*kept.packet.reconstruction)[i] = {next, format.width >> shift};
-    for (int y = 0; y < format.height >> shift; ++y)
-      next = std::copy_n((*packet.reconstruction)[i].row(y), format.width >> shift, next);
-  }
+  const std::ptrdiff_t pitch = std::ptrdiff_t{format.width} * format.sample_bytes();
+  const std::ptrdiff_t luma = packet.reconstruction ? pitch * format.height : 0;
+  KeptPacket kept{packet, std::vector<std::uint8_t>(luma * 3 / 2 + packet.data.size()), Clock::now()};
+  // The picture comes first, so that its samples are aligned.
+  std::uint8_t* const first = kept.bytes.data();
+  kept.packet.data = std::span(kept.bytes).last(packet.data.size());
+  std::ranges::copy(packet.data, first + luma * 3 / 2);
+  if (!packet.reconstruction) return kept;
+  const MutablePicture picture{
+      {{first, pitch}, {first + luma, pitch / 2}, {first + luma * 5 / 4, pitch / 2}}};
+  copy_picture(*packet.reconstruction, picture, format);
+  kept.packet.reconstruction = as_picture(picture);
   return kept;
 }
 

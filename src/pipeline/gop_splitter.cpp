@@ -18,11 +18,13 @@ namespace {
 constexpr std::size_t kMemoryShare = 4;
 
 /// How many frames of a chunk every stream can hold beside its usual ones.
-int affordable_frames(const Geometry& size, const std::vector<int>& gpus, int chunk) {
+int affordable_frames(const VideoFormat& format, const std::vector<int>& gpus, int chunk) {
+  const std::size_t frame_bytes = FrameRing::slot_bytes(Geometry(format.width, format.height)) +
+                                  sizeof(DeepSample) * DeepRing::samples(format, 1);
   auto frames = static_cast<std::size_t>(chunk);
   for (const int gpu : gpus) {
     const std::size_t bytes = probe_gpu(gpu).memory_bytes / kMemoryShare / std::ranges::count(gpus, gpu);
-    frames = std::min(frames, bytes / FrameRing::slot_bytes(size));
+    frames = std::min(frames, bytes / frame_bytes);
   }
   return static_cast<int>(frames);
 }
@@ -38,7 +40,7 @@ GopSplitter::GopSplitter(const VideoFormat& format, const Settings& settings, co
     : chunking_{chunk_length(settings.gop), static_cast<int>(settings.gpus.size())},
       reordering_(CodingTools(settings).layers()),
       spans_gpus_(std::ranges::count(settings.gpus, settings.gpus.front()) < chunking_.shards) {
-  int spare = affordable_frames(Geometry(format.width, format.height), settings.gpus, chunking_.length);
+  int spare = affordable_frames(format, settings.gpus, chunking_.length);
   try {
     open_streams(format, settings, open, spare);
   } catch (const Error&) {

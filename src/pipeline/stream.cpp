@@ -1,7 +1,10 @@
 #include "src/pipeline/stream.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <utility>
 
+#include "src/image/frame_checks.hpp"
 #include "src/image/geometry.hpp"
 #include "src/profile/tracing.hpp"
 
@@ -21,6 +24,16 @@ void add_times(const Completion& done, FrameStats& stats) {
         &StageTimes::reconstruct_us, &StageTimes::deblock_us, &StageTimes::entropy_us})
     add_time(stats.stages.*stage, done.times.*stage);
   for (int i = 0; i < kMaxCustomStages; ++i) add_time(stats.stages.custom_us[i], done.times.custom_us[i]);
+}
+
+/// Returns the frame as the backend is to read it. A lossless stream refuses one whose samples would change,
+/// but leaves it to the backend to check the values of one on the device.
+Frame admitted(Frame frame, const StreamConfig& config) {
+  if (!config.settings.lossless) return frame;
+  const FrameFormat exact = lossless_format(frame, config.format);
+  if (frame.memory != Memory::device) check_depth(planes_of(frame), exact);
+  if (frame.format) frame.format = exact;
+  return frame;
 }
 
 }  // namespace
@@ -52,6 +65,12 @@ Stream::~Stream() {
 
 // The feeder's side.
 
+void Stream::add_stage(CustomStage stage) {
+  if (on_backend_->config().format.grey)
+    throw UsageError("a grey stream takes no custom stage, which could give it colour");
+  stages_.add(std::move(stage));
+}
+
 bool Stream::wait_for_room(Clock::time_point deadline) {
   return feeder_waits(deadline, [this] { return pushed() - analysed_ < rings_.inputs; });
 }
@@ -65,7 +84,8 @@ void Stream::push(const Frame& frame, const Directions& directions, const Bitrat
   syntax_->append_sei(directions.sei, sei);
 
   const auto handed_over = Clock::now();
-  const BackendStream::Copies copies = on_backend_->take(index, next_slot(), frame, directions);
+  const BackendStream::Copies copies =
+      on_backend_->take(index, next_slot(), admitted(frame, on_backend_->config()), directions);
   const auto taken = Clock::now();
   next = {.input = {.number = index,
                     .slot = next_slot(),
@@ -234,6 +254,12 @@ void Stream::complete(const Completion& done) {
 }
 
 void Stream::complete_analysis(const Completion& done, Held& frame) {
+  if (done.exceeds_depth) {
+    const int depth = on_backend_->config().format.bit_depth;
+    fail(std::make_exception_ptr(Error(fmt::format(
+        "the frame with the pts {} has a value that does not fit: a lossless stream of {} bits holds 0 to {}",
+        frame.input.frame.pts, depth, (1 << depth) - 1))));
+  }
   if (failed()) return;  // The frame may have missed a custom stage.
   frame.stats.clipped = done.clipped;
   if (done.costs) {

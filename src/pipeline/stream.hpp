@@ -32,7 +32,7 @@ class Stream : public Session {
   Stream(const VideoFormat& format, const Settings& settings, StreamParts parts);
   ~Stream() override;
 
-  void add_stage(CustomStage stage) final { stages_.add(std::move(stage)); }
+  void add_stage(CustomStage stage) final;
   [[nodiscard]] bool full() const final { return pushed() - oldest_held_ == rings_.frames; }
   bool wait_for_room(Clock::time_point deadline) final;
   [[nodiscard]] MutablePicture next_picture() final { return on_backend_->host_picture(next_slot()); }

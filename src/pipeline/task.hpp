@@ -74,7 +74,8 @@ struct Completion {
 
   // The analysis gives these.
   std::optional<double> clipped{};
-  std::optional<CostSums> costs{};             ///< Empty if it did not search.
+  bool exceeds_depth = false;       ///< A lossless stream's frame has a value that its depth cannot hold.
+  std::optional<CostSums> costs{};  ///< Empty if it did not search.
   const BAdaptCosts* b_adapt_costs = nullptr;  ///< Null unless the backend encodes.
   const SampleGrid* grid = nullptr;            ///< Null unless the stream may have a long-term reference.
 

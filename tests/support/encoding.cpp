@@ -12,7 +12,7 @@ class Echo final : public Codec {
   void finish() override {}
 
   void send_timed(const Picture& picture, std::int64_t frame, std::int64_t /*pts*/) override {
-    held_.frames[0] = packed(picture, held_.format.width, held_.format.height);
+    held_.frames[0] = packed(picture, held_.format);
     next_ = CodedPicture{.frame = frame, .reconstruction = held_.picture(0)};
   }
 
@@ -35,7 +35,7 @@ void Encoded::add(const Packet& packet, const VideoFormat& format) {
   if (!packet.reconstruction) return;
   const auto frame = static_cast<std::size_t>(packet.stats.frame);
   reconstructions.resize(std::max(reconstructions.size(), frame + 1));
-  reconstructions[frame] = packed(*packet.reconstruction, format.width, format.height);
+  reconstructions[frame] = packed(*packet.reconstruction, format);
 }
 
 std::string Encoded::types() const {

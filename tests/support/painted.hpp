@@ -91,13 +91,13 @@ struct Painted {
 
 inline Bytes converted(const Frame& frame, const VideoFormat& to) {
   constexpr std::uint8_t kGuard = 0x5c;
-  const std::ptrdiff_t pitch = to.width + 1;
+  const std::ptrdiff_t pitch = (to.width + 1) * to.sample_bytes();
   std::array<Bytes, 3> planes;
   planes.fill(Bytes(pitch * (to.height + 1), kGuard));
   const MutablePicture picture{
       {{planes[0].data(), pitch}, {planes[1].data(), pitch}, {planes[2].data(), pitch}}};
   Converter(to).convert(frame, picture);
-  Bytes result = packed(as_picture(picture), to.width, to.height);
+  Bytes result = packed(as_picture(picture), to);
   const auto touched = [&](const Bytes& bytes) { return bytes.size() - std::ranges::count(bytes, kGuard); };
   REQUIRE(touched(planes[0]) + touched(planes[1]) + touched(planes[2]) == touched(result));
   return result;

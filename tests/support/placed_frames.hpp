@@ -17,19 +17,31 @@ class PlacedFrames {
     if (memory == Memory::host) return frame;
     frame.memory = memory;
     frame.cuda_stream = stream_.cuda_stream();
-    gpu::Pool& pool = memory == Memory::pinned ? pools_.mapped : pools_.device;
     for (int i = 0; i < 4; ++i) {
-      const Bytes& plane = painted.planes[i];
-      if (plane.empty()) continue;
-      std::uint8_t* copy = copies_.emplace_back(pool.take<std::uint8_t>(plane.size())).get();
-      gpu::check(cudaMemcpy(copy, plane.data(), plane.size(), cudaMemcpyDefault), "run a test");
-      (i < 3 ? frame.planes[i] : frame.alpha).data = copy;
+      if (!painted.planes[i].empty())
+        (i < 3 ? frame.planes[i] : frame.alpha).data = copy_of(painted.planes[i], memory);
     }
-    gpu::check(cudaStreamSynchronize(nullptr), "run a test");
+    return frame;
+  }
+
+  /// One of a video's pictures, as a frame with no format.
+  Frame place(const Video& video, std::size_t index, Memory memory) {
+    Frame frame{video.picture(index), static_cast<std::int64_t>(index), memory, stream_.cuda_stream()};
+    if (memory == Memory::host) return frame;
+    const std::uint8_t* copy = copy_of(video.frames[index], memory);
+    for (Plane& plane : frame.planes) plane.data = copy + (plane.data - video.frames[index].data());
     return frame;
   }
 
  private:
+  const std::uint8_t* copy_of(const Bytes& bytes, Memory memory) {
+    gpu::Pool& pool = memory == Memory::pinned ? pools_.mapped : pools_.device;
+    std::uint8_t* copy = copies_.emplace_back(pool.take<std::uint8_t>(bytes.size())).get();
+    gpu::check(cudaMemcpy(copy, bytes.data(), bytes.size(), cudaMemcpyDefault), "run a test");
+    gpu::check(cudaStreamSynchronize(nullptr), "run a test");
+    return copy;
+  }
+
   gpu::Pools pools_;
   std::vector<gpu::Buffer<std::uint8_t>> copies_;
   DeviceStream stream_{0};
@@ -42,7 +54,7 @@ inline std::vector<Bytes> converted_on_gpu(const std::vector<Frame>& frames, con
   look_ahead.finish();
   std::vector<Bytes> pictures;
   while (const auto analysis = look_ahead.receive())
-    pictures.push_back(packed(analysis->picture.value(), to.width, to.height));
+    pictures.push_back(packed(analysis->picture.value(), to));
   REQUIRE(pictures.size() == frames.size());
   return pictures;
 }

@@ -93,9 +93,9 @@ Video drawn(const VideoFormat& format, int frames, std::uint32_t seed, SampleAt 
 
 Picture Video::picture(std::size_t index) const {
   const std::uint8_t* data = frames.at(index).data();
-  const int area = format.width * format.height;
-  return {
-      {{data, format.width}, {data + area, format.width / 2}, {data + area + area / 4, format.width / 2}}};
+  const int pitch = format.width * format.sample_bytes();
+  const int area = pitch * format.height;
+  return {{{data, pitch}, {data + area, pitch / 2}, {data + area + area / 4, pitch / 2}}};
 }
 
 Bytes packed(const Picture& picture, int width, int height) {
@@ -107,6 +107,10 @@ Bytes packed(const Picture& picture, int width, int height) {
     }
   }
   return bytes;
+}
+
+Bytes packed(const Picture& picture, const VideoFormat& format) {
+  return packed(picture, format.width * format.sample_bytes(), format.height);
 }
 
 Video make_video(Content content, int width, int height, int frames, std::uint32_t seed) {

@@ -12,7 +12,7 @@ namespace vpipe::test {
 
 using Bytes = std::vector<std::uint8_t>;
 
-/// Packed I420 pictures.
+/// Packed 4:2:0 pictures of the format's depth.
 struct Video {
   VideoFormat format;
   std::vector<Bytes> frames;
@@ -21,6 +21,7 @@ struct Video {
 };
 
 [[nodiscard]] Bytes packed(const Picture& picture, int width, int height);
+[[nodiscard]] Bytes packed(const Picture& picture, const VideoFormat& format);
 
 enum class Content {
   noise,        ///< Every sample random: I_PCM at low QP.

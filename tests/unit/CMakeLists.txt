@@ -12,9 +12,10 @@ target_include_directories(vpipe_serial_cabac PRIVATE ${PROJECT_SOURCE_DIR}/gpu/
 target_compile_definitions(vpipe_serial_cabac PRIVATE VPIPE_EMULATED)
 
 add_executable(vpipe-tests-emulated
-  cabac_test.cpp color_test.cpp conversion_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp intra_order_test.cpp intra_test.cpp
+  cabac_test.cpp color_test.cpp conversion_test.cpp depth_test.cpp emulator_test.cpp guest_test.cpp headers_test.cpp intra_order_test.cpp intra_test.cpp
   plan_test.cpp profile_test.cpp runtime_test.cpp several_gpus_test.cpp stamp_test.cpp trellis_test.cpp ../support/lone_picture.cpp)
 vpipe_add_emulated_kernels(vpipe-tests-emulated ../support/caller_kernels.cu)
+target_compile_options(vpipe-tests-emulated PRIVATE -Wno-unknown-pragmas)  # The trellis test includes a kernel's header.
 target_link_libraries(vpipe-tests-emulated PRIVATE vpipe_api_tests vpipe_serial_cabac vpipe_test_support vpipe_emulated)
 add_test(NAME emulated.conformance COMMAND vpipe-tests-emulated [conformance])
 add_test(NAME emulated.units COMMAND vpipe-tests-emulated ~[conformance]~[crowded])
@@ -23,7 +24,7 @@ add_library(vpipe_needs_gpu OBJECT ../support/needs_gpu.cpp)
 target_link_libraries(vpipe_needs_gpu PUBLIC vpipe_catch vpipe_headers)
 
 if(VPIPE_HAVE_CUDA)
-  add_executable(vpipe-tests-gpu cabac_test.cpp color_test.cpp conversion_test.cpp guest_test.cpp intra_order_test.cpp intra_test.cpp runtime_test.cpp
+  add_executable(vpipe-tests-gpu cabac_test.cpp color_test.cpp conversion_test.cpp depth_test.cpp guest_test.cpp intra_order_test.cpp intra_test.cpp runtime_test.cpp
     stamp_test.cpp ../support/caller_kernels.cu ../support/lone_picture.cpp)
   target_link_libraries(vpipe-tests-gpu PRIVATE
     vpipe_api_tests vpipe_serial_cabac vpipe_needs_gpu vpipe_test_support vpipe CUDA::cudart_static)

@@ -168,6 +168,40 @@ TEST_CASE("a cover that needs no scaling keeps the middle's samples") {
   CHECK((converted(painted, {.width = 20, .height = 20}) == packed(middle, 20, 20)));
 }
 
+TEST_CASE("a deep stream shows the same scene, to a fraction of an 8-bit code") {
+  const int seed = GENERATE(range(0, 38));
+  CAPTURE(seed);
+  Random random(seed);
+  const Spelling& spelling = kSpellings[seed % kSpellings.size()];
+  const FrameFormat from{.width = 2 * random.between(20, 45),
+                         .height = 2 * random.between(20, 45),
+                         .orientation = any_orientation(random),
+                         .samples = spelling.shift < 0 ? SampleType::uint16 : SampleType::integer};
+  const VideoFormat to{.width = 2 * random.between(15, 60),
+                       .height = 2 * random.between(15, 60),
+                       .color = {.matrix = std::array{1, 6, 9}[seed % 3]},
+                       .bit_depth = 10};
+  // The 16 bits of RGB reach to 65535, and a painted code is 256 of them.
+  const double scale = spelling.is_rgb() ? 257 / 256.0 : 1;
+  const Painted painted(spelling, from, [&](char letter, double x, double y) {
+    return scale * upright_slopes(from, letter, x, y);
+  });
+  const Video result{to, {converted(painted, to)}};
+  for (int plane = 0; plane < 3; ++plane) {
+    const int step = plane == 0 ? 1 : 2;
+    double worst = 0;
+    for (int y = 4; y < to.height / step - 4; ++y) {
+      const std::uint8_t* row = result.picture(0)[plane].row(y);
+      for (int x = 4; x < to.width / step - 4; ++x) {
+        const double wanted = expected(spelling, false, to.color, plane, (step * x + 0.5) / to.width,
+                                       step * (y + 0.5) / to.height);
+        worst = std::max(worst, std::abs((row[2 * x] | row[2 * x + 1] << 8) / 4.0 - wanted));
+      }
+    }
+    CHECK(worst < 0.45);
+  }
+}
+
 TEST_CASE("scaling down keeps the detail that fits, and removes what would alias") {
   const auto swing = [](double cycles_per_pixel, bool across) {
     const Painted waves(
@@ -254,7 +288,7 @@ TEST_CASE("the GPU converts as the CPU does, whatever each frame's format and me
 }
 
 TEST_CASE("the GPU converts as the CPU does over many tiles, and at any ratio") {
-  const int seed = GENERATE(range(0, 38));
+  const int seed = GENERATE(range(0, 60));
   CAPTURE(seed);
   Random random(seed);
   // One axis at a time is long, so that the emulator has little to do.
@@ -263,7 +297,13 @@ TEST_CASE("the GPU converts as the CPU does over many tiles, and at any ratio") 
   const int aside = 2 * random.between(1, 24);
   const VideoFormat to{.width = is_wide ? along : aside,
                        .height = is_wide ? aside : along,
-                       .color = {.full_range = seed % 5 == 0, .centred_chroma = seed % 4 < 2}};
+                       .color = {.transfer = seed < 50 ? 2 : 16 + seed % 2 * 2,
+                                 .full_range = seed % 5 == 0,
+                                 .centred_chroma = seed % 4 < 2},
+                       .bit_depth = seed < 38 || seed == 42 ? 8
+                                    : seed == 49            ? 12
+                                                            : 10,
+                       .grey = seed >= 38 && seed % 7 == 0};
   std::vector<Painted> painted;
   for (const int length : {along, 2 * along, random.between(1, 20), random.between(100, 700),
                            seed < 2 ? kMaxFrameSide : random.between(700, 3000)}) {

@@ -1,5 +1,6 @@
 // The kernels against their plain twins, and the parts of the runtime that need CUDA's own calls.
 
+#include <cmath>
 #include <cstring>
 #include <future>
 #include <optional>
@@ -130,10 +131,102 @@ TEST_CASE("the stages match their CPU twins") {
   }
 
   copy_picture(video.picture(0), view_of(job.input), size.width, size.height);
-  const ErrorJob errors{size, job.input.luma, job.source.luma, bench.array<ErrorSums>(1)};
+  const ErrorJob errors{size, job.input, job.source, bench.array<ErrorSums>(1)};
   bench.run(sum_squared_errors, errors);
   CHECK(errors.sums->total(size) ==
-        cpu::squared_error(video.picture(0)[0], read_only(job.source)[0], size.width, size.height));
+        cpu::squared_error(video.picture(0)[0], read_only(job.source)[0], size.width, size.height, 8));
+}
+
+TEST_CASE("the squared errors of deep pictures match their CPU twin") {
+  const int seed = GENERATE(range(0, 8));
+  CAPTURE(seed);
+  test::Random random(seed);
+  const Geometry size(2 * (seed + 8 * random.between(1, 9)), 2 * random.between(1, 40));
+  Bench bench;
+  const auto picture = [&](int least, int most) {
+    auto* samples = bench.array<DeepSample>(size.picture_samples());
+    std::generate_n(samples, size.picture_samples(), [&] { return random.between(least, most); });
+    return AnyYuv(samples, size, 12);
+  };
+  const ErrorJob job{size, picture(0, seed % 2 * 4095), picture(seed < 4 ? 4095 : 0, 4095),
+                     bench.array<ErrorSums>(1)};
+  bench.run(sum_squared_errors, job);
+  CHECK(job.sums->total(size) ==
+        cpu::squared_error(read_only(job.a)[0], read_only(job.b)[0], size.width, size.height, 12));
+}
+
+/// The middle one of five frames after the temporal filter, at their own depth. `sample(plane, x, y, frame)`
+/// is in 10-bit codes.
+template <class SampleAt>
+std::vector<int> filtered_in_time(const Geometry& size, int bit_depth, int qp, SampleAt sample) {
+  Bench bench;
+  const std::size_t count = size.picture_samples();
+  const std::size_t bytes = FrameRing::bytes(size, 5, 0);
+  PrepareJob job{};
+  job.frames =
+      FrameRing::at(static_cast<std::uint8_t*>(std::memset(bench.array(bytes), 0, bytes)), size, 5, 1, 2);
+  job.qp = 256 * qp;
+  job.filter_strength = 256;
+  job.filter_frames[0] = job.filter_frames[1] = 2;
+  job.filtered = Yuv(bench.array(count), size);
+  job.deep_frames = {bench.array<DeepSample>(5 * count), bit_depth};
+  job.deep_filtered = DeepYuv(bench.array<DeepSample>(count), size);
+  for (int i = 0; i < 15; ++i) {
+    const int frame = i / 3 - 2;
+    const DeepImage deep = job.deep_frames.source(job.frames, frame).plane(i % 3);
+    for (int at = 0; at < deep.width * deep.height; ++at) {
+      deep.data[at] = sample(i % 3, at % deep.width, at / deep.width, frame);
+      job.frames.source(frame).plane(i % 3).data[at] = deep.data[at] >> 2;
+    }
+  }
+  bench.run(filter_in_time, job);
+  const std::span narrow(job.filtered.luma.data, count);
+  if (bit_depth == 8) return {narrow.begin(), narrow.end()};
+  const std::span deep(job.deep_filtered.luma.data, count);
+  CHECK(std::ranges::equal(narrow, deep, {}, {}, [](int value) { return value >> 2; }));
+  return {deep.begin(), deep.end()};
+}
+
+TEST_CASE("the temporal filter follows motion in deep pictures, and keeps their low bits") {
+  const Geometry size(64, 48);
+  const auto scene = [](int plane, double x, double y, int frame) {
+    const double scale = plane == 0 ? 1 : 2;
+    const double u = scale * x - 0.75 * frame;
+    const double v = scale * y + 1.25 * frame;
+    return 512 + (200 * std::sin(0.31 * u + plane) + 200 * std::sin(0.23 * v + 0.1 * u)) / (scale * scale);
+  };
+  // The mean error in 10-bit codes, away from the edges, of frames that have noise of that amplitude.
+  const auto error = [&](int bit_depth, int noise, int plane) {
+    test::Random random(1);
+    const auto result = filtered_in_time(size, bit_depth, 30, [&](int own, int x, int y, int frame) {
+      return std::lround(scene(own, x, y, frame)) + random.between(-noise, noise);
+    });
+    const int shift = plane == 0 ? 0 : 1;
+    const int first = plane == 0 ? 0 : (3 + plane) * 32 * 24;
+    double sum = 0;
+    for (int y = 16 >> shift; y < 32 >> shift; ++y) {
+      for (int x = 16 >> shift; x < 48 >> shift; ++x)
+        sum += std::abs((result[first + y * (64 >> shift) + x] << (10 - bit_depth)) - scene(plane, x, y, 0));
+    }
+    return sum / (16 * 32 >> 2 * shift);
+  };
+  const int plane = GENERATE(0, 1, 2);
+  CHECK(error(10, 0, plane) < 1.5);
+  CHECK(error(10, 8, plane) < 2.6);  // The noise's own mean is 4.2.
+  CHECK(error(10, 8, plane) < error(8, 8, plane));
+
+  const auto ramp = [](int own, int x, int y, int /*frame*/) { return 100 * own + x + y; };
+  const auto still = filtered_in_time(size, 10, 30, ramp);
+  for (int i = 0; i < 64 * 48; ++i) REQUIRE(still[i] == ramp(0, i % 64, i / 64, 0));
+}
+
+TEST_CASE("the temporal filter keeps deep samples among their neighbours' at the coarsest QP") {
+  const auto specks = [](int /*plane*/, int x, int y, int frame) {
+    return frame != 0 && (x + y) % 8 == 0 ? 1023 : 400;
+  };
+  const auto [least, most] = std::ranges::minmax(filtered_in_time({32, 32}, 10, 51, specks));
+  CHECK(least > 300);
+  CHECK(most < 600);
 }
 
 TEST_CASE("start codes in a slice are escaped as in the headers") {

@@ -60,7 +60,8 @@ struct ReaderOptions {
   /// Unless it is empty, these files are the frames, in this order, and `input` only names them in messages.
   std::vector<std::string> stills{};
 
-  Hdr hdr = Hdr::automatic;  ///< HDR that is kept has its mastering display and light levels in the format.
+  /// HDR that a deep or lossless stream keeps has its mastering display and light levels in the format.
+  Hdr hdr = Hdr::automatic;
   /// The colour that shows through transparent pictures. If it is unset, the colour is white, and the alpha
   /// of raw video is ignored.
   std::optional<Rgb> background{};
@@ -78,8 +79,8 @@ struct ReaderOptions {
   // Only HEVC can code a stream that has other values here.
   int bit_depth = 8;  ///< Of the stream: 8, 10, 12 for lossless grey, or `kSourceDepth`.
   bool grey = false;  ///< The stream is 4:0:0, and colour is left out.
-  /// The stream is for `Settings::lossless`. It keeps the input's colours and HDR, and is grey if the input
-  /// is. The reader throws `Error` if the first frame's samples cannot pass unchanged.
+  /// The stream is for `Settings::lossless`. It keeps the input's colours, HDR and fields, and is grey if the
+  /// input is. The reader throws `Error` for a pixel format whose samples cannot pass unchanged.
   bool lossless = false;
 
   [[nodiscard]] Scaling scaling() const { return {size, short_side, fit}; }
