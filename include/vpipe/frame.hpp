@@ -165,7 +165,9 @@ struct FrameColor {
   int transfer = 2;
   int matrix = 2;
   ChromaSite chroma_site = ChromaSite::unspecified;
-  float peak_nits = 0;  ///< Of HDR: its MaxCLL, or its mastering display's peak. With 0, it is 1,000.
+  /// Of HDR: its MaxCLL, or its mastering display's peak. With 0, it is 1,000. Of linear light in a 10-bit
+  /// HDR stream: what the top of its range stands for. With 0, that is SDR's white.
+  float peak_nits = 0;
   std::optional<ColorProfile> profile{};  ///< In place of `primaries` and `transfer`.
 
   friend bool operator==(const FrameColor& a, const FrameColor& b) {
@@ -220,8 +222,7 @@ struct FrameFormat {
   SampleType samples = SampleType::integer;
   ValueRange range{};
   /// The bytes from a sample to the next in its row, as a tensor's channels need. It is for formats with a
-  /// plane for each component, other than the "_10" and "_12" ones. Once it is set, it and the pitches may be
-  /// anything, even negative.
+  /// plane for each component. Once it is set, it and the pitches may be anything, even negative.
   std::optional<std::ptrdiff_t> sample_step{};
 
   FrameColor color{};

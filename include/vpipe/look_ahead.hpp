@@ -42,7 +42,7 @@ struct FrameAnalysis {
   std::span<const MacroblockAnalysis> macroblocks{};
   /// MB-tree's offset for each macroblock, in the order that `Directions::qp_offsets` takes. None is above 0.
   std::span<const float> qp_offsets{};
-  std::optional<Picture> picture{};  ///< It is set if `LookAheadSettings::pictures` is.
+  std::optional<Picture> picture{};  ///< With `LookAheadSettings::pictures`. It has the format's depth.
 };
 
 /// Analyses a video for another encoder: every frame submitted gives one `FrameAnalysis`, in the same order.
