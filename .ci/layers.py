@@ -10,11 +10,13 @@ from pathlib import Path, PurePosixPath
 PUBLIC = ["include/vpipe/c", "include/vpipe"]
 LIBRARY = """
     src/base src/profile src/image src/lookahead src/plan src/rate src/pipeline src/cpu src/analysis
-    src/stencil src/h264
+    src/stencil src/nal src/h264 src/hevc
     gpu/platform/cuda gpu/platform/emulator gpu/platform/emulator/include gpu/platform gpu/platform/none
     gpu/runtime gpu/warp gpu/preprocess gpu/lookahead gpu/ratecontrol gpu/cabac gpu/backend
     gpu/h264/common gpu/h264/entropy gpu/h264/transform gpu/h264/motion gpu/h264/residual gpu/h264/intra
-    gpu/h264/filter gpu/h264 gpu/h264/none gpu/analysis gpu/stencil src/api
+    gpu/h264/filter gpu/h264 gpu/h264/none
+    gpu/hevc/common gpu/hevc/transform gpu/hevc/motion gpu/hevc/residual gpu/hevc/intra gpu/hevc/filter
+    gpu/hevc/entropy gpu/hevc gpu/hevc/none gpu/analysis gpu/stencil src/api
 """
 IO = """
     io/base io/files io/extras io/demux io/decode io/read io/mux io/write io/codec io/report
@@ -38,7 +40,7 @@ STACKS = [
     # The benchmark calls CUDA itself, through the library's owners.
     [*PUBLIC_IO, "gpu/platform", "gpu/runtime", *NVENC, *TOOLS, "tools/bench", "tools/bench/experiments"],
 ]
-CODECS = ["h264"]
+CODECS = ["h264", "hevc"]
 MOST_FILES = 30
 
 INCLUDE = re.compile(r'^\s*#\s*include ["<](.+?)[">]', re.MULTILINE)

@@ -1,5 +1,6 @@
 vpipe_list_sources(sources gpu/runtime gpu/preprocess gpu/lookahead gpu/ratecontrol gpu/backend
-  gpu/h264/entropy gpu/h264/motion gpu/h264/residual gpu/h264/intra gpu/h264/filter gpu/h264 gpu/analysis)
+  gpu/h264/entropy gpu/h264/motion gpu/h264/residual gpu/h264/intra gpu/h264/filter gpu/h264
+  gpu/hevc/motion gpu/hevc/residual gpu/hevc/intra gpu/hevc/filter gpu/hevc/entropy gpu/hevc gpu/analysis)
 vpipe_list_sources(stencil gpu/stencil)
 set(VPIPE_GPU_SOURCES ${sources} ${stencil} PARENT_SCOPE)
 
@@ -28,7 +29,7 @@ if(VPIPE_HAVE_CUDA)
   set_source_files_properties(preprocess/map_colors.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 else()
   add_library(vpipe_gpu OBJECT)
-  vpipe_list_sources(sources gpu/platform/none gpu/h264/none)
+  vpipe_list_sources(sources gpu/platform/none gpu/h264/none gpu/hevc/none)
   vpipe_add_sources(vpipe_gpu ${sources})
   target_link_libraries(vpipe_gpu PRIVATE vpipe_core)
   set(gpu_objects vpipe_gpu)

@@ -5,8 +5,8 @@ function(vpipe_add_host_objects target)
   target_link_libraries(${target} PUBLIC vpipe_headers Boost::headers spdlog::spdlog Threads::Threads)
 endfunction()
 
-vpipe_list_sources(core src/base src/profile src/image src/plan src/rate src/pipeline src/cpu src/analysis src/h264
-  src/api)
+vpipe_list_sources(core src/base src/profile src/image src/plan src/rate src/pipeline src/cpu src/analysis src/nal
+  src/h264 src/hevc src/api)
 vpipe_list_sources(stencil src/stencil)
 set(VPIPE_CORE_SOURCES ${core} ${stencil} PARENT_SCOPE)
 

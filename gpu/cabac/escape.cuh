@@ -5,6 +5,7 @@
 // waits for another.
 
 #include "gpu/cabac/buffers.hpp"
+#include "gpu/runtime/kernel.cuh"
 #include "gpu/warp/block_scan.cuh"
 #include "gpu/warp/samples.cuh"
 #include "vpipe/settings.hpp"
@@ -144,6 +145,48 @@ struct Escaper {
     const int i = lane() < kEscapeChunk ? base + lane() : whole_end + lane() - kEscapeChunk;
     if (warp() == 0 && i >= first && i < end && (i < whole_first || lane() >= kEscapeChunk))
       to[i] = staged[i - base];
+  }
+};
+
+/// Also tells the host and rate control the size. The job has `CodedSizes sizes` and `zero_words(bins,
+/// bytes)`.
+template <class Job>
+struct EscapeSlices : LeavesGpuIdle {
+  static constexpr int kThreads = 256;
+  static constexpr int kMinBlocks = 4;
+  using Shared = Escaper<kThreads>;
+
+  /// A block takes a step or two of an ordinary picture.
+  static constexpr int blocks(const Job& job) {
+    return divide_up(job.size.macroblocks(), job.type == PictureType::i   ? 256
+                                             : job.type == PictureType::p ? 1024
+                                                                          : 4096);
+  }
+
+  /// `bytes` is 0 for slices that did not fit. They count as the most that escaping could make of them.
+  static VPIPE_DEVICE void report(const Job& job, int bytes) {
+    SliceTotals& totals = *job.out.totals;
+    totals.bytes = bytes;
+    *job.out.host_totals = totals;
+    if (job.sizes.bits == nullptr) return;
+    const int counted = bytes != 0 ? bytes : totals.bits / 8 * 3 / 2;
+    const int zero_words = job.zero_words(totals.bins, counted);
+    *job.sizes.bits = 8 * (counted + 3 * zero_words);
+  }
+
+  VPIPE_DEVICE void run(const Job& job, int block, Shared& escaper) const {
+    const int bits = job.out.totals->bits;
+    if (!job.out.has_room(bits)) {
+      if (block == 0 && simt::thread() == 0) report(job, 0);
+      return;
+    }
+    const RawSlices slices{simt::global(job.out.rbsp), job.out.slice_starts, job.slicing.count, bits / 8};
+    const int share = Shared::kStep * divide_up(slices.length, Shared::kStep * blocks(job));
+    const int first = block * share;
+    if (first >= slices.length) return;
+    const int end = minimum(first + share, slices.length);
+    const int escaped_end = escaper.run(slices, first, end, job.out);
+    if (end == slices.length && simt::thread() == 0) report(job, escaped_end);
   }
 };
 

@@ -19,25 +19,15 @@ int implicit_weight(int frames_before, int frames_after) {
   return (2 * frames_before * tx + 32) >> 8;
 }
 
-/// The most anchors that a stream holds as references. Where they are coded in turn and no B picture reads
-/// them later, one that is dropped can be overwritten at once: each has read its references before it becomes
-/// one.
-int reference_slots(const Tools& tools, const Rings& rings) {
-  if (tools.idr_period == 1) return 0;
-  if (tools.bframes > 0) return 2 + rings.references;
-  return tools.dpb_frames() + (rings.overlaps_gops ? rings.references : 0);
-}
-
 class Coder final : public PictureCoder {
  public:
   Coder(Pools& pools, const StreamConfig& config, std::shared_ptr<const StreamSyntax> syntax)
       : syntax_(std::move(syntax)),
         size_(config.format.width, config.format.height),
-        drops_at_once_(tools_.bframes == 0 && !config.rings.overlaps_gops),
-        references_(pools.device, ReferencePicture::bytes(size_), reference_slots(tools_, config.rings)),
+        references_(pools.device, ReferencePicture::bytes(size_), tools_, config.rings),
         fields_(pools.device, keeps_motion(tools_) ? 2 : 0, size_.macroblocks()),
         totals_(pools.mapped, config.rings.coded, 1),
-        placed_(config.rings.frames) {}
+        slices_(config.rings.frames) {}
 
   void enqueue(EncodeBatch& batch) override {
     const bool is_new = batch.is_new();
@@ -46,7 +36,7 @@ class Coder final : public PictureCoder {
   }
 
   int retire(const PicturePlan& plan) override {
-    if (!drops_at_once_) drop_references(plan);
+    references_.retire(plan);
     return totals_[plan.coded]->qp;
   }
 
@@ -56,7 +46,7 @@ class Coder final : public PictureCoder {
 
   [[nodiscard]] CodedSlices slices(const PicturePlan& plan) const override {
     const SliceTotals& totals = *totals_[plan.coded];
-    return {{placed(plan.frame).escaped, static_cast<std::size_t>(totals.bytes)},
+    return {{slices_[plan.frame % slices_.size()], static_cast<std::size_t>(totals.bytes)},
             tools_.cabac ? cabac_zero_words(totals.bins, totals.bytes, slicing_) : 0};
   }
 
@@ -66,15 +56,6 @@ class Coder final : public PictureCoder {
   [[nodiscard]] std::size_t max_slice_bytes() const override { return max_escaped_bytes(size_); }
 
  private:
-  /// What outlasts the job of a picture in scratch memory.
-  struct Placed {
-    std::int64_t frame = -1;
-    Sample* b_reference = nullptr;
-    const std::uint8_t* escaped = nullptr;
-  };
-
-  [[nodiscard]] const Placed& placed(std::int64_t frame) const { return placed_[frame % placed_.size()]; }
-
   /// The jobs of the picture's references must have been made.
   PictureJob job_for(const PictureToCode& picture) {
     const PicturePlan& plan = picture.plan;
@@ -108,22 +89,17 @@ class Coder final : public PictureCoder {
                            .packet_room = static_cast<int>(picture.packet.size())},
                    .sizes = picture.sizes};
     layout_.place(picture, job);
-    placed_[plan.frame % placed_.size()] = {plan.frame, job.as_reference, job.out.escaped};
+    slices_[plan.frame % slices_.size()] = job.out.escaped;
     set_references(plan, job);
     if (!plan.idr()) last_list_size_ = plan.lists[0].size();
     return job;
-  }
-
-  [[nodiscard]] Sample* reference(std::int64_t frame) const {
-    const Placed& own = placed(frame);
-    return own.frame == frame && own.b_reference != nullptr ? own.b_reference : references_.find(frame);
   }
 
   void set_references(const PicturePlan& plan, PictureJob& job) {
     for (int list = 0; list < 2; ++list) {
       for (const std::int64_t frame : plan.lists[list]) {
         const int index = job.list_sizes[list]++;
-        job.references[list][index] = reference(frame);
+        job.references[list][index] = references_.find(frame);
         job.distances[list][index] = static_cast<int>(std::abs(frame - plan.frame));
       }
     }
@@ -131,12 +107,7 @@ class Coder final : public PictureCoder {
       for (int k = 0; k < job.list_sizes[1]; ++k)
         job.bi_weights[i][k] = implicit_weight(job.distances[0][i], job.distances[1][k]);
     }
-    if (drops_at_once_) drop_references(plan);
-    if (plan.is_anchor() && plan.is_read) job.as_reference = references_.add(plan.frame);
-  }
-
-  void drop_references(const PicturePlan& plan) {
-    for (const std::int64_t frame : plan.dropped) references_.drop(frame);
+    job.as_reference = references_.add(plan, job.as_reference);
   }
 
   [[nodiscard]] SliceHeader slice_header(const PicturePlan& plan) const {
@@ -152,12 +123,11 @@ class Coder final : public PictureCoder {
   Geometry size_;
   Slicing slicing_{size_, tools_.slices};
   ScratchLayout layout_{size_, tools_};
-  bool drops_at_once_;
   ReferencePool references_;
   Slab<FieldEntry> fields_;
   Slab<SliceTotals> totals_;
-  std::vector<Placed> placed_;      ///< A ring in display order.
-  std::size_t last_list_size_ = 0;  ///< That of list 0 in the last inter picture.
+  std::vector<const std::uint8_t*> slices_;  ///< A ring in display order, of where each lies on the device.
+  std::size_t last_list_size_ = 0;           ///< That of list 0 in the last inter picture.
 };
 
 }  // namespace

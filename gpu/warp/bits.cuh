@@ -11,6 +11,10 @@ struct Code {
   int length;
 };
 
+constexpr Code joined(Code first, Code second) {
+  return {first.value << second.length | second.value, first.length + second.length};
+}
+
 constexpr int byte_aligned(int position) {
   return (position + 7) & ~7;
 }

@@ -42,7 +42,8 @@ enum class Profile { baseline, main, high };
 enum class Tune { visual, psnr, ssim };
 
 inline constexpr double kDefaultCrf = 23;
-inline constexpr int kDefaultQp = 26;  ///< A fixed QP of about that quality.
+inline constexpr double kDefaultHevcCrf = 28;
+inline constexpr int kDefaultQp = 26;  ///< A fixed QP of about the quality of `kDefaultCrf`.
 inline constexpr int kMaxQp = 51;
 inline constexpr int kMaxBFrames = 16;
 inline constexpr int kMaxBLayers = 4;
@@ -55,6 +56,10 @@ inline constexpr int kMaxFramesHeld = 12;
 inline constexpr int kLiveFramesHeld = 2;
 /// The most that `bitrate`, `maxrate` and `bufsize` may be, which level 6.2 allows in every profile.
 inline constexpr std::int64_t kMaxBitrate = 800'000'000;
+
+constexpr double default_crf(Standard codec) {
+  return codec == Standard::hevc ? kDefaultHevcCrf : kDefaultCrf;
+}
 
 /// A VBV (video buffering verifier): a decoder's buffer, in bits, and the bits a second that fill it.
 struct Cap {
@@ -105,7 +110,8 @@ struct Settings {
   /// Hand out each packet's decoded picture.
   bool reconstruction = false;
 
-  /// Constant quality on x264's scale, 0 to 51. With neither this nor `qp`, it is `kDefaultCrf`.
+  /// Constant quality on x264's scale, or with HEVC on x265's, 0 to 51. With neither this nor `qp`, it is
+  /// `default_crf`.
   std::optional<double> crf{};
   /// The most B-frames in a row, 0 to `kMaxBFrames`, of which the GPU encoder uses up to 15. Unset, it is the
   /// preset's, or 0 where none are allowed.
@@ -197,7 +203,10 @@ struct Bitrates {
 /// Throws `UsageError` for a value that is out of range, or for two that contradict each other.
 VPIPE_API void validate(const Settings& settings);
 
-/// Throws `Error` for a format that H.264 cannot carry: an odd size, or one past level 6.2.
+/// Throws `Error` for a format that no codec can carry, such as an odd size or one past level 6.2.
 VPIPE_API void validate(const VideoFormat& format);
+
+/// Does both, and throws `UsageError` if the settings' codec cannot carry the format.
+VPIPE_API void validate(const VideoFormat& format, const Settings& settings);
 
 }  // namespace vpipe

@@ -123,8 +123,7 @@ struct Encoder::State {
 Encoder::Encoder(const VideoFormat& format, const Settings& settings) : Encoder(format, settings, nullptr) {}
 
 Encoder::Encoder(const VideoFormat& format, const Settings& settings, std::unique_ptr<Codec> codec) {
-  validate(settings);
-  validate(format);
+  validate(format, settings);
   if (!codec) warn_of_small_buffer(format, settings);
   const Settings fitted = codec ? settings : fitted_to_buffer(format, with_preset_bframes(format, settings));
   state_ = std::make_shared<State>(format, fitted, std::move(codec));

@@ -3,9 +3,11 @@
 #include <spdlog/fmt/fmt.h>
 
 #include "gpu/h264/open_stream.hpp"
+#include "gpu/hevc/open_stream.hpp"
 #include "src/cpu/backend.hpp"
 #include "src/cpu/codec_stream.hpp"
 #include "src/h264/stream_syntax.hpp"
+#include "src/hevc/stream_syntax.hpp"
 #include "src/pipeline/gop_splitter.hpp"
 #include "src/rate/rate_change.hpp"
 #include "src/rate/vbv_limits.hpp"
@@ -13,10 +15,36 @@
 namespace vpipe {
 namespace {
 
+/// Calls `use` with a new syntax of the settings' codec. The calls that it makes find that codec's functions
+/// by their arguments' namespace.
+template <class Use>
+auto with_syntax(const VideoFormat& format, const Settings& settings, int frames_held, Use use) {
+  if (settings.codec == Standard::hevc)
+    return use(std::make_shared<hevc::StreamSyntax>(format, settings, frames_held));
+  return use(std::make_shared<h264::StreamSyntax>(format, settings, frames_held));
+}
+
+/// Throws `UsageError` if `next` is past the level that the stream was `opened` with. Only an IDR picture
+/// could bring another.
+void require_same_level(const VideoFormat& format, const Settings& opened, const Settings& next) {
+  int level = 0;
+  if (opened.codec == Standard::hevc) {
+    const hevc::Level own = choose_level(format, hevc::Tools(opened));
+    if (choose_level(format, hevc::Tools(next)).max_bitrate <= own.max_bitrate) return;
+    level = own.number;
+  } else {
+    level = choose_level(format, h264::Tools(opened)).idc;
+    if (choose_level(format, h264::Tools(next)).idc <= level) return;
+  }
+  throw UsageError(fmt::format(
+      "that rate or buffer is past the stream's level, {}.{}: open the encoder with a higher peak_bitrate",
+      level / 10, level % 10));
+}
+
 std::unique_ptr<Stream> open_codec_stream(const VideoFormat& format, const Settings& settings,
                                           std::unique_ptr<Codec> codec) {
   const Rings rings(Geometry(format.width, format.height), CodingTools(settings).frames_held);
-  auto syntax = std::make_shared<h264::StreamSyntax>(format, settings, rings.frames);
+  auto syntax = with_syntax(format, settings, rings.frames, [](std::shared_ptr<Syntax> own) { return own; });
   return std::make_unique<cpu::CodecStream>(
       format, settings, StreamParts{rings, std::move(syntax), cpu::make_backend(), cpu::open_stream},
       std::move(codec));
@@ -29,11 +57,14 @@ std::unique_ptr<Stream> open_gpu_stream(const VideoFormat& format, const Setting
   auto backend = gpu_backend(settings.gpu);
   const Rings rings(Geometry(format.width, format.height), CodingTools(settings), settings.preset,
                     backend->load());
-  const auto syntax = std::make_shared<h264::StreamSyntax>(format, settings, rings.frames);
-  h264::require_room_to_recover(format, syntax->tools());
-  const auto open = [&](const StreamConfig& config) { return gpu::h264::open_stream(config, syntax); };
-  return std::make_unique<Stream>(format, settings,
-                                  StreamParts{rings, syntax, std::move(backend), open, shard});
+  return with_syntax(format, settings, rings.frames, [&](const auto& syntax) {
+    using gpu::h264::open_stream;
+    using gpu::hevc::open_stream;
+    require_room_to_recover(format, syntax->tools());
+    const auto open = [&](const StreamConfig& config) { return open_stream(config, syntax); };
+    return std::make_unique<Stream>(format, settings,
+                                    StreamParts{rings, syntax, std::move(backend), open, shard});
+  });
 }
 
 std::unique_ptr<Session> open_session(const VideoFormat& format, const Settings& settings,
@@ -50,24 +81,20 @@ std::unique_ptr<Session> open_session(const VideoFormat& format, const Settings&
 }
 
 std::vector<std::uint8_t> parameter_sets(const VideoFormat& format, const Settings& settings) {
-  validate(settings);
-  validate(format);
+  validate(format, settings);
   const Settings fitted = fitted_to_buffer(format, with_preset_bframes(format, settings));
-  const h264::Headers headers(format, h264::Tools(with_buffer(format, fitted)));
-  const auto bytes = headers.prefix({});
-  return {bytes.begin(), bytes.end()};
+  return with_syntax(format, with_buffer(format, fitted), 1, [](const auto& syntax) {
+    const auto bytes = syntax->headers().parameter_sets();
+    return std::vector(bytes.begin(), bytes.end());
+  });
 }
 
 void require_reachable(const VideoFormat& format, const Settings& opened, Settings next) {
   next.peak_bitrate.reset();
-  const h264::StreamSyntax syntax(format, next, 1);
-  if (cap_of(next)) VbvLimits(format, next, syntax.fallback_bits());
-  // Only an IDR picture could bring another level.
-  if (const int level = h264::choose_level(format, h264::Tools(opened)).idc; syntax.level().idc > level) {
-    throw UsageError(fmt::format(
-        "that rate or buffer is past the stream's level, {}.{}: open the encoder with a higher peak_bitrate",
-        level / 10, level % 10));
-  }
+  const FallbackBits fallback =
+      with_syntax(format, next, 1, [](const auto& syntax) { return syntax->fallback_bits(); });
+  if (cap_of(next)) VbvLimits(format, next, fallback);
+  require_same_level(format, opened, next);
 }
 
 }  // namespace vpipe

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "src/h264/level.hpp"
+#include "src/hevc/level.hpp"
 #include "vpipe/encoder.hpp"
 #include "vpipe/error.hpp"
 
@@ -92,8 +93,11 @@ void require_sound_structure(const Settings& settings) {
   require_range("`b_layers`", settings.b_layers, 1, kMaxBLayers);
   require_range("`references`", settings.references.value_or(1), 1, kMaxDpbFrames);
   if (settings.refresh_frames.value_or(1) < 1) throw UsageError("`refresh_frames` must be at least 1");
-  if (settings.level && !h264::is_level(*settings.level))
-    throw UsageError(fmt::format("`level = {}` is not ten times a level of H.264", *settings.level));
+  const bool is_hevc = settings.codec == Standard::hevc;
+  if (settings.level && !(is_hevc ? hevc::is_level : h264::is_level)(*settings.level)) {
+    throw UsageError(fmt::format("`level = {}` is not ten times a level of {}", *settings.level,
+                                 is_hevc ? "HEVC" : "H.264"));
+  }
   if (const auto& hrd = settings.vui.hrd) {
     require_range("the rate of `vui.hrd`", hrd->maxrate, 64, kMaxBitrate);
     require_range("the size of `vui.hrd`", hrd->bufsize, 16, kMaxBitrate);
@@ -106,6 +110,47 @@ void require_sound_structure(const Settings& settings) {
   require_range("`idr_pic_id`", settings.idr_pic_id, 0, 14);
   require_range("`vui.video_format`", settings.vui.video_format, 0, 5);
   require_range("`vui.chroma_location`", settings.vui.chroma_location.value_or(0), 0, 5);
+}
+
+void require_tools_of_codec(const Settings& settings) {
+  require_range("`codec`", static_cast<int>(settings.codec), 0, static_cast<int>(Standard::hevc));
+  if (settings.codec == Standard::h264) {
+    if (settings.lossless) throw UsageError("H.264 cannot be `lossless`: give `codec = hevc` too");
+    return;
+  }
+  for (const auto& [name, is_set] :
+       {std::pair("`profile`", settings.profile != Profile::high),
+        std::pair("`slices`", settings.slices != 1), std::pair("`intra_refresh`", settings.intra_refresh),
+        std::pair("`vui.hrd`", settings.vui.hrd.has_value()),
+        std::pair("`vui.picture_timing`", settings.vui.picture_timing)}) {
+    if (is_set)
+      throw UsageError(fmt::format("{} is only for H.264, so it cannot go with `codec = hevc`", name));
+  }
+}
+
+void require_no_loss(const Settings& settings) {
+  for (const auto& [name, is_set] :
+       {std::pair("`crf`", settings.crf.has_value()), std::pair("`qp`", settings.qp.has_value()),
+        std::pair("`bitrate`", settings.bitrate.has_value()),
+        std::pair("`maxrate`", settings.maxrate.has_value()), std::pair("`min_qp`", settings.min_qp != 0),
+        std::pair("`max_qp`", settings.max_qp != kMaxQp), std::pair("`denoise`", settings.denoise != 0)}) {
+    if (is_set) throw UsageError(fmt::format("`lossless` keeps every sample, so it cannot go with {}", name));
+  }
+}
+
+void require_sound_hdr(const VideoFormat& format) {
+  if (const auto& display = format.mastering_display) {
+    for (const auto& point : display->chromaticities) {
+      for (const int coordinate : point)
+        require_range("a mastering display's chromaticity", coordinate, 0, 50'000);
+    }
+    require_range("a mastering display's most luminance", display->max_luminance, 0, UINT32_MAX);
+    require_range("a mastering display's least luminance", display->min_luminance, 0, display->max_luminance);
+  }
+  if (const auto& levels = format.light_levels) {
+    for (const int nits : {levels->max_cll, levels->max_fall})
+      require_range("a light level", nits, 0, UINT16_MAX);
+  }
 }
 
 void require_sound_gpus(const Settings& settings) {
@@ -151,6 +196,8 @@ void validate(const Settings& settings) {
   require_range("`preset`", static_cast<int>(settings.preset), 0, static_cast<int>(Preset::ultrafast));
   require_range("`profile`", static_cast<int>(settings.profile), 0, static_cast<int>(Profile::high));
   require_range("`tune`", static_cast<int>(settings.tune), 0, static_cast<int>(Tune::ssim));
+  require_tools_of_codec(settings);
+  if (settings.lossless) require_no_loss(settings);
   require_sound_qps(settings);
   require_range("`crf`", settings.crf.value_or(kDefaultCrf), 0, kMaxQp);
   require_range("`bframes`", settings.bframes.value_or(0), 0, kMaxBFrames);
@@ -178,7 +225,7 @@ void validate(const VideoFormat& format) {
   }
   if (!h264::fits_a_level(format.width, format.height)) {
     throw Error(
-        fmt::format("{}x{} is past H.264 level 6.2: at most 139264 macroblocks (8192x4352), and 16880 a side",
+        fmt::format("{}x{} is past level 6.2: at most 139264 macroblocks (8192x4352), and 16880 a side",
                     format.width, format.height));
   }
   if (format.frame_rate.num < 1 || format.frame_rate.den < 1) {
@@ -196,6 +243,19 @@ void validate(const VideoFormat& format) {
   for (const int code : {format.color.primaries, format.color.transfer, format.color.matrix}) {
     require_range("a colour code point", code, 0, 255);
   }
+  if (format.bit_depth != 8 && format.bit_depth != 10 && format.bit_depth != 12)
+    throw UsageError(fmt::format("`bit_depth` must be 8, 10 or 12, not {}", format.bit_depth));
+  require_sound_hdr(format);
+}
+
+void validate(const VideoFormat& format, const Settings& settings) {
+  validate(settings);
+  validate(format);
+  if (settings.codec == Standard::h264 && format.bit_depth != 8)
+    throw UsageError(fmt::format("`bit_depth = {}` needs `codec = hevc`", format.bit_depth));
+  if (settings.codec == Standard::h264 && format.grey) throw UsageError("a grey stream needs `codec = hevc`");
+  if (format.bit_depth == 12 && !(format.grey && settings.lossless))
+    throw UsageError("`bit_depth = 12` is only for grey pictures with `lossless`");
 }
 
 }  // namespace vpipe

@@ -39,7 +39,7 @@ class BitWriter {
   }
 
  private:
-  std::array<std::uint8_t, 64> bytes_{};
+  std::array<std::uint8_t, 96> bytes_{};
   int size_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/h264/parameter_sets.hpp"
+#include "src/nal/units.hpp"
 #include "src/plan/refresh_cycle.hpp"
 
 namespace vpipe::h264 {
@@ -16,9 +17,7 @@ std::uint8_t nal_unit_header(NalType type, int nal_ref_idc) {
 }
 
 void append_nal(NalType type, std::span<const std::uint8_t> rbsp, std::vector<std::uint8_t>& out) {
-  for (const std::uint8_t byte : {0, 0, 0, 1}) out.push_back(byte);
-  out.push_back(nal_unit_header(type, type == NalType::sei ? 0 : 3));
-  append_escaped(rbsp, out);
+  nal::append_unit({nal_unit_header(type, 3)}, rbsp, out);
 }
 
 void write_lists(const PicturePlan& plan, const Numbering& numbering, int default_size,
@@ -93,26 +92,14 @@ void append_recovery_point(int frames_to_come, std::vector<std::uint8_t>& out) {
 }  // namespace
 
 void append_sei(std::span<const Sei> messages, std::vector<std::uint8_t>& out) {  // 7.3.2.3
-  if (messages.empty()) return;
-  thread_local std::vector<std::uint8_t> rbsp;
-  rbsp.clear();
-  for (const auto& [payload, type] : messages) {
-    rbsp.push_back(type);
-    rbsp.insert(rbsp.end(), payload.size() / 255, 255);
-    rbsp.push_back(payload.size() % 255);
-    rbsp.insert(rbsp.end(), payload.begin(), payload.end());
-  }
-  rbsp.push_back(0x80);  // rbsp_trailing_bits
-  append_nal(NalType::sei, rbsp, out);
+  nal::append_sei({nal_unit_header(NalType::sei, 0)}, messages, out);
 }
 
 std::size_t first_slice_at(std::span<const std::uint8_t> packet) {
-  for (std::size_t i = 0; i + 3 < packet.size(); ++i) {
-    if (packet[i] != 0 || packet[i + 1] != 0 || packet[i + 2] != 1) continue;
-    const auto type = static_cast<NalType>(packet[i + 3] & 31);
-    if (type == NalType::slice || type == NalType::idr_slice) return i > 0 && packet[i - 1] == 0 ? i - 1 : i;
-  }
-  return packet.size();
+  return nal::first_slice_at(packet, [](std::uint8_t byte) {
+    const auto type = static_cast<NalType>(byte & 31);
+    return type == NalType::slice || type == NalType::idr_slice;
+  });
 }
 
 Headers::Headers(const VideoFormat& format, const Tools& tools) : tools_(tools) {

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "src/base/bit_writer.hpp"
-#include "src/h264/dpb.hpp"
+#include "src/h264/tools.hpp"
+#include "src/plan/dpb.hpp"
 #include "src/plan/picture_plan.hpp"
 #include "vpipe/directions.hpp"
 
@@ -15,6 +16,9 @@ namespace vpipe::h264 {
 class Headers {
  public:
   Headers(const VideoFormat& format, const Tools& tools);
+
+  /// The SPS and PPS in Annex B.
+  [[nodiscard]] std::span<const std::uint8_t> parameter_sets() const { return parameter_sets_; }
 
   /// The Annex B bytes ahead of a picture's slices. A key frame has the SPS and PPS, and also a recovery
   /// point unless it is an IDR picture.

@@ -56,12 +56,8 @@ bool holds_rate(const Level& level, const VideoFormat& format, const Tools& tool
 
 bool holds_bits(const Level& level, const Tools& tools) {  // Table A-2
   const std::int64_t unit = tools.profile == Profile::high ? 1250 : 1000;
-  const Cap vbv = tools.vbv.value_or(Cap{tools.bitrate, 0});
-  // The VBV keeps its proportion to the bitrate as that rises to the peak.
-  const std::int64_t now = std::max<std::int64_t>(tools.bitrate != 0 ? tools.bitrate : vbv.maxrate, 1);
-  const std::int64_t peak = std::max(tools.peak_bitrate, now);
-  return vbv.maxrate * peak <= unit * level.max_bitrate * now &&
-         vbv.bufsize * peak <= unit * level.max_cpb * now;
+  const Cap cap = tools.highest_cap();
+  return cap.maxrate <= unit * level.max_bitrate && cap.bufsize <= unit * level.max_cpb;
 }
 
 const Level& lowest_level(const VideoFormat& format, const Tools& tools) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "src/image/geometry.hpp"
+#include "src/nal/units.hpp"
 
 namespace vpipe::h264 {
 
@@ -36,13 +37,11 @@ struct Slicing {
   }
 };
 
-/// 7.4.2.10 limits a picture's `bins` by its size. Returns how many words of three bytes must follow the last
-/// slice to meet that. `bytes` counts the slices' start codes too.
+/// 7.4.2.10. `bytes` counts the slices' start codes too.
 constexpr int cabac_zero_words(std::int64_t bins, std::int64_t bytes, const Slicing& slicing) {
-  constexpr std::int64_t kBinsForEachMacroblock = kBitDepth * kSamplesPerMacroblock / 32;
-  const std::int64_t least = (3 * (bins - kBinsForEachMacroblock * slicing.rows * slicing.columns) + 31) / 32;
-  const std::int64_t missing = least - (bytes - 4 * slicing.count);
-  return missing > 0 ? static_cast<int>((missing + 2) / 3) : 0;
+  return nal::cabac_zero_words(
+      bins, bytes - 4 * slicing.count,
+      std::int64_t{kBitDepth} * kSamplesPerMacroblock * slicing.rows * slicing.columns);
 }
 
 }  // namespace vpipe::h264

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "src/h264/dpb.hpp"
 #include "src/h264/headers.hpp"
 #include "src/h264/level.hpp"
 #include "src/image/geometry.hpp"
+#include "src/plan/dpb.hpp"
 #include "src/plan/syntax.hpp"
 
 namespace vpipe::h264 {

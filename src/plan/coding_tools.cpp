@@ -104,8 +104,10 @@ CodingTools::CodingTools(const Settings& settings)
   const bool baseline = settings.profile == Profile::baseline;
   has_look_ahead = !settings.low_latency;
   measures_psnr = settings.statistics || settings.reconstruction || settings.low_latency;
-  cascades = !has_look_ahead && !settings.qp;
-  weighted_prediction = !baseline && has_look_ahead;
+  const bool is_hevc = settings.codec == Standard::hevc;
+  const bool fixes_qp = settings.qp || settings.lossless;
+  cascades = !has_look_ahead && !fixes_qp;
+  weighted_prediction = !baseline && !is_hevc && has_look_ahead;
   bframes = baseline || !has_look_ahead
                 ? 0
                 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxMiniGopSize - 1);
@@ -113,21 +115,20 @@ CodingTools::CodingTools(const Settings& settings)
   b_adapt_samples = bframes > 0 && settings.b_adapt ? preset.b_adapt_samples : 0;
   b_adapt_stride = preset.b_adapt_stride;
   p_references = std::min(preset.p_references, settings.references.value_or(kMaxListSize));
-  b_references = std::min(preset.b_references, settings.references.value_or(kMaxListSize));
+  b_references = std::min(is_hevc ? 1 : preset.b_references, settings.references.value_or(kMaxListSize));
   long_term_references = settings.long_term_references && !has_look_ahead && settings.references != 1 &&
                          !survives_loss() && idr_period > 2;
-  mb_tree_frames =
-      most_waiting > 0 && !settings.qp ? std::min(preset.look_ahead_frames, kMostGuessedFrames) : 0;
-  look_ahead_frames = has_look_ahead && !settings.qp ? most_waiting.value_or(preset.look_ahead_frames) : 0;
-  filter_reach = has_look_ahead ? preset.filter_reach : 0;
+  mb_tree_frames = most_waiting > 0 && !fixes_qp ? std::min(preset.look_ahead_frames, kMostGuessedFrames) : 0;
+  look_ahead_frames = has_look_ahead && !fixes_qp ? most_waiting.value_or(preset.look_ahead_frames) : 0;
+  filter_reach = has_look_ahead && !settings.lossless ? preset.filter_reach : 0;
   tuning = settings.tune == Tune::psnr   ? kPsnrTuning
            : settings.tune == Tune::ssim ? kSsimTuning
                                          : kVisualTuning;
   keeps_texture = settings.tune == Tune::visual && look_ahead_frames > 0;
   if (keeps_texture) tuning.aq_strength = kTextureAqStrength;
-  if (settings.qp) tuning.aq_strength = 0;
-  varies_qp = !settings.qp || refresh_period > 0 || rate_control() != RateControl::none || min_qp > 0 ||
-              max_qp < kMaxQp;
+  if (fixes_qp) tuning.aq_strength = 0;
+  varies_qp =
+      !fixes_qp || refresh_period > 0 || rate_control() != RateControl::none || min_qp > 0 || max_qp < kMaxQp;
   trusted_distance = preset.trusted_distance;
   inferred_span = preset.inferred_span;
 }
@@ -155,6 +156,14 @@ int CodingTools::layers() const {
 
 int CodingTools::dpb_frames() const {
   return std::max({layers() + 1, p_references, long_term_references ? 2 : 1, recovery_frames + 1});
+}
+
+/// The VBV keeps its proportion to the bitrate as that rises to the peak.
+Cap CodingTools::highest_cap() const {
+  const Cap cap = vbv.value_or(Cap{bitrate, 0});
+  const std::int64_t now = std::max<std::int64_t>(bitrate != 0 ? bitrate : cap.maxrate, 1);
+  const std::int64_t peak = std::max(peak_bitrate, now);
+  return {(cap.maxrate * peak + now - 1) / now, (cap.bufsize * peak + now - 1) / now};
 }
 
 /// MB-tree sees only the frames that have been planned, so it gets most of a short look-ahead.

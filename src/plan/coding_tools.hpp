@@ -47,6 +47,9 @@ struct CodingTools {
   [[nodiscard]] int b_adapt_samples_of(int macroblocks) const;
   /// The most frames that must follow a frame before it can be coded. See `Encoder::delay`.
   [[nodiscard]] int delay() const;
+  /// The VBV that a level must allow. With no VBV, it has the average bitrate and no size.
+  [[nodiscard]] Cap highest_cap() const;
+
   /// Whether decoders are meant to go on when pictures are missing.
   [[nodiscard]] constexpr bool survives_loss() const { return refresh_period > 0 || recovery_frames > 0; }
   [[nodiscard]] RateControl rate_control() const {

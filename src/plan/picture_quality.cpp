@@ -25,7 +25,10 @@ QpQ8 crf_offset(const VideoFormat& format, const Settings& settings) {
 
 /// For an average bitrate, the CRF is a guess.
 QpQ8 crf_of(const VideoFormat& format, const Settings& settings) {
-  if (!settings.bitrate) return static_cast<int>(std::lround(256 * settings.crf.value_or(kDefaultCrf)));
+  if (!settings.bitrate) {
+    const double crf = settings.crf.value_or(default_crf(settings.codec));
+    return static_cast<int>(std::lround(256 * crf)) + (settings.codec == Standard::hevc ? kHevcCrfOffset : 0);
+  }
   const std::int64_t usual =
       std::int64_t{kUsualMacroblockBits} * Geometry(format.width, format.height).macroblocks();
   const int doublings_q8 = wide_log2_in_256ths(*settings.bitrate * format.frame_rate.den) -
@@ -41,10 +44,12 @@ int span_of(const PicturePlan& plan) {
 }  // namespace
 
 QpQ8 planned_qp(const VideoFormat& format, const Settings& settings) {
+  if (settings.lossless) return 256 * kLosslessQp;
   return settings.qp ? 256 * *settings.qp : crf_of(format, settings) + crf_offset(format, settings);
 }
 
 int equivalent_qp(const VideoFormat& format, const Settings& settings) {
+  if (settings.lossless) return kLosslessQp;
   return settings.qp.value_or(crf_of(format, settings) / 256 + kDefaultQp - static_cast<int>(kDefaultCrf));
 }
 
@@ -52,8 +57,8 @@ PictureQuality::PictureQuality(const VideoFormat& format, const Settings& settin
     : tools_(settings),
       qp_(planned_qp(format, settings)),
       is_blind_(settings.look_ahead == 0 && !settings.low_latency && !settings.qp && settings.gop > 1),
-      i_qp_(settings.i_qp),
-      b_qp_(settings.b_qp) {}
+      i_qp_(settings.lossless ? kLosslessQp : settings.i_qp),
+      b_qp_(settings.lossless ? kLosslessQp : settings.b_qp) {}
 
 void PictureQuality::set(PicturePlan& plan) {
   plan.still_offset = still_offset_ = still_offset(plan);

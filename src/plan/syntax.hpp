@@ -26,7 +26,7 @@ class Syntax {
   Syntax& operator=(const Syntax&) = delete;
   virtual ~Syntax() = default;
 
-  /// Names the standard. Only streams of one standard share a batch.
+  /// Names the kernels that code the stream. Only streams of one name share a batch.
   [[nodiscard]] virtual std::string_view name() const = 0;
 
   /// Takes pictures in coding order, and fills in each plan's reference lists and the frames that it drops.

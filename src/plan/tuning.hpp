@@ -56,6 +56,12 @@ inline constexpr int kLongestCrossing = 32;
 /// for less time matters less.
 inline constexpr QpQ8 kFrameRateSlope = 614;
 
+/// This is added to a CRF of HEVC, so that the quality is x265's at the same number.
+inline constexpr QpQ8 kHevcCrfOffset = 0;
+
+/// Lossless pictures choose their modes as at this QP, whose step is one code. It also starts their contexts.
+inline constexpr int kLosslessQp = 4;
+
 // With B pictures but a look-ahead of 0 there is no MB-tree either. A CRF then has wider offsets than a fixed
 // QP, and one that keeps its quality about the same as with a look-ahead.
 inline constexpr QpQ8 kBlindIntraOffset = -256 * 5;

@@ -129,18 +129,7 @@ struct PictureJob {
   [[nodiscard]] constexpr bool tries_in(int search) const {
     return sweeps_in(search) && effort.trials > 0 && search + 1 == effort.searches;
   }
-  [[nodiscard]] constexpr int qp_at(int index) const { return qps != nullptr ? qps[index] : qp; }
-  [[nodiscard]] constexpr int slice_qp() const { return qp_at(size.macroblocks()); }
-  /// A macroblock's lambda, as a share of what its QP alone gives.
-  [[nodiscard]] constexpr ShareQ8 bit_price(int index, bool chroma = false) const {
-    if (qps == nullptr) return lambda_share;
-    const ShareQ8 own = lambda_share * qps[lambda_share_index(size, index)] >> kLambdaShareBits;
-    if (rate == nullptr) return own;
-    const int scale_q4 =
-        rate->split.contains(index, size.macroblocks()) ? rate->split_lambda_scale_q4 : rate->lambda_scale_q4;
-    // Chroma's step stops growing long before luma's, so past `kMaxQp` its lambda has further to go.
-    return own * scale_q4 * (chroma ? 12 + scale_q4 / 4 : 16) >> 8;
-  }
+  [[nodiscard]] constexpr int slice_qp() const { return qp_at(*this, size.macroblocks()); }
   /// Deblocking smears sharp text onto the background beside intra macroblocks (8.7.2.4), and at a fine QP
   /// that is most of the error. P pictures mend it, so on a still picture it would come back with each key
   /// picture.
@@ -148,10 +137,10 @@ struct PictureJob {
     constexpr int kLeastCoarseQp = 29;
     return rate == nullptr || rate->deblocking != Deblocking::coarse_only || slice_qp() >= kLeastCoarseQp;
   }
-  /// Whether the VBV leaves the macroblock no bits.
-  [[nodiscard]] constexpr bool is_forced_skip(int index) const {
-    return rate != nullptr && rate->skips_rest && !rate->split.contains(index, size.macroblocks());
+  [[nodiscard]] constexpr int zero_words(int bins, int bytes) const {
+    return cabac ? cabac_zero_words(bins, bytes, slicing) : 0;
   }
+
   [[nodiscard]] constexpr ReferencePicture reference(int list, int index) const {
     return {references[list][index], size};
   }

@@ -31,10 +31,6 @@ class SliceStart {
  private:
   static constexpr int kNalBits = 40;
 
-  static VPIPE_DEVICE Code joined(Code first, Code second) {
-    return {first.value << second.length | second.value, first.length + second.length};
-  }
-
   /// slice_qp_delta; and perhaps disable_deblocking_filter_idc, with both offsets if that is 0.
   static VPIPE_DEVICE Code last_elements(const PictureJob& job) {
     const Code qp_delta = se(job.slice_qp() - 26);

@@ -54,8 +54,8 @@ class BlockCoder {
         scratch_(scratch),
         prices_(prices),
         basis_(Transform::lane_basis()),
-        rounding_(job.fidelity.intra_lambda, job.bit_price(pos.index)) {
-    const int qp = job.qp_at(pos.index);
+        rounding_(job.fidelity.intra_lambda, bit_price(job, pos.index)) {
+    const int qp = qp_at(job, pos.index);
     shift_ = (kSide == 4 ? 9 : 13) + qp / 6;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {

@@ -62,7 +62,7 @@ class PlannedMacroblock {
         pos_(pos),
         memory_(memory),
         prices_(prices),
-        has_levels_(!any(job.is_forced_skip(pos.index))) {}
+        has_levels_(!any(is_forced_skip(job, pos.index))) {}
 
   VPIPE_DEVICE void code() {
     const Block source = BlockPlace(lane()).load(job_.source, pos_);
@@ -76,7 +76,7 @@ class PlannedMacroblock {
     Coded coded = plan.size == IntraSize::whole ? code_whole(plan.whole_mode, border)
                                                 : code_blocks(plan.size, shortlist, border);
     code_chroma(border, coded);
-    coded.header.qp = job_.qp_at(pos_.index);
+    coded.header.qp = qp_at(job_, pos_.index);
     const Block stored =
         coded.residual.store(job_, pos_, coded.header, Motion::intra(), coded.mode, coded.samples);
     if (!sends_early_ && lane() < kBlocks) border.send(lane(), stored, coded.mode);

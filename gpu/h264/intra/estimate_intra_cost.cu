@@ -44,7 +44,7 @@ VPIPE_DEVICE bool may_be_intra(const PictureJob& job, int index) {
 }
 
 VPIPE_DEVICE IntraEstimate estimate(const PictureJob& job, int index, Workspace& work) {
-  const CostModel model(job.qp_at(index), job.bit_price(index));
+  const CostModel model(qp_at(job, index), bit_price(job, index));
   const MbPosition pos = MbPosition::at(index, job);
   const int block = job.effort.chroma ? lane() : lane() % kLumaBlocks;
   const Block source = BlockPlace(block).load(job.source, pos);

@@ -19,7 +19,7 @@ class IntraPlanner {
     Border(job, pos, tile_).clear();
     if (half_warp() == 0) source_[lane()] = own;
     simt::sync_warp();
-    const IntraPlan::Header header = any(job.is_forced_skip(pos.index))
+    const IntraPlan::Header header = any(is_forced_skip(job, pos.index))
                                          ? IntraPlan::Header{IntraSize::whole, WholePrediction::dc, true}
                                          : choose(job, pos, own);
     IntraPlan& plan = plan_of(job, pos.index);
@@ -36,8 +36,8 @@ class IntraPlanner {
   static constexpr int kLeastEarlyQp = 12;
 
   VPIPE_DEVICE IntraPlan::Header choose(const PictureJob& job, const MbPosition& pos, const Block& own) {
-    const int qp = simt::shuffle(job.qp_at(pos.index), 0);
-    const ShareQ8 bit_price = simt::shuffle(job.bit_price(pos.index), 0);
+    const int qp = simt::shuffle(qp_at(job, pos.index), 0);
+    const ShareQ8 bit_price = simt::shuffle(gpu::bit_price(job, pos.index), 0);
     const ShareQ8 lambda = simt::shuffle(job.fidelity.intra_lambda, 0);
     const CostModel model(qp, bit_price);
     const Rounding rounding(lambda, bit_price);

@@ -52,7 +52,7 @@ struct Matcher {
 
   VPIPE_DEVICE Matcher(const PictureJob& job, const MbPosition& pos)
       : predictor(job),
-        model(job.qp_at(pos.index), job.bit_price(pos.index)),
+        model(qp_at(job, pos.index), bit_price(job, pos.index)),
         source(BlockPlace(lane() % 16).load(job.source, pos)),
         x(16 * pos.x + 4 * block_column(lane() % 16)),
         y(16 * pos.y + 4 * block_row(lane() % 16)),

@@ -68,7 +68,7 @@ struct Turn {
   int col_zero;
 
   static VPIPE_DEVICE Turn of(const PictureJob& job, int index) {
-    return {search_records<Proposal>(job)[index], CostModel(job.qp_at(index), job.bit_price(index)),
+    return {search_records<Proposal>(job)[index], CostModel(qp_at(job, index), bit_price(job, index)),
             simt::global(job.intra_estimates)[index].cost, job.col_zero(index)};
   }
 };

@@ -17,7 +17,7 @@ struct ForceSkips {
 
   VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& /*shared*/) const {
     const int index = block * kThreads + simt::thread();
-    if (index >= job.size.macroblocks() || !job.is_forced_skip(index)) return;
+    if (index >= job.size.macroblocks() || !is_forced_skip(job, index)) return;
     job.qps[index] = kMaxQp;
     if (index == 0) job.qps[job.size.macroblocks()] = kMaxQp;
     const Motion zero = job.type == PictureType::b ? Motion::all(Vectors<2>{}) : Motion::all(Vectors<1>{});

@@ -12,7 +12,7 @@ namespace vpipe::gpu::h264 {
 /// At a high QP, relaxation cannot smooth the look-ahead's field enough, and vectors are most of the bits. So
 /// such a macroblock starts with no motion, and has the look-ahead's vector as a candidate.
 VPIPE_DEVICE bool starts_from_zero(const PictureJob& job, int index) {
-  return !job.effort.sweeps() && job.qp_at(index) >= kZeroStartQp;
+  return !job.effort.sweeps() && qp_at(job, index) >= kZeroStartQp;
 }
 
 /// Every call is warp-wide. This struct is its shared memory.

@@ -204,7 +204,7 @@ struct ProposeMotion {
     const MbPosition pos = MbPosition::at(minimum(index, job.size.macroblocks() - 1), job.size);
     Proposal* const out = index == pos.index ? search_records<Proposal>(job) + index : nullptr;
     const PatchPicture picture(job);
-    const PatchMatcher matcher(picture, pos, CostModel(job.qp_at(pos.index), job.bit_price(pos.index)));
+    const PatchMatcher matcher(picture, pos, CostModel(qp_at(job, pos.index), bit_price(job, pos.index)));
     const Leads leads(job, pos);
     const MotionVector predicted = leads.predicted();
     const Shape shape = propose_whole(job, matcher, leads, predicted, out);

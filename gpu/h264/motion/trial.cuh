@@ -30,8 +30,8 @@ class Trial8x8 {
     simt::sync_warp();
     source_.put(source);
     if (lane() != 0) return;
-    qp_ = job.qp_at(pos.index);
-    bit_price_ = job.bit_price(pos.index);
+    qp_ = qp_at(job, pos.index);
+    bit_price_ = bit_price(job, pos.index);
   }
 
   /// The costs are those of this lane's quadrant.

@@ -84,7 +84,7 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const MbPosition& pos, 
                                   const BinPrices* prices, Workspace<kLists>& work) {
   const Block source = BlockPlace(lane()).load(job.source, pos);
   const Block prediction = BlockPlace(lane()).load(job.unfiltered, pos);
-  const int qp = job.qp_at(pos.index);
+  const int qp = qp_at(job, pos.index);
   const int col_zero = kLists == 2 ? job.col_zero(pos.index) : 0;
   work.around.load(job.final_field(), job.size, pos);
   const bool tries_8x8 = job.transform_8x8 && (job.effort.every_transform || (wanted & kWantsLuma) != 0);
@@ -92,7 +92,7 @@ VPIPE_DEVICE void code_macroblock(const PictureJob& job, const MbPosition& pos, 
   const ShareQ8 lambda = luma_lambda(job.fidelity, source, prediction);
   Residual residual(job, pos.index, false, lambda);
   if (tries_4x4) residual.quantise(source, prediction, prices);
-  const Quantiser8x8 quantiser(qp, {lambda, job.bit_price(pos.index)});
+  const Quantiser8x8 quantiser(qp, {lambda, bit_price(job, pos.index)});
   const BitsQ2 bits_8x8_q2 =
       tries_8x8 ? work.luma8x8.try_instead(source, prediction, quantiser, prices,
                                            tries_4x4 ? residual.luma_cost() : INT32_MAX, residual)

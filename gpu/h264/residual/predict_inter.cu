@@ -51,7 +51,7 @@ struct PredictInter {
     // Lanes past the last macroblock repeat it, since the sums are warp-wide.
     const MbPosition pos = MbPosition::at(minimum(index, job.size.macroblocks() - 1), job.size);
     const auto vectors = simt::global(job.final_field())[pos.index].motion.at<kLists>(patch_quadrant());
-    const int qp = job.qp_at(pos.index);
+    const int qp = qp_at(job, pos.index);
     const PatchPlace place(pos);
     const BlockPlace chroma_place(kLumaBlocks + 4 * (lane() % 2) + patch_quadrant());
     const Patch luma_source = place.load(job.source.luma);
@@ -70,7 +70,7 @@ struct PredictInter {
     if (index != pos.index) return;
     place.store(luma, job.unfiltered.luma);
     chroma_place.store(chroma, job.unfiltered, pos);
-    store_record(simt::global(job.macroblocks)[index], vectors, qp, job.is_forced_skip(index) ? 0 : marks);
+    store_record(simt::global(job.macroblocks)[index], vectors, qp, is_forced_skip(job, index) ? 0 : marks);
     if (lane() % kPatches == 0) job.wavefront.mark(index, vectors.inter());
   }
 };

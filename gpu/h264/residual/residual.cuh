@@ -25,8 +25,8 @@ class Residual {
   VPIPE_DEVICE Residual(const PictureJob& job, int index, bool intra16x16, ShareQ8 luma_lambda,
                         int block = lane())
       : block_(block),
-        quantiser_(luma() ? job.qp_at(index) : chroma_qp(job.qp_at(index), job.chroma_qp_offset),
-                   {luma() ? luma_lambda : kChromaLambda, job.bit_price(index, !luma())}),
+        quantiser_(luma() ? qp_at(job, index) : chroma_qp(qp_at(job, index), job.chroma_qp_offset),
+                   {luma() ? luma_lambda : kChromaLambda, bit_price(job, index, !luma())}),
         intra16x16_(intra16x16) {}
 
   /// Quantises, and drops each group of blocks that would not pay for its bit of the coded block pattern.

@@ -138,6 +138,11 @@ VPIPE_DEVICE int add_wide_products(int low, int high, std::uint32_t weights, int
   return __dp2a_hi(high, static_cast<int>(weights), __dp2a_lo(low, static_cast<int>(weights), sum));
 }
 
+/// `sum` plus the products of the two signed halves of `pair`, and the two lower of four signed `weights`.
+VPIPE_DEVICE int add_low_products(int pair, std::uint32_t weights, int sum) {
+  return __dp2a_lo(pair, static_cast<int>(weights), sum);
+}
+
 /// Of the signed halves of two words.
 VPIPE_DEVICE std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
   return __vmins2(a, b);
@@ -179,6 +184,12 @@ VPIPE_DEVICE T load_relaxed(const T* address) {
 template <class T>
 VPIPE_DEVICE void store_relaxed(T* address, T value) {
   *static_cast<volatile T*>(address) = value;
+}
+
+/// Before a relaxed store it releases the thread's writes to the whole GPU, and after a relaxed load it
+/// acquires.
+VPIPE_DEVICE void fence() {
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
 }
 
 VPIPE_DEVICE void store_release_to_host(int* address, int value) {

@@ -152,6 +152,10 @@ inline int add_wide_products(int low, int high, std::uint32_t weights, int sum) 
   return sum;
 }
 
+inline int add_low_products(int pair, std::uint32_t weights, int sum) {
+  return add_wide_products(pair, 0, weights, sum);
+}
+
 inline std::uint32_t min_halves(std::uint32_t a, std::uint32_t b) {
   const auto half = [&](int shift) { return std::min<std::int16_t>(a >> shift, b >> shift) & 0xffffU; };
   return half(0) | half(16) << 16;
@@ -190,6 +194,10 @@ T load_relaxed(const T* address) {
 template <class T>
 void store_relaxed(T* address, T value) {
   __atomic_store_n(address, value, __ATOMIC_RELAXED);
+}
+
+inline void fence() {
+  std::atomic_thread_fence(std::memory_order_acq_rel);
 }
 
 inline void store_release_to_host(int* address, int value) {

@@ -1,8 +1,8 @@
-#include "src/h264/dpb.hpp"
+#include "src/plan/dpb.hpp"
 
 #include <algorithm>
 
-namespace vpipe::h264 {
+namespace vpipe {
 
 void Dpb::choose_references(PicturePlan& plan) {
   if (plan.idr()) {
@@ -13,10 +13,18 @@ void Dpb::choose_references(PicturePlan& plan) {
   Numbering& numbering = numberings_[plan.frame % numberings_.size()];
   numbering = {.frame_num = frame_num_};
   make_lists(plan, numbering);
+  for (const Entry& entry : entries_) {
+    if (!entry.lost) numbering.held.push_back(entry.frame);
+  }
   if (!plan.is_reference) return;
   if (plan.type == PictureType::p) last_anchor_ = plan.lists[0].front();
   if (!plan.idr()) mark_long_term(plan, numbering);
   if (!plan.idr()) make_room(plan, numbering);
+  const auto is_spent = [&](std::int64_t frame) {
+    return !plan.predicts_from(frame) && std::ranges::count(plan.dropped, frame) != 0;
+  };
+  numbering.held.erase(std::remove_if(numbering.held.begin(), numbering.held.end(), is_spent),
+                       numbering.held.end());
   entries_.insert(std::ranges::upper_bound(entries_, plan.frame, {}, &Entry::frame),
                   {plan.frame, frame_num_++, plan.is_anchor()});
 }
@@ -85,4 +93,4 @@ void Dpb::make_room(PicturePlan& plan, Numbering& numbering) {
   }
 }
 
-}  // namespace vpipe::h264
+}  // namespace vpipe

@@ -3,12 +3,12 @@
 #include <boost/container/static_vector.hpp>
 #include <vector>
 
-#include "src/h264/tools.hpp"
 #include "src/plan/picture_plan.hpp"
 
-namespace vpipe::h264 {
+namespace vpipe {
 
-/// How a slice header numbers a picture and names its references. An age is a distance in frame_num.
+/// How a slice header numbers a picture and names its references. H.264 names them by age, which is a
+/// distance in frame_num, and HEVC lists all that are `held`.
 struct Numbering {
   int frame_num = 0;  ///< It is not yet wrapped to `frame_num_bits`.
   bool reorders_list = false;
@@ -16,10 +16,12 @@ struct Numbering {
   boost::container::static_vector<int, kMaxListSize> list_ages{};
   boost::container::static_vector<int, kMaxDpbFrames> dropped_ages{};  ///< Those of short-term references.
   bool drops_long_term = false;  ///< The long-term reference leaves, and none replaces it.
+  /// The frames that it or a later picture may predict from, in display order.
+  boost::container::static_vector<std::int64_t, kMaxDpbFrames> held{};
 };
 
-/// Follows the reference pictures in a decoder's decoded picture buffer (8.2.4, 8.2.5). P pictures predict
-/// from anchors alone, so that no B picture holds up the next mini-GOP.
+/// Follows the reference pictures in a decoder's decoded picture buffer (8.2.4 and 8.2.5 of H.264). P
+/// pictures predict from anchors alone, so that no B picture holds up the next mini-GOP.
 class Dpb {
  public:
   /// It remembers the numbering of the latest `frames_held` frames.
@@ -32,6 +34,9 @@ class Dpb {
   [[nodiscard]] const Numbering& numbering(const PicturePlan& plan) const {
     return numberings_[plan.frame % numberings_.size()];
   }
+
+  /// The earliest frame that it holds. It must hold one.
+  [[nodiscard]] std::int64_t oldest() const { return entries_.front().frame; }
 
  private:
   struct Entry {
@@ -53,4 +58,4 @@ class Dpb {
   std::int64_t last_anchor_ = 0;  ///< The anchor before the current mini-GOP.
 };
 
-}  // namespace vpipe::h264
+}  // namespace vpipe
