@@ -8,7 +8,7 @@ inline void set_knobs(const PicturePlan& plan, PictureJob& job) {
                                   40,  4,   72,  8, 320, 128, 900, 600, 160,       /*20*/ 64, 64,
                                   32,  256, 400, 1, 0,   64,  4,   128, /*30*/ 32, 16,        48};
   std::copy(std::begin(kDefaults), std::end(kDefaults), job.knob);
-  static const std::string text = std::getenv("K") ? std::getenv("K") : "";
+  const std::string text = std::getenv("K") ? std::getenv("K") : "";
   std::istringstream in(text);
   const char own = plan.idr() ? 'I' : plan.is_anchor() ? 'P' : plan.is_reference ? 'B' : 'L';
   for (std::string word; in >> word;) {

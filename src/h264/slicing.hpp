@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "src/image/geometry.hpp"
-#include "src/nal/units.hpp"
+#include "src/nal/zero_words.hpp"
 
 namespace vpipe::h264 {
 

@@ -22,11 +22,4 @@ void append_sei(std::initializer_list<std::uint8_t> header, std::span<const Sei>
 /// header.
 std::size_t first_slice_at(std::span<const std::uint8_t> packet, bool (*is_slice)(std::uint8_t));
 
-/// Both standards limit a picture's `bins` by the `bytes` of its slices and the size of its raw samples.
-/// Returns how many words of three bytes must follow the last slice to meet that.
-constexpr int cabac_zero_words(std::int64_t bins, std::int64_t bytes, std::int64_t raw_bits) {
-  const std::int64_t missing = (3 * (bins - raw_bits / 32) + 31) / 32 - bytes;
-  return missing > 0 ? static_cast<int>((missing + 2) / 3) : 0;
-}
-
 }  // namespace vpipe::nal

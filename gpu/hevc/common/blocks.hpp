@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "src/base/integers.hpp"
-#include "src/hevc/tools.hpp"
+#include "src/hevc/effort.hpp"
 #include "src/image/geometry.hpp"
 
 namespace vpipe::gpu::hevc {

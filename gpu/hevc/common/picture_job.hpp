@@ -7,7 +7,8 @@
 #include "src/image/block_costs.hpp"
 #include "src/image/image.hpp"
 #include "src/lookahead/block_data.hpp"
-#include "src/nal/units.hpp"
+#include "src/nal/zero_words.hpp"
+#include "src/plan/coding_tools.hpp"
 
 namespace vpipe::gpu::hevc {
 
