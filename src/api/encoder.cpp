@@ -7,6 +7,7 @@
 
 #include "src/api/open_session.hpp"
 #include "src/base/fork_guard.hpp"
+#include "src/image/colorimetry.hpp"
 #include "src/image/conversion.hpp"
 #include "src/image/frame_checks.hpp"
 #include "src/image/pixel_layout.hpp"
@@ -46,12 +47,14 @@ struct Encoder::State {
 
   void warn_of_untagged_rgb(const Frame& frame) {
     const bool is_rgb = frame.format && layout_of(frame.format->pixels).model == PixelLayout::Model::rgb;
-    if (!is_rgb || frame.format->color.matrix != Color().matrix || format.color.matrix != Color().matrix ||
-        std::exchange(warned_of_rgb, true))
+    if (!is_rgb || format.grey || frame.format->color.matrix != Color().matrix ||
+        format.color.matrix != Color().matrix || std::exchange(warned_of_rgb, true))
       return;
+    const int matrix = target_matrix(*frame.format, format);
     spdlog::warn(
-        "RGB is converted by BT.709, but the stream names no matrix, so players may shift its colours: set "
-        "its color.matrix to 1");
+        "RGB is converted by {}, but the stream names no matrix, so players may shift its colours: set "
+        "its color.matrix to {}",
+        matrix == kBt2020 ? "BT.2020" : "BT.709", matrix);
   }
 
   void warn_of_clipping(const FrameStats& stats) {

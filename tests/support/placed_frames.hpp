@@ -33,7 +33,7 @@ class PlacedFrames {
     return frame;
   }
 
- private:
+  /// A copy in pinned or device memory.
   const std::uint8_t* copy_of(const Bytes& bytes, Memory memory) {
     gpu::Pool& pool = memory == Memory::pinned ? pools_.mapped : pools_.device;
     std::uint8_t* copy = copies_.emplace_back(pool.take<std::uint8_t>(bytes.size())).get();
@@ -42,6 +42,7 @@ class PlacedFrames {
     return copy;
   }
 
+ private:
   gpu::Pools pools_;
   std::vector<gpu::Buffer<std::uint8_t>> copies_;
   DeviceStream stream_{0};

@@ -112,8 +112,8 @@ TEST_CASE("10-bit 4:2:0 passes untouched in either layout, with HDR too") {
 }
 
 TEST_CASE("a ramp of floats keeps every 10-bit step, scaled or not, and is not dithered") {
-  std::vector<float> row;
-  for (int x = 0; x < 3 * 878; ++x) row.push_back(std::floor(x / 3.0F) / 876);
+  std::vector<float> row(std::size_t{3} * 878);
+  for (int x = 0; x < 3 * 878; ++x) row[x] = std::floor(x / 3.0F) / 876;
   const Frame frame = float_frame(row, {});
   const Words same = words_of(converted(frame, {.width = 878, .height = 2, .bit_depth = 10}));
   for (int i = 0; i < 2 * 878; ++i) REQUIRE(same[i] == 64 + std::min(i % 878, 876));
@@ -191,10 +191,40 @@ TEST_CASE("a stream's own pictures come out as they went in, less what lies abov
     if (format.grey) std::fill(bytes.begin() + area, bytes.end(), 7);
   }
   PlacedFrames placed;
-  std::vector<Frame> frames;
-  for (int i = 0; i < 3; ++i) frames.push_back(placed.place(soiled, i, static_cast<Memory>(i)));
+  std::vector<Frame> frames(3);
+  for (int i = 0; i < 3; ++i) frames[i] = placed.place(soiled, i, static_cast<Memory>(i));
   CHECK((converted_on_gpu(frames, format) == video.frames));
   for (int i = 0; i < 3; ++i) CHECK((converted({soiled.picture(i)}, format) == video.frames[i]));
+}
+
+TEST_CASE("the GPU gathers a deep stream's tensors as the CPU does") {
+  using enum SampleType;
+  const SampleType samples = GENERATE(integer, uint16, float16, bfloat16, float32);
+  const int size = samples == float32 ? 4 : 2;
+  Random random(size);
+  Bytes tensor(std::size_t{3} * 22 * 6 * size);
+  for (std::size_t i = 0; i < tensor.size(); ++i) {
+    // A float's high byte keeps it near the range from 0 to 1.
+    const bool is_high = samples != integer && samples != uint16 && i % size == size - 1U;
+    tensor[i] = is_high ? random.between(0, 1) + (samples == float16 ? 0x38 : 0x3e) : random.between(0, 255);
+  }
+  const auto frame_at = [&](const std::uint8_t* data, Memory memory) {
+    const std::ptrdiff_t pitch = 3 * 22 * size;
+    return Frame{
+        .planes = {{{data, pitch}, {data + size, pitch}, {data + 2 * size, pitch}}},
+        .memory = memory,
+        .format = FrameFormat{.pixels = samples == integer ? PixelFormat::i444_10 : PixelFormat::rgb_planar,
+                              .width = 22,
+                              .height = 6,
+                              .samples = samples,
+                              .sample_step = 3 * size}};
+  };
+  const VideoFormat format{.width = 22, .height = 6, .color = kHdr10, .bit_depth = 10};
+  const Bytes wanted = converted(frame_at(tensor.data(), Memory::host), format);
+  PlacedFrames placed;
+  CHECK((converted_on_gpu({frame_at(placed.copy_of(tensor, Memory::device), Memory::device)}, format)[0] ==
+         wanted));
+  if (samples == integer) CHECK(words_of(wanted)[23] == (words_of(tensor)[3 * 23] & 1023));
 }
 
 TEST_CASE("the look-ahead denoises deep pictures, and analyses them alike on the CPU and the GPU") {
@@ -320,6 +350,61 @@ TEST_CASE("a lossless stream refuses a frame whose samples would change, and nam
   CHECK(refusal(grey, as_words) == "none");
   last = 4096;
   CHECK(refusal(grey, as_words).find("value 4096") != std::string::npos);
+}
+
+TEST_CASE("the GPU encoder's lossless pictures are its frames, from any memory") {
+  const int seed = GENERATE(range(0, 5));
+  CAPTURE(seed);
+  Random random(seed);
+  const Video video = noise_of(any_exact_format(seed, random), 4, random);
+  Encoder encoder(video.format, exact_settings());
+  PlacedFrames placed;
+  Encoded encoded;
+  for (int i = 0; i < 4; ++i)
+    encoder.submit(placed.place(video, i, static_cast<Memory>(std::min(i, 2))), {.in_place = i == 3});
+  encoder.finish();
+  while (const auto packet = encoder.receive()) encoded.add(*packet, video.format);
+  CHECK((encoded.reconstructions == video.frames));
+}
+
+TEST_CASE("a value that does not fit fails a lossless stream whose frames are on the device") {
+  const bool in_place = GENERATE(false, true);
+  const bool grey = GENERATE(false, true);
+  Random random(1);
+  Video video = noise_of({.width = 70, .height = 18, .bit_depth = grey ? 12 : 10, .grey = grey}, 2, random);
+  video.frames[1][(grey ? 2 * 70 * 18 : 3 * 70 * 18) - 1] = grey ? 0x10 : 0x04;
+  PlacedFrames placed;
+  Encoder encoder(video.format, exact_settings());
+  const std::string message = thrown([&] {
+    for (int i = 0; i < 2; ++i)
+      encoder.submit(placed.place(video, i, Memory::device), {.in_place = in_place});
+    encoder.finish();
+    while (encoder.receive()) {
+    }
+  });
+  CAPTURE(message);
+  CHECK(message.find("pts 1 has a value that does not fit") != std::string::npos);
+}
+
+TEST_CASE("the GPU encoder keeps the steps of a 10-bit ramp, on one GPU or several") {
+  Video video{{.width = 96, .height = 34, .bit_depth = 10}, {}};
+  const Painted ramp(kSpellings[3], {.width = 96, .height = 34},
+                     [](char letter, double x, double) { return letter == 'Y' ? 40 + x / 16 : 128; });
+  video.frames.assign(6, converted(ramp, video.format));
+  Settings settings{.qp = 4, .gop = 3, .statistics = true, .reconstruction = true, .codec = Standard::hevc};
+  if (GENERATE(false, true)) settings.gpus = {0, 0};
+  Encoder encoder(video.format, settings);
+  const Encoded encoded = run(encoder, video, [&](std::size_t i) {
+    return Frame{video.picture(i), static_cast<std::int64_t>(i)};
+  });
+  const Words source = words_of(video.frames[0]);
+  for (const Packet& packet : encoded.packets) {
+    const Words coded = words_of(encoded.reconstructions.at(packet.stats.frame));
+    double error = 0;
+    for (int i = 0; i < 96 * 34; ++i) error += std::pow(coded[i] - source[i], 2) / (96 * 34);
+    CHECK(error < 0.5);  // Steps of 8 bits would leave 1.25 at best.
+    CHECK(packet.stats.psnr_y.value() == Approx(std::min(10 * std::log10(1023 * 1023 / error), 100.0)));
+  }
 }
 
 TEST_CASE("a custom stage gets deep pictures, but a grey stream takes none") {
