@@ -34,7 +34,9 @@ void SeiMessages::add_captions(std::span<const std::uint8_t> triplets) {
   triplets_.insert(triplets_.end(), kept.begin(), kept.end());
 }
 
-void SeiMessages::set_packing(const FramePacking& packing) {  // D.1.26
+void SeiMessages::set_packing(const FramePacking& packing) {  // D.1.26, and D.2.16 of H.265
+  packing_.clear();
+  if (codec_ == Standard::hevc && packing.type < FramePacking::Type::side_by_side) return;
   std::uint64_t bits = 0;
   int count = 0;
   const auto put = [&](int length, unsigned value) {
@@ -52,10 +54,14 @@ void SeiMessages::set_packing(const FramePacking& packing) {  // D.1.26
   put(2, 0);                                     // Each view may predict from the other.
   if (!is_quincunx && !is_sequence) put(16, 0);  // The views' grid positions.
   put(8, 0);
-  is_sequence ? put(1, 1) : put(3, 0b010);  // The repetition period: 0 is this frame, and 1 those after too.
+  if (codec_ == Standard::hevc) {
+    put(1, !is_sequence);  // frame_packing_arrangement_persistence_flag
+  } else {
+    is_sequence ? put(1, 1)
+                : put(3, 0b010);  // The repetition period: 0 is this frame, and 1 those after too.
+  }
   put(1, 0);
   if (count % 8 != 0) put(8 - count % 8, 0x80U >> count % 8);
-  packing_.clear();
   for (; count > 0; count -= 8) packing_.push_back(static_cast<std::uint8_t>(bits >> (count - 8)));
 }
 

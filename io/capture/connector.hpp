@@ -21,7 +21,7 @@ class Connector {
   /// Throws `Error` if the source is not there.
   std::unique_ptr<Connection> connect();
 
-  const FeedInputOptions options;
+  FeedInputOptions options;  ///< A feed completes them before it starts, and from then on they stay.
   const std::optional<CameraRequest> camera;
   const std::string name;
   Watchdog watchdog;

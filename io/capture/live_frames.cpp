@@ -192,7 +192,7 @@ class LiveFrames final : public FrameSource {
   std::optional<HeaderExtras> header_extras_;
   LiveDecoder::Counts counts_;
   WaitingFrames waiting_;
-  CarriedSei sei_;
+  CarriedSei sei_{connector_.options.reading.codec};
 
   // Only the decoding thread uses these.
   std::optional<ConversionLog> conversions_;

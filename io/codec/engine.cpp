@@ -81,6 +81,17 @@ Encoder Engine::open(const VideoFormat& format, Settings settings) const {
   return {format, settings};
 }
 
+ReaderOptions reading_for(const Settings& settings, ReaderOptions reading) {
+  reading.codec = settings.codec;
+  reading.lossless = settings.lossless;
+  validate(reading);
+  if (settings.codec == Standard::hevc) return reading;
+  if (reading.bit_depth == kSourceDepth) reading.bit_depth = 8;
+  if (reading.bit_depth != 8)
+    throw UsageError("`bit_depth = " + std::to_string(reading.bit_depth) + "` needs `codec = hevc`");
+  return reading;
+}
+
 bool may_use_gpu(const EngineOptions& options) {
   return options.device != Device::cpu && (names(options, "auto") || names(options, "gpu"));
 }

@@ -198,8 +198,7 @@ std::string find_codec(const std::string& name, Standard codec) {
 
 std::unique_ptr<Codec> open_codec(const std::string& name, const VideoFormat& format,
                                   const Settings& settings) {
-  validate(settings);
-  validate(format);
+  validate(format, settings);
   return std::make_unique<Libavcodec>(encoder_named(name, settings.codec), format, settings);
 }
 

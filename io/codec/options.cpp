@@ -91,15 +91,11 @@ double crf_for_pauses(const VideoFormat& format) {
   return kCrfPerDoubling * (doublings(format.usual_rate) - doublings(format.frame_rate));
 }
 
-double default_crf(const Settings& settings) {
-  return settings.codec == Standard::hevc ? 28 : kDefaultCrf;
-}
-
 /// Returns the QP of `settings`, or else the CRF to give x264 or x265.
 double quality_level(const AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   if (settings.qp) return *settings.qp;
   const double pauses = follows_timestamps(*context.codec, format, settings) ? 0 : crf_for_pauses(format);
-  return std::min<double>(settings.crf.value_or(default_crf(settings)) + pauses, kMaxQp);
+  return std::min<double>(settings.crf.value_or(default_crf(settings.codec)) + pauses, kMaxQp);
 }
 
 void set_x264_quality(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
@@ -197,6 +193,8 @@ std::string x265_colours(const VideoFormat& format) {
 void configure_x265(AVCodecContext& context, const VideoFormat& format, const Settings& settings) {
   // It would print to stderr itself, start GOPs with pictures that are not IDR, and list its options in each.
   std::string params = "log-level=none:open-gop=0:info=0" + x265_structure(settings) + x265_colours(format);
+  // In a picture of fewer than four blocks of 16 across, its CU-tree writes past the end of a buffer.
+  if (format.width <= 48) params += ":cutree=0";
   if (settings.lossless) {
     params += ":lossless=1";
   } else if (!settings.bitrate) {
@@ -216,7 +214,7 @@ void set_fixed_qp(AVCodecContext& context, int qp) {
 void set_other_quality(AVCodecContext& context, const Settings& settings) {
   if (settings.bitrate) return;
   if (settings.qp) return set_fixed_qp(context, *settings.qp);
-  const double crf = settings.crf.value_or(default_crf(settings));
+  const double crf = settings.crf.value_or(default_crf(settings.codec));
   const double level = std::max(crf, 1.0);  // 0 is "lossless" to some, and "unset" to NVENC.
   if (offer(context, "crf", level) || offer(context, "cq", level)) {
     context.bit_rate = 0;  // The default rate would cap the quality.

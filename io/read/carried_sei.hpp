@@ -20,6 +20,8 @@ void set_captions(AVFrame& frame, std::span<const std::uint8_t> triplets);
 /// commands, so those of a frame that is dropped go with the next. One thread may `add` while another takes.
 class CarriedSei {
  public:
+  explicit CarriedSei(Standard codec) : messages_(codec) {}
+
   /// Call it with every frame, in the order of rising `pts`.
   void add(const AVFrame& frame);
 

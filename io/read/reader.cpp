@@ -106,6 +106,7 @@ struct Reader::State {
                            options.max_frames, av_div_q(traits.frame_rate, timed.frame_rate()))),
         first_size{decoded->width, decoded->height},
         conversions(traits, *decoded, adapter.format(), options),
+        sei(options.codec),
         converter(adapter.format()) {
     thread = std::thread([this, notes = Notes::current()] {
       const Notes::Scope scope(notes);

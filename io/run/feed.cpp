@@ -28,6 +28,8 @@ constexpr std::int64_t kLastPacketsGrace = 2 * kSecond;
 FeedOptions checked_feed(FeedOptions options) {
   validate(options.settings);
   options.publishing.codec = options.settings.codec;
+  if (options.timestamp && options.settings.lossless)
+    throw UsageError("`timestamp` draws on the picture, so it cannot go with `lossless`");
   if (options.longest_gop_s && !(*options.longest_gop_s > 0))
     throw UsageError("the longest GOP must be more than 0 seconds");
   return options;
@@ -296,6 +298,8 @@ class Feed::State {
 
 Feed::Feed(Station& station, FeedInput input, FeedOptions options) {
   if (!input.connector_) throw UsageError("the feed's input has been moved from");
+  ReaderOptions& reading = input.connector_->options.reading;
+  reading = reading_for(options.settings, reading);
   state_ = std::make_unique<State>(station, std::move(input.connector_), std::move(options));
 }
 

@@ -72,6 +72,8 @@ void Thumbnail::take(Frame frame, VideoFormat format) {
   FrameFormat& given = frame.format.value();
   if (given.color.matrix == Color().matrix) given.color.matrix = presumed_matrix(given.width, given.height);
   if (format.sample_aspect.num != format.sample_aspect.den) scale(format, {.size = {0, format.height}});
+  format.bit_depth = 8;
+  format.grey = false;
   format.color = color_for(given, Hdr::tonemap);
   format.color.matrix = AVCOL_SPC_SMPTE170M;
   format.color.full_range = format.color.centred_chroma = true;

@@ -72,8 +72,8 @@ std::deque<Branch> open_branches(const Job& job, const TranscodeOptions& options
   return branches;
 }
 
-ReaderOptions reading_for(const Job& job, const TranscodeOptions& all, const DeviceContext& device,
-                          const std::deque<Branch>& branches) {
+ReaderOptions reading_of_job(const Job& job, const TranscodeOptions& all, const DeviceContext& device,
+                             const std::deque<Branch>& branches) {
   ReaderOptions options = all.reading;
   options.input = job.input;
   options.stills = job.stills;
@@ -195,7 +195,7 @@ class Transcode::State {
       if (!options_.ladder.empty() && is_playlist(video, options_.writing)) master.file.emplace(video);
     }
     site_.outputs_are_open();
-    return Reader(reading_for(job_, options_, device_, branches_));
+    return Reader(reading_of_job(job_, options_, device_, branches_));
   }
 
   Settings settings_of(const Branch& branch, const Engine& engine) {

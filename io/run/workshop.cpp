@@ -39,6 +39,7 @@ void require_sound_ladder(const TranscodeOptions& options) {
 TranscodeOptions checked(TranscodeOptions options) {
   validate(options);
   options.engine.codec = options.writing.codec = options.settings.codec;
+  options.reading = reading_for(options.settings, options.reading);
   if (options.reading.strict) options.decoding = Decoding::cpu;
   return options;
 }
@@ -78,13 +79,15 @@ int usual_jobs_on_one(const Engine& engine, const ReaderOptions& reading) {
 
 void validate(const TranscodeOptions& options) {
   validate(options.settings);
-  validate(options.reading);
+  std::ignore = reading_for(options.settings, options.reading);
   validate(options.writing);
   if (options.reading.strict && options.decoding == Decoding::nvdec)
     throw UsageError(
         "`strict` decodes on the CPU, since NVDEC hides damage, so it cannot go with `decoding = nvdec`");
   if (options.writing.clips && options.settings.intra_refresh)
     throw UsageError("`clips` start with IDR pictures, which `intra_refresh` replaces");
+  if (options.settings.lossless && (options.reading.scaling().has_size() || !options.ladder.empty()))
+    throw UsageError("`lossless` keeps every sample, so it cannot go with `size` or `ladder`");
   if (options.reading.fit && !options.reading.scaling().has_size() && options.ladder.empty())
     throw UsageError("`fit` needs the `size` to fit the picture into");
   if (!options.ladder.empty()) require_sound_ladder(options);

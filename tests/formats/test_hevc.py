@@ -4,10 +4,13 @@ import json
 import re
 from pathlib import Path
 
+from broadcast import mpeg2_captions, sei_messages
 from harness import EMULATED, ProgramTest, picture_bytes
 
 HEVC = "--codec hevc --preset fast"
 PARAMETER_SETS = {32, 33, 34}
+# D.2.16, with its type and size. It ends with the flag that makes it persist, and one for the aspect ratio.
+HEVC_SIDE_BY_SIDE = bytes([45, 6, 0x81, 0x81, 0, 0, 0, 0b10])
 
 
 def sample_unit_types(samples):
@@ -48,7 +51,9 @@ class Hevc(ProgramTest):
 
     def test_the_default_quality_is_crf_28(self):
         source = self.pattern("in.y4m", 3)
-        plain, crf28, crf23 = (self.vpipe(source, HEVC, q, "-o -").stdout for q in ("", "--crf 28", "--crf 23"))
+        plain, crf28, crf23 = (
+            self.vpipe(source, HEVC, q, "-o -").stdout for q in ("", "--crf 28", "--crf 23")
+        )
         self.assertEqual(plain, crf28)
         self.assertGreater(len(crf23), len(plain))
 
@@ -59,15 +64,19 @@ class Hevc(ProgramTest):
 
     def test_segments_and_clips_stand_alone(self):
         source = self.pattern("in.y4m", 10)
-        self.vpipe(source, HEVC, "--segment 0.2 -o part%d.mp4 --recon recon.y4m")
+        self.vpipe(source, HEVC, "--segment 0.2 -o part{clip}.mp4 --recon recon.y4m")
         self.assertEqual(b"".join(map(self.decode, sorted(Path().glob("part*.mp4")))), self.recon())
         self.vpipe(source, HEVC, "--clips 0.2 -o clip{clip}.mkv --manifest clips.jsonl")
         lines = [json.loads(line) for line in Path("clips.jsonl").read_text().splitlines()]
-        sizes = [len(self.decode(line["path"])) for line in lines]
+        sizes = [len(self.decode(line["output"])) for line in lines]
         self.assertEqual(sizes, [5 * picture_bytes(64, 48)] * 2)
 
     def test_hls_is_fragmented_mp4_with_its_sound_in_time(self):
-        for source in (self.clapper("in.mp4"), self.clapper("adts.ts", "-c:a aac"), self.clapper("ac3.mkv", "-c:a ac3")):
+        for source in (
+            self.clapper("in.mp4"),
+            self.clapper("adts.ts", "-c:a aac"),
+            self.clapper("ac3.mkv", "-c:a ac3"),
+        ):
             with self.subTest(source):
                 self.vpipe(source, HEVC, "--segment 1 -o out.m3u8")
                 text = Path("out.m3u8").read_text()
@@ -96,6 +105,19 @@ class Hevc(ProgramTest):
         self.assertEqual(len(stated), 2)
         for level, name in stated:
             self.assertEqual(self.probe(name)["level"], int(level))
+
+    def test_captions_and_a_stereo_layout_are_carried(self):
+        triplets = [bytes([0xFC, 0x41 + n, 0x42]) for n in range(4)]
+        plain = self.pattern("plain.m2v", 4).read_bytes()
+        Path("in.m2v").write_bytes(mpeg2_captions(plain, triplets))
+        self.vpipe("in.m2v", HEVC, "-o out.mp4")
+        self.ffmpeg("-i out.mp4 -c:v libx264 -bf 0 again.h264")
+        messages = sei_messages(Path("again.h264").read_bytes())
+        self.assertEqual([payload[10:-1] for kind, payload in messages if kind == 4], triplets)
+
+        self.vpipe(self.pattern("in.h264", 2, options="-x264-params frame-packing=3"), HEVC, "-o out.hevc")
+        self.assertIn(b"side by side", self.succeed("ffmpeg -i out.hevc -vf showinfo -f null -").stderr)
+        self.assertIn(HEVC_SIDE_BY_SIDE, Path("out.hevc").read_bytes().replace(b"\0\0\3", b"\0\0"))
 
     def test_a_live_recording_and_live_hls_are_hvc1(self):
         outputs = "-o out.mp4 -o out.m3u8 -o out.ts --recon recon.y4m"
@@ -130,8 +152,12 @@ class Libx265(ProgramTest):
         self.assertRegex(log, r"\Avpipe: 3 frames .*; libx265 on the CPU\n\Z")
 
     def test_it_takes_the_structure_and_the_rate(self):
-        source = self.pattern("in.y4m", 50)
-        for options, longest_run in (("--low-latency", 0), ("--bframes 1", 1), ("--bframes 16 --rc-lookahead 0", 16)):
+        source = self.pattern("in.y4m", 50, "128x128")
+        for options, longest_run in (
+            ("--low-latency", 0),
+            ("--bframes 1", 1),
+            ("--bframes 16 --rc-lookahead 0", 16),
+        ):
             self.vpipe(source, options, "--gop 20 --no-scene-cuts --qp 30 --stats stats.csv -o out.hevc")
             types = "".join(row["type"] for row in self.stats())
             self.assertEqual([at for at, kind in enumerate(types) if kind == "I"], [0, 20, 40])

@@ -75,6 +75,32 @@ class Hls(LiveTest):
                 if number not in later.segments and segment[0] in self.gone:
                     self.assertGreater(self.gone[segment[0]] - earlier.moment, earlier.seconds + segment[1])
 
+    def test_each_run_of_hevc_has_a_header_that_stays_while_its_segments_do(self):
+        playlist = Path("live.m3u8")
+
+        def headers():
+            return re.findall('#EXT-X-MAP:URI="(.*)"', playlist.read_text()) if playlist.exists() else []
+
+        def segments():
+            return playlist.read_text().count("#EXTINF")
+
+        command = (self.long_clip(), "--codec hevc --realtime -o live.m3u8 --segment 0.4")
+        for runs in (1, 2):
+            run = Run(self, *command)
+            run.wait_until(lambda runs=runs: len(headers()) == runs and segments() >= 2 * runs)
+            run.stop()
+        self.assertIn(f'#EXT-X-DISCONTINUITY\n#EXT-X-MAP:URI="{headers()[1]}"', playlist.read_text())
+        first, second = map(Path, headers())
+        last = Path(playlist.read_text().split()[-1])
+        Path("last.mp4").write_bytes(second.read_bytes() + last.read_bytes())
+        self.assertGreater(len(self.decode("last.mp4")), 0)
+
+        run = Run(self, *command)
+        run.wait_until(lambda: not first.exists())
+        self.assertNotIn(first.name, headers())
+        self.assertTrue(all(Path(name).exists() for name in headers()))
+        run.stop()
+
     def test_a_player_plays_through_an_outage_a_stop_and_a_kill(self):
         clip = self.clapper("a.ts", "-c:v libx264 -bf 0 -g 5 -c:a aac", seconds=60)
         is_up = threading.Event()

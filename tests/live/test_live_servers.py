@@ -110,6 +110,25 @@ class Server(LiveTest):
         for name, content in self.files().items():
             self.assertNotIn(b"hunter", name.encode() + (b"" if name == "server.yml" else content))
 
+    def test_a_late_viewer_gets_our_hevc_from_rtsp_and_from_srt(self):
+        self.start_server()
+        self.pattern("short.mkv", 50, options="-c:v ffv1")
+        self.ffmpeg("-stream_loop 60 -i short.mkv -c copy in.mkv")
+        srt = f"srt://127.0.0.1:{self.ports['srt']}?streamid=publish:srt:me:hunter2"
+        run = Run(self, "in.mkv --codec hevc --gop 12 -o all.mp4 -o", self.rtsp("rtsp"), "-o", srt, PATIENT)
+        self.wait_until(lambda: Path("server.log").read_text().count("is publishing to path") == 2)
+        view = "-frames:v 16 -vsync passthrough -f rawvideo -"  # FFmpeg shows those before a key frame too.
+        seen = [
+            self.ffmpeg("-analyzeduration 1 -rtsp_transport tcp -i", self.rtsp(name), view)
+            for name in ("rtsp", "srt")
+        ]
+        run.stop()
+        self.assertIn("H265", Path("server.log").read_text())
+        sent, size = self.decode("all.mp4"), picture_bytes(64, 48)
+        for pictures in seen:
+            self.assertEqual(len(pictures), 16 * size)
+            self.assertIn(pictures[-3 * size :], sent)
+
     def test_a_late_viewer_of_each_protocol_gets_our_pictures_from_a_key_frame(self):
         self.start_server()
         self.ffmpeg("-f lavfi -i testsrc2=size=64x48 -f lavfi -i sine -t 2 -c:v ffv1 -c:a flac short.mkv")

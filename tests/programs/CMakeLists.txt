@@ -15,7 +15,7 @@ set(folders tests/programs tests/live tests/formats tools/measure)
 list(TRANSFORM folders PREPEND ${PROJECT_SOURCE_DIR}/)
 list(JOIN folders : path)
 set(environment VPIPE_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${path} PYTHONDONTWRITEBYTECODE=1)
-foreach(topic excerpts clips library live_servers live_sources live_clocks header_extras live_hls timing hevc containers losses live_outputs
+foreach(topic excerpts clips library live_servers live_sources live_clocks header_extras live_hls timing hevc depth containers losses live_outputs
     live_operation pictures colours broadcast stills values batch inputs rates segments replacing players profile gpu
     several_gpus samples process camera curves hard_clips libavcodec outputs privacy config bench compare judge
     quickstart timestamp layers kernel_limits nvdec)  # The slowest first.

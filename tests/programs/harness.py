@@ -46,7 +46,17 @@ def y4m(width: int, height: int, pictures: list[bytes]) -> bytes:
 def stands_alone(name: object) -> bool:
     """Whether it is a file that holds a whole video, unlike a playlist, a numbered picture, a pipe or a URL."""
     path = Path(str(name))
-    return path.is_file() and path.suffix in (".mp4", ".mov", ".mkv", ".ts", ".flv", ".h264", ".hevc", ".y4m", ".raw")
+    return path.is_file() and path.suffix in (
+        ".mp4",
+        ".mov",
+        ".mkv",
+        ".ts",
+        ".flv",
+        ".h264",
+        ".hevc",
+        ".y4m",
+        ".raw",
+    )
 
 
 def words(*arguments: object) -> list[str]:

@@ -23,7 +23,7 @@ enum class Replacing { ask, always, never };
 /// What `vpipe` and `vpipe-bench encode` share.
 struct EncodeOptions {
   std::optional<std::int64_t> frames{};
-  io::ReaderOptions reading{};  ///< These options hold for every input.
+  io::ReaderOptions reading{.bit_depth = io::kSourceDepth};  ///< These options hold for every input.
   Settings settings{};
   Device device = Device::automatic;
   std::vector<int> gpus{};     ///< The GPUs that were named. With none, the first usable one is taken.
@@ -111,7 +111,7 @@ struct BenchOptions : EncodeOptions {
   io::ReaderOptions reading = options.reading;
   reading.input = input;
   reading.max_frames = options.frames;
-  return reading;
+  return io::reading_for(options.settings, reading);
 }
 
 }  // namespace vpipe::tools

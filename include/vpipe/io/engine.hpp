@@ -6,6 +6,7 @@
 
 #include "vpipe/c/export.h"
 #include "vpipe/encoder.hpp"
+#include "vpipe/io/reader_options.hpp"
 
 namespace vpipe::io {
 
@@ -53,6 +54,10 @@ struct VPIPE_API Engine {
   /// Opens an encoder on this engine. Throws `Error` if it cannot encode that format with those settings.
   [[nodiscard]] Encoder open(const VideoFormat& format, Settings settings) const;
 };
+
+/// Returns `reading` with the `codec` and `lossless` of `settings`. For H.264, `kSourceDepth` becomes 8 bits.
+/// Throws `UsageError` if the result is not valid, or the codec cannot carry its depth.
+[[nodiscard]] VPIPE_API ReaderOptions reading_for(const Settings& settings, ReaderOptions reading);
 
 /// Whether the options allow the GPU encoder. It does not look for a GPU.
 [[nodiscard]] VPIPE_API bool may_use_gpu(const EngineOptions& options);

@@ -82,6 +82,7 @@ struct ReaderOptions {
   /// The stream is for `Settings::lossless`. It keeps the input's colours, HDR and fields, and is grey if the
   /// input is. The reader throws `Error` for a pixel format whose samples cannot pass unchanged.
   bool lossless = false;
+  Standard codec = Standard::h264;  ///< The frames' SEI messages are spelled for this one.
 
   [[nodiscard]] Scaling scaling() const { return {size, short_side, fit}; }
   void set_size(const Scaling& scaling) {

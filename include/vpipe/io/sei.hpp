@@ -7,6 +7,7 @@
 
 #include "vpipe/c/export.h"
 #include "vpipe/directions.hpp"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::io {
 
@@ -34,16 +35,21 @@ struct FramePacking {
 /// Gathers one frame's messages.
 class VPIPE_API SeiMessages {
  public:
+  /// The two codecs spell a frame packing differently.
+  explicit SeiMessages(Standard codec = Standard::h264) : codec_(codec) {}
+
   void clear();
 
   /// Appends captions to those already added. Triplets far beyond what a frame may hold are left out.
   void add_captions(std::span<const std::uint8_t> triplets);
+  /// HEVC has no types but the last three, so with it the others give no message.
   void set_packing(const FramePacking& packing);
 
   /// Returns the messages, which are valid until the next call of any member.
   [[nodiscard]] std::span<const Sei> messages();
 
  private:
+  Standard codec_;
   std::vector<std::uint8_t> triplets_;
   std::vector<std::uint8_t> captions_;
   std::vector<std::uint8_t> packing_;

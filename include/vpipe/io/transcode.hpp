@@ -46,7 +46,7 @@ struct TranscodeOptions {
   EngineOptions engine{};
   Settings settings{};
   /// The members `input`, `stills`, `nvdec`, `peers`, `keep_extras` and `writers` are ignored, since each job
-  /// sets them.
+  /// sets them. `codec` and `lossless` follow the settings.
   ReaderOptions reading{};
   Decoding decoding = Decoding::automatic;
   WriterOptions writing{};

@@ -26,6 +26,8 @@ inline void check_nvenc_options(const CLI::App& app, BenchOptions& options) {
   for (const std::string flag : {"--pace", "--frames-held", "--denoise", "--stats", "--report", "--psnr"}) {
     if (app.count(flag) > 0) throw UsageError(flag + " cannot go with --through nvenc");
   }
+  if (options.reading.bit_depth > 8) throw UsageError("--through nvenc sends frames of 8 bits");
+  options.reading.bit_depth = 8;
   if (options.buffers < 1 || options.buffers > 1024) throw UsageError("--buffers must be from 1 to 1024");
   if (options.gpus.size() > 1 || options.device == Device::cpu ||
       (options.encoder != "auto" && options.encoder != "gpu"))

@@ -95,8 +95,9 @@ inline void add_picture_section(CLI::App& app, io::ReaderOptions& reading) {
   app.add_flag_callback(
          "--no-deinterlace", [&] { reading.deinterlace = false; }, "Encode interlaced frames as they are")
       ->excludes("--deinterlace");
-  add_choice(app, "--hdr", reading.hdr, {"auto", "tonemap", "keep"},
-             "HLG and PQ are tone-mapped to SDR, unless this is keep");
+  add_choice(
+      app, "--hdr", reading.hdr, {"auto", "tonemap", "keep"},
+      "What becomes of HLG and PQ; auto keeps them in a stream of 10 bits, and otherwise tone-maps them");
   app.add_option_function<std::string>(
          "--background", [&](const std::string& name) { reading.background = io::color_named(name); },
          "The colour under transparent pictures, as in black or '#336699'" + by_default("white"))
@@ -130,6 +131,13 @@ inline void add_encoder_sections(CLI::App& app, EncodeOptions& options) {
   add_quality_section(app, settings);
   add_stream_section(app, settings);
   add_picture_section(app, options.reading);
+  const auto set_depth = [&](const std::string& text) {
+    options.reading.bit_depth = 8 + 2 * to_choice<int>("--bit-depth", {"8", "10", "12"}, text);
+  };
+  app.add_option_function<std::string>("--bit-depth", set_depth,
+                                       "The bits in a sample of HEVC; 12 is for --lossless grey" +
+                                           by_default("the input's, as far as the codec allows"))
+      ->type_name("8|10|12");
   add_number<int>(app, "--denoise", settings.denoise,
                   "The strength of a spatial filter, 0 to 10" + by_default(settings.denoise));
   add_device_section(app, options);
@@ -183,7 +191,7 @@ inline void take_input_format(EncodeOptions& options, const std::vector<std::str
 
 inline void check(const EncodeOptions& options) {
   validate(options.settings);
-  validate(options.reading);
+  std::ignore = reader_options(options, {});
   if (options.frames && *options.frames < 1) throw UsageError("--frames must be at least 1");
   if (options.device == Device::cpu && options.encoder == "gpu") {
     throw UsageError("--encoder gpu cannot run on --device cpu");
