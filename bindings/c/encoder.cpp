@@ -86,7 +86,8 @@ struct StageCaller {
                               .width = batch.width,
                               .height = batch.height,
                               .memory = static_cast<int>(batch.memory),
-                              .cuda_stream = batch.cuda_stream};
+                              .cuda_stream = batch.cuda_stream,
+                              .bit_depth = batch.bit_depth};
     if (const int result = stage(user, &c))
       throw Error("the stage " + name + " returned " + std::to_string(result));
   }

@@ -23,13 +23,29 @@ vpipe_video_format default_video_format() {
           .transfer = format.color.transfer,
           .matrix = format.color.matrix,
           .full_range = format.color.full_range,
-          .centred_chroma = format.color.centred_chroma};
+          .centred_chroma = format.color.centred_chroma,
+          .bit_depth = format.bit_depth,
+          .grey = format.grey,
+          .mastering_display = nullptr,
+          .light_levels = nullptr};
+}
+
+std::optional<MasteringDisplay> display_of(const vpipe_mastering_display* c) {
+  if (c == nullptr) return std::nullopt;
+  MasteringDisplay display{.max_luminance = c->max_luminance, .min_luminance = c->min_luminance};
+  for (std::size_t i = 0; i < display.chromaticities.size(); ++i)
+    display.chromaticities[i] = {c->chromaticities[i][0], c->chromaticities[i][1]};
+  return display;
+}
+
+std::optional<LightLevels> levels_of(const vpipe_light_levels* c) {
+  return c != nullptr ? std::optional(LightLevels{c->max_cll, c->max_fall}) : std::nullopt;
 }
 
 FrameFormat frame_format_of(const vpipe_frame_format& c) {
   const auto code_point = [](int value) { return value != 0 ? value : FrameColor().matrix; };
   FrameFormat format{
-      .pixels = enum_of<PixelFormat::bgr_planar, VPIPE_PIXELS_BGR_PLANAR>(c.pixels, "frame.format.pixels"),
+      .pixels = enum_of<PixelFormat::grey_12, VPIPE_PIXELS_GREY_12>(c.pixels, "frame.format.pixels"),
       .width = c.width,
       .height = c.height,
       .full_range = c.full_range != 0,
@@ -66,7 +82,11 @@ VideoFormat video_format_of(const vpipe_video_format* format) {
           .sample_aspect = rational_of(c.sample_aspect),
           .color = {c.primaries, c.transfer, c.matrix, c.full_range != 0, c.centred_chroma != 0},
           .usual_rate = rational_of(c.usual_rate),
-          .time_base = rational_of(c.time_base)};
+          .time_base = rational_of(c.time_base),
+          .bit_depth = c.bit_depth != 0 ? c.bit_depth : VideoFormat().bit_depth,
+          .grey = c.grey != 0,
+          .mastering_display = display_of(c.mastering_display),
+          .light_levels = levels_of(c.light_levels)};
 }
 
 Frame frame_of(const vpipe_frame* frame) {

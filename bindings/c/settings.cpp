@@ -42,7 +42,9 @@ vpipe_settings default_settings() {
           .b_qp = VPIPE_UNSET,
           .level = VPIPE_UNSET,
           .refresh_frames = VPIPE_UNSET,
-          .long_term_references = settings.long_term_references};
+          .long_term_references = settings.long_term_references,
+          .codec = static_cast<int>(settings.codec),
+          .lossless = settings.lossless};
 }
 
 std::vector<int> gpus_of(const vpipe_settings& c) {
@@ -92,7 +94,9 @@ Settings settings_of(const vpipe_settings* settings) {
           .level = unless_unset(c.level),
           .refresh_frames =
               unless_unset(in_range(c.refresh_frames, VPIPE_UNSET, INT32_MAX, "settings.refresh_frames")),
-          .long_term_references = c.long_term_references != 0};
+          .long_term_references = c.long_term_references != 0,
+          .codec = enum_of<Standard::hevc, VPIPE_CODEC_HEVC>(c.codec, "settings.codec"),
+          .lossless = c.lossless != 0};
 }
 
 }  // namespace vpipe::c

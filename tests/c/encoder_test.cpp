@@ -6,6 +6,7 @@
 
 #include "tests/c/from_c.hpp"
 #include "vpipe/io/libavcodec.h"
+#include "vpipe/io/libavcodec.hpp"
 
 namespace vpipe::test {
 namespace {
@@ -205,6 +206,39 @@ TEST_CASE("borrowed pictures with directions, new rates and a flush reach a call
   }
   ok(vpipe_encoder_finish(encoder.get()));
   ok(vpipe_encoder_wait(encoder.get()));
+  CHECK(stream == drain(expected));
+}
+
+TEST_CASE("HEVC of ten bits, with HDR's metadata, gives the same bytes from either encoder") {
+  const vpipe_mastering_display display{{{1, 2}, {3, 4}, {5, 6}, {7, 8}}, 9000, 10};
+  const vpipe_light_levels levels{1000, 400};
+  vpipe_video_format format = c_format(kClip);
+  format.bit_depth = 10;
+  format.mastering_display = &display;
+  format.light_levels = &levels;
+  vpipe_settings settings = c_defaults();
+  vpipe_encoder* opened = nullptr;
+  refused(vpipe_encoder_open(&format, &settings, &opened), "`codec = hevc`");
+  settings.codec = VPIPE_CODEC_HEVC;
+
+  VideoFormat deep = kClip.format;
+  deep.bit_depth = 10;
+  deep.mastering_display = {{{{1, 2}, {3, 4}, {5, 6}, {7, 8}}}, 9000, 10};
+  deep.light_levels = {1000, 400};
+  const Settings hevc{.codec = Standard::hevc};
+  const bool is_ours = GENERATE(false, true);
+  ok(is_ours ? vpipe_encoder_open(&format, &settings, &opened)
+             : vpipe_encoder_open_codec(vpipe_io_libavcodec(), "auto", &format, &settings, &opened));
+  const CEncoder encoder(opened, vpipe_encoder_close);
+  Encoder expected(deep, hevc, is_ours ? nullptr : io::open_codec("libx265", deep, hevc));
+
+  const vpipe_frame_format shallow{.size = sizeof shallow, .width = 48, .height = 32};
+  vpipe_frame frame = c_frame(kClip, 0);
+  frame.format = &shallow;
+  ok(vpipe_encoder_submit(opened, &frame, nullptr));
+  expected.submit({.planes = kClip.picture(0), .format = FrameFormat{.width = 48, .height = 32}});
+  const Bytes stream = c_drain(encoder);
+  CHECK(stream.at(4) >> 1 == 32);  // A VPS.
   CHECK(stream == drain(expected));
 }
 

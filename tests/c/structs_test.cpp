@@ -98,6 +98,8 @@ TEST_CASE("wrong settings are named, and leave no encoder") {
   refuse("size member of `settings`", [](vpipe_settings& s) { s.size = 20; });
   refuse("size member of `settings`", [](vpipe_settings& s) { s.size = 1 << 20; });
   refuse("`settings.preset` cannot be 4", [](vpipe_settings& s) { s.preset = 4; });
+  refuse("`settings.codec` cannot be 2", [](vpipe_settings& s) { s.codec = 2; });
+  refuse("`codec = hevc`", [](vpipe_settings& s) { s.lossless = 1; });
   refuse("`settings.tune` cannot be -1", [](vpipe_settings& s) { s.tune = -1; });
   refuse("`qp` must be from 0 to 51", [](vpipe_settings& s) { s.qp = -2; });
   refuse("`settings.gpus` is null", [](vpipe_settings& s) { s.gpu_count = 2; });

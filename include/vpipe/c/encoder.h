@@ -44,6 +44,7 @@ typedef struct vpipe_stage_batch {
   int height;
   int memory;         ///< VPIPE_MEMORY_DEVICE with the GPU encoder.
   void* cuda_stream;  ///< The `cudaStream_t` to queue work on.
+  int64_t bit_depth;  ///< That of the stream.
 } vpipe_stage_batch;
 
 /// With the GPU encoder, a stage must only queue short kernels, and neither wait nor call the encoder. If a

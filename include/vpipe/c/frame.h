@@ -12,7 +12,20 @@ typedef struct vpipe_rational {
   int den;
 } vpipe_rational;
 
-/// What all pictures of one stream share. They are 8-bit planar 4:2:0 (I420).
+/// The display on which HDR was graded, as SMPTE ST 2086 describes it.
+typedef struct vpipe_mastering_display {
+  int chromaticities[4][2];  ///< The x and y of red, green, blue and white, in units of 0.00002.
+  int64_t max_luminance;     ///< In units of 0.0001 nits, as is the least.
+  int64_t min_luminance;
+} vpipe_mastering_display;
+
+/// The brightest pixel and the brightest mean of a frame, in nits. 0 is unknown.
+typedef struct vpipe_light_levels {
+  int max_cll;
+  int max_fall;
+} vpipe_light_levels;
+
+/// What all pictures of one stream share. They are planar 4:2:0, which with 8 bits is I420.
 typedef struct vpipe_video_format {
   size_t size;
   int width;  ///< Even, and at least 2, as is the height.
@@ -26,6 +39,14 @@ typedef struct vpipe_video_format {
   int matrix;
   int full_range;
   int64_t centred_chroma;
+
+  // Only HEVC carries these.
+  /// 8 or 10, or 12 for lossless grey; 0 is 8. Above 8, a sample lies in the low bits of a word of 16.
+  int bit_depth;
+  int grey;  ///< The stream is 4:0:0.
+  // These may be null, and are read during the call that gets the format.
+  const vpipe_mastering_display* mastering_display;
+  const vpipe_light_levels* light_levels;
 } vpipe_video_format;
 
 /// Fills in the defaults: 25 frames a second, and no size. `size` is the struct's sizeof.
@@ -48,7 +69,7 @@ enum {
   VPIPE_MEMORY_DEVICE,  ///< Copied on the frame's CUDA stream: later work on that stream may overwrite it.
 };
 
-/// Samples are 8 bits, or else 10 in a little-endian word of 16. See `vpipe_frame_format` for alpha.
+/// Samples are 8 bits, or else 10 or 12 in a little-endian word of 16. See `vpipe_frame_format` for alpha.
 enum {
   VPIPE_PIXELS_I420,
   VPIPE_PIXELS_I422,
@@ -70,6 +91,8 @@ enum {
   VPIPE_PIXELS_ABGR,
   VPIPE_PIXELS_RGB_PLANAR,
   VPIPE_PIXELS_BGR_PLANAR,
+  VPIPE_PIXELS_GREY_10,
+  VPIPE_PIXELS_GREY_12,
 };
 
 /// Integer samples are what the pixel format says. The other types take the place of its 8-bit samples, and
@@ -133,7 +156,7 @@ typedef struct vpipe_frame {
   vpipe_plane planes[3];
   int64_t pts;                       ///< In any unit; handed back with the frame's packet.
   int64_t duration;                  ///< In the unit of `pts`, and handed back too. 0 is unknown.
-  const vpipe_frame_format* format;  ///< Null for I420 of the stream's size.
+  const vpipe_frame_format* format;  ///< Null for a picture of the stream's size and depth.
   void* cuda_stream;                 ///< The `cudaStream_t` that produces a device frame.
   int64_t memory;                    ///< VPIPE_MEMORY_*
   int64_t capture_us;  ///< When it was taken, by CLOCK_MONOTONIC; handed back too. 0 is unknown.

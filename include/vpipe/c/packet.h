@@ -13,7 +13,7 @@ enum { VPIPE_MAX_CUSTOM_STAGES = 4 };
 /// What it points to is the encoder's, and valid until the next call that receives, or the callback's return.
 typedef struct vpipe_packet {
   size_t size;
-  const uint8_t* data;  ///< Annex B; a key frame starts with its SPS and PPS.
+  const uint8_t* data;  ///< Annex B; a key frame starts with its parameter sets.
   size_t bytes;
   int64_t pts;
   int64_t dts;

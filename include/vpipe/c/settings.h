@@ -10,6 +10,7 @@ extern "C" {
 enum { VPIPE_PRESET_FAST, VPIPE_PRESET_MEDIUM, VPIPE_PRESET_SLOW, VPIPE_PRESET_ULTRAFAST };
 enum { VPIPE_PROFILE_BASELINE, VPIPE_PROFILE_MAIN, VPIPE_PROFILE_HIGH };
 enum { VPIPE_TUNE_VISUAL, VPIPE_TUNE_PSNR, VPIPE_TUNE_SSIM };
+enum { VPIPE_CODEC_H264, VPIPE_CODEC_HEVC };
 
 /// The members of `vpipe::Settings`, but for `vui` and `idr_pic_id`. Those from `qp` to `gpu_timeout_s` start
 /// as VPIPE_UNSET.
@@ -57,6 +58,9 @@ typedef struct vpipe_settings {
   int64_t refresh_frames;
 
   int64_t long_term_references;
+
+  int codec;  ///< VPIPE_CODEC_*
+  int lossless;
 } vpipe_settings;
 
 /// Fills in the defaults. `size` is the struct's sizeof.
