@@ -168,6 +168,7 @@ void bind_reading(nb::module_& module) {
       .def_rw("deinterlace", &ReaderOptions::deinterlace)
       .def_rw("deinterlacing", &ReaderOptions::deinterlacing)
       .def_rw("frame_rate", &ReaderOptions::frame_rate)
+      .def_rw("bit_depth", &ReaderOptions::bit_depth)
       .def_rw("hdr", &ReaderOptions::hdr)
       .def_rw("background", &ReaderOptions::background)
       .def_rw("strict", &ReaderOptions::strict)
@@ -184,10 +185,15 @@ void bind_transcode(nb::module_& module) {
   nb::class_<io::Clips>(module, "Clips").def(nb::init<Seconds, Seconds, Seconds>());
   nb::class_<io::WriterOptions>(module, "WriterOptions")
       .def(nb::init<std::string, io::Audio>())
+      .def_rw("codec", &io::WriterOptions::codec)
       .def_rw("metadata", &io::WriterOptions::metadata)
       .def_rw("tags", &io::WriterOptions::tags)
       .def_rw("segment_s", &io::WriterOptions::segment_s)
       .def_rw("clips", &io::WriterOptions::clips);
+  module.def("codec_implied_by", [](const nb::bytes& path, const std::string& format) {
+    return io::codec_implied_by(string_of(path), format);
+  });
+  module.attr("SOURCE_DEPTH") = io::kSourceDepth;
   bind_reading(module);
   bind_jobs(module);
   nb::class_<io::TranscodeOptions>(module, "TranscodeOptions")

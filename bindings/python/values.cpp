@@ -1,5 +1,7 @@
 // Settings, formats and tensors, as Python fills them in.
 
+#include <nanobind/stl/array.h>
+
 #include "bindings/python/native.hpp"
 #include "vpipe/io/engine.hpp"
 #include "vpipe/io/reader.hpp"
@@ -26,6 +28,8 @@ void bind_enums(nb::module_& module) {
                  {{"contain", Fit::contain}, {"cover", Fit::cover}, {"stretch", Fit::stretch}});
   bind_enum<Profile>(module, "Profile",
                      {{"baseline", Profile::baseline}, {"main", Profile::main}, {"high", Profile::high}});
+  bind_enum<Standard>(module, "Codec",
+                      {{"h264", Standard::h264}, {"hevc", Standard::hevc}, {"h265", Standard::hevc}});
   bind_enum<Tune>(module, "Tune", {{"visual", Tune::visual}, {"psnr", Tune::psnr}, {"ssim", Tune::ssim}});
   bind_enum<Device>(module, "Device",
                     {{"auto", Device::automatic}, {"cpu", Device::cpu}, {"cuda", Device::cuda}});
@@ -56,6 +60,8 @@ void bind_enums(nb::module_& module) {
 void bind_settings(nb::module_& module) {
   nb::class_<Settings>(module, "Settings")
       .def(nb::init())
+      .def_rw("codec", &Settings::codec)
+      .def_rw("lossless", &Settings::lossless)
       .def_rw("preset", &Settings::preset)
       .def_rw("profile", &Settings::profile)
       .def_rw("tune", &Settings::tune)
@@ -79,11 +85,13 @@ void bind_settings(nb::module_& module) {
       .def_rw("statistics", &Settings::statistics)
       .def_rw("gpu_timeout_s", &Settings::gpu_timeout_s);
   module.def("validate", [](const Settings& settings) { validate(settings); });
+  module.def("validate",
+             [](const VideoFormat& format, const Settings& settings) { validate(format, settings); });
   nb::class_<io::EngineOptions>(module, "EngineOptions")
       .def("__init__",
            [](io::EngineOptions* self, io::Device device, std::optional<int> gpu, std::string encoder,
-              std::vector<int> gpus) {
-             new (self) io::EngineOptions{device, gpu, std::move(encoder), {}, std::move(gpus)};
+              std::vector<int> gpus, Standard codec) {
+             new (self) io::EngineOptions{device, gpu, std::move(encoder), {}, std::move(gpus), codec};
            })
       .def_ro("device", &io::EngineOptions::device)
       .def_ro("gpu", &io::EngineOptions::gpu);
@@ -102,6 +110,29 @@ void describe_video(VideoFormat* self, int width, int height, Rational rate, Rat
   validate(*self);
 }
 
+/// Gives a stream the primaries and the transfer that frames of these colours have in it, and says whether
+/// those are the frames' own.
+bool take_colors(VideoFormat& self, const FrameColor& frames, Hdr hdr) {
+  const Color color = color_for({.color = frames}, hdr, self.bit_depth);
+  self.color.primaries = color.primaries;
+  self.color.transfer = color.transfer;
+  if (color.transfer != frames.transfer) self.color.matrix = color.matrix;
+  return color.transfer == frames.transfer;
+}
+
+void bind_colors(nb::module_& module) {
+  nb::class_<MasteringDisplay>(module, "MasteringDisplay")
+      .def(nb::init<std::array<std::array<int, 2>, 4>, std::int64_t, std::int64_t>());
+  nb::class_<LightLevels>(module, "LightLevels").def(nb::init<int, int>());
+  nb::class_<FrameColor>(module, "FrameColor")
+      .def(nb::init())
+      .def("__init__", [](FrameColor* self, int primaries, int transfer, int matrix, double max_cll,
+                          double display_peak) {
+        new (self) FrameColor{primaries, transfer, matrix, ChromaSite::unspecified,
+                              hdr_peak_nits(max_cll, display_peak)};
+      });
+}
+
 void bind_formats(nb::module_& module) {
   nb::class_<Rational>(module, "Rational")
       .def(nb::init<int, int>())
@@ -117,6 +148,11 @@ void bind_formats(nb::module_& module) {
   });
   nb::class_<VideoFormat>(module, "VideoFormat")
       .def("__init__", describe_video)
+      .def("take_colors", take_colors)
+      .def_rw("bit_depth", &VideoFormat::bit_depth)
+      .def_rw("grey", &VideoFormat::grey)
+      .def_rw("mastering_display", &VideoFormat::mastering_display)
+      .def_rw("light_levels", &VideoFormat::light_levels)
       .def_ro("width", &VideoFormat::width)
       .def_ro("height", &VideoFormat::height);
   module.attr("HEAVY_CLIPPING") = kHeavyClipping;
@@ -167,16 +203,17 @@ void bind_tensors(nb::module_& module) {
   const nb::class_<Rgb> opaque(module, "Rgb");
   module.def("color_named", io::color_named);
   nb::class_<FrameFormat>(module, "FrameFormat")
-      .def("__init__", [](FrameFormat* self, PixelFormat pixels, int width, int height, bool full_range,
-                          SampleType samples, std::pair<float, float> range,
-                          std::optional<std::ptrdiff_t> step, std::optional<Rgb> background,
-                          std::optional<Fit> fit) {
-        new (self)
-            FrameFormat{pixels, width, height, full_range, {}, samples, {range.first, range.second}, step};
-        if (background) self->alpha = Alpha::straight;
-        self->background = background.value_or(Rgb());
-        self->fit = fit;
-      });
+      .def("__init__",
+           [](FrameFormat* self, PixelFormat pixels, int width, int height, bool full_range,
+              SampleType samples, std::pair<float, float> range, std::optional<std::ptrdiff_t> step,
+              std::optional<Rgb> background, std::optional<Fit> fit, const FrameColor& color) {
+             new (self) FrameFormat{
+                 pixels, width, height, full_range, {}, samples, {range.first, range.second}, step, color};
+             if (background) self->alpha = Alpha::straight;
+             self->background = background.value_or(Rgb());
+             self->fit = fit;
+           });
+  module.def("bit_depth_for", bit_depth_for);
   nb::class_<Clip>(module, "Clip")
       .def("__init__", describe_clip, nb::keep_alive<1, 2>())
       .def_rw("in_place", &Clip::in_place);
@@ -187,6 +224,7 @@ void bind_tensors(nb::module_& module) {
 void bind_values(nb::module_& module) {
   bind_enums(module);
   bind_settings(module);
+  bind_colors(module);
   bind_formats(module);
   bind_tensors(module);
 }

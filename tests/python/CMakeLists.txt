@@ -1,7 +1,7 @@
 # The emulator's thread-local memory is of the fast kind, for which a module that is loaded late needs room.
-set(environment GLIBC_TUNABLES=glibc.rtld.optional_static_tls=1000000 PYTHONDONTWRITEBYTECODE=1
+set(environment GLIBC_TUNABLES=glibc.rtld.optional_static_tls=2000000 PYTHONDONTWRITEBYTECODE=1
   PYTHONPATH=${PROJECT_BINARY_DIR}/bindings/python:${PROJECT_SOURCE_DIR}/tests/programs)
-foreach(topic analysis cuda encoder ray survival transcode videos webrtc write writer)
+foreach(topic analysis cuda encoder hevc ray survival transcode videos webrtc write writer)
   if(TARGET vpipe_python)
     get_directory_property(python DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/python DEFINITION Python_EXECUTABLE)
     add_test(NAME python.${topic} COMMAND ${python} -m unittest --verbose test_${topic}

@@ -1,4 +1,4 @@
-"""H.264 from tensors, encoded on the GPU that they are on.
+"""H.264 and HEVC from tensors, encoded on the GPU that they are on.
 
 Importing it starts no thread of its own and no CUDA context. So NumPy, which starts threads, is imported only
 where it is used.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._errors import UsageError
 from ._frames import Frame, Frames, Layout
-from ._options import Path, Rate, whole
+from ._options import Path, Rate, implied_codec, whole
 from ._outputs import PathChecker, Tags, writer_options
 from ._recipe import Recipe, VideoOptions
 from ._recording import CLOSING_DEPTH
@@ -42,7 +42,11 @@ class BatchWriter(Writer[list[Summary | None]]):
         metadata: Tags | Sequence[Tags | None] | None = None,
         **options: Unpack[VideoOptions],
     ) -> None:
-        self._episodes = _Episodes(Recipe(fps, **options), format, listed(paths), metadata)
+        paths = listed(paths)
+        first = next((path for path in paths if path is not None), None)
+        self._episodes = _Episodes(
+            Recipe(fps, implied_codec(first, format), **options), format, paths, metadata
+        )
         super().__init__(self._episodes.close, [])
 
     def append(self, step: Tensor | Sequence[Frame], time: float | None = None) -> None:
@@ -88,8 +92,11 @@ class _Episodes:
             raise UsageError("there are no paths")
         self._recipe, self._format = recipe, format
         self._layouts = [recipe.layout.anew() for _ in paths]
-        self._checker = PathChecker(writer_options(format, None))
-        self._options = [writer_options(format, tags) for tags in one_each("metadata", metadata, len(paths))]
+        self._checker = PathChecker(writer_options(format, None, recipe.settings))
+        self._options = [
+            writer_options(format, tags, recipe.settings)
+            for tags in one_each("metadata", metadata, len(paths))
+        ]
         recorded = [index for index, path in enumerate(paths) if path is not None]
         names = resolved(self._checker, [paths[index] for index in recorded])
         self._names = dict(zip(recorded, names))  # By environment.
@@ -124,7 +131,9 @@ class _Episodes:
         size = self._size or found[0].size
         for frames in found:
             self._recipe.layout.require_size(frames, size)
-        stream = self._recipe.stream(size, timed=seconds is not None) if self._unbegun else None
+        stream = (
+            self._recipe.stream(size, found[0].depth, timed=seconds is not None) if self._unbegun else None
+        )
         self._videos, self._size, self._queued = videos, size, found
         if stream is not None:
             self._begin(videos, stream, self._clock.next if seconds is None else seconds)
@@ -149,7 +158,7 @@ class _Episodes:
         if name is not None and self._owners.get(name, index) != index:
             raise UsageError(f"{os.fsdecode(path)} is the path of two videos")
         if metadata is not None:
-            self._options[index] = writer_options(self._format, metadata)
+            self._options[index] = writer_options(self._format, metadata, self._recipe.settings)
         self._end(index)
         if name is not None:
             self._names[index], self._owners[name] = name, index

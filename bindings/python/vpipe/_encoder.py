@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import dataclasses
 import math
 import os
 import threading
@@ -18,8 +19,9 @@ from ._engines import choose_engine, engine_options
 from ._errors import Error, UsageError
 from ._frames import Channels, Frame, Frames, Layout, PixelFormat
 from ._log import forward_log, logger, warn_of_clipping
-from ._options import Color, Matrix, Rate, Settings, settings_from, video_format, whole
+from ._options import Color, Matrix, Rate, settings_from, whole
 from ._results import FrameStats, Packet
+from ._signal import Signal, StreamOptions
 from ._tensors import Import, Keeper, Tensor, current_gpu, gpu_of, import_for
 
 if TYPE_CHECKING:
@@ -30,11 +32,13 @@ _LARGEST_PTS = 2**62
 
 
 class Encoder:
-    """One H.264 stream. Every frame submitted gives one packet, in coding order.
+    """One H.264 or HEVC stream. Every frame submitted gives one packet, in coding order.
 
     Take the packets with `poll`, `receive` or a `for` loop, or pass a `callback`, which gets them on a thread
     of the encoder's own. Any thread may make any call; each one that waits releases the GIL and gives way to
     Ctrl-C. With `device="auto"`, it runs on the GPU that its first frame is on.
+
+    It opens before it has seen a frame, so it has 8 bits unless `bit_depth` or an HDR `transfer` asks for more.
     """
 
     def __init__(
@@ -46,22 +50,24 @@ class Encoder:
         pixel_format: PixelFormat | None = None,
         channels: Channels | None = None,
         value_range: tuple[float, float] = (0, 1),
-        matrix: Matrix = "bt709",
+        matrix: Matrix | None = None,
         full_range: bool = False,
         background: Color | None = None,
         time_base: Rate | None = None,
         device: object = "auto",
         encoder: str = "auto",
         callback: Callable[[Packet], object] | None = None,
-        **settings: Unpack[Settings],
+        **settings: Unpack[StreamOptions],
     ) -> None:
         if callback is not None and not callable(callback):
             raise UsageError(f"callback must be callable, not {type(callback).__name__}")
         self._size = (whole("width", width), whole("height", height))
-        self._layout = Layout(pixel_format, channels, value_range, full_range, background)
-        stream = video_format(self._size, fps, matrix, full_range, time_base), settings_from(settings)
-        engine = choose_engine(engine_options(device, encoder, current_gpu()))
-        self._native = _native.Encoder(engine, *stream)
+        layout = Layout(pixel_format, channels, value_range, full_range, background)
+        signal = Signal(settings, matrix, layout.is_yuv)
+        self._layout = dataclasses.replace(layout, lossless=signal.settings.lossless, colors=signal.color)
+        stream = signal.stream(self._size, fps, 8, full_range, time_base)
+        engine = choose_engine(engine_options(device, encoder, current_gpu(), signal.settings.codec))
+        self._native = _native.Encoder(engine, stream, signal.settings)
         self._close = weakref.finalize(self, self._native.close)
         self._gpu = engine.gpu
         self._may_move = engine.gpu is not None and ":" not in str(device)

@@ -9,7 +9,9 @@ from ._log import logger
 _announced: set[str] = set()
 
 
-def engine_options(device: object, encoder: str, usual_gpu: int | None) -> _native.EngineOptions:
+def engine_options(
+    device: object, encoder: str, usual_gpu: int | None, codec: _native.Codec = _native.Codec.h264
+) -> _native.EngineOptions:
     """`device` may be a torch.device too. One that names no GPU by its number takes `usual_gpu`."""
     match = re.fullmatch(r"(auto|cpu|cuda)|cuda:\d{1,4}(,(cuda:)?\d{1,4})*", str(device).strip().lower())
     if not match:
@@ -18,7 +20,7 @@ def engine_options(device: object, encoder: str, usual_gpu: int | None) -> _nati
         raise UsageError(f"encoder is auto, gpu or the name of one of libavcodec's, not {encoder!r}")
     gpus = [int(number) for number in re.findall(r"\d+", match[0])]
     return _native.EngineOptions(
-        _native.Device[match[1] or "cuda"], gpus[0] if gpus else usual_gpu, encoder, gpus
+        _native.Device[match[1] or "cuda"], gpus[0] if gpus else usual_gpu, encoder, gpus, codec
     )
 
 

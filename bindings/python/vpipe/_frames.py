@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._errors import UsageError
-from ._images import Image, Images, is_image
+from ._images import Image, Images, exact_plane, is_image
 from ._options import Color, color, require_among, word_among
 from ._tensors import Import, Tensor, import_for, is_tensor
 
@@ -43,6 +43,7 @@ class Frames:
     clip: _native.Clip
     size: tuple[int, int]
     count: int
+    depth: int  # That of a stream which keeps their precision.
 
     def require_size(self, size: tuple[int, int]) -> None:
         if self.size != size:
@@ -77,6 +78,8 @@ class Layout:
     full_range: bool = False
     background: Color | None = None
     fit: _native.Fit | None = None
+    lossless: bool = False
+    colors: _native.FrameColor = field(default_factory=_native.FrameColor)
     _images: Images = field(default_factory=Images)
 
     def __post_init__(self) -> None:
@@ -96,10 +99,16 @@ class Layout:
         if self.background is not None:
             color("background", self.background)
 
+    @property
+    def is_yuv(self) -> bool:
+        return self.pixel_format in _YUV
+
     def take(self, frame: Any) -> tuple[Any, Layout]:
         """A frame as a tensor, and the layout of that. An image's alpha is never junk."""
         if not is_image(frame):
             return frame, self
+        if self.lossless and (plane := exact_plane(frame)) is not None:
+            return plane, self
         array = self._images.array(frame, self.value_range)
         pixels: PixelFormat = "rgba" if array.shape[2] == 4 else "rgb"
         return array, replace(
@@ -166,18 +175,27 @@ class Layout:
         return self._describe(imported, shape, strides, batched)
 
     def _describe(self, imported: Import, shape: _Axes, strides: _Axes, batched: bool) -> Frames:
-        samples = sample_type(imported, "frames", ("float64",))
-        describe = self._yuv_planes if self.pixel_format in _YUV else self._rgb_planes
+        is_mask = self.lossless and imported.native.dtype.startswith("bool")  # Its bytes are 0 and 1.
+        samples = _native.SampleType.uint8 if is_mask else sample_type(imported, "frames", ("float64",))
+        describe = self._yuv_planes if self.is_yuv else self._rgb_planes
         planes = describe(shape[batched:], strides[batched:], imported.native.itemsize)
-        full_range = bool(self.full_range) or self.pixel_format not in _YUV
+        full_range = bool(self.full_range) or not self.is_yuv
         pixels = _native.PixelFormat[planes.pixels]
         background = color("background", self.background) if planes.has_alpha else None
         form = _native.FrameFormat(
-            pixels, *planes.size, full_range, samples, self.value_range, planes.step, background, self.fit
+            pixels,
+            *planes.size,
+            full_range,
+            samples,
+            self.value_range,
+            planes.step,
+            background,
+            self.fit,
+            self.colors,
         )
         stride, count = (strides[0], shape[0]) if batched else (0, 1)
         clip = _native.Clip(imported.native, form, planes.rows, stride, count)
-        return Frames(imported, clip, planes.size, count)
+        return Frames(imported, clip, planes.size, count, _native.bit_depth_for(form, self.lossless))
 
     def _may_be_one_frame(self, shape: tuple[int, ...]) -> bool:
         return self.pixel_format is None and len(shape) == 3 and bool({shape[0], shape[2]} & {3, 4})
@@ -265,6 +283,7 @@ class Video:
         tensor, layout = first[0]
         described = layout.frames(Import(tensor, "a frame"), batched=self.is_clip, listed=self._listed)
         self.gpu, self.library, self.size = described.imported.gpu, described.imported.library, described.size
+        self.depth = described.depth
         # Doubles are converted once.
         self._tensors = itertools.chain([(described.imported.source, layout)], tensors)
 

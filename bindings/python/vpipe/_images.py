@@ -18,6 +18,14 @@ def is_image(frame: object) -> bool:
     return hasattr(frame, "getbands")
 
 
+def exact_plane(image: Any) -> Any:
+    """The samples of a grey image of integers, or of a mask as 0 and 1. Any other image gives None."""
+    import numpy
+
+    dtype = {"1": numpy.uint8, "L": numpy.uint8, "I;16": numpy.uint16}.get(image.mode)
+    return None if dtype is None else numpy.asarray(image).astype(dtype)
+
+
 class Images:
     """Those of one video. The modes I and F state no range, so it is the least that has held them so far."""
 

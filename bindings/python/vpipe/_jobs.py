@@ -17,6 +17,7 @@ from ._options import (
     choice,
     color,
     file_name,
+    implied_codec,
     rational,
     seconds,
     settings_from,
@@ -44,6 +45,7 @@ class TranscodeOptions(Settings, total=False):
     crop: str | tuple[int, int] | tuple[int, int, int, int] | None  # (width, height, left, top)
     size: tuple[int, int] | str | None  # (width, height), where a side of 0 follows from the picture's shape.
     fit: Literal["contain", "cover", "stretch"] | None
+    bit_depth: Literal[8, 10, 12] | None
     hdr: Literal["auto", "tonemap", "keep"]
     background: Color | None
 
@@ -70,18 +72,22 @@ class TranscodeOptions(Settings, total=False):
     encoder: str
 
 
-def native_options(options: TranscodeOptions) -> _native.TranscodeOptions:
+def native_options(options: TranscodeOptions, output: Path | None = None) -> _native.TranscodeOptions:
     own = TranscodeOptions.__annotations__.keys() - Settings.__annotations__.keys()
     if unknown := options.keys() - TranscodeOptions.__annotations__.keys():
         raise UsageError(
             f"transcode has no option {min(unknown)!r}; beside the settings it has {', '.join(sorted(own))}"
         )
+    usual_codec = implied_codec(output, options.get("format"))
+    settings = settings_from({name: value for name, value in options.items() if name not in own}, usual_codec)
     result = _native.TranscodeOptions(
-        engine_options(options.get("device", "auto"), options.get("encoder", "auto"), current_gpu()),
-        settings_from({name: value for name, value in options.items() if name not in own}),
+        engine_options(
+            options.get("device", "auto"), options.get("encoder", "auto"), current_gpu(), settings.codec
+        ),
+        settings,
         _reading(options),
         choice("decoder", options.get("decoder", "auto"), _native.Decoding),
-        _writing(options),
+        _writing(options, settings.codec),
     )
     if (ladder := options.get("ladder")) is not None:
         result.set_ladder(",".join(map(_rung, ladder)) if isinstance(ladder, (list, tuple)) else str(ladder))
@@ -113,15 +119,17 @@ def _reading(options: TranscodeOptions) -> _native.ReaderOptions:
     width, height, short_side = sides_of(options.get("size"))
     reading.set_size(_native.Scaling(width, height, short_side, None))
     reading.fit = _optional(options, "fit", choice, _native.Fit)
+    reading.bit_depth = _optional(options, "bit_depth", whole) or _native.SOURCE_DEPTH
     reading.hdr = choice("hdr", options.get("hdr", "auto"), _native.Hdr)
     reading.background = _optional(options, "background", color)
     return reading
 
 
-def _writing(options: TranscodeOptions) -> _native.WriterOptions:
+def _writing(options: TranscodeOptions, codec: _native.Codec) -> _native.WriterOptions:
     writing = _native.WriterOptions(
         str(options.get("format") or ""), choice("audio", options.get("audio", "copy"), _native.Audio)
     )
+    writing.codec = codec
     writing.metadata = choice("metadata", options.get("metadata", "safe"), _native.Metadata)
     writing.segment_s = _optional(options, "segment", seconds)
     least, most = (_optional(options, name, seconds) for name in ("min_clip", "max_clip"))
@@ -153,7 +161,7 @@ class Jobs:
     """Finds the inputs, and refuses outputs that clash."""
 
     def __init__(self, input: Any, output: Path, options: TranscodeOptions) -> None:
-        self.options = native_options(options)
+        self.options = native_options(options, output)
         video = _pattern("output", output)
         listed = _optional(options, "input_list", file_name) or b""
         inputs, stills = ([], []) if listed and input is None else _inputs(input, _native.is_template(video))

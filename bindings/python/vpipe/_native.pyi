@@ -5,6 +5,11 @@ from collections.abc import Callable
 from typing import Any, overload
 
 HEAVY_CLIPPING: float
+SOURCE_DEPTH: int
+
+class Codec(enum.Enum):
+    h264 = 0
+    hevc = 1
 
 class Device(enum.Enum):
     auto = 0
@@ -54,9 +59,14 @@ class Fit(enum.Enum):
     cover = 1
     stretch = 2
 
-class Settings: ...
+class Settings:
+    codec: Codec
+    lossless: bool
 
+@overload
 def validate(settings: Settings, /) -> None: ...
+@overload
+def validate(format: VideoFormat, settings: Settings, /) -> None: ...
 
 class Rational:
     num: int
@@ -68,7 +78,27 @@ class Scaling:
 
 def parse_scaling(option: str, text: str, /) -> list[int]: ...
 
+class MasteringDisplay:
+    def __init__(
+        self, chromaticities: list[tuple[int, int]], max_luminance: int, min_luminance: int, /
+    ) -> None: ...
+
+class LightLevels:
+    def __init__(self, max_cll: int, max_fall: int, /) -> None: ...
+
+class FrameColor:
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(
+        self, primaries: int, transfer: int, matrix: int, max_cll: float, display_peak: float, /
+    ) -> None: ...
+
 class VideoFormat:
+    bit_depth: int
+    grey: bool
+    mastering_display: MasteringDisplay | None
+    light_levels: LightLevels | None
     width: int
     height: int
     def __init__(
@@ -82,11 +112,14 @@ class VideoFormat:
         scaling: Scaling,
         /,
     ) -> None: ...
+    def take_colors(self, frames: FrameColor, hdr: Hdr, /) -> bool: ...
 
 class EngineOptions:
     device: Device
     gpu: int | None
-    def __init__(self, device: Device, gpu: int | None, encoder: str, gpus: list[int], /) -> None: ...
+    def __init__(
+        self, device: Device, gpu: int | None, encoder: str, gpus: list[int], codec: Codec, /
+    ) -> None: ...
 
 class Engine:
     gpu: int | None
@@ -115,8 +148,11 @@ class FrameFormat:
         step: int | None,
         background: Rgb | None,
         fit: Fit | None,
+        color: FrameColor,
         /,
     ) -> None: ...
+
+def bit_depth_for(first: FrameFormat, lossless: bool, /) -> int: ...
 
 class Clip:
     in_place: bool
@@ -153,12 +189,14 @@ class Encoder:
     def device_memory(self) -> int: ...
 
 class WriterOptions:
+    codec: Codec
     metadata: Metadata
     tags: list[tuple[str, str]]
     segment_s: float | None
     clips: Clips | None
     def __init__(self, format: str, audio: Audio, /) -> None: ...
 
+def codec_implied_by(path: bytes, format: str, /) -> Codec | None: ...
 def require_container(path: bytes, options: WriterOptions, /) -> None: ...
 
 class Sound:
@@ -222,6 +260,7 @@ class ReaderOptions:
     deinterlace: bool
     deinterlacing: Deinterlacing
     frame_rate: Rational | None
+    bit_depth: int
     hdr: Hdr
     background: Rgb | None
     strict: bool

@@ -17,19 +17,21 @@ Preset = Literal[
     "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"
 ]
 NvencPreset = Literal["p1", "p2", "p3", "p4", "p5", "p6", "p7"]
-Matrix = Literal["bt709", "bt601"]
+Matrix = Literal["bt709", "bt601", "bt2020"]
 Color = str | tuple[int, int, int]
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _LARGEST_INT = 2**31 - 1
 _BITS = ("bitrate", "maxrate", "bufsize", "peak_bitrate")
-_MATRICES = {"bt709": 1, "bt601": 6}  # Code points of ITU-T H.273.
+_MATRICES = {"bt709": 1, "bt601": 6, "bt2020": 9}  # Code points of ITU-T H.273.
 
 
 class Settings(TypedDict, total=False):
     """The keyword arguments of everything that encodes: the members of `vpipe::Settings`."""
 
+    codec: Literal["h264", "hevc", "h265"] | None
+    lossless: bool
     preset: Preset | NvencPreset
     profile: Literal["baseline", "main", "high"]
     tune: Literal["visual", "psnr", "ssim"]
@@ -86,8 +88,17 @@ def whole(option: str, value: Any, largest: int = _LARGEST_INT) -> int:
     return int(value)
 
 
-def settings_from(options: Mapping[str, Any]) -> _native.Settings:
+def implied_codec(output: object, format: object) -> _native.Codec:
+    """The codec where none is given: that of a raw stream's `format` or name, or else H.264."""
+    name = os.fsencode(output) if isinstance(output, (str, bytes, os.PathLike)) else b""
+    return _native.codec_implied_by(name, str(format or "")) or _native.Codec.h264
+
+
+def settings_from(
+    options: Mapping[str, Any], usual_codec: _native.Codec = _native.Codec.h264
+) -> _native.Settings:
     settings = _native.Settings()
+    settings.codec = usual_codec
     for name, value in options.items():
         require_among("a setting", name, Settings.__annotations__)
         if value is None:
@@ -136,6 +147,10 @@ def color(option: str, value: Any) -> _native.Rgb:
     return _native.color_named("#" + bytes(map(int, codes)).hex())
 
 
+def matrix_code(matrix: Matrix) -> int:
+    return _MATRICES[word_among("matrix", matrix, _MATRICES)]
+
+
 def video_format(
     size: tuple[int, int],
     fps: Rate,
@@ -145,7 +160,7 @@ def video_format(
     scaling: _native.Scaling | None = None,
 ) -> _native.VideoFormat:
     """4:2:0 has even sides, so an odd one grows by repeating its edge."""
-    code_point = _MATRICES[word_among("matrix", matrix, _MATRICES)]
+    code_point = matrix_code(matrix)
     tick = _native.Rational(0, 1) if time_base is None else rational("time_base", time_base)
     if tick.num > tick.den:
         raise UsageError(

@@ -21,8 +21,9 @@ class BinaryFile(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
 
-def writer_options(format: str | None, metadata: Any) -> _native.WriterOptions:
+def writer_options(format: str | None, metadata: Any, settings: _native.Settings) -> _native.WriterOptions:
     options = _native.WriterOptions(str(format or ""), _native.Audio.copy)
+    options.codec = settings.codec
     if metadata is not None and not isinstance(metadata, Mapping):
         raise UsageError(f"metadata is a dict of tags, such as {{'title': 'A cat'}}, not {metadata!r}")
     options.tags = [_tag(key, value) for key, value in (metadata or {}).items()]

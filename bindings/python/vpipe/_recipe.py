@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Literal
 
 from . import _native
 from ._engines import choose_engine, engine_options
 from ._errors import UsageError
 from ._frames import Channels, Layout, PixelFormat
-from ._options import Color, Matrix, Rate, Settings, choice, rational, settings_from, video_format, whole
+from ._options import Color, Matrix, Rate, choice, rational, whole
+from ._signal import Signal, StreamOptions
 from ._tensors import current_gpu
 
 Size = tuple[int, int] | str
@@ -17,7 +19,7 @@ Fit = Literal["contain", "cover", "stretch"]
 _MICROSECONDS = (1, 1_000_000)
 
 
-class VideoOptions(Settings, total=False):
+class VideoOptions(StreamOptions, total=False):
     """They are as in `write_video`."""
 
     size: Size | None
@@ -25,7 +27,7 @@ class VideoOptions(Settings, total=False):
     pixel_format: PixelFormat | None
     channels: Channels | None
     value_range: tuple[float, float] | None
-    matrix: Matrix
+    matrix: Matrix | None
     full_range: bool
     background: Color | None
     device: object
@@ -38,13 +40,15 @@ class Recipe:
     def __init__(
         self,
         fps: Rate,
+        usual_codec: _native.Codec,
+        /,
         *,
         size: Size | None = None,
         fit: Fit | None = None,
         pixel_format: PixelFormat | None = None,
         channels: Channels | None = None,
         value_range: tuple[float, float] | None = None,
-        matrix: Matrix = "bt709",
+        matrix: Matrix | None = None,
         full_range: bool = False,
         background: Color | None = None,
         device: object = "auto",
@@ -53,7 +57,7 @@ class Recipe:
     ) -> None:
         chosen_fit = None if fit is None else choice("fit", fit, _native.Fit)
         self.states_range = value_range is not None
-        self.layout = Layout(
+        layout = Layout(
             pixel_format,
             channels,
             (0, 1) if value_range is None else value_range,
@@ -61,29 +65,31 @@ class Recipe:
             background,
             chosen_fit,
         )
-        self.settings = settings_from(settings)
-        _native.validate(self.settings)
+        self._signal = Signal(settings, matrix, layout.is_yuv, usual_codec)
+        self.settings = self._signal.settings
+        self.layout = dataclasses.replace(layout, lossless=self.settings.lossless, colors=self._signal.color)
         rate = rational("fps", fps)
         self.period = rate.den / rate.num
         width, height, short_side = sides_of(size)
         self._size = (width, height)
         self._scaling = _native.Scaling(width + width % 2, height + height % 2, short_side, chosen_fit)
-        self._fps, self._matrix, self._device, self._encoder = fps, matrix, device, encoder
-        video_format((2, 2), fps, matrix)
+        self._fps, self._device, self._encoder = fps, device, encoder
         engine_options(device, encoder, None)
 
     def engine(self, gpu: int | None) -> _native.Engine:
         """For frames that are on CUDA device `gpu`, or with None on the host."""
         return choose_engine(
-            engine_options(self._device, self._encoder, current_gpu() if gpu is None else gpu)
+            engine_options(
+                self._device, self._encoder, current_gpu() if gpu is None else gpu, self.settings.codec
+            )
         )
 
-    def stream(self, size: tuple[int, int], *, timed: bool = False) -> _native.VideoFormat:
-        """For frames of that size. A bitrate is held by the times of those that are `timed`."""
-        return video_format(
+    def stream(self, size: tuple[int, int], depth: int, *, timed: bool = False) -> _native.VideoFormat:
+        """For frames of that size and depth. A bitrate is held by the times of those that are `timed`."""
+        return self._signal.stream(
             size,
             self._fps,
-            self._matrix,
+            depth,
             self.layout.full_range,
             _MICROSECONDS if timed else None,
             None if size == self._size else self._scaling,

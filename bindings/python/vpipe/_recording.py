@@ -51,7 +51,7 @@ class Recording:
         """Frames that are read `in_place` must stay as they are until the recording has ended."""
         if self._size is None:
             assert self._engine is not None
-            stream = self._recipe.stream(frames.size, timed=seconds is not None)
+            stream = self._recipe.stream(frames.size, frames.depth, timed=seconds is not None)
             self._native.begin(self._engine, stream, self._recipe.settings, seconds or 0)
             self._size = frames.size
         self._recipe.layout.require_size(frames, self._size)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._frames import Frame, Frames, Video
-from ._options import Path, Rate
+from ._options import Path, Rate, implied_codec
 from ._outputs import PathChecker, Tags, sound_from, writer_options
 from ._ranges import refuse_other_range
 from ._recipe import Recipe, VideoOptions
@@ -35,12 +35,13 @@ def write_videos(
     size and length. `audio` has an item for each video. `metadata` is one dict for all, or a list of them.
     If a video fails, or on Ctrl-C, those that are finished stay, and the rest leave nothing.
     """
-    recipe = Recipe(fps, **options)
-    names = resolved(PathChecker(writer_options(format, None)), listed(paths))
+    paths = listed(paths)
+    recipe = Recipe(fps, implied_codec(next(iter(paths), None), format), **options)
+    names = resolved(PathChecker(writer_options(format, None, recipe.settings)), paths)
     require_one_each("batch", batch, len(names), "videos")
     tags, sounds = one_each("metadata", metadata, len(names)), one_each("audio", audio, len(names))
     for own in tags:
-        writer_options(format, own)
+        writer_options(format, own, recipe.settings)
     if not names:
         return []
     clips = _StackedClips(batch, recipe) if is_tensor(batch) else _ListedClips(batch, recipe)
@@ -54,12 +55,14 @@ def write_videos(
 
     videos = Videos(recipe, clips.gpu, on_end)
     try:
-        streams = {size: recipe.stream(size) for size in set(clips.sizes)}
+        streams = {kind: recipe.stream(*kind) for kind in set(clips.kinds)}
         for number, name in enumerate(names):
-            stream, sound = streams[clips.sizes[number]], sound_from(sounds[number], sample_rate)
+            stream, sound = streams[clips.kinds[number]], sound_from(sounds[number], sample_rate)
             videos.reduce_to(videos.at_once(stream) - 1)
             videos.native.throw_failure()
-            videos.native.begin(number, name, writer_options(format, tags[number]), sound, stream, 0)
+            videos.native.begin(
+                number, name, writer_options(format, tags[number], recipe.settings), sound, stream, 0
+            )
             clips.add(videos, number)
             videos.native.end(number, True)
         videos.reduce_to(0, ending=0)
@@ -78,7 +81,7 @@ class _StackedClips:
         imported = import_for(recipe.engine(self.gpu).gpu, batch, "batch")
         self._first = recipe.layout.first_clip(imported)
         self._stride = self._first.imported.native.strides[0]
-        self.sizes = [self._first.size] * imported.shape[0]
+        self.kinds = [(self._first.size, self._first.depth)] * imported.shape[0]
 
     def add(self, videos: Videos, number: int) -> None:
         if number == 0:
@@ -96,11 +99,11 @@ class _ListedClips:
         self._batch, self._recipe = batch, recipe
         self._iterators: dict[int, Video] = {}  # These can be opened only once.
         self._read: dict[int, list[Frames]] = {}  # What the videos in flight may still read.
-        self.sizes: list[tuple[int, int]] = []
+        self.kinds: list[tuple[tuple[int, int], int]] = []  # The size and the depth of each.
         self.gpu: int | None = None
         for number, clip in enumerate(batch):
             video = self._open(number)
-            self.sizes.append(video.size)
+            self.kinds.append((video.size, video.depth))
             self.gpu = video.gpu if self.gpu is None else self.gpu
             if not is_tensor(clip) and not isinstance(clip, (list, tuple)):
                 self._iterators[number] = video

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from ._errors import Error, UsageError
 from ._frames import Frame, Video
 from ._log import logger
-from ._options import Path, Rate
+from ._options import Path, Rate, implied_codec
 from ._outputs import BinaryFile, Tags, sound_from, writer_options
 from ._ranges import refuse_other_range
 from ._recipe import Recipe, VideoOptions
@@ -136,9 +136,12 @@ class VideoWriter(Writer[Summary | None]):
         metadata: Tags | None = None,
         **options: Unpack[VideoOptions],
     ) -> None:
-        self._recipe = Recipe(fps, **options)
+        self._recipe = Recipe(fps, implied_codec(output, format), **options)
         self._recording = Recording(
-            output, self._recipe, writer_options(format, metadata), sound_from(audio, sample_rate)
+            output,
+            self._recipe,
+            writer_options(format, metadata, self._recipe.settings),
+            sound_from(audio, sample_rate),
         )
         self._clock = Clock(self._recipe.period)
         super().__init__(self._recording.close, None)

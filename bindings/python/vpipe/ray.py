@@ -14,7 +14,7 @@ from ._encoder import Encoder
 from ._errors import Error, UsageError
 from ._jobs import Jobs, TranscodeOptions, native_options
 from ._log import forward_log, logger
-from ._options import Path, file_name
+from ._options import Path, file_name, implied_codec
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -42,6 +42,8 @@ def transcode(input: Path | Iterable[Path] | None, output: Path, **options: Unpa
         raise UsageError("Ray gives each worker its GPU, so device is auto, cpu or cuda")
     manifest = os.path.abspath(file_name("manifest", options.get("manifest") or _usual_manifest(output)))
     options["manifest"] = manifest
+    if options.get("codec") is None and implied_codec(output, options.get("format")) == _native.Codec.hevc:
+        options["codec"] = "hevc"  # The workers' options must say it, since they are made without an output.
     try:
         jobs = Jobs(input, output, options)
     finally:
