@@ -1,4 +1,4 @@
-// The GObject class. GStreamer calls it from C, so no exception gets past these functions.
+// The GObject classes. GStreamer calls them from C, so no exception gets past these functions.
 
 #include "bindings/gstreamer/element.hpp"
 
@@ -108,7 +108,7 @@ void add_pad(GstElementClass* type, const char* name, GstPadDirection direction,
   gst_element_class_add_pad_template(type, gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps.get()));
 }
 
-void init_object_class(GObjectClass* type) {
+void init_object_class(GObjectClass* type, Standard codec) {
   type->set_property = [](GObject* element, guint, const GValue* value, GParamSpec* property) {
     members_of(element).properties.set(property, value);
   };
@@ -119,19 +119,23 @@ void init_object_class(GObjectClass* type) {
     members_of(element).~Members();
     G_OBJECT_CLASS(parent_class)->finalize(element);
   };
-  install_properties(type);
+  install_properties(type, codec);
 }
 
+template <Standard kCodec>
 void init_class(gpointer type, gpointer /*data*/) noexcept {
   parent_class = static_cast<GstVideoEncoderClass*>(g_type_class_peek_parent(type));
-  init_object_class(static_cast<GObjectClass*>(type));
+  init_object_class(static_cast<GObjectClass*>(type), kCodec);
 
   auto* const element = static_cast<GstElementClass*>(type);
-  gst_element_class_set_static_metadata(element, "vpipe H.264 encoder", "Codec/Encoder/Video",
-                                        "Encodes H.264 in CUDA kernels, with the properties of x264enc",
-                                        "The vpipe maintainers");
+  constexpr bool kIsHevc = kCodec == Standard::hevc;
+  gst_element_class_set_static_metadata(
+      element, kIsHevc ? "vpipe H.265 encoder" : "vpipe H.264 encoder", "Codec/Encoder/Video",
+      kIsHevc ? "Encodes H.265 in CUDA kernels, with the properties of x265enc"
+              : "Encodes H.264 in CUDA kernels, with the properties of x264enc",
+      "The vpipe maintainers");
   add_pad(element, "sink", GST_PAD_SINK, raw_caps());
-  add_pad(element, "src", GST_PAD_SRC, h264_caps());
+  add_pad(element, "src", GST_PAD_SRC, coded_caps(kCodec));
 
   auto* const encoder = static_cast<GstVideoEncoderClass*>(type);
   encoder->start = start;
@@ -144,17 +148,23 @@ void init_class(gpointer type, gpointer /*data*/) noexcept {
   encoder->propose_allocation = propose_allocation;
 }
 
-void init_instance(GTypeInstance* element, gpointer /*type*/) noexcept {
-  new (&members_of(element)) Members;
+template <Standard kCodec>
+void init_instance(GTypeInstance* element, gpointer type) noexcept {
+  new (&members_of(element)) Members{{static_cast<GObjectClass*>(type), kCodec}, nullptr};
+}
+
+template <Standard kCodec>
+GType register_type(const char* name) {
+  return g_type_register_static_simple(GST_TYPE_VIDEO_ENCODER, name, sizeof(GstVideoEncoderClass),
+                                       init_class<kCodec>, sizeof(Element), init_instance<kCodec>,
+                                       GTypeFlags{});
 }
 
 }  // namespace
 
-GType element_type() {
-  static const GType type =
-      g_type_register_static_simple(GST_TYPE_VIDEO_ENCODER, "GstVpipeH264Enc", sizeof(GstVideoEncoderClass),
-                                    init_class, sizeof(Element), init_instance, GTypeFlags{});
-  return type;
+GType register_element_type(Standard codec) {
+  return codec == Standard::hevc ? register_type<Standard::hevc>("GstVpipeH265Enc")
+                                 : register_type<Standard::h264>("GstVpipeH264Enc");
 }
 
 }  // namespace vpipe::gst

@@ -2,9 +2,11 @@
 
 #include <glib-object.h>
 
+#include "vpipe/settings.hpp"
+
 namespace vpipe::gst {
 
-/// Returns the type of `vpipeh264enc`, a `GstVideoEncoder`.
-GType element_type();
+/// Returns the type of `vpipeh264enc` or `vpipeh265enc`, a `GstVideoEncoder`. Call it once for each codec.
+GType register_element_type(Standard codec);
 
 }  // namespace vpipe::gst

@@ -45,9 +45,10 @@ void post_psnr(GstVideoEncoder* element, double psnr) {
 Encoding::Encoding(GstVideoEncoder* element, Options options)
     : element_(element),
       options_(std::move(options)),
-      engine_(
-          io::choose_engine({.device = options_.device,
-                             .gpu = options_.gpu_id >= 0 ? std::optional(options_.gpu_id) : std::nullopt})),
+      engine_(io::choose_engine({.device = options_.device,
+                                 .gpu = options_.gpu_id >= 0 ? std::optional(options_.gpu_id) : std::nullopt,
+                                 .codec = options_.codec})),
+      sei_(options_.codec),
       sender_(element) {
   if (!engine_.gpu) io::capture_ffmpeg_log();
   if (!engine_.fallback_reason.empty()) post_warning(element_, engine_.fallback_notice());
@@ -60,18 +61,20 @@ void Encoding::set_format(Owned<GstVideoCodecState> input, const Rate& rate) {
   drain();
   input_ = std::move(input);
   frames_ = frame_format_for(*input_, options_);
-  format_ = stream_format_for(input_->info, frames_, options_.hdr);
-  // To hold a rate by the timestamps, libx264 would keep each frame until it has the next one's.
-  if (!engine_.gpu && wants_low_latency(options_)) format_.time_base = {};
   open(rate);
 }
 
 /// The last encoder is drained only once the new one has opened, so it can go on if that is refused.
 void Encoding::open(const Rate& rate) {
   OutputCaps caps(element_->srcpad, options_);
-  const Settings settings = settings_for(options_, rate, caps.profile(), format_.frame_rate);
-  Encoder next = engine_.open(format_, settings);
+  VideoFormat format =
+      stream_format_for(*input_, frames_, options_.hdr, caps.bit_depth(bit_depth_for(frames_)));
+  // To hold a rate by the timestamps, libx264 would keep each frame until it has the next one's.
+  if (!engine_.gpu && wants_low_latency(options_)) format.time_base = {};
+  const Settings settings = settings_for(options_, rate, caps.profile(), format.frame_rate);
+  Encoder next = engine_.open(format, settings);
   drain();
+  format_ = format;
   sender_.begin({own(gst_video_codec_state_ref(input_.get())), format_, std::move(caps)});
   next.set_callback([this](const Packet& packet) {
     psnr_.add(packet.stats.psnr_y);
@@ -94,8 +97,9 @@ void Encoding::describe() {
   gst_video_encoder_set_latency(element_, time_of(delay),
                                 time_of(delay + settings_.frames_held.value_or(kMaxFramesHeld)));
 
-  const auto tags = own(gst_tag_list_new(GST_TAG_VIDEO_CODEC, "H.264", GST_TAG_ENCODER,
-                                         engine_.gpu ? "vpipe" : engine_.name.c_str(), nullptr));
+  const auto tags =
+      own(gst_tag_list_new(GST_TAG_VIDEO_CODEC, options_.codec == Standard::hevc ? "H.265" : "H.264",
+                           GST_TAG_ENCODER, engine_.gpu ? "vpipe" : engine_.name.c_str(), nullptr));
   if (settings_.bitrate) {
     gst_tag_list_add(tags.get(), GST_TAG_MERGE_REPLACE, GST_TAG_NOMINAL_BITRATE,
                      static_cast<guint>(*settings_.bitrate), nullptr);

@@ -1,4 +1,4 @@
-// What the properties ask for, in x264enc's terms.
+// What the properties ask for, in x264enc's terms. Those of x265enc are brought to these.
 
 #pragma once
 
@@ -39,6 +39,7 @@ struct Rate {
 };
 
 struct Options {
+  Standard codec = Standard::h264;
   Pass pass = Pass::cbr;
   unsigned quantizer = 0;
   Speed speed = Speed::medium;

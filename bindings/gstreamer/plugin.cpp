@@ -33,8 +33,11 @@ gboolean register_elements(GstPlugin* plugin) noexcept {
     write_log(GST_LEVEL_ERROR, plugin, error.what());
     return FALSE;
   }
-  // Below x264enc, so that installing it does not change what encodebin picks.
-  return gst_element_register(plugin, "vpipeh264enc", GST_RANK_SECONDARY, element_type());
+  // They rank below x264enc and x265enc, so that installing them does not change what encodebin picks.
+  const auto add = [&](const char* name, Standard codec) {
+    return gst_element_register(plugin, name, GST_RANK_SECONDARY, register_element_type(codec)) != FALSE;
+  };
+  return add("vpipeh264enc", Standard::h264) && add("vpipeh265enc", Standard::hevc) ? TRUE : FALSE;
 }
 
 }  // namespace
@@ -42,7 +45,7 @@ gboolean register_elements(GstPlugin* plugin) noexcept {
 GstDebugCategory* log_category() {
   static GstDebugCategory* const category = [] {
     GstDebugCategory* made = nullptr;
-    GST_DEBUG_CATEGORY_INIT(made, "vpipe", 0, "H.264 encoding in CUDA kernels");
+    GST_DEBUG_CATEGORY_INIT(made, "vpipe", 0, "H.264 and H.265 encoding in CUDA kernels");
     return made;
   }();
   return category;
@@ -68,6 +71,6 @@ void post_current_exception(GstVideoEncoder* element) noexcept {
 
 }  // namespace vpipe::gst
 
-GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, vpipe, "H.264 encoding in CUDA kernels",
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, vpipe, "H.264 and H.265 encoding in CUDA kernels",
                   vpipe::gst::register_elements, VPIPE_VERSION, "Apache 2.0", PACKAGE,
                   "Unknown package origin")

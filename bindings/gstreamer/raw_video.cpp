@@ -46,14 +46,27 @@ ChromaSite site_of(const GstVideoInfo& info) {
   return info.chroma_site == GST_VIDEO_CHROMA_SITE_JPEG ? ChromaSite::centre : ChromaSite::left;
 }
 
+std::optional<MasteringDisplay> display_of(const GstCaps* caps) {
+  GstVideoMasteringDisplayInfo given{};
+  if (gst_video_mastering_display_info_from_caps(&given, caps) == FALSE) return std::nullopt;
+  const auto& [red, green, blue] = given.display_primaries;
+  return MasteringDisplay{
+      {{{red.x, red.y}, {green.x, green.y}, {blue.x, blue.y}, {given.white_point.x, given.white_point.y}}},
+      given.max_display_mastering_luminance,
+      given.min_display_mastering_luminance};
+}
+
+std::optional<LightLevels> levels_of(const GstCaps* caps) {
+  GstVideoContentLightLevel given{};
+  if (gst_video_content_light_level_from_caps(&given, caps) == FALSE) return std::nullopt;
+  return LightLevels{given.max_content_light_level, given.max_frame_average_light_level};
+}
+
 float peak_nits_of(const GstCaps* caps) {
   constexpr double kNitsInUnit = 0.0001;
-  GstVideoContentLightLevel content{};
-  GstVideoMasteringDisplayInfo display{};
-  gst_video_content_light_level_from_caps(&content, caps);
-  gst_video_mastering_display_info_from_caps(&display, caps);
-  return hdr_peak_nits(content.max_content_light_level,
-                       kNitsInUnit * display.max_display_mastering_luminance);
+  return hdr_peak_nits(
+      levels_of(caps).value_or(LightLevels()).max_cll,
+      kNitsInUnit * static_cast<double>(display_of(caps).value_or(MasteringDisplay()).max_luminance));
 }
 
 }  // namespace
@@ -90,8 +103,11 @@ FrameFormat frame_format_for(const GstVideoCodecState& input, const Options& opt
   return format;
 }
 
-VideoFormat stream_format_for(const GstVideoInfo& info, const FrameFormat& frames, Hdr hdr) {
-  Color color = color_for(frames, hdr);
+VideoFormat stream_format_for(const GstVideoCodecState& input, const FrameFormat& frames, Hdr hdr,
+                              int bit_depth) {
+  const GstVideoInfo& info = input.info;
+  Color color = color_for(frames, hdr, bit_depth);
+  const bool keeps_grading = bit_depth > 8 && color.transfer == frames.color.transfer;
   // Grey becomes what every player shows right, as RGB does.
   if (GST_VIDEO_INFO_IS_GRAY(&info)) color = {color.primaries, color.transfer, kBt709Matrix};
   return {.width = GST_ROUND_UP_2(info.width),
@@ -99,7 +115,10 @@ VideoFormat stream_format_for(const GstVideoInfo& info, const FrameFormat& frame
           .frame_rate = info.fps_n > 0 ? Rational{info.fps_n, info.fps_d} : kUnknownRate,
           .sample_aspect = {info.par_n, info.par_d},
           .color = color,
-          .time_base = {1, GST_SECOND}};
+          .time_base = {1, GST_SECOND},
+          .bit_depth = bit_depth,
+          .mastering_display = keeps_grading ? display_of(input.caps) : std::nullopt,
+          .light_levels = keeps_grading ? levels_of(input.caps) : std::nullopt};
 }
 
 void describe_stream(const VideoFormat& format, GstVideoInfo& info) {

@@ -15,7 +15,8 @@ namespace vpipe::gst {
 [[nodiscard]] FrameFormat frame_format_for(const GstVideoCodecState& input, const Options& options);
 
 /// Returns the format of the stream that such frames become. Its times are in nanoseconds.
-[[nodiscard]] VideoFormat stream_format_for(const GstVideoInfo& info, const FrameFormat& frames, Hdr hdr);
+[[nodiscard]] VideoFormat stream_format_for(const GstVideoCodecState& input, const FrameFormat& frames,
+                                            Hdr hdr, int bit_depth);
 
 /// Gives `info` the size and colours of that stream.
 void describe_stream(const VideoFormat& format, GstVideoInfo& info);

@@ -37,7 +37,7 @@ void Sender::send(const Packet& packet) noexcept {
 }
 
 void Sender::push(const Packet& packet) {
-  if (packet.keyframe) announce(parameter_sets_of(packet.data));
+  if (packet.keyframe) announce(parameter_sets_of(packet.data, stream_.value().caps.framing().codec));
   std::unique_lock lock(mutex_);
   auto frame = std::move(frames_.at(packet.pts));
   frames_.erase(packet.pts);
@@ -54,7 +54,7 @@ void Sender::announce(ParameterSets sets) {
   if (sets.sps.empty() || sets == sets_) return;
   sets_ = std::move(sets);
   const Stream& stream = stream_.value();
-  auto caps = stream.caps.caps_for(sets_);
+  auto caps = stream.caps.caps_for(sets_, stream.format.bit_depth);
   GstVideoCodecState reference = *stream.input;
   describe_stream(stream.format, reference.info);
   if (reference.info.colorimetry.transfer != stream.input->info.colorimetry.transfer) {  // It is HDR no more.

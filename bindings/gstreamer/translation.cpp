@@ -59,7 +59,7 @@ bool wants_low_latency(const Options& options) {
   // x264 does not look ahead with these, so their pipelines have no queues for it.
   const bool is_hasty =
       options.speed == Speed::ultrafast || options.speed == Speed::superfast || options.rc_lookahead == 0;
-  return is_hasty && options.bframes.value_or(0) == 0;
+  return is_hasty && options.codec == Standard::h264 && options.bframes.value_or(0) == 0;
 }
 
 bool wants_cabac(const Options& options) {
@@ -76,7 +76,8 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
                     .gop = gop_for(options, frame_rate),
                     .statistics = options.psnr,
                     .intra_refresh = options.intra_refresh,
-                    .long_term_references = options.long_term_references};
+                    .long_term_references = options.long_term_references,
+                    .codec = options.codec};
   if ((options.tune & kZeroLatency) != 0) settings.frames_held = kLiveFramesHeld;
   settings.bframes = settings.low_latency || profile == Profile::baseline ? 0 : options.bframes;
   set_rate_control(options, rate, frame_rate, settings);
@@ -86,6 +87,7 @@ Settings settings_for(const Options& options, const Rate& rate, Profile profile,
 int libavcodec_delay(const Settings& settings) {
   if (settings.low_latency) return 0;
   // In the order of `Preset`. libx264's look-ahead is no longer than this, but for two frames at `slow`.
+  // That of libx265 is shorter, and it has fewer threads.
   constexpr std::array kLookAhead{24, 40, 48, 16};
   constexpr int kUsualBFrames = 7;
   const int bframes = settings.bframes.value_or(kUsualBFrames);

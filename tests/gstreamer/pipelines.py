@@ -38,6 +38,9 @@ def field(packet, name):
 
 
 class ElementTest(ProgramTest):
+    element = "vpipeh264enc device=cuda"
+    downstream = BYTE_STREAM
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -48,13 +51,13 @@ class ElementTest(ProgramTest):
         if not usable and gst.PLUGIN.suffix == ".so":
             raise unittest.SkipTest(reason)
 
-    def play(self, properties, caps=None, downstream=BYTE_STREAM, source="appsrc format=time", sink=""):
+    def play(self, properties, caps=None, downstream=None, source="appsrc format=time", sink=""):
         """With no `caps`, the frames are `picture`'s."""
         caps = caps or raw_caps()
         upstream = f'name=source caps="{caps}"' if source.startswith("appsrc") else f"name=source ! {caps}"
         pipeline = gst.Pipeline(
-            f"{source} {upstream} ! vpipeh264enc name=encoder device=cuda {properties} ! {downstream} ! "
-            f"appsink name=sink sync=false {sink}"
+            f"{source} {upstream} ! {self.element} name=encoder {properties} ! "
+            f"{downstream or self.downstream} ! appsink name=sink sync=false {sink}"
         )
         self.addCleanup(pipeline.set_state, gst.NULL)
         self.assertTrue(pipeline.set_state(gst.PLAYING))

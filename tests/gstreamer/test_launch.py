@@ -52,19 +52,27 @@ class Launch(ElementTest):
             log = self.succeed(f"{source} vpipeh264enc psnr={str(asks).lower()} ! fakesink").stdout
             self.assertEqual(b"vpipe-psnr, psnr-y=(double)" in log, asks)
 
-    def test_it_has_the_properties_of_x264enc(self):
+    def assert_has_properties_of(self, library, element, more):
         folder = self.succeed("pkg-config --variable=pluginsdir gstreamer-1.0").stdout.decode().strip()
-        if not (x264 := Path(folder, "libgstx264.so")).exists():
-            self.skipTest("x264enc is not installed")
-        listing = self.succeed(f"gst-inspect-1.0 --gst-plugin-load={x264} x264enc").stdout
+        if not (plugin := Path(folder, f"libgst{library}.so")).exists():
+            self.skipTest(f"{library}enc is not installed")
+        listing = self.succeed(f"gst-inspect-1.0 --gst-plugin-load={plugin} {library}enc").stdout
         if not re.search(rb"Version +1\.2[02]\.", listing):
             self.skipTest("the properties are those of GStreamer 1.20 and 1.22")
         theirs = properties_in(listing)
-        ours = properties_in(self.succeed("gst-inspect-1.0 vpipeh264enc").stdout)
+        ours = properties_in(self.succeed("gst-inspect-1.0", element).stdout)
         self.assertIn("zerolatency", theirs["tune"])
         self.assertEqual(
             ours.keys() - theirs.keys(),
-            {"device", "gpu-id", "peak-bitrate", "hdr", "background", "psnr", "long-term-refs"},
+            {"device", "gpu-id", "peak-bitrate", "hdr", "background", "psnr", "long-term-refs", *more},
         )
         for name, values in theirs.items():
             self.assertEqual(ours.get(name), values, name)
+
+    def test_vpipeh264enc_has_the_properties_of_x264enc(self):
+        self.assert_has_properties_of("x264", "vpipeh264enc", [])
+
+    def test_vpipeh265enc_has_the_properties_of_x265enc(self):
+        self.assert_has_properties_of(
+            "x265", "vpipeh265enc", ["crf", "vbv-buf-capacity", "bframes", "aud", "frame-packing"]
+        )
