@@ -13,40 +13,37 @@ namespace {
 
 // Questions about what the session can do.
 
-std::span<const GUID> codec_guids() {
-  return {&NV_ENC_CODEC_H264_GUID, 1};
-}
-
-std::span<const NV_ENC_BUFFER_FORMAT> input_formats() {
-  return kInputFormats;
+/// Both codecs have these.
+template <auto kList>
+auto for_any_codec(Standard /*codec*/) {
+  return kList();
 }
 
 template <auto kList>
 void count_of(Session& /*session*/, GUID codec, std::uint32_t* count) {
-  require_h264(codec);
-  pointee(count, "the place for the count") = kList().size();
+  pointee(count, "the place for the count") = kList(codec_of(codec)).size();
 }
 
 template <auto kList, class T>
 void list_of(Session& /*session*/, GUID codec, T* out, std::uint32_t room, std::uint32_t* count) {
-  require_h264(codec);
-  const auto given = kList().first(std::min<std::size_t>(room, kList().size()));
+  const auto all = kList(codec_of(codec));
+  const auto given = all.first(std::min<std::size_t>(room, all.size()));
   require_memory(out, given.size_bytes(), "the array");
   pointee(count, "the place for the count") = given.size();
   std::ranges::copy(given, out);
 }
 
 void count_codecs(Session& session, std::uint32_t* count) {
-  count_of<codec_guids>(session, NV_ENC_CODEC_H264_GUID, count);
+  count_of<for_any_codec<codec_guids>>(session, NV_ENC_CODEC_H264_GUID, count);
 }
 
 void list_codecs(Session& session, GUID* out, std::uint32_t room, std::uint32_t* count) {
-  list_of<codec_guids>(session, NV_ENC_CODEC_H264_GUID, out, room, count);
+  list_of<for_any_codec<codec_guids>>(session, NV_ENC_CODEC_H264_GUID, out, room, count);
 }
 
-void get_capability(Session& /*session*/, GUID codec, NV_ENC_CAPS_PARAM* params, int* value) {
-  require_h264(codec);
-  pointee(value, "capsVal") = capability(checked(params).capsToQuery);
+void get_capability(Session& /*session*/, GUID guid, NV_ENC_CAPS_PARAM* params, int* value) {
+  const Standard codec = codec_of(guid);
+  pointee(value, "capsVal") = capability(checked(params).capsToQuery, codec);
 }
 
 /// Before version 6, FFmpeg hands the encoder NVDEC's own surfaces, of which it has only a few to spare. It
@@ -58,12 +55,12 @@ bool may_run_out_of_decoder_surfaces(std::uint32_t version) {
   return decoder != nullptr;
 }
 
-void get_tuned_preset(Session& /*session*/, GUID codec, GUID preset, NV_ENC_TUNING_INFO tuning,
+void get_tuned_preset(Session& /*session*/, GUID guid, GUID preset, NV_ENC_TUNING_INFO tuning,
                       NV_ENC_PRESET_CONFIG* params) {
-  require_h264(codec);
+  const Standard codec = codec_of(guid);
   NV_ENC_CONFIG& config = checked(&checked(params).presetCfg);
   const std::uint32_t version = config.version;
-  config = preset_config(preset_of(preset, tuning));
+  config = preset_config(preset_of(preset, tuning, codec), codec);
   config.version = version;
   if (may_run_out_of_decoder_surfaces(version)) config.frameIntervalP = 1;
 }
@@ -107,7 +104,7 @@ void invalidate(Session& session, std::uint64_t timestamp) {
 // Inputs.
 
 void create_input(Session& session, NV_ENC_CREATE_INPUT_BUFFER* params) {
-  session.inputs().create_buffer(checked(params));
+  session.inputs().create_buffer(checked(params), session.codec());
 }
 
 NVENCSTATUS lock_input(Session& session, NV_ENC_LOCK_INPUT_BUFFER* params) {
@@ -127,7 +124,7 @@ void destroy_input(Session& session, void* buffer) {
 }
 
 void register_resource(Session& session, NV_ENC_REGISTER_RESOURCE* params) {
-  session.inputs().register_resource(checked(params));
+  session.inputs().register_resource(checked(params), session.codec());
 }
 
 void map_resource(Session& session, NV_ENC_MAP_INPUT_RESOURCE* params) {
@@ -190,8 +187,8 @@ void fill(FunctionList& list) {
   offer<&List::nvEncGetEncodeProfileGUIDs, list_of<profile_guids, GUID>>(list);
   offer<&List::nvEncGetInputFormatCount, count_of<input_formats>>(list);
   offer<&List::nvEncGetInputFormats, list_of<input_formats, NV_ENC_BUFFER_FORMAT>>(list);
-  offer<&List::nvEncGetEncodePresetCount, count_of<preset_guids>>(list);
-  offer<&List::nvEncGetEncodePresetGUIDs, list_of<preset_guids, GUID>>(list);
+  offer<&List::nvEncGetEncodePresetCount, count_of<for_any_codec<preset_guids>>>(list);
+  offer<&List::nvEncGetEncodePresetGUIDs, list_of<for_any_codec<preset_guids>, GUID>>(list);
   offer<&List::nvEncGetEncodeCaps, get_capability>(list);
   offer<&List::nvEncGetEncodePresetConfig, get_preset>(list);
   offer<&List::nvEncGetEncodePresetConfigEx, get_tuned_preset>(list);

@@ -1,6 +1,6 @@
 # These tests are callers like any other: they load the library that vpipe-run puts in front. The libvpipe that they
 # compare it with is always the emulated one, which writes a GPU's bytes.
-add_executable(vpipe-nvenc-tests calls_test.cpp client.cpp control_test.cpp streams_test.cpp)
+add_executable(vpipe-nvenc-tests calls_test.cpp client.cpp control_test.cpp hevc_test.cpp streams_test.cpp)
 target_compile_options(vpipe-nvenc-tests PRIVATE -O0 -Wno-missing-field-initializers)
 target_link_libraries(vpipe-nvenc-tests PRIVATE
   vpipe_catch vpipe_test_support vpipe_emulated PkgConfig::VPIPE_FFNVCODEC ${CMAKE_DL_LIBS})

@@ -33,7 +33,7 @@ TEST_CASE("what we lack is reported as absent, and refused with its name") {
     void (*ask)(Client&);
   };
   const Lack lacks[] = {
-      {"H.264", {}, [](Client& c) { c.init.encodeGUID = NV_ENC_CODEC_HEVC_GUID; }},
+      {"H.264", {}, [](Client& c) { c.init.encodeGUID = NV_ENC_PRESET_P1_GUID; }},
       {"profile", {}, [](Client& c) { c.config.profileGUID = NV_ENC_H264_PROFILE_HIGH_444_GUID; }},
       {"4:4:4", NV_ENC_CAPS_SUPPORT_YUV444_ENCODE, [](Client& c) { c.h264.chromaFormatIDC = 3; }},
       {"lossless", NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE,

@@ -48,7 +48,7 @@ const NV_ENCODE_API_FUNCTION_LIST& api() {
   return list;
 }
 
-Client::Client(Video first_video, const GUID& preset, bool is_primary)
+Client::Client(Video first_video, const GUID& preset, bool is_primary, const GUID& codec)
     : video(std::move(first_video)), is_primary_(is_primary) {
   if (is_primary) {
     cu("cuDevicePrimaryCtxRetain", &context, 0);
@@ -62,7 +62,7 @@ Client::Client(Video first_video, const GUID& preset, bool is_primary)
                                               .apiVersion = NVENCAPI_VERSION};
   check(api().nvEncOpenEncodeSessionEx(&params, &session));
   init = {.version = NV_ENC_INITIALIZE_PARAMS_VER,
-          .encodeGUID = NV_ENC_CODEC_H264_GUID,
+          .encodeGUID = codec,
           .presetGUID = preset,
           .encodeWidth = width_,
           .encodeHeight = static_cast<std::uint32_t>(video.format.height),

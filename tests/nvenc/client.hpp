@@ -41,7 +41,8 @@ class Client {
   using Change = std::function<void(NV_ENC_PIC_PARAMS&)>;
 
   /// It has the preset's configuration at a fixed quality, which a test may change before it calls `start`.
-  explicit Client(Video first_video, const GUID& preset = NV_ENC_PRESET_P3_GUID, bool is_primary = false);
+  explicit Client(Video first_video, const GUID& preset = NV_ENC_PRESET_P3_GUID, bool is_primary = false,
+                  const GUID& codec = NV_ENC_CODEC_H264_GUID);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
@@ -85,6 +86,7 @@ class Client {
   NV_ENC_CONFIG config{};
   NV_ENC_RC_PARAMS& rate = config.rcParams;
   NV_ENC_CONFIG_H264& h264 = config.encodeCodecConfig.h264Config;
+  NV_ENC_CONFIG_HEVC& hevc = config.encodeCodecConfig.hevcConfig;
   std::vector<Slot> slots;
   std::vector<Unit> units;
   int submitted = 0;

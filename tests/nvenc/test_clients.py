@@ -85,15 +85,30 @@ class Emulated(ProgramTest):
         )
 
     def test_ffmpeg_gives_every_frame_its_time(self):
-        for _ in range(30):
+        for codec in ["h264"] * 30 + ["hevc"] * 12:
             frames = self.random.choice([1, 2, 5, 23, 30])
             self.numbered(frames)
             options, pixels = self.choose()
             flags = " ".join(f"-{name}:v {value}" for name, value in options.items())
             flags += f" -vf format={pixels}" + self.random.choice(["", ",hwupload_cuda"])
-            with self.subTest(flags):
-                self.run_with("ffmpeg -nostdin -v error -y -i in.y4m -c:v h264_nvenc", flags, "out.mp4")
+            with self.subTest(flags, codec=codec):
+                self.run_with(f"ffmpeg -nostdin -v error -y -i in.y4m -c:v {codec}_nvenc", flags, "out.mp4")
+                self.assertEqual(self.codecs("out.mp4"), [codec])
                 self.assert_has_frames("out.mp4", range(frames))
+
+    def test_ffmpeg_gets_ten_bits_and_lossless_from_hevc(self):
+        for pixels, profile in (("yuv420p", "Main"), ("yuv420p10le", "Main 10")):
+            source = self.generate(
+                "in.nut", "-f lavfi -i gradients=size=64x48 -frames:v 3 -c:v rawvideo -pix_fmt", pixels
+            )
+            for upload in (
+                "",
+                "-vf hwupload_cuda" if pixels == "yuv420p" else "-vf format=p010le,hwupload_cuda",
+            ):
+                command = ("ffmpeg -nostdin -v error -y -i", source, upload, "-c:v hevc_nvenc -tune lossless")
+                self.run_with(*command, "out.mp4")
+                self.assertEqual(self.probe("out.mp4")["profile"], profile)
+                self.assertEqual(self.decode("out.mp4"), self.decode(source))
 
     @unittest.skipUnless(importlib.util.find_spec("av"), "PyAV is not installed")
     def test_pyav_gives_every_frame_its_time(self):
@@ -118,6 +133,7 @@ class Emulated(ProgramTest):
         self.attempt("gst-inspect-1.0 nvh264enc", env=variables)  # Its registry now says that there is none.
         for element in (
             "nvh264enc",
+            "nvh265enc",
             "nvh264enc bframes=3 rc-lookahead=6 b-adapt=true rc-mode=cbr bitrate=400",
         ):
             with self.subTest(element):
@@ -127,7 +143,7 @@ class Emulated(ProgramTest):
                     source,
                     "!",
                     element,
-                    "! h264parse ! mp4mux ! filesink location=out.mp4",
+                    f"! {element[2:6]}parse ! mp4mux ! filesink location=out.mp4",
                     env=variables,
                 )
                 self.assert_has_frames("out.mp4", range(20))
@@ -190,7 +206,8 @@ class Emulated(ProgramTest):
     def test_ffmpeg_says_what_is_refused(self):
         self.numbered(2)
         for options, reason in (
-            ("hevc_nvenc", "No capable devices"),
+            ("hevc_nvenc -pix_fmt yuv444p", "No capable devices"),
+            ("h264_nvenc -pix_fmt p010le", "No capable devices"),
             ("h264_nvenc -pix_fmt yuv444p", "No capable devices"),
             ("h264_nvenc -qp_cb_offset 2", "vpipe has no choice of chroma QP offsets"),
             ("h264_nvenc -s 63x48", "even width"),

@@ -42,12 +42,17 @@ void set_rate_options(const Settings& settings, NV_ENC_RC_PARAMS& rate) {
 }
 
 void set_structure_options(const Settings& settings, NV_ENC_CONFIG& config) {
+  config.gopLength = settings.intra_refresh ? NVENC_INFINITE_GOPLENGTH : settings.gop;
+  if (settings.bframes) config.frameIntervalP = std::min(*settings.bframes, nvenc::kMostBFrames) + 1;
+  if (settings.codec == Standard::hevc) {
+    if (settings.b_layers == 1)
+      config.encodeCodecConfig.hevcConfig.useBFramesAsRef = NV_ENC_BFRAME_REF_MODE_DISABLED;
+    return;
+  }
   NV_ENC_CONFIG_H264& h264 = config.encodeCodecConfig.h264Config;
   config.profileGUID = settings.profile == Profile::baseline ? NV_ENC_H264_PROFILE_BASELINE_GUID
                        : settings.profile == Profile::main   ? NV_ENC_H264_PROFILE_MAIN_GUID
                                                              : NV_ENC_H264_PROFILE_HIGH_GUID;
-  config.gopLength = settings.intra_refresh ? NVENC_INFINITE_GOPLENGTH : settings.gop;
-  if (settings.bframes) config.frameIntervalP = std::min(*settings.bframes, nvenc::kMostBFrames) + 1;
   h264.hierarchicalBFrames = settings.b_layers > 2;
   if (settings.b_layers == 1) h264.useBFramesAsRef = NV_ENC_BFRAME_REF_MODE_DISABLED;
   h264.enableIntraRefresh = settings.intra_refresh;
@@ -107,11 +112,12 @@ class NvencClient {
     const Settings& wanted = options.settings;
     NV_ENC_INITIALIZE_PARAMS init{};
     init.version = NV_ENC_INITIALIZE_PARAMS_VER;
-    init.encodeGUID = NV_ENC_CODEC_H264_GUID;
+    init.encodeGUID = wanted.codec == Standard::hevc ? NV_ENC_CODEC_HEVC_GUID : NV_ENC_CODEC_H264_GUID;
     init.presetGUID = nvenc::preset_guids()[options.nvenc_preset - 1];
-    init.tuningInfo = wanted.one_frame_buffer ? NV_ENC_TUNING_INFO_ULTRA_LOW_LATENCY
-                      : wanted.low_latency    ? NV_ENC_TUNING_INFO_LOW_LATENCY
-                                              : NV_ENC_TUNING_INFO_HIGH_QUALITY;
+    init.tuningInfo = wanted.lossless           ? NV_ENC_TUNING_INFO_LOSSLESS
+                      : wanted.one_frame_buffer ? NV_ENC_TUNING_INFO_ULTRA_LOW_LATENCY
+                      : wanted.low_latency      ? NV_ENC_TUNING_INFO_LOW_LATENCY
+                                                : NV_ENC_TUNING_INFO_HIGH_QUALITY;
     init.encodeWidth = format.width;
     init.encodeHeight = format.height;
     init.frameRateNum = format.frame_rate.num;

@@ -11,16 +11,17 @@ namespace vpipe::nvenc {
 
 inline constexpr int kMostBFrames = 15;
 
-inline constexpr std::array kInputFormats{NV_ENC_BUFFER_FORMAT_NV12, NV_ENC_BUFFER_FORMAT_YV12,
-                                          NV_ENC_BUFFER_FORMAT_IYUV, NV_ENC_BUFFER_FORMAT_ARGB,
-                                          NV_ENC_BUFFER_FORMAT_ABGR};
+[[nodiscard]] std::span<const GUID> codec_guids();
+/// Refuses any other codec than H.264 and HEVC.
+[[nodiscard]] Standard codec_of(const GUID& guid);
 
-void require_h264(const GUID& codec);
+[[nodiscard]] std::span<const NV_ENC_BUFFER_FORMAT> input_formats(Standard codec);
 
-[[nodiscard]] std::span<const GUID> profile_guids();
-[[nodiscard]] Profile profile_of(const GUID& guid);
+[[nodiscard]] std::span<const GUID> profile_guids(Standard codec);
+/// HEVC's profile follows from its depth, so for it this is the default of `Settings::profile`.
+[[nodiscard]] Profile profile_of(const GUID& guid, Standard codec);
 
-[[nodiscard]] int capability(int which);
+[[nodiscard]] int capability(int which, Standard codec);
 
 /// P1 to P7, and then the presets that API 12.1 dropped.
 [[nodiscard]] std::span<const GUID> preset_guids();
@@ -37,9 +38,9 @@ struct TunedPreset {
 };
 
 /// A null GUID is P4. A legacy preset brings its own tuning.
-[[nodiscard]] TunedPreset preset_of(const GUID& guid, NV_ENC_TUNING_INFO tuning);
+[[nodiscard]] TunedPreset preset_of(const GUID& guid, NV_ENC_TUNING_INFO tuning, Standard codec);
 
 /// Its `version` is left zero.
-[[nodiscard]] NV_ENC_CONFIG preset_config(const TunedPreset& preset);
+[[nodiscard]] NV_ENC_CONFIG preset_config(const TunedPreset& preset, Standard codec);
 
 }  // namespace vpipe::nvenc

@@ -35,41 +35,34 @@ void refuse_other_modes(const Request& request) {
   refuse_if(request.wants_saved_states(), "saved encoder states");
 }
 
-void refuse_other_tools(const NV_ENC_CONFIG& config) {
-  const NV_ENC_CONFIG_H264& h264 = config.encodeCodecConfig.h264Config;
+void refuse_other_tools(const NV_ENC_CONFIG& config, Standard codec) {
   const NV_ENC_RC_PARAMS& rate = config.rcParams;
   refuse_if(config.frameFieldMode > NV_ENC_PARAMS_FRAME_FIELD_MODE_FRAME, "interlaced coding");
   refuse_if(config.monoChromeEncoding != 0, "monochrome coding");
-  refuse_if(h264.chromaFormatIDC > 1 || h264.separateColourPlaneFlag != 0, "4:2:2 or 4:4:4 coding");
-  refuse_if(bit_depth_of(h264) > 8, "10-bit H.264");
-  refuse_if(h264.qpPrimeYZeroTransformBypassFlag, "lossless H.264");
-  refuse_if(h264.enableTemporalSVC || h264.hierarchicalPFrames, "temporal layers of P-frames");
-  refuse_if(h264.enableStereoMVC, "multiview coding");
-  refuse_if(h264.outputFramePackingSEI, "frame packing option; pass that SEI message with each picture");
-  refuse_if(h264.enableLTR, "long-term references");
-  refuse_if(h264.enableConstrainedEncoding, "constrained encoding");
-  refuse_if(h264.useConstrainedIntraPred, "constrained intra prediction");
-  refuse_if(h264.disableDeblockingFilterIDC != 0, "way to turn deblocking off");
-  refuse_if(h264.spsId != 0 || h264.ppsId != 0, "other IDs for parameter sets than 0");
-  refuse_if(h264.fmoMode == NV_ENC_H264_FMO_ENABLE, "flexible macroblock ordering");
+  refuse_if(rate.qpMapMode == NV_ENC_QP_MAP_EMPHASIS && codec == Standard::hevc, "emphasis maps in HEVC");
   refuse_if(rate.cbQPIndexOffset != 0 || rate.crQPIndexOffset != 0, "choice of chroma QP offsets");
   refuse_if(rate.qpMapMode > NV_ENC_QP_MAP_DELTA, "absolute QP maps");
   refuse_if(wants_external_look_ahead(rate), "external look-ahead");
 }
 
-Rational frame_rate_of(const NV_ENC_INITIALIZE_PARAMS& init, const Tick& tick) {
-  const Rational ticked = reduced(tick.time_scale, std::uint64_t{2} * tick.num_units);
+Rational frame_rate_of(const NV_ENC_INITIALIZE_PARAMS& init, const CodecConfig& own) {
+  const Tick tick = tick_of(own.vui);
+  const std::uint64_t ticks_in_a_frame = own.codec == Standard::hevc ? 1 : 2;
+  const Rational ticked = reduced(tick.time_scale, ticks_in_a_frame * tick.num_units);
   const bool has_tick = ticked.num != 0 && ticked.den != 0;
   if (init.frameRateNum == 0 || init.frameRateDen == 0) return has_tick ? ticked : Rational{30, 1};
   const Rational rate = reduced(init.frameRateNum, init.frameRateDen);
   refuse_if(has_tick && (ticked.num != rate.num || ticked.den != rate.den),
-            "other timing in the VUI than two ticks for each frame");
+            "other timing in the VUI than two ticks for each frame of H.264, or one for HEVC");
   return rate;
 }
 
-VideoFormat format_of(const NV_ENC_INITIALIZE_PARAMS& init, const NV_ENC_CONFIG_H264_VUI_PARAMETERS& vui) {
-  VideoFormat format{narrowed(init.encodeWidth), narrowed(init.encodeHeight),
-                     frame_rate_of(init, tick_of(vui))};
+VideoFormat format_of(const NV_ENC_INITIALIZE_PARAMS& init, const CodecConfig& own) {
+  const NV_ENC_CONFIG_H264_VUI_PARAMETERS& vui = own.vui;
+  VideoFormat format{.width = narrowed(init.encodeWidth),
+                     .height = narrowed(init.encodeHeight),
+                     .frame_rate = frame_rate_of(init, own),
+                     .bit_depth = own.bit_depth};
   if (init.darWidth != 0 && init.darHeight != 0) {
     format.sample_aspect = reduced(std::uint64_t{init.darWidth} * init.encodeHeight,
                                    std::uint64_t{init.darHeight} * init.encodeWidth);
@@ -86,10 +79,9 @@ VideoFormat format_of(const NV_ENC_INITIALIZE_PARAMS& init, const NV_ENC_CONFIG_
   return format;
 }
 
-Vui vui_of(const NV_ENC_CONFIG_H264& h264) {
-  const NV_ENC_CONFIG_H264_VUI_PARAMETERS& given = h264.h264VUIParameters;
-  Vui vui{.picture_timing =
-              h264.outputPictureTimingSEI || h264.outputBufferingPeriodSEI || wants_time_codes(h264)};
+Vui vui_of(const CodecConfig& own) {
+  const NV_ENC_CONFIG_H264_VUI_PARAMETERS& given = own.vui;
+  Vui vui{.picture_timing = own.picture_timing};
   if (given.overscanInfoPresentFlag != 0) vui.overscan_appropriate = given.overscanInfo != 0;
   if (given.videoSignalTypePresentFlag != 0) vui.video_format = narrowed(given.videoFormat);
   if (given.chromaSampleLocationFlag != 0) vui.chroma_location = narrowed(given.chromaSampleLocationTop);
@@ -97,27 +89,35 @@ Vui vui_of(const NV_ENC_CONFIG_H264& h264) {
 }
 
 /// CAVLC and the 4x4 transform alone are asked for by way of the profile that has nothing else.
-Profile least_profile(const NV_ENC_CONFIG& config) {
+Profile least_profile(const NV_ENC_CONFIG& config, const CodecConfig& own) {
+  const Profile named = profile_of(config.profileGUID, own.codec);
+  require(own.bit_depth == 8 || config.profileGUID != NV_ENC_HEVC_PROFILE_MAIN_GUID, NV_ENC_ERR_INVALID_PARAM,
+          "the profile Main has only 8 bits");
+  if (own.codec == Standard::hevc) return named;
   const NV_ENC_CONFIG_H264& h264 = config.encodeCodecConfig.h264Config;
-  const Profile named = profile_of(config.profileGUID);
   if (h264.entropyCodingMode == NV_ENC_H264_ENTROPY_CODING_MODE_CAVLC) return Profile::baseline;
   return h264.adaptiveTransformMode == NV_ENC_H264_ADAPTIVE_TRANSFORM_DISABLE ? std::min(named, Profile::main)
                                                                               : named;
 }
 
-int slices_of(const NV_ENC_CONFIG_H264& h264, const VideoFormat& format) {
+int slices_of(const CodecConfig& own, const VideoFormat& format) {
   enum { kMacroblocks, kBytes, kRows, kCount };
-  require(h264.sliceMode <= kCount, NV_ENC_ERR_INVALID_PARAM, "sliceMode is from 0 to 3");
-  if (h264.sliceModeData == 0) return 1;
-  refuse_if(h264.sliceMode == kBytes, "slices of a size in bytes");
+  require(own.slice_mode <= kCount, NV_ENC_ERR_INVALID_PARAM, "sliceMode is from 0 to 3");
+  if (own.slice_mode_data == 0) return 1;
+  refuse_if(own.slice_mode == kBytes, "slices of a size in bytes");
+  if (own.codec == Standard::hevc) {
+    refuse_if(own.slice_mode != kCount || own.slice_mode_data > 1,
+              "more than one slice in a picture of HEVC");
+    return 1;
+  }
   const int rows = (format.height + 15) / 16;
-  const int data = narrowed(h264.sliceModeData);
-  if (h264.sliceMode == kCount) {
+  const int data = narrowed(own.slice_mode_data);
+  if (own.slice_mode == kCount) {
     refuse_if(data > rows,
               fmt::format("more slices than rows of macroblocks, of which this size has {}", rows).c_str());
     return data;
   }
-  const int unit = h264.sliceMode == kRows ? 1 : (format.width + 15) / 16;
+  const int unit = own.slice_mode == kRows ? 1 : (format.width + 15) / 16;
   if (data / unit >= rows) return 1;
   // Our slices share the rows out evenly, so only the last can be shorter, and only by one.
   const int each = std::max(data / unit, 1);
@@ -155,6 +155,7 @@ bool has_constant_rate(const NV_ENC_RC_PARAMS& rate) {
 
 void set_rate(const NV_ENC_RC_PARAMS& rate, const TunedPreset& preset, const VideoFormat& format,
               Settings& settings) {
+  if (settings.lossless) return;
   const unsigned mode = rate.rateControlMode;
   if (mode == NV_ENC_PARAMS_RC_CONSTQP) {
     settings.qp = narrowed(rate.constQP.qpInterP);
@@ -184,37 +185,36 @@ void set_rate(const NV_ENC_RC_PARAMS& rate, const TunedPreset& preset, const Vid
 }
 
 /// Every I-frame of ours is an IDR picture.
-int idr_period_of(const Request& request) {
+int idr_period_of(const Request& request, const CodecConfig& own) {
   const NV_ENC_CONFIG& config = *request.config;
   if (request.init.enablePTD == 0) return kEndless;
   if (config.frameIntervalP == 0) return 1;
   const auto period = [](std::uint32_t frames) { return frames == 0 ? kEndless : narrowed(frames); };
-  return std::min(period(config.gopLength), period(config.encodeCodecConfig.h264Config.idrPeriod));
+  return std::min(period(config.gopLength), period(own.idr_period));
 }
 
-void set_b_frames(const NV_ENC_CONFIG& config, Settings& settings) {
-  const NV_ENC_CONFIG_H264& h264 = config.encodeCodecConfig.h264Config;
-  if (config.frameIntervalP <= 1 || settings.profile == Profile::baseline || h264.maxNumRefFrames == 1 ||
+void set_b_frames(const NV_ENC_CONFIG& config, const CodecConfig& own, Settings& settings) {
+  if (config.frameIntervalP <= 1 || settings.profile == Profile::baseline || own.dpb_frames == 1 ||
       config.profileGUID == NV_ENC_H264_PROFILE_CONSTRAINED_HIGH_GUID)
     return;
   refuse_if(config.frameIntervalP > kMostBFrames + 1, "more than 15 B-frames in a row");
-  refuse_if(h264.useBFramesAsRef == NV_ENC_BFRAME_REF_MODE_EACH, "mode in which each B-frame is a reference");
-  refuse_if(h264.bdirectMode == NV_ENC_H264_BDIRECT_MODE_DISABLE ||
-                h264.bdirectMode == NV_ENC_H264_BDIRECT_MODE_TEMPORAL,
-            "other direct mode than spatial");
+  refuse_if(own.b_references == NV_ENC_BFRAME_REF_MODE_EACH, "mode in which each B-frame is a reference");
+  if (own.codec == Standard::h264) {
+    const auto direct = config.encodeCodecConfig.h264Config.bdirectMode;
+    refuse_if(direct == NV_ENC_H264_BDIRECT_MODE_DISABLE || direct == NV_ENC_H264_BDIRECT_MODE_TEMPORAL,
+              "other direct mode than spatial");
+  }
   settings.bframes = config.frameIntervalP - 1;
-  if (!h264.hierarchicalBFrames)
-    settings.b_layers = h264.useBFramesAsRef == NV_ENC_BFRAME_REF_MODE_MIDDLE ? 2 : 1;
-  if (h264.maxNumRefFrames != 0)
-    settings.b_layers = std::min(settings.b_layers, narrowed(h264.maxNumRefFrames) - 1);
+  if (!own.hierarchical_b) settings.b_layers = own.b_references == NV_ENC_BFRAME_REF_MODE_MIDDLE ? 2 : 1;
+  if (own.dpb_frames != 0) settings.b_layers = std::min(settings.b_layers, narrowed(own.dpb_frames) - 1);
 }
 
 /// The caller has sized its buffers for the B-frames and the look-ahead that it names, and for no more.
-void set_delay(const Request& request, Settings& settings) {
+void set_delay(const Request& request, const CodecConfig& own, Settings& settings) {
   const NV_ENC_RC_PARAMS& rate = request.config->rcParams;
   settings.bframes = settings.look_ahead = 0;
   if (!rate.zeroReorderDelay && !settings.intra_refresh && request.init.enablePTD != 0 && settings.gop > 1) {
-    set_b_frames(*request.config, settings);
+    set_b_frames(*request.config, own, settings);
     if (rate.enableLookahead) settings.look_ahead = std::min<int>(rate.lookaheadDepth, kMaxLookAhead);
   }
   // As in NVENC, the pattern of picture types is fixed unless there is a look-ahead.
@@ -223,62 +223,64 @@ void set_delay(const Request& request, Settings& settings) {
   settings.low_latency = settings.bframes == 0 && settings.look_ahead == 0;
 }
 
-void set_references(const NV_ENC_CONFIG_H264& h264, Settings& settings) {
-  const int dpb = std::min(narrowed(h264.maxNumRefFrames), kMaxRecoveryFrames + 1);
-  for (const int most : {dpb, narrowed(h264.numRefL0), *settings.bframes > 0 ? narrowed(h264.numRefL1) : 0}) {
+void set_references(const CodecConfig& own, Settings& settings) {
+  const int dpb = std::min(narrowed(own.dpb_frames), kMaxRecoveryFrames + 1);
+  for (const int most :
+       {dpb, narrowed(own.list0_references), *settings.bframes > 0 ? narrowed(own.list1_references) : 0}) {
     if (most != 0) settings.references = std::min(most, settings.references.value_or(kMaxRecoveryFrames + 1));
   }
   if (settings.low_latency && dpb != 0) settings.recovery_frames = dpb - 1;
 }
 
-Settings settings_of(const Request& request, const TunedPreset& preset, const VideoFormat& format) {
+Settings settings_of(const Request& request, const CodecConfig& own, const TunedPreset& preset,
+                     const VideoFormat& format) {
   const NV_ENC_CONFIG& config = *request.config;
-  const NV_ENC_CONFIG_H264& h264 = config.encodeCodecConfig.h264Config;
   Settings settings{.preset = preset.preset(),
-                    .profile = least_profile(config),
+                    .profile = least_profile(config, own),
                     .tune = config.rcParams.enableAQ ? Tune::visual : Tune::psnr,
-                    .gop = idr_period_of(request),
-                    .slices = slices_of(h264, format),
-                    .vui = vui_of(h264)};
-  // Level 1b allows all that level 1 does.
-  if (h264.level != 0) settings.level = h264.level == NV_ENC_LEVEL_H264_1b ? 10 : narrowed(h264.level);
-  if (h264.enableIntraRefresh && h264.intraRefreshPeriod != 0) {
+                    .gop = idr_period_of(request, own),
+                    .slices = slices_of(own, format),
+                    .vui = vui_of(own),
+                    .codec = own.codec,
+                    .lossless = preset.tuning == NV_ENC_TUNING_INFO_LOSSLESS};
+  if (own.level != 0) settings.level = own.level;
+  if (own.refresh_period != 0) {
     settings.intra_refresh = true;
-    settings.gop = narrowed(h264.intraRefreshPeriod);
-    if (h264.intraRefreshCnt != 0) settings.refresh_frames = narrowed(h264.intraRefreshCnt);
+    settings.gop = narrowed(own.refresh_period);
+    if (own.refresh_frames != 0) settings.refresh_frames = narrowed(own.refresh_frames);
   }
   set_rate(config.rcParams, preset, format, settings);
-  set_delay(request, settings);
-  set_references(h264, settings);
+  set_delay(request, own, settings);
+  set_references(own, settings);
   constexpr int kLiveFrames = 4;  // A live caller has no more in flight, and this saves most of the memory.
   if (settings.low_latency && preset.is_live()) settings.frames_held = kLiveFrames;
   return settings;
 }
 
 /// The most bits of a timing message's NAL unit, escapes included.
-int timing_bits(const NV_ENC_CONFIG_H264& h264) {
-  return 8 * (9 + (h264.outputBufferingPeriodSEI ? 17 : 0) + (wants_time_codes(h264) ? 10 : 0));
+int timing_bits(const CodecConfig& own) {
+  return 8 * (9 + (own.buffering_periods ? 17 : 0) + (own.time_codes ? 10 : 0));
 }
 
 /// Takes the room for timing messages out of the VBV of `settings`.
-Packaging packaging_of(const Request& request, const VideoFormat& format, Settings& settings) {
+Packaging packaging_of(const Request& request, const CodecConfig& own, const VideoFormat& format,
+                       Settings& settings) {
   using enum Packaging::ParameterSets;
-  const NV_ENC_CONFIG_H264& h264 = request.config->encodeCodecConfig.h264Config;
   const unsigned bframes = settings.gop > 2 ? *settings.bframes : 0;
-  Packaging packaging{.parameter_sets = h264.disableSPSPPS  ? never
-                                        : h264.repeatSPSPPS ? always
-                                                            : once,
-                      .delimiter = h264.outputAUD != 0,
+  Packaging packaging{.codec = own.codec,
+                      .parameter_sets = own.disables_parameter_sets  ? never
+                                        : own.repeats_parameter_sets ? always
+                                                                     : once,
+                      .delimiter = own.delimiters,
                       .slice_offsets = request.init.reportSliceOffsets != 0,
                       .timing = settings.vui.picture_timing,
-                      .hrd = h264.outputBufferingPeriodSEI != 0,
+                      .hrd = own.buffering_periods,
                       .reordering = std::min(static_cast<int>(std::bit_width(bframes)), settings.b_layers)};
   std::optional<Cap> cap = cap_of(settings, format);
   refuse_if(packaging.hrd && !cap, "buffering periods without CBR or a maxBitRate");
   if (!cap) return packaging;
   const bool is_constant = has_constant_rate(request.config->rcParams);
-  // Before NVENC had a switch for filler data, buffering periods were that switch.
-  packaging.filler = is_constant && (h264.enableFillerDataInsertion || packaging.hrd);
+  packaging.filler = is_constant && own.filler;
   if (packaging.hrd) {
     constexpr int kLongestDelay = 180;  // In seconds. The 24 bits of a delay hold no more.
     cap->maxrate -= cap->maxrate % 64;
@@ -293,12 +295,12 @@ Packaging packaging_of(const Request& request, const VideoFormat& format, Settin
 
   constexpr std::int64_t kLeastBits = 1000;
   // Filler data that is rounded up leaves the buffer a little short of full.
-  const int rounding_bits = packaging.filler ? 8 * Packaging::kEmptyFillerBytes : 0;
-  const int frame_bits = timing_bits(h264) + (settings.one_frame_buffer ? rounding_bits : 0);
+  const int rounding_bits = packaging.filler ? 8 * packaging.empty_filler_bytes() : 0;
+  const int frame_bits = timing_bits(own) + (settings.one_frame_buffer ? rounding_bits : 0);
   settings.maxrate = std::max(cap->maxrate - static_cast<std::int64_t>(frame_bits * fps + 1), kLeastBits);
   if (settings.bitrate) settings.bitrate = std::min(*settings.bitrate, *settings.maxrate);
   if (settings.bufsize)
-    settings.bufsize = std::max(cap->bufsize - 2 * timing_bits(h264) - rounding_bits, kLeastBits);
+    settings.bufsize = std::max(cap->bufsize - 2 * timing_bits(own) - rounding_bits, kLeastBits);
   return packaging;
 }
 
@@ -311,24 +313,24 @@ bool have_same_bytes(const T& a, const T& b) {
 
 Configuration configuration_of(Request request, int gpu) {
   const NV_ENC_INITIALIZE_PARAMS& init = request.init;
-  require_h264(init.encodeGUID);
-  const TunedPreset preset = preset_of(init.presetGUID, init.tuningInfo);
-  if (!request.config) request.config = preset_config(preset);
+  const Standard codec = codec_of(init.encodeGUID);
+  const TunedPreset preset = preset_of(init.presetGUID, init.tuningInfo, codec);
+  if (!request.config) request.config = preset_config(preset, codec);
   refuse_other_modes(request);
-  refuse_other_tools(*request.config);
+  refuse_other_tools(*request.config, codec);
 
-  const NV_ENC_CONFIG_H264& h264 = request.config->encodeCodecConfig.h264Config;
-  const VideoFormat format = format_of(init, h264.h264VUIParameters);
+  const CodecConfig own = codec_config_of(*request.config, codec);
+  const VideoFormat format = format_of(init, own);
   try {
     validate(format);
   } catch (const Error& error) {
     throw Refusal(NV_ENC_ERR_INVALID_PARAM, error.what());
   }
-  Settings settings = settings_of(request, preset, format);
+  Settings settings = settings_of(request, own, preset, format);
   settings.gpu = gpu;
   validate(settings);
-  const Packaging packaging = packaging_of(request, format, settings);
-  return {request, format, settings, packaging, idr_period_of(request), wants_time_codes(h264)};
+  const Packaging packaging = packaging_of(request, own, format, settings);
+  return {request, format, settings, packaging, idr_period_of(request, own), own};
 }
 
 /// An HRD's rate stands in the SPS, so it cannot change.

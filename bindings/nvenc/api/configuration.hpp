@@ -2,6 +2,7 @@
 // refused.
 #pragma once
 
+#include "bindings/nvenc/api/codec_config.hpp"
 #include "bindings/nvenc/api/versions.hpp"
 #include "vpipe/settings.hpp"
 
@@ -11,16 +12,19 @@ namespace vpipe::nvenc {
 struct Packaging {
   enum class ParameterSets { never, once, always };
 
+  Standard codec = Standard::h264;
   ParameterSets parameter_sets = ParameterSets::always;
   bool delimiter = false;
   bool slice_offsets = false;
   bool timing = false;  ///< Whether each picture gets a timing message, for which the VBV leaves room.
   bool hrd = false;     ///< Whether that has an HRD's delays, and a key frame a buffering period.
   bool filler = false;
-  static constexpr int kEmptyFillerBytes = 6;
   Cap cap{};           ///< The caller's VBV, which counts all that is added here.
   double inflow = 0;   ///< The bits that it gains in each frame's time.
   int reordering = 0;  ///< The most frames by which a picture comes late.
+
+  /// A start code, a header and the trailing bits.
+  [[nodiscard]] int empty_filler_bytes() const { return codec == Standard::hevc ? 7 : 6; }
 };
 
 struct Configuration {
@@ -29,7 +33,7 @@ struct Configuration {
   Settings settings;
   Packaging packaging;
   int idr_period;  ///< It is `Settings::gop`, except with intra refresh.
-  bool time_codes;
+  CodecConfig codec;
 
   [[nodiscard]] const NV_ENC_CONFIG& config() const { return *request.config; }
 };

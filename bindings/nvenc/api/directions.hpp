@@ -15,10 +15,13 @@ class DirectionsReader {
 
  private:
   void read_qp_map(const NV_ENC_PIC_PARAMS& picture, const Configuration& configuration);
-  void read_sei(const NV_ENC_PIC_PARAMS& picture);
+  void read_sei(std::span<const NV_ENC_SEI_PAYLOAD> given);
+  void add_grading(const PictureGrading& grading);
 
   std::vector<float> qp_offsets_;
   std::vector<Sei> sei_;
+  std::array<std::uint8_t, 24> display_{};  ///< This and `levels_` are payloads of `sei_`.
+  std::array<std::uint8_t, 4> levels_{};
 };
 
 }  // namespace vpipe::nvenc

@@ -24,6 +24,7 @@ constexpr unsigned bits_of(std::uint32_t word, int first, int count = 1) {
 }
 
 constexpr std::size_t kInitializeFlags = 68;
+constexpr std::size_t kHevcFlags = 16;
 
 }  // namespace
 
@@ -80,6 +81,26 @@ bool wants_time_codes(const NV_ENC_CONFIG_H264& h264) {
 
 std::uint32_t bit_depth_of(const NV_ENC_CONFIG_H264& h264) {
   return std::max(member_at(h264, 212), member_at(h264, 216));
+}
+
+/// API 12.2 replaced pixelBitDepthMinus8 with outputBitDepth.
+NewerHevcConfig newer_members_of(const NV_ENC_CONFIG_HEVC& hevc) {
+  const std::uint32_t flags = member_at(hevc, kHevcFlags);
+  const std::uint32_t depth = std::min(member_at(hevc, 200), 255U);
+  return {.bit_depth = static_cast<int>(depth != 0 ? depth : 8 + bits_of(flags, 11, 3)),
+          .time_codes = bits_of(flags, 19) != 0,
+          .temporal_layers = bits_of(flags, 20) != 0,
+          .multiview = bits_of(flags, 21) != 0,
+          .disables_deblocking = member_at(hevc, 196) != 0};
+}
+
+PictureGrading grading_of(const NV_ENC_PIC_PARAMS_HEVC& picture, const NV_ENC_CONFIG_HEVC& config) {
+  const auto pointer = [&](int flag, std::size_t offset) {
+    return bits_of(member_at(config, kHevcFlags), flag) != 0
+               ? member_at<const std::uint16_t*>(picture, offset)
+               : nullptr;
+  };
+  return {pointer(23, 120), pointer(24, 128)};
 }
 
 Tick tick_of(const NV_ENC_CONFIG_H264_VUI_PARAMETERS& vui) {

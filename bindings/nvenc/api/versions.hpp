@@ -82,6 +82,26 @@ struct Request {
 /// The greater of the input's and the output's, or 0.
 [[nodiscard]] std::uint32_t bit_depth_of(const NV_ENC_CONFIG_H264& h264);
 
+struct NewerHevcConfig {
+  int bit_depth;  ///< That of the output.
+  bool time_codes;
+  bool temporal_layers;
+  bool multiview;
+  bool disables_deblocking;
+};
+
+[[nodiscard]] NewerHevcConfig newer_members_of(const NV_ENC_CONFIG_HEVC& hevc);
+
+/// HDR's metadata for one picture of HEVC. Each points to API 13.0's structure, or is null.
+struct PictureGrading {
+  const std::uint16_t* light_levels;
+  const std::uint16_t* mastering_display;
+};
+
+/// Leaves out what `config` does not ask to be written.
+[[nodiscard]] PictureGrading grading_of(const NV_ENC_PIC_PARAMS_HEVC& picture,
+                                        const NV_ENC_CONFIG_HEVC& config);
+
 struct Tick {
   std::uint32_t num_units = 0;
   std::uint32_t time_scale = 0;

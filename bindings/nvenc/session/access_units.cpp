@@ -9,25 +9,41 @@ namespace {
 constexpr std::array<std::uint8_t, 4> kStartCode{0, 0, 0, 1};
 constexpr std::uint8_t kTrailingBits = 0x80;
 
-void start_nal_unit(std::uint8_t type, std::vector<std::uint8_t>& out) {
+/// A nal_unit_type in each codec.
+struct UnitType {
+  std::uint8_t h264;
+  std::uint8_t hevc;
+};
+
+constexpr UnitType kSeiUnit{6, 39};
+constexpr UnitType kDelimiterUnit{9, 35};
+constexpr UnitType kFillerUnit{12, 38};
+
+void start_nal_unit(UnitType type, Standard codec, std::vector<std::uint8_t>& out) {
   out.insert(out.end(), kStartCode.begin(), kStartCode.end());
-  out.push_back(type);
+  out.push_back(codec == Standard::hevc ? type.hevc << 1 : type.h264);
+  if (codec == Standard::hevc) out.push_back(1);  // nuh_temporal_id_plus1
 }
 
-void append_delimiter(PictureType type, std::vector<std::uint8_t>& out) {  // 7.3.2.4
-  start_nal_unit(9, out);
+bool starts_slice(std::uint8_t header, Standard codec) {
+  return codec == Standard::hevc ? header >> 1 < 32 : (header & 31) == 1 || (header & 31) == 5;
+}
+
+void append_delimiter(PictureType type, Standard codec, std::vector<std::uint8_t>& out) {  // 7.3.2.4
+  start_nal_unit(kDelimiterUnit, codec, out);
   const int primary_pic_type = type == PictureType::i ? 0 : type == PictureType::p ? 1 : 2;
   out.push_back(primary_pic_type << 5 | kTrailingBits >> 3);
 }
 
 /// Filler data takes the bits that would overflow the buffer, which rate control has given up (7.3.2.7). An
 /// HRD allows no overflow at all, so for it the size is rounded up.
-void append_filler(double excess_bits, bool rounds_up, std::vector<std::uint8_t>& out) {
-  constexpr int kEmpty = Packaging::kEmptyFillerBytes;
-  if (excess_bits <= 0 || (!rounds_up && excess_bits < 8 * kEmpty)) return;
+void append_filler(double excess_bits, const Packaging& packaging, std::vector<std::uint8_t>& out) {
+  const bool rounds_up = packaging.hrd;
+  const int empty = packaging.empty_filler_bytes();
+  if (excess_bits <= 0 || (!rounds_up && excess_bits < 8 * empty)) return;
   const auto bytes = static_cast<std::int64_t>(rounds_up ? std::ceil(excess_bits / 8) : excess_bits / 8);
-  start_nal_unit(12, out);
-  out.insert(out.end(), std::max<std::int64_t>(bytes - kEmpty, 0), 0xff);
+  start_nal_unit(kFillerUnit, packaging.codec, out);
+  out.insert(out.end(), std::max<std::int64_t>(bytes - empty, 0), 0xff);
   out.push_back(kTrailingBits);
 }
 
@@ -66,13 +82,13 @@ void AccessUnits::write(const Packet& packet, const Submission& frame, std::vect
   }
 
   out.clear();
-  if (packaging.delimiter) append_delimiter(packet.stats.type, out);
+  if (packaging.delimiter) append_delimiter(packet.stats.type, packaging.codec, out);
   const bool is_due = written_ == 0 ? packaging.parameter_sets != never
                                     : packaging.parameter_sets == always && packet.keyframe;
   if (is_due || frame.forces_parameter_sets)
     out.insert(out.end(), parameter_sets_.begin(), parameter_sets_.end());
   if (packaging.timing) {
-    start_nal_unit(6, out);
+    start_nal_unit(kSeiUnit, packaging.codec, out);
     append_timing(timing_of(packet, frame), out);
   }
   const auto rest = packet.data.subspan(packet.keyframe ? parameter_sets_.size() : 0);
@@ -81,18 +97,18 @@ void AccessUnits::write(const Packet& packet, const Submission& frame, std::vect
   const auto next_fullness = [&] {
     return fullness_ - 8.0 * static_cast<double>(out.size()) + packaging.inflow;
   };
-  if (packaging.filler) append_filler(next_fullness() - bufsize, packaging.hrd, out);
+  if (packaging.filler) append_filler(next_fullness() - bufsize, packaging, out);
   fullness_ = next_fullness();
   ++written_;
 }
 
-std::uint32_t find_slices(std::span<const std::uint8_t> unit, std::uint32_t* offsets) {
+std::uint32_t find_slices(std::span<const std::uint8_t> unit, Standard codec, std::uint32_t* offsets) {
   std::uint32_t count = 0;
   for (auto rest = unit; !rest.empty();) {
     const auto found = std::search(rest.begin(), rest.end(), kStartCode.begin(), kStartCode.end());
     if (found == rest.end()) break;
     rest = {found + kStartCode.size(), rest.end()};
-    if (rest.empty() || ((rest[0] & 31) != 1 && (rest[0] & 31) != 5)) continue;
+    if (rest.empty() || !starts_slice(rest[0], codec)) continue;
     if (offsets != nullptr) offsets[count] = found - unit.begin();
     ++count;
   }

@@ -41,6 +41,6 @@ class AccessUnits {
 };
 
 /// Writes where each slice's start code begins, and returns how many there are. `offsets` may be null.
-std::uint32_t find_slices(std::span<const std::uint8_t> unit, std::uint32_t* offsets);
+std::uint32_t find_slices(std::span<const std::uint8_t> unit, Standard codec, std::uint32_t* offsets);
 
 }  // namespace vpipe::nvenc

@@ -12,9 +12,17 @@ bool is_rgb(NV_ENC_BUFFER_FORMAT format) {
   return format == NV_ENC_BUFFER_FORMAT_ARGB || format == NV_ENC_BUFFER_FORMAT_ABGR;
 }
 
-void require_sound(const Surface& surface) {
-  refuse_if(std::ranges::count(kInputFormats, surface.format) == 0,
-            "other input formats than NV12, YV12, IYUV, ARGB and ABGR");
+bool is_deep(NV_ENC_BUFFER_FORMAT format) {
+  return format == NV_ENC_BUFFER_FORMAT_YUV420_10BIT;
+}
+
+bool has_one_chroma_plane(NV_ENC_BUFFER_FORMAT format) {
+  return format == NV_ENC_BUFFER_FORMAT_NV12 || is_deep(format);
+}
+
+void require_sound(const Surface& surface, Standard codec) {
+  refuse_if(std::ranges::count(input_formats(codec), surface.format) == 0,
+            "other input formats than NV12, YV12, IYUV, ARGB and ABGR, and YUV420_10BIT for HEVC");
   require(
       std::min(surface.width, surface.height) > 0 && std::max(surface.width, surface.height) <= kMaxFrameSide,
       NV_ENC_ERR_INVALID_PARAM, "an input's width and height are from 1 to 32767");
@@ -23,13 +31,13 @@ void require_sound(const Surface& surface) {
 }  // namespace
 
 std::size_t Surface::row_bytes() const {
-  return std::size_t{width} * (is_rgb(format) ? 4 : 1);
+  return std::size_t{width} * (is_rgb(format) ? 4 : is_deep(format) ? 2 : 1);
 }
 
 std::array<std::size_t, 3> Surface::offsets() const {
   const std::size_t first = chroma_offsets[0] != 0 ? chroma_offsets[0] : std::size_t{pitch} * height;
   const std::size_t rows = (height + 1) / 2;
-  if (format == NV_ENC_BUFFER_FORMAT_NV12) return {first, 0, first + rows * pitch};
+  if (has_one_chroma_plane(format)) return {first, 0, first + rows * pitch};
   const std::size_t plane = rows * ((std::size_t{pitch} + 1) / 2);
   const std::size_t second = chroma_offsets[1] != 0 ? chroma_offsets[1] : first + plane;
   return {first, second, second + plane};
@@ -53,8 +61,8 @@ Frame Surface::frame(const std::uint8_t* data, const VideoFormat& video) const {
     return frame;
   }
   const auto [first, second, end] = offsets();
-  if (format == NV_ENC_BUFFER_FORMAT_NV12) {
-    described.pixels = PixelFormat::nv12;
+  if (has_one_chroma_plane(format)) {
+    described.pixels = is_deep(format) ? PixelFormat::p010 : PixelFormat::nv12;
     frame.planes[1] = {data + first, pitch};
     frame.format = described;
     return frame;
@@ -62,6 +70,7 @@ Frame Surface::frame(const std::uint8_t* data, const VideoFormat& video) const {
   const bool is_swapped = format == NV_ENC_BUFFER_FORMAT_YV12;
   frame.planes[is_swapped ? 2 : 1] = {data + first, (pitch + 1) / 2};
   frame.planes[is_swapped ? 1 : 2] = {data + second, (pitch + 1) / 2};
+  if (video.bit_depth > 8) frame.format = described;
   return frame;
 }
 
@@ -74,10 +83,10 @@ Inputs::Resource& Inputs::resource_of(void* handle) {
               "that is no registered resource of this session");
 }
 
-void Inputs::create_buffer(NV_ENC_CREATE_INPUT_BUFFER& params) {
+void Inputs::create_buffer(NV_ENC_CREATE_INPUT_BUFFER& params, Standard codec) {
   refuse_if(params.pSysMemBuffer != nullptr, "input buffers in the caller's own memory");
   Surface surface{params.bufferFmt, params.width, params.height, 0};
-  require_sound(surface);
+  require_sound(surface, codec);
   surface.pitch = (surface.row_bytes() + 63) / 64 * 64;
   Buffer buffer{surface, pinned_memory(context_, surface.bytes())};
   std::fill_n(buffer.memory.get(), surface.bytes(), 0);
@@ -116,7 +125,7 @@ int Inputs::buffer_count() {
   return static_cast<int>(buffers_.size());
 }
 
-void Inputs::register_resource(NV_ENC_REGISTER_RESOURCE& params) {
+void Inputs::register_resource(NV_ENC_REGISTER_RESOURCE& params, Standard codec) {
   const bool is_array = params.resourceType == NV_ENC_INPUT_RESOURCE_TYPE_CUDAARRAY;
   refuse_if(!is_array && params.resourceType != NV_ENC_INPUT_RESOURCE_TYPE_CUDADEVICEPTR,
             "other resources than CUDA's device pointers and arrays");
@@ -125,7 +134,7 @@ void Inputs::register_resource(NV_ENC_REGISTER_RESOURCE& params) {
   Resource resource{
       {params.bufferFormat, params.width, params.height, params.pitch, chroma_offsets_of(params)}};
   Surface& surface = resource.surface;
-  require_sound(surface);
+  require_sound(surface, codec);
 
   const ContextScope scope(context_);
   if (is_array) {

@@ -8,6 +8,7 @@
 #include "bindings/nvenc/api/versions.hpp"
 #include "bindings/nvenc/session/cuda.hpp"
 #include "vpipe/frame.hpp"
+#include "vpipe/settings.hpp"
 
 namespace vpipe::nvenc {
 
@@ -34,7 +35,7 @@ class Inputs {
  public:
   explicit Inputs(CUcontext context) : context_(context) {}
 
-  void create_buffer(NV_ENC_CREATE_INPUT_BUFFER& params);
+  void create_buffer(NV_ENC_CREATE_INPUT_BUFFER& params, Standard codec);
   /// How many packets must have come before the encoder has let go of the buffer.
   [[nodiscard]] std::int64_t packets_to_await(void* buffer);
   void lock_buffer(NV_ENC_LOCK_INPUT_BUFFER& params);
@@ -42,7 +43,7 @@ class Inputs {
   void destroy_buffer(void* buffer);
   [[nodiscard]] int buffer_count();
 
-  void register_resource(NV_ENC_REGISTER_RESOURCE& params);
+  void register_resource(NV_ENC_REGISTER_RESOURCE& params, Standard codec);
   void map(NV_ENC_MAP_INPUT_RESOURCE& params);
   void unmap(void* mapping);
   void unregister(void* resource);

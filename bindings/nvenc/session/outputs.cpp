@@ -82,10 +82,10 @@ void Outputs::lock(NV_ENC_LOCK_BITSTREAM& params) {
           "the bitstream buffer was submitted again meanwhile");
   const Submission& frame = bitstream.frame;
   if (frame.packaging.slice_offsets) {
-    const std::uint32_t slices = find_slices(bitstream.bytes, nullptr);
+    const std::uint32_t slices = find_slices(bitstream.bytes, frame.packaging.codec, nullptr);
     if (params.sliceOffsets != nullptr)
       require_memory(params.sliceOffsets, slices * sizeof slices, "sliceOffsets");
-    params.numSlices = find_slices(bitstream.bytes, params.sliceOffsets);
+    params.numSlices = find_slices(bitstream.bytes, frame.packaging.codec, params.sliceOffsets);
   }
   bitstream.state = Bitstream::State::locked;
   taken_ = std::max(taken_, bitstream.packet + 1);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "bindings/nvenc/api/capabilities.hpp"
 #include "vpipe/device.hpp"
 
 namespace vpipe::nvenc {
@@ -50,12 +51,18 @@ Outputs& Session::outputs() {
   return outputs_;
 }
 
+Standard Session::codec() const {
+  require_initialized();
+  return codec_;
+}
+
 void Session::initialize(const Request& request) {
   const std::lock_guard lock(feeding_);
   require(!configuration_, NV_ENC_ERR_INVALID_CALL, "the session is initialised already");
   const Configuration first = configuration_of(request, gpu_);
   stats_ = StatsFile::open();
   open(first);
+  codec_ = first.settings.codec;
   is_initialized_ = true;
 }
 
@@ -101,6 +108,8 @@ void Session::reconfigure(Request request) {
   const std::lock_guard lock(feeding_);
   require_initialized();
   const NV_ENC_INITIALIZE_PARAMS& before = configuration_->request.init;
+  require(codec_of(request.init.encodeGUID) == codec_, NV_ENC_ERR_INVALID_PARAM,
+          "a session cannot change its codec");
   require_within_limits(before, request.init);
   request.init.maxEncodeWidth = before.maxEncodeWidth;
   request.init.maxEncodeHeight = before.maxEncodeHeight;
@@ -136,7 +145,7 @@ void Session::get_parameter_sets(NV_ENC_INITIALIZE_PARAMS* init, NV_ENC_SEQUENCE
   }
   pointee(payload.outSPSPPSPayloadSize, "outSPSPPSPayloadSize") = sets.size();
   require(payload.inBufferSize >= sets.size(), NV_ENC_ERR_NOT_ENOUGH_BUFFER,
-          "inBufferSize is too small for the SPS and PPS");
+          "inBufferSize is too small for the parameter sets");
   require_memory(payload.spsppsBuffer, sets.size(), "spsppsBuffer");
   std::ranges::copy(sets, static_cast<std::uint8_t*>(payload.spsppsBuffer));
   owes_parameter_sets_ = false;
@@ -174,7 +183,7 @@ Submission Session::submission_of(const NV_ENC_PIC_PARAMS& picture, const Direct
                    .packaging = configuration_->packaging,
                    .forces_parameter_sets =
                        owes_parameter_sets_ || (picture.encodePicFlags & NV_ENC_PIC_FLAG_OUTPUT_SPSPPS) != 0,
-                   .time_code = configuration_->time_codes ? time_code_of(picture) : std::nullopt};
+                   .time_code = configuration_->codec.time_codes ? time_code_of(picture) : std::nullopt};
   constexpr int kPictureTiming = 1;  // A picture has only one such message, and the caller may bring its own.
   if (!frame.packaging.hrd && std::ranges::count(directions.sei, kPictureTiming, &Sei::type) != 0)
     frame.packaging.timing = false;

@@ -35,6 +35,7 @@ class Session {
   // These throw until the session is initialised.
   [[nodiscard]] Inputs& inputs();
   [[nodiscard]] Outputs& outputs();
+  [[nodiscard]] Standard codec() const;
 
   /// Returns whether the first `packets` have come, which is always so if it `blocks`.
   bool await(std::int64_t packets, bool blocks);
@@ -66,6 +67,7 @@ class Session {
   int gpu_;
   std::atomic<CUstream> stream_ = nullptr;
   std::atomic<bool> is_initialized_ = false;
+  Standard codec_ = Standard::h264;  ///< It is set once, before `is_initialized_`.
   Inputs inputs_{context_};
   Outputs outputs_;
   std::unique_ptr<StatsFile> stats_;
