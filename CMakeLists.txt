@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(vpipe VERSION 0.4.0 DESCRIPTION "H.264 encoding in CUDA kernels" LANGUAGES CXX)
+project(vpipe VERSION 0.4.0 DESCRIPTION "H.264 and HEVC encoding in CUDA kernels" LANGUAGES CXX)
 
 include(CMakeDependentOption)
 option(VPIPE_CUDA "Build the GPU encoder if nvcc is found" ON)
