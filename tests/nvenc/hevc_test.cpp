@@ -139,7 +139,8 @@ TEST_CASE("the mastering display and the light levels of API 13.0 become SEI mes
     pointers[16] = &display;
   });
   const auto holds = [&](const Bytes& part) {
-    return !std::ranges::search(client.units[0].bytes, part).empty();
+    const Bytes& unit = client.units[0].bytes;
+    return std::search(unit.begin(), unit.end(), part.begin(), part.end()) != unit.end();
   };
   CHECK(holds({137, 24, 1, 1, 1, 2, 1, 3, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 1, 2, 3, 4, 0, 5, 6, 7}));
   CHECK(holds({144, 4, 3, 0xe8, 1, 0x90}));
