@@ -85,7 +85,7 @@ TEST_CASE("whichever frames are dropped, the captions come once and in order") {
   const int seed = GENERATE(range(0, 20));
   CAPTURE(seed);
   test::Random random(seed);
-  CarriedSei carried;
+  CarriedSei carried(Standard::h264);
   std::vector<std::uint8_t> given;
   std::vector<std::uint8_t> coded;
   const auto frame = own(av_frame_alloc());
