@@ -14,7 +14,7 @@ else()
   target_link_libraries(vpipe_catch INTERFACE Catch2::Catch2WithMain)
 endif()
 
-pkg_check_modules(judges REQUIRED IMPORTED_TARGET libavcodec libavutil openh264)
+pkg_check_modules(judges REQUIRED IMPORTED_TARGET libavcodec libavutil libde265 openh264)
 # These stay apart, because the judge links no encoder.
 add_library(vpipe_test_support STATIC support/decoders.cpp support/encoding.cpp support/videos.cpp)
 set_target_properties(vpipe_test_support PROPERTIES UNITY_BUILD OFF)

@@ -1,5 +1,6 @@
 // vpipe-judge STREAM RECON.y4m: checks that each decoder that can judge STREAM gives exactly RECON.
 
+#include <algorithm>
 #include <cstdio>
 #include <fstream>
 #include <iostream>
@@ -14,14 +15,16 @@ using namespace vpipe::test;
 
 int compare(decltype(decode_with_ffmpeg) decode, const Bytes& stream, const char* recon_path) {
   std::ifstream recon(recon_path, std::ios::binary);
+  std::string header;
   std::string line;
-  std::getline(recon, line);
+  std::getline(recon, header);
   int frames = 0;
   decode(stream, [&](const Bytes& picture) {
-    Bytes expected(picture.size());
+    const bool grey = header.find(" Cmono") != std::string::npos;
+    Bytes expected(grey ? picture.size() * 2 / 3 : picture.size());
     std::getline(recon, line);
     recon.read(reinterpret_cast<char*>(expected.data()), static_cast<std::streamsize>(expected.size()));
-    if (!recon || picture != expected)
+    if (!recon || !std::equal(expected.begin(), expected.end(), picture.begin()))
       throw std::runtime_error("frame " + std::to_string(frames) + " differs");
     ++frames;
   });
@@ -29,14 +32,14 @@ int compare(decltype(decode_with_ffmpeg) decode, const Bytes& stream, const char
   return frames;
 }
 
-std::optional<std::string> why_not_nvdec_for(const char* recon_path) {
+std::optional<std::string> why_not_nvdec_for(const char* recon_path, bool hevc) {
   std::string header;
   std::getline(std::ifstream(recon_path), header);
   int width = 0;
   int height = 0;
   if (std::sscanf(header.c_str(), "YUV4MPEG2 W%d H%d", &width, &height) != 2)
     throw std::runtime_error(std::string(recon_path) + " is not a Y4M file");
-  return why_not_nvdec(width, height);
+  return why_not_nvdec({.width = width, .height = height, .grey = header.find(" Cmono") != std::string::npos}, hevc);
 }
 
 /// The decoders' side takes only long start codes, as the GPU encoder writes them.
@@ -50,7 +53,7 @@ Bytes read_stream(const char* path) {
     zeros = *byte == 0 ? zeros + 1 : 0;
   }
   if (stream.size() < 5 || Bytes(stream.begin(), stream.begin() + 4) != Bytes{0, 0, 0, 1})
-    throw std::runtime_error(std::string(path) + " is not a file of raw H.264, as -o out.h264 writes");
+    throw std::runtime_error(std::string(path) + " is not a file of raw H.264 or HEVC, as -o out.h264 writes");
   return stream;
 }
 
@@ -69,9 +72,13 @@ int main(int argc, char** argv) try {
     }
   };
   judge("FFmpeg", decode_with_ffmpeg, std::nullopt);
-  judge("OpenH264", decode_with_openh264,
-        has_b_slices(stream) ? std::optional<std::string>("it decodes B-slices wrongly") : std::nullopt);
-  judge("NVDEC", decode_with_nvdec, why_not_nvdec_for(argv[2]));
+  if (is_hevc(stream)) {
+    judge("libde265", decode_with_libde265, std::nullopt);
+  } else {
+    judge("OpenH264", decode_with_openh264,
+          has_b_slices(stream) ? std::optional<std::string>("it decodes B-slices wrongly") : std::nullopt);
+  }
+  judge("NVDEC", decode_with_nvdec, why_not_nvdec_for(argv[2], is_hevc(stream)));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

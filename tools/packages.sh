@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libboost-dev libboost-context-dev libspdlog-dev libcli11-dev libtoml11-dev nlohmann-json3-dev libffmpeg-nvenc-dev
 )
 TEST_PACKAGES=(
-  catch2 libopenh264-dev python3 python3-{dev,venv,matplotlib,numpy} ffmpeg ccache git dpkg-dev file
+  catch2 libde265-dev libopenh264-dev python3 python3-{dev,venv,matplotlib,numpy} ffmpeg ccache git dpkg-dev file
   ca-certificates libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
   gstreamer1.0-{tools,libav,plugins-base,plugins-good,plugins-bad,plugins-ugly}
 )

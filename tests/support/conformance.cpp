@@ -15,9 +15,11 @@ void require_conformance(const Encoded& encoded, const Video& video, bool with_n
   }
   REQUIRE(encoded.reconstructions.size() == video.frames.size());
   std::vector judges{decode_with_ffmpeg};
-  if (!has_b_slices(encoded.stream)) {
+  const bool hevc = is_hevc(encoded.stream);
+  if (hevc) judges.push_back(decode_with_libde265);
+  if (!hevc && !has_b_slices(encoded.stream)) {
     judges.push_back(decode_with_openh264);
-  } else if (with_nvdec && !why_not_nvdec(video.format.width, video.format.height)) {
+  } else if (with_nvdec && !why_not_nvdec(video.format, hevc)) {
     judges.push_back(decode_with_nvdec);
   }
   for (const auto decode : judges) {

@@ -1,6 +1,7 @@
 #include "tests/support/decoders.hpp"
 
 #include <dlfcn.h>
+#include <libde265/de265.h>
 #include <wels/codec_api.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavutil/hwcontext.h>
+#include <libavutil/pixdesc.h>
 }
 
 namespace vpipe::test {
@@ -51,15 +53,18 @@ bool is_b_slice(std::span<const std::uint8_t> unit) {
   return ue() % 5 == 1;
 }
 
-/// One ends with the slice before a unit that is no slice, or whose first_mb_in_slice is 0.
+/// One ends with the slice before a unit that is no slice, or which starts a picture.
 std::vector<Bytes> access_units(std::span<const std::uint8_t> stream) {
   std::vector<Bytes> pictures;
+  const bool hevc = is_hevc(stream);
+  const std::size_t header = hevc ? 6 : 5;
   bool after_slice = true;
   for (const auto unit : nal_units(stream)) {
-    if (pictures.empty() || (after_slice && (!is_slice(unit) || (unit.size() > 5 && unit[5] >= 0x80))))
+    const bool slice = hevc ? unit[4] < 64 : is_slice(unit);
+    if (pictures.empty() || (after_slice && (!slice || (unit.size() > header && unit[header] >= 0x80))))
       pictures.emplace_back();
     pictures.back().insert(pictures.back().end(), unit.begin(), unit.end());
-    after_slice = is_slice(unit);
+    after_slice = slice;
   }
   return pictures;
 }
@@ -77,8 +82,12 @@ int receive_frames(AVCodecContext& context, const FrameSink& sink) {
   }
 }
 
-auto strict_decoder() {
-  auto context = own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
+auto decoder_for(std::span<const std::uint8_t> stream) {
+  return own(avcodec_alloc_context3(avcodec_find_decoder(is_hevc(stream) ? AV_CODEC_ID_HEVC : AV_CODEC_ID_H264)), avcodec_free_context);
+}
+
+auto strict_decoder(std::span<const std::uint8_t> stream) {
+  auto context = decoder_for(stream);
   context->err_recognition =
       AV_EF_BITSTREAM | AV_EF_BUFFER | AV_EF_EXPLODE | AV_EF_COMPLIANT | AV_EF_AGGRESSIVE;
   context->flags |= AV_CODEC_FLAG_UNALIGNED;
@@ -86,7 +95,7 @@ auto strict_decoder() {
 }
 
 void decode_frames(AVCodecContext& context, std::span<const std::uint8_t> stream, const FrameSink& sink) {
-  require(avcodec_open2(&context, nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
+  require(avcodec_open2(&context, nullptr, nullptr) == 0, "FFmpeg has no such decoder");
   const auto packet = own(av_packet_alloc(), av_packet_free);
   int held = 0;
   for (Bytes& access_unit : access_units(stream)) {
@@ -119,25 +128,49 @@ AVPixelFormat cuda_or_nothing(AVCodecContext* /*context*/, const AVPixelFormat* 
 Bytes downloaded(const AVFrame& on_device) {
   require(on_device.format == AV_PIX_FMT_CUDA, "a picture was not decoded by NVDEC");
   const auto nv12 = own(av_frame_alloc(), av_frame_free);
-  nv12->format = AV_PIX_FMT_NV12;
   require(av_hwframe_transfer_data(nv12.get(), &on_device, 0) == 0, "cannot fetch a picture from NVDEC");
   Bytes picture;
+  const auto append = [&](int plane, int x, int y) {
+    const std::uint8_t* row = nv12->data[plane] + y * nv12->linesize[plane];
+    if (nv12->format == AV_PIX_FMT_NV12) return picture.push_back(row[x]);
+    const int sample = (row[2 * x] | row[2 * x + 1] << 8) >> 6;  // P010
+    picture.insert(picture.end(), {static_cast<std::uint8_t>(sample), static_cast<std::uint8_t>(sample >> 8)});
+  };
   for (int y = 0; y < on_device.height; ++y) {
-    const std::uint8_t* row = nv12->data[0] + y * nv12->linesize[0];
-    picture.insert(picture.end(), row, row + on_device.width);
+    for (int x = 0; x < on_device.width; ++x) append(0, x, y);
   }
   for (const int component : {0, 1}) {
     for (int y = 0; y < on_device.height / 2; ++y) {
-      const std::uint8_t* row = nv12->data[1] + y * nv12->linesize[1];
-      for (int x = component; x < on_device.width; x += 2) picture.push_back(row[x]);
+      for (int x = component; x < on_device.width; x += 2) append(1, x, y);
     }
   }
   return picture;
 }
 
+/// A grey picture has only its first plane.
+Bytes picture_of(const Picture& planes, int width, int height, int bit_depth, bool grey) {
+  const int row_bytes = bit_depth > 8 ? 2 * width : width;
+  if (!grey) return packed(planes, row_bytes, height);
+  Bytes picture = packed({planes[0], planes[0], planes[0]}, row_bytes, height);
+  picture.resize(picture.size() * 2 / 3);
+  append_flat_chroma(bit_depth, picture);
+  return picture;
+}
+
 Bytes picture_of(const AVFrame& frame) {
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
   const auto plane = [&](int i) { return Plane{frame.data[i], frame.linesize[i]}; };
-  return packed({plane(0), plane(1), plane(2)}, frame.width, frame.height);
+  return picture_of({plane(0), plane(1), plane(2)}, frame.width, frame.height, layout.comp[0].depth, layout.nb_components == 1);
+}
+
+Bytes picture_of(const de265_image* image) {
+  const auto plane = [&](int i) {
+    int pitch = 0;
+    const std::uint8_t* data = de265_get_image_plane(image, i, &pitch);
+    return Plane{data, pitch};
+  };
+  return picture_of({plane(0), plane(1), plane(2)}, de265_get_image_width(image, 0), de265_get_image_height(image, 0),
+                    de265_get_bits_per_pixel(image, 0), de265_get_chroma_format(image) == de265_chroma_mono);
 }
 
 auto openh264_decoder(ERROR_CON_IDC concealment) {
@@ -183,19 +216,35 @@ std::vector<std::span<const std::uint8_t>> nal_units(std::span<const std::uint8_
   return units;
 }
 
+bool is_hevc(std::span<const std::uint8_t> stream) {
+  return stream.size() > 5 && (stream[4] == 0x40 || stream[4] == 0x46) && stream[5] == 1;
+}
+
 bool has_b_slices(std::span<const std::uint8_t> stream) {
   return std::ranges::any_of(nal_units(stream), is_b_slice);
 }
 
 void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink& sink) {
-  decode_frames(*strict_decoder(), stream, [&](const AVFrame& frame) { sink(picture_of(frame)); });
+  decode_frames(*strict_decoder(stream), stream, [&](const AVFrame& frame) { sink(picture_of(frame)); });
+}
+
+void decode_with_libde265(std::span<const std::uint8_t> stream, const PictureSink& sink) {
+  const std::unique_ptr<de265_decoder_context, decltype(&de265_free_decoder)> decoder(de265_new_decoder(), de265_free_decoder);
+  require(de265_push_data(decoder.get(), stream.data(), static_cast<int>(stream.size()), 0, nullptr) == DE265_OK &&
+              de265_flush_data(decoder.get()) == DE265_OK,
+          "libde265 did not start");
+  for (int more = 1; more != 0;) {
+    const de265_error status = de265_decode(decoder.get(), &more);
+    require(status == DE265_OK && de265_get_warning(decoder.get()) == DE265_OK, "libde265 found an error");
+    for (; const de265_image* image = de265_peek_next_picture(decoder.get()); de265_release_next_picture(decoder.get()))
+      sink(picture_of(image));
+  }
 }
 
 std::map<std::size_t, Bytes> play_with_ffmpeg(std::span<const Bytes> packets) {
-  const auto context =
-      own(avcodec_alloc_context3(avcodec_find_decoder(AV_CODEC_ID_H264)), avcodec_free_context);
+  const auto context = decoder_for(packets.front());
   context->log_level_offset = AV_LOG_DEBUG;  // It has much to say of what is missing.
-  require(avcodec_open2(context.get(), nullptr, nullptr) == 0, "FFmpeg has no H.264 decoder");
+  require(avcodec_open2(context.get(), nullptr, nullptr) == 0, "FFmpeg has no such decoder");
   const auto packet = own(av_packet_alloc(), av_packet_free);
   const auto frame = own(av_frame_alloc(), av_frame_free);
   std::map<std::size_t, Bytes> shown;
@@ -225,9 +274,11 @@ std::map<std::size_t, Bytes> play_with_openh264(std::span<const Bytes> packets) 
   return shown;
 }
 
-std::optional<std::string> why_not_nvdec(int width, int height) {
-  // What every generation takes of H.264.
-  if (width < 48 || height < 16 || std::max(width, height) > 4096) return "it takes 48x16 to 4096x4096";
+std::optional<std::string> why_not_nvdec(const VideoFormat& format, bool hevc) {
+  // What every generation takes.
+  if (format.width < (hevc ? 144 : 48) || format.height < (hevc ? 144 : 16) || std::max(format.width, format.height) > 4096)
+    return hevc ? "it takes 144x144 to 4096x4096" : "it takes 48x16 to 4096x4096";
+  if (format.grey) return "it takes no grey streams";
   static const bool has_library = dlopen("libnvcuvid.so.1", RTLD_LAZY) != nullptr;
   if (!has_library) return "the driver's libnvcuvid is not installed";
   if (cuda_device() == nullptr) return "FFmpeg can open no CUDA device";
@@ -236,7 +287,7 @@ std::optional<std::string> why_not_nvdec(int width, int height) {
 
 void decode_with_nvdec(std::span<const std::uint8_t> stream, const PictureSink& sink) {
   require(cuda_device() != nullptr, "FFmpeg can open no CUDA device");
-  const auto context = strict_decoder();
+  const auto context = strict_decoder(stream);
   context->hw_device_ctx = av_buffer_ref(cuda_device());
   context->get_format = cuda_or_nothing;
   decode_frames(*context, stream, [&](const AVFrame& frame) { sink(downloaded(frame)); });

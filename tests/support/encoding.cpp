@@ -111,6 +111,14 @@ Settings random_settings(Random& random) {
   return settings;
 }
 
+Settings as_hevc(Settings settings) {
+  settings.codec = Standard::hevc;
+  settings.profile = Settings().profile;
+  settings.slices = 1;
+  settings.intra_refresh = false;
+  return settings;
+}
+
 Settings with_random_structure(Settings settings, Random& random) {
   const auto one_in = [&](int count) { return random.between(1, count) == 1; };
   if (!settings.low_latency && one_in(3)) settings.look_ahead = one_in(3) ? 0 : random.between(1, 20);

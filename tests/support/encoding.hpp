@@ -46,6 +46,9 @@ std::string thrown(Call call) {
 
 /// Any combination of the options that is allowed.
 Settings random_settings(Random& random);
+/// The same with HEVC, less the options that only H.264 has.
+Settings as_hevc(Settings settings);
+
 /// Varies the look-ahead, the layers of B-frames, the references and the limits of the QP.
 Settings with_random_structure(Settings settings, Random& random);
 

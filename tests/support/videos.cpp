@@ -127,6 +127,34 @@ Video make_passers_by(int width, int height, int frames, std::uint32_t seed) {
   });
 }
 
+Video deepened(Video video, int bit_depth, std::uint32_t seed) {
+  const int scale = 1 << (bit_depth - 8);
+  video.format.bit_depth = bit_depth;
+  for (Bytes& frame : video.frames) {
+    Bytes deep;
+    for (const int sample : frame) {
+      const int value = scale * sample + (sample == 255 ? scale - 1 : hash(deep.size(), sample, seed) % scale);
+      deep.insert(deep.end(), {static_cast<std::uint8_t>(value), static_cast<std::uint8_t>(value >> 8)});
+    }
+    frame = deep;
+  }
+  return video;
+}
+
+Video greyed(Video video) {
+  video.format.grey = true;
+  for (Bytes& frame : video.frames) {
+    frame.resize(frame.size() * 2 / 3);
+    append_flat_chroma(video.format.bit_depth, frame);
+  }
+  return video;
+}
+
+void append_flat_chroma(int bit_depth, Bytes& luma) {
+  const std::size_t end = luma.size() * 3 / 2;
+  while (luma.size() < end) luma.push_back(bit_depth == 8 ? 128 : luma.size() % 2 == 0 ? 0 : 1 << (bit_depth - 9));
+}
+
 Video joined(Video first, const Video& second) {
   first.frames.insert(first.frames.end(), second.frames.begin(), second.frames.end());
   return first;

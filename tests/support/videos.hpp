@@ -23,6 +23,9 @@ struct Video {
 [[nodiscard]] Bytes packed(const Picture& picture, int width, int height);
 [[nodiscard]] Bytes packed(const Picture& picture, const VideoFormat& format);
 
+/// Makes a packed picture of one plane, with chroma of the middle value.
+void append_flat_chroma(int bit_depth, Bytes& luma);
+
 enum class Content {
   noise,        ///< Every sample random: I_PCM at low QP.
   flat,         ///< One colour a frame, black and white among them.
@@ -38,6 +41,12 @@ inline constexpr int kContents = 7;
 
 /// A fixed camera with a little noise. Two figures cross its background, each way, again and again.
 [[nodiscard]] Video make_passers_by(int width, int height, int frames, std::uint32_t seed);
+
+/// The same pictures with more bits, of which the new ones are random. White stays white.
+[[nodiscard]] Video deepened(Video video, int bit_depth, std::uint32_t seed);
+
+/// The same pictures as a grey stream's.
+[[nodiscard]] Video greyed(Video video);
 
 [[nodiscard]] Video joined(Video first, const Video& second);
 

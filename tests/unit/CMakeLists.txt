@@ -2,7 +2,7 @@
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 add_library(vpipe_api_tests OBJECT callback_test.cpp compression_test.cpp conformance_test.cpp directions_test.cpp
-  gop_parallel_test.cpp encoder_test.cpp long_term_test.cpp lossy_link_test.cpp motion_test.cpp rate_test.cpp
+  gop_parallel_test.cpp encoder_test.cpp hevc_test.cpp long_term_test.cpp lossy_link_test.cpp motion_test.cpp rate_test.cpp
   structure_test.cpp ../support/conformance.cpp)
 target_link_libraries(vpipe_api_tests PUBLIC vpipe_catch vpipe_test_support)
 

@@ -33,6 +33,7 @@ TEST_CASE("a GOP-parallel stream is one GPU's stream with a key frame at the sta
   Settings settings = random_settings(random);
   while (obstacle_to_dealing(settings)) settings = random_settings(random);
   settings.gop = std::array{1, 2, 5, 11, 17, 32, 33, 40}.at(seed);
+  if (seed % 3 == 1) settings = as_hevc(settings);
   settings.reconstruction = true;
   const int run = chunk_of(settings.gop);
   const Video video = with_random_cuts(run * random.between(2, 3) + random.between(-1, 9), random);

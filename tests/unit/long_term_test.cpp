@@ -87,7 +87,7 @@ TEST_CASE("some settings rule a long-term reference out") {
 }
 
 TEST_CASE("long-term references come and go with random scenes and settings", "[conformance]") {
-  const int seed = GENERATE(range(0, 32));
+  const int seed = GENERATE(range(0, 48));
   CAPTURE(seed);
   Random random(seed);
   const int width = 2 * random.between(16, 40);
@@ -104,7 +104,7 @@ TEST_CASE("long-term references come and go with random scenes and settings", "[
   settings.low_latency = true;
   settings.bframes.reset();
   settings.scene_cuts = seed % 2 == 0;
-  check_conformance(video, settings, seed % 8 == 0);
+  check_conformance(video, seed < 32 ? settings : as_hevc(settings), seed % 8 == 0);
 }
 
 TEST_CASE("a long-term reference outlasts frame_num, and is replaced", "[conformance]") {

@@ -222,11 +222,12 @@ TEST_CASE("with a buffer of one frame, no packet is over its share, and the star
 }
 
 TEST_CASE("after a loss is reported, a decoder is exact again at once", "[conformance][lossy]") {
-  const int seed = GENERATE(range(0, 12));
+  const int seed = GENERATE(range(0, 20));
   CAPTURE(seed);
   Random random(1000 + seed);
   Settings settings = random_live_settings(random);
   settings.intra_refresh = seed % 3 != 0;
+  if (seed >= 12) settings = as_hevc(settings);
   settings.gop = settings.intra_refresh ? random.between(1, 7) : 250;
   settings.recovery_frames = random.between(1, 6);
   const Video video = random_video(random, 20, seed);

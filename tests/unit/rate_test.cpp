@@ -78,8 +78,9 @@ Video troubled(Trouble trouble, int width, int height, int seed) {
 }
 
 TEST_CASE("a VBV holds through cuts, sudden noise, repeated frames and uneven times", "[conformance][rate]") {
+  const bool hevc = GENERATE(false, true);
   const int seed = GENERATE(range(0, 64));
-  CAPTURE(seed);
+  CAPTURE(hevc, seed);
   Random random(seed);
   const auto trouble = static_cast<Trouble>(seed % 4);
   const Video video = troubled(trouble, 16 * random.between(2, 6), 16 * random.between(2, 4), seed);
@@ -91,10 +92,11 @@ TEST_CASE("a VBV holds through cuts, sudden noise, repeated frames and uneven ti
                     .low_latency = seed / 16 % 2 == 0,
                     .gop = random.between(8, 40),
                     .maxrate = frame_bits * video.format.frame_rate.num,
-                    .bufsize = std::max(frame_bits * buffered, 1500)};
+                    .bufsize = std::max(frame_bits * buffered, hevc ? 2000 : 1500)};
   if (seed < 32) settings.bitrate = *settings.maxrate / (random.between(0, 2) == 0 ? 2 : 1);
   if (seed >= 32) settings.crf = random.between(0, 25);
   if (!settings.low_latency && settings.profile == Profile::high && seed % 3 == 0) settings.bframes = 15;
+  if (hevc) settings = as_hevc(settings);
 
   const Times times = trouble == Trouble::uneven_times ? uneven_times(video, random) : even_times(video);
   const Encoded encoded = encode_timed(video, settings, times);
@@ -120,14 +122,15 @@ Cap least_cap(const VideoFormat& format, Settings settings) {
 TEST_CASE("the longest mini-GOP fits a batch under a VBV, with the most rounds and searches", "[rate]") {
   Video video = make_video(Content::drift, 32, 32, 17, 1);
   video.frames.assign(video.frames.size(), Bytes(video.frames[0]));
-  const Encoded encoded = encode(video, {.preset = Preset::slow, .bframes = 15, .maxrate = 200'000});
+  const Encoded encoded = encode(video, {.preset = Preset::slow, .bframes = 15, .maxrate = 200'000, .codec = GENERATE(Standard::h264, Standard::hevc)});
   CHECK(encoded.types() == "I" + std::string(15, 'B') + "P");
 }
 
 TEST_CASE("a VBV that is too low is refused, and the least that it names holds even noise",
           "[conformance][rate]") {
+  const bool hevc = GENERATE(false, true);
   const int seed = GENERATE(range(0, 18));
-  CAPTURE(seed);
+  CAPTURE(hevc, seed);
   Random random(seed);
   const int side = seed < 2 ? 30 : 6;
   Video video = make_video(Content::noise, 16 * random.between(side / 2, side),
@@ -139,6 +142,7 @@ TEST_CASE("a VBV that is too low is refused, and the least that it names holds e
                     .gop = std::array{4, 1, 250}.at(seed / 6),
                     .slices = seed % 4 == 3 ? 4 : 1};
   if (!settings.low_latency && settings.profile != Profile::baseline) settings.bframes = 2;
+  if (hevc) settings = as_hevc(settings);
   const Cap least = least_cap(video.format, settings);
   const auto with = [&](std::int64_t maxrate, std::int64_t bufsize) {
     Settings capped = settings;
@@ -155,15 +159,16 @@ TEST_CASE("a VBV that is too low is refused, and the least that it names holds e
 }
 
 TEST_CASE("an average lands within 5% in ten seconds", "[conformance][rate]") {
+  const Standard codec = GENERATE(Standard::h264, Standard::hevc);
   const int seed = GENERATE(range(0, 6));
-  CAPTURE(seed);
+  CAPTURE(codec, seed);
   Random random(seed);
   Video video = joined(
       joined(make_video(Content::drift, 64, 48, 60, seed), make_video(Content::patchwork, 64, 48, 50, seed)),
       make_video(Content::drift, 64, 48, 40, seed + 1));
   video.format.frame_rate = {15, 1};
   Settings settings{
-      .preset = Preset::fast, .low_latency = seed % 2 == 0, .bitrate = 1000 * random.between(40, 70)};
+      .preset = Preset::fast, .low_latency = seed % 2 == 0, .bitrate = 1000 * random.between(40, 70), .codec = codec};
   if (seed / 2 == 1) settings.bufsize = settings.bitrate;
   Times times = even_times(video);
   // The first half in a third of the time.
@@ -178,6 +183,7 @@ TEST_CASE("a VBV that is never reached leaves a CRF's pictures as they are", "[r
   Settings settings{.preset = Preset::fast,
                     .tune = GENERATE(Tune::visual, Tune::psnr),
                     .low_latency = GENERATE(false, true)};
+  settings.codec = GENERATE(Standard::h264, Standard::hevc);
   const Encoded free = encode(video, settings);
   settings.maxrate = 50'000'000;
   CHECK((encode(video, settings).reconstructions == free.reconstructions));
@@ -188,6 +194,7 @@ TEST_CASE("a VBV that binds is used, and not just kept", "[rate]") {
   Settings settings{
       .preset = Preset::fast, .low_latency = GENERATE(false, true), .crf = 5, .maxrate = 200'000};
   settings.bufsize = GENERATE(8000, 50'000);
+  settings.codec = GENERATE(Standard::h264, Standard::hevc);
   CHECK(8.0 * encode(video, settings).stream.size() > 0.75 * 2 * *settings.maxrate);
 }
 
