@@ -39,7 +39,8 @@ std::optional<std::string> why_not_nvdec_for(const char* recon_path, bool hevc) 
   int height = 0;
   if (std::sscanf(header.c_str(), "YUV4MPEG2 W%d H%d", &width, &height) != 2)
     throw std::runtime_error(std::string(recon_path) + " is not a Y4M file");
-  return why_not_nvdec({.width = width, .height = height, .grey = header.find(" Cmono") != std::string::npos}, hevc);
+  return why_not_nvdec({.width = width, .height = height, .grey = header.find(" Cmono") != std::string::npos},
+                       hevc);
 }
 
 /// The decoders' side takes only long start codes, as the GPU encoder writes them.
@@ -53,7 +54,8 @@ Bytes read_stream(const char* path) {
     zeros = *byte == 0 ? zeros + 1 : 0;
   }
   if (stream.size() < 5 || Bytes(stream.begin(), stream.begin() + 4) != Bytes{0, 0, 0, 1})
-    throw std::runtime_error(std::string(path) + " is not a file of raw H.264 or HEVC, as -o out.h264 writes");
+    throw std::runtime_error(std::string(path) +
+                             " is not a file of raw H.264 or HEVC, as -o out.h264 writes");
   return stream;
 }
 

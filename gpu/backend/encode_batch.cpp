@@ -41,7 +41,8 @@ bool EncodeBatch::awaits_leaders() const {
 
 std::optional<Round> EncodeBatch::next_round() {
   if (std::exchange(in_round_, false)) {
-    if (ends_anchors(round_)) check(cudaEventRecord(anchors_end_.get(), stream()), "record an event");
+    if (!has_released_) release_references();
+    has_released_ = false;
     if (awaits_verdicts_) return std::nullopt;
     end_round();
   }
@@ -53,6 +54,11 @@ std::optional<Round> EncodeBatch::next_round() {
   leaders_.clear();
   in_round_ = true;
   return rounds_[round_];
+}
+
+void EncodeBatch::release_references() {
+  if (ends_anchors(round_)) check(cudaEventRecord(anchors_end_.get(), stream()), "record an event");
+  has_released_ = true;
 }
 
 SharedJobs EncodeBatch::shared(const Round& round) const {

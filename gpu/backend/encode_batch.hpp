@@ -64,6 +64,10 @@ class EncodeBatch {
   /// Ends the round that it last gave. The result is empty if none is left, or if the next has to wait.
   [[nodiscard]] std::optional<Round> next_round();
   [[nodiscard]] SharedJobs shared(const Round& round) const;
+  /// Lets later batches predict from the round's pictures once the launches so far have ended. Without this
+  /// call, they wait for the whole round. No later launch of the round may read a reference.
+  void release_references();
+
   /// The attempt with which the round starts, or goes on.
   [[nodiscard]] Attempt attempt() const { return attempt_; }
   /// The attempt to launch next, or `kAccepted` if there is none for now.
@@ -103,6 +107,7 @@ class EncodeBatch {
 
   int round_ = 0;
   bool in_round_ = false;  ///< Whether `next_round` has given that round in this step.
+  bool has_released_ = false;
   Attempt attempt_ = kFirstAttempt;
   bool launches_all_attempts_ = false;
   bool awaits_verdicts_ = false;

@@ -6,7 +6,6 @@
 #include "gpu/backend/backends.hpp"
 #include "gpu/backend/reference_pool.hpp"
 #include "gpu/hevc/encode_picture.hpp"
-#include "gpu/hevc/knobs.hpp"
 #include "gpu/hevc/open_stream.hpp"
 #include "gpu/hevc/scratch_layout.hpp"
 
@@ -91,7 +90,6 @@ class Coder final : public PictureCoder {
     layout_.place(picture, job);
     slices_[plan.coded % slices_.size()] = job.out.escaped;
     set_references(plan, job);
-    set_knobs(plan, job);
     return job;
   }
 

@@ -13,6 +13,7 @@ void prepare(const SharedJobs& shared, Attempt attempt) {
 
 void choose_motion(const Pictures& pictures) {
   search_motion(pictures);
+  share_motion(pictures);
   choose_units(pictures);
 }
 
@@ -24,6 +25,7 @@ void code_units(const Pictures& pictures) {
     order_intra(pictures, pass);
     code_intra(pictures, pass);
   }
+  derive_inter_syntax(pictures);
 }
 
 /// The slice carries SAO's offsets, so the filters are chosen before it is written.
@@ -34,7 +36,6 @@ void choose_filters(const Pictures& pictures) {
 }
 
 void write_slice(const Pictures& pictures) {
-  derive_inter_syntax(pictures);
   binarise(pictures);
   write_cabac(pictures);
 }
@@ -56,11 +57,14 @@ void encode_pictures(EncodeBatch& batch, const Pictures& all, bool starts) {
       if (const auto gate = search_gate(attempt)) choose_motion(pictures.gated(*gate));
       code_units(pictures.gated(attempt));
       choose_filters(pictures.gated(attempt));
-      write_slice(pictures.gated(attempt));
       if (!controls_rate) break;
+      write_slice(pictures.gated(attempt));
       check_size(shared.rates.gated(attempt));
     }
     finish_picture(controls_rate ? pictures.gated(kAccepted) : pictures);
+    if (controls_rate) continue;
+    batch.release_references();
+    write_slice(pictures);
   }
 }
 

@@ -27,7 +27,6 @@ void carve_kept(Carver& carver, PictureJob& job) {
 void carve_modes(Carver& carver, PictureJob& job) {
   const CtuGrid& grid = job.grid;
   job.tickets = carver.take<Tickets>(1);
-  job.decided = carver.take<int>(grid.ctus());
   job.guesses = carver.take<Motion>(grid.cells());
   job.chosen = carver.take<Motion>(grid.cells());
   job.shapes = carver.take<Shape>(grid.cells());
@@ -36,7 +35,7 @@ void carve_modes(Carver& carver, PictureJob& job) {
   job.quadrants = carver.take<Quadrant>(grid.quadrants());
   job.inter_costs = carver.take<BitsQ6>(grid.cells());
   job.shortlists = carver.take<Shortlist>(std::size_t{kQuadrantLumaBlocks} * grid.quadrants());
-  job.intra_order = carver.take<int>(job.size.macroblocks());
+  job.intra_order = carver.take<int>(grid.quadrants());
   job.intra_progress = carver.take<int>(job.size.macroblocks());
   job.decoded = {carver.take<Sample>(job.size.picture_samples() * (job.deep() ? 2 : 1))};
   job.tallies = carver.take<OffsetTallies>(std::size_t{3} * grid.ctus());

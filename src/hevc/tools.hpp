@@ -22,7 +22,7 @@ struct Tools : CodingTools {
   int chroma_qp_offset;
   /// The squared error that one bit is worth in quantisation, as a share of the quantiser step squared.
   ShareQ8 lambda;
-  int deblocking_offset = 0;  ///< pps_beta_offset_div2 and pps_tc_offset_div2
+  int deblocking_offset;  ///< pps_beta_offset_div2 and pps_tc_offset_div2
 
   Effort p_effort;
   Effort b_effort;

@@ -11,8 +11,8 @@ namespace {
 constexpr int kDeepWork = 520'000;
 /// Five are enough with rate control, which waits for the sizes of earlier pictures.
 constexpr int kControlledWork = 330'000;
-/// The default preset makes do with three, to save memory. So does a stream with no B pictures, whose chains
-/// are shorter.
+/// H.264's default preset makes do with three, to save memory. So does a stream with no B pictures, whose
+/// chains are shorter.
 constexpr int kFrugalWork = 200'000;
 /// A stream takes half of that work if the backend's load is this.
 constexpr int kHalvingLoad = 16'384;
@@ -31,7 +31,7 @@ constexpr int kUsualMiniGop = 8;
 
 /// How many frames the stream should be able to encode at once.
 int frames_of_work(const Geometry& size, const CodingTools& tools, Preset preset, std::int64_t load) {
-  const bool frugal = preset == Preset::medium || tools.bframes == 0;
+  const bool frugal = (preset == Preset::medium && !tools.has_long_chains) || tools.bframes == 0;
   const int alone = frugal                                      ? kFrugalWork
                     : tools.rate_control() != RateControl::none ? kControlledWork
                                                                 : kDeepWork;

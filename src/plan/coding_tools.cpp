@@ -102,6 +102,7 @@ CodingTools::CodingTools(const Settings& settings)
       max_qp(settings.max_qp) {
   const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
   const bool baseline = settings.profile == Profile::baseline;
+  has_long_chains = settings.codec == Standard::hevc;
   has_look_ahead = !settings.low_latency;
   measures_psnr = settings.statistics || settings.reconstruction || settings.low_latency;
   const bool is_hevc = settings.codec == Standard::hevc;
@@ -115,6 +116,8 @@ CodingTools::CodingTools(const Settings& settings)
   b_adapt_samples = bframes > 0 && settings.b_adapt ? preset.b_adapt_samples : 0;
   b_adapt_stride = preset.b_adapt_stride;
   p_references = std::min(preset.p_references, settings.references.value_or(kMaxListSize));
+  // Beside B pictures, lossy HEVC gains next to nothing by a second reference.
+  if (is_hevc && bframes > 0 && settings.preset != Preset::slow && !settings.lossless) p_references = 1;
   b_references = std::min(is_hevc ? 1 : preset.b_references, settings.references.value_or(kMaxListSize));
   long_term_references = settings.long_term_references && !has_look_ahead && settings.references != 1 &&
                          !survives_loss() && idr_period > 2;
@@ -124,7 +127,7 @@ CodingTools::CodingTools(const Settings& settings)
   tuning = settings.tune == Tune::psnr   ? kPsnrTuning
            : settings.tune == Tune::ssim ? kSsimTuning
                                          : kVisualTuning;
-  keeps_texture = settings.tune == Tune::visual && look_ahead_frames > 0;
+  keeps_texture = !is_hevc && settings.tune == Tune::visual && look_ahead_frames > 0;
   if (keeps_texture) tuning.aq_strength = kTextureAqStrength;
   if (fixes_qp) tuning.aq_strength = 0;
   varies_qp =
@@ -133,11 +136,13 @@ CodingTools::CodingTools(const Settings& settings)
   inferred_span = preset.inferred_span;
 }
 
-/// Rate control and a bounded look-ahead keep the short mini-GOPs, by which they react sooner.
+/// Every level of HEVC has room for four layers. Rate control and a bounded look-ahead keep the short
+/// mini-GOPs, by which they react sooner.
 Settings with_preset_bframes(const VideoFormat& format, Settings settings) {
   const CodingTools tools(settings);
   const bool is_small = Geometry(format.width, format.height).macroblocks() <= kMostMacroblocksForFourLayers;
-  const bool wants = settings.preset == Preset::slow || (settings.preset == Preset::medium && is_small);
+  const bool wants = settings.codec == Standard::hevc || settings.preset == Preset::slow ||
+                     (settings.preset == Preset::medium && is_small);
   const bool is_free = !settings.bframes && !settings.level && !settings.look_ahead && !settings.qp &&
                        settings.b_layers == kMaxBLayers && tools.rate_control() == RateControl::none;
   if (wants && is_free && tools.b_adapt_samples > 0 && settings.gop >= 2 * kMaxMiniGopSize)

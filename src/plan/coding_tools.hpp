@@ -67,6 +67,8 @@ struct CodingTools {
   int recovery_frames;
   bool scene_cuts;
   std::optional<int> most_waiting;  ///< `Settings::look_ahead`.
+  /// Whether a picture takes so long that it needs many others beside it to fill the GPU.
+  bool has_long_chains;
   bool has_look_ahead;  ///< Whether frames are matched with their references before they are coded.
   bool cascades;        ///< Whether P pictures take turns at a higher QP.
   /// Whether every picture gets a PSNR. If not, none does, and one that nothing predicts from is not

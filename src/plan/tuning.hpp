@@ -57,7 +57,7 @@ inline constexpr int kLongestCrossing = 32;
 inline constexpr QpQ8 kFrameRateSlope = 614;
 
 /// This is added to a CRF of HEVC, so that the quality is x265's at the same number.
-inline constexpr QpQ8 kHevcCrfOffset = 0;
+inline constexpr QpQ8 kHevcCrfOffset = 256 * 2;
 
 /// Lossless pictures choose their modes as at this QP, whose step is one code. It also starts their contexts.
 inline constexpr int kLosslessQp = 4;

@@ -83,7 +83,9 @@ int receive_frames(AVCodecContext& context, const FrameSink& sink) {
 }
 
 auto decoder_for(std::span<const std::uint8_t> stream) {
-  return own(avcodec_alloc_context3(avcodec_find_decoder(is_hevc(stream) ? AV_CODEC_ID_HEVC : AV_CODEC_ID_H264)), avcodec_free_context);
+  return own(
+      avcodec_alloc_context3(avcodec_find_decoder(is_hevc(stream) ? AV_CODEC_ID_HEVC : AV_CODEC_ID_H264)),
+      avcodec_free_context);
 }
 
 auto strict_decoder(std::span<const std::uint8_t> stream) {
@@ -134,7 +136,8 @@ Bytes downloaded(const AVFrame& on_device) {
     const std::uint8_t* row = nv12->data[plane] + y * nv12->linesize[plane];
     if (nv12->format == AV_PIX_FMT_NV12) return picture.push_back(row[x]);
     const int sample = (row[2 * x] | row[2 * x + 1] << 8) >> 6;  // P010
-    picture.insert(picture.end(), {static_cast<std::uint8_t>(sample), static_cast<std::uint8_t>(sample >> 8)});
+    picture.insert(picture.end(),
+                   {static_cast<std::uint8_t>(sample), static_cast<std::uint8_t>(sample >> 8)});
   };
   for (int y = 0; y < on_device.height; ++y) {
     for (int x = 0; x < on_device.width; ++x) append(0, x, y);
@@ -160,7 +163,8 @@ Bytes picture_of(const Picture& planes, int width, int height, int bit_depth, bo
 Bytes picture_of(const AVFrame& frame) {
   const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
   const auto plane = [&](int i) { return Plane{frame.data[i], frame.linesize[i]}; };
-  return picture_of({plane(0), plane(1), plane(2)}, frame.width, frame.height, layout.comp[0].depth, layout.nb_components == 1);
+  return picture_of({plane(0), plane(1), plane(2)}, frame.width, frame.height, layout.comp[0].depth,
+                    layout.nb_components == 1);
 }
 
 Bytes picture_of(const de265_image* image) {
@@ -169,8 +173,9 @@ Bytes picture_of(const de265_image* image) {
     const std::uint8_t* data = de265_get_image_plane(image, i, &pitch);
     return Plane{data, pitch};
   };
-  return picture_of({plane(0), plane(1), plane(2)}, de265_get_image_width(image, 0), de265_get_image_height(image, 0),
-                    de265_get_bits_per_pixel(image, 0), de265_get_chroma_format(image) == de265_chroma_mono);
+  return picture_of({plane(0), plane(1), plane(2)}, de265_get_image_width(image, 0),
+                    de265_get_image_height(image, 0), de265_get_bits_per_pixel(image, 0),
+                    de265_get_chroma_format(image) == de265_chroma_mono);
 }
 
 auto openh264_decoder(ERROR_CON_IDC concealment) {
@@ -229,14 +234,17 @@ void decode_with_ffmpeg(std::span<const std::uint8_t> stream, const PictureSink&
 }
 
 void decode_with_libde265(std::span<const std::uint8_t> stream, const PictureSink& sink) {
-  const std::unique_ptr<de265_decoder_context, decltype(&de265_free_decoder)> decoder(de265_new_decoder(), de265_free_decoder);
-  require(de265_push_data(decoder.get(), stream.data(), static_cast<int>(stream.size()), 0, nullptr) == DE265_OK &&
+  const std::unique_ptr<de265_decoder_context, decltype(&de265_free_decoder)> decoder(de265_new_decoder(),
+                                                                                      de265_free_decoder);
+  require(de265_push_data(decoder.get(), stream.data(), static_cast<int>(stream.size()), 0, nullptr) ==
+                  DE265_OK &&
               de265_flush_data(decoder.get()) == DE265_OK,
           "libde265 did not start");
   for (int more = 1; more != 0;) {
     const de265_error status = de265_decode(decoder.get(), &more);
     require(status == DE265_OK && de265_get_warning(decoder.get()) == DE265_OK, "libde265 found an error");
-    for (; const de265_image* image = de265_peek_next_picture(decoder.get()); de265_release_next_picture(decoder.get()))
+    for (; const de265_image* image = de265_peek_next_picture(decoder.get());
+         de265_release_next_picture(decoder.get()))
       sink(picture_of(image));
   }
 }
@@ -276,7 +284,8 @@ std::map<std::size_t, Bytes> play_with_openh264(std::span<const Bytes> packets) 
 
 std::optional<std::string> why_not_nvdec(const VideoFormat& format, bool hevc) {
   // What every generation takes.
-  if (format.width < (hevc ? 144 : 48) || format.height < (hevc ? 144 : 16) || std::max(format.width, format.height) > 4096)
+  if (format.width < (hevc ? 144 : 48) || format.height < (hevc ? 144 : 16) ||
+      std::max(format.width, format.height) > 4096)
     return hevc ? "it takes 144x144 to 4096x4096" : "it takes 48x16 to 4096x4096";
   if (format.grey) return "it takes no grey streams";
   static const bool has_library = dlopen("libnvcuvid.so.1", RTLD_LAZY) != nullptr;

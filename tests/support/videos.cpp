@@ -133,7 +133,8 @@ Video deepened(Video video, int bit_depth, std::uint32_t seed) {
   for (Bytes& frame : video.frames) {
     Bytes deep;
     for (const int sample : frame) {
-      const int value = scale * sample + (sample == 255 ? scale - 1 : hash(deep.size(), sample, seed) % scale);
+      const int value =
+          scale * sample + (sample == 255 ? scale - 1 : hash(deep.size(), sample, seed) % scale);
       deep.insert(deep.end(), {static_cast<std::uint8_t>(value), static_cast<std::uint8_t>(value >> 8)});
     }
     frame = deep;
@@ -152,7 +153,8 @@ Video greyed(Video video) {
 
 void append_flat_chroma(int bit_depth, Bytes& luma) {
   const std::size_t end = luma.size() * 3 / 2;
-  while (luma.size() < end) luma.push_back(bit_depth == 8 ? 128 : luma.size() % 2 == 0 ? 0 : 1 << (bit_depth - 9));
+  while (luma.size() < end)
+    luma.push_back(bit_depth == 8 ? 128 : luma.size() % 2 == 0 ? 0 : 1 << (bit_depth - 9));
 }
 
 Video joined(Video first, const Video& second) {

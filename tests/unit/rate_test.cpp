@@ -122,7 +122,10 @@ Cap least_cap(const VideoFormat& format, Settings settings) {
 TEST_CASE("the longest mini-GOP fits a batch under a VBV, with the most rounds and searches", "[rate]") {
   Video video = make_video(Content::drift, 32, 32, 17, 1);
   video.frames.assign(video.frames.size(), Bytes(video.frames[0]));
-  const Encoded encoded = encode(video, {.preset = Preset::slow, .bframes = 15, .maxrate = 200'000, .codec = GENERATE(Standard::h264, Standard::hevc)});
+  const Encoded encoded = encode(video, {.preset = Preset::slow,
+                                         .bframes = 15,
+                                         .maxrate = 200'000,
+                                         .codec = GENERATE(Standard::h264, Standard::hevc)});
   CHECK(encoded.types() == "I" + std::string(15, 'B') + "P");
 }
 
@@ -167,8 +170,10 @@ TEST_CASE("an average lands within 5% in ten seconds", "[conformance][rate]") {
       joined(make_video(Content::drift, 64, 48, 60, seed), make_video(Content::patchwork, 64, 48, 50, seed)),
       make_video(Content::drift, 64, 48, 40, seed + 1));
   video.format.frame_rate = {15, 1};
-  Settings settings{
-      .preset = Preset::fast, .low_latency = seed % 2 == 0, .bitrate = 1000 * random.between(40, 70), .codec = codec};
+  Settings settings{.preset = Preset::fast,
+                    .low_latency = seed % 2 == 0,
+                    .bitrate = 1000 * random.between(40, 70),
+                    .codec = codec};
   if (seed / 2 == 1) settings.bufsize = settings.bitrate;
   Times times = even_times(video);
   // The first half in a third of the time.

@@ -41,6 +41,9 @@ using BitsQ6 = int;  ///< A number of bits, in 64ths of a bit.
 /// What a bin of each context and value is taken to cost, in 64ths of a bit.
 struct BinPrices {
   std::uint16_t bits[kContextCount][2];
+  /// What a last coefficient's column and its row take, for luma and chroma. Those of a block of some size
+  /// start at that index.
+  std::uint16_t last_bits[2][64][2];
 };
 
 }  // namespace vpipe::gpu::hevc

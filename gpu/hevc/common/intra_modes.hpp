@@ -43,10 +43,13 @@ struct ProbableModes {
     }
   }
 
-  /// For the prediction block whose corner is `at`.
-  constexpr ProbableModes(const PictureJob& job, Point at)
-      : ProbableModes(at.x == 0 ? kDc : mode_at(job, {at.x - 1, at.y}),
-                      at.y % (1 << kLog2Ctu) == 0 ? kDc : mode_at(job, {at.x, at.y - 1})) {}
+  /// For the prediction block whose corner is `at`. `mode_of(point)` gives the mode of an intra neighbour.
+  template <class ModeOf>
+  constexpr ProbableModes(const PictureJob& job, Point at, ModeOf mode_of)
+      : ProbableModes(
+            at.x > 0 && job.cell({at.x - 1, at.y}).intra() ? mode_of(Point{at.x - 1, at.y}) : int{kDc},
+            at.y % (1 << kLog2Ctu) > 0 && job.cell({at.x, at.y - 1}).intra() ? mode_of(Point{at.x, at.y - 1})
+                                                                             : int{kDc}) {}
 
   /// mpm_idx, or -1.
   [[nodiscard]] constexpr int index_of(int mode) const {
@@ -56,12 +59,6 @@ struct ProbableModes {
   /// rem_intra_luma_pred_mode
   [[nodiscard]] constexpr int remainder_of(int mode) const {
     return mode - (modes[0] < mode ? 1 : 0) - (modes[1] < mode ? 1 : 0) - (modes[2] < mode ? 1 : 0);
-  }
-
- private:
-  static constexpr int mode_at(const PictureJob& job, Point at) {
-    const Cell& cell = job.cell(at);
-    return cell.intra() ? cell.modes[at.block() % 4] : int{kDc};
   }
 };
 

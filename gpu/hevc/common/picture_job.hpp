@@ -3,6 +3,7 @@
 #include "gpu/cabac/buffers.hpp"
 #include "gpu/hevc/common/contexts.hpp"
 #include "gpu/hevc/common/reference_picture.hpp"
+#include "gpu/hevc/common/tuning.hpp"
 #include "gpu/ratecontrol/qp_map.hpp"
 #include "src/image/block_costs.hpp"
 #include "src/image/image.hpp"
@@ -40,7 +41,6 @@ struct Planes {
 
 /// Counters by which warps take work in order.
 struct Tickets {
-  int next_row;  ///< For the mode decision.
   int next_intra;
   int intra_count;
 };
@@ -75,7 +75,6 @@ struct PictureJob {
 
   Tickets* tickets{};
   CostTable* tables{};  ///< One for each quadrant.
-  int* decided{};       ///< A flag for each CTU.
   // These three have an entry for each cell.
   Motion* guesses{};  ///< The search's motion.
   Motion* chosen{};
@@ -87,7 +86,7 @@ struct PictureJob {
   Group* groups{};          ///< `kQuadrantBlocks` for each quadrant.
   BitsQ6* inter_costs{};    ///< For each cell. A coding unit's RD cost is in its first.
   Shortlist* shortlists{};  ///< `kQuadrantLumaBlocks` for each quadrant.
-  int* intra_order{};       ///< The macroblocks at which intra coding starts.
+  int* intra_order{};       ///< The quadrants that have intra coding units.
   int* intra_progress{};    ///< For each macroblock: 1 once its luma is done, and 2 once its chroma is.
   Planes decoded{};         ///< It is deblocked in place.
 
@@ -99,8 +98,6 @@ struct PictureJob {
   SliceHeader header{};
   SliceBuffers out{};
   CodedSizes sizes{};
-
-  int knob[64]{};
 
   [[nodiscard]] constexpr bool intra() const { return type == PictureType::i; }
   [[nodiscard]] constexpr bool deep() const { return bit_depth > 8; }
@@ -123,6 +120,12 @@ struct PictureJob {
 
   [[nodiscard]] constexpr Cell& cell(Point at) const { return cells[grid.cell_at(at)]; }
   [[nodiscard]] constexpr Quadrant& quadrant(Point at) const { return quadrants[grid.quadrant_at(at)]; }
+
+  [[nodiscard]] constexpr int intra_mode(Point at) const { return cell(at).modes[at.block() % 4]; }
+
+  [[nodiscard]] constexpr Shortlist shortlist(Point at) const {
+    return shortlists[kQuadrantLumaBlocks * grid.quadrant_at(at) + at.block()];
+  }
 
   /// cbf_luma, cbf_cb or cbf_cr of the square that holds `at`.
   [[nodiscard]] constexpr bool has_levels(int plane, Point at, int log2_size) const {

@@ -94,14 +94,21 @@ struct alignas(16) CostTable {
     std::uint16_t coded;    ///< With the coefficients that pay.
   };
 
+  /// The least that a square's residual costs with the search's entries, in each way of dividing it.
+  struct alignas(16) Outlook {
+    BitsQ4 partitions[3];  ///< By `Partition`.
+    BitsQ4 divided;        ///< This counts the least bits of its coding units too.
+  };
+
+  Outlook outlooks[5];  ///< Those of the macroblocks, and then the quadrant's.
+  Motion best;          ///< The search's for the whole quadrant.
   Motion motions[kEntries];
   Cost costs[kQuadrantCells][kEntries + 1];  // The last staggers the banks.
   int count;
   int searched;  ///< The entries that the search made. Later ones take turns in the other places.
-  int best;      ///< The search's entry for the whole quadrant.
   int turn;
 };
-static_assert(sizeof(CostTable) == 2384);
+static_assert(sizeof(CostTable) == 2480);
 
 /// The intra modes that are worth trying for a block, the likeliest first.
 struct alignas(4) Shortlist {

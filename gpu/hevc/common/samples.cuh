@@ -97,6 +97,14 @@ constexpr int clip_to_depth(int value, int bit_depth) {
   return clamp(value, 0, (1 << bit_depth) - 1);
 }
 
+/// About what a block of differences takes in a lossless picture.
+VPIPE_DEVICE BitsQ4 lossless_bits(const Samples& differences) {
+  int half_doublings = 0;
+#pragma unroll
+  for (const int difference : differences) half_doublings += highest_bit(6 * difference * difference + 1);
+  return half_doublings == 0 ? 0 : kLosslessBlockBits + kLosslessHalfDoublingBits * half_doublings;
+}
+
 /// Where a 4x4 block of a quadrant lies in its plane.
 struct BlockSite {
   int block;

@@ -18,6 +18,7 @@ constexpr bool takes_part(const PictureJob& job, Pass pass) {
 
 // motion/
 void search_motion(const Pictures& pictures);
+void share_motion(const Pictures& pictures);
 void choose_units(const Pictures& pictures);
 void derive_inter_syntax(const Pictures& pictures);
 

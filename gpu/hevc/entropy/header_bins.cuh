@@ -125,7 +125,8 @@ struct HeaderBins {
     Code all{0, 0};
 #pragma unroll 1
     for (int i = 0; i < count; ++i) {
-      const ProbableModes probable(job, at.part(i, kLog2MinTu));
+      const ProbableModes probable(job, at.part(i, kLog2MinTu),
+                                   [&](Point other) { return job.intra_mode(other); });
       const int index = probable.index_of(cell.modes[i]);
       out.put(kPrevIntraLuma, index >= 0);
       all =

@@ -129,7 +129,7 @@ struct TallyOffsets {
         own.values[k] = static_cast<std::int8_t>(shared.offsets[plane][kind_of(type, own.place, k)]);
     }
     job.offsets[3 * ctu + plane] = own;
-    job.tallies[3 * ctu + plane].cost = lane() == 0 ? minimum(cost, 0) + 48 : 0;
+    job.tallies[3 * ctu + plane].cost = lane() == 0 ? minimum(cost, 0) + kNoOffsetsBits : 0;
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int ctu, Shared& shared) {
@@ -145,8 +145,7 @@ struct TallyOffsets {
     simt::sync_block();
     if (32 * warp() < 3 * OffsetTallies::kKinds) {
       const Quality quality(job, corner, kLog2Ctu);
-      const int error_price =
-          quality.is_forced ? 0 : quality.error_price(job, own_plane != 0) * job.knob[31] >> 4;
+      const int error_price = quality.is_forced ? 0 : quality.error_price(job, own_plane != 0);
       if (own_plane < 3) {
         choose_offset(job, own_plane, kind, error_price, shared);
         job.tallies[3 * ctu + own_plane].tallies[kind] = shared.planes[own_plane].tallies[kind];
@@ -179,8 +178,8 @@ struct MergeOffsets : LeavesGpuIdle {
       const int offset = static_cast<std::int8_t>(bit_cast<std::uint64_t>(left) >> (16 + 8 * category));
       const BitsQ6 effect =
           offset_effect(own.tallies[kind_of(left.type, left.place, category)], offset, own.error_price);
-      const bool merges =
-          simt::group_sum<32>(lane() >= 12 ? 0 : effect - (category == 0 ? own.cost : 0)) <= job.knob[32];
+      const bool merges = simt::group_sum<32>(lane() >= 12 ? 0 : effect - (category == 0 ? own.cost : 0)) <=
+                          kMergeOffsetsBonus;
       left = select(merges, left, planned);
       simt::sync_warp();
       if (merges && lane() < 12 && category == 0) job.offsets[index] = left;

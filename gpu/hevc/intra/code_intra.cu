@@ -1,6 +1,10 @@
-// Codes the intra coding units on their true neighbours, as a wavefront. A warp takes a macroblock, or a unit
-// of 32x32, and quantises several modes of each block side by side. Warps take them by ticket and wait only
-// for earlier tickets, so they cannot deadlock. The luma goes out before the chroma is begun.
+// Codes the intra coding units on their true neighbours, as a wavefront. A block of threads takes a quadrant,
+// and its warps quantise several modes side by side. Blocks take quadrants by ticket and wait only for
+// earlier tickets, so they cannot deadlock. Each macroblock's luma goes out as soon as it is done, and the
+// chroma follows.
+//
+// A lossless picture's neighbours are its source, so no quadrant waits. Each goes by the others' planned
+// modes.
 
 #include "gpu/hevc/common/stages.hpp"
 #include "gpu/hevc/intra/prediction.cuh"
@@ -19,6 +23,13 @@ struct IntraMemory {
   std::uint8_t modes[kMostCandidates];
 };
 
+template <int kWarps>
+struct TeamMemory {
+  IntraMemory warps[kWarps];
+  BitsQ6 costs[kWarps];
+  int ticket;
+};
+
 /// Chooses one block's mode, and reconstructs it. A chroma block is both planes'. Every call is warp-wide.
 class BlockCoder {
  public:
@@ -33,30 +44,55 @@ class BlockCoder {
         use_{log2_luma - (chroma ? 1 : 0), chroma, true, 0},
         log2_slots_(2 * (use_.log2_size - 2) + (chroma ? 1 : 0)) {}
 
-  VPIPE_DEVICE void run() {
-    memory_.edges.load(job_, job_.decoded, use_.log2_size, use_.chroma, use_.chroma ? 1 : 0, [&](int block) {
-      return IntraBlock{use_.chroma ? 1 + block : 0, corner_};
-    });
+  /// Tries the share of the modes that falls to one of so many warps, and returns the best one's cost.
+  VPIPE_DEVICE BitsQ6 try_share(int warp, int warps) {
     const int count = use_.chroma ? list_chroma_modes() : list_luma_modes();
-    simt::sync_warp();
-    const int at_once = minimum(Sheet::kSlots >> log2_slots_, kMostCandidates);
+    const int share = divide_up(count, warps);
+    const int end = minimum(share * (warp + 1), count);
+    if (share * warp >= end) return kMaxCost;
+    memory_.edges.load(job_, job_.lossless ? job_.source : job_.decoded, use_.log2_size, use_.chroma,
+                       use_.chroma ? 1 : 0, [&](int block) {
+                         return IntraBlock{use_.chroma ? 1 + block : 0, corner_};
+                       });
+    const int at_once = Sheet::kSlots >> log2_slots_;
 #pragma unroll 1
-    for (int first = 0; first < count && !quality_.is_forced; first += at_once)
-      try_modes(first, minimum(at_once, count - first));
-    reconstruct();
+    for (int first = share * warp; first < end && !quality_.is_forced; first += at_once)
+      try_modes(first, minimum(at_once, end - first));
+    return cost_;
+  }
+
+  VPIPE_DEVICE void reconstruct() {
+    const int mode = memory_.modes[winner_];
+    use_.slots = bit_run(0, 1 << log2_slots_);
+    simt::sync_warp();
+    use_.for_each_slot(
+        [&](int slot) { memory_.sheet.scans[slot] = intra_scan(mode, use_.log2_size, use_.chroma); });
+    if (coded_ != 0) decode_levels(job_, quality_, memory_.sheet, use_, memory_.best, coded_);
+    use_.for_each_slot([&](int slot) {
+      Samples block;
+      Samples residual = {};
+      predict(slot, mode, block);
+      if (coded_ != 0) get_samples(memory_.sheet, use_, slot, residual);
+#pragma unroll
+      for (int i = 0; i < 16; ++i) block[i] = clip_to_depth(block[i] + residual[i], job_.bit_depth);
+      PlaneView(job_, job_.decoded, site(slot).plane).store(site(slot).at, block);
+      if ((coded_ >> slot & 1) != 0) store_group(slot);
+    });
+    store_mode(mode);
   }
 
  private:
   VPIPE_DEVICE int most_candidates() const {
-    const int most = job_.effort.intra_candidates;
-    return maximum(log2_luma_ == 5 ? most * 3 / 8 : log2_luma_ == 4 ? minimum(most, job_.knob[28]) : most, 1);
+    return log2_luma_ == kLog2Quadrant ? job_.effort.large_intra_candidates : job_.effort.intra_candidates;
   }
 
   /// The plan's modes take turns with the most probable ones. Lane i keeps the bits of candidate i.
   VPIPE_DEVICE int list_luma_modes() {
-    const ProbableModes probable(job_, corner_);
-    const Shortlist shortlist =
-        job_.shortlists[kQuadrantLumaBlocks * job_.grid.quadrant_at(corner_) + corner_.block()];
+    const ProbableModes probable(job_, corner_, [&](Point other) {
+      const bool is_known = !job_.lossless || other.quadrant() == corner_.quadrant();
+      return is_known ? job_.intra_mode(other) : int{job_.shortlist(other).modes[0]};
+    });
+    const Shortlist shortlist = job_.shortlist(corner_);
     const int place = lane() / 2;
     const int planned = place == 0   ? shortlist.modes[0]
                         : place == 1 ? shortlist.modes[1]
@@ -73,7 +109,7 @@ class BlockCoder {
       memory_.modes[simt::population(firsts & ((1U << lane()) - 1))] = static_cast<std::uint8_t>(mode);
     simt::sync_warp();
     const int index = probable.index_of(memory_.modes[lane() % kMostCandidates]);
-    bits_ = index < 0 ? 64 * 5 + 90 : index == 0 ? 64 + 44 : 128 + 44;
+    bits_ = index < 0 ? kOtherModeBits : index == 0 ? kFirstModeBits : kProbableModeBits;
     return minimum(simt::population(firsts), most_candidates());
   }
 
@@ -81,7 +117,8 @@ class BlockCoder {
     if (lane() <= kChromaFollowsLuma)
       memory_.modes[lane()] =
           static_cast<std::uint8_t>(chroma_mode(chroma_choice(lane()), job_.cell(corner_).modes[0]));
-    bits_ = lane() == 0 ? 16 : 64 * 2 + 160;
+    simt::sync_warp();
+    bits_ = lane() == 0 ? kSameChromaBits : kOtherChromaBits;
     return job_.has_chroma ? minimum(most_candidates() + 1, kChromaFollowsLuma + 1) : 1;
   }
 
@@ -119,7 +156,7 @@ class BlockCoder {
     });
     transform<false>(job_, memory_.sheet, use_);
     Quantiser quantiser(job_, quality_, memory_.sheet, use_);
-    quantiser.run(use_.chroma ? job_.knob[29] : job_.knob[30]);
+    quantiser.run(0);
 
     BitsQ6 cost = kMaxCost;
     if (lane() >= first && lane() < first + count) {
@@ -132,27 +169,6 @@ class BlockCoder {
     cost_ = winner.cost;
     winner_ = winner.lane;
     coded_ = quantiser.keep(bit_run(start, 1 << log2_slots_), memory_.best, start) >> start;
-  }
-
-  VPIPE_DEVICE void reconstruct() {
-    const int mode = memory_.modes[winner_];
-    use_.slots = bit_run(0, 1 << log2_slots_);
-    simt::sync_warp();
-    use_.for_each_slot(
-        [&](int slot) { memory_.sheet.scans[slot] = intra_scan(mode, use_.log2_size, use_.chroma); });
-    if (coded_ != 0) decode_levels(job_, quality_, memory_.sheet, use_, memory_.best, coded_);
-    use_.for_each_slot([&](int slot) {
-      Samples block;
-      Samples residual = {};
-      predict(slot, mode, block);
-      if (coded_ != 0) get_samples(memory_.sheet, use_, slot, residual);
-#pragma unroll
-      for (int i = 0; i < 16; ++i) block[i] = clip_to_depth(block[i] + residual[i], job_.bit_depth);
-      PlaneView(job_, job_.decoded, site(slot).plane).store(site(slot).at, block);
-      if ((coded_ >> slot & 1) != 0) store_group(slot);
-    });
-    store_mode(mode);
-    simt::sync_warp();
   }
 
   VPIPE_DEVICE void store_group(int slot) const {
@@ -184,15 +200,19 @@ class BlockCoder {
   std::uint64_t coded_ = 0;
 };
 
+template <int kWarps>
 struct CodeIntra : LeavesGpuIdle {
-  static constexpr int kThreads = 32;
-  static constexpr int kMinBlocks = 12;
-  using Shared = IntraMemory;
+  static constexpr int kThreads = 32 * kWarps;
+  static constexpr int kMinBlocks = 16 / kWarps;
+  using Shared = TeamMemory<kWarps>;
 
-  /// These are enough for some diagonals to be waiting while one is coded.
+  /// For each row of CTUs. They are enough for some diagonals to be waiting while one is coded.
+  static constexpr int kWorkersInRow = 12;
+
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const {
-    return takes_part(job, pass) ? minimum(16 * job.grid.rows * (job.intra() ? 2 : 1), job.size.macroblocks())
-                                 : 0;
+    const bool is_own = takes_part(job, pass) && (job.effort.large_intra_candidates > 1) == (kWarps > 1);
+    if (!is_own) return 0;
+    return job.lossless ? job.grid.quadrants() : minimum(kWorkersInRow * job.grid.rows, job.grid.quadrants());
   }
 
   /// Warp-wide. Each lane watches one macroblock at the left or above.
@@ -202,43 +222,64 @@ struct CodeIntra : LeavesGpuIdle {
         lane() % 2 == 0 ? Point{corner.x - 16, corner.y + along} : Point{corner.x + along, corner.y - 16};
     const bool watches = along < 2 * side && job.grid.contains(other) && other.precedes(corner);
     const int* flag = simt::global(job.intra_progress) + job.grid.macroblock_at(watches ? other : corner);
-    while (any(watches && simt::load_relaxed(flag) < progress)) simt::pause();
+    while (any(watches && simt::load_relaxed(flag) < progress)) simt::doze();
     simt::fence();
-    simt::sync_warp();
   }
 
-  static VPIPE_DEVICE void code(const PictureJob& job, Point corner, Shared& memory) {
-    const Cell& own = job.cell(corner.part(lane() % 4, kLog2MinCu));
-    const int sizes = own.intra() ? own.log2_transform : 0;
-    const int log2_side = maximum(simt::shuffle(sizes, 0), 4);
-    const Quality quality(job, corner, kLog2Quadrant, job.quadrant(corner).qp);
+  /// Block-wide. The warp that found the best mode reconstructs it.
+  static VPIPE_DEVICE void code_block(BlockCoder coder, Shared& shared) {
+    const int own = uniform_warp();
+    const BitsQ6 cost = coder.try_share(own, kWarps);
+    if (lane() == 0) shared.costs[own] = cost;
+    simt::sync_block();
+    if (kWarps == 1 || cheapest(shared.costs[lane() % kWarps]).lane == own) coder.reconstruct();
+    simt::sync_block();
+  }
+
+  /// Block-wide. `sizes` has that of the prediction blocks of this lane's cell, or 0 if it is not intra.
+  static VPIPE_DEVICE void code_plane(const PictureJob& job, const Quality& quality, Point corner, int sizes,
+                                      bool chroma, Shared& memory) {
+    const std::uint32_t cells = simt::ballot(sizes != 0) & 0xffff;
 #pragma unroll 1
-    for (int chroma = 0; chroma < 2; ++chroma) {
-      await_neighbours(job, corner, 1 << log2_side, 1 + chroma);
-#pragma unroll 1
-      for (int block = 0; block < 16;) {
-        const int planned = simt::shuffle(sizes, block / 4);
-        const int log2_size = maximum(planned, planned == 0 || chroma != 0 ? kLog2MinCu : kLog2MinTu);
-        if (planned != 0)
-          BlockCoder(job, quality, corner.part(block, 2), log2_size, chroma != 0, memory).run();
-        block += parts_in(log2_size, 2);
+    for (int block = 0; block < kQuadrantLumaBlocks;) {
+      const int planned = simt::shuffle(sizes, block / 4);
+      const int log2_size = maximum(planned, planned == 0 || chroma ? kLog2MinCu : kLog2MinTu);
+      const int log2_side = maximum(log2_size, 4);
+      const Point at = corner.part(block, 2);
+      const bool has_intra = (cells >> (block / 16 * 4) & 15) != 0;
+      if (has_intra && block % 16 == 0 && !job.lossless) {
+        if (uniform_warp() == 0) await_neighbours(job, at, 1 << log2_side, chroma ? 2 : 1);
+        simt::sync_block();
       }
+      if (planned != 0)
+        code_block({job, quality, at, log2_size, chroma, memory.warps[uniform_warp()]}, memory);
+      block += parts_in(log2_size, 2);
+      if (!has_intra || block % 16 != 0 || simt::thread() >= parts_in(log2_side, 4)) continue;
       simt::fence();
-      simt::sync_warp();
-      if (lane() < parts_in(log2_side, 4))
-        simt::store_relaxed(job.intra_progress + job.grid.macroblock_at(corner.part(lane(), 4)), 1 + chroma);
+      simt::store_relaxed(job.intra_progress + job.grid.macroblock_at(at.part(lane(), 4)), chroma ? 2 : 1);
     }
+  }
+
+  static VPIPE_DEVICE void code(const PictureJob& job, int index, Shared& memory) {
+    const Point corner = job.grid.quadrant_corner(index);
+    const Quadrant& quadrant = job.quadrants[index];
+    const int sizes = (quadrant.intra_cells >> lane() & 1) != 0
+                          ? job.cell(corner.part(lane(), kLog2MinCu)).log2_transform
+                          : 0;
+    const Quality quality(job, corner, kLog2Quadrant, quadrant.qp);
+#pragma unroll 1
+    for (int chroma = 0; chroma < 2; ++chroma) code_plane(job, quality, corner, sizes, chroma != 0, memory);
   }
 
   static VPIPE_DEVICE void run(const PictureJob& job, int block, Shared& memory) {
     const int count = job.tickets->intra_count;
     if (block >= count) return;
     for (;;) {
-      const int ticket = simt::shuffle(lane() == 0 ? simt::atomic_add(&job.tickets->next_intra, 1) : 0, 0);
+      if (simt::thread() == 0) memory.ticket = simt::atomic_add(&job.tickets->next_intra, 1);
+      simt::sync_block();
+      const int ticket = memory.ticket;
       if (ticket >= count) return;
-      const int index = job.intra_order[ticket];
-      const int row = job.size.row_of(index);
-      code(job, {16 * (index - row * job.size.mb_width), 16 * row}, memory);
+      code(job, job.intra_order[ticket], memory);
     }
   }
 
@@ -248,7 +289,8 @@ struct CodeIntra : LeavesGpuIdle {
 }  // namespace
 
 void code_intra(const Pictures& pictures, Pass pass) {
-  launch(CodeIntra{{}, pass}, &StageTimes::reconstruct_us, pictures);
+  launch(CodeIntra<1>{{}, pass}, &StageTimes::reconstruct_us, pictures);
+  launch(CodeIntra<4>{{}, pass}, &StageTimes::reconstruct_us, pictures);
 }
 
 }  // namespace vpipe::gpu::hevc

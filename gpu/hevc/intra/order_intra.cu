@@ -1,4 +1,4 @@
-// Lists the macroblocks at which intra coding starts, in an order in which each follows all that it predicts
+// Lists the quadrants that have intra coding units, in an order in which each follows all that it predicts
 // from. The CTUs go by diagonals, so that many of those near each other in the list can be coded at once.
 
 #include "gpu/hevc/common/stages.hpp"
@@ -16,17 +16,12 @@ struct OrderIntra : LeavesGpuIdle {
 
   [[nodiscard]] constexpr int blocks(const PictureJob& job) const { return takes_part(job, pass) ? 1 : 0; }
 
-  /// A bit for each macroblock in which an intra coding unit starts.
+  /// A bit for each quadrant that has an intra coding unit.
   static VPIPE_DEVICE std::uint32_t starts_of(const PictureJob& job, Point corner) {
     std::uint32_t starts = 0;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const std::uint32_t cells = job.quadrants[4 * job.grid.ctu_at(corner) + i].intra_cells;
-      const bool is_one_unit =
-          cells == 0xffff && job.cell(corner.part(i, kLog2Quadrant)).log2_size == kLog2Quadrant;
-      for (int k = 0; k < (is_one_unit ? 1 : 4); ++k)
-        starts |= ((cells >> 4 * k & 15) != 0 ? 1U : 0U) << (4 * i + k);
-    }
+    for (int i = 0; i < 4; ++i)
+      starts |= (job.quadrants[4 * job.grid.ctu_at(corner) + i].intra_cells != 0 ? 1U : 0U) << i;
     return starts;
   }
 
@@ -55,7 +50,7 @@ struct OrderIntra : LeavesGpuIdle {
       if (starts != 0 && !job.intra()) divide_remains(job, corner);
       const auto [before, total] = scan(simt::population(starts), Add{});
       for (int* out = job.intra_order + count + before; starts != 0; starts &= starts - 1)
-        *out++ = grid.macroblock_at(corner.part(lowest_bit(starts), 4));
+        *out++ = 4 * grid.ctu_at(corner) + lowest_bit(starts);
       count += total;
     }
     if (simt::thread() != 0) return;

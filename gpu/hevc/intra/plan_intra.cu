@@ -17,11 +17,11 @@ struct PlanMemory {
 };
 
 /// The sum of the magnitudes of a difference's 4x4 Hadamard transform.
-VPIPE_DEVICE int hadamard_sum(const Samples& a, const Samples& b) {
+VPIPE_DEVICE int hadamard_sum(const Samples& differences) {
   Samples rows;
 #pragma unroll
   for (int i = 0; i < 16; i += 4) {
-    const int d[4] = {a[i] - b[i], a[i + 1] - b[i + 1], a[i + 2] - b[i + 2], a[i + 3] - b[i + 3]};
+    const int* d = differences + i;
 #pragma unroll
     for (int k = 0; k < 4; ++k)
       rows[i + k] = (k % 2 == 0 ? d[0] + d[1] : d[0] - d[1]) +
@@ -77,10 +77,30 @@ class IntraPlanner {
   }
 
  private:
+  /// A wall is the last row or column of macroblocks in a square.
+  VPIPE_DEVICE bool meets_wall(int log2_size) const {
+    const int side = 1 << job_.effort.log2_wall_distance;
+    const int within = (1 << maximum(log2_size, 4)) - 1;
+    return !job_.intra() && maximum((at_.x | within) % side, (at_.y | within) % side) == side - 1;
+  }
+
+  /// In a larger coding unit, this is an even share.
+  VPIPE_DEVICE BitsQ6 macroblock_inter_cost() const {
+    const int log2_unit = maximum(inter_size_, 4);
+    return square_sum(inter_cost_, log2_unit) >> 2 * (minimum(log2_unit, kLog2Quadrant) - 4);
+  }
+
+  /// Takes each lane's share of the cost with blocks of 8x8. Returns whether other sizes may beat inter
+  /// anywhere.
+  VPIPE_DEVICE bool comes_close(BitsQ6 cost) const {
+    const BitsQ6 inter = macroblock_inter_cost();
+    const BitsQ6 intra = square_sum(cost, 4);
+    return job_.lossless || any(inside_ && intra - kSmallBlocksBits < (inter >> 8) * kCloseToInter);
+  }
+
   /// Whether some macroblock is costly, and the analysis did not find its inter prediction far better.
   VPIPE_DEVICE bool has_a_chance() const {
-    const int log2_unit = maximum(inter_size_, 4);
-    const BitsQ6 cost = square_sum(inter_cost_, log2_unit) >> 2 * (minimum(log2_unit, kLog2Quadrant) - 4);
+    const BitsQ6 cost = macroblock_inter_cost();
     const int index = job_.grid.macroblock_at(job_.grid.nearest(at_));
     const BlockCost& own = job_.costs[index];
     const bool is_close = job_.look_ahead_blocks != nullptr
@@ -96,19 +116,24 @@ class IntraPlanner {
     for (int turn = 0; turn < 4; ++turn) {
       // Blocks of 4x4 are tried only where those of 8x8 are costly.
       const int log2_size = turn < 2 ? 3 - turn : 2 + turn;
-      const BitsQ6 parts = square_sum(cost, log2_size) + (log2_size > 3 ? job_.knob[22] : 0);
+      const BitsQ6 parts = square_sum(cost, log2_size) + (log2_size > 3 ? kIntraDivisionBits : 0);
       const bool is_tried =
           job_.grid.holds(at_, log2_size) && (turn != 1 || parts >= 16 * job_.effort.intra_4x4_floor);
       BitsQ6 best = parts;
       if (any(is_tried)) {
         Shortlist shortlists[2];
-        const BitsQ6 whole = price(log2_size, is_tried, shortlists);
+        BitsQ6 whole = price(log2_size, is_tried, shortlists);
+        if (meets_wall(log2_size)) whole += 16 * job_.effort.wall_bits * parts_in(maximum(log2_size, 3), 3);
         if (is_tried && whole < parts) {
           best = whole;
           log2_size_ = log2_size;
           shortlists_[0] = shortlists[0];
           shortlists_[1] = shortlists[1];
         }
+      }
+      if (turn == 0 && !job_.intra() && !comes_close(lane() % 2 == 0 ? best : 0)) {
+        log2_size_ = 0;
+        return;
       }
       const BitsQ6 inter = square_sum(inter_cost_, log2_size);
       if (turn > 0 && minimum(inter_size_, kLog2Quadrant) == maximum(log2_size, 3) && inter <= best) {
@@ -137,14 +162,12 @@ class IntraPlanner {
 #pragma unroll 1
       for (int i = 2 * chroma; i < 2 + chroma && is_tried; ++i)
         put_residual(use, i, i == 2 ? first_mode : i == 0 ? shortlists[0].modes[0] : shortlists[1].modes[0]);
-      quantise_residuals(job_, quality_, memory_.quadrant, use, chroma != 0 ? job_.knob[19] : job_.knob[20]);
+      quantise_residuals(job_, quality_, memory_.quadrant, use,
+                         chroma != 0 ? kChromaFlagBits : kLumaFlagBits);
       cost += lane_cost(memory_.quadrant.sheet.cost, use);
     }
-    const BitsQ6 mode_bits = job_.knob[23] * (log2_size == 2 ? 4 : 1) + (job_.intra() ? 128 : job_.knob[24]);
-    return (square_sum(cost, log2_size) >> 6) *
-               (64 + job_.knob[25] * (5 - log2_size) * (neighbours_.data == job_.source.data ? 1 : 0) +
-                (job_.intra() ? 0 : job_.knob[26])) +
-           mode_bits;
+    const BitsQ6 mode_bits = 64 * job_.effort.intra_block_bits * (log2_size == 2 ? 4 : 1);
+    return square_sum(cost, log2_size) + mode_bits + (job_.intra() ? kKeyUnitBits : kIntraUnitBits);
   }
 
   VPIPE_DEVICE IntraPredictor predictor(const SheetUse& use, int index) const {
@@ -170,14 +193,18 @@ class IntraPlanner {
         intra_scan(mode, use.log2_size, use.chroma);
   }
 
-  /// Tries planar, DC and every fourth angle, and then closes in on the best angle. The lane's two blocks go
-  /// together unless they are prediction blocks of their own.
+  /// Tries planar, DC and every fourth angle, and then closes in on the best angle. A block larger than 4x4
+  /// is judged by a chessboard of its parts.
   VPIPE_DEVICE void find_modes(const SheetUse& use, Shortlist (&shortlists)[2]) const {
-    const int together = use.log2_size == 2 ? 1 : 2;
+    const bool is_least = use.log2_size == kLog2MinTu;
     const int qp = quality_.scaled_qp(job_, false);
-    const int bit = (level_scale(qp % 6) << qp / 6) * job_.knob[27] >> 12;
+    const int charge = job_.lossless ? 0 : (level_scale(qp % 6) << qp / 6) * kAngularShare >> 14;
 #pragma unroll 1
-    for (int first = 0; first < 2; first += together) {
+    for (int turn = 0; turn < (is_least ? 2 : 1); ++turn) {
+      const int index = is_least ? turn : lane() % 2;
+      const IntraPredictor own = predictor(use, index);
+      Samples block;
+      load_source(index, block);
       Ranking ranking;
       int angle = INT32_MAX;
       int centre = 0;
@@ -188,21 +215,17 @@ class IntraPlanner {
         const int mode = step < 2    ? step
                          : step < 11 ? 4 * step - 6
                                      : clamp(centre + offset, kFirstAngular, kLastAngular);
-        int sum = 0;
-#pragma unroll 1
-        for (int i = first; i < first + together; ++i) {
-          Samples block;
-          Samples predicted;
-          load_source(i, block);
-          predictor(use, i).predict(mode, predicted);
-          sum += hadamard_sum(block, predicted);
-        }
-        if (together == 2) sum = square_sum(sum, use.log2_size);
-        const int key = minimum(sum + (mode < kFirstAngular ? 0 : bit), 1 << 24) << 6 | mode;
+        Samples predicted;
+        own.predict(mode, predicted);
+#pragma unroll
+        for (int i = 0; i < 16; ++i) predicted[i] -= block[i];
+        int sum = job_.lossless ? lossless_bits(predicted) : hadamard_sum(predicted);
+        if (!is_least) sum = square_sum(sum, use.log2_size);
+        const int key = minimum(sum + (mode < kFirstAngular ? 0 : charge), 1 << 24) << 6 | mode;
         ranking.add(key);
         if (step >= 2) angle = minimum(angle, key);
       }
-      if (first == 0) shortlists[0] = ranking.shortlist();
+      if (turn == 0) shortlists[0] = ranking.shortlist();
       shortlists[1] = ranking.shortlist();
     }
   }

@@ -16,14 +16,15 @@ struct IntraBlock {
 /// The edges of some blocks of one size. An edge runs from the bottom of the column at the left, through the
 /// corner, to the end of the row above. Its DC value follows it, and then its smoothed copy if it has one.
 struct Edges {
-  std::int16_t samples[kQuadrantLumaBlocks * 18];
+  /// The steepest modes read one sample past an edge, and give it no weight.
+  std::int16_t samples[1 + kQuadrantLumaBlocks * 18];
 
   static constexpr bool is_smoothed(int log2_size, bool chroma) { return log2_size > 2 && !chroma; }
   static constexpr int length(int log2_size) { return (4 << log2_size) + 2; }
 
   /// The index of a block's corner sample.
   static constexpr int centre(int block, int log2_size, bool chroma) {
-    return block * length(log2_size) * (is_smoothed(log2_size, chroma) ? 2 : 1) + (2 << log2_size);
+    return 1 + block * length(log2_size) * (is_smoothed(log2_size, chroma) ? 2 : 1) + (2 << log2_size);
   }
 
   /// Warp-wide. `locate(i)` gives block i, of 2^`log2_count`.
@@ -151,11 +152,15 @@ class IntraPredictor {
 #pragma unroll
     for (int y = 0; y < 4; ++y) {
       const int offset = (at.y + y + 1) * angle;
+      const int first = at.x + (offset >> 5) + 1;
       int line[5];
+      if (first >= 0) {
 #pragma unroll
-      for (int x = 0; x < 5; ++x) {
-        const int k = minimum(at.x + x + (offset >> 5) + 1, 2 << log2_size_);
-        line[x] = edge[sign * (k >= 0 ? k : -((128 - k * inverse) >> 8))];
+        for (int x = 0; x < 5; ++x) line[x] = edge[sign * first + sign * x];
+      } else {
+#pragma unroll
+        for (int x = 0; x < 5; ++x)
+          line[x] = edge[sign * (first + x >= 0 ? first + x : -((128 - (first + x) * inverse) >> 8))];
       }
 #pragma unroll
       for (int x = 0; x < 4; ++x)

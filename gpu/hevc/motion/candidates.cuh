@@ -1,8 +1,5 @@
 #pragma once
-// The merge candidates and the vector predictors of a prediction block (8.5.3.2). They come from a `Field`,
-// which has these calls for any place in the picture:
-//   at(point)                     its `Motion`;
-//   temporal(point, list, index)  its collocated vector, scaled to that reference, as a `Predictor`.
+// The merge candidates and the vector predictors of a prediction block (8.5.3.2).
 
 #include "gpu/hevc/common/picture_job.hpp"
 #include "gpu/warp/warp.cuh"
@@ -85,23 +82,30 @@ VPIPE_DEVICE Predictor collocated_vector(const PictureJob& job, Point at, int li
                            job.distances[list][index]);
 }
 
-/// 8.5.3.2.8. `lookup` gives the temporal `Predictor` at a place.
-template <class Lookup>
-VPIPE_DEVICE Predictor temporal_predictor(const PictureJob& job, const PredictionBlock& block,
-                                          Lookup lookup) {
+/// 8.5.3.2.8
+VPIPE_DEVICE Predictor temporal_predictor(const PictureJob& job, const PredictionBlock& block, int list,
+                                          int index) {
   const Point corner = block.corner();
   const Point beyond{corner.x + block.width(), corner.y + block.height()};
   const bool has_beyond = job.grid.contains(beyond) && beyond.y >> kLog2Ctu == corner.y >> kLog2Ctu;
-  const Predictor first = has_beyond ? lookup(beyond) : Predictor{};
-  return first.exists ? first : lookup(Point{corner.x + block.width() / 2, corner.y + block.height() / 2});
+  Predictor found{};
+#pragma unroll 1
+  for (int turn = has_beyond ? 0 : 1; turn < 2 && !found.exists; ++turn)
+    found = collocated_vector(
+        job, {beyond.x - turn * block.width() / 2, beyond.y - turn * block.height() / 2}, list, index);
+  return found;
 }
 
-template <class Field>
+/// Table 8-6: combined bi-predictive candidate `index`, from the first four of a merge list.
+constexpr Motion combined(const Motion* list, int index) {
+  return {{list[0x323130212010 >> 4 * index & 3].lists[0], list[0x231303120201 >> 4 * index & 3].lists[1]}};
+}
+
+/// It reads the picture's cells, so all of them must have their motion.
 class Candidates {
  public:
-  VPIPE_DEVICE Candidates(const PictureJob& job, const Field& field, const PredictionBlock& block)
+  VPIPE_DEVICE Candidates(const PictureJob& job, const PredictionBlock& block)
       : job_(job),
-        field_(field),
         block_(block),
         a0_(neighbour(-1, block.height())),
         a1_(neighbour(-1, block.height() - 1)),
@@ -109,8 +113,8 @@ class Candidates {
         b1_(neighbour(block.width() - 1, -1)),
         b2_(neighbour(-1, -1)) {}
 
-  /// 8.5.3.2.2: fills `list`, and returns how many come from the neighbours in space and time.
-  VPIPE_DEVICE int merge_list(Motion (&list)[kMergeCandidates]) const {
+  /// 8.5.3.2.2
+  VPIPE_DEVICE void merge_list(Motion (&list)[kMergeCandidates]) const {
     int count = 0;
     const auto add = [&](Motion motion, bool wanted) {
 #pragma unroll
@@ -131,10 +135,9 @@ class Candidates {
 
     const int originals = count;
 #pragma unroll
-    for (int i = 0; i < 12; ++i) {  // 8.5.3.2.4, with Table 8-6
+    for (int i = 0; i < 12; ++i) {  // 8.5.3.2.4
       if (!job_.is_b_slice() || i >= originals * (originals - 1) || count >= kMergeCandidates) break;
-      const Motion both{
-          {list[0x323130212010 >> 4 * i & 3].lists[0], list[0x231303120201 >> 4 * i & 3].lists[1]}};
+      const Motion both = combined(list, i);
       add(both, both.is_bi() && !is_one_prediction(both));
     }
     const int references =
@@ -144,7 +147,6 @@ class Candidates {
       const MotionVector zero = MotionVector::of(0, 0, zeros < references ? zeros : 0);
       add({{zero, job_.is_b_slice() ? zero : MotionVector::none()}}, true);
     }
-    return originals;
   }
 
   /// 8.5.3.2.6 and 8.5.3.2.7: mvpListLX for one reference.
@@ -181,7 +183,7 @@ class Candidates {
   VPIPE_DEVICE Motion neighbour(int x, int y) const {
     const Point at{block_.corner().x + x, block_.corner().y + y};
     const bool is_available = job_.grid.contains(at) && !block_.unit.precedes(at.corner(block_.log2_size));
-    return is_available ? field_.at(at) : Motion::none();
+    return is_available ? job_.cell(at).motion : Motion::none();
   }
 
   VPIPE_DEVICE int distance_of(Motion motion, int list) const {
@@ -200,11 +202,10 @@ class Candidates {
   }
 
   VPIPE_DEVICE Predictor temporal(int list, int index) const {
-    return temporal_predictor(job_, block_, [&](Point at) { return field_.temporal(at, list, index); });
+    return temporal_predictor(job_, block_, list, index);
   }
 
   const PictureJob& job_;
-  const Field& field_;
   PredictionBlock block_;
   Motion a0_;
   Motion a1_;

@@ -3,78 +3,9 @@
 // blocks that later meet it as a candidate only have to add up their cells.
 
 #include "gpu/hevc/motion/candidates.cuh"
-#include "gpu/hevc/motion/interpolation.cuh"
-#include "gpu/warp/rd_cost.cuh"
+#include "gpu/hevc/motion/pricers.cuh"
 
 namespace vpipe::gpu::hevc {
-
-using Strip = Rows<8>;
-
-template <int kRows>
-VPIPE_DEVICE Rows<kRows> load_rows(const Image& image, Point at) {
-  Rows<kRows> rows;
-#pragma unroll
-  for (int y = 0; y < kRows; ++y) rows.rows[y] = word_at(simt::global(image.at(at.x, at.y + y)));
-  return rows;
-}
-
-/// This lane's part of a quadrant's source, and its lambda. Lanes outside the picture take samples from
-/// inside, which cost nothing.
-class StripPricer {
- public:
-  VPIPE_DEVICE StripPricer(const PictureJob& job, Point quadrant)
-      : job_(job),
-        inside_(job.grid.contains(quadrant.part(lane_cell(), 3))),
-        cell_(job.grid.nearest(quadrant.part(lane_cell(), 3))),
-        model_(qp_at(job, macroblock()), bit_price(job, macroblock()) * job.knob[0] >> 8),
-        scale_(inside_ ? (1U << 28) / model_.price(4) : 0) {}
-
-  VPIPE_DEVICE bool inside() const { return inside_; }
-  VPIPE_DEVICE int macroblock() const { return job_.grid.macroblock_at(cell_); }
-  VPIPE_DEVICE Point corner() const { return {cell_.x + 4 * (lane() % 2), cell_.y}; }
-  VPIPE_DEVICE Strip source() const { return load_rows<8>(job_.analysed.luma, corner()); }
-
-  /// Turns a cost of `RdModel`'s into bits.
-  VPIPE_DEVICE BitsQ4 in_bits(int cost) const {
-    const std::uint64_t bits = std::uint64_t{static_cast<std::uint32_t>(cost)} * scale_ >> 24;
-    return bits < kMostStripCost ? static_cast<int>(bits) : kMostStripCost;
-  }
-
-  /// Warp-wide. The costs of this lane's cell.
-  VPIPE_DEVICE CostTable::Cost price(Motion motion) const {
-    const Strip own = source();
-    const Strip predicted = predict_words<false>(job_, 0, corner(), motion);
-    int uncoded = squared_error_cost(own, predicted);
-    int coded = model_.coded_cost(half(own, 0), half(predicted, 0)) +
-                model_.coded_cost(half(own, 1), half(predicted, 1));
-    if (job_.effort.chroma) {
-      const int plane = 1 + lane() % 2;
-      const Point at{cell_.x >> 1, cell_.y >> 1};
-      const Block chroma = load_rows<4>(job_.analysed.plane(plane), at);
-      const Block other = predict_words<true>(job_, plane, at, motion);
-      uncoded += squared_error_cost(chroma, other) * job_.knob[1] >> 4;
-      coded += model_.coded_cost(chroma, other) * job_.knob[1] >> 4;
-    }
-    const auto in_cell = [&](int cost) {
-      return static_cast<std::uint16_t>(minimum(simt::group_sum<2>(in_bits(cost)), CostTable::kMostCost));
-    };
-    return {in_cell(uncoded), in_cell(coded)};
-  }
-
- private:
-  static constexpr int kMostStripCost = 1 << 21;
-
-  static VPIPE_DEVICE Block half(const Strip& strip, int index) {
-    return {{strip.rows[4 * index], strip.rows[4 * index + 1], strip.rows[4 * index + 2],
-             strip.rows[4 * index + 3]}};
-  }
-
-  const PictureJob& job_;
-  bool inside_;
-  Point cell_;
-  CostModel model_;
-  std::uint32_t scale_;
-};
 
 /// Warp-wide. The entry that has `motion`, or -1.
 VPIPE_DEVICE int find_entry(const CostTable& table, Motion motion) {
@@ -94,12 +25,24 @@ VPIPE_DEVICE int claim_entry(CostTable& table, Motion motion) {
 }
 
 /// Warp-wide.
-VPIPE_DEVICE int add_entry(CostTable& table, const StripPricer& pricer, Motion motion) {
+template <class Pricer>
+VPIPE_DEVICE int add_entry(CostTable& table, const Pricer& pricer, Motion motion) {
   const CostTable::Cost cost = pricer.price(motion);
   const int entry = claim_entry(table, motion);
   if (lane() % 2 == 0) table.costs[lane_cell()][entry] = cost;
   simt::sync_warp();
   return entry;
+}
+
+/// Warp-wide. Prices each lane's motion, unless the table has it or has `most` entries.
+template <class Pricer>
+VPIPE_DEVICE void add_entries(CostTable& table, const Pricer& pricer, Motion motion, int most) {
+#pragma unroll 1
+  for (std::uint32_t rest = simt::ballot(may_be_chosen(motion)); rest != 0 && table.count < most;) {
+    const Motion next = shuffle(motion, lowest_bit(rest));
+    rest &= ~simt::ballot(motion == next);
+    if (find_entry(table, next) < 0) add_entry(table, pricer, next);
+  }
 }
 
 /// The least cost that any entry has in a cell.
@@ -108,6 +51,33 @@ VPIPE_DEVICE BitsQ4 least_cost(const CostTable& table, int cell) {
 #pragma unroll 4
   for (int i = 0; i < table.count; ++i) least = minimum(least, table.costs[cell][i].coded);
   return least;
+}
+
+/// The least that a square is likely to cost.
+constexpr BitsQ4 best_outlook(const CostTable::Outlook& outlook, const Effort& effort) {
+  const BitsQ4 halved = minimum(outlook.partitions[1], outlook.partitions[2]) + effort.least_halves_bits;
+  return minimum(minimum(outlook.partitions[0] + effort.least_unit_bits, halved), outlook.divided);
+}
+
+/// A CTU's quadrants share no table, so this takes each to have its own best motion.
+VPIPE_DEVICE CostTable::Outlook ctu_outlook(const CostTable* tables, const PictureJob& job) {
+  BitsQ4 whole = 0;
+  BitsQ4 divided = kDivisionBits;
+  for (int i = 0; i < 4; ++i) {
+    whole += tables[i].outlooks[4].partitions[0];
+    divided += best_outlook(tables[i].outlooks[4], job.effort);
+  }
+  return {{whole, whole, whole}, divided};
+}
+
+/// The best motion of each of a CTU's quadrants, in the last four lanes.
+VPIPE_DEVICE Motion ctu_offer(const CostTable* tables) {
+  return lane() >= 28 ? tables[lane() % 4].best : Motion::none();
+}
+
+/// Whether dividing a square gains so much that it need not be tried as one coding unit.
+constexpr bool is_hopeless(const CostTable::Outlook& outlook, const Effort& effort) {
+  return minimum(outlook.partitions[1], outlook.partitions[2]) - outlook.divided >= 16 * effort.hopeless_gain;
 }
 
 /// Warp-wide.

@@ -8,16 +8,7 @@
 namespace vpipe::gpu::hevc {
 namespace {
 
-struct FinalField {
-  const PictureJob& job;
-
-  VPIPE_DEVICE Motion at(Point at) const { return job.cell(at).motion; }
-  VPIPE_DEVICE Predictor temporal(Point at, int list, int index) const {
-    return collocated_vector(job, at, list, index);
-  }
-};
-
-VPIPE_DEVICE void set_differences(const Candidates<FinalField>& candidates, Cell& cell) {
+VPIPE_DEVICE void set_differences(const Candidates& candidates, Cell& cell) {
 #pragma unroll 1
   for (int list = 0; list < 2; ++list) {
     const MotionVector vector = cell.motion.lists[list];
@@ -50,8 +41,7 @@ struct DeriveInterSyntax {
     cell.skipped = false;
     if (!motion.exists() || at.x != block.corner().x || at.y != block.corner().y) return;
 
-    const FinalField field{job};
-    const Candidates candidates(job, field, block);
+    const Candidates candidates(job, block);
     Motion list[kMergeCandidates] = {};
     candidates.merge_list(list);
     int index = -1;

@@ -55,15 +55,23 @@ VPIPE_DEVICE void filter_row(const DeepSample* words, int skew, const ShiftedTap
 template <bool kChroma>
 inline constexpr int kPredictedRows = kChroma ? 4 : 8;
 
-/// Adds `weight` times the 14-bit prediction of the samples from `at`, in their own plane, to `sums`.
-template <class T, bool kChroma>
+/// Motion may be chosen on a luma filter of four taps, which takes half the work of the standard's.
+constexpr std::uint64_t short_luma_taps(int quarters) {
+  return quarters == 0 ? 0x00004000 : quarters == 1 ? 0xfd1038fb : quarters == 2 ? 0xfa2626fa : 0xfb3810fd;
+}
+
+/// Adds the prediction of the samples from `at`, in their own plane, to `sums`. It has 14 bits if it is
+/// exact, and otherwise 20.
+template <class T, bool kChroma, bool kExact>
 VPIPE_DEVICE void add_prediction(const ReferencePicture& reference, int plane, Point at, MotionVector vector,
-                                 int bit_depth, int weight, int (&sums)[kPredictedRows<kChroma>][4]) {
-  constexpr int kTaps = kChroma ? 4 : 8;
+                                 int bit_depth, int (&sums)[kPredictedRows<kChroma>][4]) {
+  constexpr int kTaps = kChroma || !kExact ? 4 : 8;
   constexpr int kRows = kPredictedRows<kChroma>;
   constexpr int kFractionBits = kChroma ? 3 : 2;
   const auto taps_of = [](int part) {
-    return kChroma ? std::uint64_t{kChromaTaps[part & 7]} : luma_taps(part & 3);
+    return kChroma  ? std::uint64_t{kChromaTaps[part & 7]}
+           : kExact ? luma_taps(part & 3)
+                    : short_luma_taps(part & 3);
   };
   const ShiftedTaps across(taps_of(vector.x()));
   const ShiftedTaps down(taps_of(vector.y()));
@@ -93,23 +101,23 @@ VPIPE_DEVICE void add_prediction(const ReferencePicture& reference, int plane, P
   for (int row = 0; row < kRows; ++row) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      int sum = 0;
+      int sum = kExact ? 0 : sums[row][i];
 #pragma unroll
       for (int k = 0; k < kTaps / 4; ++k)
         sum = simt::add_wide_products(pairs[row / 2 + 2 * k][i], pairs[row / 2 + 2 * k + 1][i],
                                       down.words[row % 2][k], sum);
       if (row % 2 != 0)
         sum = simt::add_low_products(pairs[row / 2 + kTaps / 2][i], down.words[1][kTaps / 4], sum);
-      sums[row][i] += weight * (sum >> 6);
+      sums[row][i] = kExact ? sums[row][i] + (sum >> 6) : sum;
     }
   }
 }
 
 /// 8.5.3.3.4.2: the prediction from either list or from both, before it is clipped.
-template <class T, bool kChroma>
+template <class T, bool kChroma, bool kExact>
 VPIPE_DEVICE void predict(const PictureJob& job, int plane, Point at, Motion motion,
                           int (&samples)[kPredictedRows<kChroma>][4]) {
-  const int shift = 15 - (sizeof(T) == 1 ? 8 : job.bit_depth);
+  const int shift = (kExact ? 14 : 20) + (motion.is_bi() ? 1 : 0) - (sizeof(T) == 1 ? 8 : job.bit_depth);
 #pragma unroll
   for (int i = 0; i < 4 * kPredictedRows<kChroma>; ++i) samples[i / 4][i % 4] = 1 << shift >> 1;
     // Lanes with one list share a turn, whichever list it is.
@@ -117,8 +125,8 @@ VPIPE_DEVICE void predict(const PictureJob& job, int plane, Point at, Motion mot
   for (int turn = 0; turn < (motion.is_bi() ? 2 : 1); ++turn) {
     const int list = motion.lists[0].used() ? turn : 1;
     const MotionVector vector = motion.in(list);
-    add_prediction<T, kChroma>(job.reference(list, vector.reference()), plane, at, vector, job.bit_depth,
-                               motion.is_bi() ? 1 : 2, samples);
+    add_prediction<T, kChroma, kExact>(job.reference(list, vector.reference()), plane, at, vector,
+                                       job.bit_depth, samples);
   }
 #pragma unroll
   for (int i = 0; i < 4 * kPredictedRows<kChroma>; ++i) samples[i / 4][i % 4] >>= shift;
@@ -129,7 +137,11 @@ template <bool kChroma>
 VPIPE_DEVICE Rows<kPredictedRows<kChroma>> predict_words(const PictureJob& job, int plane, Point at,
                                                          Motion motion) {
   int samples[kPredictedRows<kChroma>][4];
-  predict<Sample, kChroma>(job, plane, at, motion, samples);
+  if (!kChroma && job.effort.exact_filter) {
+    predict<Sample, kChroma, true>(job, plane, at, motion, samples);
+  } else {
+    predict<Sample, kChroma, false>(job, plane, at, motion, samples);
+  }
   Rows<kPredictedRows<kChroma>> words;
 #pragma unroll
   for (int y = 0; y < kPredictedRows<kChroma>; ++y) words.rows[y] = simt::pack_saturated(samples[y]);

@@ -9,15 +9,13 @@
 namespace vpipe::gpu::hevc {
 namespace {
 
-/// The search leaves the other entries to the merge candidates.
-constexpr int kMostSearchedEntries = 25;
-
 /// A block's best vector to each of the two references that are searched, and its best motion.
 struct Found {
   Motion singles;
   Motion best;
-  Motion second;
+  Motion second;  ///< From both lists if the best is from one, and the other way round.
   BitsQ4 cost;
+  BitsQ4 own_error;  ///< What this lane's strip adds to the cost.
 };
 
 constexpr MotionVector moved(MotionVector vector, int x, int y) {
@@ -30,6 +28,7 @@ constexpr Motion with_vector(Motion motion, int list, MotionVector vector) {
 }
 
 /// Every call is warp-wide.
+template <class Pricer>
 class QuadrantSearch {
  public:
   VPIPE_DEVICE QuadrantSearch(const PictureJob& job, Point corner, CostTable& table)
@@ -38,12 +37,12 @@ class QuadrantSearch {
   VPIPE_DEVICE void run() {
     if (lane() == 0) table_.count = table_.turn = table_.searched = 0;
     simt::sync_warp();
-    Found macroblock{{{hint(0, 0, 0), hint(1, 0, 0)}}, {}, {}, 0};
+    Found macroblock{{{hint(0, 0, 0), hint(1, 0, 0)}}, {}, {}, 0, 0};
     Motion offered = first_offers(macroblock.singles);
     // Each turn prices what the last one found. The macroblocks come first, because the hints are theirs.
 #pragma unroll 1
     for (int turn = 0;; ++turn) {
-      offer(offered, kMostSearchedEntries - 3);
+      add_entries(table_, pricer_, offered, kMostSearchedEntries);
       if (turn == 3) break;
       const int log2_size = turn == 0 ? 4 : turn == 1 ? 5 : 3;
       const BitsQ4 known =
@@ -55,21 +54,11 @@ class QuadrantSearch {
       const Found found = search(log2_size, macroblock, wanted);
       macroblock = select(turn == 0 && wanted, found, macroblock);
       const int place = lane() % lanes_in(log2_size);
-      const bool gains = turn < 2 || found.cost + job_.knob[2] < square_sum(own_error(macroblock), 3);
-      if (wanted && gains && place < (turn == 2 ? 1 : job_.knob[3]))
-        offered = place == 0 ? found.best : found.second;
+      const bool gains = turn < 2 || found.cost + kLeastCellGain < square_sum(macroblock.own_error, 3);
+      if (wanted && gains && place < (turn == 2 ? 1 : 2))
+        offered = select(place == 0, found.best, found.second);
     }
-    choose_best();
-  }
-
-  /// Prices each lane's motion, unless the table has it or has `most` entries.
-  VPIPE_DEVICE void offer(Motion motion, int most) {
-#pragma unroll 1
-    for (std::uint32_t rest = simt::ballot(may_be_chosen(motion)); rest != 0 && table_.count < most;) {
-      const Motion next = shuffle(motion, lowest_bit(rest));
-      rest &= ~simt::ballot(motion == next);
-      if (find_entry(table_, next) < 0) add_entry(table_, pricer_, next);
-    }
+    sum_up();
   }
 
  private:
@@ -105,9 +94,7 @@ class QuadrantSearch {
     if (list >= lists_) return MotionVector::none();
     const auto block = PredictionBlock::holding(pricer_.corner(), log2_size, Partition::whole);
     if (!job_.grid.holds(block.unit, log2_size)) return MotionVector::none();
-    return temporal_predictor(job_, block,
-                              [&](Point at) { return collocated_vector(job_, at, list, reference); })
-        .vector(reference);
+    return temporal_predictor(job_, block, list, reference).vector(reference);
   }
 
   /// No motion, the temporal candidates of the CTU and the quadrant, and the first macroblock's hints.
@@ -117,16 +104,6 @@ class QuadrantSearch {
     if (lane() == 3) return job_.type == PictureType::b ? hints : with_vector(hints, 1, MotionVector::none());
     if (lane() == 4 && job_.has_long_term) return with_vector(Motion::none(), 1, MotionVector::of(0, 0, 1));
     return lane() == 0 ? job_.still() : Motion::none();
-  }
-
-  /// Squared error counts for less than in a table, since a residual would mend much of it.
-  VPIPE_DEVICE BitsQ4 error_bits(const Strip& target, const Strip& predicted, bool bi) const {
-    return pricer_.in_bits(squared_error_cost(target, predicted) >> (bi ? 2 : 0)) * job_.knob[4] >> 8;
-  }
-
-  /// What this lane's strip left with the best motion of its macroblock.
-  VPIPE_DEVICE BitsQ4 own_error(const Found& /*macroblock*/) const {
-    return macroblock_error_;
   }
 
   /// The vector from which a block of that size starts in step `index`.
@@ -151,13 +128,12 @@ class QuadrantSearch {
     BitsQ4 cost = INT32_MAX;
     BitsQ4 bits = 0;
     BitsQ4 own_error = 0;
-    Strip predicted{};
   };
 
   /// Tries `starts` vectors, and then rounds of five: the four beside the best, and the corner between the
   /// better two. The rounds' steps start at `step` and halve.
   template <class Start>
-  VPIPE_DEVICE Descent descend(int log2_size, int list, const Strip& target, bool bi, bool wanted,
+  VPIPE_DEVICE Descent descend(int log2_size, int list, const typename Pricer::Target& target, bool wanted,
                                Motion predictors, int starts, Start start, int step, int rounds) const {
     Descent descent{};
     MotionVector centre{};
@@ -178,30 +154,14 @@ class QuadrantSearch {
           : place == 4 ? moved(centre, slopes[0] > 0 ? step : -step, slopes[1] > 0 ? step : -step)
                        : moved(centre, place < 2 ? sign : 0, place < 2 ? 0 : sign);
       if (index > 0 && place < 0 && !any(wanted && vector != descent.best)) continue;
-      const Strip predicted =
-          predict_words<false>(job_, 0, pricer_.corner(), with_vector(Motion::none(), list, vector));
       const BitsQ4 bits = minimum(difference_bits(vector, predictors.lists[0].x(), predictors.lists[0].y()),
                                   difference_bits(vector, predictors.lists[1].x(), predictors.lists[1].y()));
-      const BitsQ4 error = error_bits(target, predicted, bi);
+      const BitsQ4 error = pricer_.error(target, with_vector(Motion::none(), list, vector));
       const BitsQ4 cost = square_sum(error, log2_size) + bits;
       if (place == 0 || place == 1) slopes[0] = place == 0 ? cost : slopes[0] - cost;
       if (place == 2 || place == 3) slopes[1] = place == 2 ? cost : slopes[1] - cost;
-      if (cost < descent.cost) descent = {vector, cost, bits, error, predicted};
+      if (cost < descent.cost) descent = {vector, cost, bits, error};
     }
-  }
-
-  /// What the other list has to predict for the mean of the two to be the source.
-  static VPIPE_DEVICE Strip remainder(const Strip& source, const Strip& predicted) {
-    Strip target;
-#pragma unroll
-    for (int y = 0; y < 8; ++y) {
-      int values[4];
-#pragma unroll
-      for (int i = 0; i < 4; ++i)
-        values[i] = 2 * sample_of(source.rows[y], i) - sample_of(predicted.rows[y], i);
-      target.rows[y] = simt::pack_saturated(values);
-    }
-    return target;
   }
 
   /// Two likely predictors of a block's vector. They take the places of a motion's lists.
@@ -212,60 +172,80 @@ class QuadrantSearch {
   }
 
   /// Searches each list alone, and then each again beside the other's prediction.
-  VPIPE_DEVICE Found search(int log2_size, const Found& macroblock, bool wanted) {
-    const Strip source = pricer_.source();
-    Strip target = source;
-    Found found{Motion::none(), Motion::none(), Motion::none(), INT32_MAX};
+  VPIPE_DEVICE Found search(int log2_size, const Found& macroblock, bool wanted) const {
+    Found found{Motion::none(), Motion::none(), Motion::none(), INT32_MAX, 0};
     Motion pair = Motion::none();
     BitsQ4 other_bits = 0;
-    BitsQ4 own_error = 0;
     Motion single = Motion::none();
-    const int turns = lists_ == 1 ? 1 : log2_size == 3 ? job_.knob[5] : job_.effort.search_turns;
+    const int turns = lists_ == 1 ? 1 : log2_size == 3 ? 3 : job_.effort.search_turns;
 #pragma unroll 1
     for (int turn = 0; turn < turns; ++turn) {
       const int list = turn % 2;
       const bool bi = turn >= 2;
       const int starts = bi ? 1 : log2_size == 5 ? 4 : log2_size == 3 ? 2 : job_.effort.search_starts;
-      const bool is_rough =
-          !bi && log2_size == 4 && (job_.look_ahead_blocks == nullptr || reference_of(list) == 1);
+      const bool is_rough = !bi && log2_size == 4 &&
+                            (job_.lossless || job_.look_ahead_blocks == nullptr || reference_of(list) == 1);
       const Descent descent = descend(
-          log2_size, list, bi ? target : source, bi, wanted, predictors(log2_size, list, macroblock), starts,
+          log2_size, list, pricer_.aim(bi ? with_vector(pair, list, MotionVector::none()) : Motion::none()),
+          wanted, predictors(log2_size, list, macroblock), starts,
           [&](int index) { return bi ? pair.in(list) : start(log2_size, list, index, macroblock, pair); },
-          is_rough ? 4
-          : bi     ? 1
-                   : job_.knob[6],
-          bi ? job_.knob[7] : job_.effort.search_rounds);
+          is_rough ? 4 : 1, bi ? 1 : job_.effort.search_rounds);
       pair = with_vector(pair, list, descent.best);
       if (!bi) found.singles = pair;
       if (const BitsQ4 cost = descent.cost + (bi ? other_bits : 0); cost < found.cost) {
         found.best = bi ? pair : with_vector(Motion::none(), list, descent.best);
         found.cost = cost;
-        own_error = descent.own_error;
+        found.own_error = descent.own_error;
       }
       if (!bi) single = found.best;
       other_bits = descent.bits;
-      if (turn > 0) target = remainder(source, descent.predicted);
     }
     found.second = select(found.best.is_bi(), single, pair);
-    if (log2_size == 4) macroblock_error_ = own_error;
     return found;
   }
 
-  /// Notes the entry that suits the whole quadrant, and gives each macroblock's cells a guess at their
+  /// Takes each entry's costs in the four parts of a square, and the sum of what each part costs at best.
+  VPIPE_DEVICE CostTable::Outlook outlook(const BitsQ4 (&parts)[4], BitsQ4 divided) const {
+    const auto least = [](BitsQ4 cost) { return static_cast<BitsQ4>(simt::warp_min(cost)); };
+    return {{least(parts[0] + parts[1] + parts[2] + parts[3]),
+             least(parts[0] + parts[1]) + least(parts[2] + parts[3]),
+             least(parts[0] + parts[2]) + least(parts[1] + parts[3])},
+            divided + kDivisionBits};
+  }
+
+  /// Notes the entry that suits the whole quadrant, what dividing it may bring, and a guess at each cell's
   /// motion.
-  VPIPE_DEVICE void choose_best() {
-    BitsQ4 costs[4] = {};
+  VPIPE_DEVICE void sum_up() {
     const int entry = minimum(lane(), table_.count - 1);
+    BitsQ4 macroblocks[4];
+    BitsQ4 divided = 0;
 #pragma unroll
-    for (int cell = 0; cell < kQuadrantCells; ++cell) costs[cell / 4] += table_.costs[cell][entry].coded;
-    const int whole = cheapest(costs[0] + costs[1] + costs[2] + costs[3]).lane;
+    for (int i = 0; i < 4; ++i) {
+      BitsQ4 cells[4];
+      BitsQ4 apart = 0;
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+        cells[k] = table_.costs[4 * i + k][entry].coded;
+        apart += static_cast<BitsQ4>(simt::warp_min(cells[k])) + job_.effort.least_unit_bits;
+      }
+      const CostTable::Outlook own = outlook(cells, apart);
+      if (lane() == 0) table_.outlooks[i] = own;
+      macroblocks[i] = cells[0] + cells[1] + cells[2] + cells[3];
+      divided += best_outlook(own, job_.effort);
+    }
+    const CostTable::Outlook all = outlook(macroblocks, divided);
+    const int whole = cheapest(macroblocks[0] + macroblocks[1] + macroblocks[2] + macroblocks[3]).lane;
     int guess = 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const int own = cheapest(costs[i] + (lane() == whole ? 0 : 16 * 10)).lane;
+      const int own = cheapest(macroblocks[i] + (lane() == whole ? 0 : kOwnGuessBits)).lane;
       guess = i == lane_cell() / 4 ? own : guess;
     }
-    if (lane() == 0) table_.best = whole;
+    if (lane() == 0) {
+      table_.outlooks[4] = all;
+      table_.best = table_.motions[whole];
+      table_.searched = table_.count;
+    }
     if (pricer_.inside() && lane() % 2 == 0)
       job_.guesses[job_.grid.cell_at(pricer_.corner())] = table_.motions[guess];
   }
@@ -273,48 +253,34 @@ class QuadrantSearch {
   const PictureJob& job_;
   Point corner_;
   CostTable& table_;
-  StripPricer pricer_;
+  Pricer pricer_;
   int lists_;
-  BitsQ4 macroblock_error_ = 0;
 };
 
+template <class Pricer>
 struct SearchMotion {
-  static constexpr int kThreads = 128;
-  static constexpr int kMinBlocks = 3;
+  static constexpr int kThreads = 32;
+  static constexpr int kMinBlocks = 16;
+  using Shared = CostTable;
 
-  struct Shared {
-    CostTable tables[4];
-    Motion bests[4];
-  };
+  static constexpr int blocks(const PictureJob& job) {
+    return blocks_with<Pricer>(job, job.grid.quadrants());
+  }
 
-  static constexpr int blocks(const PictureJob& job) { return job.intra() ? 0 : job.grid.ctus(); }
-
-  static VPIPE_DEVICE void run(const PictureJob& job, int ctu, Shared& shared) {
-    const int quadrant = uniform_warp();
-    const Point corner = job.grid.ctu_corner(ctu).part(quadrant, kLog2Quadrant);
-    if (simt::thread() == 0) job.decided[ctu] = 0;
-    if (simt::thread() == 0 && ctu == 0) job.tickets->next_row = 0;
-    CostTable& table = shared.tables[quadrant];
-    QuadrantSearch search(job, corner, table);
-    if (job.grid.contains(corner)) {
-      search.run();
-      if (lane() == 0) shared.bests[quadrant] = table.motions[table.best];
-    }
-    simt::sync_block();
+  static VPIPE_DEVICE void run(const PictureJob& job, int quadrant, Shared& table) {
+    const Point corner = job.grid.quadrant_corner(quadrant);
     if (!job.grid.contains(corner)) return;
-    // One of the quadrants' motions may serve the whole CTU.
-    if (job.grid.holds(corner, kLog2Ctu)) search.offer(shared.bests[lane() % 4], kMostSearchedEntries);
+    QuadrantSearch<Pricer>(job, corner, table).run();
     simt::sync_warp();
-    if (lane() == 0) table.searched = table.count;
-    simt::sync_warp();
-    copy_table(table, simt::global(job.tables)[4 * ctu + quadrant]);
+    copy_table(table, simt::global(job.tables)[quadrant]);
   }
 };
 
 }  // namespace
 
 void search_motion(const Pictures& pictures) {
-  launch(SearchMotion{}, &StageTimes::decide_us, pictures);
+  launch(SearchMotion<LossyPricer>{}, &StageTimes::decide_us, pictures);
+  launch(SearchMotion<LosslessPricer>{}, &StageTimes::decide_us, pictures);
 }
 
 }  // namespace vpipe::gpu::hevc

@@ -88,8 +88,8 @@ class InterQuadrant {
     const int luma_price = quality_.error_price(job_, false);
     const int chroma_price = quality_.error_price(job_, true);
     if (!inside_) return 0;
-    predict<T, false>(job_, 0, upper.at, motion_, luma);
-    predict<T, true>(job_, side.plane, side.at, motion_, chroma);
+    predict<T, false, true>(job_, 0, upper.at, motion_, luma);
+    predict<T, true, true>(job_, side.plane, side.at, motion_, chroma);
     const int luma_error = subtract(0, luma[0]) + subtract(1, luma[4]);
     const int chroma_error = subtract(2, chroma[0]);
     if (job_.lossless) return luma_error + chroma_error > 0 ? kMostBlockCost : 0;
@@ -119,21 +119,18 @@ class InterQuadrant {
     const int least =
         maximum(shape_.log2_size - job_.effort.transform_depth, job_.effort.least_log2_transform);
     const BitsQ6 in_cell = simt::group_sum<2>(uncoded);
-    const BitsQ6 overhead = shape_.may_skip ? job_.knob[15] : job_.knob[16];
+    const BitsQ6 overhead = shape_.may_skip ? kNoSkipTreeBits : kTreeBits;
     // A lane's cost is its share of the best transform tree so far.
     BitsQ6 cost = kMostBlockCost * 2;
-    const int peak = simt::ballot(in_cell >= job_.knob[17]) >> (lane() & -lanes_in(log2_unit)) &
-                             bit_run(0, lanes_in(log2_unit))
-                         ? 1
-                         : 0;
-    const bool is_worth_trying = inside_ && (peak != 0 || unit_uncoded >= job_.knob[18] << (log2_unit - 3));
+    const bool has_peak = square_sum(in_cell >= kPeakCost ? 1 : 0, log2_unit) != 0;
+    const bool is_worth_trying = inside_ && (has_peak || unit_uncoded >= kLeastUnitCost << (log2_unit - 3));
 #pragma unroll 1
     for (int log2_size = kLog2MinTu; log2_size <= kLog2MaxTu; ++log2_size) {
       const bool is_allowed = is_worth_trying && log2_size <= log2_unit &&
-                              (log2_size == log2_unit || (log2_size >= least && peak != 0));
+                              (log2_size == log2_unit || (log2_size >= least && has_peak));
       if (!any(is_allowed)) continue;
-      const bool has_peak = square_sum(in_cell >= job_.knob[17] ? 1 : 0, log2_size) != 0;
-      const bool is_tried = is_allowed && (has_peak || log2_size == log2_unit);
+      const bool holds_peak = square_sum(in_cell >= kPeakCost ? 1 : 0, log2_size) != 0;
+      const bool is_tried = is_allowed && (holds_peak || log2_size == log2_unit);
       try_size(log2_size, is_allowed, is_tried, uncoded, cost);
     }
     const BitsQ6 coded = square_sum(cost, log2_unit) + overhead;
@@ -151,8 +148,8 @@ class InterQuadrant {
     const std::uint32_t tried = cell_ballot(is_tried);
     Group* const groups = simt::global(job_.groups) + kQuadrantBlocks * index_;
     // Each transform has its cbf_luma, and most have a split_transform_flag.
-    BitsQ6 own = log2_size == kLog2MinTu             ? job_.knob[21] * 3 / 2
-                 : lane() % lanes_in(log2_size) == 0 ? job_.knob[21]
+    BitsQ6 own = log2_size == kLog2MinTu             ? kTransformBits * 3 / 2
+                 : lane() % lanes_in(log2_size) == 0 ? kTransformBits
                                                      : 0;
     if (!is_tried) own += uncoded;
     std::uint64_t chroma_coded = 0;
@@ -161,7 +158,7 @@ class InterQuadrant {
     for (int chroma = 1; chroma >= 0; --chroma) {
       const SheetUse use = sheet_for(tried, log2_size, chroma != 0, false);
       const Quantiser quantiser =
-          quantise_residuals(job_, quality_, memory_, use, chroma != 0 ? job_.knob[19] : job_.knob[20]);
+          quantise_residuals(job_, quality_, memory_, use, chroma != 0 ? kChromaFlagBits : kLumaFlagBits);
       own += lane_cost(memory_.sheet.cost, use);
       if (chroma == 0) won = compare(log2_size, is_allowed, own, cost);
       const std::uint64_t kept = chroma != 0 ? use.slots : sheet_for(won, log2_size, false, false).slots;
@@ -178,7 +175,7 @@ class InterQuadrant {
   /// Takes each lane's share of the costs with transforms of that size. Returns a bit for each cell that
   /// takes it.
   VPIPE_DEVICE std::uint32_t compare(int log2_size, bool is_allowed, BitsQ6 own, BitsQ6& cost) {
-    const BitsQ6 parts = square_sum(cost, log2_size) + (log2_size > 3 ? job_.knob[21] / 2 : 0);
+    const BitsQ6 parts = square_sum(cost, log2_size) + (log2_size > 3 ? kTransformBits / 2 : 0);
     const BitsQ6 whole = square_sum(own, log2_size);
     const bool wins = is_allowed && whole <= parts;
     if (wins) log2_transform_ = log2_size;

@@ -29,7 +29,6 @@ class Quantiser {
   /// block's `Sheet::cost` is then the lesser of its cost with levels and without.
   VPIPE_DEVICE void run(BitsQ6 flag_bits) {
     const std::uint64_t likely = find_likely();
-    if (likely != 0) price_last_positions();
     use_.for_each_slot([&](int slot) {
       const std::uint64_t own = likely >> use_.first_of(slot) & bit_run(0, use_.block_slots());
       if (own >> (slot - use_.first_of(slot)) != 0) round_group(slot, own);
@@ -106,18 +105,6 @@ class Quantiser {
     });
   }
 
-  VPIPE_DEVICE void price_last_positions() {
-    const LastCoordinate coordinate(lane() & ((1 << use_.log2_size) - 1));
-#pragma unroll 1
-    for (int axis = 0; axis < 2; ++axis) {
-      BitsQ6 bits = 64 * coordinate.suffix_bits;
-      coordinate.for_each_bin(axis == 0 ? kLastX : kLastY, use_.log2_size, use_.chroma,
-                              [&](int context, bool value) { bits += price(context, value); });
-      sheet_.last_bits[axis][lane()] = static_cast<std::uint16_t>(bits);
-    }
-    simt::sync_warp();
-  }
-
   /// The bits of a level that is not 0, but for sig_coeff_flag.
   VPIPE_DEVICE BitsQ6 level_bits(int level, const LevelState& state, int set) const {
     BitsQ6 bits = 64;
@@ -141,6 +128,7 @@ class Quantiser {
     // Where several later groups have levels, the one before this is likely to have had one over 1.
     const std::uint64_t later = likely >> index >> 1;
     const int set = scan.context_set(simt::population(static_cast<std::uint32_t>(later)) >= 3);
+    const auto* last_bits = prices_->last_bits[use_.chroma ? 1 : 0] + (1 << use_.log2_size);
     LevelState state;
     BitsQ6 sum = 0;
     BitsQ6 best_end = kNever;
@@ -168,8 +156,7 @@ class Quantiser {
           state.take(level);
           highest = maximum(highest, n);
           const Point at = scan.last_position(n);
-          const BitsQ6 end =
-              sheet_.last_bits[0][at.x] + sheet_.last_bits[1][at.y] - price(context, true) - sum;
+          const BitsQ6 end = last_bits[at.x][0] + last_bits[at.y][1] - price(context, true) - sum;
           last = end < best_end ? n : last;
           best_end = minimum(best_end, end);
         }

@@ -21,7 +21,6 @@ struct Sheet {
   BitsQ6 uncoded[kSlots];  ///< The RD cost of having no levels, less any flag.
   BitsQ6 cost[kSlots];
   BitsQ6 as_last[kSlots];
-  std::uint16_t last_bits[2][32];  ///< The price of each column and row as that of the last coefficient.
   std::int8_t last[kSlots];  ///< The last coefficient of a group that is to be sent, or -1 if it has none.
   Scan scans[kSlots];        ///< The caller sets that of each transform block's first slot.
 };

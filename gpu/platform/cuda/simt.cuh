@@ -200,6 +200,11 @@ VPIPE_DEVICE void store_release_to_host(int* address, int value) {
 VPIPE_DEVICE void pause() {
   __nanosleep(40);
 }
+/// The body of a wait for tens of microseconds, in which quicker polls would slow other warps down.
+VPIPE_DEVICE void doze() {
+  __nanosleep(400);
+}
+
 /// The body of a spin wait that is short, and that others wait behind.
 VPIPE_DEVICE void spin() {}
 

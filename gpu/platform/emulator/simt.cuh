@@ -207,6 +207,10 @@ inline void store_release_to_host(int* address, int value) {
 inline void pause() {
   emulator::give_way();
 }
+inline void doze() {
+  pause();
+}
+
 inline void spin() {
   pause();
 }
