@@ -1,5 +1,7 @@
 #include "src/hevc/stream_syntax.hpp"
 
+#include <algorithm>
+
 #include "src/image/geometry.hpp"
 
 namespace vpipe::hevc {
@@ -11,6 +13,10 @@ constexpr int kDelimiterBits = 56;
 /// A slice's start code, its header and its end, once they are escaped. Each picture that it keeps for
 /// recovery adds to that.
 constexpr int kSliceBytes = 24;
+
+/// The parameter sets count as at least this, so that the least VBV does not change with the B-frames that it
+/// allows.
+constexpr int kParameterSetBytes = 96;
 
 /// What CABAC's contexts take to adapt to a slice of skips, and to a flat one.
 constexpr int kSkipAdaptationBytes = 12;
@@ -42,7 +48,8 @@ FallbackBits StreamSyntax::fallback_bits() const {
   const int header_bytes = kSliceBytes + tools_.recovery_frames;
   const int skipped =
       8 * (header_bytes + kSkipAdaptationBytes) + (size.macroblocks() / 16 + 2 * edge_units) / 3;
-  const auto prefix = static_cast<int>(headers_.prefix({}).size());
+  const auto sets = static_cast<int>(headers_.parameter_sets().size());
+  const int prefix = static_cast<int>(headers_.prefix({}).size()) + std::max(kParameterSetBytes - sets, 0);
   const int flat =
       8 * (prefix + header_bytes + kFlatAdaptationBytes) + 3 * (size.quarter_blocks() + edge_units);
   return {kDelimiterBits + skipped, kDelimiterBits + flat, kDelimiterBits};

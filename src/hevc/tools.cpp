@@ -67,7 +67,6 @@ constexpr PresetEffort ultrafast_effort() {
   effort.small_search_floor = 200;
   effort.transform_depth = 1;
   effort.intra_floor = 48;
-  effort.intra_chance = 64;
   effort.intra_4x4_floor = 4000;
   effort.intra_block_bits = 12;
   effort.intra_candidates = 2;

@@ -100,12 +100,14 @@ CodingTools::CodingTools(const Settings& settings)
       b_layers(settings.b_layers),
       min_qp(settings.min_qp),
       max_qp(settings.max_qp) {
-  const PresetRow& preset = kPresets.at(static_cast<std::size_t>(settings.preset));
+  const bool is_hevc = settings.codec == Standard::hevc;
+  // The quickest look-ahead would save HEVC little of its time, and cost it many bits.
+  const Preset row = is_hevc && settings.preset == Preset::ultrafast ? Preset::fast : settings.preset;
+  const PresetRow& preset = kPresets.at(static_cast<std::size_t>(row));
   const bool baseline = settings.profile == Profile::baseline;
-  has_long_chains = settings.codec == Standard::hevc;
+  has_long_chains = is_hevc;
   has_look_ahead = !settings.low_latency;
   measures_psnr = settings.statistics || settings.reconstruction || settings.low_latency;
-  const bool is_hevc = settings.codec == Standard::hevc;
   const bool fixes_qp = settings.qp || settings.lossless;
   cascades = !has_look_ahead && !fixes_qp;
   weighted_prediction = !baseline && !is_hevc && has_look_ahead;
