@@ -27,7 +27,8 @@ QpQ8 crf_offset(const VideoFormat& format, const Settings& settings) {
 QpQ8 crf_of(const VideoFormat& format, const Settings& settings) {
   if (!settings.bitrate) {
     const double crf = settings.crf.value_or(default_crf(settings.codec));
-    return static_cast<int>(std::lround(256 * crf)) + (settings.codec == Standard::hevc ? kHevcCrfOffset : 0);
+    const bool is_offset = settings.codec == Standard::hevc && settings.tune != Tune::visual;
+    return static_cast<int>(std::lround(256 * crf)) + (is_offset ? kHevcCrfOffset : 0);
   }
   const std::int64_t usual =
       std::int64_t{kUsualMacroblockBits} * Geometry(format.width, format.height).macroblocks();

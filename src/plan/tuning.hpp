@@ -56,7 +56,8 @@ inline constexpr int kLongestCrossing = 32;
 /// for less time matters less.
 inline constexpr QpQ8 kFrameRateSlope = 614;
 
-/// This is added to a CRF of HEVC, so that the quality is x265's at the same number.
+/// With a tuning for a metric, this is added to a CRF of HEVC, so that the quality is x265's at the same
+/// number. The visual tuning has about x265's quality as it is.
 inline constexpr QpQ8 kHevcCrfOffset = 256 * 2;
 
 /// Lossless pictures choose their modes as at this QP, whose step is one code. It also starts their contexts.
