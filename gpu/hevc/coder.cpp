@@ -102,6 +102,7 @@ class Coder final : public PictureCoder {
         job.distances[list][index] = static_cast<int>(plan.frame - frame);
       }
     }
+    job.weights = plan.weights;
     job.has_long_term = plan.long_term.lists && job.is_b_slice();
     job.as_reference = references_.add(plan, job.as_reference);
   }

@@ -86,7 +86,8 @@ void ConversionLog::check_against_first(const AVFrame& frame) {
 
 void ConversionLog::check_depth(const AVFrame& frame) {
   const int depth = layout_of(frame).comp[0].depth;
-  if (depth <= format_.bit_depth) return;
+  // A lossless stream of 8 bits refuses deeper samples, and says so itself.
+  if (depth <= format_.bit_depth || (is_lossless_ && format_.bit_depth == 8)) return;
   note("depth", [&] {
     const char* change = is_lossless_            ? "keep their values, which must fit in"
                          : format_.bit_depth > 8 ? "are rounded to"

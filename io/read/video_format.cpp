@@ -168,7 +168,7 @@ VideoFormat video_format(const VideoTraits& video, const FrameFormat& first, con
   scale(format, scaling);
   require_codable_size(video.name, {format.width, format.height});
   if (!scaling.has_size() && (upright.width != format.width || upright.height != format.height)) {
-    note_change("{}: {} is padded to {} by repeating the edge, since 4:2:0 needs an even size", video.name,
+    note_change("{}: {} is padded to {} by repeating the edge, since a stream needs an even size", video.name,
                 size_text(upright.width, upright.height), size_text(format.width, format.height));
   }
   format.color = stream_color(first, format, samples.color);

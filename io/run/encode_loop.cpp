@@ -1,7 +1,9 @@
 #include "io/run/encode_loop.hpp"
 
 #include <algorithm>
+#include <string>
 
+#include "vpipe/error.hpp"
 #include "vpipe/io/reader_options.hpp"
 #include "vpipe/trace.hpp"
 
@@ -15,12 +17,17 @@ void EncodeLoop::describe(const Encoder& encoder, const RunConfig& config) {
 }
 
 void EncodeLoop::feed(Encoder& encoder, const NextFrame& next) {
-  while (const auto input = next()) {
+  for (std::int64_t number = 0; const auto input = next(); ++number) {
     {
       const std::lock_guard lock(mutex_);
       ++stats_.frames_in;
     }
-    encoder.submit(input->frame, {.idr = input->is_idr});
+    try {
+      encoder.submit(input->frame, {.idr = input->is_idr});
+    } catch (const UsageError& error) {
+      // The input is at fault, and not the options.
+      throw Error("frame " + std::to_string(number) + ": " + error.what());
+    }
   }
 }
 

@@ -55,7 +55,21 @@ void write_reference_picture_set(const PicturePlan& plan, const Numbering& numbe
   write_side(later, held.end());
 }
 
-void write_inter_elements(const PicturePlan& plan, BitWriter& out) {
+void write_weights(const PicturePlan& plan, bool has_chroma, BitWriter& out) {  // 7.3.6.3
+  const Weights& weights = plan.weights;
+  const std::size_t references = plan.lists[0].size();
+  out.ue(weights.used() ? Weights::kShift : 0);
+  if (has_chroma) out.se(0);  // delta_chroma_log2_weight_denom
+  for (std::size_t i = 0; i < (has_chroma ? 2 : 1) * references; ++i) out.flag(weights.used());
+  for (std::size_t i = 0; i < references && weights.used(); ++i) {
+    for (int plane = 0; plane < (has_chroma ? 3 : 1); ++plane) {
+      out.se(weights.scale - (1 << Weights::kShift));
+      out.se(plane == 0 ? weights.luma_offset : 0);  // Chroma's offset is predicted to keep its middle.
+    }
+  }
+}
+
+void write_inter_elements(const PicturePlan& plan, const Tools& tools, bool has_chroma, BitWriter& out) {
   const ReferenceLists lists = reference_lists(plan);
   const bool b = !lists[1].empty();
   const bool overrides = lists[0].size() > 1 || lists[1].size() > 1;
@@ -64,13 +78,14 @@ void write_inter_elements(const PicturePlan& plan, BitWriter& out) {
   if (b) out.flag(false);                                     // mvd_l1_zero_flag
   if (b) out.flag(collocated_list(plan) == 0);                // collocated_from_l0_flag
   if (lists.at(collocated_list(plan)).size() > 1) out.ue(0);  // collocated_ref_idx
+  if (!b && tools.weighted_prediction) write_weights(plan, has_chroma, out);
   out.ue(5 - kMergeCandidates);
 }
 
 }  // namespace
 
 ReferenceLists reference_lists(const PicturePlan& plan) {
-  const bool mixes = plan.type == PictureType::p && plan.lists[0].size() > 1;
+  const bool mixes = plan.type == PictureType::p && plan.lists[0].size() > 1 && !plan.weights.used();
   return {plan.lists[0], plan.lists[mixes ? 0 : 1]};
 }
 
@@ -100,7 +115,7 @@ BitWriter Headers::slice_header(const PicturePlan& plan, const Numbering& number
   }
   for (int plane = 0; !tools_.lossless && plane < (has_chroma_ ? 2 : 1); ++plane)
     out.flag(tools_.effort_for(plan).sao);
-  if (!plan.idr()) write_inter_elements(plan, out);
+  if (!plan.idr()) write_inter_elements(plan, tools_, has_chroma_, out);
   return out;
 }
 

@@ -14,6 +14,7 @@ namespace vpipe::hevc {
 using ReferenceLists = std::array<boost::container::static_vector<std::int64_t, kMaxListSize>, 2>;
 
 /// A P picture with two references is coded as a B slice whose lists are the same, so that it can mix them.
+/// A fade stays a P slice, which has the weights.
 ReferenceLists reference_lists(const PicturePlan& plan);
 
 /// The list whose first picture gives the temporal candidates.

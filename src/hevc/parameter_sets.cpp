@@ -128,7 +128,9 @@ BitWriter pps(const Tools& tools) {  // 7.3.2.3.1
   out.flag(!tools.lossless);  // cu_qp_delta_enabled_flag: any frame may come with a QP map
   if (!tools.lossless) out.ue(kLog2Ctu - kLog2QuantisationGroup);
   for (int plane = 1; plane < 3; ++plane) out.se(tools.chroma_qp_offset);
-  out.u(3, 0);               // no chroma QP offsets in slices, and no weighted prediction
+  out.flag(false);  // pps_slice_chroma_qp_offsets_present_flag
+  out.flag(tools.weighted_prediction);
+  out.flag(false);           // weighted_bipred_flag
   out.flag(tools.lossless);  // transquant_bypass_enabled_flag
   out.u(3, 0);               // no tiles, wavefronts or filtering across slices
   out.flag(true);            // deblocking_filter_control_present_flag

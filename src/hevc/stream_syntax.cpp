@@ -13,6 +13,7 @@ constexpr int kDelimiterBits = 56;
 /// A slice's start code, its header and its end, once they are escaped. Each picture that it keeps for
 /// recovery adds to that.
 constexpr int kSliceBytes = 24;
+constexpr int kWeightBytes = 18;
 
 /// The parameter sets count as at least this, so that the least VBV does not change with the B-frames that it
 /// allows.
@@ -45,7 +46,8 @@ void StreamSyntax::choose_references(PicturePlan& plan) {
 FallbackBits StreamSyntax::fallback_bits() const {
   const Geometry size(format_.width, format_.height);
   const int edge_units = size.mb_width + size.mb_height;
-  const int header_bytes = kSliceBytes + tools_.recovery_frames;
+  const int header_bytes =
+      kSliceBytes + tools_.recovery_frames + (tools_.weighted_prediction ? kWeightBytes : 0);
   const int skipped =
       8 * (header_bytes + kSkipAdaptationBytes) + (size.macroblocks() / 16 + 2 * edge_units) / 3;
   const auto sets = static_cast<int>(headers_.parameter_sets().size());

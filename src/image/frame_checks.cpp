@@ -131,7 +131,7 @@ std::optional<std::string> obstacle_to_lossless(const FrameFormat& from, const V
   }
   if (needs_color_mapping(from, to)) return "its primaries, transfer or matrix are not the stream's";
   if (is_yuv && (framing.x.moves_chroma() || framing.y.moves_chroma()))
-    return "its chroma site, once it is cropped and upright, is not the stream's";
+    return "its chroma site, once it is cropped and upright, is not the stream's; a crop needs even offsets";
   return std::nullopt;
 }
 

@@ -110,7 +110,7 @@ CodingTools::CodingTools(const Settings& settings)
   measures_psnr = settings.statistics || settings.reconstruction || settings.low_latency;
   const bool fixes_qp = settings.qp || settings.lossless;
   cascades = !has_look_ahead && !fixes_qp;
-  weighted_prediction = !baseline && !is_hevc && has_look_ahead;
+  weighted_prediction = !baseline && !settings.lossless && has_look_ahead;
   bframes = baseline || !has_look_ahead
                 ? 0
                 : std::min(settings.bframes.value_or(kDefaultBFrames), kMaxMiniGopSize - 1);

@@ -98,7 +98,7 @@ class Depth(ProgramTest):
         for reason, pixels, samples, largest, options in (
             ("rgb24", "rgb24", 3 * SAMPLES, 255, ""),
             ("yuv444p", "yuv444p", 3 * SAMPLES, 255, ""),
-            ("4096|12 bits", "gray16le", SAMPLES, 4096, ""),
+            ("frame \\d+.*(4096|12 bits)", "gray16le", SAMPLES, 4096, ""),
             ("depth", "yuv420p10le", SAMPLES * 3 // 2, 1023, "--bit-depth 8"),
         ):
             with self.subTest(reason):

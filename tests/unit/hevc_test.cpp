@@ -115,6 +115,25 @@ TEST_CASE("HEVC follows a QP map that jumps between the limits", "[conformance][
   require_conformance(encoded, video);
 }
 
+TEST_CASE("HEVC weights the P pictures of a fade", "[conformance][hevc]") {
+  const int kind = GENERATE(0, 1, 2, 3);
+  CAPTURE(kind);
+  const auto p_bytes = [&](Content content, bool low_latency) {
+    Video video = make_video(content, 128, 96, 7, 1);
+    if (kind == 1) video = deepened(video, 10, 1);
+    if (kind == 2) video = greyed(video);
+    const Encoded encoded = check_conformance(video, {.low_latency = low_latency,
+                                                      .qp = 28,
+                                                      .bframes = 0,
+                                                      .references = kind == 3 ? 2 : 1,
+                                                      .codec = kHevc});
+    return static_cast<double>(encoded.stream.size() - encoded.packets[0].data.size());
+  };
+  // With low latency there are no weights, which makes a difference only in a fade.
+  CHECK(p_bytes(Content::fade, false) / p_bytes(Content::fade, true) < 0.85);
+  CHECK(p_bytes(Content::drift, false) / p_bytes(Content::drift, true) > 0.85);
+}
+
 TEST_CASE("lossless HEVC decodes to its source", "[conformance][hevc]") {
   const int seed = GENERATE(range(0, 28));
   CAPTURE(seed);

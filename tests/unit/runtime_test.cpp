@@ -80,7 +80,7 @@ AnalysisJob analysis_job(Bench& bench, const Geometry& size, int denoise, const 
 /// Encodes with those rings in place of the usual ones, on one thread.
 Bytes encode_with(const Rings& rings, const test::Video& video, const Settings& settings) {
   const auto syntax = std::make_shared<vpipe::h264::StreamSyntax>(video.format, settings, rings.frames);
-  const auto open = [&](const StreamConfig& config) { return h264::open_stream(config, syntax); };
+  const auto open = [&](const StreamConfig& config) { return gpu::h264::open_stream(config, syntax); };
   Stream stream(video.format, settings, {rings, syntax, gpu_backend(0), open});
   Bytes bytes;
   const auto receive = [&] {
@@ -235,7 +235,7 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
   test::Random random(length);
   Bench bench;
   const std::size_t room = length + length / 2 + 32;
-  h264::PictureJob job{};
+  gpu::h264::PictureJob job{};
   job.size = Geometry(16 * GENERATE(1, 40), 256);  // That gives one thread block, or several.
   job.out.rbsp_room = 1 << 20;
   job.out.totals = std::construct_at(bench.array<SliceTotals>(1));
@@ -253,7 +253,7 @@ TEST_CASE("start codes in a slice are escaped as in the headers") {
     rbsp[i] = std::max(random.between(-12, 5), 0);
     job.out.rbsp[i / 4] = (i % 4 == 0 ? 0 : job.out.rbsp[i / 4]) | rbsp[i] << (24 - i % 4 * 8);
   }
-  bench.run(h264::escape_slices, job);
+  bench.run(gpu::h264::escape_slices, job);
   Bytes expected;
   append_escaped(rbsp, expected);
   REQUIRE(job.out.host_totals->bytes == std::ssize(expected));

@@ -10,6 +10,7 @@
 #include "src/lookahead/block_data.hpp"
 #include "src/nal/zero_words.hpp"
 #include "src/plan/coding_tools.hpp"
+#include "src/plan/fade.hpp"
 
 namespace vpipe::gpu::hevc {
 
@@ -30,7 +31,7 @@ struct OneSlice {
 
 /// A slice's start code and its header, up to slice_qp_delta.
 struct SliceHeader {
-  std::uint8_t bytes[36];
+  std::uint8_t bytes[44];
   int bits;
 };
 
@@ -72,6 +73,7 @@ struct PictureJob {
   std::uint8_t* references[2][kMaxListSize]{};
   int distances[2][kMaxListSize]{};  ///< Its POC less each reference's.
   bool has_long_term{};              ///< The second reference shows the background, however long ago.
+  Weights weights{};
 
   Tickets* tickets{};
   CostTable* tables{};  ///< One for each quadrant.

@@ -122,7 +122,9 @@ struct alignas(8) Offsets {
   Type type;
   std::uint8_t place;  ///< sao_band_position or SaoEoClass.
   std::int8_t values[4];
-  std::uint8_t unused[2];
+  std::uint8_t unused[2];  ///< They are 0, so that two records can be compared as words.
+
+  [[nodiscard]] constexpr int value(int category) const { return values[category]; }
 };
 
 /// What SAO's choice knows of one plane of a CTU. A tally packs a sum of errors above a count of samples.

@@ -109,10 +109,10 @@ struct HeaderBins {
     if (offsets.type == Offsets::off) return;
     if (plane < 2) out.sign(offsets.type == Offsets::edge);
 #pragma unroll 1
-    for (const int value : offsets.values)
+    for (const std::int8_t value : offsets.values)
       out.bypass(truncated_unary(absolute(value), (1 << (minimum(job.bit_depth, 10) - 5)) - 1));
 #pragma unroll 1
-    for (const int value : offsets.values) {
+    for (const std::int8_t value : offsets.values) {
       if (offsets.type == Offsets::band && value != 0) out.sign(value < 0);
     }
     if (offsets.type == Offsets::band || plane < 2)

@@ -41,7 +41,7 @@ struct Cabac {
   /// bins.
   static constexpr int kMaxUnitBins = (16 * kQuadrantBlocks * 25 / 4 + 4096) / kUnitsInQuadrant;
   static constexpr int kPcmBits = 0;
-  static constexpr int kMaxSliceOverheadBytes = 48;
+  static constexpr int kMaxSliceOverheadBytes = 56;
 
   static constexpr bool uses_cabac(const Job& /*job*/) { return true; }
   static constexpr int units(const Job& job) { return job.slicing.units; }

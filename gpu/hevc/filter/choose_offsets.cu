@@ -175,7 +175,7 @@ struct MergeOffsets : LeavesGpuIdle {
       index += 3;
       const OffsetTallies& own = simt::global(job.tallies)[index];
       const Offsets planned = job.offsets[index];
-      const int offset = static_cast<std::int8_t>(bit_cast<std::uint64_t>(left) >> (16 + 8 * category));
+      const int offset = left.value(category);
       const BitsQ6 effect =
           offset_effect(own.tallies[kind_of(left.type, left.place, category)], offset, own.error_price);
       const bool merges = simt::group_sum<32>(lane() >= 12 ? 0 : effect - (category == 0 ? own.cost : 0)) <=

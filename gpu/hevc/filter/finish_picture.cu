@@ -23,7 +23,7 @@ VPIPE_DEVICE void apply_offsets(const PictureJob& job, int plane, Point at, Samp
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
       if (offsets.type == Offsets::edge ? curvature == Surroundings::curvature_of(k) : band == k)
-        offset = offsets.values[k];
+        offset = offsets.value(k);
     }
     block[i] = clip_to_depth(around.sample(i) + offset, job.bit_depth);
   }

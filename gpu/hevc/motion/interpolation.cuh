@@ -113,6 +113,19 @@ VPIPE_DEVICE void add_prediction(const ReferencePicture& reference, int plane, P
   }
 }
 
+/// 8.5.3.3.4.3, for a fade. `samples` hold the rounding for `shift`.
+template <bool kChroma>
+VPIPE_DEVICE void weigh(const PictureJob& job, int shift, int extra_bits,
+                        int (&samples)[kPredictedRows<kChroma>][4]) {
+  const int scale = job.weights.scale;
+  const int rounding = ((1 << Weights::kShift) - scale) * (1 << shift >> 1);
+  const int offset = (kChroma ? job.weights.chroma_offset() : job.weights.luma_offset) * (1 << extra_bits);
+#pragma unroll
+  for (int i = 0; i < 4 * kPredictedRows<kChroma>; ++i)
+    samples[i / 4][i % 4] =
+        ((samples[i / 4][i % 4] * scale + rounding) >> (shift + Weights::kShift)) + offset;
+}
+
 /// 8.5.3.3.4.2: the prediction from either list or from both, before it is clipped.
 template <class T, bool kChroma, bool kExact>
 VPIPE_DEVICE void predict(const PictureJob& job, int plane, Point at, Motion motion,
@@ -128,6 +141,7 @@ VPIPE_DEVICE void predict(const PictureJob& job, int plane, Point at, Motion mot
     add_prediction<T, kChroma, kExact>(job.reference(list, vector.reference()), plane, at, vector,
                                        job.bit_depth, samples);
   }
+  if (job.weights.used()) return weigh<kChroma>(job, shift, sizeof(T) == 1 ? 0 : job.bit_depth - 8, samples);
 #pragma unroll
   for (int i = 0; i < 4 * kPredictedRows<kChroma>; ++i) samples[i / 4][i % 4] >>= shift;
 }

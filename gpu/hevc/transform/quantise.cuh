@@ -167,7 +167,7 @@ class Quantiser {
     const BitsQ6 in_middle = sum + (index > 0 ? price(scan.coded_context(), true) : 0);
     const bool stays = index == 0 || (highest >= 0 && in_middle < empty);
     if (stays) sheet_.cost[slot] = in_middle;
-    if (stays) sheet_.last[slot] = static_cast<std::int8_t>(highest);
+    if (stays) sheet_.last[slot] = static_cast<std::int16_t>(highest);
     if (last >= 0) sheet_.as_last[slot] = 16 * ((sum + best_end) >> 4) + last;
   }
 
@@ -186,7 +186,7 @@ class Quantiser {
       before += sheet_.cost[first + count];
     }
     if (end > 0)
-      sheet_.last[first + end - 1] = static_cast<std::int8_t>(sheet_.as_last[first + end - 1] & 15);
+      sheet_.last[first + end - 1] = static_cast<std::int16_t>(sheet_.as_last[first + end - 1] & 15);
     for (int i = end; i < count; ++i) sheet_.last[first + i] = -1;
     sheet_.uncoded[first] = minimum(uncoded, kMostBlockCost);
     sheet_.cost[first] = clamp(uncoded + best, 0, kMostBlockCost - 1);

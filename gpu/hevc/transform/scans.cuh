@@ -41,7 +41,7 @@ constexpr DiagonalScans all_diagonal_scans() {
 VPIPE_TABLE DiagonalScans kDiagonalScans = all_diagonal_scans();
 
 constexpr int nibble(std::uint64_t nibbles, int index) {
-  return static_cast<int>(nibbles >> 4 * index) & 15;
+  return static_cast<int>(nibbles >> 4 * (index & 15)) & 15;
 }
 
 /// One group of 4x4 coefficients in its transform block.

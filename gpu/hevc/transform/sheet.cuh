@@ -21,8 +21,8 @@ struct Sheet {
   BitsQ6 uncoded[kSlots];  ///< The RD cost of having no levels, less any flag.
   BitsQ6 cost[kSlots];
   BitsQ6 as_last[kSlots];
-  std::int8_t last[kSlots];  ///< The last coefficient of a group that is to be sent, or -1 if it has none.
-  Scan scans[kSlots];        ///< The caller sets that of each transform block's first slot.
+  std::int16_t last[kSlots];  ///< The last coefficient of a group that is to be sent, or -1 if it has none.
+  Scan scans[kSlots];         ///< The caller sets that of each transform block's first slot.
 };
 
 /// The transform blocks that a sheet holds.

@@ -70,13 +70,13 @@ inline void add_stream_section(CLI::App& app, Settings& settings) {
       "--no-long-term-refs", [&] { settings.long_term_references = false; },
       "With --low-latency, keep no old picture of a fixed camera's background");
   add_number<int>(app, "--slices", settings.slices,
-                  "The slices in each picture" + by_default(settings.slices));
+                  "The slices in each picture of H.264" + by_default(settings.slices));
   app.add_flag("--low-latency", settings.low_latency,
                "Use no B-frames and no look-ahead" + by_default("on for live inputs"));
   app.add_flag_callback(
       "--intra-refresh", [&] { settings.intra_refresh = settings.low_latency = true; },
-      "Sweep intra blocks across the picture every --gop frames, in place of key frames; it implies "
-      "--low-latency");
+      "With H.264, sweep intra blocks across the picture every --gop frames, in place of key frames; it "
+      "implies --low-latency");
 }
 
 inline void add_picture_section(CLI::App& app, io::ReaderOptions& reading) {

@@ -211,11 +211,12 @@ inline void complete(VpipeOptions& options, const CLI::App& app) {
   }
   if (options.writing.clips && app.count("--clips") == 0)
     throw UsageError("--min-clip and --max-clip need --clips");
-  const io::TranscodeOptions transcoding{.engine = {.device = options.device, .gpus = options.gpus},
-                                         .settings = options.settings,
-                                         .reading = options.reading,
-                                         .writing = options.writing,
-                                         .ladder = options.ladder};
+  io::TranscodeOptions transcoding{.settings = options.settings,
+                                   .reading = options.reading,
+                                   .writing = options.writing,
+                                   .ladder = options.ladder};
+  transcoding.engine.device = options.device;
+  transcoding.engine.gpus = options.gpus;
   io::validate(transcoding);
   const bool needs_output = !options.info && (!options.inputs.empty() || !options.input_list.empty());
   if (needs_output && (options.outputs.empty() || std::ranges::count(options.outputs, "") > 0))
