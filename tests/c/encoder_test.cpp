@@ -227,6 +227,10 @@ TEST_CASE("HEVC of ten bits, with HDR's metadata, gives the same bytes from eith
   deep.light_levels = {1000, 400};
   const Settings hevc{.codec = Standard::hevc};
   const bool is_ours = GENERATE(false, true);
+  if (!is_ours && thrown([] { return io::find_codec("libx265", Standard::hevc); }) != "none") {
+    WARN("libx265's half is skipped, since this FFmpeg lacks it");
+    return;
+  }
   ok(is_ours ? vpipe_encoder_open(&format, &settings, &opened)
              : vpipe_encoder_open_codec(vpipe_io_libavcodec(), "auto", &format, &settings, &opened));
   const CEncoder encoder(opened, vpipe_encoder_close);

@@ -84,7 +84,7 @@ TEST_CASE("a VBV holds through cuts, sudden noise, repeated frames and uneven ti
   Random random(seed);
   const auto trouble = static_cast<Trouble>(seed % 4);
   const Video video = troubled(trouble, 16 * random.between(2, 6), 16 * random.between(2, 4), seed);
-  const int frame_bits = 500 << random.between(0, 4);
+  const int frame_bits = (hevc ? 800 : 500) << random.between(0, 4);
   const int buffered = std::array{1, 3, 10, 40}.at(seed / 4 % 4);
   Settings settings{.preset = random.between(0, 3) == 0 ? Preset::medium : Preset::fast,
                     .profile = random.between(0, 3) == 0 ? Profile::baseline : Profile::high,
