@@ -174,7 +174,7 @@ class Refusals(ProgramTest):
             "song.flac": "has no video",
             "song.mp3": "has no video",
             "song.m4a": "has no video",
-            "huge.y4m": "9000x9000 is past H.264 level 6.2: .*8192x4352",
+            "huge.y4m": "9000x9000 is past level 6.2: .*8192x4352",
             "vast.y4m": "level 6.2",
             "video.yuv": "--input-size",
             "%d.jpg": "nor images numbered so",

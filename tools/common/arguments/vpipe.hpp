@@ -211,10 +211,11 @@ inline void complete(VpipeOptions& options, const CLI::App& app) {
   }
   if (options.writing.clips && app.count("--clips") == 0)
     throw UsageError("--min-clip and --max-clip need --clips");
-  io::TranscodeOptions transcoding{.settings = options.settings,
-                                   .reading = options.reading,
-                                   .writing = options.writing,
-                                   .ladder = options.ladder};
+  io::TranscodeOptions transcoding;
+  transcoding.settings = options.settings;
+  transcoding.reading = options.reading;
+  transcoding.writing = options.writing;
+  transcoding.ladder = options.ladder;
   transcoding.engine.device = options.device;
   transcoding.engine.gpus = options.gpus;
   io::validate(transcoding);
