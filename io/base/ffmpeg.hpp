@@ -42,6 +42,10 @@ inline constexpr AVRational kMicroseconds{1, AV_TIME_BASE};
 /// Returns the layout of a stream's decoded pictures.
 [[nodiscard]] AVPixelFormat coded_layout_of(const VideoFormat& format);
 
+/// The denominators that turn a `MasteringDisplay` into FFmpeg's fractions.
+constexpr int kChromaticityUnits = 50'000;
+constexpr int kLuminanceUnits = 10'000;
+
 struct FfmpegDeleter {
   void operator()(AVBufferPool* pool) const { av_buffer_pool_uninit(&pool); }
   void operator()(AVBufferRef* buffer) const { av_buffer_unref(&buffer); }

@@ -39,8 +39,6 @@ float stated_peak(const std::uint8_t* light_level, const std::uint8_t* mastering
 
 /// The limits are those of HEVC's SEI message (D.3.28).
 std::optional<MasteringDisplay> mastering_display_in(const std::uint8_t* side_data) {
-  constexpr int kChromaticityUnits = 50'000;
-  constexpr int kLuminanceUnits = 10'000;
   const auto* tag = reinterpret_cast<const AVMasteringDisplayMetadata*>(side_data);
   if (tag == nullptr || tag->has_primaries == 0 || tag->has_luminance == 0) return std::nullopt;
   const auto in_units = [](AVRational value, int units) {

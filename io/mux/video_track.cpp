@@ -45,8 +45,6 @@ void add_record(AVStream& stream, AVPacketSideDataType type, const Record& recor
 }
 
 AVMasteringDisplayMetadata ffmpeg_display(const MasteringDisplay& display) {
-  constexpr int kChromaticityUnits = 50'000;
-  constexpr int kLuminanceUnits = 10'000;
   AVMasteringDisplayMetadata record{};
   for (int axis = 0; axis < 2; ++axis) {
     for (int i = 0; i < 3; ++i)
